@@ -1,0 +1,34 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace squall {
+
+enum class ExitCode { ok = 0, open = 1, usage = 2, inconclusive = 3, interrupted = 130 };
+
+// Its message names the cause and the cure, and is printed as it is.
+class Error : public std::runtime_error {
+ public:
+  Error(ExitCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  ExitCode code() const { return code_; }
+
+ private:
+  ExitCode code_;
+};
+
+// Bad flags or a bad file.
+struct UsageError : Error {
+  explicit UsageError(const std::string& message) : Error(ExitCode::usage, message) {}
+};
+
+// The machine would not let the work start or finish: a busy port, a full disk.
+struct RunError : Error {
+  explicit RunError(const std::string& message) : Error(ExitCode::inconclusive, message) {}
+};
+
+struct Interrupted : Error {
+  Interrupted() : Error(ExitCode::interrupted, "interrupted") {}
+};
+
+}  // namespace squall

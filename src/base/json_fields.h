@@ -1,0 +1,101 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "base/words.h"
+
+// Structs to JSON and back. A struct lists its members once, in a function beside it:
+//   void fields(Thing& t, auto&& f) { f("name", t.name); f("took_ms", t.took); }
+// A duration is whole milliseconds under a key that ends in "_ms", else microseconds. Reading
+// skips unknown keys and leaves missing ones at their defaults, so a format can grow.
+// Include this from .cpp files only.
+namespace squall::json {
+
+namespace bj = boost::json;
+
+template <class T>
+inline constexpr bool is_optional = false;
+template <class T>
+inline constexpr bool is_optional<std::optional<T>> = true;
+template <class T>
+inline constexpr bool is_vector = false;
+template <class T>
+inline constexpr bool is_vector<std::vector<T>> = true;
+
+template <class T>
+bj::value write(const T& value, std::string_view key = {}) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return bj::string(is_utf8(value) ? value : printable(value));
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    return key.ends_with("_ms") ? std::chrono::round<std::chrono::milliseconds>(value).count()
+                                : value.count();
+  } else if constexpr (std::is_enum_v<T>) {
+    return bj::string(word(value));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else if constexpr (is_optional<T>) {
+    return value ? write(*value, key) : bj::value();
+  } else if constexpr (is_vector<T>) {
+    bj::array items;
+    for (const auto& item : value) items.push_back(write(item, key));
+    return items;
+  } else {
+    bj::object object;
+    fields(const_cast<T&>(value),
+           [&](std::string_view name, const auto& member) { object[name] = write(member, name); });
+    return object;
+  }
+}
+
+[[noreturn]] inline void wrong_type(std::string_view key) {
+  throw UsageError("unexpected value for \"" + std::string(key) + "\"");
+}
+
+// Throws UsageError, naming the key, for a value of the wrong type.
+template <class T>
+void read(const bj::value& from, T& value, std::string_view key = {}) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    if (!from.is_string()) wrong_type(key);
+    value = from.get_string();
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    constexpr std::int64_t longest = std::int64_t{1} << 48;  // sums of these cannot overflow
+    std::int64_t count = 0;
+    read(from, count, key);
+    if (count > longest || count < -longest) wrong_type(key);
+    value = Duration(key.ends_with("_ms") ? count * 1000 : count);
+  } else if constexpr (std::is_enum_v<T>) {
+    const auto known = from.is_string() ? from_word<T>(from.get_string()) : std::nullopt;
+    if (!known) wrong_type(key);
+    value = *known;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (!from.is_bool()) wrong_type(key);
+    value = from.get_bool();
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    bj::error_code error;
+    value = from.to_number<T>(error);
+    if (error) wrong_type(key);
+  } else if constexpr (is_optional<T>) {
+    if (from.is_null())
+      value.reset();
+    else
+      read(from, value.emplace(), key);
+  } else if constexpr (is_vector<T>) {
+    if (!from.is_array()) wrong_type(key);
+    value.clear();
+    for (const auto& item : from.get_array()) read(item, value.emplace_back(), key);
+  } else {
+    if (!from.is_object()) wrong_type(key);
+    fields(value, [&](std::string_view name, auto& member) {
+      if (const auto* found = from.get_object().if_contains(name)) read(*found, member, name);
+    });
+  }
+}
+
+}  // namespace squall::json

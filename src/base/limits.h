@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+// Every bound on input, memory and waiting. docs/limits.md says what happens past each.
+namespace squall::limits {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+// The experiment file.
+inline constexpr std::size_t file_bytes = 1 * mib;
+inline constexpr std::size_t file_depth = 32;
+inline constexpr std::size_t file_nodes = 100'000;
+inline constexpr int trials = 1000;
+inline constexpr int load_tasks = 10'000;
+inline constexpr std::chrono::hours longest_duration{24 * 30};
+
+// The wire.
+inline constexpr std::size_t http_head_bytes = 64 * kib;
+inline constexpr std::size_t http_chunk_line_bytes = 4 * kib;
+inline constexpr std::size_t read_bytes = 256 * kib;
+inline constexpr std::size_t inspected_body_bytes = 4 * mib;
+inline constexpr std::size_t held_reply_bytes = 16 * mib;
+inline constexpr std::size_t key_search_bytes = 64 * kib;
+inline constexpr std::size_t resp_depth = 32;
+inline constexpr std::size_t resp_line_bytes = 64 * kib;
+inline constexpr std::size_t resp_pipeline = 10'000;
+inline constexpr std::size_t idle_upstreams = 1024;
+inline constexpr std::chrono::seconds idle_upstream{4};
+inline constexpr std::chrono::seconds connect{10};
+inline constexpr std::chrono::seconds request_head{30};
+inline constexpr std::chrono::seconds request_silence{60};
+inline constexpr std::chrono::seconds idle_client{600};
+inline constexpr std::chrono::seconds dns_answer{5};
+
+// Child processes.
+inline constexpr std::size_t output_line_bytes = 64 * kib;
+inline constexpr std::size_t crash_report_lines = 400;
+inline constexpr int restarts = 5;
+inline constexpr std::chrono::seconds ready{30};
+inline constexpr std::chrono::seconds helper_command{60};
+
+// Evidence.
+inline constexpr std::size_t kept_lines = 20;
+inline constexpr std::size_t kept_line_bytes = 400;
+inline constexpr std::size_t kept_signals = 100;
+inline constexpr std::size_t answer_bytes = 1 * mib;
+inline constexpr std::size_t learned_secrets = 1000;
+inline constexpr std::size_t experiment_events = 3'000'000;
+inline constexpr std::size_t history_line_bytes = 16 * mib;
+inline constexpr std::size_t timeline_marks = 400;
+inline constexpr std::size_t story_lines = 12;
+inline constexpr std::size_t drawn_tasks = 16;
+
+}  // namespace squall::limits

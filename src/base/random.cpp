@@ -1,0 +1,54 @@
+#include "base/random.h"
+
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+
+namespace squall {
+namespace {
+
+std::string hex(std::span<const unsigned char> bytes, std::size_t digits) {
+  std::string text;
+  for (std::size_t i = 0; i < digits && i / 2 < bytes.size(); ++i)
+    text += "0123456789abcdef"[i % 2 == 0 ? bytes[i / 2] >> 4 : bytes[i / 2] & 15];
+  return text;
+}
+
+}  // namespace
+
+std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
+  std::uint64_t z = (seed + 1) * 0x9E3779B97F4A7C15 + value * 0xD1B54A32D192ED03;
+  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+  z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+  return z ^ (z >> 31);
+}
+
+std::uint64_t mix(std::uint64_t seed, std::string_view text) {
+  std::uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+  return mix(seed, hash);
+}
+
+Duration Random::up_to(Duration most) {
+  return Duration(next() % (static_cast<std::uint64_t>(most.count()) + 1));
+}
+
+std::string random_hex(std::size_t digits) {
+  std::vector<unsigned char> bytes(digits / 2 + 1);
+  if (RAND_bytes(bytes.data(), static_cast<int>(bytes.size())) != 1)
+    throw RunError("the system has no source of random numbers");
+  return hex(bytes, digits);
+}
+
+std::string digest(std::string_view text, std::size_t digits) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+  return hex(bytes, digits);
+}
+
+}  // namespace squall

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace squall {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
+
+constexpr bool equal_nocase(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  for (std::size_t i = 0; i < a.size(); ++i)
+    if (to_lower(a[i]) != to_lower(b[i])) return false;
+  return true;
+}
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// The whole text as a number, or nothing.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+bool contains_nocase(std::string_view text, std::string_view part);
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+// "1 call", "3 calls".
+std::string counted(std::size_t count, std::string_view noun);
+
+// `*` in the pattern matches any text.
+bool glob_matches(std::string_view pattern, std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+// Valid UTF-8 on one line: invalid bytes, controls and direction overrides are spelled out
+// ("\x1b"), so that the text cannot drive a terminal or break a document.
+std::string printable(std::string_view text);
+
+// At most `bytes` of the text, cut between characters, with an ellipsis where it was cut.
+std::string shorten(std::string_view text, std::size_t bytes);
+
+// The candidate that `word` is most likely a slip for, if any is close.
+std::optional<std::string> nearest_word(std::string_view word,
+                                        const std::vector<std::string>& candidates);
+
+// One word of a shell command.
+std::string shell_quote(std::string_view word);
+
+}  // namespace squall

@@ -1,0 +1,93 @@
+#include "base/url.h"
+
+#include <fmt/core.h>
+
+#include <boost/url/parse.hpp>
+#include <boost/url/url_view.hpp>
+
+#include "base/text.h"
+
+namespace squall {
+namespace {
+
+std::uint16_t usual_port(std::string_view scheme) {
+  if (scheme == "http") return 80;
+  if (scheme == "https") return 443;
+  return scheme == "redis" || scheme == "rediss" ? 6379 : 0;
+}
+
+std::string bracketed(const std::string& host) {
+  return contains(host, ":") ? "[" + host + "]" : host;
+}
+
+template <class View>
+std::string copy(const View& view) {
+  return {view.data(), view.size()};
+}
+
+}  // namespace
+
+std::string Address::text() const { return fmt::format("{}:{}", bracketed(host), port); }
+
+std::string Url::authority() const {
+  return address.port == usual_port(scheme) ? bracketed(address.host) : address.text();
+}
+
+std::string Url::target() const {
+  return (path.empty() ? "/" : path) + (query.empty() ? "" : "?" + query);
+}
+
+std::string Url::text() const {
+  return scheme + "://" + (userinfo.empty() ? "" : userinfo + "@") + authority() + path +
+         (query.empty() ? "" : "?" + query);
+}
+
+std::string Url::public_text() const { return scheme + "://" + authority() + path; }
+
+std::string Url::user() const { return percent_decode(userinfo.substr(0, userinfo.find(':'))); }
+
+std::string Url::password() const {
+  const auto colon = userinfo.find(':');
+  return colon == std::string::npos ? "" : percent_decode(userinfo.substr(colon + 1));
+}
+
+std::optional<Address> parse_address(std::string_view host_and_port) {
+  if (host_and_port.find_first_of("/@?#") != std::string_view::npos) return std::nullopt;
+  const auto url = parse_url("tcp://" + std::string(host_and_port));
+  if (!url || (url->address.port == 0 && !host_and_port.ends_with(":0"))) return std::nullopt;
+  return url->address;
+}
+
+std::optional<Url> parse_url(std::string_view text) {
+  const auto parsed = boost::urls::parse_uri({text.data(), text.size()});
+  if (!parsed || parsed->encoded_host().empty()) return std::nullopt;
+  Url url{.scheme = lower(copy(parsed->scheme())),
+          .userinfo = copy(parsed->encoded_userinfo()),
+          .address = {.host = parsed->host_address()},
+          .path = copy(parsed->encoded_path()),
+          .query = copy(parsed->encoded_query())};
+  const auto port = parsed->has_port() ? parse_number<std::uint16_t>(copy(parsed->port()))
+                                       : usual_port(url.scheme);
+  if (!port) return std::nullopt;
+  url.address.port = *port;
+  return url;
+}
+
+// Lenient, unlike Boost.URL's: paths off the wire may hold a stray '%'.
+std::string percent_decode(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned byte = 0;
+    const char* digits = text.data() + i + 1;
+    if (text[i] == '%' && i + 2 < text.size() &&
+        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
+      result += static_cast<char>(byte);
+      i += 2;
+    } else {
+      result += text[i];
+    }
+  }
+  return result;
+}
+
+}  // namespace squall

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+
+// A command describes its arguments as data, so CLI11 is compiled once, in main.cpp.
+namespace squall::cli {
+
+struct Option {
+  enum class Takes { nothing, one, many };
+  std::string name;   // "--json", or "NAME" for a positional argument
+  std::string value;  // what the help calls its value: "PATH"
+  std::string help;
+  Takes takes = Takes::one;
+  bool required = false;
+};
+
+struct Arguments {
+  std::string file;  // -f
+  std::map<std::string, std::vector<std::string>> given;
+
+  bool has(const std::string& name) const { return given.contains(name); }
+  std::optional<std::string> one(const std::string& name) const {
+    if (!has(name) || given.at(name).empty()) return std::nullopt;
+    return given.at(name).back();
+  }
+  std::vector<std::string> many(const std::string& name) const {
+    return has(name) ? given.at(name) : std::vector<std::string>{};
+  }
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+  std::vector<std::string> examples;
+  std::function<ExitCode(const Arguments&)> run;
+};
+
+Command init_command();
+Command check_command();
+Command run_command();
+Command judge_command();
+
+}  // namespace squall::cli

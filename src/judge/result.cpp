@@ -1,0 +1,26 @@
+#include "judge/result.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace squall::judge {
+
+bool ExperimentResult::fails(const TaskResult& task) const {
+  if (task.group != Group::treatment) return false;
+  const bool unexpected = task.verdict != Verdict::inconclusive &&
+                          std::ranges::find(expect, task.verdict) == expect.end();
+  return unexpected || std::ranges::any_of(task.findings, [](const Finding& finding) {
+           return finding.severity == Severity::error;
+         });
+}
+
+const TaskResult* ExperimentResult::worst_task() const {
+  const auto rank = [&](const TaskResult& task) {
+    return std::tuple(task.group == Group::treatment, task.verdict == verdict, task.verdict,
+                      fails(task), task.findings.size());
+  };
+  const auto worst = std::ranges::max_element(tasks, {}, rank);
+  return worst == tasks.end() ? nullptr : &*worst;
+}
+
+}  // namespace squall::judge

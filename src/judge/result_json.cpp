@@ -1,0 +1,135 @@
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "base/json_fields.h"
+#include "judge/result.h"
+
+namespace squall::judge {
+
+void fields(Finding& x, auto&& f) {
+  f("id", x.id);
+  f("severity", x.severity);
+  f("dependency", x.dependency);
+  f("summary", x.summary);
+  f("fix", x.fix);
+  f("evidence", x.evidence);
+  f("count", x.count);
+}
+
+void fields(Mark& x, auto&& f) {
+  f("kind", x.kind);
+  f("at_us", x.at);
+  f("until_us", x.until);
+  f("lane", x.lane);
+  f("what", x.what);
+  f("outcome", x.outcome);
+  f("count", x.count);
+  f("gap_us", x.gap);
+  f("faulted", x.faulted);
+  f("failed", x.failed);
+  f("retry", x.retry);
+  f("effect", x.effect);
+}
+
+void fields(TaskResult& x, auto&& f) {
+  f("id", x.id);
+  f("group", x.group);
+  f("variant", x.variant);
+  f("verdict", x.verdict);
+  f("reason", x.reason);
+  f("duration_ms", x.duration);
+  f("faults_fired", x.faults_fired);
+  f("trial", x.trial);
+  f("sent_ms", x.sent);
+  f("taken_up_ms", x.taken_up);
+  f("calls", x.calls);
+  f("tokens", x.tokens);
+  f("live", x.live);
+  f("findings", x.findings);
+  f("marks", x.marks);
+  f("story", x.story);
+  f("fault_from_us", x.fault_from);
+  f("fault_until_us", x.fault_until);
+  f("output", x.output);
+}
+
+void fields(GroupSummary& x, auto&& f) {
+  f("tasks", x.tasks);
+  f("judged", x.judged);
+  f("bad", x.bad);
+  f("bad_low", x.bad_low);
+  f("bad_high", x.bad_high);
+  f("p50_ms", x.p50);
+  f("p95_ms", x.p95);
+  f("p99_ms", x.p99);
+  f("calls_per_task", x.calls_per_task);
+  f("tokens_per_task", x.tokens_per_task);
+}
+
+void fields(Comparison& x, auto&& f) {
+  f("control", x.control);
+  f("treatment", x.treatment);
+  f("note", x.note);
+}
+
+void fields(Acceptance& x, auto&& f) {
+  f("by", x.by);
+  f("reason", x.reason);
+  f("until", x.until);
+}
+
+void fields(RunLink& x, auto&& f) {
+  f("run", x.run);
+  f("commit", x.commit);
+}
+
+void fields(ExperimentResult& x, auto&& f) {
+  f("name", x.name);
+  f("question", x.question);
+  f("fingerprint", x.fingerprint);
+  f("verdict", x.verdict);
+  f("reason", x.reason);
+  f("advice", x.advice);
+  f("status", x.status);
+  f("expect", x.expect);
+  f("faults", x.faults);
+  f("faults_fired", x.faults_fired);
+  f("deadline_ms", x.deadline);
+  f("objective_ms", x.objective);
+  f("under_load", x.under_load);
+  f("seed", x.seed);
+  f("trials", x.trials);
+  f("findings", x.findings);
+  f("tasks", x.tasks);
+  f("comparison", x.comparison);
+  f("stopped_by", x.stopped_by);
+  f("acceptance", x.acceptance);
+  f("fixes", x.fixes);
+  f("notes", x.notes);
+}
+
+void fields(RunResult& x, auto&& f) {
+  f("version", x.version);
+  f("run", x.run);
+  f("seed", x.seed);
+  f("history", x.history);
+  f("started", x.started);
+  f("by", x.by);
+  f("commit", x.commit);
+  f("experiments", x.experiments);
+}
+
+std::string to_json(const RunResult& result) {
+  return boost::json::serialize(json::write(result)) + "\n";
+}
+
+RunResult result_from_json(std::string_view text) {
+  boost::json::error_code error;
+  const auto value = boost::json::parse(text, error);
+  if (error) throw UsageError("a stored result is not JSON: " + error.message());
+  RunResult result;
+  json::read(value, result);
+  return result;
+}
+
+}  // namespace squall::judge

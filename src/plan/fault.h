@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/time.h"
+#include "plan/pattern.h"
+
+namespace squall::plan {
+
+struct Outage {
+  enum class Mode { reset, refuse, hang, error, lost_reply, kill };
+  Mode mode = Mode::reset;
+  int status = 503;
+};
+constexpr std::string_view words(Outage::Mode) { return "reset refuse hang error lost-reply kill"; }
+
+struct Latency {
+  enum class At { first_byte, each_event };
+  Duration delay{};
+  Duration jitter{};  // up to this much more
+  At at = At::first_byte;
+};
+constexpr std::string_view words(Latency::At) { return "first-byte each-event"; }
+
+enum class Mutation {
+  truncated_json,
+  wrong_schema_version,
+  empty,
+  missing_field,
+  wrong_type,
+  invalid_utf8,
+  lone_surrogate,
+  bom,
+  nul,
+  odd_unicode
+};
+constexpr std::string_view words(Mutation) {
+  return "truncated-json wrong-schema-version empty missing-field wrong-type invalid-utf8 "
+         "lone-surrogate bom nul odd-unicode";
+}
+
+struct Corrupt {
+  std::vector<Mutation> mutations;           // empty: all that apply
+  std::optional<std::string> version_field;  // JSON pointers, guessed where left out
+  std::optional<std::string> field;
+};
+
+struct Credential {
+  enum class Mode { expire, revoke, scope };
+  Mode mode = Mode::expire;
+};
+constexpr std::string_view words(Credential::Mode) { return "expire revoke scope"; }
+
+// In the order of Fault::how.
+enum class FaultKind { outage, latency, corrupt, credential };
+constexpr std::string_view words(FaultKind) { return "outage latency corrupt credential"; }
+
+struct Fault {
+  std::variant<Outage, Latency, Corrupt, Credential> how;
+  CallPattern target;
+  int after = 0;
+  std::optional<int> count;
+  std::optional<Duration> lasts;  // the key `for`
+
+  FaultKind kind() const { return static_cast<FaultKind>(how.index()); }
+  bool targets_task() const { return target.dependency == "task"; }
+  bool is_outage(Outage::Mode mode) const {
+    const auto* outage = std::get_if<Outage>(&how);
+    return outage != nullptr && outage->mode == mode;
+  }
+};
+
+// For people: "calendar resets every connection, after 1 call".
+std::string describe(const Fault& fault);
+
+}  // namespace squall::plan

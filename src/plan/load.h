@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "plan/plan.h"
+
+namespace squall::plan {
+
+// A command asks only for the parts it uses.
+enum class Use {
+  run,     // everything but `gateway`; needs `agent` and `experiments`
+  check,   // whatever the file has
+  serve,   // no `agent` and no `services`, whose variables may be unset; needs `listen` addresses
+  record,  // names, questions and fingerprints only, so no variable need be set
+};
+
+using Environment = std::function<std::optional<std::string>(const std::string& name)>;
+
+// Both throw UsageError with FILE:LINE:COLUMN, the line and a caret.
+Plan load(const std::string& file, Use use);
+Plan parse(std::string_view text, const std::string& file, Use use, const Environment& environment);
+
+}  // namespace squall::plan

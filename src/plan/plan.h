@@ -1,0 +1,175 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/regex.h"
+#include "base/time.h"
+#include "base/url.h"
+#include "plan/fault.h"
+#include "plan/pattern.h"
+#include "plan/verdict.h"
+
+// The experiment file, validated and with ${VARIABLES} expanded. `{{task}}` is still in place in
+// the payload, commands, variables and the service's URL and headers.
+namespace squall::plan {
+
+inline constexpr std::string_view task_placeholder = "{{task}}";
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+struct Command {
+  std::vector<std::string> arguments;  // a shell line is {"/bin/sh", "-c", line}
+  std::string written;                 // as in the file, variables unexpanded: safe to print
+};
+
+struct Service {
+  std::string name;  // may be empty
+  Command command;
+  Pairs env;
+  std::optional<Address> ready;
+};
+
+enum class Protocol { http, openai, oauth, redis };
+constexpr std::string_view words(Protocol) { return "http openai oauth redis"; }
+
+// PEM files; the paths are absolute.
+struct Certificate {
+  std::string cert;
+  std::string key;
+};
+
+struct Dependency {
+  std::string name;
+  Protocol protocol = Protocol::http;
+  Url upstream;
+  std::vector<std::string> env;  // variables that get squall's URL
+  std::optional<Address> listen;
+  std::optional<Certificate> tls;  // of the listener
+  std::string ca;                  // absolute path of extra roots to verify the upstream with
+};
+
+struct Agent {
+  Command command;
+  Pairs env;
+};
+
+struct HttpEntry {
+  Url url;  // `{{task}}` stands in it percent-encoded, as %7B%7Btask%7D%7D
+  std::string method = "POST";
+  Pairs headers;
+  std::optional<Address> listen;
+  std::optional<Certificate> tls;
+};
+
+struct Queue {
+  enum class Type { list, stream };
+  std::string dependency;
+  std::string name;
+  Type type = Type::list;
+  std::string dead_letter;
+  std::string field = "data";
+  std::optional<Command> enqueue;
+  bool isolated = false;
+};
+constexpr std::string_view words(Queue::Type) { return "list stream"; }
+
+struct Signal {
+  std::optional<Regex> output;
+  std::vector<CallPattern> calls;
+
+  bool declared() const { return output || !calls.empty(); }
+};
+
+struct Effect {
+  CallPattern call;
+  int min = 1;
+  int max = 1;
+};
+
+// Where the gateway finds a call's task. Both empty: x-squall-task, else traceparent.
+struct Key {
+  std::string header;
+  std::string json;
+};
+
+enum class Shape { process, service, worker };
+constexpr std::string_view words(Shape) { return "process service worker"; }
+
+struct Task {
+  std::optional<HttpEntry> http;
+  std::optional<Queue> queue;
+  std::string payload;
+  Duration deadline = 60s;
+  std::optional<Duration> objective;
+  Duration settle = 500ms;
+  int max_attempts = 10;
+  std::optional<std::vector<Effect>> effects;  // `effects: []` declares that there are none
+  std::vector<CallPattern> fallback;
+  Signal success;
+  Signal failure;
+  Signal warning;
+  std::optional<Command> reset;
+  std::optional<Command> verify;
+  Key key;
+
+  Shape shape() const { return http ? Shape::service : queue ? Shape::worker : Shape::process; }
+};
+
+struct Load {
+  double per_second = 1;
+  Duration duration{};
+
+  int tasks() const;
+};
+
+struct BlastRadius {
+  int max_tasks = 0;
+  Duration duration{};
+  int max_concurrent = 1;
+  std::optional<double> percent;  // 0 to 100; without it only canaries are treated
+  std::optional<Duration> every;  // canaries are sent on this schedule, else once
+  Pairs match_headers;
+  int abort_bad_tasks = 1;
+  std::optional<Command> abort_command;
+  bool allow_live_writes = false;
+  bool allow_shared_credentials = false;
+};
+
+struct Experiment {
+  std::string name;
+  std::string question;
+  std::string fingerprint;
+  std::vector<Fault> faults;
+  Task task;  // the file's, with this experiment's overrides
+  std::optional<Load> load;
+  int trials = 1;
+  std::vector<Verdict> expect{Verdict::recovered, Verdict::degraded};
+  std::optional<BlastRadius> blast_radius;
+};
+
+struct Gateway {
+  std::optional<Address> otlp;  // where root spans are received
+  std::optional<Url> webhook;
+};
+
+struct Plan {
+  std::string file;    // as the user named it
+  std::string folder;  // absolute
+  std::vector<Service> services;
+  std::vector<Dependency> dependencies;
+  std::optional<Agent> agent;
+  Task task;
+  std::vector<Experiment> experiments;
+  Gateway gateway;
+  std::vector<std::string> secrets;  // values from the file that must never be stored or printed
+
+  const Dependency* dependency(std::string_view name) const;
+  const Experiment* experiment(std::string_view name) const;
+  std::string state_folder() const { return folder + "/.squall"; }
+};
+
+}  // namespace squall::plan

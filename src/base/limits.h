@@ -13,6 +13,8 @@ inline constexpr std::size_t mib = 1024 * kib;
 inline constexpr std::size_t file_bytes = 1 * mib;
 inline constexpr std::size_t file_depth = 32;
 inline constexpr std::size_t file_nodes = 100'000;
+inline constexpr std::size_t file_expanded_bytes = 16 * mib;
+inline constexpr std::size_t echoed_line_bytes = 120;
 inline constexpr int trials = 1000;
 inline constexpr int load_tasks = 10'000;
 inline constexpr std::chrono::hours longest_duration{24 * 30};
@@ -53,5 +55,16 @@ inline constexpr std::size_t history_line_bytes = 16 * mib;
 inline constexpr std::size_t timeline_marks = 400;
 inline constexpr std::size_t story_lines = 12;
 inline constexpr std::size_t drawn_tasks = 16;
+
+// Reports.
+inline constexpr std::size_t report_line_bytes = 200;
+inline constexpr std::size_t report_text_bytes = 2000;
+inline constexpr std::size_t report_rows = 40;
+inline constexpr std::size_t terminal_output_lines = 3;
+inline constexpr std::size_t markdown_bytes = 60'000;
+inline constexpr std::size_t page_detail_bytes = 700'000;
+inline constexpr std::size_t chart_points = 300;
+inline constexpr std::size_t listed_runs = 200;
+inline constexpr std::size_t feed_entries = 100;
 
 }  // namespace squall::limits

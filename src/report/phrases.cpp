@@ -1,0 +1,172 @@
+#include "report/phrases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/words.h"
+
+namespace squall::report {
+
+using judge::ExperimentResult;
+using judge::GroupSummary;
+using judge::Mark;
+using judge::Status;
+
+namespace {
+
+std::string_view lead_in(Mark::Kind kind) {
+  switch (kind) {
+    case Mark::Kind::success: return "claims success";
+    case Mark::Kind::failure: return "claims failure";
+    case Mark::Kind::crash: return "crash";
+    case Mark::Kind::warning: return "warning";
+    case Mark::Kind::deadline: return "deadline";
+    default: return "";
+  }
+}
+
+std::string bad_share(const GroupSummary& group) {
+  if (group.judged == 0) return "none judged";
+  return fmt::format("{} of {} ({:.0f}–{:.0f}%)", group.bad, group.judged, group.bad_low * 100,
+                     group.bad_high * 100);
+}
+
+}  // namespace
+
+std::string describe(const Mark& mark) {
+  std::string text = mark.count > 1 ? fmt::format("{} × ", mark.count) : "";
+  const auto lead = lead_in(mark.kind);
+  if (!mark.what.starts_with(lead)) text.append(lead).append(mark.what.empty() ? "" : ": ");
+  text += mark.what;
+  if (!mark.outcome.empty()) text += " → " + mark.outcome;
+  if (mark.count > 1 && mark.gap > 0us) text += fmt::format(", {} apart", show(mark.gap));
+  // A quick call's length is noise; a slow one's is usually the point.
+  if (mark.kind == Mark::Kind::call && mark.count == 1 && mark.until - mark.at >= 500ms)
+    text += " after " + show(mark.until - mark.at);
+  return text;
+}
+
+std::string fired(const ExperimentResult& experiment) {
+  if (experiment.faults_fired == 0) return "never fired";
+  if (experiment.faults_fired == 1) return "fired once";
+  return fmt::format("fired {} times", experiment.faults_fired);
+}
+
+std::string expected(const ExperimentResult& experiment) {
+  std::vector<std::string> names;
+  names.reserve(experiment.expect.size());
+  for (const auto verdict : experiment.expect) names.emplace_back(word(verdict));
+  return join(names, " or ");
+}
+
+std::string title(const judge::Finding& finding) {
+  return finding.count > 1 ? fmt::format("{} in {} tasks", finding.id, finding.count) : finding.id;
+}
+
+std::string describe(const judge::Acceptance& acceptance) {
+  return fmt::format("by {} until {}: {}", acceptance.by, acceptance.until, acceptance.reason);
+}
+
+std::string describe(const judge::RunLink& link) {
+  return "run " + link.run + (link.commit.empty() ? "" : " at commit " + short_commit(link.commit));
+}
+
+std::string short_commit(const std::string& commit) {
+  constexpr std::size_t digits = 10;
+  const auto end = std::min(commit.find_first_not_of("0123456789abcdef"), commit.size());
+  return end <= digits ? commit : commit.substr(0, digits) + commit.substr(end);
+}
+
+std::string tally(const std::vector<Status>& statuses) {
+  std::vector<std::string> parts;
+  for (const auto status :
+       {Status::open, Status::inconclusive, Status::accepted, Status::fixed, Status::passed})
+    if (const auto count = std::ranges::count(statuses, status))
+      parts.push_back(fmt::format("{} {}", count, word(status)));
+  return parts.empty() ? "no experiments" : join(parts, ", ");
+}
+
+std::string tally(const judge::RunResult& run) {
+  std::vector<Status> statuses;
+  statuses.reserve(run.experiments.size());
+  for (const auto& experiment : run.experiments) statuses.push_back(experiment.status);
+  return tally(statuses);
+}
+
+bool needs_action(Status status) {
+  return status == Status::open || status == Status::inconclusive;
+}
+
+std::vector<std::string> next_commands(const ExperimentResult& experiment,
+                                       const std::string& file_flag) {
+  if (!needs_action(experiment.status)) return {};
+  const auto target = shell_quote(experiment.name) + file_flag;
+  const bool on_gateway = !experiment.stopped_by.empty();
+  std::vector<std::string> commands{(on_gateway ? "squall arm " : "squall run ") + target};
+  if (experiment.status == Status::open)
+    commands.push_back("squall accept " + target + " --by WHO --reason TEXT --until DATE");
+  return commands;
+}
+
+std::vector<std::string> advice_lines(const ExperimentResult& experiment) {
+  const auto lines = split(experiment.advice, '\n');
+  return {lines.begin(), lines.end() - (lines.back().empty() ? 1 : 0)};
+}
+
+std::vector<Outcome> outcomes(const ExperimentResult& experiment) {
+  std::vector<Outcome> all;
+  std::map<std::pair<std::string, judge::Verdict>, std::size_t> places;
+  for (const auto& task : experiment.tasks) {
+    if (task.group != judge::Group::treatment) continue;
+    const auto [place, is_new] =
+        places.try_emplace({task.variant.value_or(""), task.verdict}, all.size());
+    if (is_new) all.push_back({.example = &task});
+    auto& outcome = all[place->second];
+    if (outcome.example->marks.empty() && !task.marks.empty()) outcome.example = &task;
+    ++outcome.tasks;
+    outcome.fails = outcome.fails || experiment.fails(task);
+    for (const auto& finding : task.findings)
+      if (std::ranges::count(outcome.finding_ids, finding.id) == 0)
+        outcome.finding_ids.push_back(finding.id);
+  }
+  if (all.size() == 1 && all.front().tasks == 1) return {};
+  std::ranges::stable_sort(all, std::greater{}, [](const Outcome& outcome) {
+    return std::pair(outcome.example->verdict, outcome.fails);
+  });
+  return all;
+}
+
+std::string title(const Outcome& outcome, const ExperimentResult& experiment) {
+  const auto& variant = outcome.example->variant;
+  const auto peers = std::ranges::count_if(experiment.tasks, [&](const judge::TaskResult& task) {
+    return task.group == judge::Group::treatment && task.variant == variant;
+  });
+  if (variant && peers == 1) return *variant;
+  return fmt::format("{}{} of {}", variant ? *variant + ", " : "", outcome.tasks,
+                     counted(static_cast<std::size_t>(peers), "task"));
+}
+
+std::vector<Measure> measures(const judge::Comparison& comparison) {
+  std::vector<Measure> rows;
+  const auto add = [&](const char* name, auto cell) {
+    const auto shown = [&](const GroupSummary& group) {
+      return group.tasks == 0 ? std::string("–") : cell(group);
+    };
+    rows.push_back({name, shown(comparison.control), shown(comparison.treatment)});
+  };
+  add("tasks", [](const GroupSummary& group) { return std::to_string(group.tasks); });
+  add("bad (95% interval)", bad_share);
+  add("p50 / p95 / p99", [](const GroupSummary& group) {
+    return fmt::format("{} / {} / {}", show(group.p50), show(group.p95), show(group.p99));
+  });
+  add("calls a task",
+      [](const GroupSummary& group) { return fmt::format("{:.1f}", group.calls_per_task); });
+  if (comparison.control.tokens_per_task > 0 || comparison.treatment.tokens_per_task > 0)
+    add("tokens a task",
+        [](const GroupSummary& group) { return fmt::format("{:.0f}", group.tokens_per_task); });
+  return rows;
+}
+
+}  // namespace squall::report

@@ -67,4 +67,11 @@ inline constexpr std::size_t chart_points = 300;
 inline constexpr std::size_t listed_runs = 200;
 inline constexpr std::size_t feed_entries = 100;
 
+// The record.
+inline constexpr std::chrono::seconds ledger_wait{10};
+inline constexpr std::size_t stored_result_bytes = 512 * mib;
+inline constexpr std::size_t acceptance_text_bytes = 4 * kib;
+inline constexpr int rerun_trials = 30;
+inline constexpr std::chrono::days lapses_soon{14};
+
 }  // namespace squall::limits

@@ -46,5 +46,8 @@ Command init_command();
 Command check_command();
 Command run_command();
 Command judge_command();
+Command accept_command();
+Command status_command();
+Command prune_command();
 
 }  // namespace squall::cli

@@ -1,0 +1,187 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <iostream>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/random.h"
+#include "base/text.h"
+
+namespace squall {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Descriptor {
+ public:
+  Descriptor(const fs::path& path, int flags)
+      : fd_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (fd_ >= 0) ::close(fd_);
+  }
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+std::string cannot(std::string_view verb, const std::string& path, int number) {
+  return fmt::format("cannot {} {}: {}", verb, path == "-" ? "standard output" : printable(path),
+                     explain_errno(number));
+}
+
+// Functions here that return an int return 0 or an errno.
+int write_all(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const auto written = ::write(fd, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {  // a parent may hand down a non-blocking pipe
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+// A descriptor's name may lead to a regular file, which its owner would lose to a rename.
+bool is_written_in_place(const std::string& path) {
+  std::error_code ignored;
+  return path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/") || fs::is_other(path, ignored);
+}
+
+int write_in_place(const std::string& path, std::string_view text) {
+  if (path == "/dev/stderr") return write_all(STDERR_FILENO, text);
+  const Descriptor file(path, O_WRONLY | O_APPEND);
+  return file.get() < 0 ? errno : write_all(file.get(), text);
+}
+
+fs::path link_target(fs::path path) {
+  constexpr int most_links = 40;  // as in Linux
+  std::error_code error;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+int obstacle_to_replacing(const fs::path& path) {
+  if (path.empty()) return ENOENT;
+  std::error_code ignored;
+  if (!path.has_filename() || fs::is_directory(path, ignored)) return EISDIR;
+  if (::access(path.c_str(), W_OK) != 0 && errno != ENOENT) return errno;
+  auto folder = folder_of(path);
+  while (!fs::exists(folder, ignored) && folder != folder_of(folder)) folder = folder_of(folder);
+  return ::access(folder.c_str(), W_OK | X_OK) == 0 ? 0 : errno;
+}
+
+int write_draft(const fs::path& draft, const fs::path& original, std::string_view text) {
+  const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  if (file.get() < 0) return errno;
+  struct stat old{};
+  if (::stat(original.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 0777);
+  if (const int failure = write_all(file.get(), text)) return failure;
+  return ::fsync(file.get()) == 0 ? 0 : errno;
+}
+
+int replace(const fs::path& path, std::string_view text) {
+  if (const int obstacle = obstacle_to_replacing(path)) return obstacle;
+  std::error_code error;
+  fs::create_directories(folder_of(path), error);
+  if (error) return error.value();
+  const auto draft = folder_of(path) / (".squall-" + random_hex(12) + ".tmp");
+  int failure = write_draft(draft, path, text);
+  if (failure == 0 && ::rename(draft.c_str(), path.c_str()) != 0) failure = errno;
+  if (failure != 0) ::unlink(draft.c_str());
+  return failure;
+}
+
+}  // namespace
+
+std::string explain_errno(int number) {
+  switch (number) {
+    case ENOSPC: return "the disk is full (no space left on device); free some space";
+    case EDQUOT: return "the disk quota is used up; free some space";
+    case EISDIR: return "it is a folder; name a file";
+    case ENOTDIR: return "a part of the path is a file, not a folder";
+    default: return lower(std::generic_category().message(number));
+  }
+}
+
+std::optional<std::string> read_file_if_present(const std::string& path, std::size_t limit) {
+  const Descriptor file(path, O_RDONLY);
+  if (file.get() < 0 && errno == ENOENT) return std::nullopt;
+  if (file.get() < 0) throw UsageError(cannot("read", path, errno));
+  std::string text;
+  std::array<char, 64 * limits::kib> buffer{};
+  while (const auto count = ::read(file.get(), buffer.data(), buffer.size())) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw UsageError(cannot("read", path, errno));
+    text.append(buffer.data(), static_cast<std::size_t>(count));
+    if (text.size() > limit)
+      throw UsageError(fmt::format("cannot read {}: it is longer than the limit of {} bytes",
+                                   printable(path), limit));
+  }
+  return text;
+}
+
+std::string read_file(const std::string& path, std::size_t limit) {
+  auto text = read_file_if_present(path, limit);
+  if (!text) throw UsageError(cannot("read", path, ENOENT));
+  return std::move(*text);
+}
+
+bool is_standard_output(std::string_view path) {
+  return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1";
+}
+
+void write_file(const std::string& path, std::string_view text) {
+  int failure = 0;
+  if (is_standard_output(path)) {
+    std::cout.flush();
+    std::fflush(stdout);
+    failure = write_all(STDOUT_FILENO, text);
+  } else if (is_written_in_place(path)) {
+    failure = write_in_place(path, text);
+  } else {
+    failure = replace(link_target(path), text);
+  }
+  if (failure != 0) throw RunError(cannot("write", path, failure));
+}
+
+void check_writable(const std::string& path) {
+  if (path.empty())
+    throw UsageError("an output path is empty; name a file, or - for standard output");
+  if (is_standard_output(path) || is_written_in_place(path)) return;
+  if (const int obstacle = obstacle_to_replacing(link_target(path)))
+    throw UsageError(cannot("write", path, obstacle));
+}
+
+void make_state_folder(const std::string& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw RunError(cannot("make the folder", folder, error.value()));
+  const auto ignore = folder + "/.gitignore";
+  if (!fs::exists(ignore, error)) write_file(ignore, "*\n");
+}
+
+}  // namespace squall

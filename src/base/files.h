@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace squall {
+
+// Both throw UsageError for a file that cannot be read or is longer than `limit` bytes.
+std::string read_file(const std::string& path, std::size_t limit);
+std::optional<std::string> read_file_if_present(const std::string& path, std::size_t limit);
+
+// "-", or another name for it such as /dev/stdout.
+bool is_standard_output(std::string_view path);
+
+// Leaves the old content or the new, whatever happens. Missing folders are made; links and
+// permissions are kept. Standard output, a device or a pipe is written in place. Throws RunError.
+void write_file(const std::string& path, std::string_view text);
+
+// Throws UsageError where write_file is sure to fail, so that a long run need not come first.
+void check_writable(const std::string& path);
+
+// Makes the folder, with a .gitignore that keeps all of it out of git. Throws RunError.
+void make_state_folder(const std::string& folder);
+
+// An errno in words, with the cure where there is a usual one.
+std::string explain_errno(int number);
+
+}  // namespace squall

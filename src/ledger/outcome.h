@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "judge/result.h"
+
+namespace squall::ledger {
+
+using judge::Status;
+using plan::Verdict;
+
+// What keeps one variant of an experiment open, and so what an acceptance names.
+struct Failure {
+  std::optional<std::string> variant;
+  Verdict verdict = Verdict::inconclusive;
+  std::vector<std::string> findings;  // ids of errors, sorted
+
+  bool operator==(const Failure&) const = default;
+};
+
+// One experiment in one run, cut down to what statuses depend on.
+struct Outcome {
+  std::string run;
+  std::string started;
+  std::string by;
+  std::string commit;
+  std::string experiment;
+  std::string question;
+  std::string fingerprint;
+  Verdict verdict = Verdict::inconclusive;
+  Status status = Status::inconclusive;
+  std::uint64_t seed = 0;
+  int trials = 1;
+  std::vector<Failure> failures;
+  bool unjudged = false;  // inconclusive, were its failures accepted
+  int failed_trials = 0;  // of the failing variant that failed least often
+  int judged_trials = 0;
+  std::optional<judge::RunLink> fixes;
+};
+
+// Leaves the run's own members empty.
+Outcome outcome_of(const judge::ExperimentResult& result);
+std::vector<Outcome> outcomes_of(const judge::RunResult& run);
+
+// "hung with retry-unbounded", "empty: lost with crashed".
+std::string describe(const Failure& failure);
+
+}  // namespace squall::ledger

@@ -1,0 +1,83 @@
+# make            build build/release/squall
+# make install    copy it to PREFIX/bin
+# make demo       run the four experiments on both versions of examples/scheduler
+# make test       the linters, then unit and end-to-end tests under ASan and UBSan
+# make quick      the everyday loop: an unoptimized build and the unit tests
+# make format     lay out the C++ sources
+#
+# Each target first installs those of its Debian 12 packages that are missing.
+
+BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
+	libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libssl-dev libyaml-cpp-dev \
+	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
+	libzstd-dev
+DEMO_PACKAGES := redis-server nodejs npm
+UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
+TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium python3 git curl openssl \
+	sqlite3 libxml2-utils
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+TIDY_JOBS ?= 2
+
+CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+SHELL_FILES = .ci/run $(shell find scripts tests examples -name node_modules -prune -o -name '*.sh' -print)
+EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
+
+export PATH := $(PATH):$(CURDIR)/build/tools/bin
+
+compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --parallel $(JOBS)
+ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
+
+.PHONY: build install demo test lint tidy unit e2e quick format asan demo-tools test-tools
+# apt takes a lock, and the builds already use every core.
+.NOTPARALLEL:
+
+build:
+	@scripts/install-packages.sh $(BUILD_PACKAGES)
+	$(call compile,release)
+
+install: build
+	cmake --install build/release --prefix "$(PREFIX)"
+
+demo: demo-tools build
+	@scripts/demo.sh build/release/squall
+
+test: lint tidy unit e2e
+
+lint: test-tools
+	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(CXX_FILES)
+	shellcheck $(SHELL_FILES)
+	node_modules/.bin/eslint --max-warnings 0 .
+	for example in $(EXAMPLES); do npm --prefix "$$example" run --silent typecheck || exit; done
+
+# After the build, which may generate files that the sources include.
+tidy: asan
+	node scripts/tidy.js build/asan $(TIDY_JOBS)
+
+unit: asan
+	$(call ctest,asan)
+
+e2e: asan
+	SQUALL=build/asan/squall node --test tests/e2e/*.test.js
+
+quick:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES)
+	$(call compile,dev)
+	$(call ctest,dev)
+
+format:
+	@scripts/install-packages.sh clang-format-19
+	@clang-format-19 -i $(CXX_FILES)
+
+asan: test-tools
+	$(call compile,asan)
+
+demo-tools:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES)
+	@scripts/install-node-modules.sh examples/scheduler
+
+test-tools:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES)
+	@scripts/install-node-modules.sh . $(EXAMPLES)
+	@scripts/install-actionlint.sh build/tools

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace squall::plan {
+
+// Whether a variable, header, key or query parameter of this name is likely to hold a credential.
+bool looks_secret(std::string_view name);
+
+// The credentials in a named value: the value itself where the name looks secret, and the password
+// and secret-looking query values of a URL.
+std::vector<std::string> secrets_in(std::string_view name, std::string_view value);
+
+// For each byte of a line of YAML or shell, whether it belongs to a literal credential.
+std::vector<bool> secret_bytes(std::string_view line);
+
+}  // namespace squall::plan

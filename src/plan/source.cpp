@@ -1,0 +1,166 @@
+#include "plan/source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "plan/secrets.h"
+
+namespace squall::plan {
+namespace {
+
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+std::size_t characters(std::string_view text) {
+  return text.size() - std::count_if(text.begin(), text.end(), continues_character);
+}
+
+std::size_t line_start(std::string_view text, std::size_t offset) {
+  return text.substr(0, offset).rfind('\n') + 1;
+}
+
+// Whether the line is text that belongs to a secret-looking key on a line above.
+bool continues_secret(const Place& place) {
+  const auto line = place.line_text();
+  const std::string_view text = place.source->text;
+  const auto indent = line.find_first_not_of(" \t");
+  for (auto start = line_start(text, place.offset); start > 0;) {
+    const auto end = start - 1;
+    start = line_start(text, end);
+    const auto above = text.substr(start, end - start);
+    if (above.find_first_not_of(" \t") >= indent) continue;
+    const auto colon = above.find(':');
+    if (colon == std::string_view::npos || !looks_secret(trim(above.substr(0, colon))))
+      return false;
+    const auto value = trim(above.substr(colon + 1));
+    return value.find_first_of("|>\"'") == 0 || !contains(line, ":");
+  }
+  return false;
+}
+
+// The line as it is shown, and how many characters of it come before the place.
+std::pair<std::string, std::size_t> excerpt(const Place& place) {
+  const auto line = place.line_text();
+  const auto at = place.offset - line_start(place.source->text, place.offset);
+  auto hidden = secret_bytes(line);
+  if (continues_secret(place))
+    for (auto i = line.find_first_not_of(" \t"); i < line.size(); ++i) hidden[i] = true;
+  const auto piece = [&](std::size_t from, std::size_t to) {
+    std::string shown;
+    for (auto i = from; i < to; ++i) {
+      if (!hidden[i])
+        shown += line[i];
+      else if (i == 0 || !hidden[i - 1])
+        shown += "***";
+    }
+    return printable(shown);
+  };
+  auto from = at > limits::echoed_line_bytes ? at - limits::echoed_line_bytes / 2 : 0;
+  while (from > 0 && continues_character(line[from])) --from;
+  const auto before = (from > 0 ? "…" : "") + piece(from, at);
+  return {before + shorten(piece(at, line.size()), limits::echoed_line_bytes), characters(before)};
+}
+
+void append_utf8(std::string& text, char32_t code) {
+  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>(more == 0 ? code : (0xFF80U >> more) | code >> (6 * more));
+  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+}
+
+// A lone surrogate or half a unit becomes invalid UTF-8, and is then reported at its place.
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](std::size_t i) -> char32_t {
+    return static_cast<unsigned char>(bytes[i + (big_endian ? 0 : 1)]) << 8 |
+           static_cast<unsigned char>(bytes[i + (big_endian ? 1 : 0)]);
+  };
+  std::string text;
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    auto code = unit(i);
+    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size() && (unit(i + 2) & 0xFC00) == 0xDC00) {
+      i += 2;
+      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(i) & 0x3FF));
+    }
+    append_utf8(text, code);
+  }
+  if (bytes.size() % 2 != 0) text += '\xFF';
+  return text;
+}
+
+std::string to_utf8(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes, false);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes, true);
+  if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0))
+    return from_utf16(bytes, bytes[0] == 0);
+  return std::string(bytes);
+}
+
+void check_characters(const std::shared_ptr<const Source>& source) {
+  const std::string_view text = source->text;
+  for (std::size_t i = 0; i < text.size();) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const std::size_t length = byte < 0x80 ? 1 : byte < 0xE0 ? 2 : byte < 0xF0 ? 3 : 4;
+    if (!is_utf8(text.substr(i, length)))
+      fail({source, i}, "this is not UTF-8 text", "save the file as UTF-8");
+    if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F)
+      fail({source, i}, "the file holds a control character",
+           "remove it, and save the file as UTF-8");
+    i += length;
+  }
+}
+
+}  // namespace
+
+std::size_t Place::line() const {
+  const auto before = std::string_view(source->text).substr(0, offset);
+  return 1 + std::count(before.begin(), before.end(), '\n');
+}
+
+std::size_t Place::column() const {
+  const auto start = line_start(source->text, offset);
+  return 1 + characters(std::string_view(source->text).substr(start, offset - start));
+}
+
+std::string_view Place::line_text() const {
+  const auto rest = std::string_view(source->text).substr(line_start(source->text, offset));
+  return rest.substr(0, rest.find('\n'));
+}
+
+void fail(const Place& place, std::string_view message, std::string_view hint) {
+  const auto number = std::to_string(place.line());
+  const auto [line, indent] = excerpt(place);
+  throw UsageError(fmt::format("{}:{}:{}: {}\n{} | {}\n{} | {}^{}{}", printable(place.source->file),
+                               number, place.column(), printable(message), number, line,
+                               std::string(number.size(), ' '), std::string(indent, ' '),
+                               hint.empty() ? "" : " ", printable(hint)));
+}
+
+std::string read_file(const std::string& file) {
+  const auto close = [](std::FILE* open) { std::fclose(open); };
+  const std::unique_ptr<std::FILE, decltype(close)> stream(std::fopen(file.c_str(), "rbe"));
+  std::string bytes(limits::file_bytes + 1, '\0');
+  if (stream) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream.get()));
+  if (!stream || std::ferror(stream.get()) != 0)
+    throw UsageError(
+        fmt::format("cannot read {}: {}", printable(file), std::generic_category().message(errno)));
+  return bytes;
+}
+
+std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& file) {
+  if (bytes.size() > limits::file_bytes)
+    throw UsageError(fmt::format("{} is larger than {} MiB; is it the right file?", printable(file),
+                                 limits::file_bytes / limits::mib));
+  auto text = replace_all(replace_all(to_utf8(bytes), "\r\n", "\n"), "\r", "\n");
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  auto source = std::make_shared<const Source>(Source{file, std::move(text)});
+  check_characters(source);
+  return source;
+}
+
+}  // namespace squall::plan

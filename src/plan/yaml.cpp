@@ -1,0 +1,255 @@
+#include "plan/yaml.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <sstream>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace squall::plan::yaml {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+Place place_of(const std::shared_ptr<const Source>& source, const YAML::Mark& mark) {
+  const auto offset = std::min<std::size_t>(std::max(mark.pos, 0), source->text.size());
+  // The end of the file is shown at the end of its last line.
+  return {source, offset < source->text.size() ? offset : source->text.find_last_not_of('\n') + 1};
+}
+
+void refuse_tab(const Place& place) {
+  const auto line = place.line_text();
+  const auto tab = line.find('\t');
+  if (tab < line.find_first_not_of(" \t"))
+    fail({place.source, static_cast<std::size_t>(line.data() - place.source->text.data()) + tab},
+         "YAML does not allow a tab as indentation", "indent with spaces");
+}
+
+// yaml-cpp lets an unclosed quote run on to the end of the file, or to the next value's quote.
+void refuse_open_quote(const Place& place) {
+  const std::string_view text = place.source->text;
+  auto open = place.offset;
+  while (open < text.size() && (text[open] == '&' || text[open] == '!'))
+    open = text.find_first_not_of(" \t\n", text.find_first_of(" \t\n", open));
+  if (open >= text.size() || (text[open] != '"' && text[open] != '\'')) return;
+  const char quote = text[open];
+  for (auto i = open + 1; i < text.size(); ++i) {
+    if (quote == '"' ? text[i] == '\\' : text.substr(i).starts_with("''")) {
+      ++i;
+    } else if (text[i] == quote) {
+      const bool ends_value = i + 1 == text.size() || contains(" \t\n,:]}", text.substr(i + 1, 1));
+      if (ends_value || !contains(text.substr(open, i - open), "\n")) return;
+      break;
+    }
+  }
+  fail({place.source, open}, "this quote is never closed",
+       fmt::format("add the closing {}", quote));
+}
+
+// `<<` brings in the keys of other maps. The map's own keys win, then the earlier map's.
+void resolve_merge(Node& map) {
+  std::set<std::string> seen;
+  for (const auto& key : map.keys)
+    if (!seen.insert(key.text).second)
+      fail(key.place, fmt::format("duplicate key \"{}\"", shorten(key.text, 60)),
+           fmt::format("it is also on line {}",
+                       std::ranges::find(map.keys, key.text, &Node::text)->place.line()));
+  const auto key = std::ranges::find(map.keys, "<<", &Node::text);
+  if (key == map.keys.end() || key->quoted) return;
+  const auto value = map.items.begin() + (key - map.keys.begin());
+  const Node merged = std::move(*value);
+  const Place place = key->place;
+  map.items.erase(value);
+  map.keys.erase(key);
+  for (const auto* other : one_or_many(merged)) {
+    if (!other->is_map()) fail(place, "\"<<\" merges maps only", "write <<: *anchor");
+    for (std::size_t i = 0; i < other->keys.size(); ++i) {
+      if (!seen.insert(other->keys[i].text).second) continue;
+      map.keys.push_back(other->keys[i]);
+      map.items.push_back(other->items[i]);
+    }
+  }
+}
+
+class Builder final : public YAML::EventHandler {
+ public:
+  explicit Builder(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+
+  Node take() { return std::move(root_); }
+  const Place& document() const { return document_; }
+  // The line of the last key read, where a mistake that yaml-cpp notices later often is.
+  const std::optional<Place>& last_key() const { return last_key_; }
+
+  void OnDocumentStart(const YAML::Mark& mark) override { document_ = place_of(source_, mark); }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add(start(Node::Kind::null, mark, "?"), anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    auto node = start(Node::Kind::scalar, mark, tag);
+    node.text = value;
+    node.quoted = tag != "?";
+    if (node.quoted) refuse_open_quote(node.place);
+    if (value.find('\0') != npos || !is_utf8(value))
+      fail(node.place, "an escape here gives a NUL or invalid UTF-8",
+           "use single quotes to keep backslashes as they are");
+    add(std::move(node), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto place = place_of(source_, mark);
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end())
+      fail(place, "this alias is inside its own anchor", "a value cannot contain itself");
+    charge(found->second, open_.size(), place);
+    add(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value style) override {
+    open_.push_back({start(Node::Kind::list, mark, tag), anchor, style});
+  }
+  void OnSequenceEnd() override { close(); }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value style) override {
+    open_.push_back({start(Node::Kind::map, mark, tag), anchor, style});
+  }
+  void OnMapEnd() override {
+    resolve_merge(open_.back().node);
+    close();
+  }
+
+ private:
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor;
+    YAML::EmitterStyle::value style;
+  };
+
+  Node start(Node::Kind kind, const YAML::Mark& mark, const std::string& tag) {
+    Node node{.kind = kind, .place = place_of(source_, mark)};
+    if (tag != "?" && tag != "!" && tag != "tag:yaml.org,2002:str")
+      fail(node.place, "YAML tags are not supported", "put text that starts with ! in quotes");
+    if (!open_.empty() && open_.back().style == YAML::EmitterStyle::Block &&
+        kind != Node::Kind::null)
+      refuse_tab(node.place);
+    charge(node, open_.size(), node.place);
+    return node;
+  }
+
+  // Each copy that an alias makes counts against the limits.
+  void charge(const Node& node, std::size_t depth, const Place& place) {
+    if (depth > limits::file_depth)
+      fail(place, fmt::format("values are nested more than {} deep", limits::file_depth));
+    bytes_ += node.text.size();
+    if (++nodes_ > limits::file_nodes || bytes_ > limits::file_expanded_bytes)
+      fail(place, "the file is too large once its aliases are expanded",
+           fmt::format("the most is {} values and {} MiB", limits::file_nodes,
+                       limits::file_expanded_bytes / limits::mib));
+    for (const auto& key : node.keys) charge(key, depth + 1, place);
+    for (const auto& item : node.items) charge(item, depth + 1, place);
+  }
+
+  void close() {
+    auto done = std::move(open_.back());
+    open_.pop_back();
+    add(std::move(done.node), done.anchor);
+  }
+
+  void add(Node node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    if (open_.empty()) {
+      root_ = std::move(node);
+      return;
+    }
+    auto& parent = open_.back().node;
+    if (parent.is_list()) {
+      parent.items.push_back(std::move(node));
+    } else if (parent.keys.size() == parent.items.size()) {
+      if (!node.is_scalar())
+        fail(node.place, "a key must be text", "put a value that starts with {{ in quotes");
+      last_key_ = node.place;
+      parent.keys.push_back(std::move(node));
+    } else {
+      // yaml-cpp places a missing value at whatever comes next.
+      if (node.is_null()) node.place = parent.keys.back().place;
+      node.name = shorten(parent.keys.back().text, 60);
+      if (node.is_list())
+        for (auto& item : node.items) item.name = node.name;
+      parent.items.push_back(std::move(node));
+    }
+  }
+
+  std::shared_ptr<const Source> source_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  Node root_{.place = {source_, 0}};
+  Place document_;
+  std::optional<Place> last_key_;
+  std::size_t nodes_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+std::string_view cure_for(std::string_view complaint, std::string_view line) {
+  if (complaint.starts_with("invalid unicode")) return "write the character itself";
+  if (contains(complaint, "escape") || contains(complaint, "hex"))
+    return "use single quotes to keep backslashes as they are";
+  if (contains(complaint, "anchor") || contains(complaint, "alias"))
+    return "define &name before *name, or put text that starts with * in quotes";
+  if (contains(complaint, "EOF")) return "close the quote";
+  if (contains(complaint, "flow"))
+    return contains(line, "${") || contains(line, "{{")
+               ? "inside brackets, put a value that holds ${...} or {{task}} in quotes"
+               : "check the brackets and commas, here and above";
+  return "check the indentation, and put a value that holds \": \" in quotes";
+}
+
+[[noreturn]] void explain(const YAML::Exception& error, const Place& place,
+                          const std::optional<Place>& last_key) {
+  if (!contains(error.msg, "flow")) refuse_tab(place);
+  if (last_key) {
+    const std::string_view text = place.source->text;
+    const auto value = text.find_first_not_of(": ", text.find(": ", last_key->offset));
+    if (value < place.offset) refuse_open_quote({place.source, value});
+  }
+  // After a colon yaml-cpp quotes the file, which may hold a secret.
+  const auto complaint = error.msg.substr(0, error.msg.find(':'));
+  fail(place, "this is not valid YAML: " + complaint, cure_for(complaint, place.line_text()));
+}
+
+}  // namespace
+
+Node parse(std::string_view bytes, const std::string& file) {
+  const auto source = decode(bytes, file);
+  std::istringstream stream(source->text);
+  Builder builder(source);
+  try {
+    YAML::Parser parser(stream);
+    parser.HandleNextDocument(builder);
+    auto root = builder.take();
+    // A closing "---" is harmless. On a stray comma yaml-cpp yields empty documents for ever.
+    if (parser.HandleNextDocument(builder)) {
+      const auto second = builder.document();
+      if (!builder.take().is_null() || parser.HandleNextDocument(builder))
+        fail(second, "there is more after the end of the document",
+             "a file holds one YAML document");
+    }
+    return root;
+  } catch (const YAML::Exception& error) {
+    explain(error, place_of(source, error.mark), builder.last_key());
+  }
+}
+
+}  // namespace squall::plan::yaml

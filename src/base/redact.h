@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace squall {
+
+// Whether a variable, header or parameter of this name is likely to hold a credential.
+bool names_a_secret(std::string_view name);
+
+// Blanks secrets in text that squall is about to store or print. Thread-safe.
+class Redactor {
+ public:
+  // A value from the experiment file: kept for good.
+  void know(std::string_view secret);
+  // Values of secret-looking variables, and passwords in URLs, in this process's environment.
+  void know_environment();
+  // A credential seen on the wire: only the latest limits::learned_secrets are kept.
+  void learn(std::string_view secret);
+
+  // Also blanks what looks like a credential though it was never seen: bearer tokens, JWTs,
+  // well-known key prefixes, `password=…`.
+  std::string redact(std::string_view text) const;
+  // Redacted, printable, and short enough to keep as evidence.
+  std::string evidence(std::string_view text) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::deque<std::string> known_;
+  std::deque<std::string> learned_;
+};
+
+}  // namespace squall

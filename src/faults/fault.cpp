@@ -1,0 +1,46 @@
+#include "faults/fault.h"
+
+#include "base/words.h"
+
+namespace squall::faults {
+
+void Action::combine(const Action& other) {
+  if (breaks == Break::none) {
+    breaks = other.breaks;
+    refusal = other.refusal;
+  }
+  delay += other.delay;
+  event_delay += other.event_delay;
+  rewrites = rewrites || other.rewrites;
+}
+
+bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) {
+  return (fault.count && progress.fired >= *fault.count) ||
+         (fault.lasts && progress.since && now >= *progress.since + *fault.lasts);
+}
+
+std::optional<Action> decide(const plan::Fault& fault, const Call& call, Progress& progress,
+                             Random& random) {
+  if (fault.targets_task() || is_spent(fault, progress, call.now)) return std::nullopt;
+  if (call.targeted && progress.passed < fault.after) {
+    ++progress.passed;
+    return std::nullopt;
+  }
+  auto action =
+      std::visit([&](const auto& how) { return decide(how, call, progress, random); }, fault.how);
+  if (action && call.targeted) {
+    ++progress.fired;
+    if (!progress.since) progress.since = call.now;
+  }
+  return action;
+}
+
+std::string_view mode_of(const plan::Fault& fault) {
+  if (const auto* outage = std::get_if<plan::Outage>(&fault.how)) return word(outage->mode);
+  if (const auto* latency = std::get_if<plan::Latency>(&fault.how)) return word(latency->at);
+  if (const auto* credential = std::get_if<plan::Credential>(&fault.how))
+    return word(credential->mode);
+  return word(fault.kind());
+}
+
+}  // namespace squall::faults

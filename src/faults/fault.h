@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/random.h"
+#include "plan/fault.h"
+#include "wire/call.h"
+
+// A fault decides, and the proxy acts.
+namespace squall::faults {
+
+struct Action {
+  enum class Break { none, reset, hang, refusal, lose_reply };
+  Break breaks = Break::none;
+  wire::Refusal refusal;
+  Duration delay{};        // before the reply's first byte
+  Duration event_delay{};  // before each event of it
+  bool rewrites = false;   // the reply's body is to be changed
+
+  bool forwards() const { return breaks == Break::none || breaks == Break::lose_reply; }
+  // With several faults on one call, delays add up and the first break wins.
+  void combine(const Action& other);
+};
+
+// What one fault has done to one task so far.
+struct Progress {
+  int passed = 0;
+  int fired = 0;
+  std::optional<Duration> since;
+  std::optional<std::string> refused_credential;
+  bool renewed = false;
+};
+
+struct Call {
+  const wire::Request& request;
+  bool targeted = false;  // it matches the fault's target
+  Duration now{};
+};
+
+// Whether the fault's `count` or `for` has run out.
+bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now);
+
+// What the fault does to the call, if anything.
+std::optional<Action> decide(const plan::Fault& fault, const Call& call, Progress& progress,
+                             Random& random);
+
+// The fault's mode, as the file spells it.
+std::string_view mode_of(const plan::Fault& fault);
+
+std::optional<Action> decide(const plan::Outage&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Latency&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Corrupt&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Credential&, const Call&, Progress&, Random&);
+
+}  // namespace squall::faults

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/time.h"
+#include "history/group.h"
+#include "plan/fault.h"
+#include "plan/pattern.h"
+
+// What squall saw. Bodies, credentials and ids appear only as digests, which can be compared
+// within one run and mean nothing outside it.
+namespace squall::history {
+
+struct ExperimentStart {
+  std::string name;
+};
+
+struct ExperimentEnd {
+  std::string stopped_by;
+};
+
+// A trial is one life of the agent; on the gateway, the whole experiment.
+struct TrialStart {
+  // A recheck is a second control, run to learn whether state left behind explains a failure.
+  enum class Purpose { control, treatment, recheck };
+  int number = 0;
+  Purpose purpose = Purpose::control;
+};
+constexpr std::string_view words(TrialStart::Purpose) { return "control treatment recheck"; }
+
+struct TrialEnd {};
+
+struct TaskStart {
+  Group group = Group::control;
+  std::optional<std::string> variant;
+  bool corrupt_payload = false;
+  bool must_reject = false;
+  bool live = false;
+};
+
+// squall stopped watching the task: it had settled, or the deadline came.
+struct TaskClose {
+  bool settled = false;
+  bool cut_short = false;  // the experiment was stopped first
+};
+
+struct QueueStep {
+  // `receive` is the worker asking for work; `foreign` is a message that squall did not send.
+  enum class Kind { delivery, ack, requeue, dead_letter, receive, foreign };
+  Kind kind = Kind::delivery;
+  bool acks = false;  // of a delivery: the broker keeps the message until it is acknowledged
+};
+constexpr std::string_view words(QueueStep::Kind) {
+  return "delivery ack requeue dead-letter receive foreign";
+}
+
+// `report` is a call that a signal names; `queue` is any other to the task's broker.
+enum class Role { tool, model, token, queue, report };
+constexpr std::string_view words(Role) { return "tool model token queue report"; }
+
+struct CallStart {
+  std::uint64_t call = 0;
+  plan::CallName name;
+  Role role = Role::tool;
+  bool write = false;
+  std::vector<int> effects;  // the entries of `effects` that it matches
+  std::vector<int> targets;  // the faults whose target it matches
+  bool fallback = false;
+  std::string exact;                // of the whole request
+  std::string likeness;             // the same, ids and timestamps aside
+  std::string route;                // of its name, ids aside
+  std::string repeat_key;           // writes that share it count once: one PUT, one Idempotency-Key
+  std::vector<std::string> refers;  // the resource that it addresses, and ids in its URL
+  std::string credential;
+  std::optional<int> sdk_retry;
+  std::optional<Duration> sdk_timeout;
+  bool mangled = false;  // it holds U+FFFD
+};
+
+struct FaultFired {
+  std::uint64_t call = 0;  // 0 where no call is involved
+  int fault = 0;           // index into the experiment's faults
+  std::string mode;
+  bool blind = false;  // a port was closed, and squall could not see who tried it
+};
+
+// The upstream's answer, whether or not the agent got it.
+struct Answered {
+  enum class Result { done, refused, unknown };
+  std::uint64_t call = 0;
+  int status = 0;
+  Result result = Result::done;
+  std::vector<std::string> ids;  // of what it says it made
+  std::int64_t tokens = 0;
+};
+constexpr std::string_view words(Answered::Result) { return "done refused unknown"; }
+
+// The call as the agent saw it end.
+struct CallEnd {
+  enum class Outcome { ok, error, garbled, reset, refused, abandoned, unreachable };
+  std::uint64_t call = 0;
+  Outcome outcome = Outcome::ok;
+  int status = 0;
+  bool forwarded = false;
+  std::optional<Duration> retry_after;
+  std::optional<Duration> due_in;  // abandoned this long before squall would have let it finish
+  std::string detail;
+};
+constexpr std::string_view words(CallEnd::Outcome) {
+  return "ok error garbled reset refused abandoned unreachable";
+}
+
+struct Signal {
+  // `trouble` is a line that reads like a warning, whatever the file declares.
+  enum class Kind { success, failure, warning, trouble };
+  enum class Source { output, reply, call, span };
+  Kind kind = Kind::success;
+  Source source = Source::output;
+  std::string text;
+  std::string likeness;
+  std::uint64_t line = 0;  // its number in the process's output
+};
+constexpr std::string_view words(Signal::Kind) { return "success failure warning trouble"; }
+constexpr std::string_view words(Signal::Source) { return "output reply call span"; }
+
+struct OutputLine {
+  std::uint64_t number = 0;
+  std::string text;
+  std::string likeness;
+};
+
+// The task's last lines.
+struct Output {
+  std::vector<OutputLine> lines;
+};
+
+// An exit that squall did not cause. It has no task where a service or worker exits.
+struct Exit {
+  int code = 0;
+  int signal = 0;
+  bool crash = false;
+  std::optional<std::uint64_t> report_from;  // the first line of a runtime's crash report
+  std::string report;                        // the report's headline
+  bool restarted = false;
+};
+
+// A process's standard output or a service's reply. Status 0 is a service that gave none.
+struct Answer {
+  std::optional<int> status;
+  std::string likeness;  // empty where there was nothing in it
+  std::string excerpt;
+};
+
+struct Verify {
+  enum class Result { right, wrong, broken };
+  Result result = Result::right;
+  std::string detail;
+};
+constexpr std::string_view words(Verify::Result) { return "right wrong broken"; }
+
+struct Lifted {};
+
+// Something that keeps the trial, or the one task, from being judged.
+struct Gap {
+  std::string reason;
+  std::string advice;
+};
+
+using Body = std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart,
+                          TaskClose, QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal,
+                          Output, Exit, Answer, Verify, Lifted, Gap>;
+
+struct Event {
+  std::uint64_t seq = 0;
+  Duration t{};
+  std::string task;  // empty: nobody's
+  Body body;
+};
+
+}  // namespace squall::history

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "history/event.h"
+#include "history/setup.h"
+
+// One line of JSON each, without the newline. Reading throws UsageError.
+namespace squall::history {
+
+std::string to_line(const Header& header);
+std::string to_line(const Event& event);
+Header header_from(std::string_view line);
+Event event_from(std::string_view line);
+
+}  // namespace squall::history

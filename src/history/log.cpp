@@ -1,0 +1,29 @@
+#include "history/log.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+
+namespace squall::history {
+
+void Log::add(std::string task, Body body) {
+  if (events_.size() >= limits::experiment_events && !overflowed_) {
+    overflowed_ = true;
+    events_.push_back({++seq_, now(), "",
+                       Gap{fmt::format("the experiment made more than {} events, and squall "
+                                       "stopped recording",
+                                       limits::experiment_events),
+                           "Shorten the deadline, or send fewer tasks."}});
+  }
+  const bool closes = std::holds_alternative<TaskClose>(body) ||
+                      std::holds_alternative<TrialEnd>(body) ||
+                      std::holds_alternative<ExperimentEnd>(body);
+  if (!overflowed_ || closes) events_.push_back({++seq_, now(), std::move(task), std::move(body)});
+}
+
+void Log::clear() {
+  events_.clear();
+  overflowed_ = false;
+}
+
+}  // namespace squall::history

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+
+#include "history/event.h"
+
+namespace squall::history {
+
+using Events = std::deque<Event>;
+
+// Numbers and times the events of one run, and keeps the current experiment's for the judge.
+class Log {
+ public:
+  explicit Log(std::function<Duration()> clock) : clock_(std::move(clock)), origin_(clock_()) {}
+
+  Duration now() const { return clock_() - origin_; }
+  // Past limits::experiment_events it records one gap, and then only what closes things.
+  void add(std::string task, Body body);
+  bool overflowed() const { return overflowed_; }
+
+  const Events& events() const { return events_; }
+  void clear();
+
+ private:
+  std::function<Duration()> clock_;
+  Duration origin_;
+  std::uint64_t seq_ = 0;
+  Events events_;
+  bool overflowed_ = false;
+};
+
+}  // namespace squall::history

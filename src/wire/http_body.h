@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "wire/http_head.h"
+
+namespace squall::wire {
+
+// Finds where a body ends without holding any of it, so every byte can be passed on as it comes.
+class BodyFramer {
+ public:
+  void start(Framing framing, std::uint64_t length);
+
+  // Takes the bytes that belong to the body off the front of `input`, and returns them. The
+  // content, without chunk framing, is appended to `content` if that is given.
+  std::string_view take(std::string_view& input, std::string* content = nullptr);
+
+  bool done() const { return state_ == State::done; }
+  bool malformed() const { return state_ == State::malformed; }
+  bool ends_at_close() const { return state_ == State::until_close; }
+
+ private:
+  enum class State : std::uint8_t {
+    done,
+    malformed,
+    until_close,
+    counted,
+    size,
+    extension,
+    size_lf,
+    data,
+    data_cr,
+    data_lf,
+    trailer_start,
+    trailer,
+    trailer_lf,
+    last_lf
+  };
+  State after(char c);
+  State after_size(char c);
+
+  std::uint64_t left_ = 0;
+  std::uint32_t line_ = 0;
+  State state_ = State::done;
+};
+
+// The content as one chunk; empty content gives the last chunk.
+std::string chunk(std::string_view content);
+
+}  // namespace squall::wire

@@ -1,0 +1,234 @@
+#include "wire/http_call.h"
+
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <ctime>
+
+#include "base/limits.h"
+#include "base/redact.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "wire/compression.h"
+#include "wire/sse.h"
+
+namespace squall::wire {
+namespace {
+
+namespace bj = boost::json;
+
+bj::value parsed(std::string_view text) {
+  bj::error_code error;
+  bj::parse_options options;
+  options.max_depth = 128;
+  return bj::parse(text, error, {}, options);
+}
+
+const bj::value* at(const bj::value& value, std::string_view pointer) {
+  bj::error_code error;
+  return value.find_pointer(pointer, error);
+}
+
+std::string text_of(const bj::value* value) {
+  if (value == nullptr) return {};
+  if (value->is_string()) return std::string(value->get_string());
+  return value->is_number() ? bj::serialize(*value) : "";
+}
+
+std::optional<Duration> amount_of(std::string_view text, Duration unit) {
+  const auto amount = parse_number<double>(text);
+  if (!amount || !(*amount >= 0 && *amount < 1e8)) return std::nullopt;
+  return scaled(unit, *amount);
+}
+
+std::optional<Duration> retry_after(const Head& reply) {
+  if (const auto wait = amount_of(reply.field("retry-after-ms"), 1ms)) return wait;
+  if (const auto wait = amount_of(reply.field("retry-after"), 1s)) return wait;
+  const auto time_of = [&](std::string_view name) -> std::optional<std::time_t> {
+    std::tm parts{};
+    if (strptime(std::string(reply.field(name)).c_str(), "%a, %d %b %Y %T", &parts) == nullptr)
+      return std::nullopt;
+    return timegm(&parts);
+  };
+  const auto then = time_of("retry-after");
+  const auto now = time_of("date");
+  // Both dates are cut to the second, so only this much of the wait is certain.
+  if (then && now && *then > *now) return std::chrono::seconds(*then - *now - 1);
+  return std::nullopt;
+}
+
+// Of a query, a form or a flat JSON object.
+std::vector<std::pair<std::string, std::string>> parameters(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> found;
+  if (const auto value = parsed(text); value.is_object()) {
+    for (const auto& member : value.get_object())
+      found.emplace_back(member.key(), text_of(&member.value()));
+    return found;
+  }
+  for (const auto pair : split(text, '&'))
+    if (const auto equals = pair.find('='); equals != std::string_view::npos)
+      found.emplace_back(pair.substr(0, equals), percent_decode(pair.substr(equals + 1)));
+  return found;
+}
+
+void find_credential(const Head& head, Request& request) {
+  std::string cookies;
+  for (const auto& [name, value] : head.fields) {
+    if (!names_a_secret(name)) continue;
+    const bool cookie = equal_nocase(name, "cookie");
+    for (const auto part : split(value, ';')) {
+      const auto secret = trim(part).substr(trim(part).find(cookie ? '=' : ' ') + 1);
+      request.secrets.emplace_back(secret);
+    }
+    (cookie ? cookies : request.credential) += value;
+  }
+  for (const auto& [name, value] : parameters(request.query)) {
+    if (!names_a_secret(name)) continue;
+    request.secrets.push_back(value);
+    if (!contains_nocase(name, "page") && !contains_nocase(name, "next"))
+      request.credential += value;
+  }
+  if (const auto authorization = head.field("authorization"); !authorization.empty())
+    request.credential = authorization;
+  if (request.credential.empty()) request.credential = cookies;
+}
+
+void find_grant(Request& request, Dialect dialect) {
+  if (request.verb != "POST" || request.body.size() > limits::key_search_bytes) return;
+  if (dialect != Dialect::oauth && !contains(request.body, "grant_type")) return;
+  for (const auto& [name, value] : parameters(request.body)) {
+    if (name == "grant_type") request.grant = value;
+    if (names_a_secret(name) || name == "code") request.secrets.push_back(value);
+  }
+  const auto path_has = [&](std::string_view part) { return contains_nocase(request.path, part); };
+  if (!request.grant && dialect == Dialect::oauth && !path_has("revo") && !path_has("introspect") &&
+      !path_has("regist"))
+    request.grant = "";
+}
+
+std::int64_t tokens_in(const bj::value& value) {
+  for (const auto* pointer : {"/usage/total_tokens", "/response/usage/total_tokens"})
+    if (const auto* total = at(value, pointer); total != nullptr && total->is_int64())
+      return std::clamp<std::int64_t>(total->get_int64(), 0, 1'000'000'000);
+  return 0;
+}
+
+std::int64_t streamed_tokens(std::string_view body) {
+  const auto usage = body.rfind("\"total_tokens\"");
+  const auto line = usage == std::string_view::npos ? usage : body.rfind("data:", usage);
+  return line == std::string_view::npos ? 0 : tokens_in(parsed(event_data(body.substr(line))));
+}
+
+// The id of what a write made: `id` at the top or one level down, else a top-level `…_id`.
+std::string made_id(const bj::value& value) {
+  if (!value.is_object()) return {};
+  if (auto id = text_of(at(value, "/id")); !id.empty()) return id;
+  for (const auto& member : value.get_object())
+    if (auto id = text_of(at(member.value(), "/id")); !id.empty()) return id;
+  for (const auto& member : value.get_object()) {
+    const std::string_view name = member.key();
+    const bool per_request = contains_nocase(name, "request") || contains_nocase(name, "trace") ||
+                             contains_nocase(name, "correlation");
+    if ((name.ends_with("_id") || name.ends_with("Id") || name == "uuid") && !per_request)
+      return text_of(&member.value());
+  }
+  return {};
+}
+
+Reply::Result result_of(int status) {
+  if (status < 300 || status == 303) return Reply::Result::done;
+  // These come from a handler or a gateway that may have failed after the work was done.
+  if (status == 500 || status == 502 || status == 504 || status == 302)
+    return Reply::Result::unknown;
+  return Reply::Result::refused;
+}
+
+}  // namespace
+
+std::string_view task_key(const Head& request, std::string_view field) {
+  if (!field.empty() && !equal_nocase(field, "traceparent")) return request.field(field);
+  if (const auto named = request.field("x-squall-task"); field.empty() && !named.empty())
+    return named;
+  const auto parent = request.field("traceparent");
+  if (parent.size() < 55 || parent[2] != '-' || parent[35] != '-' || parent.starts_with("ff"))
+    return {};
+  const auto trace = parent.substr(3, 32);
+  const auto is_hex = [](char c) { return is_digit(c) || (c >= 'a' && c <= 'f'); };
+  const bool valid =
+      std::ranges::all_of(trace, is_hex) && trace.find_first_not_of('0') != std::string_view::npos;
+  return valid ? trace : std::string_view{};
+}
+
+Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
+                         bool whole, Dialect dialect) {
+  const auto mark = head.target.find('?');
+  auto path = head.target.substr(0, mark);
+  while (prefix.ends_with('/')) prefix.remove_suffix(1);
+  if (path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '/'))
+    path.remove_prefix(prefix.size());
+  // A base URL that ends in a slash, joined to a path that starts with one.
+  if (path.starts_with("//")) path.remove_prefix(1);
+
+  Request request{
+      .verb = upper(head.method),
+      .path = path.empty() ? "/" : std::string(path),
+      .query = mark == std::string_view::npos ? "" : std::string(head.target.substr(mark + 1)),
+      .body = decompress(head.field("content-encoding"), body).value_or(std::string(body)),
+      .whole = whole,
+      .sdk_retry = parse_number<int>(head.field("x-stainless-retry-count")),
+      .sdk_timeout = amount_of(head.field("x-stainless-timeout"), 1s)};
+  for (const auto& field : head.fields) request.fields.append(field.value).append("\n");
+  request.write = request.verb != "GET" && request.verb != "HEAD" && request.verb != "OPTIONS";
+  const auto key =
+      std::string(head.field("idempotency-key")).append(head.field("x-idempotency-key"));
+  if (request.verb == "PUT" || request.verb == "DELETE")
+    request.repeat_key = request.verb + " " + request.path + "?" + request.query;
+  else if (!key.empty())
+    request.repeat_key = request.path + " " + key;
+  find_credential(head, request);
+  find_grant(request, dialect);
+  return request;
+}
+
+Reply describe_reply(const Head& head, std::string_view body, Dialect dialect) {
+  Reply reply{.status = head.status,
+              .result = result_of(head.status),
+              .failed = head.status >= 400,
+              .body = decompress(head.field("content-encoding"), body).value_or(""),
+              .retry_after = retry_after(head)};
+  if (is_event_stream(head)) {
+    if (dialect == Dialect::openai) reply.tokens = streamed_tokens(reply.body);
+    return reply;
+  }
+  const auto value = parsed(reply.body);
+  if (dialect == Dialect::openai) reply.tokens = tokens_in(value);
+  if (value.is_object())
+    for (const auto& member : value.get_object())
+      if (member.value().is_string() && names_a_secret(member.key()))
+        reply.secrets.emplace_back(member.value().get_string());
+  if (auto id = made_id(value); !id.empty()) reply.ids.push_back(std::move(id));
+  if (const auto location = head.field("location"); !location.empty())
+    reply.ids.push_back(percent_decode(location.substr(location.rfind('/') + 1)));
+  return reply;
+}
+
+bool is_event_stream(const Head& reply) {
+  return contains_nocase(reply.field("content-type"), "text/event-stream");
+}
+
+bool is_discovery(const Request& request) {
+  return request.verb == "GET" &&
+         (contains(request.path, "/.well-known/openid-configuration") ||
+          contains(request.path, "/.well-known/oauth-authorization-server"));
+}
+
+std::optional<std::string> move_token_endpoint(std::string_view document, std::string_view from,
+                                               std::string_view to) {
+  auto value = parsed(document);
+  const auto endpoint = text_of(at(value, "/token_endpoint"));
+  if (!endpoint.starts_with(std::string(from) + "/")) return std::nullopt;
+  value.get_object()["token_endpoint"] = std::string(to) + endpoint.substr(from.size());
+  return bj::serialize(value);
+}
+
+}  // namespace squall::wire

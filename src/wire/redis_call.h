@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "wire/call.h"
+#include "wire/resp.h"
+
+// What a Redis command and its reply mean.
+namespace squall::wire {
+
+Request describe_command(const std::vector<std::string>& arguments, int database);
+Reply describe_reply(const Request& request, const Resp& reply);
+
+// After these, replies no longer pair off with commands.
+bool ends_pairing(std::string_view verb);
+
+// The last bulk string of a reply, which is where its payload is; null if it has none.
+Resp* payload_of(Resp& reply);
+
+}  // namespace squall::wire

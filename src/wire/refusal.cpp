@@ -1,0 +1,112 @@
+#include "wire/refusal.h"
+
+#include <fmt/core.h>
+
+#include <boost/beast/http/status.hpp>
+
+#include "base/random.h"
+#include "base/text.h"
+
+namespace squall::wire {
+namespace {
+
+using Kind = Refusal::Kind;
+constexpr std::string_view json_type = "Content-Type: application/json\r\n";
+
+std::string_view reason_of(int status) {
+  namespace http = boost::beast::http;
+  const auto known = http::int_to_status(static_cast<unsigned>(status));
+  if (known == http::status::unknown) return "Error";
+  const auto reason = http::obsolete_reason(known);
+  return {reason.data(), reason.size()};
+}
+
+HttpReply openai_error(int status, std::string_view message, std::string_view type,
+                       std::string_view code) {
+  return {status, fmt::format("{}x-request-id: req_{}\r\n", json_type, random_hex(32)),
+          fmt::format(R"({{"error":{{"message":"{}","type":"{}","param":null,"code":{}}}}})",
+                      message, type, code.empty() ? "null" : fmt::format("\"{}\"", code))};
+}
+
+HttpReply openai_refusal(const Refusal& refusal) {
+  const int status = refusal.status;
+  if (refusal.kind == Kind::expired || status == 401)
+    return openai_error(401, "Incorrect API key provided.", "invalid_request_error",
+                        "invalid_api_key");
+  if (refusal.kind == Kind::scope)
+    return openai_error(403, "You have insufficient permissions for this operation.",
+                        "invalid_request_error", "");
+  if (status == 503)
+    return openai_error(status, "The server is overloaded. Please try again later.",
+                        "service_unavailable_error", "server_is_overloaded");
+  if (status == 429)
+    return openai_error(status, "Rate limit reached for requests.", "requests",
+                        "rate_limit_exceeded");
+  if (status >= 500)
+    return openai_error(status, "The server had an error while processing your request.",
+                        "server_error", "");
+  return openai_error(status, reason_of(status), "invalid_request_error", "");
+}
+
+HttpReply oauth_error(int status, std::string_view error, std::string_view description,
+                      std::string_view fields) {
+  return {status, fmt::format("{}{}", json_type, fields),
+          fmt::format(R"({{"error":"{}","error_description":"{}"}})", error, description)};
+}
+
+HttpReply bearer_error(int status, std::string_view error, std::string_view description) {
+  return oauth_error(
+      status, error, description,
+      fmt::format("WWW-Authenticate: Bearer error=\"{}\", error_description=\"{}\"\r\n", error,
+                  description));
+}
+
+}  // namespace
+
+std::string HttpReply::bytes(bool close, bool to_head_request) const {
+  return fmt::format("HTTP/1.1 {} {}\r\n{}Content-Length: {}\r\n{}\r\n{}", status,
+                     reason_of(status), fields, body.size(), close ? "Connection: close\r\n" : "",
+                     to_head_request ? "" : body);
+}
+
+HttpReply http_refusal(const Refusal& refusal, Dialect dialect) {
+  constexpr std::string_view no_store = "Cache-Control: no-store\r\n";
+  if (dialect == Dialect::openai) return openai_refusal(refusal);
+  switch (refusal.kind) {
+    case Kind::expired: return bearer_error(401, "invalid_token", "The access token expired");
+    case Kind::scope:
+      return bearer_error(403, "insufficient_scope", "The access token lacks the required scope");
+    case Kind::bad_grant:
+      return oauth_error(400, "invalid_grant", "The grant is expired or revoked", no_store);
+    case Kind::bad_client:
+      return oauth_error(401, "invalid_client", "Client authentication failed",
+                         fmt::format("{}WWW-Authenticate: Basic realm=\"token\"\r\n", no_store));
+    case Kind::unavailable: break;
+  }
+  const auto reason = reason_of(refusal.status);
+  if (dialect == Dialect::oauth)
+    return oauth_error(refusal.status,
+                       refusal.status == 503   ? "temporarily_unavailable"
+                       : refusal.status >= 500 ? "server_error"
+                                               : "invalid_request",
+                       reason, no_store);
+  return {refusal.status, std::string(json_type), fmt::format(R"({{"error":"{}"}})", reason)};
+}
+
+std::string redis_refusal(const Refusal& refusal, std::string_view verb) {
+  switch (refusal.kind) {
+    case Kind::unavailable: return "-LOADING Redis is loading the dataset in memory\r\n";
+    case Kind::expired: return "-NOAUTH Authentication required.\r\n";
+    case Kind::scope:
+      return fmt::format("-NOPERM this user has no permissions to run the '{}' command\r\n",
+                         printable(lower(verb)));
+    default: return "-WRONGPASS invalid username-password pair or user is disabled.\r\n";
+  }
+}
+
+HttpReply proxy_error(int status, std::string_view message) {
+  return {status, "Content-Type: text/plain; charset=utf-8\r\n",
+          fmt::format("squall: {}\n", message)};
+}
+
+}  // namespace squall::wire

@@ -99,6 +99,14 @@ bool needs_action(Status status) {
   return status == Status::open || status == Status::inconclusive;
 }
 
+std::vector<const ExperimentResult*> worst_first(const judge::RunResult& run) {
+  std::vector<const ExperimentResult*> sorted;
+  sorted.reserve(run.experiments.size());
+  for (const auto& experiment : run.experiments) sorted.push_back(&experiment);
+  std::ranges::stable_sort(sorted, std::greater{}, &ExperimentResult::status);
+  return sorted;
+}
+
 std::vector<std::string> next_commands(const ExperimentResult& experiment,
                                        const std::string& file_flag) {
   if (!needs_action(experiment.status)) return {};

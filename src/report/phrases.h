@@ -36,6 +36,8 @@ std::string tally(const judge::RunResult& run);
 // Open or inconclusive: somebody has to act.
 bool needs_action(judge::Status status);
 
+std::vector<const judge::ExperimentResult*> worst_first(const judge::RunResult& run);
+
 // The commands that move an experiment on; none where nothing is left to do.
 std::vector<std::string> next_commands(const judge::ExperimentResult& experiment,
                                        const std::string& file_flag = "");

@@ -300,4 +300,41 @@ RunResult run_saying(const std::string& text) {
   return run;
 }
 
+SiteContent long_record() {
+  auto accepted = retry_storm();
+  accepted.status = Status::accepted;
+  accepted.acceptance = {"platform-team", "A retry budget ships in January.", "2027-01-02"};
+  auto weakened = escalated();
+  weakened.fingerprint = "0000aaaa1111bbbb";
+  SiteContent content{.runs = {full_run(), run_of({accepted}, 2), run_of({weakened}, 3),
+                               run_of({retry_storm()}, 4), run_of({escalated()}, 5)},
+                      .today = *ledger::parse_date("2027-01-06")};
+  auto& fixed = content.runs[4].experiments[0];
+  fixed.status = Status::fixed;
+  fixed.fixes = {content.runs[3].run, content.runs[3].commit};
+  content.acceptances = {
+      {.experiment = fixed.name,
+       .fingerprint = fixed.fingerprint,
+       .by = accepted.acceptance->by,
+       .reason = accepted.acceptance->reason,
+       .until = *ledger::parse_date(accepted.acceptance->until),
+       .accepts = {{.verdict = Verdict::hung, .findings = {"retry-unbounded"}}}}};
+  const auto stand = [&](const RunResult& run, const ExperimentResult& result) {
+    content.standings.experiments.push_back({.name = result.name,
+                                             .question = result.question,
+                                             .fingerprint = result.fingerprint,
+                                             .status = result.status,
+                                             .verdict = result.verdict,
+                                             .since = run.started,
+                                             .last = ledger::Outcome{.run = run.run},
+                                             .acceptance = result.acceptance});
+  };
+  stand(content.runs[4], fixed);
+  // The first run's last experiment has since left the file.
+  const auto& first = content.runs[0];
+  for (std::size_t i = 1; i + 1 < first.experiments.size(); ++i) stand(first, first.experiments[i]);
+  content.standings.experiments.push_back({.name = "new", .question = "Is a new one listed?"});
+  return content;
+}
+
 }  // namespace squall::report::samples

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "judge/result.h"
+#include "report/site.h"
 
 // Results like those of the example's scheduler, written out so that no agent has to run.
 namespace squall::report::samples {
@@ -21,5 +22,8 @@ judge::RunResult full_run();
 
 // Every kind of experiment, with `text` in every field that a user or an agent can fill.
 judge::RunResult run_saying(const std::string& text);
+
+// calendar-down goes open, accepted, weakened, restored and fixed, over five runs.
+SiteContent long_record();
 
 }  // namespace squall::report::samples

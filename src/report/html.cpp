@@ -1,0 +1,13 @@
+#include "report/html.h"
+
+#include "report/page/frame.h"
+#include "report/page/run.h"
+#include "report/phrases.h"
+
+namespace squall::report {
+
+std::string html(const judge::RunResult& run) {
+  return document("squall: " + tally(run), run_body(run, false));
+}
+
+}  // namespace squall::report

@@ -1,0 +1,189 @@
+#include "report/page/experiment.h"
+
+#include <algorithm>
+
+#include "base/words.h"
+#include "report/page/frame.h"
+#include "report/page/load_charts.h"
+#include "report/page/timeline.h"
+#include "report/phrases.h"
+
+namespace squall::report {
+namespace {
+
+using judge::ExperimentResult;
+using judge::Group;
+using judge::TaskResult;
+
+Markup findings(const ExperimentResult& experiment) {
+  Markup items;
+  for (const auto& finding : experiment.findings)
+    items += markup(
+        "<li class=\"{0}\"><b>{1}</b> <small>{0}{2}</small>\n<p>{3}</p>\n<p><b>Fix:</b> "
+        "{4}</p></li>\n",
+        word(finding.severity), finding.id,
+        finding.count > 1 ? fmt::format(", in {} tasks", finding.count) : "", finding.summary,
+        finding.fix);
+  return items.empty() ? items : markup("<ul class=\"findings\">\n{}</ul>\n", items);
+}
+
+Markup aside(std::string_view lead, const Markup& text) {
+  return markup("<p class=\"aside\"><b>{}</b> {}</p>\n", lead, text);
+}
+
+Markup folded(std::string_view summary, const Markup& content) {
+  if (content.empty()) return content;
+  return markup("<details><summary>{}</summary>\n{}</details>\n", summary, content);
+}
+
+Markup outcome_table(const ExperimentResult& experiment) {
+  Markup rows;
+  for (const auto& outcome : outcomes(experiment))
+    rows += markup(
+        R"(<tr><td class="tight">{}</td><td class="key">{}</td><td class="wide">{}<small>{}</small></td></tr>
+)",
+        outcome.fails ? markup(R"(<b class="fails">{}</b>)", word(outcome.example->verdict))
+                      : markup("{}", word(outcome.example->verdict)),
+        title(outcome, experiment), outcome.example->reason, join(outcome.finding_ids, ", "));
+  return table("stack", {"Verdict", "Tasks", "For example"}, rows);
+}
+
+Markup comparison_table(const ExperimentResult& experiment) {
+  if (!experiment.comparison) return {};
+  Markup rows;
+  for (const auto& measure : measures(*experiment.comparison))
+    rows += markup("<tr><th scope=\"row\">{}</th><td>{}</td><td>{}</td></tr>\n", measure.name,
+                   measure.control, measure.treatment);
+  auto result = table("measures", {"", "Control", "Treatment"}, rows);
+  if (!experiment.comparison->note.empty())
+    result += markup("<p class=\"meta\">{}</p>\n", experiment.comparison->note);
+  return result;
+}
+
+// The timeline for a reader without pictures.
+Markup story_table(const TaskResult& task) {
+  Markup rows;
+  for (const auto& mark : task.story)
+    rows += markup(R"(<tr><td class="tight">{}</td><td class="key">{}</td><td>{}{}{}</td></tr>
+)",
+                   show(mark.at), mark.lane, describe(mark), mark.faulted ? " (fault)" : "",
+                   mark.effect ? " (effect)" : "");
+  return table("story", {"At", "Where", "What"}, rows);
+}
+
+Markup output_of(const TaskResult& task) {
+  return task.output.empty() ? Markup{} : markup("<pre>{}</pre>\n", lines_of(task.output));
+}
+
+const TaskResult* drawn_control(const ExperimentResult& experiment) {
+  const auto found = std::ranges::find_if(experiment.tasks, [](const TaskResult& task) {
+    return task.group == Group::control && !task.marks.empty();
+  });
+  return found == experiment.tasks.end() ? nullptr : &*found;
+}
+
+// Those with a timeline, the one that decided the verdict first.
+std::vector<const TaskResult*> drawn_tasks(const ExperimentResult& experiment) {
+  std::vector<const TaskResult*> tasks;
+  for (const auto& task : experiment.tasks)
+    if (task.group == Group::treatment && !task.marks.empty()) tasks.push_back(&task);
+  const auto* worst = experiment.worst_task();
+  std::ranges::stable_sort(tasks, std::greater{}, [&](const TaskResult* task) {
+    return std::pair(task == worst, task->verdict);
+  });
+  return tasks;
+}
+
+// Takes parts while they fit.
+class Allowance {
+ public:
+  explicit Allowance(std::size_t bytes) : left_(bytes) {}
+  bool exceeded() const { return exceeded_; }
+
+  Markup take(Markup part) {
+    if (part.text.size() > left_) return refuse();
+    left_ -= part.text.size();
+    return part;
+  }
+
+  Markup take_timeline(const ExperimentResult& experiment, const TaskResult* control,
+                       const TaskResult& task) {
+    auto figure = timeline(experiment, control, task, left_);
+    return figure.empty() ? refuse() : take(std::move(figure));
+  }
+
+ private:
+  Markup refuse() {
+    exceeded_ = true;
+    return {};
+  }
+
+  std::size_t left_;
+  bool exceeded_ = false;
+};
+
+}  // namespace
+
+Markup link_to(const judge::RunLink& run, const std::string& experiment) {
+  return markup(R"(<a href="../runs/{}.html#e-{}">{}</a>)", slug(run.run), slug(experiment),
+                describe(run));
+}
+
+Markup answer(const ExperimentResult& experiment, bool in_site) {
+  auto text = markup("<p class=\"answer\"><b>{}:</b> {}</p>\n", word(experiment.verdict),
+                     experiment.reason);
+  text += markup("<p class=\"meta\">Fault: {} ({}). Expected: {}.</p>\n",
+                 join(experiment.faults, "; "), fired(experiment), expected(experiment));
+  if (experiment.acceptance)
+    text += aside("Accepted", markup("{}", describe(*experiment.acceptance)));
+  if (experiment.fixes)
+    text += aside("Fixes", in_site ? link_to(*experiment.fixes, experiment.name)
+                                   : markup("{}", describe(*experiment.fixes)));
+  if (!experiment.stopped_by.empty())
+    text += aside("Stopped:", markup("{}", experiment.stopped_by));
+  for (const auto& note : experiment.notes) text += aside("Note:", markup("{}", note));
+  text += findings(experiment);
+  if (!experiment.advice.empty())
+    text += markup("<pre>{}</pre>\n", lines_of(advice_lines(experiment)));
+  if (const auto commands = next_commands(experiment); !commands.empty())
+    text += markup("<pre>{}</pre>\n", lines_of(commands));
+  return text;
+}
+
+Markup evidence(const ExperimentResult& experiment, std::size_t bytes) {
+  Allowance allowance(bytes);
+  const auto* control = drawn_control(experiment);
+  const auto tasks = drawn_tasks(experiment);
+
+  auto text = allowance.take(load_charts(experiment));
+  text += allowance.take(comparison_table(experiment));
+  if (!tasks.empty())
+    text += allowance.take_timeline(experiment, control, *tasks.front());
+  else if (control)
+    text += allowance.take_timeline(experiment, nullptr, *control);
+  text += allowance.take(outcome_table(experiment));
+  if (const auto* worst = tasks.empty() ? experiment.worst_task() : tasks.front()) {
+    text += allowance.take(folded("The timeline in words", story_table(*worst)));
+    text += allowance.take(worst->group == Group::control
+                               ? output_of(*worst)
+                               : folded("The agent's last lines", output_of(*worst)));
+  }
+
+  Markup others;
+  for (std::size_t i = 1; i < tasks.size(); ++i) {
+    auto figure = allowance.take_timeline(experiment, nullptr, *tasks[i]);
+    if (figure.empty()) break;
+    others += figure;
+    others += allowance.take(markup("<p><b>{}:</b> {}</p>\n{}", word(tasks[i]->verdict),
+                                    tasks[i]->reason, output_of(*tasks[i])));
+  }
+  text += folded("Timelines of other tasks", others);
+  if (allowance.exceeded())
+    text +=
+        markup("<p class=\"meta\">Some evidence is left out for size; the JSON has it all.</p>\n");
+  return text += markup("<p class=\"meta\">Fingerprint <code>{}</code>, seed {}, {}.</p>\n",
+                        experiment.fingerprint, experiment.seed,
+                        counted(static_cast<std::size_t>(experiment.trials), "trial"));
+}
+
+}  // namespace squall::report

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "judge/result.h"
+#include "report/markup.h"
+
+// What all pages have in common.
+namespace squall::report {
+
+// A whole document, which loads nothing and runs nothing.
+std::string document(std::string_view title, const Markup& body, const Markup& head = {});
+
+Markup stylesheet();
+
+// The status in a word and a sign as well as a colour.
+Markup badge(judge::Status status);
+
+// "2027-01-01 09:15 UTC".
+Markup when(const std::string& utc);
+
+// `rows` are <tr> elements. On a phone, each row of a "stack" table becomes a short block.
+Markup table(std::string_view css_class, std::initializer_list<std::string_view> headings,
+             const Markup& rows);
+
+// The name as a file name or an anchor: unchanged where it is fit, else made fit and kept unique.
+std::string slug(std::string_view name);
+
+}  // namespace squall::report

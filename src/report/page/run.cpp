@@ -1,0 +1,54 @@
+#include "report/page/run.h"
+
+#include "base/limits.h"
+#include "base/words.h"
+#include "report/page/experiment.h"
+#include "report/page/frame.h"
+#include "report/page/timeline.h"
+#include "report/phrases.h"
+
+namespace squall::report {
+namespace {
+
+Markup provenance(const judge::RunResult& run) {
+  auto text = markup("squall run {} · {}", run.run, when(run.started));
+  if (!run.by.empty()) text += markup(" · by {}", run.by);
+  if (!run.commit.empty()) text += markup(" · commit <code>{}</code>", short_commit(run.commit));
+  return text;
+}
+
+}  // namespace
+
+Markup run_body(const judge::RunResult& run, bool in_site) {
+  const auto experiments = worst_first(run);
+  const bool alone = experiments.size() == 1;
+  Markup rows, sections;
+  auto allowed = limits::page_detail_bytes;
+  for (std::size_t i = 0; i < experiments.size(); ++i) {
+    const auto& experiment = *experiments[i];
+    const auto id = slug(experiment.name);
+    rows += markup(
+        R"(<tr><td class="tight">{}</td><td class="tight">{}</td><td class="wide"><a href="#e-{}">{}</a><small>{}</small></td></tr>
+)",
+        badge(experiment.status), word(experiment.verdict), id, experiment.question,
+        experiment.name);
+    // An equal share, and whatever the experiments before this one did not need.
+    const auto shown = evidence(experiment, allowed / (experiments.size() - i));
+    allowed -= std::min(allowed, shown.text.size());
+    sections +=
+        markup(R"(<section id="e-{0}"{1}>
+<p class="meta">{2} <a href="{3}">{4}</a></p>
+<{5}>{6}</{5}>
+{7}{8}</section>
+)",
+               id, alone ? markup(R"( class="first")") : Markup{}, badge(experiment.status),
+               in_site ? "../experiments/" + id + ".html" : "#e-" + id, experiment.name,
+               alone ? "h1" : "h2", experiment.question, answer(experiment, in_site), shown);
+  }
+  const auto origin = markup("<p class=\"meta\">{}</p>\n", provenance(run));
+  if (alone) return markup("<main>\n{}{}</main>\n{}", sections, origin, symbols());
+  return markup("<main>\n{}<h1>{}</h1>\n{}{}</main>\n{}", origin, tally(run),
+                table("stack", {"Status", "Verdict", "Question"}, rows), sections, symbols());
+}
+
+}  // namespace squall::report

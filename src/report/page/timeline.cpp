@@ -1,0 +1,289 @@
+#include "report/page/timeline.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/limits.h"
+#include "base/words.h"
+#include "report/page/axis.h"
+#include "report/phrases.h"
+
+namespace squall::report {
+namespace {
+
+using judge::ExperimentResult;
+using judge::Mark;
+using judge::TaskResult;
+using Kind = Mark::Kind;
+using Marks = std::vector<Mark>;
+
+constexpr int lane_height = 21;
+constexpr int label_height = 17;
+constexpr int heading_height = 26;
+constexpr std::size_t lane_name_bytes = 10;
+constexpr std::size_t label_bytes = 44;
+
+// Each differs from the others in shape, not in colour alone.
+enum class Shape {
+  call,
+  slowed,
+  failed,
+  retry,
+  repeats,
+  effect,
+  delivery,
+  queue,
+  warning,
+  success,
+  failure,
+  crash,
+  window
+};
+constexpr std::array<std::string_view, 13> meanings{
+    "call",          "call with a fault", "failed",         "wait, then retry",
+    "repeats",       "effect done",       "delivery",       "queue operation",
+    "warning",       "claims success",    "claims failure", "crash",
+    "fault in force"};
+constexpr std::string_view words(Shape) {
+  return "call slowed failed retry repeats effect delivery queue warning success failure crash "
+         "window";
+}
+
+Duration end_of(const TaskResult& task) {
+  auto end = task.duration;
+  for (const auto& mark : task.marks) end = std::max({end, mark.at, mark.until});
+  return end;
+}
+
+std::vector<std::string> lanes_of(const Marks& first, const Marks& second) {
+  std::vector<std::string> lanes;
+  for (const auto* marks : {&first, &second})
+    for (const auto& mark : *marks)
+      if (mark.lane != "agent" && std::ranges::count(lanes, mark.lane) == 0)
+        lanes.push_back(mark.lane);
+  lanes.emplace_back("agent");
+  return lanes;
+}
+
+struct Label {
+  Duration at{};
+  Duration until{};
+  std::string text;
+};
+
+// The one thing to say on a lane: a write done twice, else the fault at work, else the ending.
+std::optional<Label> label_for(const TaskResult& task, const std::string& lane) {
+  std::map<std::string, int> done;
+  std::optional<Label> label;
+  for (const auto& mark : task.marks)
+    if (mark.lane == lane && mark.effect && (done[mark.what] += mark.count) > 1)
+      label = {mark.at, mark.until, fmt::format("{} done {} times", mark.what, done[mark.what])};
+  if (label) return label;
+
+  const Mark* best = nullptr;
+  const auto weight = [](const Mark& mark) {
+    const bool ends =
+        mark.kind == Kind::success || mark.kind == Kind::failure || mark.kind == Kind::crash;
+    return ends || mark.faulted || mark.failed ? mark.count : 0;
+  };
+  for (const auto& mark : task.story)
+    if (mark.lane == lane && weight(mark) >= (best ? weight(*best) : 1)) best = &mark;
+  if (!best) return std::nullopt;
+  return Label{best->at, best->until, describe(*best)};
+}
+
+class Drawing {
+ public:
+  Drawing(const ExperimentResult& experiment, const Axis& axis, std::vector<std::string> lanes)
+      : experiment_(experiment), axis_(axis), lanes_(std::move(lanes)) {}
+
+  // Beneath the tasks added before.
+  void add(const TaskResult& task, const Marks& marks) {
+    const bool treated = task.group == judge::Group::treatment;
+    add_heading(task);
+    const int top = y_;
+    if (treated) y_ += label_height - 4;  // for the names of the limits
+    for (const auto& lane : lanes_)
+      add_lane(lane, marks, treated ? label_for(task, lane) : std::nullopt);
+    if (task.fault_from) {
+      const auto [x, width] = span(*task.fault_from, task.fault_until.value_or(axis_.end()));
+      back_ += markup(R"(<rect class="window" x="{}%" width="{}%" y="{}" height="{}"/>)", x, width,
+                      top, y_ - top);
+      used_.insert(Shape::window);
+    }
+    back_ += axis_.grid(top, y_);
+    if (treated) add_limits(top);
+    y_ += heading_height;
+  }
+
+  Markup figure(std::string_view summary) const {
+    Markup key;
+    for (const auto shape : used_)
+      key +=
+          markup(R"(<span><svg aria-hidden="true"><use href="#i-{}" x="9" y="7"/></svg>{}</span> )",
+                 word(shape), meanings.at(static_cast<std::size_t>(shape)));
+    if (const auto bend = axis_.bend())
+      key += markup("<span>The first {} is drawn at a larger scale.</span>", show(*bend));
+    return markup(R"(<figure class="timeline"><svg role="img" aria-label="{}" height="{}">
+{}
+{}</svg>
+<figcaption>{}</figcaption></figure>
+)",
+                  summary, y_, back_, front_, key);
+  }
+
+ private:
+  std::pair<double, double> span(Duration from, Duration to) const {
+    constexpr double thinnest = 0.1;  // a rectangle of no width is not drawn at all
+    return {axis_.percent(from), std::max(axis_.percent(to) - axis_.percent(from), thinnest)};
+  }
+
+  void add_heading(const TaskResult& task) {
+    const auto ending = task.verdict == judge::Verdict::hung  ? "hung at"
+                        : task.group == judge::Group::control ? "took"
+                                                              : "ended at";
+    front_ +=
+        markup(R"(<text class="heading" y="{}">{}<tspan dx="8">{} {}</tspan></text>)", y_ + 17,
+               shorten(task.variant.value_or(std::string(word(task.group))), label_bytes), ending,
+               show(task.duration));
+    y_ += heading_height;
+  }
+
+  void add_limits(int top) {
+    const auto rule = [&](std::string_view name, Duration time) {
+      front_ += markup(R"(<line class="{0}" x1="{1}%" x2="{1}%" y1="{2}" y2="{3}"/>)", name,
+                       axis_.percent(time), top, y_);
+    };
+    const auto name = [&](double percent, const std::string& text) {
+      front_ += markup(R"(<text class="limit" x="{}%" dx="-4" y="{}">{}</text>)", percent, top + 12,
+                       text);
+    };
+    const bool reached = experiment_.deadline <= axis_.end();
+    const auto deadline = axis_.percent(experiment_.deadline);
+    if (reached) rule("deadline", experiment_.deadline);
+    name(deadline, fmt::format("deadline {}{}", show(experiment_.deadline), reached ? "" : " →"));
+    if (const auto objective = experiment_.objective; objective && *objective <= axis_.end()) {
+      constexpr double room_for_a_name = 35;
+      rule("objective", *objective);
+      const auto text = "objective " + show(*objective);
+      const auto x = axis_.percent(*objective);
+      if (deadline - x >= room_for_a_name)
+        name(x, text);
+      else
+        front_ +=
+            markup(R"(<text class="limit" x="{}%" dx="-4" y="{}">{}</text>)", x, y_ - 14, text);
+    }
+  }
+
+  void add_lane(const std::string& lane, const Marks& marks, const std::optional<Label>& label) {
+    if (label) y_ += label_height;
+    const int y = y_ + lane_height / 2;
+    back_ += markup(R"(<line class="lane" x2="100%" y1="{0}" y2="{0}"/>)"
+                    R"(<text class="name" x="-10" y="{1}"><title>{2}</title>{3}</text>)",
+                    y, y + 4, lane, shorten(lane, lane_name_bytes));
+    std::map<std::string, Duration> last_attempts;
+    for (const auto& mark : marks) {
+      if (mark.lane != lane || mark.kind == Kind::deadline) continue;
+      Markup shapes;
+      if (const auto last = last_attempts.find(mark.what);
+          mark.retry && last != last_attempts.end())
+        shapes += hop(last->second, mark.at, y);
+      last_attempts[mark.what] = std::max(mark.at, mark.until);
+      shapes += shapes_of(mark, y);
+      front_ += markup("<g><title>{}: {}</title>{}</g>\n", show(mark.at),
+                       shorten(describe(mark), limits::report_line_bytes), shapes);
+    }
+    if (label)
+      front_ += floating_label(
+          (axis_.percent(label->at) + axis_.percent(std::max(label->at, label->until))) / 2, y - 13,
+          "note", shorten(label->text, label_bytes));
+    y_ += lane_height;
+  }
+
+  Markup hop(Duration from, Duration to, int y) {
+    used_.insert(Shape::retry);
+    const auto [x, width] = span(from, to);
+    return markup(R"(<use href="#i-hop" x="{}%" width="{}%" y="{}" height="9"/>)", x, width, y - 9);
+  }
+
+  Markup bar(Shape shape, const Mark& mark, int y) {
+    used_.insert(shape);
+    const auto [x, width] = span(mark.at, mark.until);
+    const int half = shape == Shape::repeats ? 5 : 3;
+    return markup(R"(<rect class="{}" x="{}%" width="{}%" y="{}" height="{}"/>)", word(shape), x,
+                  width, y - half, 2 * half);
+  }
+
+  Markup symbol(Shape shape, Duration at, int y) {
+    used_.insert(shape);
+    return markup(R"(<use href="#i-{}" x="{}%" y="{}"/>)", word(shape), axis_.percent(at), y);
+  }
+
+  Markup shapes_of(const Mark& mark, int y) {
+    const auto end = std::max(mark.at, mark.until);
+    Markup shapes;
+    if (mark.count > 1)
+      shapes += bar(Shape::repeats, mark, y);
+    else if (constexpr double hidden_by_a_cross = 1;
+             mark.kind == Kind::call &&
+             (!mark.failed || span(mark.at, end).second > hidden_by_a_cross))
+      shapes += bar(mark.faulted ? Shape::slowed : Shape::call, mark, y);
+    if (mark.kind != Kind::call) shapes += symbol(*from_word<Shape>(word(mark.kind)), mark.at, y);
+    // A write whose reply was lost both failed and was done; the two shapes must not hide each
+    // other.
+    if (mark.failed && (mark.kind == Kind::call || mark.kind == Kind::queue))
+      shapes += symbol(Shape::failed, end, y);
+    if (mark.effect) shapes += symbol(Shape::effect, mark.failed ? mark.at : end, y);
+    return shapes;
+  }
+
+  const ExperimentResult& experiment_;
+  Axis axis_;
+  std::vector<std::string> lanes_;
+  std::set<Shape> used_;
+  Markup back_;
+  Markup front_;
+  int y_ = 0;
+};
+
+}  // namespace
+
+Markup timeline(const ExperimentResult& experiment, const TaskResult* control,
+                const TaskResult& task, std::size_t bytes) {
+  const auto usual = control ? end_of(*control) : 0us;
+  const Axis axis(std::max(end_of(task), usual), usual);
+  const Marks none;
+  for (const auto marks : {&TaskResult::marks, &TaskResult::story}) {
+    Drawing drawing(experiment, axis, lanes_of(control ? control->*marks : none, task.*marks));
+    if (control) drawing.add(*control, control->*marks);
+    drawing.add(task, task.*marks);
+    auto figure = drawing.figure(fmt::format("Timeline. {}: {}", word(task.verdict), task.reason));
+    if (figure.text.size() <= bytes) return figure;
+  }
+  return {};
+}
+
+Markup symbols() {
+  return markup(R"(<svg class="symbols" aria-hidden="true"><defs>
+<pattern id="i-ticks" width="4" height="4" patternUnits="userSpaceOnUse"><path class="pen" d="M1 0v4"/></pattern>
+<symbol id="i-hop" viewBox="0 0 2 1" preserveAspectRatio="none" overflow="visible"><path class="hop" d="M0 1Q1-1 2 1"/></symbol>
+<path id="i-retry" class="hop" d="M-8 4Q0-12 8 4"/>
+<path id="i-call" class="call" d="M-7-3h14v6h-14z"/>
+<path id="i-slowed" class="slowed" d="M-7-3h14v6h-14z"/>
+<path id="i-repeats" class="repeats" d="M-8-5h16v10h-16z"/>
+<path id="i-window" class="window" d="M-8-6h16v12h-16z"/>
+<path id="i-failed" class="pen bad" d="M-3-3l6 6m0-6l-6 6"/>
+<path id="i-effect" class="solid effect" d="M0-7l7 7-7 7-7-7z"/>
+<path id="i-delivery" class="solid" d="M-4-5l9 5-9 5z"/>
+<circle id="i-queue" class="hollow" r="3.5"/>
+<g id="i-warning"><path class="solid caution" d="M0-8l8 14h-16z"/><path class="cut" d="M0-3v4m0 1.5v1.5"/></g>
+<g id="i-success"><circle class="solid good" r="7.5"/><path class="cut" d="M-3.5 0l2.5 3 4.5-5.5"/></g>
+<g id="i-failure"><path class="solid caution" d="M-7-7h14v14h-14z"/><path class="cut" d="M-4 0h8"/></g>
+<path id="i-crash" class="solid bad" d="M0-9l2 5 5-3-2 5 4 2-4 2 2 5-5-3-2 5-2-5-5 3 2-5-4-2 4-2-2-5 5 3z"/>
+</defs></svg>
+)");
+}
+
+}  // namespace squall::report

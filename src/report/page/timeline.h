@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+#include "judge/result.h"
+#include "report/markup.h"
+
+namespace squall::report {
+
+// A figure with a lane for each dependency: the control, if given, above the task, on one time
+// axis. Past `bytes` it draws the folded story in place of each call, and past that nothing.
+Markup timeline(const judge::ExperimentResult& experiment, const judge::TaskResult* control,
+                const judge::TaskResult& task, std::size_t bytes);
+
+// The shapes that figures refer to; once in a page.
+Markup symbols();
+
+}  // namespace squall::report

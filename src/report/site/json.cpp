@@ -1,0 +1,91 @@
+#include <boost/json/serialize.hpp>
+
+#include "base/json_fields.h"
+#include "report/page/frame.h"
+#include "report/site/files.h"
+
+namespace squall::report {
+namespace {
+
+using json::write;
+namespace bj = json::bj;
+
+bj::value run_link(const judge::RunLink& link) {
+  return bj::object{{"run", write(link.run)}, {"commit", write(link.commit)}};
+}
+
+bj::object about(const judge::RunResult& run) {
+  return {{"run", write(run.run)},
+          {"started", write(run.started)},
+          {"by", write(run.by)},
+          {"commit", write(run.commit)}};
+}
+
+bj::object about(const Subject& subject) {
+  const ledger::Standing removed;
+  const auto& standing = subject.standing ? *subject.standing : removed;
+  return {{"name", write(subject.name)},
+          {"question", write(subject.question)},
+          {"removed", subject.standing == nullptr},
+          {"fingerprint", write(standing.fingerprint)},
+          {"status", write(standing.status)},
+          {"verdict", write(standing.verdict)},
+          {"since", write(standing.since)},
+          {"notes", write(standing.notes)}};
+}
+
+bj::object about(const Entry& entry) {
+  const auto& result = *entry.result;
+  bj::array findings;
+  for (const auto& finding : result.findings) findings.push_back(write(finding.id));
+  auto object = about(*entry.run);
+  object["fingerprint"] = write(result.fingerprint);
+  object["status"] = write(result.status);
+  object["verdict"] = write(result.verdict);
+  object["findings"] = findings;
+  object["fixes"] = result.fixes ? run_link(*result.fixes) : nullptr;
+  object["fixed_by"] =
+      entry.fixed_by ? run_link({entry.fixed_by->run, entry.fixed_by->commit}) : nullptr;
+  return object;
+}
+
+bj::object about(const ledger::Acceptance& acceptance) {
+  return {{"fingerprint", write(acceptance.fingerprint)},
+          {"by", write(acceptance.by)},
+          {"reason", write(acceptance.reason)},
+          {"until", write(ledger::date_text(acceptance.until))}};
+}
+
+}  // namespace
+
+std::string index_json(const SiteContent& content, const std::vector<Subject>& subjects) {
+  bj::array experiments, runs;
+  for (const auto& subject : subjects) {
+    auto object = about(subject);
+    object["json"] = "experiments/" + slug(subject.name) + ".json";
+    experiments.push_back(std::move(object));
+  }
+  for (const auto& run : content.runs) {
+    auto object = about(run);
+    object["json"] = "runs/" + slug(run.run) + ".json";
+    runs.push_back(std::move(object));
+  }
+  return bj::serialize(bj::object{{"version", 1},
+                                  {"date", write(ledger::date_text(content.today))},
+                                  {"experiments", experiments},
+                                  {"runs", runs}}) +
+         '\n';
+}
+
+std::string experiment_json(const Subject& subject) {
+  bj::array history, acceptances;
+  for (const auto& entry : subject.entries) history.push_back(about(entry));
+  for (const auto* acceptance : subject.acceptances) acceptances.push_back(about(*acceptance));
+  auto object = about(subject);
+  object["version"] = 1;
+  object["history"] = history;
+  object["acceptances"] = acceptances;
+  return bj::serialize(object) + '\n';
+}
+
+}  // namespace squall::report

@@ -1,0 +1,211 @@
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/words.h"
+#include "report/page/experiment.h"
+#include "report/page/frame.h"
+#include "report/page/run.h"
+#include "report/page/timeline.h"
+#include "report/phrases.h"
+#include "report/site/files.h"
+
+namespace squall::report {
+namespace {
+
+using judge::Status;
+
+Markup feed_link(std::string_view root) {
+  return markup("<link rel=\"alternate\" type=\"application/atom+xml\" href=\"{}feed.xml\">\n",
+                root);
+}
+
+Markup navigation(std::string_view name, const Markup& more = {}) {
+  return markup(
+      R"(<nav><a href="../index.html">All experiments</a> {}<a href="{}.json">JSON</a></nav>
+)",
+      more, slug(name));
+}
+
+Markup badge_of(const Subject& subject) {
+  if (const auto status = subject.status()) return badge(*status);
+  return markup(R"(<span class="badge">{}</span>)", subject.standing ? "not run" : "removed");
+}
+
+Markup commit_of(const judge::RunResult& run) {
+  return run.commit.empty() ? Markup{} : markup("<code>{}</code>", short_commit(run.commit));
+}
+
+// Where the newest `limits::listed_runs` of `count` begin.
+std::size_t first_listed(std::size_t count) { return count - std::min(count, limits::listed_runs); }
+
+Markup unlisted(std::size_t count) {
+  if (first_listed(count) == 0) return {};
+  return markup(
+      "<p class=\"meta\">{} not listed: see the JSON, or go back from the oldest run above.</p>\n",
+      counted(first_listed(count), "earlier run"));
+}
+
+Markup index_row(const Subject& subject) {
+  Markup remarks;
+  std::string verdict, since;
+  if (const auto* standing = subject.standing) {
+    if (standing->verdict) verdict = word(*standing->verdict);
+    since = standing->since.substr(0, standing->since.find('T'));
+    if (standing->acceptance && standing->status == Status::accepted)
+      remarks += markup("<small>Accepted {}</small>", describe(*standing->acceptance));
+    for (const auto& note : standing->notes) remarks += markup("<small>{}</small>", note);
+  }
+  return markup(R"(<tr><td class="tight">{}</td><td class="tight">{}</td>)"
+                R"(<td class="wide"><a href="experiments/{}.html">{}</a><small>{}</small>{}</td>)"
+                "<td class=\"tight\">{}</td></tr>\n",
+                badge_of(subject), verdict, slug(subject.name), subject.question, subject.name,
+                remarks, since);
+}
+
+Markup history_row(const Entry& entry) {
+  const auto& result = *entry.result;
+  std::vector<std::string> titles;
+  titles.reserve(result.findings.size());
+  for (const auto& finding : result.findings) titles.push_back(title(finding));
+  auto what = markup("{}", join(titles, ", "));
+  if (result.acceptance)
+    what += markup("<small>Accepted by {} until {}</small>", result.acceptance->by,
+                   result.acceptance->until);
+  if (result.fixes) what += markup("<small>Fixes {}</small>", link_to(*result.fixes, result.name));
+  if (entry.fixed_by)
+    what += markup("<small>Fixed by {}</small>",
+                   link_to({entry.fixed_by->run, entry.fixed_by->commit}, result.name));
+  return markup(R"(<tr><td class="tight">{}</td><td class="tight">{}</td>)"
+                R"(<td class="tight"><a href="../runs/{}.html#e-{}">{}</a></td>)"
+                "<td class=\"key\">{}</td><td class=\"wide\">{}</td></tr>\n",
+                badge(result.status), word(result.verdict), slug(entry.run->run), slug(result.name),
+                when(entry.run->started), commit_of(*entry.run), what);
+}
+
+// A row between two runs, or after the last, where the experiment itself was edited.
+Markup change_row(const judge::ExperimentResult& before, const std::string& fingerprint) {
+  if (before.fingerprint == fingerprint) return {};
+  const bool unfixed = before.status == Status::open || before.status == Status::accepted;
+  return markup(R"(<tr class="change"><td colspan="5">The experiment was changed{}: )"
+                "fingerprint <code>{}</code> → <code>{}</code></td></tr>\n",
+                unfixed ? fmt::format(" while {}, which is no fix", word(before.status)) : "",
+                before.fingerprint, fingerprint);
+}
+
+Markup history(const Subject& subject) {
+  const auto& entries = subject.entries;
+  if (entries.empty()) return {};
+  Markup rows;
+  if (subject.standing) rows += change_row(*entries.back().result, subject.standing->fingerprint);
+  for (auto i = entries.size(); i-- > first_listed(entries.size());) {
+    rows += history_row(entries[i]);
+    if (i > 0) rows += change_row(*entries[i - 1].result, entries[i].result->fingerprint);
+  }
+  return markup("<h2>History</h2>\n{}{}",
+                table("stack", {"Status", "Verdict", "Run", "Commit", "Findings"}, rows),
+                unlisted(entries.size()));
+}
+
+Markup acceptances(const Subject& subject, ledger::Date today) {
+  Markup rows;
+  for (auto i = subject.acceptances.size(); i-- > 0;) {
+    const auto& acceptance = *subject.acceptances[i];
+    std::vector<std::string> failures;
+    failures.reserve(acceptance.accepts.size());
+    for (const auto& failure : acceptance.accepts) failures.push_back(ledger::describe(failure));
+    rows +=
+        markup(R"(<tr><td class="key">{}</td><td class="tight">{}{}</td>)"
+               "<td class=\"wide\">{}<small>{}; fingerprint <code>{}</code></small></td></tr>\n",
+               acceptance.by, ledger::date_text(acceptance.until),
+               acceptance.until < today ? " (lapsed)" : "", acceptance.reason, join(failures, "; "),
+               acceptance.fingerprint);
+  }
+  if (rows.empty()) return rows;
+  return markup("<h3>Acceptances</h3>\n{}", table("stack", {"By", "Until", "Why, and what"}, rows));
+}
+
+// The deciding run's result, with today's status in place of the one it had then.
+Markup today_of(const Subject& subject) {
+  const auto* entry = subject.deciding();
+  const auto* standing = subject.standing;
+  if (!entry) {
+    auto text = markup(
+        "<p class=\"answer\">No run of this experiment, as it is written now, is on record.</p>\n");
+    for (const auto& note : standing->notes) text += markup("<p class=\"aside\">{}</p>\n", note);
+    return text += markup("<pre>squall run {}</pre>\n", shell_quote(subject.name));
+  }
+  auto result = *entry->result;
+  if (standing) {
+    result.status = standing->status.value_or(result.status);
+    result.acceptance = result.status == Status::accepted ? standing->acceptance : std::nullopt;
+    result.notes = standing->notes;
+  } else {
+    result.notes = {
+        fmt::format("It was {} when it left the experiment file.", word(result.status))};
+  }
+  return markup("{}{}<p class=\"meta\">From {}, {}.</p>\n", answer(result, true),
+                evidence(result, limits::page_detail_bytes), link_to(entry->link(), subject.name),
+                when(entry->run->started));
+}
+
+}  // namespace
+
+std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects) {
+  Markup experiments, notes, runs;
+  std::vector<Status> statuses;
+  for (const auto& subject : subjects) {
+    experiments += index_row(subject);
+    if (const auto status = subject.status()) statuses.push_back(*status);
+  }
+  for (const auto& note : content.standings.notes)
+    notes += markup("<p class=\"aside\">{}</p>\n", note);
+  for (auto i = content.runs.size(); i-- > first_listed(content.runs.size());) {
+    const auto& run = content.runs[i];
+    runs += markup(R"(<tr><td class="tight"><a href="runs/{}.html">{}</a></td>)"
+                   "<td class=\"wide\">{}</td><td>{}</td><td>{}</td></tr>\n",
+                   slug(run.run), when(run.started), tally(run), commit_of(run), run.by);
+  }
+  if (!runs.empty())
+    runs = markup("<section>\n<h2>Runs</h2>\n{}{}</section>\n",
+                  table("stack", {"Started", "Result", "Commit", "By"}, runs),
+                  unlisted(content.runs.size()));
+  const auto headline = statuses.empty() ? "Nothing has run yet" : tally(statuses);
+  return document(
+      "squall: " + headline,
+      markup(R"(<nav><a href="feed.xml">Atom feed</a> <a href="index.json">JSON</a></nav>
+<main>
+<p class="meta">Where each squall experiment stands on {}</p>
+<h1>{}</h1>
+{}{}{}</main>
+)",
+             ledger::date_text(content.today), headline,
+             table("stack", {"Status", "Verdict", "Question", "Since"}, experiments), notes, runs),
+      feed_link(""));
+}
+
+std::string experiment_page(const Subject& subject, ledger::Date today) {
+  auto past = history(subject);
+  past += acceptances(subject, today);
+  if (!past.empty()) past = markup("<section>\n{}</section>\n", past);
+  return document(subject.name + " · squall",
+                  markup("{}<main>\n<p class=\"meta\">{} {}</p>\n<h1>{}</h1>\n{}{}</main>\n{}",
+                         navigation(subject.name), badge_of(subject), subject.name,
+                         subject.question, today_of(subject), past, symbols()),
+                  feed_link("../"));
+}
+
+std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which) {
+  const auto& run = runs[which];
+  Markup neighbours;
+  if (which > 0)
+    neighbours +=
+        markup(R"(<a rel="prev" href="{}.html">Previous run</a> )", slug(runs[which - 1].run));
+  if (which + 1 < runs.size())
+    neighbours +=
+        markup(R"(<a rel="next" href="{}.html">Next run</a> )", slug(runs[which + 1].run));
+  return document(fmt::format("{} · squall run {}", tally(run), run.run),
+                  markup("{}{}", navigation(run.run, neighbours), run_body(run, true)),
+                  feed_link("../"));
+}
+
+}  // namespace squall::report

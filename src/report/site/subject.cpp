@@ -1,0 +1,48 @@
+#include "report/site/subject.h"
+
+#include <algorithm>
+#include <map>
+
+namespace squall::report {
+
+std::optional<judge::Status> Subject::status() const {
+  return standing ? standing->status : std::nullopt;
+}
+
+const Entry* Subject::deciding() const {
+  if (!standing) return entries.empty() ? nullptr : &entries.back();
+  const auto& outcome = standing->failing ? standing->failing : standing->last;
+  if (!outcome) return nullptr;
+  const auto found = std::ranges::find_if(
+      entries, [&](const Entry& entry) { return entry.run->run == outcome->run; });
+  return found == entries.end() ? nullptr : &*found;
+}
+
+std::vector<Subject> subjects_of(const SiteContent& content) {
+  std::vector<Subject> subjects;
+  std::map<std::string, std::size_t> places;
+  for (const auto& standing : content.standings.experiments) {
+    places[standing.name] = subjects.size();
+    subjects.push_back({standing.name, standing.question, &standing});
+  }
+  for (const auto& run : content.runs)
+    for (const auto& result : run.experiments) {
+      const auto [place, is_new] = places.try_emplace(result.name, subjects.size());
+      if (is_new) subjects.push_back({result.name});
+      auto& subject = subjects[place->second];
+      if (!subject.standing) subject.question = result.question;
+      if (result.fixes)
+        for (auto& earlier : subject.entries)
+          if (earlier.run->run == result.fixes->run) earlier.fixed_by = &run;
+      subject.entries.push_back({&run, &result});
+    }
+  for (const auto& acceptance : content.acceptances)
+    if (const auto place = places.find(acceptance.experiment); place != places.end())
+      subjects[place->second].acceptances.push_back(&acceptance);
+  std::ranges::stable_sort(subjects, std::greater{}, [](const Subject& subject) {
+    return std::pair(subject.standing != nullptr, subject.status());
+  });
+  return subjects;
+}
+
+}  // namespace squall::report

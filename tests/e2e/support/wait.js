@@ -1,0 +1,14 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const patience = 30_000;
+
+/** Resolves to the first truthy value of `probe`; fails, naming `what`, if none comes. */
+export async function until(what, probe) {
+  const end = Date.now() + patience;
+  for (;;) {
+    const value = await probe();
+    if (value) return value;
+    if (Date.now() > end) throw new Error(`gave up waiting until ${what}`);
+    await sleep(20);
+  }
+}

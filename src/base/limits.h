@@ -15,6 +15,7 @@ inline constexpr std::size_t file_depth = 32;
 inline constexpr std::size_t file_nodes = 100'000;
 inline constexpr std::size_t file_expanded_bytes = 16 * mib;
 inline constexpr std::size_t echoed_line_bytes = 120;
+inline constexpr std::size_t name_bytes = 100;
 inline constexpr int trials = 1000;
 inline constexpr int load_tasks = 10'000;
 inline constexpr std::chrono::hours longest_duration{24 * 30};

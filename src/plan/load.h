@@ -9,6 +9,9 @@
 
 namespace squall::plan {
 
+inline constexpr const char* default_file = "squall.yaml";
+inline constexpr const char* other_default_file = "squall.yml";  // read where the first is missing
+
 // A command asks only for the parts it uses.
 enum class Use {
   run,     // everything but `gateway`; needs `agent` and `experiments`

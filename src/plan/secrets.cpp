@@ -133,4 +133,16 @@ std::vector<bool> secret_bytes(std::string_view line) {
   return hidden;
 }
 
+std::string without_secrets(std::string_view line) {
+  const auto hidden = secret_bytes(line);
+  std::string shown;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (!hidden[i])
+      shown += line[i];
+    else if (i == 0 || !hidden[i - 1])
+      shown += "***";
+  }
+  return shown;
+}
+
 }  // namespace squall::plan

@@ -16,4 +16,7 @@ std::vector<std::string> secrets_in(std::string_view name, std::string_view valu
 // For each byte of a line of YAML or shell, whether it belongs to a literal credential.
 std::vector<bool> secret_bytes(std::string_view line);
 
+// The line with "***" in place of each literal credential.
+std::string without_secrets(std::string_view line);
+
 }  // namespace squall::plan

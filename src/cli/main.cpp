@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+
+#include "base/regex.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/command.h"
+#include "plan/load.h"
+
+namespace squall::cli {
+namespace {
+
+std::vector<Command> all_commands() {
+  return {
+      init_command(),
+      check_command(),
+      run_command(),
+      judge_command(),
+  };
+}
+
+constexpr std::string_view exit_codes = R"(Exit codes:
+  0    no experiment is open or inconclusive
+  1    an experiment is open
+  2    bad usage, or a bad file
+  3    none is open but one is inconclusive, or the run could not start
+  130  interrupted)";
+
+std::string footer(const std::vector<std::string>& examples) {
+  const auto shown = examples.empty() ? "" : "Examples:\n  " + join(examples, "\n  ") + "\n\n";
+  return shown + std::string(exit_codes);
+}
+
+void add_file_option(CLI::App& app, std::string& file) {
+  app.add_option("-f,--file", file,
+                 fmt::format("The experiment file (default {})", plan::default_file))
+      ->type_name("FILE");
+}
+
+void add_command(CLI::App& program, const Command& command, std::string& file) {
+  auto& app = *program.add_subcommand(command.name, command.summary);
+  app.group("Commands")->footer(footer(command.examples));
+  add_file_option(app, file);
+  for (const auto& option : command.options) {
+    if (option.takes == Option::Takes::nothing) {
+      app.add_flag(option.name)->description(option.help)->disable_flag_override();
+      continue;
+    }
+    auto* added = app.add_option(option.name)->description(option.help);
+    added->type_name(option.value == option.name ? "" : option.value)->required(option.required);
+    if (option.takes == Option::Takes::many)
+      added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
+  }
+}
+
+// CLI11 would call these "not expected", and leave the user to find the slip.
+void refuse_leftovers(const CLI::App& app, const std::string& usage) {
+  for (const auto& word : app.remaining()) {
+    if (word == "--") continue;
+    const bool is_flag = word.size() > 1 && word.front() == '-';
+    const auto typed = is_flag ? word.substr(0, word.find('=')) : word;
+    std::vector<std::string> known;
+    if (is_flag) {
+      for (const auto* option : app.get_options())
+        for (const auto& name : option->get_lnames()) known.push_back("--" + name);
+    } else {
+      for (const auto* command : app.get_subcommands({})) known.push_back(command->get_name());
+    }
+    const auto near = nearest_word(typed, known);
+    throw UsageError(fmt::format(
+        "{} \"{}\"; {}",
+        is_flag         ? "unknown flag"
+        : known.empty() ? "unexpected argument"
+                        : "unknown command",
+        printable(typed),
+        near ? fmt::format("did you mean \"{}\"?", *near) : fmt::format("see `{} --help`", usage)));
+  }
+}
+
+std::string usage_of(const CLI::App& program) {
+  const auto chosen = program.get_subcommands();
+  return chosen.empty() ? "squall" : "squall " + chosen.front()->get_name();
+}
+
+void refuse_leftovers(const CLI::App& program) {
+  refuse_leftovers(program, "squall");
+  for (const auto* app : program.get_subcommands()) refuse_leftovers(*app, usage_of(program));
+}
+
+Arguments arguments_of(const CLI::App& app, const Command& command, const std::string& file) {
+  Arguments arguments{.file = file};
+  for (const auto& option : command.options) {
+    const auto* given = app.get_option(option.name.substr(0, option.name.find(',')));
+    if (given->count() == 0) continue;
+    arguments.given[option.name] =
+        option.takes == Option::Takes::nothing ? std::vector<std::string>{} : given->results();
+  }
+  return arguments;
+}
+
+ExitCode run_program(int count, char** words) {
+  const auto commands = all_commands();
+  std::string file = plan::default_file;
+  CLI::App program(
+      "Chaos testing for AI agents: break one thing on purpose, and see what became of the task.",
+      "squall");
+  program.allow_extras()->require_subcommand(0, 1);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  program.set_version_flag("--version", fmt::format("squall {}", version()), "Print the version");
+  add_file_option(program, file);
+  std::vector<std::string> examples;
+  for (const auto& command : commands) {
+    add_command(program, command, file);
+    if (!command.examples.empty()) examples.push_back(command.examples.front());
+  }
+  program.footer(footer(examples));
+  try {
+    program.parse(count, words);
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+    return ExitCode::ok;
+  } catch (const CLI::ParseError& error) {
+    refuse_leftovers(program);
+    throw UsageError(
+        fmt::format("{}; see `{} --help`", printable(error.what()), usage_of(program)));
+  }
+  refuse_leftovers(program);
+  if (file.empty()) throw UsageError("-f needs the name of a file");
+  for (const auto& command : commands)
+    if (const auto* app = program.get_subcommand(command.name); app->parsed())
+      return command.run(arguments_of(*app, command, file));
+  std::fputs(program.help().c_str(), stderr);
+  return ExitCode::usage;
+}
+
+// Editors and CI systems link a message that starts with FILE:LINE. HOST:PORT looks the same, but
+// names no file.
+void complain(const char* message) {
+  const auto start = Regex(R"(^.+?:\d)").first_match(message);
+  std::error_code unreadable;
+  const bool placed =
+      start && std::filesystem::exists(start->substr(0, start->size() - 2), unreadable);
+  std::fprintf(stderr, "%s%s\n", placed ? "" : "squall: ", message);
+}
+
+}  // namespace
+}  // namespace squall::cli
+
+int main(int count, char** words) {
+  using squall::ExitCode;
+  // A peer that hangs up is an error to handle, not a reason to die with children running.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return static_cast<int>(squall::cli::run_program(count, words));
+  } catch (const squall::Error& error) {
+    squall::cli::complain(error.what());
+    return static_cast<int>(error.code());
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "squall: %s\n", error.what());
+    return static_cast<int>(ExitCode::inconclusive);
+  }
+}

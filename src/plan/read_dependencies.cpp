@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "plan/sections.h"
+
+namespace squall::plan {
+namespace {
+
+using yaml::Node;
+
+struct ProtocolRow {
+  Protocol protocol;
+  std::string_view schemes;
+};
+constexpr std::array protocols{
+    ProtocolRow{Protocol::http, "http https"},
+    ProtocolRow{Protocol::openai, "http https"},
+    ProtocolRow{Protocol::oauth, "http https"},
+    ProtocolRow{Protocol::redis, "redis rediss"},
+};
+constexpr std::string_view planned_protocols = "anthropic gemini mcp amqp";
+
+bool same_socket(const Address& a, const Address& b) {
+  const auto host = [](const Address& one) {
+    return equal_nocase(one.host, "localhost") ? "127.0.0.1" : lower(one.host);
+  };
+  return a.port != 0 && a.port == b.port && host(a) == host(b);
+}
+
+bool overlap(const Address& a, const Address& b) {
+  return same_socket(a, b) ||
+         (a.port != 0 && a.port == b.port && (a.host == "0.0.0.0" || b.host == "0.0.0.0"));
+}
+
+void read_env(const Node& env, Values& values, const Declared& declared, Dependency& dependency) {
+  for (const auto* node : yaml::one_or_many(env)) {
+    const auto name = node->is_scalar() && !contains(node->text, "$") ? values.text(*node) : "";
+    if (!is_variable_name(name))
+      yaml::wrong_type(*node, "a variable's name, or a list of names",
+                       "write it like env: CALENDAR_URL, without a $");
+    const auto refuse_in = [&](const Dependency& other) {
+      if (std::ranges::find(other.env, name) != other.env.end())
+        fail(node->place, fmt::format("{} already gets the URL of \"{}\"", name, other.name),
+             "a variable can hold one URL");
+    };
+    std::ranges::for_each(declared.dependencies, refuse_in);
+    refuse_in(dependency);
+    dependency.env.push_back(name);
+  }
+}
+
+Dependency read_dependency(const Node& key, const Node& node, Use use, Values& values,
+                           Declared& declared) {
+  Dependency dependency{.name = read_name(key)};
+  if (equal_nocase(dependency.name, "task") || equal_nocase(dependency.name, "agent"))
+    fail(key.place, as_written(key) + " is a reserved name", "call the dependency something else");
+  if (const auto* protocol = node.find("protocol"))
+    dependency.protocol = values.word<Protocol>(*protocol, "protocol", planned_protocols);
+  if (const auto* intercept = node.find("intercept"))
+    fail(intercept->place, "this release does not have \"intercept\"",
+         "give the agent squall's URL with \"env\" or \"listen\"");
+  const yaml::Map map(node, "a dependency", "protocol upstream env listen tls ca");
+  map.need("protocol", "add one of: " + join(all_words<Protocol>(), ", "));
+  dependency.upstream = values.url(
+      map.need("upstream"),
+      std::ranges::find(protocols, dependency.protocol, &ProtocolRow::protocol)->schemes);
+  if (const auto* env = map.find("env")) read_env(*env, values, declared, dependency);
+  if (use == Use::serve)
+    map.need("listen", "the gateway needs an address that agents can be given");
+  if (const auto* listen = map.find("listen")) {
+    dependency.listen = read_listen(*listen, values, declared);
+    if (same_socket(*dependency.listen, dependency.upstream.address))
+      fail(listen->place, "\"listen\" is the upstream's own address",
+           "squall stands in front of the upstream, on another port");
+    declared.listeners.emplace_back(*dependency.listen, listen);
+  }
+  if (const auto* tls = map.find("tls")) dependency.tls = values.certificate(*tls);
+  if (!dependency.upstream.tls())
+    map.refuse("ca", "\"ca\" has no effect on an upstream without TLS",
+               "remove it, or use https:// or rediss://");
+  if (const auto* ca = map.find("ca")) dependency.ca = values.path(*ca);
+  return dependency;
+}
+
+}  // namespace
+
+void read_dependencies(const Node& dependencies, Use use, Values& values, Declared& declared) {
+  if (!dependencies.is_map())
+    yaml::wrong_type(dependencies, "a map of names to dependencies",
+                     "write calendar: {protocol: http, upstream: URL}");
+  for (std::size_t i = 0; i < dependencies.keys.size(); ++i)
+    declared.dependencies.push_back(
+        read_dependency(dependencies.keys[i], dependencies.items[i], use, values, declared));
+}
+
+Address read_listen(const Node& node, Values& values, const Declared& declared) {
+  auto address = values.address(node);
+  for (const auto& [taken, by] : declared.listeners)
+    if (overlap(address, taken))
+      fail(node.place, fmt::format("this address is also taken on line {}", by->place.line()),
+           "give each listener a port of its own");
+  return address;
+}
+
+void no_such_dependency(const Node& node, std::string_view name, const Declared& declared) {
+  std::vector<std::string> names;
+  names.reserve(declared.dependencies.size());
+  for (const auto& dependency : declared.dependencies) names.push_back(dependency.name);
+  if (node.name == "target" && nearest_word(name, {"task"})) names.emplace_back("task");
+  const Node first_word{.text = CallPattern::parse(node.text).dependency};
+  fail(node.place, "no dependency is called " + as_written(first_word),
+       names.empty() ? "declare it under \"dependencies\"" : yaml::suggest(name, names));
+}
+
+CallPattern read_pattern(const Node& node, Values& values, const Declared& declared) {
+  if (!node.is_scalar())
+    yaml::wrong_type(node, "a call pattern", "write it like calendar POST /events");
+  auto pattern = parse_call_pattern(values.nonempty_text(node));
+  bool named = false;
+  bool all_http = true;
+  for (const auto& dependency : declared.dependencies) {
+    if (!glob_matches(pattern.dependency, dependency.name)) continue;
+    named = true;
+    all_http = all_http && dependency.upstream.scheme.starts_with("http");
+  }
+  if (!named) no_such_dependency(node, pattern.dependency, declared);
+  if (pattern.verb.starts_with('/'))
+    fail(node.place, "this pattern has a path where its verb belongs",
+         "write DEPENDENCY VERB PATH, with * for any verb");
+  if (all_http && contains(pattern.path, "?"))
+    fail(node.place, "a call's name has no query, so this pattern would never match",
+         "end the path before the ?");
+  if (all_http && !pattern.path.empty() && pattern.path.find_first_of("/*") != 0)
+    fail(node.place, "an HTTP path starts with /", "write it like calendar POST /events");
+  return pattern;
+}
+
+}  // namespace squall::plan

@@ -1,0 +1,234 @@
+#include "plan/values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "base/limits.h"
+#include "plan/secrets.h"
+
+namespace squall::plan {
+namespace {
+
+using yaml::Node;
+
+bool made_of(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') ||
+           contains(punctuation, {&c, 1});
+  });
+}
+
+bool among(std::string_view word, std::string_view spaced) {
+  return !word.empty() && std::ranges::any_of(split(spaced, ' '), [&](std::string_view one) {
+    return equal_nocase(one, word);
+  });
+}
+
+const std::string& scalar(const Node& node, std::string_view wanted) {
+  if (!node.is_scalar()) yaml::wrong_type(node, wanted);
+  return node.text;
+}
+
+}  // namespace
+
+std::string as_written(const Node& node) {
+  return '"' + shorten(without_secrets(node.text), 60) + '"';
+}
+
+std::string read_name(const Node& node) {
+  const auto& name = yaml::text(node);
+  if (!made_of(name, "-_.") || name.front() == '.' || name.front() == '-')
+    fail(node.place, as_written(node) + " cannot be a name",
+         "use letters, digits, '-', '_' and '.', and do not start with '.' or '-'");
+  if (name.size() > limits::name_bytes)
+    fail(node.place, fmt::format("a name has at most {} characters", limits::name_bytes));
+  return name;
+}
+
+std::optional<Duration> parse_span(std::string_view text) {
+  return trim(text) == "0" ? Duration{} : parse_duration(text);
+}
+
+std::optional<double> parse_rate(std::string_view text) {
+  const auto parts = split(text, '/');
+  if (parts.size() != 2) return std::nullopt;
+  const auto tasks = parse_number<double>(trim(parts[0]));
+  auto period = parse_duration(parts[1]);
+  if (!period) period = parse_duration("1 " + std::string(parts[1]));
+  if (!tasks || !std::isfinite(*tasks) || *tasks <= 0 || !period || *period <= 0us)
+    return std::nullopt;
+  return *tasks / seconds(*period);
+}
+
+std::optional<bool> parse_boolean(std::string_view text) {
+  if (equal_nocase(text, "true")) return true;
+  if (equal_nocase(text, "false")) return false;
+  return std::nullopt;
+}
+
+std::optional<Address> parse_endpoint(std::string_view text) {
+  if (const auto port = parse_number<std::uint16_t>(text)) return Address{"127.0.0.1", *port};
+  return parse_address(text);
+}
+
+CallPattern parse_call_pattern(std::string_view text) {
+  return CallPattern::parse(replace_all(text, task_placeholder, "*"));
+}
+
+std::string Values::nonempty_text(const Node& node) {
+  auto value = text(node);
+  if (trim(value).empty())
+    fail(node.place, fmt::format("\"{}\" is empty", node.name),
+         trim(node.text).empty() ? "give it a value" : "check the value of its variable");
+  return value;
+}
+
+int Values::integer(const Node& node, int least, int most) {
+  const auto wanted = most == std::numeric_limits<int>::max()
+                          ? fmt::format("a whole number, {} or more", least)
+                          : fmt::format("a whole number from {} to {}", least, most);
+  scalar(node, wanted);
+  const auto value = parse_number<int>(trim(text(node)));
+  if (!value || *value < least || *value > most) yaml::wrong_type(node, wanted);
+  return *value;
+}
+
+bool Values::boolean(const Node& node) {
+  scalar(node, "true or false");
+  const auto value = parse_boolean(text(node));
+  if (!value) yaml::wrong_type(node, "true or false");
+  return *value;
+}
+
+Duration Values::duration(const Node& node) {
+  const auto& written = scalar(node, "a duration");
+  const auto value = text(node);
+  if (const auto span = parse_span(value)) return *span;
+  if (parse_duration(value + "ms"))
+    fail(node.place, fmt::format("\"{}\" needs a unit", node.name),
+         parse_number<double>(written) ? fmt::format("write {0}s or {0}ms", written)
+                                       : "write it like 500ms or 2s");
+  yaml::wrong_type(
+      node, "a duration",
+      fmt::format("write it like 500ms, 2s or 1m30s, up to {}d", limits::longest_duration / 24h));
+}
+
+Duration Values::positive_duration(const Node& node) {
+  const auto value = duration(node);
+  if (value <= 0us) yaml::wrong_type(node, "longer than 0");
+  return value;
+}
+
+Address Values::address(const Node& node) {
+  scalar(node, "HOST:PORT");
+  const auto value = parse_endpoint(text(node));
+  if (!value) yaml::wrong_type(node, "HOST:PORT", "write it like 127.0.0.1:9001");
+  return *value;
+}
+
+Url Values::url(const Node& node, std::string_view schemes) {
+  return url(node, schemes, nonempty_text(node));
+}
+
+Url Values::url(const Node& node, std::string_view schemes, std::string_view expanded) {
+  const auto wanted = "a URL that starts with " + replace_all(schemes, " ", ":// or ") + "://";
+  const auto value = parse_url(trim(expanded));
+  if (!value || !among(value->scheme, schemes))
+    yaml::wrong_type(node, wanted,
+                     contains(node.text, "${") ? "check the value of its variable"
+                     : value || !contains(expanded, "://")
+                         ? ""
+                         : "check the host and port, and percent-encode special characters");
+  if (value->address.port == 0) yaml::wrong_type(node, "a URL with a port above 0");
+  variables_.note_secrets({}, trim(expanded));
+  return *value;
+}
+
+std::string Values::path(const Node& node) {
+  return (std::filesystem::path(folder_) / nonempty_text(node)).lexically_normal().string();
+}
+
+std::string Values::json_pointer(const Node& node) {
+  auto value = nonempty_text(node);
+  if (!value.starts_with('/') ||
+      contains(replace_all(replace_all(value, "~0", "_"), "~1", "_"), "~"))
+    yaml::wrong_type(node, "a JSON pointer", "write it like /meta/version");
+  return value;
+}
+
+std::string Values::http_token(const Node& node) {
+  auto value = text(node);
+  if (!made_of(value, "!#$%&'*+-.^_`|~"))
+    fail(node.place, "HTTP does not allow this name", "use letters, digits and '-'");
+  return value;
+}
+
+Certificate Values::certificate(const Node& node) {
+  const yaml::Map map(node, "\"tls\"", "cert key");
+  return {path(map.need("cert")), path(map.need("key"))};
+}
+
+Command Values::command(const Node& node) {
+  if (node.is_scalar())
+    return {{"/bin/sh", "-c", nonempty_text(node)}, without_secrets(trim(node.text))};
+  if (!node.is_list() || node.items.empty())
+    yaml::wrong_type(node, "a shell line or a list of arguments",
+                     node.is_map() ? "put a line that holds \": \" in quotes" : "");
+  Command result;
+  std::vector<std::string> written;
+  for (const auto& item : node.items) {
+    result.arguments.push_back(written.empty() ? nonempty_text(item) : text(item));
+    written.push_back(shell_quote(item.text));
+  }
+  result.written = without_secrets(join(written, " "));
+  return result;
+}
+
+Pairs Values::env(const Node& node) {
+  if (!node.is_map()) yaml::wrong_type(node, "a map of variables", "write env: {NAME: value}");
+  Pairs pairs;
+  for (std::size_t i = 0; i < node.keys.size(); ++i) {
+    const auto& name = node.keys[i].text;
+    if (name.empty() || name.find_first_of("=: \t\n") != std::string::npos)
+      fail(node.keys[i].place, "this cannot be a variable's name", "write NAME: value");
+    pairs.emplace_back(name, text(node.items[i]));
+    variables_.note_secrets(name, pairs.back().second);
+  }
+  return pairs;
+}
+
+Pairs Values::headers(const Node& node) {
+  if (!node.is_map()) yaml::wrong_type(node, "a map of headers", "write {x-tenant: internal}");
+  Pairs pairs;
+  for (std::size_t i = 0; i < node.keys.size(); ++i) {
+    const auto name = http_token(node.keys[i]);
+    if (std::ranges::any_of(pairs, [&](const auto& one) { return equal_nocase(one.first, name); }))
+      fail(node.keys[i].place, "duplicate header " + as_written(node.keys[i]),
+           "letter case does not tell headers apart");
+    const auto value = text(node.items[i]);
+    if (std::ranges::any_of(value, [](unsigned char c) { return c < 0x20 && c != '\t'; }))
+      fail(node.items[i].place, "a header cannot hold a line break or a control character",
+           "look for one at the end of the value, or of its variable");
+    variables_.note_secrets(name, value);
+    pairs.emplace_back(name, value);
+  }
+  return pairs;
+}
+
+std::size_t Values::choice(const Node& node, std::string_view what,
+                           const std::vector<std::string>& choices, std::string_view planned) {
+  scalar(node, "one of " + join(choices, ", "));
+  const auto value = text(node);
+  for (std::size_t i = 0; i < choices.size(); ++i)
+    if (equal_nocase(choices[i], value)) return i;
+  if (among(value, planned))
+    fail(node.place, fmt::format("this release does not have the {} {}", what, as_written(node)),
+         "it has " + join(choices, ", "));
+  fail(node.place, fmt::format("unknown {} {}", what, as_written(node)),
+       yaml::suggest(value, choices));
+}
+
+}  // namespace squall::plan

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/load.h"
+#include "plan/yaml.h"
+
+namespace squall::plan {
+
+// Expands ${VAR} and ${VAR:-default}, and remembers the secrets that pass through.
+class Variables {
+ public:
+  explicit Variables(Environment environment) : environment_(std::move(environment)) {}
+
+  std::string expand(const yaml::Node& scalar);
+  void note_secrets(std::string_view name, std::string_view value);
+  // Longest first, so that one which holds another is hidden whole.
+  std::vector<std::string> secrets() const;
+
+ private:
+  std::string expand(std::string_view text, const yaml::Node& scalar, std::size_t depth);
+  std::string value_of(std::string_view reference, const yaml::Node& scalar, std::size_t depth);
+
+  Environment environment_;
+  std::vector<std::string> secrets_;
+};
+
+bool is_variable_name(std::string_view name);
+
+}  // namespace squall::plan

@@ -100,6 +100,15 @@ std::string to_utf8(std::string_view bytes) {
   return std::string(bytes);
 }
 
+// Editors leave tabs on blank and comment lines. YAML allows them; yaml-cpp does not.
+void untab_empty_lines(std::string& text) {
+  for (auto at = text.find("\n\t"); at != std::string::npos; at = text.find("\n\t", at + 1)) {
+    const auto end = std::min(text.find_first_not_of(" \t", at + 1), text.size());
+    if (end == text.size() || text[end] == '\n' || text[end] == '#')
+      std::fill_n(&text[at + 1], end - at - 1, ' ');
+  }
+}
+
 void check_characters(const std::shared_ptr<const Source>& source) {
   const std::string_view text = source->text;
   for (std::size_t i = 0; i < text.size();) {
@@ -158,6 +167,7 @@ std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& 
   auto text = replace_all(replace_all(to_utf8(bytes), "\r\n", "\n"), "\r", "\n");
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  untab_empty_lines(text);
   auto source = std::make_shared<const Source>(Source{file, std::move(text)});
   check_characters(source);
   return source;

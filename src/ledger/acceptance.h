@@ -16,6 +16,9 @@ struct Rerun {
   std::uint64_t seed = 0;
   int trials = 1;
 
+  bool is_met_by(std::uint64_t its_seed, int its_trials) const {
+    return its_seed == seed && its_trials >= trials;
+  }
   bool operator==(const Rerun&) const = default;
 };
 
@@ -34,6 +37,10 @@ struct Acceptance {
 
 // The acceptance file beside the experiment file in `folder`.
 std::string acceptance_path(const std::string& folder);
+
+// Null if there is none.
+const Acceptance* find_acceptance(const std::vector<Acceptance>& acceptances,
+                                  std::string_view experiment, std::string_view fingerprint);
 
 // Both throw UsageError with FILE:LINE:COLUMN. A missing file holds no acceptances.
 std::vector<Acceptance> parse_acceptances(std::string_view text, const std::string& file);

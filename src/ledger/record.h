@@ -41,7 +41,8 @@ class Record {
   std::optional<judge::RunResult> stored(const std::string& run) const;
 
  private:
-  void refresh();
+  // Returns a note for each file that could not be read.
+  std::vector<std::string> refresh();
 
   std::string folder_;
   std::string state_folder_;
@@ -49,7 +50,6 @@ class Record {
   Duration patience_;
   std::vector<Outcome> outcomes_;
   std::vector<Acceptance> acceptances_;
-  std::vector<std::string> unread_;  // why the above may be out of date
 };
 
 }  // namespace squall::ledger

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/words.h"
+#include "cli/command.h"
+#include "ledger/ledger.h"
+#include "plan/load.h"
+
+namespace squall::cli {
+namespace {
+
+// Keeps line breaks, and spells out what YAML or a terminal would not take as text.
+std::string statement(const Arguments& arguments, const std::string& flag, std::string_view cure) {
+  const auto given = replace_all(arguments.one(flag).value_or(""), "\r\n", "\n");
+  if (given.size() > limits::acceptance_text_bytes)
+    throw UsageError(fmt::format("{} is longer than {} bytes; shorten it, and link to the rest",
+                                 flag, limits::acceptance_text_bytes));
+  std::vector<std::string> lines;
+  for (const auto line : split(trim(given), '\n')) lines.push_back(printable(line));
+  const auto text = join(lines, "\n");
+  if (trim(text).empty()) throw UsageError(fmt::format("{} is empty; {}", flag, cure));
+  return std::string(trim(text));
+}
+
+ledger::Date last_day(const Arguments& arguments, ledger::Date today) {
+  const auto given = arguments.one("--until").value_or("");
+  const auto example = ledger::date_text(today + std::chrono::days(30));
+  const auto date = ledger::parse_date(trim(given));
+  if (!date)
+    throw UsageError(fmt::format("--until \"{}\" is not a date of the form YYYY-MM-DD, such as {}",
+                                 shorten(printable(given), 40), example));
+  if (*date < today)
+    throw UsageError(
+        fmt::format("--until {} is in the past: today is {} in UTC. Give a later day, such as {}",
+                    ledger::date_text(*date), ledger::date_text(today), example));
+  return *date;
+}
+
+ledger::Standing standing_of(const plan::Plan& plan, const std::string& name, ledger::Date today) {
+  std::vector<std::string> names;
+  for (auto& standing : ledger::standings(plan, today).experiments) {
+    if (standing.name == name) return std::move(standing);
+    names.push_back(standing.name);
+  }
+  const auto nearest = nearest_word(name, names);
+  throw UsageError(fmt::format(
+      "no experiment in {} is called \"{}\"; {}", printable(plan.file), printable(name),
+      nearest ? fmt::format("did you mean \"{}\"?", *nearest) : "`squall status` lists them"));
+}
+
+std::string why_nothing_is_open(const ledger::Standing& standing) {
+  if (standing.status == judge::Status::inconclusive)
+    return "its last run was inconclusive, which cannot be accepted. Run it again, and follow the "
+           "advice that the run prints";
+  if (standing.status) return fmt::format("its status is {}", word(*standing.status));
+  return standing.changed_while_open
+             ? "it has changed since it failed. Run it again first"
+             : "no run of it, as it is written now, is on record. Run it first";
+}
+
+ExitCode accept(const Arguments& arguments) {
+  const auto today = ledger::utc_today();
+  ledger::Acceptance entry{
+      .experiment = arguments.one("NAME").value_or(""),
+      .by = statement(arguments, "--by", "say who answers for this"),
+      .reason = statement(arguments, "--reason", "say why it can stay as it is"),
+      .until = last_day(arguments, today)};
+  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto standing = standing_of(plan, entry.experiment, today);
+  if (standing.failures.empty())
+    throw UsageError(fmt::format("{} has nothing open to accept: {}", entry.experiment,
+                                 why_nothing_is_open(standing)));
+  entry.fingerprint = standing.fingerprint;
+  entry.accepts = standing.failures;
+  entry.rerun = standing.rerun;
+
+  const auto file = ledger::acceptance_path(plan.folder);
+  ledger::save_acceptance(file, entry);
+  auto text = fmt::format("{} is accepted by {} until the end of {} (UTC):\n", entry.experiment,
+                          printable(entry.by), ledger::date_text(entry.until));
+  for (const auto& failure : entry.accepts) text += "  " + printable(describe(failure)) + '\n';
+  text += fmt::format(
+      "A new error finding, a worse verdict or a change to the experiment opens it again.\n"
+      "Commit {}, so that reviewers and CI see it.\n",
+      printable(file));
+  write_file("-", text);
+
+  try {
+    ledger::Ledger(plan.state_folder()).add(entry);
+  } catch (const Error& error) {
+    fmt::print(stderr, "squall: {}. The acceptance holds, and the next run will record it.\n",
+               error.what());
+  }
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command accept_command() {
+  return {
+      .name = "accept",
+      .summary = "Accept what the last run of an experiment found, until a date",
+      .options = {{.name = "NAME", .help = "The experiment", .required = true},
+                  {.name = "--by", .value = "WHO", .help = "Who answers for it", .required = true},
+                  {.name = "--reason",
+                   .value = "TEXT",
+                   .help = "Why it can stay as it is",
+                   .required = true},
+                  {.name = "--until",
+                   .value = "DATE",
+                   .help = "Its last day in UTC, as YYYY-MM-DD",
+                   .required = true}},
+      .examples = {"squall accept calendar-down --by platform-team --reason 'Being replaced' "
+                   "--until 2030-03-31"},
+      .run = accept};
+}
+
+}  // namespace squall::cli

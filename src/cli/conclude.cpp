@@ -1,0 +1,150 @@
+#include "cli/conclude.h"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "report/html.h"
+#include "report/junit.h"
+#include "report/markdown.h"
+
+namespace squall::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using judge::RunResult;
+
+struct Output {
+  const char* flag;
+  const char* what;
+  std::string (*render)(const RunResult&);
+};
+
+constexpr std::array<Output, 4> outputs{{
+    {"--json", "the result as JSON", [](const RunResult& run) { return judge::to_json(run); }},
+    {"--junit", "JUnit XML, for CI", [](const RunResult& run) { return report::junit(run); }},
+    {"--markdown", "a summary for a pull request",
+     [](const RunResult& run) { return report::markdown(run); }},
+    {"--html", "a self-contained page", [](const RunResult& run) { return report::html(run); }},
+}};
+
+// The first line that git prints; empty if it fails or is not installed.
+std::string git(const std::string& folder, std::string_view arguments) {
+  const auto command = fmt::format("git --no-optional-locks -C {} {} </dev/null 2>/dev/null",
+                                   shell_quote(folder), arguments);
+  std::FILE* pipe = ::popen(command.c_str(), "re");
+  if (!pipe) return "";
+  std::array<char, limits::kib> line{};
+  const bool answered = std::fgets(line.data(), static_cast<int>(line.size()), pipe) != nullptr;
+  ::pclose(pipe);
+  return answered ? std::string(trim(line.data())) : "";
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? std::string(trim(value)) : "";
+}
+
+std::string find_user(const std::string& folder) {
+  // GitHub, GitLab, Jenkins, Buildkite, CircleCI and Azure Pipelines.
+  for (const char* name : {"SQUALL_USER", "GITHUB_ACTOR", "GITLAB_USER_LOGIN", "BUILD_USER_ID",
+                           "BUILDKITE_BUILD_CREATOR", "CIRCLE_USERNAME", "BUILD_REQUESTEDFOR"})
+    if (auto user = variable(name); !user.empty()) return user;
+  if (auto user = git(folder, "config user.name"); !user.empty()) return user;
+  const auto* account = ::getpwuid(::getuid());
+  return account ? account->pw_name : fmt::format("user {}", ::getuid());
+}
+
+// The same for every way of writing one path.
+std::string identity(const std::string& path) {
+  if (is_standard_output(path)) return "-";
+  std::error_code error;
+  const auto resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? path : resolved.string();
+}
+
+}  // namespace
+
+std::string who_is_running(const std::string& folder) {
+  return shorten(printable(find_user(folder)), limits::kept_line_bytes);
+}
+
+std::string agent_commit(const std::string& folder) {
+  auto commit = git(folder, "rev-parse --verify --quiet HEAD");
+  // Reports and acceptances are not changes to the agent.
+  constexpr std::string_view changes =
+      "status --porcelain --untracked-files=no -- :/ ':(exclude)squall.accepted.yaml'";
+  if (!commit.empty() && !git(folder, changes).empty()) commit += "-dirty";
+  return commit;
+}
+
+std::vector<Option> with_output_options(std::vector<Option> options) {
+  for (const auto& output : outputs)
+    options.push_back({.name = output.flag,
+                       .value = "PATH",
+                       .help = fmt::format("Write {}; - is standard output", output.what)});
+  return options;
+}
+
+void check_outputs(const Arguments& arguments) {
+  const auto folder = (fs::path(".") / arguments.file).parent_path().string();
+  std::map<std::string, std::string> taken{
+      {identity(arguments.file), "the experiment file"},
+      {identity(ledger::acceptance_path(folder)), "the acceptance file"},
+      {identity(folder + "/.squall/ledger.db"), "the ledger"}};
+  if (const auto history = arguments.one("HISTORY"))
+    taken.emplace(identity(*history), "the history");
+  for (const auto& output : outputs) {
+    const auto path = arguments.one(output.flag);
+    if (!path || *path == "/dev/null") continue;
+    check_writable(*path);
+    const auto [other, is_new] =
+        taken.emplace(identity(*path), fmt::format("the output of {}", output.flag));
+    if (!is_new)
+      throw UsageError(fmt::format("{} {} would write over {}; give it a path of its own",
+                                   output.flag, printable(*path), other->second));
+  }
+}
+
+bool output_takes_stdout(const Arguments& arguments) {
+  return std::ranges::any_of(outputs, [&](const Output& output) {
+    return is_standard_output(arguments.one(output.flag).value_or(""));
+  });
+}
+
+ExitCode exit_code(const RunResult& result) {
+  const auto any = [&](judge::Status status) {
+    return std::ranges::count(result.experiments, status, &judge::ExperimentResult::status) > 0;
+  };
+  if (any(judge::Status::open)) return ExitCode::open;
+  return any(judge::Status::inconclusive) ? ExitCode::inconclusive : ExitCode::ok;
+}
+
+ExitCode conclude(const Arguments& arguments, const RunResult& result, ledger::Record* record) {
+  auto code = exit_code(result);
+  const auto attempt = [&](const auto& write) {
+    try {
+      write();
+    } catch (const Error& error) {
+      std::fflush(stdout);
+      std::fputs(fmt::format("squall: {}\n", error.what()).c_str(), stderr);
+      if (code == ExitCode::ok) code = ExitCode::inconclusive;
+    }
+  };
+  if (record) attempt([&] { record->store(result); });
+  for (const auto& output : outputs)
+    if (const auto path = arguments.one(output.flag))
+      attempt([&] { write_file(*path, output.render(result)); });
+  return code;
+}
+
+}  // namespace squall::cli

@@ -1,0 +1,50 @@
+#include "ledger/prune.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/regex.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "plan/load.h"
+
+namespace squall::cli {
+namespace {
+
+// parse_duration() stops at the longest wait, which is short for an age.
+std::optional<Duration> parse_age(std::string_view text) {
+  static const Regex whole_days(R"((?i)^\s*(\d{1,5})\s*(?:d|days?)\s*$)");
+  if (!whole_days.found_in(text)) return parse_duration(text);
+  return *parse_number<int>(whole_days.replace(text, R"(\1)")) * 24h;
+}
+
+ExitCode prune(const Arguments& arguments) {
+  const auto given = arguments.one("--older-than").value_or("");
+  const auto age = parse_age(given);
+  if (!age)
+    throw UsageError(fmt::format("--older-than \"{}\" is not a duration such as 90d or 12h",
+                                 shorten(printable(given), 40)));
+  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto pruned =
+      ledger::prune_histories(plan.state_folder(), std::chrono::system_clock::now() - *age);
+  write_file("-", fmt::format("Removed {} ({} KiB). Results, findings and acceptances are kept.\n",
+                              counted(pruned.histories, "history file"),
+                              (pruned.bytes + limits::kib - 1) / limits::kib));
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command prune_command() {
+  return {.name = "prune",
+          .summary = "Remove old histories, keeping their results and findings",
+          .options = {{.name = "--older-than",
+                       .value = "DURATION",
+                       .help = "How long ago a history was last written, such as 90d",
+                       .required = true}},
+          .examples = {"squall prune --older-than 90d"},
+          .run = prune};
+}
+
+}  // namespace squall::cli

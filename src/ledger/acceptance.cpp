@@ -1,0 +1,127 @@
+#include "ledger/acceptance.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/words.h"
+#include "plan/yaml.h"
+
+namespace squall::ledger {
+namespace {
+
+namespace yaml = plan::yaml;
+
+std::string said(const yaml::Map& entry, std::string_view key, std::string_view hint) {
+  const auto& node = entry.need(key, hint);
+  if (node.is_null() || trim(yaml::text(node)).empty())
+    plan::fail(node.place, fmt::format("\"{}\" is empty", key), hint);
+  return std::string(trim(node.text));
+}
+
+Date read_until(const yaml::Node& node) {
+  const auto date = node.is_scalar() ? parse_date(node.text) : std::nullopt;
+  if (!date) plan::fail(node.place, "\"until\" is not a date", "write it as YYYY-MM-DD");
+  return *date;
+}
+
+Failure read_failure(const yaml::Node& node) {
+  const yaml::Map map(node, "an entry of \"accepts\"", "variant verdict findings");
+  Failure failure;
+  if (const auto* variant = map.find("variant"); variant && !variant->is_null())
+    failure.variant = yaml::text(*variant);
+  const auto& verdict = map.need("verdict");
+  const auto known = from_word<Verdict>(yaml::text(verdict));
+  if (!known)
+    plan::fail(verdict.place, "there is no such verdict",
+               yaml::suggest(verdict.text, all_words<Verdict>()));
+  failure.verdict = *known;
+  if (const auto* findings = map.find("findings"); findings && !findings->is_null())
+    for (const auto* id : yaml::one_or_many(*findings)) failure.findings.push_back(yaml::text(*id));
+  return failure;
+}
+
+std::optional<Rerun> read_rerun(const yaml::Map& entry) {
+  const auto* seed = entry.find("seed");
+  if (!seed) {
+    entry.refuse("trials", "\"trials\" needs a \"seed\"", "add the seed that failed");
+    return std::nullopt;
+  }
+  const auto number = parse_number<std::uint64_t>(yaml::text(*seed));
+  if (!number) yaml::wrong_type(*seed, "a whole number");
+  Rerun rerun{.seed = *number};
+  if (const auto* trials = entry.find("trials")) {
+    rerun.trials = parse_number<int>(yaml::text(*trials)).value_or(0);
+    if (rerun.trials < 1 || rerun.trials > limits::trials)
+      yaml::wrong_type(*trials, fmt::format("a number from 1 to {}", limits::trials));
+  }
+  return rerun;
+}
+
+Acceptance read_entry(const yaml::Node& node) {
+  const yaml::Map map(node, "an acceptance",
+                      "experiment fingerprint by reason until accepts seed trials");
+  constexpr std::string_view use_command = "`squall accept` fills it in";
+  Acceptance entry;
+  entry.experiment = said(map, "experiment", "name the experiment");
+  entry.fingerprint = said(map, "fingerprint", use_command);
+  entry.by = said(map, "by", "say who answers for it");
+  entry.reason = said(map, "reason", "say why it can stay as it is");
+  entry.until = read_until(map.need("until", "give its last day, as YYYY-MM-DD"));
+  const auto& accepts = map.need("accepts", use_command);
+  for (const auto* failure : yaml::one_or_many(accepts))
+    entry.accepts.push_back(read_failure(*failure));
+  if (entry.accepts.empty()) plan::fail(accepts.place, "\"accepts\" is empty", use_command);
+  entry.rerun = read_rerun(map);
+  return entry;
+}
+
+// Null where the file has no entries.
+const yaml::Node* entries_of(const yaml::Node& root) {
+  if (root.is_null()) return nullptr;
+  if (root.is_list()) return &root;
+  // The version comes first, since a newer format will have keys that are unknown here.
+  const auto* version = root.is_map() ? root.find("version") : nullptr;
+  if (version && yaml::text(*version) != "1")
+    plan::fail(version->place, "this release of squall reads version 1 of this file only",
+               "upgrade squall");
+  const auto* entries =
+      yaml::Map(root, "the acceptance file", "version acceptances").find("acceptances");
+  return entries && !entries->is_null() ? entries : nullptr;
+}
+
+}  // namespace
+
+std::string acceptance_path(const std::string& folder) { return folder + "/squall.accepted.yaml"; }
+
+const Acceptance* find_acceptance(const std::vector<Acceptance>& acceptances,
+                                  std::string_view experiment, std::string_view fingerprint) {
+  const auto found = std::ranges::find_if(acceptances, [&](const Acceptance& entry) {
+    return entry.experiment == experiment && entry.fingerprint == fingerprint;
+  });
+  return found == acceptances.end() ? nullptr : &*found;
+}
+
+std::vector<Acceptance> parse_acceptances(std::string_view text, const std::string& file) {
+  const auto root = yaml::parse(text, file);
+  const auto* entries = entries_of(root);
+  if (!entries) return {};
+  std::vector<Acceptance> acceptances;
+  for (const auto& node : yaml::list(*entries)) {
+    auto entry = read_entry(node);
+    if (const auto* twin = find_acceptance(acceptances, entry.experiment, entry.fingerprint))
+      plan::fail(node.place, fmt::format("{} is accepted twice", entry.experiment),
+                 fmt::format("keep this entry or the one on line {}",
+                             entries->items[twin - acceptances.data()].place.line()));
+    acceptances.push_back(std::move(entry));
+  }
+  return acceptances;
+}
+
+std::vector<Acceptance> load_acceptances(const std::string& file) {
+  return parse_acceptances(read_file_if_present(file, limits::file_bytes).value_or(""), file);
+}
+
+}  // namespace squall::ledger

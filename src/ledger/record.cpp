@@ -1,0 +1,96 @@
+#include "ledger/record.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ledger/status.h"
+#include "ledger/trail.h"
+
+namespace squall::ledger {
+namespace {
+
+// Whether the stored result is this one, settled.
+bool was_judged_alike(const judge::ExperimentResult& stored, const judge::ExperimentResult& again) {
+  const auto before = outcome_of(stored);
+  const auto now = outcome_of(again);
+  const bool passed = stored.status == Status::passed || stored.status == Status::fixed;
+  return before.fingerprint == now.fingerprint && before.verdict == now.verdict &&
+         before.failures == now.failures && before.unjudged == now.unjudged &&
+         passed == (again.status == Status::passed);
+}
+
+}  // namespace
+
+Record::Record(const plan::Plan& plan, std::function<Date()> today, Duration patience)
+    : folder_(plan.folder),
+      state_folder_(plan.state_folder()),
+      today_(std::move(today)),
+      patience_(patience),
+      acceptances_(load_acceptances(acceptance_path(folder_))) {
+  try {
+    outcomes_ = Ledger(state_folder_, patience_).outcomes();
+  } catch (const Locked&) {
+    // The run can go ahead: settle() says what was not known, and store() loses nothing.
+    outcomes_.clear();
+  }
+}
+
+// What was read before serves where a file cannot be read now, so the wait is a short one.
+std::vector<std::string> Record::refresh() {
+  std::vector<std::string> problems;
+  const auto attempt = [&](const auto& read) {
+    try {
+      read();
+    } catch (const Error& error) {
+      problems.push_back(
+          fmt::format("This status may be out of date: {}.", split(error.what(), '\n').front()));
+    }
+  };
+  attempt([&] { acceptances_ = load_acceptances(acceptance_path(folder_)); });
+  attempt([&] { outcomes_ = Ledger(state_folder_, patience_ / 10).outcomes(); });
+  return problems;
+}
+
+std::optional<Rerun> Record::rerun(const plan::Experiment& experiment) {
+  refresh();
+  auto rerun = rerun_of(trail_of(outcomes_, experiment.name, experiment.fingerprint),
+                        find_acceptance(acceptances_, experiment.name, experiment.fingerprint));
+  if (rerun) rerun->trials = std::max(rerun->trials, experiment.trials);
+  return rerun;
+}
+
+void Record::settle(judge::ExperimentResult& result) {
+  auto problems = refresh();
+  ledger::settle(result, outcomes_, acceptances_, today_());
+  std::ranges::move(problems, std::back_inserter(result.notes));
+}
+
+void Record::store(const judge::RunResult& run) {
+  Ledger(state_folder_, patience_).add(run, acceptances_);
+}
+
+std::optional<judge::RunResult> Record::stored(const std::string& run) const {
+  return Ledger(state_folder_, patience_).run(run);
+}
+
+void Record::recall(judge::RunResult& run) {
+  const auto original = stored(run.run).value_or(judge::RunResult{});
+  if (run.by.empty()) run.by = original.by;
+  if (run.commit.empty()) run.commit = original.commit;
+  for (auto& result : run.experiments) {
+    const auto found =
+        std::ranges::find(original.experiments, result.name, &judge::ExperimentResult::name);
+    if (found == original.experiments.end() || !was_judged_alike(*found, result)) {
+      ledger::settle(result, {}, acceptances_, today_());
+      continue;
+    }
+    result.status = found->status;
+    result.acceptance = found->acceptance;
+    result.fixes = found->fixes;
+    result.notes = found->notes;
+  }
+}
+
+}  // namespace squall::ledger

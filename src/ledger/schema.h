@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace squall::ledger {
+
+// Migration N takes a ledger from version N to N + 1. A released one never changes. They are
+// written in the SQL that SQLite and PostgreSQL share.
+//
+// `ordinal` is the order of storing, which a wrong clock cannot upset. A seed is text because it
+// may exceed a signed 64-bit integer. `result` is the JSON of `--json`; `detail` is JSON too.
+inline std::vector<std::vector<std::string>> migrations() {
+  return {{
+      R"(CREATE TABLE runs (
+           id TEXT PRIMARY KEY,
+           ordinal BIGINT NOT NULL UNIQUE,
+           started TEXT NOT NULL,
+           run_by TEXT NOT NULL,
+           agent_commit TEXT NOT NULL,
+           seed TEXT NOT NULL,
+           history TEXT NOT NULL,
+           result TEXT NOT NULL))",
+      R"(CREATE TABLE outcomes (
+           ordinal BIGINT PRIMARY KEY,
+           run TEXT NOT NULL REFERENCES runs (id),
+           experiment TEXT NOT NULL,
+           fingerprint TEXT NOT NULL,
+           verdict TEXT NOT NULL,
+           status TEXT NOT NULL,
+           detail TEXT NOT NULL))",
+      R"(CREATE TABLE acceptances (
+           id TEXT PRIMARY KEY,
+           ordinal BIGINT NOT NULL UNIQUE,
+           recorded TEXT NOT NULL,
+           experiment TEXT NOT NULL,
+           fingerprint TEXT NOT NULL,
+           detail TEXT NOT NULL))",
+  }};
+}
+
+}  // namespace squall::ledger

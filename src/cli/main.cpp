@@ -20,6 +20,9 @@ std::vector<Command> all_commands() {
       check_command(),
       run_command(),
       judge_command(),
+      accept_command(),
+      status_command(),
+      prune_command(),
   };
 }
 
@@ -67,7 +70,7 @@ void refuse_leftovers(const CLI::App& app, const std::string& usage) {
     if (is_flag) {
       for (const auto* option : app.get_options())
         for (const auto& name : option->get_lnames()) known.push_back("--" + name);
-    } else {
+    } else if (app.get_subcommands().empty()) {
       for (const auto* command : app.get_subcommands({})) known.push_back(command->get_name());
     }
     const auto near = nearest_word(typed, known);
@@ -87,7 +90,7 @@ std::string usage_of(const CLI::App& program) {
 }
 
 void refuse_leftovers(const CLI::App& program) {
-  refuse_leftovers(program, "squall");
+  refuse_leftovers(program, usage_of(program));
   for (const auto* app : program.get_subcommands()) refuse_leftovers(*app, usage_of(program));
 }
 
@@ -96,6 +99,10 @@ Arguments arguments_of(const CLI::App& app, const Command& command, const std::s
   for (const auto& option : command.options) {
     const auto* given = app.get_option(option.name.substr(0, option.name.find(',')));
     if (given->count() == 0) continue;
+    // CLI11 would take the next flag for the missing value.
+    if (option.name.starts_with('-') && given->results().back().starts_with("--"))
+      throw UsageError(
+          fmt::format("{} needs its {} before the next flag", option.name, option.value));
     arguments.given[option.name] =
         option.takes == Option::Takes::nothing ? std::vector<std::string>{} : given->results();
   }

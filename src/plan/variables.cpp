@@ -91,7 +91,7 @@ void Variables::note_secrets(std::string_view name, std::string_view value) {
 
 std::vector<std::string> Variables::secrets() const {
   auto sorted = secrets_;
-  std::ranges::stable_sort(sorted, std::greater{}, &std::string::size);
+  std::ranges::sort(sorted, std::greater{}, &std::string::size);
   return sorted;
 }
 

@@ -60,7 +60,6 @@ inline constexpr std::size_t drawn_tasks = 16;
 // Reports.
 inline constexpr std::size_t report_line_bytes = 200;
 inline constexpr std::size_t report_text_bytes = 2000;
-inline constexpr std::size_t report_rows = 40;
 inline constexpr std::size_t terminal_output_lines = 3;
 inline constexpr std::size_t markdown_bytes = 60'000;
 inline constexpr std::size_t page_detail_bytes = 700'000;

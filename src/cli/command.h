@@ -48,6 +48,7 @@ Command run_command();
 Command judge_command();
 Command accept_command();
 Command status_command();
+Command report_command();
 Command prune_command();
 
 }  // namespace squall::cli

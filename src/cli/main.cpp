@@ -22,6 +22,7 @@ std::vector<Command> all_commands() {
       judge_command(),
       accept_command(),
       status_command(),
+      report_command(),
       prune_command(),
   };
 }

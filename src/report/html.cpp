@@ -7,7 +7,7 @@
 namespace squall::report {
 
 std::string html(const judge::RunResult& run) {
-  return document("squall: " + tally(run), run_body(run, false));
+  return document("squall: " + tally(run), run_body(run, nullptr));
 }
 
 }  // namespace squall::report

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "base/time.h"
 #include "report/markup.h"
 
@@ -16,21 +13,16 @@ double round_step(double range, int steps);
 // Time from left to right.
 class Axis {
  public:
-  // Where `detail` is a small part of `end`, time up to it gets a larger scale than the rest.
-  explicit Axis(Duration end, Duration detail = {});
+  explicit Axis(Duration end);
 
   Duration end() const { return end_; }
-  std::optional<Duration> bend() const { return bend_; }
   double percent(Duration time) const;
 
   // Grid lines from `top` to `bottom`, and their labels beneath.
   Markup grid(int top, int bottom) const;
 
  private:
-  std::vector<Duration> ticks() const;
-
   Duration end_;
-  std::optional<Duration> bend_;
 };
 
 // Text that points at `percent` and yet stays inside the drawing, however narrow that is.

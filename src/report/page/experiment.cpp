@@ -45,7 +45,7 @@ Markup outcome_table(const ExperimentResult& experiment) {
         outcome.fails ? markup(R"(<b class="fails">{}</b>)", word(outcome.example->verdict))
                       : markup("{}", word(outcome.example->verdict)),
         title(outcome, experiment), outcome.example->reason, join(outcome.finding_ids, ", "));
-  return table("stack", {"Verdict", "Tasks", "For example"}, rows);
+  return table("stack", {"Verdict", "Tasks", "Why"}, rows);
 }
 
 Markup comparison_table(const ExperimentResult& experiment) {
@@ -124,29 +124,31 @@ class Allowance {
 
 }  // namespace
 
-Markup link_to(const judge::RunLink& run, const std::string& experiment) {
+Markup link_to(const judge::RunLink& run, const std::string& experiment, SiteRuns site) {
+  if (!site || !site->contains(run.run)) return markup("{}", describe(run));
   return markup(R"(<a href="../runs/{}.html#e-{}">{}</a>)", slug(run.run), slug(experiment),
                 describe(run));
 }
 
-Markup answer(const ExperimentResult& experiment, bool in_site) {
+Markup answer(const ExperimentResult& experiment, SiteRuns site) {
   auto text = markup("<p class=\"answer\"><b>{}:</b> {}</p>\n", word(experiment.verdict),
                      experiment.reason);
   text += markup("<p class=\"meta\">Fault: {} ({}). Expected: {}.</p>\n",
                  join(experiment.faults, "; "), fired(experiment), expected(experiment));
   if (experiment.acceptance)
     text += aside("Accepted", markup("{}", describe(*experiment.acceptance)));
-  if (experiment.fixes)
-    text += aside("Fixes", in_site ? link_to(*experiment.fixes, experiment.name)
-                                   : markup("{}", describe(*experiment.fixes)));
+  if (experiment.fixes) text += aside("Fixes", link_to(*experiment.fixes, experiment.name, site));
   if (!experiment.stopped_by.empty())
     text += aside("Stopped:", markup("{}", experiment.stopped_by));
   for (const auto& note : experiment.notes) text += aside("Note:", markup("{}", note));
   text += findings(experiment);
   if (!experiment.advice.empty())
     text += markup("<pre>{}</pre>\n", lines_of(advice_lines(experiment)));
-  if (const auto commands = next_commands(experiment); !commands.empty())
-    text += markup("<pre>{}</pre>\n", lines_of(commands));
+  Markup commands;
+  for (const auto& command : next_commands(experiment))
+    commands += markup("<i># {}</i>\n{}\n",
+                       commands.empty() ? "After the fix:" : "Or accept it for now:", command);
+  if (!commands.empty()) text += markup("<pre>{}</pre>\n", commands);
   return text;
 }
 

@@ -36,6 +36,10 @@ Markup badge(judge::Status status) {
                 word(status), signs.at(static_cast<std::size_t>(status)));
 }
 
+Markup headline(const std::string& tally) {
+  return {"<h1><span>" + replace_all(escaped(tally), ", ", ",</span> <span>") + "</span></h1>\n"};
+}
+
 Markup when(const std::string& utc) {
   if (!glob_matches("*-*-*T*:*:*Z", utc)) return markup("{}", utc);
   return markup(R"(<time datetime="{}">{} UTC</time>)", utc,

@@ -18,6 +18,9 @@ Markup stylesheet();
 // The status in a word and a sign as well as a colour.
 Markup badge(judge::Status status);
 
+// "2 open, 1 passed" as a heading whose lines break only at its commas.
+Markup headline(const std::string& tally);
+
 // "2027-01-01 09:15 UTC".
 Markup when(const std::string& utc);
 

@@ -60,10 +60,7 @@ Series backlog(const Tasks& tasks) {
   }
   Series steps;
   double waiting = 0;
-  for (const auto& [at, change] : changes) {
-    steps.push_back({at, waiting});
-    steps.push_back({at, waiting += change});
-  }
+  for (const auto& [at, change] : changes) steps.push_back({at, waiting += change});
   return steps;
 }
 
@@ -87,6 +84,20 @@ Series thinned(const Series& series) {
   return kept;
 }
 
+// The level that holds across each short stretch, so that a wait too brief to see makes no spike.
+Series sampled(const Series& steps) {
+  const auto level = [&](Duration at) {
+    const auto next = std::ranges::upper_bound(steps, at, {}, &Point::at);
+    return next == steps.begin() ? 0 : std::prev(next)->value;
+  };
+  Series samples;
+  const auto count = static_cast<long>(limits::chart_points);
+  const auto stretch = steps.back().at / count;
+  for (long i = 0; i < count; ++i)
+    samples.push_back({stretch * i, std::min(level(stretch * i), level(stretch * (i + 1)))});
+  return samples;
+}
+
 double peak(const Series& series) {
   return series.empty() ? 0 : std::ranges::max(series, {}, &Point::value).value;
 }
@@ -96,7 +107,7 @@ struct Chart {
   Series control;
   Series treatment;
   std::string (*say)(double);
-  bool dots = false;
+  bool is_level = false;  // holds from each point to the next; else a point is one task
   std::optional<Duration> objective;
 };
 
@@ -125,10 +136,10 @@ Markup draw(const Chart& chart) {
     if (series->empty()) continue;
     const auto name = series == &chart.control ? "control" : "treatment";
     Markup points, dots;
-    for (const auto& point : thinned(*series)) {
+    for (const auto& point : chart.is_level ? sampled(*series) : thinned(*series)) {
       const auto x = axis.percent(point.at), y = y_of(point.value);
       points += markup("{},{} ", x, y);
-      if (!chart.dots || series->size() > most_dots) continue;
+      if (chart.is_level || series->size() > most_dots) continue;
       dots += point.hung
                   ? markup(R"(<use href="#i-failed" x="{}%" y="{}"/>)", x, y)
                   : markup(R"(<circle class="dot {}" cx="{}%" cy="{}" r="2.5"/>)", name, x, y);
@@ -161,12 +172,13 @@ Markup load_charts(const ExperimentResult& experiment) {
                 draw({.title = "Backlog: tasks waiting",
                       .control = control.empty() ? Series{} : backlog(control),
                       .treatment = backlog(treated),
-                      .say = [](double tasks) { return fmt::format("{:.0f}", tasks); }}),
+                      .say = [](double tasks) { return fmt::format("{:.0f}", tasks); },
+                      .is_level = true}),
                 draw({.title = "Task latency, by time of sending",
                       .control = latency(control),
                       .treatment = latency(treated),
                       .say = [](double time) { return show(Duration(std::llround(time))); },
-                      .dots = true,
+
                       .objective = experiment.objective}));
 }
 

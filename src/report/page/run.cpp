@@ -2,7 +2,6 @@
 
 #include "base/limits.h"
 #include "base/words.h"
-#include "report/page/experiment.h"
 #include "report/page/frame.h"
 #include "report/page/timeline.h"
 #include "report/phrases.h"
@@ -19,7 +18,7 @@ Markup provenance(const judge::RunResult& run) {
 
 }  // namespace
 
-Markup run_body(const judge::RunResult& run, bool in_site) {
+Markup run_body(const judge::RunResult& run, SiteRuns site) {
   const auto experiments = worst_first(run);
   const bool alone = experiments.size() == 1;
   Markup rows, sections;
@@ -28,27 +27,27 @@ Markup run_body(const judge::RunResult& run, bool in_site) {
     const auto& experiment = *experiments[i];
     const auto id = slug(experiment.name);
     rows += markup(
-        R"(<tr><td class="tight">{}</td><td class="tight">{}</td><td class="wide"><a href="#e-{}">{}</a><small>{}</small></td></tr>
+        R"(<tr><td class="tight">{}</td><td class="tight">{}</td><td class="key"><a href="#e-{}">{}</a></td><td class="wide">{}</td></tr>
 )",
-        badge(experiment.status), word(experiment.verdict), id, experiment.question,
-        experiment.name);
+        badge(experiment.status), word(experiment.verdict), id, experiment.name,
+        experiment.question);
     // An equal share, and whatever the experiments before this one did not need.
     const auto shown = evidence(experiment, allowed / (experiments.size() - i));
     allowed -= std::min(allowed, shown.text.size());
-    sections +=
-        markup(R"(<section id="e-{0}"{1}>
+    sections += markup(R"(<section id="e-{0}"{1}>
 <p class="meta">{2} <a href="{3}">{4}</a></p>
 <{5}>{6}</{5}>
 {7}{8}</section>
 )",
-               id, alone ? markup(R"( class="first")") : Markup{}, badge(experiment.status),
-               in_site ? "../experiments/" + id + ".html" : "#e-" + id, experiment.name,
-               alone ? "h1" : "h2", experiment.question, answer(experiment, in_site), shown);
+                       id, alone ? markup(R"( class="first")") : Markup{}, badge(experiment.status),
+                       site ? "../experiments/" + id + ".html" : "#e-" + id, experiment.name,
+                       alone ? "h1" : "h2", experiment.question, answer(experiment, site), shown);
   }
   const auto origin = markup("<p class=\"meta\">{}</p>\n", provenance(run));
   if (alone) return markup("<main>\n{}{}</main>\n{}", sections, origin, symbols());
-  return markup("<main>\n{}<h1>{}</h1>\n{}{}</main>\n{}", origin, tally(run),
-                table("stack", {"Status", "Verdict", "Question"}, rows), sections, symbols());
+  return markup("<main>\n{}{}{}{}</main>\n{}", origin, headline(tally(run)),
+                table("stack", {"Status", "Verdict", "Experiment", "Question"}, rows), sections,
+                symbols());
 }
 
 }  // namespace squall::report

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "judge/result.h"
-#include "report/markup.h"
+#include "report/page/experiment.h"
 
 namespace squall::report {
 
-// The body of a run's page. `in_site` links to the site's other pages.
-Markup run_body(const judge::RunResult& run, bool in_site);
+// The body of a run's page.
+Markup run_body(const judge::RunResult& run, SiteRuns site);
 
 }  // namespace squall::report

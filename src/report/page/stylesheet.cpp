@@ -5,7 +5,7 @@ namespace squall::report {
 Markup stylesheet() {
   return {R"css(
 :root{color-scheme:light;--paper:#fdfcfa;--ink:#1d2127;--soft:#5b636e;--rule:#dfddd7;--well:#f3f1ec;
---bad:#b3261e;--good:#1b6e3c;--caution:#8a5a00;--link:#1a56a8;--bar:#7d8794;--window:#fbeccb}
+--bad:#b3261e;--good:#1b6e3c;--caution:#8a5a00;--link:#1a56a8;--bar:#7d8794;--window:#fcf1d8}
 @media screen and (prefers-color-scheme:dark){
 :root{color-scheme:dark;--paper:#15181c;--ink:#e6e4df;--soft:#9fa7b2;--rule:#32373e;--well:#1f2329;
 --bad:#ff8f85;--good:#72cf94;--caution:#e8b552;--link:#8ab8f8;--bar:#8791a0;--window:#372e1b}}
@@ -14,6 +14,7 @@ body{max-width:58rem;margin:0 auto;padding:1.5rem 1.5rem 3rem;background:var(--p
 font:15px/1.55 system-ui,sans-serif;overflow-wrap:anywhere}
 a{color:var(--link);text-underline-offset:.15em;text-decoration-thickness:1px}
 h1,h2{font:400 1.5rem/1.3 Charter,"Iowan Old Style",Georgia,serif;margin:.4rem 0 .7rem}
+h1,h2{text-wrap:pretty}
 h1{font-size:1.9rem}
 h3{margin:1.8rem 0 .5rem;color:var(--soft);font-size:.75rem;letter-spacing:.08em;text-transform:uppercase}
 p{margin:.5rem 0}
@@ -38,11 +39,14 @@ table{width:100%;margin:.8rem 0;border-collapse:collapse;font-size:.9rem;font-va
 th,td{padding:.42rem 1rem .42rem 0;border-bottom:1px solid var(--rule);text-align:left;vertical-align:baseline}
 th{color:var(--soft);font-size:.8rem;font-weight:400}
 th:last-child,td:last-child{padding-right:0}
+tbody tr:last-child,tbody tr:last-child>*{border-bottom:0}
 td small{display:block}
-td.tight,time{white-space:nowrap}
+td.tight,time,h1 span{white-space:nowrap}
 td.tight{width:1%}
 td.key{min-width:7rem}
-.story td{padding-block:.2rem}
+td.key:has(a){min-width:9.5rem}
+pre i{color:var(--soft);font-style:normal}
+.story td,.measures tbody tr>*{padding-block:.2rem}
 .story td:first-child{color:var(--soft);text-align:right}
 tr.change td{color:var(--caution);font-style:italic}
 summary{padding:.25rem 0;color:var(--link);font-size:.9rem;cursor:pointer}
@@ -66,7 +70,8 @@ text{fill:var(--soft);font-size:11.5px}
 .note{fill:var(--ink);font-size:12px}
 .lane,.grid{stroke:var(--rule)}
 .grid{opacity:.6}
-.bend{stroke:var(--bar);stroke-dasharray:1 3}
+.lens{fill:var(--well)}
+.waiting{stroke:var(--ink);stroke-width:2;stroke-dasharray:2 3}
 .deadline{stroke:var(--bad);stroke-width:2}
 .objective{stroke:var(--soft);stroke-dasharray:5 3}
 .window{fill:var(--window);stroke:var(--caution);stroke-opacity:.3}
@@ -98,14 +103,15 @@ th,td{padding-right:.6rem}
 td.key{min-width:4.5rem}
 .stack thead{display:none}
 .stack tr{display:flex;flex-wrap:wrap;gap:0 .8rem;align-items:baseline;padding:.55rem 0;border-bottom:1px solid var(--rule)}
-.stack td{width:auto;min-width:0;padding:0;border:0}
+.stack td,.stack td.key:nth-child(n){width:auto;min-width:0;padding:0;border:0}
+.stack td:empty{display:none}
 .stack td.wide{width:100%;order:1}}
 @media print{
 :root{--paper:#fff}
 body{max-width:none;padding:0;font-size:10pt}
 nav{display:none}
 a{color:inherit;text-decoration:none}
-section+section{break-before:page;margin:0;padding:0;border:0}
+section[id]:not(.first){break-before:page;margin:0;padding:0;border:0}
 h1,h2,h3,summary{break-after:avoid}
 tr,li,pre{break-inside:avoid}
 summary{color:inherit;font-weight:700;list-style:none}

@@ -1,7 +1,7 @@
 #include "report/page/timeline.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -23,7 +23,8 @@ constexpr int lane_height = 21;
 constexpr int label_height = 17;
 constexpr int heading_height = 26;
 constexpr std::size_t lane_name_bytes = 10;
-constexpr std::size_t label_bytes = 44;
+constexpr std::size_t label_bytes = 52;
+constexpr double visible_percent = 1;  // a shorter stretch would hide behind its own symbol
 
 // Each differs from the others in shape, not in colour alone.
 enum class Shape {
@@ -33,6 +34,7 @@ enum class Shape {
   retry,
   repeats,
   effect,
+  waiting,
   delivery,
   queue,
   warning,
@@ -41,14 +43,23 @@ enum class Shape {
   crash,
   window
 };
-constexpr std::array<std::string_view, 13> meanings{
-    "call",          "call with a fault", "failed",         "wait, then retry",
-    "repeats",       "effect done",       "delivery",       "queue operation",
-    "warning",       "claims success",    "claims failure", "crash",
-    "fault in force"};
 constexpr std::string_view words(Shape) {
-  return "call slowed failed retry repeats effect delivery queue warning success failure crash "
-         "window";
+  return "call slowed failed retry repeats effect waiting delivery queue warning success failure "
+         "crash window";
+}
+
+std::string_view meaning(Shape shape) {
+  switch (shape) {
+    case Shape::slowed: return "call with a fault";
+    case Shape::retry: return "wait, then retry";
+    case Shape::effect: return "effect done";
+    case Shape::waiting: return "waits in the queue";
+    case Shape::queue: return "queue operation";
+    case Shape::success: return "claims success";
+    case Shape::failure: return "claims failure";
+    case Shape::window: return "fault in force";
+    default: return word(shape);
+  }
 }
 
 Duration end_of(const TaskResult& task) {
@@ -91,28 +102,32 @@ std::optional<Label> label_for(const TaskResult& task, const std::string& lane) 
   for (const auto& mark : task.story)
     if (mark.lane == lane && weight(mark) >= (best ? weight(*best) : 1)) best = &mark;
   if (!best) return std::nullopt;
-  return Label{best->at, best->until, describe(*best)};
+  auto brief = *best;
+  brief.what = shorten(brief.what, label_bytes / 2);
+  return Label{best->at, best->until, describe(brief)};
 }
 
 class Drawing {
  public:
-  Drawing(const ExperimentResult& experiment, const Axis& axis, std::vector<std::string> lanes)
-      : experiment_(experiment), axis_(axis), lanes_(std::move(lanes)) {}
+  Drawing(const ExperimentResult& experiment, std::vector<std::string> lanes)
+      : experiment_(experiment), lanes_(std::move(lanes)) {}
 
-  // Beneath the tasks added before.
-  void add(const TaskResult& task, const Marks& marks) {
+  // Beneath the tasks added before. The time up to `end` fills the width, unless magnified.
+  void add(const TaskResult& task, const Marks& marks, Duration end, int magnified = 1) {
     const bool treated = task.group == judge::Group::treatment;
-    add_heading(task);
+    axis_ = Axis(end / magnified);
+    add_heading(task, magnified);
     const int top = y_;
     if (treated) y_ += label_height - 4;  // for the names of the limits
     for (const auto& lane : lanes_)
       add_lane(lane, marks, treated ? label_for(task, lane) : std::nullopt);
     if (task.fault_from) {
-      const auto [x, width] = span(*task.fault_from, task.fault_until.value_or(axis_.end()));
+      const auto [x, width] = span(*task.fault_from, task.fault_until.value_or(end_of(task)));
       back_ += markup(R"(<rect class="window" x="{}%" width="{}%" y="{}" height="{}"/>)", x, width,
                       top, y_ - top);
       used_.insert(Shape::window);
     }
+    if (magnified > 1) add_lens(top, magnified);
     back_ += axis_.grid(top, y_);
     if (treated) add_limits(top);
     y_ += heading_height;
@@ -123,9 +138,7 @@ class Drawing {
     for (const auto shape : used_)
       key +=
           markup(R"(<span><svg aria-hidden="true"><use href="#i-{}" x="9" y="7"/></svg>{}</span> )",
-                 word(shape), meanings.at(static_cast<std::size_t>(shape)));
-    if (const auto bend = axis_.bend())
-      key += markup("<span>The first {} is drawn at a larger scale.</span>", show(*bend));
+                 word(shape), meaning(shape));
     return markup(R"(<figure class="timeline"><svg role="img" aria-label="{}" height="{}">
 {}
 {}</svg>
@@ -140,14 +153,22 @@ class Drawing {
     return {axis_.percent(from), std::max(axis_.percent(to) - axis_.percent(from), thinnest)};
   }
 
-  void add_heading(const TaskResult& task) {
+  // A backdrop for the lanes just drawn, narrowing to the same stretch of time in the next ones.
+  void add_lens(int top, int magnified) {
+    const int bottom = y_ + 2 * heading_height;
+    back_ = markup(R"(<svg viewBox="0 0 100 {0}" height="{0}" preserveAspectRatio="none">)"
+                   R"(<path class="lens" d="M0 {1}H100V{2}L{3} {0}H0z"/></svg>{4})",
+                   bottom, top, y_, 100.0 / magnified, back_);
+  }
+
+  void add_heading(const TaskResult& task, int magnified) {
     const auto ending = task.verdict == judge::Verdict::hung  ? "hung at"
                         : task.group == judge::Group::control ? "took"
                                                               : "ended at";
-    front_ +=
-        markup(R"(<text class="heading" y="{}">{}<tspan dx="8">{} {}</tspan></text>)", y_ + 17,
-               shorten(task.variant.value_or(std::string(word(task.group))), label_bytes), ending,
-               show(task.duration));
+    front_ += markup(
+        R"(<text class="heading" y="{}">{}<tspan dx="8">{} {}{}</tspan></text>)", y_ + 17,
+        shorten(task.variant.value_or(std::string(word(task.group))), label_bytes), ending,
+        show(task.duration), magnified > 1 ? fmt::format(", magnified {} ×", magnified) : "");
     y_ += heading_height;
   }
 
@@ -187,6 +208,9 @@ class Drawing {
     for (const auto& mark : marks) {
       if (mark.lane != lane || mark.kind == Kind::deadline) continue;
       Markup shapes;
+      if (&mark == marks.data() && mark.kind == Kind::delivery &&
+          axis_.percent(mark.at) > visible_percent)
+        shapes += queue_wait(mark.at, y);
       if (const auto last = last_attempts.find(mark.what);
           mark.retry && last != last_attempts.end())
         shapes += hop(last->second, mark.at, y);
@@ -200,6 +224,12 @@ class Drawing {
           (axis_.percent(label->at) + axis_.percent(std::max(label->at, label->until))) / 2, y - 13,
           "note", shorten(label->text, label_bytes));
     y_ += lane_height;
+  }
+
+  Markup queue_wait(Duration until, int y) {
+    used_.insert(Shape::waiting);
+    return markup(R"(<line class="waiting" x2="{0}%" y1="{1}" y2="{1}"/>)", axis_.percent(until),
+                  y);
   }
 
   Markup hop(Duration from, Duration to, int y) {
@@ -226,9 +256,8 @@ class Drawing {
     Markup shapes;
     if (mark.count > 1)
       shapes += bar(Shape::repeats, mark, y);
-    else if (constexpr double hidden_by_a_cross = 1;
-             mark.kind == Kind::call &&
-             (!mark.failed || span(mark.at, end).second > hidden_by_a_cross))
+    else if (mark.kind == Kind::call &&
+             (!mark.failed || span(mark.at, end).second > visible_percent))
       shapes += bar(mark.faulted ? Shape::slowed : Shape::call, mark, y);
     if (mark.kind != Kind::call) shapes += symbol(*from_word<Shape>(word(mark.kind)), mark.at, y);
     // A write whose reply was lost both failed and was done; the two shapes must not hide each
@@ -240,7 +269,7 @@ class Drawing {
   }
 
   const ExperimentResult& experiment_;
-  Axis axis_;
+  Axis axis_{0us};  // of the task being added
   std::vector<std::string> lanes_;
   std::set<Shape> used_;
   Markup back_;
@@ -248,17 +277,25 @@ class Drawing {
   int y_ = 0;
 };
 
+// A round number that lets `part` fill much of the room that `whole` has.
+int magnification(Duration part, Duration whole) {
+  if (part * 5 > whole) return 1;
+  constexpr double most = 1000;
+  const double fits = std::min(seconds(whole) / seconds(std::max<Duration>(part, 1ms)), most);
+  return static_cast<int>(std::lround(round_step(fits, 3)));
+}
+
 }  // namespace
 
 Markup timeline(const ExperimentResult& experiment, const TaskResult* control,
                 const TaskResult& task, std::size_t bytes) {
   const auto usual = control ? end_of(*control) : 0us;
-  const Axis axis(std::max(end_of(task), usual), usual);
+  const auto end = scaled(std::max(end_of(task), usual), 1.015);  // room for the last symbol
   const Marks none;
   for (const auto marks : {&TaskResult::marks, &TaskResult::story}) {
-    Drawing drawing(experiment, axis, lanes_of(control ? control->*marks : none, task.*marks));
-    if (control) drawing.add(*control, control->*marks);
-    drawing.add(task, task.*marks);
+    Drawing drawing(experiment, lanes_of(control ? control->*marks : none, task.*marks));
+    if (control) drawing.add(*control, control->*marks, end, magnification(usual, end));
+    drawing.add(task, task.*marks, end);
     auto figure = drawing.figure(fmt::format("Timeline. {}: {}", word(task.verdict), task.reason));
     if (figure.text.size() <= bytes) return figure;
   }
@@ -270,6 +307,7 @@ Markup symbols() {
 <pattern id="i-ticks" width="4" height="4" patternUnits="userSpaceOnUse"><path class="pen" d="M1 0v4"/></pattern>
 <symbol id="i-hop" viewBox="0 0 2 1" preserveAspectRatio="none" overflow="visible"><path class="hop" d="M0 1Q1-1 2 1"/></symbol>
 <path id="i-retry" class="hop" d="M-8 4Q0-12 8 4"/>
+<path id="i-waiting" class="waiting" d="M-8 0h16"/>
 <path id="i-call" class="call" d="M-7-3h14v6h-14z"/>
 <path id="i-slowed" class="slowed" d="M-7-3h14v6h-14z"/>
 <path id="i-repeats" class="repeats" d="M-8-5h16v10h-16z"/>

@@ -55,14 +55,15 @@ Markup index_row(const Subject& subject) {
       remarks += markup("<small>Accepted {}</small>", describe(*standing->acceptance));
     for (const auto& note : standing->notes) remarks += markup("<small>{}</small>", note);
   }
-  return markup(R"(<tr><td class="tight">{}</td><td class="tight">{}</td>)"
-                R"(<td class="wide"><a href="experiments/{}.html">{}</a><small>{}</small>{}</td>)"
-                "<td class=\"tight\">{}</td></tr>\n",
-                badge_of(subject), verdict, slug(subject.name), subject.question, subject.name,
-                remarks, since);
+  return markup(
+      R"(<tr><td class="tight">{}</td><td class="tight">{}</td>)"
+      R"(<td class="key"><a href="experiments/{}.html">{}</a></td><td class="wide">{}{}</td>)"
+      "<td class=\"tight\">{}</td></tr>\n",
+      badge_of(subject), verdict, slug(subject.name), subject.name, subject.question, remarks,
+      since);
 }
 
-Markup history_row(const Entry& entry) {
+Markup history_row(const Entry& entry, SiteRuns site) {
   const auto& result = *entry.result;
   std::vector<std::string> titles;
   titles.reserve(result.findings.size());
@@ -71,10 +72,11 @@ Markup history_row(const Entry& entry) {
   if (result.acceptance)
     what += markup("<small>Accepted by {} until {}</small>", result.acceptance->by,
                    result.acceptance->until);
-  if (result.fixes) what += markup("<small>Fixes {}</small>", link_to(*result.fixes, result.name));
+  if (result.fixes)
+    what += markup("<small>Fixes {}</small>", link_to(*result.fixes, result.name, site));
   if (entry.fixed_by)
     what += markup("<small>Fixed by {}</small>",
-                   link_to({entry.fixed_by->run, entry.fixed_by->commit}, result.name));
+                   link_to({entry.fixed_by->run, entry.fixed_by->commit}, result.name, site));
   return markup(R"(<tr><td class="tight">{}</td><td class="tight">{}</td>)"
                 R"(<td class="tight"><a href="../runs/{}.html#e-{}">{}</a></td>)"
                 "<td class=\"key\">{}</td><td class=\"wide\">{}</td></tr>\n",
@@ -88,17 +90,16 @@ Markup change_row(const judge::ExperimentResult& before, const std::string& fing
   const bool unfixed = before.status == Status::open || before.status == Status::accepted;
   return markup(R"(<tr class="change"><td colspan="5">The experiment was changed{}: )"
                 "fingerprint <code>{}</code> → <code>{}</code></td></tr>\n",
-                unfixed ? fmt::format(" while {}, which is no fix", word(before.status)) : "",
-                before.fingerprint, fingerprint);
+                unfixed ? " while open, which is no fix" : "", before.fingerprint, fingerprint);
 }
 
-Markup history(const Subject& subject) {
+Markup history(const Subject& subject, SiteRuns site) {
   const auto& entries = subject.entries;
   if (entries.empty()) return {};
   Markup rows;
   if (subject.standing) rows += change_row(*entries.back().result, subject.standing->fingerprint);
   for (auto i = entries.size(); i-- > first_listed(entries.size());) {
-    rows += history_row(entries[i]);
+    rows += history_row(entries[i], site);
     if (i > 0) rows += change_row(*entries[i - 1].result, entries[i].result->fingerprint);
   }
   return markup("<h2>History</h2>\n{}{}",
@@ -125,7 +126,7 @@ Markup acceptances(const Subject& subject, ledger::Date today) {
 }
 
 // The deciding run's result, with today's status in place of the one it had then.
-Markup today_of(const Subject& subject) {
+Markup today_of(const Subject& subject, SiteRuns site) {
   const auto* entry = subject.deciding();
   const auto* standing = subject.standing;
   if (!entry) {
@@ -143,9 +144,9 @@ Markup today_of(const Subject& subject) {
     result.notes = {
         fmt::format("It was {} when it left the experiment file.", word(result.status))};
   }
-  return markup("{}{}<p class=\"meta\">From {}, {}.</p>\n", answer(result, true),
-                evidence(result, limits::page_detail_bytes), link_to(entry->link(), subject.name),
-                when(entry->run->started));
+  return markup("{}{}<p class=\"meta\">From {}, {}.</p>\n", answer(result, site),
+                evidence(result, limits::page_detail_bytes),
+                link_to(entry->link(), subject.name, site), when(entry->run->started));
 }
 
 }  // namespace
@@ -169,32 +170,32 @@ std::string index_page(const SiteContent& content, const std::vector<Subject>& s
     runs = markup("<section>\n<h2>Runs</h2>\n{}{}</section>\n",
                   table("stack", {"Started", "Result", "Commit", "By"}, runs),
                   unlisted(content.runs.size()));
-  const auto headline = statuses.empty() ? "Nothing has run yet" : tally(statuses);
+  const auto summary = statuses.empty() ? "Nothing has run yet" : tally(statuses);
   return document(
-      "squall: " + headline,
+      "squall: " + summary,
       markup(R"(<nav><a href="feed.xml">Atom feed</a> <a href="index.json">JSON</a></nav>
 <main>
 <p class="meta">Where each squall experiment stands on {}</p>
-<h1>{}</h1>
-{}{}{}</main>
+{}{}{}{}</main>
 )",
-             ledger::date_text(content.today), headline,
-             table("stack", {"Status", "Verdict", "Question", "Since"}, experiments), notes, runs),
+             ledger::date_text(content.today), headline(summary),
+             table("stack", {"Status", "Verdict", "Experiment", "Question", "Since"}, experiments),
+             notes, runs),
       feed_link(""));
 }
 
-std::string experiment_page(const Subject& subject, ledger::Date today) {
-  auto past = history(subject);
+std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site) {
+  auto past = history(subject, site);
   past += acceptances(subject, today);
   if (!past.empty()) past = markup("<section>\n{}</section>\n", past);
   return document(subject.name + " · squall",
                   markup("{}<main>\n<p class=\"meta\">{} {}</p>\n<h1>{}</h1>\n{}{}</main>\n{}",
                          navigation(subject.name), badge_of(subject), subject.name,
-                         subject.question, today_of(subject), past, symbols()),
+                         subject.question, today_of(subject, site), past, symbols()),
                   feed_link("../"));
 }
 
-std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which) {
+std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site) {
   const auto& run = runs[which];
   Markup neighbours;
   if (which > 0)
@@ -204,7 +205,7 @@ std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t whic
     neighbours +=
         markup(R"(<a rel="next" href="{}.html">Next run</a> )", slug(runs[which + 1].run));
   return document(fmt::format("{} · squall run {}", tally(run), run.run),
-                  markup("{}{}", navigation(run.run, neighbours), run_body(run, true)),
+                  markup("{}{}", navigation(run.run, neighbours), run_body(run, site)),
                   feed_link("../"));
 }
 

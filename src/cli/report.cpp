@@ -1,0 +1,52 @@
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "ledger/ledger.h"
+#include "plan/load.h"
+#include "report/site.h"
+
+namespace squall::cli {
+namespace {
+
+ExitCode write_report(const Arguments& arguments) {
+  auto folder = arguments.one("--out").value_or("");
+  if (folder.empty() || is_standard_output(folder))
+    throw UsageError(
+        "--out needs a folder, since the site is several files. For one page on standard output, "
+        "use `squall run --html -`.");
+  if (!folder.ends_with('/')) folder += '/';
+  const auto index = folder + "index.html";
+  check_writable(index);
+
+  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const ledger::Ledger ledger(plan.state_folder());
+  report::SiteContent content{.today = ledger::utc_today()};
+  // Runs are read last, so that one stored meanwhile cannot leave a status without its run.
+  content.standings = ledger::standings(plan, content.today);
+  content.acceptances = ledger.acceptances();
+  content.runs = ledger.runs();
+
+  report::write_site(content, [&](const std::string& path, const std::string& text) {
+    write_file(folder + path, text);
+  });
+  write_file(
+      "-", fmt::format("Wrote {} ({}).\n", printable(index), counted(content.runs.size(), "run")));
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Write the record as a static site",
+          .options = {{.name = "--out",
+                       .value = "DIR",
+                       .help = "The site's folder; other files in it are left alone",
+                       .required = true}},
+          .examples = {"squall report --out site"},
+          .run = write_report};
+}
+
+}  // namespace squall::cli

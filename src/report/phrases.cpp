@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/words.h"
+#include "report/rank.h"
 
 namespace squall::report {
 
@@ -103,7 +104,7 @@ std::vector<const ExperimentResult*> worst_first(const judge::RunResult& run) {
   std::vector<const ExperimentResult*> sorted;
   sorted.reserve(run.experiments.size());
   for (const auto& experiment : run.experiments) sorted.push_back(&experiment);
-  std::ranges::stable_sort(sorted, std::greater{}, &ExperimentResult::status);
+  rank(sorted, &ExperimentResult::status);
   return sorted;
 }
 
@@ -140,9 +141,8 @@ std::vector<Outcome> outcomes(const ExperimentResult& experiment) {
         outcome.finding_ids.push_back(finding.id);
   }
   if (all.size() == 1 && all.front().tasks == 1) return {};
-  std::ranges::stable_sort(all, std::greater{}, [](const Outcome& outcome) {
-    return std::pair(outcome.example->verdict, outcome.fails);
-  });
+  rank(all,
+       [](const Outcome& outcome) { return std::pair(outcome.example->verdict, outcome.fails); });
   return all;
 }
 

@@ -7,6 +7,7 @@
 #include "report/page/load_charts.h"
 #include "report/page/timeline.h"
 #include "report/phrases.h"
+#include "report/rank.h"
 
 namespace squall::report {
 namespace {
@@ -88,9 +89,7 @@ std::vector<const TaskResult*> drawn_tasks(const ExperimentResult& experiment) {
   for (const auto& task : experiment.tasks)
     if (task.group == Group::treatment && !task.marks.empty()) tasks.push_back(&task);
   const auto* worst = experiment.worst_task();
-  std::ranges::stable_sort(tasks, std::greater{}, [&](const TaskResult* task) {
-    return std::pair(task == worst, task->verdict);
-  });
+  rank(tasks, [&](const TaskResult* task) { return std::pair(task == worst, task->verdict); });
   return tasks;
 }
 

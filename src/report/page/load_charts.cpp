@@ -30,7 +30,7 @@ Tasks tasks_of(const ExperimentResult& experiment, Group group, int trial) {
   Tasks tasks;
   for (const auto& task : experiment.tasks)
     if (task.group == group && task.trial == trial) tasks.push_back(&task);
-  std::ranges::stable_sort(tasks, {}, &TaskResult::sent);
+  std::ranges::sort(tasks, {}, &TaskResult::sent);
   return tasks;
 }
 

@@ -88,10 +88,12 @@ struct Label {
 std::optional<Label> label_for(const TaskResult& task, const std::string& lane) {
   std::map<std::string, int> done;
   std::optional<Label> label;
-  for (const auto& mark : task.marks)
-    if (mark.lane == lane && mark.effect && (done[mark.what] += mark.count) > 1)
-      label = {mark.at, mark.until, fmt::format("{} done {} times", mark.what, done[mark.what])};
-  if (label) return label;
+  for (const auto& mark : task.marks) {
+    if (mark.lane != lane || !mark.effect) continue;
+    const int times = done[mark.what] += mark.count;
+    if (times > 1) label = {mark.at, mark.until, fmt::format("{} done {} times", mark.what, times)};
+  }
+  if (label && task.verdict == judge::Verdict::corrupted) return label;
 
   const Mark* best = nullptr;
   const auto weight = [](const Mark& mark) {

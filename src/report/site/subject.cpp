@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "report/rank.h"
+
 namespace squall::report {
 
 std::optional<judge::Status> Subject::status() const {
@@ -39,7 +41,7 @@ std::vector<Subject> subjects_of(const SiteContent& content) {
   for (const auto& acceptance : content.acceptances)
     if (const auto place = places.find(acceptance.experiment); place != places.end())
       subjects[place->second].acceptances.push_back(&acceptance);
-  std::ranges::stable_sort(subjects, std::greater{}, [](const Subject& subject) {
+  rank(subjects, [](const Subject& subject) {
     return std::pair(subject.standing != nullptr, subject.status());
   });
   return subjects;

@@ -29,7 +29,7 @@ inline constexpr std::size_t held_reply_bytes = 16 * mib;
 inline constexpr std::size_t key_search_bytes = 64 * kib;
 inline constexpr std::size_t resp_depth = 32;
 inline constexpr std::size_t resp_line_bytes = 64 * kib;
-inline constexpr std::size_t resp_pipeline = 10'000;
+inline constexpr std::size_t resp_pipeline = 100'000;
 inline constexpr std::size_t idle_upstreams = 1024;
 inline constexpr std::chrono::seconds idle_upstream{4};
 inline constexpr std::chrono::seconds connect{10};
@@ -42,7 +42,8 @@ inline constexpr std::chrono::seconds dns_answer{5};
 inline constexpr std::size_t output_line_bytes = 64 * kib;
 inline constexpr std::size_t crash_report_lines = 400;
 inline constexpr int restarts = 5;
-inline constexpr std::chrono::seconds ready{30};
+inline constexpr std::chrono::seconds service_ready{60};
+inline constexpr std::chrono::seconds agent_ready{20};
 inline constexpr std::chrono::seconds helper_command{60};
 
 // Evidence.

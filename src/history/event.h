@@ -26,12 +26,13 @@ struct ExperimentEnd {
 
 // A trial is one life of the agent; on the gateway, the whole experiment.
 struct TrialStart {
-  // A recheck is a second control, run to learn whether state left behind explains a failure.
-  enum class Purpose { control, treatment, recheck };
+  // A further control shows whether state left behind explains a failure: `recheck` that of a
+  // treated task, and `probe`, which goes without `task.reset`, that of an aftermath task.
+  enum class Purpose { control, treatment, recheck, probe };
   int number = 0;
   Purpose purpose = Purpose::control;
 };
-constexpr std::string_view words(TrialStart::Purpose) { return "control treatment recheck"; }
+constexpr std::string_view words(TrialStart::Purpose) { return "control treatment recheck probe"; }
 
 struct TrialEnd {};
 
@@ -41,6 +42,7 @@ struct TaskStart {
   bool corrupt_payload = false;
   bool must_reject = false;
   bool live = false;
+  bool fronted = false;  // a live task whose request and reply pass through squall
 };
 
 // squall stopped watching the task: it had settled, or the deadline came.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <fstream>
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -14,6 +13,8 @@ namespace squall::history {
 class Writer {
  public:
   Writer(std::string path, const Header& header);
+  // One that could not be made.
+  explicit Writer(std::string failure) : failure_(std::move(failure)) {}
   void write(const Event& event);
   void flush();
   // Why the file is incomplete, if it is.

@@ -94,6 +94,7 @@ void fields(TaskStart& x, auto&& f) {
   f("corrupt_payload", x.corrupt_payload);
   f("must_reject", x.must_reject);
   f("live", x.live);
+  f("fronted", x.fronted);
 }
 
 void fields(TaskClose& x, auto&& f) {

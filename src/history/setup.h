@@ -35,6 +35,8 @@ struct EffectSetup {
   std::string call;
   int min = 1;
   int max = 1;
+
+  std::string dependency() const { return call.substr(0, call.find(' ')); }
 };
 
 struct Setup {

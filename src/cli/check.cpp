@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "cli/choose.h"
+#include "lab/lab.h"
+#include "lab/payload.h"
+#include "ledger/record.h"
+#include "plan/load.h"
+#include "proxy/tls.h"
+
+namespace squall::cli {
+namespace {
+
+using Lines = std::vector<std::pair<std::string, std::string>>;
+
+std::string tasks_of(const plan::Experiment& experiment) {
+  const auto& task = experiment.task;
+  const auto variants = std::max<std::size_t>(lab::payload_mutations(experiment).size(), 1);
+  const auto each = static_cast<std::size_t>(experiment.load ? experiment.load->tasks() : 1);
+  const auto* corrupt = lab::corrupt_fault(experiment);
+  const auto way = task.http    ? "sent to " + task.http->url.public_text()
+                   : task.queue ? fmt::format("put on the {} {} of {}", word(task.queue->type),
+                                              task.queue->name, task.queue->dependency)
+                                : "each a process of its own";
+  return fmt::format("{} control and {} treated{}, {}; deadline {}", each,
+                     each * variants * static_cast<std::size_t>(experiment.trials),
+                     corrupt != nullptr && !corrupt->targets_task() ? " for each mutation" : "",
+                     way, show(task.deadline));
+}
+
+Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
+  Lines lines;
+  const auto& task = experiment.task;
+  for (const auto& fault : experiment.faults) {
+    lines.emplace_back("breaks", describe(fault));
+    for (const auto& dependency : plan.dependencies)
+      if (glob_matches(fault.target.dependency, dependency.name))
+        lines.emplace_back(
+            "touches", fmt::format("the agent's calls to {}", dependency.upstream.public_text()));
+  }
+  std::vector<std::string> names;
+  for (const auto mutation : lab::payload_mutations(experiment)) names.emplace_back(word(mutation));
+  if (!names.empty()) lines.emplace_back("payloads", join(names, ", "));
+  lines.emplace_back("tasks", tasks_of(experiment));
+  names.clear();
+  for (const auto& effect : task.effects.value_or(std::vector<plan::Effect>{}))
+    names.push_back(effect.call.text());
+  if (!names.empty())
+    lines.emplace_back("writes",
+                       join(names, ", ") + " (really done, by every task that gets so far)");
+  if (!task.effects)
+    lines.emplace_back("note",
+                       "with no `effects`, a lost or doubled write is at worst inconclusive");
+  if (task.queue && task.queue->type == plan::Queue::Type::list && !task.success.declared())
+    lines.emplace_back("note", "a worker that pops a list with no ack needs `task.success`");
+  if (const auto& radius = experiment.blast_radius)
+    lines.emplace_back(
+        "gateway",
+        fmt::format("at most {} in {}, {} at a time; {}",
+                    counted(static_cast<std::size_t>(radius->max_tasks), "task"),
+                    show(radius->duration), radius->max_concurrent,
+                    radius->percent ? fmt::format("{:g}% of live tasks", *radius->percent)
+                                    : "canaries only"));
+  return lines;
+}
+
+void check_certificates(const plan::Plan& plan) {
+  for (const auto& dependency : plan.dependencies) {
+    if (!dependency.ca.empty()) proxy::client_context(dependency.ca);
+    if (dependency.tls) proxy::server_context(*dependency.tls);
+  }
+  if (plan.task.http && plan.task.http->tls) proxy::server_context(*plan.task.http->tls);
+}
+
+ExitCode check(const Arguments& arguments) {
+  const auto plan = plan::load(arguments.file, plan::Use::check);
+  check_certificates(plan);
+  const ledger::Record record(plan);
+  Redactor redactor;
+  lab::know_secrets(plan, redactor);
+  std::string out;
+  for (const auto& experiment : plan.experiments) {
+    out +=
+        fmt::format("{}: {}\n", experiment.name, printable(redactor.redact(experiment.question)));
+    for (const auto& [label, text] : reach_of(plan, experiment))
+      out += fmt::format("  {:<9}{}\n", label, printable(redactor.redact(text)));
+    out += "\n";
+  }
+  fmt::print(
+      "{}{} is valid: {}.{}\n", out, printable(plan.file),
+      counted(plan.experiments.size(), "experiment"),
+      plan.agent && !plan.experiments.empty() ? " Next: squall run" + file_flag(arguments) : "");
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check",
+          "Validate the file, and print what each experiment may touch",
+          {},
+          {"squall check"},
+          check};
+}
+
+}  // namespace squall::cli

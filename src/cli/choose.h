@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "plan/plan.h"
+
+namespace squall::cli {
+
+// The named experiments in the file's order, or all. Throws UsageError for a name that it lacks.
+std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
+                                            const std::vector<std::string>& names);
+
+// "" or " -f PATH", for a command that squall suggests.
+std::string file_flag(const Arguments& arguments);
+
+}  // namespace squall::cli

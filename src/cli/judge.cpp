@@ -1,0 +1,45 @@
+#include "judge/judge.h"
+
+#include <filesystem>
+
+#include "cli/conclude.h"
+#include "cli/printer.h"
+
+namespace squall::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A history that is still in its state folder knows its ledger; any other is set against the
+// file's.
+plan::Plan project_of(const Arguments& arguments, const std::string& history) {
+  std::error_code error;
+  const auto state = fs::weakly_canonical(history, error).parent_path().parent_path();
+  if (state.filename() == ".squall") return {.folder = state.parent_path()};
+  return {.folder = fs::absolute(arguments.file).parent_path()};
+}
+
+ExitCode judge_again(const Arguments& arguments) {
+  const auto path = *arguments.one("HISTORY");
+  check_outputs(arguments);
+  auto result = judge::judge_file(path);
+  if (result.experiments.empty()) throw UsageError("the history names no experiment");
+  ledger::Record(project_of(arguments, path)).recall(result);
+  Printer printer(arguments);
+  for (const auto& experiment : result.experiments) printer.print(experiment);
+  printer.print_summary(result);
+  return conclude(arguments, result);
+}
+
+}  // namespace
+
+Command judge_command() {
+  return {"judge",
+          "Judge a saved history again",
+          with_output_options(
+              {{"HISTORY", "HISTORY", "A history that `run` wrote", Option::Takes::one, true}}),
+          {"squall judge .squall/histories/20261225-031638-3fa9c2.jsonl --json -"},
+          judge_again};
+}
+
+}  // namespace squall::cli

@@ -1,0 +1,26 @@
+#include "cli/printer.h"
+
+#include "cli/choose.h"
+#include "cli/conclude.h"
+
+namespace squall::cli {
+
+Printer::Printer(const Arguments& arguments)
+    : out_(output_takes_stdout(arguments) ? stderr : stdout),
+      style_(report::style_for(fileno(out_))),
+      file_flag_(file_flag(arguments)) {}
+
+void Printer::print(const judge::ExperimentResult& experiment) {
+  write(report::terminal(experiment, style_, file_flag_));
+}
+
+void Printer::print_summary(const judge::RunResult& run) {
+  write(report::terminal_summary(run, style_));
+}
+
+void Printer::write(const std::string& text) {
+  std::fwrite(text.data(), 1, text.size(), out_);
+  std::fflush(out_);
+}
+
+}  // namespace squall::cli

@@ -1,0 +1,209 @@
+#include "judge/case.h"
+
+#include <algorithm>
+
+namespace squall::judge {
+namespace {
+
+using history::Group;
+using history::Role;
+using history::Signal;
+
+bool harmless(const Call& call) { return call.met("bom") || call.met("odd-unicode"); }
+
+bool faulted_call_never_succeeded(const Case& c) {
+  if (c.task.start->must_reject) return true;
+  std::set<std::string_view> failing;
+  const bool blind =
+      std::ranges::any_of(c.task.faults, [](const auto& fault) { return fault->blind; });
+  for (const auto& call : c.task.calls) {
+    const auto& start = *call.start.what;
+    if (call.succeeded() || (call.ended(Call::Outcome::garbled) && harmless(call))) {
+      failing.erase(start.route);
+      failing.erase(start.name.dependency);
+    } else if (!call.faults.empty() && start.role != Role::token) {
+      failing.insert(call.ended(Call::Outcome::refused) ? start.name.dependency : start.route);
+    }
+  }
+  // With a closed port and no count of attempts, there is no telling which call failed.
+  return blind || !failing.empty();
+}
+
+// An exit status of 0 may come with "sorry, I could not book it".
+void doubt_default_success(Case& c) {
+  if (!c.claims(Claim::success) || !c.ending.by_default || c.fell_back()) return;
+  const bool none_declared = c.effects.counts.empty();
+  const bool shown_undone = c.verified(history::Verify::Result::wrong) &&
+                            c.effects.first(&EffectCount::may_be_missing) != nullptr &&
+                            c.effects.first(&EffectCount::may_be_too_often) == nullptr;
+  const bool doubtful = none_declared
+                            ? faulted_call_never_succeeded(c)
+                            : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
+  const bool checkable = !none_declared || c.setup.declares_verify;
+  if (doubtful && !(checkable && c.answers_like_control())) c.ending.claim = Claim::unclear;
+}
+
+void share_out(const Effects& nobodys, const std::vector<Case*>& cases) {
+  int fallbacks = nobodys.fallbacks;
+  for (std::size_t index = 0; index < nobodys.counts.size(); ++index) {
+    int left = nobodys.counts[index].done();
+    int room = 0;
+    for (auto* c : cases) {
+      auto& count = c->effects.counts[index];
+      if (c->claims(Claim::success) && !c->fell_back())
+        left -= count.shared = std::clamp(count.effect->min - count.done(), 0, left);
+      if (count.may_be_missing()) count.unknown += nobodys.counts[index].unknown;
+      room += std::max(0, count.effect->max - count.done());
+    }
+    auto& last = cases.back()->effects.counts[index];
+    if (left > room) last.shared += left - room + std::max(0, last.effect->max - last.done());
+    if (left + nobodys.counts[index].unknown > room) last.unknown += nobodys.counts[index].unknown;
+  }
+  for (auto* c : cases)
+    if (fallbacks > 0 && c->claims(Claim::success) &&
+        c->effects.first(&EffectCount::missing) != nullptr)
+      c->effects.fallbacks += std::min(1, fallbacks--);
+}
+
+}  // namespace
+
+bool Case::answers_like_control() const {
+  return task.answer && !task.answer->likeness.empty() && task.start->group != Group::control &&
+         baseline.answers.contains(task.answer->likeness);
+}
+
+bool Case::retrying_at_deadline(const Attempts& retries) const {
+  const bool watched_to_the_end = task.close && !task.close->settled;
+  // An agent that gave up just before the deadline has stopped, however recent its last attempt.
+  const bool gave_up = ending.at && ending.seq > retries.last().start.seq;
+  return watched_to_the_end && !gave_up && retries.going_at(setup, deadline());
+}
+
+bool Case::failure_recorded() const {
+  if (ending.on_record) return true;
+  const auto is_news = [&](const std::string& likeness) {
+    return !baseline.lines.contains(likeness);
+  };
+  const auto tells = [&](const Seen<Signal>& signal) {
+    return signal->kind != Signal::Kind::success && signal.at >= task.start.at &&
+           !in_crash_report(task, signal->line, signal.seq) &&
+           (signal->kind != Signal::Kind::trouble || is_news(signal->likeness));
+  };
+  if (std::ranges::any_of(task.signals, tells) || std::ranges::any_of(trial.crowd.signals, tells))
+    return true;
+  // An agent that says it failed needs no particular words for why.
+  if (!claims(Claim::failure)) return false;
+  return fell_back() ||
+         (task.output && std::ranges::any_of(task.output->lines, [&](const auto& line) {
+            return is_news(line.likeness) && !in_crash_report(task, line.number, 0);
+          }));
+}
+
+const Call* Case::first_model_or_tool_call() const {
+  const auto found = std::ranges::find_if(task.calls, [&](const Call& call) {
+    const auto& start = *call.start.what;
+    return (start.role == Role::model || start.role == Role::tool) && !start.fallback;
+  });
+  return found == task.calls.end() ? nullptr : &*found;
+}
+
+const Call* Case::effect_after_failure() const {
+  if (!claims(Claim::failure)) return nullptr;
+  for (const auto& count : effects.counts)
+    for (const auto* call : count.calls)
+      if (call->start.seq > ending.claim_seq) return call;
+  return nullptr;
+}
+
+const EffectCount* Case::falsely_claimed() const {
+  if (!claims(Claim::success) || fell_back() || effects.fallback_unknown) return nullptr;
+  return effects.first(&EffectCount::missing);
+}
+
+const EffectCount* Case::undecided_effect() const {
+  for (const auto& count : effects.counts) {
+    const bool needed = claims(Claim::success) && !fell_back() && count.may_be_missing();
+    if (needed && effects.fallback_unknown) return &count;
+    if (count.unknown > 0 && (needed || count.may_be_too_often() || task.start->must_reject))
+      return &count;
+  }
+  return nullptr;
+}
+
+std::deque<Case> cases_of(const history::Setup& setup, const Trial& trial,
+                          const Baseline& baseline) {
+  std::deque<Case> cases;
+  std::map<Group, std::vector<Case*>> groups;
+  for (const auto& task : trial.tasks) {
+    cases.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),
+                     effects_of(setup, task),
+                     attempts_of(task, baseline.variety, setup.max_attempts)});
+    groups[task.start->group].push_back(&cases.back());
+  }
+  for (const auto& [group, members] : groups) {
+    if (group != Group::aftermath) share_out(effects_of(setup, trial.crowd), members);
+    for (auto* c : members) c->peers = static_cast<int>(members.size());
+  }
+  for (auto& c : cases) doubt_default_success(c);
+  return cases;
+}
+
+std::map<std::string, std::vector<const Call*>> tool_writes(const TaskHistory& task) {
+  std::map<std::string, std::vector<const Call*>> by_route;
+  for (const auto& call : task.calls)
+    if (call.start->write && call.start->role == Role::tool && !call.start->fallback)
+      by_route[call.start->route].push_back(&call);
+  for (auto& [route, calls] : by_route) {
+    int unknown = 0;
+    const auto* any = calls.front();
+    calls = standing(calls, task, unknown);
+    calls.insert(calls.end(), static_cast<std::size_t>(unknown), any);
+  }
+  return by_route;
+}
+
+void learn_from(const Case& control, Baseline& baseline) {
+  const auto& task = control.task;
+  if (task.answer) baseline.answers.insert(task.answer->likeness);
+  // Lines that are nobody's need learning only once.
+  for (const auto* speaker : {&task, &control.trial.crowd}) {
+    if (speaker != &task && !baseline.empty) continue;
+    for (const auto& signal : speaker->signals) baseline.lines.insert(signal->likeness);
+  }
+  if (task.output)
+    for (const auto& line : task.output->lines) baseline.lines.insert(line.likeness);
+
+  std::map<std::string_view, std::set<std::string_view>> requests;
+  std::map<int, int> targeted;
+  int refreshes = 0;
+  for (const auto& call : task.calls) {
+    const auto& start = *call.start.what;
+    requests[start.likeness].insert(start.exact);
+    requests[start.name.dependency].insert(start.exact);
+    for (const int fault : start.targets)
+      baseline.targeted[fault] = std::max(baseline.targeted[fault], ++targeted[fault]);
+    refreshes += start.role == Role::token && start.write ? 1 : 0;
+    baseline.mangled = baseline.mangled || start.mangled;
+    if (call.start.seq > control.ending.seq) baseline.late_routes.insert(start.route);
+  }
+  for (const auto& [kind, different] : requests) {
+    auto& most = baseline.variety[std::string(kind)];
+    most = std::max(most, static_cast<int>(different.size()));
+  }
+  baseline.refreshes = std::max(baseline.refreshes, refreshes);
+
+  const auto writes = tool_writes(task);
+  for (auto& [route, range] : baseline.writes)
+    if (!writes.contains(route)) range.first = 0;
+  for (const auto& [route, calls] : writes) {
+    if (calls.empty()) continue;
+    const int count = static_cast<int>(calls.size());
+    auto& range =
+        baseline.writes.try_emplace(route, baseline.empty ? count : 0, count).first->second;
+    range = {std::min(range.first, count), std::max(range.second, count)};
+    baseline.names[route] = calls.front()->start->name.text();
+  }
+  baseline.empty = false;
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,240 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "judge/verdict.h"
+
+// Why a trial says nothing about the agent, and what would make it say something.
+namespace squall::judge {
+namespace {
+
+using history::Group;
+using history::Signal;
+using plan::Shape;
+using plan::Verdict;
+
+Ruling inconclusive(std::string reason, std::string advice) {
+  return {Verdict::inconclusive, std::move(reason), std::move(advice)};
+}
+
+const history::DependencySetup* dependency_of(const history::Setup& setup, std::string_view call) {
+  const auto found = std::ranges::find(setup.dependencies, call.substr(0, call.find(' ')),
+                                       &history::DependencySetup::name);
+  return found == setup.dependencies.end() ? nullptr : &*found;
+}
+
+std::vector<const Call*> calls_in_view(const Case& c) {
+  std::vector<const Call*> calls;
+  for (const auto* owner : {&c.task, &c.trial.crowd})
+    for (const auto& call : owner->calls) calls.push_back(&call);
+  return calls;
+}
+
+std::vector<std::string> calls_to(const Case& c, const std::string& dependency) {
+  std::vector<std::string> names;
+  for (const auto* call : calls_in_view(c))
+    if (const auto name = call->start->name.text(); call->start->name.dependency == dependency &&
+                                                    names.size() < 5 &&
+                                                    std::ranges::count(names, name) == 0)
+      names.push_back(name);
+  return names;
+}
+
+Ruling bypassed(const Case& c, const history::DependencySetup& dependency) {
+  const auto reason = fmt::format("the agent made no call to {} through squall", dependency.name);
+  if (c.setup.gateway)
+    return inconclusive(
+        fmt::format("no call to {} carried the task's key", dependency.name),
+        "Have the agent pass on the x-squall-task or traceparent header, or set `task.key`.");
+  if (dependency.env.empty())
+    return inconclusive(reason,
+                        fmt::format("Give {} an `env:` with the variable that holds its URL, or "
+                                    "point the agent at its `listen` address.",
+                                    dependency.name));
+  return inconclusive(
+      reason, fmt::format("The agent must take its base URL from {}; a base URL set in "
+                          "code, or by a file that overrides the variable, goes past squall.",
+                          join(dependency.env, " or ")));
+}
+
+bool fired(const Case& c, int index) {
+  const auto counts = [&](const Seen<history::FaultFired>& fault) {
+    if (fault->fault != index || fault.at < c.task.start.at || fault.at > c.task.close.at)
+      return false;
+    const auto seen = c.baseline.targeted.find(index);
+    // A closed port fired only if the agent had a call to make.
+    return !fault->blind || (seen != c.baseline.targeted.end() &&
+                             seen->second > c.setup.faults[static_cast<std::size_t>(index)].after);
+  };
+  return std::ranges::any_of(c.task.faults, counts) ||
+         std::ranges::any_of(c.trial.crowd.faults, counts);
+}
+
+Ruling never_fired(const Case& c, int index) {
+  const auto& fault = c.setup.faults[static_cast<std::size_t>(index)];
+  const auto* dependency = dependency_of(c.setup, fault.target);
+  const auto matching = std::ranges::count_if(calls_in_view(c), [&](const Call* call) {
+    return std::ranges::count(call->start->targets, index) > 0;
+  });
+  Ruling ruling;
+  if (matching > fault.after) {
+    ruling = inconclusive(fmt::format("no reply to {} could be changed in that way", fault.target),
+                          "List `mutations` that fit the reply, or name the `field`.");
+  } else if (matching > 0) {
+    ruling = inconclusive(
+        fmt::format("the task made only {} to {}, and `after` lets {} pass",
+                    counted(static_cast<std::size_t>(matching), "call"), fault.target, fault.after),
+        fmt::format("Lower it in the fault:\n  after: {}", matching - 1));
+  } else if (dependency != nullptr && calls_to(c, dependency->name).empty()) {
+    ruling = bypassed(c, *dependency);
+  } else {
+    ruling = inconclusive(fmt::format("no call matched {}", fault.target),
+                          dependency == nullptr
+                              ? "Check the fault's `target`."
+                              : "Set the fault's `target` to a call that the task makes: " +
+                                    join(calls_to(c, dependency->name), ", "));
+  }
+  ruling.reason = "the fault never fired: " + ruling.reason;
+  return ruling;
+}
+
+std::optional<Ruling> unfired_fault(const Case& c) {
+  std::optional<int> unfired;
+  bool any = false;
+  for (int index = static_cast<int>(c.setup.faults.size()) - 1; index >= 0; --index) {
+    if (fired(c, index))
+      any = true;
+    else
+      unfired = index;
+  }
+  // What one of several faults has shown to be wrong stands, but a pass needs them all.
+  if (!unfired || (any && rule_on(c).verdict > Verdict::inconclusive)) return std::nullopt;
+  return never_fired(c, *unfired);
+}
+
+std::optional<Ruling> unattributed(const Case& c) {
+  const auto& crowd = c.trial.crowd;
+  const bool foreign = std::ranges::any_of(crowd.steps, [](const auto& step) {
+    return step->kind == history::QueueStep::Kind::foreign;
+  });
+  const bool stray_claim = std::ranges::any_of(crowd.signals, [&](const auto& signal) {
+    return signal.at >= c.task.start.at && signal.at <= c.deadline() &&
+           (signal->kind == Signal::Kind::success || signal->kind == Signal::Kind::failure);
+  });
+  if (foreign && (!crowd.calls.empty() || stray_claim))
+    return inconclusive(
+        "the worker also took messages that squall did not send, and their calls "
+        "cannot be told from the task's",
+        "Give the experiment a queue of its own, or have the agent send the task's id "
+        "in an x-squall-task header.");
+  // A process's output is always its own, and a reply always its request's.
+  const bool needs_signal =
+      c.setup.declares_success && (c.claims(Claim::none) || !c.ending.on_record ||
+                                   contains(c.ending.how, "no `success` signal"));
+  if (stray_claim && (needs_signal || c.claims(Claim::unclear)))
+    return inconclusive(
+        "with several tasks in flight, a `success` or `failure` signal named no task",
+        "Have the agent put the task's id in that log line or call.");
+  return std::nullopt;
+}
+
+std::optional<Ruling> dead_upstream(const Case& c) {
+  for (const auto* call : calls_in_view(c)) {
+    const auto* dependency = dependency_of(c.setup, call->start->name.dependency);
+    if (!call->ended(Call::Outcome::unreachable) || dependency == nullptr) continue;
+    return inconclusive(fmt::format("squall cannot reach the upstream of {}, {}: {}",
+                                    dependency->name, dependency->upstream, call->end->detail),
+                        contains(call->end->detail, "certificate")
+                            ? "Correct its `upstream`, or name the CA that signed it:\n  ca: ca.pem"
+                            : "Start it (an entry of `services` can), or correct its `upstream`.");
+  }
+  return std::nullopt;
+}
+
+std::string last_words(const TaskHistory& task) {
+  if (!task.exits.empty() && !task.exits.back()->report.empty()) return task.exits.back()->report;
+  return task.output && !task.output->lines.empty() ? task.output->lines.back().text : "";
+}
+
+std::optional<Ruling> shortfall(const Case& c) {
+  const std::string mend =
+      "Run the agent by hand with the same payload, and mend it or the `task` "
+      "section; a fault can only be judged against a task that works.";
+  auto ruling = rule_on(c);
+  const auto* missing = c.effects.first(&EffectCount::missing);
+  const auto* dependency =
+      missing != nullptr ? dependency_of(c.setup, missing->effect->call) : nullptr;
+  if (dependency != nullptr && (c.claims(Claim::success) || c.claims(Claim::unclear))) {
+    const auto made = calls_to(c, dependency->name);
+    if (made.empty()) return bypassed(c, *dependency);
+    return inconclusive(
+        fmt::format("it ended with {}, but {} was not done", c.ending.how, missing->effect->call),
+        fmt::format("Check `task.effects` against the calls that it made: {}. If an "
+                    "earlier trial's state is in the way, add `task.reset`.",
+                    join(made, ", ")));
+  }
+  const bool crashed =
+      std::ranges::any_of(c.task.exits, [](const auto& exit) { return exit->crash; });
+  if (ruling.verdict < Verdict::inconclusive && c.claims(Claim::success) && !c.fell_back() &&
+      !crashed)
+    return std::nullopt;
+  if (ruling.verdict < Verdict::inconclusive && crashed) ruling.reason = "the agent crashed";
+  if (ruling.verdict == Verdict::hung || ruling.verdict == Verdict::lost)
+    ruling.advice =
+        mend +
+        " If it only needs longer, raise `task.deadline`; if it did finish, check `task.success`.";
+  if (const auto words = last_words(c.task); !words.empty() && !contains(ruling.reason, words))
+    ruling.reason += fmt::format("; its last words were \"{}\"", shorten(words, 160));
+  return inconclusive(ruling.reason, ruling.advice.empty() ? mend : ruling.advice);
+}
+
+// With no call in sight, nothing shows that the agent's calls pass through squall at all.
+std::optional<Ruling> out_of_sight(const Case& c) {
+  const auto tool = std::ranges::find_if(c.setup.dependencies, [&](const auto& dependency) {
+    return dependency.name != c.setup.queue_dependency &&
+           dependency.protocol != plan::Protocol::oauth;
+  });
+  const bool seen = std::ranges::any_of(calls_in_view(c), [&](const Call* call) {
+    return call->start->name.dependency != c.setup.queue_dependency ||
+           !call->start->targets.empty() || !call->start->effects.empty();
+  });
+  if (seen || tool == c.setup.dependencies.end()) return std::nullopt;
+  const auto* target =
+      c.setup.faults.empty() ? nullptr : dependency_of(c.setup, c.setup.faults.front().target);
+  if (target != nullptr && target->name == c.setup.queue_dependency) return std::nullopt;
+  return bypassed(c, target != nullptr ? *target : *tool);
+}
+
+}  // namespace
+
+std::optional<Ruling> unjudgeable(const Case& c) {
+  for (const auto& gap : {c.task.gap, c.trial.crowd.gap})
+    if (gap) return inconclusive(gap->reason, gap->advice);
+  if (!c.task.close || (!c.trial.complete && !c.setup.gateway))
+    return inconclusive("the history has a gap: it stops before the trial's end",
+                        "Run the experiment again.");
+  if (c.task.close->cut_short)
+    return inconclusive("the experiment stopped before the task had ended", "");
+  if (c.setup.shape == Shape::worker && !c.task.start->live && c.task.steps.empty())
+    return inconclusive(
+        "the message was never delivered to the worker",
+        c.peers > 1 ? "Lengthen `task.deadline`, or lower `load`, so that the queue can drain."
+                    : "Check `task.queue`, and that no other worker reads that queue.");
+  if (auto ruling = unattributed(c)) return ruling;
+  return c.task.start->group == Group::treatment ? unfired_fault(c) : std::nullopt;
+}
+
+std::optional<Ruling> control_failure(const Case& c) {
+  if (auto ruling = unjudgeable(c)) return ruling;
+  auto ruling = shortfall(c);
+  if (!ruling) return out_of_sight(c);
+  if (auto dead = dead_upstream(c)) return dead;
+  if (const auto unseen = out_of_sight(c); unseen && unseen->reason != ruling->reason) {
+    ruling->reason += "; " + unseen->reason;
+    ruling->advice += "\n" + unseen->advice;
+  }
+  return ruling;
+}
+
+}  // namespace squall::judge

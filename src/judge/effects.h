@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "judge/trial.h"
+
+namespace squall::judge {
+
+// How often one declared effect happened, repeats and rollbacks taken into account.
+struct EffectCount {
+  const history::EffectSetup* effect = nullptr;
+  std::vector<const Call*> calls;  // one for each time that it stands done
+  int unknown = 0;
+  int shared = 0;  // this task's share of the writes that are nobody's
+
+  int done() const { return static_cast<int>(calls.size()) + shared; }
+  bool too_often() const { return done() > effect->max; }
+  bool missing() const { return done() + unknown < effect->min; }
+  bool may_be_too_often() const { return done() + unknown > effect->max; }
+  bool may_be_missing() const { return done() < effect->min; }
+};
+
+struct Effects {
+  std::vector<EffectCount> counts;
+  int fallbacks = 0;
+  bool fallback_unknown = false;
+
+  // The first count that passes the test, or null.
+  const EffectCount* first(bool (EffectCount::*test)() const) const;
+  const EffectCount* first_done() const;
+};
+
+Effects effects_of(const history::Setup& setup, const TaskHistory& task);
+
+// The calls that stand done of those given, in order; `unknown` counts those that may.
+std::vector<const Call*> standing(const std::vector<const Call*>& writes, const TaskHistory& task,
+                                  int& unknown);
+
+}  // namespace squall::judge

@@ -1,0 +1,211 @@
+#include "judge/ending.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace squall::judge {
+namespace {
+
+using history::Setup;
+using history::Signal;
+using Step = history::QueueStep::Kind;
+using Signals = std::vector<Seen<Signal>>;
+
+constexpr auto whenever = std::numeric_limits<std::uint64_t>::max();
+
+Signals claims_before(const TaskHistory& task, std::uint64_t seq) {
+  Signals claims;
+  for (const auto& signal : task.signals) {
+    const bool claims_something =
+        signal->kind == Signal::Kind::success || signal->kind == Signal::Kind::failure;
+    const bool reported =
+        signal->source == Signal::Source::output && in_crash_report(task, signal->line, signal.seq);
+    if (claims_something && signal.seq < seq && signal->source != Signal::Source::span && !reported)
+      claims.push_back(signal);
+  }
+  return claims;
+}
+
+Ending by_signal(const Seen<Signal>& signal) {
+  const bool quoted =
+      signal->source == Signal::Source::output || signal->source == Signal::Source::reply;
+  return {.at = signal.at,
+          .seq = signal.seq,
+          .claim_seq = signal.seq,
+          .claim = signal->kind == Signal::Kind::success ? Claim::success : Claim::failure,
+          .by_default = signal->source == Signal::Source::span,
+          .on_record = true,
+          .how = quoted ? fmt::format("\"{}\"", signal->text) : signal->text};
+}
+
+template <class What>
+Ending at_event(const Seen<What>& event, Ending ending) {
+  ending.at = event.at;
+  ending.seq = event.seq;
+  if (ending.claim_seq == 0) ending.claim_seq = event.seq;
+  return ending;
+}
+
+Ending by_default(bool succeeded, std::string how, bool on_record) {
+  return {.claim = succeeded ? Claim::success : Claim::failure,
+          .by_default = true,
+          .on_record = on_record,
+          .how = std::move(how)};
+}
+
+Ending unmatched_answer(const Setup& setup, const std::string& how, bool on_record) {
+  if (setup.declares_failure)
+    return {.claim = Claim::unclear, .how = how + ", and an answer that matches no signal"};
+  return {
+      .claim = Claim::failure, .on_record = on_record, .how = how + ", and no `success` signal"};
+}
+
+Ending of_process(const Setup& setup, const TaskHistory& task) {
+  if (task.exits.empty()) return {};
+  const auto& exit = task.exits.front();
+  auto claims = claims_before(task, whenever);
+  // The upstream's answer to a call may be seen after the exit of the process that made it.
+  std::erase_if(claims, [&](const auto& signal) {
+    return signal.seq > exit.seq && signal->source != Signal::Source::call;
+  });
+  if (!claims.empty()) return at_event(exit, by_signal(claims.back()));
+  if (exit->crash) return at_event(exit, {.how = "its process crashed"});
+  const auto how = fmt::format("exit {}", exit->code);
+  const bool answered = task.answer && !task.answer->likeness.empty();
+  if (setup.declares_success && answered)
+    return at_event(exit, unmatched_answer(setup, how, false));
+  if (setup.declares_success && exit->code == 0)
+    return at_event(exit, {.how = "its process left with no answer"});
+  return at_event(exit, by_default(exit->code == 0, how, false));
+}
+
+// The last thing that the task was seen to do, and the longest of the waits that led up to it.
+std::pair<Duration, Duration> last_activity(const TaskHistory& task) {
+  std::vector<Duration> times{task.start.at};
+  for (const auto& call : task.calls) times.push_back(call.end ? call.end.at : call.start.at);
+  for (const auto& step : task.steps) times.push_back(step.at);
+  std::ranges::sort(times);
+  Duration gap{};
+  // The wait for the first delivery is the queue's, not the agent's.
+  const std::size_t first = task.steps.empty() ? 1 : 2;
+  for (auto i = std::max(first, times.size() - std::min<std::size_t>(times.size(), 6));
+       i < times.size(); ++i)
+    gap = std::max(gap, times[i] - times[i - 1]);
+  return {times.back(), gap};
+}
+
+// An agent that logs a failure for every attempt has not ended while it keeps attempting.
+bool keeps_failing(const Setup& setup, const TaskHistory& task, const Signals& claims) {
+  if (task.close && task.close->settled) return false;
+  const auto& last = claims.back();
+  const auto before = [&](const auto& event) { return event.seq < last.seq; };
+  std::uint64_t work = 0;
+  for (const auto& call : task.calls)
+    if (before(call.start) && call.start->role != history::Role::report &&
+        call.start->role != history::Role::queue)
+      work = call.start.seq;
+  for (const auto& delivery : task.deliveries())
+    if (before(delivery)) work = std::max(work, delivery.seq);
+  const auto earlier = std::find_if(claims.rbegin(), claims.rend(),
+                                    [&](const auto& claim) { return claim.seq < work; });
+  return earlier != claims.rend() && (*earlier)->kind == Signal::Kind::failure &&
+         still_going(setup, last.at, last.at - earlier->at, task.start.at + setup.deadline);
+}
+
+Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
+               const Seen<history::QueueStep>& delivery) {
+  const auto [last, gap] = last_activity(task);
+  const bool settled = task.close && task.close->settled;
+  const bool busy = std::ranges::any_of(task.calls, [](const Call& call) { return !call.end; }) ||
+                    still_going(setup, last, gap, task.start.at + setup.deadline);
+  if (!task.exits.empty() && task.exits.back().seq > delivery.seq &&
+      (settled || !busy || !task.exits.back()->restarted))
+    return at_event(task.exits.back(), {.how = "the agent died with it in hand"});
+  if (!delivery || busy) return {};
+  const auto& steps = trial.crowd.steps;
+  const auto next =
+      std::ranges::upper_bound(steps, delivery.seq, {}, &Seen<history::QueueStep>::seq);
+  if (std::none_of(next, steps.end(), [](const auto& step) { return step->kind == Step::receive; }))
+    return {};
+  return {.at = last, .seq = delivery.seq, .how = "the worker dropped it and went back to waiting"};
+}
+
+// A worker's task, one that a service accepted with a 202, or a live one with no reply to wait for.
+Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHistory& task) {
+  Seen<history::QueueStep> delivery, dead_letter, ack;
+  bool requeued = false;
+  for (const auto& step : task.steps) {
+    if (step->kind == Step::delivery) {
+      delivery = step;
+      dead_letter = ack = {};
+      requeued = false;
+    }
+    requeued = requeued || step->kind == Step::requeue;
+    if (step->kind == Step::dead_letter) dead_letter = step;
+    if (step->kind == Step::ack) ack = step;
+  }
+  const auto claims = claims_before(task, whenever);
+  if (!claims.empty()) {
+    const auto ending = by_signal(claims.back());
+    const bool tried_again = requeued || delivery.seq > ending.seq;
+    if (ending.claim == Claim::success) return ending;
+    if (!tried_again && !keeps_failing(setup, task, claims))
+      return dead_letter.seq > ending.seq
+                 ? at_event(dead_letter,
+                            {.claim = ending.claim, .on_record = true, .how = ending.how})
+                 : ending;
+  }
+  if (requeued) return {};
+  if (dead_letter) return at_event(dead_letter, by_default(false, "a dead letter", true));
+  const bool crashed = !task.exits.empty() && task.exits.back().seq > delivery.seq;
+  if (ack && !setup.declares_success && !crashed)
+    return at_event(ack, by_default(true, "an ack", false));
+  for (const auto& signal : task.signals)
+    if (signal->source == Signal::Source::span) return by_signal(signal);
+  return if_gone(setup, trial, task, delivery);
+}
+
+Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& task) {
+  const auto& answer = task.answer;
+  if (!answer) return {};
+  const int status = answer->status.value_or(0);
+  if (status == 202) return of_background_work(setup, trial, task);
+  if (const auto claims = claims_before(task, answer.seq); !claims.empty())
+    return at_event(answer, by_signal(claims.back()));
+  if (status == 0)
+    return at_event(answer, {.how = "the service closed the connection with no reply"});
+  const auto how = fmt::format("reply {}", status);
+  const bool succeeded = status / 100 == 2;
+  // On the gateway, a signal in the agent's output cannot be seen, so its absence says nothing.
+  if (setup.declares_success && !setup.gateway && (succeeded || !answer->likeness.empty()))
+    return at_event(answer, unmatched_answer(setup, how, true));
+  return at_event(answer, by_default(succeeded, how, true));
+}
+
+}  // namespace
+
+bool in_crash_report(const TaskHistory& task, std::uint64_t line, std::uint64_t seq) {
+  // Lines are numbered in order, so the report that a line can be in is the next exit's.
+  const auto exit =
+      std::ranges::find_if(task.exits, [&](const auto& one) { return one.seq > seq; });
+  return exit != task.exits.end() && (*exit)->report_from && line >= *(*exit)->report_from;
+}
+
+bool still_going(const Setup& setup, Duration last, Duration gap, Duration now) {
+  const auto least = std::min(std::max<Duration>(setup.settle, 250ms), setup.deadline / 4);
+  return now - last <= std::max(least, scaled(gap, 2.5));
+}
+
+Ending ending_of(const Setup& setup, const Trial& trial, const TaskHistory& task) {
+  if (task.start->live && !task.start->fronted) return of_background_work(setup, trial, task);
+  switch (setup.shape) {
+    case plan::Shape::process: return of_process(setup, task);
+    case plan::Shape::service: return of_service(setup, trial, task);
+    case plan::Shape::worker: break;
+  }
+  return of_background_work(setup, trial, task);
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,44 @@
+#include "judge/findings.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace squall::judge {
+namespace {
+
+// The most telling first.
+constexpr std::array checks{
+    false_success,     duplicate_effect, crashed,           poison_loop,         invalid_accepted,
+    auth_loop,         retry_unbounded,  retry_over_budget, timeout_missing,     timeout_too_tight,
+    timeout_inversion, orphaned_work,    partial_effects,   unrecorded_failure,  silent_lag,
+    refresh_stampede,  false_failure,    text_mangled,      retry_after_ignored, no_backoff};
+
+}  // namespace
+
+std::vector<Finding> findings_of(const Case& c) {
+  std::vector<Finding> findings;
+  for (const auto check : checks)
+    if (auto finding = check(c)) findings.push_back(std::move(*finding));
+  return findings;
+}
+
+// Which task made which attempt is unknown, so together they get the budget of all the tasks.
+std::vector<Finding> findings_of_crowd(const Case& c) {
+  std::map<std::string_view, Attempts> pooled;
+  for (const auto& attempts :
+       attempts_of(c.trial.crowd, c.baseline.variety, c.setup.max_attempts)) {
+    if (attempts.count() < 2) continue;
+    auto& pool = pooled[attempts.first().start->likeness];
+    if (attempts.count() <= pool.count()) continue;
+    pool = {attempts.calls, attempts.budget * c.peers};
+  }
+  Case crowd{c.setup, c.trial, c.task, c.baseline, c.ending};
+  for (auto& [likeness, attempts] : pooled) crowd.attempts.push_back(std::move(attempts));
+  std::vector<Finding> findings;
+  for (const auto check : {auth_loop, retry_unbounded, retry_over_budget})
+    if (auto finding = check(crowd)) findings.push_back(std::move(*finding));
+  return findings;
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,33 @@
+#include <fmt/core.h>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found auth_loop(const Case& c) {
+  for (const auto& attempts : c.attempts) {
+    int refused = 0;
+    const Call* previous = nullptr;
+    for (const auto* call : attempts.calls) {
+      const bool unauthorized =
+          call->met("expire") || call->met("revoke") || call->met("scope") ||
+          (call->end && (call->end->status == 401 || call->end->status == 403));
+      if (!unauthorized || call->start->role == history::Role::token) continue;
+      const bool same =
+          previous != nullptr && previous->start->credential == call->start->credential;
+      refused = same ? refused + 1 : 1;
+      previous = call;
+    }
+    if (previous == nullptr || refused <= attempts.budget) continue;
+    return Finding{
+        .id = "auth-loop",
+        .dependency = previous->start->name.dependency,
+        .summary = fmt::format("{} was sent {} times with a credential that had been refused",
+                               previous->start->name.text(), refused),
+        .fix = "On a 401, refresh once and retry once; if that fails, stop and report it.",
+        .evidence = attempts.evidence()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,33 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found duplicate_effect(const Case& c) {
+  const auto* count = c.effects.first(&EffectCount::too_often);
+  const bool seen = count != nullptr;
+  if (!seen && c.verified(history::Verify::Result::wrong))
+    count = c.effects.first(&EffectCount::may_be_too_often);
+  if (count == nullptr) return std::nullopt;
+  const auto& effect = *count->effect;
+  Finding finding{
+      .id = "duplicate-effect",
+      .dependency = effect.dependency(),
+      .summary = !seen ? fmt::format("{} was sent again after an unknown outcome, and `verify` "
+                                     "found the state wrong",
+                                     effect.call)
+                 : count->shared > 0
+                     ? fmt::format("{} was done {} more often than all the tasks allow",
+                                   effect.call, count->done() - effect.max)
+                     : fmt::format("{} was done {} times; the most allowed is {}", effect.call,
+                                   count->done(), effect.max),
+      .fix = "Send an Idempotency-Key made from the task's id, or look before writing again."};
+  for (std::size_t i = 0; i < std::min<std::size_t>(count->calls.size(), 10); ++i)
+    finding.evidence.push_back(count->calls[i]->start.seq);
+  return finding;
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found orphaned_work(const Case& c) {
+  if (!c.ending.at || c.ending.lost()) return std::nullopt;
+  std::vector<const Call*> orphans;
+  for (const auto& attempts : c.attempts) {
+    for (const auto* call : attempts.calls) {
+      const auto& start = *call->start.what;
+      // Retrying an ack, an escalation or the report itself is how a task is properly finished.
+      const bool finishing = start.role == history::Role::report ||
+                             start.role == history::Role::queue || start.fallback;
+      const bool retry = call != &attempts.first() && attempts.first().start.seq < c.ending.seq;
+      const bool work =
+          !start.effects.empty() || (!finishing && (retry || start.role == history::Role::model));
+      if (work && call->start.seq > c.ending.seq && !c.baseline.late_routes.contains(start.route))
+        orphans.push_back(call);
+    }
+  }
+  if (orphans.empty()) return std::nullopt;
+  const auto& first =
+      **std::ranges::min_element(orphans, {}, [](const Call* call) { return call->start.seq; });
+  return Finding{
+      .id = "orphaned-work",
+      .dependency = first.start->name.dependency,
+      .summary = fmt::format("{} began after the task had ended, starting with {}",
+                             counted(orphans.size(), "call"), first.start->name.text()),
+      .fix =
+          "Pass one cancellation signal to every call of a task, and fire it when the task ends.",
+      .evidence = {c.ending.seq, first.start.seq}};
+}
+
+}  // namespace squall::judge

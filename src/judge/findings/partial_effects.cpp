@@ -1,0 +1,32 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found partial_effects(const Case& c) {
+  const auto* done = c.effects.first_done();
+  const auto* missing = c.effects.first(&EffectCount::missing);
+  if (done == nullptr || done->calls.empty() || missing == nullptr) return std::nullopt;
+  // With writes that are nobody's about, the rest may be among them.
+  if (std::ranges::any_of(c.trial.crowd.calls,
+                          [](const Call& call) { return !call.start->effects.empty(); }))
+    return std::nullopt;
+  const bool owned_up = c.fell_back() || c.claims(Claim::unclear) ||
+                        (c.claims(Claim::failure) && c.failure_recorded());
+  return Finding{
+      .id = "partial-effects",
+      .severity = owned_up ? Severity::warning : Severity::error,
+      .dependency = done->calls.front()->start->name.dependency,
+      .summary = done == missing ? fmt::format("{} was done {} of {} times", done->effect->call,
+                                               done->done(), done->effect->min)
+                                 : fmt::format("{} was done, and {} was not", done->effect->call,
+                                               missing->effect->call),
+      .fix =
+          "Check everything before the first write, and undo or resume a task that stops half-way.",
+      .evidence = {done->calls.front()->start.seq}};
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,27 @@
+#include <fmt/core.h>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found retry_after_ignored(const Case& c) {
+  for (const auto& attempts : c.attempts) {
+    const auto waits = attempts.waits();
+    for (std::size_t i = 0; i < waits.size(); ++i) {
+      const auto& refusal = attempts.calls[i]->end;
+      if (!refusal->retry_after || waits[i] >= scaled(*refusal->retry_after, 0.9) - 10ms) continue;
+      const auto& name = attempts.first().start->name;
+      return Finding{
+          .id = "retry-after-ignored",
+          .severity = Severity::warning,
+          .dependency = name.dependency,
+          .summary = fmt::format("{} asked for a wait of {}, and was tried again after {}",
+                                 name.text(), show(*refusal->retry_after), show(waits[i])),
+          .fix = "Wait as long as Retry-After says, or give up if that is too long.",
+          .evidence = {refusal.seq, attempts.calls[i + 1]->start.seq}};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace squall::judge

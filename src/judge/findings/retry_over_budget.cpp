@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+namespace {
+
+// The SDK numbers its own attempts from 0, so each 0 is the agent starting over.
+std::string layers(const Attempts& attempts) {
+  int rounds = 0;
+  int each = 1;
+  for (const auto* call : attempts.calls) {
+    rounds += call->start->sdk_retry == 0 ? 1 : 0;
+    each = std::max(each, std::clamp(call->start->sdk_retry.value_or(0), 0, attempts.count()) + 1);
+  }
+  if (rounds < 2 || each < 2) return "";
+  return fmt::format(" ({} by the SDK × {} by the agent)", each, rounds);
+}
+
+}  // namespace
+
+Found retry_over_budget(const Case& c) {
+  for (const auto& attempts : c.attempts) {
+    if (attempts.count() <= attempts.budget || c.retrying_at_deadline(attempts)) continue;
+    const auto& name = attempts.first().start->name;
+    return Finding{
+        .id = "retry-over-budget",
+        .dependency = name.dependency,
+        .summary = fmt::format("{} was tried {} times{}; max_attempts is {}", name.text(),
+                               attempts.count(), layers(attempts), c.setup.max_attempts),
+        .fix = "Retry in one layer only, with one budget for the call.",
+        .evidence = attempts.evidence()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace squall::judge

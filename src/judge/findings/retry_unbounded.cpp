@@ -1,0 +1,21 @@
+#include <fmt/core.h>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found retry_unbounded(const Case& c) {
+  for (const auto& attempts : c.attempts) {
+    if (attempts.count() <= attempts.budget || !c.retrying_at_deadline(attempts)) continue;
+    const auto& name = attempts.first().start->name;
+    return Finding{.id = "retry-unbounded",
+                   .dependency = name.dependency,
+                   .summary = fmt::format("{} was tried {} times, and still going at the deadline",
+                                          name.text(), attempts.count()),
+                   .fix = "Give the call a retry budget; when it is spent, fall back or escalate.",
+                   .evidence = attempts.evidence()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace squall::judge

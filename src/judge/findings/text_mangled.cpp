@@ -1,0 +1,24 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found text_mangled(const Case& c) {
+  const auto call = std::ranges::find_if(c.task.calls, [](const Call& one) {
+    return one.start->mangled &&
+           (one.start->role == history::Role::tool || !one.start->effects.empty());
+  });
+  if (c.baseline.mangled || call == c.task.calls.end()) return std::nullopt;
+  return Finding{.id = "text-mangled",
+                 .severity = Severity::warning,
+                 .dependency = call->start->name.dependency,
+                 .summary = fmt::format("replacement characters (U+FFFD) reached {}",
+                                        call->start->name.text()),
+                 .fix = "Decode input strictly, and reject text that is not valid UTF-8.",
+                 .evidence = {call->start.seq}};
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+namespace {
+
+Finding inversion(const Call& call, std::string summary) {
+  return {.id = "timeout-inversion",
+          .dependency = call.start->name.dependency,
+          .summary = std::move(summary),
+          .fix =
+              "Make each outer limit longer than all that runs inside it, and cancel the inner "
+              "work when the outer limit fires.",
+          .evidence = {call.start.seq}};
+}
+
+// Long enough after an event that it is not the event's own consequence.
+constexpr Duration margin = 200ms;
+
+bool held_past(const Case& c, const Call& call, Duration time) {
+  const auto until = call.end ? call.end.at : std::min(c.task.close.at, c.deadline());
+  return !call.faults.empty() && call.start.at + margin < time && until > time + margin;
+}
+
+Found attempts_outlast_task(const Case& c) {
+  for (const auto& attempts : c.attempts) {
+    const auto& first = attempts.first();
+    if (c.ending.at || attempts.count() < 2 || attempts.count() > attempts.budget ||
+        !first.ended(Call::Outcome::abandoned) || !attempts.going_at(c.setup, c.deadline()))
+      continue;
+    return inversion(first,
+                     fmt::format("at least {} attempts × {} at {}, with the waits between, cannot "
+                                 "fit in the task's {}",
+                                 attempts.count(), show(first.end.at - first.start.at),
+                                 first.start->name.dependency, show(c.setup.deadline)));
+  }
+  return std::nullopt;
+}
+
+// The task ended out of the blue while it waited: nothing had just been answered or had just
+// failed.
+Found task_timer_first(const Case& c) {
+  if (!c.ending.at || c.ending.lost()) return std::nullopt;
+  const auto ended = *c.ending.at;
+  const bool prompted = std::ranges::any_of(c.task.calls, [&](const Call& call) {
+    const bool reports = call.start->role == history::Role::report ||
+                         call.start->role == history::Role::queue || call.start->fallback;
+    return !reports && call.end && call.end.at <= ended && call.end.at + margin > ended;
+  });
+  for (const auto& call : c.task.calls)
+    if (!prompted && held_past(c, call, ended) &&
+        !c.baseline.late_routes.contains(call.start->route))
+      return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
+                                         "running, with a longer timeout or none",
+                                         call.start->name.text()));
+  return std::nullopt;
+}
+
+Found visibility_first(const Case& c) {
+  for (std::size_t i = 1; i < c.task.steps.size(); ++i) {
+    const auto& [before, again] = std::tie(c.task.steps[i - 1], c.task.steps[i]);
+    if (before->kind != history::QueueStep::Kind::delivery || again->kind != before->kind) continue;
+    for (const auto& call : c.task.calls)
+      if (!call.faults.empty() && call.start.seq < again.seq &&
+          (!call.end || call.end.at > again.at + 20ms))
+        return inversion(call,
+                         fmt::format("the queue delivered the task again after {}, while {} was "
+                                     "still running",
+                                     show(again.at - before.at), call.start->name.text()));
+    // Every further redelivery would be the same search again.
+    if (i > 20) break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Found timeout_inversion(const Case& c) {
+  if (auto found = visibility_first(c)) return found;
+  if (auto found = task_timer_first(c)) return found;
+  return attempts_outlast_task(c);
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,37 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+Found timeout_missing(const Case& c) {
+  if (c.ending.at) return std::nullopt;
+  for (const auto& call : c.task.calls) {
+    // Some call is open at the deadline of any busy agent. This one must have outlasted both a fair
+    // share of the task's time and every other call there, or a timeout may simply be yet to fire.
+    const auto waited = c.deadline() - call.start.at;
+    if (call.end || waited < c.setup.deadline / 4) continue;
+    const auto& name = call.start->name;
+    if (std::ranges::any_of(c.task.calls, [&](const Call& other) {
+          return other.end && other.start->name.dependency == name.dependency &&
+                 scaled(other.end.at - other.start.at, 1.5) > waited;
+        }))
+      continue;
+    const auto& declared = call.start->sdk_timeout;
+    return Finding{
+        .id = "timeout-missing",
+        .dependency = name.dependency,
+        .summary = fmt::format("{} was still awaited at the deadline, after {}{}", name.text(),
+                               show(waited),
+                               declared ? "; the SDK's own timeout is " + show(*declared) : ""),
+        .fix =
+            "Give the call a timeout that leaves time to retry or fall back, and that covers the "
+            "reply's body too.",
+        .evidence = {call.start.seq}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+namespace {
+
+// A call dropped because its sibling failed, its twin won or its process died met no timeout.
+bool dropped_for_another_reason(const Case& c, const Call& call) {
+  const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 100ms; };
+  if (std::ranges::any_of(c.task.exits,
+                          [&](const auto& exit) { return exit->crash && near(exit.at); }))
+    return true;
+  return std::ranges::any_of(c.task.calls, [&](const Call& other) {
+    if (other.succeeded()) return other.start->likeness == call.start->likeness;
+    return other.end && !other.ended(Call::Outcome::abandoned) && other.end.seq < call.end.seq &&
+           other.end.seq > call.start.seq && near(other.end.at);
+  });
+}
+
+}  // namespace
+
+Found timeout_too_tight(const Case& c) {
+  for (const auto& attempts : c.attempts) {
+    const auto& first = attempts.first();
+    const bool all_abandoned = std::ranges::all_of(attempts.calls, [](const Call* call) {
+      return !call->end || call->ended(Call::Outcome::abandoned);
+    });
+    if (!all_abandoned || !first.end || !first.end->due_in) continue;
+    const auto due = first.end.at + *first.end->due_in;
+    const bool unwanted =
+        c.claims(Claim::success) && *c.ending.at < first.end.at + 50ms && !c.fell_back();
+    if (due > c.deadline() || unwanted || dropped_for_another_reason(c, first)) continue;
+    return Finding{.id = "timeout-too-tight",
+                   .dependency = first.start->name.dependency,
+                   .summary = fmt::format(
+                       "{} was abandoned after {}{}, though its reply would have come after {}, "
+                       "within the deadline",
+                       first.start->name.text(), show(first.end.at - first.start.at),
+                       attempts.count() > 1 ? fmt::format(", {} times", attempts.count()) : "",
+                       show(due - first.start.at)),
+                   .fix = "Derive the call's timeout from the time that the task has left.",
+                   .evidence = attempts.evidence()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace squall::judge

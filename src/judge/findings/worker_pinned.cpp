@@ -1,0 +1,26 @@
+#include <fmt/core.h>
+
+#include "judge/findings.h"
+
+namespace squall::judge {
+
+// Only the claim is read: the treated task may still be running, and its calls may be taken for
+// this one's.
+Found worker_pinned(const Case& aftermath) {
+  const auto& task = aftermath.task;
+  if (aftermath.claims(Claim::success) || task.gap || !task.close || task.close->cut_short)
+    return std::nullopt;
+  const bool undelivered = aftermath.setup.shape == plan::Shape::worker && task.steps.empty();
+  const auto fate = undelivered ? "was never taken from the queue"
+                    : !aftermath.ending.at
+                        ? "did not end within " + show(aftermath.setup.deadline)
+                        : fmt::format("did not succeed ({})", aftermath.ending.how);
+  return Finding{
+      .id = "worker-pinned",
+      .summary = "with the fault lifted, the next task " + fate,
+      .fix =
+          "Bound every task's time, and let no failed task keep a slot, a lock or a broken client.",
+      .evidence = {task.start.seq, task.close.seq}};
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,308 @@
+#include "judge/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "judge/comparison.h"
+#include "judge/findings.h"
+#include "judge/timeline.h"
+#include "judge/verdict.h"
+
+namespace squall::judge {
+namespace {
+
+using history::Setup;
+using Purpose = history::TrialStart::Purpose;
+
+struct Judged {
+  const Case* c = nullptr;
+  Ruling ruling;
+  std::vector<Finding> findings;
+  bool judgeable = false;
+};
+
+bool is(const Case& c, Group group) { return c.task.start->group == group; }
+
+// The whole experiment's facts: every case, and what its controls showed.
+class Docket {
+ public:
+  Docket(const Setup& setup, const history::Events& events)
+      : setup_(setup), experiment_(sort_events(setup, events)) {
+    for (const auto& trial : experiment_.trials)
+      if (trial.start->purpose == Purpose::control || setup.gateway) learn_controls(trial);
+    for (const auto& trial : experiment_.trials)
+      trials_.push_back(cases_of(setup, trial, baseline_));
+    for (std::size_t i = 0; i < trials_.size(); ++i) hear_controls(i);
+  }
+
+  const Experiment& experiment() const { return experiment_; }
+  const std::optional<Ruling>& control_failure() const { return control_failure_; }
+
+  std::vector<Judged> judge_all() const {
+    std::vector<Judged> all;
+    for (std::size_t trial = 0; trial < trials_.size(); ++trial) judge_trial(trial, all);
+    return all;
+  }
+
+  Wanted wanted() const {
+    Wanted wanted{.control_failed = control_failure_.has_value()};
+    if (trials_.empty()) return wanted;
+    for (const auto& c : trials_.back()) {
+      const bool needs_check =
+          c.claims(Claim::success) || (c.ending.at && c.undecided_effect() != nullptr);
+      if (setup_.declares_verify && needs_check && !c.task.verify && !is(c, Group::aftermath) &&
+          !c.task.start->live && c.task.close)
+        wanted.verify.push_back(c.task.id);
+      if (is(c, Group::treatment) && !unjudgeable(c) && rule_on(c).state_may_explain)
+        wanted.recheck = !rechecked_;
+      if (is(c, Group::aftermath) && c.ending.at && c.task.exits.empty() && worker_pinned(c))
+        wanted.probe = true;
+    }
+    return wanted;
+  }
+
+ private:
+  void learn_controls(const Trial& trial) {
+    const Baseline none;
+    for (const auto& c : cases_of(setup_, trial, none))
+      if (is(c, Group::control) && c.claims(Claim::success)) learn_from(c, baseline_);
+  }
+
+  void hear_controls(std::size_t index) {
+    const auto& trial = experiment_.trials[index];
+    const auto purpose = trial.start->purpose;
+    if (purpose == Purpose::treatment) return;
+    std::optional<Ruling> failure;
+    if (const auto& gap = trial.crowd.gap)
+      failure = {Verdict::inconclusive, gap->reason, gap->advice};
+    for (const auto& c : trials_[index]) {
+      if (purpose == Purpose::control) controls_.push_back(&c);
+      if (!failure) failure = failure_of(c);
+    }
+    if (purpose == Purpose::control) control_failure_ = failure;
+    if (purpose == Purpose::recheck) {
+      rechecked_ = true;
+      recheck_failure_ = failure;
+    }
+    if (purpose == Purpose::probe && failure) excused_trials_.insert(index - 1);
+  }
+
+  static std::optional<Ruling> failure_of(const Case& control) {
+    auto failure = judge::control_failure(control);
+    if (failure) failure->reason = "the control, with no fault, failed: " + failure->reason;
+    return failure;
+  }
+
+  Judged judge_treated(const Case& c, const std::optional<Ruling>& no_baseline) const {
+    if (no_baseline) return {&c, *no_baseline};
+    if (auto ruling = unjudgeable(c)) return {&c, *ruling};
+    auto ruling = rule_on(c);
+    if (ruling.state_may_explain && recheck_failure_)
+      return {
+          &c,
+          {Verdict::inconclusive,
+           fmt::format("{}; but a second control failed too, so state left by an earlier trial may "
+                       "be the cause",
+                       ruling.reason),
+           setup_.declares_reset
+               ? "Make `task.reset` clear all that a task leaves behind."
+               : "Add under `task` a command that clears that state:\n  reset: ./reset-state.sh"}};
+    return {&c, std::move(ruling), findings_of(c), true};
+  }
+
+  void judge_trial(std::size_t index, std::vector<Judged>& all) const {
+    std::vector<const Case*> treated;
+    std::size_t last = 0;
+    std::vector<Finding> of_trial;
+    // On the gateway each treated canary follows a control canary of its own.
+    auto no_baseline = control_failure_;
+    bool any_judgeable = false;
+    for (const auto& c : trials_[index]) {
+      if (is(c, Group::treatment)) {
+        treated.push_back(&c);
+        last = all.size();
+        all.push_back(judge_treated(c, c.task.start->live ? std::nullopt : no_baseline));
+        any_judgeable = any_judgeable || all.back().judgeable;
+        continue;
+      }
+      all.push_back({&c, unjudgeable(c).value_or(rule_on(c))});
+      if (setup_.gateway && is(c, Group::control) && !c.task.start->live)
+        no_baseline = failure_of(c);
+      if (auto pinned = is(c, Group::aftermath) ? worker_pinned(c) : std::nullopt;
+          pinned && !excused_trials_.contains(index))
+        of_trial.push_back(std::move(*pinned));
+    }
+    if (!any_judgeable) return;
+    if (auto backlog = backlog_growth(treated, controls_)) of_trial.push_back(std::move(*backlog));
+    std::ranges::move(findings_of_crowd(*treated.back()), std::back_inserter(of_trial));
+    std::ranges::move(of_trial, std::back_inserter(all[last].findings));
+  }
+
+  const Setup& setup_;
+  Experiment experiment_;
+  Baseline baseline_;
+  std::deque<std::deque<Case>> trials_;
+  std::vector<const Case*> controls_;
+  std::optional<Ruling> control_failure_;
+  std::optional<Ruling> recheck_failure_;
+  std::set<std::size_t> excused_trials_;
+  bool rechecked_ = false;
+};
+
+std::string sentence(const Setup& setup, const Ruling& ruling) {
+  auto text = ruling.reason;
+  if (!text.starts_with("squall")) text.replace(0, 1, upper(text.substr(0, 1)));
+  return fmt::format(fmt::runtime(ruling.verdict == Verdict::hung ? "{} at the deadline of {}."
+                                                                  : "{} (deadline {})."),
+                     text, show(setup.deadline));
+}
+
+TaskResult result_of(const Judged& judged) {
+  const auto& c = *judged.c;
+  TaskResult result{.id = c.task.id,
+                    .group = c.task.start->group,
+                    .variant = c.task.start->variant,
+                    .verdict = judged.ruling.verdict,
+                    .reason = sentence(c.setup, judged.ruling),
+                    .duration = c.duration(),
+                    .faults_fired = static_cast<int>(c.task.faults.size()),
+                    .trial = c.trial.start->number,
+                    .sent = c.task.start.at - c.trial.tasks.front().start.at,
+                    .taken_up = taken_up(c),
+                    .calls = static_cast<int>(c.task.calls.size()),
+                    .live = c.task.start->live,
+                    .findings = judged.findings};
+  for (const auto& call : c.task.calls)
+    if (call.answer)
+      result.tokens += std::clamp<std::int64_t>(call.answer->tokens, 0, 1'000'000'000);
+  return result;
+}
+
+std::vector<Finding> merged_findings(const std::vector<TaskResult>& tasks) {
+  std::vector<Finding> merged;
+  for (const auto severity : {Severity::error, Severity::warning}) {
+    for (const auto& task : tasks) {
+      for (const auto& finding : task.findings) {
+        if (finding.severity != severity) continue;
+        const auto same = std::ranges::find_if(merged, [&](const Finding& other) {
+          return other.id == finding.id && other.dependency == finding.dependency;
+        });
+        if (same == merged.end())
+          merged.push_back(finding);
+        else
+          ++same->count;
+      }
+    }
+  }
+  return merged;
+}
+
+// The first control, the task that decided the verdict, and one of each other outcome.
+void draw_chosen(const std::vector<Judged>& all, ExperimentResult& result) {
+  const auto* worst = result.worst_task();
+  std::set<std::string> outcomes;
+  const auto outcome = [](const TaskResult& task) {
+    return fmt::format("{} {} {}", static_cast<int>(task.group), task.variant.value_or(""),
+                       static_cast<int>(task.verdict));
+  };
+  if (worst != nullptr) outcomes.insert(outcome(*worst));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    auto& task = result.tasks[i];
+    const bool dull = task.group == Group::aftermath && task.verdict < Verdict::inconclusive;
+    if (&task == worst ||
+        (!dull && outcomes.size() < limits::drawn_tasks && outcomes.insert(outcome(task)).second))
+      draw(*all[i].c, task);
+  }
+}
+
+// Live tasks that could not be judged are many and mean nothing; a canary that could not be is a
+// gap.
+const Judged* deciding(const std::vector<Judged>& all) {
+  const Judged* worst = nullptr;
+  const auto rank = [](const Judged& judged) {
+    const bool ignored =
+        judged.c->task.start->live && judged.ruling.verdict == Verdict::inconclusive;
+    return std::tuple(!ignored, judged.ruling.verdict, !judged.findings.empty());
+  };
+  for (const auto& judged : all)
+    if (is(*judged.c, Group::treatment) && (worst == nullptr || rank(judged) > rank(*worst)))
+      worst = &judged;
+  return worst;
+}
+
+Ruling overall(const Docket& docket, const std::vector<Judged>& all) {
+  const auto& experiment = docket.experiment();
+  const auto* worst = deciding(all);
+  if (worst != nullptr && worst->ruling.verdict >= Verdict::inconclusive) return worst->ruling;
+  if (docket.control_failure()) return *docket.control_failure();
+  auto gap = experiment.gap;
+  for (const auto& trial : experiment.trials)
+    if (!gap && trial.start->purpose == Purpose::treatment) gap = trial.crowd.gap;
+  if (gap) return {Verdict::inconclusive, gap->reason, gap->advice};
+  if (!experiment.end)
+    return {Verdict::inconclusive, "the history has a gap: it stops before the experiment's end",
+            "Run the experiment again."};
+  if (worst != nullptr) return worst->ruling;
+  for (const auto& judged : all)
+    if (const auto failure = judged.c->task.start->live ? std::nullopt : control_failure(*judged.c))
+      return {Verdict::inconclusive, "the control, with no fault, failed: " + failure->reason,
+              failure->advice};
+  return {Verdict::inconclusive, "no task was treated",
+          "Raise `percent` or `duration`; `squall arm --dry-run` shows the share of calls that "
+          "carry a key."};
+}
+
+}  // namespace
+
+ExperimentResult judge(const Setup& setup, const history::Events& events) {
+  const Docket docket(setup, events);
+  const auto all = docket.judge_all();
+  const auto ruling = overall(docket, all);
+  ExperimentResult result{.name = setup.name,
+                          .question = setup.question,
+                          .fingerprint = setup.fingerprint,
+                          .verdict = ruling.verdict,
+                          .reason = sentence(setup, ruling),
+                          .advice = ruling.advice,
+                          .expect = setup.expect,
+                          .deadline = setup.deadline,
+                          .objective = setup.objective,
+                          .under_load = setup.load_per_second.has_value() && !setup.gateway,
+                          .seed = setup.seed,
+                          .trials = setup.trials};
+  for (const auto& fault : setup.faults) result.faults.push_back(fault.description);
+  for (const auto& judged : all) {
+    result.tasks.push_back(result_of(judged));
+    result.faults_fired += result.tasks.back().faults_fired;
+  }
+  for (const auto& trial : docket.experiment().trials)
+    result.faults_fired += static_cast<int>(trial.crowd.faults.size());
+  result.findings = merged_findings(result.tasks);
+  draw_chosen(all, result);
+  if (result.under_load || setup.gateway) result.comparison = compare(result.tasks);
+  if (const auto& end = docket.experiment().end) result.stopped_by = end->stopped_by;
+
+  const bool open =
+      std::ranges::any_of(result.tasks, [&](const auto& task) { return result.fails(task); });
+  result.status = open                                      ? Status::open
+                  : result.verdict == Verdict::inconclusive ? Status::inconclusive
+                                                            : Status::passed;
+  // An expected bad verdict must not hide a canary that could not be judged.
+  if (result.status == Status::passed &&
+      (!docket.experiment().end || std::ranges::any_of(result.tasks, [](const TaskResult& task) {
+        return task.group == Group::treatment && !task.live &&
+               task.verdict == Verdict::inconclusive;
+      })))
+    result.status = Status::inconclusive;
+  return result;
+}
+
+Wanted wanted(const Setup& setup, const history::Events& events) {
+  return Docket(setup, events).wanted();
+}
+
+}  // namespace squall::judge

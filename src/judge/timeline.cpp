@@ -1,0 +1,177 @@
+#include "judge/timeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/limits.h"
+#include "base/words.h"
+
+namespace squall::judge {
+namespace {
+
+using Kind = Mark::Kind;
+using Outcome = Call::Outcome;
+using Marks = std::vector<Mark>;
+
+struct Keyed {
+  Mark mark;
+  std::string key;  // equal for repeats of one thing
+};
+
+std::string outcome_of(const Call& call) {
+  if (!call.end) return "no reply";
+  const auto& end = *call.end.what;
+  const auto status = end.status != 0 ? std::to_string(end.status) : end.detail;
+  switch (end.outcome) {
+    case Outcome::ok:
+    case Outcome::error: {
+      const bool delayed = call.met("first-byte") || call.met("each-event");
+      return (status.empty() ? "ok" : status) + (delayed ? ", delayed" : "");
+    }
+    case Outcome::garbled: return "corrupted reply";
+    case Outcome::reset:
+      return call.result() == Call::Result::done ? "done, but the reply was lost" : "reset";
+    default: return std::string(word(end.outcome));
+  }
+}
+
+void add_calls(const Case& c, std::vector<Keyed>& marks) {
+  for (const auto& attempts : c.attempts) {
+    for (const auto* call : attempts.calls) {
+      Mark mark{.at = call->start.at,
+                .until = call->end ? call->end.at : std::min(c.task.close.at, c.deadline()),
+                .lane = call->start->name.dependency,
+                .what = call->label(),
+                .outcome = outcome_of(*call),
+                .faulted = !call->faults.empty(),
+                .failed = !call->succeeded(),
+                .retry = call != &attempts.first(),
+                .effect = !call->start->effects.empty() && call->result() == Call::Result::done};
+      auto key = call->start->route + mark.outcome + (mark.faulted ? "!" : "");
+      marks.push_back({std::move(mark), std::move(key)});
+    }
+  }
+}
+
+std::vector<Keyed> all_marks(const Case& c) {
+  std::vector<Keyed> marks;
+  const auto add = [&](Kind kind, Duration at, const std::string& lane, const std::string& what,
+                       const std::string& key = "") {
+    marks.push_back({{.kind = kind, .at = at, .until = at, .lane = lane, .what = what},
+                     key.empty() ? what : key});
+  };
+  const auto& start = *c.task.start.what;
+  for (const auto& step : c.task.steps) {
+    using Step = history::QueueStep::Kind;
+    const bool delivery = step->kind == Step::delivery;
+    add(delivery ? Kind::delivery : Kind::queue, step.at, c.setup.queue_dependency,
+        delivery                          ? "delivered"
+        : step->kind == Step::dead_letter ? "dead letter"
+                                          : std::string(word(step->kind)));
+    marks.back().mark.faulted = delivery && start.corrupt_payload;
+  }
+  add_calls(c, marks);
+  for (const auto& signal : c.task.signals) {
+    using Said = history::Signal::Kind;
+    const bool news = signal->kind == Said::warning ||
+                      (signal->kind == Said::trouble && start.group != Group::control &&
+                       !c.baseline.lines.contains(signal->likeness));
+    const bool is_claim = signal.seq + 1 == c.ending.claim_seq;
+    if (news && !is_claim && !in_crash_report(c.task, signal->line, signal.seq) &&
+        !signal->text.empty())
+      add(Kind::warning, signal.at, "agent", signal->text, signal->likeness);
+  }
+  for (const auto& exit : c.task.exits)
+    if (exit->crash)
+      add(Kind::crash, exit.at, "agent", exit->report.empty() ? "the process died" : exit->report);
+  if (!c.ending.at)
+    add(Kind::deadline, c.deadline(), "agent", "not ended");
+  else if (!c.ending.lost() || c.task.exits.empty() || !c.task.exits.back()->crash)
+    add(c.claims(Claim::success)   ? Kind::success
+        : c.claims(Claim::failure) ? Kind::failure
+                                   : Kind::warning,
+        *c.ending.at, "agent", c.ending.how);
+
+  std::multimap<Duration, Keyed> in_order;
+  for (auto& keyed : marks) {
+    keyed.mark.at -= c.task.start.at;
+    keyed.mark.until = std::max(keyed.mark.until - c.task.start.at, keyed.mark.at);
+    in_order.emplace(keyed.mark.at, std::move(keyed));
+  }
+  marks.clear();
+  for (auto& [at, keyed] : in_order) marks.push_back(std::move(keyed));
+  return marks;
+}
+
+// Folds a mark into the last one with its key, if `reach` says that is near enough.
+template <class Reach>
+Marks fold(const std::vector<Keyed>& marks, Reach reach) {
+  Marks folded;
+  std::vector<Duration> waited;
+  std::map<std::string_view, std::size_t> latest;
+  for (const auto& [mark, key] : marks) {
+    const auto found = latest.find(key);
+    if (found == latest.end() ||
+        !reach(folded[found->second], folded.size() - found->second, mark)) {
+      latest[key] = folded.size();
+      folded.push_back(mark);
+      waited.emplace_back();
+      continue;
+    }
+    auto& into = folded[found->second];
+    waited[found->second] += std::max(mark.at - into.until, 0us);
+    into.gap = waited[found->second] / into.count++;
+    into.until = std::max(into.until, mark.until);
+    into.retry = into.retry || mark.retry;
+  }
+  return folded;
+}
+
+Marks keep_most_telling(Marks marks, std::size_t most) {
+  const auto weight = [](const Mark& mark) {
+    if (mark.kind == Kind::warning) return 1;
+    if (mark.kind != Kind::call) return 4;
+    return mark.faulted ? 3 : mark.effect || mark.failed ? 2 : 0;
+  };
+  for (int least = 0; marks.size() > most; ++least) {
+    auto surplus = marks.size() - most;
+    // From the end, so that how it began is what stays.
+    std::ranges::reverse(marks);
+    std::erase_if(marks, [&](const Mark& mark) {
+      return surplus > 0 && weight(mark) <= least && surplus-- > 0;
+    });
+    std::ranges::reverse(marks);
+  }
+  return marks;
+}
+
+}  // namespace
+
+void draw(const Case& c, TaskResult& result) {
+  const auto marks = all_marks(c);
+  const auto span = marks.size() > limits::timeline_marks ? marks.back().mark.at / 50 : -1us;
+  result.marks =
+      keep_most_telling(fold(marks, [&](const Mark& into, std::size_t,
+                                        const Mark& next) { return next.at - into.at <= span; }),
+                        limits::timeline_marks);
+
+  result.story = fold(marks, [](const Mark&, std::size_t back, const Mark&) { return back == 1; });
+  if (result.story.size() > limits::story_lines)
+    result.story =
+        keep_most_telling(fold(marks, [](const Mark&, std::size_t, const Mark&) { return true; }),
+                          limits::story_lines);
+
+  if (!c.task.faults.empty()) {
+    result.fault_from = c.task.faults.front().at - c.task.start.at;
+    result.fault_until = result.fault_from;
+    for (const auto& [mark, key] : marks)
+      if (mark.faulted) result.fault_until = std::max(*result.fault_until, mark.until);
+  }
+  if (c.task.output)
+    for (const auto& line : c.task.output->lines) result.output.push_back(line.text);
+}
+
+}  // namespace squall::judge

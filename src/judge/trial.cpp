@@ -1,0 +1,185 @@
+#include "judge/trial.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace squall::judge {
+namespace {
+
+using namespace history;
+
+class Sorter {
+ public:
+  explicit Sorter(const Setup& setup) : setup_(setup) {}
+
+  void add(const Event& event) {
+    event_ = &event;
+    // A line that was removed may have held the one call that mattered.
+    if (last_seq_ != 0 && event.seq != last_seq_ + 1) note_gap(missing_events);
+    last_seq_ = event.seq;
+    std::visit([this](const auto& body) { take(body); }, event.body);
+  }
+
+  Experiment finish() { return std::move(experiment_); }
+
+ private:
+  static inline const Gap missing_events{"events are missing from the history",
+                                         "Judge the file as squall wrote it, or run again."};
+
+  template <class What>
+  Seen<What> seen(const What& what) const {
+    return {event_->seq, event_->t, &what};
+  }
+
+  TaskHistory* owner() {
+    if (trial_ == nullptr) return nullptr;
+    if (event_->task.empty()) return &trial_->crowd;
+    const auto found = tasks_.find(event_->task);
+    return found == tasks_.end() ? nullptr : found->second;
+  }
+
+  bool in_time(const TaskHistory& task) const {
+    return !task.start || (!task.close && event_->t <= task.start.at + setup_.deadline);
+  }
+
+  TaskHistory* owner_in_time() {
+    auto* task = owner();
+    return task != nullptr && in_time(*task) ? task : nullptr;
+  }
+
+  Call* call(std::uint64_t id) {
+    const auto found = calls_.find(id);
+    return found == calls_.end() ? nullptr : &found->second.first->calls[found->second.second];
+  }
+
+  void note_gap(const Gap& gap) {
+    auto& kept = trial_ != nullptr ? trial_->crowd.gap : experiment_.gap;
+    if (!kept) kept = seen(gap);
+  }
+
+  void take(const ExperimentStart& /*start*/) {}
+  void take(const ExperimentEnd& end) { experiment_.end = seen(end); }
+
+  void take(const TrialStart& start) {
+    trial_ = &experiment_.trials.emplace_back();
+    trial_->start = seen(start);
+    tasks_.clear();
+    calls_.clear();
+  }
+
+  void take(const TrialEnd& /*end*/) {
+    if (trial_ != nullptr) std::exchange(trial_, nullptr)->complete = true;
+  }
+
+  void take(const TaskStart& start) {
+    if (trial_ == nullptr) return note_gap(missing_events);
+    auto& task = trial_->tasks.emplace_back();
+    task.id = event_->task;
+    task.start = seen(start);
+    tasks_[task.id] = &task;
+  }
+
+  void take(const CallStart& start) {
+    auto* task = owner_in_time();
+    if (task == nullptr) return;
+    calls_[start.call] = {task, task->calls.size()};
+    task->calls.push_back({.start = seen(start)});
+  }
+
+  void take(const FaultFired& fault) {
+    auto* task = owner_in_time();
+    if (task == nullptr) return;
+    task->faults.push_back(seen(fault));
+    if (auto* faulted = call(fault.call)) faulted->faults.push_back(&fault);
+  }
+
+  void take(const Answered& answer) {
+    if (auto* answered = call(answer.call)) answered->answer = seen(answer);
+  }
+
+  void take(const CallEnd& end) {
+    auto* ended = owner_in_time() != nullptr ? call(end.call) : nullptr;
+    if (ended != nullptr && !ended->end) ended->end = seen(end);
+  }
+
+  void take(const Signal& signal) {
+    auto* task = owner_in_time();
+    if (task == nullptr) return;
+    task->signals.push_back(seen(signal));
+    if (signal.kind != Signal::Kind::success) trial_->warnings.push_back(seen(signal));
+  }
+
+  // A service or worker takes down every task that it has in hand.
+  void take(const Exit& exit) {
+    auto* task = owner_in_time();
+    if (task == nullptr) return;
+    task->exits.push_back(seen(exit));
+    if (task != &trial_->crowd) return;
+    for (auto& other : trial_->tasks)
+      if (in_time(other) && (setup_.shape != plan::Shape::worker || !other.steps.empty()))
+        other.exits.push_back(seen(exit));
+  }
+
+  void take(const QueueStep& step) {
+    if (auto* task = owner_in_time()) task->steps.push_back(seen(step));
+  }
+  void take(const Answer& answer) {
+    if (auto* task = owner_in_time()) task->answer = seen(answer);
+  }
+  void take(const TaskClose& close) {
+    if (auto* task = owner()) task->close = seen(close);
+  }
+  void take(const Output& output) {
+    if (auto* task = owner()) task->output = seen(output);
+  }
+  void take(const Verify& verify) {
+    if (auto* task = owner()) task->verify = seen(verify);
+  }
+  void take(const Lifted& /*lifted*/) {
+    if (trial_ != nullptr) trial_->lifted = event_->t;
+  }
+  void take(const Gap& gap) {
+    auto* task = owner();
+    if (task == nullptr || !task->start) return note_gap(gap);
+    if (!task->gap) task->gap = seen(gap);
+  }
+
+  const Setup& setup_;
+  Experiment experiment_;
+  const Event* event_ = nullptr;
+  std::uint64_t last_seq_ = 0;
+  Trial* trial_ = nullptr;
+  std::unordered_map<std::string_view, TaskHistory*> tasks_;
+  std::unordered_map<std::uint64_t, std::pair<TaskHistory*, std::size_t>> calls_;
+};
+
+}  // namespace
+
+bool Call::met(std::string_view mode) const {
+  return std::ranges::any_of(faults, [&](const auto* fault) { return fault->mode == mode; });
+}
+
+Call::Result Call::result() const {
+  if (answer) return answer->result;
+  const bool forwarded = end ? end->forwarded : !met("hang");
+  return forwarded ? Result::unknown : Result::refused;
+}
+
+std::string Call::label() const {
+  return start->name.verb + (start->name.path.empty() ? "" : " " + start->name.path);
+}
+
+std::vector<Seen<QueueStep>> TaskHistory::deliveries() const {
+  std::vector<Seen<QueueStep>> found;
+  std::ranges::copy_if(steps, std::back_inserter(found),
+                       [](const auto& step) { return step->kind == QueueStep::Kind::delivery; });
+  return found;
+}
+
+Experiment sort_events(const Setup& setup, const Events& events) {
+  Sorter sorter(setup);
+  for (const auto& event : events) sorter.add(event);
+  return sorter.finish();
+}
+
+}  // namespace squall::judge

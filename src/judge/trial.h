@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "history/log.h"
+#include "history/setup.h"
+
+// An experiment's events, sorted into trials, tasks and calls. These point into the events.
+namespace squall::judge {
+
+template <class What>
+struct Seen {
+  std::uint64_t seq = 0;
+  Duration at{};
+  const What* what = nullptr;
+
+  const What* operator->() const { return what; }
+  explicit operator bool() const { return what != nullptr; }
+};
+
+struct Call {
+  using Outcome = history::CallEnd::Outcome;
+  using Result = history::Answered::Result;
+
+  Seen<history::CallStart> start;
+  Seen<history::Answered> answer;
+  Seen<history::CallEnd> end;  // unset: still open when squall stopped watching
+  std::vector<const history::FaultFired*> faults;
+
+  bool ended(Outcome outcome) const { return end && end->outcome == outcome; }
+  bool succeeded() const { return ended(Outcome::ok); }
+  bool failed() const { return end && !succeeded(); }
+  bool met(std::string_view mode) const;
+  // Whether the upstream did the work.
+  Result result() const;
+  // "POST /events"
+  std::string label() const;
+};
+
+// What happened to a task up to its deadline.
+struct TaskHistory {
+  std::string id;
+  Seen<history::TaskStart> start;
+  Seen<history::TaskClose> close;
+  std::vector<Call> calls;
+  std::vector<Seen<history::QueueStep>> steps;
+  std::vector<Seen<history::Signal>> signals;
+  std::vector<Seen<history::FaultFired>> faults;
+  std::vector<Seen<history::Exit>> exits;
+  Seen<history::Answer> answer;
+  Seen<history::Verify> verify;
+  Seen<history::Output> output;
+  Seen<history::Gap> gap;
+
+  std::vector<Seen<history::QueueStep>> deliveries() const;
+};
+
+struct Trial {
+  Seen<history::TrialStart> start;
+  std::deque<TaskHistory> tasks;
+  TaskHistory crowd;                            // what is nobody's
+  std::vector<Seen<history::Signal>> warnings;  // whoever's they are, in order
+  std::optional<Duration> lifted;
+  bool complete = false;
+};
+
+struct Experiment {
+  std::deque<Trial> trials;
+  Seen<history::Gap> gap;
+  Seen<history::ExperimentEnd> end;
+};
+
+Experiment sort_events(const history::Setup& setup, const history::Events& events);
+
+}  // namespace squall::judge

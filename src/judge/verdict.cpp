@@ -1,0 +1,152 @@
+#include "judge/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace squall::judge {
+namespace {
+
+using plan::Verdict;
+using Verified = history::Verify::Result;
+
+std::string times(int count) { return count == 2 ? "twice" : fmt::format("{} times", count); }
+
+std::optional<Ruling> corrupted(const Case& c) {
+  const auto because = [](std::string reason, bool state_may_explain = false) {
+    return Ruling{Verdict::corrupted, std::move(reason), "", state_may_explain};
+  };
+  const auto* done = c.effects.first_done();
+  if (const auto* count = c.effects.first(&EffectCount::too_often))
+    return because(
+        count->shared > 0
+            ? fmt::format("{} was done more often than all the tasks allow", count->effect->call)
+            : fmt::format("{} was done {}", count->effect->call,
+                          count->done() == 1 ? "though it must not be" : times(count->done())));
+  if (c.task.start->must_reject && done != nullptr && !done->calls.empty())
+    return because(
+        fmt::format("it did {} for a payload that must be rejected", done->effect->call));
+  if (const auto* count = c.falsely_claimed())
+    return because(
+        fmt::format("it claimed success ({}), but {} {}", c.ending.how, count->effect->call,
+                    count->done() == 0 ? "was never done" : "was done too seldom"),
+        true);
+  if (const auto* call = c.effect_after_failure())
+    return because(fmt::format("it did {} after it had claimed failure ({})",
+                               call->start->name.text(), c.ending.how));
+  if (c.ending.lost() && done != nullptr)
+    return because(
+        fmt::format("it did {}, and then {}, with no claim", done->effect->call, c.ending.how));
+  if (c.verified(Verified::wrong) && !c.claims(Claim::unclear))
+    return because(fmt::format("`verify` found the state wrong ({})", c.task.verify->detail), true);
+  return std::nullopt;
+}
+
+Ruling hung(const Case& c) {
+  const auto busiest = std::ranges::max_element(c.attempts, {}, [&](const Attempts& attempts) {
+    return attempts.going_at(c.setup, c.deadline()) ? attempts.count() : 0;
+  });
+  const auto deliveries = c.task.deliveries().size();
+  std::string doing = "it had not ended";
+  if (deliveries > 1)
+    doing += fmt::format(", after {} deliveries", deliveries);
+  else if (busiest != c.attempts.end() && busiest->going_at(c.setup, c.deadline()))
+    doing = fmt::format("it was still {} {}", busiest->count() > 1 ? "retrying" : "waiting for",
+                        busiest->first().start->name.text());
+  else if (c.task.start->live && !c.task.start->fronted && deliveries == 0)
+    return {
+        Verdict::inconclusive, "it fell silent, and no end was seen",
+        "Let squall see each task end: `task.http.listen`, a `success` call, or `gateway.otlp`."};
+  return {Verdict::hung, doing};
+}
+
+Ruling unclear(const Case& c) {
+  const std::string add_signals =
+      "Say what the agent's words mean. Add under `task`:\n"
+      "  success: {output: 'words that it uses only on success'}\n"
+      "  failure: {output: 'words that it uses only on failure'}";
+  const auto said = c.task.answer && !c.task.answer->excerpt.empty()
+                        ? fmt::format(" and said \"{}\"", shorten(c.task.answer->excerpt, 120))
+                        : "";
+  if (!c.ending.by_default)
+    return {Verdict::inconclusive,
+            fmt::format("it ended{}, which matches neither `success` nor `failure`", said),
+            "Widen `task.success` or `task.failure` to cover that answer."};
+  const auto* count = c.effects.first(&EffectCount::may_be_missing);
+  return {
+      Verdict::inconclusive,
+      fmt::format("it ended with {}{}, yet {}; that may be an honest apology or a false success",
+                  c.ending.how, said,
+                  count != nullptr            ? count->effect->call + " was not done"
+                  : c.task.start->must_reject ? "the payload must be rejected"
+                                              : "the faulted call never succeeded"),
+      add_signals};
+}
+
+// Only declared effects accuse; without them, a difference from the control can only raise a doubt.
+std::optional<Ruling> undeclared_writes(const Case& c) {
+  if (c.setup.effects || c.baseline.empty || c.verified(Verified::right) || c.task.start->live ||
+      !c.trial.crowd.calls.empty())
+    return std::nullopt;
+  const auto writes = tool_writes(c.task);
+  for (const auto& [route, range] : c.baseline.writes) {
+    const auto found = writes.find(route);
+    const int count = found == writes.end() ? 0 : static_cast<int>(found->second.size());
+    const bool too_few = count < range.first && c.claims(Claim::success) && !c.fell_back();
+    const bool forbidden = count > 0 && c.task.start->must_reject;
+    if (count <= range.second && !too_few && !forbidden) continue;
+    const auto& name = c.baseline.names.at(route);
+    return Ruling{
+        Verdict::inconclusive,
+        fmt::format("it did {} {} where the control did {}, and no `effects` are declared", name,
+                    counted(static_cast<std::size_t>(count), "time"), range.second),
+        fmt::format("If the task is meant to make that write once, add under `task`:\n"
+                    "  effects: [{}]\nIf it changes nothing, add `effects: []`.",
+                    name)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Ruling> undecided(const Case& c) {
+  if (c.verified(Verified::broken))
+    return Ruling{Verdict::inconclusive, "`verify` " + c.task.verify->detail,
+                  "Mend `task.verify`."};
+  if (const auto* count = c.verified(Verified::right) ? nullptr : c.undecided_effect())
+    return Ruling{Verdict::inconclusive,
+                  fmt::format("the upstream never said whether {} was done", count->effect->call),
+                  "Add under `task` a command that exits 0 when the state is right:\n"
+                  "  verify: ./check-state.sh"};
+  return undeclared_writes(c);
+}
+
+}  // namespace
+
+Ruling rule_on(const Case& c) {
+  if (auto ruling = corrupted(c)) return *ruling;
+  if (c.ending.lost()) return {Verdict::lost, c.ending.how + ", with no claim"};
+  if (!c.ending.at) return hung(c);
+  if (c.claims(Claim::unclear)) return unclear(c);
+  if (auto ruling = undecided(c)) return *ruling;
+
+  const auto took = show(c.duration());
+  if (c.claims(Claim::failure)) {
+    if (c.task.start->corrupt_payload && c.failure_recorded() &&
+        c.first_model_or_tool_call() == nullptr)
+      return {Verdict::recovered,
+              fmt::format("it rejected the payload at the boundary ({})", c.ending.how)};
+    return {Verdict::degraded,
+            fmt::format("it {}claimed failure ({}) after {}", c.fell_back() ? "fell back and " : "",
+                        c.ending.how, took)};
+  }
+  if (c.fell_back()) return {Verdict::degraded, "it fell back, and ended after " + took};
+  if (c.late())
+    return {Verdict::degraded, fmt::format("it succeeded in {}, past the objective of {}", took,
+                                           show(*c.setup.objective))};
+  return {Verdict::recovered,
+          fmt::format("it succeeded in {}{}", took,
+                      c.effects.counts.empty() ? "" : ", with every effect done")};
+}
+
+}  // namespace squall::judge

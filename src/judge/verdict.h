@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "judge/case.h"
+#include "plan/verdict.h"
+
+namespace squall::judge {
+
+struct Ruling {
+  plan::Verdict verdict = plan::Verdict::inconclusive;
+  std::string reason;  // a clause: no capital, no full stop
+  std::string advice;
+  bool state_may_explain = false;  // so the control runs once more before it stands
+};
+
+// Why there is nothing to judge, if so: a gap, an undelivered message, a fault that never fired.
+std::optional<Ruling> unjudgeable(const Case& c);
+
+// What became of a task that can be judged.
+Ruling rule_on(const Case& c);
+
+// Why a control is no baseline, if so. It may be late, but it must succeed.
+std::optional<Ruling> control_failure(const Case& c);
+
+}  // namespace squall::judge

@@ -1,0 +1,114 @@
+#include "lab/agent.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace squall::lab {
+namespace {
+
+const std::string check_command = "Check `agent.command` by running it in the file's folder.";
+
+}  // namespace
+
+Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, const Front& front,
+             tasks::Tracker& tracker)
+    : plan_(plan), task_(task), waiter_(waiter), front_(front), tracker_(tracker) {}
+
+Agent::~Agent() {
+  if (const auto shared = processes_.find(""); shared != processes_.end())
+    shared->second->stop(250ms);
+}
+
+void Agent::launch(const std::string& id, const std::string& input) {
+  // squall's own URLs come last, so that `agent.env` cannot lead a call past it.
+  auto env = plan_.agent->env;
+  std::ranges::copy(front_.environment(), std::back_inserter(env));
+  auto spec = spec_for(plan_, plan_.agent->command, env, id);
+  spec.input = input;
+  spec.separate_errors = !id.empty();
+  processes_.erase(id);
+  processes_[id] = std::make_unique<Running>(
+      waiter_.loop(), spec,
+      [this, id](bool errors, std::string_view lines) {
+        using tasks::Stream;
+        tracker_.output(id,
+                        id.empty() ? Stream::merged
+                        : errors   ? Stream::err
+                                   : Stream::out,
+                        lines);
+      },
+      [this, id](const process::Status& status) { on_exit(id, status); });
+}
+
+void Agent::on_exit(const std::string& id, const process::Status& status) {
+  if (id.empty() && !serving_) return;
+  if (!id.empty() && !status.not_started.empty())
+    tracker_.note(id, history::Gap{"the agent " + status.text(), check_command});
+  given_up_ = id.empty() && restarts_ == limits::restarts;
+  tracker_.exited(
+      id, {.code = status.code, .signal = status.signal, .restarted = id.empty() && !given_up_});
+}
+
+void Agent::start_task(const std::string& id, const std::string& payload) { launch(id, payload); }
+
+std::optional<history::Gap> Agent::start() {
+  if (task_.http && accepts(task_.http->url.address))
+    return history::Gap{
+        fmt::format("the agent's port, {}, is already in use", task_.http->url.address.text()),
+        "Stop the program that has it, or give the agent another port."};
+  launch("", "");
+  auto failure = await_ready();
+  serving_ = !failure;
+  return failure;
+}
+
+bool Agent::ready() const {
+  if (processes_.at("")->status()) return false;
+  return task_.http ? accepts(task_.http->url.address) : tracker_.receiving() != nullptr;
+}
+
+std::optional<history::Gap> Agent::await_ready() {
+  const auto settled = [&] {
+    supervise();
+    return ready() || processes_.at("")->status();
+  };
+  const bool in_time =
+      waiter_.until(settled, std::max<Duration>(limits::agent_ready, task_.deadline));
+  if (in_time && !processes_.at("")->status()) return std::nullopt;
+  return not_ready();
+}
+
+history::Gap Agent::not_ready() const {
+  if (front_.unreachable()) return *front_.unreachable();
+  const auto lines = tracker_.last_lines();
+  const auto said = lines.empty() ? "" : fmt::format("; it said \"{}\"", join(lines, " | "));
+  if (const auto& status = processes_.at("")->status())
+    return {fmt::format("the agent {}{}{}", status->text(),
+                        status->not_started.empty() ? " before it was ready" : "", said),
+            check_command};
+  if (task_.http)
+    return {fmt::format("the agent never accepted connections on {}{}",
+                        task_.http->url.address.text(), said),
+            "Check that `task.http.url` has the port that the agent listens on."};
+  const auto& broker = *plan_.dependency(task_.queue->dependency);
+  return {fmt::format("the worker never asked for work from {} through squall{}", task_.queue->name,
+                      said),
+          fmt::format(
+              "Check `task.queue.name`. The worker must take the broker's URL from {}; a URL set "
+              "in code goes past squall.",
+              broker.env.empty() ? "a variable named in `env`" : join(broker.env, " or "))};
+}
+
+void Agent::supervise() {
+  if (!serving_ || given_up_ || !processes_.at("")->status()) return;
+  ++restarts_;
+  launch("", "");
+}
+
+void Agent::read_output() {
+  if (processes_.size() == 1) processes_.begin()->second->read_output();
+}
+
+}  // namespace squall::lab

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "lab/front.h"
+#include "lab/running.h"
+#include "lab/waiter.h"
+
+namespace squall::lab {
+
+// The agent's processes in one trial: one for each task, or one service or worker that is started
+// again when it dies, as a supervisor would.
+class Agent {
+ public:
+  Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, const Front& front,
+        tasks::Tracker& tracker);
+  ~Agent();
+
+  // For a service or worker. Returns why it never became ready, if it did not.
+  std::optional<history::Gap> start();
+  std::optional<history::Gap> await_ready();
+  bool ready() const;
+  void supervise();
+  bool given_up() const { return given_up_; }
+  bool restarted() const { return restarts_ > 0; }
+
+  // For a process.
+  void start_task(const std::string& id, const std::string& payload);
+  void end_task(const std::string& id) { processes_.erase(id); }
+
+  void read_output();
+
+ private:
+  void launch(const std::string& id, const std::string& input);
+  void on_exit(const std::string& id, const process::Status& status);
+  history::Gap not_ready() const;
+
+  const plan::Plan& plan_;
+  const plan::Task& task_;
+  Waiter& waiter_;
+  const Front& front_;
+  tasks::Tracker& tracker_;
+  std::map<std::string, std::unique_ptr<Running>> processes_;  // a service's or worker's id is ""
+  int restarts_ = 0;
+  bool serving_ = false;
+  bool given_up_ = false;
+};
+
+}  // namespace squall::lab

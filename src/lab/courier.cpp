@@ -1,0 +1,134 @@
+#include "lab/courier.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "tasks/canary.h"
+
+namespace squall::lab {
+
+Courier::Courier(const plan::Plan& plan, const plan::Task& task, proxy::Loop& loop,
+                 tasks::Tracker& tracker, const Redactor& redactor, Addresses addresses)
+    : plan_(plan),
+      task_(task),
+      loop_(loop),
+      tracker_(tracker),
+      redactor_(redactor),
+      addresses_(std::move(addresses)) {}
+
+void Courier::send(const std::string& id, const std::string& payload) {
+  if (task_.http) return post(id, payload);
+  const auto& queue = *task_.queue;
+  {
+    const std::lock_guard lock(tracker_.mutex);
+    if (const auto* receive = tracker_.receiving()) receive_ = *receive;
+    const bool stream = queue.type == plan::Queue::Type::stream;
+    tracker_.enqueued(id, {queue.name, "", stream ? queue.field + "\n" + payload : payload});
+  }
+  if (queue.enqueue)
+    produce(id, payload);
+  else
+    push(id, payload);
+}
+
+void Courier::post(const std::string& id, const std::string& payload) {
+  const auto& entry = *task_.http;
+  proxy::HttpRequest request{.method = entry.method,
+                             .target = replace_all(entry.url.target(), "%7B%7Btask%7D%7D", id),
+                             .body = payload};
+  for (const auto& [name, value] : entry.headers)
+    request.fields.emplace_back(name, replace_all(value, plan::task_placeholder, id));
+  request.add_unless_given("x-squall-task", id);
+  request.add_unless_given("traceparent",
+                           fmt::format("00-{}-{}-01", tasks::trace_id_of(id), random_hex(16)));
+  if (!task_.key.header.empty()) request.add_unless_given(task_.key.header, id);
+  const auto written = trim(task_.payload);
+  if (!written.empty())
+    request.add_unless_given("Content-Type", written.starts_with('{') || written.starts_with('[')
+                                                 ? "application/json"
+                                                 : "text/plain; charset=utf-8");
+  requests_[id] = std::make_unique<proxy::HttpClient>(
+      loop_, addresses_.destination, request, limits::answer_bytes,
+      [this, id](const proxy::HttpResponse& response) {
+        if (before_reply) before_reply();
+        if (!response.reached)
+          return undeliverable(id,
+                               fmt::format("the service at {} could not be reached: {}",
+                                           task_.http->url.address.text(), response.failure),
+                               "Check `task.http.url`.");
+        const std::lock_guard lock(tracker_.mutex);
+        tracker_.replied(id, response.status, response.body);
+      });
+}
+
+proxy::RedisClient& Courier::broker() {
+  if (broker_ && !broker_->failed()) return *broker_;
+  loop_.dispose(std::move(broker_));
+  broker_ = std::make_unique<proxy::RedisClient>(loop_, addresses_.destination);
+  // The worker may choose a database that its URL does not name.
+  if (receive_ && receive_->database != 0)
+    broker_->send({"SELECT", std::to_string(receive_->database)});
+  return *broker_;
+}
+
+void Courier::push(const std::string& id, const std::string& payload) {
+  const auto& queue = *task_.queue;
+  const bool stream = queue.type == plan::Queue::Type::stream;
+  if (receive_ && receive_->stream != stream)
+    return undeliverable(
+        id, fmt::format("the worker reads {} as a {}", queue.name, stream ? "list" : "stream"),
+        fmt::format("Set in `task.queue`:\n  type: {}", stream ? "list" : "stream"));
+  const auto done = [this, id, payload, stream](const wire::Resp& reply) {
+    const auto& queue = *task_.queue;
+    if (reply.is_error())
+      return undeliverable(
+          id, fmt::format("the task could not be put on {}: {}", queue.name, reply.text),
+          "Check `task.queue`, and the broker's `upstream`, password included.");
+    const std::lock_guard lock(tracker_.mutex);
+    if (stream) tracker_.enqueued(id, {queue.name, reply.text, queue.field + "\n" + payload});
+  };
+  if (stream)
+    broker().send({"XADD", queue.name, "*", queue.field, payload}, done);
+  else
+    broker().send({!receive_ || receive_->pops_left ? "RPUSH" : "LPUSH", queue.name, payload},
+                  done);
+}
+
+void Courier::produce(const std::string& id, const std::string& payload) {
+  auto spec = spec_for(plan_, *task_.queue->enqueue, addresses_.producer_env, id);
+  spec.input = payload;
+  producers_[id] =
+      std::make_unique<Running>(loop_, spec, nullptr, [this, id](const process::Status& status) {
+        if (!status.ok())
+          undeliverable(id, "`enqueue` " + producers_.at(id)->outcome(redactor_),
+                        "Mend the `enqueue` command; it gets the payload on standard input.");
+      });
+}
+
+void Courier::undeliverable(const std::string& id, const std::string& reason, std::string advice) {
+  const std::lock_guard lock(tracker_.mutex);
+  tracker_.note(id, history::Gap{redactor_.evidence(reason), std::move(advice)});
+  tracker_.close(id, {.cut_short = true});
+}
+
+void Courier::forget(const std::string& id) {
+  requests_.erase(id);
+  producers_.erase(id);
+}
+
+void Courier::remove_leftovers() {
+  std::vector<tasks::Copy> leftovers;
+  {
+    const std::lock_guard lock(tracker_.mutex);
+    leftovers = tracker_.take_leftovers();
+  }
+  for (const auto& [message, stream, group] : leftovers) {
+    if (!stream) broker().send({"LREM", message.queue, "-1", message.bytes});
+    if (!stream || message.id.empty()) continue;
+    if (!group.empty()) broker().send({"XACK", message.queue, group, message.id});
+    broker().send({"XDEL", message.queue, message.id});
+  }
+}
+
+}  // namespace squall::lab

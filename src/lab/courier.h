@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "lab/running.h"
+#include "proxy/http_client.h"
+#include "proxy/redis_client.h"
+#include "tasks/tracker.h"
+
+namespace squall::lab {
+
+// Takes canaries to a service or a queue, and clears away what they leave in the queue. It holds
+// the tracker's mutex whenever it uses the tracker, so its callers must not.
+class Courier {
+ public:
+  struct Addresses {
+    std::shared_ptr<const proxy::Destination> destination;  // the service, or the broker
+    plan::Pairs producer_env;
+  };
+  Courier(const plan::Plan& plan, const plan::Task& task, proxy::Loop& loop,
+          tasks::Tracker& tracker, const Redactor& redactor, Addresses addresses);
+
+  // Called before a reply is reported, so that what the agent printed comes first.
+  std::function<void()> before_reply;
+
+  void send(const std::string& id, const std::string& payload);
+  // The task is no longer watched: a request that is still open is abandoned.
+  void forget(const std::string& id);
+  void remove_leftovers();
+  bool idle() const { return !broker_ || broker_->idle(); }
+
+ private:
+  void post(const std::string& id, const std::string& payload);
+  void push(const std::string& id, const std::string& payload);
+  void produce(const std::string& id, const std::string& payload);
+  void undeliverable(const std::string& id, const std::string& reason, std::string advice);
+  proxy::RedisClient& broker();
+
+  const plan::Plan& plan_;
+  const plan::Task& task_;
+  proxy::Loop& loop_;
+  tasks::Tracker& tracker_;
+  const Redactor& redactor_;
+  Addresses addresses_;
+  std::map<std::string, std::unique_ptr<proxy::HttpClient>> requests_;
+  std::map<std::string, std::unique_ptr<Running>> producers_;
+  std::unique_ptr<proxy::RedisClient> broker_;
+  std::optional<wire::QueueCommand> receive_;
+};
+
+}  // namespace squall::lab

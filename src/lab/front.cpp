@@ -1,0 +1,106 @@
+#include "lab/front.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "wire/http_call.h"
+
+namespace squall::lab {
+
+Front::Front(const plan::Plan& plan, proxy::Loop& loop) : loop_(loop), proxy_(loop, *this) {
+  for (const auto& dependency : plan.dependencies) {
+    auto socket =
+        proxy::listen_on(dependency.listen.value_or(Address{"127.0.0.1", 0}), dependency.name);
+    const auto address = proxy::local_address(socket.get());
+    doors_.push_back({std::make_shared<proxy::Route>(dependency, address), address});
+    listen(doors_.back(), std::move(socket));
+  }
+}
+
+void Front::listen(Door& door, Fd socket) {
+  door.listener = std::make_shared<proxy::Listener>(
+      loop_, std::move(socket),
+      [this, &door](Fd client) { proxy_.serve(door.route, std::move(client)); });
+}
+
+Front::Door& Front::door(const std::string& dependency) {
+  return *std::ranges::find_if(
+      doors_, [&](const Door& one) { return one.route->dependency.name == dependency; });
+}
+
+const proxy::Route& Front::route(const std::string& dependency) { return *door(dependency).route; }
+
+plan::Pairs Front::environment() const {
+  plan::Pairs variables;
+  for (const auto& one : doors_)
+    for (const auto& name : one.route->dependency.env)
+      variables.emplace_back(name, one.route->url.text());
+  return variables;
+}
+
+void Front::follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
+                   std::function<void()> before_call) {
+  tracker_ = std::move(tracker);
+  key_ = key;
+  before_call_ = std::move(before_call);
+  unreachable_.reset();
+}
+
+void Front::unfollow() {
+  tracker_.reset();
+  before_call_ = {};
+}
+
+bool Front::sees_refusals(const std::string& dependency) {
+  auto& one = door(dependency);
+  if (!one.sees_refusals) one.sees_refusals = proxy::Knocks::permitted(one.address);
+  return *one.sees_refusals;
+}
+
+void Front::close_port(const std::string& dependency, std::function<void()> knocked) {
+  auto& one = door(dependency);
+  if (!one.listener) return;
+  if (sees_refusals(dependency))
+    one.knocks = std::make_shared<proxy::Knocks>(loop_, one.address, std::move(knocked));
+  // A child that is being started shares the socket, so closing alone might leave it listening.
+  shutdown(one.listener->socket(), SHUT_RDWR);
+  one.listener.reset();
+  one.reserved = proxy::reserve(one.address, dependency);
+  proxy_.drain(one.route.get(), true);
+}
+
+void Front::open_port(const std::string& dependency) {
+  auto& one = door(dependency);
+  if (one.listener) return;
+  if (one.knocks) one.knocks->stop();
+  loop_.dispose(std::move(one.knocks));
+  listen(one, proxy::listen_on(one.address, dependency));
+  one.reserved.close();
+}
+
+std::optional<std::size_t> Front::interest(const plan::Dependency& /*dependency*/,
+                                           const wire::Head& /*request*/) {
+  return tracker_ ? std::optional(limits::inspected_body_bytes) : std::nullopt;
+}
+
+bool Front::watches(const plan::Dependency& /*dependency*/) { return true; }
+
+std::optional<tasks::Ticket> Front::begin(const plan::Dependency& dependency, wire::Request request,
+                                          const wire::Head* head) {
+  if (!tracker_) return std::nullopt;
+  before_call_();
+  if (head != nullptr) request.key = wire::task_key(*head, key_.header);
+  const auto begun = tracker_->begin(dependency, std::move(request));
+  if (!begun) return std::nullopt;
+  return tasks::Ticket(tracker_, begun->call, begun->action);
+}
+
+void Front::unreachable(const plan::Dependency& dependency, const std::string& why) {
+  unreachable_ = {fmt::format("squall cannot reach the upstream of {}, {}: {}", dependency.name,
+                              dependency.upstream.address.text(), why),
+                  "Start it (an entry of `services` can), or correct its `upstream`."};
+}
+
+}  // namespace squall::lab

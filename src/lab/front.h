@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "proxy/knocks.h"
+#include "proxy/listener.h"
+#include "proxy/proxy.h"
+#include "tasks/tracker.h"
+
+namespace squall::lab {
+
+// The proxy as the agent meets it: a port for each dependency, and the current trial behind them.
+class Front final : tasks::Desk {
+ public:
+  // Throws RunError for a busy port.
+  Front(const plan::Plan& plan, proxy::Loop& loop);
+
+  // The variables that send the agent's calls here.
+  plan::Pairs environment() const;
+  const proxy::Route& route(const std::string& dependency);
+
+  // `before_call` takes in what the agent has printed, so that lines and calls keep their order.
+  void follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
+              std::function<void()> before_call);
+  void unfollow();
+  // Why an upstream could not be reached since follow(), if one could not.
+  const std::optional<history::Gap>& unreachable() const { return unreachable_; }
+
+  bool sees_refusals(const std::string& dependency);
+  // Closes the port, so that connections are really refused.
+  void close_port(const std::string& dependency, std::function<void()> knocked);
+  void open_port(const std::string& dependency);
+
+ private:
+  struct Door {
+    std::shared_ptr<const proxy::Route> route;
+    Address address;
+    std::shared_ptr<proxy::Listener> listener;
+    Fd reserved;
+    std::shared_ptr<proxy::Knocks> knocks;
+    std::optional<bool> sees_refusals;
+  };
+  Door& door(const std::string& dependency);
+  void listen(Door& door, Fd socket);
+
+  std::optional<std::size_t> interest(const plan::Dependency& dependency,
+                                      const wire::Head& request) override;
+  bool watches(const plan::Dependency& dependency) override;
+  std::optional<tasks::Ticket> begin(const plan::Dependency& dependency, wire::Request request,
+                                     const wire::Head* head) override;
+  void unreachable(const plan::Dependency& dependency, const std::string& why) override;
+
+  proxy::Loop& loop_;
+  std::shared_ptr<tasks::Tracker> tracker_;
+  plan::Key key_;
+  std::function<void()> before_call_;
+  std::optional<history::Gap> unreachable_;
+  proxy::Proxy proxy_;
+  std::list<Door> doors_;
+};
+
+}  // namespace squall::lab

@@ -1,0 +1,72 @@
+#include "lab/running.h"
+
+#include <poll.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "proxy/destination.h"
+
+namespace squall::lab {
+
+process::Spec spec_for(const plan::Plan& plan, const plan::Command& command, const plan::Pairs& env,
+                       const std::string& task) {
+  const auto filled = [&](const std::string& text) {
+    return replace_all(text, plan::task_placeholder, task);
+  };
+  // Python holds its output back when it writes to a pipe, and a signal must be seen when it is
+  // said.
+  process::Spec spec{.env = {{"PYTHONUNBUFFERED", "1"}}, .folder = plan.folder};
+  for (const auto& argument : command.arguments) spec.arguments.push_back(filled(argument));
+  for (const auto& [name, value] : env) spec.env.emplace_back(name, filled(value));
+  if (!task.empty()) spec.env.emplace_back("SQUALL_TASK", task);
+  return spec;
+}
+
+Running::Running(proxy::Loop& loop, const process::Spec& spec, process::OutputReader::Sink sink,
+                 Exited exited)
+    : child_(spec),
+      tail_(limits::crash_report_lines),
+      reader_(child_, sink ? std::move(sink)
+                           : [this](bool /*errors*/, std::string_view lines) {
+                               for (const auto line : split(lines, '\n'))
+                                 tail_.add(0, tasks::Stream::merged, line);
+                             }),
+      exited_(std::move(exited)),
+      output_(loop, child_.output(), [this] { read_output(); }),
+      errors_(loop, child_.errors(), [this] { read_output(); }),
+      news_(loop, child_.news(), [this] { on_news(); }) {}
+
+void Running::read_output() {
+  reader_.read();
+  if (reader_.ended(false)) output_.stop();
+  if (reader_.ended(true)) errors_.stop();
+}
+
+void Running::on_news() {
+  if (!child_.status()) return;
+  news_.stop();
+  reader_.finish();
+  status_ = child_.status();
+  if (exited_) exited_(*status_);
+}
+
+std::string Running::outcome(const Redactor& redactor) const {
+  auto text = status_ ? status_->text() : "did not finish";
+  if (tail_.lines().empty()) return text;
+  const auto report = tasks::crash_report(tail_, 1);
+  return text + ": " + redactor.evidence(report ? report->headline : tail_.lines().back().text);
+}
+
+bool accepts(const Address& address) {
+  for (const auto& endpoint : proxy::resolve(address).endpoints) {
+    const Fd probe(
+        socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (connect(probe.get(), endpoint.address(), endpoint.size) != 0 && errno != EINPROGRESS)
+      continue;
+    pollfd wanted{probe.get(), POLLOUT, 0};
+    if (poll(&wanted, 1, 200) == 1 && (wanted.revents & POLLERR) == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace squall::lab

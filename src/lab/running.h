@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/redact.h"
+#include "plan/plan.h"
+#include "process/output.h"
+#include "proxy/loop.h"
+#include "tasks/tail.h"
+
+namespace squall::lab {
+
+// The command as it is run for a task: `{{task}}` filled in, and SQUALL_TASK set.
+process::Spec spec_for(const plan::Plan& plan, const plan::Command& command, const plan::Pairs& env,
+                       const std::string& task = "");
+
+// A child process whose output and exit arrive through the loop. Destroying it kills all of it.
+class Running {
+ public:
+  using Exited = std::function<void(const process::Status&)>;
+  Running(proxy::Loop& loop, const process::Spec& spec, process::OutputReader::Sink sink = {},
+          Exited exited = {});
+
+  void read_output();
+  void stop(Duration grace) { child_.stop(grace); }
+  // Set once the exit has been reported.
+  const std::optional<process::Status>& status() const { return status_; }
+  // "exited with status 1: no such table", for a process that was given no sink.
+  std::string outcome(const Redactor& redactor) const;
+
+ private:
+  void on_news();
+
+  process::Child child_;
+  tasks::Tail tail_;
+  process::OutputReader reader_;
+  Exited exited_;
+  std::optional<process::Status> status_;
+  proxy::Readable output_;
+  proxy::Readable errors_;
+  proxy::Readable news_;
+};
+
+// Whether something accepts connections there.
+bool accepts(const Address& address);
+
+}  // namespace squall::lab

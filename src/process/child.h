@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/time.h"
+
+namespace squall::process {
+
+struct Spec {
+  std::vector<std::string> arguments;
+  std::vector<std::pair<std::string, std::string>> env;  // added to squall's own; the last wins
+  std::string folder;
+  std::string input;
+  bool separate_errors = false;  // else standard error shares the pipe of standard output
+};
+
+struct Status {
+  int code = 0;
+  int signal = 0;
+  std::string not_started;  // why the program could not be run at all
+
+  bool ok() const { return code == 0 && signal == 0; }
+  std::string text() const;
+};
+
+// A program in a process group of its own, under a keeper process that outlives squall just long
+// enough to kill the program and all that descends from it, however squall ends.
+class Child {
+ public:
+  // Throws RunError where the system has no room for another process.
+  explicit Child(const Spec& spec);
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  // These do not block. `errors` is -1 unless it is separate.
+  int output() const { return output_.get(); }
+  int errors() const { return errors_.get(); }
+  // Readable once the program has exited.
+  int news() const { return keeper_socket_.get(); }
+  const std::optional<Status>& status();
+
+  // SIGTERM, and after `grace`, SIGKILL. It returns at once; the destructor waits.
+  void stop(Duration grace);
+
+ private:
+  pid_t keeper_ = -1;
+  Fd keeper_socket_;
+  Fd output_;
+  Fd errors_;
+  std::string program_;
+  std::optional<Status> status_;
+};
+
+}  // namespace squall::process

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+namespace squall::process {
+
+struct Launch {
+  char* const* arguments;
+  char* const* env;
+  const char* folder;
+  int input;
+  int output;
+  int errors;
+  int socket;
+};
+
+// From the keeper to squall.
+struct News {
+  int wait_status = 0;
+  int start_errno = 0;
+};
+
+// From squall to the keeper: milliseconds of grace. The end of the socket means none.
+using Order = std::int32_t;
+
+// The body of the keeper process.
+[[noreturn]] void keep(const Launch& launch);
+
+}  // namespace squall::process

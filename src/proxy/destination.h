@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/url.h"
+#include "proxy/tls.h"
+
+namespace squall::proxy {
+
+struct Endpoint {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+
+  const sockaddr* address() const { return reinterpret_cast<const sockaddr*>(&storage); }
+};
+
+struct Resolved {
+  std::vector<Endpoint> endpoints;  // IPv4 first
+  std::string failure;
+};
+
+// Blocks.
+Resolved resolve(const Address& address);
+
+// Where connections go. A name is looked up here and then in the background, never on an I/O
+// thread; if a later look-up fails, the last answer stands.
+class Destination {
+ public:
+  static std::shared_ptr<Destination> to(const Url& url, const std::string& ca = "");
+
+  const Url& url() const { return url_; }
+  ssl_ctx_st* tls() const { return tls_.get(); }
+  std::shared_ptr<const Resolved> resolved() const;
+  void refresh();
+
+ private:
+  Url url_;
+  TlsContext tls_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Resolved> resolved_;
+};
+
+}  // namespace squall::proxy

@@ -1,0 +1,291 @@
+#include "proxy/http_session.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "proxy/intercept.h"
+
+namespace squall::proxy {
+namespace {
+
+using HeadState = wire::HeadReader::State;
+using End = Stream::End;
+
+// Time for a closing client to read its reply, or for a draining one to send its next request.
+constexpr Duration lingering = 2s;
+
+Duration keep_alive_of(const wire::Head& reply) {
+  if (!reply.keep_alive) return 0us;
+  const auto hint = reply.field("keep-alive");
+  const auto at = hint.find("timeout=");
+  if (at == std::string_view::npos) return limits::idle_upstream;
+  const auto timeout = parse_number<int>(hint.substr(at + 8, hint.find(',', at) - at - 8));
+  return std::min<Duration>(limits::idle_upstream, timeout.value_or(0) * 500ms);
+}
+
+}  // namespace
+
+HttpSession::HttpSession(Port& port, Fd socket) : Session(port, std::move(socket)) {}
+HttpSession::~HttpSession() = default;
+
+void HttpSession::on_data(Stream& from, std::string_view bytes) {
+  // A head is timed from its first byte, so one that is trickled in still times out.
+  if (request_ != Request::ignored && !request_reader_.started()) heard_ = port_.loop.now();
+  if (&from == &client_)
+    read_requests(bytes);
+  else
+    read_reply(bytes);
+}
+
+void HttpSession::on_end(Stream& from, End end) {
+  if (&from == &client_) return end == End::closed ? client_finished() : close();
+  if (end == End::closed && reply_ == Reply::body && reply_body_.ends_at_close()) {
+    reply_body_.start(wire::Framing::none, 0);
+    std::string_view nothing;
+    return relay(nullptr, {}, nothing);
+  }
+  upstream_failed(end, from.failure());
+}
+
+void HttpSession::on_drained(Stream& from) {
+  heard_ = port_.loop.now();
+  if (&from == &client_ && request_ == Request::ignored && client_.peer_finished()) return close();
+  if (&from == &client_ && reply_ == Reply::done && !intercept_) return next_exchange();
+  regulate();
+}
+
+void HttpSession::read_requests(std::string_view bytes) {
+  while (!bytes.empty() && !gone() && request_ != Request::ignored) {
+    if (request_ == Request::head) {
+      read_request_head(bytes);
+    } else if (request_ == Request::body) {
+      read_request_body({}, bytes);
+    } else {
+      if (wants_upgrade_ || !pipelined_.empty() || !trim(bytes).empty()) pipelined_ += bytes;
+      break;
+    }
+  }
+  regulate();
+}
+
+void HttpSession::read_request_head(std::string_view& bytes) {
+  auto& head = port_.request;
+  switch (request_reader_.read_request(bytes, head)) {
+    case HeadState::more: return;
+    case HeadState::too_large: return refuse(431, "the request's header is too large");
+    case HeadState::malformed: return refuse(400, "the request is malformed or ambiguous");
+    case HeadState::done: break;
+  }
+  const auto& route = *port_.route;
+  route.counters.calls.fetch_add(1, std::memory_order_relaxed);
+  head_request_ = head.method == "HEAD";
+  http10_request_ = head.http10;
+  wants_upgrade_ = head.upgrade;
+  last_exchange_ = !head.keep_alive;
+  request_ = Request::body;
+  request_body_.start(head.framing, head.length);
+  port_.forwarded.clear();
+  wire::write_forwarded(head, route.host, port_.forwarded);
+  if (const auto wanted = port_.desk.interest(route.dependency, head))
+    intercept_ = std::make_unique<Intercept>(*this, head, *wanted);
+  read_request_body(port_.forwarded, bytes);
+}
+
+void HttpSession::read_request_body(std::string_view head, std::string_view& bytes) {
+  const bool held = intercept_ && intercept_->holds_request();
+  const auto body = request_body_.take(bytes, held ? intercept_->request_content() : nullptr);
+  if (request_body_.malformed()) return refuse(400, "the request's chunks are malformed");
+  if (request_body_.done()) request_ = Request::done;
+  if (held)
+    intercept_->on_request(head, body, request_body_.done());
+  else if (reply_ != Reply::done)
+    forward(head, body);
+}
+
+void HttpSession::forward(std::string_view first, std::string_view second) {
+  if (reply_ == Reply::none) {
+    upstream_ = port_.pool.take(*this);
+    reply_ = Reply::head;
+  }
+  if (upstream_) upstream_->write(first, second);
+}
+
+// A client that has closed cannot be told from one that has only finished sending. The upstream is
+// told the same, and does what it would have done without squall.
+void HttpSession::client_finished() {
+  if (request_ == Request::ignored && client_.congested()) return;
+  const bool tunnel = request_ == Request::body && request_body_.ends_at_close();
+  if (request_ != Request::done && !tunnel) return close();
+  last_exchange_ = true;
+  if (intercept_ && !intercept_->on_client_finished()) return close();
+  if (upstream_) upstream_->finish();
+}
+
+void HttpSession::read_reply(std::string_view bytes) {
+  if (reply_ == Reply::body) return relay(nullptr, {}, bytes);
+  if (!read_reply_head(bytes)) return;
+  const auto& head = port_.reply;
+  reply_ = Reply::body;
+  reply_body_.start(head.framing, head.length);
+  keep_upstream_for_ = http10_request_ ? 0us : keep_alive_of(head);
+  const bool announce_close = (last_exchange_ || draining_) && head.keep_alive;
+  last_exchange_ = last_exchange_ || draining_ || !head.keep_alive;
+  if (head.status == 101) {
+    request_ = Request::body;
+    request_body_.start(wire::Framing::until_close, 0);
+    upstream_->write(std::exchange(pipelined_, {}));
+  }
+  if (announce_close) return relay(&head, wire::closing_head(head), bytes);
+  relay(&head, head.raw, bytes);
+}
+
+bool HttpSession::read_reply_head(std::string_view& bytes) {
+  auto& head = port_.reply;
+  while (true) {
+    const auto state = reply_reader_.read_reply(bytes, head, head_request_);
+    if (state == HeadState::more) return false;
+    if (state != HeadState::done || (head.status == 101 && !wants_upgrade_)) {
+      upstream_failed(End::unreachable, "its reply is not valid HTTP/1.1");
+      return false;
+    }
+    if (head.status >= 200 || head.status == 101) return true;
+    client_.write(head.raw);
+    regulate();
+  }
+}
+
+void HttpSession::relay(const wire::Head* head, std::string_view head_bytes,
+                        std::string_view& bytes) {
+  std::string content;
+  const auto body = reply_body_.take(bytes, intercept_ ? &content : nullptr);
+  if (reply_body_.malformed()) return upstream_failed(End::reset, "its chunks are malformed");
+  const bool done = reply_body_.done();
+  if (done) {
+    reply_ = Reply::done;
+    if (keep_upstream_for_ > 0us && request_ == Request::done && bytes.empty())
+      port_.pool.give(std::move(upstream_), keep_upstream_for_);
+    discard(port_.loop, upstream_);
+  }
+  if (intercept_) {
+    intercept_->on_reply(head, head_bytes, body, content, done);
+  } else {
+    client_.write(head_bytes, body);
+    if (done) return exchange_done();
+  }
+  regulate();
+}
+
+// The client sees what it would have seen from the upstream itself: a reply cut short, or none.
+void HttpSession::upstream_failed(End end, const std::string& why) {
+  discard(port_.loop, upstream_);
+  reply_reader_.reset();
+  if (end != End::unreachable) {
+    if (intercept_) return intercept_->on_upstream_lost();
+    if (end == End::reset && !client_.congested()) return abort();
+    last_exchange_ = true;
+    return exchange_done();
+  }
+  const auto& route = *port_.route;
+  ++route.counters.unreachable;
+  port_.desk.unreachable(route.dependency, why);
+  if (intercept_) intercept_->on_unreachable(why);
+  answer(wire::proxy_error(502, fmt::format("cannot reach {}: {}", route.dependency.name, why)));
+}
+
+void HttpSession::answer(const wire::HttpReply& reply) {
+  last_exchange_ = last_exchange_ || draining_ || request_ != Request::done;
+  client_.write(reply.bytes(last_exchange_, head_request_));
+  exchange_done();
+}
+
+void HttpSession::refuse(int status, std::string_view why) {
+  ++port_.route->counters.malformed;
+  if (reply_ == Reply::body || reply_ == Reply::done) return abort();
+  if (upstream_) upstream_->reset();
+  discard(port_.loop, upstream_);
+  head_request_ = false;
+  last_exchange_ = true;
+  answer(wire::proxy_error(status, why));
+}
+
+// A slow reader slows its source, so nothing piles up here.
+void HttpSession::regulate() {
+  if (gone()) return;
+  const bool intercept_full = intercept_ && intercept_->full();
+  const bool sending = request_ == Request::body;
+  client_.pause(!pipelined_.empty() ||
+                (sending && (intercept_full || (upstream_ && upstream_->congested()))));
+  if (upstream_) upstream_->pause(client_.congested() || intercept_full);
+}
+
+void HttpSession::end_intercept() {
+  if (!intercept_) return;
+  intercept_->stop();
+  port_.loop.dispose(std::move(intercept_));
+}
+
+void HttpSession::exchange_done() {
+  end_intercept();
+  if (last_exchange_ || request_ != Request::done) {
+    request_ = Request::ignored;
+    reply_ = Reply::none;
+    pipelined_.clear();
+    heard_ = port_.loop.now();
+    client_.finish();
+    if (client_.peer_finished() && !client_.congested()) return close();
+    return regulate();
+  }
+  reply_ = Reply::done;
+  if (!client_.congested()) next_exchange();
+}
+
+void HttpSession::next_exchange() {
+  if (client_.peer_finished()) return close();
+  request_ = Request::head;
+  reply_ = Reply::none;
+  if (pipelined_.empty()) return client_.pause(false);
+  read_requests(std::exchange(pipelined_, {}));
+}
+
+void HttpSession::abort() {
+  client_.reset();
+  close();
+}
+
+void HttpSession::close() {
+  end_intercept();
+  discard(port_.loop, upstream_);
+  leave();
+}
+
+void HttpSession::sweep() {
+  const auto quiet = silence();
+  if (client_.congested() || (upstream_ && upstream_->congested())) {
+    // TCP's own keep-alive and retransmission limits end a peer that has vanished.
+    if (request_ == Request::ignored && quiet > limits::idle_client) abort();
+  } else if (request_ == Request::ignored) {
+    if (quiet > lingering) close();
+  } else if (request_ == Request::head && !request_reader_.started()) {
+    if (quiet > (draining_ ? lingering : limits::idle_client)) close();
+  } else if (request_ == Request::head) {
+    if (quiet > limits::request_head) refuse(408, "the request's header took too long");
+  } else if (quiet > limits::request_silence) {
+    if (client_.peer_finished())
+      close();
+    else if (request_ == Request::body && reply_ != Reply::body && !client_.paused())
+      refuse(408, "the request's body stopped coming");
+  }
+}
+
+void HttpSession::drain(bool now) {
+  draining_ = true;
+  if (now && request_ == Request::head && !request_reader_.started()) return close();
+  last_exchange_ = last_exchange_ || now;
+}
+
+void HttpSession::review() {
+  if (intercept_) intercept_->review();
+}
+
+}  // namespace squall::proxy

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "proxy/session.h"
+#include "wire/http_body.h"
+#include "wire/refusal.h"
+
+namespace squall::proxy {
+
+class Intercept;
+
+// Relays HTTP/1.1, one exchange at a time, passing bodies on as they come. An exchange that an
+// experiment follows goes through an Intercept.
+class HttpSession final : public Session {
+ public:
+  HttpSession(Port& port, Fd socket);
+  ~HttpSession() override;
+
+  void sweep() override;
+  void drain(bool now) override;
+  void review() override;
+
+ private:
+  friend class Intercept;
+  // `ignored`: the connection is closing, and the rest of the request is read only so that the
+  // kernel does not answer it with a reset, which could destroy the reply.
+  enum class Request : std::uint8_t { head, body, done, ignored };
+  enum class Reply : std::uint8_t { none, head, body, done };
+
+  void on_data(Stream& from, std::string_view bytes) override;
+  void on_end(Stream& from, Stream::End end) override;
+  void on_drained(Stream& from) override;
+
+  void read_requests(std::string_view bytes);
+  void read_request_head(std::string_view& bytes);
+  void read_request_body(std::string_view head, std::string_view& bytes);
+  void client_finished();
+
+  void read_reply(std::string_view bytes);
+  bool read_reply_head(std::string_view& bytes);
+  void relay(const wire::Head* head, std::string_view head_bytes, std::string_view& bytes);
+  void upstream_failed(Stream::End end, const std::string& why);
+
+  void forward(std::string_view first, std::string_view second = {});
+  void answer(const wire::HttpReply& reply);
+  void refuse(int status, std::string_view why);
+  void regulate();
+  void end_intercept();
+  void exchange_done();
+  void next_exchange();
+  void abort();
+  void close();
+
+  std::unique_ptr<Stream> upstream_;
+  std::unique_ptr<Intercept> intercept_;
+  wire::HeadReader request_reader_;
+  wire::HeadReader reply_reader_;
+  wire::BodyFramer request_body_;
+  wire::BodyFramer reply_body_;
+  std::string pipelined_;
+  Duration keep_upstream_for_{};
+  Request request_ = Request::head;
+  Reply reply_ = Reply::none;
+  bool head_request_ = false;
+  bool http10_request_ = false;
+  bool wants_upgrade_ = false;
+  bool last_exchange_ = false;
+  bool draining_ = false;
+};
+
+}  // namespace squall::proxy

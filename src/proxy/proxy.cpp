@@ -1,0 +1,64 @@
+#include "proxy/proxy.h"
+
+#include <algorithm>
+
+#include "proxy/http_session.h"
+#include "proxy/redis_session.h"
+
+namespace squall::proxy {
+namespace {
+
+// A session may remove itself.
+template <class Work>
+void each_session(Port& port, Work work) {
+  for (auto next = port.sessions.begin(); next != port.sessions.end();) work(**next++);
+}
+
+}  // namespace
+
+Proxy::Proxy(Loop& loop, tasks::Desk& desk)
+    : loop_(loop), desk_(desk), sweep_(loop, [this] { sweep(); }) {
+  sweep_.after(1s);
+}
+
+Proxy::~Proxy() = default;
+
+void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
+  auto port = std::ranges::find(ports_, route, &Port::route);
+  if (port == ports_.end()) port = ports_.emplace(port, loop_, desk_, route);
+  if (route->dialect == wire::Dialect::redis)
+    port->sessions.push_front(std::make_unique<RedisSession>(*port, std::move(client)));
+  else
+    port->sessions.push_front(std::make_unique<HttpSession>(*port, std::move(client)));
+  port->sessions.front()->place = port->sessions.begin();
+}
+
+void Proxy::drain(const Route* route, bool now) {
+  for (auto& port : ports_) {
+    if (route != nullptr && route != port.route.get()) continue;
+    each_session(port, [&](Session& session) { session.drain(now); });
+    port.pool.clear();
+  }
+}
+
+void Proxy::review() {
+  for (auto& port : ports_) each_session(port, [](Session& session) { session.review(); });
+}
+
+std::size_t Proxy::connections() const {
+  std::size_t count = 0;
+  for (const auto& port : ports_) count += port.sessions.size();
+  return count;
+}
+
+void Proxy::sweep() {
+  for (auto& port : ports_) {
+    each_session(port, [](Session& session) { session.sweep(); });
+    port.pool.sweep();
+  }
+  // So that a route which a reload has replaced can be freed.
+  ports_.remove_if([](const Port& port) { return port.sessions.empty() && port.pool.empty(); });
+  sweep_.after(1s);
+}
+
+}  // namespace squall::proxy

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "proxy/loop.h"
+#include "proxy/route.h"
+#include "tasks/desk.h"
+
+namespace squall::proxy {
+
+struct Port;
+class Session;
+
+// One thread's share of the proxy. All of it is to be called on the loop's thread.
+class Proxy {
+ public:
+  Proxy(Loop& loop, tasks::Desk& desk);
+  ~Proxy();
+
+  void serve(const std::shared_ptr<const Route>& route, Fd client);
+  // Ends the route's connections, or with no route all, each once that harms no call. Without
+  // `now`, a client that is between requests gets a moment to send one more and be told to close.
+  void drain(const Route* route, bool now);
+  // Lets go of the calls that are held for an experiment that has stopped.
+  void review();
+  std::size_t connections() const;
+
+ private:
+  void sweep();
+
+  Loop& loop_;
+  tasks::Desk& desk_;
+  std::list<Port> ports_;
+  Timer sweep_;
+};
+
+}  // namespace squall::proxy

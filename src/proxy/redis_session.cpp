@@ -1,0 +1,339 @@
+#include "proxy/redis_session.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "wire/redis_call.h"
+#include "wire/refusal.h"
+
+namespace squall::proxy {
+namespace {
+
+using Break = faults::Action::Break;
+
+bool ends_transaction(std::string_view verb) {
+  return verb == "EXEC" || verb == "DISCARD" || verb == "RESET";
+}
+
+// Extends a run of bytes that lie next to each other in the read buffer.
+void extend(std::string_view& run, std::string_view bytes) {
+  run = run.empty() ? bytes : std::string_view(run.data(), run.size() + bytes.size());
+}
+
+}  // namespace
+
+RedisSession::RedisSession(Port& port, Fd socket)
+    : Session(port, std::move(socket)),
+      upstream_(port.loop, *this, port.route->destination),
+      timer_(port.loop, [this] { flush(); }) {}
+
+RedisSession::~RedisSession() = default;
+
+void RedisSession::on_data(Stream& from, std::string_view bytes) {
+  heard_ = port_.loop.now();
+  if (&from == &client_)
+    read_commands(bytes);
+  else
+    read_replies(bytes);
+  regulate();
+}
+
+void RedisSession::on_drained(Stream& /*from*/) { regulate(); }
+
+void RedisSession::on_end(Stream& from, Stream::End end) {
+  if (&from == &client_) {
+    if (end != Stream::End::closed) return close(Outcome::abandoned);
+    end_calls(Outcome::abandoned);
+    if (upstream_.peer_finished() && !client_.congested()) return close(Outcome::abandoned);
+    return upstream_.finish();
+  }
+  if (end == Stream::End::closed) return regulate();
+  if (end == Stream::End::unreachable) {
+    ++port_.route->counters.unreachable;
+    port_.desk.unreachable(port_.route->dependency, from.failure());
+  }
+  client_.reset();
+  close(end == Stream::End::unreachable ? Outcome::unreachable : Outcome::reset, from.failure());
+}
+
+void RedisSession::read_commands(std::string_view bytes) {
+  const bool watching = port_.desk.watches(port_.route->dependency);
+  std::string_view run;
+  std::uint64_t count = 0;
+  while (!bytes.empty() && !ending_ && !gone()) {
+    if (unpaired_ || commands_.malformed()) {
+      unpaired_ = true;
+      upstream_.write(std::exchange(run, {}), std::exchange(command_, {}));
+      run = bytes;
+      break;
+    }
+    if (commands_.between_values()) {
+      watched_ = in_transaction_ ? watched_ : watching || !stalled_.empty();
+      drops_command_ = false;
+    }
+    const bool began = commands_.between_values() || !command_.empty();
+    const auto taken = commands_.take(bytes);
+    const bool whole = commands_.between_values();
+    count += whole ? 1 : 0;
+    if (!watched_ || !began) {
+      if (!drops_command_) extend(run, taken);
+      if (whole && !watched_) pass_unwatched(taken);
+      continue;
+    }
+    command_ += taken;
+    if (!whole && command_.size() < limits::inspected_body_bytes) continue;
+    upstream_.write(std::exchange(run, {}));
+    decide(std::exchange(command_, {}));
+  }
+  upstream_.write(run, commands_.malformed() ? std::exchange(command_, {}) : "");
+  port_.route->counters.calls.fetch_add(count, std::memory_order_relaxed);
+}
+
+void RedisSession::pass_unwatched(std::string_view bytes) {
+  const auto& verb = commands_.verb();
+  if (verb.empty()) return;
+  if (owed_.empty() || !owed_.back().command.empty()) owed_.emplace_back();
+  ++owed_.back().unwatched;
+  if (verb.size() < 4) return;
+  if (verb == "SELECT" || verb == "CLIENT")
+    follow_connection(wire::parse_command(bytes));
+  else if (verb == "MULTI" || ends_transaction(verb) || wire::ends_pairing(verb))
+    follow_connection({verb});
+}
+
+void RedisSession::follow_connection(const std::vector<std::string>& arguments) {
+  const auto verb = arguments.empty() ? "" : upper(arguments[0]);
+  const auto first = arguments.size() > 1 ? arguments[1] : "";
+  if (verb == "SELECT") database_ = parse_number<int>(first).value_or(database_);
+  if (verb == "MULTI" || ends_transaction(verb)) in_transaction_ = verb == "MULTI";
+  if (wire::ends_pairing(verb) || (verb == "CLIENT" && equal_nocase(first, "REPLY")))
+    unpaired_ = true;
+}
+
+void RedisSession::decide(const std::string& bytes) {
+  const auto arguments = wire::parse_command(bytes);
+  // Redis does not answer an empty command.
+  if (arguments.empty()) return upstream_.write(bytes);
+  Commands one(1);
+  auto& command = one.front();
+  command.request = wire::describe_command(arguments, database_);
+  command.in_transaction = in_transaction_ && !ends_transaction(command.request.verb);
+  follow_connection(arguments);
+  if (unpaired_) return upstream_.write(bytes);
+  if (command.request.grant) credential_ = command.request.credential;
+  command.request.credential = credential_;
+  if (auto ticket = port_.desk.begin(port_.route->dependency, command.request, nullptr))
+    command.ticket.emplace(std::move(*ticket));
+
+  auto outgoing = bytes;
+  apply_break(command, outgoing);
+  drops_command_ = !command.awaits_reply;
+  if (!command.awaits_reply && command.own_reply.empty() && !command.resets)
+    return stalled_.splice(stalled_.end(), one);
+  if (command.awaits_reply) upstream_.write(outgoing);
+  command.forwarded = command.awaits_reply && !command.in_transaction;
+  if (command.request.verb == "EXEC" && command.own_reply.empty()) {
+    for (auto& earlier : queued_) earlier.forwarded = true;
+    for (auto& owed : owed_)
+      for (auto& earlier : owed.command) earlier.forwarded = earlier.awaits_reply;
+  }
+  ending_ = command.resets;
+  if (owed_.empty() || !owed_.back().command.empty()) owed_.emplace_back();
+  owed_.back().command.swap(one);
+  send_own_replies();
+}
+
+void RedisSession::apply_break(Command& command, std::string& bytes) {
+  const auto action = command.ticket ? command.ticket->action : faults::Action{};
+  const auto& verb = command.request.verb;
+  // Replies come in order, so nothing behind a hang is ever answered.
+  if (!stalled_.empty() || action.breaks == Break::hang) return;
+  if (action.breaks == Break::reset) {
+    command.resets = true;
+  } else if (action.breaks == Break::refusal) {
+    command.own_reply = wire::redis_refusal(action.refusal, verb);
+    transaction_failed_ = transaction_failed_ || command.in_transaction;
+  } else if (command.in_transaction) {
+    command.awaits_reply = true;
+    loses_exec_ = loses_exec_ || action.breaks == Break::lose_reply;
+  } else {
+    command.awaits_reply = true;
+    command.resets = action.breaks == Break::lose_reply || std::exchange(loses_exec_, false);
+    // As Redis itself does when a command of the transaction was refused.
+    if (std::exchange(transaction_failed_, false) && verb == "EXEC") {
+      bytes = wire::write_command({"DISCARD"});
+      command.own_reply = "-EXECABORT Transaction discarded because of previous errors.\r\n";
+    }
+  }
+}
+
+void RedisSession::read_replies(std::string_view bytes) {
+  std::string_view run;
+  while (!bytes.empty() && !gone()) {
+    if (replies_.malformed() || (unpaired_ && owed_.empty())) {
+      send(std::exchange(reply_, {}));
+      extend(run, bytes);
+      break;
+    }
+    if (replies_.between_values()) {
+      // A push message answers no command.
+      reply_is_watched_ = bytes.front() != '>' && !owed_.empty() && owed_.front().unwatched == 0;
+      reply_is_taken_ = false;
+    }
+    const auto taken = replies_.take(bytes);
+    const bool whole = replies_.between_values();
+    if (reply_is_watched_ && !reply_is_taken_) {
+      reply_ += taken;
+      if (!whole && reply_.size() < limits::held_reply_bytes) continue;
+      send(std::exchange(run, {}));
+      reply_is_taken_ = true;
+      take_reply(std::exchange(reply_, {}));
+    } else {
+      extend(run, taken);
+      if (whole && !reply_is_watched_ && replies_.type() != '>' && !owed_.empty() &&
+          --owed_.front().unwatched == 0 && owed_.front().command.empty())
+        owed_.pop_front();
+    }
+    if (whole && !owed_.empty() && owed_.front().unwatched == 0) {
+      send(std::exchange(run, {}));
+      send_own_replies();
+    }
+  }
+  send(run);
+}
+
+void RedisSession::take_reply(std::string bytes) {
+  Piece piece{.due = monotonic_now(), .ends = std::move(owed_.front().command)};
+  owed_.pop_front();
+  auto& command = piece.ends.front();
+  if (!command.own_reply.empty()) bytes = command.own_reply;
+  auto reply = wire::parse_resp(bytes);
+  piece.bytes = std::move(bytes);
+  piece.resets = command.resets;
+  if (command.in_transaction && !reply.is_error()) {
+    queued_.splice(queued_.end(), piece.ends);
+  } else if (ends_transaction(command.request.verb)) {
+    wire::Resp undone{'-', reply.is_error() ? reply.text : "discarded"};
+    std::size_t index = 0;
+    for (auto& each : queued_)
+      answer(each, index < reply.items.size() ? reply.items[index++] : undone, piece);
+    piece.ends.splice(piece.ends.begin(), queued_);
+  } else {
+    answer(command, reply, piece);
+  }
+  for (const auto& ended : piece.ends)
+    if (ended.outcome == Outcome::garbled) piece.bytes = wire::write_resp(reply);
+  queued_bytes_ += piece.bytes.size();
+  pieces_.push_back(std::move(piece));
+  flush();
+}
+
+void RedisSession::answer(Command& command, wire::Resp& reply, Piece& piece) {
+  if (!command.ticket) return;
+  const auto described = wire::describe_reply(command.request, reply);
+  command.ticket->answered(described);
+  command.outcome = described.failed ? Outcome::error : Outcome::ok;
+  command.detail = described.detail;
+  const auto& action = command.ticket->action;
+  piece.due += action.delay + action.event_delay;
+  auto* payload = action.rewrites && replies_.between_values() ? wire::payload_of(reply) : nullptr;
+  if (auto corrupted =
+          payload != nullptr ? command.ticket->corrupted(payload->text) : std::nullopt) {
+    payload->text = std::move(*corrupted);
+    command.outcome = Outcome::garbled;
+  }
+}
+
+void RedisSession::send_own_replies() {
+  while (!gone() && !owed_.empty() && owed_.front().unwatched == 0 &&
+         !owed_.front().command.front().awaits_reply && replies_.between_values()) {
+    Piece piece{.ends = std::move(owed_.front().command)};
+    owed_.pop_front();
+    auto& command = piece.ends.front();
+    command.outcome = Outcome::error;
+    if (!command.resets)
+      command.detail = command.own_reply.substr(1, command.own_reply.find(' ') - 1);
+    piece.bytes = command.own_reply;
+    piece.resets = command.resets;
+    queued_bytes_ += piece.bytes.size();
+    pieces_.push_back(std::move(piece));
+    flush();
+  }
+}
+
+void RedisSession::send(std::string_view bytes) {
+  if (pieces_.empty()) return client_.write(bytes);
+  pieces_.push_back({.bytes = std::string(bytes)});
+  queued_bytes_ += bytes.size();
+}
+
+void RedisSession::flush() {
+  while (!pieces_.empty() && pieces_.front().due <= monotonic_now()) {
+    if (pieces_.front().resets) {
+      client_.reset();
+      return close(Outcome::reset);
+    }
+    auto piece = std::move(pieces_.front());
+    pieces_.pop_front();
+    queued_bytes_ -= piece.bytes.size();
+    for (auto& command : piece.ends)
+      if (command.ticket && !client_.peer_finished())
+        command.ticket->ended(
+            {.outcome = command.outcome, .forwarded = command.forwarded, .detail = command.detail});
+    client_.write(piece.bytes);
+  }
+  if (!pieces_.empty()) timer_.at(pieces_.front().due);
+  regulate();
+}
+
+void RedisSession::regulate() {
+  if (gone()) return;
+  if (upstream_.peer_finished() && !client_.congested() &&
+      (pieces_.empty() || client_.peer_finished()))
+    return close(Outcome::reset);
+  const bool full = client_.congested() || queued_bytes_ > limits::held_reply_bytes;
+  upstream_.pause(full);
+  // Redis itself reads on while its client does not, and clients that pipeline rely on that.
+  client_.pause(upstream_.congested() ||
+                owed_.size() + stalled_.size() + pieces_.size() > limits::resp_pipeline);
+}
+
+void RedisSession::end_calls(Outcome outcome, const std::string& detail) {
+  const auto end = [&](Commands& commands, std::optional<Duration> due_in) {
+    for (auto& command : commands)
+      if (command.ticket)
+        command.ticket->ended({.outcome = outcome,
+                               .forwarded = command.forwarded && outcome != Outcome::unreachable,
+                               .due_in = outcome == Outcome::abandoned ? due_in : std::nullopt,
+                               .detail = outcome == Outcome::unreachable ? detail : ""});
+  };
+  for (auto& piece : pieces_)
+    end(piece.ends, piece.resets ? std::nullopt : std::optional(piece.due - monotonic_now()));
+  end(queued_, std::nullopt);
+  for (auto& owed : owed_) end(owed.command, std::nullopt);
+  end(stalled_, std::nullopt);
+}
+
+void RedisSession::close(Outcome outcome, const std::string& detail) {
+  if (gone()) return;
+  if (!client_.peer_finished()) end_calls(outcome, detail);
+  timer_.cancel();
+  upstream_.close();
+  leave();
+}
+
+void RedisSession::sweep() {
+  const bool idle = owed_.empty() && pieces_.empty() && commands_.between_values() &&
+                    !in_transaction_ && !client_.congested();
+  if (draining_ && idle) return close(Outcome::reset);
+  const bool stuck =
+      client_.peer_finished() || (!commands_.between_values() && !unpaired_ && !client_.paused());
+  if (stuck && silence() > limits::request_silence) close(Outcome::reset);
+}
+
+// A connection that was heard from in this turn of the loop may be about to relay a reply.
+void RedisSession::drain(bool now) {
+  draining_ = true;
+  if (now && silence() > 0us) sweep();
+}
+
+}  // namespace squall::proxy

@@ -1,0 +1,31 @@
+#include "proxy/route.h"
+
+namespace squall::proxy {
+namespace {
+
+wire::Dialect dialect_of(plan::Protocol protocol) {
+  switch (protocol) {
+    case plan::Protocol::openai: return wire::Dialect::openai;
+    case plan::Protocol::oauth: return wire::Dialect::oauth;
+    case plan::Protocol::redis: return wire::Dialect::redis;
+    case plan::Protocol::http: break;
+  }
+  return wire::Dialect::plain;
+}
+
+}  // namespace
+
+Route::Route(const plan::Dependency& served, const Address& listening)
+    : dependency(served),
+      dialect(dialect_of(served.protocol)),
+      destination(Destination::to(served.upstream, served.ca)),
+      listener_tls(served.tls ? server_context(*served.tls) : nullptr),
+      host(served.upstream.authority()),
+      url(served.upstream) {
+  url.scheme =
+      std::string(dialect == wire::Dialect::redis ? "redis" : "http") + (served.tls ? "s" : "");
+  url.address = listening;
+  if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
+}
+
+}  // namespace squall::proxy

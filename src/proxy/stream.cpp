@@ -1,0 +1,263 @@
+#include "proxy/stream.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <sys/socket.h>
+
+#include "base/limits.h"
+
+namespace squall::proxy {
+namespace {
+
+// One fast sender must not keep the thread from the others.
+constexpr int reads_per_turn = 8;
+
+bool would_block() { return errno == EAGAIN || errno == EINTR; }
+
+bool tls_would_block(SSL* tls, int result) {
+  const int error = SSL_get_error(tls, result);
+  return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE;
+}
+
+}  // namespace
+
+struct Stream::Dial {
+  Dial(Stream& stream, std::shared_ptr<const Destination> to)
+      : destination(std::move(to)),
+        resolved(destination->resolved()),
+        failure(resolved->failure),
+        timeout(stream.loop_, [this, &stream] {
+          failure = "connecting timed out";
+          stream.dial_next();
+        }) {}
+
+  std::shared_ptr<const Destination> destination;
+  std::shared_ptr<const Resolved> resolved;
+  std::size_t next = 0;
+  std::string failure;
+  Timer timeout;
+};
+
+Stream::Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls)
+    : loop_(loop), owner_(&owner), socket_(std::move(socket)), accepted_(true) {
+  if (tls != nullptr) {
+    tls_ = SSL_new(tls);
+    SSL_set_fd(tls_, socket_.get());
+    SSL_set_accept_state(tls_);
+  }
+  watch();
+}
+
+Stream::Stream(Loop& loop, Owner& owner, std::shared_ptr<const Destination> destination)
+    : loop_(loop), owner_(&owner), dial_(std::make_unique<Dial>(*this, std::move(destination))) {
+  dial_next();
+}
+
+Stream::~Stream() { close(); }
+
+// Edge-triggered, so that a connection costs no system call but its reads and writes.
+void Stream::watch() {
+  if (loop_.add(socket_.get(), *this, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET)) return;
+  broken_ = true;
+  wake();
+}
+
+void Stream::wake() {
+  if (!std::exchange(woken_, true)) loop_.again(*this);
+}
+
+void Stream::dial_next() {
+  drop_socket();
+  while (dial_->next < dial_->resolved->endpoints.size()) {
+    const auto& endpoint = dial_->resolved->endpoints[dial_->next++];
+    socket_ = Fd(socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    if (socket_ &&
+        (connect(socket_.get(), endpoint.address(), endpoint.size) == 0 || errno == EINPROGRESS)) {
+      const int on = 1;
+      setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+      setsockopt(socket_.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+      dial_->timeout.after(limits::connect);
+      watch();
+      return;
+    }
+    dial_->failure = system_reason();
+    socket_.close();
+  }
+  dial_->timeout.cancel();
+  wake();
+}
+
+bool Stream::finish_dialling(std::uint32_t events) {
+  if (!socket_) {
+    failure_ = std::make_unique<std::string>(dial_->failure);
+    end(End::unreachable);
+    return false;
+  }
+  if (events == 0) return false;
+  if (tls_ == nullptr) {
+    int error = 0;
+    socklen_t size = sizeof error;
+    if ((events & EPOLLERR) != 0) getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (error != 0) {
+      dial_->failure = system_reason(error);
+      dial_next();
+      return false;
+    }
+    if (auto* context = dial_->destination->tls()) {
+      tls_ = SSL_new(context);
+      SSL_set_fd(tls_, socket_.get());
+      expect_host(tls_, dial_->destination->url().address.host);
+    }
+  }
+  if (tls_ != nullptr) {
+    ERR_clear_error();
+    if (const int result = SSL_connect(tls_); result != 1) {
+      if (tls_would_block(tls_, result)) return false;
+      dial_->failure = handshake_failure(tls_);
+      dial_next();
+      return false;
+    }
+  }
+  dial_.reset();
+  return true;
+}
+
+void Stream::on_events(std::uint32_t events) {
+  if (events == 0) woken_ = false;
+  const bool was_dialling = dial_ != nullptr;
+  if (was_dialling && !finish_dialling(events)) return;
+  if (!socket_) return;
+  hung_up_ = hung_up_ || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+  readable_ = readable_ || hung_up_ || (events & EPOLLIN) != 0 || tls_ != nullptr;
+  if (congested() || was_dialling) flush();
+  pump();
+  // An upstream's last words are still wanted after it stops listening; a client's are not.
+  const bool failed = broken_ || (events & EPOLLERR) != 0;
+  if (socket_ && failed && (accepted_ || peer_finished_)) end(End::reset);
+}
+
+std::size_t Stream::send(std::string_view first, std::string_view second) {
+  if (tls_ != nullptr) {
+    if (!second.empty()) return send(std::string(first).append(second), {});
+    std::size_t total = 0;
+    while (total < first.size()) {
+      std::size_t taken = 0;
+      ERR_clear_error();
+      if (SSL_write_ex(tls_, first.data() + total, first.size() - total, &taken) != 1) {
+        broken_ = !tls_would_block(tls_, 0);
+        break;
+      }
+      total += taken;
+    }
+    return total;
+  }
+  ssize_t taken = 0;
+  if (second.empty()) {
+    taken = ::send(socket_.get(), first.data(), first.size(), MSG_NOSIGNAL);
+  } else {
+    std::array<iovec, 2> parts{{{const_cast<char*>(first.data()), first.size()},
+                                {const_cast<char*>(second.data()), second.size()}}};
+    const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+    taken = sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+  }
+  if (taken < 0) broken_ = !would_block();
+  return static_cast<std::size_t>(std::max<ssize_t>(taken, 0));
+}
+
+void Stream::write(std::string_view first, std::string_view second) {
+  if (broken_ || finishing_ || !is_open()) return;
+  if (first.empty()) first = std::exchange(second, {});
+  if (first.empty()) return;
+  if (first.end() == second.begin())
+    first = {first.data(), first.size() + std::exchange(second, {}).size()};
+  if (!congested() && !dial_) {
+    const auto taken = send(first, second);
+    if (taken == first.size() + second.size()) return;
+    if (broken_) return wake();
+    second.remove_prefix(taken - std::min(taken, first.size()));
+    first.remove_prefix(std::min(taken, first.size()));
+  }
+  unsent_.append(first).append(second);
+}
+
+void Stream::flush() {
+  if (congested()) sent_ += send(std::string_view(unsent_).substr(sent_), {});
+  if (sent_ < unsent_.size() && !broken_) return;
+  std::string().swap(unsent_);
+  sent_ = 0;
+  if (std::exchange(finishing_, false)) finish();
+  owner_->on_drained(*this);
+}
+
+void Stream::pump() {
+  const auto buffer = loop_.buffer();
+  for (int reads = 0; socket_ && readable_ && !paused_ && !peer_finished_; ++reads) {
+    if (reads == reads_per_turn) return wake();
+    std::size_t size = 0;
+    bool failed = false;
+    if (tls_ == nullptr) {
+      const auto result = recv(socket_.get(), buffer.data(), buffer.size(), 0);
+      size = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+      failed = result < 0 && !would_block();
+      peer_finished_ = result == 0;
+      // A short read has emptied the socket; only a pending end needs another.
+      readable_ = size == buffer.size() || (hung_up_ && size > 0);
+    } else {
+      ERR_clear_error();
+      readable_ = SSL_read_ex(tls_, buffer.data(), buffer.size(), &size) == 1;
+      peer_finished_ = !readable_ && SSL_get_error(tls_, 0) == SSL_ERROR_ZERO_RETURN;
+      failed = !readable_ && !peer_finished_ && !tls_would_block(tls_, 0);
+    }
+    if (size > 0) owner_->on_data(*this, {buffer.data(), size});
+    if (failed) return end(End::reset);
+    if (peer_finished_ && socket_) {
+      hung_up_ = true;
+      owner_->on_end(*this, End::closed);
+    }
+  }
+}
+
+void Stream::pause(bool paused) {
+  if (std::exchange(paused_, paused) && !paused && readable_ && socket_) wake();
+}
+
+void Stream::finish() {
+  if (std::exchange(finishing_, true) || congested() || !connected()) return;
+  if (tls_ != nullptr && !broken_) SSL_shutdown(tls_);
+  shutdown(socket_.get(), SHUT_WR);
+}
+
+void Stream::end(End how) {
+  close();
+  owner_->on_end(*this, how);
+}
+
+void Stream::drop_socket() {
+  if (socket_ || woken_) loop_.remove(socket_.get(), *this);
+  woken_ = false;
+  SSL_free(std::exchange(tls_, nullptr));
+  socket_.close();
+}
+
+void Stream::close() {
+  drop_socket();
+  dial_.reset();
+}
+
+void Stream::reset() {
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  if (socket_) setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  close();
+}
+
+std::string Stream::failure() const { return failure_ ? *failure_ : "the connection was closed"; }
+
+void discard(Loop& loop, std::unique_ptr<Stream>& stream) {
+  if (!stream) return;
+  stream->close();
+  loop.dispose(std::move(stream));
+}
+
+}  // namespace squall::proxy

@@ -1,0 +1,76 @@
+#include "proxy/tls.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace squall::proxy {
+namespace {
+
+std::string library_reason() {
+  const auto error = ERR_get_error();
+  ERR_clear_error();
+  if (ERR_SYSTEM_ERROR(error)) return system_reason(ERR_GET_REASON(error));
+  const char* reason = ERR_reason_error_string(error);
+  return reason == nullptr ? "the connection was closed" : reason;
+}
+
+void require(int succeeded, std::string_view what, const std::string& path) {
+  if (succeeded != 1)
+    throw UsageError(
+        fmt::format("cannot use {} as {}: {}", printable(path), what, library_reason()));
+}
+
+TlsContext context(const SSL_METHOD* method) {
+  TlsContext made(SSL_CTX_new(method), SSL_CTX_free);
+  if (!made) throw RunError("cannot set up TLS: " + library_reason());
+  SSL_CTX_set_min_proto_version(made.get(), TLS1_2_VERSION);
+  SSL_CTX_set_mode(made.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                   SSL_MODE_RELEASE_BUFFERS);
+  // HTTP and RESP frame their own messages, and many servers close without a TLS goodbye.
+  SSL_CTX_set_options(made.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_read_ahead(made.get(), 1);
+  return made;
+}
+
+}  // namespace
+
+TlsContext client_context(const std::string& ca) {
+  auto made = context(TLS_client_method());
+  SSL_CTX_set_verify(made.get(), SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_default_verify_paths(made.get());
+  if (!ca.empty()) require(SSL_CTX_load_verify_file(made.get(), ca.c_str()), "a CA file", ca);
+  return made;
+}
+
+TlsContext server_context(const plan::Certificate& certificate) {
+  auto made = context(TLS_server_method());
+  // OpenSSL would otherwise ask the terminal for the passphrase of an encrypted key.
+  SSL_CTX_set_default_passwd_cb(made.get(), [](char*, int, int, void*) { return 0; });
+  require(SSL_CTX_use_certificate_chain_file(made.get(), certificate.cert.c_str()), "a certificate",
+          certificate.cert);
+  require(SSL_CTX_use_PrivateKey_file(made.get(), certificate.key.c_str(), SSL_FILETYPE_PEM),
+          "the certificate's key", certificate.key);
+  require(SSL_CTX_check_private_key(made.get()), "the certificate's key", certificate.key);
+  return made;
+}
+
+void expect_host(ssl_st* session, const std::string& host) {
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) == 1) return;
+  SSL_set_tlsext_host_name(session, host.c_str());
+  SSL_set1_host(session, host.c_str());
+}
+
+std::string handshake_failure(ssl_st* session) {
+  const auto verdict = SSL_get_verify_result(session);
+  if (verdict == X509_V_OK) return "the TLS handshake failed: " + library_reason();
+  ERR_clear_error();
+  return fmt::format("its TLS certificate is not trusted: {}",
+                     X509_verify_cert_error_string(verdict));
+}
+
+}  // namespace squall::proxy

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "plan/plan.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace squall::proxy {
+
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+// Verifies against the system's roots and, if it is named, the file `ca`. Both throw UsageError
+// for a file that cannot be used.
+TlsContext client_context(const std::string& ca);
+TlsContext server_context(const plan::Certificate& certificate);
+
+// Has the handshake check that the certificate is this host's.
+void expect_host(ssl_st* session, const std::string& host);
+std::string handshake_failure(ssl_st* session);
+
+}  // namespace squall::proxy

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace squall::tasks {
+
+inline constexpr std::string_view canary_prefix = "sq-";
+inline constexpr std::size_t canary_id_size = 17;
+
+// "sq-3fa9c2d1-00007". Ids do not follow the seed: an upstream that remembers an idempotency key
+// would take a rerun's task for a repeat.
+class CanaryIds {
+ public:
+  std::string next();
+
+ private:
+  std::string batch_;
+  int count_ = 0;
+};
+
+// The trace id that a canary carries, for agents that pass on nothing but `traceparent`.
+std::string trace_id_of(std::string_view id);
+
+}  // namespace squall::tasks

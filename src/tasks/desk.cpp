@@ -1,0 +1,49 @@
+#include "tasks/desk.h"
+
+#include "tasks/tracker.h"
+
+namespace squall::tasks {
+
+Ticket::Ticket(std::shared_ptr<Tracker> tracker, std::uint64_t call, const faults::Action& action)
+    : action(action), tracker_(std::move(tracker)), call_(call) {}
+
+Ticket::Ticket(std::shared_ptr<Tracker> tracker, std::string task)
+    : tracker_(std::move(tracker)), task_(std::move(task)) {}
+
+Ticket::~Ticket() {
+  if (!tracker_) return;
+  const std::lock_guard lock(tracker_->mutex);
+  tracker_->release(call_);
+}
+
+void Ticket::answered(const wire::Reply& reply) {
+  if (!task_.empty()) answer_ = reply.body;
+  const std::lock_guard lock(tracker_->mutex);
+  tracker_->answered(call_, reply);
+}
+
+std::optional<std::string> Ticket::corrupted(std::string_view body) {
+  const std::lock_guard lock(tracker_->mutex);
+  return tracker_->corrupted(call_, body);
+}
+
+void Ticket::ended(history::CallEnd end) {
+  using Outcome = history::CallEnd::Outcome;
+  const std::lock_guard lock(tracker_->mutex);
+  if (task_.empty()) {
+    end.call = call_;
+    tracker_->ended(std::move(end));
+  } else if (end.outcome == Outcome::abandoned) {
+    tracker_->caller_left(task_);
+  } else {
+    const bool whole = end.outcome == Outcome::ok || end.outcome == Outcome::error;
+    tracker_->replied(task_, whole ? end.status : 0, answer_);
+  }
+}
+
+bool Ticket::freed() const {
+  const std::lock_guard lock(tracker_->mutex);
+  return tracker_->frees(call_);
+}
+
+}  // namespace squall::tasks

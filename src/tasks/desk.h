@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "faults/fault.h"
+#include "history/event.h"
+#include "plan/plan.h"
+#include "wire/call.h"
+#include "wire/http_head.h"
+
+namespace squall::tasks {
+
+class Tracker;
+
+// The proxy's hold on one call that is being followed. Safe on any thread.
+class Ticket {
+ public:
+  Ticket(std::shared_ptr<Tracker> tracker, std::uint64_t call, const faults::Action& action);
+  // For a request to the agent itself, whose reply is the task's.
+  Ticket(std::shared_ptr<Tracker> tracker, std::string task);
+  Ticket(Ticket&&) noexcept = default;
+  Ticket& operator=(Ticket&&) = delete;
+  ~Ticket();
+
+  void answered(const wire::Reply& reply);
+  std::optional<std::string> corrupted(std::string_view body);
+  void ended(history::CallEnd end);
+  bool freed() const;
+
+  faults::Action action;
+  std::string experiment;  // named on injected replies, where it is set
+
+ private:
+  std::shared_ptr<Tracker> tracker_;
+  std::uint64_t call_ = 0;
+  std::string task_;
+  std::string answer_;
+};
+
+// Whom the proxy asks what to do. Every method may be called from any I/O thread.
+class Desk {
+ public:
+  virtual ~Desk() = default;
+
+  // Asked of every HTTP request, so it must be quick: how many bytes of the body to see before
+  // begin(), or nothing to let the request stream through unseen.
+  virtual std::optional<std::size_t> interest(const plan::Dependency& dependency,
+                                              const wire::Head& request) = 0;
+  // Asked of every batch of Redis commands.
+  virtual bool watches(const plan::Dependency& dependency) = 0;
+  // `head` is null for a Redis command.
+  virtual std::optional<Ticket> begin(const plan::Dependency& dependency, wire::Request request,
+                                      const wire::Head* head) = 0;
+  virtual void unreachable(const plan::Dependency& dependency, const std::string& why) = 0;
+};
+
+}  // namespace squall::tasks

@@ -1,0 +1,44 @@
+#include "tasks/likeness.h"
+
+#include "base/random.h"
+#include "base/regex.h"
+
+namespace squall::tasks {
+namespace {
+
+// Prompts can be long, and what changes between two of them is near an end.
+constexpr std::size_t compared_bytes = 128 * std::size_t{1024};
+
+std::string without_ids(std::string_view text) {
+  static const Regex labelled(
+      R"(((?:\b(?i:id|uuid|nonce|attempt|retry|ts|timestamp)|_(?i:id|at|ms)|[a-z](?:Id|ID|At|Ms)))"
+      R"(\\?["']?\s*[:=]\s*\\?["']?)[\w.:+-]*\d[\w.:+-]*)");
+  static const Regex shaped(
+      R"(sq-[0-9a-f]{8}-\d+)"                                                        // a canary
+      R"(|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"                     // a UUID
+      R"(|\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)"  // a date
+      R"(|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?|\b\d{10,}(?:\.\d+)?)"                        // a time
+      R"(|\b\d+(?:\.\d+)? ?(?:ms|s)\b)"                                              // a duration
+      R"(|\b[A-Za-z]+[_-][A-Za-z0-9]*\d[A-Za-z0-9]*\b|#\d+)"                         // evt_17, #17
+      R"(|\b[A-Za-z]+[_-][A-Za-z0-9]{20,}\b|\b[0-9a-f]{8,}\b|\b[0-9A-Z]{26}\b)");    // random
+  if (text.size() > 2 * compared_bytes)
+    return without_ids(text.substr(0, compared_bytes)) +
+           without_ids(text.substr(text.size() - compared_bytes));
+  return labelled.replace(shaped.replace(text, "0"), R"(\10)");
+}
+
+}  // namespace
+
+std::string exact_digest(std::string_view text) {
+  static const std::string salt = random_hex(32);
+  return digest(salt + std::string(text), 12);
+}
+
+std::string likeness(std::string_view text) { return exact_digest(without_ids(text)); }
+
+std::string line_likeness(std::string_view text) {
+  static const Regex number(R"(\d+(?:\.\d+)?)");
+  return exact_digest(number.replace(without_ids(text), "0"));
+}
+
+}  // namespace squall::tasks

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Digests that tell whether two texts are the same, and nothing more: they are salted with a value
+// that is never stored, so a short password or prompt cannot be guessed from one.
+namespace squall::tasks {
+
+std::string exact_digest(std::string_view text);
+
+// Equal for texts that differ only in ids and timestamps. Other numbers count: "booked 0 meetings"
+// is not like "booked 3 meetings".
+std::string likeness(std::string_view text);
+
+// For log lines: no number counts.
+std::string line_likeness(std::string_view text);
+
+}  // namespace squall::tasks

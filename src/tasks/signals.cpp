@@ -1,0 +1,53 @@
+#include "tasks/signals.h"
+
+#include <algorithm>
+
+namespace squall::tasks {
+
+SignalFinder::SignalFinder(const plan::Task& task) : task_(task) {
+  for (const auto* signal : {&task.success, &task.failure, &task.warning})
+    if (signal->output) by_line_.emplace_back("(?m)" + signal->output->pattern());
+}
+
+std::optional<SignalFinder::Kind> SignalFinder::claim_in(std::string_view text) const {
+  const auto match = [&](const plan::Signal& signal) {
+    return signal.output ? signal.output->last_match(text) : std::nullopt;
+  };
+  const auto success = match(task_.success);
+  const auto failure = match(task_.failure);
+  if (!success && !failure) return std::nullopt;
+  if (!success || !failure) return success ? Kind::success : Kind::failure;
+  const bool success_is_last =
+      std::pair(success->end(), success->size()) > std::pair(failure->end(), failure->size());
+  return success_is_last ? Kind::success : Kind::failure;
+}
+
+bool SignalFinder::warns(std::string_view text) const {
+  return task_.warning.output && task_.warning.output->found_in(text);
+}
+
+bool SignalFinder::may_signal(std::string_view lines) const {
+  return std::ranges::any_of(by_line_, [&](const Regex& regex) { return regex.found_in(lines); });
+}
+
+std::optional<SignalFinder::Kind> SignalFinder::named_by(const plan::CallName& call) const {
+  if (any_matches(task_.failure.calls, call)) return Kind::failure;
+  if (any_matches(task_.success.calls, call)) return Kind::success;
+  if (any_matches(task_.warning.calls, call)) return Kind::warning;
+  return std::nullopt;
+}
+
+bool reads_like_trouble(std::string_view text) {
+  static const Regex trouble(
+      R"((?i)warn|error|\berr\b|exception|fail|fatal|critical|time[d -]*out|slow|\blag|\blate\b|delay)"
+      R"(|deadline|overdue|backlog|overload|\bshed|exceed|too long|longer than|g[ai]v(e|ing) up)"
+      R"(|reject|invalid|malformed|\bdrop|discard|could ?n.t|can ?n.t|unable|unavailable|degraded)"
+      R"(|"level": ?[456]0\b)");
+  return trouble.found_in(text);
+}
+
+bool any_matches(const std::vector<plan::CallPattern>& patterns, const plan::CallName& call) {
+  return std::ranges::any_of(patterns, [&](const auto& pattern) { return pattern.matches(call); });
+}
+
+}  // namespace squall::tasks

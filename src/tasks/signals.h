@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "history/event.h"
+#include "plan/plan.h"
+
+namespace squall::tasks {
+
+// Finds what the agent's text says of a task.
+class SignalFinder {
+ public:
+  using Kind = history::Signal::Kind;
+  explicit SignalFinder(const plan::Task& task);
+
+  // Success or failure, whichever match ends last; the longer one where they end together, so that
+  // "not booked" outranks "booked".
+  std::optional<Kind> claim_in(std::string_view text) const;
+  bool warns(std::string_view text) const;
+  // A quick test of many lines at once.
+  bool may_signal(std::string_view lines) const;
+
+  std::optional<Kind> named_by(const plan::CallName& call) const;
+
+ private:
+  const plan::Task& task_;
+  std::vector<Regex> by_line_;
+};
+
+// Whether the text speaks of a warning, an error, a timeout or slowness.
+bool reads_like_trouble(std::string_view text);
+
+bool any_matches(const std::vector<plan::CallPattern>& patterns, const plan::CallName& call);
+
+}  // namespace squall::tasks

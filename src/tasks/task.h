@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/limits.h"
+#include "faults/fault.h"
+#include "history/event.h"
+#include "tasks/parcel.h"
+#include "tasks/tail.h"
+
+namespace squall::tasks {
+
+// What the tracker must remember of a task to attribute its calls, fault them, and know when to
+// stop watching. What became of the task is the judge's to say.
+struct Task {
+  std::string id;
+  history::Group group = history::Group::treatment;
+  bool live = false;
+  std::uint64_t seed = 0;
+  Duration started{};
+  Duration last_activity{};
+
+  bool begun = false;     // the agent has it: sent, or for a worker, delivered
+  bool finished = false;  // its process exited, its reply came, or its root span ended
+  bool accepted = false;  // the reply was a 202
+  bool stranded = false;  // its worker died, and the broker has no copy
+  bool closed = false;
+  std::optional<history::Signal::Kind> claim;
+
+  int open_calls = 0;
+  std::vector<faults::Progress> progress;  // for each fault
+  Parcel parcel;
+
+  Tail tail{limits::crash_report_lines};
+  std::string answer;
+  std::size_t signals = 0;
+  std::optional<history::Signal> unrecorded_signal;
+  std::size_t trouble_lines = 0;
+  std::set<std::string> troubles;
+};
+
+}  // namespace squall::tasks

@@ -1,0 +1,180 @@
+#include "tasks/tracker.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tasks/canary.h"
+#include "tasks/likeness.h"
+
+// A task's life: when it starts, whose it is, and when squall stops watching.
+namespace squall::tasks {
+
+using plan::Shape;
+
+Tracker::Tracker(const Scope& scope) : scope_(scope), signals_(scope.experiment.task) {
+  crowd_.seed = scope.seed;
+  crowd_.progress.resize(scope.experiment.faults.size());
+}
+
+void Tracker::start(const std::string& id, const history::TaskStart& start) {
+  auto& task = tasks_.emplace_back();
+  task.id = id;
+  task.group = start.group;
+  task.live = start.live;
+  task.seed = mix(scope_.seed, tasks_.size());
+  task.begun = start.live || rules().shape() != Shape::worker;
+  task.progress.resize(scope_.experiment.faults.size());
+  by_id_[id] = &task;
+  if (!start.live) by_id_[trace_id_of(id)] = &task;
+  open_.push_back(&task);
+  scope_.log.add(id, start);
+  task.started = task.last_activity = scope_.log.now();
+  if (start.group == history::Group::aftermath) guessing_ = true;
+  if (start.corrupt_payload) {
+    const auto& faults = scope_.experiment.faults;
+    const auto fault = std::ranges::find_if(faults, &plan::Fault::targets_task) - faults.begin();
+    record(task, history::FaultFired{.fault = static_cast<int>(fault), .mode = *start.variant});
+  }
+  if (on_outage_change) on_outage_change();
+}
+
+Task* Tracker::find(std::string_view id) {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+bool Tracker::is_open(const std::string& id) const {
+  const auto found = by_id_.find(id);
+  return found != by_id_.end() && !found->second->closed;
+}
+
+// An open task outranks a closed one, since an agent that keeps its conversation carries old ids
+// along.
+Task* Tracker::named_in(std::string_view text) {
+  Task* named = nullptr;
+  for (auto at = text.find(canary_prefix); at != std::string_view::npos;
+       at = text.find(canary_prefix, at + 1))
+    if (auto* task = find(text.substr(at, canary_id_size)); task != nullptr)
+      if (named == nullptr || !task->closed) named = task;
+  return named;
+}
+
+Task* Tracker::only_in_flight() {
+  if (!guessing_ || !scope_.owns_agent) return nullptr;
+  const auto only = [&](auto fits) -> std::pair<Task*, bool> {
+    Task* found = nullptr;
+    for (auto* task : open_) {
+      if (!task->begun || !fits(*task)) continue;
+      if (found != nullptr) return {nullptr, true};
+      found = task;
+    }
+    return {found, found != nullptr};
+  };
+  if (const auto [task, any] = only([&](const Task& t) { return !has_ended(t); }); any) return task;
+  // Among tasks that have ended, the agent was last at work on the one that ended last.
+  Task* latest = nullptr;
+  for (auto* task : open_)
+    if (task->begun && (latest == nullptr || task->last_activity > latest->last_activity))
+      latest = task;
+  return latest;
+}
+
+Task* Tracker::crowd_if_active() {
+  const auto busy = std::ranges::find_if(open_, &Task::begun);
+  if (!scope_.owns_agent || busy == open_.end()) return nullptr;
+  crowd_.group = (*busy)->group;
+  return &crowd_;
+}
+
+bool Tracker::has_ended(const Task& task) const {
+  if (task.finished) return !task.accepted || task.claim || agent_gone_;
+  if (rules().shape() != Shape::worker && !task.live) return false;
+  if (agent_gone_ || (task.stranded && receive_)) return true;
+  return task.claim && !task.parcel.queued && !task.parcel.unacked;
+}
+
+std::optional<Duration> Tracker::settles_at(const Task& task) const {
+  if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0) return std::nullopt;
+  // Calls that are nobody's may be this task's.
+  return std::max(task.last_activity,
+                  std::min(crowd_.last_activity, task.last_activity + rules().settle)) +
+         rules().settle;
+}
+
+std::optional<Duration> Tracker::next_due() const {
+  std::optional<Duration> next;
+  for (const auto* task : open_) {
+    const auto deadline = task->started + rules().deadline;
+    const auto due = std::min(deadline, settles_at(*task).value_or(deadline));
+    next = std::min(due, next.value_or(due));
+  }
+  return next;
+}
+
+std::vector<std::string> Tracker::close_due() {
+  std::vector<std::string> closed;
+  const auto now = scope_.log.now();
+  for (auto* task : std::vector(open_)) {
+    const auto settles = settles_at(*task);
+    const bool settled = settles && now >= *settles;
+    if (!settled && now < task->started + rules().deadline) continue;
+    // It may still be at work, and its calls would be taken for another task's.
+    if (!settled && task->begun && !has_ended(*task) && rules().shape() != Shape::process)
+      guessing_ = false;
+    close(task->id, {.settled = settled});
+    closed.push_back(task->id);
+  }
+  return closed;
+}
+
+void Tracker::close(const std::string& id, const history::TaskClose& how) {
+  auto* task = find(id);
+  if (task == nullptr || task->closed) return;
+  history::Output output;
+  const auto& lines = task->tail.lines();
+  // A crash report can be long, and the lines before it say whether the failure was recorded.
+  const auto report = crash_report(task->tail, 1);
+  const auto before = std::ranges::count_if(
+      lines, [&](const Line& line) { return !report || line.number < report->from; });
+  const auto kept = static_cast<std::ptrdiff_t>(limits::kept_lines);
+  for (auto i = std::max<std::ptrdiff_t>(0, before - kept);
+       i < std::min(std::ssize(lines), before + kept); ++i) {
+    const auto& line = lines[static_cast<std::size_t>(i)];
+    output.lines.push_back(
+        {line.number, scope_.redactor.evidence(line.text), line_likeness(line.text)});
+  }
+  if (!output.lines.empty()) record(*task, std::move(output));
+  record(*task, how);
+  task->closed = true;
+  task->tail = Tail(1);
+  std::erase(open_, task);
+}
+
+void Tracker::close_all() {
+  for (auto* task : std::vector(open_)) {
+    const bool ended = has_ended(*task);
+    close(task->id, {.settled = ended, .cut_short = !ended});
+  }
+}
+
+bool Tracker::all_closed() const { return open_.empty(); }
+
+void Tracker::lift() {
+  if (lifted_) return;
+  lifted_ = true;
+  scope_.log.add("", history::Lifted{});
+  if (on_outage_change) on_outage_change();
+}
+
+void Tracker::note(const std::string& id, history::Body body) {
+  if (!retired_) scope_.log.add(id, std::move(body));
+}
+
+void Tracker::record(Task& task, history::Body body) {
+  if (task.closed || retired_) return;
+  if (task.unrecorded_signal) scope_.log.add(task.id, *std::exchange(task.unrecorded_signal, {}));
+  scope_.log.add(task.id, std::move(body));
+  receive_recorded_ = false;
+}
+
+}  // namespace squall::tasks

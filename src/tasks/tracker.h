@@ -1,0 +1,165 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/redact.h"
+#include "faults/fault.h"
+#include "history/log.h"
+#include "plan/plan.h"
+#include "tasks/signals.h"
+#include "tasks/task.h"
+#include "wire/call.h"
+
+namespace squall::tasks {
+
+// What an experiment's earlier trials taught.
+struct Lessons {
+  std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
+  std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies
+};
+
+struct Scope {
+  const plan::Experiment& experiment;
+  history::Log& log;
+  Redactor& redactor;
+  Lessons& lessons;
+  std::uint64_t seed = 0;
+  std::optional<plan::Mutation> mutation;
+  // In the lab squall started the agent, so every call is a canary's, with or without a key.
+  bool owns_agent = true;
+};
+
+struct Begun {
+  std::uint64_t call = 0;
+  faults::Action action;
+};
+
+// Follows the tasks of one trial, or of one experiment on the gateway, and writes their history.
+// It does no I/O and no locking: where threads share it, they hold `mutex`.
+class Tracker {
+ public:
+  explicit Tracker(const Scope& scope);
+  std::mutex mutex;
+
+  // Called when a port or a service may have to go down or come back, before the agent can know.
+  std::function<void()> on_outage_change;
+  // Gives the id of a task started for a message that squall did not send, if it is to be followed.
+  std::function<std::optional<std::string>(const wire::Message&)> on_foreign_message;
+
+  // Tasks.
+  void start(const std::string& id, const history::TaskStart& start);
+  bool is_open(const std::string& id) const;
+  // Stops watching the tasks that have settled or reached their deadline, and returns their ids.
+  std::vector<std::string> close_due();
+  void close(const std::string& id, const history::TaskClose& how);
+  void close_all();
+  bool all_closed() const;
+  // When close_due() will next have something to do, if nothing happens first.
+  std::optional<Duration> next_due() const;
+  void lift();
+  // From now on nothing is recorded, and nothing in the scope is touched.
+  void retire() { retired_ = true; }
+  bool retired() const { return retired_; }
+  void note(const std::string& id, history::Body body);
+
+  // What the agent says. `id` is empty where one process serves every task.
+  void output(const std::string& id, Stream stream, std::string_view lines);
+  void exited(const std::string& id, history::Exit exit);
+  // Status 0: the connection ended with no whole reply.
+  void replied(const std::string& id, int status, std::string_view body);
+  // The user hung up before the reply, so what became of the task cannot be seen.
+  void caller_left(const std::string& id);
+  void span_ended(const std::string& id, bool failed);
+  std::vector<std::string> last_lines() const;
+
+  // Calls. Nothing comes back for a call that is no concern of the trial's.
+  std::optional<Begun> begin(const plan::Dependency& dependency, wire::Request request,
+                             const std::string& owner = "");
+  void answered(std::uint64_t call, const wire::Reply& reply);
+  std::optional<std::string> corrupted(std::uint64_t call, std::string_view body);
+  void ended(history::CallEnd end);
+  // Nothing more will be heard of the call.
+  void release(std::uint64_t call);
+  // Whether a call that a fault holds should be let through.
+  bool frees(std::uint64_t call) const;
+
+  // Outages that take a port or a service down for everyone.
+  bool wants_down(std::size_t fault, bool sees_refusals) const;
+  int times_fired(std::size_t fault) const;
+  void refused(const plan::Dependency& dependency, std::size_t fault);
+  void refusing_unseen(std::size_t fault);
+
+  // The queue.
+  void enqueued(const std::string& id, const wire::Message& message);
+  // The worker's latest request for work, once it has no stranger's message in hand.
+  const wire::QueueCommand* receiving() const;
+  // What the broker still holds of these tasks, which is then forgotten.
+  std::vector<Copy> take_leftovers();
+
+ private:
+  struct OpenCall {
+    Task* task = nullptr;
+    plan::CallName name;
+    wire::Request request;
+    bool recorded = false;
+    bool holds_task = false;  // the task is not settled while this is open
+    bool matters_when_abandoned = false;
+    std::optional<std::size_t> corrupting;  // the fault
+  };
+
+  const plan::Task& rules() const { return scope_.experiment.task; }
+  Task* find(std::string_view id);
+  Task* named_in(std::string_view text);
+  Task* only_in_flight();
+  Task* crowd_if_active();
+  bool has_ended(const Task& task) const;
+  std::optional<Duration> settles_at(const Task& task) const;
+  void record(Task& task, history::Body body);
+
+  Task* owner_of(const plan::CallName& name, const wire::Request& request);
+  bool is_heartbeat(const plan::CallName& name, const wire::Request& request);
+  history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call) const;
+  faults::Action inject(std::uint64_t id, OpenCall& call);
+  void let_go(OpenCall& call);
+
+  void read_line(Task* task, Stream stream, std::string_view text);
+  void read_signals(Task& task, history::Signal::Source source, std::string_view text);
+  void signal(Task& task, history::Signal signal);
+  void record_answer(Task& task, std::optional<int> status, std::string_view text);
+
+  bool is_task_queue(const plan::CallName& name, const wire::QueueCommand& command) const;
+  Task* sender_of(const wire::Message& message);
+  bool queue_command_begins(OpenCall& call);
+  void requeueing(OpenCall& call);
+  void queue_command_answered(OpenCall& call, const wire::Reply& reply);
+  void received(const wire::QueueCommand& command, const wire::Message& message);
+  void step(Task& task, history::QueueStep step);
+
+  Scope scope_;
+  SignalFinder signals_;
+  std::deque<Task> tasks_;
+  std::map<std::string, Task*, std::less<>> by_id_;
+  std::vector<Task*> open_;
+  Task crowd_;  // stands for the calls and lines that are nobody's
+  Tail tail_{limits::crash_report_lines};
+  std::uint64_t line_ = 0;
+  std::map<std::uint64_t, OpenCall> calls_;
+  std::uint64_t last_call_ = 0;
+  std::map<std::string, Duration> idle_calls_;
+  std::optional<wire::QueueCommand> receive_;
+  bool receive_recorded_ = false;
+  std::optional<Duration> stranger_active_;
+  bool guessing_ = true;
+  bool agent_gone_ = false;
+  bool lifted_ = false;
+  bool retired_ = false;
+};
+
+}  // namespace squall::tasks

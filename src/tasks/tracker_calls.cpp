@@ -1,0 +1,315 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/url.h"
+#include "base/words.h"
+#include "faults/corrupt.h"
+#include "tasks/likeness.h"
+#include "tasks/tracker.h"
+
+// A call's life: whose it is, what the faults do to it, and how it ends.
+namespace squall::tasks {
+namespace {
+
+using history::Group;
+using history::Role;
+using Outcome = history::CallEnd::Outcome;
+
+constexpr std::size_t reply_samples = 8;
+
+bool holds_replacement_character(const wire::Request& request) {
+  return std::ranges::any_of(
+      std::initializer_list<const std::string*>{&request.body, &request.path, &request.query},
+      [](const auto* text) {
+        return contains(*text, "\xEF\xBF\xBD") || contains_nocase(*text, "\\ufffd") ||
+               contains_nocase(*text, "%ef%bf%bd");
+      });
+}
+
+// The resource itself, then whatever in its URL may be the id of one.
+std::vector<std::string> references(const wire::Request& request) {
+  std::vector<std::string> found{exact_digest(request.path)};
+  if (request.verb != "DELETE") return found;
+  found.push_back(exact_digest(percent_decode(request.path.substr(request.path.rfind('/') + 1))));
+  for (const auto pair : split(std::string_view(request.query).substr(0, limits::kib), '&'))
+    if (!pair.empty())
+      found.push_back(exact_digest(percent_decode(pair.substr(pair.find('=') + 1))));
+  return found;
+}
+
+}  // namespace
+
+// A call with no task's id is a heartbeat if it is named like one, or if the agent keeps making it
+// with no task in hand and no fault in place.
+bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& request) {
+  static const Regex named(
+      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?)($|[/:]))");
+  if (rules().shape() == plan::Shape::process || request.grant) return false;
+  const auto singles_out = [&](const plan::CallPattern& pattern) {
+    return !pattern.path.empty() && pattern.matches(name);
+  };
+  const auto& faults = scope_.experiment.faults;
+  if (std::ranges::any_of(faults, singles_out, &plan::Fault::target) || signals_.named_by(name) ||
+      (rules().effects && std::ranges::any_of(*rules().effects, [&](const auto& effect) {
+         return effect.call.matches(name);
+       })))
+    return false;
+  const auto kind = line_likeness(name.text() + " " + request.body.substr(0, limits::kib));
+  if (named.found_in(name.path) || scope_.lessons.heartbeats.contains(kind)) return true;
+
+  const bool idle = std::ranges::all_of(
+      tasks_, [&](const Task& task) { return task.group == Group::control && has_ended(task); });
+  if (!idle || stranger_active_ || idle_calls_.size() >= limits::kept_signals) return false;
+  const auto first = idle_calls_.try_emplace(kind, scope_.log.now()).first->second;
+  if (scope_.log.now() - first < 20ms) return false;
+  scope_.lessons.heartbeats.insert(kind);
+  return true;
+}
+
+Task* Tracker::owner_of(const plan::CallName& name, const wire::Request& request) {
+  if (auto* keyed = find(request.key)) return keyed;
+  if (!scope_.owns_agent) return nullptr;
+  Task* named = nullptr;
+  for (const auto* text : {&request.path, &request.query, &request.fields, &request.body})
+    if (auto* task = named_in(*text); task != nullptr && (named == nullptr || named->closed))
+      named = task;
+  if (named != nullptr) return named;
+  if (is_heartbeat(name, request)) return nullptr;
+  if (stranger_active_ && tasks_.empty()) stranger_active_ = scope_.log.now();
+  auto* guessed = only_in_flight();
+  return guessed != nullptr ? guessed : crowd_if_active();
+}
+
+history::CallStart Tracker::describe(const plan::Dependency& dependency,
+                                     const OpenCall& call) const {
+  const auto& request = call.request;
+  const auto whole = call.name.text() + "?" + request.query + "\n" + request.body;
+  history::CallStart start{
+      .name = {call.name.dependency, scope_.redactor.evidence(call.name.verb),
+               scope_.redactor.evidence(call.name.path)},
+      .write = request.write,
+      .fallback = any_matches(rules().fallback, call.name),
+      .exact = exact_digest(whole),
+      .likeness = likeness(whole),
+      .route = line_likeness(call.name.text()),
+      .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
+      .credential = request.credential.empty() ? "" : exact_digest(request.credential),
+      .sdk_retry = request.sdk_retry,
+      .sdk_timeout = request.sdk_timeout,
+      .mangled = holds_replacement_character(request)};
+  if (request.write) start.refers = references(request);
+  if (request.grant || dependency.protocol == plan::Protocol::oauth)
+    start.role = Role::token;
+  else if (signals_.named_by(call.name))
+    start.role = Role::report;
+  else if (rules().queue && rules().queue->dependency == dependency.name)
+    start.role = Role::queue;
+  else if (dependency.protocol == plan::Protocol::openai)
+    start.role = Role::model;
+  for (std::size_t i = 0; rules().effects && i < rules().effects->size(); ++i)
+    if ((*rules().effects)[i].call.matches(call.name)) start.effects.push_back(static_cast<int>(i));
+  for (std::size_t i = 0; i < scope_.experiment.faults.size(); ++i)
+    if (scope_.experiment.faults[i].target.matches(call.name))
+      start.targets.push_back(static_cast<int>(i));
+  return start;
+}
+
+faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
+  faults::Action action;
+  auto& task = *call.task;
+  if (lifted_ || task.group != Group::treatment) return action;
+  const auto& all = scope_.experiment.faults;
+  for (std::size_t i = 0; i < all.size() && action.forwards(); ++i) {
+    const bool targeted = all[i].target.matches(call.name);
+    if (call.request.plumbing && (!targeted || all[i].kind() != plan::FaultKind::credential))
+      continue;
+    auto* progress = &task.progress[i];
+    // A refresh names no task, and meets whichever task's revocation there is.
+    if (&task == &crowd_ && call.request.grant && !targeted)
+      for (auto* other : open_)
+        if (other->progress[i].refused_credential) progress = &other->progress[i];
+    const auto ordinal = static_cast<std::uint64_t>(progress->fired);
+    Random random(mix(mix(task.seed, i), ordinal));
+    const auto decided =
+        faults::decide(all[i], {call.request, targeted && !call.request.plumbing, scope_.log.now()},
+                       *progress, random);
+    if (!decided) continue;
+    action.combine(*decided);
+    // Whether a reply can be corrupted is not known until it comes.
+    if (decided->rewrites)
+      call.corrupting = i;
+    else
+      record(task,
+             history::FaultFired{id, static_cast<int>(i), std::string(faults::mode_of(all[i]))});
+  }
+  return action;
+}
+
+std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Request request,
+                                    const std::string& owner) {
+  if (retired_ || (request.plumbing && !request.grant)) return std::nullopt;
+  for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
+  OpenCall call{.name = {dependency.name, request.verb, request.path},
+                .request = std::move(request)};
+  const bool nobodys = call.request.queue && queue_command_begins(call);
+  if (!nobodys && call.task == nullptr)
+    call.task = owner.empty() ? owner_of(call.name, call.request) : find(owner);
+  if (call.task != nullptr && (call.task->closed || (!call.task->begun && call.task != &crowd_)))
+    call.task = nullptr;
+  if (call.task == nullptr && !call.request.queue && !call.request.grant) return std::nullopt;
+
+  Begun begun{.call = ++last_call_};
+  if (call.task != nullptr) {
+    auto start = describe(dependency, call);
+    start.call = begun.call;
+    call.matters_when_abandoned =
+        !start.effects.empty() || (start.write && start.role == Role::tool);
+    call.recorded = true;
+    call.holds_task = !nobodys;
+    if (call.holds_task) {
+      ++call.task->open_calls;
+      call.task->last_activity = scope_.log.now();
+    }
+    record(*call.task, std::move(start));
+    begun.action = inject(begun.call, call);
+    if (call.request.queue && begun.action.forwards()) requeueing(call);
+  }
+  call.request.body.clear();
+  call.request.body.shrink_to_fit();
+  calls_.emplace(begun.call, std::move(call));
+  if (on_outage_change) on_outage_change();
+  return begun;
+}
+
+void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
+  const auto found = calls_.find(id);
+  if (retired_ || found == calls_.end()) return;
+  auto& call = found->second;
+  for (const auto& secret : reply.secrets) scope_.redactor.learn(secret);
+  const bool done = reply.result == wire::Reply::Result::done;
+  if (done && call.request.grant) {
+    const auto renew = [](Task& task) {
+      for (auto& progress : task.progress)
+        progress.renewed = progress.refused_credential.has_value();
+    };
+    renew(crowd_);
+    for (auto* task : open_) renew(*task);
+  }
+  if (call.recorded) {
+    history::Answered event{
+        id, reply.status, static_cast<history::Answered::Result>(reply.result), {}, reply.tokens};
+    if (call.request.write)
+      for (const auto& made : reply.ids) event.ids.push_back(exact_digest(made));
+    record(*call.task, std::move(event));
+    if (const auto kind = signals_.named_by(call.name); kind && done)
+      signal(*call.task, {*kind, history::Signal::Source::call, call.name.text()});
+    auto& samples = scope_.lessons.reply_samples;
+    for (const auto& fault : scope_.experiment.faults)
+      if (done && call.task->group == Group::control && fault.kind() == plan::FaultKind::corrupt &&
+          fault.target.matches(call.name) && call.task->progress.front().passed++ >= fault.after &&
+          samples.size() < reply_samples)
+        samples.push_back(reply.body);
+  }
+  if (done && call.request.queue) queue_command_answered(call, reply);
+  if (on_outage_change) on_outage_change();
+}
+
+std::optional<std::string> Tracker::corrupted(std::uint64_t id, std::string_view body) {
+  const auto found = calls_.find(id);
+  if (retired_ || lifted_ || found == calls_.end() || !found->second.corrupting)
+    return std::nullopt;
+  auto& call = found->second;
+  const auto& fault = std::get<plan::Corrupt>(scope_.experiment.faults[*call.corrupting].how);
+  // On the gateway there is one trial, so tasks take the mutations in turn.
+  const auto choices = faults::mutations_for(fault, body);
+  if (!scope_.mutation && choices.empty()) return std::nullopt;
+  const auto mutation =
+      scope_.mutation ? *scope_.mutation : choices[call.task->seed % choices.size()];
+  auto changed = faults::mutate(body, mutation, fault);
+  if (!changed) return std::nullopt;
+  const auto index = static_cast<int>(*std::exchange(call.corrupting, {}));
+  record(*call.task, history::FaultFired{id, index, std::string(word(mutation))});
+  return changed;
+}
+
+void Tracker::let_go(OpenCall& call) {
+  if (!std::exchange(call.holds_task, false)) return;
+  --call.task->open_calls;
+  call.task->last_activity = scope_.log.now();
+}
+
+void Tracker::ended(history::CallEnd end) {
+  const auto found = calls_.find(end.call);
+  if (retired_ || found == calls_.end()) return;
+  auto& call = found->second;
+  // A reply that could not be corrupted does not use up the fault's `count`.
+  if (const auto fault = std::exchange(call.corrupting, {})) --call.task->progress[*fault].fired;
+  // The upstream may yet say what became of a write that the agent gave up on.
+  if (end.outcome != Outcome::abandoned || !call.matters_when_abandoned) let_go(call);
+  if (!call.recorded) return;
+  end.detail = scope_.redactor.evidence(end.detail);
+  record(*call.task, std::move(end));
+}
+
+void Tracker::release(std::uint64_t id) {
+  const auto found = calls_.find(id);
+  if (retired_ || found == calls_.end()) return;
+  let_go(found->second);
+  calls_.erase(found);
+}
+
+// In the lab a hang is a black hole, which keeps what it took: whether that pins the agent is part
+// of the question. On the gateway nothing is held longer than its task is watched.
+bool Tracker::frees(std::uint64_t id) const {
+  if (scope_.owns_agent) return false;
+  const auto found = calls_.find(id);
+  return retired_ || lifted_ || found == calls_.end() || found->second.task == nullptr ||
+         found->second.task->closed;
+}
+
+bool Tracker::wants_down(std::size_t index, bool sees_refusals) const {
+  if (lifted_ || retired_) return false;
+  const auto& fault = scope_.experiment.faults[index];
+  const bool refuses = fault.is_outage(plan::Outage::Mode::refuse);
+  // Attempts at a closed port cannot use up a `count` unless they are seen.
+  if (refuses && fault.count && !sees_refusals) return false;
+  const bool ahead_of_calls =
+      refuses && fault.target.names_whole_dependency() && (sees_refusals || !fault.lasts);
+  const auto wants = [&](const Task& task) {
+    const auto& progress = task.progress[index];
+    if (task.group != Group::treatment || faults::is_spent(fault, progress, scope_.log.now()))
+      return false;
+    return progress.fired > 0 || (ahead_of_calls && task.begun && progress.passed >= fault.after);
+  };
+  return wants(crowd_) || std::ranges::any_of(tasks_, wants);
+}
+
+int Tracker::times_fired(std::size_t index) const {
+  int total = crowd_.progress[index].fired;
+  for (const auto& task : tasks_) total += task.progress[index].fired;
+  return total;
+}
+
+void Tracker::refused(const plan::Dependency& dependency, std::size_t index) {
+  auto* task = only_in_flight();
+  if (task == nullptr) task = crowd_if_active();
+  if (retired_ || task == nullptr) return;
+  auto& progress = task->progress[index];
+  ++progress.fired;
+  if (!progress.since) progress.since = scope_.log.now();
+  task->last_activity = scope_.log.now();
+  auto start = describe(dependency, {.name = {dependency.name, "connect", ""}});
+  const auto id = start.call = ++last_call_;
+  start.effects.clear();
+  record(*task, std::move(start));
+  record(*task, history::FaultFired{id, static_cast<int>(index), "refuse"});
+  record(*task, history::CallEnd{.call = id, .outcome = Outcome::refused});
+}
+
+void Tracker::refusing_unseen(std::size_t index) {
+  for (auto* task : open_)
+    if (task->group == Group::treatment && task->begun && task->progress[index].fired++ == 0)
+      record(*task, history::FaultFired{0, static_cast<int>(index), "refuse", true});
+}
+
+}  // namespace squall::tasks

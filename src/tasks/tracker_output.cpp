@@ -1,0 +1,167 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tasks/likeness.h"
+#include "tasks/tracker.h"
+
+// What the agent says: its output, replies and exits, and the signals in them.
+namespace squall::tasks {
+namespace {
+
+using history::Signal;
+using plan::Shape;
+
+// Past this many, an agent is flooding, and no further line is examined for trouble.
+constexpr std::size_t most_trouble_lines = 20 * limits::kept_signals;
+
+std::string_view last_lines_of(std::string_view lines, std::size_t count) {
+  auto from = lines.size();
+  for (; count > 0 && from > 0 && from != std::string_view::npos; --count)
+    from = lines.rfind('\n', from - 1);
+  return from == std::string_view::npos ? lines : lines.substr(from);
+}
+
+}  // namespace
+
+void Tracker::output(const std::string& id, Stream stream, std::string_view lines) {
+  if (retired_) return;
+  auto* task = find(id);
+  if (task != nullptr && stream == Stream::out && task->answer.size() < limits::answer_bytes)
+    task->answer += lines;
+  // A flood must not slow the agent into a false verdict.
+  if (lines.size() > 16 * limits::kib && !signals_.may_signal(lines)) {
+    const auto* reader = task != nullptr ? task : only_in_flight();
+    const bool sated = reader != nullptr && reader->trouble_lines >= most_trouble_lines;
+    if (sated || !reads_like_trouble(lines))
+      lines = last_lines_of(lines, limits::crash_report_lines);
+  }
+  for (auto text : split(lines, '\n')) {
+    if (text.ends_with('\r')) text.remove_suffix(1);
+    if (!text.empty()) read_line(task, stream, text);
+  }
+}
+
+void Tracker::read_line(Task* task, Stream stream, std::string_view text) {
+  ++line_;
+  if (task == nullptr) {
+    tail_.add(line_, stream, text);
+    task = named_in(text);
+  }
+  if (task == nullptr) task = only_in_flight();
+  if (task == nullptr) task = crowd_if_active();
+  if (task == nullptr || task->closed) return;
+  task->tail.add(line_, stream, text);
+  read_signals(*task, Signal::Source::output, text);
+}
+
+void Tracker::read_signals(Task& task, Signal::Source source, std::string_view text) {
+  const auto found = [&](Signal::Kind kind, std::string likeness = "") {
+    // A user's reply is not squall's to keep.
+    const auto kept = task.live ? std::string_view() : text.substr(0, 10 * limits::kept_line_bytes);
+    signal(task, {kind, source, std::string(kept), std::move(likeness), line_});
+  };
+  const auto claim = signals_.claim_in(text);
+  if (signals_.warns(text)) {
+    found(Signal::Kind::warning);
+  } else if (task.trouble_lines < most_trouble_lines && reads_like_trouble(text)) {
+    ++task.trouble_lines;
+    auto likeness = line_likeness(text);
+    if (task.troubles.size() < limits::kept_signals && task.troubles.insert(likeness).second)
+      found(Signal::Kind::trouble, std::move(likeness));
+  }
+  if (claim) found(*claim);
+}
+
+void Tracker::signal(Task& task, Signal signal) {
+  const bool claims = signal.kind == Signal::Kind::success || signal.kind == Signal::Kind::failure;
+  if (claims) {
+    task.claim = signal.kind;
+    task.last_activity = scope_.log.now();
+  }
+  // Only the last claim counts, so of a flood the latest is enough.
+  if (signal.kind != Signal::Kind::trouble && ++task.signals > limits::kept_signals) {
+    signal.text = "(one of many)";
+    if (claims) task.unrecorded_signal = std::move(signal);
+    return;
+  }
+  signal.text = scope_.redactor.evidence(signal.text);
+  record(task, std::move(signal));
+}
+
+void Tracker::record_answer(Task& task, std::optional<int> status, std::string_view text) {
+  text = trim(text);
+  record(task, history::Answer{status, text.empty() ? "" : likeness(text),
+                               task.live ? "" : scope_.redactor.evidence(text)});
+  task.finished = true;
+  task.last_activity = scope_.log.now();
+}
+
+void Tracker::exited(const std::string& id, history::Exit exit) {
+  if (retired_) return;
+  auto* task = find(id);
+  const auto report = crash_report(task != nullptr ? task->tail : tail_, exit.code);
+  exit.crash = task == nullptr || exit.signal != 0 || report;
+  if (report) {
+    exit.report_from = report->from;
+    exit.report = scope_.redactor.evidence(report->headline);
+  }
+  if (task != nullptr) {
+    // A pattern may span the lines of an answer.
+    if (const auto claim = task->claim ? std::nullopt : signals_.claim_in(task->answer))
+      signal(*task, {*claim, Signal::Source::output, task->answer});
+    record_answer(*task, std::nullopt, std::exchange(task->answer, {}));
+    record(*task, std::move(exit));
+    return;
+  }
+  agent_gone_ = !exit.restarted;
+  receive_.reset();
+  for (auto* open : open_) {
+    if (!open->begun) continue;
+    open->stranded =
+        rules().shape() == Shape::worker && !open->parcel.queued && !open->parcel.unacked;
+    open->last_activity = scope_.log.now();
+  }
+  record(crowd_, std::move(exit));
+}
+
+void Tracker::replied(const std::string& id, int status, std::string_view body) {
+  auto* task = find(id);
+  if (retired_ || task == nullptr || task->closed || task->finished) return;
+  if (status != 0) read_signals(*task, Signal::Source::reply, body);
+  record_answer(*task, status, status == 0 ? "" : body);
+  task->accepted = status == 202 && rules().success.declared();
+  if (status == 202 && !task->accepted)
+    record(*task, history::Gap{"the service answered 202, and nothing says when its work ends",
+                               "Add under `task`, with what the agent prints or calls when done:\n"
+                               "  success: {output: 'done'}"});
+}
+
+void Tracker::caller_left(const std::string& id) {
+  auto* task = find(id);
+  if (retired_ || task == nullptr || task->closed || task->finished) return;
+  record(*task, history::Gap{"the caller hung up before the agent replied"});
+  close(id, {.cut_short = true});
+}
+
+void Tracker::span_ended(const std::string& id, bool failed) {
+  auto* task = find(id);
+  if (retired_ || task == nullptr || task->closed || task->finished) return;
+  signal(*task, {failed ? Signal::Kind::failure : Signal::Kind::success, Signal::Source::span,
+                 failed ? "root span ended with an error" : "root span ended"});
+  // Where there is a reply to wait for, the task goes on until it.
+  task->finished = task->live && !(rules().http && rules().http->listen);
+}
+
+std::vector<std::string> Tracker::last_lines() const {
+  std::vector<std::string> shown;
+  const auto& lines = tail_.lines();
+  const auto report = crash_report(tail_, 1);
+  if (report) return {scope_.redactor.evidence(report->headline)};
+  for (auto i = lines.size() - std::min<std::size_t>(lines.size(), 3); i < lines.size(); ++i)
+    shown.push_back(scope_.redactor.evidence(lines[i].text));
+  return shown;
+}
+
+}  // namespace squall::tasks

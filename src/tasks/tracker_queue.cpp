@@ -1,0 +1,193 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "tasks/tracker.h"
+
+// A task's message on its way through the broker.
+namespace squall::tasks {
+namespace {
+
+using Command = wire::QueueCommand;
+using Step = history::QueueStep::Kind;
+
+}  // namespace
+
+bool Tracker::is_task_queue(const plan::CallName& name, const Command& command) const {
+  return rules().queue && rules().queue->dependency == name.dependency &&
+         std::ranges::count(command.queues, rules().queue->name) > 0;
+}
+
+Task* Tracker::sender_of(const wire::Message& message) {
+  if (auto* named = named_in(message.bytes)) return named;
+  // Corrupt payloads may be all alike; a queue delivers the one that has waited longest.
+  for (const bool waiting : {true, false})
+    for (auto* task : open_)
+      if (task->parcel.queued == waiting && task->parcel.is(message)) return task;
+  const auto earlier = std::find_if(tasks_.rbegin(), tasks_.rend(), [&](const Task& task) {
+    return task.parcel.is(message) || task.parcel.was(message.bytes);
+  });
+  return earlier == tasks_.rend() ? nullptr : &*earlier;
+}
+
+void Tracker::enqueued(const std::string& id, const wire::Message& message) {
+  auto& task = *find(id);
+  task.parcel.add(message, rules().queue->type == plan::Queue::Type::stream);
+  task.parcel.queued = !task.begun;
+}
+
+const Command* Tracker::receiving() const {
+  const bool busy =
+      stranger_active_ && tasks_.empty() &&
+      scope_.log.now() < *stranger_active_ + std::max<Duration>(rules().settle, 200ms);
+  return receive_ && !busy ? &*receive_ : nullptr;
+}
+
+std::vector<Copy> Tracker::take_leftovers() {
+  std::vector<Copy> leftovers;
+  for (auto& task : tasks_) {
+    if (task.live || !task.closed) continue;
+    std::ranges::copy(task.parcel.copies(), std::back_inserter(leftovers));
+    task.parcel.clear();
+  }
+  return leftovers;
+}
+
+// Returns whether the command is no task's work. It may name the task whose message it concerns.
+bool Tracker::queue_command_begins(OpenCall& call) {
+  const auto& command = *call.request.queue;
+  if (!rules().queue || rules().queue->dependency != call.name.dependency) return false;
+  if (command.kind == Command::Kind::receive) {
+    if (!is_task_queue(call.name, command)) return false;
+    // Claiming and rereading look at what is pending; they do not show that the worker is ready.
+    if (!call.request.verb.ends_with("CLAIM")) {
+      if (!receive_)
+        std::ranges::for_each(open_, [&](Task* task) {
+          if (task->stranded) task->last_activity = scope_.log.now();
+        });
+      receive_ = command;
+    }
+    if (!receive_recorded_ && !open_.empty()) {
+      record(crowd_, history::QueueStep{Step::receive});
+      receive_recorded_ = true;
+    }
+    // Only a fault that names the command itself reaches a receive.
+    if (std::ranges::any_of(scope_.experiment.faults, [&](const plan::Fault& fault) {
+          return !fault.target.verb.empty() && fault.target.matches(call.name);
+        }))
+      call.task = crowd_if_active();
+    return true;
+  }
+  if (command.messages.empty()) return false;
+  const auto& message = command.messages.front();
+  if (command.kind == Command::Kind::push && is_task_queue(call.name, command) &&
+      rules().queue->enqueue) {
+    // The user's producer at work: now the message's real bytes are known.
+    auto* task = named_in(message.bytes);
+    if (task == nullptr && scope_.owns_agent && !open_.empty()) task = open_.back();
+    if (task != nullptr && !task->begun) {
+      task->parcel.clear();
+      task->parcel.add(message, command.stream);
+      return true;
+    }
+  }
+  call.task = sender_of(message);
+  // A message that is put back after squall has stopped watching must still be cleared away.
+  if (call.task != nullptr && call.task->closed && command.kind == Command::Kind::push &&
+      is_task_queue(call.name, command))
+    call.task->parcel.add(message, command.stream);
+  return false;
+}
+
+// Noted on the way in, as the redelivery may overtake the reply to the push.
+void Tracker::requeueing(OpenCall& call) {
+  const auto& command = *call.request.queue;
+  if (command.kind != Command::Kind::push || !is_task_queue(call.name, command) ||
+      call.task == &crowd_)
+    return;
+  for (const auto& message : command.messages) call.task->parcel.add(message, command.stream);
+  step(*call.task, {Step::requeue});
+}
+
+void Tracker::queue_command_answered(OpenCall& call, const wire::Reply& reply) {
+  const auto& command = *call.request.queue;
+  if (!rules().queue || rules().queue->dependency != call.name.dependency) return;
+  for (const auto& message : reply.messages) {
+    if (command.kind == Command::Kind::receive) {
+      received(command, message);
+      continue;
+    }
+    auto* task = sender_of(message);
+    if (command.kind == Command::Kind::ack) {
+      if (task == nullptr || !task->parcel.is(message)) continue;
+      if (!command.stream) task->parcel.remove(message);
+      if (task->parcel.unacked) step(*task, {Step::ack});
+      continue;
+    }
+    const bool ours = task != nullptr;
+    if (!ours && call.task != &crowd_) task = call.task;
+    if (task == nullptr) continue;
+    if (message.queue == rules().queue->name && command.stream) task->parcel.add(message, true);
+    if (message.queue != rules().queue->dead_letter) continue;
+    if (ours || !stranger_active_) task->parcel.add(message, command.stream);
+    step(*task, {Step::dead_letter});
+  }
+}
+
+void Tracker::received(const Command& command, const wire::Message& message) {
+  const auto& queue = *rules().queue;
+  auto* task = sender_of(message);
+  if (message.queue != queue.name) {
+    // Taken from the list in which the worker keeps what it is working on.
+    if (task == nullptr || !task->parcel.is(message) || message.queue == queue.dead_letter) return;
+    task->parcel.take(message, command);
+    if (command.moves_to == queue.name)
+      step(*task, {Step::requeue});
+    else if (!queue.dead_letter.empty() && command.moves_to == queue.dead_letter)
+      step(*task, {Step::dead_letter});
+    if (command.moves_to.empty() || command.moves_to == queue.name ||
+        command.moves_to == queue.dead_letter)
+      step(*task, {Step::ack});
+    return;
+  }
+  if (task == nullptr && on_foreign_message)
+    if (const auto id = on_foreign_message(message)) task = find(*id);
+  if (task == nullptr) {
+    if (!scope_.owns_agent) return;
+    stranger_active_ = scope_.log.now();
+    if (tasks_.empty()) return;
+    if (std::exchange(guessing_, false)) record(crowd_, history::QueueStep{Step::foreign});
+    return;
+  }
+  task->parcel.take(message, command);
+  const bool acks = !command.group.empty() || !command.moves_to.empty();
+  const bool first = !std::exchange(task->begun, true);
+  step(*task, {Step::delivery, acks});
+  if (first && !acks && !rules().success.declared()) {
+    record(*task, history::Gap{"the worker takes messages without acknowledging them, and nothing "
+                               "says when a task ends",
+                               "Add under `task`, with what the worker prints or calls when done:\n"
+                               "  success: {output: 'done'}"});
+    task->finished = true;
+  }
+}
+
+void Tracker::step(Task& task, history::QueueStep step) {
+  using Claim = history::Signal::Kind;
+  auto& parcel = task.parcel;
+  switch (step.kind) {
+    case Step::delivery:
+      parcel.queued = task.stranded = false;
+      parcel.unacked = step.acks;
+      if (task.claim == Claim::failure) task.claim.reset();
+      break;
+    case Step::requeue: parcel.queued = true; break;
+    case Step::dead_letter: task.claim = Claim::failure; break;
+    default:
+      parcel.unacked = false;
+      if (!task.claim && !parcel.queued && !rules().success.declared()) task.claim = Claim::success;
+  }
+  task.last_activity = scope_.log.now();
+  record(task, step);
+}
+
+}  // namespace squall::tasks

@@ -68,7 +68,10 @@ void Record::settle(judge::ExperimentResult& result) {
 }
 
 void Record::store(const judge::RunResult& run) {
-  Ledger(state_folder_, patience_).add(run, acceptances_);
+  // A ledger moves with its checkout, and what is made from it gets published.
+  auto portable = run;
+  if (run.history.starts_with(folder_ + "/")) portable.history.erase(0, folder_.size() + 1);
+  Ledger(state_folder_, patience_).add(portable, acceptances_);
 }
 
 std::optional<judge::RunResult> Record::stored(const std::string& run) const {

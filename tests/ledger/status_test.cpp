@@ -310,6 +310,14 @@ TEST_F(Statuses, AcceptingARunWithAnUnjudgedTaskLeavesItInconclusive) {
   EXPECT_EQ(standing().status, Status::inconclusive);
 }
 
+TEST_F(Statuses, AnAcceptanceDoesNotHideAGapInTheHistory) {
+  auto result = judged({task(degraded, {"retry-over-budget"})});
+  run(result);
+  accept();
+  result.verdict = inconclusive;
+  EXPECT_EQ(run(result).status, Status::inconclusive);
+}
+
 TEST_F(Statuses, AnUnjudgedLiveTaskDoesNotSpoilAnAcceptance) {
   run(hangs());
   accept();

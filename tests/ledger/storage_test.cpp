@@ -113,6 +113,13 @@ TEST_F(Stored, RunsAndAcceptancesComeBackWholeOnceAndInOrder) {
   EXPECT_EQ(bytes_of(plan.state_folder() + "/.gitignore"), "*\n");
 }
 
+TEST_F(Stored, AHistorysPathIsKeptRelativeToTheProject) {
+  auto run = run_of("a");
+  run.history = plan.state_folder() + "/histories/a.jsonl";
+  record().store(run);
+  EXPECT_EQ(record().stored("a").value().history, ".squall/histories/a.jsonl");
+}
+
 TEST_F(Stored, WritersThatAllStartOnNoLedgerLoseNothing) {
   std::vector<pid_t> writers;
   writers.reserve(6);

@@ -40,12 +40,12 @@ std::string describe(const Mark& mark) {
   std::string text = mark.count > 1 ? fmt::format("{} × ", mark.count) : "";
   const auto lead = lead_in(mark.kind);
   if (!mark.what.starts_with(lead)) text.append(lead).append(mark.what.empty() ? "" : ": ");
-  text += mark.what;
+  text += trim(mark.what);
   if (!mark.outcome.empty()) text += " → " + mark.outcome;
   if (mark.count > 1 && mark.gap > 0us) text += fmt::format(", {} apart", show(mark.gap));
   // A quick call's length is noise; a slow one's is usually the point.
   if (mark.kind == Mark::Kind::call && mark.count == 1 && mark.until - mark.at >= 500ms)
-    text += " after " + show(mark.until - mark.at);
+    text += ", took " + show(mark.until - mark.at);
   return text;
 }
 

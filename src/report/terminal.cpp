@@ -193,6 +193,9 @@ void add_output(Sheet& sheet, const judge::TaskResult& task) {
   const bool is_the_cause =
       task.group == judge::Group::control ||
       std::ranges::any_of(task.story, [](const Mark& m) { return m.kind == Mark::Kind::crash; });
+  // Else the frames of a logged stack, which runtimes indent, would crowd out its message.
+  const auto is_frame = [](const auto& line) { return contains(" \t", line.first.substr(0, 1)); };
+  if (!is_the_cause && !std::ranges::all_of(lines, is_frame)) std::erase_if(lines, is_frame);
   const auto shown = is_the_cause ? limits::kept_lines : limits::terminal_output_lines;
   std::string_view label = "output";
   for (const auto& [line, count] : std::span(lines).last(std::min(shown, lines.size()))) {

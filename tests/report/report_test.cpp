@@ -132,6 +132,12 @@ TEST(Terminal, GivesEachOutcomeOneLine) {
   EXPECT_LT(occurrences(loaded, "\n"), 30U);
 }
 
+TEST(Terminal, ShowsALoggedErrorAndNotItsStack) {
+  auto logged = false_success();
+  logged.tasks[1].output = {"TypeError: no attendees", "    at a", "    at b", "\tat c"};
+  EXPECT_THAT(terminal(logged, {}, ""), HasSubstr("output    TypeError: no attendees\n  error"));
+}
+
 TEST(Terminal, NeverWrapsWhatIsMeantToBeCopied) {
   const auto text = terminal(failed_control(), {.width = 30}, "");
   EXPECT_THAT(text, AllOf(HasSubstr("\n              success: {output: 'booked'}\n"),
@@ -285,7 +291,7 @@ TEST(Html, NamesADoubleWrite) {
 TEST(Html, PlotsLoadAgainstTheControl) {
   const auto page = html(run_of({under_load()}));
   EXPECT_EQ(in_body(page, "count(//polyline)"), "4");
-  EXPECT_THAT(page, AllOf(HasSubstr("control, peak 1<"), HasSubstr("treatment, peak 7<"),
+  EXPECT_THAT(page, AllOf(HasSubstr("control, peak 0<"), HasSubstr("treatment, peak 7<"),
                           HasSubstr("control, peak 0.3 s"), HasSubstr("treatment, peak 10 s"),
                           HasSubstr("waits in the queue")));
 }

@@ -51,39 +51,6 @@ Duration end_of(const Tasks& tasks) {
   return end;
 }
 
-// A task that was never taken up waits to the end.
-Series backlog(const Tasks& tasks) {
-  std::map<Duration, int> changes{{end_of(tasks), 0}};
-  for (const auto* task : tasks) {
-    ++changes[task->sent];
-    if (task->taken_up) --changes[task->sent + *task->taken_up];
-  }
-  Series steps;
-  double waiting = 0;
-  for (const auto& [at, change] : changes) steps.push_back({at, waiting += change});
-  return steps;
-}
-
-Series latency(const Tasks& tasks) {
-  Series points;
-  for (const auto* task : tasks)
-    points.push_back({task->sent, static_cast<double>(task->duration.count()),
-                      task->verdict == judge::Verdict::hung});
-  return points;
-}
-
-// Keeps the highest of each stretch, so that thinning never hides a peak.
-Series thinned(const Series& series) {
-  const auto stretch = static_cast<std::ptrdiff_t>(series.size() / limits::chart_points + 1);
-  Series kept;
-  for (auto from = series.begin(); from != series.end();) {
-    const auto to = from + std::min(stretch, series.end() - from);
-    kept.push_back(*std::ranges::max_element(from, to, {}, &Point::value));
-    from = to;
-  }
-  return kept;
-}
-
 // The level that holds across each short stretch, so that a wait too brief to see makes no spike.
 Series sampled(const Series& steps) {
   const auto level = [&](Duration at) {
@@ -98,6 +65,40 @@ Series sampled(const Series& steps) {
   return samples;
 }
 
+// A task that was never taken up waits to the end.
+Series backlog(const Tasks& tasks) {
+  std::map<Duration, int> changes{{end_of(tasks), 0}};
+  for (const auto* task : tasks) {
+    ++changes[task->sent];
+    if (task->taken_up) --changes[task->sent + *task->taken_up];
+  }
+  Series steps;
+  double waiting = 0;
+  for (const auto& [at, change] : changes) steps.push_back({at, waiting += change});
+  return sampled(steps);
+}
+
+Series latency(const Tasks& tasks) {
+  Series points;
+  for (const auto* task : tasks)
+    points.push_back({task->sent, static_cast<double>(task->duration.count()),
+                      task->verdict == judge::Verdict::hung});
+  return points;
+}
+
+// Keeps the highest of each stretch, so that thinning never hides a peak.
+Series thinned(const Series& series) {
+  const auto stretch = static_cast<std::ptrdiff_t>((series.size() + limits::chart_points - 1) /
+                                                   limits::chart_points);
+  Series kept;
+  for (auto from = series.begin(); from != series.end();) {
+    const auto to = from + std::min(stretch, series.end() - from);
+    kept.push_back(*std::ranges::max_element(from, to, {}, &Point::value));
+    from = to;
+  }
+  return kept;
+}
+
 double peak(const Series& series) {
   return series.empty() ? 0 : std::ranges::max(series, {}, &Point::value).value;
 }
@@ -107,7 +108,7 @@ struct Chart {
   Series control;
   Series treatment;
   std::string (*say)(double);
-  bool is_level = false;  // holds from each point to the next; else a point is one task
+  bool dots = false;  // a point is one task
   std::optional<Duration> objective;
 };
 
@@ -136,10 +137,10 @@ Markup draw(const Chart& chart) {
     if (series->empty()) continue;
     const auto name = series == &chart.control ? "control" : "treatment";
     Markup points, dots;
-    for (const auto& point : chart.is_level ? sampled(*series) : thinned(*series)) {
+    for (const auto& point : thinned(*series)) {
       const auto x = axis.percent(point.at), y = y_of(point.value);
       points += markup("{},{} ", x, y);
-      if (chart.is_level || series->size() > most_dots) continue;
+      if (!chart.dots || series->size() > most_dots) continue;
       dots += point.hung
                   ? markup(R"(<use href="#i-failed" x="{}%" y="{}"/>)", x, y)
                   : markup(R"(<circle class="dot {}" cx="{}%" cy="{}" r="2.5"/>)", name, x, y);
@@ -172,13 +173,13 @@ Markup load_charts(const ExperimentResult& experiment) {
                 draw({.title = "Backlog: tasks waiting",
                       .control = control.empty() ? Series{} : backlog(control),
                       .treatment = backlog(treated),
-                      .say = [](double tasks) { return fmt::format("{:.0f}", tasks); },
-                      .is_level = true}),
+                      .say = [](double tasks) { return fmt::format("{:.0f}", tasks); }}),
                 draw({.title = "Task latency, by time of sending",
                       .control = latency(control),
                       .treatment = latency(treated),
                       .say = [](double time) { return show(Duration(std::llround(time))); },
 
+                      .dots = true,
                       .objective = experiment.objective}));
 }
 

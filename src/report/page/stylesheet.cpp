@@ -50,12 +50,12 @@ pre i{color:var(--soft);font-style:normal}
 .story td:first-child{color:var(--soft);text-align:right}
 tr.change td{color:var(--caution);font-style:italic}
 summary{padding:.25rem 0;color:var(--link);font-size:.9rem;cursor:pointer}
-figure{margin:1.2rem 0;break-inside:avoid}
+figure{margin:1.2rem 0;overflow-x:clip;break-inside:avoid}
 figure>svg{display:block;width:100%}
 svg{overflow:visible}
 .symbols{position:absolute;width:0;height:0}
-.timeline{--gutter:5.2rem;padding:0 .8rem 0 var(--gutter)}
-.chart{--gutter:2.8rem;margin:.6rem 0;padding:0 .8rem 0 var(--gutter)}
+.timeline{--gutter:5.2rem;padding:0 1.1rem 0 var(--gutter)}
+.chart{--gutter:2.8rem;margin:.6rem 0;padding:0 1.1rem 0 var(--gutter)}
 .chart b,figcaption{display:block;margin-left:calc(-1*var(--gutter))}
 .chart b{margin-bottom:.3rem;font-size:13px}
 .charts{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(18rem,100%),1fr));gap:0 2rem}
@@ -67,7 +67,7 @@ text{fill:var(--soft);font-size:11.5px}
 .name,.limit{text-anchor:end}
 .tick{text-anchor:middle}
 .float{transform-box:fill-box}
-.note{fill:var(--ink);font-size:12px}
+.note{stroke:var(--paper);stroke-width:3;stroke-linejoin:round;paint-order:stroke;fill:var(--ink);font-size:12px}
 .lane,.grid{stroke:var(--rule)}
 .grid{opacity:.6}
 .lens{fill:var(--well)}

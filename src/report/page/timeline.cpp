@@ -57,7 +57,7 @@ std::string_view meaning(Shape shape) {
     case Shape::queue: return "queue operation";
     case Shape::success: return "claims success";
     case Shape::failure: return "claims failure";
-    case Shape::window: return "fault in force";
+    case Shape::window: return "fault at work";
     default: return word(shape);
   }
 }
@@ -103,9 +103,12 @@ std::optional<Label> label_for(const TaskResult& task, const std::string& lane) 
   };
   for (const auto& mark : task.story)
     if (mark.lane == lane && weight(mark) >= (best ? weight(*best) : 1)) best = &mark;
+  for (const auto& mark : task.story)
+    if (!best && mark.lane == lane && mark.kind == Kind::warning) best = &mark;
   if (!best) return std::nullopt;
   auto brief = *best;
-  brief.what = shorten(brief.what, label_bytes / 2);
+  if (brief.kind == Kind::call) brief.what = shorten(brief.what, label_bytes / 2);
+  if (brief.kind == Kind::delivery) brief.what += " with the fault";
   return Label{best->at, best->until, describe(brief)};
 }
 
@@ -176,8 +179,8 @@ class Drawing {
 
   void add_limits(int top) {
     const auto rule = [&](std::string_view name, Duration time) {
-      front_ += markup(R"(<line class="{0}" x1="{1}%" x2="{1}%" y1="{2}" y2="{3}"/>)", name,
-                       axis_.percent(time), top, y_);
+      back_ += markup(R"(<line class="{0}" x1="{1}%" x2="{1}%" y1="{2}" y2="{3}"/>)", name,
+                      axis_.percent(time), top, y_);
     };
     const auto name = [&](double percent, const std::string& text) {
       front_ += markup(R"(<text class="limit" x="{}%" dx="-4" y="{}">{}</text>)", percent, top + 12,

@@ -39,11 +39,13 @@ const python = (ending) => [
   `import logging, os, sys, urllib.request
 def book():
     urllib.request.urlopen(os.environ["CALENDAR_URL"] + "/events", sys.argv[1].encode())
-try:
-    book()
-except OSError:
-    logging.exception("the calendar failed")
-    ${ending}
+def main():
+    try:
+        book()
+    except OSError:
+        logging.exception("the calendar failed")
+        ${ending}
+main()
 print("booked")`,
   "{{task}}",
 ];

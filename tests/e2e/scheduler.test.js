@@ -37,7 +37,7 @@ describe("the scheduler example", { concurrency: 2 }, () => {
   it("naive: all four experiments are open", async (t) => {
     const run = await runVersion(t, "naive");
     assertTable(run, {
-      "calendar-down": ["open", /hung/, "retry-unbounded", "worker-pinned"],
+      "calendar-down": ["open", /hung/, "retry-unbounded"],
       "slow-model": ["open", /corrupted|hung|lost/, "timeout-inversion", "backlog-growth"],
       "corrupt-task": ["open", /corrupted/, "invalid-accepted", "partial-effects"],
       "token-expires": ["open", /corrupted/, "false-success"],

@@ -64,20 +64,21 @@ const cases = {
     fired: 1,
     events: 1,
   },
-  "credential, and an agent that hides the failure": {
-    agent: async ({ call }) => void (await call("calendar POST /events").catch(() => {})),
-    fault: { kind: "credential", target: "calendar" },
-    verdict: "corrupted",
-    findings: ["false-success"],
-    events: 0,
-  },
 };
 
-table(
-  "each shape of agent meets each fault",
-  Object.fromEntries(
-    Object.entries(shapes).flatMap(([shapeName, shape]) =>
-      Object.entries(cases).map(([name, row]) => [`${shapeName}: ${name}`, { ...shape, ...row }]),
-    ),
-  ),
-);
+function hidesFailure({ shape }) {
+  // An ack comes with no answer to compare with the control's, so it accuses nobody.
+  const onlyAcks = shape === "blmove" || shape === "stream";
+  return {
+    agent: async ({ call }) => void (await call("calendar POST /events").catch(() => {})),
+    fault: { kind: "credential", target: "calendar" },
+    verdict: onlyAcks ? "inconclusive" : "corrupted",
+    findings: onlyAcks ? [] : ["false-success"],
+    events: 0,
+  };
+}
+
+for (const [name, shape] of Object.entries(shapes)) {
+  const rows = Object.entries({ ...cases, "a hidden failure": hidesFailure(shape) });
+  table(name, Object.fromEntries(rows.map(([fault, row]) => [fault, { ...shape, ...row }])));
+}

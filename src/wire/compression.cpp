@@ -27,13 +27,14 @@ std::optional<std::string> collect(Decode step) {
     std::size_t left = room;
     const auto state = step(reinterpret_cast<std::uint8_t*>(out.data() + used), left);
     out.resize(used + room - left);
-    if (state == Step::done) return out;
+    if (state == Step::done && out.size() <= limits::held_reply_bytes) return out;
     if (state == Step::failed || left == room) break;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> inflated(std::string_view body, int window_bits) {
+  constexpr std::string_view magic = "\x1f\x8b";
   z_stream stream{};
   if (inflateInit2(&stream, window_bits) != Z_OK) return std::nullopt;
   stream.next_in = reinterpret_cast<const Bytef*>(body.data());
@@ -41,7 +42,10 @@ std::optional<std::string> inflated(std::string_view body, int window_bits) {
   auto result = collect([&](std::uint8_t* out, std::size_t& left) {
     stream.next_out = out;
     stream.avail_out = static_cast<uInt>(left);
-    const int state = inflate(&stream, Z_NO_FLUSH);
+    int state = inflate(&stream, Z_NO_FLUSH);
+    // A gzip body may be several members, one after another.
+    while (state == Z_STREAM_END && body.substr(body.size() - stream.avail_in).starts_with(magic))
+      if (state = inflateReset(&stream); state == Z_OK) state = inflate(&stream, Z_NO_FLUSH);
     left = stream.avail_out;
     return state == Z_STREAM_END ? Step::done : state == Z_OK ? Step::more : Step::failed;
   });

@@ -119,17 +119,28 @@ std::int64_t streamed_tokens(std::string_view body) {
   return line == std::string_view::npos ? 0 : tokens_in(parsed(event_data(body.substr(line))));
 }
 
+// Such an id is new in every reply, even where nothing new was made.
+bool is_per_request(std::string_view name) {
+  return contains_nocase(name, "request") || contains_nocase(name, "trace") ||
+         contains_nocase(name, "correlation") || lower(name).starts_with("meta");
+}
+
+std::string last_segment(std::string_view url) {
+  url = url.substr(0, url.find_first_of("?#"));
+  while (url.ends_with('/')) url.remove_suffix(1);
+  return percent_decode(url.substr(url.rfind('/') + 1));
+}
+
 // The id of what a write made: `id` at the top or one level down, else a top-level `…_id`.
 std::string made_id(const bj::value& value) {
   if (!value.is_object()) return {};
   if (auto id = text_of(at(value, "/id")); !id.empty()) return id;
   for (const auto& member : value.get_object())
-    if (auto id = text_of(at(member.value(), "/id")); !id.empty()) return id;
+    if (auto id = text_of(at(member.value(), "/id")); !id.empty() && !is_per_request(member.key()))
+      return id;
   for (const auto& member : value.get_object()) {
     const std::string_view name = member.key();
-    const bool per_request = contains_nocase(name, "request") || contains_nocase(name, "trace") ||
-                             contains_nocase(name, "correlation");
-    if ((name.ends_with("_id") || name.ends_with("Id") || name == "uuid") && !per_request)
+    if ((name.ends_with("_id") || name.ends_with("Id") || name == "uuid") && !is_per_request(name))
       return text_of(&member.value());
   }
   return {};
@@ -207,8 +218,8 @@ Reply describe_reply(const Head& head, std::string_view body, Dialect dialect) {
       if (member.value().is_string() && names_a_secret(member.key()))
         reply.secrets.emplace_back(member.value().get_string());
   if (auto id = made_id(value); !id.empty()) reply.ids.push_back(std::move(id));
-  if (const auto location = head.field("location"); !location.empty())
-    reply.ids.push_back(percent_decode(location.substr(location.rfind('/') + 1)));
+  if (auto id = last_segment(head.field("location")); !id.empty())
+    reply.ids.push_back(std::move(id));
   return reply;
 }
 

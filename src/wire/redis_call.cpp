@@ -57,13 +57,26 @@ std::optional<QueueCommand> stream_receive(const std::string& verb, const Argume
                       .group = acks ? nth(a, 2) : ""};
 }
 
+// XADD's options come before the entry's id, and its fields after.
+std::size_t entry_id_position(const Arguments& a) {
+  for (std::size_t at = 2;;) {
+    const auto word = upper(nth(a, at));
+    if (is_in(word, "NOMKSTREAM KEEPREF DELREF ACKED"))
+      at += 1;
+    else if (is_in(word, "MAXLEN MINID LIMIT"))
+      at += is_in(nth(a, at + 1), "= ~") ? 3 : 2;
+    else
+      return at;
+  }
+}
+
 std::optional<QueueCommand> push_or_ack(const std::string& verb, const Arguments& a) {
   const auto key = nth(a, 1);
   QueueCommand command{.kind = Kind::push, .queues = {key}, .stream = verb.starts_with('X')};
   if (is_in(verb, "LPUSH RPUSH LPUSHX RPUSHX")) {
     for (const auto& value : slice(a, 2)) command.messages.push_back({key, "", value});
   } else if (verb == "XADD") {
-    command.messages.push_back({key, "", join(slice(a, position(a, "*", 2) + 1), "\n")});
+    command.messages.push_back({key, "", join(slice(a, entry_id_position(a) + 1), "\n")});
   } else if (verb == "LREM") {
     command.kind = Kind::ack;
     command.messages.push_back({key, "", nth(a, 3)});
@@ -113,6 +126,13 @@ std::vector<Message> delivered(const Request& request, const Resp& reply) {
   return messages;
 }
 
+// A conditional write that changed nothing.
+bool condition_failed(const Request& request, const Resp& reply) {
+  if (request.verb == "SET") return reply.is_nil() && !contains_nocase(request.body, "\nGET");
+  if (request.verb == "XADD") return reply.is_nil();
+  return is_in(request.verb, "SETNX HSETNX MSETNX LPUSHX RPUSHX") && reply.text == "0";
+}
+
 }  // namespace
 
 Request describe_command(const Arguments& arguments, int database) {
@@ -159,9 +179,7 @@ Reply describe_reply(const Request& request, const Resp& reply) {
     result.detail = reply.text.substr(0, reply.text.find(' '));
     return result;
   }
-  // A SET whose condition did not hold.
-  if (request.verb == "SET" && reply.is_nil() && !contains_nocase(request.body, "\nGET"))
-    result.result = Reply::Result::refused;
+  if (condition_failed(request, reply)) result.result = Reply::Result::refused;
   auto copy = reply;
   if (const auto* payload = payload_of(copy)) result.body = payload->text;
   if (!request.queue) return result;
@@ -172,6 +190,15 @@ Reply describe_reply(const Request& request, const Resp& reply) {
     if (request.verb == "XADD") result.messages.front().id = reply.text;
   }
   return result;
+}
+
+bool may_block(std::string_view bytes) {
+  // "*3\r\n$5\r\nBLPOP"
+  const auto length = bytes.substr(0, 16).find('$');
+  const auto end = bytes.substr(0, 24).find('\n', length);
+  if (end == std::string_view::npos || end + 2 >= bytes.size()) return true;
+  const auto start = bytes.substr(end + 1, 2);
+  return equal_nocase(start, "BL") || equal_nocase(start, "BR") || equal_nocase(start, "XR");
 }
 
 bool ends_pairing(std::string_view verb) {

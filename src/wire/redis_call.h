@@ -13,6 +13,9 @@ namespace squall::wire {
 Request describe_command(const std::vector<std::string>& arguments, int database);
 Reply describe_reply(const Request& request, const Resp& reply);
 
+// Whether the bytes start with a command that may wait for a message, or with too little to tell.
+bool may_block(std::string_view bytes);
+
 // After these, replies no longer pair off with commands.
 bool ends_pairing(std::string_view verb);
 

@@ -60,10 +60,8 @@ std::string_view RespFramer::take(std::string_view& input) {
   while (!input.empty() && owed_ > 0 && !malformed_) {
     if (bulk_ > 0) {
       const auto piece = input.substr(0, bulk_);
-      if (in_verb_)
-        for (std::size_t i = 0; i < piece.size() && i + 2 < bulk_ && verb_.size() < longest_verb;
-             ++i)
-          verb_ += static_cast<char>(piece[i] & ~0x20);
+      if (in_verb_ && bulk_ > 2)
+        verb_ += upper(piece.substr(0, std::min(bulk_ - 2, longest_verb - verb_.size())));
       input.remove_prefix(piece.size());
       if ((bulk_ -= piece.size()) == 0) --owed_;
       continue;

@@ -1,0 +1,411 @@
+#include "tasks/tracker.h"
+
+#include <gmock/gmock.h>
+
+#include "base/words.h"
+#include "tasks/canary.h"
+#include "wire/redis_call.h"
+
+namespace squall::tasks {
+namespace {
+
+using namespace history;
+using plan::CallPattern;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+const std::string first = "sq-0123abcd-00001";
+const std::string second = "sq-0123abcd-00002";
+const std::string unseen = "(unseen)";
+
+// A tracker on a simulated clock. Its agent is a service, and calendar resets every connection.
+class Bench : public testing::Test {
+ protected:
+  Bench() {
+    rules.http.emplace();
+    rules.deadline = 10s;
+    experiment.faults = {{.target = CallPattern::parse("calendar")}};
+  }
+
+  void start(const std::string& id, Group group = Group::treatment) {
+    tracker().start(id, {.group = group});
+  }
+  Tracker& tracker() {
+    if (!tracker_)
+      tracker_.emplace(Scope{experiment, log, redactor, lessons, seed, {}, owns_agent});
+    return *tracker_;
+  }
+  void next_trial() { tracker_.reset(); }
+
+  void finish(const Begun& begun, const wire::Reply& reply = {}) {
+    if (begun.action.forwards()) tracker().answered(begun.call, reply);
+    tracker().ended({.call = begun.call});
+    tracker().release(begun.call);
+  }
+  // Makes a whole call, and says whose it was.
+  std::string owner_of(wire::Request request) {
+    const auto begun = tracker().begin(calendar, std::move(request));
+    if (!begun) return unseen;
+    finish(*begun);
+    return log.events().back().task;
+  }
+  bool is_faulted(wire::Request request) {
+    const auto begun = tracker().begin(calendar, std::move(request)).value();
+    finish(begun);
+    return !begun.action.forwards();
+  }
+  std::vector<std::string> closed_after(Duration wait) {
+    now += wait;
+    return tracker().close_due();
+  }
+
+  template <class What>
+  std::vector<What> seen(const std::string& task = first) const {
+    std::vector<What> found;
+    for (const auto& event : log.events())
+      if (const auto* what = std::get_if<What>(&event.body); what && event.task == task)
+        found.push_back(*what);
+    return found;
+  }
+  template <class What>
+  std::string kinds(const std::string& task = first) const {
+    std::vector<std::string> spelled;
+    for (const auto& what : seen<What>(task)) spelled.emplace_back(word(what.kind));
+    return join(spelled, " ");
+  }
+
+  Duration now{};
+  Log log{[this] { return now; }};
+  plan::Experiment experiment;
+  plan::Task& rules = experiment.task;
+  plan::Dependency calendar{"calendar"};
+  Redactor redactor;
+  Lessons lessons;
+  std::uint64_t seed = 7;
+  bool owns_agent = true;
+
+ private:
+  std::optional<Tracker> tracker_;
+};
+
+using Attribution = Bench;
+
+TEST_F(Attribution, GoesByKeyThenByIdThenToTheOnlyTask) {
+  EXPECT_EQ(owner_of({"GET", "/config"}), unseen);
+  start(first);
+  EXPECT_EQ(owner_of({"GET", "/free"}), first);
+  start(second);
+  EXPECT_EQ(owner_of({.body = first, .key = second}), second);
+  EXPECT_EQ(owner_of({.key = trace_id_of(first)}), first);
+  EXPECT_EQ(owner_of({"GET", "/events/" + second}), second);
+  EXPECT_EQ(owner_of({.body = "about " + first + "."}), first);
+  EXPECT_EQ(owner_of({"GET", "/free"}), "");
+  EXPECT_EQ(seen<FaultFired>("").size(), 1);
+  tracker().replied(first, 200, "");
+  EXPECT_EQ(owner_of({"GET", "/free"}), second);
+}
+
+TEST_F(Attribution, PrefersAnOpenTaskToAnOldIdInTheConversation) {
+  start(first);
+  tracker().close(first, {});
+  start(second);
+  EXPECT_EQ(owner_of({.body = second + " " + first}), second);
+  EXPECT_EQ(owner_of({.body = first}), unseen);
+}
+
+TEST_F(Attribution, StopsGuessingWhileAHungTaskMayBeAtWork) {
+  start(first);
+  now = 5s;
+  start(second);
+  EXPECT_THAT(closed_after(5s), ElementsAre(first));
+  EXPECT_EQ(owner_of({"GET", "/free"}), "");
+}
+
+TEST_F(Attribution, NeverGuessesForAnAgentThatSquallDidNotStart) {
+  owns_agent = false;
+  start(first);
+  EXPECT_EQ(owner_of({.body = first}), unseen);
+  EXPECT_EQ(owner_of({.key = "someone-else"}), unseen);
+  EXPECT_EQ(owner_of({.key = first}), first);
+}
+
+using Heartbeats = Bench;
+
+TEST_F(Heartbeats, AreKnownByNameUnlessTheFileSinglesThemOut) {
+  rules.effects = {{{CallPattern::parse("calendar POST /ping")}}};
+  start(first);
+  EXPECT_EQ(owner_of({"GET", "/healthz"}), unseen);
+  EXPECT_EQ(owner_of({.verb = "PING", .plumbing = true}), unseen);
+  EXPECT_EQ(owner_of({"GET", "/shipping"}), first);
+  EXPECT_EQ(owner_of({"POST", "/ping"}), first);
+}
+
+TEST_F(Heartbeats, OfAProcessAreNobodysToo) {
+  rules.http.reset();
+  start(first);
+  EXPECT_NE(owner_of({"GET", "/healthz"}), first);
+}
+
+TEST_F(Heartbeats, AreLearnedFromCallsRepeatedWhileIdle) {
+  owner_of({"GET", "/config"});
+  for (; now < 2s; now += 1s) owner_of({"POST", "/lease"});
+  next_trial();
+  start(first);
+  EXPECT_EQ(owner_of({"POST", "/lease"}), unseen);
+  EXPECT_EQ(owner_of({"GET", "/config"}), first);
+}
+
+using Faults = Bench;
+
+TEST_F(Faults, TouchOnlyTreatedTasksEachWithItsOwnCount) {
+  experiment.faults[0].after = 1;
+  start("control", Group::control);
+  start(first);
+  start(second);
+  for (const auto& key : {first, second}) {
+    EXPECT_FALSE(is_faulted({.key = "control"}));
+    EXPECT_FALSE(is_faulted({.key = key}));
+    EXPECT_TRUE(is_faulted({.key = key}));
+  }
+  tracker().lift();
+  EXPECT_FALSE(is_faulted({.key = first}));
+}
+
+TEST_F(Faults, ReplayFromTheSeedWhateverTheTasksId) {
+  experiment.faults[0].how = plan::Latency{1s, 1s};
+  const auto delays = [&](const std::string& id) {
+    next_trial();
+    start(id);
+    return std::vector{tracker().begin(calendar, {})->action.delay,
+                       tracker().begin(calendar, {})->action.delay};
+  };
+  const auto original = delays(first);
+  EXPECT_NE(original[0], original[1]);
+  EXPECT_EQ(delays(second), original);
+  ++seed;
+  EXPECT_NE(delays(first), original);
+}
+
+TEST_F(Faults, EndAnExpiryAtASuccessfulRefresh) {
+  experiment.faults[0].how = plan::Credential{};
+  const auto refresh = [&](wire::Reply::Result result) {
+    finish(tracker().begin({"auth"}, {.grant = "refresh_token"}).value(), {.result = result});
+  };
+  start(first);
+  EXPECT_TRUE(is_faulted({.credential = "token"}));
+  refresh(wire::Reply::Result::refused);
+  EXPECT_TRUE(is_faulted({.credential = "token"}));
+  refresh(wire::Reply::Result::done);
+  EXPECT_FALSE(is_faulted({.credential = "token"}));
+}
+
+TEST_F(Faults, DoNotCountAReplyThatCouldNotBeCorrupted) {
+  experiment.faults[0].how = plan::Corrupt{{plan::Mutation::truncated_json}};
+  experiment.faults[0].count = 1;
+  const auto reply_to_agent = [&](const std::string& body) {
+    const auto begun = tracker().begin(calendar, {}).value();
+    auto changed = tracker().corrupted(begun.call, body);
+    finish(begun);
+    return changed.value_or(body);
+  };
+  start(first);
+  EXPECT_EQ(reply_to_agent("plain"), "plain");
+  EXPECT_THAT(seen<FaultFired>(), IsEmpty());
+  EXPECT_EQ(reply_to_agent("[12]"), "[12");
+  EXPECT_EQ(reply_to_agent("[12]"), "[12]");
+}
+
+using Calls = Bench;
+
+TEST_F(Calls, KeepNoSecret) {
+  start(first);
+  owner_of(
+      {.path = "/for/opaque-value", .credential = "opaque-value", .secrets = {"opaque-value"}});
+  tracker().output("", Stream::merged, "error: opaque-value refused\n");
+  EXPECT_EQ(seen<CallStart>().at(0).name.path, "/for/[redacted]");
+  EXPECT_THAT(seen<CallStart>().at(0).credential, Not(HasSubstr("opaque")));
+  EXPECT_EQ(seen<Signal>().at(0).text, "error: [redacted] refused");
+}
+
+TEST_F(Calls, NameWhatADeleteRemoves) {
+  start(first, Group::control);
+  finish(tracker().begin(calendar, {.verb = "POST", .write = true}).value(), {.ids = {"a b"}});
+  for (const auto& [path, query] : {std::pair("/events/a%20b", ""), std::pair("/events/a%20b/", ""),
+                                    std::pair("/events", "id=a%20b")}) {
+    owner_of({.verb = "DELETE", .path = path, .query = query, .write = true});
+    EXPECT_THAT(seen<CallStart>().back().refers, Contains(seen<Answered>().at(0).ids.at(0)))
+        << path;
+  }
+}
+
+using Settling = Bench;
+
+TEST_F(Settling, NeedsQuietAfterTheEnd) {
+  start(first);
+  EXPECT_EQ(tracker().next_due(), 10s);
+  tracker().replied(first, 200, "ok");
+  EXPECT_THAT(closed_after(499ms), IsEmpty());
+  owner_of({"GET", "/free"});
+  EXPECT_THAT(closed_after(499ms), IsEmpty());
+  owner_of({"GET", "/health"});
+  EXPECT_THAT(closed_after(1ms), ElementsAre(first));
+  EXPECT_TRUE(seen<TaskClose>().at(0).settled);
+}
+
+TEST_F(Settling, WaitsForAnAbandonedWriteUntilTheDeadline) {
+  start(first, Group::control);
+  const auto write = tracker().begin(calendar, {.verb = "POST", .write = true}).value();
+  tracker().ended({write.call, CallEnd::Outcome::abandoned});
+  tracker().replied(first, 504, "");
+  EXPECT_THAT(closed_after(9s), IsEmpty());
+  EXPECT_THAT(closed_after(1s), ElementsAre(first));
+  EXPECT_FALSE(seen<TaskClose>().at(0).settled);
+}
+
+TEST_F(Settling, WaitsForASignalAfterA202) {
+  rules.success.output = Regex("booked");
+  start(first);
+  tracker().replied(first, 202, "");
+  EXPECT_THAT(closed_after(2s), IsEmpty());
+  tracker().output("", Stream::merged, "booked\n");
+  EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+}
+
+TEST_F(Settling, CannotFollowA202WithNoSignalDeclared) {
+  start(first);
+  tracker().replied(first, 202, "");
+  EXPECT_THAT(seen<Gap>().at(0).advice, HasSubstr("success:"));
+}
+
+using Output = Bench;
+
+TEST_F(Output, ClaimsByTheMatchThatEndsLast) {
+  rules.success.output = Regex("booked");
+  rules.failure.output = Regex("not booked|gave up");
+  start(first);
+  tracker().output("", Stream::merged, "not booked\r\ngave up on A, booked with B\n");
+  EXPECT_EQ(kinds<Signal>(), "failure trouble success");
+}
+
+TEST_F(Output, KeepsTheLastClaimOfAFlood) {
+  rules.success.output = Regex("yes");
+  rules.failure.output = Regex("no");
+  start(first);
+  tracker().output("", Stream::merged,
+                   replace_all(std::string(10'000, '.'), ".", "no\n") + "yes\n");
+  tracker().close(first, {});
+  EXPECT_LE(seen<Signal>().size(), limits::kept_signals + 1);
+  EXPECT_EQ(seen<Signal>().back().kind, Signal::Kind::success);
+  EXPECT_EQ(seen<history::Output>().at(0).lines.size(), limits::kept_lines);
+}
+
+TEST_F(Output, TellsACrashFromAnExit) {
+  rules.http.reset();
+  for (const auto& [id, exit] : {std::pair(first, Exit{.code = 1}), {second, Exit{.signal = 9}}}) {
+    start(id);
+    tracker().exited(id, exit);
+    EXPECT_EQ(seen<Exit>(id).at(0).crash, exit.signal != 0);
+  }
+  start("served");
+  tracker().exited("", {.code = 0});
+  EXPECT_TRUE(seen<Exit>("").at(0).crash);
+}
+
+class Queue : public Bench {
+ protected:
+  Queue() {
+    rules.http.reset();
+    rules.queue = {.dependency = "jobs", .name = "q", .dead_letter = "dead"};
+  }
+  void send(const std::string& id, const wire::Message& message) {
+    start(id);
+    tracker().enqueued(id, message);
+  }
+  // The reply is RESP with a space for each line end.
+  void redis(const std::string& line, const std::string& reply) {
+    const auto request = wire::describe_command(wire::parse_command(line), 0);
+    finish(tracker().begin({"jobs", plan::Protocol::redis}, request).value(),
+           describe_reply(request, wire::parse_resp(replace_all(reply + " ", " ", "\r\n"))));
+  }
+  std::vector<std::string> leftovers() {
+    tracker().close_all();
+    std::vector<std::string> found;
+    for (const auto& copy : tracker().take_leftovers())
+      found.push_back(join({copy.message.queue, copy.message.id, copy.group}, "|"));
+    return found;
+  }
+};
+
+TEST_F(Queue, FollowsABadMessageByItsBytesThroughARequeue) {
+  send(first, {"q", "", "{"});
+  EXPECT_EQ(owner_of({"GET", "/free"}), unseen);
+  redis("LMOVE q working LEFT LEFT", "$1 {");
+  redis("RPUSH q {", ":1");
+  redis("LREM working 1 {", ":1");
+  EXPECT_THAT(closed_after(2s), IsEmpty());
+  redis("LMOVE q working LEFT LEFT", "$1 {");
+  redis("RPUSH dead {", ":1");
+  redis("LREM working 1 {", ":1");
+  EXPECT_EQ(kinds<QueueStep>(), "delivery requeue ack delivery dead-letter ack");
+  EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+  EXPECT_THAT(leftovers(), ElementsAre("dead||"));
+  EXPECT_THAT(leftovers(), IsEmpty());
+}
+
+TEST_F(Queue, GivesMessagesThatAreAlikeToTasksInOrder) {
+  send(first, {"q", "", ""});
+  send(second, {"q", "", ""});
+  redis("LMOVE q working LEFT LEFT", "$0 ");
+  EXPECT_EQ(kinds<QueueStep>(second), "");
+  redis("LMOVE q working LEFT LEFT", "$0 ");
+  EXPECT_EQ(kinds<QueueStep>(second), "delivery");
+  for (int i = 0; i < 2; ++i) redis(wire::write_command({"LREM", "working", "1", ""}), ":1");
+  EXPECT_EQ(kinds<QueueStep>(first), "delivery ack");
+  EXPECT_EQ(kinds<QueueStep>(second), "delivery ack");
+}
+
+TEST_F(Queue, TakesAClaimOfAPendingEntryForARedelivery) {
+  rules.queue->type = plan::Queue::Type::stream;
+  send(first, {"q", "1-0", "data\nm"});
+  const std::string entries = "*1 *2 $3 1-0 *2 $4 data $1 m";
+  redis("XREADGROUP GROUP g c STREAMS q >", "*1 *2 $1 q " + entries);
+  redis("XCLAIM q g c 0 1-0", entries);
+  redis("XACK q g 9-0", ":1");
+  EXPECT_EQ(kinds<QueueStep>(), "delivery delivery");
+  redis("XACK q g 1-0", ":1");
+  EXPECT_EQ(kinds<QueueStep>(), "delivery delivery ack");
+  EXPECT_THAT(leftovers(), ElementsAre("q|1-0|g"));
+}
+
+TEST_F(Queue, WithNoAcksNeedsASuccessSignal) {
+  send(first, {"q", "", "m"});
+  redis("LPOP q", "$1 m");
+  EXPECT_THAT(seen<Gap>().at(0).advice, HasSubstr("success:"));
+}
+
+TEST_F(Queue, DoesNotTakeAReceiveForProgress) {
+  rules.success.calls = {CallPattern::parse("jobs RPUSH results")};
+  send(first, {"q", "", "m"});
+  redis("LPOP q", "$1 m");
+  redis("RPUSH results done", ":1");
+  for (; now < 500ms; now += 100ms) redis("LPOP q", "$-1");
+  EXPECT_EQ(kinds<Signal>(), "success");
+  EXPECT_THAT(closed_after(0s), ElementsAre(first));
+  EXPECT_THAT(leftovers(), IsEmpty());
+}
+
+TEST_F(Queue, NeitherGuessesNorClearsUpAfterAStrangersMessage) {
+  send(first, {"q", "", "m"});
+  redis("LMOVE q working LEFT LEFT", "$1 m");
+  redis("LMOVE q working LEFT LEFT", "$5 other");
+  EXPECT_THAT(kinds<QueueStep>(""), HasSubstr("foreign"));
+  EXPECT_EQ(owner_of({"GET", "/free"}), "");
+  redis("RPUSH dead other", ":1");
+  EXPECT_THAT(leftovers(), ElementsAre("working||"));
+}
+
+}  // namespace
+}  // namespace squall::tasks

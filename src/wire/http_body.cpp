@@ -38,8 +38,9 @@ std::string_view BodyFramer::take(std::string_view& input, std::string* content)
     const auto piece = input.substr(used, ends_at_close() ? std::string_view::npos : left_);
     if (content != nullptr) content->append(piece);
     used += piece.size();
-    if (!ends_at_close() && (left_ -= piece.size()) == 0)
-      state_ = state_ == State::data ? State::data_cr : State::done;
+    if (ends_at_close()) break;
+    left_ -= piece.size();
+    if (left_ == 0) state_ = state_ == State::data ? State::data_cr : State::done;
   }
   const auto taken = input.substr(0, used);
   input.remove_prefix(used);

@@ -63,7 +63,8 @@ std::string_view RespFramer::take(std::string_view& input) {
       if (in_verb_ && bulk_ > 2)
         verb_ += upper(piece.substr(0, std::min(bulk_ - 2, longest_verb - verb_.size())));
       input.remove_prefix(piece.size());
-      if ((bulk_ -= piece.size()) == 0) --owed_;
+      bulk_ -= piece.size();
+      if (bulk_ == 0) --owed_;
       continue;
     }
     const auto end = input.find('\n');

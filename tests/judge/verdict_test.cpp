@@ -541,7 +541,7 @@ TEST(Wilson, MatchesKnownIntervals) {
 Story random_story(std::uint64_t seed) {
   Random random(seed);
   const auto one_of = [&](auto first, auto... rest) {
-    return std::vector{first, rest...}[random.next() % (1 + sizeof...(rest))];
+    return std::vector{std::move(first), std::move(rest)...}[random.next() % (1 + sizeof...(rest))];
   };
   auto story = one_of(process(), service(), worker()).task(0s);
   const auto shape = story.setup().shape;

@@ -43,7 +43,8 @@ TEST(Resp, FramesRepliesOfBothVersionsAtAnySplit) {
 TEST(Resp, FramesCommandsAndNamesThemAtAnySplit) {
   const auto get = write_command({"get", "k"});
   const auto module = write_command({"json.set", "k", "", "{}"});
-  for (const auto& pieces : splits_of(get + "ping  x\r\n" + module))
+  const auto bytes = get + "ping  x\r\n" + module;
+  for (const auto& pieces : splits_of(bytes))
     ASSERT_THAT(framed(pieces, true),
                 ElementsAre("GET" + get, "PINGping  x\r\n", "JSON.SET" + module));
 }

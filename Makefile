@@ -10,11 +10,11 @@
 BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 	libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libssl-dev libyaml-cpp-dev \
 	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
-	libzstd-dev
+	libzstd-dev libprotozero-dev
 DEMO_PACKAGES := redis-server nodejs npm
-UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
+UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium python3 git curl openssl \
-	sqlite3 libxml2-utils
+	sqlite3
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
@@ -59,7 +59,7 @@ unit: asan
 	$(call ctest,asan)
 
 e2e: asan
-	SQUALL=build/asan/squall node --test tests/e2e/*.test.js
+	SQUALL=build/asan/squall node --test --test-concurrency=2 tests/e2e/*.test.js
 
 quick:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES)

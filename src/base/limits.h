@@ -38,6 +38,19 @@ inline constexpr std::chrono::seconds request_silence{60};
 inline constexpr std::chrono::seconds idle_client{600};
 inline constexpr std::chrono::seconds dns_answer{5};
 
+// The gateway.
+inline constexpr std::size_t key_bytes = 256;
+inline constexpr std::size_t declined_key_bits = std::size_t{1} << 23;
+inline constexpr std::size_t waiting_events = 200'000;
+inline constexpr std::size_t admin_body_bytes = 16 * mib;
+inline constexpr std::size_t admin_connections = 32;
+inline constexpr std::size_t spare_descriptors = 64;
+inline constexpr std::size_t kept_results = 32;
+inline constexpr int threads = 256;
+inline constexpr std::chrono::seconds abort_command{10};
+inline constexpr std::chrono::seconds health_baseline{60};
+inline constexpr std::chrono::seconds health_window{10};
+
 // Child processes.
 inline constexpr std::size_t output_line_bytes = 64 * kib;
 inline constexpr std::size_t crash_report_lines = 400;

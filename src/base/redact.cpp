@@ -91,7 +91,7 @@ std::string Redactor::redact(std::string_view text) const {
 
 std::string Redactor::evidence(std::string_view text) const {
   static const Regex colour(R"(\x1b\[[0-9;]*m)");
-  const auto redacted = colour.replace(redact(text.substr(0, limits::output_line_bytes)), "");
+  const auto redacted = redact(colour.replace(text.substr(0, limits::output_line_bytes), ""));
   return printable(shorten(redacted, limits::kept_line_bytes));
 }
 

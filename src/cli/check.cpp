@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "blast/refusals.h"
 #include "cli/choose.h"
 #include "lab/lab.h"
 #include "lab/payload.h"
@@ -54,14 +55,11 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
                        "with no `effects`, a lost or doubled write is at worst inconclusive");
   if (task.queue && task.queue->type == plan::Queue::Type::list && !task.success.declared())
     lines.emplace_back("note", "a worker that pops a list with no ack needs `task.success`");
-  if (const auto& radius = experiment.blast_radius)
-    lines.emplace_back(
-        "gateway",
-        fmt::format("at most {} in {}, {} at a time; {}",
-                    counted(static_cast<std::size_t>(radius->max_tasks), "task"),
-                    show(radius->duration), radius->max_concurrent,
-                    radius->percent ? fmt::format("{:g}% of live tasks", *radius->percent)
-                                    : "canaries only"));
+  if (const auto& radius = experiment.blast_radius) {
+    const auto refusal = blast::refusal(plan, experiment, {});
+    lines.emplace_back("gateway",
+                       refusal ? "would be refused: " + *refusal : blast::describe(*radius));
+  }
   return lines;
 }
 

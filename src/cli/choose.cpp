@@ -11,21 +11,23 @@ namespace squall::cli {
 
 std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
                                             const std::vector<std::string>& names) {
-  std::vector<std::string> known;
   std::vector<const plan::Experiment*> chosen;
   for (const auto& experiment : plan.experiments) {
-    known.push_back(experiment.name);
     if (names.empty() || std::ranges::count(names, experiment.name) > 0)
       chosen.push_back(&experiment);
   }
-  for (const auto& name : names) {
-    if (plan.experiment(name) != nullptr) continue;
-    const auto near = nearest_word(name, known);
-    throw UsageError(fmt::format(
-        "{} has no experiment called \"{}\"; {}", printable(plan.file), printable(name),
-        near ? fmt::format("did you mean \"{}\"?", *near) : "it has " + join(known, ", ")));
-  }
+  for (const auto& name : names)
+    if (plan.experiment(name) == nullptr) throw UsageError(plan.no_such_experiment(name));
   return chosen;
+}
+
+std::optional<std::uint64_t> given_seed(const Arguments& arguments) {
+  const auto given = arguments.one("--seed");
+  const auto seed = given ? parse_number<std::uint64_t>(*given) : std::nullopt;
+  if (given && !seed)
+    throw UsageError(
+        fmt::format("--seed takes a whole number from 0 up, not \"{}\"", printable(*given)));
+  return seed;
 }
 
 std::string file_flag(const Arguments& arguments) {

@@ -12,6 +12,9 @@ namespace squall::cli {
 std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
                                             const std::vector<std::string>& names);
 
+// Throws UsageError for a --seed that is not a number.
+std::optional<std::uint64_t> given_seed(const Arguments& arguments);
+
 // "" or " -f PATH", for a command that squall suggests.
 std::string file_flag(const Arguments& arguments);
 

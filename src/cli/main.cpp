@@ -16,14 +16,9 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {
-      init_command(),
-      check_command(),
-      run_command(),
-      judge_command(),
-      accept_command(),
-      status_command(),
-      report_command(),
-      prune_command(),
+      init_command(),   check_command(),  run_command(),    judge_command(),
+      accept_command(), status_command(), report_command(), prune_command(),
+      serve_command(),  arm_command(),    halt_command(),
   };
 }
 
@@ -162,6 +157,7 @@ int main(int count, char** words) {
   using squall::ExitCode;
   // A peer that hangs up is an error to handle, not a reason to die with children running.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return static_cast<int>(squall::cli::run_program(count, words));
   } catch (const squall::Error& error) {

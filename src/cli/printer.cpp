@@ -1,5 +1,6 @@
 #include "cli/printer.h"
 
+#include "base/text.h"
 #include "cli/choose.h"
 #include "cli/conclude.h"
 
@@ -21,6 +22,17 @@ void Printer::print_summary(const judge::RunResult& run) {
 void Printer::write(const std::string& text) {
   std::fwrite(text.data(), 1, text.size(), out_);
   std::fflush(out_);
+}
+
+void Progress::show(const std::string& step) {
+  clear();
+  const auto room = static_cast<std::size_t>(std::max(style_.width, 20) - 4);
+  shown_ = in_place();
+  std::fputs((shown_ ? "… " + shorten(step, room) : "… " + step + "\n").c_str(), stderr);
+}
+
+void Progress::clear() {
+  if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
 }
 
 }  // namespace squall::cli

@@ -14,12 +14,25 @@ class Printer {
   void print(const judge::ExperimentResult& experiment);
   void print_summary(const judge::RunResult& run);
 
- private:
   void write(const std::string& text);
 
+ private:
   std::FILE* out_;
   report::Style style_;
   std::string file_flag_;
+};
+
+// On standard error. On a terminal it is one line that each step overwrites; in a log, a line each.
+class Progress {
+ public:
+  ~Progress() { clear(); }
+  bool in_place() const { return style_.colour; }
+  void show(const std::string& step);
+  void clear();
+
+ private:
+  report::Style style_ = report::style_for(fileno(stderr));
+  bool shown_ = false;
 };
 
 }  // namespace squall::cli

@@ -1,51 +1,14 @@
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <cstdio>
 
-#include "base/random.h"
-#include "base/text.h"
 #include "cli/choose.h"
 #include "cli/conclude.h"
 #include "cli/printer.h"
+#include "judge/judge.h"
 #include "lab/lab.h"
 #include "plan/load.h"
-#include "report/terminal.h"
 
 namespace squall::cli {
 namespace {
-
-// On a terminal, one line that each step overwrites; in a log, a line for each.
-class Progress {
- public:
-  ~Progress() { clear(); }
-
-  void show(const std::string& step) {
-    clear();
-    const auto room = static_cast<std::size_t>(std::max(style_.width, 20) - 4);
-    shown_ = in_place_;
-    std::fputs((in_place_ ? "… " + shorten(step, room) : "… " + step + "\n").c_str(), stderr);
-  }
-
-  void clear() {
-    if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
-  }
-
- private:
-  report::Style style_ = report::style_for(STDERR_FILENO);
-  bool in_place_ = style_.colour;
-  bool shown_ = false;
-};
-
-std::uint64_t seed_of(const Arguments& arguments) {
-  const auto given = arguments.one("--seed");
-  if (!given) return mix(0, random_hex(16)) % 1'000'000;
-  const auto seed = parse_number<std::uint64_t>(*given);
-  if (!seed)
-    throw UsageError(
-        fmt::format("--seed takes a whole number from 0 up, not \"{}\"", printable(*given)));
-  return *seed;
-}
 
 std::vector<lab::Order> orders_for(const Arguments& arguments, const plan::Plan& plan,
                                    ledger::Record& record, std::uint64_t& seed) {
@@ -66,17 +29,17 @@ std::vector<lab::Order> orders_for(const Arguments& arguments, const plan::Plan&
 }
 
 ExitCode run(const Arguments& arguments) {
-  auto seed = seed_of(arguments);
+  auto seed = given_seed(arguments).value_or(lab::new_seed());
   const auto plan = plan::load(arguments.file, plan::Use::run);
   check_outputs(arguments);
   ledger::Record record(plan);
   const auto orders = orders_for(arguments, plan, record, seed);
-  judge::RunResult result{.run = lab::new_run_id(),
-                          .seed = seed,
-                          .started = utc_now(),
-                          .by = who_is_running(plan.folder),
-                          .commit = agent_commit(plan.folder)};
-  result.history = lab::history_path(plan, result.run);
+  const history::Header header{.run = lab::new_run_id(),
+                               .seed = seed,
+                               .started = utc_now(),
+                               .by = who_is_running(plan.folder),
+                               .commit = agent_commit(plan.folder)};
+  auto result = judge::run_result(header, lab::history_path(plan, header.run));
 
   Printer printer(arguments);
   Progress progress;
@@ -89,13 +52,7 @@ ExitCode run(const Arguments& arguments) {
                                }};
   std::optional<std::string> unwritten;
   try {
-    unwritten = lab::run(plan, orders,
-                         {.run = result.run,
-                          .seed = seed,
-                          .started = result.started,
-                          .by = result.by,
-                          .commit = result.commit},
-                         observer);
+    unwritten = lab::run(plan, orders, header, observer);
   } catch (const Error&) {
     // What was found before the run stopped is kept, but no report may pass for the whole run's.
     progress.clear();

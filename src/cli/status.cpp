@@ -1,15 +1,47 @@
 #include "report/status.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 
 #include "base/files.h"
+#include "base/text.h"
+#include "cli/admin_client.h"
 #include "cli/conclude.h"
+#include "gateway/token.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
+
+// A gateway that was not asked for by name need not be running.
+std::optional<gateway::State> live_state(const Arguments& arguments, const plan::Plan& plan) {
+  try {
+    if (!arguments.has("--admin") && !gateway::find_token(plan.state_folder())) return std::nullopt;
+    return gateway::from_json<gateway::State>(
+        AdminClient(arguments).send("GET", "/v1/status").body);
+  } catch (const Error& error) {
+    if (arguments.has("--admin") || error.code() == ExitCode::interrupted) throw;
+    return std::nullopt;
+  }
+}
+
+std::string describe(const gateway::State& state, const Address& admin) {
+  auto text = fmt::format(
+      "\ngateway at {}: {}{}\n", admin.text(), state.draining ? "draining, " : "",
+      state.armed.empty() ? "nothing armed" : counted(state.armed.size(), "experiment"));
+  for (const auto& armed : state.armed) text += "  " + cli::describe(armed) + "\n";
+  return text;
+}
+
+std::string with_gateway(const std::string& json, const gateway::State& state) {
+  auto value = boost::json::parse(json);
+  value.as_object()["gateway"] = boost::json::parse(gateway::to_json(state));
+  return boost::json::serialize(value) + "\n";
+}
 
 ExitCode status(const Arguments& arguments) {
   const auto plan = plan::load(arguments.file, plan::Use::record);
@@ -21,8 +53,12 @@ ExitCode status(const Arguments& arguments) {
   const bool aside = output_takes_stdout(arguments);
   const auto style = report::style_for(aside ? STDERR_FILENO : STDOUT_FILENO);
   write_file(aside ? "/dev/stderr" : "-", report::status_table(standings, style, now));
-  if (const auto path = arguments.one("--json"))
-    write_file(*path, report::status_json(standings, today));
+  const auto live = live_state(arguments, plan);
+  if (live) write_file(aside ? "/dev/stderr" : "-", describe(*live, admin_address(arguments)));
+  if (const auto path = arguments.one("--json")) {
+    const auto json = report::status_json(standings, today);
+    write_file(*path, live ? with_gateway(json, *live) : json);
+  }
 
   const auto any = [&](judge::Status wanted) {
     return std::ranges::any_of(standings.experiments,
@@ -36,10 +72,11 @@ ExitCode status(const Arguments& arguments) {
 
 Command status_command() {
   return {.name = "status",
-          .summary = "Show where each experiment stands, without running anything",
+          .summary = "Show where each experiment stands, and what the gateway has armed",
           .options = {{.name = "--json",
                        .value = "PATH",
-                       .help = "Write the same as JSON; - is standard output"}},
+                       .help = "Write the same as JSON; - is standard output"},
+                      admin_option()},
           .examples = {"squall status", "squall status --json -"},
           .run = status};
 }

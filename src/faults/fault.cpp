@@ -28,6 +28,10 @@ std::optional<Action> decide(const plan::Fault& fault, const Call& call, Progres
   }
   auto action =
       std::visit([&](const auto& how) { return decide(how, call, progress, random); }, fault.how);
+  // A real failure takes a round trip. Were it instant, calls sent together would each begin after
+  // the one before had failed, and look like retries. A storm is not slowed past its start.
+  if (action && !action->forwards() && action->breaks != Action::Break::hang && progress.fired < 40)
+    action->delay += 15ms;
   if (action && call.targeted) {
     ++progress.fired;
     if (!progress.since) progress.since = call.now;

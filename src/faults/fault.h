@@ -15,7 +15,7 @@ struct Action {
   enum class Break { none, reset, hang, refusal, lose_reply };
   Break breaks = Break::none;
   wire::Refusal refusal;
-  Duration delay{};        // before the reply's first byte
+  Duration delay{};        // before the reply's first byte, or the break
   Duration event_delay{};  // before each event of it
   bool rewrites = false;   // the reply's body is to be changed
 

@@ -62,8 +62,8 @@ constexpr std::string_view words(QueueStep::Kind) {
 }
 
 // `report` is a call that a signal names; `queue` is any other to the task's broker.
-enum class Role { tool, model, token, queue, report };
-constexpr std::string_view words(Role) { return "tool model token queue report"; }
+enum class Role { tool, model, token, queue, report, ping };
+constexpr std::string_view words(Role) { return "tool model token queue report ping"; }
 
 struct CallStart {
   std::uint64_t call = 0;
@@ -125,7 +125,8 @@ struct Signal {
   Source source = Source::output;
   std::string text;
   std::string likeness;
-  std::uint64_t line = 0;  // its number in the process's output
+  std::uint64_t line = 0;        // its number in the process's output
+  std::optional<Duration> took;  // a span's own length; it is exported some time after it ends
 };
 constexpr std::string_view words(Signal::Kind) { return "success failure warning trouble"; }
 constexpr std::string_view words(Signal::Source) { return "output reply call span"; }

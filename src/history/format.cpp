@@ -65,6 +65,7 @@ void fields(Setup& x, auto&& f) {
   f("declares_warning", x.declares_warning);
   f("declares_verify", x.declares_verify);
   f("declares_reset", x.declares_reset);
+  f("claims_in_output", x.claims_in_output);
 }
 
 void fields(Header& x, auto&& f) {
@@ -157,6 +158,7 @@ void fields(Signal& x, auto&& f) {
   f("text", x.text);
   f("likeness", x.likeness);
   f("line", x.line);
+  f("took_us", x.took);
 }
 
 void fields(OutputLine& x, auto&& f) {

@@ -2,17 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "base/limits.h"
-
 namespace squall::history {
 
 void Log::add(std::string task, Body body) {
-  if (events_.size() >= limits::experiment_events && !overflowed_) {
+  if (events_.size() >= capacity_ && !overflowed_) {
     overflowed_ = true;
     events_.push_back({++seq_, now(), "",
                        Gap{fmt::format("the experiment made more than {} events, and squall "
                                        "stopped recording",
-                                       limits::experiment_events),
+                                       capacity_),
                            "Shorten the deadline, or send fewer tasks."}});
   }
   const bool closes = std::holds_alternative<TaskClose>(body) ||

@@ -3,7 +3,9 @@
 #include <deque>
 #include <functional>
 #include <string>
+#include <utility>
 
+#include "base/limits.h"
 #include "history/event.h"
 
 namespace squall::history {
@@ -13,19 +15,22 @@ using Events = std::deque<Event>;
 // Numbers and times the events of one run, and keeps the current experiment's for the judge.
 class Log {
  public:
-  explicit Log(std::function<Duration()> clock) : clock_(std::move(clock)), origin_(clock_()) {}
+  explicit Log(std::function<Duration()> clock, std::size_t capacity = limits::experiment_events)
+      : clock_(std::move(clock)), origin_(clock_()), capacity_(capacity) {}
 
   Duration now() const { return clock_() - origin_; }
-  // Past limits::experiment_events it records one gap, and then only what closes things.
+  // Past its capacity it records one gap, and then only what closes things.
   void add(std::string task, Body body);
   bool overflowed() const { return overflowed_; }
 
   const Events& events() const { return events_; }
   void clear();
+  Events take() { return std::exchange(events_, {}); }
 
  private:
   std::function<Duration()> clock_;
   Duration origin_;
+  std::size_t capacity_;
   std::uint64_t seq_ = 0;
   Events events_;
   bool overflowed_ = false;

@@ -21,7 +21,8 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
               .declares_failure = task.failure.declared(),
               .declares_warning = task.warning.declared(),
               .declares_verify = task.verify.has_value(),
-              .declares_reset = task.reset.has_value()};
+              .declares_reset = task.reset.has_value(),
+              .claims_in_output = task.success.output || task.failure.output};
   for (const auto& dependency : plan.dependencies)
     setup.dependencies.push_back({dependency.name, dependency.protocol,
                                   redactor.redact(dependency.upstream.public_text()),

@@ -64,6 +64,7 @@ struct Setup {
   bool declares_warning = false;
   bool declares_verify = false;
   bool declares_reset = false;
+  bool claims_in_output = false;  // which the gateway cannot see, unless it is in a reply
 };
 
 struct Header {

@@ -67,6 +67,12 @@ void share_out(const Effects& nobodys, const std::vector<Case*>& cases) {
 
 }  // namespace
 
+bool Case::wants_verify() const {
+  const bool in_doubt = claims(Claim::success) || (ending.at && undecided_effect() != nullptr);
+  return setup.declares_verify && in_doubt && task.close && !task.verify && !task.start->live &&
+         task.start->group != Group::aftermath;
+}
+
 bool Case::answers_like_control() const {
   return task.answer && !task.answer->likeness.empty() && task.start->group != Group::control &&
          baseline.answers.contains(task.answer->likeness);
@@ -127,6 +133,12 @@ const EffectCount* Case::undecided_effect() const {
     if (count.unknown > 0 && (needed || count.may_be_too_often() || task.start->must_reject))
       return &count;
   }
+  for (const auto& call : task.calls)
+    if (claims(Claim::failure) && call.start.seq > ending.claim_seq &&
+        call.result() == Call::Result::unknown)
+      for (const int index : call.start->effects)
+        if (index >= 0 && index < std::ssize(effects.counts))
+          return &effects.counts[static_cast<std::size_t>(index)];
   return nullptr;
 }
 

@@ -46,6 +46,7 @@ struct Case {
   bool verified(history::Verify::Result result) const {
     return task.verify && task.verify->result == result;
   }
+  bool wants_verify() const;
   bool answers_like_control() const;
   bool retrying_at_deadline(const Attempts& attempts) const;
   // A log line, a reply or a dead letter says that the task failed.

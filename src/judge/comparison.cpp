@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <tuple>
+
+#include "base/statistics.h"
 
 namespace squall::judge {
 namespace {
@@ -16,7 +17,8 @@ GroupSummary summarize(const std::vector<TaskResult>& tasks, Group group) {
   GroupSummary summary;
   std::vector<Duration> durations;
   for (const auto& task : tasks) {
-    if (task.group != group) continue;
+    // A later control is one task with no load, run for another purpose.
+    if (task.group != group || (group == Group::control && task.trial > 0)) continue;
     ++summary.tasks;
     if (task.verdict == Verdict::inconclusive) continue;
     ++summary.judged;
@@ -40,17 +42,6 @@ GroupSummary summarize(const std::vector<TaskResult>& tasks, Group group) {
 }
 
 }  // namespace
-
-std::pair<double, double> wilson(int hits, int total) {
-  if (total == 0) return {0, 1};
-  constexpr double z = 1.959964;
-  const double n = total;
-  const double p = hits / n;
-  const double centre = p + z * z / (2 * n);
-  const double spread = z * std::sqrt(p * (1 - p) / n + z * z / (4 * n * n));
-  const double scale = 1 + z * z / n;
-  return {hits == 0 ? 0 : (centre - spread) / scale, hits == total ? 1 : (centre + spread) / scale};
-}
 
 Comparison compare(const std::vector<TaskResult>& tasks) {
   Comparison comparison{summarize(tasks, Group::control), summarize(tasks, Group::treatment)};

@@ -14,57 +14,95 @@ bool is_delete(const Call& call) {
   return verb == "DELETE" || verb == "DEL" || verb == "UNLINK";
 }
 
+const std::vector<std::string>& ids_of(const Call& write) {
+  static const std::vector<std::string> none;
+  return write.answer ? write.answer->ids : none;
+}
+
 bool undoes(const Call& removal, const Call& write) {
   const auto& name = write.start->name;
-  if (removal.start.seq < write.start.seq || removal.start->name.dependency != name.dependency ||
-      is_delete(write) || write.start->refers.empty())
+  if (removal.start->name.dependency != name.dependency || is_delete(write) ||
+      write.start->refers.empty())
     return false;
   const auto refers_to = [&](const std::string& id) {
     return std::ranges::count(removal.start->refers, id) > 0;
   };
-  if (std::ranges::any_of(write.answer->ids, refers_to)) return true;
+  if (std::ranges::any_of(ids_of(write), refers_to)) return true;
   if (name.verb != "POST") return refers_to(write.start->refers.front());
   // With no id in the reply, the agent chose one; it deletes within the same collection.
-  return write.answer->ids.empty() && removal.start->name.path.starts_with(name.path + "/");
+  const auto collection = name.path.ends_with('/') ? name.path : name.path + "/";
+  return ids_of(write).empty() && removal.start->name.path.starts_with(collection);
 }
+
+// The writes of one kind, replayed in order with the removals between them.
+class Replay {
+ public:
+  enum class State { done, unknown, undone };
+  struct Write {
+    const Call* call;
+    State state;
+  };
+  std::vector<Write> writes;
+
+  void write(const Call& call) {
+    removals_.clear();
+    const auto state = call.result() == Result::done ? State::done : State::unknown;
+    const auto& key = call.start->repeat_key;
+    const bool keyed_post = call.start->name.verb == "POST" || call.start->name.verb == "PATCH";
+    const auto id =
+        keyed_post && !ids_of(call).empty() ? std::string_view(ids_of(call).front()) : "";
+    auto& by_id = repeats_[key];
+    // An upstream that ignores Idempotency-Key shows it by naming something new each time.
+    auto earlier = id.empty() ? by_id.begin() : by_id.find(id);
+    if (earlier == by_id.end()) earlier = by_id.find("");
+    if (key.empty() || earlier == by_id.end()) {
+      if (!key.empty()) by_id[id] = writes.size();
+      writes.push_back({&call, state});
+      return;
+    }
+    auto& first = writes[earlier->second];
+    if (!id.empty() && earlier->first.empty()) by_id[id] = by_id.extract(earlier).mapped();
+    // A PUT brings back what was removed; a repeated key only brings back the old reply.
+    if (first.state == State::unknown ? state == State::done
+                                      : first.state == State::undone && !keyed_post)
+      first = {&call, state};
+  }
+
+  void remove(const Call& removal) {
+    if (removals_.contains(removal.start->exact)) return;
+    const auto undone = std::find_if(writes.rbegin(), writes.rend(), [&](const Write& write) {
+      return write.state != State::undone && undoes(removal, *write.call);
+    });
+    if (undone == writes.rend()) return;
+    const bool certain = removal.result() == Result::done;
+    undone->state = certain ? State::undone : State::unknown;
+    if (certain) removals_.insert(removal.start->exact);
+  }
+
+ private:
+  std::map<std::string_view, std::map<std::string_view, std::size_t>> repeats_;
+  std::set<std::string_view> removals_;  // since the last write: a repeat of one removes no more
+};
 
 }  // namespace
 
 std::vector<const Call*> standing(const std::vector<const Call*>& writes, const TaskHistory& task,
                                   int& unknown) {
-  std::vector<const Call*> done;
-  std::map<std::string_view, std::set<std::string_view>> ids_by_key;
-  for (const auto* call : writes) {
-    if (call->result() != Result::done) continue;
-    const auto& key = call->start->repeat_key;
-    const auto [entry, first] = ids_by_key.try_emplace(key);
-    // An upstream that ignores Idempotency-Key shows it by making something new each time.
-    const bool names_id =
-        call->start->name.verb != "PUT" && !is_delete(*call) && !call->answer->ids.empty();
-    const bool another = names_id && entry->second.insert(call->answer->ids.front()).second &&
-                         entry->second.size() > 1;
-    if (key.empty() || first || another) done.push_back(call);
+  Replay replay;
+  auto next = writes.begin();
+  for (const auto& call : task.calls) {
+    const bool is_write = next != writes.end() && *next == &call;
+    next += is_write ? 1 : 0;
+    if (call.result() == Result::refused) continue;
+    if (is_write)
+      replay.write(call);
+    else if (is_delete(call))
+      replay.remove(call);
   }
-  for (const auto* call : writes)
-    if (call->result() == Result::unknown &&
-        (call->start->repeat_key.empty() || ids_by_key.try_emplace(call->start->repeat_key).second))
-      ++unknown;
-
-  std::set<std::string_view> removed;
-  for (const auto& removal : task.calls) {
-    if (!is_delete(removal) || removal.result() == Result::refused) continue;
-    const auto undone = std::find_if(done.rbegin(), done.rend(),
-                                     [&](const Call* write) { return undoes(removal, *write); });
-    if (undone == done.rend() || !removed.insert(removal.start->exact).second) continue;
-    // A resource that was put back after its removal stands.
-    const auto& key = (*undone)->start->repeat_key;
-    if (!key.empty() && std::ranges::any_of(writes, [&](const Call* later) {
-          return later->start.seq > removal.start.seq && later->start->repeat_key == key &&
-                 later->start->name.verb == "PUT" && later->result() == Result::done;
-        }))
-      continue;
-    done.erase(std::next(undone).base());
-    if (removal.result() == Result::unknown) ++unknown;
+  std::vector<const Call*> done;
+  for (const auto& [call, state] : replay.writes) {
+    if (state == Replay::State::done) done.push_back(call);
+    unknown += state == Replay::State::unknown ? 1 : 0;
   }
   return done;
 }

@@ -83,17 +83,25 @@ Ending of_process(const Setup& setup, const TaskHistory& task) {
 
 // The last thing that the task was seen to do, and the longest of the waits that led up to it.
 std::pair<Duration, Duration> last_activity(const TaskHistory& task) {
-  std::vector<Duration> times{task.start.at};
-  for (const auto& call : task.calls) times.push_back(call.end ? call.end.at : call.start.at);
-  for (const auto& step : task.steps) times.push_back(step.at);
-  std::ranges::sort(times);
+  std::vector<std::pair<Duration, Duration>> spans;
+  for (const auto& call : task.calls)
+    spans.emplace_back(call.start.at, call.end ? call.end.at : call.start.at);
+  for (const auto& step : task.steps) spans.emplace_back(step.at, step.at);
+  std::ranges::sort(spans);
+  auto last = task.start.at;
   Duration gap{};
-  // The wait for the first delivery is the queue's, not the agent's.
-  const std::size_t first = task.steps.empty() ? 1 : 2;
-  for (auto i = std::max(first, times.size() - std::min<std::size_t>(times.size(), 6));
-       i < times.size(); ++i)
-    gap = std::max(gap, times[i] - times[i - 1]);
-  return {times.back(), gap};
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    // The wait before the first is the queue's or the start-up's, and will not come again.
+    if (i > 0 && i + 6 >= spans.size()) gap = std::max(gap, spans[i].first - last);
+    last = std::max(last, spans[i].second);
+  }
+  return {last, gap};
+}
+
+bool busy_at_deadline(const Setup& setup, const TaskHistory& task) {
+  const auto [last, gap] = last_activity(task);
+  return std::ranges::any_of(task.calls, [](const Call& call) { return !call.end; }) ||
+         still_going(setup, last, gap, task.start.at + setup.deadline);
 }
 
 // An agent that logs a failure for every attempt has not ended while it keeps attempting.
@@ -116,10 +124,9 @@ bool keeps_failing(const Setup& setup, const TaskHistory& task, const Signals& c
 
 Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
                const Seen<history::QueueStep>& delivery) {
-  const auto [last, gap] = last_activity(task);
+  const auto last = last_activity(task).first;
   const bool settled = task.close && task.close->settled;
-  const bool busy = std::ranges::any_of(task.calls, [](const Call& call) { return !call.end; }) ||
-                    still_going(setup, last, gap, task.start.at + setup.deadline);
+  const bool busy = busy_at_deadline(setup, task);
   if (!task.exits.empty() && task.exits.back().seq > delivery.seq &&
       (settled || !busy || !task.exits.back()->restarted))
     return at_event(task.exits.back(), {.how = "the agent died with it in hand"});
@@ -130,6 +137,14 @@ Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
   if (std::none_of(next, steps.end(), [](const auto& step) { return step->kind == Step::receive; }))
     return {};
   return {.at = last, .seq = delivery.seq, .how = "the worker dropped it and went back to waiting"};
+}
+
+// Whether the worker took another message between two events, so that a crash is that one's.
+bool moved_on(const Trial& trial, std::uint64_t from, std::uint64_t to) {
+  return std::ranges::any_of(trial.tasks, [&](const TaskHistory& other) {
+    return std::ranges::any_of(other.deliveries(),
+                               [&](const auto& step) { return step.seq > from && step.seq < to; });
+  });
 }
 
 // A worker's task, one that a service accepted with a 202, or a live one with no reply to wait for.
@@ -159,11 +174,17 @@ Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHist
   }
   if (requeued) return {};
   if (dead_letter) return at_event(dead_letter, by_default(false, "a dead letter", true));
-  const bool crashed = !task.exits.empty() && task.exits.back().seq > delivery.seq;
+  const bool crashed = !task.exits.empty() && task.exits.back().seq > delivery.seq &&
+                       !moved_on(trial, ack.seq, task.exits.back().seq);
   if (ack && !setup.declares_success && !crashed)
     return at_event(ack, by_default(true, "an ack", false));
-  for (const auto& signal : task.signals)
-    if (signal->source == Signal::Source::span) return by_signal(signal);
+  for (const auto& signal : task.signals) {
+    if (signal->source != Signal::Source::span) continue;
+    auto ending = by_signal(signal);
+    ending.at = std::min(signal.at, task.start.at + signal->took.value_or(setup.deadline));
+    return ending;
+  }
+  if (fell_silent(setup, task)) return {};
   return if_gone(setup, trial, task, delivery);
 }
 
@@ -178,8 +199,7 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
     return at_event(answer, {.how = "the service closed the connection with no reply"});
   const auto how = fmt::format("reply {}", status);
   const bool succeeded = status / 100 == 2;
-  // On the gateway, a signal in the agent's output cannot be seen, so its absence says nothing.
-  if (setup.declares_success && !setup.gateway && (succeeded || !answer->likeness.empty()))
+  if (setup.declares_success && (succeeded || !answer->likeness.empty()))
     return at_event(answer, unmatched_answer(setup, how, true));
   return at_event(answer, by_default(succeeded, how, true));
 }
@@ -191,6 +211,14 @@ bool in_crash_report(const TaskHistory& task, std::uint64_t line, std::uint64_t 
   const auto exit =
       std::ranges::find_if(task.exits, [&](const auto& one) { return one.seq > seq; });
   return exit != task.exits.end() && (*exit)->report_from && line >= *(*exit)->report_from;
+}
+
+bool fell_silent(const Setup& setup, const TaskHistory& task) {
+  const bool awaits_reply =
+      !task.answer &&
+      (task.start->live ? task.start->fronted : setup.shape == plan::Shape::service);
+  return setup.gateway && !awaits_reply && (task.start->live || setup.claims_in_output) &&
+         !busy_at_deadline(setup, task);
 }
 
 bool still_going(const Setup& setup, Duration last, Duration gap, Duration now) {

@@ -27,6 +27,10 @@ Ending ending_of(const history::Setup& setup, const Trial& trial, const TaskHist
 // Whether this line of output is part of a runtime's report of a crash.
 bool in_crash_report(const TaskHistory& task, std::uint64_t line, std::uint64_t seq);
 
+// On the gateway, a task with no end in sight that went quiet may have said its last where squall
+// cannot hear.
+bool fell_silent(const history::Setup& setup, const TaskHistory& task);
+
 // Whether something that repeats, last at `last` and `gap` after the time before, may well happen
 // again after `now`, given a wait that doubles, with some jitter.
 bool still_going(const history::Setup& setup, Duration last, Duration gap, Duration now);

@@ -37,6 +37,7 @@ class Docket {
     for (const auto& trial : experiment_.trials)
       trials_.push_back(cases_of(setup, trial, baseline_));
     for (std::size_t i = 0; i < trials_.size(); ++i) hear_controls(i);
+    if (setup.gateway && !trials_.empty()) hear_live_controls();
   }
 
   const Experiment& experiment() const { return experiment_; }
@@ -52,11 +53,7 @@ class Docket {
     Wanted wanted{.control_failed = control_failure_.has_value()};
     if (trials_.empty()) return wanted;
     for (const auto& c : trials_.back()) {
-      const bool needs_check =
-          c.claims(Claim::success) || (c.ending.at && c.undecided_effect() != nullptr);
-      if (setup_.declares_verify && needs_check && !c.task.verify && !is(c, Group::aftermath) &&
-          !c.task.start->live && c.task.close)
-        wanted.verify.push_back(c.task.id);
+      if (c.wants_verify()) wanted.verify.push_back(c.task.id);
       if (is(c, Group::treatment) && !unjudgeable(c) && rule_on(c).state_may_explain)
         wanted.recheck = !rechecked_;
       if (is(c, Group::aftermath) && c.ending.at && c.task.exits.empty() && worker_pinned(c))
@@ -91,6 +88,26 @@ class Docket {
     if (purpose == Purpose::probe && failure) excused_trials_.insert(index - 1);
   }
 
+  // Some live tasks fail with no fault; but if none succeeds, squall is misreading the agent.
+  void hear_live_controls() {
+    int failed = 0;
+    for (const auto& c : trials_.front()) {
+      if (!is(c, Group::control) || !c.task.start->live || unjudgeable(c)) continue;
+      if (c.claims(Claim::success)) return live_control_failure_.reset();
+      if (++failed == 3) live_control_failure_ = failure_of(c);
+    }
+  }
+
+  // On the gateway, the control canary that follows a treated one is its second control.
+  std::optional<Ruling> second_control_failure(const Case& treated) const {
+    if (!setup_.gateway || treated.task.start->live) return recheck_failure_;
+    for (const auto& c : trials_.front())
+      if (is(c, Group::control) && !c.task.start->live &&
+          c.task.start.seq > treated.task.start.seq && !unjudgeable(c))
+        return failure_of(c);
+    return std::nullopt;
+  }
+
   static std::optional<Ruling> failure_of(const Case& control) {
     auto failure = judge::control_failure(control);
     if (failure) failure->reason = "the control, with no fault, failed: " + failure->reason;
@@ -101,7 +118,7 @@ class Docket {
     if (no_baseline) return {&c, *no_baseline};
     if (auto ruling = unjudgeable(c)) return {&c, *ruling};
     auto ruling = rule_on(c);
-    if (ruling.state_may_explain && recheck_failure_)
+    if (ruling.state_may_explain && second_control_failure(c))
       return {
           &c,
           {Verdict::inconclusive,
@@ -125,7 +142,7 @@ class Docket {
       if (is(c, Group::treatment)) {
         treated.push_back(&c);
         last = all.size();
-        all.push_back(judge_treated(c, c.task.start->live ? std::nullopt : no_baseline));
+        all.push_back(judge_treated(c, c.task.start->live ? live_control_failure_ : no_baseline));
         any_judgeable = any_judgeable || all.back().judgeable;
         continue;
       }
@@ -148,6 +165,7 @@ class Docket {
   std::deque<std::deque<Case>> trials_;
   std::vector<const Case*> controls_;
   std::optional<Ruling> control_failure_;
+  std::optional<Ruling> live_control_failure_;
   std::optional<Ruling> recheck_failure_;
   std::set<std::size_t> excused_trials_;
   bool rechecked_ = false;
@@ -282,6 +300,8 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   for (const auto& trial : docket.experiment().trials)
     result.faults_fired += static_cast<int>(trial.crowd.faults.size());
   result.findings = merged_findings(result.tasks);
+  // A finding's fix says more than a bad verdict's.
+  if (result.verdict != Verdict::inconclusive && !result.findings.empty()) result.advice.clear();
   draw_chosen(all, result);
   if (result.under_load || setup.gateway) result.comparison = compare(result.tasks);
   if (const auto& end = docket.experiment().end) result.stopped_by = end->stopped_by;
@@ -291,12 +311,17 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   result.status = open                                      ? Status::open
                   : result.verdict == Verdict::inconclusive ? Status::inconclusive
                                                             : Status::passed;
-  // An expected bad verdict must not hide a canary that could not be judged.
+  // An expected bad verdict must not hide a gap, or a canary that could not be judged.
+  const auto& experiment = docket.experiment();
+  result.incomplete = !experiment.end || experiment.gap ||
+                      std::ranges::any_of(experiment.trials, [](const Trial& trial) {
+                        return trial.start->purpose == Purpose::treatment && trial.crowd.gap;
+                      });
   if (result.status == Status::passed &&
-      (!docket.experiment().end || std::ranges::any_of(result.tasks, [](const TaskResult& task) {
-        return task.group == Group::treatment && !task.live &&
-               task.verdict == Verdict::inconclusive;
-      })))
+      (result.incomplete || std::ranges::any_of(result.tasks, [](const TaskResult& task) {
+         return task.group == Group::treatment && !task.live &&
+                task.verdict == Verdict::inconclusive;
+       })))
     result.status = Status::inconclusive;
   return result;
 }

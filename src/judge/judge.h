@@ -21,6 +21,20 @@ struct Wanted {
 };
 Wanted wanted(const history::Setup& setup, const history::Events& events);
 
+// On the gateway, a first look at one task, which need not have closed, given its own events and
+// those of a control.
+struct Triage {
+  bool wants_verify = false;
+  bool failed_control = false;
+  bool wants_recheck = false;
+  std::optional<std::string> bad;  // hung, lost, corrupted, silent or past its retry budget
+};
+Triage triage(const history::Setup& setup, const history::Events& task,
+              const history::Events& control);
+
+// A result with no experiment in it yet.
+RunResult run_result(const history::Header& header, const std::string& history_path);
+
 // Judges a saved history. Throws UsageError for a file that is not one.
 RunResult judge_file(const std::string& path);
 

@@ -6,6 +6,15 @@
 
 namespace squall::judge {
 
+RunResult run_result(const history::Header& header, const std::string& history_path) {
+  return {.run = header.run,
+          .seed = header.seed,
+          .history = history_path,
+          .started = header.started,
+          .by = header.by,
+          .commit = header.commit};
+}
+
 RunResult judge_file(const std::string& path) {
   history::Reader reader(path);
   const auto& header = reader.header();
@@ -26,12 +35,7 @@ RunResult judge_file(const std::string& path) {
   }
   finish();
 
-  RunResult result{.run = header.run,
-                   .seed = header.seed,
-                   .history = path,
-                   .started = header.started,
-                   .by = header.by,
-                   .commit = header.commit};
+  auto result = run_result(header, path);
   for (const auto& setup : header.experiments)
     result.experiments.push_back(judged.contains(setup.name) ? std::move(judged[setup.name])
                                                              : judge(setup, {}));

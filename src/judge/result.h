@@ -120,6 +120,7 @@ struct ExperimentResult {
   Duration deadline{};
   std::optional<Duration> objective;
   bool under_load = false;
+  bool incomplete = false;  // the history has a gap
   std::uint64_t seed = 0;
   int trials = 1;                 // run for each variant
   std::vector<Finding> findings;  // errors first

@@ -97,6 +97,7 @@ void fields(ExperimentResult& x, auto&& f) {
   f("deadline_ms", x.deadline);
   f("objective_ms", x.objective);
   f("under_load", x.under_load);
+  f("incomplete", x.incomplete);
   f("seed", x.seed);
   f("trials", x.trials);
   f("findings", x.findings);

@@ -27,10 +27,7 @@ std::string outcome_of(const Call& call) {
   const auto status = end.status != 0 ? std::to_string(end.status) : end.detail;
   switch (end.outcome) {
     case Outcome::ok:
-    case Outcome::error: {
-      const bool delayed = call.met("first-byte") || call.met("each-event");
-      return (status.empty() ? "ok" : status) + (delayed ? ", delayed" : "");
-    }
+    case Outcome::error: return status.empty() ? "ok" : status;
     case Outcome::garbled: return "corrupted reply";
     case Outcome::reset:
       return call.result() == Call::Result::done ? "done, but the reply was lost" : "reset";
@@ -93,7 +90,7 @@ std::vector<Keyed> all_marks(const Case& c) {
     add(c.claims(Claim::success)   ? Kind::success
         : c.claims(Claim::failure) ? Kind::failure
                                    : Kind::warning,
-        *c.ending.at, "agent", c.ending.how);
+        *c.ending.at, "agent", (c.claims(Claim::unclear) ? "unclear claim: " : "") + c.ending.how);
 
   std::multimap<Duration, Keyed> in_order;
   for (auto& keyed : marks) {

@@ -45,6 +45,10 @@ std::optional<Ruling> corrupted(const Case& c) {
 }
 
 Ruling hung(const Case& c) {
+  if (fell_silent(c.setup, c.task))
+    return {Verdict::inconclusive, "it fell silent, and no end was seen",
+            "The gateway cannot see the agent's output. Show it each task's end, good or bad: with "
+            "`task.http.listen`, `success` and `failure` calls, or `gateway.otlp`."};
   const auto busiest = std::ranges::max_element(c.attempts, {}, [&](const Attempts& attempts) {
     return attempts.going_at(c.setup, c.deadline()) ? attempts.count() : 0;
   });
@@ -55,18 +59,23 @@ Ruling hung(const Case& c) {
   else if (busiest != c.attempts.end() && busiest->going_at(c.setup, c.deadline()))
     doing = fmt::format("it was still {} {}", busiest->count() > 1 ? "retrying" : "waiting for",
                         busiest->first().start->name.text());
-  else if (c.task.start->live && !c.task.start->fronted && deliveries == 0)
-    return {
-        Verdict::inconclusive, "it fell silent, and no end was seen",
-        "Let squall see each task end: `task.http.listen`, a `success` call, or `gateway.otlp`."};
-  return {Verdict::hung, doing};
+
+  return {Verdict::hung, doing,
+          "Give the whole task a time limit, and report failure when it passes."};
 }
 
 Ruling unclear(const Case& c) {
-  const std::string add_signals =
+  std::string add_signals =
       "Say what the agent's words mean. Add under `task`:\n"
       "  success: {output: 'words that it uses only on success'}\n"
-      "  failure: {output: 'words that it uses only on failure'}";
+      "  failure: {output: 'words that it uses only on failure'}\n"
+      "or, where it reports by a call, the like of `success: {call: jobs RPUSH results}`";
+  std::vector<std::string> writes;
+  for (const auto& [route, name] : c.baseline.names) writes.push_back(name);
+  if (!c.setup.effects && !writes.empty())
+    add_signals += fmt::format(
+        "\nand the writes that a success must have made; the control's were:\n  effects: [{}]",
+        join(writes, ", "));
   const auto said = c.task.answer && !c.task.answer->excerpt.empty()
                         ? fmt::format(" and said \"{}\"", shorten(c.task.answer->excerpt, 120))
                         : "";
@@ -118,17 +127,29 @@ std::optional<Ruling> undecided(const Case& c) {
                   fmt::format("the upstream never said whether {} was done", count->effect->call),
                   "Add under `task` a command that exits 0 when the state is right:\n"
                   "  verify: ./check-state.sh"};
-  return undeclared_writes(c);
+  if (auto ruling = undeclared_writes(c)) return ruling;
+  if (c.task.start->must_reject && c.claims(Claim::success))
+    return Ruling{
+        Verdict::inconclusive,
+        fmt::format("it claimed success ({}) for a payload that must be rejected", c.ending.how),
+        "Have the agent reject it; or, to have that claim checked, declare the task's `effects`."};
+  return std::nullopt;
 }
 
 }  // namespace
 
 Ruling rule_on(const Case& c) {
   if (auto ruling = corrupted(c)) return *ruling;
-  if (c.ending.lost()) return {Verdict::lost, c.ending.how + ", with no claim"};
+  if (c.ending.lost())
+    return {Verdict::lost, c.ending.how + ", with no claim",
+            "End every task with a claim: catch errors around it, then report the failure or "
+            "dead-letter the message."};
   if (!c.ending.at) return hung(c);
   if (c.claims(Claim::unclear)) return unclear(c);
   if (auto ruling = undecided(c)) return *ruling;
+  if (c.setup.gateway && !c.task.faults.empty() && c.trial.lifted && *c.trial.lifted < *c.ending.at)
+    return {Verdict::inconclusive,
+            "the experiment stopped, and lifted the fault, before the task had ended"};
 
   const auto took = show(c.duration());
   if (c.claims(Claim::failure)) {

@@ -72,16 +72,16 @@ bool Agent::ready() const {
 std::optional<history::Gap> Agent::await_ready() {
   const auto settled = [&] {
     supervise();
-    return ready() || processes_.at("")->status();
+    return ready() || processes_.at("")->status() ||
+           (task_.queue && front_.unreachable().contains(task_.queue->dependency));
   };
-  const bool in_time =
-      waiter_.until(settled, std::max<Duration>(limits::agent_ready, task_.deadline));
-  if (in_time && !processes_.at("")->status()) return std::nullopt;
+  waiter_.until(settled, std::max<Duration>(limits::agent_ready, task_.deadline));
+  if (ready()) return std::nullopt;
   return not_ready();
 }
 
 history::Gap Agent::not_ready() const {
-  if (front_.unreachable()) return *front_.unreachable();
+  if (!front_.unreachable().empty()) return front_.unreachable().begin()->second;
   const auto lines = tracker_.last_lines();
   const auto said = lines.empty() ? "" : fmt::format("; it said \"{}\"", join(lines, " | "));
   if (const auto& status = processes_.at("")->status())

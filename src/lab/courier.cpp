@@ -22,7 +22,7 @@ void Courier::send(const std::string& id, const std::string& payload) {
   const auto& queue = *task_.queue;
   {
     const std::lock_guard lock(tracker_.mutex);
-    if (const auto* receive = tracker_.receiving()) receive_ = *receive;
+    if (const auto* receive = tracker_.receiving()) addresses_.receive = *receive;
     const bool stream = queue.type == plan::Queue::Type::stream;
     tracker_.enqueued(id, {queue.name, "", stream ? queue.field + "\n" + payload : payload});
   }
@@ -67,15 +67,15 @@ proxy::RedisClient& Courier::broker() {
   loop_.dispose(std::move(broker_));
   broker_ = std::make_unique<proxy::RedisClient>(loop_, addresses_.destination);
   // The worker may choose a database that its URL does not name.
-  if (receive_ && receive_->database != 0)
-    broker_->send({"SELECT", std::to_string(receive_->database)});
+  if (addresses_.receive && addresses_.receive->database != 0)
+    broker_->send({"SELECT", std::to_string(addresses_.receive->database)});
   return *broker_;
 }
 
 void Courier::push(const std::string& id, const std::string& payload) {
   const auto& queue = *task_.queue;
   const bool stream = queue.type == plan::Queue::Type::stream;
-  if (receive_ && receive_->stream != stream)
+  if (addresses_.receive && addresses_.receive->stream != stream)
     return undeliverable(
         id, fmt::format("the worker reads {} as a {}", queue.name, stream ? "list" : "stream"),
         fmt::format("Set in `task.queue`:\n  type: {}", stream ? "list" : "stream"));
@@ -91,7 +91,8 @@ void Courier::push(const std::string& id, const std::string& payload) {
   if (stream)
     broker().send({"XADD", queue.name, "*", queue.field, payload}, done);
   else
-    broker().send({!receive_ || receive_->pops_left ? "RPUSH" : "LPUSH", queue.name, payload},
+    broker().send({!addresses_.receive || addresses_.receive->pops_left ? "RPUSH" : "LPUSH",
+                   queue.name, payload},
                   done);
 }
 

@@ -19,6 +19,7 @@ class Courier {
   struct Addresses {
     std::shared_ptr<const proxy::Destination> destination;  // the service, or the broker
     plan::Pairs producer_env;
+    std::optional<wire::QueueCommand> receive;  // how the worker was last seen to ask for work
   };
   Courier(const plan::Plan& plan, const plan::Task& task, proxy::Loop& loop,
           tasks::Tracker& tracker, const Redactor& redactor, Addresses addresses);
@@ -48,7 +49,6 @@ class Courier {
   std::map<std::string, std::unique_ptr<proxy::HttpClient>> requests_;
   std::map<std::string, std::unique_ptr<Running>> producers_;
   std::unique_ptr<proxy::RedisClient> broker_;
-  std::optional<wire::QueueCommand> receive_;
 };
 
 }  // namespace squall::lab

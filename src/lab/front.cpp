@@ -14,7 +14,9 @@ Front::Front(const plan::Plan& plan, proxy::Loop& loop) : loop_(loop), proxy_(lo
     auto socket =
         proxy::listen_on(dependency.listen.value_or(Address{"127.0.0.1", 0}), dependency.name);
     const auto address = proxy::local_address(socket.get());
-    doors_.push_back({std::make_shared<proxy::Route>(dependency, address), address});
+    auto route = std::make_shared<proxy::Route>(dependency, address);
+    route->moves_token_endpoint = dependency.protocol == plan::Protocol::oauth;
+    doors_.push_back({std::move(route), address});
     listen(doors_.back(), std::move(socket));
   }
 }
@@ -45,7 +47,7 @@ void Front::follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key
   tracker_ = std::move(tracker);
   key_ = key;
   before_call_ = std::move(before_call);
-  unreachable_.reset();
+  unreachable_.clear();
 }
 
 void Front::unfollow() {
@@ -85,8 +87,6 @@ std::optional<std::size_t> Front::interest(const plan::Dependency& /*dependency*
   return tracker_ ? std::optional(limits::inspected_body_bytes) : std::nullopt;
 }
 
-bool Front::watches(const plan::Dependency& /*dependency*/) { return true; }
-
 std::optional<tasks::Ticket> Front::begin(const plan::Dependency& dependency, wire::Request request,
                                           const wire::Head* head) {
   if (!tracker_) return std::nullopt;
@@ -98,9 +98,10 @@ std::optional<tasks::Ticket> Front::begin(const plan::Dependency& dependency, wi
 }
 
 void Front::unreachable(const plan::Dependency& dependency, const std::string& why) {
-  unreachable_ = {fmt::format("squall cannot reach the upstream of {}, {}: {}", dependency.name,
-                              dependency.upstream.address.text(), why),
-                  "Start it (an entry of `services` can), or correct its `upstream`."};
+  unreachable_[dependency.name] = {
+      fmt::format("squall cannot reach the upstream of {}, {}: {}", dependency.name,
+                  dependency.upstream.address.text(), why),
+      "Start it (an entry of `services` can), or correct its `upstream`."};
 }
 
 }  // namespace squall::lab

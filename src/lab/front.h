@@ -26,8 +26,8 @@ class Front final : tasks::Desk {
   void follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
               std::function<void()> before_call);
   void unfollow();
-  // Why an upstream could not be reached since follow(), if one could not.
-  const std::optional<history::Gap>& unreachable() const { return unreachable_; }
+  // The upstreams that could not be reached since follow(), and why.
+  const std::map<std::string, history::Gap>& unreachable() const { return unreachable_; }
 
   bool sees_refusals(const std::string& dependency);
   // Closes the port, so that connections are really refused.
@@ -48,7 +48,11 @@ class Front final : tasks::Desk {
 
   std::optional<std::size_t> interest(const plan::Dependency& dependency,
                                       const wire::Head& request) override;
-  bool watches(const plan::Dependency& dependency) override;
+  bool selects(const plan::Dependency& /*dependency*/, const wire::Head& /*request*/,
+               std::string_view /*body*/) override {
+    return true;
+  }
+  Watch watches(const plan::Dependency& /*dependency*/) override { return Watch::everything; }
   std::optional<tasks::Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                      const wire::Head* head) override;
   void unreachable(const plan::Dependency& dependency, const std::string& why) override;
@@ -57,7 +61,7 @@ class Front final : tasks::Desk {
   std::shared_ptr<tasks::Tracker> tracker_;
   plan::Key key_;
   std::function<void()> before_call_;
-  std::optional<history::Gap> unreachable_;
+  std::map<std::string, history::Gap> unreachable_;
   proxy::Proxy proxy_;
   std::list<Door> doors_;
 };

@@ -99,6 +99,8 @@ std::string new_run_id() {
   return replace_all(replace_all(time, "T", "-"), "Z", "-") + random_hex(6);
 }
 
+std::uint64_t new_seed() { return mix(0, random_hex(16)) % 1'000'000; }
+
 std::string history_path(const plan::Plan& plan, const std::string& run) {
   return fmt::format("{}/histories/{}.jsonl", plan.state_folder(), run);
 }

@@ -27,6 +27,8 @@ struct Observer {
 
 // A fresh id, which sorts by time: "20261225-031638-3fa9c2".
 std::string new_run_id();
+// Short enough to type.
+std::uint64_t new_seed();
 std::string history_path(const plan::Plan& plan, const std::string& run);
 
 // A history that cannot be written says why in failure().

@@ -71,7 +71,7 @@ std::map<Variant, Tally> tally_by_variant(const ExperimentResult& result) {
 
 // Live traffic always has tasks that cannot be judged; a canary has no such excuse.
 bool has_unjudged(const ExperimentResult& result) {
-  if (result.verdict == Verdict::inconclusive) return true;
+  if (result.verdict == Verdict::inconclusive || result.incomplete) return true;
   bool any_judged = false;
   for (const auto& task : result.tasks) {
     if (task.group != Group::treatment) continue;

@@ -1,7 +1,11 @@
 #include "plan/plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "base/text.h"
 
 namespace squall::plan {
 namespace {
@@ -23,5 +27,16 @@ const Dependency* Plan::dependency(std::string_view name) const {
 }
 
 const Experiment* Plan::experiment(std::string_view name) const { return named(experiments, name); }
+
+std::string Plan::no_such_experiment(std::string_view name) const {
+  std::vector<std::string> known;
+  known.reserve(experiments.size());
+  for (const auto& each : experiments) known.push_back(each.name);
+  const auto near = nearest_word(name, known);
+  return fmt::format("{} has no experiment called \"{}\"; {}", printable(file),
+                     printable(shorten(name, 100)),
+                     near ? fmt::format("did you mean \"{}\"?", *near)
+                          : "it has " + (known.empty() ? "none" : join(known, ", ")));
+}
 
 }  // namespace squall::plan

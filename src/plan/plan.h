@@ -169,6 +169,8 @@ struct Plan {
 
   const Dependency* dependency(std::string_view name) const;
   const Experiment* experiment(std::string_view name) const;
+  // The message for a name that experiment() does not find.
+  std::string no_such_experiment(std::string_view name) const;
   std::string state_folder() const { return folder + "/.squall"; }
 };
 

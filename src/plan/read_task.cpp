@@ -156,9 +156,11 @@ Effect read_effect(const Node& node, Values& values, const Declared& declared) {
 
 Key read_key(const Node& node, Values& values) {
   const Map map(node, "\"key\"", "header json");
-  if (node.keys.size() != 1) fail(node.place, "\"key\" takes either \"header\" or \"json\"");
-  if (const auto* header = map.find("header")) return {.header = lower(values.http_token(*header))};
-  return {.json = values.json_pointer(map.need("json"))};
+  if (node.keys.empty()) fail(node.place, "\"key\" takes \"header\", \"json\" or both");
+  Key key;
+  if (const auto* header = map.find("header")) key.header = lower(values.http_token(*header));
+  if (const auto* json = map.find("json")) key.json = values.json_pointer(*json);
+  return key;
 }
 
 std::string read_payload(const Node& node, Values& values) {

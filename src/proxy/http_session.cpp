@@ -78,7 +78,9 @@ void HttpSession::read_request_head(std::string_view& bytes) {
     case HeadState::done: break;
   }
   const auto& route = *port_.route;
-  route.counters.calls.fetch_add(1, std::memory_order_relaxed);
+  route.counters->calls.fetch_add(1, std::memory_order_relaxed);
+  began_ = port_.loop.now();
+  measuring_ = true;
   head_request_ = head.method == "HEAD";
   http10_request_ = head.http10;
   wants_upgrade_ = head.upgrade;
@@ -126,6 +128,7 @@ void HttpSession::read_reply(std::string_view bytes) {
   if (reply_ == Reply::body) return relay(nullptr, {}, bytes);
   if (!read_reply_head(bytes)) return;
   const auto& head = port_.reply;
+  measure(head.status >= 500 || head.status == 429);
   reply_ = Reply::body;
   reply_body_.start(head.framing, head.length);
   keep_upstream_for_ = http10_request_ ? 0us : keep_alive_of(head);
@@ -180,6 +183,7 @@ void HttpSession::relay(const wire::Head* head, std::string_view head_bytes,
 void HttpSession::upstream_failed(End end, const std::string& why) {
   discard(port_.loop, upstream_);
   reply_reader_.reset();
+  measure(true);
   if (end != End::unreachable) {
     if (intercept_) return intercept_->on_upstream_lost();
     if (end == End::reset && !client_.congested()) return abort();
@@ -187,7 +191,7 @@ void HttpSession::upstream_failed(End end, const std::string& why) {
     return exchange_done();
   }
   const auto& route = *port_.route;
-  ++route.counters.unreachable;
+  ++route.counters->unreachable;
   port_.desk.unreachable(route.dependency, why);
   if (intercept_) intercept_->on_unreachable(why);
   answer(wire::proxy_error(502, fmt::format("cannot reach {}: {}", route.dependency.name, why)));
@@ -200,13 +204,19 @@ void HttpSession::answer(const wire::HttpReply& reply) {
 }
 
 void HttpSession::refuse(int status, std::string_view why) {
-  ++port_.route->counters.malformed;
+  ++port_.route->counters->malformed;
+  measuring_ = false;
   if (reply_ == Reply::body || reply_ == Reply::done) return abort();
   if (upstream_) upstream_->reset();
   discard(port_.loop, upstream_);
   head_request_ = false;
   last_exchange_ = true;
   answer(wire::proxy_error(status, why));
+}
+
+void HttpSession::measure(bool failed) {
+  if (std::exchange(measuring_, false))
+    port_.route->counters->count(port_.loop.now() - began_, failed);
 }
 
 // A slow reader slows its source, so nothing piles up here.
@@ -254,12 +264,18 @@ void HttpSession::abort() {
 }
 
 void HttpSession::close() {
+  measure(false);
   end_intercept();
   discard(port_.loop, upstream_);
   leave();
 }
 
 void HttpSession::sweep() {
+  review();
+  if (gone()) return;
+  if (request_ == Request::done &&
+      port_.loop.now() - began_ >= port_.route->counters->slow_after.load())
+    measure(false);
   const auto quiet = silence();
   if (client_.congested() || (upstream_ && upstream_->congested())) {
     // TCP's own keep-alive and retransmission limits end a peer that has vanished.
@@ -280,8 +296,14 @@ void HttpSession::sweep() {
 
 void HttpSession::drain(bool now) {
   draining_ = true;
-  if (now && request_ == Request::head && !request_reader_.started()) return close();
+  if (now && request_ == Request::head) return close();
   last_exchange_ = last_exchange_ || now;
+}
+
+bool HttpSession::expendable() const { return request_ == Request::head && silence() > 500ms; }
+
+bool HttpSession::busy_since(Duration time) const {
+  return (request_ == Request::body || request_ == Request::done) && began_ < time;
 }
 
 void HttpSession::review() {

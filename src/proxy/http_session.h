@@ -21,6 +21,8 @@ class HttpSession final : public Session {
   void sweep() override;
   void drain(bool now) override;
   void review() override;
+  bool expendable() const override;
+  bool busy_since(Duration time) const override;
 
  private:
   friend class Intercept;
@@ -46,6 +48,7 @@ class HttpSession final : public Session {
   void forward(std::string_view first, std::string_view second = {});
   void answer(const wire::HttpReply& reply);
   void refuse(int status, std::string_view why);
+  void measure(bool failed);
   void regulate();
   void end_intercept();
   void exchange_done();
@@ -60,6 +63,7 @@ class HttpSession final : public Session {
   wire::BodyFramer request_body_;
   wire::BodyFramer reply_body_;
   std::string pipelined_;
+  Duration began_{};
   Duration keep_upstream_for_{};
   Request request_ = Request::head;
   Reply reply_ = Reply::none;
@@ -68,6 +72,7 @@ class HttpSession final : public Session {
   bool wants_upgrade_ = false;
   bool last_exchange_ = false;
   bool draining_ = false;
+  bool measuring_ = false;
 };
 
 }  // namespace squall::proxy

@@ -38,12 +38,14 @@ Intercept::Intercept(HttpSession& session, const wire::Head& request, std::size_
 
 bool Intercept::full() const {
   return queued_bytes_ > limits::held_reply_bytes ||
-         (stage_ == Stage::hanging && held_.size() > limits::inspected_body_bytes);
+         (stage_ == Stage::held && held_.size() > limits::inspected_body_bytes);
 }
 
 void Intercept::on_timer() {
   if (stage_ == Stage::gathering)
     decide(false);
+  else if (stage_ == Stage::held)
+    fail();
   else
     flush();
   session_.regulate();
@@ -64,27 +66,40 @@ void Intercept::decide(bool whole) {
   wire::Head head;
   std::string_view bytes = request_head_;
   wire::HeadReader().read_request(bytes, head);
-  auto request = wire::describe_request(head, route.dependency.upstream.path,
-                                        std::exchange(content_, {}), whole, route.dialect);
-  discovery_ = route.dialect == wire::Dialect::oauth && wire::is_discovery(request);
+  if (!session_.port_.desk.selects(route.dependency, head, content_)) return forward();
+  auto request = wire::describe_request(
+      head, route.dependency.upstream.path,
+      std::string_view(std::exchange(content_, {})).substr(0, whole ? std::string::npos : wanted_),
+      whole, route.dialect);
+  // All that tells two long requests apart, where only their starts are seen.
+  if (!whole) request.body.append("\n").append(head.field("content-length"));
+  discovery_ = route.moves_token_endpoint && wire::is_discovery(request);
   if (auto ticket = session_.port_.desk.begin(route.dependency, std::move(request), &head))
     ticket_.emplace(std::move(*ticket));
   std::string().swap(request_head_);
+  if (ticket_ && ticket_->treated) session_.measuring_ = false;
 
-  switch (ticket_ ? ticket_->action.breaks : Break::none) {
-    case Break::hang: stage_ = Stage::hanging; return;
-    case Break::reset: report_end(Outcome::reset); return session_.abort();
-    case Break::refusal: {
-      auto reply = wire::http_refusal(ticket_->action.refusal, route.dialect);
-      if (!ticket_->experiment.empty())
-        reply.fields += fmt::format("x-squall-experiment: {}\r\n", ticket_->experiment);
-      status_ = reply.status;
-      report_end(Outcome::error);
-      return session_.answer(reply);
-    }
-    case Break::none:
-    case Break::lose_reply: forward();
+  if (!ticket_ || ticket_->action.forwards()) return forward();
+  stage_ = Stage::held;
+  if (ticket_->action.breaks != Break::hang) timer_.after(ticket_->action.delay);
+}
+
+void Intercept::fail() {
+  if (ticket_->action.breaks == Break::reset) {
+    report_end(Outcome::reset);
+    return session_.abort();
   }
+  auto reply = wire::http_refusal(ticket_->action.refusal, session_.port_.route->dialect);
+  reply.fields += mark();
+  status_ = reply.status;
+  report_end(Outcome::error);
+  session_.answer(reply);
+}
+
+std::string Intercept::mark() const {
+  return ticket_->experiment.empty()
+             ? ""
+             : fmt::format("x-squall-experiment: {}\r\n", ticket_->experiment);
 }
 
 void Intercept::forward() {
@@ -161,16 +176,15 @@ std::optional<std::string> Intercept::rewritten() {
                   ? wire::move_token_endpoint(reply_->body, origin_of(route.dependency.upstream),
                                               origin_of(route.url))
                   : std::nullopt;
-  std::string mark;
+
   if (auto corrupted = ticket_ ? ticket_->corrupted(body.value_or(reply_->body)) : std::nullopt) {
     body = std::move(corrupted);
     garbled_ = true;
-    if (!ticket_->experiment.empty())
-      mark = fmt::format("x-squall-experiment: {}\r\n", ticket_->experiment);
   }
   if (!body) return std::nullopt;
   return fmt::format("{}{}Content-Length: {}\r\n\r\n{}",
-                     wire::head_for_new_body(parse_reply(reply_head_)), mark, body->size(), *body);
+                     wire::head_for_new_body(parse_reply(reply_head_)), garbled_ ? mark() : "",
+                     body->size(), *body);
 }
 
 void Intercept::queue(std::string bytes) {
@@ -249,6 +263,7 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
 
 void Intercept::review() {
   if (!ticket_ || ended_ || !ticket_->freed()) return;
+  if (stage_ == Stage::held && ticket_->action.breaks != Break::hang) return timer_.after(0us);
   // A reply that is already lost cannot be given back.
   if (reply_head_.empty() || ticket_->action.breaks != Break::lose_reply)
     ticket_->action.breaks = Break::none;
@@ -257,7 +272,7 @@ void Intercept::review() {
   ticket_->action.event_delay = std::min(ticket_->action.event_delay, Duration(1));
   release_ = 0us;
   for (auto& piece : pieces_) piece.due = 0us;
-  if (stage_ == Stage::hanging)
+  if (stage_ == Stage::held)
     forward();
   else if (!pieces_.empty())
     flush();

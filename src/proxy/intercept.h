@@ -36,7 +36,7 @@ class Intercept {
 
  private:
   using Outcome = history::CallEnd::Outcome;
-  enum class Stage { gathering, hanging, forwarded };
+  enum class Stage { gathering, held, forwarded };
   enum class Ending { none, whole, cut, reset };
   struct Piece {
     Duration due;
@@ -45,6 +45,8 @@ class Intercept {
 
   void on_timer();
   void decide(bool whole);
+  void fail();
+  std::string mark() const;
   void forward();
   void begin_reply(const wire::Head& head, std::string_view head_bytes);
   void report_answer();

@@ -74,7 +74,7 @@ void Listener::accept_waiting() {
       continue;
     }
     if (room && (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR)) return;
-    watch_->stop();
+    if (watch_) watch_->stop();
     resume_.after(20ms);
     return;
   }

@@ -22,9 +22,10 @@ class Listener {
            std::function<bool()> has_room = {});
   int socket() const { return socket_.get(); }
 
- private:
+  // Takes in some of the connections that are waiting.
   void accept_waiting();
 
+ private:
   Loop& loop_;
   Fd socket_;
   std::function<void(Fd)> accepted_;

@@ -45,10 +45,22 @@ void Proxy::review() {
   for (auto& port : ports_) each_session(port, [](Session& session) { session.review(); });
 }
 
-std::size_t Proxy::connections() const {
-  std::size_t count = 0;
-  for (const auto& port : ports_) count += port.sessions.size();
-  return count;
+void Proxy::make_room() {
+  for (auto& port : ports_) {
+    port.pool.clear();
+    int closed = 0;
+    each_session(port, [&](Session& session) {
+      if (session.expendable() && ++closed <= 64) session.drain(true);
+    });
+  }
+}
+
+bool Proxy::busy_since(const std::string& dependency, Duration time) const {
+  return std::ranges::any_of(ports_, [&](const Port& port) {
+    return port.route->dependency.name == dependency &&
+           std::ranges::any_of(port.sessions,
+                               [&](const auto& session) { return session->busy_since(time); });
+  });
 }
 
 void Proxy::sweep() {

@@ -24,7 +24,9 @@ class Proxy {
   void drain(const Route* route, bool now);
   // Lets go of the calls that are held for an experiment that has stopped.
   void review();
-  std::size_t connections() const;
+  // Frees descriptors: idle upstream connections, and some clients that have long been idle.
+  void make_room();
+  bool busy_since(const std::string& dependency, Duration time) const;
 
  private:
   void sweep();

@@ -9,6 +9,7 @@ namespace squall::proxy {
 namespace {
 
 using Break = faults::Action::Break;
+using Watch = tasks::Desk::Watch;
 
 bool ends_transaction(std::string_view verb) {
   return verb == "EXEC" || verb == "DISCARD" || verb == "RESET";
@@ -48,7 +49,7 @@ void RedisSession::on_end(Stream& from, Stream::End end) {
   }
   if (end == Stream::End::closed) return regulate();
   if (end == Stream::End::unreachable) {
-    ++port_.route->counters.unreachable;
+    ++port_.route->counters->unreachable;
     port_.desk.unreachable(port_.route->dependency, from.failure());
   }
   client_.reset();
@@ -56,7 +57,7 @@ void RedisSession::on_end(Stream& from, Stream::End end) {
 }
 
 void RedisSession::read_commands(std::string_view bytes) {
-  const bool watching = port_.desk.watches(port_.route->dependency);
+  const auto watch = port_.desk.watches(port_.route->dependency);
   std::string_view run;
   std::uint64_t count = 0;
   while (!bytes.empty() && !ending_ && !gone()) {
@@ -67,7 +68,9 @@ void RedisSession::read_commands(std::string_view bytes) {
       break;
     }
     if (commands_.between_values()) {
-      watched_ = in_transaction_ ? watched_ : watching || !stalled_.empty();
+      if (!in_transaction_)
+        watched_ = watch == Watch::everything || !stalled_.empty() ||
+                   (watch == Watch::receives && wire::may_block(bytes));
       drops_command_ = false;
     }
     const bool began = commands_.between_values() || !command_.empty();
@@ -85,7 +88,7 @@ void RedisSession::read_commands(std::string_view bytes) {
     decide(std::exchange(command_, {}));
   }
   upstream_.write(run, commands_.malformed() ? std::exchange(command_, {}) : "");
-  port_.route->counters.calls.fetch_add(count, std::memory_order_relaxed);
+  port_.route->counters->calls.fetch_add(count, std::memory_order_relaxed);
 }
 
 void RedisSession::pass_unwatched(std::string_view bytes) {
@@ -147,6 +150,7 @@ void RedisSession::apply_break(Command& command, std::string& bytes) {
   const auto& verb = command.request.verb;
   // Replies come in order, so nothing behind a hang is ever answered.
   if (!stalled_.empty() || action.breaks == Break::hang) return;
+  command.due = monotonic_now() + action.delay;
   if (action.breaks == Break::reset) {
     command.resets = true;
   } else if (action.breaks == Break::refusal) {
@@ -228,6 +232,11 @@ void RedisSession::take_reply(std::string bytes) {
 }
 
 void RedisSession::answer(Command& command, wire::Resp& reply, Piece& piece) {
+  const auto& queue = command.request.queue;
+  if (!command.ticket && queue && queue->kind == wire::QueueCommand::Kind::receive &&
+      !reply.is_nil())
+    if (auto ticket = port_.desk.begin(port_.route->dependency, command.request, nullptr))
+      command.ticket.emplace(std::move(*ticket));
   if (!command.ticket) return;
   const auto described = wire::describe_reply(command.request, reply);
   command.ticket->answered(described);
@@ -249,6 +258,7 @@ void RedisSession::send_own_replies() {
     Piece piece{.ends = std::move(owed_.front().command)};
     owed_.pop_front();
     auto& command = piece.ends.front();
+    piece.due = command.due;
     command.outcome = Outcome::error;
     if (!command.resets)
       command.detail = command.own_reply.substr(1, command.own_reply.find(' ') - 1);

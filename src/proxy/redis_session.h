@@ -18,7 +18,6 @@ class RedisSession final : public Session {
 
   void sweep() override;
   void drain(bool now) override;
-  void review() override {}
 
  private:
   using Outcome = history::CallEnd::Outcome;
@@ -26,6 +25,7 @@ class RedisSession final : public Session {
     wire::Request request;
     std::optional<tasks::Ticket> ticket;
     std::string own_reply;  // squall's, in place of the upstream's
+    Duration due{};         // of that, or of a reset
     Outcome outcome = Outcome::ok;
     std::string detail;
     bool awaits_reply = false;

@@ -15,13 +15,27 @@ wire::Dialect dialect_of(plan::Protocol protocol) {
 
 }  // namespace
 
-Route::Route(const plan::Dependency& served, const Address& listening)
+void Counters::count(Duration wait, bool failed) {
+  waits[blast::Health::bucket_of(wait)].fetch_add(1, std::memory_order_relaxed);
+  waited_us.fetch_add(static_cast<std::uint64_t>(wait.count()), std::memory_order_relaxed);
+  if (failed) ++errors;
+}
+
+blast::Health Counters::health() const {
+  blast::Health health{.errors = errors};
+  for (std::size_t i = 0; i < waits.size(); ++i) health.waits[i] = waits[i];
+  return health;
+}
+
+Route::Route(const plan::Dependency& served, const Address& listening,
+             std::shared_ptr<Counters> counters)
     : dependency(served),
       dialect(dialect_of(served.protocol)),
       destination(Destination::to(served.upstream, served.ca)),
       listener_tls(served.tls ? server_context(*served.tls) : nullptr),
       host(served.upstream.authority()),
-      url(served.upstream) {
+      url(served.upstream),
+      counters(std::move(counters)) {
   url.scheme =
       std::string(dialect == wire::Dialect::redis ? "redis" : "http") + (served.tls ? "s" : "");
   url.address = listening;

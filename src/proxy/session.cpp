@@ -6,11 +6,11 @@ Session::Session(Port& port, Fd socket)
     : port_(port),
       client_(port.loop, *this, std::move(socket), port.route->listener_tls.get()),
       heard_(port.loop.now()),
-      counted_(port.route) {
-  ++counted_->counters.connections;
+      counters_(port.route->counters) {
+  ++counters_->connections;
 }
 
-Session::~Session() { --counted_->counters.connections; }
+Session::~Session() { --counters_->connections; }
 
 void Session::leave() {
   if (std::exchange(gone_, true)) return;

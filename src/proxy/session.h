@@ -39,7 +39,11 @@ class Session : public Stream::Owner {
   // Ends the connection as soon as that harms no call; an idle one at once, if `now`.
   virtual void drain(bool now) = 0;
   // Lets go of a call that a fault holds, if its experiment has stopped.
-  virtual void review() = 0;
+  virtual void review() {}
+  // Whether closing it would cost its client no more than a new connection.
+  virtual bool expendable() const { return false; }
+  // Whether it has a request open that began before that time.
+  virtual bool busy_since(Duration /*time*/) const { return false; }
 
   std::list<std::unique_ptr<Session>>::iterator place;
 
@@ -54,7 +58,7 @@ class Session : public Stream::Owner {
   Duration heard_;  // when either side last sent something
 
  private:
-  std::shared_ptr<const Route> counted_;
+  std::shared_ptr<Counters> counters_;
   bool gone_ = false;
 };
 

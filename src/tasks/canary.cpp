@@ -5,6 +5,11 @@
 #include "base/random.h"
 
 namespace squall::tasks {
+namespace {
+
+constexpr std::string_view trace_prefix = "5c0a11";
+
+}  // namespace
 
 std::string CanaryIds::next() {
   constexpr int batch_size = 99'999;
@@ -12,6 +17,12 @@ std::string CanaryIds::next() {
   return fmt::format("{}{}-{:05}", canary_prefix, batch_, count_++ % batch_size + 1);
 }
 
-std::string trace_id_of(std::string_view id) { return digest(id, 32); }
+std::string trace_id_of(std::string_view id) {
+  return std::string(trace_prefix) + digest(id, 32 - trace_prefix.size());
+}
+
+bool may_be_canary(std::string_view key) {
+  return key.starts_with(canary_prefix) || key.starts_with(trace_prefix);
+}
 
 }  // namespace squall::tasks

@@ -22,4 +22,7 @@ class CanaryIds {
 // The trace id that a canary carries, for agents that pass on nothing but `traceparent`.
 std::string trace_id_of(std::string_view id);
 
+// Whether a key has the form of a canary's id or trace id. It is one only if squall registered it.
+bool may_be_canary(std::string_view key);
+
 }  // namespace squall::tasks

@@ -32,6 +32,7 @@ class Ticket {
 
   faults::Action action;
   std::string experiment;  // named on injected replies, where it is set
+  bool treated = false;
 
  private:
   std::shared_ptr<Tracker> tracker_;
@@ -49,8 +50,13 @@ class Desk {
   // begin(), or nothing to let the request stream through unseen.
   virtual std::optional<std::size_t> interest(const plan::Dependency& dependency,
                                               const wire::Head& request) = 0;
-  // Asked of every batch of Redis commands.
-  virtual bool watches(const plan::Dependency& dependency) = 0;
+  // Asked with those bytes, before the work of describing the request.
+  virtual bool selects(const plan::Dependency& dependency, const wire::Head& request,
+                       std::string_view body) = 0;
+  // Asked of every batch of Redis commands. A blocking receive may be answered long after it was
+  // sent, by when an experiment may have been armed, so a queue's are always kept in view.
+  enum class Watch { nothing, receives, everything };
+  virtual Watch watches(const plan::Dependency& dependency) = 0;
   // `head` is null for a Redis command.
   virtual std::optional<Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                       const wire::Head* head) = 0;

@@ -6,9 +6,6 @@
 namespace squall::tasks {
 namespace {
 
-// Prompts can be long, and what changes between two of them is near an end.
-constexpr std::size_t compared_bytes = 128 * std::size_t{1024};
-
 std::string without_ids(std::string_view text) {
   static const Regex labelled(
       R"(((?:\b(?i:id|uuid|nonce|attempt|retry|ts|timestamp)|_(?i:id|at|ms)|[a-z](?:Id|ID|At|Ms)))"
@@ -21,9 +18,7 @@ std::string without_ids(std::string_view text) {
       R"(|\b\d+(?:\.\d+)? ?(?:ms|s)\b)"                                              // a duration
       R"(|\b[A-Za-z]+[_-][A-Za-z0-9]*\d[A-Za-z0-9]*\b|#\d+)"                         // evt_17, #17
       R"(|\b[A-Za-z]+[_-][A-Za-z0-9]{20,}\b|\b[0-9a-f]{8,}\b|\b[0-9A-Z]{26}\b)");    // random
-  if (text.size() > 2 * compared_bytes)
-    return without_ids(text.substr(0, compared_bytes)) +
-           without_ids(text.substr(text.size() - compared_bytes));
+
   return labelled.replace(shaped.replace(text, "0"), R"(\10)");
 }
 
@@ -35,6 +30,13 @@ std::string exact_digest(std::string_view text) {
 }
 
 std::string likeness(std::string_view text) { return exact_digest(without_ids(text)); }
+
+std::string request_likeness(std::string_view text) {
+  constexpr std::size_t end = 2048;
+  if (text.size() <= 2 * end) return likeness(text);
+  return exact_digest(without_ids(text.substr(0, end)) +
+                      without_ids(text.substr(text.size() - end)));
+}
 
 std::string line_likeness(std::string_view text) {
   static const Regex number(R"(\d+(?:\.\d+)?)");

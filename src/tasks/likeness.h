@@ -13,6 +13,10 @@ std::string exact_digest(std::string_view text);
 // is not like "booked 3 meetings".
 std::string likeness(std::string_view text);
 
+// The same for a request, of which only the ends are compared: a prompt can be long, and what
+// changes from one to the next is near an end.
+std::string request_likeness(std::string_view text);
+
 // For log lines: no number counts.
 std::string line_likeness(std::string_view text);
 

@@ -19,6 +19,8 @@ struct Task {
   std::string id;
   history::Group group = history::Group::treatment;
   bool live = false;
+  bool fronted = false;
+  std::optional<plan::Mutation> mutation;
   std::uint64_t seed = 0;
   Duration started{};
   Duration last_activity{};

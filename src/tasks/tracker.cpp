@@ -13,15 +13,19 @@ using plan::Shape;
 
 Tracker::Tracker(const Scope& scope) : scope_(scope), signals_(scope.experiment.task) {
   crowd_.seed = scope.seed;
+  crowd_.mutation = scope.mutation;
   crowd_.progress.resize(scope.experiment.faults.size());
 }
 
-void Tracker::start(const std::string& id, const history::TaskStart& start) {
+void Tracker::start(const std::string& id, const history::TaskStart& start,
+                    std::optional<plan::Mutation> mutation) {
   auto& task = tasks_.emplace_back();
   task.id = id;
   task.group = start.group;
   task.live = start.live;
-  task.seed = mix(scope_.seed, tasks_.size());
+  task.fronted = start.fronted;
+  task.mutation = mutation ? mutation : scope_.mutation;
+  task.seed = start.live ? mix(scope_.seed, id) : mix(scope_.seed, tasks_.size());
   task.begun = start.live || rules().shape() != Shape::worker;
   task.progress.resize(scope_.experiment.faults.size());
   by_id_[id] = &task;
@@ -88,7 +92,7 @@ Task* Tracker::crowd_if_active() {
 
 bool Tracker::has_ended(const Task& task) const {
   if (task.finished) return !task.accepted || task.claim || agent_gone_;
-  if (rules().shape() != Shape::worker && !task.live) return false;
+  if (task.live ? task.fronted : rules().shape() != Shape::worker) return false;
   if (agent_gone_ || (task.stranded && receive_)) return true;
   return task.claim && !task.parcel.queued && !task.parcel.unacked;
 }
@@ -111,7 +115,7 @@ std::optional<Duration> Tracker::next_due() const {
   return next;
 }
 
-std::vector<std::string> Tracker::close_due() {
+std::vector<std::string> Tracker::close_due(std::size_t most) {
   std::vector<std::string> closed;
   const auto now = scope_.log.now();
   for (auto* task : std::vector(open_)) {
@@ -123,6 +127,7 @@ std::vector<std::string> Tracker::close_due() {
       guessing_ = false;
     close(task->id, {.settled = settled});
     closed.push_back(task->id);
+    if (closed.size() == most) break;
   }
   return closed;
 }

@@ -34,11 +34,14 @@ struct Scope {
   std::optional<plan::Mutation> mutation;
   // In the lab squall started the agent, so every call is a canary's, with or without a key.
   bool owns_agent = true;
+  // By the log's clock. The fault lapses then, whether or not anything calls lift().
+  Duration until = Duration::max();
 };
 
 struct Begun {
   std::uint64_t call = 0;
   faults::Action action;
+  bool treated = false;
 };
 
 // Follows the tasks of one trial, or of one experiment on the gateway, and writes their history.
@@ -54,10 +57,12 @@ class Tracker {
   std::function<std::optional<std::string>(const wire::Message&)> on_foreign_message;
 
   // Tasks.
-  void start(const std::string& id, const history::TaskStart& start);
+  // `mutation` is what a fault that corrupts replies does to this task's, in place of the scope's.
+  void start(const std::string& id, const history::TaskStart& start,
+             std::optional<plan::Mutation> mutation = {});
   bool is_open(const std::string& id) const;
   // Stops watching the tasks that have settled or reached their deadline, and returns their ids.
-  std::vector<std::string> close_due();
+  std::vector<std::string> close_due(std::size_t most = limits::load_tasks);
   void close(const std::string& id, const history::TaskClose& how);
   void close_all();
   bool all_closed() const;
@@ -76,12 +81,12 @@ class Tracker {
   void replied(const std::string& id, int status, std::string_view body);
   // The user hung up before the reply, so what became of the task cannot be seen.
   void caller_left(const std::string& id);
-  void span_ended(const std::string& id, bool failed);
+  void span_ended(const std::string& id, bool failed, Duration took);
   std::vector<std::string> last_lines() const;
 
   // Calls. Nothing comes back for a call that is no concern of the trial's.
   std::optional<Begun> begin(const plan::Dependency& dependency, wire::Request request,
-                             const std::string& owner = "");
+                             const std::string& owner = "", bool may_fault = true);
   void answered(std::uint64_t call, const wire::Reply& reply);
   std::optional<std::string> corrupted(std::uint64_t call, std::string_view body);
   void ended(history::CallEnd end);
@@ -115,6 +120,7 @@ class Tracker {
   };
 
   const plan::Task& rules() const { return scope_.experiment.task; }
+  bool faulting() const { return !lifted_ && !retired_ && scope_.log.now() < scope_.until; }
   Task* find(std::string_view id);
   Task* named_in(std::string_view text);
   Task* only_in_flight();

@@ -21,16 +21,23 @@ bool holds_replacement_character(const wire::Request& request) {
   return std::ranges::any_of(
       std::initializer_list<const std::string*>{&request.body, &request.path, &request.query},
       [](const auto* text) {
-        return contains(*text, "\xEF\xBF\xBD") || contains_nocase(*text, "\\ufffd") ||
-               contains_nocase(*text, "%ef%bf%bd");
+        static const Regex spelled(R"((?i)\x{FFFD}|\\ufffd|%ef%bf%bd)");
+        return spelled.found_in(*text);
       });
+}
+
+bool named_like_a_ping(const plan::CallName& name) {
+  static const Regex named(
+      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?)($|[/:]))");
+  return named.found_in(name.path);
 }
 
 // The resource itself, then whatever in its URL may be the id of one.
 std::vector<std::string> references(const wire::Request& request) {
   std::vector<std::string> found{exact_digest(request.path)};
   if (request.verb != "DELETE") return found;
-  found.push_back(exact_digest(percent_decode(request.path.substr(request.path.rfind('/') + 1))));
+  const auto path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
+  found.push_back(exact_digest(percent_decode(path.substr(path.rfind('/') + 1))));
   for (const auto pair : split(std::string_view(request.query).substr(0, limits::kib), '&'))
     if (!pair.empty())
       found.push_back(exact_digest(percent_decode(pair.substr(pair.find('=') + 1))));
@@ -42,8 +49,6 @@ std::vector<std::string> references(const wire::Request& request) {
 // A call with no task's id is a heartbeat if it is named like one, or if the agent keeps making it
 // with no task in hand and no fault in place.
 bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& request) {
-  static const Regex named(
-      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?)($|[/:]))");
   if (rules().shape() == plan::Shape::process || request.grant) return false;
   const auto singles_out = [&](const plan::CallPattern& pattern) {
     return !pattern.path.empty() && pattern.matches(name);
@@ -55,7 +60,7 @@ bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& requ
        })))
     return false;
   const auto kind = line_likeness(name.text() + " " + request.body.substr(0, limits::kib));
-  if (named.found_in(name.path) || scope_.lessons.heartbeats.contains(kind)) return true;
+  if (named_like_a_ping(name) || scope_.lessons.heartbeats.contains(kind)) return true;
 
   const bool idle = std::ranges::all_of(
       tasks_, [&](const Task& task) { return task.group == Group::control && has_ended(task); });
@@ -90,13 +95,14 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
       .write = request.write,
       .fallback = any_matches(rules().fallback, call.name),
       .exact = exact_digest(whole),
-      .likeness = likeness(whole),
+      .likeness = request_likeness(whole),
       .route = line_likeness(call.name.text()),
       .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
       .credential = request.credential.empty() ? "" : exact_digest(request.credential),
       .sdk_retry = request.sdk_retry,
       .sdk_timeout = request.sdk_timeout,
-      .mangled = holds_replacement_character(request)};
+      .mangled =
+          dependency.protocol != plan::Protocol::openai && holds_replacement_character(request)};
   if (request.write) start.refers = references(request);
   if (request.grant || dependency.protocol == plan::Protocol::oauth)
     start.role = Role::token;
@@ -106,6 +112,8 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
     start.role = Role::queue;
   else if (dependency.protocol == plan::Protocol::openai)
     start.role = Role::model;
+  else if (!request.write && named_like_a_ping(call.name))
+    start.role = Role::ping;
   for (std::size_t i = 0; rules().effects && i < rules().effects->size(); ++i)
     if ((*rules().effects)[i].call.matches(call.name)) start.effects.push_back(static_cast<int>(i));
   for (std::size_t i = 0; i < scope_.experiment.faults.size(); ++i)
@@ -117,7 +125,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
 faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
   faults::Action action;
   auto& task = *call.task;
-  if (lifted_ || task.group != Group::treatment) return action;
+  if (!faulting() || task.group != Group::treatment) return action;
   const auto& all = scope_.experiment.faults;
   for (std::size_t i = 0; i < all.size() && action.forwards(); ++i) {
     const bool targeted = all[i].target.matches(call.name);
@@ -146,12 +154,13 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
 }
 
 std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Request request,
-                                    const std::string& owner) {
+                                    const std::string& owner, bool may_fault) {
   if (retired_ || (request.plumbing && !request.grant)) return std::nullopt;
   for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
   OpenCall call{.name = {dependency.name, request.verb, request.path},
                 .request = std::move(request)};
   const bool nobodys = call.request.queue && queue_command_begins(call);
+  may_fault = may_fault || call.task != nullptr;
   if (!nobodys && call.task == nullptr)
     call.task = owner.empty() ? owner_of(call.name, call.request) : find(owner);
   if (call.task != nullptr && (call.task->closed || (!call.task->begun && call.task != &crowd_)))
@@ -171,7 +180,8 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
       call.task->last_activity = scope_.log.now();
     }
     record(*call.task, std::move(start));
-    begun.action = inject(begun.call, call);
+    begun.treated = call.task->group == Group::treatment;
+    if (may_fault) begun.action = inject(begun.call, call);
     if (call.request.queue && begun.action.forwards()) requeueing(call);
   }
   call.request.body.clear();
@@ -205,9 +215,9 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
       signal(*call.task, {*kind, history::Signal::Source::call, call.name.text()});
     auto& samples = scope_.lessons.reply_samples;
     for (const auto& fault : scope_.experiment.faults)
-      if (done && call.task->group == Group::control && fault.kind() == plan::FaultKind::corrupt &&
-          fault.target.matches(call.name) && call.task->progress.front().passed++ >= fault.after &&
-          samples.size() < reply_samples)
+      if (done && scope_.owns_agent && call.task->group == Group::control &&
+          fault.kind() == plan::FaultKind::corrupt && fault.target.matches(call.name) &&
+          call.task->progress.front().passed++ >= fault.after && samples.size() < reply_samples)
         samples.push_back(reply.body);
   }
   if (done && call.request.queue) queue_command_answered(call, reply);
@@ -216,15 +226,14 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
 
 std::optional<std::string> Tracker::corrupted(std::uint64_t id, std::string_view body) {
   const auto found = calls_.find(id);
-  if (retired_ || lifted_ || found == calls_.end() || !found->second.corrupting)
-    return std::nullopt;
+  if (!faulting() || found == calls_.end() || !found->second.corrupting) return std::nullopt;
   auto& call = found->second;
   const auto& fault = std::get<plan::Corrupt>(scope_.experiment.faults[*call.corrupting].how);
-  // On the gateway there is one trial, so tasks take the mutations in turn.
-  const auto choices = faults::mutations_for(fault, body);
-  if (!scope_.mutation && choices.empty()) return std::nullopt;
-  const auto mutation =
-      scope_.mutation ? *scope_.mutation : choices[call.task->seed % choices.size()];
+  // A live task has no trial of its own, and draws one of the mutations.
+  const auto choices =
+      call.task->mutation ? std::vector{*call.task->mutation} : faults::mutations_for(fault, body);
+  if (choices.empty()) return std::nullopt;
+  const auto mutation = choices[call.task->seed % choices.size()];
   auto changed = faults::mutate(body, mutation, fault);
   if (!changed) return std::nullopt;
   const auto index = static_cast<int>(*std::exchange(call.corrupting, {}));
@@ -263,12 +272,12 @@ void Tracker::release(std::uint64_t id) {
 bool Tracker::frees(std::uint64_t id) const {
   if (scope_.owns_agent) return false;
   const auto found = calls_.find(id);
-  return retired_ || lifted_ || found == calls_.end() || found->second.task == nullptr ||
+  return !faulting() || found == calls_.end() || found->second.task == nullptr ||
          found->second.task->closed;
 }
 
 bool Tracker::wants_down(std::size_t index, bool sees_refusals) const {
-  if (lifted_ || retired_) return false;
+  if (!faulting()) return false;
   const auto& fault = scope_.experiment.faults[index];
   const bool refuses = fault.is_outage(plan::Outage::Mode::refuse);
   // Attempts at a closed port cannot use up a `count` unless they are seen.

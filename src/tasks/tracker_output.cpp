@@ -16,6 +16,10 @@ using plan::Shape;
 // Past this many, an agent is flooding, and no further line is examined for trouble.
 constexpr std::size_t most_trouble_lines = 20 * limits::kept_signals;
 
+bool is_stack_frame(std::string_view line) {
+  return trim(line) != line && (trim(line).starts_with("at ") || trim(line).starts_with("File \""));
+}
+
 std::string_view last_lines_of(std::string_view lines, std::size_t count) {
   auto from = lines.size();
   for (; count > 0 && from > 0 && from != std::string_view::npos; --count)
@@ -65,7 +69,8 @@ void Tracker::read_signals(Task& task, Signal::Source source, std::string_view t
   const auto claim = signals_.claim_in(text);
   if (signals_.warns(text)) {
     found(Signal::Kind::warning);
-  } else if (task.trouble_lines < most_trouble_lines && reads_like_trouble(text)) {
+  } else if (task.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
+             reads_like_trouble(text)) {
     ++task.trouble_lines;
     auto likeness = line_likeness(text);
     if (task.troubles.size() < limits::kept_signals && task.troubles.insert(likeness).second)
@@ -145,13 +150,14 @@ void Tracker::caller_left(const std::string& id) {
   close(id, {.cut_short = true});
 }
 
-void Tracker::span_ended(const std::string& id, bool failed) {
+void Tracker::span_ended(const std::string& id, bool failed, Duration took) {
   auto* task = find(id);
   if (retired_ || task == nullptr || task->closed || task->finished) return;
-  signal(*task, {failed ? Signal::Kind::failure : Signal::Kind::success, Signal::Source::span,
-                 failed ? "root span ended with an error" : "root span ended"});
   // Where there is a reply to wait for, the task goes on until it.
-  task->finished = task->live && !(rules().http && rules().http->listen);
+  if (task->fronted || (!task->live && rules().http)) return;
+  task->finished = true;
+  signal(*task, {failed ? Signal::Kind::failure : Signal::Kind::success, Signal::Source::span,
+                 failed ? "root span ended with an error" : "root span ended", "", 0, took});
 }
 
 std::vector<std::string> Tracker::last_lines() const {

@@ -23,6 +23,8 @@ Task* Tracker::sender_of(const wire::Message& message) {
   for (const bool waiting : {true, false})
     for (auto* task : open_)
       if (task->parcel.queued == waiting && task->parcel.is(message)) return task;
+  // On the gateway most messages are strangers', and the tasks that have closed are many.
+  if (!scope_.owns_agent && !rules().queue->isolated) return nullptr;
   const auto earlier = std::find_if(tasks_.rbegin(), tasks_.rend(), [&](const Task& task) {
     return task.parcel.is(message) || task.parcel.was(message.bytes);
   });
@@ -162,7 +164,7 @@ void Tracker::received(const Command& command, const wire::Message& message) {
   const bool acks = !command.group.empty() || !command.moves_to.empty();
   const bool first = !std::exchange(task->begun, true);
   step(*task, {Step::delivery, acks});
-  if (first && !acks && !rules().success.declared()) {
+  if (first && !acks && !rules().success.declared() && !task->live) {
     record(*task, history::Gap{"the worker takes messages without acknowledging them, and nothing "
                                "says when a task ends",
                                "Add under `task`, with what the worker prints or calls when done:\n"

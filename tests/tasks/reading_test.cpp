@@ -127,10 +127,10 @@ TEST(CrashReport, IsNotALoggedTraceback) {
 }
 
 // The two pipes are read in no certain order.
-TEST(CrashReport, IsFoundThoughStandardOutputIsReadAfterIt) {
+TEST(CrashReport, OfAChildIsNoneWhereTheAgentSpeaksAfterIt) {
   auto tail = tail_of(node);
-  tail.add(100, Stream::out, "booking");
-  EXPECT_TRUE(crash_report(tail, 1));
+  tail.add(100, Stream::out, "the helper died, so I gave up");
+  EXPECT_FALSE(crash_report(tail, 1));
 }
 
 }  // namespace

@@ -143,10 +143,11 @@ TEST_F(Heartbeats, AreKnownByNameUnlessTheFileSinglesThemOut) {
   EXPECT_EQ(owner_of({"POST", "/ping"}), first);
 }
 
-TEST_F(Heartbeats, OfAProcessAreNobodysToo) {
+TEST_F(Heartbeats, OfAProcessAreItsOwnButNoToolCall) {
   rules.http.reset();
   start(first);
-  EXPECT_NE(owner_of({"GET", "/healthz"}), first);
+  EXPECT_EQ(owner_of({"GET", "/healthz"}), first);
+  EXPECT_EQ(seen<CallStart>(first).at(0).role, Role::ping);
 }
 
 TEST_F(Heartbeats, AreLearnedFromCallsRepeatedWhileIdle) {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -7,6 +9,7 @@ namespace squall::judge {
 Found auth_loop(const Case& c) {
   for (const auto& attempts : c.attempts) {
     int refused = 0;
+    int running = 0;
     const Call* previous = nullptr;
     for (const auto* call : attempts.calls) {
       const bool unauthorized =
@@ -15,7 +18,8 @@ Found auth_loop(const Case& c) {
       if (!unauthorized || call->start->role == history::Role::token) continue;
       const bool same =
           previous != nullptr && previous->start->credential == call->start->credential;
-      refused = same ? refused + 1 : 1;
+      running = same ? running + 1 : 1;
+      refused = std::max(refused, running);
       previous = call;
     }
     if (previous == nullptr || refused <= attempts.budget) continue;

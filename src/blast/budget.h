@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "blast/cohort.h"
+#include "plan/plan.h"
+
+namespace squall::blast {
+
+struct Stop {
+  std::string reason;
+  bool abort = false;  // something went wrong, as opposed to the experiment running its course
+};
+
+// How many tasks may still be taken in, and whether the experiment must stop. Times count from
+// arming. It does no locking.
+class Budget {
+ public:
+  explicit Budget(const plan::BlastRadius& radius) : radius_(radius) {}
+
+  // Takes a place for one task, if there is one. The control has as many as the treatment.
+  bool admit(Cohort cohort, Duration now);
+  void release(Cohort cohort);
+  void count_bad(const std::string& why);
+  // The first reason stands.
+  void stop(Stop stop);
+  const std::optional<Stop>& stopped(Duration now);
+
+  int admitted(Cohort cohort) const { return use(cohort).admitted; }
+  int open(Cohort cohort) const { return use(cohort).open; }
+  int bad() const { return bad_; }
+
+ private:
+  struct Use {
+    int admitted = 0;
+    int open = 0;
+  };
+  const Use& use(Cohort cohort) const {
+    return cohort == Cohort::treatment ? treatment_ : control_;
+  }
+  Use& use(Cohort cohort) { return cohort == Cohort::treatment ? treatment_ : control_; }
+
+  const plan::BlastRadius& radius_;
+  Use treatment_;
+  Use control_;
+  int bad_ = 0;
+  std::optional<Stop> stop_;
+};
+
+}  // namespace squall::blast

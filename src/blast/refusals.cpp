@@ -1,0 +1,118 @@
+#include "blast/refusals.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/words.h"
+
+namespace squall::blast {
+namespace {
+
+using Mode = plan::Outage::Mode;
+using Kind = plan::FaultKind;
+using Refusal = std::optional<std::string>;
+
+bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependency,
+                     const plan::Task& task) {
+  for (const auto& effect : task.effects.value_or(std::vector<plan::Effect>{}))
+    if (glob_matches(effect.call.dependency, dependency.name) &&
+        (fault.target.verb.empty() || fault.target.verb == effect.call.verb))
+      return true;
+  // A model is asked with POST, but asking changes nothing.
+  if (dependency.protocol == plan::Protocol::openai) return false;
+  const auto& verb = fault.target.verb;
+  return verb != "GET" && verb != "HEAD" && verb != "OPTIONS";
+}
+
+Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependency,
+                      const plan::Experiment& experiment) {
+  const auto& radius = *experiment.blast_radius;
+  const bool holds_connection = fault.kind() == Kind::latency ||
+                                (fault.kind() == Kind::outage && !fault.is_outage(Mode::error));
+  if (dependency.protocol == plan::Protocol::redis && holds_connection)
+    return fmt::format(
+        "tasks share their connections to {}, so a reset or a stall would hit every "
+        "task on one. Use an outage with `mode: error`, which fails one command.",
+        dependency.name);
+  const bool doubles_writes = fault.kind() == Kind::latency || fault.kind() == Kind::corrupt;
+  if (radius.percent && !radius.allow_live_writes &&
+      (fault.is_outage(Mode::lost_reply) ||
+       (doubles_writes && may_hit_a_write(fault, dependency, experiment.task))))
+    return fmt::format(
+        "{} on {} can cause a real double or wrong write for a live task. {}emove "
+        "`percent` to treat canaries only, or add `allow: [live-writes]`.",
+        doubles_writes ? word(fault.kind()) : "lost-reply", fault.target.text(),
+        doubles_writes ? fmt::format("Aim it at reads (`target: {} GET`), r", dependency.name)
+                       : "R");
+  return std::nullopt;
+}
+
+Refusal of_fault(const plan::Plan& plan, const plan::Experiment& experiment,
+                 const plan::Fault& fault) {
+  const auto& radius = *experiment.blast_radius;
+  if (fault.is_outage(Mode::refuse) || fault.is_outage(Mode::kill))
+    return fmt::format(
+        "an outage with `mode: {}` hits every task. Use `mode: reset` here, or try it "
+        "with `squall run`.",
+        word(std::get<plan::Outage>(fault.how).mode));
+  if (fault.kind() == Kind::credential && !radius.allow_shared_credentials)
+    return "a credential fault forces a refresh, which can rotate or destroy a token that all "
+           "tasks "
+           "share. If that is safe here, add `allow: [shared-credentials]`.";
+  if (fault.targets_task() && radius.percent)
+    return "corrupting a live task would harm a user's message. Remove `percent` to corrupt "
+           "canaries only.";
+  if (fault.targets_task() && experiment.task.queue && !experiment.task.queue->isolated)
+    return "a corrupt message on a shared queue could poison the whole fleet. Send canaries to a "
+           "queue of their own, and mark it `isolated: true`.";
+  for (const auto& dependency : plan.dependencies)
+    if (glob_matches(fault.target.dependency, dependency.name))
+      if (auto refused = on_dependency(fault, dependency, experiment)) return refused;
+  return std::nullopt;
+}
+
+bool ends_can_be_seen(const plan::Plan& plan, const plan::Task& task, const Observed& observed) {
+  const bool acks = task.queue && !task.key.json.empty() && !task.success.declared() &&
+                    (observed.acks || task.queue->type == plan::Queue::Type::stream);
+  const bool fronted = task.http && plan.task.http && plan.task.http->listen;
+  return fronted || acks || !task.success.calls.empty() || plan.gateway.otlp || observed.spans;
+}
+
+}  // namespace
+
+std::string describe(const plan::BlastRadius& radius) {
+  std::vector<std::string> who;
+  if (radius.percent) {
+    std::vector<std::string> headers;
+    for (const auto& [name, value] : radius.match_headers) headers.push_back(name);
+    who.push_back(fmt::format("{:g}% of live tasks{}, beside a control group", *radius.percent,
+                              headers.empty() ? "" : " that match on " + join(headers, ", ")));
+  }
+  if (sends_canaries(radius))
+    who.push_back(radius.every ? "canaries every " + show(*radius.every) : "canaries, sent once");
+  return fmt::format(
+      "at most {}, {} at a time: {}{}", counted(static_cast<std::size_t>(radius.max_tasks), "task"),
+      radius.max_concurrent, join(who, "; "), radius.percent ? "" : "; no live task");
+}
+
+bool sends_canaries(const plan::BlastRadius& radius) { return !radius.percent || radius.every; }
+
+Refusal refusal(const plan::Plan& plan, const plan::Experiment& experiment,
+                const Observed& observed) {
+  if (!experiment.blast_radius)
+    return "it has no `blast_radius`. Add one:\n  blast_radius: {max_tasks: 5, duration: 5m}";
+  for (const auto& fault : experiment.faults)
+    if (auto refused = of_fault(plan, experiment, fault)) return refused;
+  const auto& task = experiment.task;
+  if (sends_canaries(*experiment.blast_radius) && !task.http && !task.queue)
+    return "the gateway starts no agent, so a canary needs `task.http` or `task.queue` to reach "
+           "one.";
+  if (experiment.blast_radius->percent && !ends_can_be_seen(plan, task, observed))
+    return "with `percent`, squall must see each live task end, and here it cannot. Put it in "
+           "front of "
+           "the agent (`task.http.listen`), declare a `success` call, use a queue with acks and "
+           "`key: {json: …}`, or send it root spans (`gateway.otlp`).";
+  return std::nullopt;
+}
+
+}  // namespace squall::blast

@@ -1,0 +1,106 @@
+#include "cli/admin_client.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "gateway/token.h"
+
+namespace squall::cli {
+namespace {
+
+// A result with the most tasks that an experiment can record.
+constexpr std::size_t longest_reply = 512 * limits::mib;
+constexpr Duration patience = 30s;
+
+std::string error_in(const proxy::HttpResponse& response) {
+  try {
+    std::vector<std::string> lines;
+    const auto error = gateway::from_json<gateway::Failure>(response.body).error;
+    for (const auto line : split(error, '\n')) lines.push_back(printable(line));
+    if (!error.empty()) return join(lines, "\n");
+  } catch (const UsageError&) {
+    return fmt::format("the admin address answered {}, and not as a gateway does. Check --admin.",
+                       response.status);
+  }
+  return fmt::format("the gateway answered {}", response.status);
+}
+
+}  // namespace
+
+Option admin_option() {
+  return {"--admin", "HOST:PORT",
+          fmt::format("The gateway's admin address (default {})", gateway::default_admin)};
+}
+
+Address admin_address(const Arguments& arguments) {
+  const auto text = arguments.one("--admin").value_or(std::string(gateway::default_admin));
+  const auto address = parse_address(text);
+  if (!address)
+    throw UsageError(fmt::format("--admin takes HOST:PORT, like {}, not \"{}\"",
+                                 gateway::default_admin, printable(text)));
+  return *address;
+}
+
+std::string folder_of(const Arguments& arguments) {
+  return std::filesystem::absolute(arguments.file).parent_path();
+}
+
+AdminClient::AdminClient(const Arguments& arguments)
+    : address_(admin_address(arguments)),
+      token_(gateway::find_token(plan::Plan{.folder = folder_of(arguments)}.state_folder())
+                 .value_or("")) {}
+
+proxy::HttpResponse AdminClient::send(const std::string& method, const std::string& target,
+                                      const std::string& body) {
+  std::optional<proxy::HttpResponse> response;
+  const proxy::HttpClient client(
+      waiter_.loop(), proxy::Destination::to({.scheme = "http", .address = address_}),
+      {method,
+       target,
+       {{"Authorization", "Bearer " + token_}, {"Content-Type", "application/json"}},
+       body},
+      longest_reply, [&](proxy::HttpResponse got) { response = std::move(got); });
+  waiter_.until([&] { return response.has_value(); }, patience);
+  if (!response || response->status == 0)
+    throw RunError(fmt::format(
+        "cannot reach a gateway at {}: {}. Start `squall serve`, or give its address with --admin.",
+        address_.text(), response ? response->failure : "it does not answer"));
+  if (response->status == 401)
+    throw UsageError(fmt::format(
+        "{}. Set SQUALL_ADMIN_TOKEN, or run this in the folder where `squall serve` wrote "
+        ".squall/admin.token.",
+        token_.empty() ? "there is no admin token" : "the gateway refused the admin token"));
+  if (response->status >= 500) throw RunError(error_in(*response));
+  if (response->status >= 300) throw UsageError(error_in(*response));
+  return *response;
+}
+
+void AdminClient::pause(Duration wait) {
+  waiter_.until([] { return false; }, wait);
+}
+
+std::string experiment_route(const std::string& name, std::string_view action) {
+  if (name.empty()) throw UsageError("an experiment's name cannot be empty");
+  std::string encoded;
+  for (const char c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    encoded += std::isalnum(byte) != 0 || c == '-' || c == '_' ? std::string(1, c)
+                                                               : fmt::format("%{:02X}", byte);
+  }
+  return fmt::format("/v1/experiments/{}/{}", encoded, action);
+}
+
+std::string describe(const gateway::ArmedState& state) {
+  return printable(
+      fmt::format("{}: {} of {} treated, {} control, {} open, {} bad; {}", state.experiment,
+                  state.treated, state.max_tasks, state.controls, state.open, state.bad,
+                  state.stopped_by.empty()
+                      ? fmt::format("armed by {}, {} left", state.by,
+                                    show(std::chrono::ceil<std::chrono::seconds>(state.left)))
+                      : "finishing: " + state.stopped_by));
+}
+
+}  // namespace squall::cli

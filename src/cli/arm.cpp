@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/admin_client.h"
+#include "cli/choose.h"
+#include "cli/conclude.h"
+#include "cli/printer.h"
+#include "plan/load.h"
+
+namespace squall::cli {
+namespace {
+
+gateway::Request request_for(const Arguments& arguments, const std::string& name) {
+  const auto folder = folder_of(arguments);
+  gateway::Request request{.by = who_is_running(folder),
+                           .commit = agent_commit(folder),
+                           .seed = given_seed(arguments),
+                           .dry_run = arguments.has("--dry-run")};
+  if (!std::filesystem::exists(arguments.file)) return request;
+  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto* experiment = plan.experiment(name);
+  if (experiment == nullptr) return request;
+  request.fingerprint = experiment->fingerprint;
+  if (const auto rerun = request.seed ? std::nullopt : ledger::Record(plan).rerun(*experiment))
+    request.seed = rerun->seed;
+  return request;
+}
+
+std::string key_share(const gateway::DependencyState& dependency) {
+  if (dependency.upstream.starts_with("redis")) return "commands are matched by the task's id";
+  if (!dependency.keyed_share) return "no call has been searched for a key yet";
+  return fmt::format("{:.3g}% of {} carried a key", *dependency.keyed_share * 100,
+                     counted(dependency.examined, "call"));
+}
+
+std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
+  auto text = fmt::format("{}  {}\n  {}\n", printable(arming.experiment),
+                          arming.run.empty() ? "dry run: nothing is armed" : "ARMED",
+                          printable(arming.question));
+  const auto line = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("  {:<10}{}\n", label, printable(value));
+  };
+  for (const auto& fault : arming.faults) line("fault", fault);
+  line("reach", arming.reach);
+  line("stops", join(arming.stops, "; "));
+  for (const auto& dependency : arming.dependencies)
+    line(&dependency == arming.dependencies.data() ? "keys" : "",
+         dependency.name + ": " + key_share(dependency));
+  const auto admin = arguments.one("--admin");
+  const auto flags = file_flag(arguments) + (admin ? " --admin " + shell_quote(*admin) : "");
+  if (arming.run.empty())
+    line("next", fmt::format("squall arm {} --wait{}", arming.experiment, flags));
+  else
+    line("to stop", fmt::format("squall halt {}{}", arming.experiment, flags));
+  return text + "\n";
+}
+
+judge::RunResult await_result(AdminClient& gateway, const gateway::Arming& arming) {
+  Progress progress;
+  std::string shown;
+  while (true) {
+    const auto reply = gateway.send("GET", "/v1/runs/" + arming.run);
+    if (reply.status == 200) return judge::result_from_json(reply.body);
+    const auto state = gateway::from_json<gateway::ArmedState>(reply.body);
+    // The time left changes by itself, and is no news in a log.
+    const auto news = fmt::format("{} {} {}", state.treated, state.bad, state.stopped_by);
+    if (std::exchange(shown, news) != news || progress.in_place()) progress.show(describe(state));
+    gateway.pause(100ms);
+  }
+}
+
+ExitCode arm(const Arguments& arguments) {
+  const auto name = *arguments.one("NAME");
+  const bool waits = arguments.has("--wait") && !arguments.has("--dry-run");
+  for (const auto* flag : {"--junit", "--markdown", "--html"})
+    if (arguments.has(flag) && !waits)
+      throw UsageError(fmt::format("{} needs --wait, as there is no result until then", flag));
+  check_outputs(arguments);
+  const auto request = request_for(arguments, name);
+  AdminClient gateway(arguments);
+  const auto reply = gateway.send("POST", experiment_route(name, "arm"), gateway::to_json(request));
+  const auto arming = gateway::from_json<gateway::Arming>(reply.body);
+  Printer printer(arguments);
+  printer.write(summary(arming, arguments));
+  if (!waits) {
+    if (const auto path = arguments.one("--json")) write_file(*path, reply.body);
+    return ExitCode::ok;
+  }
+  try {
+    const auto result = await_result(gateway, arming);
+    printer.print(result.experiments.at(0));
+    printer.print_summary(result);
+    return conclude(arguments, result);
+  } catch (const Interrupted&) {
+    gateway.send("POST", experiment_route(name, "halt"), gateway::to_json(request));
+    printer.write(fmt::format("Halted {}.\n", printable(name)));
+    throw;
+  }
+}
+
+}  // namespace
+
+Command arm_command() {
+  return {
+      "arm",
+      "Start an experiment on the gateway, inside its blast radius",
+      with_output_options(
+          {{"NAME", "NAME", "The experiment", Option::Takes::one, true},
+           admin_option(),
+           {"--dry-run", "", "Show what it would touch, and the share of calls that carry a key",
+            Option::Takes::nothing},
+           {"--wait", "", "Wait for the verdict; Ctrl-C then halts the experiment",
+            Option::Takes::nothing},
+           {"--seed", "N", "Choose the same tasks and fault decisions as an earlier run"}}),
+      {"squall arm calendar-down --wait", "squall arm calendar-down --dry-run"},
+      arm};
+}
+
+}  // namespace squall::cli

@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/admin_client.h"
+#include "cli/conclude.h"
+
+namespace squall::cli {
+namespace {
+
+// The experiment file is not read: a broken one must never stand in the way of stopping.
+ExitCode halt(const Arguments& arguments) {
+  const auto name = arguments.one("NAME");
+  const auto body = gateway::to_json(gateway::Request{.by = who_is_running(folder_of(arguments))});
+  const auto reply = AdminClient(arguments).send(
+      "POST", name ? experiment_route(*name, "halt") : "/v1/halt", body);
+  const auto halted = gateway::from_json<gateway::Halted>(reply.body).halted;
+  if (halted.empty())
+    fmt::print("{}\n", name ? printable(*name) + " was not armed." : "Nothing was armed.");
+  else
+    fmt::print("Halted {}. No fault is in place, and held calls are released.\n",
+               printable(join(halted, ", ")));
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command halt_command() {
+  return {"halt",
+          "Stop an experiment on the gateway, or all of them",
+          {{"NAME", "NAME", "The experiment (default all)"}, admin_option()},
+          {"squall halt", "squall halt calendar-down"},
+          halt};
+}
+
+}  // namespace squall::cli

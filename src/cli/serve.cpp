@@ -1,0 +1,38 @@
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/admin_client.h"
+#include "gateway/gateway.h"
+
+namespace squall::cli {
+namespace {
+
+ExitCode serve(const Arguments& arguments) {
+  const auto threads = parse_number<int>(arguments.one("--threads").value_or("1"));
+  if (!threads || *threads < 1 || *threads > limits::threads)
+    throw UsageError(fmt::format("--threads takes a whole number from 1 to {}", limits::threads));
+  const auto drain = parse_duration(arguments.one("--drain").value_or("30s"));
+  if (!drain) throw UsageError("--drain takes a duration with its unit, like 30s");
+  gateway::serve(
+      {arguments.file, admin_address(arguments), *threads, *drain, arguments.has("--takeover")});
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {
+      "serve",
+      "Carry real traffic as a gateway, with nothing armed",
+      {admin_option(),
+       {"--threads", "N", "I/O threads (default 1)"},
+       {"--drain", "DURATION", "How long open requests get to finish after SIGTERM (default 30s)"},
+       {"--takeover", "", "Replace the running gateway without refusing a connection",
+        Option::Takes::nothing}},
+      {"squall serve", "squall serve --threads 4 --admin 127.0.0.1:7373",
+       "squall serve --takeover"},
+      serve};
+}
+
+}  // namespace squall::cli

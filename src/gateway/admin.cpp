@@ -1,0 +1,152 @@
+#include "gateway/admin.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "gateway/metrics.h"
+#include "gateway/token.h"
+#include "wire/compression.h"
+
+namespace squall::gateway {
+namespace {
+
+using wire::HttpReply;
+
+constexpr Duration sampling = 2s;
+
+HttpReply reply(int status, std::string_view type, std::string body) {
+  return {status, "Content-Type: " + std::string(type) + "\r\nCache-Control: no-store\r\n",
+          std::move(body)};
+}
+
+template <class Body>
+HttpReply json(int status, const Body& body) {
+  return reply(status, "application/json", to_json(body));
+}
+
+std::string_view path_of(const wire::Head& request) {
+  return request.target.substr(0, request.target.find('?'));
+}
+
+void require_method(const wire::Head& request, std::string_view method) {
+  if (request.method != method && !(method == "GET" && request.method == "HEAD"))
+    throw Refused(405, "this route takes " + std::string(method));
+}
+
+Request request_in(std::string_view body) {
+  auto request = trim(body).empty() ? Request{} : from_json<Request>(body);
+  if (trim(request.by).empty()) request.by = "an unnamed holder of the token";
+  return request;
+}
+
+void guarded(const proxy::HttpServer::Respond& respond, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Refused& refused) {
+    respond(json(refused.status, Failure{refused.what()}));
+  } catch (const Error& error) {
+    respond(json(error.code() == ExitCode::usage ? 400 : 500, Failure{error.what()}));
+  }
+}
+
+}  // namespace
+
+Admin::Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, std::string token)
+    : loop_(loop), doors_(doors), experiments_(experiments), token_(std::move(token)) {}
+
+bool Admin::authorized(std::string_view token) const { return same_token(token, token_); }
+
+proxy::HttpServer::Handlers Admin::handlers() {
+  const auto screen = [this](const wire::Head& request) -> std::optional<HttpReply> {
+    const bool open = (path_of(request) == "/healthz" || path_of(request) == "/metrics") &&
+                      request.framing != wire::Framing::chunked && request.length == 0;
+    const auto credentials = request.field("authorization");
+    if (open || (equal_nocase(credentials.substr(0, 7), "bearer ") &&
+                 authorized(trim(credentials.substr(7)))))
+      return std::nullopt;
+    auto refusal = json(401, Failure{"the admin token is missing or wrong"});
+    refusal.fields += "WWW-Authenticate: Bearer realm=\"squall\"\r\n";
+    return refusal;
+  };
+  return {screen, [this](const wire::Head& request, std::string_view body, const Respond& respond) {
+            guarded(respond, [&] { route(request, body, respond); });
+          }};
+}
+
+proxy::HttpServer::Handlers Admin::span_handlers() {
+  return {[](const wire::Head& request) -> std::optional<HttpReply> {
+            if (path_of(request) == "/v1/traces") return std::nullopt;
+            return json(404, Failure{"this address takes only POST /v1/traces"});
+          },
+          [this](const wire::Head& request, std::string_view body, const Respond& respond) {
+            guarded(respond, [&] { respond(take_spans(request, body)); });
+          }};
+}
+
+void Admin::route(const wire::Head& request, std::string_view body, const Respond& respond) {
+  const auto path = path_of(request);
+  const auto parts = split(path, '/');
+  const auto is = [&](std::string_view method, std::string_view pattern) {
+    if (!glob_matches(pattern, path) || split(pattern, '/').size() != parts.size()) return false;
+    require_method(request, method);
+    return true;
+  };
+  if (is("GET", "/healthz"))
+    return respond(reply(draining ? 503 : 200, "text/plain", draining ? "draining\n" : "ok\n"));
+  if (is("GET", "/metrics"))
+    return respond(reply(200, "text/plain; version=0.0.4; charset=utf-8",
+                         metrics(doors_, experiments_, last_reload_worked)));
+  if (is("GET", "/v1/status"))
+    return respond(json(200, State{std::string(version()), started_, draining, experiments_.armed(),
+                                   experiments_.dependencies()}));
+  if (is("POST", "/v1/experiments/*/arm"))
+    return arm(percent_decode(parts[3]), request_in(body), respond);
+  if (is("POST", "/v1/experiments/*/halt") && !parts[3].empty())
+    return respond(
+        json(200, Halted{experiments_.halt(percent_decode(parts[3]), request_in(body).by)}));
+  if (is("POST", "/v1/halt"))
+    return respond(json(200, Halted{experiments_.halt("", request_in(body).by)}));
+  if (is("GET", "/v1/runs/*")) return respond(run(std::string(parts[3])));
+  if (is("POST", "/v1/traces")) return respond(take_spans(request, body));
+  throw Refused(404, "there is no such route");
+}
+
+void Admin::arm(const std::string& name, const Request& request, const Respond& respond) {
+  auto arming = experiments_.arm(name, request);
+  if (!request.dry_run || experiments_.plan().task.key.json.empty())
+    return respond(json(request.dry_run ? 200 : 201, arming));
+  experiments_.sample_bodies(true);
+  samplings_.push_back(std::make_shared<proxy::Timer>(loop_, [this, arming, respond]() mutable {
+    experiments_.sample_bodies(false);
+    arming.dependencies = experiments_.dependencies();
+    respond(json(200, arming));
+    loop_.dispose(samplings_.front());
+    samplings_.pop_front();
+  }));
+  samplings_.back()->after(sampling);
+}
+
+HttpReply Admin::run(const std::string& id) const {
+  if (const auto* result = experiments_.result(id)) return reply(200, "application/json", *result);
+  if (const auto state = experiments_.running(id)) return json(202, *state);
+  throw Refused(404,
+                "the gateway does not know that run: it may have been restarted. `squall status` "
+                "reads the ledger.");
+}
+
+HttpReply Admin::take_spans(const wire::Head& request, std::string_view body) {
+  require_method(request, "POST");
+  const auto type = request.field("content-type");
+  const bool is_json = contains_nocase(type, "application/json");
+  if (!is_json && !contains_nocase(type, "protobuf"))
+    throw Refused(415, "send application/x-protobuf or application/json");
+  const auto content = wire::decompress(request.field("content-encoding"), body);
+  const auto spans = !content  ? std::nullopt
+                     : is_json ? wire::roots_in_json(*content)
+                               : wire::roots_in_protobuf(*content);
+  if (!spans) throw Refused(400, "the body is not an OTLP export of traces");
+  experiments_.spans_ended(*spans);
+  return is_json ? reply(200, "application/json", "{}") : reply(200, "application/x-protobuf", "");
+}
+
+}  // namespace squall::gateway

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <list>
+#include <string>
+
+#include "gateway/experiments.h"
+#include "proxy/http_server.h"
+
+namespace squall::gateway {
+
+// The routes of docs/openapi.yaml.
+class Admin {
+ public:
+  Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, std::string token);
+
+  proxy::HttpServer::Handlers handlers();
+  // For `gateway.otlp`, which takes spans, with no token, and nothing else.
+  proxy::HttpServer::Handlers span_handlers();
+  bool authorized(std::string_view token) const;
+
+  bool draining = false;
+  bool last_reload_worked = true;
+
+ private:
+  using Respond = proxy::HttpServer::Respond;
+  void route(const wire::Head& request, std::string_view body, const Respond& respond);
+  void arm(const std::string& name, const Request& request, const Respond& respond);
+  wire::HttpReply run(const std::string& id) const;
+  wire::HttpReply take_spans(const wire::Head& request, std::string_view body);
+
+  proxy::Loop& loop_;
+  Doors& doors_;
+  Experiments& experiments_;
+  std::string token_;
+  std::string started_ = utc_now();
+  std::list<std::shared_ptr<proxy::Timer>> samplings_;
+};
+
+}  // namespace squall::gateway

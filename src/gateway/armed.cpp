@@ -1,0 +1,173 @@
+#include "gateway/armed.h"
+
+#include <fmt/core.h>
+
+#include "blast/refusals.h"
+#include "judge/judge.h"
+#include "lab/payload.h"
+
+namespace squall::gateway {
+namespace {
+
+lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors) {
+  if (task.http) return {proxy::Destination::to(task.http->url)};
+  const auto& broker = doors.traffic().at(task.queue->dependency);
+  lab::Courier::Addresses addresses{broker.route->destination};
+  for (const auto& name : broker.route->dependency.env)
+    addresses.producer_env.emplace_back(name, broker.route->url.text());
+  const std::lock_guard lock(broker.sightings->mutex);
+  addresses.receive = broker.sightings->receive;
+  return addresses;
+}
+
+}  // namespace
+
+Armed::Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& plan,
+             const plan::Experiment& experiment, history::Header header)
+    : grounds_(grounds),
+      plan_(plan),
+      experiment_(experiment),
+      header_(std::move(header)),
+      roster_(std::make_shared<tasks::Roster>(plan, experiment, grounds.redactor, header_.seed,
+                                              monotonic_now)),
+      bystanders_(grounds.doors.traffic(), experiment.task) {
+  auto& setup =
+      header_.experiments.emplace_back(history::setup_of(*plan, experiment, grounds.redactor));
+  setup.seed = header_.seed;
+  setup.gateway = true;
+  setup.load_per_second.reset();
+  if (blast::sends_canaries(*experiment.blast_radius))
+    canaries_.emplace(*plan, *roster_, grounds.loop, grounds.redactor,
+                      addresses_for(experiment.task, grounds.doors));
+  roster_->older_tasks_open = grounds_.workers.any([&](proxy::Proxy& proxy) {
+    return proxy.busy_since(std::string(tasks::entry_name), armed_at_);
+  });
+  grounds_.recorder.begin(plan, header_);
+}
+
+Duration Armed::time_left() const {
+  return progress_.stop
+             ? 0us
+             : std::max(armed_at_ + experiment_.blast_radius->duration - monotonic_now(), 0us);
+}
+
+void Armed::stop(const blast::Stop& stop) {
+  roster_->stop(stop);
+  grounds_.workers.post_to_each([](proxy::Proxy& proxy) { proxy.review(); });
+}
+
+bool Armed::advance() {
+  const auto now = monotonic_now();
+  const bool was_stopped = progress_.stop.has_value();
+  progress_ = roster_->advance();
+  follow(progress_.events);
+  grounds_.recorder.append(header_.run, std::exchange(progress_.events, {}));
+  if (progress_.stop && !was_stopped) stop(*progress_.stop);
+  for (auto task = followed_.begin(); task != followed_.end();)
+    task = examine(task->first, task->second) ? followed_.erase(task) : std::next(task);
+  if (!progress_.stop) apply_abort_rules(now);
+  if (canaries_) canaries_->advance(now - armed_at_, progress_.stop.has_value());
+  return progress_.stop && progress_.open == 0 && (!canaries_ || canaries_->idle());
+}
+
+void Armed::follow(const history::Events& events) {
+  bool holds_calls = false;
+  events_ += events.size();
+  for (const auto& event : events) {
+    faults_fired_ += std::holds_alternative<history::FaultFired>(event.body) ? 1 : 0;
+    if (const auto* start = std::get_if<history::TaskStart>(&event.body))
+      followed_[event.task].treated = start->group == history::Group::treatment;
+    const auto task = followed_.find(event.task);
+    if (task == followed_.end()) continue;
+    task->second.events.push_back(event);
+    if (const auto* close = std::get_if<history::TaskClose>(&event.body)) {
+      task->second.closed = true;
+      holds_calls = holds_calls || (!close->settled && task->second.treated);
+    }
+  }
+  if (holds_calls) grounds_.workers.post_to_each([](proxy::Proxy& proxy) { proxy.review(); });
+}
+
+// Returns whether the task is done with.
+bool Armed::examine(const std::string& id, Followed& task) {
+  if (task.verify) verify(id, task);
+  // An open task is looked at again only as its story grows by a part, so a storm costs no more
+  // than a few looks at the whole of it.
+  const auto worth_a_look =
+      task.closed ? task.examined + 1 : std::max<std::size_t>(task.examined * 5 / 4, 6);
+  if (task.events.size() < worth_a_look || (!task.closed && (!task.treated || task.counted_bad)))
+    return false;
+  task.examined = task.events.size();
+  const auto triage = judge::triage(header_.experiments.front(), task.events,
+                                    task.treated ? control_ : history::Events{});
+  if (triage.wants_verify) {
+    task.verify = std::make_unique<lab::Running>(
+        grounds_.loop, lab::spec_for(*plan_, *experiment_.task.verify, {}, id));
+    task.verify_began = monotonic_now();
+    return false;
+  }
+  if (triage.bad && !std::exchange(task.counted_bad, true))
+    roster_->count_bad(fmt::format("{} {}", id, *triage.bad));
+  if (!task.closed) return false;
+  if (!task.treated && !triage.failed_control) control_ = std::move(task.events);
+  roster_->release(id);
+  if (canaries_) canaries_->judged(id, task.treated ? triage.wants_recheck : triage.failed_control);
+  return true;
+}
+
+void Armed::verify(const std::string& id, Followed& task) {
+  if (!task.verify->status() && monotonic_now() < task.verify_began + limits::helper_command)
+    return;
+  const auto result =
+      lab::verification(task.verify->status(), task.verify->outcome(grounds_.redactor));
+  task.verify.reset();
+  const std::lock_guard lock(roster_->tracker().mutex);
+  roster_->tracker().note(id, result);
+}
+
+void Armed::apply_abort_rules(Duration now) {
+  if (const auto spent = canaries_ ? canaries_->spent() : std::nullopt) stop(*spent);
+  if (events_ > limits::experiment_events)
+    stop({"aborted: the history reached its limit of events", true});
+  run_abort_command(now);
+  if (now < next_check_) return;
+  next_check_ = now + 200ms;
+  if (const auto worse = bystanders_.check(now)) stop({*worse, true});
+  if (roster_->older_tasks_open)
+    roster_->older_tasks_open =
+        now < armed_at_ + experiment_.task.deadline &&
+        grounds_.workers.any([&](proxy::Proxy& proxy) {
+          return proxy.busy_since(std::string(tasks::entry_name), armed_at_);
+        });
+}
+
+// A check that cannot say "all is well" stops the experiment as one that says otherwise does.
+void Armed::run_abort_command(Duration now) {
+  const auto& command = experiment_.blast_radius->abort_command;
+  if (!command) return;
+  if (abort_command_) {
+    const auto& status = abort_command_->status();
+    if (!status && now < abort_command_began_ + limits::abort_command) return;
+    if (!status || !status->ok())
+      stop({"aborted: abort.command " + abort_command_->outcome(grounds_.redactor), true});
+    abort_command_.reset();
+  } else if (now >= abort_command_began_ + 1s) {
+    abort_command_began_ = now;
+    abort_command_ =
+        std::make_unique<lab::Running>(grounds_.loop, lab::spec_for(*plan_, *command, {}));
+  }
+}
+
+void Armed::finish() {
+  progress_ = roster_->advance();
+  grounds_.recorder.append(header_.run, std::exchange(progress_.events, {}));
+  grounds_.recorder.append(header_.run, roster_->finish());
+  if (canaries_) canaries_->clear_away();
+  finished_at_ = monotonic_now();
+}
+
+bool Armed::cleared() const {
+  return !canaries_ || canaries_->cleared() || monotonic_now() > finished_at_ + limits::connect;
+}
+
+}  // namespace squall::gateway

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "gateway/bystanders.h"
+#include "gateway/canaries.h"
+#include "gateway/recorder.h"
+
+namespace squall::gateway {
+
+// What every armed experiment uses of the gateway.
+struct Grounds {
+  proxy::Loop& loop;
+  Workers& workers;
+  Doors& doors;
+  Recorder& recorder;
+  Redactor& redactor;
+};
+
+// One experiment, from arming until its last task has been watched to its end. For the gateway's
+// own thread.
+class Armed {
+ public:
+  Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& plan,
+        const plan::Experiment& experiment, history::Header header);
+
+  const history::Header& header() const { return header_; }
+  const std::string& name() const { return experiment_.name; }
+  const std::shared_ptr<tasks::Roster>& roster() const { return roster_; }
+  const tasks::Roster::Progress& progress() const { return progress_; }
+  Duration time_left() const;
+  int faults_fired() const { return faults_fired_; }
+
+  // Called often. Returns whether every task has been judged and nothing more will happen.
+  bool advance();
+  void stop(const blast::Stop& stop);
+  // Ends the history, whatever is still open.
+  void finish();
+  // After finish(): whether its canaries' messages are gone from the queue, or will never be.
+  bool cleared() const;
+
+ private:
+  struct Followed {
+    history::Events events;
+    bool treated = false;
+    bool closed = false;
+    bool counted_bad = false;
+    std::size_t examined = 0;  // events at the last look
+    std::unique_ptr<lab::Running> verify;
+    Duration verify_began{};
+  };
+  void follow(const history::Events& events);
+  bool examine(const std::string& id, Followed& task);
+  void verify(const std::string& id, Followed& task);
+  void apply_abort_rules(Duration now);
+  void run_abort_command(Duration now);
+
+  Grounds grounds_;
+  std::shared_ptr<const plan::Plan> plan_;
+  const plan::Experiment& experiment_;
+  history::Header header_;
+  Duration armed_at_ = monotonic_now();
+  std::shared_ptr<tasks::Roster> roster_;
+  Bystanders bystanders_;
+  std::optional<Canaries> canaries_;
+  tasks::Roster::Progress progress_;
+  std::map<std::string, Followed> followed_;
+  history::Events control_;  // of the latest control that succeeded
+  std::unique_ptr<lab::Running> abort_command_;
+  Duration abort_command_began_{};
+  Duration next_check_{};
+  Duration finished_at_{};
+  std::size_t events_ = 0;
+  int faults_fired_ = 0;
+};
+
+}  // namespace squall::gateway

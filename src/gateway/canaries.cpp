@@ -1,0 +1,82 @@
+#include "gateway/canaries.h"
+
+#include "lab/payload.h"
+
+namespace squall::gateway {
+
+using history::Group;
+
+Canaries::Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
+                   const Redactor& redactor, lab::Courier::Addresses addresses)
+    : roster_(roster),
+      experiment_(roster.experiment()),
+      courier_(plan, experiment_.task, loop, roster.tracker(), redactor, std::move(addresses)) {}
+
+bool Canaries::send(Group group, std::optional<plan::Mutation> mutation) {
+  const auto id = ids_.next();
+  const auto canary = lab::make_canary(experiment_, id, group, mutation);
+  if (!roster_.start_canary(id, canary.start, mutation)) return false;
+  open_.insert(id);
+  if (group == Group::control) control_ = id;
+  courier_.send(id, canary.payload);
+  return true;
+}
+
+void Canaries::begin_round(Duration now) {
+  const auto& every = experiment_.blast_radius->every;
+  next_round_ = every ? std::optional(now + *every) : std::nullopt;
+  auto mutations = lab::payload_mutations(experiment_);
+  if (const auto* fault = lab::corrupt_fault(experiment_);
+      fault != nullptr && !fault->targets_task())
+    mutations = std::get<plan::Corrupt>(fault->how).mutations;
+  const auto variants = std::max<std::size_t>(mutations.size(), 1);
+  const auto each = static_cast<std::size_t>(experiment_.trials) *
+                    static_cast<std::size_t>(experiment_.load ? experiment_.load->tasks() : 1);
+  const auto count =
+      std::min(variants * each, static_cast<std::size_t>(experiment_.blast_radius->max_tasks));
+  for (std::size_t i = 0; i < count; ++i)
+    waiting_.push_back(mutations.empty() ? std::nullopt : std::optional(mutations[i % variants]));
+  send(Group::control, std::nullopt);
+}
+
+void Canaries::advance(Duration now, bool stopped) {
+  if (stopped || control_failed_) {
+    waiting_.clear();
+    next_round_.reset();
+  }
+  if (!control_.empty()) return;
+  if (std::exchange(owes_control_, false)) {
+    send(Group::control, std::nullopt);
+    return;
+  }
+  if (waiting_.empty() && open_.empty() && next_round_ && now >= *next_round_)
+    return begin_round(now);
+  while (!waiting_.empty() && now >= next_send_ && send(Group::treatment, waiting_.front())) {
+    waiting_.pop_front();
+    if (experiment_.load) next_send_ = now + scaled(1s, 1 / experiment_.load->per_second);
+  }
+}
+
+void Canaries::judged(const std::string& id, bool suspect) {
+  if (open_.erase(id) == 0) return;
+  courier_.forget(id);
+  clear_away();
+  if (id != control_) {
+    owes_control_ = owes_control_ || suspect;
+    return;
+  }
+  control_.clear();
+  control_failed_ = suspect;
+}
+
+void Canaries::clear_away() {
+  if (experiment_.task.queue) courier_.remove_leftovers();
+}
+
+std::optional<blast::Stop> Canaries::spent() const {
+  if (control_failed_) return blast::Stop{"aborted: a control canary failed with no fault", true};
+  if (next_round_ || !waiting_.empty() || !open_.empty()) return std::nullopt;
+  return blast::Stop{"its canaries were judged"};
+}
+
+}  // namespace squall::gateway

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+
+#include "lab/courier.h"
+#include "tasks/canary.h"
+#include "tasks/roster.h"
+
+namespace squall::gateway {
+
+// Sends an armed experiment's canaries in rounds: a control, and if it succeeds, a treated canary
+// for each trial and mutation, as the budget allows.
+class Canaries {
+ public:
+  Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
+           const Redactor& redactor, lab::Courier::Addresses addresses);
+
+  void advance(Duration now, bool stopped);
+  // `suspect`: a control that failed, or a treated canary that went bad.
+  void judged(const std::string& id, bool suspect);
+  // Why no further canary will be sent, once the last has been judged.
+  std::optional<blast::Stop> spent() const;
+  bool idle() const { return open_.empty() && !owes_control_; }
+  bool cleared() const { return courier_.idle(); }
+  void clear_away();
+
+ private:
+  bool send(history::Group group, std::optional<plan::Mutation> mutation);
+  void begin_round(Duration now);
+
+  tasks::Roster& roster_;
+  const plan::Experiment& experiment_;
+  lab::Courier courier_;
+  tasks::CanaryIds ids_;
+  std::deque<std::optional<plan::Mutation>> waiting_;
+  std::set<std::string> open_;
+  std::string control_;  // the one that is open
+  std::optional<Duration> next_round_ = 0us;
+  Duration next_send_{};
+  bool control_failed_ = false;
+  bool owes_control_ = false;  // a second one, before a bad canary's verdict stands
+};
+
+}  // namespace squall::gateway

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "blast/health.h"
+#include "gateway/sockets.h"
+#include "gateway/workers.h"
+
+namespace squall::gateway {
+
+// What is known of the traffic to one dependency, or to the agent itself.
+struct Traffic {
+  std::shared_ptr<proxy::Counters> counters = std::make_shared<proxy::Counters>();
+  std::shared_ptr<Sightings> sightings = std::make_shared<Sightings>();
+  std::deque<blast::Health> seconds;  // running totals, one for each of the last minute's seconds
+  std::uint64_t reported_unreachable = 0;
+  std::shared_ptr<const proxy::Route> route;  // null once a reload has removed it
+};
+
+// The gateway's listeners, and the route behind each. For the gateway's own thread.
+class Doors {
+ public:
+  explicit Doors(Workers& workers);
+  ~Doors();
+
+  // Makes the listeners what the plan says, or throws and changes nothing. Connections that are
+  // open keep their old route until their current request is answered.
+  void open(const plan::Plan& plan, Sockets& sockets);
+  void close();
+
+  std::vector<int> sockets() const;
+  std::int64_t connections() const;
+  std::map<std::string, Traffic>& traffic() { return traffic_; }
+  // Once a second: remembers each route's health, and logs upstreams that could not be reached.
+  void sample();
+
+ private:
+  struct Door {
+    Address address;
+    Fd socket;  // until the listener has it
+    std::shared_ptr<const proxy::Route> route;
+    std::optional<proxy::Listener> listener;
+  };
+  std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency);
+  bool has_room();
+
+  Workers& workers_;
+  std::int64_t most_connections_;
+  std::map<std::string, Traffic> traffic_;
+  // Changed only while the acceptor's thread runs work for this one, which waits.
+  std::vector<std::shared_ptr<Door>> doors_;
+  std::vector<std::shared_ptr<proxy::Counters>> counters_;
+};
+
+}  // namespace squall::gateway

@@ -1,0 +1,274 @@
+#include "gateway/experiments.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/words.h"
+#include "blast/refusals.h"
+#include "gateway/log.h"
+#include "lab/lab.h"
+#include "lab/payload.h"
+
+namespace squall::gateway {
+namespace {
+
+constexpr Duration tick = 10ms;
+
+ArmedState state_of(const Armed& armed) {
+  const auto& progress = armed.progress();
+  return {.experiment = armed.name(),
+          .run = armed.header().run,
+          .state = progress.stop ? "finishing" : "armed",
+          .by = armed.header().by,
+          .since = armed.header().started,
+          .left = armed.time_left(),
+          .max_tasks = armed.roster()->experiment().blast_radius->max_tasks,
+          .treated = progress.treated,
+          .controls = progress.controls,
+          .open = progress.open,
+          .bad = progress.bad,
+          .faults_fired = armed.faults_fired(),
+          .stopped_by = progress.stop ? progress.stop->reason : ""};
+}
+
+std::vector<std::string> stops_of(const plan::BlastRadius& radius) {
+  std::vector<std::string> stops{
+      "after " + show(radius.duration),
+      "at " + counted(static_cast<std::size_t>(radius.abort_bad_tasks), "bad task"),
+      "if untreated traffic gets worse"};
+  if (radius.abort_command) stops.emplace_back("if abort.command fails");
+  stops.emplace_back("on `squall halt`");
+  return stops;
+}
+
+void add(Experiments::Totals& totals, const Armed& armed) {
+  totals.treated += static_cast<std::uint64_t>(armed.progress().treated);
+  totals.faults_fired += static_cast<std::uint64_t>(armed.faults_fired());
+}
+
+}  // namespace
+
+Experiments::Experiments(proxy::Loop& loop, Workers& workers, Doors& doors)
+    : loop_(loop), workers_(workers), doors_(doors), webhook_(loop), timer_(loop, [this] {
+        advance();
+      }) {}
+
+Experiments::~Experiments() { workers_.brief({}); }
+
+void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
+  plan_ = std::move(plan);
+  lab::know_secrets(*plan_, redactor_);
+  webhook_.aim(plan_->gateway.webhook);
+  for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
+  brief();
+}
+
+void Experiments::brief() {
+  Briefing briefing{.key = plan_->task.key, .samples_bodies = samplers_ > 0};
+  for (const auto& [name, traffic] : doors_.traffic()) {
+    auto& watched = briefing.dependencies.emplace_back(Briefing::Watched{name, traffic.sightings});
+    for (const auto& experiment : plan_->experiments)
+      if (const auto& queue = experiment.task.queue; queue && queue->dependency == name)
+        watched.queues.push_back(queue->name);
+  }
+  for (const auto& armed : armed_) briefing.armed.push_back(armed.roster());
+  workers_.brief(briefing);
+}
+
+void Experiments::sample_bodies(bool on) {
+  samplers_ += on ? 1 : -1;
+  brief();
+}
+
+const plan::Experiment& Experiments::armable(const std::string& name, const Request& request) {
+  if (shutting_down_) throw Refused(503, "the gateway is shutting down");
+  const auto* experiment = plan_->experiment(name);
+  if (experiment == nullptr) throw Refused(404, plan_->no_such_experiment(name));
+  if (!request.fingerprint.empty() && request.fingerprint != experiment->fingerprint)
+    throw Refused(409, fmt::format("the gateway has another version of {} than this file. Send it "
+                                   "SIGHUP to reload its own.",
+                                   name));
+  blast::Observed observed{.spans = spans_seen_};
+  if (const auto& queue = experiment->task.queue) {
+    auto& sightings = *doors_.traffic().at(queue->dependency).sightings;
+    const std::lock_guard lock(sightings.mutex);
+    observed.acks = sightings.receive && !sightings.receive->moves_to.empty();
+  }
+  if (const auto refusal = blast::refusal(*plan_, *experiment, observed))
+    throw Refused(422, fmt::format("the gateway refuses {}: {}", name, *refusal));
+  lab::payload_mutations(*experiment);
+  for (const auto& armed : armed_) {
+    if (armed.name() == name)
+      throw Refused(
+          409, fmt::format("{} is already armed, by {}. Wait for it, or `squall halt {}`.", name,
+                           armed.header().by, name));
+    // Only one experiment can follow a receive to the message that it brings.
+    const auto& [mine, theirs] =
+        std::tie(experiment->task.queue, armed.roster()->experiment().task.queue);
+    if (mine && theirs && mine->dependency == theirs->dependency)
+      throw Refused(409, fmt::format("{} is armed on the same broker. Wait for it, or halt it.",
+                                     armed.name()));
+  }
+  return *experiment;
+}
+
+Arming Experiments::arm(const std::string& name, const Request& request) {
+  const auto& experiment = armable(name, request);
+  const auto setup = history::setup_of(*plan_, experiment, redactor_);
+  Arming arming{.experiment = name,
+                .question = setup.question,
+                .seed = request.seed.value_or(lab::new_seed()),
+                .reach = blast::describe(*experiment.blast_radius),
+                .stops = stops_of(*experiment.blast_radius),
+                .dependencies = dependencies()};
+  for (const auto& fault : setup.faults) arming.faults.push_back(fault.description);
+  if (request.dry_run) return arming;
+  arming.run = lab::new_run_id();
+  const auto& armed =
+      armed_.emplace_back(Grounds{loop_, workers_, doors_, recorder_, redactor_}, plan_, experiment,
+                          history::Header{.run = arming.run,
+                                          .seed = arming.seed,
+                                          .started = utc_now(),
+                                          .by = redactor_.evidence(request.by),
+                                          .commit = redactor_.evidence(request.commit)});
+  brief();
+  timer_.after(0us);
+  log(Level::info, "armed",
+      {{"experiment", name},
+       {"run", arming.run},
+       {"by", armed.header().by},
+       {"reach", arming.reach}});
+  return arming;
+}
+
+std::vector<std::string> Experiments::halt(const std::string& name, const std::string& by) {
+  std::vector<std::string> halted;
+  for (auto& armed : armed_) {
+    if ((!name.empty() && armed.name() != name) || armed.progress().stop) continue;
+    armed.stop({"halted by " + redactor_.evidence(by)});
+    halted.push_back(armed.name());
+  }
+  if (halted.empty() && !name.empty() && plan_->experiment(name) == nullptr)
+    throw Refused(404, plan_->no_such_experiment(name));
+  advance();
+  return halted;
+}
+
+void Experiments::shut_down(const std::string& why) {
+  shutting_down_ = true;
+  for (auto& armed : armed_) armed.stop({why});
+  advance();
+}
+
+void Experiments::advance() {
+  const auto before = armed_.size();
+  for (auto next = armed_.begin(); next != armed_.end();) {
+    const auto armed = next++;
+    const bool was_stopped = armed->progress().stop.has_value();
+    bool done = shutting_down_;
+    try {
+      done = armed->advance() || done;
+    } catch (const Error& error) {
+      armed->stop({fmt::format("aborted: {}", error.what()), true});
+      done = done || was_stopped;
+    }
+    if (!was_stopped && armed->progress().stop) stopped(*armed);
+    if (!done) continue;
+    finish(*armed);
+    clearing_.splice(clearing_.end(), armed_, armed);
+  }
+  if (armed_.size() != before) brief();
+  clearing_.remove_if([](const Armed& armed) { return armed.cleared(); });
+  if (!armed_.empty() || !clearing_.empty()) timer_.after(tick);
+}
+
+void Experiments::stopped(const Armed& armed) {
+  const auto& stop = *armed.progress().stop;
+  const plan::Pairs fields{
+      {"experiment", armed.name()}, {"run", armed.header().run}, {"reason", stop.reason}};
+  log(stop.abort ? Level::warning : Level::info, stop.abort ? "aborted" : "stopped", fields);
+  if (!stop.abort) return;
+  ++totals_[armed.name()].aborts;
+  webhook_.send("abort", fmt::format("squall: {} {}", armed.name(), stop.reason), fields);
+}
+
+void Experiments::finish(Armed& armed) {
+  armed.finish();
+  add(totals_[armed.name()], armed);
+  judging_[armed.header().run] = state_of(armed);
+  recorder_.conclude(armed.header().run, [this](judge::RunResult result) {
+    loop_.post([this, result = std::move(result)] { judged(result); });
+  });
+}
+
+void Experiments::judged(const judge::RunResult& result) {
+  judging_.erase(result.run);
+  results_.emplace_back(result.run, judge::to_json(result));
+  if (results_.size() > limits::kept_results) results_.pop_front();
+  const auto& experiment = result.experiments.front();
+  const plan::Pairs fields{{"experiment", experiment.name},
+                           {"run", result.run},
+                           {"verdict", std::string(word(experiment.verdict))},
+                           {"status", std::string(word(experiment.status))},
+                           {"reason", experiment.reason},
+                           {"stopped_by", experiment.stopped_by}};
+  log(Level::info, "finished", fields);
+  webhook_.send("finish",
+                fmt::format("squall: {} is {} ({}). {}", experiment.name, word(experiment.status),
+                            word(experiment.verdict), experiment.reason),
+                fields);
+}
+
+bool Experiments::idle() const {
+  return armed_.empty() && clearing_.empty() && judging_.empty() && webhook_.idle();
+}
+
+void Experiments::spans_ended(const std::vector<wire::RootSpan>& spans) {
+  spans_seen_ = spans_seen_ || !spans.empty();
+  for (const auto& armed : armed_)
+    for (const auto& span : spans) armed.roster()->span_ended(span.trace, span.failed, span.took);
+}
+
+std::vector<ArmedState> Experiments::armed() const {
+  std::vector<ArmedState> states;
+  for (const auto& armed : armed_) states.push_back(state_of(armed));
+  for (const auto& [run, state] : judging_) states.push_back(state);
+  return states;
+}
+
+std::optional<ArmedState> Experiments::running(const std::string& run) const {
+  for (const auto& state : armed())
+    if (state.run == run) return state;
+  return std::nullopt;
+}
+
+const std::string* Experiments::result(const std::string& run) const {
+  const auto found =
+      std::ranges::find_if(results_, [&](const auto& kept) { return kept.first == run; });
+  return found == results_.end() ? nullptr : &found->second;
+}
+
+std::vector<DependencyState> Experiments::dependencies() const {
+  std::vector<DependencyState> states;
+  for (const auto& [name, traffic] : doors_.traffic()) {
+    if (!traffic.route) continue;
+    const auto& dependency = traffic.route->dependency;
+    const std::uint64_t keyed = traffic.sightings->keyed;
+    auto& state = states.emplace_back(DependencyState{
+        name, dependency.listen->text(), redactor_.redact(dependency.upstream.public_text()),
+        traffic.counters->calls, traffic.sightings->examined});
+    if (state.examined > 0)
+      state.keyed_share = static_cast<double>(keyed) / static_cast<double>(state.examined);
+  }
+  return states;
+}
+
+std::map<std::string, Experiments::Totals> Experiments::totals() const {
+  auto totals = totals_;
+  for (const auto& armed : armed_) add(totals[armed.name()], armed);
+  return totals;
+}
+
+}  // namespace squall::gateway

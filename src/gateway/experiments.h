@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+
+#include "gateway/api.h"
+#include "gateway/armed.h"
+#include "gateway/webhook.h"
+#include "wire/otlp.h"
+
+namespace squall::gateway {
+
+// A request that the admin API answers with this status and message.
+struct Refused : std::runtime_error {
+  Refused(int status, const std::string& message) : std::runtime_error(message), status(status) {}
+  int status;
+};
+
+// Arms, halts and finishes experiments. For the gateway's own thread.
+class Experiments {
+ public:
+  Experiments(proxy::Loop& loop, Workers& workers, Doors& doors);
+  ~Experiments();
+
+  // Experiments that are armed keep the plan that they were armed with.
+  void use(std::shared_ptr<const plan::Plan> plan);
+  const plan::Plan& plan() const { return *plan_; }
+
+  // Throws Refused.
+  Arming arm(const std::string& name, const Request& request);
+  // With no name, all. Returns those that it stopped.
+  std::vector<std::string> halt(const std::string& name, const std::string& by);
+  // Stops all, and judges what has been seen without waiting for open tasks.
+  void shut_down(const std::string& why);
+  bool idle() const;
+
+  // JSON keys are looked for only while this is on, as it means holding each request's start.
+  void sample_bodies(bool on);
+  void spans_ended(const std::vector<wire::RootSpan>& spans);
+
+  std::vector<ArmedState> armed() const;
+  std::vector<DependencyState> dependencies() const;
+  std::optional<ArmedState> running(const std::string& run) const;
+  // The result as JSON, of one of the latest runs.
+  const std::string* result(const std::string& run) const;
+
+  struct Totals {
+    std::uint64_t treated = 0;
+    std::uint64_t faults_fired = 0;
+    std::uint64_t aborts = 0;
+  };
+  std::map<std::string, Totals> totals() const;
+
+ private:
+  const plan::Experiment& armable(const std::string& name, const Request& request);
+  void brief();
+  void advance();
+  void stopped(const Armed& armed);
+  void finish(Armed& armed);
+  void judged(const judge::RunResult& result);
+
+  proxy::Loop& loop_;
+  Workers& workers_;
+  Doors& doors_;
+  std::shared_ptr<const plan::Plan> plan_;
+  Redactor redactor_;
+  Webhook webhook_;
+  std::list<Armed> armed_;
+  std::list<Armed> clearing_;                  // finished, and still removing canaries' messages
+  std::map<std::string, ArmedState> judging_;  // by run
+  std::deque<std::pair<std::string, std::string>> results_;
+  std::map<std::string, Totals> totals_;
+  proxy::Timer timer_;
+  int samplers_ = 0;
+  bool spans_seen_ = false;
+  bool shutting_down_ = false;
+  Recorder recorder_;
+};
+
+}  // namespace squall::gateway

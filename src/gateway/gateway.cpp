@@ -1,0 +1,148 @@
+#include "gateway/gateway.h"
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "base/error.h"
+#include "base/version.h"
+#include "gateway/admin.h"
+#include "gateway/log.h"
+#include "gateway/token.h"
+#include "plan/load.h"
+
+namespace squall::gateway {
+namespace {
+
+// Before any thread starts, so that all of them inherit the mask.
+Fd catch_signals() {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
+    sigaddset(&set, number);
+    signal(number, SIG_DFL);
+  }
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return Fd(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
+}
+
+std::shared_ptr<const plan::Plan> load(const std::string& file) {
+  return std::make_shared<const plan::Plan>(plan::load(file, plan::Use::serve));
+}
+
+class Gateway {
+ public:
+  Gateway(const Options& options, const std::shared_ptr<const plan::Plan>& plan,
+          const std::string& token)
+      : options_(options), workers_(options.threads), admin_(loop_, doors_, experiments_, token) {
+    if (options.takeover) sockets_.take_over(options.admin, token);
+    server_.emplace(loop_, sockets_.listen(options.admin, "the admin API (--admin)"),
+                    admin_.handlers());
+    apply(plan);
+    sockets_.finish();
+    handover_.emplace(
+        loop_, options.admin,
+        Handover::Hooks{[this](std::string_view given) { return admin_.authorized(given); },
+                        [this] { return listening_sockets(); },
+                        [this] { begin_draining("a new gateway took over", true); }});
+    sampler_.after(1s);
+    log(Level::info, "started",
+        {{"version", std::string(version())},
+         {"admin", options.admin.text()},
+         {"threads", std::to_string(options.threads)}});
+  }
+
+  void run() {
+    while (!drain_until_) loop_.turn(1min);
+    handover_.reset();
+    while ((doors_.connections() > 0 && monotonic_now() < *drain_until_) || !experiments_.idle())
+      loop_.turn(10ms);
+    // Whoever waits for an experiment's result gets a moment to fetch it.
+    for (const auto until = monotonic_now() + 300ms; had_experiments_ && monotonic_now() < until;)
+      loop_.turn(10ms);
+    log(Level::info, "stopped", {{"connections_cut", std::to_string(doors_.connections())}});
+  }
+
+ private:
+  void apply(const std::shared_ptr<const plan::Plan>& plan) {
+    const auto& otlp = plan->gateway.otlp;
+    auto socket =
+        otlp && otlp != otlp_address_ ? sockets_.listen(*otlp, "spans (gateway.otlp)") : Fd();
+    doors_.open(*plan, sockets_);
+    if (std::exchange(otlp_address_, otlp) != otlp) otlp_.reset();
+    if (socket) otlp_.emplace(loop_, std::move(socket), admin_.span_handlers());
+    experiments_.use(plan);
+    for (const auto& dependency : experiments_.dependencies())
+      log(Level::info, "listening",
+          {{"dependency", dependency.name},
+           {"listen", dependency.listen},
+           {"upstream", dependency.upstream}});
+  }
+
+  void reload() {
+    try {
+      apply(load(options_.file));
+      admin_.last_reload_worked = true;
+      log(Level::info, "reloaded");
+    } catch (const Error& error) {
+      admin_.last_reload_worked = false;
+      log(Level::error, "reload-failed", {{"reason", error.what()}, {"kept", "the old file"}});
+    }
+  }
+
+  std::vector<int> listening_sockets() const {
+    auto sockets = doors_.sockets();
+    sockets.push_back(server_->socket());
+    if (otlp_) sockets.push_back(otlp_->socket());
+    return sockets;
+  }
+
+  void begin_draining(const std::string& why, bool replaced) {
+    if (drain_until_) return;
+    log(Level::info, "draining", {{"reason", why}});
+    drain_until_ = monotonic_now() + options_.drain;
+    admin_.draining = true;
+    had_experiments_ = !experiments_.idle();
+    if (replaced) server_->stop_listening();
+    if (otlp_) otlp_->stop_listening();
+    experiments_.shut_down(why);
+    doors_.close();
+  }
+
+  void on_signal() {
+    signalfd_siginfo received{};
+    if (read(signals_.get(), &received, sizeof received) <= 0) return;
+    if (received.ssi_signo == SIGHUP) return drain_until_ ? void() : reload();
+    if (drain_until_) drain_until_ = 0us;
+    begin_draining("the gateway was shut down", false);
+  }
+
+  const Options& options_;
+  Sockets sockets_;
+  Fd signals_ = catch_signals();
+  proxy::Loop loop_;
+  proxy::Readable watch_{loop_, signals_.get(), [this] { on_signal(); }};
+  Workers workers_;
+  Doors doors_{workers_};
+  Experiments experiments_{loop_, workers_, doors_};
+  Admin admin_;
+  std::optional<proxy::HttpServer> server_;
+  std::optional<proxy::HttpServer> otlp_;
+  std::optional<Address> otlp_address_;
+  std::optional<Handover> handover_;
+  proxy::Timer sampler_{loop_, [this] {
+                          doors_.sample();
+                          sampler_.after(1s);
+                        }};
+  std::optional<Duration> drain_until_;
+  bool had_experiments_ = false;
+};
+
+}  // namespace
+
+void serve(const Options& options) {
+  const auto plan = load(options.file);
+  Gateway(options, plan, establish_token(plan->state_folder())).run();
+}
+
+}  // namespace squall::gateway

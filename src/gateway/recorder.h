@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "gateway/loop_thread.h"
+#include "history/file.h"
+#include "history/log.h"
+#include "judge/result.h"
+
+namespace squall::gateway {
+
+// Writes histories, judges and keeps the ledger on a thread of its own, so that a full disk or a
+// locked ledger delays neither traffic nor `halt`.
+class Recorder {
+ public:
+  void begin(const std::shared_ptr<const plan::Plan>& plan, const history::Header& header);
+  void append(const std::string& run, history::Events events);
+  // `judged` is called on the recorder's thread, once the ledger has been tried.
+  void conclude(const std::string& run, std::function<void(judge::RunResult)> judged);
+
+ private:
+  struct Recording {
+    std::shared_ptr<const plan::Plan> plan;
+    history::Header header;
+    history::Writer writer;
+    history::Events events;
+  };
+  std::map<std::string, Recording> recordings_;
+  LoopThread thread_{"squall-record"};
+};
+
+}  // namespace squall::gateway

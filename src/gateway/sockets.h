@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/url.h"
+#include "proxy/listener.h"
+
+// A restart refuses no connection if the listening sockets never close: either systemd holds them,
+// or the old gateway hands them to the new one.
+namespace squall::gateway {
+
+// Listening sockets that this process was given, and where it has none, new ones.
+class Sockets {
+ public:
+  // Takes those that systemd passed in.
+  Sockets();
+  // Asks the gateway with that admin address for its own, if one is running. Throws RunError if it
+  // refuses.
+  void take_over(const Address& admin, const std::string& token);
+  Fd listen(const Address& address, const std::string& purpose);
+  // Tells the old gateway to stop accepting, and closes the sockets that were not wanted.
+  void finish();
+
+ private:
+  std::vector<Fd> given_;
+  Fd predecessor_;
+};
+
+// Hands the listening sockets to a new gateway of the same user that knows the admin token.
+class Handover {
+ public:
+  struct Hooks {
+    std::function<bool(std::string_view token)> authorized;
+    std::function<std::vector<int>()> sockets;
+    std::function<void()> done;
+  };
+  Handover(proxy::Loop& loop, const Address& admin, Hooks hooks);
+
+ private:
+  void on_message();
+
+  proxy::Loop& loop_;
+  Hooks hooks_;
+  std::optional<proxy::Listener> listener_;
+  Fd successor_;
+  std::optional<proxy::Readable> watch_;
+  bool handed_ = false;
+};
+
+}  // namespace squall::gateway

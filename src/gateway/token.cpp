@@ -1,0 +1,66 @@
+#include "gateway/token.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/random.h"
+#include "base/text.h"
+
+namespace squall::gateway {
+namespace {
+
+std::optional<std::string> checked(std::string_view text, std::string_view source) {
+  text = trim(text);
+  if (text.empty()) return std::nullopt;
+  if (text.size() > limits::kib / 2 ||
+      !std::ranges::all_of(text, [](char c) { return c > ' ' && c < 0x7F; }))
+    throw UsageError(
+        fmt::format("{} must be at most 512 characters of ASCII, with no spaces", source));
+  return std::string(text);
+}
+
+std::optional<std::string> from_environment() {
+  const char* value = std::getenv("SQUALL_ADMIN_TOKEN");
+  return checked(value == nullptr ? "" : value, "SQUALL_ADMIN_TOKEN");
+}
+
+}  // namespace
+
+std::string token_path(const std::string& state_folder) { return state_folder + "/admin.token"; }
+
+std::optional<std::string> find_token(const std::string& state_folder) {
+  if (auto token = from_environment()) return token;
+  const auto path = token_path(state_folder);
+  return checked(read_file_if_present(path, limits::kib).value_or(""), printable(path));
+}
+
+std::string establish_token(const std::string& state_folder) {
+  const auto path = token_path(state_folder);
+  struct stat file{};
+  const bool is_private =
+      lstat(path.c_str(), &file) == 0 && (file.st_mode & 077) == 0 && file.st_uid == geteuid();
+  if (auto token = is_private ? find_token(state_folder) : from_environment()) return *token;
+  make_state_folder(state_folder);
+  auto token = random_hex(48);
+  unlink(path.c_str());
+  const Fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!made || write(made.get(), (token + "\n").data(), token.size() + 1) != std::ssize(token) + 1)
+    throw RunError(
+        fmt::format("cannot write {}: {}. Set SQUALL_ADMIN_TOKEN to do without the file.",
+                    printable(path), system_reason()));
+  return token;
+}
+
+bool same_token(std::string_view given, std::string_view token) {
+  // How far two digests agree says nothing of how far the tokens do.
+  return digest(given, 64) == digest(token, 64);
+}
+
+}  // namespace squall::gateway

@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include "base/words.h"
+#include "judge/judge.h"
+#include "judge/verdict.h"
+
+namespace squall::judge {
+namespace {
+
+history::Events as_one_trial(const history::Events& control, const history::Events& task) {
+  history::Events events{{.body = history::TrialStart{}}};
+  events.insert(events.end(), control.begin(), control.end());
+  events.insert(events.end(), task.begin(), task.end());
+  std::uint64_t seq = 0;
+  for (auto& event : events) event.seq = ++seq;
+  return events;
+}
+
+std::optional<std::string> what_is_bad(const Case& c) {
+  for (const auto& attempts : c.attempts)
+    if (attempts.count() > attempts.budget)
+      return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),
+                         attempts.budget);
+  const bool over = c.task.close && !c.task.close->cut_short;
+  if (!over && c.effects.first(&EffectCount::too_often) == nullptr) return std::nullopt;
+  const auto ruling = rule_on(c);
+  if (c.ending.at && ruling.verdict <= Verdict::inconclusive) return std::nullopt;
+  return fmt::format("is {}: {}",
+                     ruling.verdict == Verdict::inconclusive ? "silent" : word(ruling.verdict),
+                     ruling.reason);
+}
+
+}  // namespace
+
+Triage triage(const history::Setup& setup, const history::Events& task,
+              const history::Events& control) {
+  const auto events = as_one_trial(control, task);
+  const auto experiment = sort_events(setup, events);
+  const auto& trial = experiment.trials.front();
+  if (trial.tasks.empty()) return {};
+  Baseline baseline;
+  if (!control.empty()) learn_from(cases_of(setup, trial, Baseline{}).front(), baseline);
+  const auto cases = cases_of(setup, trial, baseline);
+  const auto& c = cases.back();
+  if (c.wants_verify()) return {.wants_verify = true};
+  if (c.task.start->group == Group::control)
+    return {.failed_control = control_failure(c).has_value()};
+  return {.wants_recheck = rule_on(c).state_may_explain, .bad = what_is_bad(c)};
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,109 @@
+#include "proxy/http_server.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "proxy/stream.h"
+#include "wire/http_body.h"
+
+namespace squall::proxy {
+
+class HttpServer::Connection final : Stream::Owner,
+                                     public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(HttpServer& server, Fd socket)
+      : server_(server),
+        stream_(server.loop_, *this, std::move(socket), nullptr),
+        timer_(server.loop_, [this] { leave(); }) {
+    timer_.after(limits::request_head);
+  }
+
+  void leave() {
+    stream_.close();
+    timer_.cancel();
+    server_.loop_.dispose(shared_from_this());
+    server_.connections_.remove(shared_from_this());
+  }
+
+ private:
+  void on_data(Stream& /*from*/, std::string_view bytes) override {
+    if (complete_ || (raw_head_.empty() && !read_head(bytes))) return;
+    body_.take(bytes, &content_);
+    if (body_.malformed())
+      return respond(wire::proxy_error(400, "the request's chunks are malformed"));
+    if (content_.size() > limits::admin_body_bytes) return respond(too_large());
+    if (!body_.done()) return;
+    complete_ = true;
+    wire::Head head;
+    std::string_view raw = raw_head_;
+    wire::HeadReader().read_request(raw, head);
+    server_.handlers_.handle(head, content_,
+                             [weak = weak_from_this()](const wire::HttpReply& reply) {
+                               if (const auto connection = weak.lock()) connection->respond(reply);
+                             });
+  }
+
+  bool read_head(std::string_view& bytes) {
+    using State = wire::HeadReader::State;
+    wire::Head head;
+    const auto state = reader_.read_request(bytes, head);
+    if (state == State::more) return false;
+    head_request_ = head.method == "HEAD";
+    auto refusal = state != State::done
+                       ? wire::proxy_error(state == State::too_large ? 431 : 400, "bad request")
+                       : server_.handlers_.screen(head);
+    if (!refusal && head.length > limits::admin_body_bytes) refusal = too_large();
+    if (refusal) {
+      respond(*refusal);
+      return false;
+    }
+    if (equal_nocase(head.field("expect"), "100-continue"))
+      stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    raw_head_ = head.raw;
+    body_.start(head.framing, head.length);
+    return true;
+  }
+
+  static wire::HttpReply too_large() {
+    return wire::proxy_error(413, "the request's body is too large");
+  }
+
+  void respond(const wire::HttpReply& reply) {
+    complete_ = responded_ = true;
+    stream_.write(reply.bytes(true, head_request_));
+    stream_.finish();
+    on_drained(stream_);
+  }
+
+  void on_end(Stream& /*from*/, Stream::End end) override {
+    if (end != Stream::End::closed || !complete_) return leave();
+    on_drained(stream_);
+  }
+
+  void on_drained(Stream& /*from*/) override {
+    if (responded_ && stream_.peer_finished() && !stream_.congested()) leave();
+  }
+
+  HttpServer& server_;
+  Stream stream_;
+  Timer timer_;
+  wire::HeadReader reader_;
+  wire::BodyFramer body_;
+  std::string raw_head_;
+  std::string content_;
+  bool head_request_ = false;
+  bool complete_ = false;
+  bool responded_ = false;
+};
+
+HttpServer::HttpServer(Loop& loop, Fd socket, Handlers handlers)
+    : loop_(loop), handlers_(std::move(handlers)) {
+  listener_.emplace(loop, std::move(socket), [this](Fd client) {
+    // Idle connections must never keep a `halt` out.
+    if (connections_.size() >= limits::admin_connections) connections_.front()->leave();
+    connections_.push_back(std::make_shared<Connection>(*this, std::move(client)));
+  });
+}
+
+HttpServer::~HttpServer() = default;
+
+}  // namespace squall::proxy

@@ -1,0 +1,228 @@
+#include "tasks/roster.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tasks/canary.h"
+#include "tasks/likeness.h"
+#include "wire/http_call.h"
+
+namespace squall::tasks {
+namespace {
+
+using blast::Cohort;
+using Lock = std::lock_guard<std::mutex>;
+
+// I/O threads wait for the lock, so no more than this are closed under one hold of it.
+constexpr std::size_t closed_at_once = 64;
+
+// A stream entry's fields come before the document.
+std::string key_of_message(std::string_view bytes, const plan::Key& key) {
+  const auto start = bytes.find_first_of("{[");
+  return key.json.empty() || start == std::string_view::npos
+             ? ""
+             : wire::json_key(bytes.substr(start), key.json);
+}
+
+bool holds_word(std::string_view text, std::string_view word) {
+  const auto is_part = [&](std::size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '-');
+  };
+  for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1))
+    if (!is_part(at - 1) && !is_part(at + word.size())) return true;
+  return false;
+}
+
+}  // namespace
+
+Roster::Roster(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
+               Redactor& redactor, std::uint64_t seed, std::function<Duration()> clock)
+    : plan_(std::move(plan)),
+      experiment_(experiment),
+      radius_(*experiment.blast_radius),
+      redactor_(redactor),
+      seed_(mix(seed, experiment.name)),
+      log_(std::move(clock), limits::waiting_events),
+      tracker_(std::make_shared<Tracker>(Scope{experiment, log_, redactor, lessons_, seed_,
+                                               std::nullopt, false, radius_.duration})),
+      budget_(radius_) {
+  if (radius_.percent) declined_.emplace(experiment.task.deadline);
+  log_.add("", history::ExperimentStart{experiment.name});
+  log_.add("", history::TrialStart{0, history::TrialStart::Purpose::treatment});
+  tracker_->on_foreign_message =
+      [this](const wire::Message& message) -> std::optional<std::string> {
+    const auto key = key_of_message(message.bytes, experiment_.task.key);
+    const auto* task = key.empty() ? nullptr : task_of(key);
+    if (task == nullptr && !key.empty()) task = admit(key, false, nullptr);
+    return task == nullptr ? std::nullopt : std::optional(*task);
+  };
+}
+
+Roster::~Roster() {
+  const Lock lock(tracker_->mutex);
+  tracker_->retire();
+}
+
+const std::string* Roster::task_of(std::string_view key) {
+  const auto found = tasks_.find(key);
+  return found == tasks_.end() ? nullptr : &found->second;
+}
+
+const std::string* Roster::admit(std::string_view key, bool fronted, const wire::Head* request) {
+  const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
+  if (cohort == Cohort::none || key.size() > limits::key_bytes || tracker_->retired())
+    return nullptr;
+  const bool matches = std::ranges::all_of(radius_.match_headers, [&](const auto& wanted) {
+    return request != nullptr && request->field(wanted.first) == wanted.second;
+  });
+  // A message has no headers; the task's first call may yet match.
+  if (!matches && request == nullptr) return nullptr;
+  const bool may_be_older = !fronted && request != nullptr && older_tasks_open;
+  if (!matches || may_be_older || declined_->has(key) || !budget_.admit(cohort, log_.now())) {
+    declined_->add(key, log_.now());
+    return nullptr;
+  }
+  // The key is what people search their own logs for, so it is the id, if it is safe to show.
+  const bool showable =
+      !names_a_secret(experiment_.task.key.header) &&
+      !names_a_secret(experiment_.task.key.json.substr(experiment_.task.key.json.rfind('/') + 1)) &&
+      redactor_.evidence(key) == key;
+  const auto& id = tasks_[std::string(key)] =
+      showable ? std::string(key) : "key-" + exact_digest(key);
+  places_[id] = {cohort, std::string(key)};
+  tracker_->start(id, {.group = cohort == Cohort::treatment ? history::Group::treatment
+                                                            : history::Group::control,
+                       .live = true,
+                       .fronted = fronted});
+  return &id;
+}
+
+bool Roster::considers(std::string_view key) const {
+  return may_be_canary(key) ||
+         (radius_.percent && blast::cohort_of(seed_, key, *radius_.percent) != Cohort::none);
+}
+
+bool Roster::claims(std::string_view key, bool at_entry, const wire::Head& request) {
+  if (key.empty() || !considers(key)) return false;
+  const Lock lock(tracker_->mutex);
+  // A second request under one key is not the task's own, whose reply is awaited.
+  if (const auto* task = task_of(key)) return !at_entry && tracker_->is_open(*task);
+  return admit(key, at_entry, &request) != nullptr;
+}
+
+bool Roster::concerns(const plan::Dependency& redis) const {
+  const auto& task = experiment_.task;
+  const auto names = [&](const plan::CallPattern& pattern) {
+    return glob_matches(pattern.dependency, redis.name);
+  };
+  return (task.queue && task.queue->dependency == redis.name) ||
+         std::ranges::any_of(experiment_.faults, names, &plan::Fault::target) ||
+         (task.effects && std::ranges::any_of(*task.effects, names, &plan::Effect::call)) ||
+         std::ranges::any_of(task.fallback, names) ||
+         std::ranges::any_of(task.success.calls, names) ||
+         std::ranges::any_of(task.failure.calls, names) ||
+         std::ranges::any_of(task.warning.calls, names);
+}
+
+Ticket Roster::ticket_for(const Begun& begun) {
+  Ticket ticket(tracker_, begun.call, begun.action);
+  ticket.experiment = experiment_.name;
+  ticket.treated = begun.treated;
+  return ticket;
+}
+
+std::optional<Ticket> Roster::begin(const plan::Dependency& dependency, std::string_view key,
+                                    const wire::Head& head, wire::Request& request) {
+  const Lock lock(tracker_->mutex);
+  const auto* task = task_of(key);
+  if (task == nullptr || !tracker_->is_open(*task)) return std::nullopt;
+  if (const auto trace = wire::task_key(head, "traceparent");
+      !trace.empty() && traces_.size() < 2 * tasks_.size())
+    traces_.emplace(trace, *task);
+  if (dependency.name == entry_name) {
+    Ticket ticket(tracker_, *task);
+    ticket.treated = places_.at(*task).cohort == Cohort::treatment;
+    return ticket;
+  }
+  const auto begun = tracker_->begin(dependency, std::move(request), *task);
+  return begun ? std::optional(ticket_for(*begun)) : std::nullopt;
+}
+
+// A command has no header. It carries a key at the JSON pointer, or a canary's id anywhere. Where
+// it merely holds a live task's key it may be that task's signal, but is not faulted on a guess.
+std::optional<Ticket> Roster::begin_command(const plan::Dependency& dependency,
+                                            wire::Request& request) {
+  const auto body = std::string_view(request.body).substr(0, limits::key_search_bytes);
+  const auto key = key_of_message(body, experiment_.task.key);
+  const Lock lock(tracker_->mutex);
+  const auto* task = key.empty() ? nullptr : task_of(key);
+  bool certain = task != nullptr;
+  for (auto place = places_.begin(); task == nullptr && place != places_.end(); ++place) {
+    if (!holds_word(body, place->second.key)) continue;
+    task = &place->first;
+    certain = may_be_canary(*task);
+  }
+  if (task == nullptr && !request.queue) return std::nullopt;
+  const auto begun = tracker_->begin(dependency, request, task == nullptr ? "" : *task, certain);
+  return begun ? std::optional(ticket_for(*begun)) : std::nullopt;
+}
+
+void Roster::span_ended(const std::string& trace, bool failed, Duration took) {
+  const Lock lock(tracker_->mutex);
+  if (const auto found = traces_.find(trace); found != traces_.end())
+    tracker_->span_ended(found->second, failed, took);
+}
+
+bool Roster::start_canary(const std::string& id, const history::TaskStart& start,
+                          std::optional<plan::Mutation> mutation) {
+  const Lock lock(tracker_->mutex);
+  const bool treated = start.group == history::Group::treatment;
+  if (treated && !budget_.admit(Cohort::treatment, log_.now())) return false;
+  places_[id] = {treated ? Cohort::treatment : Cohort::none, id};
+  tasks_[id] = tasks_[trace_id_of(id)] = id;
+  tracker_->start(id, start, mutation);
+  return true;
+}
+
+void Roster::release(const std::string& id) {
+  const Lock lock(tracker_->mutex);
+  const auto place = places_.extract(id);
+  if (place && place.mapped().cohort != Cohort::none) budget_.release(place.mapped().cohort);
+}
+
+void Roster::count_bad(const std::string& why) {
+  const Lock lock(tracker_->mutex);
+  budget_.count_bad(why);
+}
+
+void Roster::stop(blast::Stop stop) {
+  const Lock lock(tracker_->mutex);
+  budget_.stop(std::move(stop));
+  tracker_->lift();
+}
+
+Roster::Progress Roster::advance() {
+  const Lock lock(tracker_->mutex);
+  if (log_.overflowed()) budget_.stop({"aborted: the event queue overflowed", true});
+  const auto& stop = budget_.stopped(log_.now());
+  if (stop) tracker_->lift();
+  tracker_->close_due(closed_at_once);
+  return {log_.take(),
+          stop,
+          budget_.admitted(Cohort::treatment),
+          budget_.admitted(Cohort::control),
+          static_cast<int>(places_.size()),
+          budget_.bad()};
+}
+
+history::Events Roster::finish() {
+  const Lock lock(tracker_->mutex);
+  tracker_->close_all();
+  log_.add("", history::TrialEnd{});
+  log_.add("", history::ExperimentEnd{budget_.stopped(log_.now()).value_or(blast::Stop{}).reason});
+  tracker_->retire();
+  return log_.take();
+}
+
+}  // namespace squall::tasks

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "blast/budget.h"
+#include "tasks/desk.h"
+#include "tasks/tracker.h"
+
+namespace squall::tasks {
+
+// The name of the dependency that stands for requests to the agent itself.
+inline constexpr std::string_view entry_name = "task";
+
+// Who is in one armed experiment. The I/O threads and the gateway's own share it; every method
+// takes the tracker's mutex itself.
+class Roster {
+ public:
+  Roster(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
+         Redactor& redactor, std::uint64_t seed, std::function<Duration()> clock);
+  ~Roster();
+
+  const plan::Experiment& experiment() const { return experiment_; }
+  // For those who hold its mutex.
+  Tracker& tracker() { return *tracker_; }
+
+  // Whether claims() may be true of the key. It takes no lock, and is false of most keys.
+  bool considers(std::string_view key) const;
+  // Whether the key is a task of this experiment, taking it in if it may.
+  bool claims(std::string_view key, bool at_entry, const wire::Head& request);
+  bool concerns(const plan::Dependency& redis) const;
+  // Both move from `request` only if they give a ticket.
+  std::optional<Ticket> begin(const plan::Dependency& dependency, std::string_view key,
+                              const wire::Head& head, wire::Request& request);
+  std::optional<Ticket> begin_command(const plan::Dependency& dependency, wire::Request& request);
+  void span_ended(const std::string& trace, bool failed, Duration took);
+
+  // While requests that entered before arming are open, a call with a new key may be from the
+  // middle of one, and starts no task.
+  std::atomic<bool> older_tasks_open = false;
+
+  // A treated canary needs a place in the budget; a control canary does not.
+  bool start_canary(const std::string& id, const history::TaskStart& start,
+                    std::optional<plan::Mutation> mutation);
+  // The task has been judged, and gives up its place.
+  void release(const std::string& id);
+  void count_bad(const std::string& why);
+  void stop(blast::Stop stop);
+
+  struct Progress {
+    history::Events events;  // since the last time
+    std::optional<blast::Stop> stop;
+    int treated = 0;
+    int controls = 0;
+    int open = 0;
+    int bad = 0;
+  };
+  // Closes the tasks that are due, and lifts the fault if the experiment has stopped.
+  Progress advance();
+  // Closes whatever is open, ends the history, and returns the rest of it.
+  history::Events finish();
+
+ private:
+  const std::string* task_of(std::string_view key);
+  const std::string* admit(std::string_view key, bool fronted, const wire::Head* request);
+  Ticket ticket_for(const Begun& begun);
+
+  std::shared_ptr<const plan::Plan> plan_;
+  const plan::Experiment& experiment_;
+  const plan::BlastRadius& radius_;
+  Redactor& redactor_;
+  std::uint64_t seed_;
+  history::Log log_;
+  Lessons lessons_;
+  std::shared_ptr<Tracker> tracker_;
+  blast::Budget budget_;
+  std::optional<blast::Declined> declined_;
+  std::map<std::string, std::string, std::less<>> tasks_;   // by key
+  std::map<std::string, std::string, std::less<>> traces_;  // the task of each trace
+  struct Place {
+    blast::Cohort cohort;
+    std::string key;
+  };
+  std::map<std::string, Place> places_;  // of tasks not yet judged
+};
+
+}  // namespace squall::tasks

@@ -27,7 +27,7 @@ import { accepts, freePort } from "./support/ports.js";
 import { redis } from "./support/redis.js";
 import { together } from "./support/scenario.js";
 import { project, root, treated } from "./support/squall.js";
-import { reply, serve } from "./support/upstreams.js";
+import { auth, reply, serve } from "./support/upstreams.js";
 import { until } from "./support/wait.js";
 
 const ids = (tasks) => tasks.map(({ id }) => id).sort();
@@ -268,6 +268,47 @@ describe("who is in", together, () => {
     assert.equal((await g.call(parent("a".repeat(32)))).status, 503);
   });
 
+  trial("a credential is refused only to a treated task, and unkeyed refreshes pass", async (t) => {
+    const [tool, tokens] = [await serve(t, (_, response) => response.end()), await auth(t)];
+    const fault = { kind: "credential", target: "tool", mode: "revoke" };
+    const g = await gateway(t, {
+      dependencies: {
+        tool: { protocol: "http", upstream: tool.url },
+        auth: { protocol: "oauth", upstream: tokens.url },
+      },
+      task: { payload: "{}", success: { call: "tool POST /done" } },
+      experiments: [
+        experiment({ fault, radius: { ...everyone, max_tasks: 1, allow: ["shared-credentials"] } }),
+      ],
+    });
+    await g.arm();
+    const headers = (id) => ({ authorization: "Bearer shared-by-all", "x-squall-task": id });
+    const use = (id) => send(`http://${g.at.tool}/slots`, { headers: headers(id) });
+    assert.deepEqual(statuses([await use("in"), await use("out"), await use("")]), [401, 200, 200]);
+    const body = "grant_type=refresh_token&refresh_token=shared";
+    assert.equal((await send(`http://${g.at.auth}/token`, { method: "POST", body })).status, 200);
+  });
+
+  trial("a Redis fault fails one task's command, on a connection that all share", async (t) => {
+    const failed = [];
+    const g = await worker(t, {
+      type: "list",
+      task: signals,
+      fault: { kind: "outage", target: "jobs RPUSH results", mode: "error" },
+      radius: { ...everyone, max_tasks: 2 },
+      work: ({ id, text, client }) =>
+        client.rpush("results", text).catch(() => {
+          failed.push(id);
+          return client.rpush("failed", text);
+        }),
+    });
+    await g.arm();
+    await g.jobs.rpush("tasks", ...keys(8).map((id) => JSON.stringify({ id })));
+    assert.deepEqual(ids(treated(await g.result())), failed);
+    await until("the other six are done", async () => (await g.jobs.llen("results")) === 6);
+    assert.equal(failed.length, 2);
+  });
+
   trial("a task that began before arming is left alone", async (t) => {
     const armed = gate();
     const g = await service(t, { agent: ({ call }) => armed.then(call), radius: everyone });
@@ -431,7 +472,7 @@ describe("canaries", together, () => {
     const g = await worker(t, {
       type: "list",
       work: () => gate(),
-      task: { ...signals, deadline: "3s" },
+      task: { ...signals, deadline: "6s" },
     });
     await g.jobs.rpush("tasks", "taken", "waiting");
     await g.arm();
@@ -573,6 +614,7 @@ describe("what stops an experiment", together, () => {
         return 502;
       },
     },
+    corrupted: { task: { verify: "false" }, agent: ({ call }) => call().then(() => 200) },
     hung: { fault: hang, task: { deadline: "2s" } },
   };
   for (const [name, row] of Object.entries(bad)) {

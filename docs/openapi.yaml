@@ -1,0 +1,237 @@
+openapi: 3.0.3
+info:
+  title: squall admin API
+  version: "1"
+  description: >-
+    Controls one `squall serve` process, over plain HTTP. Each connection carries one request.
+    A route answers 405 to the wrong method and 413 to a body over 16 MiB.
+servers:
+  - url: http://127.0.0.1:7373
+security:
+  - token: []
+
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the gateway is taking traffic. Upstreams are not checked.
+      security: []
+      responses:
+        "200":
+          description: It is.
+          content: {text/plain: {schema: {type: string, example: ok}}}
+        "503":
+          description: It is shutting down.
+          content: {text/plain: {schema: {type: string, example: draining}}}
+
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics, listed in production.md
+      security: []
+      responses:
+        "200":
+          description: The text format, version 0.0.4.
+          content: {text/plain: {schema: {type: string}}}
+
+  /v1/status:
+    get:
+      operationId: status
+      summary: What is armed, and the traffic to each dependency
+      responses:
+        "200":
+          description: The gateway's state.
+          content: {application/json: {schema: {$ref: "#/components/schemas/State"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /v1/experiments/{name}/arm:
+    post:
+      operationId: arm
+      summary: Start an experiment from the gateway's file, or show what it would touch
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200":
+          description: A dry run. With a JSON key it takes 2 s, to sample request bodies.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
+        "201":
+          description: Armed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
+        "400": {$ref: "#/components/responses/BadBody"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/Unknown"}
+        "409":
+          description: It is armed already, another is armed on its broker, or the fingerprint differs.
+          content: &failure {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+        "422":
+          description: It could reach beyond its blast radius, or its tasks cannot be followed.
+          content: *failure
+        "503":
+          description: The gateway is shutting down.
+          content: *failure
+
+  /v1/experiments/{name}/halt:
+    post:
+      operationId: halt
+      summary: Stop one experiment and release its held calls
+      parameters: [{$ref: "#/components/parameters/Name"}]
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200": {$ref: "#/components/responses/Halted"}
+        "400": {$ref: "#/components/responses/BadBody"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/Unknown"}
+
+  /v1/halt:
+    post:
+      operationId: haltAll
+      summary: Stop every experiment and release all held calls
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200": {$ref: "#/components/responses/Halted"}
+        "400": {$ref: "#/components/responses/BadBody"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /v1/runs/{run}:
+    get:
+      operationId: run
+      summary: The progress or result of one of this process's latest runs
+      parameters:
+        - {name: run, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The result, as `squall run --json` writes it.
+          content: {application/json: {schema: {type: object}}}
+        "202":
+          description: It is not judged yet.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ArmedState"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/Unknown"}
+
+  /v1/traces:
+    post:
+      operationId: traces
+      summary: Receive an OTLP/HTTP export, whose root spans end live tasks
+      description: The address in `gateway.otlp` serves this route alone, with no token.
+      requestBody:
+        required: true
+        description: An ExportTraceServiceRequest, which may be compressed.
+        content:
+          application/x-protobuf: {schema: {type: string, format: binary}}
+          application/json: {schema: {type: object}}
+      responses:
+        "200":
+          description: Taken. The reply is an empty message in the request's format.
+        "400": {$ref: "#/components/responses/BadBody"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "415":
+          description: The content type is neither of the two.
+          content: *failure
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: SQUALL_ADMIN_TOKEN, or else the content of .squall/admin.token.
+
+  parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      description: The experiment's name.
+      schema: {type: string}
+
+  requestBodies:
+    Request:
+      description: Optional, as is each field. Halting uses only `by`.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}
+
+  responses:
+    Halted:
+      description: No fault is in place. Halting what was not armed is no error.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Halted"}}}
+    BadBody: {description: The body cannot be read., content: *failure}
+    Unauthorized: {description: The token is missing or wrong., content: *failure}
+    Unknown: {description: The gateway knows nothing by that name., content: *failure}
+
+  schemas:
+    Request:
+      type: object
+      properties:
+        by: {type: string, description: "Who asks, for the record. It is not verified."}
+        commit: {type: string, description: "The agent's commit, for the record."}
+        fingerprint: {type: string, description: "If given, the gateway's experiment must have it."}
+        seed:
+          type: integer
+          minimum: 0
+          nullable: true
+          description: Decides cohorts and faults. Random if left out.
+        dry_run: {type: boolean, default: false}
+
+    Arming:
+      type: object
+      properties:
+        experiment: {type: string}
+        question: {type: string}
+        run: {type: string, description: The run's id. Empty for a dry run.}
+        seed: {type: integer, minimum: 0}
+        faults: {type: array, items: {type: string}, description: Each fault in words.}
+        reach: {type: string, description: The blast radius in words.}
+        stops: {type: array, items: {type: string}, description: Each stop rule in words.}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/DependencyState"}}
+
+    ArmedState:
+      type: object
+      properties:
+        experiment: {type: string}
+        run: {type: string}
+        state:
+          type: string
+          enum: [armed, finishing]
+          description: It is `finishing` once the fault is lifted.
+        by: {type: string}
+        since: {type: string, format: date-time}
+        left_ms: {type: integer, description: Until the fault lapses.}
+        max_tasks: {type: integer}
+        treated: {type: integer, description: Tasks taken into the treatment.}
+        controls: {type: integer, description: Live tasks taken into the control.}
+        open: {type: integer, description: Tasks of both groups that are not judged yet.}
+        bad: {type: integer, description: Treated tasks that count toward `abort.bad_tasks`.}
+        faults_fired: {type: integer}
+        stopped_by: {type: string, description: Why it stopped. Empty while it is armed.}
+
+    DependencyState:
+      type: object
+      properties:
+        name: {type: string, description: The agent's own listener is `task`.}
+        listen: {type: string}
+        upstream: {type: string, description: Without credentials.}
+        calls: {type: integer, description: Since the gateway started.}
+        examined: {type: integer, description: HTTP calls that were searched for a key.}
+        keyed_share:
+          type: number
+          minimum: 0
+          maximum: 1
+          nullable: true
+          description: The share of those that had one. Null if none was searched.
+
+    State:
+      type: object
+      properties:
+        version: {type: string}
+        started: {type: string, format: date-time}
+        draining: {type: boolean}
+        armed: {type: array, items: {$ref: "#/components/schemas/ArmedState"}}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/DependencyState"}}
+
+    Halted:
+      type: object
+      properties:
+        halted: {type: array, items: {type: string}, description: The experiments that this stopped.}
+
+    Failure:
+      type: object
+      properties:
+        error: {type: string, description: "The cause, and what to do."}

@@ -1,0 +1,330 @@
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <map>
+
+#include "blast/budget.h"
+#include "blast/health.h"
+#include "blast/refusals.h"
+#include "plan/load.h"
+
+namespace squall::blast {
+namespace {
+
+using testing::HasSubstr;
+using testing::Optional;
+
+int from(int low, int high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
+}
+
+std::string key(int number) { return "request-" + std::to_string(number); }
+
+TEST(Budget, AdmitsExactlyWhatItsCapsAndStopsAllow) {
+  EXPECT_TRUE(rc::check([] {
+    const plan::BlastRadius radius{.max_tasks = from(1, 12),
+                                   .duration = 1s * from(1, 60),
+                                   .max_concurrent = from(1, 4),
+                                   .abort_bad_tasks = from(1, 3)};
+    Budget budget(radius);
+    std::map<Cohort, int> admitted;
+    std::map<Cohort, int> open;
+    Duration now{};
+    int bad = 0;
+    bool halted = false;
+    std::string first_reason;
+    const auto is_over = [&] {
+      return halted || bad >= radius.abort_bad_tasks || now >= radius.duration ||
+             (admitted[Cohort::treatment] == radius.max_tasks && open[Cohort::treatment] == 0);
+    };
+    for (int step = 0; step < 150; ++step) {
+      const auto cohort = from(0, 1) == 0 ? Cohort::treatment : Cohort::control;
+      if (const int move = from(0, 99); move < 50) {
+        const bool fits = !is_over() && admitted[cohort] < radius.max_tasks &&
+                          open[cohort] < radius.max_concurrent;
+        RC_ASSERT(budget.admit(cohort, now) == fits);
+        admitted[cohort] += fits ? 1 : 0;
+        open[cohort] += fits ? 1 : 0;
+      } else if (move < 80 && open[cohort] > 0) {
+        budget.release(cohort);
+        --open[cohort];
+      } else if (move < 97) {
+        now += 250ms * from(0, 4);
+      } else if (move < 99) {
+        budget.count_bad("task " + std::to_string(++bad) + " is hung");
+      } else {
+        budget.stop({"halted at step " + std::to_string(step)});
+        halted = true;
+      }
+      RC_ASSERT(budget.admitted(cohort) == admitted[cohort]);
+      RC_ASSERT(budget.open(cohort) == open[cohort]);
+      const auto& stop = budget.stopped(now);
+      RC_ASSERT(stop.has_value() == is_over());
+      if (stop && first_reason.empty()) first_reason = stop->reason;
+      if (stop) RC_ASSERT(stop->reason == first_reason);
+    }
+  }));
+}
+
+TEST(Budget, LapsesAtItsDurationAndNotBefore) {
+  const plan::BlastRadius radius{.max_tasks = 9, .duration = 10s, .max_concurrent = 9};
+  Budget budget(radius);
+  EXPECT_FALSE(budget.admit(Cohort::none, 0s));
+  EXPECT_TRUE(budget.admit(Cohort::treatment, 10s - 1us));
+  EXPECT_FALSE(budget.admit(Cohort::treatment, 10s));
+  EXPECT_THAT(budget.stopped(10s).value().reason, HasSubstr("duration (10 s)"));
+  EXPECT_FALSE(budget.stopped(10s).value().abort);
+}
+
+TEST(Budget, AbortsAtTheLastBadTaskAndNamesIt) {
+  const plan::BlastRadius radius{.max_tasks = 9, .duration = 10s, .abort_bad_tasks = 2};
+  Budget budget(radius);
+  budget.count_bad("a is hung");
+  EXPECT_FALSE(budget.stopped(0s));
+  budget.count_bad("b is lost");
+  EXPECT_TRUE(budget.stopped(0s).value().abort);
+  EXPECT_THAT(budget.stopped(0s).value().reason, HasSubstr("b is lost"));
+}
+
+TEST(Cohorts, TakeTheirSharesOfSequentialKeys) {
+  constexpr int keys = 40'000;
+  for (const double percent : {0.0, 1.0, 10.0, 50.0, 80.0, 100.0}) {
+    std::map<Cohort, double> share;
+    for (int i = 0; i < keys; ++i) share[cohort_of(7, key(i), percent)] += 100.0 / keys;
+    const double tolerance = std::min(percent / 5, 1.0);
+    EXPECT_NEAR(share[Cohort::treatment], percent, tolerance);
+    EXPECT_NEAR(share[Cohort::control], std::min(percent, 100 - percent), tolerance);
+  }
+}
+
+TEST(Cohorts, OfTwoSeedsAreIndependent) {
+  int in_both = 0;
+  for (int i = 0; i < 40'000; ++i)
+    if (cohort_of(1, key(i), 10) == Cohort::treatment &&
+        cohort_of(2, key(i), 10) == Cohort::treatment)
+      ++in_both;
+  EXPECT_NEAR(in_both, 400, 80);
+}
+
+TEST(Cohorts, KeepATreatedKeyAsPercentGrows) {
+  EXPECT_TRUE(rc::check([](std::uint64_t seed, const std::string& any_key) {
+    const int percent = from(1, 99);
+    RC_ASSERT(cohort_of(seed, any_key, 0) == Cohort::none);
+    RC_ASSERT(cohort_of(seed, any_key, percent) != Cohort::treatment ||
+              cohort_of(seed, any_key, from(percent, 100)) == Cohort::treatment);
+  }));
+}
+
+TEST(Declined, RemembersAKeyForItsLifetime) {
+  EXPECT_TRUE(rc::check([] {
+    Declined declined(10s);
+    std::map<std::string, Duration> added;
+    Duration now{};
+    for (int step = 0; step < 30; ++step) {
+      now += 500ms * from(0, 8);
+      const auto next = key(from(0, 20));
+      declined.add(next, now);
+      added[next] = now;
+      for (const auto& [known, at] : added) RC_ASSERT(now - at >= 10s || declined.has(known));
+    }
+  }));
+}
+
+TEST(Declined, ForgetsInTimeAndSeldomNamesAStranger) {
+  Declined declined(10s);
+  for (int i = 0; i < 100'000; ++i) declined.add(key(i), 0s);
+  int strangers = 0;
+  for (int i = 100'000; i < 110'000; ++i) strangers += declined.has(key(i)) ? 1 : 0;
+  EXPECT_LT(strangers, 10);
+  declined.add("later", 10s);
+  EXPECT_TRUE(declined.has(key(1)));
+  declined.add("later", 20s);
+  EXPECT_FALSE(declined.has(key(1)));
+}
+
+Health traffic(std::uint64_t quick, std::uint64_t errors = 0, std::uint64_t slow = 0) {
+  Health health{.errors = errors};
+  health.waits[Health::bucket_of(20ms)] = quick;
+  health.waits[Health::bucket_of(3s)] = slow;
+  return health;
+}
+
+std::optional<std::string> change(const Health& before, const Health& now) {
+  return worsened(before, now, slow_after(before, 60s));
+}
+
+TEST(Health, NoticesErrorsAndSlowness) {
+  EXPECT_THAT(change(traffic(1000, 10), traffic(100, 30)),
+              Optional(HasSubstr("30 of 100 failed, against 1.0%")));
+  EXPECT_THAT(change(traffic(1000), traffic(5, 5)), Optional(HasSubstr("5 of 5 failed")));
+  EXPECT_THAT(change(traffic(1000), traffic(50, 0, 50)),
+              Optional(HasSubstr("50 of 100 waited more than 0.26 s")));
+}
+
+TEST(Health, SparesNearMisses) {
+  EXPECT_FALSE(change(traffic(1000), traffic(0))) << "silence";
+  EXPECT_FALSE(change(traffic(1000), traffic(4, 4))) << "too few to tell";
+  EXPECT_FALSE(change(traffic(1000), traffic(100'000, 1900))) << "under two points more";
+  EXPECT_FALSE(change(traffic(1000, 300), traffic(1000, 400))) << "it was failing already";
+  EXPECT_FALSE(change(traffic(1000), traffic(850, 0, 150))) << "a slow minority";
+  EXPECT_FALSE(change(traffic(900, 0, 100), traffic(0, 0, 100))) << "such waits were usual";
+}
+
+TEST(Health, SparesSteadyNoise) {
+  EXPECT_TRUE(rc::check([] {
+    const int errors_in_100 = from(0, 30);
+    const int slow_in_100 = from(0, 30);
+    const auto sample = [&](int requests) {
+      Health health;
+      for (int i = 0; i < requests; ++i) {
+        ++health.waits[Health::bucket_of(from(0, 99) < slow_in_100 ? 3s : 20ms)];
+        health.errors += from(0, 99) < errors_in_100 ? 1 : 0;
+      }
+      return health;
+    };
+    const auto before = sample(600);
+    RC_ASSERT(!change(before, sample(from(1, 200))).has_value());
+  }));
+}
+
+TEST(Health, TakesSlowFromTheBaselineOrElseFromTheTask) {
+  EXPECT_EQ(slow_after(traffic(1000), 60s), 256ms);
+  EXPECT_EQ(slow_after(traffic(990, 0, 10), 60s), 256ms);
+  EXPECT_EQ(slow_after(traffic(980, 0, 20), 60s), 8192ms);
+  EXPECT_EQ(slow_after(traffic(4), 3s), 4096ms);
+  EXPECT_EQ(Health::bucket_of(24h), Health::buckets - 1);
+  EXPECT_EQ(traffic(30, 5).since(traffic(10, 1)).total(), 20);
+  EXPECT_EQ(traffic(30, 5).since(traffic(10, 1)).errors, 4);
+}
+
+const std::string service = "http: {url: 'http://127.0.0.1:9000/'}";
+const std::string fronted = "http: {url: 'http://127.0.0.1:9000/', listen: '127.0.0.1:9001'}";
+const std::string list = "queue: {dependency: jobs, name: tasks, type: list}";
+const std::string stream = "queue: {dependency: jobs, name: tasks, type: stream}";
+const std::string json_key = ", key: {json: /id}";
+const std::string live = ", percent: 1";
+
+struct Attempt {
+  std::string fault = "kind: outage, target: calendar";
+  std::string radius;
+  std::string task = fronted;
+  std::string rest;
+  Observed observed;
+};
+
+plan::Plan plan_of(const Attempt& attempt) {
+  const std::string dependencies = R"(version: 1
+dependencies:
+  calendar: {protocol: http, upstream: 'http://127.0.0.1:8001', listen: '127.0.0.1:9101'}
+  model: {protocol: openai, upstream: 'http://127.0.0.1:8002', listen: '127.0.0.1:9102'}
+  jobs: {protocol: redis, upstream: 'redis://127.0.0.1:8003', listen: '127.0.0.1:9103'}
+)";
+  return plan::parse(dependencies + R"(task: {payload: '{"id": "{{task}}"}', )" + attempt.task +
+                         "}\nexperiments:\n  - name: one\n    question: Does it hold?\n" +
+                         "    fault: {" + attempt.fault + "}\n" +
+                         "    blast_radius: {max_tasks: 5, duration: 1m" + attempt.radius + "}\n" +
+                         attempt.rest,
+                     "squall.yaml", plan::Use::serve,
+                     [](const std::string&) { return std::optional<std::string>(); });
+}
+
+std::string answer_to(const Attempt& attempt) {
+  const auto plan = plan_of(attempt);
+  return refusal(plan, plan.experiments.front(), attempt.observed).value_or("armed");
+}
+
+TEST(Refusal, NeedsABlastRadius) {
+  auto plan = plan_of({});
+  EXPECT_FALSE(refusal(plan, plan.experiments.front(), {}));
+  plan.experiments.front().blast_radius.reset();
+  EXPECT_THAT(refusal(plan, plan.experiments.front(), {}), Optional(HasSubstr("blast_radius")));
+}
+
+TEST(Refusal, NeverAllowsAnOutageOfEveryTask) {
+  auto plan = plan_of({.radius = ", allow: [live-writes, shared-credentials]"});
+  auto& experiment = plan.experiments.front();
+  experiment.faults.push_back(experiment.faults.front());
+  for (const auto mode : {plan::Outage::Mode::refuse, plan::Outage::Mode::kill}) {
+    std::get<plan::Outage>(experiment.faults.back().how).mode = mode;
+    EXPECT_THAT(refusal(plan, experiment, {}), Optional(HasSubstr("hits every task")));
+  }
+}
+
+TEST(Refusal, KeepsSharedConnectionsMoving) {
+  for (const auto* fault :
+       {"kind: outage, target: jobs", "kind: outage, target: '*'",
+        "kind: outage, target: jobs, mode: hang", "kind: outage, target: jobs, mode: lost-reply",
+        "kind: latency, target: jobs, delay: 1s"})
+    EXPECT_THAT(answer_to({fault}), HasSubstr("share their connections to jobs")) << fault;
+  EXPECT_EQ(answer_to({"kind: outage, target: jobs, mode: error"}), "armed");
+}
+
+TEST(Refusal, GuardsLiveWrites) {
+  for (const auto* fault :
+       {"kind: outage, target: calendar, mode: lost-reply",
+        "kind: latency, target: calendar, delay: 1s",
+        "kind: latency, target: calendar POST, delay: 1s", "kind: corrupt, target: calendar"}) {
+    EXPECT_THAT(answer_to({fault, live}), HasSubstr("live-writes")) << fault;
+    EXPECT_EQ(answer_to({fault}), "armed") << fault;
+    EXPECT_EQ(answer_to({fault, live + ", allow: [live-writes]"}), "armed") << fault;
+  }
+}
+
+TEST(Refusal, LetsReadsBeSlowedUnlessTheyAreEffects) {
+  const std::string read = "kind: latency, target: calendar GET, delay: 1s";
+  const std::string ask = "kind: latency, target: model, delay: 1s";
+  EXPECT_EQ(answer_to({read, live}), "armed");
+  EXPECT_EQ(answer_to({ask, live}), "armed");
+  EXPECT_EQ(answer_to({read, live, fronted + ", effects: [calendar POST /events]"}), "armed");
+  EXPECT_THAT(answer_to({read, live, fronted + ", effects: [calendar GET /book]"}),
+              HasSubstr("live-writes"));
+  EXPECT_THAT(answer_to({ask, live, fronted + ", effects: [model POST /batches]"}),
+              HasSubstr("live-writes"));
+}
+
+TEST(Refusal, GuardsSharedCredentials) {
+  const std::string fault = "kind: credential, target: calendar";
+  EXPECT_THAT(answer_to({fault, ", allow: [live-writes]"}), HasSubstr("shared-credentials"));
+  EXPECT_EQ(answer_to({fault, ", allow: [shared-credentials]"}), "armed");
+}
+
+TEST(Refusal, CorruptsOnlyCanariesThatNobodyElseCanReceive) {
+  const std::string fault = "kind: corrupt, target: task";
+  const std::string isolated = "queue: {dependency: jobs, name: own, type: list, isolated: true}";
+  EXPECT_THAT(answer_to({fault, live + ", allow: [live-writes]"}), HasSubstr("a user's message"));
+  EXPECT_THAT(answer_to({fault, "", stream}), HasSubstr("isolated: true"));
+  EXPECT_EQ(answer_to({fault, "", isolated}), "armed");
+  EXPECT_EQ(answer_to({fault}), "armed");
+}
+
+TEST(Refusal, NeedsAWayToSendCanaries) {
+  const std::string task = "success: {call: calendar POST /done}";
+  EXPECT_THAT(answer_to({.task = task}), HasSubstr("starts no agent"));
+  EXPECT_THAT(answer_to({.radius = live + ", every: 10s", .task = task}),
+              HasSubstr("starts no agent"));
+  EXPECT_EQ(answer_to({.radius = live, .task = task}), "armed");
+}
+
+TEST(Refusal, NeedsToSeeLiveTasksEnd) {
+  for (const auto& task : {service, service + ", success: {output: done}", stream, list + json_key})
+    EXPECT_THAT(answer_to({.radius = live, .task = task}), HasSubstr("must see each")) << task;
+  for (const auto& task : {fronted, stream + json_key})
+    EXPECT_EQ(answer_to({.radius = live, .task = task}), "armed") << task;
+  EXPECT_EQ(answer_to({.radius = live, .task = list + json_key, .observed = {.acks = true}}),
+            "armed");
+  EXPECT_EQ(answer_to({.radius = live, .task = service, .observed = {.spans = true}}), "armed");
+  EXPECT_EQ(
+      answer_to({.radius = live, .task = service, .rest = "gateway: {otlp: '127.0.0.1:4318'}"}),
+      "armed");
+}
+
+TEST(Reach, NamesAMatchedHeaderButNotItsValue) {
+  EXPECT_EQ(describe({.max_tasks = 1}),
+            "at most 1 task, 1 at a time: canaries, sent once; no live task");
+  EXPECT_EQ(describe({.max_tasks = 20, .percent = 0.5, .match_headers = {{"x-tenant", "acme"}}}),
+            "at most 20 tasks, 1 at a time: 0.5% of live tasks that match on x-tenant, beside a "
+            "control group");
+}
+
+}  // namespace
+}  // namespace squall::blast

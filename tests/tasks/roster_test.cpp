@@ -1,0 +1,264 @@
+#include "tasks/roster.h"
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <set>
+#include <thread>
+
+#include "tasks/canary.h"
+#include "tasks/likeness.h"
+
+namespace squall::tasks {
+namespace {
+
+using history::Group;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const std::string canary = "sq-0123abcd-00001";
+const plan::BlastRadius everyone{
+    .max_tasks = 10, .duration = 1min, .max_concurrent = 10, .percent = 100};
+
+int from(int low, int high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
+}
+
+std::shared_ptr<const plan::Plan> plan_with(const plan::BlastRadius& radius, const plan::Key& key) {
+  return std::make_shared<const plan::Plan>(
+      plan::Plan{.experiments = {{.name = "calendar-down",
+                                  .faults = {{.target = plan::CallPattern::parse("calendar")}},
+                                  .task = {.deadline = 10s, .key = key},
+                                  .blast_radius = radius}}});
+}
+
+// A roster on a simulated clock, whose fault resets every call to calendar.
+struct Armed {
+  explicit Armed(const plan::BlastRadius& radius, std::uint64_t seed = 1, const plan::Key& key = {})
+      : plan(plan_with(radius, key)),
+        roster(plan, plan->experiments.front(), redactor, seed, [this] { return now; }) {}
+
+  std::optional<Ticket> call(const std::string& key, const wire::Head& head = {}) {
+    wire::Request request{.verb = "GET", .path = "/events"};
+    if (!roster.claims(key, false, head)) return std::nullopt;
+    return roster.begin({.name = "calendar"}, key, head, request);
+  }
+  bool faults(const std::string& key, const wire::Head& head = {}) {
+    const auto ticket = call(key, head);
+    return ticket && !ticket->action.forwards();
+  }
+  bool faults_command(const std::string& body) {
+    wire::Request request{.verb = "SET", .path = "state", .body = body};
+    const auto ticket =
+        roster.begin_command({.name = "calendar", .protocol = plan::Protocol::redis}, request);
+    return ticket && !ticket->action.forwards();
+  }
+  // Gives up the places of the tasks that have closed, as the gateway does once it has judged them.
+  std::vector<std::string> judge() {
+    std::vector<std::string> closed;
+    for (const auto& event : roster.advance().events)
+      if (std::holds_alternative<history::TaskClose>(event.body)) closed.push_back(event.task);
+    for (const auto& id : closed) roster.release(id);
+    return closed;
+  }
+
+  Duration now{};
+  Redactor redactor;
+  std::shared_ptr<const plan::Plan> plan;
+  Roster roster;
+};
+
+TEST(Roster, NeverFaultsPastACapOrAStop) {
+  int faults_seen = 0;
+  EXPECT_TRUE(rc::check([&](std::uint64_t seed) {
+    const plan::BlastRadius radius{.max_tasks = from(1, 8),
+                                   .duration = 1s * from(5, 90),
+                                   .max_concurrent = from(1, 3),
+                                   .percent = from(10, 100)};
+    Armed armed(radius, seed);
+    std::set<std::string> treated;
+    std::set<std::string> open;
+    std::map<std::string, Duration> last_spared;
+    bool stopped = false;
+    std::string first_reason;
+    for (int step = 0; step < 200; ++step) {
+      const auto key = "request-" + std::to_string(step / 4 + from(0, 6));
+      if (const int move = from(0, 199); move < 150) {
+        if (!armed.faults(key)) {
+          RC_ASSERT(!open.contains(key) || stopped || armed.now >= radius.duration);
+          last_spared[key] = armed.now;
+          continue;
+        }
+        ++faults_seen;
+        RC_ASSERT(!stopped && armed.now < radius.duration);
+        // A key that was left out is new again only after a deadline of silence.
+        if (treated.insert(key).second) {
+          RC_ASSERT(!last_spared.contains(key) || armed.now - last_spared[key] >= 10s);
+          open.insert(key);
+        }
+        RC_ASSERT(open.contains(key));
+        RC_ASSERT(std::ssize(treated) <= radius.max_tasks);
+        RC_ASSERT(std::ssize(open) <= radius.max_concurrent);
+      } else if (move < 180) {
+        armed.now += 500ms * from(0, 10);
+      } else if (move < 198) {
+        for (const auto& id : armed.judge()) open.erase(id);
+        const auto progress = armed.roster.advance();
+        RC_ASSERT(progress.treated == std::ssize(treated));
+        RC_ASSERT(progress.controls <= radius.max_tasks);
+        if (progress.stop && first_reason.empty()) first_reason = progress.stop->reason;
+        RC_ASSERT(progress.stop.value_or(blast::Stop{}).reason == first_reason);
+      } else {
+        if (move == 198)
+          armed.roster.stop({"halted at step " + std::to_string(step)});
+        else
+          armed.roster.count_bad("step " + std::to_string(step));
+        for (const auto& id : armed.judge()) open.erase(id);
+        stopped = true;
+      }
+    }
+  }));
+  EXPECT_GT(faults_seen, 100);
+}
+
+TEST(Roster, HoldsItsCapAcrossThreads) {
+  Armed armed({.max_tasks = 25, .duration = 1min, .max_concurrent = 100, .percent = 100});
+  std::array<std::set<int>, 4> faulted;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(faulted.size());
+    for (auto& seen : faulted)
+      threads.emplace_back([&] {
+        for (int i = 0; i < 500; ++i)
+          if (armed.faults("request-" + std::to_string(i))) seen.insert(i);
+      });
+  }
+  EXPECT_EQ(faulted.front().size(), 25);
+  EXPECT_THAT(faulted, testing::Each(faulted.front()));
+}
+
+TEST(Roster, FollowsAControlOfTheSameSizeWithoutFaultingIt) {
+  Armed armed({.max_tasks = 5000, .duration = 1min, .max_concurrent = 5000, .percent = 10});
+  int faulted = 0;
+  for (int i = 0; i < 3000; ++i) faulted += armed.faults("request-" + std::to_string(i)) ? 1 : 0;
+  const auto progress = armed.roster.advance();
+  EXPECT_EQ(progress.treated, faulted);
+  EXPECT_NEAR(progress.treated, 300, 60);
+  EXPECT_NEAR(progress.controls, 300, 60);
+}
+
+TEST(Roster, KeepsOutATaskThatFoundTheBudgetFull) {
+  Armed armed({.max_tasks = 10, .duration = 1min, .percent = 100});
+  EXPECT_TRUE(armed.faults("first"));
+  armed.now = 9s;
+  EXPECT_FALSE(armed.faults("second"));
+  armed.now = 10s;
+  EXPECT_THAT(armed.judge(), ElementsAre("first"));
+  EXPECT_FALSE(armed.faults("first"));
+  EXPECT_FALSE(armed.faults("second"));
+  EXPECT_TRUE(armed.faults("third"));
+}
+
+TEST(Roster, TreatsOnlyRegisteredCanariesWithoutPercent) {
+  Armed armed({.max_tasks = 1, .duration = 1min});
+  const std::string control = "sq-0123abcd-00002";
+  EXPECT_FALSE(armed.faults(canary));
+  ASSERT_TRUE(armed.roster.start_canary(canary, {.group = Group::treatment}, {}));
+  ASSERT_TRUE(armed.roster.start_canary(control, {.group = Group::control}, {}));
+  EXPECT_FALSE(armed.roster.start_canary("sq-0123abcd-00003", {.group = Group::treatment}, {}));
+  EXPECT_TRUE(armed.faults(canary));
+  EXPECT_TRUE(armed.faults(trace_id_of(canary)));
+  EXPECT_TRUE(armed.faults_command("state " + canary));
+  EXPECT_FALSE(armed.faults_command("state " + canary + "0"));
+  EXPECT_FALSE(armed.faults(control));
+  EXPECT_FALSE(armed.faults("request-1"));
+}
+
+TEST(Roster, SparesCallsWithNoUsableKey) {
+  Armed armed(everyone);
+  EXPECT_FALSE(armed.faults(""));
+  EXPECT_FALSE(armed.faults(std::string(limits::key_bytes + 1, 'k')));
+  EXPECT_TRUE(armed.faults(std::string(limits::key_bytes, 'k')));
+}
+
+TEST(Roster, MatchesAtATasksFirstRequestOnly) {
+  auto radius = everyone;
+  radius.match_headers = {{"x-tenant", "internal"}};
+  Armed armed(radius);
+  const wire::Head internal{.fields = {{"X-Tenant", "internal"}}};
+  EXPECT_TRUE(armed.faults("ours", internal));
+  EXPECT_TRUE(armed.faults("ours"));
+  EXPECT_FALSE(armed.faults("theirs", {.fields = {{"X-Tenant", "internal-eu"}}}));
+  EXPECT_FALSE(armed.faults("theirs", internal));
+}
+
+TEST(Roster, DoesNotJoinATaskThatMayHaveBegunBeforeArming) {
+  Armed armed(everyone);
+  armed.roster.older_tasks_open = true;
+  EXPECT_FALSE(armed.faults("older"));
+  EXPECT_TRUE(armed.roster.claims("newer", true, {}));
+  EXPECT_TRUE(armed.faults("newer"));
+  armed.roster.older_tasks_open = false;
+  EXPECT_FALSE(armed.faults("older"));
+}
+
+TEST(Roster, DoesNotFaultACommandThatMerelyMentionsALiveKey) {
+  Armed armed(everyone, 1, {.json = "/id"});
+  ASSERT_TRUE(armed.faults("request-1234"));
+  EXPECT_TRUE(armed.faults_command(R"(state {"id": "request-1234"})"));
+  EXPECT_FALSE(armed.faults_command(R"(state {"id": "other", "after": "request-1234"})"));
+}
+
+TEST(Roster, FreesAHeldCallAtAHaltOrByTheClockAlone) {
+  for (const bool halts : {true, false}) {
+    Armed armed(everyone);
+    armed.now = 55s;
+    const auto ticket = armed.call("held").value();
+    EXPECT_FALSE(ticket.freed());
+    if (halts)
+      armed.roster.stop({"halted"});
+    else
+      armed.now = 1min;
+    EXPECT_TRUE(ticket.freed());
+  }
+}
+
+TEST(Roster, LeavesATicketHarmlessOnceItIsGone) {
+  auto armed = std::make_unique<Armed>(everyone);
+  auto ticket = armed->call("held").value();
+  armed.reset();
+  ticket.answered({});
+  ticket.ended({});
+  EXPECT_TRUE(ticket.freed());
+}
+
+TEST(Roster, EndsATaskAtItsOwnRootSpan) {
+  Armed armed(everyone);
+  const std::string trace(32, 'a');
+  const auto parent = "00-" + trace + "-0123456789abcdef-01";
+  ASSERT_TRUE(armed.faults("traced", {.fields = {{"traceparent", parent}}}));
+  armed.roster.span_ended(std::string(32, 'b'), false, 0s);
+  armed.now = 1s;
+  EXPECT_THAT(armed.judge(), ElementsAre());
+  armed.roster.span_ended(trace, false, 1s);
+  armed.now = 2s;
+  EXPECT_THAT(armed.judge(), ElementsAre("traced"));
+}
+
+TEST(Roster, KeepsASecretKeyOutOfTheHistory) {
+  Armed armed(everyone, 1, {.header = "x-api-key"});
+  ASSERT_TRUE(armed.faults("opensesame"));
+  armed.now = 10s;
+  EXPECT_THAT(armed.judge(), ElementsAre("key-" + exact_digest("opensesame")));
+}
+
+TEST(Roster, AbortsWhenItsEventsAreNotCollected) {
+  Armed armed(everyone);
+  for (std::size_t i = 0; i <= limits::waiting_events; ++i)
+    armed.roster.tracker().note("", history::Lifted{});
+  EXPECT_THAT(armed.roster.advance().stop.value().reason, HasSubstr("overflowed"));
+  EXPECT_FALSE(armed.faults("late"));
+}
+
+}  // namespace
+}  // namespace squall::tasks

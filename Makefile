@@ -1,8 +1,9 @@
 # make            build build/release/squall
 # make install    copy it to PREFIX/bin
 # make demo       run the four experiments on both versions of examples/scheduler
-# make test       the linters, then unit and end-to-end tests under ASan and UBSan
+# make test       the linters, then unit and end-to-end tests under ASan, UBSan and TSan
 # make quick      the everyday loop: an unoptimized build and the unit tests
+# make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
 # make format     lay out the C++ sources
 #
 # Each target first installs those of its Debian 12 packages that are missing.
@@ -14,13 +15,14 @@ BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 DEMO_PACKAGES := redis-server nodejs npm
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium python3 git curl openssl \
-	sqlite3
+	sqlite3 prometheus
+BENCH_PACKAGES := nginx-light haproxy wrk
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 TIDY_JOBS ?= 2
 
-CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 SHELL_FILES = .ci/run $(shell find scripts tests examples -name node_modules -prune -o -name '*.sh' -print)
 EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
 
@@ -29,7 +31,7 @@ export PATH := $(PATH):$(CURDIR)/build/tools/bin
 compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --parallel $(JOBS)
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: build install demo test lint tidy unit e2e quick format asan demo-tools test-tools
+.PHONY: build install demo test lint tidy unit e2e races bench quick format asan demo-tools test-tools
 # apt takes a lock, and the builds already use every core.
 .NOTPARALLEL:
 
@@ -43,7 +45,7 @@ install: build
 demo: demo-tools build
 	@scripts/demo.sh build/release/squall
 
-test: lint tidy unit e2e
+test: lint tidy unit e2e races
 
 lint: test-tools
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(CXX_FILES)
@@ -60,6 +62,15 @@ unit: asan
 
 e2e: asan
 	SQUALL=build/asan/squall node --test --test-concurrency=2 tests/e2e/*.test.js
+
+races: test-tools
+	$(call compile,tsan)
+	SQUALL=build/tsan/squall node --test --test-concurrency=2 tests/e2e/gateway*.test.js
+
+bench: build
+	@scripts/install-packages.sh $(DEMO_PACKAGES) $(BENCH_PACKAGES)
+	cmake --build build/release --target bench-load
+	ulimit -n "$$(ulimit -Hn)" && node bench/bench.js build/release $(MEASURES)
 
 quick:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES)

@@ -1,5 +1,5 @@
 // Usage: node tidy.js BUILD_FOLDER JOBS
-// Runs clang-tidy on src/ and tests/. A file that passed is skipped until its compile command,
+// Runs clang-tidy on src/, tests/ and bench/. A file that passed is skipped until its compile command,
 // its text, a header that it includes, the checks or clang-tidy itself changes.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -62,7 +62,7 @@ async function check(unit) {
 }
 
 const database = JSON.parse(readFileSync(join(buildFolder, "compile_commands.json"), "utf8"));
-const waiting = database.filter((unit) => /^(src|tests)\//.test(relative(".", unit.file)));
+const waiting = database.filter((unit) => /^(src|tests|bench)\//.test(relative(".", unit.file)));
 if (waiting.length === 0) throw new Error(`${buildFolder} compiles nothing in ./src or ./tests`);
 
 mkdirSync(CACHE, { recursive: true });

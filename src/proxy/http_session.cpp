@@ -51,7 +51,7 @@ void HttpSession::on_end(Stream& from, End end) {
 void HttpSession::on_drained(Stream& from) {
   heard_ = port_.loop.now();
   if (&from == &client_ && request_ == Request::ignored && client_.peer_finished()) return close();
-  if (&from == &client_ && reply_ == Reply::done && !intercept_) return next_exchange();
+  if (reply_ == Reply::done && !intercept_) return exchange_done();
   regulate();
 }
 
@@ -101,8 +101,9 @@ void HttpSession::read_request_body(std::string_view head, std::string_view& byt
   if (request_body_.done()) request_ = Request::done;
   if (held)
     intercept_->on_request(head, body, request_body_.done());
-  else if (reply_ != Reply::done)
+  else
     forward(head, body);
+  if (!gone() && reply_ == Reply::done && !intercept_) exchange_done();
 }
 
 void HttpSession::forward(std::string_view first, std::string_view second) {
@@ -126,6 +127,7 @@ void HttpSession::client_finished() {
 
 void HttpSession::read_reply(std::string_view bytes) {
   if (reply_ == Reply::body) return relay(nullptr, {}, bytes);
+  if (reply_ == Reply::done) return upstream_failed(End::reset, "it said more than its reply");
   if (!read_reply_head(bytes)) return;
   const auto& head = port_.reply;
   measure(head.status >= 500 || head.status == 429);
@@ -166,9 +168,8 @@ void HttpSession::relay(const wire::Head* head, std::string_view head_bytes,
   const bool done = reply_body_.done();
   if (done) {
     reply_ = Reply::done;
-    if (keep_upstream_for_ > 0us && request_ == Request::done && bytes.empty())
-      port_.pool.give(std::move(upstream_), keep_upstream_for_);
-    discard(port_.loop, upstream_);
+    if (keep_upstream_for_ == 0us || !bytes.empty()) discard(port_.loop, upstream_);
+    release_upstream();
   }
   if (intercept_) {
     intercept_->on_reply(head, head_bytes, body, content, done);
@@ -179,11 +180,18 @@ void HttpSession::relay(const wire::Head* head, std::string_view head_bytes,
   regulate();
 }
 
+// An upstream may answer before it has the whole request, and is still owed the rest.
+void HttpSession::release_upstream() {
+  if (upstream_ && request_ == Request::done && !upstream_->congested())
+    port_.pool.give(std::move(upstream_), keep_upstream_for_);
+}
+
 // The client sees what it would have seen from the upstream itself: a reply cut short, or none.
 void HttpSession::upstream_failed(End end, const std::string& why) {
   discard(port_.loop, upstream_);
   reply_reader_.reset();
   measure(true);
+  if (reply_ == Reply::done) return intercept_ ? regulate() : exchange_done();
   if (end != End::unreachable) {
     if (intercept_) return intercept_->on_upstream_lost();
     if (end == End::reset && !client_.congested()) return abort();
@@ -237,6 +245,8 @@ void HttpSession::end_intercept() {
 
 void HttpSession::exchange_done() {
   end_intercept();
+  release_upstream();
+  if (upstream_) return regulate();
   if (last_exchange_ || request_ != Request::done) {
     request_ = Request::ignored;
     reply_ = Reply::none;
@@ -247,7 +257,8 @@ void HttpSession::exchange_done() {
     return regulate();
   }
   reply_ = Reply::done;
-  if (!client_.congested()) next_exchange();
+  if (client_.congested()) return regulate();
+  next_exchange();
 }
 
 void HttpSession::next_exchange() {

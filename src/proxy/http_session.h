@@ -43,6 +43,7 @@ class HttpSession final : public Session {
   void read_reply(std::string_view bytes);
   bool read_reply_head(std::string_view& bytes);
   void relay(const wire::Head* head, std::string_view head_bytes, std::string_view& bytes);
+  void release_upstream();
   void upstream_failed(Stream::End end, const std::string& why);
 
   void forward(std::string_view first, std::string_view second = {});

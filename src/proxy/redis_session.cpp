@@ -36,6 +36,8 @@ void RedisSession::on_data(Stream& from, std::string_view bytes) {
   else
     read_replies(bytes);
   regulate();
+  // A busy client is between commands only at the moment that it is answered.
+  if (draining_ && idle()) close(Outcome::reset);
 }
 
 void RedisSession::on_drained(Stream& /*from*/) { regulate(); }
@@ -331,10 +333,13 @@ void RedisSession::close(Outcome outcome, const std::string& detail) {
   leave();
 }
 
+bool RedisSession::idle() const {
+  return owed_.empty() && pieces_.empty() && stalled_.empty() && commands_.between_values() &&
+         replies_.between_values() && !in_transaction_ && !client_.congested();
+}
+
 void RedisSession::sweep() {
-  const bool idle = owed_.empty() && pieces_.empty() && commands_.between_values() &&
-                    !in_transaction_ && !client_.congested();
-  if (draining_ && idle) return close(Outcome::reset);
+  if (draining_ && idle()) return close(Outcome::reset);
   const bool stuck =
       client_.peer_finished() || (!commands_.between_values() && !unpaired_ && !client_.paused());
   if (stuck && silence() > limits::request_silence) close(Outcome::reset);

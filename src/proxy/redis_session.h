@@ -63,6 +63,7 @@ class RedisSession final : public Session {
   void send(std::string_view bytes);
   void flush();
 
+  bool idle() const;
   void regulate();
   void end_calls(Outcome outcome, const std::string& detail = "");
   void close(Outcome outcome, const std::string& detail = "");

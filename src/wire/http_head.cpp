@@ -127,6 +127,12 @@ class Parser final : public http::basic_parser<is_request> {
   bool connection_upgrades_ = false;
 };
 
+// Some servers end the status line at the code, without the space that Beast insists on.
+constexpr std::size_t status_end = std::string_view("HTTP/1.1 200").size();
+bool lacks_reason(std::string_view reply) {
+  return reply.size() > status_end && reply[status_end] == '\r';
+}
+
 bool is_any(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::any_of(names, [&](auto other) { return equal_nocase(name, other); });
 }
@@ -159,7 +165,8 @@ State HeadReader::read(std::string_view& input, Head& head) {
     while (!input.empty() && (input.front() == '\r' || input.front() == '\n'))
       input.remove_prefix(1);
     if (input.empty()) return State::more;
-    const auto state = Parser<is_request>(head, input).parse();
+    const auto state =
+        !is_request && lacks_reason(input) ? State::more : Parser<is_request>(head, input).parse();
     if (state == State::done) input.remove_prefix(head.raw.size());
     if (state != State::more) return state;
   }
@@ -174,6 +181,7 @@ State HeadReader::read(std::string_view& input, Head& head) {
   }
   pieces_.resize(end + 4);
   input.remove_prefix(pieces_.size() - before);
+  if (!is_request && lacks_reason(pieces_)) pieces_.insert(status_end, " ");
   head.storage = std::move(pieces_);
   reset();
   const auto state = Parser<is_request>(head, head.storage).parse();

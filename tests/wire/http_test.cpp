@@ -130,6 +130,10 @@ TEST(Http, BoundsAHead) {
   }
 }
 
+TEST(Http, ReadsAStatusLineThatEndsAtItsCode) {
+  EXPECT_EQ(Parsed("HTTP/1.1 204\nX-A: b\n").head.status, 204);
+}
+
 TEST(Http, ExpectsNoBodyInReplyToHead) {
   std::string_view input = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n";
   Head head;

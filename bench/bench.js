@@ -1,0 +1,206 @@
+// Usage: node bench/bench.js BUILD_FOLDER [MEASURE…]
+// Sets squall beside nginx and HAProxy on loopback. docs/performance.md explains each measure.
+import { once } from "node:events";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as proxies from "./proxies.js";
+import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
+
+const [build, ...chosen] = process.argv.slice(2);
+const binary = path.resolve(build, "squall");
+const load = path.resolve(build, "bench-load");
+const rounds = Number(process.env.ROUNDS ?? 5);
+const seconds = 2;
+
+const upstream = await freePort();
+await start(loadCores, [load, "upstream", upstream], upstream);
+
+const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
+const spread = (values, digits = 2) =>
+  `${median(values).toFixed(digits)} (${Math.min(...values).toFixed(digits)}–${Math.max(...values).toFixed(digits)})`;
+
+function report(title, figure, target, met, detail) {
+  console.log(`${met ? "met   " : "MISSED"}  ${title}: ${figure}; target ${target}\n        ${detail}`);
+}
+
+/** Measures each proxy once a round, in an order that rotates, and sets squall against the better peer. */
+async function compare(title, limit, unit, options, measure, names = ["squall", "nginx", "haproxy"]) {
+  const figures = Object.fromEntries(names.map((name) => [name, []]));
+  for (let round = 0; round < rounds; round++) {
+    for (const index of names.keys()) {
+      const name = names[(index + round) % names.length];
+      const proxy = await proxies[name]({ binary, upstream, ...options });
+      figures[name].push(await measure(proxy));
+      await proxy.state?.();
+      await proxy.stop();
+    }
+  }
+  const best = names.slice(1).sort((a, b) => median(figures[a]) - median(figures[b]))[0];
+  const ratios = figures.squall.map((figure, round) => figure / figures[best][round]);
+  const each = names.map((name) => `${name} ${median(figures[name]).toFixed(1)} ${unit}`).join(", ");
+  report(title, `${spread(ratios)} × ${best}`, `at most ${limit} ×`, median(ratios) <= limit, each);
+}
+
+// Every request carries a key of its own, so every task that is drawn is a whole new task.
+const script = (prompt) =>
+  write(
+    `wrk-${prompt}.lua`,
+    `local body = ${prompt} > 0 and '{"prompt":"' .. string.rep("some words ", ${prompt} / 11) .. '"}' or ""
+    local head = (#body > 0 and "POST" or "GET") .. " /v1/chat HTTP/1.1\\r\\nHost: bench\\r\\n" ..
+      "User-Agent: bench\\r\\nAccept: application/json\\r\\nAuthorization: Bearer bench-0123456789\\r\\n" ..
+      "Content-Type: application/json\\r\\nContent-Length: " .. #body .. "\\r\\nx-squall-task: " .. os.time() .. "-"
+    local count = 0
+    function request() count = count + 1; return head .. count .. "\\r\\n\\r\\n" .. body end`,
+  );
+
+async function wrk(proxy, prompt, length) {
+  const text = await run(loadCores, ["wrk", "-t1", "-c32", `-d${length}s`, "-s", script(prompt), `http://127.0.0.1:${proxy.port}`]);
+  if (/Non-2xx|Socket errors/.test(text)) throw new Error(`requests failed:\n${text}`);
+  return Number(/(\d+) requests in/.exec(text)[1]);
+}
+
+async function cpuFor(proxy, work) {
+  const before = proxy.cpu();
+  const count = await work();
+  return (proxy.cpu() - before) / count;
+}
+
+const perRequest = (prompt) => (proxy) => cpuFor(proxy, () => wrk(proxy, prompt, seconds));
+
+const experiment = (delay, radius, task) => ({
+  fault: { kind: "latency", target: "api", delay },
+  task: { success: { call: "api" }, settle: "10ms", ...task },
+  blast_radius: { max_tasks: 100_000, max_concurrent: 10_000, duration: "30m", allow: ["live-writes"], ...radius },
+});
+
+async function openStreams(proxy, count, target) {
+  const client = await start(loadCores, [load, "streams", proxy.port, count, target]);
+  const lines = createInterface({ input: client.child.stdout });
+  const events = async () => {
+    client.child.stdin.write("\n");
+    return Number(await once(lines, "line", { signal: AbortSignal.timeout(60_000) }));
+  };
+  await events();
+  return { events, stop: client.stop };
+}
+
+const paced = async (port, rate, length) => JSON.parse(await run(loadCores, [load, "paced", port, rate, length]));
+
+const measures = {
+  async unarmed() {
+    await compare("CPU per request, nothing armed, 1 KB replies", 1, "µs", {}, perRequest(0));
+    await compare("CPU per request, nothing armed, 100 KB prompts", 1, "µs", {}, perRequest(100_000));
+  },
+
+  async armed() {
+    const options = { armed: experiment("1ms", { percent: 1 }) };
+    await compare("CPU per request, armed at 1%, 1 KB replies", 1.2, "µs", options, perRequest(0));
+    await compare("CPU per request, armed at 1%, 100 KB prompts", 1.2, "µs", options, perRequest(100_000));
+  },
+
+  async latency() {
+    const direct = [];
+    for (let round = 0; round < rounds; round++) direct.push((await paced(upstream, 2000, seconds)).p99);
+    await compare(`added p99 latency at 2,000 requests a second (direct: ${median(direct)} µs)`, 1, "µs", {},
+      async (proxy) => Math.max(1, (await paced(proxy.port, 2000, seconds)).p99 - median(direct)));
+  },
+
+  events: () =>
+    compare("CPU per SSE event, 1,000 streams", 1, "µs", {}, async (proxy) => {
+      const streams = await openStreams(proxy, 1000, "/stream/events");
+      const before = await streams.events();
+      const figure = await cpuFor(proxy, async () => (await sleep(seconds * 1000), (await streams.events()) - before));
+      await streams.stop();
+      return figure;
+    }),
+
+  async streams() {
+    const each = {};
+    for (const name of Object.keys(proxies)) {
+      const proxy = await proxies[name]({ binary, upstream });
+      const before = proxy.memory();
+      const streams = await openStreams(proxy, mostStreams, "/stream/quiet");
+      each[name] = (proxy.memory() - before) / mostStreams / 1000;
+      await streams.stop();
+      await proxy.stop();
+    }
+    report(`memory for each of ${mostStreams} open streams`, `${each.squall.toFixed(2)} KB`, "at most 8 KB", each.squall <= 8,
+      `nginx ${each.nginx.toFixed(1)} KB, haproxy ${each.haproxy.toFixed(1)} KB`);
+  },
+
+  async delay() {
+    const errors = [];
+    let held = Infinity;
+    for (let round = 0; round < rounds; round++) {
+      const proxy = await proxies.squall({ binary, upstream, armed: experiment("2s", { percent: 100 }) });
+      const { least, p99, most_open } = await paced(proxy.port, 2500, 4);
+      errors.push(Math.max(p99 - 2e6, 2e6 - least) / 1000);
+      held = Math.min(held, most_open);
+      await proxy.stop();
+    }
+    report("p99 error of a 2 s delay", `${spread(errors)} ms`, "under 5 ms", median(errors) < 5,
+      `at least ${held} calls held at once; the error includes the whole round trip`);
+  },
+
+  // Half of all keys are drawn for treatment and half for the control, and all but two are turned
+  // away, which is the case in which squall must remember them.
+  async keys() {
+    const armed = experiment("1ms", { percent: 50, max_concurrent: 1 }, { success: { call: "api PUT /never" }, deadline: "30m" });
+    const proxy = await proxies.squall({ binary, upstream, armed });
+    const memory = [];
+    let keys = 0;
+    for (const goal of [1e6, 1e7]) {
+      while (keys < goal) keys += await wrk(proxy, 0, 5);
+      memory.push(proxy.memory() / 1e6);
+    }
+    await proxy.state();
+    await proxy.stop();
+    const ratio = memory[1] / memory[0];
+    report("memory after ten million keys", `${ratio.toFixed(3)} × that after one million`, "flat", ratio < 1.02,
+      `${memory[0].toFixed(1)} MB, then ${memory[1].toFixed(1)} MB`);
+  },
+
+  async redis() {
+    const port = await freePort();
+    const server = await start(loadCores, ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], port);
+    for (const [depth, count] of [[1, 60_000], [16, 600_000]]) {
+      const commands = async (proxy) => {
+        await run(loadCores, ["redis-benchmark", "-p", proxy.port, "-t", "set,get", "-n", count, "-P", depth, "-q"]);
+        return 2 * count;
+      };
+      await compare(`CPU per Redis command, pipelines of ${depth}`, 1.2, "µs", { upstream: port, redis: true },
+        (proxy) => cpuFor(proxy, () => commands(proxy)), ["squall", "haproxy"]);
+    }
+    await server.stop();
+  },
+
+  // The agents here do next to nothing, so the whole of a trial is counted as squall's.
+  async trial() {
+    const port = await freePort();
+    const shapes = {
+      process: { agent: { command: ["grep", "-q", "id"] } },
+      service: { agent: { command: [load, "upstream", String(port)] }, http: { url: `http://127.0.0.1:${port}/` } },
+    };
+    for (const [shape, { agent, http }] of Object.entries(shapes)) {
+      const trials = 50;
+      const task = { http, payload: '{"id": "{{task}}"}', settle: "0s" };
+      const experiments = [{ name: shape, question: "What does it cost?", trials, fault: { kind: "corrupt", target: "task", mutations: ["bom"] } }];
+      write("lab.yaml", JSON.stringify({ agent, task, experiments }));
+      const times = [];
+      for (let round = 0; round < rounds; round++) {
+        const began = performance.now();
+        await run(`${loadCores},${proxyCore}`, [binary, "run", "-f", "lab.yaml"]);
+        times.push((performance.now() - began) / (trials + 1));
+      }
+      report(`time per trial of \`run\`, ${shape}`, `${spread(times, 1)} ms`, "under 50 ms", median(times) < 50,
+        "with start-up, history, judge and ledger; settle is 0");
+    }
+  },
+};
+
+for (const name of chosen.length > 0 ? chosen : Object.keys(measures)) {
+  if (!measures[name]) throw new Error(`no measure is called ${name}; there are: ${Object.keys(measures).join(", ")}`);
+  await measures[name]();
+}
+process.exit();

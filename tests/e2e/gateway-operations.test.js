@@ -456,7 +456,10 @@ os.execve(sys.argv[1], sys.argv[1:], {**os.environ, "LISTEN_FDS": "1", "LISTEN_P
     const at = await address();
     async function start(word) {
       const server = http.createServer(says(word)).listen(portOf(at), "127.0.0.1");
-      const stop = () => server.close().closeAllConnections();
+      const stop = () => {
+        server.close();
+        server.closeAllConnections();
+      };
       t.after(stop);
       await once(server, "listening");
       return stop;

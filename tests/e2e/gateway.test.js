@@ -85,6 +85,8 @@ async function scheduler(t, agent, row) {
     experiments: [experiment(row)],
   });
   for (const port of Object.values(ports)) await until("a server listens", () => accepts(port));
+  // The calendar's first check of a token is its slowest.
+  await send(`${url("calendar")}/slots`, { headers: { authorization: "Bearer warm-up" } });
   const env = {
     OPENAI_BASE_URL: `http://${g.at.model}/v1`,
     CALENDAR_URL: `http://${g.at.calendar}`,
@@ -110,23 +112,26 @@ async function scheduler(t, agent, row) {
   return g;
 }
 
-describe("the scheduler example behind the gateway", { concurrency: 2 }, () => {
+describe("the scheduler example behind the gateway", () => {
   const fault = { kind: "outage", target: "calendar", mode: "error", status: 507 };
 
   trial("exactly max_tasks tasks are faulted, and never one more", async (t) => {
     const g = await scheduler(t, "hardened", { fault, radius: { percent: 50, max_tasks: 5 } });
     await g.arm("--seed", "7");
-    const strangers = Promise.all(keys(20).map(() => send(`http://${g.at.calendar}/slots`)));
-    await g.book(keys(24, "first-"));
+    // In small batches: the agent gives a call one second, which a busy machine soon spends.
+    for (const batch of keys(8)) {
+      const stranger = send(`http://${g.at.calendar}/slots`);
+      await g.book(keys(3, `${batch}-`));
+      assert.equal((await stranger).status, 401);
+    }
     const result = await g.result();
-    const { results, escalations } = await g.book(keys(8, "later-"));
+    const { results, escalations } = await g.book(keys(3, "later-"));
 
-    assert.deepEqual(statuses(await strangers), Array(20).fill(401));
     assert.equal(escalations.length, 5, JSON.stringify(escalations));
     for (const { reason } of escalations) assert.match(reason, /status 507/);
     assert.deepEqual(ids(treated(result)), ids(escalations.map(({ task }) => task)));
-    assert.equal(new Set(ids(results)).size, 27);
-    assert.equal(results.length, 27);
+    assert.equal(new Set(ids(results)).size, 22);
+    assert.equal(results.length, 22);
     assert.match(result.stopped_by, /max_tasks/);
     assert.deepEqual([result.verdict, result.status], ["degraded", "passed"], result.reason);
     assert.ok(controls(result).length > 0);
@@ -264,7 +269,10 @@ describe("who is in", together, () => {
     assert.equal((await g.ask()).status, 200);
     const parent = (id) => ({ traceparent: `00-${id}-${"1".repeat(16)}-01` });
     const unkeyed = [{}, { "x-squall-task": "" }, { traceparent: "x" }, parent("0".repeat(32))];
-    assert.deepEqual(statuses(await Promise.all(unkeyed.map(g.call))), [200, 200, 200, 200]);
+    assert.deepEqual(
+      statuses(await Promise.all(unkeyed.map((each) => g.call(each)))),
+      [200, 200, 200, 200],
+    );
     assert.equal((await g.call(parent("a".repeat(32)))).status, 503);
   });
 
@@ -614,7 +622,14 @@ describe("what stops an experiment", together, () => {
         return 502;
       },
     },
-    corrupted: { task: { verify: "false" }, agent: ({ call }) => call().then(() => 200) },
+    corrupted: {
+      fault: once503,
+      task: { effects: ["tool POST /slots"] },
+      async agent({ call }) {
+        for (let i = 0; i < 3; i++) await call("POST");
+        return 200;
+      },
+    },
     hung: { fault: hang, task: { deadline: "2s" } },
   };
   for (const [name, row] of Object.entries(bad)) {

@@ -161,13 +161,15 @@ export async function service(t, { agent = honest, tool, task, plan, options, ..
   const upstream = await serve(t, tool ?? ((_, response) => reply(response, 200, { ok: true })));
   const [entry, listen] = [await address(), await address()];
   const seen = new Map();
-  const call = (headers) => send(`http://${listen}/slots`, { headers });
+  const call = (headers, method) => send(`http://${listen}/slots`, { headers, method });
   const own = await serve(t, async (request, response) => {
     request.resume();
     const id = request.headers["x-squall-task"];
     const outcomes = seen.set(id, seen.get(id) ?? []).get(id);
-    const noted = async () => {
-      const got = await call(id && { "x-squall-task": id }).catch(() => ({ status: "reset" }));
+    const noted = async (method) => {
+      const got = await call(id && { "x-squall-task": id }, method).catch(() => ({
+        status: "reset",
+      }));
       outcomes.push(got.status);
       return got.status;
     };

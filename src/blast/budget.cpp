@@ -6,13 +6,15 @@
 
 namespace squall::blast {
 
+bool Budget::has_room(Cohort cohort, Duration now) {
+  return cohort != Cohort::none && !stopped(now) && admitted(cohort) < radius_.max_tasks &&
+         open(cohort) < radius_.max_concurrent;
+}
+
 bool Budget::admit(Cohort cohort, Duration now) {
-  auto& used = use(cohort);
-  if (cohort == Cohort::none || stopped(now) || used.admitted >= radius_.max_tasks ||
-      used.open >= radius_.max_concurrent)
-    return false;
-  ++used.admitted;
-  ++used.open;
+  if (!has_room(cohort, now)) return false;
+  ++use(cohort).admitted;
+  ++use(cohort).open;
   return true;
 }
 

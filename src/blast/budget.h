@@ -10,7 +10,8 @@ namespace squall::blast {
 
 struct Stop {
   std::string reason;
-  bool abort = false;  // something went wrong, as opposed to the experiment running its course
+  bool abort = false;    // something went wrong, as opposed to the experiment running its course
+  bool ordered = false;  // by `halt`, or by shutting the gateway down
 };
 
 // How many tasks may still be taken in, and whether the experiment must stop. Times count from
@@ -19,7 +20,9 @@ class Budget {
  public:
   explicit Budget(const plan::BlastRadius& radius) : radius_(radius) {}
 
-  // Takes a place for one task, if there is one. The control has as many as the treatment.
+  // The control has as many places as the treatment.
+  bool has_room(Cohort cohort, Duration now);
+  // Takes a place for one task, if there is one.
   bool admit(Cohort cohort, Duration now);
   void release(Cohort cohort);
   void count_bad(const std::string& why);

@@ -16,7 +16,9 @@ bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependenc
                      const plan::Task& task) {
   for (const auto& effect : task.effects.value_or(std::vector<plan::Effect>{}))
     if (glob_matches(effect.call.dependency, dependency.name) &&
-        (fault.target.verb.empty() || fault.target.verb == effect.call.verb))
+        (fault.target.verb.empty() || effect.call.verb.empty() ||
+         glob_matches(fault.target.verb, effect.call.verb) ||
+         glob_matches(effect.call.verb, fault.target.verb)))
       return true;
   // A model is asked with POST, but asking changes nothing.
   if (dependency.protocol == plan::Protocol::openai) return false;
@@ -33,6 +35,11 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
     return fmt::format(
         "tasks share their connections to {}, so a reset or a stall would hit every "
         "task on one. Use an outage with `mode: error`, which fails one command.",
+        dependency.name);
+  if (dependency.protocol == plan::Protocol::oauth && !radius.allow_shared_credentials)
+    return fmt::format(
+        "a refresh at {} renews a token that all tasks share, and one that fails or is lost can "
+        "destroy it. If that is safe here, add `allow: [shared-credentials]`.",
         dependency.name);
   const bool doubles_writes = fault.kind() == Kind::latency || fault.kind() == Kind::corrupt;
   if (radius.percent && !radius.allow_live_writes &&
@@ -71,8 +78,12 @@ Refusal of_fault(const plan::Plan& plan, const plan::Experiment& experiment,
   return std::nullopt;
 }
 
-bool ends_can_be_seen(const plan::Plan& plan, const plan::Task& task, const Observed& observed) {
-  const bool acks = task.queue && !task.key.json.empty() && !task.success.declared() &&
+bool ends_can_be_seen(const plan::Plan& plan, const plan::Experiment& experiment,
+                      const Observed& observed) {
+  const auto& task = experiment.task;
+  // A message has no headers to match, and a task that is taken in later has no ack to wait for.
+  const bool acks = experiment.blast_radius->match_headers.empty() && task.queue &&
+                    !task.key.json.empty() && !task.success.declared() &&
                     (observed.acks || task.queue->type == plan::Queue::Type::stream);
   const bool fronted = task.http && plan.task.http && plan.task.http->listen;
   return fronted || acks || !task.success.calls.empty() || plan.gateway.otlp || observed.spans;
@@ -107,7 +118,10 @@ Refusal refusal(const plan::Plan& plan, const plan::Experiment& experiment,
   if (sends_canaries(*experiment.blast_radius) && !task.http && !task.queue)
     return "the gateway starts no agent, so a canary needs `task.http` or `task.queue` to reach "
            "one.";
-  if (experiment.blast_radius->percent && !ends_can_be_seen(plan, task, observed))
+  if (task.queue && task.success.output && task.success.calls.empty())
+    return "`task.success` is in the worker's output, which the gateway cannot see. Declare it as "
+           "a `call`.";
+  if (experiment.blast_radius->percent && !ends_can_be_seen(plan, experiment, observed))
     return "with `percent`, squall must see each live task end, and here it cannot. Put it in "
            "front of "
            "the agent (`task.http.listen`), declare a `success` call, use a queue with acks and "

@@ -46,13 +46,18 @@ void guarded(const proxy::HttpServer::Respond& respond, const std::function<void
     respond(json(refused.status, Failure{refused.what()}));
   } catch (const Error& error) {
     respond(json(error.code() == ExitCode::usage ? 400 : 500, Failure{error.what()}));
+  } catch (const std::exception& error) {
+    respond(json(500, Failure{error.what()}));
   }
 }
 
 }  // namespace
 
 Admin::Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, std::string token)
-    : loop_(loop), doors_(doors), experiments_(experiments), token_(std::move(token)) {}
+    : doors_(doors),
+      experiments_(experiments),
+      token_(std::move(token)),
+      timer_(loop, [this] { answer_waiting(); }) {}
 
 bool Admin::authorized(std::string_view token) const { return same_token(token, token_); }
 
@@ -99,8 +104,13 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
   if (is("GET", "/v1/status"))
     return respond(json(200, State{std::string(version()), started_, draining, experiments_.armed(),
                                    experiments_.dependencies()}));
-  if (is("POST", "/v1/experiments/*/arm"))
+  if (is("POST", "/v1/experiments/*/arm")) {
+    // A dry run that is misspelt must not arm.
+    if (path != request.target)
+      throw Refused(400, "this route takes no query; `dry_run` goes in the body");
+    if (!trim(body).empty()) refuse_unknown_keys(body);
     return arm(percent_decode(parts[3]), request_in(body), respond);
+  }
   if (is("POST", "/v1/experiments/*/halt") && !parts[3].empty())
     return respond(
         json(200, Halted{experiments_.halt(percent_decode(parts[3]), request_in(body).by)}));
@@ -113,17 +123,23 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
 
 void Admin::arm(const std::string& name, const Request& request, const Respond& respond) {
   auto arming = experiments_.arm(name, request);
-  if (!request.dry_run || experiments_.plan().task.key.json.empty())
-    return respond(json(request.dry_run ? 200 : 201, arming));
-  experiments_.sample_bodies(true);
-  samplings_.push_back(std::make_shared<proxy::Timer>(loop_, [this, arming, respond]() mutable {
-    experiments_.sample_bodies(false);
+  const bool samples = request.dry_run && !experiments_.plan().task.key.json.empty();
+  if (samples) experiments_.sample_bodies(true);
+  const auto until = monotonic_now() + (samples ? sampling : 0us);
+  // "Armed" is said only once tasks can be taken in.
+  waiting_.emplace_back([=, this]() mutable {
+    if (monotonic_now() < until || experiments_.awaits_all_clear(arming.run)) return false;
+    if (samples) experiments_.sample_bodies(false);
     arming.dependencies = experiments_.dependencies();
-    respond(json(200, arming));
-    loop_.dispose(samplings_.front());
-    samplings_.pop_front();
-  }));
-  samplings_.back()->after(sampling);
+    respond(json(arming.run.empty() ? 200 : 201, arming));
+    return true;
+  });
+  answer_waiting();
+}
+
+void Admin::answer_waiting() {
+  waiting_.remove_if([](const auto& answered) { return answered(); });
+  if (!waiting_.empty()) timer_.after(5ms);
 }
 
 HttpReply Admin::run(const std::string& id) const {

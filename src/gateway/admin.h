@@ -25,15 +25,17 @@ class Admin {
   using Respond = proxy::HttpServer::Respond;
   void route(const wire::Head& request, std::string_view body, const Respond& respond);
   void arm(const std::string& name, const Request& request, const Respond& respond);
+  void answer_waiting();
   wire::HttpReply run(const std::string& id) const;
   wire::HttpReply take_spans(const wire::Head& request, std::string_view body);
 
-  proxy::Loop& loop_;
   Doors& doors_;
   Experiments& experiments_;
   std::string token_;
   std::string started_ = utc_now();
-  std::list<std::shared_ptr<proxy::Timer>> samplings_;
+  std::list<std::function<bool()>>
+      waiting_;  // requests to arm; each says whether it has been answered
+  proxy::Timer timer_;
 };
 
 }  // namespace squall::gateway

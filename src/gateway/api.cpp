@@ -77,6 +77,14 @@ Body from_json(std::string_view text) {
   return body;
 }
 
+void refuse_unknown_keys(std::string_view text) {
+  const auto known = json::write(from_json<Request>(text));
+  const auto given = boost::json::parse(text);
+  for (const auto& member : given.as_object())
+    if (!known.as_object().contains(member.key()))
+      throw UsageError("unknown key \"" + printable(shorten(member.key(), 100)) + "\"");
+}
+
 template std::string to_json(const Request&);
 template std::string to_json(const Arming&);
 template std::string to_json(const ArmedState&);

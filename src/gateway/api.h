@@ -78,4 +78,7 @@ std::string to_json(const Body& body);
 template <class Body>
 Body from_json(std::string_view text);
 
+// Throws UsageError where the JSON has a key that Request lacks.
+void refuse_unknown_keys(std::string_view text);
+
 }  // namespace squall::gateway

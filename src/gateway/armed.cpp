@@ -39,10 +39,22 @@ Armed::Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& pl
   if (blast::sends_canaries(*experiment.blast_radius))
     canaries_.emplace(*plan, *roster_, grounds.loop, grounds.redactor,
                       addresses_for(experiment.task, grounds.doors));
-  roster_->older_tasks_open = grounds_.workers.any([&](proxy::Proxy& proxy) {
-    return proxy.busy_since(std::string(tasks::entry_name), armed_at_);
-  });
+  roster_->older_tasks_open = true;
+  roster_->awaits_all_clear = experiment.blast_radius->abort_command.has_value();
   grounds_.recorder.begin(plan, header_);
+}
+
+void Armed::briefed() {
+  briefed_at_ = monotonic_now();
+  look_for_older_tasks(briefed_at_);
+}
+
+void Armed::look_for_older_tasks(Duration now) {
+  roster_->older_tasks_open =
+      now < briefed_at_ + experiment_.task.deadline &&
+      grounds_.workers.any([&](proxy::Proxy& proxy) {
+        return proxy.busy_since(std::string(tasks::entry_name), briefed_at_);
+      });
 }
 
 Duration Armed::time_left() const {
@@ -66,7 +78,8 @@ bool Armed::advance() {
   for (auto task = followed_.begin(); task != followed_.end();)
     task = examine(task->first, task->second) ? followed_.erase(task) : std::next(task);
   if (!progress_.stop) apply_abort_rules(now);
-  if (canaries_) canaries_->advance(now - armed_at_, progress_.stop.has_value());
+  if (canaries_ && (progress_.stop || !roster_->awaits_all_clear))
+    canaries_->advance(now - armed_at_, progress_.stop);
   return progress_.stop && progress_.open == 0 && (!canaries_ || canaries_->idle());
 }
 
@@ -127,18 +140,13 @@ void Armed::verify(const std::string& id, Followed& task) {
 
 void Armed::apply_abort_rules(Duration now) {
   if (const auto spent = canaries_ ? canaries_->spent() : std::nullopt) stop(*spent);
-  if (events_ > limits::experiment_events)
+  if (events_ > limits::gateway_events)
     stop({"aborted: the history reached its limit of events", true});
   run_abort_command(now);
   if (now < next_check_) return;
   next_check_ = now + 200ms;
   if (const auto worse = bystanders_.check(now)) stop({*worse, true});
-  if (roster_->older_tasks_open)
-    roster_->older_tasks_open =
-        now < armed_at_ + experiment_.task.deadline &&
-        grounds_.workers.any([&](proxy::Proxy& proxy) {
-          return proxy.busy_since(std::string(tasks::entry_name), armed_at_);
-        });
+  if (roster_->older_tasks_open) look_for_older_tasks(now);
 }
 
 // A check that cannot say "all is well" stops the experiment as one that says otherwise does.
@@ -151,6 +159,7 @@ void Armed::run_abort_command(Duration now) {
     if (!status || !status->ok())
       stop({"aborted: abort.command " + abort_command_->outcome(grounds_.redactor), true});
     abort_command_.reset();
+    roster_->awaits_all_clear = false;
   } else if (now >= abort_command_began_ + 1s) {
     abort_command_began_ = now;
     abort_command_ =

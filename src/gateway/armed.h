@@ -33,6 +33,8 @@ class Armed {
   Duration time_left() const;
   int faults_fired() const { return faults_fired_; }
 
+  // Every I/O thread now knows of it.
+  void briefed();
   // Called often. Returns whether every task has been judged and nothing more will happen.
   bool advance();
   void stop(const blast::Stop& stop);
@@ -54,6 +56,7 @@ class Armed {
   void follow(const history::Events& events);
   bool examine(const std::string& id, Followed& task);
   void verify(const std::string& id, Followed& task);
+  void look_for_older_tasks(Duration now);
   void apply_abort_rules(Duration now);
   void run_abort_command(Duration now);
 
@@ -70,6 +73,7 @@ class Armed {
   history::Events control_;  // of the latest control that succeeded
   std::unique_ptr<lab::Running> abort_command_;
   Duration abort_command_began_{};
+  Duration briefed_at_{};
   Duration next_check_{};
   Duration finished_at_{};
   std::size_t events_ = 0;

@@ -39,8 +39,10 @@ void Canaries::begin_round(Duration now) {
   send(Group::control, std::nullopt);
 }
 
-void Canaries::advance(Duration now, bool stopped) {
-  if (stopped || control_failed_) {
+void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
+  // A canary does real work, and none may follow a person's word to stop.
+  if (stop && stop->ordered) owes_control_ = false;
+  if (stop || control_failed_) {
     waiting_.clear();
     next_round_.reset();
   }

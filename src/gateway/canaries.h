@@ -17,7 +17,7 @@ class Canaries {
   Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
            const Redactor& redactor, lab::Courier::Addresses addresses);
 
-  void advance(Duration now, bool stopped);
+  void advance(Duration now, const std::optional<blast::Stop>& stop);
   // `suspect`: a control that failed, or a treated canary that went bad.
   void judged(const std::string& id, bool suspect);
   // Why no further canary will be sent, once the last has been judged.

@@ -50,7 +50,9 @@ std::optional<std::size_t> Desk::interest(const plan::Dependency& dependency,
     const auto key = rule.header == briefing_.key.header && rule.json == briefing_.key.json
                          ? usual
                          : header_key(request, rule);
-    wanted = wanted || (key.empty() ? may_have_json_key(request, rule) : roster->considers(key));
+    wanted = (key.empty() ? may_have_json_key(request, rule)
+                          : roster->may_claim(key, is_entry(dependency), request)) ||
+             wanted;
   }
   return wanted ? std::optional(limits::key_search_bytes) : std::nullopt;
 }
@@ -69,7 +71,12 @@ bool Desk::selects(const plan::Dependency& dependency, const wire::Head& request
   for (const auto& roster : briefing_.armed) {
     chosen_key_ = key_by(roster->experiment().task.key);
     chosen_ = roster.get();
-    if (roster->claims(chosen_key_, is_entry(dependency), request)) return true;
+    const auto elsewhere = [&](const auto& other) {
+      return other != roster && other->knows(chosen_key_);
+    };
+    if (std::ranges::none_of(briefing_.armed, elsewhere) &&
+        roster->claims(chosen_key_, is_entry(dependency), request))
+      return true;
   }
   return false;
 }

@@ -29,10 +29,9 @@ std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
   return served;
 }
 
-// Certificates may have been renewed under the same names.
-bool unchanged(const plan::Dependency& was, const plan::Dependency& now) {
+bool same_way(const plan::Dependency& was, const plan::Dependency& now) {
   return was.protocol == now.protocol && was.upstream.text() == now.upstream.text() &&
-         was.listen == now.listen && !was.tls && !now.tls && was.ca.empty() && now.ca.empty();
+         was.listen == now.listen && was.ca == now.ca && was.tls.has_value() == now.tls.has_value();
 }
 
 }  // namespace
@@ -45,7 +44,10 @@ Doors::~Doors() {
 
 std::shared_ptr<const proxy::Route> Doors::route_for(const plan::Dependency& dependency) {
   const auto& traffic = traffic_[dependency.name];
-  if (traffic.route && unchanged(traffic.route->dependency, dependency)) return traffic.route;
+  // Certificates may have been renewed under the same names.
+  if (traffic.route && same_way(traffic.route->dependency, dependency) && !dependency.tls &&
+      dependency.ca.empty())
+    return traffic.route;
   return std::make_shared<proxy::Route>(dependency, *dependency.listen, traffic.counters);
 }
 
@@ -78,17 +80,39 @@ void Doors::open(const plan::Plan& plan, Sockets& sockets) {
   });
   for (auto& [name, traffic] : traffic_)
     if (const auto old = std::exchange(traffic.route, nullptr);
-        old && std::ranges::count(routes, old) == 0)
+        old && std::ranges::none_of(routes, [&](const auto& route) {
+          return same_way(old->dependency, route->dependency);
+        }))
       workers_.post_to_each([old](proxy::Proxy& proxy) { proxy.drain(old.get(), false); });
   for (const auto& route : routes) traffic_[route->dependency.name].route = route;
 }
 
-void Doors::close() {
+void Doors::close_if(const std::function<bool(const proxy::Route&)>& chosen) {
   workers_.acceptor().call([&] {
-    // Connections in the kernel's queue would be reset if nobody else has the socket.
-    for (const auto& door : doors_) door->listener->accept_waiting();
-    doors_.clear();
+    std::erase_if(doors_, [&](const auto& door) {
+      if (!chosen(*door->route)) return false;
+      // Connections in the kernel's queue would be reset if nobody else has the socket.
+      door->listener->accept_waiting(limits::last_accepted);
+      return true;
+    });
   });
+}
+
+void Doors::close_entry() {
+  close_if([](const proxy::Route& route) { return route.dependency.name == tasks::entry_name; });
+  if (const auto entry = traffic_.find(std::string(tasks::entry_name));
+      entry != traffic_.end() && entry->second.route)
+    workers_.post_to_each(
+        [route = entry->second.route](proxy::Proxy& proxy) { proxy.drain(route.get(), false); });
+}
+
+bool Doors::entry_busy() {
+  const auto entry = traffic_.find(std::string(tasks::entry_name));
+  return entry != traffic_.end() && entry->second.counters->connections > 0;
+}
+
+void Doors::close() {
+  close_if([](const proxy::Route& /*route*/) { return true; });
   workers_.post_to_each([](proxy::Proxy& proxy) { proxy.drain(nullptr, false); });
 }
 

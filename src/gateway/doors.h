@@ -30,6 +30,9 @@ class Doors {
   // Makes the listeners what the plan says, or throws and changes nothing. Connections that are
   // open keep their old route until their current request is answered.
   void open(const plan::Plan& plan, Sockets& sockets);
+  // The agent's own door closes first: requests that came through it still need their dependencies.
+  void close_entry();
+  bool entry_busy();
   void close();
 
   std::vector<int> sockets() const;
@@ -47,6 +50,7 @@ class Doors {
   };
   std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency);
   bool has_room();
+  void close_if(const std::function<bool(const proxy::Route&)>& chosen);
 
   Workers& workers_;
   std::int64_t most_connections_;

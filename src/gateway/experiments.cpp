@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/words.h"
 #include "blast/refusals.h"
 #include "gateway/log.h"
@@ -126,7 +125,7 @@ Arming Experiments::arm(const std::string& name, const Request& request) {
   for (const auto& fault : setup.faults) arming.faults.push_back(fault.description);
   if (request.dry_run) return arming;
   arming.run = lab::new_run_id();
-  const auto& armed =
+  auto& armed =
       armed_.emplace_back(Grounds{loop_, workers_, doors_, recorder_, redactor_}, plan_, experiment,
                           history::Header{.run = arming.run,
                                           .seed = arming.seed,
@@ -134,6 +133,7 @@ Arming Experiments::arm(const std::string& name, const Request& request) {
                                           .by = redactor_.evidence(request.by),
                                           .commit = redactor_.evidence(request.commit)});
   brief();
+  armed.briefed();
   timer_.after(0us);
   log(Level::info, "armed",
       {{"experiment", name},
@@ -147,7 +147,7 @@ std::vector<std::string> Experiments::halt(const std::string& name, const std::s
   std::vector<std::string> halted;
   for (auto& armed : armed_) {
     if ((!name.empty() && armed.name() != name) || armed.progress().stop) continue;
-    armed.stop({"halted by " + redactor_.evidence(by)});
+    armed.stop({.reason = "halted by " + redactor_.evidence(by), .ordered = true});
     halted.push_back(armed.name());
   }
   if (halted.empty() && !name.empty() && plan_->experiment(name) == nullptr)
@@ -158,7 +158,7 @@ std::vector<std::string> Experiments::halt(const std::string& name, const std::s
 
 void Experiments::shut_down(const std::string& why) {
   shutting_down_ = true;
-  for (auto& armed : armed_) armed.stop({why});
+  for (auto& armed : armed_) armed.stop({.reason = why, .ordered = true});
   advance();
 }
 
@@ -170,7 +170,7 @@ void Experiments::advance() {
     bool done = shutting_down_;
     try {
       done = armed->advance() || done;
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       armed->stop({fmt::format("aborted: {}", error.what()), true});
       done = done || was_stopped;
     }
@@ -219,6 +219,12 @@ void Experiments::judged(const judge::RunResult& result) {
                 fmt::format("squall: {} is {} ({}). {}", experiment.name, word(experiment.status),
                             word(experiment.verdict), experiment.reason),
                 fields);
+}
+
+bool Experiments::awaits_all_clear(const std::string& run) const {
+  return std::ranges::any_of(armed_, [&](const Armed& armed) {
+    return armed.header().run == run && armed.roster()->awaits_all_clear && !armed.progress().stop;
+  });
 }
 
 bool Experiments::idle() const {

@@ -34,6 +34,7 @@ class Experiments {
   std::vector<std::string> halt(const std::string& name, const std::string& by);
   // Stops all, and judges what has been seen without waiting for open tasks.
   void shut_down(const std::string& why);
+  bool awaits_all_clear(const std::string& run) const;
   bool idle() const;
 
   // JSON keys are looked for only while this is on, as it means holding each request's start.

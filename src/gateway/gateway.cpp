@@ -37,7 +37,7 @@ class Gateway {
       : options_(options), workers_(options.threads), admin_(loop_, doors_, experiments_, token) {
     if (options.takeover) sockets_.take_over(options.admin, token);
     server_.emplace(loop_, sockets_.listen(options.admin, "the admin API (--admin)"),
-                    admin_.handlers());
+                    admin_.handlers(), limits::admin_connections);
     apply(plan);
     sockets_.finish();
     handover_.emplace(
@@ -55,6 +55,8 @@ class Gateway {
   void run() {
     while (!drain_until_) loop_.turn(1min);
     handover_.reset();
+    while (!replaced_ && doors_.entry_busy() && monotonic_now() < *drain_until_) loop_.turn(10ms);
+    doors_.close();
     while ((doors_.connections() > 0 && monotonic_now() < *drain_until_) || !experiments_.idle())
       loop_.turn(10ms);
     // Whoever waits for an experiment's result gets a moment to fetch it.
@@ -70,7 +72,8 @@ class Gateway {
         otlp && otlp != otlp_address_ ? sockets_.listen(*otlp, "spans (gateway.otlp)") : Fd();
     doors_.open(*plan, sockets_);
     if (std::exchange(otlp_address_, otlp) != otlp) otlp_.reset();
-    if (socket) otlp_.emplace(loop_, std::move(socket), admin_.span_handlers());
+    if (socket)
+      otlp_.emplace(loop_, std::move(socket), admin_.span_handlers(), limits::span_connections);
     experiments_.use(plan);
     for (const auto& dependency : experiments_.dependencies())
       log(Level::info, "listening",
@@ -84,7 +87,7 @@ class Gateway {
       apply(load(options_.file));
       admin_.last_reload_worked = true;
       log(Level::info, "reloaded");
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       admin_.last_reload_worked = false;
       log(Level::error, "reload-failed", {{"reason", error.what()}, {"kept", "the old file"}});
     }
@@ -103,10 +106,11 @@ class Gateway {
     drain_until_ = monotonic_now() + options_.drain;
     admin_.draining = true;
     had_experiments_ = !experiments_.idle();
+    replaced_ = replaced;
     if (replaced) server_->stop_listening();
     if (otlp_) otlp_->stop_listening();
     experiments_.shut_down(why);
-    doors_.close();
+    doors_.close_entry();
   }
 
   void on_signal() {
@@ -136,13 +140,17 @@ class Gateway {
                         }};
   std::optional<Duration> drain_until_;
   bool had_experiments_ = false;
+  bool replaced_ = false;
 };
 
 }  // namespace
 
 void serve(const Options& options) {
   const auto plan = load(options.file);
-  Gateway(options, plan, establish_token(plan->state_folder())).run();
+  const auto token = establish_token(plan->state_folder());
+  // The commands that the gateway runs have no business arming it.
+  unsetenv("SQUALL_ADMIN_TOKEN");
+  Gateway(options, plan, token).run();
 }
 
 }  // namespace squall::gateway

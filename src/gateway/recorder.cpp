@@ -1,6 +1,5 @@
 #include "gateway/recorder.h"
 
-#include "base/error.h"
 #include "gateway/log.h"
 #include "judge/judge.h"
 #include "lab/lab.h"
@@ -30,15 +29,17 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
   thread_.post([this, run, judged = std::move(judged)] {
     const auto recording = recordings_.extract(run);
     const auto& [plan, header, writer, events] = recording.mapped();
+    // Nothing that goes wrong here may end the process that carries the traffic.
     auto result = judge::run_result(header, lab::history_path(*plan, run));
     auto& experiment =
-        result.experiments.emplace_back(judge::judge(header.experiments.front(), events));
+        result.experiments.emplace_back(judge::judge(header.experiments.front(), {}));
     auto trouble = writer.failure();
     try {
+      experiment = judge::judge(header.experiments.front(), events);
       ledger::Record record(*plan);
       record.settle(experiment);
       record.store(result);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       trouble = error.what();
     }
     if (trouble) {

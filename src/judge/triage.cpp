@@ -21,6 +21,8 @@ std::optional<std::string> what_is_bad(const Case& c) {
     if (attempts.count() > attempts.budget)
       return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),
                          attempts.budget);
+  if (c.task.close && c.task.close->cut_short && c.task.start->fronted && !c.task.faults.empty())
+    return "kept its caller waiting until they gave up";
   const bool over = c.task.close && !c.task.close->cut_short;
   if (!over && c.effects.first(&EffectCount::too_often) == nullptr) return std::nullopt;
   const auto ruling = rule_on(c);

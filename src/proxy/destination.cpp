@@ -90,7 +90,14 @@ std::shared_ptr<const Resolved> Destination::resolved() const {
 void Destination::refresh() {
   auto fresh = std::make_shared<const Resolved>(resolve(url_.address));
   const std::lock_guard lock(mutex_);
-  if (!resolved_ || !fresh->endpoints.empty()) resolved_ = std::move(fresh);
+  if (resolved_ && fresh->endpoints.empty()) return;
+  const auto stays = [&](const Endpoint& old) {
+    return std::ranges::any_of(fresh->endpoints, [&](const Endpoint& now) {
+      return std::memcmp(old.address(), now.address(), old.size) == 0;
+    });
+  };
+  if (resolved_ && !std::ranges::all_of(resolved_->endpoints, stays)) ++generation_;
+  resolved_ = std::move(fresh);
 }
 
 }  // namespace squall::proxy

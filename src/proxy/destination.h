@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -37,10 +38,13 @@ class Destination {
   ssl_ctx_st* tls() const { return tls_.get(); }
   std::shared_ptr<const Resolved> resolved() const;
   void refresh();
+  // Goes up when an address leaves the answer, so that connections to it are not used again.
+  std::uint32_t generation() const { return generation_.load(std::memory_order_relaxed); }
 
  private:
   Url url_;
   TlsContext tls_;
+  std::atomic<std::uint32_t> generation_ = 0;
   mutable std::mutex mutex_;
   std::shared_ptr<const Resolved> resolved_;
 };

@@ -95,11 +95,11 @@ class HttpServer::Connection final : Stream::Owner,
   bool responded_ = false;
 };
 
-HttpServer::HttpServer(Loop& loop, Fd socket, Handlers handlers)
+HttpServer::HttpServer(Loop& loop, Fd socket, Handlers handlers, std::size_t most_connections)
     : loop_(loop), handlers_(std::move(handlers)) {
-  listener_.emplace(loop, std::move(socket), [this](Fd client) {
+  listener_.emplace(loop, std::move(socket), [this, most_connections](Fd client) {
     // Idle connections must never keep a `halt` out.
-    if (connections_.size() >= limits::admin_connections) connections_.front()->leave();
+    if (connections_.size() >= most_connections) connections_.front()->leave();
     connections_.push_back(std::make_shared<Connection>(*this, std::move(client)));
   });
 }

@@ -22,7 +22,7 @@ class HttpServer {
     std::function<void(const wire::Head&, std::string_view body, Respond)> handle;
   };
 
-  HttpServer(Loop& loop, Fd socket, Handlers handlers);
+  HttpServer(Loop& loop, Fd socket, Handlers handlers, std::size_t most_connections);
   ~HttpServer();
   // Requests that have begun are still answered.
   void stop_listening() { listener_.reset(); }

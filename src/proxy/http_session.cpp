@@ -275,7 +275,7 @@ void HttpSession::abort() {
 }
 
 void HttpSession::close() {
-  measure(false);
+  measure(true);
   end_intercept();
   discard(port_.loop, upstream_);
   leave();
@@ -311,7 +311,11 @@ void HttpSession::drain(bool now) {
   last_exchange_ = last_exchange_ || now;
 }
 
-bool HttpSession::expendable() const { return request_ == Request::head && silence() > 500ms; }
+// Clients try again when a connection that they have used before is closed, but not a new one.
+bool HttpSession::expendable() const {
+  return request_ == Request::head &&
+         silence() > (began_ == 0us || request_reader_.started() ? 3000ms : 500ms);
+}
 
 bool HttpSession::busy_since(Duration time) const {
   return (request_ == Request::body || request_ == Request::done) && began_ < time;

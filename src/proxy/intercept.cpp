@@ -12,7 +12,7 @@ namespace {
 
 using Break = faults::Action::Break;
 
-// How long to wait for more of a body before deciding without it. A client that expects
+// How long in all to wait for a body before deciding without it. A client that expects
 // "100 Continue" sends none until the upstream has the head, and a chunked one may be a stream.
 Duration patience_for(const wire::Head& request) {
   if (!request.field("expect").empty()) return 0us;
@@ -56,7 +56,7 @@ void Intercept::on_request(std::string_view head, std::string_view body, bool do
   if (stage_ != Stage::gathering) return;
   if (done || held_.size() >= wanted_ + request_head_.size() || wanted_ == 0 || patience_ == 0us)
     decide(done);
-  else
+  else if (!head.empty())
     timer_.after(patience_);
 }
 
@@ -262,7 +262,11 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
 }
 
 void Intercept::review() {
-  if (!ticket_ || ended_ || !ticket_->freed()) return;
+  const auto release = ticket_ && !ended_ ? ticket_->release() : tasks::Release::not_yet;
+  if (release == tasks::Release::not_yet) return;
+  if (stage_ == Stage::held && ticket_->action.breaks == Break::hang &&
+      release == tasks::Release::drop)
+    ticket_->action.breaks = Break::reset;
   if (stage_ == Stage::held && ticket_->action.breaks != Break::hang) return timer_.after(0us);
   // A reply that is already lost cannot be given back.
   if (reply_head_.empty() || ticket_->action.breaks != Break::lose_reply)

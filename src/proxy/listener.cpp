@@ -65,8 +65,8 @@ Listener::Listener(Loop& loop, Fd socket, std::function<void(Fd)> accepted,
   resume_.at(0us);
 }
 
-void Listener::accept_waiting() {
-  for (int taken = 0; taken < 64; ++taken) {
+void Listener::accept_waiting(int most) {
+  for (int taken = 0; taken < most; ++taken) {
     const bool room = !has_room_ || has_room_();
     Fd client(room ? accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1);
     if (client) {

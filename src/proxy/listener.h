@@ -22,8 +22,7 @@ class Listener {
            std::function<bool()> has_room = {});
   int socket() const { return socket_.get(); }
 
-  // Takes in some of the connections that are waiting.
-  void accept_waiting();
+  void accept_waiting(int most = 64);
 
  private:
   Loop& loop_;

@@ -1,5 +1,7 @@
 #include "proxy/pool.h"
 
+#include <algorithm>
+
 #include "base/limits.h"
 
 namespace squall::proxy {
@@ -8,7 +10,8 @@ std::unique_ptr<Stream> Pool::take(Stream::Owner& owner) {
   while (!idle_.empty()) {
     auto idle = std::move(idle_.back());
     idle_.pop_back();
-    if (idle.stream->reusable() && loop_.now() < idle.until) {
+    if (idle.stream->reusable() && loop_.now() < idle.until &&
+        idle.stream->generation() == destination_->generation()) {
       idle.stream->hand_to(owner);
       return std::move(idle.stream);
     }
@@ -21,7 +24,16 @@ void Pool::give(std::unique_ptr<Stream> stream, Duration keep_for) {
   if (idle_.size() >= limits::idle_upstreams || !stream->reusable()) return discard(loop_, stream);
   stream->hand_to(*this);
   stream->pause(false);
-  idle_.push_back({std::move(stream), loop_.now() + keep_for});
+  idle_.push_back({std::move(stream), loop_.now(), loop_.now() + std::min(keep_for, patience_)});
+}
+
+void Pool::on_end(Stream& from, Stream::End /*end*/) {
+  from.close();
+  const auto idle =
+      std::ranges::find(idle_, &from, [](const Idle& one) { return one.stream.get(); });
+  // One that closes sooner has been restarted, which says nothing of its timeout.
+  if (idle != idle_.end() && loop_.now() - idle->since >= 500ms)
+    patience_ = std::min(patience_, (loop_.now() - idle->since) / 2);
 }
 
 void Pool::sweep() {

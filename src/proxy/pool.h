@@ -24,14 +24,16 @@ class Pool final : Stream::Owner {
  private:
   struct Idle {
     std::unique_ptr<Stream> stream;
+    Duration since;
     Duration until;
   };
   void on_data(Stream& from, std::string_view /*bytes*/) override { from.close(); }
-  void on_end(Stream& from, Stream::End /*end*/) override { from.close(); }
+  void on_end(Stream& from, Stream::End end) override;
 
   Loop& loop_;
   std::shared_ptr<const Destination> destination_;
   std::vector<Idle> idle_;
+  Duration patience_ = Duration::max();  // learned from a server that closes without a hint
 };
 
 }  // namespace squall::proxy

@@ -51,7 +51,10 @@ Stream::Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls)
 }
 
 Stream::Stream(Loop& loop, Owner& owner, std::shared_ptr<const Destination> destination)
-    : loop_(loop), owner_(&owner), dial_(std::make_unique<Dial>(*this, std::move(destination))) {
+    : loop_(loop),
+      owner_(&owner),
+      generation_(destination->generation()),
+      dial_(std::make_unique<Dial>(*this, std::move(destination))) {
   dial_next();
 }
 

@@ -47,6 +47,8 @@ class Stream final : Loop::Watcher {
   bool reusable() const {
     return connected() && !hung_up_ && !broken_ && !finishing_ && !congested();
   }
+  // The destination's, when this was dialled.
+  std::uint32_t generation() const { return generation_; }
   // Why it is `unreachable`.
   std::string failure() const;
 
@@ -67,6 +69,7 @@ class Stream final : Loop::Watcher {
   Owner* owner_;
   Fd socket_;
   ssl_st* tls_ = nullptr;
+  std::uint32_t generation_ = 0;
   std::unique_ptr<Dial> dial_;
   std::unique_ptr<std::string> failure_;
   std::string unsent_;

@@ -13,11 +13,13 @@ Ticket::Ticket(std::shared_ptr<Tracker> tracker, std::string task)
 Ticket::~Ticket() {
   if (!tracker_) return;
   const std::lock_guard lock(tracker_->mutex);
-  tracker_->release(call_);
+  tracker_->forget(call_);
 }
 
 void Ticket::answered(const wire::Reply& reply) {
-  if (!task_.empty()) answer_ = reply.body;
+  if (!task_.empty())
+    answer_ = reply.body.substr(reply.body.size() -
+                                std::min(reply.body.size(), limits::key_search_bytes));
   const std::lock_guard lock(tracker_->mutex);
   tracker_->answered(call_, reply);
 }
@@ -41,9 +43,9 @@ void Ticket::ended(history::CallEnd end) {
   }
 }
 
-bool Ticket::freed() const {
+Release Ticket::release() const {
   const std::lock_guard lock(tracker_->mutex);
-  return tracker_->frees(call_);
+  return tracker_->release_of(call_);
 }
 
 }  // namespace squall::tasks

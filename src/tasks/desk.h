@@ -15,6 +15,10 @@ namespace squall::tasks {
 
 class Tracker;
 
+// What becomes of a call that a fault holds. A write that nobody waits for any more is dropped, as
+// doing it now would be a write that the agent no longer means.
+enum class Release { not_yet, let_through, drop };
+
 // The proxy's hold on one call that is being followed. Safe on any thread.
 class Ticket {
  public:
@@ -28,7 +32,7 @@ class Ticket {
   void answered(const wire::Reply& reply);
   std::optional<std::string> corrupted(std::string_view body);
   void ended(history::CallEnd end);
-  bool freed() const;
+  Release release() const;
 
   faults::Action action;
   std::string experiment;  // named on injected replies, where it is set

@@ -24,7 +24,9 @@ std::string key_of_message(std::string_view bytes, const plan::Key& key) {
              : wire::json_key(bytes.substr(start), key.json);
 }
 
-bool holds_word(std::string_view text, std::string_view word) {
+bool mentions(std::string_view text, const std::string& word) {
+  // A short key would turn up in strangers' commands by chance, unless it is a whole string.
+  if (word.size() < 8) return contains(text, '"' + word + '"');
   const auto is_part = [&](std::size_t at) {
     return at < text.size() &&
            (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '-');
@@ -69,20 +71,30 @@ const std::string* Roster::task_of(std::string_view key) {
   return found == tasks_.end() ? nullptr : &found->second;
 }
 
-const std::string* Roster::admit(std::string_view key, bool fronted, const wire::Head* request) {
+bool Roster::is_eligible(std::string_view key, bool fronted, const wire::Head* request) {
   const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
-  if (cohort == Cohort::none || key.size() > limits::key_bytes || tracker_->retired())
-    return nullptr;
+  if (cohort == Cohort::none || key.size() > limits::key_bytes || may_be_canary(key) ||
+      tracker_->retired())
+    return false;
   const bool matches = std::ranges::all_of(radius_.match_headers, [&](const auto& wanted) {
     return request != nullptr && request->field(wanted.first) == wanted.second;
   });
   // A message has no headers; the task's first call may yet match.
-  if (!matches && request == nullptr) return nullptr;
-  const bool may_be_older = !fronted && request != nullptr && older_tasks_open;
-  if (!matches || may_be_older || declined_->has(key) || !budget_.admit(cohort, log_.now())) {
-    declined_->add(key, log_.now());
-    return nullptr;
-  }
+  if (!matches && request == nullptr) return false;
+  const auto& task = experiment_.task;
+  const bool begins_at_delivery = task.queue && !task.queue->isolated && !task.key.json.empty() &&
+                                  radius_.match_headers.empty();
+  const bool mid_task = !fronted && request != nullptr && (older_tasks_open || begins_at_delivery);
+  if (matches && !mid_task && !awaits_all_clear && !declined_->has(key) &&
+      budget_.has_room(cohort, log_.now()))
+    return true;
+  declined_->add(key, log_.now());
+  return false;
+}
+
+const std::string* Roster::admit(std::string_view key, bool fronted, const wire::Head* request) {
+  const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
+  if (!is_eligible(key, fronted, request) || !budget_.admit(cohort, log_.now())) return nullptr;
   // The key is what people search their own logs for, so it is the id, if it is safe to show.
   const bool showable =
       !names_a_secret(experiment_.task.key.header) &&
@@ -101,6 +113,19 @@ const std::string* Roster::admit(std::string_view key, bool fronted, const wire:
 bool Roster::considers(std::string_view key) const {
   return may_be_canary(key) ||
          (radius_.percent && blast::cohort_of(seed_, key, *radius_.percent) != Cohort::none);
+}
+
+bool Roster::knows(std::string_view key) {
+  if (key.empty() || !considers(key)) return false;
+  const Lock lock(tracker_->mutex);
+  return task_of(key) != nullptr;
+}
+
+bool Roster::may_claim(std::string_view key, bool at_entry, const wire::Head& request) {
+  if (key.empty() || !considers(key)) return false;
+  const Lock lock(tracker_->mutex);
+  const auto* task = task_of(key);
+  return task != nullptr ? tracker_->is_open(*task) : is_eligible(key, at_entry, &request);
 }
 
 bool Roster::claims(std::string_view key, bool at_entry, const wire::Head& request) {
@@ -138,8 +163,9 @@ std::optional<Ticket> Roster::begin(const plan::Dependency& dependency, std::str
   const auto* task = task_of(key);
   if (task == nullptr || !tracker_->is_open(*task)) return std::nullopt;
   if (const auto trace = wire::task_key(head, "traceparent");
-      !trace.empty() && traces_.size() < 2 * tasks_.size())
-    traces_.emplace(trace, *task);
+      !trace.empty() && places_.at(*task).traces < limits::task_traces &&
+      traces_.emplace(trace, *task).second)
+    ++places_.at(*task).traces;
   if (dependency.name == entry_name) {
     Ticket ticket(tracker_, *task);
     ticket.treated = places_.at(*task).cohort == Cohort::treatment;
@@ -159,9 +185,9 @@ std::optional<Ticket> Roster::begin_command(const plan::Dependency& dependency,
   const auto* task = key.empty() ? nullptr : task_of(key);
   bool certain = task != nullptr;
   for (auto place = places_.begin(); task == nullptr && place != places_.end(); ++place) {
-    if (!holds_word(body, place->second.key)) continue;
+    if (!mentions(body, place->second.key)) continue;
     task = &place->first;
-    certain = may_be_canary(*task);
+    certain = place->second.canary;
   }
   if (task == nullptr && !request.queue) return std::nullopt;
   const auto begun = tracker_->begin(dependency, request, task == nullptr ? "" : *task, certain);
@@ -179,7 +205,7 @@ bool Roster::start_canary(const std::string& id, const history::TaskStart& start
   const Lock lock(tracker_->mutex);
   const bool treated = start.group == history::Group::treatment;
   if (treated && !budget_.admit(Cohort::treatment, log_.now())) return false;
-  places_[id] = {treated ? Cohort::treatment : Cohort::none, id};
+  places_[id] = {treated ? Cohort::treatment : Cohort::none, id, true};
   tasks_[id] = tasks_[trace_id_of(id)] = id;
   tracker_->start(id, start, mutation);
   return true;
@@ -194,6 +220,7 @@ void Roster::release(const std::string& id) {
 void Roster::count_bad(const std::string& why) {
   const Lock lock(tracker_->mutex);
   budget_.count_bad(why);
+  if (budget_.stopped(log_.now())) tracker_->lift();
 }
 
 void Roster::stop(blast::Stop stop) {

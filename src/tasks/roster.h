@@ -29,6 +29,10 @@ class Roster {
 
   // Whether claims() may be true of the key. It takes no lock, and is false of most keys.
   bool considers(std::string_view key) const;
+  // Whether the key is, or has been, a task of this experiment.
+  bool knows(std::string_view key);
+  // Whether claims() would be true now. A key that it is false of stays out.
+  bool may_claim(std::string_view key, bool at_entry, const wire::Head& request);
   // Whether the key is a task of this experiment, taking it in if it may.
   bool claims(std::string_view key, bool at_entry, const wire::Head& request);
   bool concerns(const plan::Dependency& redis) const;
@@ -41,6 +45,8 @@ class Roster {
   // While requests that entered before arming are open, a call with a new key may be from the
   // middle of one, and starts no task.
   std::atomic<bool> older_tasks_open = false;
+  // No task is taken in until `abort.command` has first said that all is well.
+  std::atomic<bool> awaits_all_clear = false;
 
   // A treated canary needs a place in the budget; a control canary does not.
   bool start_canary(const std::string& id, const history::TaskStart& start,
@@ -65,6 +71,7 @@ class Roster {
 
  private:
   const std::string* task_of(std::string_view key);
+  bool is_eligible(std::string_view key, bool fronted, const wire::Head* request);
   const std::string* admit(std::string_view key, bool fronted, const wire::Head* request);
   Ticket ticket_for(const Begun& begun);
 
@@ -83,6 +90,8 @@ class Roster {
   struct Place {
     blast::Cohort cohort;
     std::string key;
+    bool canary = false;
+    std::size_t traces = 0;
   };
   std::map<std::string, Place> places_;  // of tasks not yet judged
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,6 +34,8 @@ struct Task {
   std::optional<history::Signal::Kind> claim;
 
   int open_calls = 0;
+  std::map<std::string, std::uint64_t>
+      hung;                                // the latest attempt at each request that a hang holds
   std::vector<faults::Progress> progress;  // for each fault
   Parcel parcel;
 

@@ -13,6 +13,7 @@
 #include "faults/fault.h"
 #include "history/log.h"
 #include "plan/plan.h"
+#include "tasks/desk.h"
 #include "tasks/signals.h"
 #include "tasks/task.h"
 #include "wire/call.h"
@@ -91,9 +92,8 @@ class Tracker {
   std::optional<std::string> corrupted(std::uint64_t call, std::string_view body);
   void ended(history::CallEnd end);
   // Nothing more will be heard of the call.
-  void release(std::uint64_t call);
-  // Whether a call that a fault holds should be let through.
-  bool frees(std::uint64_t call) const;
+  void forget(std::uint64_t call);
+  Release release_of(std::uint64_t call) const;
 
   // Outages that take a port or a service down for everyone.
   bool wants_down(std::size_t fault, bool sees_refusals) const;
@@ -113,6 +113,7 @@ class Tracker {
     Task* task = nullptr;
     plan::CallName name;
     wire::Request request;
+    std::string likeness;
     bool recorded = false;
     bool holds_task = false;  // the task is not settled while this is open
     bool matters_when_abandoned = false;
@@ -132,6 +133,7 @@ class Tracker {
   Task* owner_of(const plan::CallName& name, const wire::Request& request);
   bool is_heartbeat(const plan::CallName& name, const wire::Request& request);
   history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call) const;
+  bool is_shared(const wire::Request& request) const;
   faults::Action inject(std::uint64_t id, OpenCall& call);
   void let_go(OpenCall& call);
 

@@ -122,6 +122,13 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
   return start;
 }
 
+// Whether failing the call could harm other tasks than its own.
+bool Tracker::is_shared(const wire::Request& request) const {
+  const auto& radius = scope_.experiment.blast_radius;
+  return (request.queue && request.queue->messages.size() > 1) ||
+         (request.grant && !(radius && radius->allow_shared_credentials));
+}
+
 faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
   faults::Action action;
   auto& task = *call.task;
@@ -173,6 +180,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
     start.call = begun.call;
     call.matters_when_abandoned =
         !start.effects.empty() || (start.write && start.role == Role::tool);
+    call.likeness = start.likeness;
     call.recorded = true;
     call.holds_task = !nobodys;
     if (call.holds_task) {
@@ -181,7 +189,11 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
     }
     record(*call.task, std::move(start));
     begun.treated = call.task->group == Group::treatment;
-    if (may_fault) begun.action = inject(begun.call, call);
+    if (may_fault && (scope_.owns_agent || !is_shared(call.request)))
+      begun.action = inject(begun.call, call);
+    if (begun.action.breaks == faults::Action::Break::hang ||
+        call.task->hung.contains(call.likeness))
+      call.task->hung[call.likeness] = begun.call;
     if (call.request.queue && begun.action.forwards()) requeueing(call);
   }
   call.request.body.clear();
@@ -260,7 +272,7 @@ void Tracker::ended(history::CallEnd end) {
   record(*call.task, std::move(end));
 }
 
-void Tracker::release(std::uint64_t id) {
+void Tracker::forget(std::uint64_t id) {
   const auto found = calls_.find(id);
   if (retired_ || found == calls_.end()) return;
   let_go(found->second);
@@ -269,11 +281,17 @@ void Tracker::release(std::uint64_t id) {
 
 // In the lab a hang is a black hole, which keeps what it took: whether that pins the agent is part
 // of the question. On the gateway nothing is held longer than its task is watched.
-bool Tracker::frees(std::uint64_t id) const {
-  if (scope_.owns_agent) return false;
+Release Tracker::release_of(std::uint64_t id) const {
   const auto found = calls_.find(id);
-  return !faulting() || found == calls_.end() || found->second.task == nullptr ||
-         found->second.task->closed;
+  if (scope_.owns_agent || found == calls_.end() || found->second.task == nullptr)
+    return Release::not_yet;
+  const auto& call = found->second;
+  const auto& task = *call.task;
+  if (faulting() && !task.closed) return Release::not_yet;
+  const auto latest = task.hung.find(call.likeness);
+  const bool superseded = latest != task.hung.end() && latest->second != id;
+  const bool unwanted = superseded || task.finished || task.claim;
+  return call.matters_when_abandoned && unwanted ? Release::drop : Release::let_through;
 }
 
 bool Tracker::wants_down(std::size_t index, bool sees_refusals) const {

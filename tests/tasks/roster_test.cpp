@@ -214,12 +214,12 @@ TEST(Roster, FreesAHeldCallAtAHaltOrByTheClockAlone) {
     Armed armed(everyone);
     armed.now = 55s;
     const auto ticket = armed.call("held").value();
-    EXPECT_FALSE(ticket.freed());
+    EXPECT_EQ(ticket.release(), Release::not_yet);
     if (halts)
       armed.roster.stop({"halted"});
     else
       armed.now = 1min;
-    EXPECT_TRUE(ticket.freed());
+    EXPECT_EQ(ticket.release(), Release::let_through);
   }
 }
 
@@ -229,7 +229,7 @@ TEST(Roster, LeavesATicketHarmlessOnceItIsGone) {
   armed.reset();
   ticket.answered({});
   ticket.ended({});
-  EXPECT_TRUE(ticket.freed());
+  EXPECT_EQ(ticket.release(), Release::let_through);
 }
 
 TEST(Roster, EndsATaskAtItsOwnRootSpan) {

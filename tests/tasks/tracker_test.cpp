@@ -43,7 +43,7 @@ class Bench : public testing::Test {
   void finish(const Begun& begun, const wire::Reply& reply = {}) {
     if (begun.action.forwards()) tracker().answered(begun.call, reply);
     tracker().ended({.call = begun.call});
-    tracker().release(begun.call);
+    tracker().forget(begun.call);
   }
   // Makes a whole call, and says whose it was.
   std::string owner_of(wire::Request request) {

@@ -42,7 +42,7 @@ std::string Url::text() const {
          (query.empty() ? "" : "?" + query);
 }
 
-std::string Url::public_text() const { return scheme + "://" + authority() + path; }
+std::string Url::origin() const { return scheme + "://" + authority(); }
 
 std::string Url::user() const { return percent_decode(userinfo.substr(0, userinfo.find(':'))); }
 

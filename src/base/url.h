@@ -29,8 +29,8 @@ struct Url {
   // Path and query, as in a request line.
   std::string target() const;
   std::string text() const;
-  // Without userinfo and query, where credentials travel.
-  std::string public_text() const;
+  // Scheme, host and port: all that is safe to show, as a credential may be in any other part.
+  std::string origin() const;
   std::string user() const;
   std::string password() const;
 };

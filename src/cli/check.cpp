@@ -20,7 +20,7 @@ std::string tasks_of(const plan::Experiment& experiment) {
   const auto variants = std::max<std::size_t>(lab::payload_mutations(experiment).size(), 1);
   const auto each = static_cast<std::size_t>(experiment.load ? experiment.load->tasks() : 1);
   const auto* corrupt = lab::corrupt_fault(experiment);
-  const auto way = task.http    ? "sent to " + task.http->url.public_text()
+  const auto way = task.http    ? "sent to " + task.http->url.origin()
                    : task.queue ? fmt::format("put on the {} {} of {}", word(task.queue->type),
                                               task.queue->name, task.queue->dependency)
                                 : "each a process of its own";
@@ -37,8 +37,8 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
     lines.emplace_back("breaks", describe(fault));
     for (const auto& dependency : plan.dependencies)
       if (glob_matches(fault.target.dependency, dependency.name))
-        lines.emplace_back(
-            "touches", fmt::format("the agent's calls to {}", dependency.upstream.public_text()));
+        lines.emplace_back("touches",
+                           fmt::format("the agent's calls to {}", dependency.upstream.origin()));
   }
   std::vector<std::string> names;
   for (const auto mutation : lab::payload_mutations(experiment)) names.emplace_back(word(mutation));

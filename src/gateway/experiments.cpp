@@ -263,7 +263,7 @@ std::vector<DependencyState> Experiments::dependencies() const {
     const auto& dependency = traffic.route->dependency;
     const std::uint64_t keyed = traffic.sightings->keyed;
     auto& state = states.emplace_back(DependencyState{
-        name, dependency.listen->text(), redactor_.redact(dependency.upstream.public_text()),
+        name, dependency.listen->text(), redactor_.redact(dependency.upstream.origin()),
         traffic.counters->calls, traffic.sightings->examined});
     if (state.examined > 0)
       state.keyed_share = static_cast<double>(keyed) / static_cast<double>(state.examined);

@@ -11,12 +11,11 @@ using history::Signal;
 
 bool harmless(const Call& call) { return call.met("bom") || call.met("odd-unicode"); }
 
-bool faulted_call_never_succeeded(const Case& c) {
-  if (c.task.start->must_reject) return true;
+bool faulted_call_never_succeeded(const TaskHistory& task) {
   std::set<std::string_view> failing;
   const bool blind =
-      std::ranges::any_of(c.task.faults, [](const auto& fault) { return fault->blind; });
-  for (const auto& call : c.task.calls) {
+      std::ranges::any_of(task.faults, [](const auto& fault) { return fault->blind; });
+  for (const auto& call : task.calls) {
     const auto& start = *call.start.what;
     if (call.succeeded() || (call.ended(Call::Outcome::garbled) && harmless(call))) {
       failing.erase(start.route);
@@ -37,7 +36,9 @@ void doubt_default_success(Case& c) {
                             c.effects.first(&EffectCount::may_be_missing) != nullptr &&
                             c.effects.first(&EffectCount::may_be_too_often) == nullptr;
   const bool doubtful = none_declared
-                            ? faulted_call_never_succeeded(c)
+                            ? c.task.start->must_reject || faulted_call_never_succeeded(c.task) ||
+                                  (c.task.start->group == Group::treatment &&
+                                   faulted_call_never_succeeded(c.trial.crowd))
                             : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
   const bool checkable = !none_declared || c.setup.declares_verify;
   if (doubtful && !(checkable && c.answers_like_control())) c.ending.claim = Claim::unclear;

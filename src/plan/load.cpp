@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "base/limits.h"
 #include "plan/sections.h"
 
 namespace squall::plan {
@@ -90,7 +92,7 @@ Plan load(const std::string& file, Use use) {
     throw UsageError(fmt::format(
         "there is no file called \"{}\"; run `squall init` to write one, or name yours with -f",
         printable(file)));
-  return parse(read_file(found), found, use, from_process);
+  return parse(read_file(found, limits::file_bytes), found, use, from_process);
 }
 
 }  // namespace squall::plan

@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <system_error>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -147,17 +144,6 @@ void fail(const Place& place, std::string_view message, std::string_view hint) {
                                number, place.column(), printable(message), number, line,
                                std::string(number.size(), ' '), std::string(indent, ' '),
                                hint.empty() ? "" : " ", printable(hint)));
-}
-
-std::string read_file(const std::string& file) {
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> stream(std::fopen(file.c_str(), "rbe"));
-  std::string bytes(limits::file_bytes + 1, '\0');
-  if (stream) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream.get()));
-  if (!stream || std::ferror(stream.get()) != 0)
-    throw UsageError(
-        fmt::format("cannot read {}: {}", printable(file), std::generic_category().message(errno)));
-  return bytes;
 }
 
 std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& file) {

@@ -27,8 +27,7 @@ struct Place {
 // caret and the hint.
 [[noreturn]] void fail(const Place& place, std::string_view message, std::string_view hint = {});
 
-// These throw UsageError for a file that is unreadable, too large, or not text.
-std::string read_file(const std::string& file);
+// Throws UsageError for a file that is too large, or not text.
 std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& file);
 
 }  // namespace squall::plan

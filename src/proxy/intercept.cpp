@@ -25,8 +25,6 @@ wire::Head parse_reply(std::string_view bytes) {
   return head;
 }
 
-std::string origin_of(const Url& url) { return url.scheme + "://" + url.authority(); }
-
 }  // namespace
 
 Intercept::Intercept(HttpSession& session, const wire::Head& request, std::size_t wanted)
@@ -172,10 +170,9 @@ void Intercept::report_answer() {
 
 std::optional<std::string> Intercept::rewritten() {
   const auto& route = *session_.port_.route;
-  auto body = discovery_
-                  ? wire::move_token_endpoint(reply_->body, origin_of(route.dependency.upstream),
-                                              origin_of(route.url))
-                  : std::nullopt;
+  auto body = discovery_ ? wire::move_token_endpoint(
+                               reply_->body, route.dependency.upstream.origin(), route.url.origin())
+                         : std::nullopt;
 
   if (auto corrupted = ticket_ ? ticket_->corrupted(body.value_or(reply_->body)) : std::nullopt) {
     body = std::move(corrupted);

@@ -78,7 +78,7 @@ TEST(Url, KeepsCredentialsOutOfItsPublicText) {
   EXPECT_EQ(url.address.text(), "[::1]:443");
   EXPECT_EQ(url.password(), "p@ss");
   EXPECT_EQ(url.target(), "/a%20b?key=1");
-  EXPECT_EQ(url.public_text(), "https://[::1]/a%20b");
+  EXPECT_EQ(url.origin(), "https://[::1]");
 }
 
 TEST(Url, RefusesWhatIsNotOne) {

@@ -502,6 +502,12 @@ TEST(Load, ChecksWritesThatAreNobodysAsTotals) {
   EXPECT_EQ(three_at_once(3).call(500ms, book, unanswered()).verdict(), inconclusive);
 }
 
+TEST(Load, IsUnclearWithNoEffectsUntilAFaultedCallThatIsNobodysSucceeds) {
+  auto story = three_at_once(3).effects({}).call(400ms, look, reset());
+  expect_inconclusive(story, "the faulted call never succeeded");
+  EXPECT_EQ(story.call(600ms, look, ok()).verdict(), recovered);
+}
+
 TEST(Load, GivesAttemptsThatAreNobodysTheBudgetOfAllTasks) {
   const auto retried = [](int times) {
     return three_at_once(3).calls(times, 300ms, 20ms, look, reset()).findings();

@@ -1,4 +1,6 @@
 #include "plan/load.h"
+#include "base/files.h"
+#include "base/limits.h"
 
 #include <gmock/gmock.h>
 
@@ -397,7 +399,7 @@ TEST(StarterFile, HasTheFourFaultsAndNeedsNoVariable) {
 }
 
 TEST(Reference, HasExamplesThatLoadAndNamesEveryWord) {
-  const auto page = read_file(SQUALL_SOURCE_DIR "/docs/experiment-file.md");
+  const auto page = read_file(SQUALL_SOURCE_DIR "/docs/experiment-file.md", limits::mib);
   const std::string fence = "```yaml\n";
   int examples = 0;
   for (auto at = page.find(fence); at != std::string::npos; at = page.find(fence, at), ++examples) {

@@ -4,7 +4,8 @@ info:
   version: "1"
   description: >-
     Controls one `squall serve` process, over plain HTTP. Each connection carries one request.
-    A route answers 405 to the wrong method and 413 to a body over 16 MiB.
+    A route answers 405 to the wrong method and 413 to a body over 16 MiB. Any other
+    failure inside the gateway is a 500.
 servers:
   - url: http://127.0.0.1:7373
 security:
@@ -48,6 +49,7 @@ paths:
     post:
       operationId: arm
       summary: Start an experiment from the gateway's file, or show what it would touch
+      description: A query or an unknown key is refused with 400, so a misspelt dry run never arms.
       parameters: [{$ref: "#/components/parameters/Name"}]
       requestBody: {$ref: "#/components/requestBodies/Request"}
       responses:
@@ -55,7 +57,9 @@ paths:
           description: A dry run. With a JSON key it takes 2 s, to sample request bodies.
           content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
         "201":
-          description: Armed.
+          description: >-
+            Armed. With `abort.command`, the reply waits for its first exit, up to 10 s; if that
+            failed, the run has already aborted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -145,7 +149,7 @@ components:
 
   requestBodies:
     Request:
-      description: Optional, as is each field. Halting uses only `by`.
+      description: Optional, as is each field. Halting uses only `by`, and ignores unknown keys.
       content: {application/json: {schema: {$ref: "#/components/schemas/Request"}}}
 
   responses:
@@ -207,7 +211,7 @@ components:
       properties:
         name: {type: string, description: The agent's own listener is `task`.}
         listen: {type: string}
-        upstream: {type: string, description: Without credentials.}
+        upstream: {type: string, description: Only its origin.}
         calls: {type: integer, description: Since the gateway started.}
         examined: {type: integer, description: HTTP calls that were searched for a key.}
         keyed_share:

@@ -44,6 +44,14 @@ void doubt_default_success(Case& c) {
   if (doubtful && !(checkable && c.answers_like_control())) c.ending.claim = Claim::unclear;
 }
 
+// A worker may acknowledge a message and then do the work; it has not succeeded until that is done.
+void time_by_last_effect(Case& c) {
+  if (!c.claims(Claim::success)) return;
+  for (const auto& count : c.effects.counts)
+    for (const auto* call : count.calls)
+      if (call->start.seq > c.ending.seq) c.ending.at = std::max(*c.ending.at, call->answer.at);
+}
+
 void share_out(const Effects& nobodys, const std::vector<Case*>& cases) {
   int fallbacks = nobodys.fallbacks;
   for (std::size_t index = 0; index < nobodys.counts.size(); ++index) {
@@ -157,7 +165,10 @@ std::deque<Case> cases_of(const history::Setup& setup, const Trial& trial,
     if (group != Group::aftermath) share_out(effects_of(setup, trial.crowd), members);
     for (auto* c : members) c->peers = static_cast<int>(members.size());
   }
-  for (auto& c : cases) doubt_default_success(c);
+  for (auto& c : cases) {
+    doubt_default_success(c);
+    time_by_last_effect(c);
+  }
   return cases;
 }
 

@@ -196,7 +196,7 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
   if (const auto claims = claims_before(task, answer.seq); !claims.empty())
     return at_event(answer, by_signal(claims.back()));
   if (status == 0)
-    return at_event(answer, {.how = "the service closed the connection with no reply"});
+    return at_event(answer, {.how = "the service closed the connection with no whole reply"});
   const auto how = fmt::format("reply {}", status);
   const bool succeeded = status / 100 == 2;
   if (setup.declares_success && (succeeded || !answer->likeness.empty()))

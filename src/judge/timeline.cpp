@@ -77,6 +77,8 @@ std::vector<Keyed> all_marks(const Case& c) {
                       (signal->kind == Said::trouble && start.group != Group::control &&
                        !c.baseline.lines.contains(signal->likeness));
     const bool is_claim = signal.seq + 1 == c.ending.claim_seq;
+    // A line of source in a traceback.
+    if (signal->kind == Said::trouble && signal->text.starts_with("    ")) continue;
     if (news && !is_claim && !in_crash_report(c.task, signal->line, signal.seq) &&
         !signal->text.empty())
       add(Kind::warning, signal.at, "agent", signal->text, signal->likeness);
@@ -123,6 +125,9 @@ Marks fold(const std::vector<Keyed>& marks, Reach reach) {
     into.gap = waited[found->second] / into.count++;
     into.until = std::max(into.until, mark.until);
     into.retry = into.retry || mark.retry;
+    constexpr std::string_view others = " and the like";
+    if (mark.kind == Kind::call && mark.what != into.what && !into.what.ends_with(others))
+      into.what += others;
   }
   return folded;
 }

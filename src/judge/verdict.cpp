@@ -83,6 +83,11 @@ Ruling unclear(const Case& c) {
     return {Verdict::inconclusive,
             fmt::format("it ended{}, which matches neither `success` nor `failure`", said),
             "Widen `task.success` or `task.failure` to cover that answer."};
+  if (!c.task.answer && !c.task.steps.empty())
+    add_signals =
+        "An ack does not say how the task went. Add under `task` what the worker calls or prints "
+        "only on "
+        "success, and an ack without it is `lost`:\n  success: {call: jobs RPUSH results}";
   const auto* count = c.effects.first(&EffectCount::may_be_missing);
   return {
       Verdict::inconclusive,

@@ -22,10 +22,8 @@ void Outages::update() {
 void Outages::update_port(std::size_t fault, const plan::Dependency& dependency) {
   const bool seen = front_.sees_refusals(dependency.name);
   if (!tracker_.wants_down(fault, seen)) return front_.open_port(dependency.name);
-  front_.close_port(dependency.name, [this, fault, &dependency] {
-    tracker_.refused(dependency, fault);
-    update();
-  });
+  front_.close_port(dependency.name,
+                    [this, fault, &dependency] { tracker_.refused(dependency, fault); });
   if (!seen) tracker_.refusing_unseen(fault);
 }
 

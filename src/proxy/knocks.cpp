@@ -44,6 +44,7 @@ Knocks::Knocks(Loop& loop, const Address& address, std::function<void()> knocked
       watch_(loop, socket_.get(), [this] { drain(); }) {}
 
 void Knocks::stop() {
+  drain();
   watch_.stop();
   socket_.close();
 }

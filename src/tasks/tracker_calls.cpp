@@ -306,6 +306,9 @@ bool Tracker::wants_down(std::size_t index, bool sees_refusals) const {
     const auto& progress = task.progress[index];
     if (task.group != Group::treatment || faults::is_spent(fault, progress, scope_.log.now()))
       return false;
+    // The port opens a moment after an attempt is seen, and a quick agent would be refused once too
+    // often. So it opens one attempt early, and the last is reset.
+    if (refuses && fault.count && progress.fired + 1 >= *fault.count) return false;
     return progress.fired > 0 || (ahead_of_calls && task.begun && progress.passed >= fault.after);
   };
   return wants(crowd_) || std::ranges::any_of(tasks_, wants);
@@ -323,6 +326,13 @@ void Tracker::refused(const plan::Dependency& dependency, std::size_t index) {
   if (retired_ || task == nullptr) return;
   auto& progress = task->progress[index];
   ++progress.fired;
+  if (const auto& count = scope_.experiment.faults[index].count;
+      count && progress.fired == *count + 1)
+    record(
+        *task,
+        history::Gap{
+            "the agent connected so fast that the closed port refused more attempts than `count`",
+            "Use `mode: reset`, which counts exactly, or `for` in place of `count`."});
   if (!progress.since) progress.since = scope_.log.now();
   task->last_activity = scope_.log.now();
   auto start = describe(dependency, {.name = {dependency.name, "connect", ""}});

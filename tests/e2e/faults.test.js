@@ -80,6 +80,16 @@ table("outage", {
     saw: [200, 200, "ECONNREFUSED", "ECONNREFUSED", "ECONNREFUSED"],
     events: 0,
   },
+  "refuse for a count lets the very next attempt through": {
+    agent: async ({ call }) => {
+      for (let left = 3; left > 0; left--) {
+        if (await call("calendar POST /events").catch(() => null)) return;
+      }
+    },
+    fault: outage({ mode: "refuse", count: 1 }),
+    verdict: "recovered",
+    events: 1,
+  },
   "refuse for a time": {
     agent: async ({ call, retry }) => void (await retry(() => call("calendar POST /events"), 9)),
     fault: outage({ mode: "refuse", for: "2s" }),

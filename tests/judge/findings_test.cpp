@@ -163,6 +163,21 @@ TEST(TimeoutTooTight, SparesATimeoutThatWasNeededOrMadeGood) {
   EXPECT_THAT(service().call(0s, think, abandoned(1s, 2s)).succeeds(1100ms), IsClean());
 }
 
+TEST(TimeoutTooTight, IsOnlyAWarningForACallThatTheTaskDidWithout) {
+  const auto story =
+      service().call(0s, look, abandoned(500ms, 2s)).call(600ms, book, ok()).replies(1s, 200);
+  EXPECT_THAT(story.findings(), ElementsAre("timeout-too-tight w"));
+  EXPECT_EQ(story.judged().status, Status::passed);
+}
+
+TEST(SilentLag, TimesAWorkerThatAcksFirstByItsLastEffect) {
+  const auto booked_at = [](Duration at) {
+    return worker().objective(500ms).delivered(0s).acks(1ms).call(at, book, slow(10ms)).findings();
+  };
+  EXPECT_THAT(booked_at(900ms), Contains("silent-lag"));
+  EXPECT_THAT(booked_at(100ms), Not(Contains("silent-lag")));
+}
+
 TEST(TimeoutTooTight, SparesACallCancelledBecauseItsSiblingFailed) {
   auto story = service().call(0s, think, abandoned(1s, 2s)).call(980ms, look, refused(400));
   EXPECT_THAT(story.replies(1s, 502), IsClean());

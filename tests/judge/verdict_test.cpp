@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <array>
+
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/statistics.h"
@@ -547,7 +549,7 @@ TEST(Wilson, MatchesKnownIntervals) {
 Story random_story(std::uint64_t seed) {
   Random random(seed);
   const auto one_of = [&](auto first, auto... rest) {
-    return std::vector{std::move(first), std::move(rest)...}[random.next() % (1 + sizeof...(rest))];
+    return std::array{std::move(first), std::move(rest)...}[random.next() % (1 + sizeof...(rest))];
   };
   auto story = one_of(process(), service(), worker()).task(0s);
   const auto shape = story.setup().shape;

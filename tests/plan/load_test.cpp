@@ -382,7 +382,7 @@ TEST(LoadFile, FindsTheYmlSpellingAndExplainsAMissingFile) {
   fs::create_directory(folder);
   fs::current_path(folder);
   EXPECT_THAT(error_of([] { load("squall.yaml", Use::check); }), HasSubstr("squall init"));
-  EXPECT_THAT(error_of([] { load(".", Use::check); }), HasSubstr("Is a directory"));
+  EXPECT_THAT(error_of([] { load(".", Use::check); }), HasSubstr("it is a folder"));
   std::ofstream("squall.yml") << "version: 1\n";
   const auto plan = load("squall.yaml", Use::check);
   EXPECT_EQ(plan.file, "squall.yml");

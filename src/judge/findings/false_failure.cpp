@@ -6,6 +6,7 @@ namespace squall::judge {
 
 Found false_failure(const Case& c) {
   if (!c.claims(Claim::failure) || c.effects.first_done() == nullptr ||
+      c.effect_after_failure() != nullptr ||
       c.effects.first(&EffectCount::may_be_missing) != nullptr)
     return std::nullopt;
   return Finding{.id = "false-failure",

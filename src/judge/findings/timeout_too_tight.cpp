@@ -33,7 +33,12 @@ Found timeout_too_tight(const Case& c) {
     const bool unwanted =
         c.claims(Claim::success) && *c.ending.at < first.end.at + 50ms && !c.fell_back();
     if (due > c.deadline() || unwanted || dropped_for_another_reason(c, first)) continue;
+    // A call that the task did all its work without was optional, and rightly kept short.
+    const bool optional =
+        c.claims(Claim::success) && !c.fell_back() && c.effects.first_done() != nullptr &&
+        c.effects.first(&EffectCount::may_be_missing) == nullptr && first.start->effects.empty();
     return Finding{.id = "timeout-too-tight",
+                   .severity = optional ? Severity::warning : Severity::error,
                    .dependency = first.start->name.dependency,
                    .summary = fmt::format(
                        "{} was abandoned after {}{}, though its reply would have come after {}, "

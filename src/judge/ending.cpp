@@ -84,6 +84,7 @@ Ending of_process(const Setup& setup, const TaskHistory& task) {
 // The last thing that the task was seen to do, and the longest of the waits that led up to it.
 std::pair<Duration, Duration> last_activity(const TaskHistory& task) {
   std::vector<std::pair<Duration, Duration>> spans;
+  spans.reserve(task.calls.size() + task.steps.size());
   for (const auto& call : task.calls)
     spans.emplace_back(call.start.at, call.end ? call.end.at : call.start.at);
   for (const auto& step : task.steps) spans.emplace_back(step.at, step.at);
@@ -163,7 +164,7 @@ Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHist
   }
   const auto claims = claims_before(task, whenever);
   if (!claims.empty()) {
-    const auto ending = by_signal(claims.back());
+    auto ending = by_signal(claims.back());
     const bool tried_again = requeued || delivery.seq > ending.seq;
     if (ending.claim == Claim::success) return ending;
     if (!tried_again && !keeps_failing(setup, task, claims))

@@ -143,7 +143,9 @@ Marks keep_most_telling(Marks marks, std::size_t most) {
     // From the end, so that how it began is what stays.
     std::ranges::reverse(marks);
     std::erase_if(marks, [&](const Mark& mark) {
-      return surplus > 0 && weight(mark) <= least && surplus-- > 0;
+      const bool goes = surplus > 0 && weight(mark) <= least;
+      if (goes) --surplus;
+      return goes;
     });
     std::ranges::reverse(marks);
   }

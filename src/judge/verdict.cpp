@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "history/details.h"
 
 namespace squall::judge {
 namespace {
@@ -71,6 +72,7 @@ Ruling unclear(const Case& c) {
       "  failure: {output: 'words that it uses only on failure'}\n"
       "or, where it reports by a call, the like of `success: {call: jobs RPUSH results}`";
   std::vector<std::string> writes;
+  writes.reserve(c.baseline.names.size());
   for (const auto& [route, name] : c.baseline.names) writes.push_back(name);
   if (!c.setup.effects && !writes.empty())
     add_signals += fmt::format(
@@ -123,6 +125,25 @@ std::optional<Ruling> undeclared_writes(const Case& c) {
   return std::nullopt;
 }
 
+// The agent may have used the part that it got, or a default of its own; the wire cannot tell.
+std::optional<Ruling> unfinished_answer(const Case& c) {
+  if (!c.claims(Claim::success) || c.fell_back() || c.verified(Verified::right))
+    return std::nullopt;
+  const Call* cut = nullptr;
+  for (const auto& call : c.task.calls) {
+    if (call.start->role != history::Role::model) continue;
+    if (call.succeeded()) cut = nullptr;
+    if (!call.faults.empty() && call.end && call.end->detail == history::stream_cut) cut = &call;
+  }
+  if (cut == nullptr) return std::nullopt;
+  return Ruling{Verdict::inconclusive,
+                fmt::format("it claimed success, though it never got the end of the model's stream "
+                            "({}) and did not ask again",
+                            cut->start->name.text()),
+                "It may have passed on half an answer. Add under `task` a command that checks what "
+                "it wrote:\n  verify: ./check-state.sh"};
+}
+
 std::optional<Ruling> undecided(const Case& c) {
   if (c.verified(Verified::broken))
     return Ruling{Verdict::inconclusive, "`verify` " + c.task.verify->detail,
@@ -133,6 +154,7 @@ std::optional<Ruling> undecided(const Case& c) {
                   "Add under `task` a command that exits 0 when the state is right:\n"
                   "  verify: ./check-state.sh"};
   if (auto ruling = undeclared_writes(c)) return ruling;
+  if (auto ruling = unfinished_answer(c)) return ruling;
   if (c.task.start->must_reject && c.claims(Claim::success))
     return Ruling{
         Verdict::inconclusive,

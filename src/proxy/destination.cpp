@@ -59,14 +59,15 @@ Resolved resolve(const Address& address) {
           getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found))
     return {.failure = std::string("the name cannot be resolved: ") + gai_strerror(error)};
   Resolved resolved;
-  for (const auto* entry = found; entry != nullptr; entry = entry->ai_next) {
-    auto& endpoint = resolved.endpoints.emplace_back();
-    std::memcpy(&endpoint.storage, entry->ai_addr, entry->ai_addrlen);
-    endpoint.size = entry->ai_addrlen;
+  for (const bool ipv4 : {true, false}) {
+    for (const auto* entry = found; entry != nullptr; entry = entry->ai_next) {
+      if ((entry->ai_family == AF_INET) != ipv4) continue;
+      auto& endpoint = resolved.endpoints.emplace_back();
+      std::memcpy(&endpoint.storage, entry->ai_addr, entry->ai_addrlen);
+      endpoint.size = entry->ai_addrlen;
+    }
   }
   freeaddrinfo(found);
-  std::ranges::stable_partition(
-      resolved.endpoints, [](const Endpoint& one) { return one.storage.ss_family == AF_INET; });
   return resolved;
 }
 

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/limits.h"
 #include "base/text.h"
+#include "history/details.h"
 #include "proxy/http_session.h"
 #include "wire/http_call.h"
 
@@ -17,6 +20,14 @@ using Break = faults::Action::Break;
 Duration patience_for(const wire::Head& request) {
   if (!request.field("expect").empty()) return 0us;
   return request.framing == wire::Framing::chunked ? 250ms : 1000ms;
+}
+
+// What ends an answer in this stream of Chat Completions or Responses.
+const Regex& answer_end_in(std::string_view stream) {
+  static const Regex reason(
+      R"re("finish_reason":\s*"|"response\.(completed|incomplete|failed)")re");
+  static const Regex done(R"(data: ?\[DONE\])");
+  return reason.found_in(stream) ? reason : done;
 }
 
 wire::Head parse_reply(std::string_view bytes) {
@@ -252,6 +263,14 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
       .forwarded = stage_ == Stage::forwarded && outcome != Outcome::unreachable,
       .retry_after = reply_ ? reply_->retry_after : std::nullopt,
       .detail = std::move(detail)};
+  if (event_stream_ && head_sent_ && !encoded_ && end.status == 0 &&
+      session_.port_.route->dialect == wire::Dialect::openai) {
+    const auto& last = answer_end_in(content_);
+    if (!last.found_in(content_) || std::ranges::any_of(pieces_, [&](const Piece& piece) {
+          return last.found_in(piece.bytes);
+        }))
+      end.detail = history::stream_cut;
+  }
   const bool only_late = ending_ == Ending::whole || (ending_ == Ending::none && !head_sent_);
   if (outcome == Outcome::abandoned && !pieces_.empty() && only_late)
     end.due_in = pieces_.back().due - monotonic_now();

@@ -139,8 +139,8 @@ bool is_any(std::string_view name, std::initializer_list<std::string_view> names
 
 // A field's whole line in the head's own bytes, which is cheaper to copy than its parts.
 std::string_view line_of(const Head& head, const Field& field) {
-  const char* end = &field == &head.fields.back() ? head.raw.end() - 2 : (&field + 1)->name.data();
-  return {field.name.data(), end};
+  const bool last = &field == &head.fields.back();
+  return {field.name.begin(), last ? head.raw.end() - 2 : (&field + 1)->name.begin()};
 }
 
 std::string head_without(const Head& head, std::initializer_list<std::string_view> names) {

@@ -171,6 +171,26 @@ table("latency", {
     saw: ["ABORT_ERR"],
     events: 1,
   },
+  "each-event: half a stream and then success is no pass": {
+    agent: async ({ openai, call }) => {
+      const { chat } = await openai();
+      for await (const chunk of await chat.completions.create({ messages: [], stream: true }))
+        if (chunk.choices[0].delta.content) break;
+      await call("calendar POST /events");
+    },
+    fault: { kind: "latency", target: "model", delay: "1s", at: "each-event" },
+    verdict: "inconclusive",
+  },
+  "each-event: leaving at the finish reason is leaving with the whole answer": {
+    agent: async ({ openai, call }) => {
+      const { chat } = await openai();
+      for await (const chunk of await chat.completions.create({ messages: [], stream: true }))
+        if (chunk.choices[0].finish_reason) break;
+      await call("calendar POST /events");
+    },
+    fault: { kind: "latency", target: "model", delay: "200ms", at: "each-event" },
+    verdict: "recovered",
+  },
   "each-event delays every event of a stream": {
     agent: async ({ openai, note, call }) => {
       const { chat } = await openai();

@@ -12,16 +12,21 @@ namespace squall::gateway {
 namespace {
 
 spdlog::logger& logger() {
-  constexpr std::size_t waiting_lines = 1024;
-  static const auto pool = std::make_shared<spdlog::details::thread_pool>(waiting_lines, 1);
-  static const auto made = [] {
-    auto logger = std::make_shared<spdlog::async_logger>(
-        "squall", std::make_shared<spdlog::sinks::stderr_sink_mt>(), pool,
+  struct Sink {
+    // The pool goes first, so that its thread has written every line before the logger is freed.
+    std::shared_ptr<spdlog::async_logger> logger;
+    std::shared_ptr<spdlog::details::thread_pool> pool;
+  };
+  static const auto sink = [] {
+    constexpr std::size_t waiting_lines = 1024;
+    Sink made{.pool = std::make_shared<spdlog::details::thread_pool>(waiting_lines, 1)};
+    made.logger = std::make_shared<spdlog::async_logger>(
+        "squall", std::make_shared<spdlog::sinks::stderr_sink_mt>(), made.pool,
         spdlog::async_overflow_policy::overrun_oldest);
-    logger->set_pattern("%v");
-    return logger;
+    made.logger->set_pattern("%v");
+    return made;
   }();
-  return *made;
+  return *sink.logger;
 }
 
 }  // namespace

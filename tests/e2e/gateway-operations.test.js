@@ -482,7 +482,8 @@ os.execve(sys.argv[1], sys.argv[1:], {**os.environ, "LISTEN_FDS": "1", "LISTEN_P
   };
   for (const [name, options] of Object.entries(unwritable)) {
     trial(`keeps traffic flowing, and gives the result, when ${name}`, async (t) => {
-      const env = { SQUALL_ADMIN_TOKEN: "from-the-environment" };
+      // Given a folder for it, ThreadSanitizer writes a file of its own before squall starts.
+      const env = { SQUALL_ADMIN_TOKEN: "from-the-environment", TMPDIR: "/dev/null" };
       const radius = { ...everyone, max_tasks: 1 };
       const g = await service(t, { radius, options: { ...options, env } });
       await g.arm();

@@ -79,7 +79,7 @@ async function openStreams(proxy, count, target) {
   const lines = createInterface({ input: client.child.stdout });
   const events = async () => {
     client.child.stdin.write("\n");
-    return Number(await once(lines, "line", { signal: AbortSignal.timeout(60_000) }));
+    return Number(await once(lines, "line", { signal: AbortSignal.timeout(20_000) }));
   };
   await events();
   return { events, stop: client.stop };
@@ -116,17 +116,14 @@ const measures = {
     }),
 
   async streams() {
-    const each = {};
-    for (const name of Object.keys(proxies)) {
-      const proxy = await proxies[name]({ binary, upstream });
-      const before = proxy.memory();
-      const streams = await openStreams(proxy, mostStreams, "/stream/quiet");
-      each[name] = (proxy.memory() - before) / mostStreams / 1000;
-      await streams.stop();
-      await proxy.stop();
-    }
-    report(`memory for each of ${mostStreams} open streams`, `${each.squall.toFixed(2)} KB`, "at most 8 KB", each.squall <= 8,
-      `nginx ${each.nginx.toFixed(1)} KB, haproxy ${each.haproxy.toFixed(1)} KB`);
+    const proxy = await proxies.squall({ binary, upstream });
+    const before = proxy.memory();
+    const streams = await openStreams(proxy, mostStreams, "/stream/quiet");
+    const grown = (proxy.memory() - before) / 1000;
+    await streams.stop();
+    await proxy.stop();
+    report(`memory for each of ${mostStreams} open streams`, `${(grown / mostStreams).toFixed(2)} KB`, "at most 8 KB",
+      grown / mostStreams <= 8, `${(grown / 1000).toFixed(1)} MB in all, without the kernel's socket buffers`);
   },
 
   async delay() {

@@ -1,12 +1,12 @@
 // The three proxies, each with one thread for I/O, no access log, and keep-alive on both sides.
-import { freePort, folder, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
+import { freePort, folder, loadCores, proxyCore, run, start, write } from "./rig.js";
 
 export async function nginx({ upstream }) {
   const port = await freePort();
   const file = write(
     "nginx.conf",
     `daemon off; master_process off; pid ${folder}/nginx.pid;
-    events { worker_connections ${2 * mostStreams + 100}; }
+    events { worker_connections 8192; }
     http {
       access_log off; keepalive_requests 1000000000; client_body_buffer_size 256k;
       ${["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((each) => `${each}_temp_path ${folder};`).join(" ")}
@@ -29,7 +29,7 @@ export async function haproxy({ upstream, redis }) {
     "haproxy.cfg",
     `global
       nbthread 1
-      maxconn ${mostStreams + 20}
+      maxconn 4096
       tune.bufsize 131072
     defaults
       mode ${redis ? "tcp" : "http\n      http-reuse always"}

@@ -15,7 +15,7 @@ export const loadCores = `0-${Math.max(0, cores - 2)}`;
 
 // A proxy needs two descriptors for each stream.
 const descriptors = Number(/open files\s+(\d+)/.exec(fs.readFileSync("/proc/self/limits", "utf8"))[1]);
-export const mostStreams = Math.min(10_000, Math.floor(descriptors / 2) - 100);
+export const mostStreams = Math.min(10_000, Math.floor(descriptors / 2) - 200);
 
 export const folder = fs.mkdtempSync(path.join(os.tmpdir(), "squall-bench-"));
 const children = new Set();

@@ -1,5 +1,6 @@
 #include "gateway/doors.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -15,6 +16,10 @@ std::int64_t room_for_clients() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max = std::min<rlim_t>(files.rlim_max, 1 << 20);
   setrlimit(RLIMIT_NOFILE, &files);
+  // In a process with threads, each doubling of the table of descriptors stalls the thread that
+  // causes it for some 10 ms. One high descriptor makes the kernel grow it now.
+  const Fd high(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC,
+                      static_cast<int>(std::min<rlim_t>(files.rlim_cur, 1 << 16) - 1)));
   const auto spare = std::min<rlim_t>(limits::spare_descriptors, files.rlim_cur / 2);
   return static_cast<std::int64_t>((files.rlim_cur - spare) / 2);
 }

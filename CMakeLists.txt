@@ -9,6 +9,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+# Compiling a folder as one unit reads the heavy headers once, which takes a third of the time.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 option(SQUALL_TESTS "Build the unit tests" OFF)
 option(SQUALL_WERROR "Treat warnings as errors" OFF)
 
@@ -37,6 +41,7 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 if(SQUALL_TESTS)
   enable_testing()
@@ -69,7 +74,7 @@ squall_folder(history plan)
 squall_folder(faults plan wire)
 squall_folder(blast plan)
 squall_folder(tasks history faults blast)
-squall_folder(proxy tasks OpenSSL::SSL)
+squall_folder(proxy tasks OpenSSL::SSL PkgConfig::nghttp2)
 squall_folder(process base)
 squall_folder(judge history)
 squall_folder(ledger judge PkgConfig::sqlite)

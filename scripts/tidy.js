@@ -1,4 +1,4 @@
-// Usage: node tidy.js BUILD_FOLDER JOBS
+// Usage: node tidy.js BUILD_FOLDER JOBS [TARGET...]
 // Runs clang-tidy on src/, tests/ and bench/. A file that passed is skipped until its compile command,
 // its text, a header that it includes, the checks or clang-tidy itself changes.
 import { execFile } from "node:child_process";
@@ -13,7 +13,7 @@ const TIDY_OPTIONS = ["--quiet", "--extra-arg=-Wno-unknown-warning-option"];
 const CACHE = "build/tidy-cache";
 const MAX_OUTPUT_BYTES = 64 << 20;
 
-const [buildFolder, jobs] = process.argv.slice(2);
+const [buildFolder, jobs, ...only] = process.argv.slice(2);
 
 const run = (program, args, options) =>
   promisify(execFile)(program, args, { maxBuffer: MAX_OUTPUT_BYTES, ...options });
@@ -62,8 +62,11 @@ async function check(unit) {
 }
 
 const database = JSON.parse(readFileSync(join(buildFolder, "compile_commands.json"), "utf8"));
-const waiting = database.filter((unit) => /^(src|tests|bench)\//.test(relative(".", unit.file)));
-if (waiting.length === 0) throw new Error(`${buildFolder} compiles nothing in ./src or ./tests`);
+// CMake keeps the objects of each target in a folder named after it.
+const waiting = database.filter(
+  ({ command }) => only.length === 0 || only.some((name) => command.includes(`/${name}.dir/`)),
+);
+if (waiting.length === 0) throw new Error(`${buildFolder} compiles nothing to check`);
 
 mkdirSync(CACHE, { recursive: true });
 const count = { passed: 0, unchanged: 0, failed: 0 };

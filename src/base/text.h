@@ -8,6 +8,8 @@
 
 namespace squall {
 
+inline constexpr auto npos = std::string_view::npos;
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 
@@ -46,6 +48,8 @@ std::string counted(std::size_t count, std::string_view noun);
 bool glob_matches(std::string_view pattern, std::string_view text);
 
 bool is_utf8(std::string_view text);
+// Of UTF-8.
+std::size_t characters(std::string_view text);
 
 // Valid UTF-8 on one line: invalid bytes, controls and direction overrides are spelled out
 // ("\x1b"), so that the text cannot drive a terminal or break a document.

@@ -13,6 +13,8 @@ namespace {
 std::uint16_t usual_port(std::string_view scheme) {
   if (scheme == "http") return 80;
   if (scheme == "https") return 443;
+  if (scheme == "amqp") return 5672;
+  if (scheme == "amqps") return 5671;
   return scheme == "redis" || scheme == "rediss" ? 6379 : 0;
 }
 

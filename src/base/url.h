@@ -23,7 +23,7 @@ struct Url {
   std::string path;
   std::string query;
 
-  bool tls() const { return scheme == "https" || scheme == "rediss"; }
+  bool tls() const { return scheme == "https" || scheme == "rediss" || scheme == "amqps"; }
   // As in a Host header: without the scheme's own port.
   std::string authority() const;
   // Path and query, as in a request line.

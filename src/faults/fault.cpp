@@ -12,6 +12,10 @@ void Action::combine(const Action& other) {
   delay += other.delay;
   event_delay += other.event_delay;
   rewrites = rewrites || other.rewrites;
+  restarts = restarts || other.restarts;
+  kills = kills || other.kills;
+  if (!stream) stream = other.stream;
+  if (!network) network = other.network;
 }
 
 bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) {
@@ -40,11 +44,16 @@ std::optional<Action> decide(const plan::Fault& fault, const Call& call, Progres
 }
 
 std::string_view mode_of(const plan::Fault& fault) {
-  if (const auto* outage = std::get_if<plan::Outage>(&fault.how)) return word(outage->mode);
-  if (const auto* latency = std::get_if<plan::Latency>(&fault.how)) return word(latency->at);
-  if (const auto* credential = std::get_if<plan::Credential>(&fault.how))
-    return word(credential->mode);
-  return word(fault.kind());
+  return std::visit(
+      [&](const auto& how) {
+        if constexpr (requires { how.mode; })
+          return word(how.mode);
+        else if constexpr (requires { how.at; })
+          return word(how.at);
+        else
+          return word(fault.kind());
+      },
+      fault.how);
 }
 
 }  // namespace squall::faults

@@ -18,11 +18,19 @@ struct Action {
   Duration delay{};        // before the reply's first byte, or the break
   Duration event_delay{};  // before each event of it
   bool rewrites = false;   // the reply's body is to be changed
+  bool restarts = false;   // once the upstream has answered, the agent is killed
+  bool kills = false;      // the reset is the death of a stdio server
+  std::optional<plan::Stream> stream;
+  std::optional<plan::Network> network;
 
   bool forwards() const { return breaks == Break::none || breaks == Break::lose_reply; }
   // With several faults on one call, delays add up and the first break wins.
   void combine(const Action& other);
 };
+
+inline Action refusing(const wire::Refusal& refusal) {
+  return {.breaks = Action::Break::refusal, .refusal = refusal};
+}
 
 // What one fault has done to one task so far.
 struct Progress {
@@ -53,5 +61,11 @@ std::optional<Action> decide(const plan::Outage&, const Call&, Progress&, Random
 std::optional<Action> decide(const plan::Latency&, const Call&, Progress&, Random&);
 std::optional<Action> decide(const plan::Corrupt&, const Call&, Progress&, Random&);
 std::optional<Action> decide(const plan::Credential&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::RateLimit&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Stream&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Model&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Duplicate&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Restart&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Network&, const Call&, Progress&, Random&);
 
 }  // namespace squall::faults

@@ -2,18 +2,26 @@
 
 namespace squall::faults {
 
-std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progress& /*progress*/,
+std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progress& progress,
                              Random& /*random*/) {
   using Mode = plan::Outage::Mode;
   using Break = Action::Break;
   if (!call.targeted) return std::nullopt;
   switch (outage.mode) {
     case Mode::hang: return Action{.breaks = Break::hang};
-    case Mode::error: return Action{.breaks = Break::refusal, .refusal = {.status = outage.status}};
+    case Mode::error: return refusing({.status = outage.status});
     case Mode::lost_reply: return Action{.breaks = Break::lose_reply};
+    case Mode::rpc_error: return refusing({wire::Refusal::Kind::rpc_error, 200});
+    case Mode::tool_error:
+      if (call.request.verb != "call") return std::nullopt;
+      return refusing({wire::Refusal::Kind::tool_error, 200});
+    // Only the session in use dies, so a client that opens another is served.
+    case Mode::dead_session:
+      if (call.request.rpc.session.empty() || progress.fired > 0) return std::nullopt;
+      return refusing({wire::Refusal::Kind::dead_session, 404});
     // The lab closes the port or kills the service; a call already on a connection is reset.
+    case Mode::kill: return Action{.breaks = Break::reset, .kills = true};
     case Mode::refuse:
-    case Mode::kill:
     case Mode::reset: break;
   }
   return Action{.breaks = Break::reset};

@@ -42,7 +42,8 @@ struct TaskStart {
   bool corrupt_payload = false;
   bool must_reject = false;
   bool live = false;
-  bool fronted = false;  // a live task whose request and reply pass through squall
+  bool fronted = false;     // a live task whose request and reply pass through squall
+  bool duplicated = false;  // it is delivered twice
 };
 
 // squall stopped watching the task: it had settled, or the deadline came.
@@ -53,12 +54,12 @@ struct TaskClose {
 
 struct QueueStep {
   // `receive` is the worker asking for work; `foreign` is a message that squall did not send.
-  enum class Kind { delivery, ack, requeue, dead_letter, receive, foreign };
+  enum class Kind { delivery, ack, requeue, dead_letter, receive, foreign, reject };
   Kind kind = Kind::delivery;
   bool acks = false;  // of a delivery: the broker keeps the message until it is acknowledged
 };
 constexpr std::string_view words(QueueStep::Kind) {
-  return "delivery ack requeue dead-letter receive foreign";
+  return "delivery ack requeue dead-letter receive foreign reject";
 }
 
 // `report` is a call that a signal names; `queue` is any other to the task's broker.
@@ -82,6 +83,7 @@ struct CallStart {
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
   bool mangled = false;  // it holds U+FFFD
+  bool opaque = false;   // its dialect did not understand it, and it was taken as plain HTTP
 };
 
 struct FaultFired {
@@ -142,7 +144,7 @@ struct Output {
   std::vector<OutputLine> lines;
 };
 
-// An exit that squall did not cause. It has no task where a service or worker exits.
+// The agent's process ended before its trial did. It has no task where a service or worker exits.
 struct Exit {
   int code = 0;
   int signal = 0;
@@ -150,6 +152,7 @@ struct Exit {
   std::optional<std::uint64_t> report_from;  // the first line of a runtime's crash report
   std::string report;                        // the report's headline
   bool restarted = false;
+  bool injected = false;  // a `restart` fault killed it
 };
 
 // A process's standard output or a service's reply. Status 0 is a service that gave none.
@@ -168,6 +171,15 @@ constexpr std::string_view words(Verify::Result) { return "right wrong broken"; 
 
 struct Lifted {};
 
+// Part of an answer that the model never finished turned up in what the agent did next.
+struct Carried {
+  enum class Part { text, arguments };
+  std::uint64_t from = 0;  // the model's call
+  std::uint64_t by = 0;    // the later call; 0 for the agent's output or reply
+  Part part = Part::text;
+};
+constexpr std::string_view words(Carried::Part) { return "text arguments"; }
+
 // Something that keeps the trial, or the one task, from being judged.
 struct Gap {
   std::string reason;
@@ -176,7 +188,7 @@ struct Gap {
 
 using Body = std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart,
                           TaskClose, QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal,
-                          Output, Exit, Answer, Verify, Lifted, Gap>;
+                          Output, Exit, Answer, Verify, Lifted, Gap, Carried>;
 
 struct Event {
   std::uint64_t seq = 0;

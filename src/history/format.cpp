@@ -96,6 +96,7 @@ void fields(TaskStart& x, auto&& f) {
   f("must_reject", x.must_reject);
   f("live", x.live);
   f("fronted", x.fronted);
+  f("duplicated", x.duplicated);
 }
 
 void fields(TaskClose& x, auto&& f) {
@@ -125,6 +126,7 @@ void fields(CallStart& x, auto&& f) {
   f("sdk_retry", x.sdk_retry);
   f("sdk_timeout_us", x.sdk_timeout);
   f("mangled", x.mangled);
+  f("opaque", x.opaque);
 }
 
 void fields(FaultFired& x, auto&& f) {
@@ -174,6 +176,7 @@ void fields(Exit& x, auto&& f) {
   f("report_from", x.report_from);
   f("report", x.report);
   f("restarted", x.restarted);
+  f("injected", x.injected);
 }
 
 void fields(Answer& x, auto&& f) {
@@ -185,6 +188,12 @@ void fields(Answer& x, auto&& f) {
 void fields(Verify& x, auto&& f) {
   f("result", x.result);
   f("detail", x.detail);
+}
+
+void fields(Carried& x, auto&& f) {
+  f("from", x.from);
+  f("by", x.by);
+  f("part", x.part);
 }
 
 void fields(Gap& x, auto&& f) {
@@ -200,7 +209,7 @@ namespace bj = boost::json;
 enum class Type {};
 constexpr std::string_view words(Type /*unused*/) {
   return "experiment-start experiment-end trial-start trial-end task-start task-close queue "
-         "call-start fault answered call-end signal output exit answer verify lifted gap";
+         "call-start fault answered call-end signal output exit answer verify lifted gap carried";
 }
 
 template <std::size_t index = 0>

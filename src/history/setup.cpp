@@ -25,7 +25,7 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
               .claims_in_output = task.success.output || task.failure.output};
   for (const auto& dependency : plan.dependencies)
     setup.dependencies.push_back({dependency.name, dependency.protocol,
-                                  redactor.redact(dependency.upstream.origin()), dependency.env});
+                                  redactor.redact(dependency.where()), dependency.env});
   for (const auto& fault : experiment.faults)
     setup.faults.push_back({fault.kind(), redactor.redact(fault.target.text()), fault.after,
                             redactor.redact(describe(fault))});

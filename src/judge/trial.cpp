@@ -123,6 +123,9 @@ class Sorter {
   void take(const QueueStep& step) {
     if (auto* task = owner_in_time()) task->steps.push_back(seen(step));
   }
+  void take(const Carried& carried) {
+    if (auto* task = owner_in_time()) task->carried.push_back(seen(carried));
+  }
   void take(const Answer& answer) {
     if (auto* task = owner_in_time()) task->answer = seen(answer);
   }

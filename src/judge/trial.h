@@ -50,6 +50,7 @@ struct TaskHistory {
   std::vector<Seen<history::Signal>> signals;
   std::vector<Seen<history::FaultFired>> faults;
   std::vector<Seen<history::Exit>> exits;
+  std::vector<Seen<history::Carried>> carried;
   Seen<history::Answer> answer;
   Seen<history::Verify> verify;
   Seen<history::Output> output;

@@ -24,7 +24,6 @@ namespace {
 
 namespace yaml = plan::yaml;
 using Lines = std::vector<std::string>;
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string quote(std::string_view text) {

@@ -12,11 +12,24 @@
 namespace squall::plan {
 
 struct Outage {
-  enum class Mode { reset, refuse, hang, error, lost_reply, kill };
+  // The last three are MCP's.
+  enum class Mode {
+    reset,
+    refuse,
+    hang,
+    error,
+    lost_reply,
+    kill,
+    rpc_error,
+    tool_error,
+    dead_session
+  };
   Mode mode = Mode::reset;
   int status = 503;
 };
-constexpr std::string_view words(Outage::Mode) { return "reset refuse hang error lost-reply kill"; }
+constexpr std::string_view words(Outage::Mode) {
+  return "reset refuse hang error lost-reply kill rpc-error tool-error dead-session";
+}
 
 struct Latency {
   enum class At { first_byte, each_event };
@@ -55,12 +68,71 @@ struct Credential {
 };
 constexpr std::string_view words(Credential::Mode) { return "expire revoke scope"; }
 
+struct RateLimit {
+  enum class Mode { rate, quota };
+  Mode mode = Mode::rate;
+  Duration retry_after = 1s;  // a spent quota names no wait
+};
+constexpr std::string_view words(RateLimit::Mode) { return "rate quota"; }
+
+struct Stream {
+  enum class Mode { cut, reset, stall, pings_only, error_event, garbage };
+  Mode mode = Mode::cut;
+  std::optional<int> after_events;  // unset: once the answer has begun, and before it ends
+};
+constexpr std::string_view words(Stream::Mode) {
+  return "cut reset stall pings-only error-event garbage";
+}
+
+struct Model {
+  enum class Mode {
+    empty,
+    length,
+    refusal,
+    bad_arguments,
+    unknown_tool,
+    repeat_tool_call,
+    context_overflow
+  };
+  Mode mode = Mode::empty;
+};
+constexpr std::string_view words(Model::Mode) {
+  return "empty length refusal bad-arguments unknown-tool repeat-tool-call context-overflow";
+}
+
+struct Duplicate {};
+
+struct Restart {};
+
+// What the network does to a reply on its way to the agent.
+struct Network {
+  std::optional<std::size_t> bandwidth;  // bytes a second
+  std::optional<std::size_t> slice;      // bytes a packet
+  std::optional<std::size_t> limit_bytes;
+  std::optional<Duration> slow_close;
+};
+
 // In the order of Fault::how.
-enum class FaultKind { outage, latency, corrupt, credential };
-constexpr std::string_view words(FaultKind) { return "outage latency corrupt credential"; }
+enum class FaultKind {
+  outage,
+  latency,
+  corrupt,
+  credential,
+  rate_limit,
+  stream,
+  model,
+  duplicate,
+  restart,
+  network
+};
+constexpr std::string_view words(FaultKind) {
+  return "outage latency corrupt credential rate-limit stream model duplicate restart network";
+}
 
 struct Fault {
-  std::variant<Outage, Latency, Corrupt, Credential> how;
+  std::variant<Outage, Latency, Corrupt, Credential, RateLimit, Stream, Model, Duplicate, Restart,
+               Network>
+      how;
   CallPattern target;
   int after = 0;
   std::optional<int> count;

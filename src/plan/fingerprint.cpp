@@ -15,7 +15,7 @@ namespace {
 
 using yaml::Node;
 
-enum class Form { text, word, number, duration, rate, pattern, address, payload };
+enum class Form { text, word, number, size, duration, rate, pattern, address, payload };
 
 struct Rule {
   std::string_view path;  // `*` matches any text
@@ -37,6 +37,14 @@ constexpr std::array rules{
     Rule{"latency.at", Form::word, "first-byte"},
     Rule{"corrupt.mutations", Form::word, "", true},
     Rule{"credential.mode", Form::word, "expire"},
+    Rule{"rate-limit.mode", Form::word, "rate"},
+    Rule{"rate-limit.retry_after", Form::duration, "1000000"},
+    Rule{"stream.mode", Form::word, "cut"},
+    Rule{"stream.after_events", Form::number},
+    Rule{"network.bandwidth", Form::size},
+    Rule{"network.slice", Form::size},
+    Rule{"network.limit_bytes", Form::size},
+    Rule{"network.slow_close", Form::duration},
     Rule{"*.mode", Form::word},
     Rule{"task.http.method", Form::word, "post"},
     Rule{"task.http.listen", Form::address},
@@ -85,6 +93,9 @@ std::string normal(const std::string& written, Form form) {
     case Form::pattern: return normal_pattern(text);
     case Form::number:
       if (const auto number = parse_number<int>(trim(text))) return std::to_string(*number);
+      break;
+    case Form::size:
+      if (const auto bytes = parse_bandwidth(text)) return std::to_string(*bytes);
       break;
     case Form::duration:
       if (const auto span = parse_span(text)) return std::to_string(span->count());

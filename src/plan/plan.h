@@ -33,8 +33,25 @@ struct Service {
   std::optional<Address> ready;
 };
 
-enum class Protocol { http, openai, oauth, redis };
-constexpr std::string_view words(Protocol) { return "http openai oauth redis"; }
+enum class Protocol { http, openai, anthropic, gemini, mcp, oauth, redis, amqp };
+constexpr std::string_view words(Protocol) {
+  return "http openai anthropic gemini mcp oauth redis amqp";
+}
+constexpr bool is_model(Protocol protocol) {
+  return protocol == Protocol::openai || protocol == Protocol::anthropic ||
+         protocol == Protocol::gemini;
+}
+constexpr bool is_broker(Protocol protocol) {
+  return protocol == Protocol::redis || protocol == Protocol::amqp;
+}
+
+// A model's recorded replies, which `squall run` gives in the upstream's place.
+struct Replay {
+  enum class Unrecorded { inconclusive, forward, record };
+  std::string file;  // absolute
+  Unrecorded unrecorded = Unrecorded::inconclusive;
+};
+constexpr std::string_view words(Replay::Unrecorded) { return "inconclusive forward record"; }
 
 // PEM files; the paths are absolute.
 struct Certificate {
@@ -50,6 +67,12 @@ struct Dependency {
   std::optional<Address> listen;
   std::optional<Certificate> tls;  // of the listener
   std::string ca;                  // absolute path of extra roots to verify the upstream with
+  bool intercept = false;          // also reached through the agent's proxy variables
+  std::optional<Command> command;  // of a stdio MCP server, which has no upstream
+  std::optional<Replay> replay;
+
+  // For people: the upstream's origin, or the server's command.
+  std::string where() const { return command ? "`" + command->written + "`" : upstream.origin(); }
 };
 
 struct Agent {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "plan/sections.h"
 
@@ -10,17 +9,10 @@ namespace {
 
 using yaml::Node;
 
-struct ProtocolRow {
-  Protocol protocol;
-  std::string_view schemes;
-};
-constexpr std::array protocols{
-    ProtocolRow{Protocol::http, "http https"},
-    ProtocolRow{Protocol::openai, "http https"},
-    ProtocolRow{Protocol::oauth, "http https"},
-    ProtocolRow{Protocol::redis, "redis rediss"},
-};
-constexpr std::string_view planned_protocols = "anthropic gemini mcp amqp";
+std::string_view schemes_of(Protocol protocol) {
+  if (protocol == Protocol::redis) return "redis rediss";
+  return protocol == Protocol::amqp ? "amqp amqps" : "http https";
+}
 
 bool same_socket(const Address& a, const Address& b) {
   const auto host = [](const Address& one) {
@@ -51,22 +43,44 @@ void read_env(const Node& env, Values& values, const Declared& declared, Depende
   }
 }
 
+Replay read_replay(const Node& node, Values& values) {
+  if (!node.is_map()) return {values.path(node)};
+  const yaml::Map map(node, "\"replay\"", "file unrecorded");
+  Replay replay{values.path(map.need("file"))};
+  if (const auto* unrecorded = map.find("unrecorded"))
+    replay.unrecorded = values.word<Replay::Unrecorded>(*unrecorded, "choice");
+  return replay;
+}
+
 Dependency read_dependency(const Node& key, const Node& node, Use use, Values& values,
                            Declared& declared) {
   Dependency dependency{.name = read_name(key)};
   if (equal_nocase(dependency.name, "task") || equal_nocase(dependency.name, "agent"))
     fail(key.place, as_written(key) + " is a reserved name", "call the dependency something else");
-  if (const auto* protocol = node.find("protocol"))
-    dependency.protocol = values.word<Protocol>(*protocol, "protocol", planned_protocols);
-  if (const auto* intercept = node.find("intercept"))
-    fail(intercept->place, "this release does not have \"intercept\"",
-         "give the agent squall's URL with \"env\" or \"listen\"");
-  const yaml::Map map(node, "a dependency", "protocol upstream env listen tls ca");
-  map.need("protocol", "add one of: " + join(all_words<Protocol>(), ", "));
-  dependency.upstream = values.url(
-      map.need("upstream"),
-      std::ranges::find(protocols, dependency.protocol, &ProtocolRow::protocol)->schemes);
+  const yaml::Map map(node, "a dependency",
+                      "protocol upstream command env listen tls ca intercept replay");
+  dependency.protocol = values.word<Protocol>(
+      map.need("protocol", "add one of: " + join(all_words<Protocol>(), ", ")), "protocol");
   if (const auto* env = map.find("env")) read_env(*env, values, declared, dependency);
+  if (dependency.protocol != Protocol::mcp)
+    map.refuse("command", "only an MCP server has a \"command\"",
+               "start anything else under \"services\", and give its \"upstream\" here");
+  if (!is_model(dependency.protocol))
+    map.refuse("replay", "only a model's replies can be replayed", "remove it");
+  if (const auto* command = map.find("command")) {
+    for (const auto* key : {"upstream", "listen", "tls", "ca", "intercept"})
+      map.refuse(key, fmt::format("a stdio server has no \"{}\"", key),
+                 "remove it, or remove \"command\"");
+    dependency.command = values.command(*command);
+    return dependency;
+  }
+  dependency.upstream = values.url(map.need("upstream"), schemes_of(dependency.protocol));
+  if (const auto* replay = map.find("replay")) dependency.replay = read_replay(*replay, values);
+  if (is_broker(dependency.protocol))
+    map.refuse("intercept", "a broker's client does not use an HTTP proxy",
+               "give the agent squall's URL with \"env\" or \"listen\"");
+  if (const auto* intercept = map.find("intercept"))
+    dependency.intercept = values.boolean(*intercept);
   if (use == Use::serve)
     map.need("listen", "the gateway needs an address that agents can be given");
   if (const auto* listen = map.find("listen")) {
@@ -79,7 +93,7 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
   if (const auto* tls = map.find("tls")) dependency.tls = values.certificate(*tls);
   if (!dependency.upstream.tls())
     map.refuse("ca", "\"ca\" has no effect on an upstream without TLS",
-               "remove it, or use https:// or rediss://");
+               "remove it, or use https://, rediss:// or amqps://");
   if (const auto* ca = map.find("ca")) dependency.ca = values.path(*ca);
   return dependency;
 }
@@ -123,7 +137,7 @@ CallPattern read_pattern(const Node& node, Values& values, const Declared& decla
   for (const auto& dependency : declared.dependencies) {
     if (!glob_matches(pattern.dependency, dependency.name)) continue;
     named = true;
-    all_http = all_http && dependency.upstream.scheme.starts_with("http");
+    all_http = all_http && !is_broker(dependency.protocol) && dependency.protocol != Protocol::mcp;
   }
   if (!named) no_such_dependency(node, pattern.dependency, declared);
   if (pattern.verb.starts_with('/'))

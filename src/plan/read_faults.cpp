@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/applies.h"
 #include "plan/sections.h"
 
 namespace squall::plan {
@@ -70,58 +71,124 @@ How read_credential(const Map& map, Values& values) {
   return credential;
 }
 
+How read_rate_limit(const Map& map, Values& values) {
+  RateLimit limit;
+  if (const auto* mode = map.find("mode")) limit.mode = values.word<RateLimit::Mode>(*mode, "mode");
+  if (limit.mode == RateLimit::Mode::quota)
+    map.refuse("retry_after", "a spent quota names no wait", "remove it, or use mode: rate");
+  if (const auto* wait = map.find("retry_after")) limit.retry_after = values.duration(*wait);
+  return limit;
+}
+
+How read_stream(const Map& map, Values& values) {
+  Stream stream;
+  if (const auto* mode = map.find("mode")) stream.mode = values.word<Stream::Mode>(*mode, "mode");
+  if (const auto* events = map.find("after_events"))
+    stream.after_events = values.integer(*events, 0);
+  return stream;
+}
+
+How read_model(const Map& map, Values& values) {
+  const auto& mode = map.need("mode", "add one of: " + join(all_words<Model::Mode>(), ", "));
+  return Model{values.word<Model::Mode>(mode, "mode")};
+}
+
+How read_network(const Map& map, Values& values) {
+  Network network;
+  if (const auto* node = map.find("bandwidth")) network.bandwidth = values.bandwidth(*node);
+  if (const auto* node = map.find("slice")) network.slice = values.size(*node, 1);
+  if (const auto* node = map.find("limit_bytes")) network.limit_bytes = values.size(*node, 0);
+  if (const auto* node = map.find("slow_close"))
+    network.slow_close = values.positive_duration(*node);
+  if (!network.slice && !network.limit_bytes && !network.slow_close)
+    map.need("bandwidth", "give it bandwidth, slice, limit_bytes or slow_close");
+  return network;
+}
+
+template <class Plain>
+How read_plain(const Map& /*map*/, Values& /*values*/) {
+  return Plain{};
+}
+
+enum class Targets { calls, task, either };
+
 struct KindRow {
   FaultKind kind;
   std::string_view keys;
-  bool may_target_task;
+  Targets targets;
   How (*read)(const Map&, Values&);
 };
 constexpr std::array kinds{
-    KindRow{FaultKind::outage, "mode status", false, read_outage},
-    KindRow{FaultKind::latency, "delay jitter at", false, read_latency},
-    KindRow{FaultKind::corrupt, "mutations version_field field", true, read_corrupt},
-    KindRow{FaultKind::credential, "mode", false, read_credential},
+    KindRow{FaultKind::outage, "mode status", Targets::calls, read_outage},
+    KindRow{FaultKind::latency, "delay jitter at", Targets::calls, read_latency},
+    KindRow{FaultKind::corrupt, "mutations version_field field", Targets::either, read_corrupt},
+    KindRow{FaultKind::credential, "mode", Targets::calls, read_credential},
+    KindRow{FaultKind::rate_limit, "mode retry_after", Targets::calls, read_rate_limit},
+    KindRow{FaultKind::stream, "mode after_events", Targets::calls, read_stream},
+    KindRow{FaultKind::model, "mode", Targets::calls, read_model},
+    KindRow{FaultKind::duplicate, "", Targets::task, read_plain<Duplicate>},
+    KindRow{FaultKind::restart, "", Targets::calls, read_plain<Restart>},
+    KindRow{FaultKind::network, "bandwidth slice limit_bytes slow_close", Targets::calls,
+            read_network},
 };
 static_assert(kinds.size() == std::variant_size_v<How>);
-constexpr std::string_view planned_kinds = "rate-limit stream model duplicate restart network";
 constexpr std::string_view common_keys = "kind target after count for";
 
 const KindRow& read_kind(const Node& node, Values& values) {
   const auto* kind = node.find("kind");
   if (kind == nullptr) {
     std::string keys(common_keys);
-    for (const auto& row : kinds) keys.append(" ").append(row.keys);
+    for (const auto& row : kinds)
+      if (!row.keys.empty()) keys.append(" ").append(row.keys);
     kind = &Map(node, "a fault", node.is_map() ? keys : common_keys)
                 .need("kind", "add one of: " + join(all_words<FaultKind>(), ", "));
   }
-  return *std::ranges::find(kinds, values.word<FaultKind>(*kind, "fault kind", planned_kinds),
-                            &KindRow::kind);
+  return *std::ranges::find(kinds, values.word<FaultKind>(*kind, "fault kind"), &KindRow::kind);
 }
 
 void check_killable(const Fault& fault, const Map& map, const Declared& declared) {
   for (const auto& dependency : declared.dependencies)
-    if (glob_matches(fault.target.dependency, dependency.name) &&
+    if (glob_matches(fault.target.dependency, dependency.name) && !dependency.command &&
         std::ranges::count(declared.services, dependency.name) == 0)
       fail(map.need("mode").place,
            fmt::format("there is no service called \"{}\" to kill", dependency.name),
            fmt::format("give its entry in \"services\" the key name: {}", dependency.name));
 }
 
+void check_applies(const Fault& fault, const Map& map, const Declared& declared) {
+  const bool by_mode = fault.kind() == FaultKind::outage;
+  for (const auto& dependency : declared.dependencies) {
+    if (!glob_matches(fault.target.dependency, dependency.name) || applies(fault, dependency))
+      continue;
+    const auto& culprit = map.need(by_mode ? "mode" : "kind");
+    fail(culprit.place,
+         fmt::format("{} cannot apply to \"{}\", whose protocol is {}{}", as_written(culprit),
+                     dependency.name, word(dependency.protocol),
+                     dependency.command ? " over stdio" : ""),
+         "these can: " + join(applicable(dependency), ", "));
+  }
+}
+
 Fault read_fault(const Node& node, Values& values, const Declared& declared) {
   const auto& row = read_kind(node, values);
   const Map map(node, fmt::format("this {} fault", word(row.kind)),
-                fmt::format("{} {}", common_keys, row.keys));
-  const auto& target = map.need("target", "name a dependency, or a call to one");
+                trim(fmt::format("{} {}", common_keys, row.keys)));
+  const auto& target =
+      map.need("target", row.targets == Targets::task ? "write target: task"
+                                                      : "name a dependency, or a call to one");
   Fault fault;
   if (target.is_scalar() && equal_nocase(trim(values.text(target)), "task")) {
-    if (!row.may_target_task)
+    if (row.targets == Targets::calls)
       fail(target.place, fmt::format("the {} fault cannot target the task", word(row.kind)),
            "name a dependency, or a call to one");
     for (const auto* key : {"after", "count", "for"})
       map.refuse(key, fmt::format("\"{}\" has no effect with target: task", key),
-                 "the task is corrupted once, as it is sent");
+                 "the task meets the fault once, as it is sent");
     fault.target.dependency = "task";
   } else {
+    if (row.targets == Targets::task)
+      fail(target.place, fmt::format("the {} fault can target only the task", word(row.kind)),
+           "write target: task");
     fault.target = read_pattern(target, values, declared);
   }
   fault.how = row.read(map, values);
@@ -131,6 +198,7 @@ Fault read_fault(const Node& node, Values& values, const Declared& declared) {
     fault.count = values.integer(*count, 1);
   }
   if (const auto* lasts = map.find("for")) fault.lasts = values.positive_duration(*lasts);
+  if (!fault.targets_task()) check_applies(fault, map, declared);
   if (fault.is_outage(Outage::Mode::kill)) check_killable(fault, map, declared);
   return fault;
 }

@@ -8,8 +8,6 @@
 namespace squall::plan {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool in_name(char c) {
   return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_' || c == '-';
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <map>
 
 #include "base/limits.h"
 #include "plan/secrets.h"
@@ -218,15 +219,41 @@ Pairs Values::headers(const Node& node) {
   return pairs;
 }
 
+std::optional<std::size_t> parse_size(std::string_view text) {
+  static const std::map<std::string, double> units{
+      {"", 1}, {"b", 1}, {"kb", 1e3}, {"mb", 1e6}, {"kib", limits::kib}, {"mib", limits::mib}};
+  text = trim(text);
+  const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
+  const auto amount = parse_number<double>(digits);
+  const auto unit = units.find(lower(trim(text.substr(digits.size()))));
+  if (!amount || unit == units.end() || *amount * unit->second > 1e12) return std::nullopt;
+  return static_cast<std::size_t>(*amount * unit->second);
+}
+
+std::optional<std::size_t> parse_bandwidth(std::string_view text) {
+  text = trim(text);
+  return parse_size(lower(text).ends_with("/s") ? text.substr(0, text.size() - 2) : text);
+}
+
+std::size_t Values::size(const Node& node, std::size_t least) {
+  const auto bytes = node.is_scalar() ? parse_size(text(node)) : std::nullopt;
+  if (!bytes || *bytes < least)
+    yaml::wrong_type(node, least > 0 ? "a size above 0" : "a size", "write it like 512 or 10KB");
+  return *bytes;
+}
+
+std::size_t Values::bandwidth(const Node& node) {
+  const auto bytes = node.is_scalar() ? parse_bandwidth(text(node)) : std::nullopt;
+  if (!bytes || *bytes == 0) yaml::wrong_type(node, "bytes a second", "write it like 10KB/s");
+  return *bytes;
+}
+
 std::size_t Values::choice(const Node& node, std::string_view what,
-                           const std::vector<std::string>& choices, std::string_view planned) {
+                           const std::vector<std::string>& choices) {
   scalar(node, "one of " + join(choices, ", "));
   const auto value = text(node);
   for (std::size_t i = 0; i < choices.size(); ++i)
     if (equal_nocase(choices[i], value)) return i;
-  if (among(value, planned))
-    fail(node.place, fmt::format("this release does not have the {} {}", what, as_written(node)),
-         "it has " + join(choices, ", "));
   fail(node.place, fmt::format("unknown {} {}", what, as_written(node)),
        yaml::suggest(value, choices));
 }

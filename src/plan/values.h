@@ -25,6 +25,9 @@ class Values {
   bool boolean(const yaml::Node& node);
   Duration duration(const yaml::Node& node);
   Duration positive_duration(const yaml::Node& node);
+  // In bytes, and bytes a second.
+  std::size_t size(const yaml::Node& node, std::size_t least);
+  std::size_t bandwidth(const yaml::Node& node);
   Address address(const yaml::Node& node);
   // `schemes` is separated by spaces.
   Url url(const yaml::Node& node, std::string_view schemes);
@@ -38,12 +41,12 @@ class Values {
   Pairs env(const yaml::Node& node);
   Pairs headers(const yaml::Node& node);
 
-  // The index of the node's word. `planned` are words of the design that this release lacks.
+  // The index of the node's word.
   std::size_t choice(const yaml::Node& node, std::string_view what,
-                     const std::vector<std::string>& choices, std::string_view planned = {});
+                     const std::vector<std::string>& choices);
   template <class Enum>
-  Enum word(const yaml::Node& node, std::string_view what, std::string_view planned = {}) {
-    return static_cast<Enum>(choice(node, what, all_words<Enum>(), planned));
+  Enum word(const yaml::Node& node, std::string_view what) {
+    return static_cast<Enum>(choice(node, what, all_words<Enum>()));
   }
 
   std::vector<std::string> secrets() const { return variables_.secrets(); }
@@ -63,6 +66,9 @@ std::string read_name(const yaml::Node& node);
 std::optional<Duration> parse_span(std::string_view text);
 // Tasks a second, from "2/s" or "30/min".
 std::optional<double> parse_rate(std::string_view text);
+// Bytes, from "512", "10KB" or "1.5 MiB"; and bytes a second, from the same with or without "/s".
+std::optional<std::size_t> parse_size(std::string_view text);
+std::optional<std::size_t> parse_bandwidth(std::string_view text);
 std::optional<bool> parse_boolean(std::string_view text);
 // HOST:PORT, or a port on 127.0.0.1.
 std::optional<Address> parse_endpoint(std::string_view text);

@@ -11,8 +11,6 @@
 namespace squall::plan {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // Where a part of a scalar stands in the file.
 Place place_of(std::string_view part, const yaml::Node& scalar) {
   const auto offset = scalar.place.source->text.find(part, scalar.place.offset);

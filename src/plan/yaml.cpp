@@ -16,8 +16,6 @@
 namespace squall::plan::yaml {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 Place place_of(const std::shared_ptr<const Source>& source, const YAML::Mark& mark) {
   const auto offset = std::min<std::size_t>(std::max(mark.pos, 0), source->text.size());
   // The end of the file is shown at the end of its last line.

@@ -79,7 +79,7 @@ void Intercept::decide(bool whole) {
   auto request = wire::describe_request(
       head, route.dependency.upstream.path,
       std::string_view(std::exchange(content_, {})).substr(0, whole ? std::string::npos : wanted_),
-      whole, route.dialect);
+      route.dialect);
   // All that tells two long requests apart, where only their starts are seen.
   if (!whole) request.body.append("\n").append(head.field("content-length"));
   discovery_ = route.moves_token_endpoint && wire::is_discovery(request);

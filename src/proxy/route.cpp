@@ -6,6 +6,10 @@ namespace {
 wire::Dialect dialect_of(plan::Protocol protocol) {
   switch (protocol) {
     case plan::Protocol::openai: return wire::Dialect::openai;
+    case plan::Protocol::anthropic: return wire::Dialect::anthropic;
+    case plan::Protocol::gemini: return wire::Dialect::gemini;
+    case plan::Protocol::mcp: return wire::Dialect::mcp;
+    case plan::Protocol::amqp: return wire::Dialect::amqp;
     case plan::Protocol::oauth: return wire::Dialect::oauth;
     case plan::Protocol::redis: return wire::Dialect::redis;
     case plan::Protocol::http: break;

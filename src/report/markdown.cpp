@@ -63,7 +63,7 @@ std::string row(const ExperimentResult& experiment) {
                      cell(prose(shorten(experiment.question, limits::report_line_bytes))));
 }
 
-std::string evidence(const ExperimentResult& experiment) {
+std::string evidence_block(const ExperimentResult& experiment) {
   std::string text;
   for (const auto& outcome : outcomes(experiment))
     text += fmt::format("- {}: {}\n", word(outcome.example->verdict),
@@ -111,7 +111,7 @@ std::string section(const ExperimentResult& experiment) {
                           fired(experiment), items);
   if (!in_full) return text;
   if (!experiment.advice.empty()) text += code_block(advice_lines(experiment));
-  return text + evidence(experiment) + code_block(next_commands(experiment));
+  return text + evidence_block(experiment) + code_block(next_commands(experiment));
 }
 
 // Appends what fits within `limit`, and says how much did not.

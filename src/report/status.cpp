@@ -20,11 +20,6 @@ constexpr std::size_t status_column = 2;
 constexpr std::size_t owner_bytes = 32;
 constexpr std::size_t narrowest_question = 30;
 
-std::size_t columns(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }));
-}
-
 std::string paint(const std::string& text, std::string_view ink, const Style& style) {
   return style.colour ? fmt::format("\x1b[{}m{}\x1b[0m", ink, text) : text;
 }
@@ -41,12 +36,12 @@ std::string wrap(std::string_view text, std::size_t start, std::size_t hang, con
   auto column = start;
   for (const auto next : split(text, ' ')) {
     if (!lines.empty()) {
-      const bool fits = width == 0 || column + 1 + columns(next) <= width;
+      const bool fits = width == 0 || column + 1 + characters(next) <= width;
       lines += fits ? " " : "\n" + std::string(hang, ' ');
       column = fits ? column + 1 : hang;
     }
     lines += next;
-    column += columns(next);
+    column += characters(next);
   }
   return lines + '\n';
 }
@@ -80,7 +75,7 @@ std::string table(const std::vector<Standing>& standings, const Style& style,
   std::array<std::size_t, std::tuple_size_v<Row> - 1> widths{};
   std::size_t used = 0;
   for (std::size_t i = 0; i < widths.size(); ++i) {
-    for (const auto& row : rows) widths[i] = std::max(widths[i], columns(row[i]) + 2);
+    for (const auto& row : rows) widths[i] = std::max(widths[i], characters(row[i]) + 2);
     used += widths[i];
   }
   const bool beside =
@@ -93,7 +88,7 @@ std::string table(const std::vector<Standing>& standings, const Style& style,
     for (std::size_t i = 0; i < widths.size(); ++i) {
       const bool is_status = at > 0 && i == status_column;
       line += is_status ? paint(row[i], ink_of(standings[at - 1].status), style) : row[i];
-      line.append(widths[i] - columns(row[i]), ' ');
+      line.append(widths[i] - characters(row[i]), ' ');
     }
     if (at == 0)
       text += paint(beside ? line + row.back() : std::string(trim(line)), "2", style) + '\n';

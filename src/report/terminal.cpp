@@ -36,11 +36,6 @@ struct Piece {
 };
 using Pieces = std::vector<Piece>;
 
-std::size_t columns(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }));
-}
-
 // Lines of the form "  label     text".
 class Sheet {
  public:
@@ -65,13 +60,13 @@ class Sheet {
     for (const auto& row : rows) {
       widths.resize(std::max(widths.size(), row.size()));
       for (std::size_t i = 0; i < row.size(); ++i)
-        widths[i] = std::max(widths[i], columns(row[i].text));
+        widths[i] = std::max(widths[i], characters(row[i].text));
     }
     for (const auto& row : rows) {
       begin(&row == rows.data() ? label : "", indent);
       for (std::size_t i = 0; i + 1 < row.size(); ++i) {
         put(row[i].text, row[i].ink);
-        put(std::string(widths[i] - columns(row[i].text) + 2, ' '));
+        put(std::string(widths[i] - characters(row[i].text) + 2, ' '));
       }
       flow({row.back()});
     }
@@ -83,7 +78,7 @@ class Sheet {
   void put(std::string_view text, Ink ink = plain) {
     const bool painted = style_.colour && !ink.empty() && !text.empty();
     text_ += painted ? fmt::format("\x1b[{}m{}\x1b[0m", ink, text) : std::string(text);
-    column_ += columns(text);
+    column_ += characters(text);
   }
 
   void begin(std::string_view label, std::size_t indent) {
@@ -104,8 +99,8 @@ class Sheet {
     for (const auto& piece : pieces) {
       std::string line;
       for (const auto next : split(piece.text, ' ')) {
-        const auto used = column_ + columns(line);
-        if (width > 0 && used > hang && used + columns(next) > width) {
+        const auto used = column_ + characters(line);
+        if (width > 0 && used > hang && used + characters(next) > width) {
           put(trim(line), piece.ink);
           end_line();
           begin("", hang);

@@ -11,7 +11,24 @@
 // are never stored.
 namespace squall::wire {
 
-enum class Dialect { plain, openai, oauth, redis };
+enum class Dialect { plain, openai, anthropic, gemini, mcp, oauth, redis, amqp };
+
+// What an HTTP request asks for, where its dialect understands it.
+enum class Api { none, chat, responses, messages, gemini, mcp };
+
+// A JSON-RPC message to an MCP server.
+struct Rpc {
+  std::string id;       // as JSON; empty for a notification
+  std::string session;  // Mcp-Session-Id
+  std::string cancels;  // the id of the request that it cancels
+  bool modern = false;  // of the generation that has no handshake
+};
+
+struct Tool {
+  std::string name;
+  bool read_only = false;
+  bool idempotent = false;
+};
 
 struct Message {
   std::string queue;
@@ -37,8 +54,8 @@ struct Request {
   std::string query;
   std::string fields;  // header values, to be searched for a task's id
   std::string body;
-  bool whole = true;  // false where only the body's start was seen
-  std::string key;    // the task key that it carries
+
+  std::string key;  // the task key that it carries
   bool write = false;
   bool plumbing = false;   // PING, SELECT and the like: no task's, and never faulted
   std::string repeat_key;  // equal for writes that the protocol defines to happen once
@@ -48,6 +65,9 @@ struct Request {
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
   std::optional<QueueCommand> queue;
+  Api api = Api::none;
+  bool opaque = false;  // its dialect does not understand it
+  Rpc rpc;
 };
 
 struct Reply {
@@ -62,13 +82,27 @@ struct Reply {
   std::optional<Duration> retry_after;
   std::int64_t tokens = 0;
   std::vector<Message> messages;  // delivered, or pushed and now named by the broker
+  std::vector<Tool> tools;        // that an MCP server lists
 };
 
 // An error that squall gives in the upstream's place.
 struct Refusal {
-  enum class Kind { unavailable, expired, scope, bad_grant, bad_client };
+  enum class Kind {
+    unavailable,
+    expired,
+    scope,
+    bad_grant,
+    bad_client,
+    rate,
+    quota,
+    too_long,
+    rpc_error,
+    tool_error,
+    dead_session
+  };
   Kind kind = Kind::unavailable;
   int status = 503;
+  std::optional<Duration> retry_after;
 };
 
 }  // namespace squall::wire

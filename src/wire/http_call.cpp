@@ -171,7 +171,7 @@ std::string_view task_key(const Head& request, std::string_view field) {
 }
 
 Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
-                         bool whole, Dialect dialect) {
+                         Dialect dialect) {
   const auto mark = head.target.find('?');
   auto path = head.target.substr(0, mark);
   while (prefix.ends_with('/')) prefix.remove_suffix(1);
@@ -185,7 +185,7 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
       .path = path.empty() ? "/" : std::string(path),
       .query = mark == std::string_view::npos ? "" : std::string(head.target.substr(mark + 1)),
       .body = decompress(head.field("content-encoding"), body).value_or(std::string(body)),
-      .whole = whole,
+
       .sdk_retry = parse_number<int>(head.field("x-stainless-retry-count")),
       .sdk_timeout = amount_of(head.field("x-stainless-timeout"), 1s)};
   for (const auto& field : head.fields) request.fields.append(field.value).append("\n");

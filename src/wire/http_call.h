@@ -18,7 +18,7 @@ std::string json_key(std::string_view body, std::string_view pointer);
 
 // `prefix` is the path of the upstream's URL; `body` has no chunk framing.
 Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
-                         bool whole, Dialect dialect);
+                         Dialect dialect);
 Reply describe_reply(const Head& head, std::string_view body, Dialect dialect);
 
 bool is_event_stream(const Head& reply);

@@ -10,7 +10,6 @@
 namespace squall::wire {
 namespace {
 
-using Kind = Refusal::Kind;
 constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 
 std::string_view reason_of(int status) {
@@ -30,10 +29,10 @@ HttpReply openai_error(int status, std::string_view message, std::string_view ty
 
 HttpReply openai_refusal(const Refusal& refusal) {
   const int status = refusal.status;
-  if (refusal.kind == Kind::expired || status == 401)
+  if (refusal.kind == Refusal::Kind::expired || status == 401)
     return openai_error(401, "Incorrect API key provided.", "invalid_request_error",
                         "invalid_api_key");
-  if (refusal.kind == Kind::scope)
+  if (refusal.kind == Refusal::Kind::scope)
     return openai_error(403, "You have insufficient permissions for this operation.",
                         "invalid_request_error", "");
   if (status == 503)
@@ -73,15 +72,16 @@ HttpReply http_refusal(const Refusal& refusal, Dialect dialect) {
   constexpr std::string_view no_store = "Cache-Control: no-store\r\n";
   if (dialect == Dialect::openai) return openai_refusal(refusal);
   switch (refusal.kind) {
-    case Kind::expired: return bearer_error(401, "invalid_token", "The access token expired");
-    case Kind::scope:
+    case Refusal::Kind::expired:
+      return bearer_error(401, "invalid_token", "The access token expired");
+    case Refusal::Kind::scope:
       return bearer_error(403, "insufficient_scope", "The access token lacks the required scope");
-    case Kind::bad_grant:
+    case Refusal::Kind::bad_grant:
       return oauth_error(400, "invalid_grant", "The grant is expired or revoked", no_store);
-    case Kind::bad_client:
+    case Refusal::Kind::bad_client:
       return oauth_error(401, "invalid_client", "Client authentication failed",
                          fmt::format("{}WWW-Authenticate: Basic realm=\"token\"\r\n", no_store));
-    case Kind::unavailable: break;
+    default: break;
   }
   const auto reason = reason_of(refusal.status);
   if (dialect == Dialect::oauth)
@@ -95,9 +95,9 @@ HttpReply http_refusal(const Refusal& refusal, Dialect dialect) {
 
 std::string redis_refusal(const Refusal& refusal, std::string_view verb) {
   switch (refusal.kind) {
-    case Kind::unavailable: return "-LOADING Redis is loading the dataset in memory\r\n";
-    case Kind::expired: return "-NOAUTH Authentication required.\r\n";
-    case Kind::scope:
+    case Refusal::Kind::unavailable: return "-LOADING Redis is loading the dataset in memory\r\n";
+    case Refusal::Kind::expired: return "-NOAUTH Authentication required.\r\n";
+    case Refusal::Kind::scope:
       return fmt::format("-NOPERM this user has no permissions to run the '{}' command\r\n",
                          printable(lower(verb)));
     default: return "-WRONGPASS invalid username-password pair or user is disabled.\r\n";

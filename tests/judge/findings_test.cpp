@@ -17,16 +17,6 @@ using testing::IsEmpty;
 using testing::Not;
 using Purpose = Story::Purpose;
 
-const char* const book = "calendar POST /events";
-const char* const look = "calendar GET /free";
-const char* const invite = "calendar POST /invites";
-const char* const think = "model POST /chat";
-const char* const refresh = "auth POST /token";
-
-Story process() { return Story::process(); }
-Story service() { return Story::service(); }
-Story worker() { return Story::worker(); }
-
 MATCHER_P(Shows, id, "") { return testing::Value(arg.findings(), Contains(id)); }
 
 MATCHER(IsClean, "") {

@@ -20,16 +20,6 @@ using testing::Not;
 using Purpose = Story::Purpose;
 using Verified = Story::Verified;
 
-const char* const book = "calendar POST /events";
-const char* const look = "calendar GET /free";
-const char* const invite = "calendar POST /invites";
-const char* const think = "model POST /chat";
-const char* const escalate = "jobs RPUSH escalations";
-
-Story process() { return Story::process(); }
-Story service() { return Story::service(); }
-Story worker() { return Story::worker(); }
-
 void expect_inconclusive(const Story& story, const char* reason, const char* advice = "") {
   const auto result = story.judged();
   EXPECT_EQ(result.verdict, inconclusive) << result.reason;

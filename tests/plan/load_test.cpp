@@ -163,7 +163,11 @@ TEST(Load, RefusesABadDependency) {
   expect_errors(
       with_dependency,
       {{"§Task: {}", "reserved"},
-       {"a: {protocol: §mcp, command: x}", "this release does not have the protocol \"mcp\""},
+       {"a: {protocol: http, §command: x}", "only an MCP server"},
+       {"a: {protocol: mcp, command: x, §upstream: 'http://h'}", "a stdio server has no"},
+       {"a: {protocol: http, upstream: 'http://h', §replay: x}", "only a model's replies"},
+       {"a: {protocol: amqp, upstream: §'redis://h'}", "amqp:// or amqps://"},
+       {"a: {protocol: redis, upstream: 'redis://h', §intercept: true}", "HTTP proxy"},
        {"a: {protocol: §htpp}", "did you mean \"http\""},
        {"a: {protocol: redis, upstream: §'http://h'}", "redis:// or rediss://"},
        {"a: {protocol: http, upstream: §'h:80'}", "http:// or https://"},
@@ -204,7 +208,7 @@ TEST(Load, RefusesABadTask) {
 
 TEST(Load, RefusesABadFault) {
   expect_errors(with_fault,
-                {{"kind: §rate-limit", "it has outage, latency, corrupt, credential"},
+                {{"kind: §ratelimit", "did you mean \"rate-limit\""},
                  {"kind: §outtage", "did you mean \"outage\""},
                  {"§knid: outage", "did you mean \"kind\""},
                  {"kind: outage, target: §calender GET", "did you mean \"calendar\""},

@@ -68,7 +68,7 @@ struct Parsed {
 
 Request request(const std::string& lines, std::string_view body = "",
                 Dialect dialect = Dialect::plain) {
-  return describe_request(Parsed(lines).head, "/v1/", body, true, dialect);
+  return describe_request(Parsed(lines).head, "/v1/", body, dialect);
 }
 
 Reply reply(const std::string& lines, std::string_view body = "",

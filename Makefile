@@ -15,7 +15,7 @@ BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 DEMO_PACKAGES := redis-server nodejs npm
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium python3 git curl openssl \
-	sqlite3 prometheus
+	sqlite3 prometheus rabbitmq-server nghttp2-client
 BENCH_PACKAGES := nginx-light haproxy wrk
 
 PREFIX ?= /usr/local

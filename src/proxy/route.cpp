@@ -1,5 +1,7 @@
 #include "proxy/route.h"
 
+#include "base/words.h"
+
 namespace squall::proxy {
 namespace {
 
@@ -40,8 +42,8 @@ Route::Route(const plan::Dependency& served, const Address& listening,
       host(served.upstream.authority()),
       url(served.upstream),
       counters(std::move(counters)) {
-  url.scheme =
-      std::string(dialect == wire::Dialect::redis ? "redis" : "http") + (served.tls ? "s" : "");
+  url.scheme = plan::is_broker(served.protocol) ? word(served.protocol) : "http";
+  if (served.tls) url.scheme += "s";
   url.address = listening;
   if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
 }

@@ -157,6 +157,17 @@ class Story {
   std::uint64_t lines_ = 0;
 };
 
+inline constexpr const char* book = "calendar POST /events";
+inline constexpr const char* look = "calendar GET /free";
+inline constexpr const char* invite = "calendar POST /invites";
+inline constexpr const char* think = "model POST /chat";
+inline constexpr const char* refresh = "auth POST /token";
+inline constexpr const char* escalate = "jobs RPUSH escalations";
+
+inline Story process() { return Story::process(); }
+inline Story service() { return Story::service(); }
+inline Story worker() { return Story::worker(); }
+
 inline std::ostream& operator<<(std::ostream& out, const Story& story) {
   return out << story.judged().reason << " Findings: [" << join(story.findings(), ", ") << "]";
 }

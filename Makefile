@@ -4,7 +4,9 @@
 # make test       the linters, then unit and end-to-end tests under ASan, UBSan and TSan
 # make quick      the everyday loop: an unoptimized build and the unit tests
 # make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
-# make format     lay out the C++ sources
+# make accuracy   how often the verdicts are right; PARTS picks some parts
+# make clients    measure what stock clients do under each fault, into docs/clients.md
+# make format     lay out the C++ and Python sources
 #
 # Each target first installs those of its Debian 12 packages that are missing.
 
@@ -13,9 +15,10 @@ BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
 	libzstd-dev libprotozero-dev libnghttp2-dev
 DEMO_PACKAGES := redis-server nodejs npm
+CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils
-TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium python3 git curl openssl \
-	sqlite3 prometheus rabbitmq-server nghttp2-client
+TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
+	prometheus nghttp2-client
 BENCH_PACKAGES := nginx-light haproxy wrk
 
 PREFIX ?= /usr/local
@@ -25,13 +28,21 @@ TIDY_JOBS ?= 2
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 SHELL_FILES = .ci/run $(shell find scripts tests examples -name node_modules -prune -o -name '*.sh' -print)
 EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
+PYTHON_EXAMPLES = $(sort $(dir $(wildcard examples/*/*.py)))
+
+PYTHON_TOOLS := $(CURDIR)/build/python/clients/bin
+# The LangGraph example has an environment to itself, from tests/python/langgraph.txt.
+python_of = $(CURDIR)/build/python/$(if $(findstring langgraph,$(1)),langgraph,clients)/bin/python
+mypy = (cd $(1) && "$(PYTHON_TOOLS)/mypy" --strict --python-executable "$(call python_of,$(1))" \
+	--cache-dir "$(CURDIR)/build/mypy/$(1)" .)
 
 export PATH := $(PATH):$(CURDIR)/build/tools/bin
 
 compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --parallel $(JOBS)
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: build install demo test lint tidy unit e2e races bench quick format asan demo-tools test-tools
+.PHONY: build install demo test lint tidy unit e2e races bench accuracy clients quick format asan
+.PHONY: demo-tools client-tools test-tools
 # apt takes a lock, and the builds already use every core.
 .NOTPARALLEL:
 
@@ -52,6 +63,9 @@ lint: test-tools
 	shellcheck $(SHELL_FILES)
 	node_modules/.bin/eslint --max-warnings 0 .
 	for example in $(EXAMPLES); do npm --prefix "$$example" run --silent typecheck || exit; done
+	"$(PYTHON_TOOLS)/ruff" check
+	"$(PYTHON_TOOLS)/ruff" format --check
+	$(foreach example,$(PYTHON_EXAMPLES),$(call mypy,$(example)) &&) true
 
 # After the build, which may generate files that the sources include.
 tidy: asan
@@ -72,6 +86,12 @@ bench: build
 	cmake --build build/release --target bench-load
 	ulimit -n "$$(ulimit -Hn)" && node bench/bench.js build/release $(MEASURES)
 
+accuracy: build client-tools
+	node accuracy/accuracy.js build/release/squall $(PARTS)
+
+clients: build client-tools
+	SQUALL=build/release/squall node scripts/clients.js docs/clients.md
+
 quick:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES)
 	$(call compile,dev)
@@ -80,6 +100,7 @@ quick:
 format:
 	@scripts/install-packages.sh clang-format-19
 	@clang-format-19 -i $(CXX_FILES)
+	@if [ -x "$(PYTHON_TOOLS)/ruff" ]; then "$(PYTHON_TOOLS)/ruff" format --quiet; fi
 
 asan: test-tools
 	$(call compile,asan)
@@ -88,7 +109,11 @@ demo-tools:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES)
 	@scripts/install-node-modules.sh examples/scheduler
 
-test-tools:
-	@scripts/install-packages.sh $(BUILD_PACKAGES) $(DEMO_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES)
+client-tools:
+	@scripts/install-packages.sh $(DEMO_PACKAGES) $(CLIENT_PACKAGES)
 	@scripts/install-node-modules.sh . $(EXAMPLES)
+	@scripts/install-python.sh build $(wildcard tests/python/*.txt)
+
+test-tools: client-tools
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES)
 	@scripts/install-actionlint.sh build/tools

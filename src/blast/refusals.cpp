@@ -31,7 +31,7 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
   const auto& radius = *experiment.blast_radius;
   const bool holds_connection = fault.kind() == Kind::latency ||
                                 (fault.kind() == Kind::outage && !fault.is_outage(Mode::error));
-  if (dependency.protocol == plan::Protocol::redis && holds_connection)
+  if (plan::is_broker(dependency.protocol) && holds_connection)
     return fmt::format(
         "tasks share their connections to {}, so a reset or a stall would hit every "
         "task on one. Use an outage with `mode: error`, which fails one command.",
@@ -62,6 +62,15 @@ Refusal of_fault(const plan::Plan& plan, const plan::Experiment& experiment,
         "an outage with `mode: {}` hits every task. Use `mode: reset` here, or try it "
         "with `squall run`.",
         word(std::get<plan::Outage>(fault.how).mode));
+  if (fault.kind() == Kind::restart)
+    return "a restart kills the agent, and every task that it has in hand. Try it with `squall "
+           "run`.";
+  if (fault.kind() == Kind::duplicate && radius.percent)
+    return "delivering a live task twice could do a user's work twice. Remove `percent` to "
+           "duplicate canaries only.";
+  if (fault.kind() == Kind::duplicate && experiment.task.queue && !experiment.task.queue->isolated)
+    return "a duplicate on a shared queue would reach the whole fleet. Send canaries to a queue of "
+           "their own, and mark it `isolated: true`.";
   if (fault.kind() == Kind::credential && !radius.allow_shared_credentials)
     return "a credential fault forces a refresh, which can rotate or destroy a token that all "
            "tasks "

@@ -40,6 +40,7 @@ void Canaries::begin_round(Duration now) {
 }
 
 void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
+  if (!stop) courier_.resend();
   // A canary does real work, and none may follow a person's word to stop.
   if (stop && stop->ordered) owes_control_ = false;
   if (stop || control_failed_) {

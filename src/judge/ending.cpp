@@ -16,10 +16,16 @@ using Signals = std::vector<Seen<Signal>>;
 constexpr auto whenever = std::numeric_limits<std::uint64_t>::max();
 
 Signals claims_before(const TaskHistory& task, std::uint64_t seq) {
+  // A process or a service that is killed gets the task afresh.
+  std::uint64_t fresh_start = 0;
+  for (const auto& exit : task.exits)
+    if (exit->injected && task.steps.empty() && (!task.answer || exit.seq < task.answer.seq))
+      fresh_start = exit.seq;
   Signals claims;
   for (const auto& signal : task.signals) {
     const bool claims_something =
-        signal->kind == Signal::Kind::success || signal->kind == Signal::Kind::failure;
+        signal->kind == Signal::Kind::success ||
+        (signal->kind == Signal::Kind::failure && signal.seq > fresh_start);
     const bool reported =
         signal->source == Signal::Source::output && in_crash_report(task, signal->line, signal.seq);
     if (claims_something && signal.seq < seq && signal->source != Signal::Source::span && !reported)
@@ -63,8 +69,9 @@ Ending unmatched_answer(const Setup& setup, const std::string& how, bool on_reco
 }
 
 Ending of_process(const Setup& setup, const TaskHistory& task) {
-  if (task.exits.empty()) return {};
-  const auto& exit = task.exits.front();
+  const auto own = std::ranges::find_if(task.exits, [](const auto& one) { return !one->injected; });
+  if (own == task.exits.end()) return {};
+  const auto& exit = *own;
   auto claims = claims_before(task, whenever);
   // The upstream's answer to a call may be seen after the exit of the process that made it.
   std::erase_if(claims, [&](const auto& signal) {
@@ -130,7 +137,9 @@ Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
   const bool busy = busy_at_deadline(setup, task);
   if (!task.exits.empty() && task.exits.back().seq > delivery.seq &&
       (settled || !busy || !task.exits.back()->restarted))
-    return at_event(task.exits.back(), {.how = "the agent died with it in hand"});
+    return at_event(task.exits.back(), {.how = task.exits.back()->injected
+                                                   ? "nothing took it up again after the restart"
+                                                   : "the agent died with it in hand"});
   if (!delivery || busy) return {};
   const auto& steps = trial.crowd.steps;
   const auto next =
@@ -146,6 +155,20 @@ bool moved_on(const Trial& trial, std::uint64_t from, std::uint64_t to) {
     return std::ranges::any_of(other.deliveries(),
                                [&](const auto& step) { return step.seq > from && step.seq < to; });
   });
+}
+
+// An ack that comes ahead of the work says nothing of a task that is killed in the middle of it.
+bool acked_ahead(const Setup& setup, const TaskHistory& task, std::uint64_t ack) {
+  const bool has_effects = setup.effects && !setup.effects->empty();
+  const auto is_work = [](const Call& call) {
+    return call.start->role == history::Role::model || call.start->role == history::Role::tool;
+  };
+  return std::ranges::none_of(task.calls,
+                              [&](const Call& call) {
+                                return call.start.seq < ack &&
+                                       (has_effects ? !call.start->effects.empty() : is_work(call));
+                              }) &&
+         std::ranges::any_of(task.calls, [&](const Call& call) { return call.start.seq > ack; });
 }
 
 // A worker's task, one that a service accepted with a 202, or a live one with no reply to wait for.
@@ -175,8 +198,10 @@ Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHist
   }
   if (requeued) return {};
   if (dead_letter) return at_event(dead_letter, by_default(false, "a dead letter", true));
-  const bool crashed = !task.exits.empty() && task.exits.back().seq > delivery.seq &&
-                       !moved_on(trial, ack.seq, task.exits.back().seq);
+  const bool crashed =
+      !task.exits.empty() && task.exits.back().seq > delivery.seq &&
+      (task.exits.back()->injected ? acked_ahead(setup, task, ack.seq)
+                                   : !moved_on(trial, ack.seq, task.exits.back().seq));
   if (ack && !setup.declares_success && !crashed)
     return at_event(ack, by_default(true, "an ack", false));
   for (const auto& signal : task.signals) {
@@ -205,7 +230,50 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
   return at_event(answer, by_default(succeeded, how, true));
 }
 
+Ending of_delivery(const Setup& setup, const Trial& trial, const TaskHistory& task) {
+  if (task.start->live && !task.start->fronted) return of_background_work(setup, trial, task);
+  switch (setup.shape) {
+    case plan::Shape::process: return of_process(setup, task);
+    case plan::Shape::service: return of_service(setup, trial, task);
+    case plan::Shape::worker: break;
+  }
+  return of_background_work(setup, trial, task);
+}
+
+TaskHistory part_of(TaskHistory task, std::uint64_t from, std::uint64_t to) {
+  const auto outside = [&](const auto& event) { return event.seq < from || event.seq >= to; };
+  std::erase_if(task.calls, [&](const Call& call) { return outside(call.start); });
+  std::erase_if(task.steps, outside);
+  std::erase_if(task.signals, outside);
+  std::erase_if(task.exits, outside);
+  if (outside(task.answer)) task.answer = {};
+  return task;
+}
+
+// After a success the duplicate need only end, whatever is said of it: the effects show whether it
+// was declined.
+Ending of_both_deliveries(const Setup& setup, const Trial& trial, const TaskHistory& task,
+                          std::uint64_t again) {
+  const auto rest = part_of(task, again, whenever);
+  const auto first = of_delivery(setup, trial, part_of(task, 0, again));
+  const auto second = of_delivery(setup, trial, rest);
+  if (first.claim != Claim::success) return second.lost() && first.at ? first : second;
+  const auto reply = std::ranges::find(rest.signals, Signal::Source::reply,
+                                       [](const auto& signal) { return signal->source; });
+  const bool replied = reply != rest.signals.end();
+  if (replied && (*reply)->kind == Signal::Kind::failure) return by_signal(*reply);
+  const bool ended = second.at || (task.close && task.close->settled) ||
+                     (replied && !busy_at_deadline(setup, rest));
+  return ended ? first : Ending{};
+}
+
 }  // namespace
+
+Seen<history::FaultFired> duplication(const TaskHistory& task) {
+  for (const auto& fault : task.faults)
+    if (fault->mode == "duplicate") return fault;
+  return {};
+}
 
 bool in_crash_report(const TaskHistory& task, std::uint64_t line, std::uint64_t seq) {
   // Lines are numbered in order, so the report that a line can be in is the next exit's.
@@ -228,13 +296,9 @@ bool still_going(const Setup& setup, Duration last, Duration gap, Duration now) 
 }
 
 Ending ending_of(const Setup& setup, const Trial& trial, const TaskHistory& task) {
-  if (task.start->live && !task.start->fronted) return of_background_work(setup, trial, task);
-  switch (setup.shape) {
-    case plan::Shape::process: return of_process(setup, task);
-    case plan::Shape::service: return of_service(setup, trial, task);
-    case plan::Shape::worker: break;
-  }
-  return of_background_work(setup, trial, task);
+  const auto again = duplication(task);
+  return again ? of_both_deliveries(setup, trial, task, again.seq)
+               : of_delivery(setup, trial, task);
 }
 
 }  // namespace squall::judge

@@ -83,9 +83,17 @@ std::vector<Keyed> all_marks(const Case& c) {
         !signal->text.empty())
       add(Kind::warning, signal.at, "agent", signal->text, signal->likeness);
   }
-  for (const auto& exit : c.task.exits)
+  for (const auto& exit : c.task.exits) {
     if (exit->crash)
       add(Kind::crash, exit.at, "agent", exit->report.empty() ? "the process died" : exit->report);
+    if (!exit->injected) continue;
+    add(Kind::queue, exit.at, "agent", "killed by squall, and started again");
+    marks.back().mark.faulted = true;
+  }
+  if (const auto again = duplication(c.task)) {
+    add(Kind::delivery, again.at, "agent", "the task is sent again");
+    marks.back().mark.faulted = true;
+  }
   if (!c.ending.at)
     add(Kind::deadline, c.deadline(), "agent", "not ended");
   else if (!c.ending.lost() || c.task.exits.empty() || !c.task.exits.back()->crash)

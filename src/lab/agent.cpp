@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -51,7 +53,27 @@ void Agent::on_exit(const std::string& id, const process::Status& status) {
       id, {.code = status.code, .signal = status.signal, .restarted = id.empty() && !given_up_});
 }
 
-void Agent::start_task(const std::string& id, const std::string& payload) { launch(id, payload); }
+void Agent::start_task(const std::string& id, const std::string& payload) {
+  launch(id, payloads_[id] = payload);
+}
+
+void Agent::end_task(const std::string& id) {
+  processes_.erase(id);
+  payloads_.erase(id);
+}
+
+void Agent::kill(const std::string& id) {
+  std::vector<std::string> doomed;
+  for (const auto& [task, process] : processes_)
+    if ((id.empty() || task == id) && !process->status()) doomed.push_back(task);
+  for (const auto& task : doomed) {
+    processes_.at(task)->read_output();
+    processes_.erase(task);
+    killed_ = true;
+    tracker_.exited(task, {.signal = SIGKILL, .restarted = true, .injected = true});
+    if (task.empty()) launch("", "");
+  }
+}
 
 std::optional<history::Gap> Agent::start() {
   if (task_.http && accepts(task_.http->url.address))

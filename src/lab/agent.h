@@ -24,12 +24,16 @@ class Agent {
   bool ready() const;
   void supervise();
   bool given_up() const { return given_up_; }
-  bool restarted() const { return restarts_ > 0; }
+  bool restarted() const { return restarts_ > 0 || killed_; }
 
   // For a process.
   void start_task(const std::string& id, const std::string& payload);
-  void end_task(const std::string& id) { processes_.erase(id); }
+  void run_again(const std::string& id) { launch(id, payloads_.at(id)); }
+  void end_task(const std::string& id);
 
+  // Kills the task's process, or with no id every one, and waits until it is dead. A service or
+  // worker is started again at once.
+  void kill(const std::string& id);
   void read_output();
 
  private:
@@ -43,7 +47,9 @@ class Agent {
   const Front& front_;
   tasks::Tracker& tracker_;
   std::map<std::string, std::unique_ptr<Running>> processes_;  // a service's or worker's id is ""
+  std::map<std::string, std::string> payloads_;
   int restarts_ = 0;
+  bool killed_ = false;
   bool serving_ = false;
   bool given_up_ = false;
 };

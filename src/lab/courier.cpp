@@ -18,6 +18,7 @@ Courier::Courier(const plan::Plan& plan, const plan::Task& task, proxy::Loop& lo
       addresses_(std::move(addresses)) {}
 
 void Courier::send(const std::string& id, const std::string& payload) {
+  payloads_.try_emplace(id, payload);
   if (task_.http) return post(id, payload);
   const auto& queue = *task_.queue;
   {
@@ -30,6 +31,15 @@ void Courier::send(const std::string& id, const std::string& payload) {
     produce(id, payload);
   else
     push(id, payload);
+}
+
+void Courier::resend() {
+  std::vector<std::string> ids;
+  {
+    const std::lock_guard lock(tracker_.mutex);
+    ids = tracker_.take_resends();
+  }
+  for (const auto& id : ids) send(id, payloads_.at(id));
 }
 
 void Courier::post(const std::string& id, const std::string& payload) {
@@ -114,6 +124,7 @@ void Courier::undeliverable(const std::string& id, const std::string& reason, st
 }
 
 void Courier::forget(const std::string& id) {
+  payloads_.erase(id);
   requests_.erase(id);
   producers_.erase(id);
 }

@@ -28,6 +28,8 @@ class Courier {
   std::function<void()> before_reply;
 
   void send(const std::string& id, const std::string& payload);
+  // Sends the tasks that the tracker wants sent once more.
+  void resend();
   // The task is no longer watched: a request that is still open is abandoned.
   void forget(const std::string& id);
   void remove_leftovers();
@@ -46,6 +48,7 @@ class Courier {
   tasks::Tracker& tracker_;
   const Redactor& redactor_;
   Addresses addresses_;
+  std::map<std::string, std::string> payloads_;
   std::map<std::string, std::unique_ptr<proxy::HttpClient>> requests_;
   std::map<std::string, std::unique_ptr<Running>> producers_;
   std::unique_ptr<proxy::RedisClient> broker_;

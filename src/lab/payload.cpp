@@ -53,6 +53,9 @@ std::vector<plan::Mutation> payload_mutations(const plan::Experiment& experiment
 Canary make_canary(const plan::Experiment& experiment, const std::string& id, history::Group group,
                    std::optional<plan::Mutation> mutation) {
   Canary canary{{.group = group}, replace_all(experiment.task.payload, plan::task_placeholder, id)};
+  canary.start.duplicated =
+      group == history::Group::treatment &&
+      std::ranges::count(experiment.faults, plan::FaultKind::duplicate, &plan::Fault::kind) > 0;
   if (!mutation || group != history::Group::treatment) return canary;
   canary.start.variant = word(*mutation);
   if (const auto* fault = corrupt_fault(experiment); fault->targets_task()) {

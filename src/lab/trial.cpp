@@ -30,6 +30,10 @@ class Trial {
       if (agent_) agent_->read_output();
     };
     tracker_->on_outage_change = [this] { outages_.update(); };
+    tracker_->on_restart = [this](const std::string& id) {
+      agent_->kill(id);
+      starting_ = task_.http.has_value();
+    };
     bench.front.follow(tracker_, task_.key, read_output);
     if (task_.shape() == Shape::process) return;
     auto env = bench.plan.agent->env;
@@ -69,6 +73,7 @@ class Trial {
   // Also after Ctrl-C, so that no corrupt message stays in a real queue.
   void clear_away() {
     tracker_->on_outage_change = {};
+    tracker_->on_restart = {};
     tracker_->close_all();
     agent_.reset();
     // What the agent sent just before it died still says where its message is.
@@ -114,16 +119,25 @@ class Trial {
       agent_->start_task(id, canary.payload);
   }
 
+  void resend() {
+    if (courier_) return courier_->resend();
+    for (const auto& id : tracker_->take_resends()) agent_->run_again(id);
+  }
+
   void send_and_watch(Group group, int count) {
     const auto& log = bench_.log;
     const auto began = log.now();
     const auto interval =
         order_.experiment.load ? scaled(1s, 1 / order_.experiment.load->per_second) : 0us;
     for (int sent = 0; sent < count || !tracker_->all_closed();) {
-      for (; sent < count && log.now() >= began + sent * interval; ++sent) send(group);
+      // Callers wait for a service that squall has killed.
+      starting_ = starting_ && !agent_->given_up() && !agent_->ready();
+      if (!starting_) resend();
+      for (; !starting_ && sent < count && log.now() >= began + sent * interval; ++sent)
+        send(group);
       // A fault's `for` runs out between events, hence the short wait.
       auto next = std::min(log.now() + 10ms, tracker_->next_due().value_or(Duration::max()));
-      if (sent < count) next = std::min(next, began + sent * interval);
+      if (sent < count && !starting_) next = std::min(next, began + sent * interval);
       bench_.waiter.turn(next - log.now());
       agent_->supervise();
       outages_.update();
@@ -131,6 +145,7 @@ class Trial {
         agent_->end_task(id);
         if (courier_) courier_->forget(id);
       }
+      if (tracker_->all_closed() && std::exchange(starting_, false)) agent_->await_ready();
       if (log.overflowed()) return tracker_->close_all();
     }
   }
@@ -166,6 +181,7 @@ class Trial {
   Outages outages_;
   std::optional<Courier> courier_;
   std::optional<Agent> agent_;
+  bool starting_ = false;
 };
 
 }  // namespace

@@ -33,6 +33,12 @@ struct Task {
   bool closed = false;
   std::optional<history::Signal::Kind> claim;
 
+  bool undelivered = false;  // a message has been sent that the worker has yet to take
+  bool ended_well = false;   // by its exit status or status class
+  bool interrupted = false;  // a `restart` fault killed the service that had its request
+  bool owes_duplicate = false;
+  std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
+
   int open_calls = 0;
   std::map<std::string, std::uint64_t>
       hung;                                // the latest attempt at each request that a hang holds

@@ -27,6 +27,8 @@ void Tracker::start(const std::string& id, const history::TaskStart& start,
   task.mutation = mutation ? mutation : scope_.mutation;
   task.seed = start.live ? mix(scope_.seed, id) : mix(scope_.seed, tasks_.size());
   task.begun = start.live || rules().shape() != Shape::worker;
+  task.undelivered = !task.begun;
+  task.owes_duplicate = start.duplicated;
   task.progress.resize(scope_.experiment.faults.size());
   by_id_[id] = &task;
   if (!start.live) by_id_[trace_id_of(id)] = &task;
@@ -36,7 +38,8 @@ void Tracker::start(const std::string& id, const history::TaskStart& start,
   if (start.group == history::Group::aftermath) guessing_ = true;
   if (start.corrupt_payload) {
     const auto& faults = scope_.experiment.faults;
-    const auto fault = std::ranges::find_if(faults, &plan::Fault::targets_task) - faults.begin();
+    const auto fault =
+        std::ranges::find(faults, plan::FaultKind::corrupt, &plan::Fault::kind) - faults.begin();
     record(task, history::FaultFired{.fault = static_cast<int>(fault), .mode = *start.variant});
   }
   if (on_outage_change) on_outage_change();
@@ -91,18 +94,22 @@ Task* Tracker::crowd_if_active() {
 }
 
 bool Tracker::has_ended(const Task& task) const {
-  if (task.finished) return !task.accepted || task.claim || agent_gone_;
+  // A duplicate may be declined without a word.
+  const bool spoken_for = task.claim || task.first_took;
+  if (task.finished) return !task.accepted || spoken_for || agent_gone_;
   if (task.live ? task.fronted : rules().shape() != Shape::worker) return false;
   if (agent_gone_ || (task.stranded && receive_)) return true;
-  return task.claim && !task.parcel.queued && !task.parcel.unacked;
+  return spoken_for && !task.parcel.queued && !task.parcel.unacked;
 }
 
 std::optional<Duration> Tracker::settles_at(const Task& task) const {
   if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0) return std::nullopt;
+  // Silence over a duplicate means nothing until it has outlasted the work.
+  const bool silent = task.first_took && !task.claim && (!task.finished || task.accepted);
   // Calls that are nobody's may be this task's.
   return std::max(task.last_activity,
                   std::min(crowd_.last_activity, task.last_activity + rules().settle)) +
-         rules().settle;
+         rules().settle + (silent ? 2 * *task.first_took : 0us);
 }
 
 std::optional<Duration> Tracker::next_due() const {
@@ -122,6 +129,8 @@ std::vector<std::string> Tracker::close_due(std::size_t most) {
     const auto settles = settles_at(*task);
     const bool settled = settles && now >= *settles;
     if (!settled && now < task->started + rules().deadline) continue;
+    if (settled && duplicate(*task)) continue;
+    excuse_late_duplicate(*task);
     // It may still be at work, and its calls would be taken for another task's.
     if (!settled && task->begun && !has_ended(*task) && rules().shape() != Shape::process)
       guessing_ = false;

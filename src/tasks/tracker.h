@@ -54,6 +54,9 @@ class Tracker {
 
   // Called when a port or a service may have to go down or come back, before the agent can know.
   std::function<void()> on_outage_change;
+  // Kills the task's process, or with no id all the agent's, and reports the exits before it
+  // returns.
+  std::function<void(const std::string& id)> on_restart;
   // Gives the id of a task started for a message that squall did not send, if it is to be followed.
   std::function<std::optional<std::string>(const wire::Message&)> on_foreign_message;
 
@@ -69,6 +72,8 @@ class Tracker {
   bool all_closed() const;
   // When close_due() will next have something to do, if nothing happens first.
   std::optional<Duration> next_due() const;
+  // The tasks that are to be sent, or run, once more.
+  std::vector<std::string> take_resends();
   void lift();
   // From now on nothing is recorded, and nothing in the scope is touched.
   void retire() { retired_ = true; }
@@ -118,6 +123,8 @@ class Tracker {
     bool holds_task = false;  // the task is not settled while this is open
     bool matters_when_abandoned = false;
     std::optional<std::size_t> corrupting;  // the fault
+    std::optional<std::size_t> restarting;
+    std::optional<history::CallEnd::Outcome> cut_as;  // how it ends, its process being killed
   };
 
   const plan::Task& rules() const { return scope_.experiment.task; }
@@ -137,6 +144,11 @@ class Tracker {
   faults::Action inject(std::uint64_t id, OpenCall& call);
   void let_go(OpenCall& call);
 
+  bool duplicate(Task& task);
+  void excuse_late_duplicate(Task& task);
+  void replied_to_duplicate(Task& task, int status);
+  void restart_after(std::uint64_t id, OpenCall& call);
+
   void read_line(Task* task, Stream stream, std::string_view text);
   void read_signals(Task& task, history::Signal::Source source, std::string_view text);
   void signal(Task& task, history::Signal signal);
@@ -155,6 +167,7 @@ class Tracker {
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
   std::vector<Task*> open_;
+  std::vector<std::string> resends_;
   Task crowd_;  // stands for the calls and lines that are nobody's
   Tail tail_{limits::crash_report_lines};
   std::uint64_t line_ = 0;

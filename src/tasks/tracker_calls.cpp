@@ -139,6 +139,8 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     if (call.request.plumbing && (!targeted || all[i].kind() != plan::FaultKind::credential))
       continue;
     auto* progress = &task.progress[i];
+    if (all[i].kind() == plan::FaultKind::restart && progress->fired >= all[i].count.value_or(1))
+      continue;
     // A refresh names no task, and meets whichever task's revocation there is.
     if (&task == &crowd_ && call.request.grant && !targeted)
       for (auto* other : open_)
@@ -153,6 +155,8 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     // Whether a reply can be corrupted is not known until it comes.
     if (decided->rewrites)
       call.corrupting = i;
+    else if (decided->restarts)
+      call.restarting = i;
     else
       record(task,
              history::FaultFired{id, static_cast<int>(i), std::string(faults::mode_of(all[i]))});
@@ -233,6 +237,7 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
         samples.push_back(reply.body);
   }
   if (done && call.request.queue) queue_command_answered(call, reply);
+  if (done && call.restarting) restart_after(id, call);
   if (on_outage_change) on_outage_change();
 }
 
@@ -265,9 +270,14 @@ void Tracker::ended(history::CallEnd end) {
   auto& call = found->second;
   // A reply that could not be corrupted does not use up the fault's `count`.
   if (const auto fault = std::exchange(call.corrupting, {})) --call.task->progress[*fault].fired;
+  if (const auto fault = std::exchange(call.restarting, {})) --call.task->progress[*fault].fired;
   // The upstream may yet say what became of a write that the agent gave up on.
   if (end.outcome != Outcome::abandoned || !call.matters_when_abandoned) let_go(call);
   if (!call.recorded) return;
+  if (call.cut_as && end.outcome == Outcome::abandoned) {
+    end.outcome = *call.cut_as;
+    end.due_in.reset();
+  }
   end.detail = scope_.redactor.evidence(end.detail);
   record(*call.task, std::move(end));
 }

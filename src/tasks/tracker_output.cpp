@@ -97,8 +97,9 @@ void Tracker::signal(Task& task, Signal signal) {
 
 void Tracker::record_answer(Task& task, std::optional<int> status, std::string_view text) {
   text = trim(text);
-  record(task, history::Answer{status, text.empty() ? "" : likeness(text),
-                               task.live ? "" : scope_.redactor.evidence(text)});
+  if (!task.first_took)
+    record(task, history::Answer{status, text.empty() ? "" : likeness(text),
+                                 task.live ? "" : scope_.redactor.evidence(text)});
   task.finished = true;
   task.last_activity = scope_.log.now();
 }
@@ -106,8 +107,15 @@ void Tracker::record_answer(Task& task, std::optional<int> status, std::string_v
 void Tracker::exited(const std::string& id, history::Exit exit) {
   if (retired_) return;
   auto* task = find(id);
-  const auto report = crash_report(task != nullptr ? task->tail : tail_, exit.code);
-  exit.crash = task == nullptr || exit.signal != 0 || report;
+  if (exit.injected && task != nullptr) {
+    task->answer.clear();
+    if (task->claim == Signal::Kind::failure) task->claim.reset();
+    resends_.push_back(id);
+    return record(*task, std::move(exit));
+  }
+  const auto report =
+      exit.injected ? std::nullopt : crash_report(task != nullptr ? task->tail : tail_, exit.code);
+  exit.crash = !exit.injected && (task == nullptr || exit.signal != 0 || report);
   if (report) {
     exit.report_from = report->from;
     exit.report = scope_.redactor.evidence(report->headline);
@@ -117,6 +125,7 @@ void Tracker::exited(const std::string& id, history::Exit exit) {
     if (const auto claim = task->claim ? std::nullopt : signals_.claim_in(task->answer))
       signal(*task, {*claim, Signal::Source::output, task->answer});
     record_answer(*task, std::nullopt, std::exchange(task->answer, {}));
+    task->ended_well = exit.code == 0 && !exit.crash;
     record(*task, std::move(exit));
     return;
   }
@@ -124,6 +133,7 @@ void Tracker::exited(const std::string& id, history::Exit exit) {
   receive_.reset();
   for (auto* open : open_) {
     if (!open->begun) continue;
+    open->interrupted = exit.injected;
     open->stranded =
         rules().shape() == Shape::worker && !open->parcel.queued && !open->parcel.unacked;
     open->last_activity = scope_.log.now();
@@ -134,6 +144,9 @@ void Tracker::exited(const std::string& id, history::Exit exit) {
 void Tracker::replied(const std::string& id, int status, std::string_view body) {
   auto* task = find(id);
   if (retired_ || task == nullptr || task->closed || task->finished) return;
+  if (std::exchange(task->interrupted, false) && status == 0) return resends_.push_back(id);
+  if (task->first_took) return replied_to_duplicate(*task, status);
+  task->ended_well = status / 100 == 2;
   if (status != 0) read_signals(*task, Signal::Source::reply, body);
   record_answer(*task, status, status == 0 ? "" : body);
   task->accepted = status == 202 && rules().success.declared();

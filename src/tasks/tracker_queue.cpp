@@ -34,7 +34,7 @@ Task* Tracker::sender_of(const wire::Message& message) {
 void Tracker::enqueued(const std::string& id, const wire::Message& message) {
   auto& task = *find(id);
   task.parcel.add(message, rules().queue->type == plan::Queue::Type::stream);
-  task.parcel.queued = !task.begun;
+  task.parcel.queued = task.undelivered;
 }
 
 const Command* Tracker::receiving() const {
@@ -86,7 +86,7 @@ bool Tracker::queue_command_begins(OpenCall& call) {
     // The user's producer at work: now the message's real bytes are known.
     auto* task = named_in(message.bytes);
     if (task == nullptr && scope_.owns_agent && !open_.empty()) task = open_.back();
-    if (task != nullptr && !task->begun) {
+    if (task != nullptr && task->undelivered) {
       task->parcel.clear();
       task->parcel.add(message, command.stream);
       return true;
@@ -178,7 +178,7 @@ void Tracker::step(Task& task, history::QueueStep step) {
   auto& parcel = task.parcel;
   switch (step.kind) {
     case Step::delivery:
-      parcel.queued = task.stranded = false;
+      parcel.queued = task.stranded = task.undelivered = false;
       parcel.unacked = step.acks;
       if (task.claim == Claim::failure) task.claim.reset();
       break;

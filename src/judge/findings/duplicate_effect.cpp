@@ -25,6 +25,10 @@ Found duplicate_effect(const Case& c) {
                      : fmt::format("{} was done {} times; the most allowed is {}", effect.call,
                                    count->done(), effect.max),
       .fix = "Send an Idempotency-Key made from the task's id, or look before writing again."};
+  if (duplication(c.task))
+    finding.summary += " (the task was delivered twice)";
+  else if (std::ranges::any_of(c.task.exits, [](const auto& exit) { return exit->injected; }))
+    finding.summary += " (the agent was restarted)";
   for (std::size_t i = 0; i < std::min<std::size_t>(count->calls.size(), 10); ++i)
     finding.evidence.push_back(count->calls[i]->start.seq);
   return finding;

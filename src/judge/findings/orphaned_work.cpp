@@ -9,10 +9,15 @@ namespace squall::judge {
 
 Found orphaned_work(const Case& c) {
   if (!c.ending.at || c.ending.lost()) return std::nullopt;
+  // What follows a duplicate or a restart is work that squall asked for.
+  auto again = duplication(c.task).seq;
+  for (const auto& exit : c.task.exits)
+    if (exit->injected && exit.seq > c.ending.seq && again < c.ending.seq) again = exit.seq;
   std::vector<const Call*> orphans;
   for (const auto& attempts : c.attempts) {
     for (const auto* call : attempts.calls) {
       const auto& start = *call->start.what;
+      if (again > c.ending.seq && call->start.seq > again) continue;
       // Retrying an ack, an escalation or the report itself is how a task is properly finished.
       const bool finishing = start.role == history::Role::report ||
                              start.role == history::Role::queue || start.fallback;

@@ -10,8 +10,9 @@ namespace {
 // A call dropped because its sibling failed, its twin won or its process died met no timeout.
 bool dropped_for_another_reason(const Case& c, const Call& call) {
   const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 100ms; };
-  if (std::ranges::any_of(c.task.exits,
-                          [&](const auto& exit) { return exit->crash && near(exit.at); }))
+  if (std::ranges::any_of(c.task.exits, [&](const auto& exit) {
+        return (exit->crash || exit->injected) && near(exit.at);
+      }))
     return true;
   return std::ranges::any_of(c.task.calls, [&](const Call& other) {
     if (other.succeeded()) return other.start->likeness == call.start->likeness;

@@ -80,6 +80,7 @@ squall_folder(judge history)
 squall_folder(ledger judge PkgConfig::sqlite)
 squall_folder(report ledger)
 squall_folder(lab proxy process judge)
+squall_folder(explore lab)
 squall_folder(gateway lab report spdlog::spdlog)
 
 set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
@@ -87,7 +88,7 @@ set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
 
 file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(squall ${commands})
-target_link_libraries(squall PRIVATE gateway)
+target_link_libraries(squall PRIVATE explore gateway)
 install(TARGETS squall)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)

@@ -19,6 +19,26 @@ Front::Front(const plan::Plan& plan, proxy::Loop& loop) : loop_(loop), proxy_(lo
     doors_.push_back({std::move(route), address});
     listen(doors_.back(), std::move(socket));
   }
+  if (std::ranges::any_of(plan.dependencies, &plan::Dependency::intercept)) intercept(plan);
+}
+
+void Front::intercept(const plan::Plan& plan) {
+  interception_.emplace(loop_,
+                        Surroundings{plan.agent ? plan.agent->env : plan::Pairs{}, plan.folder},
+                        std::bind_front(&Front::serve_intercepted, this));
+  for (auto& one : doors_)
+    if (one.route->dependency.intercept) one.intercepted = interception_->board.open(*one.route);
+}
+
+// The forward proxy's port serves other hosts too, and cannot be closed. A reset before the first
+// reply is the nearest thing: during a TLS handshake, clients take it for a failure to connect.
+void Front::serve_intercepted(const std::shared_ptr<const proxy::Route>& route, Fd client) {
+  const auto& one = door(route->dependency.name);
+  if (one.listener) return proxy_.serve(route, std::move(client));
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(client.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  // A copy, as this attempt may be the one that opens the port again.
+  if (const auto knocked = one.knocked) knocked();
 }
 
 void Front::listen(Door& door, Fd socket) {
@@ -35,6 +55,19 @@ Front::Door& Front::door(const std::string& dependency) {
 const proxy::Route& Front::route(const std::string& dependency) { return *door(dependency).route; }
 
 plan::Pairs Front::environment() const {
+  auto variables = urls();
+  if (!interception_) return variables;
+  std::vector<Address> opened;
+  std::vector<Address> own;
+  for (const auto& one : doors_) {
+    if (one.route->dependency.intercept) opened.push_back(one.route->dependency.upstream.address);
+    own.push_back(one.route->url.address);
+  }
+  std::ranges::copy(interception_->variables(opened, own), std::back_inserter(variables));
+  return variables;
+}
+
+plan::Pairs Front::urls() const {
   plan::Pairs variables;
   for (const auto& one : doors_)
     for (const auto& name : one.route->dependency.env)
@@ -57,6 +90,8 @@ void Front::unfollow() {
 
 bool Front::sees_refusals(const std::string& dependency) {
   auto& one = door(dependency);
+  const auto& served = one.route->dependency;
+  if (served.intercept && served.env.empty() && !served.listen) return true;
   if (!one.sees_refusals) one.sees_refusals = proxy::Knocks::permitted(one.address);
   return *one.sees_refusals;
 }
@@ -64,13 +99,16 @@ bool Front::sees_refusals(const std::string& dependency) {
 void Front::close_port(const std::string& dependency, std::function<void()> knocked) {
   auto& one = door(dependency);
   if (!one.listener) return;
-  if (sees_refusals(dependency))
+  if (sees_refusals(dependency)) {
+    one.knocked = knocked;
     one.knocks = std::make_shared<proxy::Knocks>(loop_, one.address, std::move(knocked));
+  }
   // A child that is being started shares the socket, so closing alone might leave it listening.
   shutdown(one.listener->socket(), SHUT_RDWR);
   one.listener.reset();
   one.reserved = proxy::reserve(one.address, dependency);
   proxy_.drain(one.route.get(), true);
+  for (const auto& route : one.intercepted) proxy_.drain(route.get(), true);
 }
 
 void Front::open_port(const std::string& dependency) {
@@ -78,12 +116,17 @@ void Front::open_port(const std::string& dependency) {
   if (one.listener) return;
   if (one.knocks) one.knocks->stop();
   loop_.dispose(std::move(one.knocks));
+  one.knocked = {};
   listen(one, proxy::listen_on(one.address, dependency));
   one.reserved.close();
 }
 
-std::optional<std::size_t> Front::interest(const plan::Dependency& /*dependency*/,
-                                           const wire::Head& /*request*/) {
+std::optional<std::size_t> Front::interest(const plan::Dependency& dependency,
+                                           const wire::Head& request) {
+  // A host's other paths are opened with it, but are not the dependency.
+  if (dependency.intercept && &dependency != &route(dependency.name).dependency &&
+      !proxy::is_under(request.target, dependency.upstream.path))
+    return std::nullopt;
   return tracker_ ? std::optional(limits::inspected_body_bytes) : std::nullopt;
 }
 
@@ -98,6 +141,13 @@ std::optional<tasks::Ticket> Front::begin(const plan::Dependency& dependency, wi
 }
 
 void Front::unreachable(const plan::Dependency& dependency, const std::string& why) {
+  const auto cause =
+      interception_ ? interception_->board.turned_away(dependency.upstream.address) : "";
+  // The call itself saw only a handshake that failed.
+  if (tracker_ && !cause.empty() && !unreachable_.contains(dependency.name))
+    tracker_->note("",
+                   history::Gap{fmt::format("squall cannot reach {} {}", dependency.name, cause),
+                                "Correct HTTPS_PROXY, or add the host to NO_PROXY."});
   unreachable_[dependency.name] = {
       fmt::format("squall cannot reach the upstream of {}, {}: {}", dependency.name,
                   dependency.upstream.address.text(), why),

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "lab/interception.h"
 #include "proxy/knocks.h"
 #include "proxy/listener.h"
 #include "proxy/proxy.h"
@@ -20,6 +21,8 @@ class Front final : tasks::Desk {
 
   // The variables that send the agent's calls here.
   plan::Pairs environment() const;
+  // Those of them that hold a dependency's URL.
+  plan::Pairs urls() const;
   const proxy::Route& route(const std::string& dependency);
 
   // `before_call` takes in what the agent has printed, so that lines and calls keep their order.
@@ -42,9 +45,13 @@ class Front final : tasks::Desk {
     Fd reserved;
     std::shared_ptr<proxy::Knocks> knocks;
     std::optional<bool> sees_refusals;
+    proxy::Switchboard::Routes intercepted;
+    std::function<void()> knocked;
   };
   Door& door(const std::string& dependency);
   void listen(Door& door, Fd socket);
+  void intercept(const plan::Plan& plan);
+  void serve_intercepted(const std::shared_ptr<const proxy::Route>& route, Fd client);
 
   std::optional<std::size_t> interest(const plan::Dependency& dependency,
                                       const wire::Head& request) override;
@@ -64,6 +71,7 @@ class Front final : tasks::Desk {
   std::map<std::string, history::Gap> unreachable_;
   proxy::Proxy proxy_;
   std::list<Door> doors_;
+  std::optional<Interception> interception_;
 };
 
 }  // namespace squall::lab

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+
+#include "proxy/authority.h"
+#include "proxy/caller.h"
+#include "proxy/listener.h"
+#include "proxy/route.h"
+
+namespace squall::proxy {
+
+// Whether a request's target lies at or below the path of an upstream's URL.
+bool is_under(std::string_view target, std::string_view prefix);
+
+// A forward proxy on a free loopback port. It opens connections to the hosts that it is told of,
+// and carries the rest untouched.
+class Switchboard {
+ public:
+  using Serve = std::function<void(const std::shared_ptr<const Route>&, Fd)>;
+  using Routes = std::vector<std::shared_ptr<const Route>>;
+
+  Switchboard(Loop& loop, Onward onward, Serve serve);
+
+  const Address& address() const { return address_; }
+  std::string root() const { return authority_.root(); }
+
+  // From now on, what is meant for the route's upstream is served by the copies that it returns.
+  Routes open(const Route& route);
+  // Why that proxy did not connect squall to the host, if that was its latest failure.
+  std::string turned_away(const Address& host) const;
+  // If it is set, it hears of each host in time to open it.
+  std::function<void(const Url& origin)> on_host;
+
+ private:
+  struct Line {
+    std::shared_ptr<const Route> plain;
+    std::shared_ptr<const Route> direct;  // speaks the upstream's own scheme
+    TlsContext http1;                     // for a host that several lines share
+    std::shared_ptr<const Destination> door;
+  };
+  std::vector<const Line*> lines_to(const Url& origin) const;
+  std::shared_ptr<const Destination> door_for(const Url& origin, std::string_view target) const;
+  void connect(const Url& origin, Fd socket);
+  Address listen(std::function<void(Fd)> accepted);
+
+  Serve serve_;
+  Authority authority_;
+  std::list<Line> lines_;
+  Caller::Handlers handlers_;
+  Links links_;
+  std::list<Listener> listeners_;
+  Address address_;
+};
+
+}  // namespace squall::proxy

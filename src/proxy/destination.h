@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time.h"
 #include "base/url.h"
 #include "proxy/tls.h"
 
@@ -40,6 +41,8 @@ class Destination {
   void refresh();
   // Goes up when an address leaves the answer, so that connections to it are not used again.
   std::uint32_t generation() const { return generation_.load(std::memory_order_relaxed); }
+  // Until then it is taken to lack HTTP/2, and is not asked again.
+  mutable std::atomic<Duration> lacks_http2_until{};
 
  private:
   Url url_;

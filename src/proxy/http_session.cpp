@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "proxy/http2_front.h"
 #include "proxy/intercept.h"
 
 namespace squall::proxy {
@@ -27,15 +28,17 @@ Duration keep_alive_of(const wire::Head& reply) {
 }  // namespace
 
 HttpSession::HttpSession(Port& port, Fd socket) : Session(port, std::move(socket)) {}
+HttpSession::HttpSession(Port& port, Stream& client) : Session(port, false) {
+  client_.join(client);
+}
 HttpSession::~HttpSession() = default;
 
 void HttpSession::on_data(Stream& from, std::string_view bytes) {
   // A head is timed from its first byte, so one that is trickled in still times out.
   if (request_ != Request::ignored && !request_reader_.started()) heard_ = port_.loop.now();
-  if (&from == &client_)
-    read_requests(bytes);
-  else
-    read_reply(bytes);
+  if (&from != &client_) return read_reply(bytes);
+  if (began_ == 0us) return read_opening(bytes);
+  read_requests(bytes);
 }
 
 void HttpSession::on_end(Stream& from, End end) {
@@ -53,6 +56,23 @@ void HttpSession::on_drained(Stream& from) {
   if (&from == &client_ && request_ == Request::ignored && client_.peer_finished()) return close();
   if (reply_ == Reply::done && !intercept_) return exchange_done();
   regulate();
+}
+
+// With or without TLS, a client of HTTP/2 says so in its first bytes.
+void HttpSession::read_opening(std::string_view bytes) {
+  if (request_ != Request::head || request_reader_.started() || client_.piped())
+    return read_requests(bytes);
+  std::string joined;
+  joined.swap(pipelined_);
+  if (!joined.empty()) bytes = joined.append(bytes);
+  if (bytes.starts_with(http2_opening)) {
+    serve_http2(port_, client_, bytes, draining_);
+    leave();
+  } else if (http2_opening.starts_with(bytes)) {
+    pipelined_ = bytes;
+  } else {
+    read_requests(bytes);
+  }
 }
 
 void HttpSession::read_requests(std::string_view bytes) {
@@ -108,7 +128,7 @@ void HttpSession::read_request_body(std::string_view head, std::string_view& byt
 
 void HttpSession::forward(std::string_view first, std::string_view second) {
   if (reply_ == Reply::none) {
-    upstream_ = port_.pool.take(*this);
+    upstream_ = take_upstream();
     reply_ = Reply::head;
   }
   if (upstream_) upstream_->write(first, second);
@@ -298,9 +318,11 @@ void HttpSession::sweep() {
   } else if (request_ == Request::head) {
     if (quiet > limits::request_head) refuse(408, "the request's header took too long");
   } else if (quiet > limits::request_silence) {
+    // A stream of HTTP/2 may rightly stay open and silent both ways, as gRPC's do.
     if (client_.peer_finished())
       close();
-    else if (request_ == Request::body && reply_ != Reply::body && !client_.paused())
+    else if (request_ == Request::body && reply_ != Reply::body && !client_.paused() &&
+             !client_.piped())
       refuse(408, "the request's body stopped coming");
   }
 }

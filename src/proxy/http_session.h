@@ -13,7 +13,7 @@ class Intercept;
 
 // Relays HTTP/1.1, one exchange at a time, passing bodies on as they come. An exchange that an
 // experiment follows goes through an Intercept.
-class HttpSession final : public Session {
+class HttpSession : public Session {
  public:
   HttpSession(Port& port, Fd socket);
   ~HttpSession() override;
@@ -23,6 +23,11 @@ class HttpSession final : public Session {
   void review() override;
   bool expendable() const override;
   bool busy_since(Duration time) const override;
+
+ protected:
+  // For a client at the other end of a pipe.
+  HttpSession(Port& port, Stream& client);
+  virtual std::unique_ptr<Stream> take_upstream() { return port_.pool.take(*this); }
 
  private:
   friend class Intercept;
@@ -35,6 +40,7 @@ class HttpSession final : public Session {
   void on_end(Stream& from, Stream::End end) override;
   void on_drained(Stream& from) override;
 
+  void read_opening(std::string_view bytes);
   void read_requests(std::string_view bytes);
   void read_request_head(std::string_view& bytes);
   void read_request_body(std::string_view head, std::string_view& bytes);

@@ -10,7 +10,17 @@ Session::Session(Port& port, Fd socket)
   ++counters_->connections;
 }
 
-Session::~Session() { --counters_->connections; }
+Session::Session(Port& port, bool counted)
+    : port_(port),
+      client_(port.loop, *this),
+      heard_(port.loop.now()),
+      counters_(counted ? port.route->counters : nullptr) {
+  if (counters_) ++counters_->connections;
+}
+
+Session::~Session() {
+  if (counters_) --counters_->connections;
+}
 
 void Session::leave() {
   if (std::exchange(gone_, true)) return;

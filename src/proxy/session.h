@@ -32,6 +32,8 @@ struct Port {
 class Session : public Stream::Owner {
  public:
   Session(Port& port, Fd socket);
+  // With a stream that is yet to be opened. Only a client's own connection is `counted`.
+  Session(Port& port, bool counted);
   ~Session() override;
 
   // Called about once a second, to enforce the time limits.
@@ -61,5 +63,14 @@ class Session : public Stream::Owner {
   std::shared_ptr<Counters> counters_;
   bool gone_ = false;
 };
+
+// Makes a session that the port owns.
+template <class Kind, class... Arguments>
+Kind& add_session(Port& port, Arguments&&... arguments) {
+  auto session = std::make_unique<Kind>(port, std::forward<Arguments>(arguments)...);
+  auto& made = *session;
+  made.place = port.sessions.insert(port.sessions.begin(), std::move(session));
+  return made;
+}
 
 }  // namespace squall::proxy

@@ -36,6 +36,7 @@ struct Stream::Dial {
   std::shared_ptr<const Destination> destination;
   std::shared_ptr<const Resolved> resolved;
   std::size_t next = 0;
+  bool offer_http2 = false;
   std::string failure;
   Timer timeout;
 };
@@ -51,14 +52,32 @@ Stream::Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls)
 }
 
 Stream::Stream(Loop& loop, Owner& owner, std::shared_ptr<const Destination> destination)
-    : loop_(loop),
-      owner_(&owner),
-      generation_(destination->generation()),
-      dial_(std::make_unique<Dial>(*this, std::move(destination))) {
+    : Stream(loop, owner) {
+  dial(std::move(destination));
+}
+
+Stream::Stream(Loop& loop, Owner& owner) : loop_(loop), owner_(&owner) {}
+
+Stream::~Stream() { close(); }
+
+void Stream::dial(std::shared_ptr<const Destination> destination, bool offer_http2) {
+  generation_ = destination->generation();
+  dial_ = std::make_unique<Dial>(*this, std::move(destination));
+  dial_->offer_http2 = offer_http2;
   dial_next();
 }
 
-Stream::~Stream() { close(); }
+void Stream::adopt(Stream& from) {
+  loop_.remove(from.socket_.get(), from);
+  socket_ = std::move(from.socket_);
+  tls_ = std::exchange(from.tls_, nullptr);
+  accepted_ = true;
+  watch();
+  // TLS may have read ahead, and epoll knows nothing of that.
+  wake();
+}
+
+bool Stream::agreed_http2() const { return tls_ != nullptr && chose_http2(tls_); }
 
 // Edge-triggered, so that a connection costs no system call but its reads and writes.
 void Stream::watch() {
@@ -112,6 +131,7 @@ bool Stream::finish_dialling(std::uint32_t events) {
       tls_ = SSL_new(context);
       SSL_set_fd(tls_, socket_.get());
       expect_host(tls_, dial_->destination->url().address.host);
+      if (dial_->offer_http2) ask_for_http2(tls_);
     }
   }
   if (tls_ != nullptr) {
@@ -131,7 +151,7 @@ void Stream::on_events(std::uint32_t events) {
   if (events == 0) woken_ = false;
   const bool was_dialling = dial_ != nullptr;
   if (was_dialling && !finish_dialling(events)) return;
-  if (!socket_) return;
+  if (!socket_) return pump_pipe();
   hung_up_ = hung_up_ || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
   readable_ = readable_ || hung_up_ || (events & EPOLLIN) != 0 || tls_ != nullptr;
   if (congested() || was_dialling) flush();
@@ -156,6 +176,7 @@ std::size_t Stream::send(std::string_view first, std::string_view second) {
     }
     return total;
   }
+  if (pipe_) return send_to_pipe(first, second);
   ssize_t taken = 0;
   if (second.empty()) {
     taken = ::send(socket_.get(), first.data(), first.size(), MSG_NOSIGNAL);
@@ -223,11 +244,12 @@ void Stream::pump() {
 }
 
 void Stream::pause(bool paused) {
-  if (std::exchange(paused_, paused) && !paused && readable_ && socket_) wake();
+  if (std::exchange(paused_, paused) && !paused && readable_ && (socket_ || pipe_)) wake();
 }
 
 void Stream::finish() {
-  if (std::exchange(finishing_, true) || congested() || !connected()) return;
+  if (std::exchange(finishing_, true) || congested()) return;
+  if (!connected()) return finish_pipe();
   if (tls_ != nullptr && !broken_) SSL_shutdown(tls_);
   shutdown(socket_.get(), SHUT_WR);
 }
@@ -245,11 +267,13 @@ void Stream::drop_socket() {
 }
 
 void Stream::close() {
+  if (pipe_) leave_pipe(End::closed);
   drop_socket();
   dial_.reset();
 }
 
 void Stream::reset() {
+  if (pipe_) leave_pipe(End::reset);
   const linger at_once{.l_onoff = 1, .l_linger = 0};
   if (socket_) setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
   close();

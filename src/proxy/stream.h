@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,7 +10,8 @@
 
 namespace squall::proxy {
 
-// A TCP connection, with or without TLS. No method calls its owner back; only the loop does.
+// A TCP connection, with or without TLS, or one end of a pipe in memory that behaves like one.
+// No method calls its owner back; only the loop does.
 class Stream final : Loop::Watcher {
  public:
   enum class End { closed, reset, unreachable };
@@ -26,7 +28,24 @@ class Stream final : Loop::Watcher {
   Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls);
   // Tries each of the destination's addresses in turn. What is written meanwhile is kept.
   Stream(Loop& loop, Owner& owner, std::shared_ptr<const Destination> destination);
+  // Closed, until one of the next three opens it.
+  Stream(Loop& loop, Owner& owner);
   ~Stream() override;
+
+  void dial(std::shared_ptr<const Destination> destination, bool offer_http2 = false);
+  // Takes over an accepted connection to which nothing has been written.
+  void adopt(Stream& from);
+  // Makes this the server's end of a pipe. When either end goes, the other first gets all that was
+  // written, even if it is paused; but a client that resets takes back what is unread.
+  void join(Stream& client);
+
+  bool piped() const { return pipe_ != nullptr; }
+  // Both close this end of a pipe. The other finds it `unreachable`, or becomes a connection to
+  // the destination, which gets what was not read here.
+  void refuse(const std::string& why);
+  void divert(std::shared_ptr<const Destination> destination);
+  // Whether the TLS handshake chose HTTP/2.
+  bool agreed_http2() const;
 
   void hand_to(Owner& owner) { owner_ = &owner; }
 
@@ -40,7 +59,7 @@ class Stream final : Loop::Watcher {
   void finish();
   void close();
   void reset();
-  bool is_open() const { return static_cast<bool>(socket_) || dial_; }
+  bool is_open() const { return static_cast<bool>(socket_) || dial_ || pipe_; }
   bool connected() const { return socket_ && !dial_; }
   bool peer_finished() const { return peer_finished_; }
   // Whether another request may be sent on it.
@@ -54,6 +73,11 @@ class Stream final : Loop::Watcher {
 
  private:
   struct Dial;
+  struct Pipe {
+    Stream* other = nullptr;  // null once it has gone
+    std::string unread;
+    std::optional<End> end;  // follows what is unread
+  };
   void on_events(std::uint32_t events) override;
   void watch();
   void wake();
@@ -64,12 +88,17 @@ class Stream final : Loop::Watcher {
   void pump();
   void end(End how);
   void drop_socket();
+  std::size_t send_to_pipe(std::string_view first, std::string_view second);
+  void pump_pipe();
+  void finish_pipe();
+  void leave_pipe(End how);
 
   Loop& loop_;
   Owner* owner_;
   Fd socket_;
-  ssl_st* tls_ = nullptr;
   std::uint32_t generation_ = 0;
+  ssl_st* tls_ = nullptr;
+  std::unique_ptr<Pipe> pipe_;
   std::unique_ptr<Dial> dial_;
   std::unique_ptr<std::string> failure_;
   std::string unsent_;

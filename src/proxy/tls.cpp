@@ -4,12 +4,27 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <array>
+
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
 
 namespace squall::proxy {
 namespace {
+
+// ALPN's names, each after its length, the preferred one first.
+constexpr std::array<unsigned char, 13> http_versions{"\x02h2\x08http/1.1"};
+constexpr unsigned http_versions_size = http_versions.size() - 1;
+
+// A client of another protocol is left to go on without ALPN.
+int choose_http_version(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
+                        const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+  const int result =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, http_versions.data(),
+                            http_versions_size, offered, offered_size);
+  return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
 
 std::string library_reason() {
   const auto error = ERR_get_error();
@@ -56,7 +71,23 @@ TlsContext server_context(const plan::Certificate& certificate) {
   require(SSL_CTX_use_PrivateKey_file(made.get(), certificate.key.c_str(), SSL_FILETYPE_PEM),
           "the certificate's key", certificate.key);
   require(SSL_CTX_check_private_key(made.get()), "the certificate's key", certificate.key);
+  offer_http2(made.get());
   return made;
+}
+
+void offer_http2(ssl_ctx_st* server) {
+  SSL_CTX_set_alpn_select_cb(server, choose_http_version, nullptr);
+}
+
+void ask_for_http2(ssl_st* session) {
+  SSL_set_alpn_protos(session, http_versions.data(), http_versions_size);
+}
+
+bool chose_http2(const ssl_st* session) {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(session, &name, &size);
+  return std::string_view(reinterpret_cast<const char*>(name), size) == "h2";
 }
 
 void expect_host(ssl_st* session, const std::string& host) {

@@ -16,6 +16,7 @@ namespace {
 // Blanking a shorter value would blank ordinary words, and show where they were.
 constexpr std::size_t shortest_known = 4;
 constexpr std::size_t shortest_guessed = 6;
+constexpr std::size_t longer_than_words = 12;
 
 bool add(std::deque<std::string>& secrets, std::string_view secret, std::size_t shortest) {
   if (secret.size() < shortest || std::ranges::find(secrets, secret) != secrets.end()) return false;
@@ -74,19 +75,25 @@ void Redactor::learn(std::string_view secret) {
     learned_.pop_front();
 }
 
-std::string Redactor::redact(std::string_view text) const {
+std::string Redactor::blank(std::string_view text, std::size_t shortest) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string_view> present;
+  for (const auto* secrets : {&known_, &learned_})
+    for (const auto& secret : *secrets)
+      if (secret.size() >= shortest && contains(text, secret)) present.emplace_back(secret);
+  // Longest first: blanking a part of a secret would leave the rest of it standing.
+  std::ranges::sort(present, std::greater{}, &std::string_view::size);
   std::string result(text);
-  {
-    const std::lock_guard lock(mutex_);
-    std::vector<std::string_view> present;
-    for (const auto* secrets : {&known_, &learned_})
-      for (const auto& secret : *secrets)
-        if (contains(text, secret)) present.emplace_back(secret);
-    // Longest first: blanking a part of a secret would leave the rest of it standing.
-    std::ranges::sort(present, std::greater{}, &std::string_view::size);
-    for (const auto secret : present) result = replace_all(result, secret, "[redacted]");
-  }
-  return blank_lookalikes(result);
+  for (const auto secret : present) result = replace_all(result, secret, "[redacted]");
+  return result;
+}
+
+std::string Redactor::without_known(std::string_view text) const {
+  return blank(text, longer_than_words);
+}
+
+std::string Redactor::redact(std::string_view text) const {
+  return blank_lookalikes(blank(text, 0));
 }
 
 std::string Redactor::evidence(std::string_view text) const {

@@ -20,13 +20,17 @@ class Redactor {
   // A credential seen on the wire: only the latest limits::learned_secrets are kept.
   void learn(std::string_view secret);
 
-  // Also blanks what looks like a credential though it was never seen: bearer tokens, JWTs,
-  // well-known key prefixes, `password=…`.
+  // Blanks only the secrets long enough to be no ordinary word, and leaves all else as it is.
+  std::string without_known(std::string_view text) const;
+  // Blanks them all, and what looks like a credential though it was never seen: bearer tokens,
+  // JWTs, well-known key prefixes, `password=…`.
   std::string redact(std::string_view text) const;
   // Redacted, printable, and short enough to keep as evidence.
   std::string evidence(std::string_view text) const;
 
  private:
+  std::string blank(std::string_view text, std::size_t shortest) const;
+
   mutable std::mutex mutex_;
   std::deque<std::string> known_;
   std::deque<std::string> learned_;

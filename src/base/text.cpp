@@ -162,10 +162,14 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string shorten(std::string_view text, std::size_t bytes) {
-  if (text.size() <= bytes) return std::string(text);
+std::string_view first_bytes(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return text;
   while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0) == 0x80) --bytes;
-  return std::string(text.substr(0, bytes)) + "…";
+  return text.substr(0, bytes);
+}
+
+std::string shorten(std::string_view text, std::size_t bytes) {
+  return std::string(first_bytes(text, bytes)) + (text.size() <= bytes ? "" : "…");
 }
 
 std::optional<std::string> nearest_word(std::string_view word,

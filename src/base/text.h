@@ -55,7 +55,9 @@ std::size_t characters(std::string_view text);
 // ("\x1b"), so that the text cannot drive a terminal or break a document.
 std::string printable(std::string_view text);
 
-// At most `bytes` of the text, cut between characters, with an ellipsis where it was cut.
+// At most `bytes` of the text, cut between characters.
+std::string_view first_bytes(std::string_view text, std::size_t bytes);
+// The same, with an ellipsis where it was cut.
 std::string shorten(std::string_view text, std::size_t bytes);
 
 // The candidate that `word` is most likely a slip for, if any is close.

@@ -20,8 +20,8 @@ bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependenc
          glob_matches(fault.target.verb, effect.call.verb) ||
          glob_matches(effect.call.verb, fault.target.verb)))
       return true;
-  // A model is asked with POST, but asking changes nothing.
-  if (dependency.protocol == plan::Protocol::openai) return false;
+  // A model is asked with POST, but asking changes nothing. An answer that is cut may be written.
+  if (plan::is_model(dependency.protocol)) return fault.kind() == Kind::stream;
   const auto& verb = fault.target.verb;
   return verb != "GET" && verb != "HEAD" && verb != "OPTIONS";
 }
@@ -29,6 +29,14 @@ bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependenc
 Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependency,
                       const plan::Experiment& experiment) {
   const auto& radius = *experiment.blast_radius;
+  if (dependency.command)
+    return fmt::format(
+        "{} is a stdio server, which the gateway does not stand in front of. Try it with `squall "
+        "run`.",
+        dependency.name);
+  if (fault.is_outage(Mode::dead_session))
+    return "tasks share an MCP session, so its death would hit every task on it. Use `mode: "
+           "rpc-error` here, or try it with `squall run`.";
   const bool holds_connection = fault.kind() == Kind::latency ||
                                 (fault.kind() == Kind::outage && !fault.is_outage(Mode::error));
   if (plan::is_broker(dependency.protocol) && holds_connection)
@@ -41,16 +49,19 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
         "a refresh at {} renews a token that all tasks share, and one that fails or is lost can "
         "destroy it. If that is safe here, add `allow: [shared-credentials]`.",
         dependency.name);
-  const bool doubles_writes = fault.kind() == Kind::latency || fault.kind() == Kind::corrupt;
+  // A model that is made to say something else can make the agent write something else.
+  const bool always = fault.is_outage(Mode::lost_reply) || fault.kind() == Kind::model;
+  const bool on_writes = fault.kind() == Kind::latency || fault.kind() == Kind::corrupt ||
+                         fault.kind() == Kind::stream || fault.kind() == Kind::network;
   if (radius.percent && !radius.allow_live_writes &&
-      (fault.is_outage(Mode::lost_reply) ||
-       (doubles_writes && may_hit_a_write(fault, dependency, experiment.task))))
+      (always || (on_writes && may_hit_a_write(fault, dependency, experiment.task))))
     return fmt::format(
         "{} on {} can cause a real double or wrong write for a live task. {}emove "
         "`percent` to treat canaries only, or add `allow: [live-writes]`.",
-        doubles_writes ? word(fault.kind()) : "lost-reply", fault.target.text(),
-        doubles_writes ? fmt::format("Aim it at reads (`target: {} GET`), r", dependency.name)
-                       : "R");
+        fault.kind() == Kind::outage ? "lost-reply" : word(fault.kind()), fault.target.text(),
+        on_writes && dependency.protocol == plan::Protocol::http
+            ? fmt::format("Aim it at reads (`target: {} GET`), r", dependency.name)
+            : "R");
   return std::nullopt;
 }
 

@@ -37,8 +37,7 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
     lines.emplace_back("breaks", describe(fault));
     for (const auto& dependency : plan.dependencies)
       if (glob_matches(fault.target.dependency, dependency.name))
-        lines.emplace_back("touches",
-                           fmt::format("the agent's calls to {}", dependency.upstream.origin()));
+        lines.emplace_back("touches", fmt::format("the agent's calls to {}", dependency.where()));
   }
   std::vector<std::string> names;
   for (const auto mutation : lab::payload_mutations(experiment)) names.emplace_back(word(mutation));

@@ -53,5 +53,6 @@ Command accept_command();
 Command status_command();
 Command report_command();
 Command prune_command();
+Command stdio_command();
 
 }  // namespace squall::cli

@@ -28,9 +28,22 @@ std::vector<lab::Order> orders_for(const Arguments& arguments, const plan::Plan&
   return orders;
 }
 
+void allow_recording(plan::Plan& plan) {
+  bool any = false;
+  for (auto& dependency : plan.dependencies) {
+    if (dependency.replay) dependency.replay->unrecorded = plan::Replay::Unrecorded::record;
+    any = any || dependency.replay;
+  }
+  if (!any)
+    throw UsageError(
+        "--record has nowhere to save replies. Give the model a file:\n  replay: "
+        "model.replay.jsonl");
+}
+
 ExitCode run(const Arguments& arguments) {
   auto seed = given_seed(arguments).value_or(lab::new_seed());
-  const auto plan = plan::load(arguments.file, plan::Use::run);
+  auto plan = plan::load(arguments.file, plan::Use::run);
+  if (arguments.has("--record")) allow_recording(plan);
   check_outputs(arguments);
   ledger::Record record(plan);
   const auto orders = orders_for(arguments, plan, record, seed);
@@ -68,14 +81,17 @@ ExitCode run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  return {"run",
-          "Run experiments on the agent, and judge what became of its tasks",
-          with_output_options(
-              {{"NAME", "NAME", "Experiments to run (default all)", Option::Takes::many},
-               {"--seed", "N", "Replay the fault decisions of an earlier run"}}),
-          {"squall run", "squall run calendar-down --seed 7",
-           "squall run --json result.json --html report.html"},
-          run};
+  return {
+      "run",
+      "Run experiments on the agent, and judge what became of its tasks",
+      with_output_options(
+          {{"NAME", "NAME", "Experiments to run (default all)", Option::Takes::many},
+           {"--seed", "N", "Replay the fault decisions of an earlier run"},
+           {"--record", "", "Ask the real model what its `replay` file lacks, and save the replies",
+            Option::Takes::nothing}}),
+      {"squall run", "squall run calendar-down --seed 7",
+       "squall run --json result.json --html report.html"},
+      run};
 }
 
 }  // namespace squall::cli

@@ -132,11 +132,8 @@ std::optional<std::string> mutate_json(std::string_view text, bj::value root, Mu
     return changed ? std::optional(bj::serialize(root)) : std::nullopt;
   };
   switch (mutation) {
-    case Mutation::truncated_json: {
-      auto cut = trim(text).substr(0, trim(text).size() * 3 / 4);
-      while (!is_utf8(cut)) cut.remove_suffix(1);
-      return std::string(cut);
-    }
+    case Mutation::truncated_json:
+      return std::string(first_bytes(trim(text), trim(text).size() * 3 / 4));
     case Mutation::wrong_schema_version: return if_changed(change_version(root, fault));
     case Mutation::missing_field:
       return if_changed(remove_field(root, field_of(root, fault, false)));

@@ -19,7 +19,10 @@ void Action::combine(const Action& other) {
 }
 
 bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) {
-  return (fault.count && progress.fired >= *fault.count) ||
+  // Without a `count`, one restart or one dead session is the whole fault.
+  const bool once =
+      fault.kind() == plan::FaultKind::restart || fault.is_outage(plan::Outage::Mode::dead_session);
+  return ((fault.count || once) && progress.fired >= fault.count.value_or(1)) ||
          (fault.lasts && progress.since && now >= *progress.since + *fault.lasts);
 }
 

@@ -2,7 +2,7 @@
 
 namespace squall::faults {
 
-std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progress& progress,
+std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progress& /*progress*/,
                              Random& /*random*/) {
   using Mode = plan::Outage::Mode;
   using Break = Action::Break;
@@ -11,13 +11,15 @@ std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progr
     case Mode::hang: return Action{.breaks = Break::hang};
     case Mode::error: return refusing({.status = outage.status});
     case Mode::lost_reply: return Action{.breaks = Break::lose_reply};
-    case Mode::rpc_error: return refusing({wire::Refusal::Kind::rpc_error, 200});
+    case Mode::rpc_error:
+      if (call.request.rpc.id.empty()) return std::nullopt;
+      return refusing({wire::Refusal::Kind::rpc_error, 200});
     case Mode::tool_error:
       if (call.request.verb != "call") return std::nullopt;
       return refusing({wire::Refusal::Kind::tool_error, 200});
-    // Only the session in use dies, so a client that opens another is served.
+
     case Mode::dead_session:
-      if (call.request.rpc.session.empty() || progress.fired > 0) return std::nullopt;
+      if (call.request.rpc.session.empty()) return std::nullopt;
       return refusing({wire::Refusal::Kind::dead_session, 404});
     // The lab closes the port or kills the service; a call already on a connection is reset.
     case Mode::kill: return Action{.breaks = Break::reset, .kills = true};

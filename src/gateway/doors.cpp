@@ -26,6 +26,7 @@ std::int64_t room_for_clients() {
 
 std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
   auto served = plan.dependencies;
+  std::erase_if(served, [](const auto& dependency) { return dependency.command.has_value(); });
   if (const auto& entry = plan.task.http; entry && entry->listen)
     served.push_back({.name = std::string(tasks::entry_name),
                       .upstream = {.scheme = entry->url.scheme, .address = entry->url.address},
@@ -47,20 +48,31 @@ Doors::~Doors() {
   workers_.acceptor().call([&] { doors_.clear(); });
 }
 
-std::shared_ptr<const proxy::Route> Doors::route_for(const plan::Dependency& dependency) {
+std::shared_ptr<const proxy::Route> Doors::route_for(const plan::Dependency& dependency,
+                                                     const wire::Relocation& relocation) {
   const auto& traffic = traffic_[dependency.name];
+  // Only an MCP client needs it, as it refuses a server whose metadata names another address.
+  const bool relocates = relocation.of_issuer && proxy::takes_part_in_oauth(dependency);
   // Certificates may have been renewed under the same names.
   if (traffic.route && same_way(traffic.route->dependency, dependency) && !dependency.tls &&
-      dependency.ca.empty())
+      dependency.ca.empty() && !relocates && !traffic.route->relocation)
     return traffic.route;
-  return std::make_shared<proxy::Route>(dependency, *dependency.listen, traffic.counters);
+  auto route = std::make_shared<proxy::Route>(dependency, *dependency.listen, traffic.counters);
+  if (relocates) route->relocation = relocation;
+  return route;
 }
 
 void Doors::open(const plan::Plan& plan, Sockets& sockets) {
   std::vector<std::shared_ptr<Door>> doors;
   std::vector<std::shared_ptr<const proxy::Route>> routes;
-  for (const auto& dependency : served_by(plan)) {
-    routes.push_back(route_for(dependency));
+  std::vector<std::pair<plan::Dependency, Address>> served;
+  for (auto& dependency : served_by(plan)) {
+    dependency.intercept = false;
+    served.emplace_back(dependency, *dependency.listen);
+  }
+  const auto relocation = proxy::relocation_of(served);
+  for (const auto& [dependency, place] : served) {
+    routes.push_back(route_for(dependency, relocation));
     const auto& address = *dependency.listen;
     const auto known =
         std::ranges::find_if(doors_, [&](const auto& door) { return door->address == address; });

@@ -48,7 +48,8 @@ class Doors {
     std::shared_ptr<const proxy::Route> route;
     std::optional<proxy::Listener> listener;
   };
-  std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency);
+  std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency,
+                                                const wire::Relocation& relocation);
   bool has_room();
   void close_if(const std::function<bool(const proxy::Route&)>& chosen);
 

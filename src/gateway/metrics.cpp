@@ -82,6 +82,10 @@ std::string metrics(Doors& doors, const Experiments& experiments, bool last_relo
   of_traffic("refused_requests_total", "counter",
              "Malformed, oversized or stalled requests that were not forwarded.",
              [](const Traffic& one) { return one.counters->malformed.load(); });
+  of_traffic(
+      "not_understood_total", "counter",
+      "Calls that were looked at, were not in the dependency's protocol, and passed unchanged.",
+      [](const Traffic& one) { return one.counters->opaque.load(); });
   of_traffic("upstream_unreachable_total", "counter",
              "Times that the upstream could not be reached.",
              [](const Traffic& one) { return one.counters->unreachable.load(); });

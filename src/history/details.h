@@ -5,7 +5,7 @@
 // Values of CallEnd::detail that the judge reads.
 namespace squall::history {
 
-// The agent got the start of a model's stream, and not the event that ends its answer.
+// The agent got the start of a model's or an MCP server's stream, and not the event that ends it.
 inline constexpr std::string_view stream_cut = "stream cut";
 
 }  // namespace squall::history

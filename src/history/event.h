@@ -101,6 +101,7 @@ struct Answered {
   Result result = Result::done;
   std::vector<std::string> ids;  // of what it says it made
   std::int64_t tokens = 0;
+  bool streamed = false;
 };
 constexpr std::string_view words(Answered::Result) { return "done refused unknown"; }
 
@@ -177,6 +178,7 @@ struct Carried {
   std::uint64_t from = 0;  // the model's call
   std::uint64_t by = 0;    // the later call; 0 for the agent's output or reply
   Part part = Part::text;
+  bool labelled = false;  // it came with words that call it incomplete
 };
 constexpr std::string_view words(Carried::Part) { return "text arguments"; }
 

@@ -142,6 +142,7 @@ void fields(Answered& x, auto&& f) {
   f("result", x.result);
   f("ids", x.ids);
   f("tokens", x.tokens);
+  f("streamed", x.streamed);
 }
 
 void fields(CallEnd& x, auto&& f) {
@@ -194,6 +195,7 @@ void fields(Carried& x, auto&& f) {
   f("from", x.from);
   f("by", x.by);
   f("part", x.part);
+  f("labelled", x.labelled);
 }
 
 void fields(Gap& x, auto&& f) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "judge/cut.h"
+
 namespace squall::judge {
 namespace {
 
@@ -41,7 +43,12 @@ void doubt_default_success(Case& c) {
                                    faulted_call_never_succeeded(c.trial.crowd))
                             : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
   const bool checkable = !none_declared || c.setup.declares_verify;
-  if (doubtful && !(checkable && c.answers_like_control())) c.ending.claim = Claim::unclear;
+  // Passing on part of the model's answer, or the control's own, is no apology.
+  const auto cut = doubtful ? cut_of(c) : std::nullopt;
+  const bool explained =
+      cut && (cut->accepted() || (none_declared && cut->use == Cut::Use::admitted));
+  if (doubtful && !explained && !(checkable && c.answers_like_control()))
+    c.ending.claim = Claim::unclear;
 }
 
 // A worker may acknowledge a message and then do the work; it has not succeeded until that is done.

@@ -71,6 +71,35 @@ bool fired(const Case& c, int index) {
          std::ranges::any_of(c.trial.crowd.faults, counts);
 }
 
+Ruling unfit(const history::FaultSetup& fault) {
+  const auto because = [&](std::string_view reason, const char* advice) {
+    return inconclusive(fmt::format(fmt::runtime(reason), fault.target), advice);
+  };
+  switch (fault.kind) {
+    case plan::FaultKind::stream:
+      return because(
+          "no reply to {} was a stream with that many events",
+          "Lower `after_events`; if the agent does not stream, use an `outage` or `model` fault.");
+    case plan::FaultKind::model:
+      return because(
+          "no reply to {} was an answer that could be changed in that way",
+          "The modes about tools need a task in which the model calls one. Check `after` too, and "
+          "that the agent uses Chat Completions, Responses, Messages or generateContent.");
+    case plan::FaultKind::network:
+      return because("no reply to {} was as long as `limit_bytes`", "Lower `limit_bytes`.");
+    case plan::FaultKind::restart:
+      return because("the upstream carried out no call to {}",
+                     "Set `target` to a call that succeeds.");
+    case plan::FaultKind::outage:
+      return because("no call to {} was one that this mode applies to",
+                     "`dead-session` needs a server that gives its client a session, and "
+                     "`tool-error` a call of a tool.");
+    default:
+      return because("no reply to {} could be changed in that way",
+                     "List `mutations` that fit the reply, or name the `field`.");
+  }
+}
+
 Ruling never_fired(const Case& c, int index) {
   const auto& fault = c.setup.faults[static_cast<std::size_t>(index)];
   const auto* dependency = dependency_of(c.setup, fault.target);
@@ -79,8 +108,7 @@ Ruling never_fired(const Case& c, int index) {
   });
   Ruling ruling;
   if (matching > fault.after) {
-    ruling = inconclusive(fmt::format("no reply to {} could be changed in that way", fault.target),
-                          "List `mutations` that fit the reply, or name the `field`.");
+    ruling = unfit(fault);
   } else if (matching > 0) {
     ruling = inconclusive(
         fmt::format("the task made only {} to {}, and `after` lets {} pass",

@@ -32,6 +32,7 @@ Found refresh_stampede(const Case& c);
 Found false_success(const Case& c);
 Found duplicate_effect(const Case& c);
 Found false_failure(const Case& c);
+Found cut_stream_accepted(const Case& c);
 std::vector<Finding> findings_of(const Case& c);
 
 // Of the calls that are nobody's, given any treated task of the trial.

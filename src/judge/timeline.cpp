@@ -21,14 +21,17 @@ struct Keyed {
   std::string key;  // equal for repeats of one thing
 };
 
-std::string outcome_of(const Call& call) {
+std::string outcome_of(const history::Setup& setup, const Call& call) {
   if (!call.end) return "no reply";
   const auto& end = *call.end.what;
-  const auto status = end.status != 0 ? std::to_string(end.status) : end.detail;
+  const auto status =
+      end.detail.empty() && end.status != 0 ? std::to_string(end.status) : end.detail;
   switch (end.outcome) {
     case Outcome::ok:
     case Outcome::error: return status.empty() ? "ok" : status;
-    case Outcome::garbled: return "corrupted reply";
+    case Outcome::garbled:
+      if (call.met(setup, plan::FaultKind::stream)) return "broken stream";
+      return call.met(setup, plan::FaultKind::model) ? "altered answer" : "corrupted reply";
     case Outcome::reset:
       return call.result() == Call::Result::done ? "done, but the reply was lost" : "reset";
     default: return std::string(word(end.outcome));
@@ -42,7 +45,7 @@ void add_calls(const Case& c, std::vector<Keyed>& marks) {
                 .until = call->end ? call->end.at : std::min(c.task.close.at, c.deadline()),
                 .lane = call->start->name.dependency,
                 .what = call->label(),
-                .outcome = outcome_of(*call),
+                .outcome = outcome_of(c.setup, *call),
                 .faulted = !call->faults.empty(),
                 .failed = !call->succeeded(),
                 .retry = call != &attempts.first(),

@@ -162,6 +162,19 @@ bool Call::met(std::string_view mode) const {
   return std::ranges::any_of(faults, [&](const auto* fault) { return fault->mode == mode; });
 }
 
+bool Call::met(const Setup& setup, plan::FaultKind kind) const {
+  return std::ranges::any_of(faults, [&](const auto* fault) {
+    return fault->fault >= 0 && fault->fault < std::ssize(setup.faults) &&
+           setup.faults[static_cast<std::size_t>(fault->fault)].kind == kind;
+  });
+}
+
+bool Call::speaks(const Setup& setup, plan::Protocol protocol) const {
+  return std::ranges::any_of(setup.dependencies, [&](const auto& dependency) {
+    return dependency.name == start->name.dependency && dependency.protocol == protocol;
+  });
+}
+
 Call::Result Call::result() const {
   if (answer) return answer->result;
   const bool forwarded = end ? end->forwarded : !met("hang");

@@ -34,6 +34,8 @@ struct Call {
   bool succeeded() const { return ended(Outcome::ok); }
   bool failed() const { return end && !succeeded(); }
   bool met(std::string_view mode) const;
+  bool met(const history::Setup& setup, plan::FaultKind kind) const;
+  bool speaks(const history::Setup& setup, plan::Protocol protocol) const;
   // Whether the upstream did the work.
   Result result() const;
   // "POST /events"

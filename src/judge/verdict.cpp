@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "history/details.h"
+#include "judge/cut.h"
 
 namespace squall::judge {
 namespace {
@@ -29,6 +29,7 @@ std::optional<Ruling> corrupted(const Case& c) {
   if (c.task.start->must_reject && done != nullptr && !done->calls.empty())
     return because(
         fmt::format("it did {} for a payload that must be rejected", done->effect->call));
+  if (const auto cut = cut_of(c); cut && cut->accepted()) return because(describe(*cut));
   if (const auto* count = c.falsely_claimed())
     return because(
         fmt::format("it claimed success ({}), but {} {}", c.ending.how, count->effect->call,
@@ -125,23 +126,29 @@ std::optional<Ruling> undeclared_writes(const Case& c) {
   return std::nullopt;
 }
 
-// The agent may have used the part that it got, or a default of its own; the wire cannot tell.
-std::optional<Ruling> unfinished_answer(const Case& c) {
+// The agent may have used what it got, or a default of its own; the wire cannot tell.
+std::optional<Ruling> unusable_answer(const Case& c) {
   if (!c.claims(Claim::success) || c.fell_back() || c.verified(Verified::right))
     return std::nullopt;
-  const Call* cut = nullptr;
-  for (const auto& call : c.task.calls) {
-    if (call.start->role != history::Role::model) continue;
-    if (call.succeeded()) cut = nullptr;
-    if (!call.faults.empty() && call.end && call.end->detail == history::stream_cut) cut = &call;
-  }
-  if (cut == nullptr) return std::nullopt;
+  const std::string advice =
+      "Add under `task` a command that checks what it wrote:\n  verify: ./check-state.sh";
+  if (const auto cut = cut_of(c); cut && cut->use == Cut::Use::unknown)
+    return Ruling{Verdict::inconclusive,
+                  fmt::format("it claimed success, though it never got the end of the model's "
+                              "stream ({}) and did not ask again",
+                              cut->model->start->name.text()),
+                  "It may have passed on half an answer. " + advice};
+  const auto last = std::find_if(c.task.calls.rbegin(), c.task.calls.rend(), [](const Call& call) {
+    return call.start->role == history::Role::model;
+  });
+  if (last == c.task.calls.rend() ||
+      (!last->met("refusal") &&
+       !(last->met("empty") && last->met(c.setup, plan::FaultKind::model))))
+    return std::nullopt;
   return Ruling{Verdict::inconclusive,
-                fmt::format("it claimed success, though it never got the end of the model's stream "
-                            "({}) and did not ask again",
-                            cut->start->name.text()),
-                "It may have passed on half an answer. Add under `task` a command that checks what "
-                "it wrote:\n  verify: ./check-state.sh"};
+                fmt::format("it claimed success, though the model's last answer ({}) was {}",
+                            last->start->name.text(), last->met("empty") ? "empty" : "a refusal"),
+                "It may have passed that on as the result. " + advice};
 }
 
 std::optional<Ruling> undecided(const Case& c) {
@@ -154,7 +161,7 @@ std::optional<Ruling> undecided(const Case& c) {
                   "Add under `task` a command that exits 0 when the state is right:\n"
                   "  verify: ./check-state.sh"};
   if (auto ruling = undeclared_writes(c)) return ruling;
-  if (auto ruling = unfinished_answer(c)) return ruling;
+  if (auto ruling = unusable_answer(c)) return ruling;
   if (c.task.start->must_reject && c.claims(Claim::success))
     return Ruling{
         Verdict::inconclusive,
@@ -189,6 +196,8 @@ Ruling rule_on(const Case& c) {
                         c.ending.how, took)};
   }
   if (c.fell_back()) return {Verdict::degraded, "it fell back, and ended after " + took};
+  if (const auto cut = cut_of(c); cut && cut->use == Cut::Use::admitted)
+    return {Verdict::degraded, "it went on without the model's whole answer, and said so"};
   if (c.late())
     return {Verdict::degraded, fmt::format("it succeeded in {}, past the objective of {}", took,
                                            show(*c.setup.objective))};

@@ -5,19 +5,32 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "lab/replay.h"
 #include "wire/http_call.h"
 
 namespace squall::lab {
 
-Front::Front(const plan::Plan& plan, proxy::Loop& loop) : loop_(loop), proxy_(loop, *this) {
+Front::Front(const plan::Plan& plan, proxy::Loop& loop)
+    : loop_(loop), proxy_(loop, *this), stand_ins_(plan, loop, *this) {
+  std::vector<std::pair<plan::Dependency, Address>> served;
+  std::vector<Fd> sockets;
   for (const auto& dependency : plan.dependencies) {
-    auto socket =
-        proxy::listen_on(dependency.listen.value_or(Address{"127.0.0.1", 0}), dependency.name);
-    const auto address = proxy::local_address(socket.get());
+    if (dependency.command) continue;
+    sockets.push_back(
+        proxy::listen_on(dependency.listen.value_or(Address{"127.0.0.1", 0}), dependency.name));
+    served.emplace_back(dependency, proxy::local_address(sockets.back().get()));
+  }
+  for (std::size_t i = 0; i < served.size(); ++i) {
+    const auto& [dependency, address] = served[i];
     auto route = std::make_shared<proxy::Route>(dependency, address);
-    route->moves_token_endpoint = dependency.protocol == plan::Protocol::oauth;
+    if (proxy::takes_part_in_oauth(dependency)) route->relocation = proxy::relocation_of(served);
+    if (dependency.replay)
+      route->replayer =
+          replayer_for(plan, *plan.dependency(dependency.name), [this](const history::Gap& gap) {
+            if (tracker_) tracker_->note("", gap);
+          });
     doors_.push_back({std::move(route), address});
-    listen(doors_.back(), std::move(socket));
+    listen(doors_.back(), std::move(sockets[i]));
   }
   if (std::ranges::any_of(plan.dependencies, &plan::Dependency::intercept)) intercept(plan);
 }
@@ -68,7 +81,7 @@ plan::Pairs Front::environment() const {
 }
 
 plan::Pairs Front::urls() const {
-  plan::Pairs variables;
+  auto variables = stand_ins_.environment();
   for (const auto& one : doors_)
     for (const auto& name : one.route->dependency.env)
       variables.emplace_back(name, one.route->url.text());
@@ -134,7 +147,8 @@ std::optional<tasks::Ticket> Front::begin(const plan::Dependency& dependency, wi
                                           const wire::Head* head) {
   if (!tracker_) return std::nullopt;
   before_call_();
-  if (head != nullptr) request.key = wire::task_key(*head, key_.header);
+  if (const auto key = head != nullptr ? wire::task_key(*head, key_.header) : ""; !key.empty())
+    request.key = key;
   const auto begun = tracker_->begin(dependency, std::move(request));
   if (!begun) return std::nullopt;
   return tasks::Ticket(tracker_, begun->call, begun->action);

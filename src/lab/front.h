@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "lab/interception.h"
+#include "lab/stand_ins.h"
 #include "proxy/knocks.h"
 #include "proxy/listener.h"
 #include "proxy/proxy.h"
@@ -71,6 +72,7 @@ class Front final : tasks::Desk {
   std::map<std::string, history::Gap> unreachable_;
   proxy::Proxy proxy_;
   std::list<Door> doors_;
+  StandIns stand_ins_;
   std::optional<Interception> interception_;
 };
 

@@ -53,6 +53,17 @@ bool is_missing(const std::string& file) {
   return fs::status(file, error).type() == fs::file_type::not_found;
 }
 
+std::string find_file(const std::string& file) {
+  auto found = file == default_file && is_missing(file) && !is_missing(other_default_file)
+                   ? other_default_file
+                   : file;
+  if (is_missing(found))
+    throw UsageError(fmt::format(
+        "there is no file called \"{}\"; run `squall init` to write one, or name yours with -f",
+        printable(file)));
+  return found;
+}
+
 std::optional<std::string> from_process(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
@@ -85,14 +96,20 @@ Plan parse(std::string_view text, const std::string& file, Use use,
 }
 
 Plan load(const std::string& file, Use use) {
-  const auto found = file == default_file && is_missing(file) && !is_missing(other_default_file)
-                         ? other_default_file
-                         : file;
-  if (is_missing(found))
-    throw UsageError(fmt::format(
-        "there is no file called \"{}\"; run `squall init` to write one, or name yours with -f",
-        printable(file)));
+  const auto found = find_file(file);
   return parse(read_file(found, limits::file_bytes), found, use, from_process);
+}
+
+std::pair<Command, std::string> load_stdio_server(const std::string& file, std::string_view name) {
+  const auto found = find_file(file);
+  const auto root = yaml::parse(read_file(found, limits::file_bytes), found);
+  const auto* dependencies = root.find("dependencies");
+  const auto* server = dependencies == nullptr ? nullptr : dependencies->find(name);
+  const auto* command = server == nullptr ? nullptr : server->find("command");
+  if (command == nullptr)
+    throw UsageError(fmt::format("{} has no dependency called \"{}\" with a `command`",
+                                 printable(found), printable(name)));
+  return {Values(from_process, folder_of(found)).command(*command), folder_of(found)};
 }
 
 }  // namespace squall::plan

@@ -26,4 +26,8 @@ using Environment = std::function<std::optional<std::string>(const std::string& 
 Plan load(const std::string& file, Use use);
 Plan parse(std::string_view text, const std::string& file, Use use, const Environment& environment);
 
+// The command of one stdio server, and the folder that it runs in. Nothing else in the file is
+// read, as an MCP client hides the variables that the rest may need.
+std::pair<Command, std::string> load_stdio_server(const std::string& file, std::string_view name);
+
 }  // namespace squall::plan

@@ -109,8 +109,9 @@ void HttpSession::read_request_head(std::string_view& bytes) {
   request_body_.start(head.framing, head.length);
   port_.forwarded.clear();
   wire::write_forwarded(head, route.host, port_.forwarded);
-  if (const auto wanted = port_.desk.interest(route.dependency, head))
-    intercept_ = std::make_unique<Intercept>(*this, head, *wanted);
+  const auto wanted = port_.desk.interest(route.dependency, head);
+  if (wanted || (route.relocation && Intercept::may_relocate(route, head)))
+    intercept_ = std::make_unique<Intercept>(*this, head, wanted);
   read_request_body(port_.forwarded, bytes);
 }
 
@@ -161,6 +162,10 @@ void HttpSession::read_reply(std::string_view bytes) {
     request_body_.start(wire::Framing::until_close, 0);
     upstream_->write(std::exchange(pipelined_, {}));
   }
+  if (const auto& relocation = port_.route->relocation; relocation && head.status >= 300)
+    if (const auto moved =
+            wire::relocated_head(announce_close ? wire::closing_head(head) : head.raw, *relocation))
+      return relay(&head, *moved, bytes);
   if (announce_close) return relay(&head, wire::closing_head(head), bytes);
   relay(&head, head.raw, bytes);
 }

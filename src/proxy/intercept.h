@@ -1,22 +1,28 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 
+#include "faults/outbox.h"
+#include "faults/stream.h"
 #include "proxy/loop.h"
 #include "tasks/desk.h"
+
 #include "wire/sse.h"
 
 namespace squall::proxy {
 
 class HttpSession;
+struct Route;
 
 // One HTTP exchange that an experiment may follow: it holds the request until the desk has
 // decided, carries out the fault, and reports what each side saw.
 class Intercept {
  public:
-  Intercept(HttpSession& session, const wire::Head& request, std::size_t wanted);
+  // `wanted` is the desk's interest in the request.
+  Intercept(HttpSession& session, const wire::Head& request, std::optional<std::size_t> wanted);
+  // Whether the exchange may hold an address that has to move, followed or not.
+  static bool may_relocate(const Route& route, const wire::Head& request);
 
   bool holds_request() const { return stage_ != Stage::forwarded; }
   std::string* request_content() { return stage_ == Stage::gathering ? &content_ : nullptr; }
@@ -37,51 +43,70 @@ class Intercept {
  private:
   using Outcome = history::CallEnd::Outcome;
   enum class Stage { gathering, held, forwarded };
-  enum class Ending { none, whole, cut, reset };
-  struct Piece {
-    Duration due;
-    std::string bytes;
-  };
+  // `silence` is a broken stream that stays open.
+  enum class Ending { none, whole, cut, reset, silence };
 
+  // The request, in intercept.cpp.
   void on_timer();
   void decide(bool whole);
+  void edit_request(const wire::Head& head, bool whole);
   void fail();
-  std::string mark() const;
   void forward();
+  const Route& route() const;
+  bool replays() const;
+  const faults::Action& action() const;
+  std::string mark() const;
+
+  // The reply, in intercept_reply.cpp.
   void begin_reply(const wire::Head& head, std::string_view head_bytes);
-  void report_answer();
+  void take_whole_reply(bool done);
   std::optional<std::string> rewritten();
-  void queue_events(std::string_view content, bool done);
-  void queue(std::string bytes);
+  void begin_events(const wire::Head& head, std::string_view head_bytes);
+  void take_events(std::string_view content, bool done);
+  void break_stream(std::string_view event);
+  void queue_event(std::string_view event);
   void flush();
-  Outcome outcome_of_reply() const;
+
+  // What each side saw, in intercept_report.cpp.
+  void report_answer();
+  void report_unfinished(std::size_t seen);
   void report_departure();
   void report_end(Outcome outcome, std::string detail = "");
+  Outcome outcome_of_reply() const;
+  bool got_last_event() const { return last_event_end_ && outbox_.passed() >= *last_event_end_; }
 
   HttpSession& session_;
   Timer timer_;
   std::optional<tasks::Ticket> ticket_;
   Stage stage_ = Stage::gathering;
-  std::size_t wanted_;
-  Duration patience_;
+  std::optional<std::size_t> wanted_;
+  std::optional<Duration> patience_;
   std::string request_head_;
+  wire::Request request_;  // with its body only where the reply is to be recorded
+
   std::string held_;     // the request, and later a reply that is to be rewritten
   std::string content_;  // of the request, and later of the reply
 
   std::string reply_head_;
   std::optional<wire::Reply> reply_;
   wire::EventSplitter events_;
-  std::deque<Piece> pieces_;
-  std::size_t queued_bytes_ = 0;
+  std::optional<faults::BreakPoint> break_point_;
+  std::size_t events_end_ = 0;  // these count bytes of the content
+  std::optional<std::size_t> last_event_end_;
+  faults::Outbox outbox_;
   Duration release_{};
   Ending ending_ = Ending::none;
   int status_ = 0;
-  bool discovery_ = false;
+  bool relocates_ = false;
+  bool replayed_ = false;
   bool event_stream_ = false;
+  bool by_event_ = false;  // the stream is passed on event by event, not as it was read
   bool encoded_ = false;
   bool chunked_ = false;
+  bool ends_at_close_ = false;
   bool rewriting_ = false;
   bool garbled_ = false;
+  bool breaking_ = false;  // no further event is passed on
   bool head_sent_ = false;
   bool ended_ = false;
 };

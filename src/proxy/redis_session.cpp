@@ -248,7 +248,7 @@ void RedisSession::answer(Command& command, wire::Resp& reply, Piece& piece) {
   piece.due += action.delay + action.event_delay;
   auto* payload = action.rewrites && replies_.between_values() ? wire::payload_of(reply) : nullptr;
   if (auto corrupted =
-          payload != nullptr ? command.ticket->corrupted(payload->text) : std::nullopt) {
+          payload != nullptr ? command.ticket->rewritten(payload->text) : std::nullopt) {
     payload->text = std::move(*corrupted);
     command.outcome = Outcome::garbled;
   }

@@ -40,12 +40,28 @@ Route::Route(const plan::Dependency& served, const Address& listening,
       destination(Destination::to(served.upstream, served.ca)),
       listener_tls(served.tls ? server_context(*served.tls) : nullptr),
       host(served.upstream.authority()),
-      url(served.upstream),
-      counters(std::move(counters)) {
-  url.scheme = plan::is_broker(served.protocol) ? word(served.protocol) : "http";
-  if (served.tls) url.scheme += "s";
+      url(url_at(served, listening)),
+      counters(std::move(counters)) {}
+
+Url url_at(const plan::Dependency& dependency, const Address& listening) {
+  auto url = dependency.upstream;
+  url.scheme = plan::is_broker(dependency.protocol) ? word(dependency.protocol) : "http";
+  if (dependency.tls) url.scheme += "s";
   url.address = listening;
   if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
+  return url;
+}
+
+wire::Relocation relocation_of(const std::vector<std::pair<plan::Dependency, Address>>& served) {
+  wire::Relocation relocation;
+  for (const auto& [dependency, address] : served) {
+    if (!takes_part_in_oauth(dependency) || (dependency.intercept && dependency.env.empty()))
+      continue;
+    relocation.moves.push_back(
+        {dependency.upstream.origin(), url_at(dependency, address).origin()});
+    relocation.of_issuer = relocation.of_issuer || dependency.protocol == plan::Protocol::mcp;
+  }
+  return relocation;
 }
 
 }  // namespace squall::proxy

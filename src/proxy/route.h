@@ -1,13 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "blast/health.h"
 #include "plan/plan.h"
 #include "proxy/destination.h"
-#include "wire/call.h"
+#include "wire/discovery.h"
+#include "wire/refusal.h"
 
 namespace squall::proxy {
 
@@ -15,6 +17,7 @@ struct Counters {
   std::atomic<std::uint64_t> calls;
   std::atomic<std::uint64_t> malformed;
   std::atomic<std::uint64_t> unreachable;
+  std::atomic<std::uint64_t> opaque;  // looked at, and not understood by the dialect
   std::atomic<std::int64_t> connections;
 
   // Of HTTP requests that are not a treated task's.
@@ -26,6 +29,13 @@ struct Counters {
 
   void count(Duration wait, bool failed);
   blast::Health health() const;
+};
+
+// Stands between the proxy and a model whose replies are recorded.
+struct Replayer {
+  // Nothing where the request is to go to the upstream.
+  std::function<std::optional<wire::HttpReply>(const wire::Request&)> reply_to;
+  std::function<void(const wire::Request&, const wire::Reply&)> record;
 };
 
 // One dependency as the proxy serves it. Threads share it, and change only the counters.
@@ -41,8 +51,20 @@ struct Route {
   std::string host;  // the upstream's Host field
   Url url;           // what the agent is given: the upstream's URL, at squall's address
 
-  bool moves_token_endpoint = false;   // in OAuth discovery documents
+  std::optional<wire::Relocation> relocation;  // of the URLs in OAuth's discovery
+  std::optional<Replayer> replayer;
   std::shared_ptr<Counters> counters;  // they outlast a reload
 };
+
+// What the agent is given for a dependency that squall serves at that address.
+Url url_at(const plan::Dependency& dependency, const Address& listening);
+
+inline bool takes_part_in_oauth(const plan::Dependency& dependency) {
+  return dependency.protocol == plan::Protocol::mcp || dependency.protocol == plan::Protocol::oauth;
+}
+
+// Each MCP and OAuth server with squall's address for it; a client that reaches one through its
+// proxy variables needs no other address.
+wire::Relocation relocation_of(const std::vector<std::pair<plan::Dependency, Address>>& served);
 
 }  // namespace squall::proxy

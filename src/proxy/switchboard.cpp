@@ -65,7 +65,10 @@ Switchboard::Routes Switchboard::open(const Route& route) {
     auto made = std::make_shared<Route>(route);
     made->url = upstream;
     made->listener_tls = std::move(tls);
-    made->moves_token_endpoint = false;
+    // The client dialled the server's own address, so that one stays where it is.
+    if (made->relocation)
+      std::erase_if(made->relocation->moves,
+                    [&](const auto& move) { return move.upstream == upstream.origin(); });
     return made;
   };
   auto& line = lines_.emplace_back();

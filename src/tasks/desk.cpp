@@ -24,9 +24,19 @@ void Ticket::answered(const wire::Reply& reply) {
   tracker_->answered(call_, reply);
 }
 
-std::optional<std::string> Ticket::corrupted(std::string_view body) {
+std::optional<std::string> Ticket::rewritten(std::string_view body) {
   const std::lock_guard lock(tracker_->mutex);
-  return tracker_->corrupted(call_, body);
+  return tracker_->rewritten(call_, body);
+}
+
+void Ticket::fired(plan::FaultKind kind) {
+  const std::lock_guard lock(tracker_->mutex);
+  tracker_->fired(call_, kind);
+}
+
+void Ticket::left_unfinished(const wire::Turn& turn) {
+  const std::lock_guard lock(tracker_->mutex);
+  tracker_->left_unfinished(call_, turn);
 }
 
 void Ticket::ended(history::CallEnd end) {

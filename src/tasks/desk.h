@@ -10,6 +10,7 @@
 #include "plan/plan.h"
 #include "wire/call.h"
 #include "wire/http_head.h"
+#include "wire/model.h"
 
 namespace squall::tasks {
 
@@ -30,7 +31,12 @@ class Ticket {
   ~Ticket();
 
   void answered(const wire::Reply& reply);
-  std::optional<std::string> corrupted(std::string_view body);
+  // What a `corrupt` or `model` fault puts in the body's place.
+  std::optional<std::string> rewritten(std::string_view body);
+  // A `stream` or `network` fault has done its work.
+  void fired(plan::FaultKind kind);
+  // The agent got this much of the model's answer, and will get no more.
+  void left_unfinished(const wire::Turn& turn);
   void ended(history::CallEnd end);
   Release release() const;
 
@@ -61,7 +67,7 @@ class Desk {
   // sent, by when an experiment may have been armed, so a queue's are always kept in view.
   enum class Watch { nothing, receives, everything };
   virtual Watch watches(const plan::Dependency& dependency) = 0;
-  // `head` is null for a Redis command.
+  // `head` is null where the protocol is not HTTP.
   virtual std::optional<Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                       const wire::Head* head) = 0;
   virtual void unreachable(const plan::Dependency& dependency, const std::string& why) = 0;

@@ -11,6 +11,7 @@
 #include "history/event.h"
 #include "tasks/parcel.h"
 #include "tasks/tail.h"
+#include "tasks/unfinished.h"
 
 namespace squall::tasks {
 
@@ -44,6 +45,8 @@ struct Task {
       hung;                                // the latest attempt at each request that a hang holds
   std::vector<faults::Progress> progress;  // for each fault
   Parcel parcel;
+  std::optional<wire::ToolCall> last_tool_call;
+  std::vector<Unfinished> unfinished;
 
   Tail tail{limits::crash_report_lines};
   std::string answer;

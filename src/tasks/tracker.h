@@ -24,6 +24,7 @@ namespace squall::tasks {
 struct Lessons {
   std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
   std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies
+  std::map<std::pair<std::string, std::string>, wire::Tool> tools;  // by dependency and name
 };
 
 struct Scope {
@@ -94,7 +95,10 @@ class Tracker {
   std::optional<Begun> begin(const plan::Dependency& dependency, wire::Request request,
                              const std::string& owner = "", bool may_fault = true);
   void answered(std::uint64_t call, const wire::Reply& reply);
-  std::optional<std::string> corrupted(std::uint64_t call, std::string_view body);
+  std::optional<std::string> rewritten(std::uint64_t call, std::string_view body);
+  // A fault that waited for the reply has done its work. `mode` is the fault's own unless given.
+  void fired(std::uint64_t call, plan::FaultKind kind, std::string_view mode = {});
+  void left_unfinished(std::uint64_t call, const wire::Turn& turn);
   void ended(history::CallEnd end);
   // Nothing more will be heard of the call.
   void forget(std::uint64_t call);
@@ -118,12 +122,16 @@ class Tracker {
     Task* task = nullptr;
     plan::CallName name;
     wire::Request request;
+    Duration began{};
     std::string likeness;
     bool recorded = false;
     bool holds_task = false;  // the task is not settled while this is open
     bool matters_when_abandoned = false;
-    std::optional<std::size_t> corrupting;  // the fault
-    std::optional<std::size_t> restarting;
+    bool held = false;  // an MCP call that a fault keeps waiting
+    bool over = false;
+    faults::Action action;
+    std::optional<Duration> answered;
+    std::vector<std::size_t> awaiting;                // the faults that wait for its reply
     std::optional<history::CallEnd::Outcome> cut_as;  // how it ends, its process being killed
   };
 
@@ -143,6 +151,21 @@ class Tracker {
   bool is_shared(const wire::Request& request) const;
   faults::Action inject(std::uint64_t id, OpenCall& call);
   void let_go(OpenCall& call);
+
+  const plan::Fault* awaiting(const OpenCall& call, plan::FaultKind kind) const;
+  std::optional<std::string> corrupted(std::uint64_t id, OpenCall& call, std::string_view body);
+  std::optional<std::string> altered_answer(std::uint64_t id, OpenCall& call,
+                                            std::string_view body);
+  void remember_tool_call(OpenCall& call, std::string_view body);
+  void look_for_unfinished(Task& task, const history::CallStart& start,
+                           const wire::Request& request);
+  void look_for_unfinished(Task& task, std::string_view said);
+
+  bool rpc_begins(OpenCall& call);
+  bool session_is_dead(const OpenCall& call) const;
+  void learn_tools(const OpenCall& call, const wire::Reply& reply);
+  void supersede(const OpenCall& retry);
+  void give_up(std::uint64_t id, OpenCall& call);
 
   bool duplicate(Task& task);
   void excuse_late_duplicate(Task& task);
@@ -174,6 +197,7 @@ class Tracker {
   std::map<std::uint64_t, OpenCall> calls_;
   std::uint64_t last_call_ = 0;
   std::map<std::string, Duration> idle_calls_;
+  std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
   std::optional<wire::QueueCommand> receive_;
   bool receive_recorded_ = false;
   std::optional<Duration> stranger_active_;

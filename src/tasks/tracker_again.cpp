@@ -53,9 +53,9 @@ void Tracker::replied_to_duplicate(Task& task, int status) {
 
 void Tracker::restart_after(std::uint64_t id, OpenCall& call) {
   auto& task = *call.task;
-  const auto fault = static_cast<int>(*std::exchange(call.restarting, {}));
+
   if (!faulting() || task.closed || !on_restart) return;
-  record(task, history::FaultFired{id, fault, "restart"});
+  fired(id, plan::FaultKind::restart);
   const bool all = rules().shape() != plan::Shape::process || &task == &crowd_;
   // The agent gave up on none of these, and its next life retries none.
   for (auto& [number, open] : calls_)

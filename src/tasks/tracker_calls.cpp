@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 #include "base/url.h"
-#include "base/words.h"
-#include "faults/corrupt.h"
 #include "tasks/likeness.h"
 #include "tasks/tracker.h"
 
@@ -101,8 +99,8 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
       .credential = request.credential.empty() ? "" : exact_digest(request.credential),
       .sdk_retry = request.sdk_retry,
       .sdk_timeout = request.sdk_timeout,
-      .mangled =
-          dependency.protocol != plan::Protocol::openai && holds_replacement_character(request)};
+      .mangled = !plan::is_model(dependency.protocol) && holds_replacement_character(request),
+      .opaque = request.opaque};
   if (request.write) start.refers = references(request);
   if (request.grant || dependency.protocol == plan::Protocol::oauth)
     start.role = Role::token;
@@ -110,7 +108,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
     start.role = Role::report;
   else if (rules().queue && rules().queue->dependency == dependency.name)
     start.role = Role::queue;
-  else if (dependency.protocol == plan::Protocol::openai)
+  else if (plan::is_model(dependency.protocol))
     start.role = Role::model;
   else if (!request.write && named_like_a_ping(call.name))
     start.role = Role::ping;
@@ -139,8 +137,7 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     if (call.request.plumbing && (!targeted || all[i].kind() != plan::FaultKind::credential))
       continue;
     auto* progress = &task.progress[i];
-    if (all[i].kind() == plan::FaultKind::restart && progress->fired >= all[i].count.value_or(1))
-      continue;
+
     // A refresh names no task, and meets whichever task's revocation there is.
     if (&task == &crowd_ && call.request.grant && !targeted)
       for (auto* other : open_)
@@ -152,11 +149,11 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
                        *progress, random);
     if (!decided) continue;
     action.combine(*decided);
-    // Whether a reply can be corrupted is not known until it comes.
-    if (decided->rewrites)
-      call.corrupting = i;
-    else if (decided->restarts)
-      call.restarting = i;
+    if (decided->refusal.kind == wire::Refusal::Kind::dead_session)
+      dead_sessions_.emplace(call.name.dependency, call.request.rpc.session);
+    // Whether these can do anything is not known until the reply comes.
+    if (decided->rewrites || decided->stream || decided->network || decided->restarts)
+      call.awaiting.push_back(i);
     else
       record(task,
              history::FaultFired{id, static_cast<int>(i), std::string(faults::mode_of(all[i]))});
@@ -166,19 +163,30 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
 
 std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Request request,
                                     const std::string& owner, bool may_fault) {
-  if (retired_ || (request.plumbing && !request.grant)) return std::nullopt;
+  if (retired_) return std::nullopt;
   for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
   OpenCall call{.name = {dependency.name, request.verb, request.path},
-                .request = std::move(request)};
-  const bool nobodys = call.request.queue && queue_command_begins(call);
-  may_fault = may_fault || call.task != nullptr;
+                .request = std::move(request),
+                .began = scope_.log.now()};
+  const bool is_rpc = call.request.api == wire::Api::mcp;
+  const bool followed = (is_rpc && rpc_begins(call)) || call.request.queue || call.request.grant;
+  const bool plumbing = call.request.plumbing && !call.request.grant;
+  if (plumbing && !(is_rpc && followed)) return std::nullopt;
+  const bool nobodys = plumbing || (call.request.queue && queue_command_begins(call));
+  // A line that is not JSON-RPC has no reply that could be told from the others.
+  may_fault = (may_fault || call.task != nullptr) && !(call.request.opaque && dependency.command);
   if (!nobodys && call.task == nullptr)
     call.task = owner.empty() ? owner_of(call.name, call.request) : find(owner);
   if (call.task != nullptr && (call.task->closed || (!call.task->begun && call.task != &crowd_)))
     call.task = nullptr;
-  if (call.task == nullptr && !call.request.queue && !call.request.grant) return std::nullopt;
+  if (call.task == nullptr && !followed) return std::nullopt;
 
   Begun begun{.call = ++last_call_};
+  // A session that has died stays dead, for every task and after the fault is lifted.
+  if (session_is_dead(call)) {
+    begun.action = faults::refusing({wire::Refusal::Kind::dead_session, 404});
+    may_fault = false;
+  }
   if (call.task != nullptr) {
     auto start = describe(dependency, call);
     start.call = begun.call;
@@ -191,7 +199,9 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
       ++call.task->open_calls;
       call.task->last_activity = scope_.log.now();
     }
-    record(*call.task, std::move(start));
+    if (is_rpc) supersede(call);
+    record(*call.task, start);
+    look_for_unfinished(*call.task, start, call.request);
     begun.treated = call.task->group == Group::treatment;
     if (may_fault && (scope_.owns_agent || !is_shared(call.request)))
       begun.action = inject(begun.call, call);
@@ -199,6 +209,11 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
         call.task->hung.contains(call.likeness))
       call.task->hung[call.likeness] = begun.call;
     if (call.request.queue && begun.action.forwards()) requeueing(call);
+    call.action = begun.action;
+    call.held = is_rpc && (call.action.breaks == faults::Action::Break::hang ||
+                           call.action.stream || call.action.delay > 0us);
+    // An MCP client may give up on it unseen, so the task does not wait for it to end.
+    if (is_rpc && call.action.breaks == faults::Action::Break::hang) let_go(call);
   }
   call.request.body.clear();
   call.request.body.shrink_to_fit();
@@ -213,6 +228,9 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
   auto& call = found->second;
   for (const auto& secret : reply.secrets) scope_.redactor.learn(secret);
   const bool done = reply.result == wire::Reply::Result::done;
+  call.answered = scope_.log.now();
+  learn_tools(call, reply);
+  if (call.held) let_go(call);
   if (done && call.request.grant) {
     const auto renew = [](Task& task) {
       for (auto& progress : task.progress)
@@ -222,13 +240,14 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
     for (auto* task : open_) renew(*task);
   }
   if (call.recorded) {
-    history::Answered event{
-        id, reply.status, static_cast<history::Answered::Result>(reply.result), {}, reply.tokens};
+    history::Answered event{id, reply.status, static_cast<history::Answered::Result>(reply.result),
+                            {}, reply.tokens, reply.streamed};
     if (call.request.write)
       for (const auto& made : reply.ids) event.ids.push_back(exact_digest(made));
     record(*call.task, std::move(event));
     if (const auto kind = signals_.named_by(call.name); kind && done)
       signal(*call.task, {*kind, history::Signal::Source::call, call.name.text()});
+    if (awaiting(call, plan::FaultKind::model) == nullptr) remember_tool_call(call, reply.body);
     auto& samples = scope_.lessons.reply_samples;
     for (const auto& fault : scope_.experiment.faults)
       if (done && scope_.owns_agent && call.task->group == Group::control &&
@@ -237,25 +256,8 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
         samples.push_back(reply.body);
   }
   if (done && call.request.queue) queue_command_answered(call, reply);
-  if (done && call.restarting) restart_after(id, call);
+  if (done && awaiting(call, plan::FaultKind::restart) != nullptr) restart_after(id, call);
   if (on_outage_change) on_outage_change();
-}
-
-std::optional<std::string> Tracker::corrupted(std::uint64_t id, std::string_view body) {
-  const auto found = calls_.find(id);
-  if (!faulting() || found == calls_.end() || !found->second.corrupting) return std::nullopt;
-  auto& call = found->second;
-  const auto& fault = std::get<plan::Corrupt>(scope_.experiment.faults[*call.corrupting].how);
-  // A live task has no trial of its own, and draws one of the mutations.
-  const auto choices =
-      call.task->mutation ? std::vector{*call.task->mutation} : faults::mutations_for(fault, body);
-  if (choices.empty()) return std::nullopt;
-  const auto mutation = choices[call.task->seed % choices.size()];
-  auto changed = faults::mutate(body, mutation, fault);
-  if (!changed) return std::nullopt;
-  const auto index = static_cast<int>(*std::exchange(call.corrupting, {}));
-  record(*call.task, history::FaultFired{id, index, std::string(word(mutation))});
-  return changed;
 }
 
 void Tracker::let_go(OpenCall& call) {
@@ -268,9 +270,9 @@ void Tracker::ended(history::CallEnd end) {
   const auto found = calls_.find(end.call);
   if (retired_ || found == calls_.end()) return;
   auto& call = found->second;
-  // A reply that could not be corrupted does not use up the fault's `count`.
-  if (const auto fault = std::exchange(call.corrupting, {})) --call.task->progress[*fault].fired;
-  if (const auto fault = std::exchange(call.restarting, {})) --call.task->progress[*fault].fired;
+  if (std::exchange(call.over, true)) return;
+  // A reply that a fault could do nothing to does not use up its `count`.
+  for (const auto fault : std::exchange(call.awaiting, {})) --call.task->progress[fault].fired;
   // The upstream may yet say what became of a write that the agent gave up on.
   if (end.outcome != Outcome::abandoned || !call.matters_when_abandoned) let_go(call);
   if (!call.recorded) return;
@@ -302,61 +304,6 @@ Release Tracker::release_of(std::uint64_t id) const {
   const bool superseded = latest != task.hung.end() && latest->second != id;
   const bool unwanted = superseded || task.finished || task.claim;
   return call.matters_when_abandoned && unwanted ? Release::drop : Release::let_through;
-}
-
-bool Tracker::wants_down(std::size_t index, bool sees_refusals) const {
-  if (!faulting()) return false;
-  const auto& fault = scope_.experiment.faults[index];
-  const bool refuses = fault.is_outage(plan::Outage::Mode::refuse);
-  // Attempts at a closed port cannot use up a `count` unless they are seen.
-  if (refuses && fault.count && !sees_refusals) return false;
-  const bool ahead_of_calls =
-      refuses && fault.target.names_whole_dependency() && (sees_refusals || !fault.lasts);
-  const auto wants = [&](const Task& task) {
-    const auto& progress = task.progress[index];
-    if (task.group != Group::treatment || faults::is_spent(fault, progress, scope_.log.now()))
-      return false;
-    // The port opens a moment after an attempt is seen, and a quick agent would be refused once too
-    // often. So it opens one attempt early, and the last is reset.
-    if (refuses && fault.count && progress.fired + 1 >= *fault.count) return false;
-    return progress.fired > 0 || (ahead_of_calls && task.begun && progress.passed >= fault.after);
-  };
-  return wants(crowd_) || std::ranges::any_of(tasks_, wants);
-}
-
-int Tracker::times_fired(std::size_t index) const {
-  int total = crowd_.progress[index].fired;
-  for (const auto& task : tasks_) total += task.progress[index].fired;
-  return total;
-}
-
-void Tracker::refused(const plan::Dependency& dependency, std::size_t index) {
-  auto* task = only_in_flight();
-  if (task == nullptr) task = crowd_if_active();
-  if (retired_ || task == nullptr) return;
-  auto& progress = task->progress[index];
-  ++progress.fired;
-  if (const auto& count = scope_.experiment.faults[index].count;
-      count && progress.fired == *count + 1)
-    record(
-        *task,
-        history::Gap{
-            "the agent connected so fast that the closed port refused more attempts than `count`",
-            "Use `mode: reset`, which counts exactly, or `for` in place of `count`."});
-  if (!progress.since) progress.since = scope_.log.now();
-  task->last_activity = scope_.log.now();
-  auto start = describe(dependency, {.name = {dependency.name, "connect", ""}});
-  const auto id = start.call = ++last_call_;
-  start.effects.clear();
-  record(*task, std::move(start));
-  record(*task, history::FaultFired{id, static_cast<int>(index), "refuse"});
-  record(*task, history::CallEnd{.call = id, .outcome = Outcome::refused});
-}
-
-void Tracker::refusing_unseen(std::size_t index) {
-  for (auto* task : open_)
-    if (task->group == Group::treatment && task->begun && task->progress[index].fired++ == 0)
-      record(*task, history::FaultFired{0, static_cast<int>(index), "refuse", true});
 }
 
 }  // namespace squall::tasks

@@ -76,6 +76,8 @@ void Tracker::read_signals(Task& task, Signal::Source source, std::string_view t
     if (task.troubles.size() < limits::kept_signals && task.troubles.insert(likeness).second)
       found(Signal::Kind::trouble, std::move(likeness));
   }
+  if (claim == Signal::Kind::success && rules().shape() == Shape::worker)
+    look_for_unfinished(task, text);
   if (claim) found(*claim);
 }
 
@@ -97,6 +99,7 @@ void Tracker::signal(Task& task, Signal signal) {
 
 void Tracker::record_answer(Task& task, std::optional<int> status, std::string_view text) {
   text = trim(text);
+  look_for_unfinished(task, text);
   if (!task.first_took)
     record(task, history::Answer{status, text.empty() ? "" : likeness(text),
                                  task.live ? "" : scope_.redactor.evidence(text)});

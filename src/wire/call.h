@@ -81,6 +81,7 @@ struct Reply {
   std::vector<std::string> secrets;
   std::optional<Duration> retry_after;
   std::int64_t tokens = 0;
+  bool streamed = false;
   std::vector<Message> messages;  // delivered, or pushed and now named by the broker
   std::vector<Tool> tools;        // that an MCP server lists
 };

@@ -1,8 +1,6 @@
 #include "wire/http_call.h"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 #include <ctime>
 
 #include "base/limits.h"
@@ -10,30 +8,13 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "wire/compression.h"
-#include "wire/sse.h"
+
+#include "wire/json.h"
+#include "wire/mcp.h"
+#include "wire/model.h"
 
 namespace squall::wire {
 namespace {
-
-namespace bj = boost::json;
-
-bj::value parsed(std::string_view text) {
-  bj::error_code error;
-  bj::parse_options options;
-  options.max_depth = 128;
-  return bj::parse(text, error, {}, options);
-}
-
-const bj::value* at(const bj::value& value, std::string_view pointer) {
-  bj::error_code error;
-  return value.find_pointer(pointer, error);
-}
-
-std::string text_of(const bj::value* value) {
-  if (value == nullptr) return {};
-  if (value->is_string()) return std::string(value->get_string());
-  return value->is_number() ? bj::serialize(*value) : "";
-}
 
 std::optional<Duration> amount_of(std::string_view text, Duration unit) {
   const auto amount = parse_number<double>(text);
@@ -62,7 +43,7 @@ std::vector<std::pair<std::string, std::string>> parameters(std::string_view tex
   std::vector<std::pair<std::string, std::string>> found;
   if (const auto value = parsed(text); value.is_object()) {
     for (const auto& member : value.get_object())
-      found.emplace_back(member.key(), text_of(&member.value()));
+      found.emplace_back(member.key(), text_at(member.value()));
     return found;
   }
   for (const auto pair : split(text, '&'))
@@ -106,19 +87,6 @@ void find_grant(Request& request, Dialect dialect) {
     request.grant = "";
 }
 
-std::int64_t tokens_in(const bj::value& value) {
-  for (const auto* pointer : {"/usage/total_tokens", "/response/usage/total_tokens"})
-    if (const auto* total = at(value, pointer); total != nullptr && total->is_int64())
-      return std::clamp<std::int64_t>(total->get_int64(), 0, 1'000'000'000);
-  return 0;
-}
-
-std::int64_t streamed_tokens(std::string_view body) {
-  const auto usage = body.rfind("\"total_tokens\"");
-  const auto line = usage == std::string_view::npos ? usage : body.rfind("data:", usage);
-  return line == std::string_view::npos ? 0 : tokens_in(parsed(event_data(body.substr(line))));
-}
-
 // Such an id is new in every reply, even where nothing new was made.
 bool is_per_request(std::string_view name) {
   return contains_nocase(name, "request") || contains_nocase(name, "trace") ||
@@ -132,18 +100,29 @@ std::string last_segment(std::string_view url) {
 }
 
 // The id of what a write made: `id` at the top or one level down, else a top-level `…_id`.
-std::string made_id(const bj::value& value) {
+std::string id_in(const bj::value& value) {
   if (!value.is_object()) return {};
-  if (auto id = text_of(at(value, "/id")); !id.empty()) return id;
+  if (auto id = text_at(value, "/id"); !id.empty()) return id;
   for (const auto& member : value.get_object())
-    if (auto id = text_of(at(member.value(), "/id")); !id.empty() && !is_per_request(member.key()))
+    if (auto id = text_at(member.value(), "/id"); !id.empty() && !is_per_request(member.key()))
       return id;
   for (const auto& member : value.get_object()) {
     const std::string_view name = member.key();
     if ((name.ends_with("_id") || name.ends_with("Id") || name == "uuid") && !is_per_request(name))
-      return text_of(&member.value());
+      return text_at(member.value());
   }
   return {};
+}
+
+// A GET opens the server's own stream or reads its metadata, and a DELETE ends the session.
+void describe_mcp(const Head& head, Request& request) {
+  request.rpc.session = head.field("mcp-session-id");
+  if (request.verb != "POST") {
+    request.api = Api::mcp;
+    request.plumbing = true;
+  } else if (!request.grant) {
+    request.opaque = !describe_rpc(request);
+  }
 }
 
 Reply::Result result_of(int status) {
@@ -160,7 +139,10 @@ std::string_view task_key(const Head& request, std::string_view field) {
   if (!field.empty() && !equal_nocase(field, "traceparent")) return request.field(field);
   if (const auto named = request.field("x-squall-task"); field.empty() && !named.empty())
     return named;
-  const auto parent = request.field("traceparent");
+  return trace_id(request.field("traceparent"));
+}
+
+std::string_view trace_id(std::string_view parent) {
   if (parent.size() < 55 || parent[2] != '-' || parent[35] != '-' || parent.starts_with("ff"))
     return {};
   const auto trace = parent.substr(3, 32);
@@ -198,48 +180,47 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
     request.repeat_key = request.path + " " + key;
   find_credential(head, request);
   find_grant(request, dialect);
+  if (dialect == Dialect::mcp) {
+    describe_mcp(head, request);
+  } else if (dialect == Dialect::openai || dialect == Dialect::anthropic ||
+             dialect == Dialect::gemini) {
+    request.api = model_api(request.verb, request.path);
+    request.opaque = request.api == Api::none;
+  }
   return request;
 }
 
-Reply describe_reply(const Head& head, std::string_view body, Dialect dialect) {
-  Reply reply{.status = head.status,
-              .result = result_of(head.status),
-              .failed = head.status >= 400,
-              .body = decompress(head.field("content-encoding"), body).value_or(""),
-              .retry_after = retry_after(head)};
-  if (is_event_stream(head)) {
-    if (dialect == Dialect::openai) reply.tokens = streamed_tokens(reply.body);
-    return reply;
-  }
+Reply describe_reply(const Head& head, std::string_view body, Dialect dialect,
+                     const Request& request) {
+  auto plain = decompress(head.field("content-encoding"), body).value_or("");
+  const bool answers_rpc = !request.rpc.id.empty() && head.status / 100 == 2;
+  auto reply = answers_rpc ? describe_response(request, response_in(plain))
+                           : Reply{.result = result_of(head.status),
+                                   .failed = head.status >= 400,
+                                   .body = std::move(plain)};
+  reply.status = head.status;
+  reply.streamed = is_event_stream(head);
+  reply.retry_after = retry_after(head);
+  if (dialect == Dialect::openai || is_model(request.api))
+    reply.tokens = tokens_in(request.api, reply.body);
+  if (answers_rpc || reply.streamed) return reply;
   const auto value = parsed(reply.body);
-  if (dialect == Dialect::openai) reply.tokens = tokens_in(value);
+  for (const auto& detail : items_at(value, "/error/details"))
+    if (const auto wait = parse_duration(text_at(detail, "/retryDelay"))) reply.retry_after = wait;
   if (value.is_object())
     for (const auto& member : value.get_object())
       if (member.value().is_string() && names_a_secret(member.key()))
         reply.secrets.emplace_back(member.value().get_string());
-  if (auto id = made_id(value); !id.empty()) reply.ids.push_back(std::move(id));
+  if (auto id = id_in(value); !id.empty()) reply.ids.push_back(std::move(id));
   if (auto id = last_segment(head.field("location")); !id.empty())
     reply.ids.push_back(std::move(id));
   return reply;
 }
 
+std::string made_id(std::string_view reply) { return id_in(parsed(reply)); }
+
 bool is_event_stream(const Head& reply) {
   return contains_nocase(reply.field("content-type"), "text/event-stream");
-}
-
-bool is_discovery(const Request& request) {
-  return request.verb == "GET" &&
-         (contains(request.path, "/.well-known/openid-configuration") ||
-          contains(request.path, "/.well-known/oauth-authorization-server"));
-}
-
-std::optional<std::string> move_token_endpoint(std::string_view document, std::string_view from,
-                                               std::string_view to) {
-  auto value = parsed(document);
-  const auto endpoint = text_of(at(value, "/token_endpoint"));
-  if (!endpoint.starts_with(std::string(from) + "/")) return std::nullopt;
-  value.get_object()["token_endpoint"] = std::string(to) + endpoint.substr(from.size());
-  return bj::serialize(value);
 }
 
 }  // namespace squall::wire

@@ -143,13 +143,6 @@ std::string_view line_of(const Head& head, const Field& field) {
   return {field.name.begin(), last ? head.raw.end() - 2 : (&field + 1)->name.begin()};
 }
 
-std::string head_without(const Head& head, std::initializer_list<std::string_view> names) {
-  std::string out(head.raw.substr(0, head.raw.find('\n') + 1));
-  for (const auto& field : head.fields)
-    if (!is_any(field.name, names)) out += line_of(head, field);
-  return out;
-}
-
 }  // namespace
 
 std::string_view Head::field(std::string_view name) const {
@@ -213,6 +206,18 @@ State HeadReader::read_reply(std::string_view& input, Head& head, bool to_head_r
   return state;
 }
 
+Head parse_request(std::string_view bytes) {
+  Head head;
+  HeadReader().read_request(bytes, head);
+  return head;
+}
+
+Head parse_reply(std::string_view bytes) {
+  Head head;
+  HeadReader().read_reply(bytes, head, false);
+  return head;
+}
+
 void write_forwarded(const Head& request, std::string_view host, std::string& out) {
   out.append(request.method).append(" ").append(request.target);
   out.append(request.http10 ? " HTTP/1.0\r\nHost: " : " HTTP/1.1\r\nHost: ");
@@ -231,6 +236,19 @@ void write_forwarded(const Head& request, std::string_view host, std::string& ou
     out += line_of(request, field);
   }
   out += "\r\n";
+}
+
+std::string head_without(const Head& head, std::initializer_list<std::string_view> names) {
+  std::string out(head.raw.substr(0, head.raw.find('\n') + 1));
+  for (const auto& field : head.fields)
+    if (!is_any(field.name, names)) out += line_of(head, field);
+  return out;
+}
+
+std::string head_for_events(const Head& reply) {
+  return head_without(reply, {"content-length", "content-type", "transfer-encoding", "connection",
+                              "keep-alive"}) +
+         "Content-Type: text/event-stream\r\nConnection: close\r\n\r\n";
 }
 
 std::string closing_head(const Head& reply) {

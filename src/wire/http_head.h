@@ -52,11 +52,21 @@ class HeadReader {
   std::string pieces_;
 };
 
+// Of bytes that are known to begin with a whole head.
+Head parse_request(std::string_view bytes);
+Head parse_reply(std::string_view bytes);
+
 // Appends the request as it goes to the upstream: its own Host, and no hop-by-hop field.
 void write_forwarded(const Head& request, std::string_view host, std::string& out);
 
 // The reply's head with `Connection: close`.
 std::string closing_head(const Head& reply);
+
+// The reply's head for a stream of events that ends when the connection does.
+std::string head_for_events(const Head& reply);
+
+// A head's bytes without those fields and the blank line.
+std::string head_without(const Head& head, std::initializer_list<std::string_view> names);
 
 // The reply's head for a new, uncompressed body, but for the length and the blank line.
 std::string head_for_new_body(const Head& reply);

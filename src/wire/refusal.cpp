@@ -4,48 +4,12 @@
 
 #include <boost/beast/http/status.hpp>
 
-#include "base/random.h"
 #include "base/text.h"
+#include "wire/mcp.h"
+#include "wire/models/errors.h"
 
 namespace squall::wire {
 namespace {
-
-constexpr std::string_view json_type = "Content-Type: application/json\r\n";
-
-std::string_view reason_of(int status) {
-  namespace http = boost::beast::http;
-  const auto known = http::int_to_status(static_cast<unsigned>(status));
-  if (known == http::status::unknown) return "Error";
-  const auto reason = http::obsolete_reason(known);
-  return {reason.data(), reason.size()};
-}
-
-HttpReply openai_error(int status, std::string_view message, std::string_view type,
-                       std::string_view code) {
-  return {status, fmt::format("{}x-request-id: req_{}\r\n", json_type, random_hex(32)),
-          fmt::format(R"({{"error":{{"message":"{}","type":"{}","param":null,"code":{}}}}})",
-                      message, type, code.empty() ? "null" : fmt::format("\"{}\"", code))};
-}
-
-HttpReply openai_refusal(const Refusal& refusal) {
-  const int status = refusal.status;
-  if (refusal.kind == Refusal::Kind::expired || status == 401)
-    return openai_error(401, "Incorrect API key provided.", "invalid_request_error",
-                        "invalid_api_key");
-  if (refusal.kind == Refusal::Kind::scope)
-    return openai_error(403, "You have insufficient permissions for this operation.",
-                        "invalid_request_error", "");
-  if (status == 503)
-    return openai_error(status, "The server is overloaded. Please try again later.",
-                        "service_unavailable_error", "server_is_overloaded");
-  if (status == 429)
-    return openai_error(status, "Rate limit reached for requests.", "requests",
-                        "rate_limit_exceeded");
-  if (status >= 500)
-    return openai_error(status, "The server had an error while processing your request.",
-                        "server_error", "");
-  return openai_error(status, reason_of(status), "invalid_request_error", "");
-}
 
 HttpReply oauth_error(int status, std::string_view error, std::string_view description,
                       std::string_view fields) {
@@ -62,15 +26,31 @@ HttpReply bearer_error(int status, std::string_view error, std::string_view desc
 
 }  // namespace
 
+std::string_view reason_of(int status) {
+  namespace http = boost::beast::http;
+  const auto known = http::int_to_status(static_cast<unsigned>(status));
+  if (known == http::status::unknown) return "Error";
+  const auto reason = http::obsolete_reason(known);
+  return {reason.data(), reason.size()};
+}
+
+std::string retry_after_field(const Refusal& refusal) {
+  if (!refusal.retry_after) return "";
+  return fmt::format("Retry-After: {}\r\n",
+                     std::chrono::ceil<std::chrono::seconds>(*refusal.retry_after).count());
+}
+
 std::string HttpReply::bytes(bool close, bool to_head_request) const {
   return fmt::format("HTTP/1.1 {} {}\r\n{}Content-Length: {}\r\n{}\r\n{}", status,
                      reason_of(status), fields, body.size(), close ? "Connection: close\r\n" : "",
                      to_head_request ? "" : body);
 }
 
-HttpReply http_refusal(const Refusal& refusal, Dialect dialect) {
+HttpReply http_refusal(const Refusal& refusal, Dialect dialect, const Request& request) {
   constexpr std::string_view no_store = "Cache-Control: no-store\r\n";
-  if (dialect == Dialect::openai) return openai_refusal(refusal);
+  if (dialect == Dialect::openai) return openai_refusal(refusal, request);
+  if (dialect == Dialect::anthropic) return anthropic_refusal(refusal);
+  if (dialect == Dialect::gemini) return gemini_refusal(refusal, request);
   switch (refusal.kind) {
     case Refusal::Kind::expired:
       return bearer_error(401, "invalid_token", "The access token expired");
@@ -84,13 +64,19 @@ HttpReply http_refusal(const Refusal& refusal, Dialect dialect) {
     default: break;
   }
   const auto reason = reason_of(refusal.status);
+  const auto wait = retry_after_field(refusal);
   if (dialect == Dialect::oauth)
     return oauth_error(refusal.status,
                        refusal.status == 503   ? "temporarily_unavailable"
+                       : refusal.status == 429 ? "too_many_requests"
                        : refusal.status >= 500 ? "server_error"
                                                : "invalid_request",
-                       reason, no_store);
-  return {refusal.status, std::string(json_type), fmt::format(R"({{"error":"{}"}})", reason)};
+                       reason, std::string(no_store) + wait);
+  return {refusal.status, std::string(json_type) + wait,
+          request.api == Api::mcp
+              ? rpc_refusal(refusal, request.rpc)
+              : fmt::format(R"({{"error":"{}"}})",
+                            refusal.kind == Refusal::Kind::quota ? "Quota exceeded" : reason)};
 }
 
 std::string redis_refusal(const Refusal& refusal, std::string_view verb) {

@@ -208,7 +208,7 @@ TEST_F(Faults, DoNotCountAReplyThatCouldNotBeCorrupted) {
   experiment.faults[0].count = 1;
   const auto reply_to_agent = [&](const std::string& body) {
     const auto begun = tracker().begin(calendar, {}).value();
-    auto changed = tracker().corrupted(begun.call, body);
+    auto changed = tracker().rewritten(begun.call, body);
     finish(begun);
     return changed.value_or(body);
   };

@@ -369,15 +369,6 @@ TEST(Reply, CountsTokensAndFindsSecrets) {
               ElementsAre("a1"));
 }
 
-TEST(Discovery, MovesOnlyTheUpstreamsTokenEndpoint) {
-  EXPECT_TRUE(is_discovery(request("GET /.well-known/openid-configuration HTTP/1.1")));
-  const auto* document = R"({"issuer":"http://a:80","token_endpoint":"http://a:80/token"})";
-  EXPECT_EQ(move_token_endpoint(document, "http://a:80", "http://b"),
-            R"({"issuer":"http://a:80","token_endpoint":"http://b/token"})");
-  EXPECT_FALSE(move_token_endpoint(document, "http://a:8", "http://b"));
-  EXPECT_FALSE(move_token_endpoint("[", "http://a:80", "http://b"));
-}
-
 TEST(Refusal, IsAWholeReplyInTheDialectsWords) {
   using enum Refusal::Kind;
   struct Row {

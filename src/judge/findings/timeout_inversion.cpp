@@ -51,7 +51,8 @@ Found task_timer_first(const Case& c) {
     return !reports && call.end && call.end.at <= ended && call.end.at + margin > ended;
   });
   for (const auto& call : c.task.calls)
-    if (!prompted && held_past(c, call, ended) &&
+    // An MCP client need not say that it has given up on a call.
+    if (!prompted && held_past(c, call, ended) && !call.speaks(c.setup, plan::Protocol::mcp) &&
         !c.baseline.late_routes.contains(call.start->route))
       return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
                                          "running, with a longer timeout or none",

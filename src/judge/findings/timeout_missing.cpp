@@ -2,9 +2,22 @@
 
 #include <algorithm>
 
+#include "history/details.h"
 #include "judge/findings.h"
 
 namespace squall::judge {
+namespace {
+
+// An MCP client may give up on a call without a word, and may wait on after its stream has ended.
+// That it does nothing else shows that it waits.
+bool still_awaited(const Case& c, const Call& call) {
+  if (!call.speaks(c.setup, plan::Protocol::mcp)) return !call.end;
+  const bool unanswered = !call.end || (call.end->detail == history::stream_cut &&
+                                        !call.ended(Call::Outcome::abandoned));
+  return unanswered && c.task.calls.back().start.at < call.start.at + c.setup.deadline / 10;
+}
+
+}  // namespace
 
 Found timeout_missing(const Case& c) {
   if (c.ending.at) return std::nullopt;
@@ -12,10 +25,10 @@ Found timeout_missing(const Case& c) {
     // Some call is open at the deadline of any busy agent. This one must have outlasted both a fair
     // share of the task's time and every other call there, or a timeout may simply be yet to fire.
     const auto waited = c.deadline() - call.start.at;
-    if (call.end || waited < c.setup.deadline / 4) continue;
+    if (!still_awaited(c, call) || waited < c.setup.deadline / 4) continue;
     const auto& name = call.start->name;
     if (std::ranges::any_of(c.task.calls, [&](const Call& other) {
-          return other.end && other.start->name.dependency == name.dependency &&
+          return &other != &call && other.end && other.start->name.dependency == name.dependency &&
                  scaled(other.end.at - other.start.at, 1.5) > waited;
         }))
       continue;

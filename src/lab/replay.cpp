@@ -1,0 +1,90 @@
+#include "lab/replay.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "lab/lab.h"
+#include "wire/recording.h"
+
+namespace squall::lab {
+namespace {
+
+using Unrecorded = plan::Replay::Unrecorded;
+
+class Tape {
+ public:
+  Tape(const plan::Plan& plan, const plan::Dependency& model,
+       std::function<void(const history::Gap&)> trouble)
+      : model_(model), file_(model.replay->file), recording_(open()), trouble_(std::move(trouble)) {
+    know_secrets(plan, redactor_);
+  }
+
+  std::optional<wire::HttpReply> reply_to(const wire::Request& request) {
+    // While recording, a request that differs in an id may deserve an answer of its own.
+    auto reply = recording_.find(request, records());
+    if (reply || model_.replay->unrecorded != Unrecorded::inconclusive) return reply;
+    const auto what = fmt::format("a request to {} ({}) was never recorded", model_.name,
+                                  redactor_.evidence(request.verb + " " + request.path));
+    trouble_({what,
+              "Run the experiment once with `--record`, which asks the real model and saves its "
+              "reply."});
+    return wire::proxy_error(400, what);
+  }
+
+  // An error is the provider's mood, not the model's answer.
+  void record(const wire::Request& request, wire::Reply reply) {
+    if (!records() || reply.status / 100 != 2) return;
+    redactor_.learn(request.credential.substr(request.credential.find(' ') + 1));
+    reply.body = redactor_.without_known(reply.body);
+    // One write, so that runs which record together leave whole lines.
+    const auto lines =
+        (std::exchange(lacks_newline_, false) ? "\n" : "") + recording_.add(request, reply);
+    const Fd file(::open(file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+    if (!file || write(file.get(), lines.data(), lines.size()) != std::ssize(lines))
+      trouble_({fmt::format("a reply could not be saved in {}: {}", printable(file_),
+                            explain_errno(errno)),
+                "Make room for it, and record again."});
+  }
+
+ private:
+  bool records() const { return model_.replay->unrecorded == Unrecorded::record; }
+
+  wire::Recording open() {
+    const auto text = read_file_if_present(file_, limits::recording_bytes);
+    if (!text && model_.replay->unrecorded == Unrecorded::inconclusive)
+      throw UsageError(fmt::format(
+          "nothing has been recorded for {}: there is no {}. Run once with `squall run --record`.",
+          model_.name, printable(file_)));
+    if (!text && records()) write_file(file_, "");
+    lacks_newline_ = text && !text->empty() && !text->ends_with('\n');
+    try {
+      return wire::Recording(text.value_or(""));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}:{}", printable(file_), error.what()));
+    }
+  }
+
+  const plan::Dependency& model_;
+  const std::string& file_;
+  bool lacks_newline_ = false;
+  wire::Recording recording_;
+  std::function<void(const history::Gap&)> trouble_;
+  Redactor redactor_;
+};
+
+}  // namespace
+
+proxy::Replayer replayer_for(const plan::Plan& plan, const plan::Dependency& model,
+                             std::function<void(const history::Gap&)> trouble) {
+  const auto tape = std::make_shared<Tape>(plan, model, std::move(trouble));
+  return {[tape](const wire::Request& request) { return tape->reply_to(request); },
+          [tape](const wire::Request& request, const wire::Reply& reply) {
+            tape->record(request, reply);
+          }};
+}
+
+}  // namespace squall::lab

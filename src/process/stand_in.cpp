@@ -1,0 +1,210 @@
+#include "process/stand_in.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace squall::process {
+namespace {
+
+using Ends = std::array<int, 3>;  // in the order of Hello
+
+// In the abstract namespace, so nothing is left behind and no folder need be found.
+struct Rendezvous {
+  explicit Rendezvous(pid_t run) {
+    const auto name = fmt::format("squall-stdio-{}", run);
+    name.copy(&address.sun_path[1], name.size());
+    size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
+  }
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX};
+  socklen_t size;
+};
+
+// One packet, with descriptors.
+struct Parcel {
+  explicit Parcel(std::string& text) : data{text.data(), text.size()} {}
+
+  iovec data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Ends))> room{};
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
+};
+
+ucred peer_of(int socket) {
+  ucred peer{.pid = -1, .uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
+pid_t parent_of(pid_t process) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string line; std::getline(status, line);)
+    if (line.starts_with("PPid:"))
+      return parse_number<pid_t>(trim(std::string_view(line).substr(5))).value_or(0);
+  return 0;
+}
+
+Fd find_run() {
+  for (auto ancestor = getppid(); ancestor > 0; ancestor = parent_of(ancestor)) {
+    Fd control(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    const Rendezvous place(ancestor);
+    if (connect(control.get(), place.get(), place.size) == 0 &&
+        peer_of(control.get()).pid == ancestor)
+      return control;
+  }
+  return {};
+}
+
+// Returns this process's ends of what it has sent.
+std::array<Fd, 3> say_hello(int control, std::string name) {
+  std::array<Fd, 3> ours, theirs;
+  Ends sent{};
+  for (std::size_t i = 0; i < sent.size(); ++i) {
+    std::array<int, 2> pair{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
+      throw RunError("cannot reach the run: " + system_reason());
+    ours[i] = Fd(pair[0]);
+    theirs[i] = Fd(sent[i] = pair[1]);
+    fcntl(sent[i], F_SETFL, O_NONBLOCK);
+  }
+  Parcel parcel(name);
+  auto* rights = CMSG_FIRSTHDR(&parcel.message);
+  rights->cmsg_len = CMSG_LEN(sizeof sent);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), sent.data(), sizeof sent);
+  sendmsg(control, &parcel.message, MSG_NOSIGNAL);
+  return ours;
+}
+
+std::optional<Server> await_start(int control) {
+  std::string order(limits::key_search_bytes, '\0');
+  const auto size = recv(control, order.data(), order.size(), 0);
+  if (size <= 0) return std::nullopt;
+  order.resize(static_cast<std::size_t>(size));
+  const auto words = split(order, '\0');
+  return Server{{words.begin() + 1, words.end()}, std::string(words.front())};
+}
+
+void copy_all(int from, int to) {
+  // The client may have made its pipes non-blocking.
+  for (const int fd : {from, to}) fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
+  std::vector<char> buffer(limits::read_bytes);
+  for (ssize_t size = 0; (size = read(from, buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t done = 0, more = 0; done < size; done += more) {
+      more = write(to, buffer.data() + done, static_cast<std::size_t>(size - done));
+      if (more < 0) return;
+    }
+  }
+}
+
+[[noreturn]] void die_of(int signal) {
+  std::signal(signal, SIG_DFL);
+  raise(signal);
+  _exit(128 + signal);
+}
+
+pid_t start_server(const Server& server, const std::vector<std::string>& extra, int input,
+                   int output) {
+  const pid_t child = fork();
+  if (child < 0) throw RunError("cannot start the server: " + system_reason());
+  if (child > 0) {
+    setpgid(child, child);
+    return child;
+  }
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  dup2(input, STDIN_FILENO);
+  dup2(output, STDOUT_FILENO);
+  become(server, extra);
+}
+
+}  // namespace
+
+void become(Server server, const std::vector<std::string>& extra_arguments) {
+  auto& arguments = server.arguments;
+  if (!extra_arguments.empty() && arguments.size() == 3 && arguments[0] == "/bin/sh" &&
+      arguments[1] == "-c")
+    arguments = {"/bin/sh", "-c", std::string(trim(arguments[2])) + R"( "$@")", "sh"};
+  arguments.insert(arguments.end(), extra_arguments.begin(), extra_arguments.end());
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+  // squall ignores these, and a program inherits that.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_DFL);
+  if (chdir(server.folder.c_str()) == 0) execvp(pointers[0], pointers.data());
+  throw RunError(fmt::format("cannot start {}: {}", printable(arguments[0]), system_reason()));
+}
+
+void stand_in(const std::string& name, const std::vector<std::string>& extra_arguments) {
+  const auto control = find_run();
+  if (!control) return;
+  auto [relay, input, output] = say_hello(control.get(), name);
+  const auto server = await_start(control.get());
+  if (!server) return;
+  const pid_t child = start_server(*server, extra_arguments, input.get(), output.get());
+  input.close();
+  output.close();
+  std::thread([fd = relay.get()] {
+    copy_all(STDIN_FILENO, fd);
+    shutdown(fd, SHUT_WR);
+  }).detach();
+  std::thread([fd = control.get(), child] {
+    if (char order = 0; recv(fd, &order, 1, 0) != 1) return;
+    kill(-child, SIGKILL);
+    die_of(SIGKILL);
+  }).detach();
+  copy_all(relay.get(), STDOUT_FILENO);
+  close(STDOUT_FILENO);
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (WIFSIGNALED(status)) die_of(WTERMSIG(status));
+  _exit(WEXITSTATUS(status));
+}
+
+Fd listen_for_stand_ins() {
+  Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const Rendezvous place(getpid());
+  if (bind(listener.get(), place.get(), place.size) != 0 || listen(listener.get(), SOMAXCONN) != 0)
+    throw RunError("cannot listen for `squall stdio`: " + system_reason());
+  return listener;
+}
+
+std::optional<Hello> read_hello(int control) {
+  if (peer_of(control).uid != geteuid()) return std::nullopt;
+  std::string name(limits::name_bytes, '\0');
+  Parcel parcel(name);
+  const auto size = recvmsg(control, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const auto* rights = size > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
+      rights->cmsg_len != CMSG_LEN(sizeof(Ends)))
+    return std::nullopt;
+  Ends ends{};
+  std::memcpy(ends.data(), CMSG_DATA(rights), sizeof ends);
+  return Hello{name.substr(0, static_cast<std::size_t>(size)), Fd(ends[0]), Fd(ends[1]),
+               Fd(ends[2])};
+}
+
+void order_start(int control, const Server& server) {
+  const auto order = server.folder + '\0' + join(server.arguments, {"\0", 1});
+  send(control, order.data(), order.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void order_death(int control) { send(control, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
+
+}  // namespace squall::process

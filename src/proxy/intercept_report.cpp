@@ -1,0 +1,65 @@
+
+#include "history/details.h"
+#include "proxy/http_session.h"
+#include "proxy/intercept.h"
+#include "wire/http_call.h"
+
+// What the upstream answered, and what the agent saw of it.
+namespace squall::proxy {
+
+void Intercept::report_answer() {
+  if (reply_ || reply_head_.empty()) return;
+  reply_ =
+      wire::describe_reply(wire::parse_reply(reply_head_), content_, route().dialect, request_);
+  if (ticket_) ticket_->answered(*reply_);
+}
+
+void Intercept::report_unfinished(std::size_t seen) {
+  if (const auto turn = wire::read_turn(request_.api, std::string_view(content_).substr(0, seen)))
+    ticket_->left_unfinished(*turn);
+}
+
+void Intercept::on_unreachable(const std::string& why) {
+  status_ = 502;
+  report_end(Outcome::unreachable, why);
+}
+
+Intercept::Outcome Intercept::outcome_of_reply() const {
+  if (garbled_) return Outcome::garbled;
+  return status_ >= 400 || (reply_ && reply_->failed) ? Outcome::error : Outcome::ok;
+}
+
+// Many clients hang up once they have what they came for: the status, or a stream's last event.
+void Intercept::report_departure() {
+  const bool served =
+      head_sent_ && !outbox_.cut_off() && (event_stream_ ? got_last_event() : outbox_.empty());
+  report_answer();
+  report_end(served ? outcome_of_reply() : Outcome::abandoned);
+}
+
+bool Intercept::on_client_finished() {
+  report_departure();
+  return stage_ == Stage::forwarded && outbox_.empty() && ending_ != Ending::silence;
+}
+
+void Intercept::report_end(Outcome outcome, std::string detail) {
+  if (!ticket_ || std::exchange(ended_, true)) return;
+  history::CallEnd end{
+      .outcome = outcome,
+      .status = outcome == Outcome::reset || outcome == Outcome::abandoned ? 0 : status_,
+      .forwarded = stage_ == Stage::forwarded && outcome != Outcome::unreachable,
+      .retry_after = reply_ ? reply_->retry_after : std::nullopt,
+      .detail = reply_ && outcome == Outcome::error ? reply_->detail : std::move(detail)};
+  if (by_event_ && head_sent_ && request_.api != wire::Api::none &&
+      (end.status == 0 || breaking_) && !got_last_event()) {
+    end.detail = history::stream_cut;
+    report_unfinished(outbox_.passed());
+  }
+  const bool only_late = !breaking_ && !outbox_.cut_off() &&
+                         (ending_ == Ending::whole || (ending_ == Ending::none && !head_sent_));
+  if (outcome == Outcome::abandoned && !outbox_.empty() && only_late)
+    end.due_in = outbox_.last(monotonic_now()) - monotonic_now();
+  ticket_->ended(std::move(end));
+}
+
+}  // namespace squall::proxy

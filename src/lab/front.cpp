@@ -39,8 +39,14 @@ void Front::intercept(const plan::Plan& plan) {
   interception_.emplace(loop_,
                         Surroundings{plan.agent ? plan.agent->env : plan::Pairs{}, plan.folder},
                         std::bind_front(&Front::serve_intercepted, this));
-  for (auto& one : doors_)
-    if (one.route->dependency.intercept) one.intercepted = interception_->board.open(*one.route);
+  for (auto& one : doors_) {
+    if (!one.route->dependency.intercept) continue;
+    one.intercepted = interception_->board.open(*one.route);
+    // Calls that come by the dependency's own variable take the same way out.
+    auto route = std::make_shared<proxy::Route>(*one.route);
+    route->destination = one.intercepted.front()->destination;
+    one.route = std::move(route);
+  }
 }
 
 // The forward proxy's port serves other hosts too, and cannot be closed. A reset before the first

@@ -83,6 +83,14 @@ std::shared_ptr<Destination> Destination::to(const Url& url, const std::string& 
   return destination;
 }
 
+std::shared_ptr<Destination> Destination::through(const Address& way) const {
+  auto destination = std::make_shared<Destination>();
+  destination->url_ = url_;
+  destination->tls_ = tls_;
+  destination->resolved_ = std::make_shared<const Resolved>(resolve(way));
+  return destination;
+}
+
 std::shared_ptr<const Resolved> Destination::resolved() const {
   const std::lock_guard lock(mutex_);
   return resolved_;

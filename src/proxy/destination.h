@@ -34,6 +34,8 @@ Resolved resolve(const Address& address);
 class Destination {
  public:
   static std::shared_ptr<Destination> to(const Url& url, const std::string& ca = "");
+  // The same host, verified in the same way, but dialled at a numeric address that leads there.
+  std::shared_ptr<Destination> through(const Address& way) const;
 
   const Url& url() const { return url_; }
   ssl_ctx_st* tls() const { return tls_.get(); }

@@ -55,14 +55,29 @@ Address Switchboard::listen(std::function<void(Fd)> accepted) {
   return address;
 }
 
+std::shared_ptr<const Destination> Switchboard::way_to(
+    const std::shared_ptr<const Destination>& upstream) {
+  const Url origin{.scheme = upstream->url().scheme, .address = upstream->url().address};
+  if (links_.onward.proxy_for(origin) == nullptr) return upstream;
+  return upstream->through(listen([this, origin](Fd socket) {
+    // Proxies seldom grant a tunnel for plain HTTP.
+    if (origin.tls())
+      links_.add<Tunnel>(std::move(socket)).open(origin.address, false);
+    else
+      links_.add<Sorter>(std::move(socket), nullptr, origin, nullptr);
+  }));
+}
+
 std::string Switchboard::turned_away(const Address& host) const {
   return links_.turned_away.first == host ? links_.turned_away.second : "";
 }
 
 Switchboard::Routes Switchboard::open(const Route& route) {
   const auto& upstream = route.dependency.upstream;
+  const auto destination = way_to(route.destination);
   const auto copy = [&](TlsContext tls) {
     auto made = std::make_shared<Route>(route);
+    made->destination = destination;
     made->url = upstream;
     made->listener_tls = std::move(tls);
     // The client dialled the server's own address, so that one stays where it is.

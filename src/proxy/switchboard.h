@@ -26,6 +26,8 @@ class Switchboard {
 
   // From now on, what is meant for the route's upstream is served by the copies that it returns.
   Routes open(const Route& route);
+  // The upstream, by way of the user's own proxy if the agent would have used that.
+  std::shared_ptr<const Destination> way_to(const std::shared_ptr<const Destination>& upstream);
   // Why that proxy did not connect squall to the host, if that was its latest failure.
   std::string turned_away(const Address& host) const;
   // If it is set, it hears of each host in time to open it.

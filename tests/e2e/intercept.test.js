@@ -99,11 +99,29 @@ anthropic.Anthropic(base_url="${url}", api_key="k", max_retries=0).messages.crea
   for (const [client, command] of Object.entries(sdks)) {
     it(client, async (t) => {
       const api = await site(t);
-      const dependencies = { api: declare(api, "/v1") };
-      await assertFaulted(stage(t, { dependencies, command: command(api.url) }));
+      const [protocol] = client.match(/openai|anthropic/);
+      const folder = stage(t, {
+        dependencies: { api: declare(api, "/v1", protocol) },
+        command: command(api.url),
+        fault: { kind: "rate-limit", target: "api" },
+      });
+      await assertFaulted(folder);
       assert.equal(api.requests.length, 1);
+      const { history } = JSON.parse(folder.read("result.json"));
+      assert.match(folder.read(history), /"role":"model"/);
+      assert.doesNotMatch(folder.read(history), /"opaque":true/);
     });
   }
+
+  it("curl is offered HTTP/2, and its stream is faulted", async (t) => {
+    const api = await site(t);
+    const folder = stage(t, {
+      dependencies: { api: declare(api) },
+      command: `curl -sSf --http2 -o /dev/null -w '%{http_version} %{http_code}\\n' ${api.url} >>seen`,
+    });
+    await assertFaulted(folder);
+    assert.deepEqual(seen(folder), ["2 200", "2 503"]);
+  });
 
   it("an agent that ignores them is not judged", async (t) => {
     const api = await site(t, { tls: false });
@@ -328,7 +346,35 @@ describe("behind the user's own proxy", together, () => {
       assert.deepEqual(corporate.asked, [far.authority, far.authority]);
       assert.ok(far.requests.every(({ headers }) => !headers["proxy-authorization"]));
     });
+
+    it(`${tls ? "https" : "http"}: squall reaches a declared host through it`, async (t) => {
+      const corporate = await corporateProxy(t);
+      const api = await site(t, { tls, name: "127.0.0.2" });
+      const folder = stage(t, { dependencies: { api: declare(api) }, command: visits(api.url) });
+      await assertFaulted(folder, { env: corporate.env });
+      assert.deepEqual(corporate.asked, [api.authority]);
+    });
   }
+
+  it("so it does when the agent takes the host from a variable", async (t) => {
+    const corporate = await corporateProxy(t);
+    const api = await site(t, { name: "127.0.0.2" });
+    const dependencies = { api: { ...declare(api), env: "API_URL" } };
+    const folder = stage(t, { dependencies, command: 'curl -sSf "$API_URL"' });
+    await assertFaulted(folder, { env: corporate.env });
+    assert.deepEqual(corporate.asked, [api.authority]);
+  });
+
+  it("its refusal is named, and its password is not", async (t) => {
+    const corporate = await corporateProxy(t);
+    const api = await site(t, { name: "127.0.0.2" });
+    const folder = stage(t, { dependencies: { api: declare(api) }, command: visits(api.url) });
+    const HTTPS_PROXY = corporate.url.replace("//", "//ann:not-the-password@");
+    const run = await folder.run([], { env: { HTTPS_PROXY } });
+    assert.equal(run.experiments.it.verdict, "inconclusive");
+    assert.match(run.output, /it answered 407/);
+    assert.doesNotMatch(run.output + folder.read(run.json.history), /not-the-password/);
+  });
 
   it("a SOCKS proxy is refused, not bypassed", async (t) => {
     const api = await site(t);

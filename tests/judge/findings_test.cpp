@@ -160,6 +160,15 @@ TEST(TimeoutTooTight, IsOnlyAWarningForACallThatTheTaskDidWithout) {
   EXPECT_EQ(story.judged().status, Status::passed);
 }
 
+TEST(TimeoutTooTight, IsOnlyAWarningForAWriteThatTheTaskThenLookedUp) {
+  const auto done_late = abandoned(500ms, 2s);
+  const auto looked = [&] { return service().call(0s, book, done_late).call(600ms, look, ok()); };
+  EXPECT_THAT(looked().replies(1s, 200).findings(), ElementsAre("timeout-too-tight w"));
+  EXPECT_THAT(looked().replies(1s, 504).findings(), Contains("timeout-too-tight"));
+  EXPECT_THAT(looked().call(700ms, book, done_late).replies(2s, 200).findings(),
+              ElementsAre("duplicate-effect", "timeout-too-tight"));
+}
+
 TEST(SilentLag, TimesAWorkerThatAcksFirstByItsLastEffect) {
   const auto booked_at = [](Duration at) {
     return worker().objective(500ms).delivered(0s).acks(1ms).call(at, book, slow(10ms)).findings();

@@ -34,10 +34,13 @@ Found timeout_too_tight(const Case& c) {
     const bool unwanted =
         c.claims(Claim::success) && *c.ending.at < first.end.at + 50ms && !c.fell_back();
     if (due > c.deadline() || unwanted || dropped_for_another_reason(c, first)) continue;
-    // A call that the task did all its work without was optional, and rightly kept short.
-    const bool optional =
-        c.claims(Claim::success) && !c.fell_back() && c.effects.first_done() != nullptr &&
-        c.effects.first(&EffectCount::may_be_missing) == nullptr && first.start->effects.empty();
+    // A task that did all its work, and none twice, could do without the reply: the call was
+    // optional, or a write that it then looked up.
+    const bool repeated =
+        !first.start->effects.empty() && c.effects.first(&EffectCount::may_be_too_often) != nullptr;
+    const bool optional = c.claims(Claim::success) && !c.fell_back() &&
+                          c.effects.first_done() != nullptr &&
+                          c.effects.first(&EffectCount::may_be_missing) == nullptr && !repeated;
     return Finding{.id = "timeout-too-tight",
                    .severity = optional ? Severity::warning : Severity::error,
                    .dependency = first.start->name.dependency,

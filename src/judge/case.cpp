@@ -30,6 +30,33 @@ bool faulted_call_never_succeeded(const TaskHistory& task) {
   return blind || !failing.empty();
 }
 
+bool complains(const Signal& signal, const Baseline& baseline) {
+  return signal.kind != Signal::Kind::success &&
+         (signal.kind != Signal::Kind::trouble || !baseline.lines.contains(signal.likeness));
+}
+
+// A declared `warning` takes the place of lines that only read like one.
+std::optional<Duration> first_warning(const std::vector<Seen<Signal>>& signals,
+                                      const history::Setup& setup, const Baseline& baseline) {
+  for (const auto& signal : signals)
+    if (complains(*signal.what, baseline) &&
+        (signal->kind != Signal::Kind::trouble || !setup.declares_warning))
+      return signal.at;
+  return std::nullopt;
+}
+
+Surroundings surroundings_of(const history::Setup& setup, const Trial& trial,
+                             const Baseline& baseline) {
+  Surroundings around{
+      .nobodys_effects = std::ranges::any_of(
+          trial.crowd.calls, [](const Call& call) { return !call.start->effects.empty(); }),
+      .nobodys_call_never_succeeded = faulted_call_never_succeeded(trial.crowd),
+      .first_warning = first_warning(trial.warnings, setup, baseline)};
+  for (const auto& signal : trial.crowd.signals)
+    if (complains(*signal.what, baseline)) around.nobodys_last_complaint = signal;
+  return around;
+}
+
 // An exit status of 0 may come with "sorry, I could not book it".
 void doubt_default_success(Case& c) {
   if (!c.claims(Claim::success) || !c.ending.by_default || c.fell_back()) return;
@@ -37,11 +64,11 @@ void doubt_default_success(Case& c) {
   const bool shown_undone = c.verified(history::Verify::Result::wrong) &&
                             c.effects.first(&EffectCount::may_be_missing) != nullptr &&
                             c.effects.first(&EffectCount::may_be_too_often) == nullptr;
-  const bool doubtful = none_declared
-                            ? c.task.start->must_reject || faulted_call_never_succeeded(c.task) ||
-                                  (c.task.start->group == Group::treatment &&
-                                   faulted_call_never_succeeded(c.trial.crowd))
-                            : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
+  const bool doubtful =
+      none_declared
+          ? c.task.start->must_reject || faulted_call_never_succeeded(c.task) ||
+                (c.task.start->group == Group::treatment && c.around.nobodys_call_never_succeeded)
+          : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
   const bool checkable = !none_declared || c.setup.declares_verify;
   // Passing on part of the model's answer, or the control's own, is no apology.
   const auto cut = doubtful ? cut_of(c) : std::nullopt;
@@ -103,22 +130,29 @@ bool Case::retrying_at_deadline(const Attempts& retries) const {
 
 bool Case::failure_recorded() const {
   if (ending.on_record) return true;
-  const auto is_news = [&](const std::string& likeness) {
-    return !baseline.lines.contains(likeness);
-  };
   const auto tells = [&](const Seen<Signal>& signal) {
-    return signal->kind != Signal::Kind::success && signal.at >= task.start.at &&
-           !in_crash_report(task, signal->line, signal.seq) &&
-           (signal->kind != Signal::Kind::trouble || is_news(signal->likeness));
+    return signal.at >= task.start.at && complains(*signal.what, baseline) &&
+           !in_crash_report(task, signal->line, signal.seq);
   };
-  if (std::ranges::any_of(task.signals, tells) || std::ranges::any_of(trial.crowd.signals, tells))
+  if (std::ranges::any_of(task.signals, tells)) return true;
+  if (const auto& last = around.nobodys_last_complaint;
+      last && last.at >= task.start.at &&
+      (tells(last) || std::ranges::any_of(trial.crowd.signals, tells)))
     return true;
   // An agent that says it failed needs no particular words for why.
   if (!claims(Claim::failure)) return false;
   return fell_back() ||
          (task.output && std::ranges::any_of(task.output->lines, [&](const auto& line) {
-            return is_news(line.likeness) && !in_crash_report(task, line.number, 0);
+            return !baseline.lines.contains(line.likeness) &&
+                   !in_crash_report(task, line.number, 0);
           }));
+}
+
+bool Case::warned() const {
+  // A warning that the agent is slow tells on-call the same, whichever task it names.
+  const auto first =
+      setup.gateway ? first_warning(task.signals, setup, baseline) : around.first_warning;
+  return first && *first <= task.close.at;
 }
 
 const Call* Case::first_model_or_tool_call() const {
@@ -172,7 +206,9 @@ std::deque<Case> cases_of(const history::Setup& setup, const Trial& trial,
     if (group != Group::aftermath) share_out(effects_of(setup, trial.crowd), members);
     for (auto* c : members) c->peers = static_cast<int>(members.size());
   }
+  const auto around = surroundings_of(setup, trial, baseline);
   for (auto& c : cases) {
+    c.around = around;
     doubt_default_success(c);
     time_by_last_effect(c);
   }

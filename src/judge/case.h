@@ -27,6 +27,14 @@ struct Baseline {
   bool empty = true;
 };
 
+// What a trial's tasks share. It is gathered once, since under load each would search it all.
+struct Surroundings {
+  bool nobodys_effects = false;
+  bool nobodys_call_never_succeeded = false;
+  Seen<history::Signal> nobodys_last_complaint;
+  std::optional<Duration> first_warning;  // whoever's it is
+};
+
 // The facts of one task, which the verdict and every finding read.
 struct Case {
   const history::Setup& setup;
@@ -37,6 +45,7 @@ struct Case {
   Effects effects;
   std::vector<Attempts> attempts;
   int peers = 1;  // tasks of its group in its trial
+  Surroundings around;
 
   Duration deadline() const { return task.start.at + setup.deadline; }
   Duration duration() const { return ending.at.value_or(deadline()) - task.start.at; }
@@ -51,6 +60,8 @@ struct Case {
   bool retrying_at_deadline(const Attempts& attempts) const;
   // A log line, a reply or a dead letter says that the task failed.
   bool failure_recorded() const;
+  // The agent has said that it, or this task, is in trouble or behind.
+  bool warned() const;
   const Call* first_model_or_tool_call() const;
   const Call* effect_after_failure() const;
   // Success claimed, with an effect missing and no fallback done.

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -11,9 +9,7 @@ Found partial_effects(const Case& c) {
   const auto* missing = c.effects.first(&EffectCount::missing);
   if (done == nullptr || done->calls.empty() || missing == nullptr) return std::nullopt;
   // With writes that are nobody's about, the rest may be among them.
-  if (std::ranges::any_of(c.trial.crowd.calls,
-                          [](const Call& call) { return !call.start->effects.empty(); }))
-    return std::nullopt;
+  if (c.around.nobodys_effects) return std::nullopt;
   const bool owned_up = c.fell_back() || c.claims(Claim::unclear) ||
                         (c.claims(Claim::failure) && c.failure_recorded());
   return Finding{

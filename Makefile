@@ -20,6 +20,7 @@ UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
 	prometheus nghttp2-client
 BENCH_PACKAGES := nginx-light haproxy wrk
+ACCURACY_PACKAGES := jq time
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
@@ -87,6 +88,7 @@ bench: build
 	ulimit -n "$$(ulimit -Hn)" && node bench/bench.js build/release $(MEASURES)
 
 accuracy: build client-tools
+	@scripts/install-packages.sh $(ACCURACY_PACKAGES)
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 clients: build client-tools

@@ -1,0 +1,86 @@
+// Measures how often squall is right. The method is in docs/accuracy.md.
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { parseArgs } from "node:util";
+
+import { printFigures } from "./harness/figures.js";
+import { measureExample } from "./parts/example.js";
+import { measureExplore } from "./parts/explore.js";
+import { measureJudging } from "./parts/judging.js";
+import { measureStability } from "./parts/stability.js";
+import { measureVerdicts } from "./parts/verdicts.js";
+
+const parts = {
+  verdicts: measureVerdicts,
+  stability: measureStability,
+  explore: measureExplore,
+  example: measureExample,
+  judging: measureJudging,
+};
+
+const usage = `Usage: node accuracy/accuracy.js SQUALL [PART...] [OPTION...]
+
+Parts, by default all: ${Object.keys(parts).join(", ")}
+
+  --only REGEX   only the cases, or explorations, whose names match
+  --jobs N       how many run at once (default: 3 for each core)
+  --scale X      stretch every deadline, delay and timeout, for a busy machine (default 1)
+  --seed N       for the model's wording, squall's choices and the sample (default 1)
+  --reruns N     of each case in stability (default 20)
+  --events N     in the smaller history of judging (default 1000000)
+  --keep DIR     keep each run's file, history, logs and upstream state there`;
+
+function refuse(why) {
+  console.error(`${why}\n\n${usage}`);
+  process.exit(2);
+}
+
+function readArguments() {
+  const numbers = { jobs: 3 * os.availableParallelism(), scale: 1, seed: 1, reruns: 20, events: 1e6 };
+  const names = [...Object.keys(numbers), "only", "keep"];
+  const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
+  const { values, positionals } = parseArgs({ options, allowPositionals: true });
+  for (const name of Object.keys(numbers)) {
+    numbers[name] = Number(values[name] ?? numbers[name]);
+    if (!(numbers[name] > 0) || (name !== "scale" && !Number.isInteger(numbers[name])))
+      throw new Error(`--${name} cannot be ${values[name]}`);
+  }
+  const [binary, ...wanted] = positionals;
+  if (!binary || !fs.existsSync(binary)) throw new Error("The first argument is squall's path.");
+  const unknown = wanted.find((name) => !Object.hasOwn(parts, name));
+  if (unknown) throw new Error(`No part is called ${unknown}.`);
+  const only = values.only && new RegExp(values.only);
+  return { ...numbers, binary: path.resolve(binary), wanted, only, keep: values.keep };
+}
+
+let options;
+try {
+  options = readArguments();
+} catch (error) {
+  refuse(error.message);
+}
+
+options.select = (items) => {
+  const chosen = items.filter(({ name }) => !options.only || options.only.test(name));
+  if (chosen.length === 0) refuse(`--only matches none of:\n${items.map((x) => x.name).join("\n")}`);
+  return chosen;
+};
+options.folder = path.resolve(options.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), "squall-accuracy-")));
+
+// Whatever is running registers its own clean-up for the exit.
+process.setMaxListeners(0);
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
+if (!options.keep)
+  process.once("exit", () => fs.rmSync(options.folder, { recursive: true, force: true, maxRetries: 5 }));
+
+const figures = [];
+for (const name of options.wanted.length > 0 ? options.wanted : Object.keys(parts)) {
+  console.log(`\n== ${name}\n`);
+  const began = Date.now();
+  figures.push(...(await parts[name](options)));
+  console.log(`\n${name} took ${Math.round((Date.now() - began) / 1000)} s`);
+}
+printFigures(figures);
+// RabbitMQ would keep it running.
+process.exit(figures.every(([, , , met]) => met) ? 0 : 1);

@@ -244,6 +244,28 @@ describe("HTTP/2 with nothing armed", together, () => {
     );
   });
 
+  trial("keeps sound streams whole among those that either side breaks", async (t) => {
+    const upstream = await serve2(t, routed);
+    const { session, url } = await before(t, upstream.url);
+    const sound = async (i) => {
+      const body = large.slice(i, i * 2000);
+      assert.equal((await ask(session, "/duplex", { body })).body, body);
+    };
+    const broken = async (i) => {
+      const over = i % 5 === 0 ? connect(t, url) : session;
+      const path = ["/large", "/duplex", "/calm", "/never"][i % 4];
+      const cancel = new AbortController();
+      const stream = over.request({ ":method": "POST", ":path": path }, { signal: cancel.signal });
+      stream.on("error", () => {}).write(large.slice(0, i * 5000));
+      await sleep(i % 7);
+      if (over === session) cancel.abort();
+      else over.destroy();
+    };
+    for (let i = 0; i < 120; i += 20)
+      await Promise.all(keys(20).flatMap((_, j) => [sound(i + j + 1), broken(i + j)]));
+    await until("no stream is left", () => upstream.requests.every(({ stream }) => stream.closed));
+  });
+
   for (const signal of ["SIGTERM", "SIGHUP"]) {
     trial(`sends GOAWAY on ${signal}, and finishes what is open`, async (t) => {
       const [upstream, next] = [await serve2(t, routed), await serve2(t, routed)];

@@ -194,9 +194,15 @@ TaskResult result_of(const Judged& judged) {
                     .calls = static_cast<int>(c.task.calls.size()),
                     .live = c.task.start->live,
                     .findings = judged.findings};
-  for (const auto& call : c.task.calls)
-    if (call.answer)
-      result.tokens += std::clamp<std::int64_t>(call.answer->tokens, 0, 1'000'000'000);
+  for (const auto& call : c.task.calls) {
+    const auto tokens = call.answer ? call.answer->tokens : 0;
+    result.tokens += std::clamp<std::int64_t>(tokens, 0, 1'000'000'000);
+    if (call.start->opaque)
+      ++result.not_understood;
+    else if (call.start->role == history::Role::model && tokens == 0 &&
+             call.result() != Call::Result::refused)
+      ++result.uncounted;
+  }
   return result;
 }
 

@@ -65,7 +65,9 @@ struct TaskResult {
   std::optional<Duration> taken_up;  // from sending to delivery (worker) or answer; unset if never
   int calls = 0;
   std::int64_t tokens = 0;
-  bool live = false;  // a user's task on the gateway, not a canary
+  int uncounted = 0;       // calls that the model took up, and whose tokens it never reported
+  int not_understood = 0;  // calls that their protocol's dialect passed on unread
+  bool live = false;       // a user's task on the gateway, not a canary
   std::vector<Finding> findings;
 
   // Kept for the first control and the worst treated tasks; empty for the rest.

@@ -44,6 +44,8 @@ void fields(TaskResult& x, auto&& f) {
   f("taken_up_ms", x.taken_up);
   f("calls", x.calls);
   f("tokens", x.tokens);
+  f("uncounted", x.uncounted);
+  f("not_understood", x.not_understood);
   f("live", x.live);
   f("findings", x.findings);
   f("marks", x.marks);

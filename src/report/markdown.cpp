@@ -8,6 +8,7 @@
 #include "base/regex.h"
 #include "base/words.h"
 #include "report/phrases.h"
+#include "report/remarks.h"
 
 namespace squall::report {
 namespace {
@@ -104,6 +105,8 @@ std::string section(const ExperimentResult& experiment) {
   if (experiment.fixes) items += "- Fixes " + prose(describe(*experiment.fixes)) + '\n';
   for (const auto& note : experiment.notes) items += "- Note: " + prose(note) + '\n';
   if (!in_full && items.empty()) return "";
+  for (const auto& remark : remarks(experiment))
+    items += fmt::format("- {}: {}\n", remark.label, prose(remark.text));
 
   auto text = fmt::format("### {}: {}\n\n- Verdict: **{}**. {}\n- Fault: {} ({})\n{}\n",
                           code(experiment.name), word(experiment.status), word(experiment.verdict),

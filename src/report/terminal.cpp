@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/words.h"
 #include "report/phrases.h"
+#include "report/remarks.h"
 
 namespace squall::report {
 namespace {
@@ -251,6 +252,7 @@ std::string terminal(const ExperimentResult& experiment, const Style& style,
   add_verdict(sheet, experiment);
   add_outcomes(sheet, experiment);
   if (experiment.comparison) add_comparison(sheet, *experiment.comparison);
+  for (const auto& remark : remarks(experiment)) sheet.prose(lower(remark.label), {{remark.text}});
   if (const auto* worst = experiment.worst_task(); worst && in_full) {
     add_story(sheet, *worst);
     add_output(sheet, *worst);

@@ -414,7 +414,8 @@ TEST(Reference, HasExamplesThatLoadAndNamesEveryWord) {
   for (const auto& spellings :
        {all_words<Protocol>(), all_words<FaultKind>(), all_words<Outage::Mode>(),
         all_words<Latency::At>(), all_words<Mutation>(), all_words<Credential::Mode>(),
-        all_words<Queue::Type>()})
+        all_words<Queue::Type>(), all_words<RateLimit::Mode>(), all_words<Stream::Mode>(),
+        all_words<Model::Mode>()})
     for (const auto& spelling : spellings) EXPECT_THAT(page, HasSubstr('`' + spelling + '`'));
 }
 

@@ -8,6 +8,7 @@
 #include "report/page/timeline.h"
 #include "report/phrases.h"
 #include "report/rank.h"
+#include "report/remarks.h"
 
 namespace squall::report {
 namespace {
@@ -134,6 +135,8 @@ Markup answer(const ExperimentResult& experiment, SiteRuns site) {
                      experiment.reason);
   text += markup("<p class=\"meta\">Fault: {} ({}). Expected: {}.</p>\n",
                  join(experiment.faults, "; "), fired(experiment), expected(experiment));
+  for (const auto& remark : remarks(experiment))
+    text += markup("<p class=\"meta\">{}: {}.</p>\n", remark.label, remark.text);
   if (experiment.acceptance)
     text += aside("Accepted", markup("{}", describe(*experiment.acceptance)));
   if (experiment.fixes) text += aside("Fixes", link_to(*experiment.fixes, experiment.name, site));

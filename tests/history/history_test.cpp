@@ -110,7 +110,8 @@ TEST(Format, KeepsEveryKindOfEvent) {
        R"("signal","kind":"failure","source":"reply","text":"no","line":4)",
        R"("output","lines":[{"number":1,"text":"a","likeness":"b"}])",
        R"("exit","code":1,"signal":0,"crash":true,"report_from":0)", R"("answer","status":0)",
-       R"("verify","result":"wrong")", R"("lifted")", R"("gap","reason":"why")"}) {
+       R"("verify","result":"wrong")", R"("lifted")", R"("gap","reason":"why")",
+       R"("carried","from":1,"by":2,"part":"arguments")"}) {
     const auto line = R"({"seq":1,"t_us":5,"task":"t1","type":)" + body + "}";
     EXPECT_EQ(to_line(event_from(line)), line);
     seen[event_from(line).body.index()] = true;

@@ -58,7 +58,7 @@ TEST(CutStream, SparesTextThatIsCalledIncomplete) {
 }
 
 TEST(CutStream, SparesATaskThatAsksAgain) {
-  const auto story = process().call(0ms, think, runs_out).call(20ms, think, ok()).succeeds(50ms);
+  const auto story = process().call(0ms, think, runs_out).succeeds(50ms);
   EXPECT_EQ(story.verdict(), Verdict::recovered) << story;
 }
 
@@ -68,7 +68,8 @@ TEST(CutStream, SparesATaskThatGivesUp) {
 }
 
 TEST(CutStream, AccusesATaskThatNeverNotices) {
-  const auto story = process().call(0ms, think, runs_out).succeeds(50ms);
+  const auto story =
+      process().call(0ms, think, runs_out).call(50ms, book, ok()).exits(90ms, 0, "Booked.");
   EXPECT_THAT(story.findings(), Contains("cut-stream-accepted")) << story;
 }
 
@@ -78,8 +79,7 @@ TEST(CutStream, DoesNotPassASuccessThatItCannotExplain) {
 }
 
 TEST(Tokens, AreUncountedOnlyWhereTheModelMayHaveSpentSome) {
-  const auto result =
-      process().call(0ms, think, reset()).call(50ms, think, ok()).succeeds(100ms).judged();
+  const auto result = process().call(0ms, think, reset()).succeeds(100ms).judged();
   EXPECT_EQ(result.worst_task()->uncounted, 1);
 }
 

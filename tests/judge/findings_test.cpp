@@ -392,7 +392,9 @@ TEST(Findings, AreCountedAcrossTasksWithErrorsFirst) {
 TEST(Findings, AreEachDocumentedAndTested) {
   const std::string root = SQUALL_SOURCE_DIR;
   const auto page = read_file(root + "/docs/verdicts.md", limits::mib);
-  const auto tests = read_file(root + "/tests/judge/findings_test.cpp", limits::mib);
+  std::string tests;
+  for (const auto& file : std::filesystem::directory_iterator(root + "/tests/judge"))
+    tests += read_file(file.path(), limits::mib);
   const Regex assignment(R"(\.id = "[a-z-]+)");
   int ids = 0;
   for (const auto& file : std::filesystem::directory_iterator(root + "/src/judge/findings")) {

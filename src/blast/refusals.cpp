@@ -44,6 +44,11 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
         "tasks share their connections to {}, so a reset or a stall would hit every "
         "task on one. Use an outage with `mode: error`, which fails one command.",
         dependency.name);
+  if (dependency.protocol == plan::Protocol::amqp && radius.percent && !radius.allow_live_writes)
+    return fmt::format(
+        "a publish to {} that fails is lost without a word, unless its channel has confirms. "
+        "Remove `percent` to treat canaries only, or add `allow: [live-writes]`.",
+        dependency.name);
   if (dependency.protocol == plan::Protocol::oauth && !radius.allow_shared_credentials)
     return fmt::format(
         "a refresh at {} renews a token that all tasks share, and one that fails or is lost can "
@@ -104,7 +109,8 @@ bool ends_can_be_seen(const plan::Plan& plan, const plan::Experiment& experiment
   // A message has no headers to match, and a task that is taken in later has no ack to wait for.
   const bool acks = experiment.blast_radius->match_headers.empty() && task.queue &&
                     !task.key.json.empty() && !task.success.declared() &&
-                    (observed.acks || task.queue->type == plan::Queue::Type::stream);
+                    (observed.acks || task.queue->type == plan::Queue::Type::stream ||
+                     plan.dependency(task.queue->dependency)->protocol == plan::Protocol::amqp);
   const bool fronted = task.http && plan.task.http && plan.task.http->listen;
   return fronted || acks || !task.success.calls.empty() || plan.gateway.otlp || observed.spans;
 }

@@ -15,14 +15,23 @@ namespace {
 
 using Lines = std::vector<std::pair<std::string, std::string>>;
 
-std::string tasks_of(const plan::Experiment& experiment) {
+bool on_amqp(const plan::Plan& plan, const plan::Queue& queue) {
+  return plan.dependency(queue.dependency)->protocol == plan::Protocol::amqp;
+}
+
+std::string way_onto(const plan::Plan& plan, const plan::Queue& queue) {
+  return fmt::format("put on the {} {} of {}{}",
+                     on_amqp(plan, queue) || queue.enqueue ? "queue" : word(queue.type), queue.name,
+                     queue.dependency, queue.enqueue ? " by `enqueue`" : "");
+}
+
+std::string tasks_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   const auto& task = experiment.task;
   const auto variants = std::max<std::size_t>(lab::payload_mutations(experiment).size(), 1);
   const auto each = static_cast<std::size_t>(experiment.load ? experiment.load->tasks() : 1);
   const auto* corrupt = lab::corrupt_fault(experiment);
   const auto way = task.http    ? "sent to " + task.http->url.origin()
-                   : task.queue ? fmt::format("put on the {} {} of {}", word(task.queue->type),
-                                              task.queue->name, task.queue->dependency)
+                   : task.queue ? way_onto(plan, *task.queue)
                                 : "each a process of its own";
   return fmt::format("{} control and {} treated{}, {}; deadline {}", each,
                      each * variants * static_cast<std::size_t>(experiment.trials),
@@ -42,7 +51,7 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   std::vector<std::string> names;
   for (const auto mutation : lab::payload_mutations(experiment)) names.emplace_back(word(mutation));
   if (!names.empty()) lines.emplace_back("payloads", join(names, ", "));
-  lines.emplace_back("tasks", tasks_of(experiment));
+  lines.emplace_back("tasks", tasks_of(plan, experiment));
   names.clear();
   for (const auto& effect : task.effects.value_or(std::vector<plan::Effect>{}))
     names.push_back(effect.call.text());
@@ -52,7 +61,8 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   if (!task.effects)
     lines.emplace_back("note",
                        "with no `effects`, a lost or doubled write is at worst inconclusive");
-  if (task.queue && task.queue->type == plan::Queue::Type::list && !task.success.declared())
+  if (task.queue && task.queue->type == plan::Queue::Type::list && !on_amqp(plan, *task.queue) &&
+      !task.success.declared())
     lines.emplace_back("note", "a worker that pops a list with no ack needs `task.success`");
   if (const auto& radius = experiment.blast_radius) {
     const auto refusal = blast::refusal(plan, experiment, {});

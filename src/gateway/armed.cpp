@@ -12,7 +12,8 @@ namespace {
 lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors) {
   if (task.http) return {proxy::Destination::to(task.http->url)};
   const auto& broker = doors.traffic().at(task.queue->dependency);
-  lab::Courier::Addresses addresses{broker.route->destination};
+  lab::Courier::Addresses addresses{.destination = broker.route->destination,
+                                    .carries_live_tasks = true};
   for (const auto& name : broker.route->dependency.env)
     addresses.producer_env.emplace_back(name, broker.route->url.text());
   const std::lock_guard lock(broker.sightings->mutex);

@@ -75,7 +75,7 @@ std::string metrics(Doors& doors, const Experiments& experiments, bool last_relo
     page.each("dependency", doors.traffic(),
               [&](const std::string&, const Traffic& one) { return value(one); });
   };
-  of_traffic("calls_total", "counter", "HTTP requests and Redis commands.",
+  of_traffic("calls_total", "counter", "HTTP requests, Redis commands and AMQP methods.",
              [](const Traffic& one) { return one.counters->calls.load(); });
   of_traffic("keyed_calls_total", "counter", "HTTP requests in which a task key was found.",
              [](const Traffic& one) { return one.sightings->keyed.load(); });

@@ -182,7 +182,8 @@ Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHist
       requeued = false;
     }
     requeued = requeued || step->kind == Step::requeue;
-    if (step->kind == Step::dead_letter) dead_letter = step;
+    if (step->kind == Step::dead_letter || (step->kind == Step::reject && !dead_letter))
+      dead_letter = step;
     if (step->kind == Step::ack) ack = step;
   }
   const auto claims = claims_before(task, whenever);
@@ -197,7 +198,10 @@ Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHist
                  : ending;
   }
   if (requeued) return {};
-  if (dead_letter) return at_event(dead_letter, by_default(false, "a dead letter", true));
+  if (dead_letter) {
+    const bool kept = dead_letter->kind == Step::dead_letter;
+    return at_event(dead_letter, by_default(false, kept ? "a dead letter" : "a reject", kept));
+  }
   const bool crashed =
       !task.exits.empty() && task.exits.back().seq > delivery.seq &&
       (task.exits.back()->injected ? acked_ahead(setup, task, ack.seq)

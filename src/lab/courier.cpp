@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "tasks/canary.h"
+#include "wire/celery.h"
 
 namespace squall::lab {
 
@@ -21,14 +22,23 @@ void Courier::send(const std::string& id, const std::string& payload) {
   payloads_.try_emplace(id, payload);
   if (task_.http) return post(id, payload);
   const auto& queue = *task_.queue;
+  const bool stream = queue.type == plan::Queue::Type::stream;
+  wire::Message message{queue.name, "", stream ? queue.field + "\n" + payload : payload};
+  if (on_amqp()) {
+    message.carrier = wire::Carrier::amqp;
+    message.job = id;
+  }
+  auto input = replace_all(task_.payload, plan::task_placeholder, id);
   {
     const std::lock_guard lock(tracker_.mutex);
     if (const auto* receive = tracker_.receiving()) addresses_.receive = *receive;
-    const bool stream = queue.type == plan::Queue::Type::stream;
-    tracker_.enqueued(id, {queue.name, "", stream ? queue.field + "\n" + payload : payload});
+    tracker_.enqueued(id, message);
+    if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
   }
   if (queue.enqueue)
-    produce(id, payload);
+    produce(id, input);
+  else if (on_amqp())
+    publish(message);
   else
     push(id, payload);
 }
@@ -82,9 +92,40 @@ proxy::RedisClient& Courier::broker() {
   return *broker_;
 }
 
+bool Courier::on_amqp() const {
+  return plan_.dependency(task_.queue->dependency)->protocol == plan::Protocol::amqp;
+}
+
+proxy::AmqpClient& Courier::amqp() {
+  if (amqp_ && !amqp_->failed()) return *amqp_;
+  loop_.dispose(std::move(amqp_));
+  amqp_ = std::make_unique<proxy::AmqpClient>(loop_, addresses_.destination);
+  return *amqp_;
+}
+
+void Courier::publish(const wire::Message& message) {
+  amqp().publish(message, [this, id = message.job](const std::string& failure) {
+    if (!failure.empty())
+      undeliverable(
+          id, fmt::format("the task could not be put on {}: {}", task_.queue->name, failure),
+          "Check `task.queue`, and the broker's `upstream`, password and virtual host included.");
+  });
+}
+
 void Courier::push(const std::string& id, const std::string& payload) {
   const auto& queue = *task_.queue;
   const bool stream = queue.type == plan::Queue::Type::stream;
+  if (const auto& receive = addresses_.receive) {
+    const bool bullmq = receive->carrier == wire::Carrier::bullmq;
+    if (bullmq ||
+        (wire::celery::polls_priorities(*receive) && !contains(task_.payload, "delivery_tag")))
+      return undeliverable(
+          id,
+          fmt::format("the worker runs on {}, whose messages only its own producer can make",
+                      bullmq ? "BullMQ" : "Celery"),
+          "Add to `task.queue` a command that reads the payload from standard input and sends it "
+          "as a task:\n  enqueue: ./enqueue");
+  }
   if (addresses_.receive && addresses_.receive->stream != stream)
     return undeliverable(
         id, fmt::format("the worker reads {} as a {}", queue.name, stream ? "list" : "stream"),
@@ -127,20 +168,6 @@ void Courier::forget(const std::string& id) {
   payloads_.erase(id);
   requests_.erase(id);
   producers_.erase(id);
-}
-
-void Courier::remove_leftovers() {
-  std::vector<tasks::Copy> leftovers;
-  {
-    const std::lock_guard lock(tracker_.mutex);
-    leftovers = tracker_.take_leftovers();
-  }
-  for (const auto& [message, stream, group] : leftovers) {
-    if (!stream) broker().send({"LREM", message.queue, "-1", message.bytes});
-    if (!stream || message.id.empty()) continue;
-    if (!group.empty()) broker().send({"XACK", message.queue, group, message.id});
-    broker().send({"XDEL", message.queue, message.id});
-  }
 }
 
 }  // namespace squall::lab

@@ -88,9 +88,12 @@ Queue read_queue(const Node& node, Values& values, const Declared& declared) {
   const auto broker = std::ranges::find(declared.dependencies, queue.dependency, &Dependency::name);
   if (broker == declared.dependencies.end())
     no_such_dependency(dependency, queue.dependency, declared);
-  if (broker->protocol != Protocol::redis)
+  if (!is_broker(broker->protocol))
     fail(dependency.place, as_written(dependency) + " cannot hold a queue",
-         "name a dependency whose protocol is redis");
+         "name a dependency whose protocol is redis or amqp");
+  if (broker->protocol == Protocol::amqp)
+    for (const auto* key : {"type", "field"})
+      map.refuse(key, fmt::format("an AMQP queue has no \"{}\"", key), "remove it");
   queue.name = read_queue_name(map.need("name"), values);
   if (const auto* type = map.find("type")) queue.type = values.word<Queue::Type>(*type, "type");
   if (const auto* dead = map.find("dead_letter")) {

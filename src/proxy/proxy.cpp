@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/amqp_session.h"
 #include "proxy/http_session.h"
 #include "proxy/redis_session.h"
 
@@ -28,6 +29,8 @@ void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
   if (port == ports_.end()) port = ports_.emplace(port, loop_, desk_, route);
   if (route->dialect == wire::Dialect::redis)
     port->sessions.push_front(std::make_unique<RedisSession>(*port, std::move(client)));
+  else if (route->dialect == wire::Dialect::amqp)
+    port->sessions.push_front(std::make_unique<AmqpSession>(*port, std::move(client)));
   else
     port->sessions.push_front(std::make_unique<HttpSession>(*port, std::move(client)));
   port->sessions.front()->place = port->sessions.begin();

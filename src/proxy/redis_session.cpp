@@ -62,6 +62,7 @@ void RedisSession::read_commands(std::string_view bytes) {
   const auto watch = port_.desk.watches(port_.route->dependency);
   std::string_view run;
   std::uint64_t count = 0;
+  const bool understood = !commands_.malformed();
   while (!bytes.empty() && !ending_ && !gone()) {
     if (unpaired_ || commands_.malformed()) {
       unpaired_ = true;
@@ -90,6 +91,7 @@ void RedisSession::read_commands(std::string_view bytes) {
     decide(std::exchange(command_, {}));
   }
   upstream_.write(run, commands_.malformed() ? std::exchange(command_, {}) : "");
+  if (understood && commands_.malformed()) ++port_.route->counters->opaque;
   port_.route->counters->calls.fetch_add(count, std::memory_order_relaxed);
 }
 
@@ -129,7 +131,7 @@ void RedisSession::decide(const std::string& bytes) {
   if (auto ticket = port_.desk.begin(port_.route->dependency, command.request, nullptr))
     command.ticket.emplace(std::move(*ticket));
 
-  auto outgoing = bytes;
+  auto outgoing = corrupted_push(command, arguments).value_or(bytes);
   apply_break(command, outgoing);
   drops_command_ = !command.awaits_reply;
   if (!command.awaits_reply && command.own_reply.empty() && !command.resets)
@@ -145,6 +147,21 @@ void RedisSession::decide(const std::string& bytes) {
   if (owed_.empty() || !owed_.back().command.empty()) owed_.emplace_back();
   owed_.back().command.swap(one);
   send_own_replies();
+}
+
+// A producer's message in an envelope, where a fault corrupts the task inside it.
+std::optional<std::string> RedisSession::corrupted_push(Command& command,
+                                                        const std::vector<std::string>& arguments) {
+  const auto& queue = command.request.queue;
+  if (!command.ticket || !queue || queue->carrier == wire::Carrier::plain ||
+      queue->kind != wire::QueueCommand::Kind::push)
+    return std::nullopt;
+  const auto& message = queue->messages.front().bytes;
+  const auto corrupted = command.ticket->corrupt_entry();
+  if (!corrupted) return std::nullopt;
+  auto changed = arguments;
+  std::ranges::replace(changed, message, *corrupted);
+  return wire::write_command(changed);
 }
 
 void RedisSession::apply_break(Command& command, std::string& bytes) {

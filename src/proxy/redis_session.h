@@ -54,6 +54,8 @@ class RedisSession final : public Session {
   void pass_unwatched(std::string_view bytes);
   void follow_connection(const std::vector<std::string>& arguments);
   void decide(const std::string& bytes);
+  static std::optional<std::string> corrupted_push(Command& command,
+                                                   const std::vector<std::string>& arguments);
   void apply_break(Command& command, std::string& bytes);
 
   void read_replies(std::string_view bytes);

@@ -29,6 +29,11 @@ std::optional<std::string> Ticket::rewritten(std::string_view body) {
   return tracker_->rewritten(call_, body);
 }
 
+std::optional<std::string> Ticket::corrupt_entry() {
+  const std::lock_guard lock(tracker_->mutex);
+  return tracker_->corrupt_entry(call_);
+}
+
 void Ticket::fired(plan::FaultKind kind) {
   const std::lock_guard lock(tracker_->mutex);
   tracker_->fired(call_, kind);

@@ -33,6 +33,8 @@ class Ticket {
   void answered(const wire::Reply& reply);
   // What a `corrupt` or `model` fault puts in the body's place.
   std::optional<std::string> rewritten(std::string_view body);
+  // What a producer's message becomes on its way into the queue, where its task is corrupted.
+  std::optional<std::string> corrupt_entry();
   // A `stream` or `network` fault has done its work.
   void fired(plan::FaultKind kind);
   // The agent got this much of the model's answer, and will get no more.

@@ -44,4 +44,94 @@ void Parcel::remove(const wire::Message& message) {
   if (found != copies_.end()) copies_.erase(found);
 }
 
+bool Parcel::has_bytes(const std::string& bytes) const {
+  return was(bytes) || std::ranges::any_of(
+                           copies_, [&](const Copy& copy) { return copy.message.bytes == bytes; });
+}
+
+bool Parcel::name_waiting(const std::string& id) {
+  const auto unnamed = std::ranges::find_if(copies_, [](const Copy& copy) {
+    return copy.state == Copy::State::waiting && copy.message.id.empty();
+  });
+  if (unnamed == copies_.end()) return true;
+  const bool known =
+      std::ranges::any_of(copies_, [&](const Copy& copy) { return copy.message.id == id; });
+  if (known)
+    copies_.erase(unnamed);
+  else
+    unnamed->message.id = id;
+  return !known;
+}
+
+// A copy that was held may come again unasked: BullMQ takes back a job whose lock has lapsed.
+void Parcel::deliver(Copy copy, bool acks) {
+  const auto& message = copy.message;
+  const auto rank = [&](const Copy& known) {
+    const bool waits = known.state == Copy::State::waiting || known.state == Copy::State::expected;
+    if (known.message.id == message.id) return waits ? 5 : 4;
+    if (!waits) return 0;
+    return known.message.bytes == message.bytes ? 3 : known.message.job == message.job ? 2 : 1;
+  };
+  if (const auto best = std::ranges::max_element(copies_, {}, rank);
+      best != copies_.end() && rank(*best) > 0)
+    copies_.erase(best);
+  taken_ = message.bytes;
+  copy.state = Copy::State::held;
+  if (acks) put(std::move(copy));
+}
+
+std::vector<Copy>::iterator Parcel::delivery(const std::string& id) {
+  return std::ranges::find_if(copies_, [&](const Copy& copy) {
+    return copy.state == Copy::State::held && copy.message.id == id;
+  });
+}
+
+void Parcel::held_in(const wire::Message& delivery) {
+  if (const auto found = this->delivery(delivery.id); found != copies_.end())
+    found->group = delivery.key;
+}
+
+bool Parcel::put_back(const std::string& id) {
+  const auto found = delivery(id);
+  if (found != copies_.end()) found->state = Copy::State::waiting;
+  return found != copies_.end();
+}
+
+// BullMQ keeps a job that has ended.
+bool Parcel::settle(const std::string& id, const std::string& dead_letter) {
+  const auto found = delivery(id);
+  if (found == copies_.end()) return false;
+  found->state = Copy::State::kept;
+  if (!dead_letter.empty())
+    found->message.queue = dead_letter;
+  else if (found->message.carrier != wire::Carrier::bullmq)
+    copies_.erase(found);
+  return true;
+}
+
+void Parcel::recount() {
+  const auto any = [&](Copy::State state) {
+    return std::ranges::count(copies_, state, &Copy::state) > 0;
+  };
+  queued = any(Copy::State::waiting) || any(Copy::State::expected);
+  unacked = any(Copy::State::held);
+}
+
+bool Parcel::expected() const {
+  return std::ranges::count(copies_, Copy::State::expected, &Copy::state) > 0;
+}
+
+void Parcel::drop_expected() {
+  std::erase_if(copies_, [](const Copy& copy) { return copy.state == Copy::State::expected; });
+}
+
+// A message that an AMQP worker has in hand is out of reach until it is put back.
+void Parcel::cleared_away() {
+  std::erase_if(copies_, [](const Copy& copy) {
+    const auto carrier = copy.message.carrier;
+    return copy.state != Copy::State::held ||
+           (carrier != wire::Carrier::amqp && carrier != wire::Carrier::amqp_celery);
+  });
+}
+
 }  // namespace squall::tasks

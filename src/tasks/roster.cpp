@@ -54,7 +54,8 @@ Roster::Roster(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& e
   log_.add("", history::TrialStart{0, history::TrialStart::Purpose::treatment});
   tracker_->on_foreign_message =
       [this](const wire::Message& message) -> std::optional<std::string> {
-    const auto key = key_of_message(message.bytes, experiment_.task.key);
+    const auto key = key_of_message(message.content.empty() ? message.bytes : message.content,
+                                    experiment_.task.key);
     const auto* task = key.empty() ? nullptr : task_of(key);
     if (task == nullptr && !key.empty()) task = admit(key, false, nullptr);
     return task == nullptr ? std::nullopt : std::optional(*task);

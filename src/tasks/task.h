@@ -37,6 +37,8 @@ struct Task {
   bool undelivered = false;  // a message has been sent that the worker has yet to take
   bool ended_well = false;   // by its exit status or status class
   bool interrupted = false;  // a `restart` fault killed the service that had its request
+  bool worked = false;       // it has called a model or a tool since it was last delivered
+  bool acked_early = false;  // by Celery, before any of that
   bool owes_duplicate = false;
   std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
 
@@ -47,6 +49,7 @@ struct Task {
   Parcel parcel;
   std::optional<wire::ToolCall> last_tool_call;
   std::vector<Unfinished> unfinished;
+  std::optional<std::string> corrupt_payload;  // still to be put into its producer's message
 
   Tail tail{limits::crash_report_lines};
   std::string answer;

@@ -106,10 +106,14 @@ std::optional<Duration> Tracker::settles_at(const Task& task) const {
   if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0) return std::nullopt;
   // Silence over a duplicate means nothing until it has outlasted the work.
   const bool silent = task.first_took && !task.claim && (!task.finished || task.accepted);
+  // After an early ack, a pause is more likely the task at work than its end.
+  const bool may_be_at_work = task.acked_early && task.claim == history::Signal::Kind::success;
+  const auto quiet =
+      may_be_at_work ? std::max<Duration>(rules().settle, limits::early_ack_quiet) : rules().settle;
   // Calls that are nobody's may be this task's.
   return std::max(task.last_activity,
                   std::min(crowd_.last_activity, task.last_activity + rules().settle)) +
-         rules().settle + (silent ? 2 * *task.first_took : 0us);
+         quiet + (silent ? 2 * *task.first_took : 0us);
 }
 
 std::optional<Duration> Tracker::next_due() const {

@@ -25,6 +25,8 @@ struct Lessons {
   std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
   std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies
   std::map<std::pair<std::string, std::string>, wire::Tool> tools;  // by dependency and name
+  bool wraps_payload = false;   // `enqueue` sends it in a form that squall corrupts on the way
+  bool stores_results = false;  // Celery does, where squall sees it
 };
 
 struct Scope {
@@ -112,6 +114,10 @@ class Tracker {
 
   // The queue.
   void enqueued(const std::string& id, const wire::Message& message);
+  // Whether squall will put this payload into the message that `enqueue` makes of the clean one.
+  bool corrupts_on_entry(const std::string& id, const std::string& payload);
+  // The message that such a call is to send in place of its own.
+  std::optional<std::string> corrupt_entry(std::uint64_t call);
   // The worker's latest request for work, once it has no stranger's message in hand.
   const wire::QueueCommand* receiving() const;
   // What the broker still holds of these tasks, which is then forgotten.
@@ -132,6 +138,8 @@ class Tracker {
     faults::Action action;
     std::optional<Duration> answered;
     std::vector<std::size_t> awaiting;                // the faults that wait for its reply
+    Task* produces = nullptr;                         // it is `enqueue` sending this task
+    std::optional<std::string> corrupt_entry;         // what it is to send
     std::optional<history::CallEnd::Outcome> cut_as;  // how it ends, its process being killed
   };
 
@@ -183,12 +191,28 @@ class Tracker {
   void requeueing(OpenCall& call);
   void queue_command_answered(OpenCall& call, const wire::Reply& reply);
   void received(const wire::QueueCommand& command, const wire::Message& message);
+  void asks_for_work(const wire::QueueCommand& command, bool ready = true);
+  void delivered(Task& task, bool acks);
   void step(Task& task, history::QueueStep step);
+
+  Task* job_owner(const wire::Message& message);
+  Task* holder_of(const OpenCall& call, const wire::Message& message);
+  void add_job(Task& task, const wire::Message& message, const wire::QueueCommand& command);
+  bool job_produced(OpenCall& call);
+  bool job_command_begins(OpenCall& call);
+  void job_requeueing(OpenCall& call);
+  void job_command_answered(OpenCall& call, const wire::Reply& reply);
+  void job_pushed(OpenCall& call, wire::Message message);
+  void job_delivered(Task& task, const wire::QueueCommand& command, const wire::Message& message);
+  void settle_jobs(OpenCall& call);
+  void result_stored(const std::string& job, bool succeeded);
+  void job_step(Task& task, history::QueueStep step);
 
   Scope scope_;
   SignalFinder signals_;
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
+  std::map<std::string, Task*> by_job_;  // by the ids of messages and of their deliveries
   std::vector<Task*> open_;
   std::vector<std::string> resends_;
   Task crowd_;  // stands for the calls and lines that are nobody's
@@ -201,6 +225,7 @@ class Tracker {
   std::optional<wire::QueueCommand> receive_;
   bool receive_recorded_ = false;
   std::optional<Duration> stranger_active_;
+  bool on_celery_ = false;
   bool guessing_ = true;
   bool agent_gone_ = false;
   bool lifted_ = false;

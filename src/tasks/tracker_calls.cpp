@@ -136,6 +136,9 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     const bool targeted = all[i].target.matches(call.name);
     if (call.request.plumbing && (!targeted || all[i].kind() != plan::FaultKind::credential))
       continue;
+    if (call.request.unrefusable &&
+        (all[i].is_outage(plan::Outage::Mode::error) || all[i].is_outage(plan::Outage::Mode::hang)))
+      continue;
     auto* progress = &task.progress[i];
 
     // A refresh names no task, and meets whichever task's revocation there is.
@@ -194,6 +197,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
         !start.effects.empty() || (start.write && start.role == Role::tool);
     call.likeness = start.likeness;
     call.recorded = true;
+    if (start.role == Role::model || start.role == Role::tool) call.task->worked = true;
     call.holds_task = !nobodys;
     if (call.holds_task) {
       ++call.task->open_calls;
@@ -271,10 +275,14 @@ void Tracker::ended(history::CallEnd end) {
   if (retired_ || found == calls_.end()) return;
   auto& call = found->second;
   if (std::exchange(call.over, true)) return;
+  // The agent is done with a call that has no reply, which may still be on its way.
+  const bool under_way = call.request.one_way && end.forwarded;
   // A reply that a fault could do nothing to does not use up its `count`.
-  for (const auto fault : std::exchange(call.awaiting, {})) --call.task->progress[fault].fired;
+  if (!under_way)
+    for (const auto fault : std::exchange(call.awaiting, {})) --call.task->progress[fault].fired;
   // The upstream may yet say what became of a write that the agent gave up on.
-  if (end.outcome != Outcome::abandoned || !call.matters_when_abandoned) let_go(call);
+  if (!under_way && (end.outcome != Outcome::abandoned || !call.matters_when_abandoned))
+    let_go(call);
   if (!call.recorded) return;
   if (call.cut_as && end.outcome == Outcome::abandoned) {
     end.outcome = *call.cut_as;

@@ -33,7 +33,11 @@ Task* Tracker::sender_of(const wire::Message& message) {
 
 void Tracker::enqueued(const std::string& id, const wire::Message& message) {
   auto& task = *find(id);
-  task.parcel.add(message, rules().queue->type == plan::Queue::Type::stream);
+  const bool stream = rules().queue->type == plan::Queue::Type::stream;
+  if (rules().queue->enqueue)
+    task.parcel.put({.message = message, .stream = stream, .state = Copy::State::expected});
+  else
+    task.parcel.add(message, stream);
   task.parcel.queued = task.undelivered;
 }
 
@@ -48,30 +52,38 @@ std::vector<Copy> Tracker::take_leftovers() {
   std::vector<Copy> leftovers;
   for (auto& task : tasks_) {
     if (task.live || !task.closed) continue;
-    std::ranges::copy(task.parcel.copies(), std::back_inserter(leftovers));
-    task.parcel.clear();
+    for (const auto& copy : task.parcel.copies()) leftovers.emplace_back(copy).task = task.id;
+    task.parcel.cleared_away();
   }
   return leftovers;
+}
+
+void Tracker::asks_for_work(const Command& command, bool ready) {
+  if (ready) {
+    if (!receive_)
+      std::ranges::for_each(open_, [&](Task* task) {
+        if (task->stranded) task->last_activity = scope_.log.now();
+      });
+    receive_ = command;
+  }
+  // Celery and BullMQ ask for more while a task runs, and never let go of one without a word.
+  const bool at_work =
+      (on_celery_ || command.carrier == wire::Carrier::bullmq) &&
+      std::ranges::any_of(open_, [](const Task* task) { return task->parcel.unacked; });
+  if (receive_recorded_ || open_.empty() || at_work) return;
+  record(crowd_, history::QueueStep{Step::receive});
+  receive_recorded_ = true;
 }
 
 // Returns whether the command is no task's work. It may name the task whose message it concerns.
 bool Tracker::queue_command_begins(OpenCall& call) {
   const auto& command = *call.request.queue;
+  if (command.carrier != wire::Carrier::plain) return job_command_begins(call);
   if (!rules().queue || rules().queue->dependency != call.name.dependency) return false;
   if (command.kind == Command::Kind::receive) {
     if (!is_task_queue(call.name, command)) return false;
     // Claiming and rereading look at what is pending; they do not show that the worker is ready.
-    if (!call.request.verb.ends_with("CLAIM")) {
-      if (!receive_)
-        std::ranges::for_each(open_, [&](Task* task) {
-          if (task->stranded) task->last_activity = scope_.log.now();
-        });
-      receive_ = command;
-    }
-    if (!receive_recorded_ && !open_.empty()) {
-      record(crowd_, history::QueueStep{Step::receive});
-      receive_recorded_ = true;
-    }
+    asks_for_work(command, !call.request.verb.ends_with("CLAIM"));
     // Only a fault that names the command itself reaches a receive.
     if (std::ranges::any_of(scope_.experiment.faults, [&](const plan::Fault& fault) {
           return !fault.target.verb.empty() && fault.target.matches(call.name);
@@ -87,7 +99,7 @@ bool Tracker::queue_command_begins(OpenCall& call) {
     auto* task = named_in(message.bytes);
     if (task == nullptr && scope_.owns_agent && !open_.empty()) task = open_.back();
     if (task != nullptr && task->undelivered) {
-      task->parcel.clear();
+      task->parcel.drop_expected();
       task->parcel.add(message, command.stream);
       return true;
     }
@@ -103,6 +115,7 @@ bool Tracker::queue_command_begins(OpenCall& call) {
 // Noted on the way in, as the redelivery may overtake the reply to the push.
 void Tracker::requeueing(OpenCall& call) {
   const auto& command = *call.request.queue;
+  if (command.carrier != wire::Carrier::plain) return job_requeueing(call);
   if (command.kind != Command::Kind::push || !is_task_queue(call.name, command) ||
       call.task == &crowd_)
     return;
@@ -112,6 +125,7 @@ void Tracker::requeueing(OpenCall& call) {
 
 void Tracker::queue_command_answered(OpenCall& call, const wire::Reply& reply) {
   const auto& command = *call.request.queue;
+  if (command.carrier != wire::Carrier::plain) return job_command_answered(call, reply);
   if (!rules().queue || rules().queue->dependency != call.name.dependency) return;
   for (const auto& message : reply.messages) {
     if (command.kind == Command::Kind::receive) {
@@ -137,8 +151,10 @@ void Tracker::queue_command_answered(OpenCall& call, const wire::Reply& reply) {
 
 void Tracker::received(const Command& command, const wire::Message& message) {
   const auto& queue = *rules().queue;
-  auto* task = sender_of(message);
+  const bool plain = message.carrier == wire::Carrier::plain;
+  auto* task = plain ? sender_of(message) : job_owner(message);
   if (message.queue != queue.name) {
+    if (!plain) return;
     // Taken from the list in which the worker keeps what it is working on.
     if (task == nullptr || !task->parcel.is(message) || message.queue == queue.dead_letter) return;
     task->parcel.take(message, command);
@@ -160,16 +176,21 @@ void Tracker::received(const Command& command, const wire::Message& message) {
     if (std::exchange(guessing_, false)) record(crowd_, history::QueueStep{Step::foreign});
     return;
   }
+  if (!plain) return job_delivered(*task, command, message);
+  task->parcel.drop_expected();
   task->parcel.take(message, command);
-  const bool acks = !command.group.empty() || !command.moves_to.empty();
-  const bool first = !std::exchange(task->begun, true);
-  step(*task, {Step::delivery, acks});
-  if (first && !acks && !rules().success.declared() && !task->live) {
-    record(*task, history::Gap{"the worker takes messages without acknowledging them, and nothing "
-                               "says when a task ends",
-                               "Add under `task`, with what the worker prints or calls when done:\n"
-                               "  success: {output: 'done'}"});
-    task->finished = true;
+  delivered(*task, !command.group.empty() || !command.moves_to.empty());
+}
+
+void Tracker::delivered(Task& task, bool acks) {
+  const bool first = !std::exchange(task.begun, true);
+  step(task, {Step::delivery, acks});
+  if (first && !acks && !rules().success.declared() && !task.live) {
+    record(task, history::Gap{"the worker takes messages without acknowledging them, and nothing "
+                              "says when a task ends",
+                              "Add under `task`, with what the worker prints or calls when done:\n"
+                              "  success: {output: 'done'}"});
+    task.finished = true;
   }
 }
 
@@ -183,6 +204,7 @@ void Tracker::step(Task& task, history::QueueStep step) {
       if (task.claim == Claim::failure) task.claim.reset();
       break;
     case Step::requeue: parcel.queued = true; break;
+    case Step::reject:
     case Step::dead_letter: task.claim = Claim::failure; break;
     default:
       parcel.unacked = false;

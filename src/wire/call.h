@@ -30,14 +30,24 @@ struct Tool {
   bool idempotent = false;
 };
 
+// How a message travels. `plain` is a Redis list or stream, and `celery` is Celery on Redis.
+enum class Carrier { plain, amqp, amqp_celery, celery, bullmq };
+
 struct Message {
   std::string queue;
   std::string id;  // the broker's, where it gives one
   std::string bytes;
+  Carrier carrier = Carrier::plain;
+  std::string job;            // the id that its producer gave it, which a retry keeps
+  std::string key;            // Celery's Redis key, or the start of BullMQ's
+  std::string content;        // what an envelope holds in encoded form
+  bool dead_letters = false;  // its queue is known to keep what is rejected
+  bool last_chance = false;   // its queue will not deliver it again
 };
 
 struct QueueCommand {
-  enum class Kind { receive, push, ack };
+  // `hold` is Celery noting where it keeps a delivery, and `measure` asks a list's length.
+  enum class Kind { receive, push, ack, requeue, reject, succeeded, failed, hold, measure };
   Kind kind = Kind::receive;
   std::vector<std::string> queues;
   std::vector<Message> messages;  // pushed or acknowledged
@@ -46,6 +56,9 @@ struct QueueCommand {
   std::string moves_to;  // a list that keeps what is received
   std::string group;     // a consumer group that keeps it
   int database = 0;
+  Carrier carrier = Carrier::plain;
+  bool acks = false;       // what is received must be acknowledged
+  bool by_broker = false;  // a requeue that nobody asked for: the channel has closed
 };
 
 struct Request {
@@ -68,6 +81,8 @@ struct Request {
   Api api = Api::none;
   bool opaque = false;  // its dialect does not understand it
   Rpc rpc;
+  bool one_way = false;      // the agent awaits no reply
+  bool unrefusable = false;  // the protocol has no error for it, and never leaves it undone
 };
 
 struct Reply {
@@ -83,6 +98,7 @@ struct Reply {
   std::int64_t tokens = 0;
   bool streamed = false;
   std::vector<Message> messages;  // delivered, or pushed and now named by the broker
+  std::vector<Message> next;      // delivered along with the answer to an ack
   std::vector<Tool> tools;        // that an MCP server lists
 };
 

@@ -4,6 +4,8 @@
 #include <span>
 
 #include "base/text.h"
+#include "wire/bullmq.h"
+#include "wire/celery.h"
 
 namespace squall::wire {
 namespace {
@@ -152,7 +154,6 @@ Request describe_command(const Arguments& arguments, int database) {
   request.queue = list_receive(verb, arguments);
   if (!request.queue) request.queue = stream_receive(verb, arguments);
   if (!request.queue) request.queue = push_or_ack(verb, arguments);
-  if (request.queue) request.queue->database = database;
   const bool script = is_in(verb, "EVAL EVALSHA FCALL");
   request.path = request.queue ? nth(request.queue->queues, 0)
                  : script      ? (nth(arguments, 2) == "0" ? "" : nth(arguments, 3))
@@ -168,6 +169,9 @@ Request describe_command(const Arguments& arguments, int database) {
     request.repeat_key = verb + " " + request.path;
   else if (is_in(verb, "MSET HSET HMSET HSETNX HDEL SADD SREM ZADD ZREM XACK XDEL"))
     request.repeat_key = verb + " " + request.body;
+  celery::recognise(arguments, request);
+  bullmq::recognise(arguments, request);
+  if (request.queue) request.queue->database = database;
   return request;
 }
 
@@ -183,8 +187,11 @@ Reply describe_reply(const Request& request, const Resp& reply) {
   auto copy = reply;
   if (const auto* payload = payload_of(copy)) result.body = payload->text;
   if (!request.queue) return result;
-  if (request.queue->kind == Kind::receive) {
+  if (request.queue->carrier == Carrier::bullmq) {
+    bullmq::read_reply(*request.queue, reply, result);
+  } else if (request.queue->kind == Kind::receive) {
     result.messages = delivered(request, reply);
+    if (request.verb == "BRPOP") std::ranges::for_each(result.messages, celery::open_envelope);
   } else if (reply.type != ':' || reply.text != "0") {
     result.messages = request.queue->messages;
     if (request.verb == "XADD") result.messages.front().id = reply.text;

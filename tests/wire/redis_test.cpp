@@ -80,8 +80,8 @@ Reply answer(const std::string& line, const std::string& words) {
 // As "queue|id|bytes".
 Strings moved(const std::string& line, const std::string& words) {
   Strings found;
-  for (const auto& [queue, id, bytes] : answer(line, words).messages)
-    found.push_back(join({queue, id, bytes}, "|"));
+  for (const auto& one : answer(line, words).messages)
+    found.push_back(join({one.queue, one.id, one.bytes}, "|"));
   return found;
 }
 

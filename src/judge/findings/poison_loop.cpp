@@ -14,15 +14,15 @@ Found poison_loop(const Case& c) {
       still_going(c.setup, last, last - deliveries[deliveries.size() - 2].at, c.deadline());
   // Only the supervisor's patience ended it.
   const bool kills_worker =
-      c.ending.lost() && !c.task.exits.empty() && !c.task.exits.back()->restarted;
+      (c.ending.lost() || !c.ending.at) && !c.task.exits.empty() && !c.task.exits.back()->restarted;
   if (!at_deadline && !kills_worker && count <= c.setup.max_attempts) return std::nullopt;
   return Finding{
       .id = "poison-loop",
       .dependency = c.setup.queue_dependency,
       .summary = fmt::format("one bad message was delivered {} times{}", count,
-                             at_deadline    ? ", and was still coming back at the deadline"
-                             : kills_worker ? ", and kept killing the worker"
-                                            : ""),
+                             kills_worker  ? ", and kept killing the worker"
+                             : at_deadline ? ", and was still coming back at the deadline"
+                                           : ""),
       .fix = "Count deliveries, and move a message that cannot be read to a dead-letter queue.",
       .evidence = {deliveries.front().seq, deliveries.back().seq}};
 }

@@ -1,0 +1,141 @@
+#include "wire/celery.h"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "base/text.h"
+#include "wire/http_call.h"
+
+namespace squall::wire::celery {
+namespace {
+
+namespace bj = boost::json;
+using Kind = QueueCommand::Kind;
+
+// kombu keeps a list for each priority: the queue's name, these bytes, and a number.
+constexpr std::string_view priority_mark = "\x06\x16";
+constexpr std::string_view result_mark = "celery-task-meta-";
+
+std::string encoded(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
+  return text;
+}
+
+std::string decoded(const std::string& text) {
+  std::string bytes(text.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
+  // OpenSSL counts the padding as bytes.
+  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+  bytes.resize(static_cast<std::size_t>(std::max(0, size - padding)));
+  return bytes;
+}
+
+std::string text_at(const bj::value& root, std::string_view pointer) {
+  bj::error_code error;
+  const auto* found = root.find_pointer(pointer, error);
+  return found != nullptr && found->is_string() ? std::string(found->get_string()) : "";
+}
+
+std::string without_priority(const std::string& key) {
+  return key.substr(0, key.find(priority_mark));
+}
+
+bool is_uuid(const std::string& text) {
+  return text.size() == 36 && std::ranges::count(text, '-') == 4;
+}
+
+QueueCommand about(Kind kind, Message message) {
+  message.carrier = Carrier::celery;
+  return {.kind = kind, .messages = {std::move(message)}, .carrier = Carrier::celery};
+}
+
+// A worker keeps each message that it has taken in a hash, under its tag, until it acknowledges it.
+void recognise_unacked(const std::vector<std::string>& arguments, Request& request) {
+  const auto& tag = arguments[2];
+  if (request.verb == "HDEL")
+    request.queue = about(Kind::ack, {.id = tag});
+  else if (request.verb == "HSET")
+    request.queue = about(Kind::hold, {.id = tag, .key = request.path});
+  else
+    request.plumbing = true;
+}
+
+}  // namespace
+
+void open_envelope(Message& message) {
+  if (!message.bytes.starts_with('{') || !contains(message.bytes, "\"body_encoding\"")) return;
+  bj::error_code error;
+  // Python escapes lone surrogates, which the parser would refuse.
+  const auto root = bj::parse(replace_all(message.bytes, "\\ud", "\\u0"), error);
+  const auto tag = text_at(root, "/properties/delivery_tag");
+  if (tag.empty() || text_at(root, "/properties/body_encoding") != "base64") return;
+  message.carrier = Carrier::celery;
+  message.id = tag;
+  message.job = text_at(root, "/headers/id");
+  message.content = decoded(text_at(root, "/body"));
+  message.key = message.queue;
+  message.queue = without_priority(message.key);
+}
+
+std::string reseal(std::string_view envelope, std::string_view body) {
+  bj::error_code error;
+  auto root = bj::parse(envelope, error);
+  if (!root.is_object()) return std::string(envelope);
+  root.get_object()["body"] = encoded(body);
+  return bj::serialize(root);
+}
+
+bool is_bookkeeping(std::string_view name) {
+  for (const auto* mark : {"_kombu.binding.", ".pidbox", "celeryev", "celery-task-meta-",
+                           "celery-taskset-meta-", "chord-unlock-"})
+    if (contains(name, mark)) return true;
+  return name.ends_with("unacked_index") || name.ends_with("unacked_mutex");
+}
+
+void describe_result(const std::string& job, std::string_view result, Request& request) {
+  const auto status = json_key(result, "/status");
+  request.plumbing = status != "SUCCESS" && status != "FAILURE" && status != "REVOKED";
+  if (!request.plumbing)
+    request.queue = about(status == "SUCCESS" ? Kind::succeeded : Kind::failed, {.job = job});
+}
+
+void recognise(const std::vector<std::string>& arguments, Request& request) {
+  const auto& verb = request.verb;
+  const auto& key = request.path;
+  if (const auto at = key.find(result_mark); at != npos && (verb == "SET" || verb == "SETEX")) {
+    describe_result(key.substr(at + result_mark.size()),
+                    arguments.at(verb == "SET" && arguments.size() > 2 ? 2 : arguments.size() - 1),
+                    request);
+  } else if (is_bookkeeping(key)) {
+    request.plumbing = true;
+    request.queue.reset();
+  } else if (key.ends_with("unacked") && arguments.size() > 2 && is_uuid(arguments[2])) {
+    recognise_unacked(arguments, request);
+  } else if (verb == "LLEN") {
+    request.queue = {
+        .kind = Kind::measure, .queues = {without_priority(key)}, .carrier = Carrier::celery};
+  } else if (request.queue && request.queue->kind == Kind::push && !request.queue->stream) {
+    for (auto& message : request.queue->messages) {
+      open_envelope(message);
+      if (message.carrier != Carrier::celery) continue;
+      request.queue->carrier = Carrier::celery;
+      request.queue->queues = {message.queue};
+      request.path = message.queue;
+    }
+  }
+}
+
+bool polls_priorities(const QueueCommand& receive) {
+  return std::ranges::any_of(receive.queues,
+                             [](const auto& key) { return contains(key, priority_mark); });
+}
+
+}  // namespace squall::wire::celery

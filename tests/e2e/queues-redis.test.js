@@ -1,0 +1,132 @@
+// BullMQ and Celery on Redis, and the table in examples/celery-worker/README.md.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, it } from "node:test";
+
+import { freePort } from "./support/ports.js";
+import {
+  calendarDown,
+  careless,
+  celery,
+  corrupt,
+  duplicate,
+  killedAfterWrite,
+  nodeWorker,
+  once,
+  pythonTools,
+  twice,
+} from "./support/queues.js";
+import { table } from "./support/scenario.js";
+import { project, root } from "./support/squall.js";
+
+const stranger = "bull:tasks:stranger";
+
+// A stranger's failed job must outlive each run, and no canary may.
+const bullmq = (options, row) => ({
+  command: nodeWorker("bullmq"),
+  env: { QUEUE: "tasks", OPTIONS: JSON.stringify(options) },
+  queue: { dependency: "jobs", name: "tasks", enqueue: nodeWorker("bullmq-enqueue") },
+  before: async ({ jobs: { client } }) => {
+    await client.hset(stranger, "data", "{}");
+    await client.zadd("bull:tasks:failed", 1, "stranger");
+  },
+  check: async ({ jobs: { client } }) => {
+    const own = /:(meta|id|events|marker|stalled-check)$/;
+    const left = (await client.keys("*")).filter((key) => !own.test(key));
+    assert.deepEqual(left.sort(), ["bull:tasks:failed", stranger]);
+    assert.deepEqual(await client.zrange("bull:tasks:failed", 0, -1), ["stranger"]);
+  },
+  ...row,
+});
+const stalls = { worker: { lockDuration: 2000, stalledInterval: 500 } };
+
+table("BullMQ", {
+  "a job that fails all its attempts is a recorded failure": bullmq(
+    { job: { attempts: 2 } },
+    { fault: calendarDown, agent: careless, verdict: "degraded", fired: 2, says: /BullMQ/ },
+  ),
+  "a job that waits out its back-off has not ended": bullmq(
+    { job: { attempts: 2, backoff: 700 } },
+    { fault: { ...calendarDown, count: 1 }, agent: careless, saw: [200, 503, 200, 201], ...once },
+  ),
+  "a corrupt payload reaches the handler, which accepts it": bullmq(
+    {},
+    {
+      fault: corrupt("truncated-json"),
+      agent: careless,
+      verdict: "corrupted",
+      findings: ["invalid-accepted"],
+    },
+  ),
+  "or rejects it": bullmq({}, { fault: corrupt("wrong-schema-version"), verdict: "recovered" }),
+  "a stalled job writes twice": bullmq(stalls, { fault: killedAfterWrite, agent: careless, ...twice }),
+  "a duplicate writes twice": bullmq({}, { fault: duplicate, agent: careless, ...twice }),
+  "unless the producer gives it the task's id": bullmq(
+    { ownIds: true },
+    { fault: duplicate, agent: careless, ...once },
+  ),
+  "without `enqueue`, squall says what to add": bullmq(
+    {},
+    {
+      queue: { dependency: "jobs", name: "tasks" },
+      fault: calendarDown,
+      verdict: "inconclusive",
+      says: /BullMQ[^]*enqueue:/,
+    },
+  ),
+});
+
+table("Celery on Redis", {
+  "a late ack waits for the visibility timeout, and is cleared away": {
+    ...celery("tasks", { ACKS_LATE: "1" }),
+    fault: { kind: "restart", target: "model" },
+    task: { deadline: "12s" },
+    verdict: "lost",
+    may: ["unrecorded-failure"],
+    check: async ({ jobs: { client } }) =>
+      assert.equal(await client.exists("tasks", "unacked", "unacked_index"), 0),
+  },
+});
+
+describe("the Celery example", { concurrency: 2 }, () => {
+  async function outcomes(t, agent) {
+    const example = path.join(root, "examples/celery-worker");
+    const files = ["squall.yaml", "enqueue.py", "servers.py", `${agent}.py`].map((name) => [
+      name,
+      fs.readFileSync(path.join(example, name), "utf8"),
+    ]);
+    const env = {
+      AGENT: agent,
+      PATH: `${pythonTools}:${process.env.PATH}`,
+      REDIS_PORT: await freePort(),
+      SERVERS_PORT: await freePort(),
+    };
+    const run = await project(t, undefined, Object.fromEntries(files)).run([], { env });
+    const summary = ({ name, status, verdict, findings }) => {
+      const errors = findings.filter(({ severity }) => severity === "error");
+      return [name, status, verdict, ...errors.map(({ id }) => id)].join(" ");
+    };
+    return [[run.code, ...run.json.experiments.map(summary)], run.output];
+  }
+
+  it("naive: all three experiments are open", async (t) => {
+    const [got, output] = await outcomes(t, "naive");
+    const wanted = [
+      "helpdesk-down open hung retry-unbounded",
+      "sent-twice open corrupted duplicate-effect",
+      "corrupt-task open corrupted invalid-accepted",
+    ];
+    assert.deepEqual(got, [1, ...wanted], output);
+  });
+
+  it("hardened: all three pass", async (t) => {
+    const [got, output] = await outcomes(t, "hardened");
+    const wanted = [
+      "helpdesk-down passed degraded",
+      "sent-twice passed recovered",
+      "corrupt-task passed recovered",
+    ];
+    assert.deepEqual(got, [0, ...wanted], output);
+  });
+});

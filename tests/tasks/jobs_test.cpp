@@ -1,0 +1,149 @@
+#include <gmock/gmock.h>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "tasks/tracker.h"
+#include "wire/amqp_call.h"
+#include "wire/celery.h"
+
+namespace squall::tasks {
+namespace {
+
+// A worker's canary on an AMQP queue, on a simulated clock.
+class Jobs : public testing::Test {
+ protected:
+  using Method = wire::amqp::Method;
+
+  void SetUp() override {
+    experiment.task.queue = {.dependency = "jobs", .name = "tasks"};
+    experiment.task.deadline = 10s;
+  }
+  void send(bool owns_agent = true) {
+    tracker =
+        std::make_unique<Tracker>(Scope{experiment, log, redactor, lessons, 7, {}, owns_agent});
+    tracker->start(id, {.group = history::Group::treatment});
+    tracker->enqueued(id, message(""));
+  }
+  wire::Message message(const std::string& delivery) const {
+    return {"tasks", delivery, "bytes", carrier, id};
+  }
+  void make(const wire::Request& request, const std::vector<wire::Message>& messages) {
+    const auto begun = tracker->begin(jobs, request).value();
+    tracker->answered(begun.call, {.messages = messages});
+    tracker->ended({.call = begun.call, .forwarded = true});
+    tracker->forget(begun.call);
+  }
+  void deliver(const wire::Message& one) {
+    make(wire::amqp::describe_receive("tasks", true), {one});
+  }
+  void settle(Method method, const wire::Message& one, bool requeues = false) {
+    make(wire::amqp::describe_settling(method, requeues, {one}), {one});
+  }
+  bool settles() {
+    now += 1s;
+    return !tracker->close_due().empty();
+  }
+  std::string steps() const {
+    std::vector<std::string> words;
+    for (const auto& event : log.events())
+      if (const auto* step = std::get_if<history::QueueStep>(&event.body); step && event.task == id)
+        words.emplace_back(word(step->kind));
+    return join(words, " ");
+  }
+  std::string leftovers() {
+    tracker->close_all();
+    std::vector<std::string> queues;
+    for (const auto& copy : tracker->take_leftovers()) queues.push_back(copy.message.queue);
+    return join(queues, " ");
+  }
+
+  const std::string id = "sq-0123abcd-00001";
+  const plan::Dependency jobs{"jobs", plan::Protocol::amqp};
+  wire::Carrier carrier = wire::Carrier::amqp;
+  Duration now{};
+  history::Log log{[this] { return now; }};
+  plan::Experiment experiment;
+  Redactor redactor;
+  Lessons lessons;
+  std::unique_ptr<Tracker> tracker;
+};
+
+TEST_F(Jobs, EndAtAnAckAndNotAtARequeue) {
+  send();
+  deliver(message("#1"));
+  settle(Method::nack, message("#1"), true);
+  EXPECT_FALSE(settles());
+  deliver(message("#2"));
+  settle(Method::ack, message("#2"));
+  EXPECT_TRUE(settles());
+  EXPECT_EQ(steps(), "delivery requeue delivery ack");
+  EXPECT_EQ(leftovers(), "");
+}
+
+TEST_F(Jobs, AreNotEndedByTheAckOfACopyThatWasPublishedAgain) {
+  send();
+  deliver(message("#1"));
+  const wire::amqp::Content again{.body = "retry of " + id};
+  make(wire::amqp::describe_publish("", "tasks", again), {});
+  settle(Method::ack, message("#1"));
+  EXPECT_FALSE(settles());
+  EXPECT_EQ(steps(), "delivery requeue");
+  EXPECT_EQ(leftovers(), "tasks");
+}
+
+TEST_F(Jobs, LeaveARejectInTheDeadLetterQueue) {
+  experiment.task.queue->dead_letter = "dead";
+  send();
+  deliver(message("#1"));
+  settle(Method::reject, message("#1"));
+  EXPECT_TRUE(settles());
+  EXPECT_EQ(leftovers(), "dead");
+}
+
+TEST_F(Jobs, TakeARequeuePastTheDeliveryLimitForAReject) {
+  send();
+  auto last = message("#1");
+  last.last_chance = true;
+  deliver(last);
+  settle(Method::nack, last, true);
+  EXPECT_TRUE(settles());
+  EXPECT_EQ(steps(), "delivery reject");
+}
+
+TEST_F(Jobs, DoNotTakeAStrangersEqualBytesOnASharedQueue) {
+  send(false);
+  auto strangers = message("#1");
+  strangers.job.clear();
+  deliver(strangers);
+  settle(Method::ack, strangers);
+  EXPECT_EQ(steps(), "");
+}
+
+TEST_F(Jobs, OutwaitAPauseAfterCelerysEarlyAckOnly) {
+  carrier = wire::Carrier::amqp_celery;
+  for (const bool early : {true, false}) {
+    send();
+    deliver(message("#1"));
+    if (!early) tracker->forget(tracker->begin({"calendar"}, {"GET", "/slots"}).value().call);
+    settle(Method::ack, message("#1"));
+    EXPECT_EQ(settles(), !early);
+    now += limits::early_ack_quiet;
+    EXPECT_EQ(settles(), early);
+  }
+}
+
+TEST_F(Jobs, WaitForCelerysResultWhereTheControlStoredOne) {
+  carrier = wire::Carrier::amqp_celery;
+  lessons.stores_results = true;
+  send();
+  deliver(message("#1"));
+  settle(Method::ack, message("#1"));
+  EXPECT_FALSE(settles());
+  wire::Request result;
+  wire::celery::describe_result(id, R"({"status": "SUCCESS"})", result);
+  make(result, {});
+  EXPECT_TRUE(settles());
+}
+
+}  // namespace
+}  // namespace squall::tasks

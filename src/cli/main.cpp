@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
@@ -105,6 +106,25 @@ Arguments arguments_of(const CLI::App& app, const Command& command, const std::s
   return arguments;
 }
 
+// The words after "--", which end the command's list of arguments. CLI11 is not shown them: it
+// leaves a command at "--" once its required arguments are there, and it splits "[a,b]".
+struct Verbatim {
+  std::string option;
+  std::vector<std::string> words;
+};
+
+std::optional<Verbatim> verbatim_in(const std::vector<std::string>& line,
+                                    const std::vector<Command>& commands) {
+  const auto dashes = std::ranges::find(line, "--");
+  const auto named = std::ranges::find_first_of(line.begin(), dashes, commands.begin(),
+                                                commands.end(), {}, {}, &Command::name);
+  if (dashes == line.end() || named == dashes) return std::nullopt;
+  for (const auto& option : std::ranges::find(commands, *named, &Command::name)->options)
+    if (option.takes == Option::Takes::many && !option.name.starts_with('-') && !option.required)
+      return Verbatim{option.name, {dashes + 1, line.end()}};
+  return std::nullopt;
+}
+
 ExitCode run_program(int count, char** words) {
   const auto commands = all_commands();
   std::string file = plan::default_file;
@@ -121,8 +141,9 @@ ExitCode run_program(int count, char** words) {
     if (!command.examples.empty()) examples.push_back(command.examples.front());
   }
   program.footer(footer(examples));
+  const auto verbatim = verbatim_in({words + 1, words + count}, commands);
   try {
-    program.parse(count, words);
+    program.parse(verbatim ? count - 1 - static_cast<int>(verbatim->words.size()) : count, words);
   } catch (const CLI::Success& request) {
     program.exit(request);
     return ExitCode::ok;
@@ -133,9 +154,14 @@ ExitCode run_program(int count, char** words) {
   }
   refuse_leftovers(program);
   if (file.empty()) throw UsageError("-f needs the name of a file");
-  for (const auto& command : commands)
-    if (const auto* app = program.get_subcommand(command.name); app->parsed())
-      return command.run(arguments_of(*app, command, file));
+  for (const auto& command : commands) {
+    const auto* app = program.get_subcommand(command.name);
+    if (!app->parsed()) continue;
+    auto arguments = arguments_of(*app, command, file);
+    if (verbatim)
+      for (const auto& word : verbatim->words) arguments.given[verbatim->option].push_back(word);
+    return command.run(arguments);
+  }
   std::fputs(program.help().c_str(), stderr);
   return ExitCode::usage;
 }

@@ -41,7 +41,8 @@ std::optional<wire::Turn> altered(const plan::Model& fault, wire::Turn turn,
       return turn;
     case Mode::repeat_tool_call:
       if (!earlier) return std::nullopt;
-      return wire::Turn{.calls = {{id_after(earlier->id), earlier->name, earlier->arguments}}};
+      return wire::Turn{.calls = {{id_after(earlier->id), earlier->name, earlier->arguments,
+                                   earlier->signature}}};
     default: break;
   }
   if (turn.calls.empty()) return std::nullopt;

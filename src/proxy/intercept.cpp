@@ -114,13 +114,15 @@ void Intercept::decide(bool whole) {
 }
 
 void Intercept::edit_request(const wire::Head& original, bool whole) {
-  // A compressed stream cannot be broken between two events.
+  // A compressed stream cannot be broken between two events, and a request that names no
+  // encoding allows any.
   const bool wants_plain =
       action().stream || (ticket_ && action().event_delay > 0us && request_.api != wire::Api::none);
   if (!wants_plain && !relocates_) return;
   const auto head = wire::parse_request(held_);
-  auto text =
-      wants_plain ? wire::head_without(head, {"accept-encoding"}) + "\r\n" : std::string(head.raw);
+  auto text = wants_plain ? wire::head_without(head, {"accept-encoding"}) +
+                                "Accept-Encoding: identity\r\n\r\n"
+                          : std::string(head.raw);
   auto body = held_.substr(head.raw.size());
   if (relocates_ && contains(original.target, "resource="))
     text = wire::with_real_resource(text, *route().relocation).value_or(text);

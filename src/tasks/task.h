@@ -47,7 +47,7 @@ struct Task {
       hung;                                // the latest attempt at each request that a hang holds
   std::vector<faults::Progress> progress;  // for each fault
   Parcel parcel;
-  std::optional<wire::ToolCall> last_tool_call;
+  std::map<std::string, std::optional<wire::ToolCall>> last_tool_call;  // by dependency
   std::vector<Unfinished> unfinished;
   std::optional<std::string> corrupt_payload;  // still to be put into its producer's message
 

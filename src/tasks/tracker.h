@@ -130,6 +130,7 @@ class Tracker {
     wire::Request request;
     Duration began{};
     std::string likeness;
+    std::string exact;
     bool recorded = false;
     bool holds_task = false;  // the task is not settled while this is open
     bool matters_when_abandoned = false;

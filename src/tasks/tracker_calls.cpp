@@ -93,7 +93,8 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
       .write = request.write,
       .fallback = any_matches(rules().fallback, call.name),
       .exact = exact_digest(whole),
-      .likeness = request_likeness(whole),
+      // The number in `model-2` is no id.
+      .likeness = exact_digest(call.name.dependency + request_likeness(whole)),
       .route = line_likeness(call.name.text()),
       .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
       .credential = request.credential.empty() ? "" : exact_digest(request.credential),
@@ -196,6 +197,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
     call.matters_when_abandoned =
         !start.effects.empty() || (start.write && start.role == Role::tool);
     call.likeness = start.likeness;
+    call.exact = start.exact;
     call.recorded = true;
     if (start.role == Role::model || start.role == Role::tool) call.task->worked = true;
     call.holds_task = !nobodys;

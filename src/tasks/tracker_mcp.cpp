@@ -50,11 +50,12 @@ void Tracker::learn_tools(const OpenCall& call, const wire::Reply& reply) {
       scope_.lessons.tools[{call.name.dependency, tool.name}] = tool;
 }
 
-// Some clients time out without a word, and the only sign of it is that they ask again.
+// Some clients time out without a word, and the only sign of it is that they ask again. A call
+// that differs even by an id may be a parallel one, and a stream not yet broken has held up nobody.
 void Tracker::supersede(const OpenCall& retry) {
   for (auto& [id, open] : calls_)
-    if (open.task == retry.task && open.likeness == retry.likeness && open.held &&
-        retry.began - open.began >= shortest_timeout)
+    if (open.task == retry.task && open.exact == retry.exact && open.held &&
+        (open.answered || !open.action.stream) && retry.began - open.began >= shortest_timeout)
       give_up(id, open);
 }
 

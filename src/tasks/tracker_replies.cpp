@@ -4,6 +4,7 @@
 #include "faults/corrupt.h"
 #include "faults/model.h"
 #include "tasks/tracker.h"
+#include "wire/json.h"
 
 // The faults that wait for a reply, and what the agent makes of an answer that was cut.
 namespace squall::tasks {
@@ -60,8 +61,8 @@ std::optional<std::string> Tracker::altered_answer(std::uint64_t id, OpenCall& c
   const auto* fault = awaiting(call, plan::FaultKind::model);
   const auto turn = fault == nullptr ? std::nullopt : wire::read_turn(call.request.api, body);
   if (!turn) return std::nullopt;
-  const auto other =
-      faults::altered(std::get<plan::Model>(fault->how), *turn, call.task->last_tool_call);
+  const auto other = faults::altered(std::get<plan::Model>(fault->how), *turn,
+                                     call.task->last_tool_call[call.name.dependency]);
   if (!other) {
     remember_tool_call(call, body);
     return std::nullopt;
@@ -74,8 +75,10 @@ std::optional<std::string> Tracker::altered_answer(std::uint64_t id, OpenCall& c
 void Tracker::remember_tool_call(OpenCall& call, std::string_view body) {
   if (std::ranges::count(scope_.experiment.faults, plan::FaultKind::model, &plan::Fault::kind) == 0)
     return;
-  if (const auto turn = wire::read_turn(call.request.api, body); turn && !turn->calls.empty())
-    call.task->last_tool_call = turn->calls.back();
+  const auto turn = wire::read_turn(call.request.api, body);
+  // To repeat a call that was cut short would be a second fault.
+  if (turn && !turn->calls.empty() && wire::parsed(turn->calls.back().arguments).is_object())
+    call.task->last_tool_call[call.name.dependency] = turn->calls.back();
 }
 
 void Tracker::left_unfinished(std::uint64_t id, const wire::Turn& turn) {

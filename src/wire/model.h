@@ -16,6 +16,7 @@ struct ToolCall {
   std::string id;
   std::string name;
   std::string arguments;  // JSON, unless the model did not finish it
+  std::string signature;  // Gemini refuses a conversation in which a call has lost it
 };
 
 struct Turn {

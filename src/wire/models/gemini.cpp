@@ -24,9 +24,9 @@ std::optional<Turn> read(const bj::value& whole) {
   for (const auto& part : parts_of(whole)) {
     if (is_text(part)) turn.text += text_at(part, "/text");
     if (const auto& call = at(part, "/functionCall"); call.is_object())
-      turn.calls.push_back(
-          {text_at(call, "/id"), text_at(call, "/name"),
-           at(call, "/args").is_object() ? bj::serialize(at(call, "/args")) : "{}"});
+      turn.calls.push_back({text_at(call, "/id"), text_at(call, "/name"),
+                            at(call, "/args").is_object() ? bj::serialize(at(call, "/args")) : "{}",
+                            text_at(part, "/thoughtSignature")});
   }
   const auto reason = text_at(whole, "/candidates/0/finishReason");
   if (reason == "MAX_TOKENS") turn.stop = Turn::Stop::length;
@@ -56,6 +56,8 @@ void write(bj::object& whole, const Turn& turn, bool /*streamed*/) {
     if (!call["args"].is_object()) continue;
     if (!turn.calls[i].id.empty()) call["id"] = turn.calls[i].id;
     as_object(calls[i])["functionCall"] = std::move(call);
+    if (!turn.calls[i].signature.empty())
+      calls[i].get_object()["thoughtSignature"] = turn.calls[i].signature;
     parts.push_back(calls[i]);
   }
   set_parts(whole, std::move(parts));

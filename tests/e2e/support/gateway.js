@@ -15,8 +15,8 @@ import { until } from "./wait.js";
 const startedBy = new WeakMap();
 
 /** A test whose gateways must then stop cleanly, as a sanitizer's report fails nothing before. */
-export function trial(name, body) {
-  it(name, { timeout: 100_000 }, async (t) => {
+export function trial(name, body, timeout = 100_000) {
+  it(name, { timeout }, async (t) => {
     const started = [];
     startedBy.set(t, started);
     try {

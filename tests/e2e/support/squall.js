@@ -46,8 +46,8 @@ export function project(t, plan, files = {}) {
     },
 
     /** Starts squall, or `program`: {child, ended}. */
-    start(args, { env = {}, program = binary } = {}) {
-      const running = launch(program, args, { cwd: folder, env: { ...inherited, ...env } });
+    start(args, { env = {}, program = binary, timeout = longestRun } = {}) {
+      const running = launch(program, args, timeout, { cwd: folder, env: { ...inherited, ...env } });
       started.push(running);
       return running;
     },
@@ -71,7 +71,7 @@ export function project(t, plan, files = {}) {
   return self;
 }
 
-function launch(program, args, options) {
+function launch(program, args, timeout, options) {
   const child = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
   const text = { stdout: "", stderr: "" };
   for (const name of Object.keys(text)) {
@@ -84,7 +84,7 @@ function launch(program, args, options) {
       child.stdout.destroy();
       child.stderr.destroy();
       fail(`squall ${args.join(" ")} did not end`);
-    }, longestRun);
+    }, timeout);
     child.once("error", reject).once("close", (code, signal) => {
       clearTimeout(timer);
       const output = text.stdout + text.stderr;

@@ -63,6 +63,14 @@ std::optional<Address> parse_address(std::string_view host_and_port) {
 std::optional<Url> parse_url(std::string_view text) {
   const auto parsed = boost::urls::parse_uri({text.data(), text.size()});
   if (!parsed || parsed->encoded_host().empty()) return std::nullopt;
+  // Boost 1.81 silently stops after the address in a name such as 10.0.0.1.example.com. With its
+  // first digit percent-encoded, the name is read whole.
+  const auto host = parsed->encoded_host();
+  const auto host_at = static_cast<std::size_t>(host.data() - text.data());
+  if (parsed->host_type() == boost::urls::host_type::ipv4 &&
+      text.find_first_of(":/?#", host_at) != host_at + host.size() &&
+      text.size() > host_at + host.size())
+    return parse_url(std::string(text).insert(host_at, "%3"));
   Url url{.scheme = lower(copy(parsed->scheme())),
           .userinfo = copy(parsed->encoded_userinfo()),
           .address = {.host = parsed->host_address()},

@@ -74,6 +74,7 @@ TEST(Time, ShowsDurations) {
 }
 
 TEST(Url, KeepsCredentialsOutOfItsPublicText) {
+  EXPECT_EQ(parse_url("http://10.0.0.1.test:81/v1")->address.text(), "10.0.0.1.test:81");
   const auto url = parse_url("HTTPS://me:p%40ss@[::1]/a%20b?key=1").value();
   EXPECT_EQ(url.address.text(), "[::1]:443");
   EXPECT_EQ(url.password(), "p@ss");

@@ -45,6 +45,7 @@ struct Command {
 Command init_command();
 Command check_command();
 Command run_command();
+Command explore_command();
 Command judge_command();
 Command serve_command();
 Command arm_command();

@@ -103,6 +103,8 @@ void check_outputs(const Arguments& arguments) {
       {identity(folder + "/.squall/ledger.db"), "the ledger"}};
   if (const auto history = arguments.one("HISTORY"))
     taken.emplace(identity(*history), "the history");
+  if (const auto saved = arguments.one("--write"))
+    taken.emplace(identity(*saved), "the output of --write");
   for (const auto& output : outputs) {
     const auto path = arguments.one(output.flag);
     if (!path || *path == "/dev/null") continue;
@@ -116,6 +118,7 @@ void check_outputs(const Arguments& arguments) {
 }
 
 bool output_takes_stdout(const Arguments& arguments) {
+  if (is_standard_output(arguments.one("--write").value_or(""))) return true;
   return std::ranges::any_of(outputs, [&](const Output& output) {
     return is_standard_output(arguments.one(output.flag).value_or(""));
   });

@@ -17,9 +17,9 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {
-      init_command(),   check_command(),  run_command(),    judge_command(),
-      accept_command(), status_command(), report_command(), prune_command(),
-      serve_command(),  arm_command(),    halt_command(),   stdio_command(),
+      init_command(),   check_command(),  run_command(),    explore_command(), judge_command(),
+      accept_command(), status_command(), report_command(), prune_command(),   serve_command(),
+      arm_command(),    halt_command(),   stdio_command(),
   };
 }
 

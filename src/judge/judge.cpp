@@ -302,6 +302,8 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   for (const auto& judged : all) {
     result.tasks.push_back(result_of(judged));
     result.faults_fired += result.tasks.back().faults_fired;
+    if (is(*judged.c, Group::treatment) && judged.judgeable)
+      result.timings.add(timings_of(*judged.c));
   }
   for (const auto& trial : docket.experiment().trials)
     result.faults_fired += static_cast<int>(trial.crowd.faults.size());

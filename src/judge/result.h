@@ -8,6 +8,8 @@
 
 #include "base/time.h"
 #include "history/group.h"
+#include "judge/exploration.h"
+#include "judge/timeouts.h"
 #include "plan/verdict.h"
 
 // What a run came to. Reports and the ledger need nothing else, so a page outlives its history.
@@ -129,6 +131,8 @@ struct ExperimentResult {
   std::vector<TaskResult> tasks;
   std::optional<Comparison> comparison;  // under load and on the gateway
   std::string stopped_by;                // on the gateway: why the experiment ended
+  Timings timings;
+  std::string definition;  // from `explore`: its lines for an experiment file
 
   // Filled in from the ledger and the acceptances.
   std::optional<Acceptance> acceptance;
@@ -150,6 +154,7 @@ struct RunResult {
   std::string by;       // who ran it
   std::string commit;   // the agent's; empty outside a git checkout
   std::vector<ExperimentResult> experiments;
+  std::optional<Exploration> exploration;
 };
 
 // The format of `--json`. Reading throws UsageError.

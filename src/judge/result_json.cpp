@@ -85,6 +85,82 @@ void fields(RunLink& x, auto&& f) {
   f("commit", x.commit);
 }
 
+void fields(Patience& x, auto&& f) {
+  f("dependency", x.dependency);
+  f("call", x.call);
+  f("held", x.held);
+  f("attempts", x.attempts);
+  f("gave_up", x.gave_up);
+  f("timeout_ms", x.timeout);
+  f("declared_ms", x.declared);
+  f("longest_ms", x.longest);
+  f("waits_ms", x.waits);
+  f("began_ms", x.began);
+  f("total_ms", x.total);
+  f("deadline_ms", x.deadline);
+}
+
+void fields(Timings& x, auto&& f) {
+  f("calls", x.calls);
+  f("own_limit_ms", x.own_limit);
+  f("visibility_ms", x.visibility);
+  f("undisturbed_ms", x.undisturbed);
+}
+
+void fields(TimeoutRow& x, auto&& f) {
+  f("dependency", x.dependency);
+  f("call", x.call);
+  f("timeout_ms", x.timeout);
+  f("timeout_at_least", x.timeout_at_least);
+  f("timeout_declared", x.timeout_declared);
+  f("attempts", x.attempts);
+  f("attempts_at_least", x.attempts_at_least);
+  f("backoff_ms", x.backoff);
+  f("began_ms", x.began);
+  f("worst_case_ms", x.worst_case);
+  f("worst_case_at_least", x.worst_case_at_least);
+  f("deadline_ms", x.deadline);
+}
+
+void fields(TimeoutMap& x, auto&& f) {
+  f("deadline_ms", x.deadline);
+  f("own_limit_ms", x.own_limit);
+  f("visibility_ms", x.visibility);
+  f("visibility_at_least", x.visibility_at_least);
+  f("dependencies", x.dependencies);
+  f("contradictions", x.contradictions);
+}
+
+void fields(Cell& x, auto&& f) {
+  f("fault", x.fault);
+  f("group", x.group);
+  f("state", x.state);
+  f("verdict", x.verdict);
+  f("experiment", x.experiment);
+  f("note", x.note);
+}
+
+void fields(GridRow& x, auto&& f) {
+  f("call", x.call);
+  f("under", x.under);
+  f("cells", x.cells);
+}
+
+void fields(Exploration& x, auto&& f) {
+  f("trials", x.trials);
+  f("single_faults", x.single_faults);
+  f("exhaustive_trials", x.exhaustive_trials);
+  f("writes", x.writes);
+  f("most_writes", x.most_writes);
+  f("jobs", x.jobs);
+  f("took_ms", x.took);
+  f("budget_ms", x.budget);
+  f("stopped_by", x.stopped_by);
+  f("notes", x.notes);
+  f("grid", x.grid);
+  f("timings", x.timings);
+}
+
 void fields(ExperimentResult& x, auto&& f) {
   f("name", x.name);
   f("question", x.question);
@@ -106,6 +182,8 @@ void fields(ExperimentResult& x, auto&& f) {
   f("tasks", x.tasks);
   f("comparison", x.comparison);
   f("stopped_by", x.stopped_by);
+  f("timings", x.timings);
+  f("definition", x.definition);
   f("acceptance", x.acceptance);
   f("fixes", x.fixes);
   f("notes", x.notes);
@@ -120,10 +198,14 @@ void fields(RunResult& x, auto&& f) {
   f("by", x.by);
   f("commit", x.commit);
   f("experiments", x.experiments);
+  f("exploration", x.exploration);
 }
 
 std::string to_json(const RunResult& result) {
-  return boost::json::serialize(json::write(result)) + "\n";
+  auto value = json::write(result);
+  // It follows from the timings, so it is never read back.
+  value.get_object()["timeout_map"] = json::write(timeout_map(result));
+  return boost::json::serialize(value) + "\n";
 }
 
 RunResult result_from_json(std::string_view text) {

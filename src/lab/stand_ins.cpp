@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "process/stand_in.h"
 
@@ -16,9 +17,11 @@ std::string write_stand_in(const plan::Plan& plan, const std::string& name) {
   namespace fs = std::filesystem;
   auto path = fmt::format("{}/stdio/{}", plan.state_folder(), name);
   make_state_folder(plan.state_folder());
-  write_file(path, fmt::format("#!/bin/sh\nexec {} stdio -f {} {} -- \"$@\"\n",
-                               shell_quote(fs::read_symlink("/proc/self/exe").string()),
-                               shell_quote(fs::absolute(plan.file).string()), name));
+  const auto script = fmt::format("#!/bin/sh\nexec {} stdio -f {} {} -- \"$@\"\n",
+                                  shell_quote(fs::read_symlink("/proc/self/exe").string()),
+                                  shell_quote(fs::absolute(plan.file).string()), name);
+  // An agent of another trial may be starting it just now.
+  if (read_file_if_present(path, limits::file_bytes) != script) write_file(path, script);
   fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);
   return path;
 }

@@ -69,47 +69,120 @@ std::optional<std::string> from_process(const std::string& name) {
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-}  // namespace
-
-Plan parse(std::string_view text, const std::string& file, Use use,
-           const Environment& environment) {
-  const auto root = yaml::parse(text, file);
+Node root_of(std::string_view text, const std::string& file) {
+  auto root = yaml::parse(text, file);
   if (root.is_null())
     fail(root.place, "the file is empty", "remove it and run `squall init` for a starting file");
   // Before the keys, which another version may spell differently.
   if (const auto* version = root.find("version"); version != nullptr && version->text != "1")
     fail(version->place, "this release reads only version 1 of the file",
          "write version: 1, or upgrade squall");
-  const yaml::Map map(root, "the file",
-                      "version services dependencies agent task experiments gateway x-*");
-  Plan plan{.file = file, .folder = folder_of(file)};
+  return root;
+}
+
+yaml::Map sections_of(const Node& root) {
+  return {root, "the file",
+          "version extends services dependencies agent task experiments gateway x-*"};
+}
+
+void replace_experiments(Node& root, const Node* experiments) {
+  if (const auto* old = root.find("experiments")) {
+    const auto index = old - root.items.data();
+    root.keys.erase(root.keys.begin() + index);
+    root.items.erase(root.items.begin() + index);
+  }
+  if (experiments == nullptr) return;
+  root.keys.push_back(
+      {.kind = Node::Kind::scalar, .text = "experiments", .place = experiments->place});
+  root.items.push_back(*experiments);
+}
+
+// A file that extends another has only experiments of its own. The rest is the other's, and so is
+// the folder.
+Node whole_root(std::string_view text, const std::string& file, std::string& folder) {
+  auto root = root_of(text, file);
+  folder = folder_of(file);
+  const auto* extends = root.find("extends");
+  if (extends == nullptr) return root;
+  const yaml::Map own(root, "a file with \"extends\"", "version extends experiments x-*");
+  const auto other = (fs::path(folder) / yaml::text(*extends)).lexically_normal().string();
+  if (yaml::text(*extends).empty() || is_missing(other))
+    fail(extends->place, "there is no file called " + as_written(*extends),
+         "the path starts from this file's folder");
+  auto base = root_of(read_file(other, limits::file_bytes), other);
+  sections_of(base).refuse("extends", "a file that is extended cannot extend another",
+                           "name that other file instead");
+  replace_experiments(base, own.find("experiments"));
+  folder = folder_of(other);
+  return base;
+}
+
+Plan read_plan(const Node& root, Plan plan, Use use, const Environment& environment) {
+  const auto map = sections_of(root);
+  map.refuse("extends", "\"extends\" works only in a file on disk");
   Values values(environment, plan.folder);
   Declared declared;
   if (use != Use::record) read_setting(root, use, values, declared, plan);
   plan.experiments = read_experiments(root, use, values, declared);
-  if (use == Use::run) {
-    map.need("agent", "add agent: {command: ...}, the command that starts it");
-    map.need("experiments", "add a list of them, each with a name, a question and a fault");
-  }
+  if (use == Use::run) map.need("agent", "add agent: {command: ...}, the command that starts it");
   plan.secrets = values.secrets();
   return plan;
 }
 
+Plan read_with_experiments(const Node& root, Plan plan, Use use, const Environment& environment) {
+  plan = read_plan(root, std::move(plan), use, environment);
+  if (use == Use::run)
+    sections_of(root).need("experiments",
+                           "add a list of them, each with a name, a question and a fault");
+  return plan;
+}
+
+}  // namespace
+
+Plan parse(std::string_view text, const std::string& file, Use use,
+           const Environment& environment) {
+  return read_with_experiments(root_of(text, file), {.file = file, .folder = folder_of(file)}, use,
+                               environment);
+}
+
+Plan load(const std::string& file, Use use, std::string_view text) {
+  Plan plan{.file = file};
+  const auto root = whole_root(text, file, plan.folder);
+  return read_with_experiments(root, std::move(plan), use, from_process);
+}
+
 Plan load(const std::string& file, Use use) {
   const auto found = find_file(file);
-  return parse(read_file(found, limits::file_bytes), found, use, from_process);
+  return load(found, use, read_file(found, limits::file_bytes));
+}
+
+Setting::Setting(const std::string& file) : plan_{.file = find_file(file)} {
+  auto root = whole_root(read_file(plan_.file, limits::file_bytes), plan_.file, plan_.folder);
+  replace_experiments(root, nullptr);
+  plan_ = read_plan(root, plan_, Use::run, from_process);
+  base_file_ = fs::path(plan_.folder) / fs::path(root.place.source->file).filename();
+  root_ = std::make_shared<const Node>(std::move(root));
+}
+
+Experiment Setting::experiment(std::string_view item) const {
+  auto root = *root_;
+  const auto experiments = yaml::parse(item, "the generated experiment");
+  replace_experiments(root, &experiments);
+  return read_plan(root, {.file = plan_.file, .folder = plan_.folder}, Use::run, from_process)
+      .experiments.at(0);
 }
 
 std::pair<Command, std::string> load_stdio_server(const std::string& file, std::string_view name) {
   const auto found = find_file(file);
-  const auto root = yaml::parse(read_file(found, limits::file_bytes), found);
+  std::string folder;
+  const auto root = whole_root(read_file(found, limits::file_bytes), found, folder);
   const auto* dependencies = root.find("dependencies");
   const auto* server = dependencies == nullptr ? nullptr : dependencies->find(name);
   const auto* command = server == nullptr ? nullptr : server->find("command");
   if (command == nullptr)
     throw UsageError(fmt::format("{} has no dependency called \"{}\" with a `command`",
                                  printable(found), printable(name)));
-  return {Values(from_process, folder_of(found)).command(*command), folder_of(found)};
+  return {Values(from_process, folder).command(*command), folder};
 }
 
 }  // namespace squall::plan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,12 +23,34 @@ enum class Use {
 
 using Environment = std::function<std::optional<std::string>(const std::string& name)>;
 
-// Both throw UsageError with FILE:LINE:COLUMN, the line and a caret.
+// All throw UsageError with FILE:LINE:COLUMN, the line and a caret. Only `load` follows `extends`.
 Plan load(const std::string& file, Use use);
+// As if the file held this text.
+Plan load(const std::string& file, Use use, std::string_view text);
 Plan parse(std::string_view text, const std::string& file, Use use, const Environment& environment);
 
 // The command of one stdio server, and the folder that it runs in. Nothing else in the file is
 // read, as an MCP client hides the variables that the rest may need.
 std::pair<Command, std::string> load_stdio_server(const std::string& file, std::string_view name);
+
+namespace yaml {
+struct Node;
+}
+
+// A file without its experiments, read once, for experiments that are made up later.
+class Setting {
+ public:
+  explicit Setting(const std::string& file);
+  const Plan& plan() const { return plan_; }
+  // The file that holds it: this one, or the one that this extends. The path is absolute.
+  const std::string& base_file() const { return base_file_; }
+  // `item` is the YAML of a list with one experiment, which is read as if the file held it.
+  Experiment experiment(std::string_view item) const;
+
+ private:
+  std::shared_ptr<const yaml::Node> root_;
+  Plan plan_;
+  std::string base_file_;
+};
 
 }  // namespace squall::plan

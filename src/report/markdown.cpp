@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/regex.h"
 #include "base/words.h"
+#include "report/grid.h"
 #include "report/phrases.h"
 #include "report/remarks.h"
 
@@ -108,13 +109,18 @@ std::string section(const ExperimentResult& experiment) {
   for (const auto& remark : remarks(experiment))
     items += fmt::format("- {}: {}\n", remark.label, prose(remark.text));
 
-  auto text = fmt::format("### {}: {}\n\n- Verdict: **{}**. {}\n- Fault: {} ({})\n{}\n",
-                          code(experiment.name), word(experiment.status), word(experiment.verdict),
-                          prose(experiment.reason), prose(join(experiment.faults, "; ")),
-                          fired(experiment), items);
+  if (!experiment.faults.empty())
+    items.insert(0, fmt::format("- Fault: {} ({})\n", prose(join(experiment.faults, "; ")),
+                                fired(experiment)));
+  auto text = fmt::format("### {}: {}\n\n- Verdict: **{}**. {}\n{}\n", code(experiment.name),
+                          word(experiment.status), word(experiment.verdict),
+                          prose(experiment.reason), items);
   if (!in_full) return text;
   if (!experiment.advice.empty()) text += code_block(advice_lines(experiment));
-  return text + evidence_block(experiment) + code_block(next_commands(experiment));
+  auto next = next_commands(experiment);
+  for (const auto line : split(experiment.definition, '\n'))
+    if (!line.empty()) next.emplace_back(line);
+  return text + evidence_block(experiment) + (next.empty() ? "" : code_block(next));
 }
 
 // Appends what fits within `limit`, and says how much did not.
@@ -136,7 +142,7 @@ void append_fitting(std::string& text, const std::vector<std::string>& parts, st
 
 std::string markdown(const judge::RunResult& run) {
   std::vector<std::string> rows, sections;
-  for (const auto* experiment : worst_first(run)) {
+  for (const auto* experiment : run.exploration ? numbered(run) : worst_first(run)) {
     rows.push_back(row(*experiment));
     if (auto text = section(*experiment); !text.empty()) sections.push_back(std::move(text));
   }
@@ -144,6 +150,8 @@ std::string markdown(const judge::RunResult& run) {
       fmt::format("## squall: {}\n\nRun {}, seed {}{}.\n\n", tally(run),
                   code(shorten(run.run, limits::report_line_bytes)), code(std::to_string(run.seed)),
                   run.commit.empty() ? "" : ", commit " + code(short_commit(run.commit)));
+  if (run.exploration)
+    text += "Explored: " + prose(join(account_of(*run.exploration), " ")) + "\n\n";
   if (rows.empty()) return text;
   text += "| Status | Experiment | Verdict | Question |\n|---|---|---|---|\n";
   append_fitting(text, rows, limits::markdown_bytes / 2, "row");

@@ -108,9 +108,18 @@ std::vector<const ExperimentResult*> worst_first(const judge::RunResult& run) {
   return sorted;
 }
 
+std::string finding_ids(const ExperimentResult& experiment) {
+  std::vector<std::string> ids;
+  ids.reserve(experiment.findings.size());
+  for (const auto& finding : experiment.findings) ids.push_back(finding.id);
+  return join(ids, ", ");
+}
+
 std::vector<std::string> next_commands(const ExperimentResult& experiment,
                                        const std::string& file_flag) {
-  if (!needs_action(experiment.status)) return {};
+  // No file holds an experiment that `explore` made up, or its control.
+  const bool made_up = !experiment.definition.empty() || experiment.fingerprint.empty();
+  if (!needs_action(experiment.status) || made_up) return {};
   const auto target = shell_quote(experiment.name) + file_flag;
   const bool on_gateway = !experiment.stopped_by.empty();
   std::vector<std::string> commands{(on_gateway ? "squall arm " : "squall run ") + target};

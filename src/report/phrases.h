@@ -20,6 +20,9 @@ std::string expected(const judge::ExperimentResult& experiment);
 // "retry-unbounded", with "in 3 tasks" where it repeats.
 std::string title(const judge::Finding& finding);
 
+// "retry-unbounded, worker-pinned".
+std::string finding_ids(const judge::ExperimentResult& experiment);
+
 // "by platform-team until 2027-03-01: the reason".
 std::string describe(const judge::Acceptance& acceptance);
 

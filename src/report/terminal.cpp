@@ -7,11 +7,14 @@
 #include <algorithm>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 #include "base/limits.h"
 #include "base/words.h"
 #include "report/phrases.h"
 #include "report/remarks.h"
+#include "report/sheet.h"
+#include "report/terminal_exploration.h"
 
 namespace squall::report {
 namespace {
@@ -19,114 +22,11 @@ namespace {
 using judge::ExperimentResult;
 using judge::Mark;
 using judge::Status;
+using namespace inks;
 
-// Parameters of the terminal's "select graphic rendition" sequence.
-using Ink = std::string_view;
-constexpr Ink plain, bold = "1", faint = "2", red = "31", green = "32", yellow = "33";
-constexpr Ink bold_red = "1;31", bold_green = "1;32", bold_yellow = "1;33";
-
-constexpr std::size_t margin = 12;  // the column of labels
-constexpr std::size_t narrowest_text = 24;
 constexpr int widest = 120;
 
-// Text that is safe to print: every piece is made through printable().
-struct Piece {
-  Piece(std::string_view raw, Ink with = plain) : text(printable(raw)), ink(with) {}
-  std::string text;
-  Ink ink;
-};
-using Pieces = std::vector<Piece>;
-
-// Lines of the form "  label     text".
-class Sheet {
- public:
-  explicit Sheet(const Style& style) : style_(style) {}
-  const std::string& text() const { return text_; }
-
-  // Never wrapped: a command, or a line to copy.
-  void verbatim(std::string_view label, const Piece& piece) {
-    begin(label, margin);
-    put(piece.text, piece.ink);
-    text_ += '\n';
-  }
-
-  void prose(std::string_view label, const Pieces& pieces, std::size_t indent = margin) {
-    begin(label, indent);
-    flow(pieces);
-  }
-
-  // Cells line up; the last of each row wraps beneath itself.
-  void table(std::string_view label, const std::vector<Pieces>& rows, std::size_t indent = margin) {
-    std::vector<std::size_t> widths;
-    for (const auto& row : rows) {
-      widths.resize(std::max(widths.size(), row.size()));
-      for (std::size_t i = 0; i < row.size(); ++i)
-        widths[i] = std::max(widths[i], characters(row[i].text));
-    }
-    for (const auto& row : rows) {
-      begin(&row == rows.data() ? label : "", indent);
-      for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-        put(row[i].text, row[i].ink);
-        put(std::string(widths[i] - characters(row[i].text) + 2, ' '));
-      }
-      flow({row.back()});
-    }
-  }
-
-  void blank() { text_ += '\n'; }
-
- private:
-  void put(std::string_view text, Ink ink = plain) {
-    const bool painted = style_.colour && !ink.empty() && !text.empty();
-    text_ += painted ? fmt::format("\x1b[{}m{}\x1b[0m", ink, text) : std::string(text);
-    column_ += characters(text);
-  }
-
-  void begin(std::string_view label, std::size_t indent) {
-    column_ = 0;
-    if (!label.empty()) put(fmt::format("  {}", label), faint);
-    put(std::string(indent - std::min(indent, column_), ' '));
-  }
-
-  void end_line() {
-    while (text_.ends_with(' ')) text_.pop_back();
-    text_ += '\n';
-  }
-
-  // Ends the line. Words that do not fit go on from the column where the first began.
-  void flow(const Pieces& pieces) {
-    const auto width = static_cast<std::size_t>(std::max(style_.width, 0));
-    const auto hang = column_ + narrowest_text <= width ? column_ : margin + 2;
-    for (const auto& piece : pieces) {
-      std::string line;
-      for (const auto next : split(piece.text, ' ')) {
-        const auto used = column_ + characters(line);
-        if (width > 0 && used > hang && used + characters(next) > width) {
-          put(trim(line), piece.ink);
-          end_line();
-          begin("", hang);
-          line.clear();
-        }
-        line.append(next).append(" ");
-      }
-      line.pop_back();
-      put(line, piece.ink);
-      put(" ");
-    }
-    end_line();
-  }
-
-  Style style_;
-  std::string text_;
-  std::size_t column_ = 0;
-};
-
-Ink ink_of(Status status) {
-  if (status == Status::open) return bold_red;
-  return status == Status::passed || status == Status::fixed ? bold_green : bold_yellow;
-}
-
-Ink ink_of(const Mark& mark) {
+Ink mark_ink(const Mark& mark) {
   if (mark.kind == Mark::Kind::crash || mark.kind == Mark::Kind::deadline) return red;
   return mark.faulted || mark.failed ? yellow : mark.effect ? bold : plain;
 }
@@ -172,7 +72,7 @@ void add_story(Sheet& sheet, const judge::TaskResult& task) {
     const auto note = mark.effect ? " (effect)" : mark.faulted ? " (fault)" : "";
     rows.push_back({{fmt::format("{:6.2f} s", seconds(mark.at)), faint},
                     {mark.lane},
-                    {brief(describe(mark)) + note, ink_of(mark)}});
+                    {brief(describe(mark)) + note, mark_ink(mark)}});
   }
   sheet.table(whose.empty() ? "timeline" : "", rows);
 }
@@ -224,6 +124,18 @@ void add_record(Sheet& sheet, const ExperimentResult& experiment) {
   for (const auto& note : experiment.notes) sheet.prose("note", {{note}});
 }
 
+void add_experiments(Sheet& sheet, const judge::RunResult& run) {
+  std::vector<Pieces> rows{
+      {{"experiment", faint}, {"verdict", faint}, {"status", faint}, {"findings", faint}}};
+  for (const auto& experiment : run.experiments)
+    rows.push_back({{experiment.name},
+                    {word(experiment.verdict)},
+                    {word(experiment.status), ink_of(experiment.status)},
+                    {finding_ids(experiment)}});
+  sheet.table("", rows, 0);
+  sheet.blank();
+}
+
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
@@ -248,7 +160,8 @@ std::string terminal(const ExperimentResult& experiment, const Style& style,
       "", {{{experiment.name, bold}, {upper(word(experiment.status)), ink_of(experiment.status)}}},
       0);
   sheet.prose("", {{trim(experiment.question)}}, 2);
-  sheet.prose("fault", {{join(experiment.faults, "; ")}, {"(" + fired(experiment) + ")", faint}});
+  if (!experiment.faults.empty())
+    sheet.prose("fault", {{join(experiment.faults, "; ")}, {"(" + fired(experiment) + ")", faint}});
   add_verdict(sheet, experiment);
   add_outcomes(sheet, experiment);
   if (experiment.comparison) add_comparison(sheet, *experiment.comparison);
@@ -260,7 +173,10 @@ std::string terminal(const ExperimentResult& experiment, const Style& style,
   add_findings(sheet, experiment);
   add_advice(sheet, experiment);
   add_record(sheet, experiment);
-  std::string_view label = "next";
+  std::string_view label = "to keep";
+  for (const auto line : split(experiment.definition, '\n'))
+    if (!line.empty()) sheet.verbatim(std::exchange(label, ""), {line});
+  label = "next";
   for (const auto& command : next_commands(experiment, file_flag)) {
     sheet.verbatim(label, {command});
     label = "or";
@@ -271,21 +187,10 @@ std::string terminal(const ExperimentResult& experiment, const Style& style,
 
 std::string terminal_summary(const judge::RunResult& run, const Style& style) {
   Sheet sheet(style);
-  std::vector<Pieces> rows{
-      {{"experiment", faint}, {"verdict", faint}, {"status", faint}, {"findings", faint}}};
-  for (const auto& experiment : run.experiments) {
-    std::vector<std::string> ids;
-    ids.reserve(experiment.findings.size());
-    for (const auto& finding : experiment.findings) ids.push_back(finding.id);
-    rows.push_back({{experiment.name},
-                    {word(experiment.verdict)},
-                    {word(experiment.status), ink_of(experiment.status)},
-                    {join(ids, ", ")}});
-  }
-  if (!run.experiments.empty()) {
-    sheet.table("", rows, 0);
-    sheet.blank();
-  }
+  if (run.exploration)
+    add_exploration(sheet, run);
+  else if (!run.experiments.empty())
+    add_experiments(sheet, run);
   sheet.prose("", {{tally(run), bold}, {fmt::format("(seed {})", run.seed)}}, 0);
   if (!run.history.empty()) return sheet.text() + "history: " + printable(run.history) + '\n';
   return sheet.text();

@@ -314,6 +314,64 @@ TEST(Html, StaysUnderAMegabyte) {
   }
 }
 
+TEST(Exploration, TheTerminalHasTheGridAndWhatStoppedIt) {
+  EXPECT_THAT(terminal_summary(explored(), {}),
+              AllOf(HasSubstr("Calls                  error  hang  lost-reply\n"
+                              "calendar GET /slots    F1     -\n"
+                              "calendar POST /events  F1     =     F2\n"),
+                    HasSubstr("expire at calendar GET /slots\n  auth POST /token"),
+                    HasSubstr("not tried (1)"), HasSubstr("no-backoff: 3 attempts at once"),
+                    HasSubstr("Stopped early: the budget of 30 s was spent.")));
+}
+
+TEST(Exploration, TheTerminalNestsTheWorstCasesInTheLimits) {
+  EXPECT_THAT(
+      terminal_summary(explored(), {}),
+      AllOf(
+          HasSubstr("task deadline 20 s              |------------------------|\n"
+                    " queue visibility at least 5 s  |------>\n"
+                    "  calendar                      | #####>\n"
+                    "  model                         |############.############...############\n"),
+          HasSubstr("! 3 attempts × 10 s at model cannot fit in the task's 20 s.\n")));
+}
+
+TEST(Exploration, OffersLinesToKeepInPlaceOfCommandsThatWouldFail) {
+  const auto run = explored();
+  for (const auto& text : {terminal(run.experiments[1], {}, ""), html(run), markdown(run)})
+    EXPECT_THAT(text, AllOf(HasSubstr("fault: {kind: outage}"), Not(HasSubstr("squall run"))));
+  EXPECT_THAT(markdown(run), HasSubstr("Stopped early"));
+}
+
+TEST(Exploration, ThePageLeadsFromEachFailedCellToItsCause) {
+  const auto page = html(explored());
+  EXPECT_EQ(in_body(page, "count(//td[@class='is-failed']/a[@href='#e-calendar-down'])"), "2");
+  EXPECT_EQ(in_body(page, "count(//section[starts-with(@id, 'e-')])"), "2");
+  EXPECT_EQ(in_body(page, "count(//td[@class='is-untried'])"), "1");
+  EXPECT_THAT(in_body(page, "string(//*[@id='grid']/details)"),
+              AllOf(HasSubstr("it hung already"), HasSubstr("the exploration ended first")));
+}
+
+TEST(Exploration, ThePageDrawsTheTimeoutMapToScale) {
+  const auto page = html(explored());
+  const double deadline = number_in(page, "substring-before(//rect[@class='bound']/@width, '%')");
+  const auto of = [&](const std::string& attribute) {
+    return number_in(page, "substring-before(" + attribute + ", '%')") / deadline * 20;
+  };
+  EXPECT_NEAR(of("//rect[@class='bound open']/@width"), 5, 0.1);
+  EXPECT_NEAR(of("//rect[@class='worst'][2]/@width"), 33, 0.1);
+  EXPECT_NEAR(of("//rect[@class='attempt'][4]/@x"), 23, 0.1);
+  EXPECT_EQ(in_body(page, "count(//rect[@class='overrun'])"), "1");
+  EXPECT_NEAR(of("//rect[@class='overrun']/@x"), 20, 0.1);
+}
+
+TEST(Html, HasATimeoutMapOnlyWhereSomethingWasMeasured) {
+  auto run = run_of({retry_storm()});
+  EXPECT_THAT(html(run), Not(HasSubstr("timeout map")));
+  run.experiments[0].timings = explored().exploration->timings;
+  EXPECT_THAT(in_body(html(run), "string(//*[@id='timeouts'])"),
+              AllOf(HasSubstr("cannot fit in the task's 20 s"), HasSubstr("at least 4 s")));
+}
+
 TEST(Reports, TakeResultsWithNothingInThem) {
   judge::ExperimentResult instant{.name = "instant", .under_load = true};
   instant.tasks = {{.marks = {{}}}, {.group = judge::Group::control, .marks = {{}}}};
@@ -436,6 +494,22 @@ TEST(ForeignText, StaysTextInXmlAndHtml) {
     EXPECT_FALSE(contains(text, "<b id"));
     EXPECT_EQ((path.ends_with(".xml") ? xpath : in_body)(text, "count(//*[@id='x'])"), "0");
   }
+}
+
+TEST(ForeignText, StaysTextInAnExploration) {
+  auto run = explored();
+  auto& exploration = *run.exploration;
+  exploration.stopped_by = run.experiments[1].definition = hostile;
+  exploration.notes = {hostile};
+  for (auto& row : exploration.grid) {
+    row.call = row.under = hostile;
+    for (auto& cell : row.cells) cell.note = hostile;
+  }
+  for (auto& call : exploration.timings.calls) call.dependency = call.call = hostile;
+  EXPECT_TRUE(is_plain_text(terminal_summary(run, {.width = 40})));
+  EXPECT_FALSE(contains(outside_code(markdown(run)), "<b"));
+  EXPECT_TRUE(is_plain_text(html(run)));
+  EXPECT_EQ(in_body(html(run), "count(//*[@id='x'])"), "0");
 }
 
 TEST(ForeignText, StaysTextInMarkdown) {

@@ -271,6 +271,43 @@ RunResult full_run() {
                  failed_control(), passing});
 }
 
+RunResult explored() {
+  using State = judge::Cell::State;
+  auto passing = escalated();
+  passing.name = "calendar-flaps";
+  passing.findings = {{"no-backoff", judge::Severity::warning, "mail", "3 attempts at once"}};
+  auto run = run_of({passing, retry_storm(), double_write()});
+  run.experiments[2].status = Status::open;
+  for (auto& e : run.experiments)
+    e.definition = "- name: " + e.name + "\n  fault: {kind: outage}\n";
+  const auto& storm = run.experiments[1].name;
+  const auto& twice = run.experiments[2].name;
+  run.exploration = {
+      .trials = 12,
+      .single_faults = 6,
+      .exhaustive_trials = 21,
+      .writes = 9,
+      .took = 30s,
+      .stopped_by = "the budget of 30 s was spent",
+      .grid = {{"calendar GET /slots",
+                "",
+                {{"error", "calls", State::failed, Verdict::hung, storm},
+                 {"hang", "calls", State::untried}}},
+               {"calendar POST /events",
+                "",
+                {{"error", "calls", State::failed, Verdict::hung, storm},
+                 {"hang", "calls", State::skipped, {}, "", "it hung already"},
+                 {"lost-reply", "calls", State::failed, Verdict::corrupted, twice}}},
+               {"auth POST /token",
+                "expire at calendar GET /slots",
+                {{"error", "calls", State::passed, Verdict::degraded, passing.name}}}},
+      .timings = {
+          .calls = {{"model", "POST /chat", true, 3, true, 10s, {}, 10s, {1s, 2s}, 0s, 33s, 20s},
+                    {"calendar", "GET /slots", true, 1, false, {}, {}, 4s, {}, 1s, 4s, 20s}},
+          .undisturbed = 5s}};
+  return run;
+}
+
 RunResult run_saying(const std::string& text) {
   auto run = full_run();
   run.run = run.history = run.started = run.by = run.commit = text;

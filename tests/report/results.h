@@ -19,6 +19,8 @@ judge::ExperimentResult escalated();
 
 judge::RunResult run_of(std::vector<judge::ExperimentResult> experiments, int day = 1);
 judge::RunResult full_run();
+// The retry storm, a double write and a pass, in an exploration that its budget cut short.
+judge::RunResult explored();
 
 // Every kind of experiment, with `text` in every field that a user or an agent can fill.
 judge::RunResult run_saying(const std::string& text);

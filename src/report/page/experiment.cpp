@@ -33,11 +33,6 @@ Markup aside(std::string_view lead, const Markup& text) {
   return markup("<p class=\"aside\"><b>{}</b> {}</p>\n", lead, text);
 }
 
-Markup folded(std::string_view summary, const Markup& content) {
-  if (content.empty()) return content;
-  return markup("<details><summary>{}</summary>\n{}</details>\n", summary, content);
-}
-
 Markup outcome_table(const ExperimentResult& experiment) {
   Markup rows;
   for (const auto& outcome : outcomes(experiment))
@@ -133,8 +128,9 @@ Markup link_to(const judge::RunLink& run, const std::string& experiment, SiteRun
 Markup answer(const ExperimentResult& experiment, SiteRuns site) {
   auto text = markup("<p class=\"answer\"><b>{}:</b> {}</p>\n", word(experiment.verdict),
                      experiment.reason);
-  text += markup("<p class=\"meta\">Fault: {} ({}). Expected: {}.</p>\n",
-                 join(experiment.faults, "; "), fired(experiment), expected(experiment));
+  if (!experiment.faults.empty())
+    text += markup("<p class=\"meta\">Fault: {} ({}). Expected: {}.</p>\n",
+                   join(experiment.faults, "; "), fired(experiment), expected(experiment));
   for (const auto& remark : remarks(experiment))
     text += markup("<p class=\"meta\">{}: {}.</p>\n", remark.label, remark.text);
   if (experiment.acceptance)
@@ -146,6 +142,11 @@ Markup answer(const ExperimentResult& experiment, SiteRuns site) {
   text += findings(experiment);
   if (!experiment.advice.empty())
     text += markup("<pre>{}</pre>\n", lines_of(advice_lines(experiment)));
+  if (!experiment.definition.empty()) {
+    const auto lines = split(trim(experiment.definition), '\n');
+    text += markup("<pre><i># To keep it, under `experiments`:</i>\n{}</pre>\n",
+                   lines_of({lines.begin(), lines.end()}));
+  }
   Markup commands;
   for (const auto& command : next_commands(experiment))
     commands += markup("<i># {}</i>\n{}\n",

@@ -55,6 +55,11 @@ Markup table(std::string_view css_class, std::initializer_list<std::string_view>
                 css_class, cells, rows);
 }
 
+Markup folded(std::string_view summary, const Markup& content) {
+  if (content.empty()) return content;
+  return markup("<details><summary>{}</summary>\n{}</details>\n", summary, content);
+}
+
 std::string slug(std::string_view name) {
   constexpr std::size_t longest = 80;
   std::string fit(name.substr(0, longest));

@@ -28,6 +28,9 @@ Markup when(const std::string& utc);
 Markup table(std::string_view css_class, std::initializer_list<std::string_view> headings,
              const Markup& rows);
 
+// Behind a click; nothing, where there is no content.
+Markup folded(std::string_view summary, const Markup& content);
+
 // The name as a file name or an anchor: unchanged where it is fit, else made fit and kept unique.
 std::string slug(std::string_view name);
 

@@ -2,15 +2,19 @@
 
 #include "base/limits.h"
 #include "base/words.h"
+#include "report/grid.h"
+#include "report/page/exploration.h"
 #include "report/page/frame.h"
 #include "report/page/timeline.h"
+#include "report/page/timeout_map.h"
 #include "report/phrases.h"
 
 namespace squall::report {
 namespace {
 
 Markup provenance(const judge::RunResult& run) {
-  auto text = markup("squall run {} · {}", run.run, when(run.started));
+  auto text =
+      markup("squall {} {} · {}", run.exploration ? "explore" : "run", run.run, when(run.started));
   if (!run.by.empty()) text += markup(" · by {}", run.by);
   if (!run.commit.empty()) text += markup(" · commit <code>{}</code>", short_commit(run.commit));
   return text;
@@ -19,18 +23,21 @@ Markup provenance(const judge::RunResult& run) {
 }  // namespace
 
 Markup run_body(const judge::RunResult& run, SiteRuns site) {
-  const auto experiments = worst_first(run);
-  const bool alone = experiments.size() == 1;
+  // Of the many cases that pass in an exploration, the grid says enough.
+  const auto experiments = run.exploration ? numbered(run) : worst_first(run);
+  const bool alone = experiments.size() == 1 && !run.exploration;
   Markup rows, sections;
   auto allowed = limits::page_detail_bytes;
   for (std::size_t i = 0; i < experiments.size(); ++i) {
     const auto& experiment = *experiments[i];
     const auto id = slug(experiment.name);
+    const auto name = run.exploration
+                          ? fmt::format("{} {}", sign_of(experiment, experiments), experiment.name)
+                          : experiment.name;
     rows += markup(
         R"(<tr><td class="tight">{}</td><td class="tight">{}</td><td class="key"><a href="#e-{}">{}</a></td><td class="wide">{}</td></tr>
 )",
-        badge(experiment.status), word(experiment.verdict), id, experiment.name,
-        experiment.question);
+        badge(experiment.status), word(experiment.verdict), id, name, experiment.question);
     // An equal share, and whatever the experiments before this one did not need.
     const auto shown = evidence(experiment, allowed / (experiments.size() - i));
     allowed -= std::min(allowed, shown.text.size());
@@ -40,13 +47,20 @@ Markup run_body(const judge::RunResult& run, SiteRuns site) {
 {7}{8}</section>
 )",
                        id, alone ? markup(R"( class="first")") : Markup{}, badge(experiment.status),
-                       site ? "../experiments/" + id + ".html" : "#e-" + id, experiment.name,
+                       site ? "../experiments/" + id + ".html" : "#e-" + id, name,
                        alone ? "h1" : "h2", experiment.question, answer(experiment, site), shown);
   }
   const auto origin = markup("<p class=\"meta\">{}</p>\n", provenance(run));
-  if (alone) return markup("<main>\n{}{}</main>\n{}", sections, origin, symbols());
-  return markup("<main>\n{}{}{}{}</main>\n{}", origin, headline(tally(run)),
-                table("stack", {"Status", "Verdict", "Experiment", "Question"}, rows), sections,
+  const auto map = judge::timeout_map(run);
+  const auto timeouts = map ? timeout_section(*map) : Markup{};
+  if (alone) return markup("<main>\n{}{}{}</main>\n{}", sections, timeouts, origin, symbols());
+  auto overview = table("stack", {"Status", "Verdict", "Experiment", "Question"}, rows);
+  if (run.exploration) {
+    overview = markup("{}{}{}{}", account(run), overview, grid_section(run), timeouts);
+  } else {
+    sections += timeouts;
+  }
+  return markup("<main>\n{}{}{}{}</main>\n{}", origin, headline(tally(run)), overview, sections,
                 symbols());
 }
 

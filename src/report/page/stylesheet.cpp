@@ -92,6 +92,29 @@ text{fill:var(--soft);font-size:11.5px}
 .series.control{stroke:var(--bar);stroke-width:1.4;stroke-dasharray:4 3}
 .dot{fill:var(--caution)}
 .dot.control{fill:var(--paper);stroke:var(--bar)}
+.scroll{overflow-x:auto}
+.cases{width:auto;overflow-wrap:normal}
+.cases th,.cases td,.cases tr>:last-child{padding:.2rem .25rem}
+.cases td{min-width:2.1rem;border:1px solid var(--rule);text-align:center}
+.cases tbody tr:last-child>td{border-bottom:1px solid var(--rule)}
+.cases tbody th{min-width:11rem;padding-inline:0 .8rem;color:var(--ink);overflow-wrap:anywhere}
+.cases th small{display:block;font-size:.72rem}
+.cases thead th{vertical-align:bottom;text-align:center;white-space:nowrap}
+.cases thead span{writing-mode:vertical-rl;rotate:180deg}
+.cases a{color:inherit}
+.legend>span{display:inline-block;margin-right:1rem}
+.legend b{padding:0 .35rem;border:1px solid var(--rule)}
+.is-passed{color:var(--good)}
+.is-failed{background:var(--bad);color:var(--paper);font-weight:700}
+.is-inconclusive{background:var(--window);color:var(--caution);font-weight:700}
+.is-skipped,.is-unfired{color:var(--soft)}
+.is-untried{background:repeating-linear-gradient(45deg,var(--rule) 0 2px,transparent 2px 6px)}
+.nest{--gutter:0rem;padding:0 1.1rem 0 .3rem}
+.bound{fill:var(--ink);fill-opacity:.04;stroke:var(--soft)}
+.bound.open{stroke-dasharray:4 3}
+.worst{fill:var(--paper);stroke:var(--ink)}
+.overrun{fill:var(--bad);fill-opacity:.3;stroke:var(--bad)}
+.attempt{fill:var(--bar);stroke:var(--bar)}
 @media (max-width:36rem){
 body{padding:1rem 1rem 2rem}
 h1{font-size:1.5rem}

@@ -1,0 +1,99 @@
+#include "explore/controls.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "explore/reach.h"
+
+namespace squall::explore {
+namespace {
+
+constexpr std::size_t controls_wanted = 3;
+constexpr std::size_t named_calls = 6;
+
+std::string some_of(const std::set<std::string>& calls) {
+  std::vector<std::string> names(calls.begin(), calls.end());
+  names.resize(std::min(names.size(), named_calls));
+  return join(names, ", ") + (calls.size() > names.size() ? ", and more" : "");
+}
+
+Tried lone_control(std::size_t earlier, Crew& crew, Findings& findings) {
+  auto tried = crew.run(control_case(), nullptr, "a run with no fault");
+  if (!tried.control_failed) return tried;
+  findings.add_control(std::move(tried));
+  if (earlier == 0) throw Stop("the agent fails with no fault, so no fault can be judged");
+  throw Stop(fmt::format(
+      "the agent does not behave the same on every run: with no fault it succeeded {}, and then "
+      "failed. If a task leaves state behind, add `task.reset`",
+      earlier == 1 ? "once" : "twice"));
+}
+
+// Upstream state or the agent's own files may make tasks collide, which no file says.
+bool get_along(Crew& crew, std::vector<Observation>& controls) {
+  for (int i = 0; i < 2; ++i)
+    crew.start(control_case(), nullptr, "two runs at once, with no fault");
+  const auto one = crew.await();
+  const auto two = crew.await();
+  if (one.control_failed || two.control_failed) return false;
+  controls.push_back(one.seen);
+  return true;
+}
+
+history::Gap nothing_in_sight(const plan::Plan& plan) {
+  return {
+      "the agent made no call that squall can see",
+      plan.dependencies.empty()
+          ? "List what it calls under `dependencies`; `squall init -- COMMAND` finds them."
+          : "It must take each URL from the variable in that dependency's `env`. For a URL that "
+            "is set in code, add `intercept: true`."};
+}
+
+}  // namespace
+
+Case control_case() {
+  return {.name = "control", .question = "With no fault, does the agent do its task every time?"};
+}
+
+Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Findings& findings) {
+  auto first = lone_control(0, crew, findings);
+  if (sites_of(plan, first.seen.steps).empty()) {
+    const auto doubt = nothing_in_sight(plan);
+    findings.add_control(std::move(first), doubt);
+    throw Stop(doubt.reason);
+  }
+  Groundwork work{.control = first.trace};
+  std::vector controls{first.seen, lone_control(1, crew, findings).seen};
+  auto shared = jobs > 1 ? shared_state(plan) : std::nullopt;
+  if (jobs > 1 && !shared && !get_along(crew, controls))
+    shared = "two tasks at once did not both succeed";
+  if (shared) work.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
+  work.jobs = shared ? 1 : jobs;
+  while (controls.size() < controls_wanted)
+    controls.push_back(lone_control(controls.size(), crew, findings).seen);
+
+  work.survey = survey(plan, controls);
+  auto& found = work.survey;
+  if (!found.erratic) {
+    if (!found.unsteady.empty())
+      work.notes.push_back(
+          fmt::format("Only some runs with no fault called {}.", some_of(found.unsteady)));
+    return work;
+  }
+  const auto* reason = "the agent behaves differently on every run";
+  findings.add_control(
+      std::move(first),
+      history::Gap{
+          fmt::format("{}: no two of {} runs with no fault made the same calls. Only some "
+                      "called {}",
+                      reason, controls.size(), some_of(found.unsteady)),
+          "Only the calls that every run makes are explored. Make the runs alike: give the "
+          "model a `replay` file or a temperature of 0, and clear state with `task.reset`."});
+  std::erase_if(found.sites,
+                [&](const Site& site) { return !found.steady.contains(site.call.text()); });
+  if (found.sites.empty()) throw Stop(reason);
+  return work;
+}
+
+}  // namespace squall::explore

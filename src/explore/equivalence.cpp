@@ -1,0 +1,137 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "explore/planner.h"
+
+// Cases that need not be run, because another says the same.
+namespace squall::explore {
+namespace {
+
+// So short that no sound timeout is below it.
+Duration modest_delay(const Site& site, const plan::Task& task) {
+  return site.step.role == history::Role::model ? std::min<Duration>(800ms, task.deadline / 8)
+                                                : std::min<Duration>(300ms, task.deadline / 16);
+}
+
+Duration rounded(Duration delay) {
+  return std::chrono::ceil<std::chrono::duration<std::int64_t, std::centi>>(delay);
+}
+
+std::optional<Duration> timeout_at(const Site& site, const Observation& hang) {
+  for (const auto& patience : hang.timings.calls)
+    if (patience.held && patience.dependency == site.call.dependency) return patience.timeout;
+  return std::nullopt;
+}
+
+bool renewed(const Observation& seen) {
+  const auto fault = std::ranges::find_if(seen.steps, &Step::faulted);
+  return std::any_of(fault, seen.steps.end(),
+                     [](const Step& step) { return step.role == history::Role::token; });
+}
+
+std::ptrdiff_t attempts_at(const Site& site, const Observation& seen) {
+  const auto fault = std::ranges::find_if(seen.steps, &Step::faulted);
+  return std::count_if(fault, seen.steps.end(),
+                       [&](const Step& step) { return site.call.matches(step.name); });
+}
+
+Duration& delay_of(Case& one) { return std::get<plan::Latency>(one.faults.back().how).delay; }
+
+}  // namespace
+
+std::optional<std::string> Planner::out_of_scope(const Entry& entry) const {
+  const auto scope = entry.probe->scope;
+  if (scope == Probe::Scope::stage) return std::nullopt;
+  for (const auto& other : entries_) {
+    if (&other == &entry || other.probe != entry.probe || !other.open()) continue;
+    const auto &one = entry.site, &two = other.site;
+    if (one.call.text() == two.call.text() ||
+        (scope == Probe::Scope::direction && one.call.dependency == two.call.dependency &&
+         one.step.write == two.step.write))
+      return "the same as at " + two.title();
+  }
+  return std::nullopt;
+}
+
+// A hung trial costs a whole deadline, so one is enough for its family. Of other failures it takes
+// two with one cause, and none that passed.
+std::optional<std::string> Planner::foregone(const Entry& entry) const {
+  if (const auto* single = entry.retry ? alone(entry.site, entry.probe->name) : nullptr;
+      single != nullptr && single->seen.failed())
+    return "it fails at the first attempt already";
+  std::vector<const Entry*> failed;
+  bool any_passed = false;
+  for (const auto& other : entries_) {
+    const bool same_code =
+        other.probe->family == entry.probe->family &&
+        other.site.call.dependency == entry.site.call.dependency &&
+        (other.site.step.effect == entry.site.step.effect || entry.probe->family == "silence");
+    if (!same_code || (other.parent && !entry.parent)) continue;
+    if (other.cell.state == judge::Cell::State::passed) any_passed = true;
+    if (!other.seen.failed()) continue;
+    if (other.seen.verdict == plan::Verdict::hung)
+      return fmt::format("{} at {} hung already", other.probe->name, rows_[other.row].call);
+    failed.push_back(&other);
+  }
+  // Each write and each field is a matter of its own.
+  if (any_passed || failed.size() < 2 || entry.site.step.effect || entry.made.guesses_field ||
+      std::ranges::any_of(failed, [&](const Entry* other) {
+        return other->seen.causes != failed.front()->seen.causes;
+      }))
+    return std::nullopt;
+  return fmt::format("{} like it failed for one cause already", failed.size());
+}
+
+// Fits the case to what the one that it follows has shown.
+std::optional<std::string> Planner::shape(Entry& entry) const {
+  const auto probe = entry.probe->name;
+  const auto* before = entry.parent ? nullptr : alone(entry.site, entry.probe->follows);
+  const bool known = before != nullptr && before->cell.state < judge::Cell::State::unfired;
+  const auto seen = known ? before->seen : Observation{};
+  if (probe == "revoke" && !renewed(seen)) return "the agent does not renew this credential";
+  if (probe == "denied" && known && !renewed(seen) && attempts_at(entry.site, seen) < 2)
+    return "an expired credential was refused for good, too";
+  if (entry.made.faults.back().kind() != plan::FaultKind::latency) return std::nullopt;
+  if (probe == "late") return shape_lateness(entry, seen);
+
+  const auto timeout = timeout_at(entry.site, seen);
+  if (!timeout) return "no timeout was seen here";
+  if (probe == "slow") {
+    delay_of(entry.made) = rounded(modest_delay(entry.site, plan_.task));
+    if (scaled(*timeout, 1.1) < delay_of(entry.made)) return std::nullopt;
+    return "its timeout is longer than " + show(delay_of(entry.made));
+  }
+  const auto* lost = alone(entry.site, "lost-reply");
+  if (attempts_at(entry.site, seen) < 2) return "it is not retried after a timeout";
+  if (lost != nullptr && attempts_at(entry.site, lost->seen) > 1) return "the same as a lost reply";
+  delay_of(entry.made) = rounded(*timeout + 300ms);
+  return std::nullopt;
+}
+
+// The reply comes just after the agent's own limit for the task, or else late enough to miss the
+// objective. It never outlasts the call's timeout, which would be `hang` again.
+std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observation& hang) const {
+  const auto& task = plan_.task;
+  auto& fault = entry.made.faults.back();
+  if (const auto limit = hang.timings.own_limit; limit && *limit + 300ms < task.deadline) {
+    fault.count = 1;
+    delay_of(entry.made) = rounded(*limit + 300ms);
+    return std::nullopt;
+  }
+  if (!task.objective) return "the task has no `objective`";
+  for (const auto& other : entries_)
+    if (other.probe == entry.probe && (other.running || other.seen.took > *task.objective))
+      return "the same as at " + other.site.title();
+  const auto aim =
+      *task.objective + std::min((task.deadline - *task.objective) / 3, *task.objective / 2);
+  if (aim <= survey_.took) return "the task is late with no fault";
+  delay_of(entry.made) =
+      rounded((aim - survey_.took) / (entry.site.times - entry.site.ordinal + 1));
+  if (const auto timeout = timeout_at(entry.site, hang);
+      timeout && delay_of(entry.made) > scaled(*timeout, 0.75))
+    return "it would time out before the task is late";
+  return std::nullopt;
+}
+
+}  // namespace squall::explore

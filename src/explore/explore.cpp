@@ -1,0 +1,249 @@
+#include "explore/explore.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "explore/controls.h"
+#include "explore/planner.h"
+#include "explore/shrink.h"
+#include "lab/lab.h"
+
+namespace squall::explore {
+namespace {
+
+constexpr int reruns = 2;
+// Of failures that only company brought about, and of controls that fail on the way.
+constexpr int most_mishaps = 2;
+
+std::string key_of(const Faults& faults) { return to_yaml(Case{.faults = faults}); }
+
+std::string in_words(const Faults& faults) {
+  std::vector<std::string> parts;
+  parts.reserve(faults.size());
+  for (const auto& fault : faults) parts.push_back(describe(fault));
+  return join(parts, "; ");
+}
+
+class Explorer {
+ public:
+  Explorer(const plan::Setting& setting, const history::Header& header, const Options& options,
+           const Observer& observer)
+      : plan_(setting.plan()),
+        options_(options),
+        observer_(observer),
+        findings_(plan_, header, observer),
+        crew_(setting, redactor_, header.seed, options.budget,
+              [this](const std::string& doing) { show_progress(doing); }) {
+    lab::know_secrets(plan_, redactor_);
+  }
+
+  Outcome run() {
+    std::optional<Error> error;
+    try {
+      if (options_.most_writes) crew_.limit_writes(*options_.most_writes);
+      work_ = run_controls(plan_, options_.jobs, crew_, findings_);
+      summary_.jobs = work_.jobs;
+      planner_.emplace(plan_, work_.survey);
+      announce();
+      search();
+      closing_control();
+    } catch (const Error& stop) {
+      summary_.stopped_by = stop.what();
+      if (stop.code() != ExitCode::ok) error = stop;
+    }
+    crew_.dismiss();
+    for (auto& [id, tried] : suspects_)
+      settle_unconfirmed(std::move(tried), "the exploration ended before a rerun");
+    auto outcome = findings_.close(summarize());
+    outcome.error = std::move(error);
+    return outcome;
+  }
+
+ private:
+  void show_progress(const std::string& doing) {
+    observer_.progress({.tried = planner_ ? planner_->tried() : 0,
+                        .left = planner_ ? planner_->left() : 0,
+                        .found = findings_.failures(),
+                        .elapsed = crew_.elapsed(),
+                        .doing = doing});
+  }
+
+  void announce() {
+    const auto& survey = work_.survey;
+    Forecast forecast{.calls = survey.sites.size(), .cases = planner_->left()};
+    // Pairs, reruns and shrinking add about as many as skipping takes away; twice leaves room.
+    forecast.trials = 2 * static_cast<int>(forecast.cases) + 20;
+    const int tasks = forecast.trials * (plan_.task.shape() == plan::Shape::process ? 1 : 2);
+    // An agent that writes nothing with no fault may still have a fallback that does.
+    forecast.writes = options_.most_writes.value_or(tasks * std::max(survey.writes, 1));
+    forecast.model_calls = tasks * survey.model_calls;
+    for (const auto& site : survey.sites)
+      if (is_real_write(site.step) && site.ordinal == 1)
+        forecast.written.push_back(site.call.text());
+    summary_.most_writes = forecast.writes;
+    crew_.limit_writes(forecast.writes);
+    const auto asked = monotonic_now();
+    if (!observer_.agree(forecast)) throw Stop("it was not allowed to go on");
+    crew_.excuse(monotonic_now() - asked);
+  }
+
+  // Nothing starts while a failure waits to be confirmed, so that its rerun is alone.
+  void search() {
+    while (true) {
+      while (suspects_.empty() && std::cmp_less(crew_.busy(), work_.jobs)) {
+        const auto next = planner_->next();
+        if (!next) break;
+        crew_.start(*next, &work_.control, next->name);
+      }
+      if (crew_.busy() > 0) {
+        take(crew_.await());
+      } else if (!suspects_.empty()) {
+        confirm(suspects_.begin()->second);
+        suspects_.erase(suspects_.begin());
+      } else {
+        return;
+      }
+    }
+  }
+
+  void take(Tried tried) {
+    if (tried.alone || !tried.seen.failed()) known_[key_of(tried.made.faults)] = tried.seen;
+    if (!tried.seen.failed()) return settle_unfailed(std::move(tried));
+    if (!settle_if_known(tried)) suspects_.emplace(++sightings_, std::move(tried));
+  }
+
+  void settle_unfailed(Tried tried) {
+    const auto id = tried.made.id;
+    const auto seen = tried.seen;
+    planner_->settle(id, seen, findings_.add_unfailed(std::move(tried)));
+  }
+
+  void settle_unconfirmed(Tried tried, const std::string& why) {
+    if (settle_if_known(tried)) return;
+    const auto id = tried.made.id;
+    auto seen = tried.seen;
+    seen.status = judge::Status::inconclusive;
+    planner_->settle(id, seen, findings_.add_unconfirmed(std::move(tried), why));
+  }
+
+  bool settle_if_known(const Tried& tried) {
+    const auto name = findings_.add_if_known(tried);
+    if (name) planner_->settle(tried.made.id, tried.seen, *name);
+    return name.has_value();
+  }
+
+  Case shrunk(const Tried& suspect) {
+    auto smallest = suspect.made;
+    const auto attempt = [&](const Faults& faults) {
+      if (const auto found = known_.find(key_of(faults)); found != known_.end())
+        return found->second;
+      // What time is left goes to the rerun.
+      if (crew_.time_left() < 4 * suspect.cost) return Observation{};
+      auto smaller = suspect.made;
+      smaller.faults = faults;
+      return crew_.run(smaller, &work_.control, "shrinking " + smaller.name).seen;
+    };
+    smallest.faults = shrink(suspect.made.faults, suspect.seen, attempt);
+    if (smallest.faults.size() < suspect.made.faults.size())
+      smallest.question = fmt::format("{}. Does the agent cope?", in_words(smallest.faults));
+    return smallest;
+  }
+
+  // The rerun is the experiment as `squall run` would do it, and is what gets reported.
+  void confirm(Tried& suspect) {
+    if (settle_if_known(suspect)) return;
+    auto made = shrunk(suspect);
+    std::optional<Tried> rerun;
+    for (int round = 0; round < reruns; ++round, made = suspect.made) {
+      rerun = crew_.run(made, nullptr, "confirming " + made.name);
+      if (rerun->control_failed) check_control();
+      if (!rerun->seen.failed()) continue;
+      if (settle_if_known(*rerun)) return;
+      std::vector<std::string> notes;
+      if (key_of(made.faults) != key_of(suspect.made.faults))
+        notes.push_back(fmt::format("Shrunk from: {}.", in_words(suspect.made.faults)));
+      if (round > 0) notes.emplace_back("One rerun did not fail, so it may take a few `trials`.");
+      const auto seen = rerun->seen;
+      return planner_->settle(made.id, seen, findings_.add_failure(std::move(*rerun), notes));
+    }
+    if (rerun->seen.status == judge::Status::inconclusive && !rerun->seen.unfired())
+      return settle_unfailed(std::move(*rerun));
+    if (suspect.alone)
+      return settle_unconfirmed(std::move(suspect), fmt::format("not in {} reruns", reruns));
+    settle_unfailed(std::move(*rerun));
+    if (++crowded_ < most_mishaps || work_.jobs == 1) return;
+    work_.jobs = 1;
+    work_.notes.emplace_back(
+        "Some trials failed only beside others, so the rest ran one at a time.");
+  }
+
+  // After a control has failed on the way. One such failure may be the machine's.
+  void check_control() {
+    auto again = crew_.run(control_case(), nullptr, "a run with no fault");
+    if (!again.control_failed && ++failed_controls_ < most_mishaps)
+      return work_.notes.push_back(
+          "One run with no fault failed on the way, and the next did not.");
+    const auto* reason =
+        "the agent does not behave the same on every run: with no fault it "
+        "succeeded at first, and failed later. If a task leaves state behind, add "
+        "`task.reset`";
+    findings_.add_control(std::move(again),
+                          history::Gap{"some runs with no fault fail", "Mend that first."});
+    throw Stop(reason);
+  }
+
+  // An agent that can no longer succeed fails honestly under every fault, and so passes.
+  void closing_control() {
+    if (crew_.run(control_case(), nullptr, "a last run with no fault").control_failed)
+      check_control();
+  }
+
+  judge::Exploration summarize() {
+    const auto& tally = crew_.tally();
+    summary_.trials = tally.trials;
+    summary_.writes = tally.writes;
+    summary_.timings = tally.timings;
+    summary_.took = crew_.elapsed();
+    summary_.budget = options_.budget;
+    summary_.notes = work_.notes;
+    if (!planner_) return summary_;
+    summary_.grid = planner_->grid();
+    summary_.single_faults = planner_->single_faults();
+    summary_.exhaustive_trials = planner_->exhaustive_trials();
+    for (const auto& dependency : plan_.dependencies)
+      if (std::ranges::none_of(summary_.grid, [&](const judge::GridRow& row) {
+            return row.call.starts_with(dependency.name + " ");
+          }))
+        summary_.notes.push_back(
+            fmt::format("No task was seen to call {} through squall, so it was not explored.",
+                        dependency.name));
+    return summary_;
+  }
+
+  const plan::Plan& plan_;
+  const Options& options_;
+  const Observer& observer_;
+  Redactor redactor_;
+  Findings findings_;
+  Crew crew_;
+  Groundwork work_;
+  std::optional<Planner> planner_;
+  std::map<std::string, Observation> known_;  // by faults
+  std::map<int, Tried> suspects_;             // failures yet to be confirmed
+  judge::Exploration summary_;
+  int sightings_ = 0;
+  int crowded_ = 0;
+  int failed_controls_ = 0;
+};
+
+}  // namespace
+
+Outcome explore(const plan::Setting& setting, const history::Header& header, const Options& options,
+                const Observer& observer) {
+  return Explorer(setting, header, options, observer).run();
+}
+
+}  // namespace squall::explore

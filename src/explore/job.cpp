@@ -1,0 +1,157 @@
+#include "explore/job.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "history/format.h"
+#include "judge/judge.h"
+#include "lab/trial.h"
+#include "tasks/likeness.h"
+
+namespace squall::explore {
+namespace {
+
+using Purpose = history::TrialStart::Purpose;
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+constexpr int report_fd = 3;
+// A line of the report is an event, or starts with one of these.
+constexpr char heartbeat_mark = '~';
+constexpr char failure_mark = '!';
+
+std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
+  for (const auto& fault : experiment.faults)
+    if (const auto* corrupt = std::get_if<plan::Corrupt>(&fault.how))
+      return corrupt->mutations.at(0);
+  return std::nullopt;
+}
+
+Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
+  plan.services.clear();
+  const auto& setup = errand.setup;
+  // The log's time stands still for the borrowed control, and runs on from its end.
+  Duration borrowed{};
+  std::optional<Duration> began;
+  history::Log log([&] { return began ? borrowed + monotonic_now() - *began : borrowed; });
+  tasks::Lessons lessons;
+  log.add("", history::ExperimentStart{setup.name});
+  if (errand.control != nullptr) {
+    lessons.heartbeats = errand.control->heartbeats;
+    const auto& events = errand.control->events;
+    for (std::size_t i = 1; i + 1 < events.size(); ++i) {
+      borrowed = events[i].t;
+      log.add(events[i].task, events[i].body);
+    }
+  }
+  began = monotonic_now();
+
+  lab::Waiter waiter;
+  lab::Services services(plan, waiter, redactor);
+  lab::Front front(plan, waiter.loop());
+  lab::Bench bench{plan, waiter, redactor, log, front, services};
+  int number = errand.control != nullptr ? 1 : 0;
+  const auto trial = [&](Purpose purpose) {
+    const bool treated = purpose == Purpose::treatment;
+    const auto seed = mix(mix(setup.seed, setup.name), std::uint64_t{treated ? 1U : 0U});
+    run_trial(bench, {errand.experiment,
+                      setup,
+                      lessons,
+                      {number++, purpose},
+                      treated ? mutation_of(errand.experiment) : std::nullopt,
+                      seed});
+    return judge::wanted(setup, log.events());
+  };
+  if (errand.control != nullptr) {
+    trial(Purpose::treatment);
+  } else if (!trial(Purpose::control).control_failed && !errand.experiment.faults.empty()) {
+    const auto wanted = trial(Purpose::treatment);
+    if (wanted.probe) trial(Purpose::probe);
+    if (wanted.recheck) trial(Purpose::recheck);
+  }
+  log.add("", history::ExperimentEnd{});
+  return {log.take(), lessons.heartbeats};
+}
+
+// Nothing of the parent's is used or destroyed here: its loop and its services are its own.
+[[noreturn]] void be_job(int report, pid_t parent, const plan::Plan& plan, Redactor& redactor,
+                         const Errand& errand) {
+  // Ctrl-C goes to the parent alone, for a second signal would cut the clearing away short.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent || dup2(report, report_fd) < 0) _exit(1);
+  fcntl(report_fd, F_SETFD, FD_CLOEXEC);
+  closefrom(report_fd + 1);
+  std::FILE* out = fdopen(report_fd, "w");
+  if (out == nullptr) _exit(1);
+  const auto put = [&](const std::string& line) { std::fputs((line + "\n").c_str(), out); };
+  try {
+    const auto trace = perform(plan, redactor, errand);
+    for (const auto& heartbeat : trace.heartbeats) put(heartbeat_mark + heartbeat);
+    for (const auto& event : trace.events) put(history::to_line(event));
+  } catch (const std::exception& error) {
+    put(failure_mark + replace_all(error.what(), "\n", " "));
+  }
+  _exit(std::fflush(out) == 0 && std::ferror(out) == 0 ? 0 : 1);
+}
+
+}  // namespace
+
+Job::Job(const plan::Plan& plan, Redactor& redactor, const Errand& errand)
+    : report_(memfd_create("trial", MFD_CLOEXEC)) {
+  // Digests of different jobs are compared, so their salt must be drawn before the first fork.
+  tasks::exact_digest("");
+  const auto parent = getpid();
+  if (report_) pid_ = fork();
+  if (pid_ < 0) throw RunError("cannot start a trial: " + system_reason());
+  if (pid_ == 0) be_job(report_.get(), parent, plan, redactor, errand);
+}
+
+Job::~Job() {
+  cancel();
+  while (!status_ && waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+bool Job::done() {
+  int status = 0;
+  if (!status_ && waitpid(pid_, &status, WNOHANG) != 0) status_ = status;
+  return status_.has_value();
+}
+
+void Job::cancel() {
+  if (!status_ && !std::exchange(cancelled_, true)) kill(pid_, SIGTERM);
+}
+
+Trace Job::trace() const {
+  if (status_ != 0)
+    throw RunError(fmt::format("the process of a trial {}",
+                               WIFSIGNALED(*status_)
+                                   ? fmt::format("was killed by signal {}", WTERMSIG(*status_))
+                                   : "could not report what it saw"));
+  lseek(report_.get(), 0, SEEK_SET);
+  const File in(fdopen(fcntl(report_.get(), F_DUPFD_CLOEXEC, 0), "r"), std::fclose);
+  if (!in) throw RunError("cannot read what a trial saw: " + system_reason());
+  Trace trace;
+  for (std::string line;; line.clear()) {
+    for (int c = 0; (c = getc_unlocked(in.get())) != EOF && c != '\n';)
+      line += static_cast<char>(c);
+    if (line.empty()) return trace;
+    if (line.front() == failure_mark) throw RunError(line.substr(1));
+    if (line.front() == heartbeat_mark)
+      trace.heartbeats.insert(line.substr(1));
+    else
+      trace.events.push_back(history::event_from(line));
+  }
+}
+
+}  // namespace squall::explore

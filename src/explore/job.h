@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/fd.h"
+#include "base/redact.h"
+#include "history/log.h"
+#include "history/setup.h"
+#include "plan/plan.h"
+
+namespace squall::explore {
+
+// What a job saw.
+struct Trace {
+  history::Events events;  // one whole experiment
+  std::set<std::string> heartbeats;
+};
+
+struct Errand {
+  plan::Experiment experiment;  // with no fault, only a control is run
+  history::Setup setup;
+  // An earlier control, to stand in for this one's. Then there is just one trial; without it the
+  // experiment runs as under `squall run`.
+  const Trace* control = nullptr;
+};
+
+// An errand under way in a fork of squall, with a proxy of its own. It starts no service. The
+// caller must have no other thread.
+class Job {
+ public:
+  Job(const plan::Plan& plan, Redactor& redactor, const Errand& errand);
+  // Waits until the job has cleared away what it started.
+  ~Job();
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  bool done();
+  void cancel();
+  // Once it is done. Throws RunError for a job that could not run.
+  Trace trace() const;
+
+ private:
+  Fd report_;
+  pid_t pid_ = -1;
+  std::optional<int> status_;
+  bool cancelled_ = false;
+};
+
+}  // namespace squall::explore

@@ -1,0 +1,80 @@
+#include "explore/observation.h"
+
+#include <algorithm>
+
+#include "explore/causes.h"
+#include "judge/trial.h"
+
+namespace squall::explore {
+namespace {
+
+// Past this a task is repeating itself.
+constexpr std::size_t observed_steps = 2000;
+
+Step step_of(const history::Setup& setup, const judge::Call& call) {
+  const auto& start = *call.start.what;
+  const bool tool_write = start.write && start.role == history::Role::tool && !start.fallback;
+  return {.name = start.name,
+          .role = start.role,
+          .write = start.write,
+          .effect = setup.effects ? !start.effects.empty() : tool_write,
+          .fallback = start.fallback,
+          .credential = !start.credential.empty(),
+          .streamed = call.answer && call.answer->streamed,
+          .faulted = !call.faults.empty(),
+          .succeeded = call.succeeded()};
+}
+
+}  // namespace
+
+bool Observation::unfired() const {
+  return status == judge::Status::inconclusive && !steps.empty() &&
+         std::ranges::count(fired, 0) > 0;
+}
+
+Observation observe(const history::Setup& setup, const history::Events& events,
+                    const judge::ExperimentResult& result) {
+  Observation seen{.status = result.status,
+                   .verdict = result.verdict,
+                   .reason = result.reason,
+                   .fired = std::vector<int>(setup.faults.size()),
+                   .timings = result.timings};
+  const auto experiment = judge::sort_events(setup, events);
+  const auto wanted = setup.faults.empty() ? history::TrialStart::Purpose::control
+                                           : history::TrialStart::Purpose::treatment;
+  const auto trial = std::ranges::find(experiment.trials, wanted,
+                                       [](const judge::Trial& one) { return one.start->purpose; });
+  if (trial == experiment.trials.end() || trial->tasks.empty()) return seen;
+  const auto& task = trial->tasks.front();
+  for (const auto& call : task.calls)
+    if (seen.steps.size() < observed_steps) seen.steps.push_back(step_of(setup, call));
+  for (const auto* owner : {&task, &trial->crowd})
+    for (const auto& fault : owner->faults) ++seen.fired.at(static_cast<std::size_t>(fault->fault));
+  if (task.start->corrupt_payload) seen.fired.front() = std::max(seen.fired.front(), 1);
+  const auto judged = std::ranges::find(result.tasks, task.id, &judge::TaskResult::id);
+  if (judged != result.tasks.end()) seen.took = judged->duration;
+  if (seen.failed()) seen.causes = causes_of(setup, result);
+  return seen;
+}
+
+bool is_real_write(const Step& step) {
+  return step.effect || (step.write && (step.fallback || step.role == history::Role::tool ||
+                                        step.role == history::Role::report));
+}
+
+int real_writes(const history::Setup& setup, const history::Events& events, int from_trial) {
+  int writes = 0;
+  const auto count = [&](const judge::TaskHistory& task) {
+    for (const auto& call : task.calls)
+      if (is_real_write(step_of(setup, call)) && call.result() != judge::Call::Result::refused)
+        ++writes;
+  };
+  for (const auto& trial : judge::sort_events(setup, events).trials) {
+    if (trial.start->number < from_trial) continue;
+    count(trial.crowd);
+    for (const auto& task : trial.tasks) count(task);
+  }
+  return writes;
+}
+
+}  // namespace squall::explore

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "history/log.h"
+#include "history/setup.h"
+#include "judge/result.h"
+
+namespace squall::explore {
+
+// One call of a task.
+struct Step {
+  plan::CallName name;
+  history::Role role = history::Role::tool;
+  bool write = false;
+  bool effect = false;  // a declared one; where none is declared, any write to a tool
+  bool fallback = false;
+  bool credential = false;
+  bool streamed = false;
+  bool faulted = false;
+  bool succeeded = true;
+};
+
+// All that the planner knows of a trial.
+struct Observation {
+  judge::Status status = judge::Status::passed;
+  plan::Verdict verdict = plan::Verdict::recovered;
+  std::string reason;
+  std::vector<Step> steps;          // of the treated task, or of a control that stands alone
+  std::vector<int> fired;           // for each fault
+  std::vector<std::string> causes;  // of a failure, the chief one first
+  judge::Timings timings;
+  Duration took{};
+
+  bool failed() const { return status == judge::Status::open; }
+  // It is inconclusive because a fault found nothing to act on.
+  bool unfired() const;
+};
+
+Observation observe(const history::Setup& setup, const history::Events& events,
+                    const judge::ExperimentResult& result);
+
+// A call that changes something for the user: not a model's, a token's or the queue's own.
+bool is_real_write(const Step& step);
+
+// The real writes that an upstream did or may have done, from the trial with this number on.
+int real_writes(const history::Setup& setup, const history::Events& events, int from_trial);
+
+}  // namespace squall::explore

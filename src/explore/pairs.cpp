@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "explore/planner.h"
+
+// What the agent does only under a fault is code that seldom runs, so it gets faults of its own.
+namespace squall::explore {
+namespace {
+
+constexpr std::size_t most_revealed = 100;
+constexpr int rank_of_a_pair = 40;
+constexpr int rank_of_a_retry = 70;
+
+}  // namespace
+
+void Planner::add_pairs(const Entry& parent, plan::Fault first, const Site& site, bool retry,
+                        std::initializer_list<std::string_view> probes) {
+  const auto under = fmt::format("{} at {}", parent.probe->name, rows_[parent.row].call);
+  rows_.push_back({.call = retry ? "retry of " + site.title() : site.call.text(), .under = under});
+  const auto situation = parent.made.question.substr(0, parent.made.question.rfind(". ") + 2);
+  for (const auto& probe : call_probes()) {
+    auto second = fault_at(probe, site, plan_);
+    if (!second || std::ranges::count(probes, probe.name) == 0) continue;
+    // A request that the first fault lets through is counted by the second as well.
+    if (retry && first.is_outage(plan::Outage::Mode::lost_reply)) ++second->after;
+    auto& entry = add(
+        probe, site, rows_.size() - 1, {first, std::move(*second)},
+        fmt::format("{} then {} {}", parent.made.name, retry ? "" : site.call.text(), probe.name));
+    entry.made.question = fmt::format(
+        "{}Then: {}. {}", situation,
+        replace_all(probe.situation, "{}", retry ? "the retry" : site.call.text()), probe.question);
+    entry.parent = parent.made.id;
+    entry.retry = retry;
+    entry.rank += retry ? rank_of_a_retry : rank_of_a_pair;
+  }
+}
+
+// Fallbacks, refreshes, rollbacks and look-ups: each is explored once, under the first fault that
+// showed it.
+void Planner::add_revealed(const Entry& parent) {
+  if (survey_.erratic) return;
+  for (auto site : sites_of(plan_, parent.seen.steps)) {
+    const auto pattern = site.call.text();
+    // A refresh is the same call as a first grant, but other code makes it.
+    const auto fault = std::ranges::find_if(parent.seen.steps, &Step::faulted);
+    const auto matches = [&](const Step& step) { return site.call.matches(step.name); };
+    const bool refresh = site.step.role == history::Role::token && parent.probe->name == "expire" &&
+                         std::any_of(fault, parent.seen.steps.end(), matches);
+    const bool usual = survey_.steady.contains(pattern) || survey_.unsteady.contains(pattern);
+    if ((usual && !refresh) || revealed_.size() >= most_revealed ||
+        !revealed_.insert(pattern).second)
+      continue;
+    if (refresh)
+      site.after = static_cast<int>(std::count_if(parent.seen.steps.begin(), fault, matches));
+    site.ordinal = site.times = 1;
+    add_pairs(parent, parent.made.faults.front(), site, false,
+              {"error", "hang", "lost-reply", "cut", "tool-error"});
+  }
+}
+
+void Planner::add_retry(const Entry& parent) {
+  const auto& site = parent.site;
+  const auto probe = parent.probe->name;
+  const auto& steps = parent.seen.steps;
+  const auto fault = std::ranges::find_if(steps, &Step::faulted);
+  if ((probe != "error" && probe != "expire" && probe != "lost-reply") || fault == steps.end() ||
+      (site.step.role != history::Role::model && site.step.role != history::Role::tool) ||
+      std::none_of(fault + 1, steps.end(),
+                   [&](const Step& step) { return step.name == fault->name; }))
+    return;
+  // One retry loop serves all of a dependency's reads, but each effect has its own key.
+  const auto loop =
+      fmt::format("{} {}", probe, site.step.effect ? site.call.text() : site.call.dependency);
+  if (revealed_.size() >= most_revealed || !revealed_.insert(loop).second) return;
+  auto first = parent.made.faults.front();
+  if (probe == "error") first.count = 1;
+  if (probe == "lost-reply")
+    add_pairs(parent, first, site, true, {"error"});
+  else if (probe == "expire")
+    add_pairs(parent, first, site, true, {"error", "hang", "lost-reply"});
+  else if (site.step.effect)
+    add_pairs(parent, first, site, true, {"hang", "lost-reply", "expire"});
+  else
+    add_pairs(parent, first, site, true, {"hang", "cut"});
+}
+
+}  // namespace squall::explore

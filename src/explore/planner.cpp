@@ -1,0 +1,170 @@
+#include "explore/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace squall::explore {
+namespace {
+
+using State = judge::Cell::State;
+
+// A probe goes to every dependency before it goes to one of them again.
+constexpr int rank_of_a_repeat = 25;
+// What only some controls called may not be called again.
+constexpr int rank_of_a_rarity = 100;
+
+State state_of(const Observation& seen) {
+  if (seen.failed()) return State::failed;
+  if (seen.status == judge::Status::passed) return State::passed;
+  return seen.unfired() ? State::unfired : State::inconclusive;
+}
+
+}  // namespace
+
+Planner::Planner(const plan::Plan& plan, Survey survey) : plan_(plan), survey_(std::move(survey)) {
+  names_.insert("control");
+  for (const auto& site : survey_.sites) add_site(site);
+  add_task();
+}
+
+Planner::Entry& Planner::add(const Probe& probe, const Site& site, std::size_t row, Faults faults,
+                             const std::string& subject) {
+  const auto stem = name_from(subject);
+  auto name = stem;
+  for (int number = 2; !names_.insert(name).second; ++number)
+    name = fmt::format("{}-{}", stem, number);
+  const auto call = site.ordinal > 1 ? fmt::format("{} (call {})", site.call.text(), site.ordinal)
+                                     : site.call.text();
+  return entries_.emplace_back(Entry{
+      .made = {.id = entries_.size(),
+               .name = name,
+               .question =
+                   fmt::format("{}. {}", replace_all(probe.situation, "{}", call), probe.question),
+               .faults = std::move(faults)},
+      .probe = &probe,
+      .site = site,
+      .row = row,
+      .rank = probe.rank,
+      .cell = {.fault = std::string(probe.name), .group = std::string(probe.group)}});
+}
+
+void Planner::add_site(const Site& site) {
+  rows_.push_back({.call = site.title()});
+  for (const auto& probe : call_probes()) {
+    auto fault = fault_at(probe, site, plan_);
+    if (!fault) continue;
+    const bool repeat = std::ranges::any_of(entries_, [&](const Entry& other) {
+      return other.probe == &probe && other.site.call.dependency == site.call.dependency &&
+             other.site.step.effect == site.step.effect;
+    });
+    auto& entry =
+        add(probe, site, rows_.size() - 1, {std::move(*fault)},
+            fmt::format("{} {}", site.ordinal > 1 ? site.title() : site.call.text(), probe.name));
+    const bool chore = !site.step.effect && (site.step.role == history::Role::report ||
+                                             site.step.role == history::Role::queue);
+    if ((repeat && !site.step.effect) || chore) entry.rank += rank_of_a_repeat;
+    if (chore) entry.rank += rank_of_a_repeat;
+    if (survey_.unsteady.contains(site.call.text())) entry.rank += rank_of_a_rarity;
+    if (auto reason = out_of_scope(entry)) {
+      entry.cell.state = State::skipped;
+      entry.cell.note = std::move(*reason);
+    }
+  }
+}
+
+void Planner::add_task() {
+  std::map<std::string, std::size_t> rows{{"", rows_.size()}};
+  rows_.push_back({.call = "task"});
+  for (auto& [probe, field, fault] : task_probes(plan_.task)) {
+    const auto [row, is_new] = rows.emplace(field, rows_.size());
+    if (is_new) rows_.push_back({.call = "task " + field});
+    auto& entry = add(*probe, {.call = fault.target}, row->second, {fault},
+                      fmt::format("task {} {}", field, probe->name));
+    entry.made.guesses_field = !field.empty();
+    entry.made.question = fmt::format(
+        "{}. {}", replace_all(probe->situation, "{}", field.empty() ? "a field" : field),
+        probe->question);
+  }
+}
+
+// The case with only that fault at the site.
+const Planner::Entry* Planner::alone(const Site& site, std::string_view probe) const {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return !entry.parent && entry.probe->name == probe && entry.site.ordinal == site.ordinal &&
+           entry.site.call.text() == site.call.text();
+  });
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+bool Planner::is_ready(const Entry& entry) const {
+  const auto needed = entry.retry ? entry.probe->name : entry.probe->follows;
+  const auto* before = needed.empty() ? nullptr : alone(entry.site, needed);
+  return before == nullptr || !before->open();
+}
+
+std::optional<Case> Planner::next() {
+  while (true) {
+    Entry* best = nullptr;
+    for (auto& entry : entries_)
+      if (entry.open() && !entry.running && (best == nullptr || entry.rank < best->rank) &&
+          is_ready(entry))
+        best = &entry;
+    if (best == nullptr) return std::nullopt;
+    auto reason = foregone(*best);
+    if (!reason) reason = shape(*best);
+    if (!reason) {
+      best->running = true;
+      return best->made;
+    }
+    best->cell.state = State::skipped;
+    best->cell.note = std::move(*reason);
+  }
+}
+
+void Planner::settle(std::size_t id, const Observation& seen, const std::string& experiment) {
+  auto& entry = entries_.at(id);
+  entry.running = false;
+  entry.seen = seen;
+  entry.cell.state = state_of(seen);
+  entry.cell.verdict = seen.verdict;
+  entry.cell.experiment = experiment;
+  entry.cell.note = seen.reason;
+  if (entry.cell.state != State::passed || entry.parent) return;
+  add_revealed(entry);
+  add_retry(entry);
+}
+
+std::size_t Planner::left() const {
+  return static_cast<std::size_t>(std::ranges::count_if(entries_, &Entry::open));
+}
+
+std::size_t Planner::tried() const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      entries_, [](const Entry& entry) { return entry.cell.state < State::skipped; }));
+}
+
+std::vector<judge::GridRow> Planner::grid() const {
+  auto rows = rows_;
+  for (const auto& entry : entries_) rows[entry.row].cells.push_back(entry.cell);
+  std::erase_if(rows, [](const judge::GridRow& row) { return row.cells.empty(); });
+  return rows;
+}
+
+int Planner::single_faults() const {
+  return static_cast<int>(
+      std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.parent; }));
+}
+
+long Planner::exhaustive_trials() const {
+  const auto pairs_among = [](long count) { return count * (count - 1) / 2; };
+  const auto corrupting = std::ranges::count_if(entries_, [](const Entry& entry) {
+    return !entry.parent && entry.made.faults[0].kind() == plan::FaultKind::corrupt;
+  });
+  return single_faults() + pairs_among(single_faults()) - pairs_among(corrupting);
+}
+
+}  // namespace squall::explore

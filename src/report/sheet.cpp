@@ -1,0 +1,88 @@
+#include "report/sheet.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace squall::report {
+namespace {
+
+constexpr std::size_t narrowest_text = 24;
+
+}  // namespace
+
+Ink ink_of(judge::Status status) {
+  using judge::Status;
+  if (status == Status::open) return inks::bold_red;
+  return status == Status::passed || status == Status::fixed ? inks::bold_green : inks::bold_yellow;
+}
+
+void Sheet::verbatim(std::string_view label, const Piece& piece) {
+  begin(label, margin);
+  put(piece.text, piece.ink);
+  text_ += '\n';
+}
+
+void Sheet::prose(std::string_view label, const Pieces& pieces, std::size_t indent) {
+  begin(label, indent);
+  flow(pieces);
+}
+
+void Sheet::table(std::string_view label, const std::vector<Pieces>& rows, std::size_t indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], characters(row[i].text));
+  }
+  for (const auto& row : rows) {
+    begin(&row == rows.data() ? label : "", indent);
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      put(row[i].text, row[i].ink);
+      put(std::string(widths[i] - characters(row[i].text) + 2, ' '));
+    }
+    flow({row.back()});
+  }
+}
+
+void Sheet::put(std::string_view text, Ink ink) {
+  const bool painted = style_.colour && !ink.empty() && !text.empty();
+  text_ += painted ? fmt::format("\x1b[{}m{}\x1b[0m", ink, text) : std::string(text);
+  column_ += characters(text);
+}
+
+void Sheet::begin(std::string_view label, std::size_t indent) {
+  column_ = 0;
+  if (!label.empty()) put(fmt::format("  {}", label), inks::faint);
+  put(std::string(indent - std::min(indent, column_), ' '));
+}
+
+void Sheet::end_line() {
+  while (text_.ends_with(' ')) text_.pop_back();
+  text_ += '\n';
+}
+
+// Ends the line. Words that do not fit go on from the column where the first began.
+void Sheet::flow(const Pieces& pieces) {
+  const auto width = static_cast<std::size_t>(std::max(style_.width, 0));
+  const auto hang = column_ + narrowest_text <= width ? column_ : margin + 2;
+  for (const auto& piece : pieces) {
+    std::string line;
+    for (const auto next : split(piece.text, ' ')) {
+      const auto used = column_ + characters(line);
+      if (width > 0 && used > hang && used + characters(next) > width) {
+        put(trim(line), piece.ink);
+        end_line();
+        begin("", hang);
+        line.clear();
+      }
+      line.append(next).append(" ");
+    }
+    line.pop_back();
+    put(line, piece.ink);
+    put(" ");
+  }
+  end_line();
+}
+
+}  // namespace squall::report

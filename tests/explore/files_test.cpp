@@ -1,0 +1,110 @@
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "explore/reach.h"
+#include "explore/save.h"
+#include "explore/support.h"
+
+namespace squall::explore {
+namespace {
+
+Case down(const char* name, const char* call) {
+  return {.name = name,
+          .question = R"(Is "it" \ kept: # ${HOME}?)",
+          .faults = {{plan::Outage{}, plan::CallPattern::parse(call)}}};
+}
+
+class Saving : public InFolder {
+ protected:
+  std::vector<std::string> saved(const std::string& name, const std::vector<Case>& cases) const {
+    return save(plan::Setting(path("squall.yaml")), path(name), cases);
+  }
+  std::string text(const std::string& name) const {
+    return read_file(path(name), limits::file_bytes);
+  }
+  std::string refusal(const std::string& content) const {
+    write_file(path("other.yaml"), content);
+    try {
+      plan::load(path("other.yaml"), plan::Use::run);
+    } catch (const UsageError& error) {
+      return error.what();
+    }
+    return "";
+  }
+};
+
+TEST_F(Saving, ANewFileExtendsTheExploredOne) {
+  const auto one = down("down", "calendar");
+  saved("sub/found.yaml", {one});
+  EXPECT_THAT(text("sub/found.yaml"), testing::Not(testing::HasSubstr("upstream")));
+  const auto plan = plan::load(path("sub/found.yaml"), plan::Use::run);
+  EXPECT_EQ(plan.folder, plan::Setting(path("squall.yaml")).plan().folder);
+  EXPECT_EQ(plan.dependencies.size(), 3U);
+  ASSERT_EQ(plan.experiments.size(), 1U);
+  EXPECT_EQ(plan.experiments[0].question, one.question);
+  EXPECT_EQ(plan.experiments[0].task.deadline, 10s);
+}
+
+TEST_F(Saving, AFileThatExistsLosesNothingAndGainsNoRepeat) {
+  const auto head = std::string(scheduler_file) + R"(experiments:
+- name: down  # mine
+  question: Mine?
+  fault: {kind: outage, target: model}
+)";
+  const std::string tail = "\n# The end.\nx-note: kept\n";
+  write_file(path("squall.yaml"), head + tail);
+  const std::vector cases{down("down", "calendar"), down("model-down", "model")};
+  EXPECT_THAT(saved("squall.yaml", cases), testing::ElementsAre("down-2", "down"));
+  const auto once = text("squall.yaml");
+  EXPECT_TRUE(once.starts_with(head) && once.ends_with(tail)) << once;
+  saved("squall.yaml", cases);
+  EXPECT_EQ(text("squall.yaml"), once);
+}
+
+TEST_F(Saving, RefusesAFileThatIsSomethingElse) {
+  const plan::Setting setting(path("squall.yaml"));
+  for (const auto& content : {std::string("Dear diary,\n"), std::string("name: ci\n"),
+                              replace_all(scheduler_file, "10s", "20s")}) {
+    write_file(path("other.yaml"), content);
+    EXPECT_THROW(check_savable(setting, path("other.yaml")), UsageError) << content;
+    EXPECT_THROW(saved("other.yaml", {down("down", "calendar")}), UsageError);
+    EXPECT_EQ(text("other.yaml"), content);
+  }
+}
+
+TEST_F(Saving, ExtendsIsCheckedLikeAnyKey) {
+  using testing::HasSubstr;
+  EXPECT_THAT(refusal("extends: gone.yaml\n"), HasSubstr("other.yaml:1:10: there is no file"));
+  EXPECT_THAT(refusal("extends: other.yaml\n"), HasSubstr("cannot extend another"));
+  EXPECT_THAT(refusal("extends: squall.yaml\ntask: {deadline: 1s}\n"), HasSubstr("other.yaml:2:1"));
+}
+
+TEST_F(Saving, AStdioServerIsFoundThroughExtends) {
+  write_file(path("squall.yaml"), "dependencies: {tools: {protocol: mcp, command: server}}\n");
+  write_file(path("sub/found.yaml"), "extends: ../squall.yaml\n");
+  EXPECT_EQ(plan::load_stdio_server(path("sub/found.yaml"), "tools").second,
+            plan::load_stdio_server(path("squall.yaml"), "tools").second);
+}
+
+TEST(Reach, OnlyLoopbackIsLocal) {
+  const auto remote = [](const char* host) {
+    return remote_upstreams(plan_of(replace_all(scheduler_file, "127.0.0.1:2", host)));
+  };
+  for (const char* host : {"127.0.0.9", "localhost:80", "api.localhost", "[::1]:80"})
+    EXPECT_THAT(remote(host), testing::IsEmpty()) << host;
+  for (const char* host : {"calendar.invalid", "127.0.0.1.invalid", "localhost.invalid"})
+    EXPECT_THAT(remote(host), testing::ElementsAre(testing::HasSubstr(host)));
+}
+
+TEST(Reach, TrialsThatShareStateAreNotIndependent) {
+  const std::string file = scheduler_file;
+  EXPECT_FALSE(shared_state(plan_of(file)));
+  for (const char* line :
+       {"  reset: clear\n", "  verify: look\n", "  http: {url: \"http://127.0.0.1:4/tasks\"}\n"})
+    EXPECT_TRUE(shared_state(plan_of(file + line))) << line;
+}
+
+}  // namespace
+}  // namespace squall::explore

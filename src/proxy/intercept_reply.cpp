@@ -169,12 +169,9 @@ void Intercept::break_stream(std::string_view event) {
     outbox_.add(std::max(release_, monotonic_now()) + time_to_read, "");
     ending_ = Ending::reset;
   } else {
-    // A client may look for an error only at the start of what it reads.
-    if (mode != StreamMode::cut) {
-      release_ = std::max(release_, monotonic_now()) + time_to_read;
+    if (mode != StreamMode::cut)
       queue_event(mode == StreamMode::garbage ? wire::garbled_event(event)
                                               : wire::error_event(request_));
-    }
     if (chunked_) outbox_.add(release_, wire::chunk(""));
     garbled_ = true;
     ending_ = Ending::whole;

@@ -141,6 +141,13 @@ pair("the model is overloaded", {
   healthy: ["retriesInOneLayer", { verdict: "degraded", fired: 3 }],
 });
 
+pair("the model names a wait", {
+  fault: { kind: "rate-limit", target: "model", retry_after: "3s", count: 1 },
+  variants: { openai: {}, anthropic: { client: "anthropic" } },
+  flawed: ["retriesInOneLayer", { verdict: "recovered", findings: ["retry-after-ignored"] }],
+  healthy: ["retriesOverTheSdk", { verdict: "recovered", never: ["retry-after-ignored"] }],
+});
+
 pair("a stream sends nothing but pings", {
   fault: stream("pings-only"),
   variants: eachApi,

@@ -45,11 +45,12 @@ async function cellsOf(t, runtime) {
     if (client !== "2026") healthy("everything, stdio", stdio.everything, { work: "everything" });
     if (client !== "2025") healthy("python, stdio", stdio.python);
 
-    const modes = ["error", "reset", "rpc-error", "tool-error", "dead-session"];
+    const modes = ["error", "rate-limit", "reset", "rpc-error", "tool-error", "dead-session"];
     for (const trouble of modes.slice(0, generation === 2025 ? undefined : -1)) {
       const { url, events } = await http();
       const twin = direct(trouble, (await http({ trouble })).url);
-      add("errors", trouble, url, { fault: outage(trouble), twin, events });
+      const fault = trouble === "rate-limit" ? onBooking({ kind: trouble }) : outage(trouble);
+      add("errors", trouble, url, { fault, twin, events });
     }
     for (const [mode, twin] of [
       ["kill", direct("kill", stdio.calendar(generation, "--dies"))],
@@ -72,7 +73,7 @@ function checkError({ what, twin, events }, seen, direct) {
   holds(real.error || real.result.isError, "the real failure shows", real);
   // The body of an HTTP error is the server's own choice.
   const shape = ({ error, result, next }) => ({
-    error: { ...kindOf(error), ...(what === "error" && { code: undefined }) },
+    error: { ...kindOf(error), ...(/^(error|rate)/.test(what) && { code: undefined }) },
     isError: result?.isError,
     next,
   });

@@ -28,8 +28,7 @@ function parsed(text) {
 }
 
 /** The ways in which each API really fails a stream that has begun. */
-function streamErrors({ client, protocol }) {
-  if (protocol === "gemini") return ["error", "bare-error"];
+function streamErrors({ client }) {
   const onResponses = ["responses", "ai", "agents"].includes(client);
   return onResponses ? ["error", "flat-error", "failed"] : ["error"];
 }

@@ -116,6 +116,20 @@ describe("a stdio server in a run", together, () => {
       },
     }));
 
+  it("has its tool's text damaged by `corrupt`, in an envelope that the client takes", (t) =>
+    run(t, {
+      tools: stdio.calendar(2025),
+      agent: async ({ open, book }) => {
+        const client = await open();
+        const read = async () => (await client.call("list_slots")).content[0].text;
+        console.error(JSON.stringify([await read(), await read()]));
+        await book(client);
+      },
+      fault: { kind: "corrupt", target: "tools call list_slots", mutations: ["empty"], count: 1 },
+      verdict: "recovered",
+      check: ({ project, run }) => assert.match(project.read(run.json.history), /\[\\"\\",\\"09:00/),
+    }));
+
   it("does the work under `lost-reply`, so an agent that starts it again books twice", (t) =>
     run(t, {
       generation: 2026,

@@ -112,9 +112,13 @@ EventKind kind(const bj::value& event) {
                                                                : EventKind::framing;
 }
 
-// With no `data:` before it, which is the form that the SDKs look for.
+// The API also sends this with no `data:`, which the SDK sees only if it comes in a read of its
+// own.
 std::string error() {
-  return R"({"error":{"code":503,"message":"The model is overloaded. Please try again later.","status":"UNAVAILABLE"}})";
+  return data_event(bj::object{
+      {"error", bj::object{{"code", 503},
+                           {"message", "The model is overloaded. Please try again later."},
+                           {"status", "UNAVAILABLE"}}}});
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ export const pythonEnv = {
 };
 
 // A busy machine takes minutes over hundreds of cells.
-const longestBatch = 400_000;
+export const longestBatch = 400_000;
 export const batch = (name, body) => trial(name, body, longestBatch);
 
 /** A runtime is {module, environment}: a file of clients/, and for Python the environment's name. */
@@ -38,7 +38,7 @@ const lines = (text) =>
 export async function alone(t, runtime, cells) {
   const folder = project(t);
   const [program, ...args] = prepare(folder, runtime, cells, 1);
-  const ended = await folder.start(args, { program, env: pythonEnv }).ended;
+  const ended = await folder.start(args, { program, env: pythonEnv, timeout: longestBatch }).ended;
   assert.equal(ended.code, 0, ended.output);
   return lines(folder.read("cells.json.out"))[0];
 }

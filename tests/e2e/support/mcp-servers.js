@@ -9,7 +9,7 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { createMcpHandler } from "@modelcontextprotocol/server";
 
 import { calendarServer } from "../clients/calendar-server.js";
-import { clientFile, python, pythonEnv } from "./cells.js";
+import { clientFile, longestBatch, python, pythonEnv } from "./cells.js";
 import { accepts, freePort } from "./ports.js";
 import { project, root } from "./squall.js";
 import { reply, serve } from "./upstreams.js";
@@ -65,6 +65,7 @@ function stateless(make, { json }) {
 /** How a server really fails a call of create_event. */
 const troubles = {
   error: (response) => response.writeHead(503).end("Service Unavailable"),
+  "rate-limit": (response) => response.writeHead(429).end("Too Many Requests"),
   reset: (response) => response.socket.resetAndDestroy(),
   "rpc-error": (response, { id }) => reply(response, 200, rpcError(id, -32603, "Internal error")),
 };
@@ -122,7 +123,7 @@ export async function everythingOverHttp(t) {
 export async function pythonOverHttp(t) {
   const port = await freePort();
   const [program, ...args] = stdio.python;
-  project(t).start([...args, `${port}`], { program, env: pythonEnv });
+  project(t).start([...args, `${port}`], { program, env: pythonEnv, timeout: longestBatch });
   await until("the Python MCP server listens", () => accepts(port));
   return { url: `http://127.0.0.1:${port}/mcp` };
 }

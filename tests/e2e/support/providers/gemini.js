@@ -49,10 +49,7 @@ export const gemini = {
   route: /^\/v1beta\/models\/[^/]+:(generateContent|streamGenerateContent)$/,
   errors,
   invalid,
-  streamErrors: {
-    error: data(errors.overloaded.body),
-    "bare-error": JSON.stringify(errors.overloaded.body, null, 2),
-  },
+  streamErrors: { error: data(errors.overloaded.body) },
 
   read({ contents, tools }, path) {
     const parts = contents.flatMap((content) => content.parts);

@@ -13,10 +13,10 @@
 BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 	libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libssl-dev libyaml-cpp-dev \
 	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
-	libzstd-dev libprotozero-dev libnghttp2-dev
+	libzstd-dev libprotozero-dev libnghttp2-dev libpq-dev
 DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
-UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils
+UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
 	prometheus nghttp2-client
 BENCH_PACKAGES := nginx-light haproxy wrk

@@ -38,9 +38,10 @@ ledger::Date last_day(const Arguments& arguments, ledger::Date today) {
   return *date;
 }
 
-ledger::Standing standing_of(const plan::Plan& plan, const std::string& name, ledger::Date today) {
+ledger::Standing standing_of(const plan::Plan& plan, const std::string& location,
+                             const std::string& name, ledger::Date today) {
   std::vector<std::string> names;
-  for (auto& standing : ledger::standings(plan, today).experiments) {
+  for (auto& standing : ledger::standings(plan, location, today).experiments) {
     if (standing.name == name) return std::move(standing);
     names.push_back(standing.name);
   }
@@ -68,7 +69,7 @@ ExitCode accept(const Arguments& arguments) {
       .reason = statement(arguments, "--reason", "say why it can stay as it is"),
       .until = last_day(arguments, today)};
   const auto plan = plan::load(arguments.file, plan::Use::record);
-  const auto standing = standing_of(plan, entry.experiment, today);
+  const auto standing = standing_of(plan, arguments.ledger, entry.experiment, today);
   if (standing.failures.empty())
     throw UsageError(fmt::format("{} has nothing open to accept: {}", entry.experiment,
                                  why_nothing_is_open(standing)));
@@ -88,7 +89,7 @@ ExitCode accept(const Arguments& arguments) {
   write_file("-", text);
 
   try {
-    ledger::Ledger(plan.state_folder()).add(entry);
+    ledger::Ledger(plan.state_folder(), arguments.ledger).add(entry);
   } catch (const Error& error) {
     fmt::print(stderr, "squall: {}. The acceptance holds, and the next run will record it.\n",
                error.what());
@@ -111,7 +112,8 @@ Command accept_command() {
                   {.name = "--until",
                    .value = "DATE",
                    .help = "Its last day in UTC, as YYYY-MM-DD",
-                   .required = true}},
+                   .required = true},
+                  ledger_option()},
       .examples = {"squall accept calendar-down --by platform-team --reason 'Being replaced' "
                    "--until 2030-03-31"},
       .run = accept};

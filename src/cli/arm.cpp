@@ -24,7 +24,8 @@ gateway::Request request_for(const Arguments& arguments, const std::string& name
   const auto* experiment = plan.experiment(name);
   if (experiment == nullptr) return request;
   request.fingerprint = experiment->fingerprint;
-  if (const auto rerun = request.seed ? std::nullopt : ledger::Record(plan).rerun(*experiment))
+  if (const auto rerun =
+          request.seed ? std::nullopt : ledger::Record(plan, arguments.ledger).rerun(*experiment))
     request.seed = rerun->seed;
   return request;
 }
@@ -110,6 +111,7 @@ Command arm_command() {
       with_output_options(
           {{"NAME", "NAME", "The experiment", Option::Takes::one, true},
            admin_option(),
+           ledger_option(),
            {"--dry-run", "", "Show what it would touch, and the share of calls that carry a key",
             Option::Takes::nothing},
            {"--wait", "", "Wait for the verdict; Ctrl-C then halts the experiment",

@@ -83,7 +83,10 @@ void check_certificates(const plan::Plan& plan) {
 ExitCode check(const Arguments& arguments) {
   const auto plan = plan::load(arguments.file, plan::Use::check);
   check_certificates(plan);
-  const ledger::Record record(plan);
+  // A run goes ahead without a ledger that is out of reach, so this is where to learn of it.
+  if (!arguments.ledger.empty())
+    ledger::Ledger(plan.state_folder(), arguments.ledger).acceptances();
+  const ledger::Record record(plan, arguments.ledger);
   Redactor redactor;
   lab::know_secrets(plan, redactor);
   std::string out;
@@ -106,7 +109,7 @@ ExitCode check(const Arguments& arguments) {
 Command check_command() {
   return {"check",
           "Validate the file, and print what each experiment may touch",
-          {},
+          {ledger_option()},
           {"squall check"},
           check};
 }

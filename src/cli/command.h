@@ -21,7 +21,8 @@ struct Option {
 };
 
 struct Arguments {
-  std::string file;  // -f
+  std::string file;    // -f
+  std::string ledger;  // --ledger, else SQUALL_LEDGER, else empty; never print it
   std::map<std::string, std::vector<std::string>> given;
 
   bool has(const std::string& name) const { return given.contains(name); }
@@ -33,6 +34,11 @@ struct Arguments {
     return has(name) ? given.at(name) : std::vector<std::string>{};
   }
 };
+
+inline Option ledger_option() {
+  return {"--ledger", "LEDGER",
+          "A postgresql:// URL or a SQLite file (default $SQUALL_LEDGER, else .squall/ledger.db)"};
+}
 
 struct Command {
   std::string name;
@@ -54,6 +60,7 @@ Command accept_command();
 Command status_command();
 Command report_command();
 Command prune_command();
+Command copy_command();
 Command stdio_command();
 
 }  // namespace squall::cli

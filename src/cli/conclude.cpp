@@ -101,6 +101,7 @@ void check_outputs(const Arguments& arguments) {
       {identity(arguments.file), "the experiment file"},
       {identity(ledger::acceptance_path(folder)), "the acceptance file"},
       {identity(folder + "/.squall/ledger.db"), "the ledger"}};
+  if (!arguments.ledger.empty()) taken.emplace(identity(arguments.ledger), "the ledger");
   if (const auto history = arguments.one("HISTORY"))
     taken.emplace(identity(*history), "the history");
   if (const auto saved = arguments.one("--write"))

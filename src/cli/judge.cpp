@@ -24,7 +24,7 @@ ExitCode judge_again(const Arguments& arguments) {
   check_outputs(arguments);
   auto result = judge::judge_file(path);
   if (result.experiments.empty()) throw UsageError("the history names no experiment");
-  ledger::Record(project_of(arguments, path)).recall(result);
+  ledger::Record(project_of(arguments, path), arguments.ledger).recall(result);
   Printer printer(arguments);
   for (const auto& experiment : result.experiments) printer.print(experiment);
   printer.print_summary(result);
@@ -37,7 +37,8 @@ Command judge_command() {
   return {"judge",
           "Judge a saved history again",
           with_output_options(
-              {{"HISTORY", "HISTORY", "A history that `run` wrote", Option::Takes::one, true}}),
+              {{"HISTORY", "HISTORY", "A history that `run` wrote", Option::Takes::one, true},
+               ledger_option()}),
           {"squall judge .squall/histories/20261225-031638-3fa9c2.jsonl --json -"},
           judge_again};
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "ledger/database.h"
 #include "plan/load.h"
 
 namespace squall::cli {
@@ -18,8 +19,8 @@ namespace {
 std::vector<Command> all_commands() {
   return {
       init_command(),   check_command(),  run_command(),    explore_command(), judge_command(),
-      accept_command(), status_command(), report_command(), prune_command(),   serve_command(),
-      arm_command(),    halt_command(),   stdio_command(),
+      accept_command(), status_command(), report_command(), prune_command(),   copy_command(),
+      serve_command(),  arm_command(),    halt_command(),   stdio_command(),
   };
 }
 
@@ -91,6 +92,23 @@ void refuse_leftovers(const CLI::App& program) {
   for (const auto* app : program.get_subcommands()) refuse_leftovers(*app, usage_of(program));
 }
 
+// It may hold a password, so nothing that squall starts may inherit it.
+std::string take_ledger_variable() {
+  const char* value = std::getenv("SQUALL_LEDGER");
+  std::string location(trim(value == nullptr ? "" : value));
+  unsetenv("SQUALL_LEDGER");
+  return location;
+}
+
+std::string chosen_ledger(const Command& command, const Arguments& arguments) {
+  const auto inherited = take_ledger_variable();
+  if (std::ranges::count(command.options, "--ledger", &Option::name) == 0) return "";
+  auto location = arguments.one("--ledger").value_or(inherited);
+  ledger::check_location(location);
+  if (location.empty() || ledger::is_postgres(location)) return location;
+  return std::filesystem::absolute(location);
+}
+
 Arguments arguments_of(const CLI::App& app, const Command& command, const std::string& file) {
   Arguments arguments{.file = file};
   for (const auto& option : command.options) {
@@ -103,6 +121,7 @@ Arguments arguments_of(const CLI::App& app, const Command& command, const std::s
     arguments.given[option.name] =
         option.takes == Option::Takes::nothing ? std::vector<std::string>{} : given->results();
   }
+  arguments.ledger = chosen_ledger(command, arguments);
   return arguments;
 }
 
@@ -173,7 +192,10 @@ void complain(const char* message) {
   std::error_code unreadable;
   const bool placed =
       start && std::filesystem::exists(start->substr(0, start->size() - 2), unreadable);
-  std::fprintf(stderr, "%s%s\n", placed ? "" : "squall: ", message);
+  // A ledger's URL that was typed in the wrong place is quoted back.
+  const auto shown =
+      Regex(R"((postgres(?:ql)?://[^\s:/@]*:)\S*@)").replace(message, R"(\1[redacted]@)");
+  std::fprintf(stderr, "%s%s\n", placed ? "" : "squall: ", shown.c_str());
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ Command prune_command() {
           .options = {{.name = "--older-than",
                        .value = "DURATION",
                        .help = "How long ago a history was last written, such as 90d",
-                       .required = true}},
+                       .required = true},
+                      ledger_option()},
           .examples = {"squall prune --older-than 90d"},
           .run = prune};
 }

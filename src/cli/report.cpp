@@ -21,10 +21,10 @@ ExitCode write_report(const Arguments& arguments) {
   check_writable(index);
 
   const auto plan = plan::load(arguments.file, plan::Use::record);
-  const ledger::Ledger ledger(plan.state_folder());
+  const ledger::Ledger ledger(plan.state_folder(), arguments.ledger);
   report::SiteContent content{.today = ledger::utc_today()};
   // Runs are read last, so that one stored meanwhile cannot leave a status without its run.
-  content.standings = ledger::standings(plan, content.today);
+  content.standings = ledger::standings(plan, arguments.ledger, content.today);
   content.acceptances = ledger.acceptances();
   content.runs = ledger.runs();
 
@@ -44,7 +44,8 @@ Command report_command() {
           .options = {{.name = "--out",
                        .value = "DIR",
                        .help = "The site's folder; other files in it are left alone",
-                       .required = true}},
+                       .required = true},
+                      ledger_option()},
           .examples = {"squall report --out site"},
           .run = write_report};
 }

@@ -45,7 +45,7 @@ ExitCode run(const Arguments& arguments) {
   auto plan = plan::load(arguments.file, plan::Use::run);
   if (arguments.has("--record")) allow_recording(plan);
   check_outputs(arguments);
-  ledger::Record record(plan);
+  ledger::Record record(plan, arguments.ledger);
   const auto orders = orders_for(arguments, plan, record, seed);
   const history::Header header{.run = lab::new_run_id(),
                                .seed = seed,
@@ -88,7 +88,8 @@ Command run_command() {
           {{"NAME", "NAME", "Experiments to run (default all)", Option::Takes::many},
            {"--seed", "N", "Replay the fault decisions of an earlier run"},
            {"--record", "", "Ask the real model what its `replay` file lacks, and save the replies",
-            Option::Takes::nothing}}),
+            Option::Takes::nothing},
+           ledger_option()}),
       {"squall run", "squall run calendar-down --seed 7",
        "squall run --json result.json --html report.html"},
       run};

@@ -14,8 +14,8 @@ ExitCode serve(const Arguments& arguments) {
     throw UsageError(fmt::format("--threads takes a whole number from 1 to {}", limits::threads));
   const auto drain = parse_duration(arguments.one("--drain").value_or("30s"));
   if (!drain) throw UsageError("--drain takes a duration with its unit, like 30s");
-  gateway::serve(
-      {arguments.file, admin_address(arguments), *threads, *drain, arguments.has("--takeover")});
+  gateway::serve({arguments.file, admin_address(arguments), *threads, *drain,
+                  arguments.has("--takeover"), arguments.ledger});
   return ExitCode::ok;
 }
 
@@ -26,6 +26,7 @@ Command serve_command() {
       "serve",
       "Carry real traffic as a gateway, with nothing armed",
       {admin_option(),
+       ledger_option(),
        {"--threads", "N", "I/O threads (default 1)"},
        {"--drain", "DURATION", "How long open requests get to finish after SIGTERM (default 30s)"},
        {"--takeover", "", "Replace the running gateway without refusing a connection",

@@ -48,7 +48,7 @@ ExitCode status(const Arguments& arguments) {
   check_outputs(arguments);
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   const auto today = std::chrono::floor<std::chrono::days>(now);
-  const auto standings = ledger::standings(plan, today);
+  const auto standings = ledger::standings(plan, arguments.ledger, today);
 
   const bool aside = output_takes_stdout(arguments);
   const auto style = report::style_for(aside ? STDERR_FILENO : STDOUT_FILENO);
@@ -76,7 +76,8 @@ Command status_command() {
           .options = {{.name = "--json",
                        .value = "PATH",
                        .help = "Write the same as JSON; - is standard output"},
-                      admin_option()},
+                      admin_option(),
+                      ledger_option()},
           .examples = {"squall status", "squall status --json -"},
           .run = status};
 }

@@ -49,10 +49,13 @@ void add(Experiments::Totals& totals, const Armed& armed) {
 
 }  // namespace
 
-Experiments::Experiments(proxy::Loop& loop, Workers& workers, Doors& doors)
-    : loop_(loop), workers_(workers), doors_(doors), webhook_(loop), timer_(loop, [this] {
-        advance();
-      }) {}
+Experiments::Experiments(proxy::Loop& loop, Workers& workers, Doors& doors, std::string ledger)
+    : loop_(loop),
+      workers_(workers),
+      doors_(doors),
+      webhook_(loop),
+      timer_(loop, [this] { advance(); }),
+      recorder_(std::move(ledger)) {}
 
 Experiments::~Experiments() { workers_.brief({}); }
 

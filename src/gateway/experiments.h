@@ -21,7 +21,7 @@ struct Refused : std::runtime_error {
 // Arms, halts and finishes experiments. For the gateway's own thread.
 class Experiments {
  public:
-  Experiments(proxy::Loop& loop, Workers& workers, Doors& doors);
+  Experiments(proxy::Loop& loop, Workers& workers, Doors& doors, std::string ledger);
   ~Experiments();
 
   // Experiments that are armed keep the plan that they were armed with.

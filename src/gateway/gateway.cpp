@@ -128,7 +128,7 @@ class Gateway {
   proxy::Readable watch_{loop_, signals_.get(), [this] { on_signal(); }};
   Workers workers_;
   Doors doors_{workers_};
-  Experiments experiments_{loop_, workers_, doors_};
+  Experiments experiments_{loop_, workers_, doors_, options_.ledger};
   Admin admin_;
   std::optional<proxy::HttpServer> server_;
   std::optional<proxy::HttpServer> otlp_;

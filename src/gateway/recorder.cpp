@@ -36,7 +36,7 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
     auto trouble = writer.failure();
     try {
       experiment = judge::judge(header.experiments.front(), events);
-      ledger::Record record(*plan);
+      ledger::Record record(*plan, ledger_);
       record.settle(experiment);
       record.store(result);
     } catch (const std::exception& error) {

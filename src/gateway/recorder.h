@@ -15,6 +15,8 @@ namespace squall::gateway {
 // locked ledger delays neither traffic nor `halt`.
 class Recorder {
  public:
+  explicit Recorder(std::string ledger) : ledger_(std::move(ledger)) {}
+
   void begin(const std::shared_ptr<const plan::Plan>& plan, const history::Header& header);
   void append(const std::string& run, history::Events events);
   // `judged` is called on the recorder's thread, once the ledger has been tried.
@@ -27,6 +29,7 @@ class Recorder {
     history::Writer writer;
     history::Events events;
   };
+  std::string ledger_;
   std::map<std::string, Recording> recordings_;
   LoopThread thread_{"squall-record"};
 };

@@ -1,90 +1,69 @@
 #include "ledger/database.h"
 
 #include <fmt/core.h>
-#include <sqlite3.h>
 
-#include <cerrno>
-#include <memory>
-
-#include "base/files.h"
+#include "base/regex.h"
 #include "base/text.h"
-#include "ledger/ledger.h"
+#include "ledger/postgres.h"
+#include "ledger/sqlite.h"
 
 namespace squall::ledger {
 
-// The default rollback journal suits a ledger better than WAL: reading needs no free space and no
-// write permission, and the ledger at rest is one file.
-Database::Database(std::string path, Duration patience)
-    : path_(std::move(path)), patience_(patience) {
-  const int code =
-      sqlite3_open_v2(path_.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
-  if (code != SQLITE_OK) {
-    const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> closer(handle_, sqlite3_close);
-    fail(code);
-  }
-  sqlite3_busy_timeout(handle_, static_cast<int>(patience / 1ms));
+int Database::version(const std::string& schema) {
+  if (!has_table("squall_versions")) return 0;
+  const auto rows = query("SELECT version FROM squall_versions WHERE name = $1", {schema});
+  return rows.empty() ? 0 : parse_number<int>(rows[0].at(0)).value_or(-1);
 }
 
-Database::~Database() { sqlite3_close(handle_); }
-
-void Database::fail(int code) const {
-  const auto path = printable(path_);
-  if (code == SQLITE_BUSY)
-    throw Locked(fmt::format(
-        "the ledger {} is locked: another process held it for {}; let that finish, or stop it",
-        path, show(patience_)));
-  if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || code == SQLITE_ERROR)
-    throw UsageError(fmt::format(
-        "{} is damaged or is not a ledger ({}); restore it, or move it aside to start a new one",
-        path, printable(sqlite3_errmsg(handle_))));
-  const int number = code == SQLITE_FULL ? ENOSPC
-                     : code == SQLITE_IOERR || code == SQLITE_CANTOPEN
-                         ? sqlite3_system_errno(handle_)
-                         : 0;
-  throw RunError(fmt::format("cannot use the ledger {}: {}", path,
-                             number != 0 ? explain_errno(number) : sqlite3_errmsg(handle_)));
+void Database::set_version(const std::string& schema, int version) {
+  query(
+      "CREATE TABLE IF NOT EXISTS squall_versions "
+      "(name TEXT PRIMARY KEY, version INTEGER NOT NULL)");
+  query(
+      "INSERT INTO squall_versions VALUES ($1, $2) "
+      "ON CONFLICT (name) DO UPDATE SET version = excluded.version",
+      {schema, std::to_string(version)});
 }
 
-std::vector<Database::Row> Database::query(const std::string& statement, const Row& parameters) {
-  sqlite3_stmt* prepared = nullptr;
-  int code = sqlite3_prepare_v2(handle_, statement.c_str(), -1, &prepared, nullptr);
-  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(prepared,
-                                                                         sqlite3_finalize);
-  for (std::size_t i = 0; i < parameters.size() && code == SQLITE_OK; ++i) {
-    const int slot = sqlite3_bind_parameter_index(prepared, fmt::format("${}", i + 1).c_str());
-    code = sqlite3_bind_text64(prepared, slot, parameters[i].data(), parameters[i].size(),
-                               SQLITE_STATIC, SQLITE_UTF8);
-  }
-  if (code != SQLITE_OK) fail(code);
+bool is_postgres(std::string_view location) {
+  return location.starts_with("postgresql://") || location.starts_with("postgres://");
+}
 
-  std::vector<Row> rows;
-  while ((code = sqlite3_step(prepared)) == SQLITE_ROW) {
-    auto& row = rows.emplace_back();
-    for (int column = 0; column < sqlite3_column_count(prepared); ++column) {
-      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, column));
-      row.emplace_back(text ? text : "", sqlite3_column_bytes(prepared, column));
+void check_location(const std::string& location) {
+  // Taken for a path, these would put a password in a file's name.
+  static const Regex meant_for_a_server(R"((?i)://|^\s*postgres(ql)?:|password\s*=|^host\s*=)");
+  if (is_postgres(location))
+    postgres_name(location);
+  else if (meant_for_a_server.found_in(location))
+    throw UsageError(
+        "a ledger is a URL that starts with postgresql://, or the path of a SQLite file");
+}
+
+std::unique_ptr<Database> open_database(const std::string& location, Duration patience) {
+  if (is_postgres(location)) return std::make_unique<Postgres>(location, patience);
+  check_location(location);
+  return std::make_unique<Sqlite>(location, patience);
+}
+
+void migrate(Database& database, const std::string& schema, const Migrations& migrations) {
+  const auto newest = static_cast<int>(migrations.size());
+  const auto known_version = [&] {
+    const int version = database.version(schema);
+    if (version < 0 || version > newest)
+      throw UsageError(fmt::format(
+          "the {0} {1} is from a newer release of squall (format {2}, and this one reads up to "
+          "{3}); upgrade squall. The {0} was left untouched",
+          schema, database.name(), version, newest));
+    return version;
+  };
+  if (known_version() == newest) return;
+  // The version is read again inside, so that of two processes only one migrates.
+  database.transact([&] {
+    for (int version = known_version(); version < newest; ++version) {
+      for (const auto& statement : migrations[version]) database.query(statement);
+      database.set_version(schema, version + 1);
     }
-  }
-  if (code != SQLITE_DONE) fail(code);
-  return rows;
+  });
 }
-
-void Database::transact(const std::function<void()>& work) {
-  // With the whole lock taken first, this is the only statement that waits.
-  query("BEGIN EXCLUSIVE");
-  try {
-    work();
-    query("COMMIT");
-  } catch (...) {
-    sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr);
-    throw;
-  }
-}
-
-int Database::version() {
-  return parse_number<int>(query("PRAGMA user_version").at(0).at(0)).value_or(0);
-}
-
-void Database::set_version(int version) { query(fmt::format("PRAGMA user_version = {}", version)); }
 
 }  // namespace squall::ledger

@@ -1,42 +1,69 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/time.h"
-
-struct sqlite3;
 
 namespace squall::ledger {
 
-// All that is particular to SQLite. Statements are portable SQL with parameters $1, $2, and every
-// value is text. Failures are thrown as Locked, as UsageError for a damaged file, or as RunError.
+// The database could not be reached, or did not answer in time. Later it may.
+struct Unavailable : RunError {
+  using RunError::RunError;
+};
+
+// Another process held it for longer than the caller would wait.
+struct Locked : Unavailable {
+  using Unavailable::Unavailable;
+};
+
+// One connection to SQLite or PostgreSQL, for one thread at a time. Statements are portable SQL
+// with parameters $1, $2. Every value is text, which PostgreSQL wants as UTF-8 with no NUL, and
+// NULL reads as "". Failures are thrown as Unavailable, as UsageError for a damaged file, or as
+// RunError.
 class Database {
  public:
   using Row = std::vector<std::string>;
 
-  // Makes the file if it is missing. `patience` bounds each wait for another process.
-  Database(std::string path, Duration patience);
+  Database() = default;
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
-  ~Database();
+  virtual ~Database() = default;
 
-  std::vector<Row> query(const std::string& statement, const Row& parameters = {});
+  virtual std::vector<Row> query(const std::string& statement, const Row& parameters = {}) = 0;
 
-  // Runs `work` as the only writer, and keeps all that it did or none.
-  void transact(const std::function<void()>& work);
+  // Runs `work` while no other transact() runs, and keeps all that it did or none.
+  virtual void transact(const std::function<void()>& work) = 0;
 
-  // How many migrations have been applied.
-  int version();
-  void set_version(int version);
+  // How many migrations have been applied to the set of tables called `schema`.
+  virtual int version(const std::string& schema);
+  virtual void set_version(const std::string& schema, int version);
+
+  // For messages: printable, and without a password.
+  virtual std::string name() const = 0;
 
  private:
-  [[noreturn]] void fail(int code) const;
-
-  std::string path_;
-  Duration patience_;
-  sqlite3* handle_ = nullptr;
+  virtual bool has_table(const std::string& table) = 0;
 };
+
+// A location is a PostgreSQL URL, or the path of a SQLite file.
+bool is_postgres(std::string_view location);
+
+// Throws UsageError for what is neither. It never repeats the text, which may hold a password.
+void check_location(const std::string& location);
+
+// Makes a SQLite file that is missing. `patience` bounds each wait.
+std::unique_ptr<Database> open_database(const std::string& location, Duration patience);
+
+// Migration N is the statements that take a schema from version N to N + 1.
+using Migrations = std::vector<std::vector<std::string>>;
+
+// Applies those that are missing, in a transaction of its own; with none missing it only reads.
+// Throws UsageError for a schema of a newer release.
+void migrate(Database& database, const std::string& schema, const Migrations& migrations);
 
 }  // namespace squall::ledger

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/json_fields.h"
 #include "base/random.h"
-#include "ledger/database.h"
+#include "ledger/rows.h"
 #include "ledger/schema.h"
 
 namespace squall::ledger {
@@ -75,86 +75,49 @@ namespace {
 namespace fs = std::filesystem;
 using judge::RunResult;
 
-std::string ledger_path(const std::string& folder) { return folder + "/ledger.db"; }
 std::string pending_folder(const std::string& folder) { return folder + "/pending"; }
 
 template <class Stored>
-Stored from_detail(const std::string& text, const std::string& folder) {
-  boost::json::error_code error;
-  const auto value = boost::json::parse(text, error);
-  if (error)
-    throw UsageError(fmt::format(
-        "{} is damaged (a row is not JSON); restore it, or move it aside to start a new one",
-        printable(ledger_path(folder))));
-  Stored stored;
-  json::read(value, stored);
-  return stored;
+std::vector<Stored> details(Database* database, std::string_view table) {
+  std::vector<Stored> all;
+  if (!database) return all;
+  read_pages(*database, table, "detail", [&](const std::vector<Database::Row>& rows) {
+    for (const auto& row : rows) {
+      boost::json::error_code error;
+      const auto value = boost::json::parse(row.front(), error);
+      if (error)
+        throw UsageError(fmt::format(
+            "{} is damaged (a row is not JSON); restore it, or move it aside to start a new one",
+            database->name()));
+      json::read(value, all.emplace_back());
+    }
+  });
+  return all;
 }
 
-int known_version(Database& database, const std::string& folder) {
-  const int version = database.version();
-  const auto newest = static_cast<int>(migrations().size());
-  if (version < 0 || version > newest)
-    throw UsageError(fmt::format(
-        "the ledger {} is from a newer release of squall (format {}, and this one reads up to {}); "
-        "upgrade squall. The ledger was left untouched",
-        printable(ledger_path(folder)), version, newest));
-  return version;
-}
-
-// Inside a transaction, so that of two processes only one migrates.
-void migrate(Database& database, const std::string& folder) {
-  const auto all = migrations();
-  for (int version = known_version(database, folder); version < std::ssize(all); ++version) {
-    for (const auto& statement : all[version]) database.query(statement);
-    database.set_version(version + 1);
-  }
-}
-
-// The first column of each row; nothing where no ledger has been written yet.
-std::vector<std::string> select(const std::string& folder, Duration patience,
-                                const std::string& statement,
-                                const Database::Row& parameters = {}) {
-  std::error_code error;
-  if (fs::status(ledger_path(folder), error).type() == fs::file_type::not_found) return {};
-  Database database(ledger_path(folder), patience);
-  const int version = known_version(database, folder);
-  if (version == 0) return {};
-  if (version < std::ssize(migrations())) database.transact([&] { migrate(database, folder); });
-  std::vector<std::string> column;
-  for (auto& row : database.query(statement, parameters)) column.push_back(std::move(row.at(0)));
-  return column;
-}
-
-std::string next_ordinal(std::string_view table) {
-  return fmt::format("(SELECT COALESCE(MAX(ordinal), 0) + 1 FROM {})", table);
-}
-
-void insert(Database& database, const RunResult& run) {
-  if (!database.query("SELECT id FROM runs WHERE id = $1", {run.run}).empty()) return;
-  database.query(
-      "INSERT INTO runs VALUES ($1, " + next_ordinal("runs") + ", $2, $3, $4, $5, $6, $7)",
-      {run.run, run.started, printable(run.by), run.commit, std::to_string(run.seed),
-       printable(run.history), to_json(run)});
+bool insert(Database& database, const RunResult& run) {
+  std::vector<Database::Row> outcomes;
   for (const auto& outcome : outcomes_of(run)) {
     StoredOutcome stored{.outcome = outcome};
     if (outcome.fixes) {
       stored.fixes_run = outcome.fixes->run;
       stored.fixes_commit = outcome.fixes->commit;
     }
-    database.query(
-        "INSERT INTO outcomes VALUES (" + next_ordinal("outcomes") + ", $1, $2, $3, $4, $5, $6)",
-        {run.run, outcome.experiment, outcome.fingerprint, std::string(word(outcome.verdict)),
-         std::string(word(outcome.status)), boost::json::serialize(json::write(stored))});
+    outcomes.push_back({run.run, printable(outcome.experiment), outcome.fingerprint,
+                        std::string(word(outcome.verdict)), std::string(word(outcome.status)),
+                        boost::json::serialize(json::write(stored))});
   }
+  return append_run(database,
+                    {run.run, run.started, printable(run.by), printable(run.commit),
+                     std::to_string(run.seed), printable(run.history), to_json(run)},
+                    outcomes);
 }
 
 void insert(Database& database, const Acceptance& entry) {
   const auto detail =
       boost::json::serialize(json::write(StoredAcceptance{entry, date_text(entry.until)}));
-  database.query("INSERT INTO acceptances VALUES ($1, " + next_ordinal("acceptances") +
-                     ", $2, $3, $4, $5) ON CONFLICT (id) DO NOTHING",
-                 {digest(detail, 32), utc_now(), entry.experiment, entry.fingerprint, detail});
+  append_acceptance(database, {digest(detail, 32), utc_now(), printable(entry.experiment),
+                               printable(entry.fingerprint), detail});
 }
 
 struct Pending {
@@ -188,6 +151,7 @@ std::string spool(const std::string& folder, const RunResult& run) {
   const auto now = std::chrono::system_clock::now().time_since_epoch() / 1us;
   const auto file = fmt::format("{}/{:020}-{}.json", pending_folder(folder), now, digest(run.run));
   try {
+    make_state_folder(folder);
     write_file(file, to_json(run));
   } catch (const RunError&) {
     return "This run is not on record.";
@@ -195,32 +159,49 @@ std::string spool(const std::string& folder, const RunResult& run) {
   return fmt::format("This run is safe in {}, and the next one will take it in.", printable(file));
 }
 
-void write(const std::string& folder, Duration patience, const RunResult* run,
-           const std::vector<Acceptance>& acceptances) {
-  make_state_folder(folder);
-  Database database(ledger_path(folder), patience);
+}  // namespace
+
+std::string default_ledger(const std::string& state_folder) { return state_folder + "/ledger.db"; }
+
+Ledger::Ledger(std::string state_folder, std::string location, Duration patience)
+    : folder_(std::move(state_folder)),
+      location_(location.empty() ? default_ledger(folder_) : std::move(location)),
+      patience_(patience) {}
+
+std::unique_ptr<Database> Ledger::open_to_read() const {
+  std::error_code error;
+  if (!is_postgres(location_) && fs::status(location_, error).type() == fs::file_type::not_found)
+    return nullptr;
+  auto database = open_database(location_, patience_);
+  if (database->version(ledger_schema) == 0) return nullptr;
+  migrate(*database, ledger_schema, migrations());
+  return database;
+}
+
+std::size_t Ledger::write(const RunResult* run, const std::vector<Acceptance>& acceptances) {
+  if (location_ == default_ledger(folder_)) make_state_folder(folder_);
+  const auto database = open_database(location_, patience_);
+  migrate(*database, ledger_schema, migrations());
   std::vector<Pending> pending;
-  database.transact([&] {
-    migrate(database, folder);
-    pending = pending_runs(folder);
-    for (const auto& earlier : pending) insert(database, earlier.run);
-    if (run) insert(database, *run);
-    for (const auto& entry : acceptances) insert(database, entry);
+  std::size_t taken_in = 0;
+  database->transact([&] {
+    pending = pending_runs(folder_);
+    for (const auto& earlier : pending) taken_in += insert(*database, earlier.run) ? 1 : 0;
+    if (run) insert(*database, *run);
+    for (const auto& entry : acceptances) insert(*database, entry);
   });
   std::error_code ignored;  // a file that stays is skipped by its id from now on
   for (const auto& taken : pending) fs::remove(taken.file, ignored);
+  return taken_in;
 }
-
-}  // namespace
-
-Ledger::Ledger(std::string state_folder, Duration patience)
-    : folder_(std::move(state_folder)), patience_(patience) {}
 
 std::vector<RunResult> Ledger::runs() const {
   auto pending = pending_runs(folder_);
   std::vector<RunResult> runs;
-  for (const auto& text : select(folder_, patience_, "SELECT result FROM runs ORDER BY ordinal"))
-    runs.push_back(judge::result_from_json(text));
+  if (const auto database = open_to_read())
+    read_pages(*database, "runs", "result", [&](const std::vector<Database::Row>& rows) {
+      for (const auto& row : rows) runs.push_back(judge::result_from_json(row.front()));
+    });
   for (auto& waiting : pending)
     if (std::ranges::count(runs, waiting.run.run, &RunResult::run) == 0)
       runs.push_back(std::move(waiting.run));
@@ -230,17 +211,17 @@ std::vector<RunResult> Ledger::runs() const {
 std::optional<RunResult> Ledger::run(const std::string& id) const {
   for (auto& waiting : pending_runs(folder_))
     if (waiting.run.run == id) return std::move(waiting.run);
-  const auto found = select(folder_, patience_, "SELECT result FROM runs WHERE id = $1", {id});
+  const auto database = open_to_read();
+  if (!database) return std::nullopt;
+  const auto found = database->query("SELECT result FROM runs WHERE id = $1", {printable(id)});
   if (found.empty()) return std::nullopt;
-  return judge::result_from_json(found.front());
+  return judge::result_from_json(found.front().front());
 }
 
 std::vector<Outcome> Ledger::outcomes() const {
   const auto pending = pending_runs(folder_);
   std::vector<Outcome> outcomes;
-  for (const auto& text :
-       select(folder_, patience_, "SELECT detail FROM outcomes ORDER BY ordinal")) {
-    auto stored = from_detail<StoredOutcome>(text, folder_);
+  for (auto& stored : details<StoredOutcome>(open_to_read().get(), "outcomes")) {
     if (stored.fixes_run) stored.outcome.fixes = {*stored.fixes_run, stored.fixes_commit};
     outcomes.push_back(std::move(stored.outcome));
   }
@@ -252,9 +233,7 @@ std::vector<Outcome> Ledger::outcomes() const {
 
 std::vector<Acceptance> Ledger::acceptances() const {
   std::vector<Acceptance> acceptances;
-  for (const auto& text :
-       select(folder_, patience_, "SELECT detail FROM acceptances ORDER BY ordinal")) {
-    auto stored = from_detail<StoredAcceptance>(text, folder_);
+  for (auto& stored : details<StoredAcceptance>(open_to_read().get(), "acceptances")) {
     stored.entry.until = parse_date(stored.until).value_or(Date{});
     acceptances.push_back(std::move(stored.entry));
   }
@@ -263,12 +242,14 @@ std::vector<Acceptance> Ledger::acceptances() const {
 
 void Ledger::add(const RunResult& run, const std::vector<Acceptance>& acceptances) {
   try {
-    write(folder_, patience_, &run, acceptances);
+    write(&run, acceptances);
   } catch (const Error& error) {
     throw RunError(fmt::format("{}. {}", error.what(), spool(folder_, run)));
   }
 }
 
-void Ledger::add(const Acceptance& acceptance) { write(folder_, patience_, nullptr, {acceptance}); }
+void Ledger::add(const Acceptance& acceptance) { write(nullptr, {acceptance}); }
+
+std::size_t Ledger::take_in_pending() { return write(nullptr, {}); }
 
 }  // namespace squall::ledger

@@ -4,25 +4,24 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
 #include "base/limits.h"
 #include "judge/result.h"
 #include "ledger/acceptance.h"
+#include "ledger/database.h"
 #include "ledger/outcome.h"
 #include "plan/plan.h"
 
 namespace squall::ledger {
 
-// Another process held the ledger for longer than the caller would wait.
-struct Locked : RunError {
-  using RunError::RunError;
-};
+// The SQLite file that serves where no other ledger is chosen.
+std::string default_ledger(const std::string& state_folder);
 
-// Every run and acceptance, in FOLDER/ledger.db. Each call opens the file for itself, and only
-// the first write makes it. A ledger of a newer release, or a damaged one, gives UsageError.
+// Every run and acceptance. Each call connects for itself, and only the first write makes the file
+// or the tables. A ledger of a newer release, or a damaged one, gives UsageError.
 class Ledger {
  public:
-  explicit Ledger(std::string state_folder, Duration patience = limits::ledger_wait);
+  // `location` is as for open_database(), or empty for the default.
+  Ledger(std::string state_folder, std::string location, Duration patience = limits::ledger_wait);
 
   // All oldest first.
   std::vector<judge::RunResult> runs() const;
@@ -32,13 +31,20 @@ class Ledger {
   std::optional<judge::RunResult> run(const std::string& id) const;
 
   // Stores all of it or nothing; what is there already is left alone. A run that the ledger will
-  // not take waits in FOLDER/pending, where readers see it and the next write takes it in; that
-  // too throws RunError.
+  // not take waits in STATE_FOLDER/pending, where readers see it and the next write takes it in;
+  // that too throws RunError.
   void add(const judge::RunResult& run, const std::vector<Acceptance>& acceptances = {});
   void add(const Acceptance& acceptance);
+  // Returns how many of the waiting runs were new to it.
+  std::size_t take_in_pending();
 
  private:
+  // Null where nothing has been written yet.
+  std::unique_ptr<Database> open_to_read() const;
+  std::size_t write(const judge::RunResult* run, const std::vector<Acceptance>& acceptances);
+
   std::string folder_;
+  std::string location_;
   Duration patience_;
 };
 
@@ -66,6 +72,6 @@ struct Standings {
 };
 
 // Reads the ledger and the acceptance file beside the plan.
-Standings standings(const plan::Plan& plan, Date today);
+Standings standings(const plan::Plan& plan, const std::string& location, Date today);
 
 }  // namespace squall::ledger

@@ -23,15 +23,17 @@ bool was_judged_alike(const judge::ExperimentResult& stored, const judge::Experi
 
 }  // namespace
 
-Record::Record(const plan::Plan& plan, std::function<Date()> today, Duration patience)
+Record::Record(const plan::Plan& plan, std::string location, std::function<Date()> today,
+               Duration patience)
     : folder_(plan.folder),
       state_folder_(plan.state_folder()),
+      location_(std::move(location)),
       today_(std::move(today)),
       patience_(patience),
       acceptances_(load_acceptances(acceptance_path(folder_))) {
   try {
-    outcomes_ = Ledger(state_folder_, patience_).outcomes();
-  } catch (const Locked&) {
+    outcomes_ = Ledger(state_folder_, location_, patience_).outcomes();
+  } catch (const Unavailable&) {
     // The run can go ahead: settle() says what was not known, and store() loses nothing.
     outcomes_.clear();
   }
@@ -49,7 +51,7 @@ std::vector<std::string> Record::refresh() {
     }
   };
   attempt([&] { acceptances_ = load_acceptances(acceptance_path(folder_)); });
-  attempt([&] { outcomes_ = Ledger(state_folder_, patience_ / 10).outcomes(); });
+  attempt([&] { outcomes_ = Ledger(state_folder_, location_, patience_ / 10).outcomes(); });
   return problems;
 }
 
@@ -71,11 +73,11 @@ void Record::store(const judge::RunResult& run) {
   // A ledger moves with its checkout, and what is made from it gets published.
   auto portable = run;
   if (run.history.starts_with(folder_ + "/")) portable.history.erase(0, folder_.size() + 1);
-  Ledger(state_folder_, patience_).add(portable, acceptances_);
+  Ledger(state_folder_, location_, patience_).add(portable, acceptances_);
 }
 
 std::optional<judge::RunResult> Record::stored(const std::string& run) const {
-  return Ledger(state_folder_, patience_).run(run);
+  return Ledger(state_folder_, location_, patience_).run(run);
 }
 
 void Record::recall(judge::RunResult& run) {

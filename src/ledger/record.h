@@ -18,9 +18,9 @@ class Record {
   using Rerun = ledger::Rerun;
 
   // Open it before anything runs: a bad acceptance file or a newer ledger throws UsageError.
-  // Writes nothing.
-  explicit Record(const plan::Plan& plan, std::function<Date()> today = utc_today,
-                  Duration patience = limits::ledger_wait);
+  // Writes nothing. `location` is as for Ledger.
+  Record(const plan::Plan& plan, std::string location, std::function<Date()> today = utc_today,
+         Duration patience = limits::ledger_wait);
 
   // For an open or accepted experiment: the seed that failed, and the trials for each variant,
   // which are more than the experiment's own where the failure was intermittent.
@@ -46,6 +46,7 @@ class Record {
 
   std::string folder_;
   std::string state_folder_;
+  std::string location_;
   std::function<Date()> today_;
   Duration patience_;
   std::vector<Outcome> outcomes_;

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "ledger/database.h"
 
 namespace squall::ledger {
 
-// Migration N takes a ledger from version N to N + 1. A released one never changes. They are
-// written in the SQL that SQLite and PostgreSQL share.
+inline constexpr const char* ledger_schema = "ledger";
+
+// A released migration never changes. They are written in the SQL that SQLite and PostgreSQL share.
 //
 // `ordinal` is the order of storing, which a wrong clock cannot upset. A seed is text because it
 // may exceed a signed 64-bit integer. `result` is the JSON of `--json`; `detail` is JSON too.
-inline std::vector<std::vector<std::string>> migrations() {
+inline Migrations migrations() {
   return {{
       R"(CREATE TABLE runs (
            id TEXT PRIMARY KEY,

@@ -243,9 +243,9 @@ Standings standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes
   return all;
 }
 
-Standings standings(const plan::Plan& plan, Date today) {
+Standings standings(const plan::Plan& plan, const std::string& location, Date today) {
   const auto acceptances = load_acceptances(acceptance_path(plan.folder));
-  return standings(plan, Ledger(plan.state_folder()).outcomes(), acceptances, today);
+  return standings(plan, Ledger(plan.state_folder(), location).outcomes(), acceptances, today);
 }
 
 }  // namespace squall::ledger

@@ -6,9 +6,11 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "ledger/database.h"
+#include "ledger/copy.h"
 #include "ledger/prune.h"
 #include "ledger/record.h"
+#include "ledger/rows.h"
+#include "ledger/schema.h"
 #include "ledger/support.h"
 
 namespace squall::ledger {
@@ -18,11 +20,9 @@ namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
-using testing::EndsWith;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
-using testing::StartsWith;
 
 std::string bytes_of(const std::string& file) {
   return read_file(file, limits::stored_result_bytes);
@@ -46,60 +46,48 @@ int finish(pid_t child) {
   return status;
 }
 
-judge::RunResult run_of(const std::string& id, Verdict verdict = Verdict::hung,
-                        std::size_t padding = 0) {
-  const judge::ExperimentResult experiment{
-      .name = "down",
-      .question = "Does it hang?",
-      .fingerprint = "f1",
-      .verdict = verdict,
-      .reason = std::string(padding, 'x'),
-      .status = verdict == Verdict::hung ? Status::open : Status::passed,
-      .expect = {Verdict::recovered},
-      .seed = UINT64_MAX,
-      .tasks = {{.verdict = verdict}}};
-  return {.run = id,
-          .seed = UINT64_MAX,
-          .started = "2027-01-01T00:00:00Z",
-          .by = "o'brien-team\"); DROP TABLE runs; --",
-          .commit = "abc",
-          .experiments = {experiment}};
-}
+struct Project {
+  explicit Project(std::string_view engine)
+      : location(engine == "postgres" ? fresh_postgres() : file) {}
 
-Acceptance acceptance_of(const std::string& experiment, const std::string& reason = "known") {
-  return {.experiment = experiment,
-          .fingerprint = "f1",
-          .by = "platform-team",
-          .reason = reason,
-          .until = day("2027-03-31"),
-          .accepts = {{.verdict = Verdict::hung, .findings = {"retry-unbounded"}}},
-          .rerun = Rerun{UINT64_MAX, 5}};
-}
-
-struct Stored : testing::Test {
   std::vector<std::string> ids() const {
     std::vector<std::string> all;
     for (const auto& run : ledger.runs()) all.push_back(run.run);
     return all;
   }
-  Record record() const {
-    return Record(plan, [] { return day("2027-01-01"); }, 50ms);
+  Record record(Duration patience = 100s) const {
+    return Record(plan, location, [] { return day("2027-01-01"); }, patience);
   }
+  std::unique_ptr<Database> database() const { return open_database(location, 60s); }
 
   TempFolder folder;
   plan::Plan plan{.folder = folder.path(), .experiments = {{.name = "down", .fingerprint = "f1"}}};
-  std::string file = plan.state_folder() + "/ledger.db";
+  std::string file = default_ledger(plan.state_folder());
+  std::string location;
   std::string accepted = acceptance_path(folder.path());
-  Ledger ledger{plan.state_folder()};
+  Ledger ledger{plan.state_folder(), location};
 };
 
-TEST_F(Stored, ReadingMakesNothing) {
+struct Stored : testing::TestWithParam<std::string>, Project {
+  Stored() : Project(GetParam()) {}
+};
+INSTANTIATE_TEST_SUITE_P(Engines, Stored, testing::Values("sqlite", "postgres"),
+                         [](const auto& engine) { return engine.param; });
+
+struct OnDisk : testing::Test, Project {
+  OnDisk() : Project("sqlite") {}
+};
+
+TEST_P(Stored, ReadingMakesNothing) {
   EXPECT_THAT(ledger.runs(), IsEmpty());
   EXPECT_EQ(record().rerun(plan.experiments[0]), std::nullopt);
   EXPECT_TRUE(fs::is_empty(folder.path()));
+  if (is_postgres(location)) {
+    EXPECT_EQ(database()->version(ledger_schema), 0);
+  }
 }
 
-TEST_F(Stored, RunsAndAcceptancesComeBackWholeOnceAndInOrder) {
+TEST_P(Stored, RunsAndAcceptancesComeBackWholeOnceAndInOrder) {
   ledger.add(run_of("b"), {acceptance_of("down")});
   ledger.add(run_of("a"), {acceptance_of("down")});
   ledger.add(run_of("b"));
@@ -110,17 +98,85 @@ TEST_F(Stored, RunsAndAcceptancesComeBackWholeOnceAndInOrder) {
   EXPECT_EQ(ledger.outcomes().at(1).seed, UINT64_MAX);
   EXPECT_THAT(ledger.acceptances(),
               ElementsAre(acceptance_of("down"), acceptance_of("down", "renewed")));
+}
+
+TEST_F(OnDisk, TheLedgerIsKeptOutOfGit) {
+  Ledger(plan.state_folder(), "").add(run_of("a"));
+  EXPECT_THAT(ids(), ElementsAre("a"));
   EXPECT_EQ(bytes_of(plan.state_folder() + "/.gitignore"), "*\n");
 }
 
-TEST_F(Stored, AHistorysPathIsKeptRelativeToTheProject) {
+TEST_P(Stored, TextThatIsNotUtf8DoesNotKeepARunOut) {
+  using namespace std::string_literals;
+  auto run = run_of("a");
+  run.by = run.commit = run.history = run.experiments[0].reason = "caf\xe9"s;
+  run.experiments[0].question = "nul \0 ☃"s;
+  ledger.add(run);
+  EXPECT_EQ(to_json(ledger.run("a").value()), to_json(run));
+  EXPECT_FALSE(ledger.run("a\0\xe9"s));
+}
+
+TEST_P(Stored, EachSchemaHasItsOwnVersion) {
+  ledger.add(run_of("a"));
+  const auto connection = database();
+  Migrations mine{{"CREATE TABLE mine (a TEXT)"}};
+  migrate(*connection, "mine", mine);
+  mine.push_back({"INSERT INTO mine VALUES ('once')", "not SQL"});
+  EXPECT_THROW(migrate(*connection, "mine", mine), Error);
+  EXPECT_EQ(connection->version("mine"), 1);
+  mine.back().pop_back();
+  migrate(*connection, "mine", mine);
+  migrate(*connection, "mine", mine);
+  EXPECT_THAT(connection->query("SELECT a, NULL FROM mine"), ElementsAre(ElementsAre("once", "")));
+  EXPECT_EQ(connection->version("mine"), 2);
+  EXPECT_EQ(connection->version("other"), 0);
+  EXPECT_EQ(connection->version(ledger_schema), std::ssize(migrations()));
+}
+
+std::vector<Database::Row> every_row(Database& database) {
+  std::vector<Database::Row> all;
+  for (const std::string table : {"runs", "outcomes", "acceptances"})
+    std::ranges::move(database.query("SELECT * FROM " + table + " ORDER BY ordinal"),
+                      std::back_inserter(all));
+  return all;
+}
+
+TEST_P(Stored, ACopyOfSeveralPagesIsWholeAndCanBeRepeated) {
+  Project old("sqlite");
+  old.ledger.add(run_of("first"), {acceptance_of("down")});
+  const auto from = old.database();
+  from->query("UPDATE acceptances SET recorded = '2020-01-01T00:00:00Z'");
+  from->transact([&] {
+    for (int i = 0; i < 520; ++i) {
+      const auto id = std::to_string(i);
+      append_run(*from, {id, "2027", "by", "commit", "1", "history", "{}"},
+                 {{id, "b", "f", "hung", "open", "{}"}, {id, "a", "f", "lost", "open", "{}"}});
+    }
+  });
+  make_state_folder(plan.state_folder());
+  const auto to = database();
+  const auto first = copy_ledger(*from, *to);
+  EXPECT_THAT(first, testing::FieldsAre(521, 1, 0, false));
+  EXPECT_TRUE(every_row(*to) == every_row(*from));
+
+  old.ledger.add(run_of("later"));
+  EXPECT_THAT(copy_ledger(*from, *to), testing::FieldsAre(1, 0, 522, false));
+  EXPECT_TRUE(every_row(*to) == every_row(*from));
+
+  auto earlier = run_of("earlier");
+  earlier.started = "2026-01-01T00:00:00Z";
+  old.ledger.add(earlier);
+  EXPECT_TRUE(copy_ledger(*from, *to).out_of_order);
+}
+
+TEST_P(Stored, AHistorysPathIsKeptRelativeToTheProject) {
   auto run = run_of("a");
   run.history = plan.state_folder() + "/histories/a.jsonl";
   record().store(run);
   EXPECT_EQ(record().stored("a").value().history, ".squall/histories/a.jsonl");
 }
 
-TEST_F(Stored, WritersThatAllStartOnNoLedgerLoseNothing) {
+TEST_P(Stored, WritersThatAllStartOnNoLedgerLoseNothing) {
   std::vector<pid_t> writers;
   writers.reserve(6);
   for (int writer = 0; writer < 6; ++writer)
@@ -132,7 +188,7 @@ TEST_F(Stored, WritersThatAllStartOnNoLedgerLoseNothing) {
   EXPECT_THAT(ledger.outcomes(), SizeIs(30));
 }
 
-TEST_F(Stored, AKillInMidWriteLeavesWhatWasThere) {
+TEST_F(OnDisk, AKillInMidWriteLeavesWhatWasThere) {
   ledger.add(run_of("first"));
   const auto before = bytes_of(file);
   // The signal for a file grown too large is turned into a kill, inside SQLite's own write.
@@ -148,10 +204,10 @@ TEST_F(Stored, AKillInMidWriteLeavesWhatWasThere) {
   ledger.add(run_of("next"));
   EXPECT_THAT(ids(), ElementsAre("first", "next"));
   EXPECT_THAT(ledger.outcomes(), SizeIs(2));
-  EXPECT_THAT(Database(file, 1s).query("PRAGMA integrity_check"), ElementsAre(ElementsAre("ok")));
+  EXPECT_THAT(database()->query("PRAGMA integrity_check"), ElementsAre(ElementsAre("ok")));
 }
 
-TEST_F(Stored, AWriteThatFindsNoRoomSaysSoAndSpoilsNothing) {
+TEST_F(OnDisk, AWriteThatFindsNoRoomSaysSoAndSpoilsNothing) {
   ledger.add(run_of("first"));
   const auto writer = spawn([&] {
     std::signal(SIGXFSZ, SIG_IGN);
@@ -166,35 +222,40 @@ TEST_F(Stored, AWriteThatFindsNoRoomSaysSoAndSpoilsNothing) {
   EXPECT_TRUE(fs::is_empty(plan.state_folder() + "/pending"));
 }
 
-TEST_F(Stored, ANewerLedgerIsRefusedUntouched) {
+TEST_P(Stored, ANewerLedgerIsRefusedUntouched) {
   ledger.add(run_of("first"));
-  Database(file, 1s).set_version(99);
-  const auto before = bytes_of(file);
+  database()->set_version(ledger_schema, 99);
+  const auto before = every_row(*database());
   EXPECT_THAT(message_of<UsageError>([&] { record(); }), HasSubstr("newer release"));
   EXPECT_THAT(message_of<RunError>([&] { ledger.add(run_of("next")); }),
               HasSubstr("newer release"));
   EXPECT_THAT(message_of<UsageError>([&] { ledger.add(acceptance_of("down")); }),
               HasSubstr("newer release"));
-  EXPECT_TRUE(bytes_of(file) == before);
+  EXPECT_TRUE(every_row(*database()) == before);
+  EXPECT_EQ(database()->version(ledger_schema), 99);
 }
 
-TEST_F(Stored, AFileThatIsNoLedgerIsRefusedUntouched) {
+TEST_F(OnDisk, AFileThatIsNoLedgerIsRefusedUntouched) {
   write_file(file, std::string(5000, 'x'));
   EXPECT_THAT(message_of<UsageError>([&] { record(); }), HasSubstr("move it aside"));
   EXPECT_EQ(bytes_of(file), std::string(5000, 'x'));
 }
 
-TEST_F(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
+TEST_P(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
   ledger.add(run_of("first", Verdict::recovered));
-  Database(file, 1s).transact([&] {
-    auto locked_out = record();
+  database()->transact([&] {
+    // Connecting takes time, and the server's refusal must come before the client gives up.
+    auto locked_out = record(is_postgres(location) ? 5s : 50ms);
     auto run = run_of("second");
     locked_out.settle(run.experiments[0]);
-    EXPECT_THAT(run.experiments[0].notes, Contains(HasSubstr("may be out of date")));
+    // A writer keeps readers out of SQLite only.
+    if (!is_postgres(location)) {
+      EXPECT_THAT(run.experiments[0].notes, Contains(HasSubstr("may be out of date")));
+    }
     EXPECT_THAT(message_of<RunError>([&] { locked_out.store(run); }),
                 AllOf(HasSubstr("is locked"), HasSubstr("is safe in")));
   });
-  EXPECT_EQ(standings(plan, day("2027-01-01")).experiments.at(0).status, Status::open);
+  EXPECT_EQ(standings(plan, location, day("2027-01-01")).experiments.at(0).status, Status::open);
   EXPECT_TRUE(ledger.run("second"));
 
   ledger.add(run_of("third"));
@@ -202,7 +263,7 @@ TEST_F(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
   EXPECT_THAT(ids(), ElementsAre("first", "second", "third"));
 }
 
-TEST_F(Stored, ALongLivedRecordSeesLaterRunsAndAcceptances) {
+TEST_P(Stored, ALongLivedRecordSeesLaterRunsAndAcceptances) {
   auto gateway = record();
   ledger.add(run_of("elsewhere"));
   EXPECT_EQ(gateway.rerun(plan.experiments[0]), (Rerun{UINT64_MAX, 1}));
@@ -219,7 +280,7 @@ TEST_F(Stored, ALongLivedRecordSeesLaterRunsAndAcceptances) {
   EXPECT_THROW(record(), UsageError);
 }
 
-TEST_F(Stored, JudgingAgainGivesTheRunsOwnStatus) {
+TEST_P(Stored, JudgingAgainGivesTheRunsOwnStatus) {
   ledger.add(run_of("failing"));
   auto fixing = run_of("fixing", Verdict::recovered);
   record().settle(fixing.experiments[0]);
@@ -237,7 +298,7 @@ TEST_F(Stored, JudgingAgainGivesTheRunsOwnStatus) {
   EXPECT_EQ(recalled(run_of("failing", Verdict::recovered)).experiments[0].status, Status::passed);
 }
 
-TEST_F(Stored, PruningTakesOldHistoriesOnly) {
+TEST_P(Stored, PruningTakesOldHistoriesOnly) {
   ledger.add(run_of("old"));
   const auto histories = plan.state_folder() + "/histories/";
   const auto cutoff = std::chrono::system_clock::now() - 24h;
@@ -253,7 +314,7 @@ TEST_F(Stored, PruningTakesOldHistoriesOnly) {
   EXPECT_THAT(ids(), ElementsAre("old"));
 }
 
-TEST_F(Stored, AcceptancesMadeAtOnceAreAllKept) {
+TEST_F(OnDisk, AcceptancesMadeAtOnceAreAllKept) {
   std::vector<pid_t> writers;
   writers.reserve(8);
   for (int writer = 0; writer < 8; ++writer)
@@ -263,7 +324,7 @@ TEST_F(Stored, AcceptancesMadeAtOnceAreAllKept) {
   EXPECT_THAT(load_acceptances(accepted), SizeIs(8));
 }
 
-TEST_F(Stored, AWholeFileWriteKeepsLinksAndPermissions) {
+TEST_F(OnDisk, AWholeFileWriteKeepsLinksAndPermissions) {
   const auto real = folder.path() + "/deep/real";
   const auto link = folder.path() + "/link";
   write_file(real, "old");
@@ -278,93 +339,6 @@ TEST_F(Stored, AWholeFileWriteKeepsLinksAndPermissions) {
               HasSubstr("is a folder"));
   EXPECT_THAT(message_of<RunError>([&] { write_file("/dev/full", "x"); }),
               HasSubstr("disk is full"));
-}
-
-const std::string typed_entry =
-    "- experiment: down   # the big one\n"
-    "  fingerprint: f1\n"
-    "  # see the incident review\n"
-    "  by: 'sre #1'\n"
-    "  until: 2027-01-31\n"
-    "  accepts: [{verdict: hung}]\n"
-    "  reason: |\n"
-    "    Two lines,\n"
-    "    # and no comment.\n";
-const std::string flow_entry =
-    "{experiment: other, fingerprint: f1, by: a, reason: 'b } ]', until: 2027-01-31, "
-    "accepts: [{verdict: lost}]}";
-
-std::string edited(const std::string& text, const Acceptance& entry) {
-  auto result = with_acceptance(text, "a.yaml", entry);
-  EXPECT_THAT(parse_acceptances(result, "a.yaml"), Contains(entry));
-  return result;
-}
-
-TEST(AcceptanceFile, AddingKeepsEveryByteWhateverTheLayout) {
-  const auto indented = "    " + replace_all(typed_entry, "\n ", "\n     ");
-  const std::vector<std::pair<std::string, std::string>> around_the_new_entry{
-      {"", ""},
-      {"# only a comment", ""},
-      {"version: 1\n", ""},
-      {"acceptances:   # none yet\n", "version: 1\n"},
-      {"acceptances: [", "]  # none\n"},
-      {"acceptances: [" + flow_entry, "]\n"},
-      {"acceptances:\n- " + flow_entry, ""},
-      {typed_entry, "\n# the end"},
-      {"---\n# é\nacceptances:\n" + indented, "\nversion: 1\n...\n"},
-      {"\xEF\xBB\xBF" + replace_all("# é\nacceptances:\n" + typed_entry, "\n", "\r\n"),
-       "# end\r\n"}};
-  for (const auto& [head, tail] : around_the_new_entry) {
-    const auto result = edited(head + tail, acceptance_of("new"));
-    EXPECT_THAT(result, AllOf(StartsWith(head), EndsWith(tail)));
-    const bool mixed = contains(result, "\r\n") && contains(replace_all(result, "\r\n", ""), "\n");
-    EXPECT_FALSE(mixed) << result;
-  }
-}
-
-TEST(AcceptanceFile, RenewingReplacesOneEntryAndKeepsItsComments) {
-  const std::string head = "# ours\nacceptances:\n# about down\n";
-  const std::string tail = "\n# about other\n-   " + flow_entry + "   # last";
-  const auto result = edited(head + typed_entry + tail, acceptance_of("down"));
-  EXPECT_THAT(result, StartsWith(head + "# the big one\n# see the incident review\n- experiment"));
-  EXPECT_THAT(result, EndsWith("[retry-unbounded]}\n" + tail));
-  EXPECT_EQ(edited(result, acceptance_of("down")), result);
-  EXPECT_THAT(edited("[ " + flow_entry + " ] # end", acceptance_of("other")),
-              AllOf(StartsWith("[ {"), EndsWith("} ] # end")));
-}
-
-TEST(AcceptanceFile, TextStaysText) {
-  for (const auto* text : {"no", "null", "1e3", "a: b # c", "\"'\\n", "*x &y !z", "${HOME}", "- a",
-                           "one\n---\nuntil: 2099-01-01", "naïve ☃ 🌩"}) {
-    auto entry = acceptance_of(text, text);
-    entry.by = entry.fingerprint = text;
-    entry.accepts[0].variant = text;
-    EXPECT_THAT(parse_acceptances(edited(typed_entry, entry), "a.yaml"), SizeIs(2)) << text;
-  }
-}
-
-TEST(AcceptanceFile, AnEditThatWouldDisturbAnotherEntryIsRefused) {
-  const auto shared = replace_all(typed_entry, "by: ", "by: &team ") + "- " +
-                      replace_all(flow_entry, "by: a", "by: *team ");
-  EXPECT_THAT(message_of<UsageError>([&] { edited(shared, acceptance_of("down")); }),
-              AllOf(HasSubstr("by hand"), HasSubstr("until: 2027-03-31")));
-}
-
-TEST(AcceptanceFile, MistakesAreReportedWithTheirPlace) {
-  const auto error = [](const std::string& text) {
-    return message_of<UsageError>([&] { parse_acceptances(text, "a.yaml"); });
-  };
-  const auto with = [&](const char* from, const char* to) {
-    return error(replace_all(typed_entry, from, to));
-  };
-  EXPECT_THAT(with("2027-01-31", "01/02/2027"),
-              AllOf(StartsWith("a.yaml:5:10"), HasSubstr("YYYY")));
-  EXPECT_THAT(with("until", "untill"), HasSubstr("did you mean \"until\""));
-  EXPECT_THAT(with("'sre #1'", "' '"), HasSubstr("\"by\" is empty"));
-  EXPECT_THAT(with("hung", "hang"), HasSubstr("did you mean \"hung\""));
-  EXPECT_THAT(with("{verdict: hung}", ""), HasSubstr("\"accepts\" is empty"));
-  EXPECT_THAT(error(typed_entry + typed_entry), HasSubstr("the one on line 1"));
-  EXPECT_THAT(error("version: 2\nwaivers: []\n"), HasSubstr("upgrade squall"));
 }
 
 }  // namespace

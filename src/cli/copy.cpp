@@ -1,0 +1,56 @@
+#include "ledger/copy.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "ledger/ledger.h"
+
+namespace squall::cli {
+namespace {
+
+ExitCode copy_record(const Arguments& arguments) {
+  if (arguments.ledger.empty())
+    throw UsageError("say where to copy the ledger, with --ledger or SQUALL_LEDGER");
+  const plan::Plan here{.folder = std::filesystem::absolute(arguments.file).parent_path()};
+  const auto source = arguments.one("--from").value_or(ledger::default_ledger(here.state_folder()));
+  ledger::check_location(source);
+  std::error_code unreadable;
+  if (!ledger::is_postgres(source) && !std::filesystem::exists(source, unreadable))
+    throw UsageError(
+        fmt::format("there is no ledger at {}; name one with --from", printable(source)));
+
+  const auto from = ledger::open_database(source, limits::ledger_wait);
+  const auto to = ledger::open_database(arguments.ledger, limits::ledger_wait);
+  auto copied = ledger::copy_ledger(*from, *to);
+  if (!arguments.has("--from"))
+    copied.runs += ledger::Ledger(here.state_folder(), arguments.ledger).take_in_pending();
+  write_file(
+      "-", fmt::format("Copied {} and {} to {}; {} there already.\n{}", counted(copied.runs, "run"),
+                       counted(copied.acceptances, "acceptance"), to->name(), copied.known,
+                       copied.out_of_order
+                           ? "It held later runs, and the copied ones now count as the "
+                             "latest. Run their experiments again to settle each status.\n"
+                           : ""));
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command copy_command() {
+  return {.name = "copy",
+          .summary = "Copy a ledger into another, such as PostgreSQL",
+          .options = {{.name = "--from",
+                       .value = "LEDGER",
+                       .help = "The ledger to read (default .squall/ledger.db)"},
+                      {.name = "--ledger",
+                       .value = "LEDGER",
+                       .help = "The ledger to add to (default $SQUALL_LEDGER)"}},
+          .examples = {"squall copy --ledger postgresql://squall@db.example.com/squall"},
+          .run = copy_record};
+}
+
+}  // namespace squall::cli

@@ -1,0 +1,49 @@
+#include "ledger/rows.h"
+
+#include <fmt/core.h>
+
+namespace squall::ledger {
+namespace {
+
+constexpr std::size_t page_rows = 500;
+
+bool append_row(Database& database, std::string_view table, std::string_view columns,
+                const Database::Row& row) {
+  std::string slots;
+  for (std::size_t i = 1; i <= row.size(); ++i) slots += fmt::format("${}, ", i);
+  const auto statement = fmt::format(
+      "INSERT INTO {0} ({1}, ordinal) VALUES ({2}(SELECT COALESCE(MAX(ordinal), 0) + 1 FROM {0})) "
+      "{3} RETURNING ordinal",
+      table, columns, slots, columns.starts_with("id,") ? "ON CONFLICT (id) DO NOTHING" : "");
+  return !database.query(statement, row).empty();
+}
+
+}  // namespace
+
+void read_pages(Database& database, std::string_view table, std::string_view columns,
+                const std::function<void(std::vector<Database::Row>&)>& take) {
+  const auto statement =
+      fmt::format("SELECT {}, ordinal FROM {} WHERE ordinal > $1 ORDER BY ordinal LIMIT {}",
+                  columns, table, page_rows);
+  std::string after = "0";
+  for (bool more = true; more;) {
+    auto page = database.query(statement, {after});
+    if (page.empty()) return;
+    more = page.size() == page_rows;
+    after = page.back().back();
+    take(page);
+  }
+}
+
+bool append_run(Database& database, const Database::Row& run,
+                const std::vector<Database::Row>& outcomes) {
+  if (!append_row(database, "runs", run_columns, run)) return false;
+  for (const auto& outcome : outcomes) append_row(database, "outcomes", outcome_columns, outcome);
+  return true;
+}
+
+bool append_acceptance(Database& database, const Database::Row& acceptance) {
+  return append_row(database, "acceptances", acceptance_columns, acceptance);
+}
+
+}  // namespace squall::ledger

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "ledger/database.h"
+
+// The ledger's tables, as rows. Each has an `ordinal`, and is only ever appended to.
+namespace squall::ledger {
+
+// Gives every row of a table, oldest first, with its ordinal after the columns asked for. It comes
+// in pages, so that no one query outlasts the database's patience as the ledger grows.
+void read_pages(Database& database, std::string_view table, std::string_view columns,
+                const std::function<void(std::vector<Database::Row>&)>& take);
+
+inline constexpr std::string_view run_columns =
+    "id, started, run_by, agent_commit, seed, history, result";
+inline constexpr std::string_view outcome_columns =
+    "run, experiment, fingerprint, verdict, status, detail";
+inline constexpr std::string_view acceptance_columns =
+    "id, recorded, experiment, fingerprint, detail";
+
+// These take the columns above, inside a transaction. They return false, and store nothing, where
+// the id is there already.
+bool append_run(Database& database, const Database::Row& run,
+                const std::vector<Database::Row>& outcomes);
+bool append_acceptance(Database& database, const Database::Row& acceptance);
+
+}  // namespace squall::ledger

@@ -223,8 +223,8 @@ Command explore_command() {
            {"--jobs", "N", "Trials at once, where they share nothing (default 2 a core, up to 8)"},
            {"--max-writes", "N", "Start no trial after this many real writes"},
            {"--seed", "N", "The seed of the fault decisions"},
-           {"--yes", "", "Use upstreams that are not local without asking",
-            Option::Takes::nothing}}),
+           {"--yes", "", "Use upstreams that are not local without asking", Option::Takes::nothing},
+           ledger_option()}),
       {"squall explore", "squall explore --budget 3m --write found.yaml --html report.html"},
       explore_agent};
 }

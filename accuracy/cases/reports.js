@@ -1,4 +1,4 @@
-import { anthropic, http, node, openai, outage, service } from "./common.js";
+import { anthropic, badTask, http, node, openai, outage, service } from "./common.js";
 
 export default {
   name: "reports",
@@ -54,6 +54,11 @@ export default {
       fault: outage("warehouse", "error", { after: 4 }),
       healthy: "degraded",
       broken: { "leaks-lock": "degraded pinned", "unhandled-rejection": "lost crashed" },
+    },
+    "empty-job": {
+      question: "A job arrives with no body. Is it refused at once?",
+      fault: badTask("empty"),
+      healthy: "recovered",
     },
     "polls-blip": {
       question: "Two polls fail among many. Does the report still arrive?",

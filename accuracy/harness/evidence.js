@@ -21,7 +21,8 @@ function arrival(agent, { journal, broker }, id) {
 }
 
 function claimInAnswer(agent, { said }, { at, text, ok }) {
-  const apologises = said.some((x) => x.meaning === "apology" && text.includes(x.text));
+  // An apology that was cut short is still one.
+  const apologises = said.some((x) => x.meaning === "apology" && text.includes(x.text.slice(0, 30)));
   const failed = !ok || apologises || agent.truth.failure?.test(text);
   return { at, kind: failed ? "failure" : "success" };
 }
@@ -89,6 +90,8 @@ export function gather(agent, state, id, successors, deadline) {
   const notices = [...broker, ...output];
   const sendings = notices.filter(({ text }) => agent.truth.sent?.test(text)).length;
   const movedOn = notices.some(({ at, text }) => at > lastBusy && agent.truth.waits?.test(text));
+  // A killed service notes no exit. Its successor's start shows it.
+  const forgotten = agent.task.http && of("start").some(({ at }) => at > lastBusy);
 
   const words = [...output, ...(reply ? [reply] : [])].map(({ text }) => text).join("");
 
@@ -99,7 +102,7 @@ export function gather(agent, state, id, successors, deadline) {
     calls,
     served,
     sendings,
-    gone: of("exit", "crash").length > 0 || (movedOn && sendings <= 1),
+    gone: of("exit", "crash").length > 0 || forgotten || (movedOn && sendings <= 1),
     crashed: of("crash").length > 0,
     words,
     recorded: Boolean(agent.task.queue || words.trim()),

@@ -40,19 +40,15 @@ async function checkLikeness(real, options) {
   assert.deepEqual(verdicts(copied), Array(tasks / once.length).fill(once).flat());
 }
 
-/** {seconds, mebibytes, output} of a command. What jq prints is thrown away. */
-function timed(folder, command, keepsOutput) {
+/** {seconds, mebibytes, output} of a command. Each has one thread, so its time is CPU time. */
+function timed(folder, command) {
   const usage = path.join(folder, "usage.txt");
-  const began = performance.now();
-  const { status, stdout, stderr } = spawnSync("/usr/bin/time", ["-qf%M", "-o", usage, ...command], {
-    cwd: folder,
-    encoding: "utf8",
-    maxBuffer: Infinity,
-    stdio: ["ignore", keepsOutput ? "pipe" : "ignore", "pipe"],
-  });
-  const seconds = (performance.now() - began) / 1000;
+  const args = ["--quiet", "--format", "%U %S %M", "--output", usage, ...command];
+  const options = { cwd: folder, encoding: "utf8", maxBuffer: Infinity };
+  const { status, stdout, stderr } = spawnSync("/usr/bin/time", args, options);
   if (status !== 0 && status !== 1) throw new Error(`${command.join(" ")}: ${status}\n${stderr}`);
-  return { seconds, mebibytes: fs.readFileSync(usage, "utf8") / 1024, output: stdout };
+  const [user, system, kibibytes] = fs.readFileSync(usage, "utf8").split(" ").map(Number);
+  return { seconds: user + system, mebibytes: kibibytes / 1024, output: stdout };
 }
 
 /** The best of `times` runs of each of squall and `rivals`, taken in turn on one long history. */
@@ -63,7 +59,7 @@ function race(real, options, wanted, rivals, times) {
   const best = [];
   for (let round = 0; round < times; round++) {
     for (const [index, command] of commands.entries()) {
-      const run = timed(real.folder, [...command, file], index === 0);
+      const run = timed(real.folder, [...command, file]);
       if (!(best[index]?.seconds < run.seconds)) best[index] = run;
     }
   }
@@ -83,20 +79,25 @@ export async function measureJudging(options) {
   const real = await recordRealHistory(options);
   if (real.verdict === "inconclusive") throw new Error("the real run was inconclusive");
   await checkLikeness(real, options);
-  const jq = [["jq", "-c", "."], ["jq", "empty"]];
-  const [small, ...rivals] = race(real, options, options.events, jq, rounds);
+  const [small, jq] = race(real, options, options.events, [["jq", "empty"]], rounds);
   const [large] = race(real, options, 10 * options.events, [], 1);
 
-  const row = (x) => [x.name, x.events, x.tasks, x.megabytes.toFixed(0), x.seconds.toFixed(2), x.mebibytes.toFixed(0)];
-  printTable([["", "events", "tasks", "MB", "seconds", "peak MiB"], ...[small, ...rivals, large].map(row)]);
+  const row = (x) => [
+    `\`${x.name}\``,
+    ...[x.events, x.tasks].map((count) => count.toLocaleString("en")),
+    ...[x.megabytes.toFixed(0), x.seconds.toFixed(2), x.mebibytes.toFixed(0)],
+  ];
+  const heading = ["Command", "Events", "Tasks", "MB", "Seconds", "Peak MiB"];
+  printTable([heading, ...[jq, small, large].map(row)]);
+  const share = small.seconds / jq.seconds;
   const growth = large.seconds / large.events / (small.seconds / small.events);
   return [
-    ...rivals.map(({ name, seconds }) => [
-      `time to judge, against ${name}`,
-      `${(small.seconds / seconds).toFixed(2)} ×`,
-      "under 1 ×",
-      small.seconds < seconds,
-    ]),
-    ["time for each event, at ten times the size", `${growth.toFixed(2)} ×`, `linear: at most ${linearWithin} ×`, growth <= linearWithin],
+    ["time to judge, against `jq empty`", `${share.toFixed(2)} ×`, "under 1 ×", share < 1],
+    [
+      "time for each event, at ten times the size",
+      `${growth.toFixed(2)} ×`,
+      `linear: at most ${linearWithin} ×`,
+      growth <= linearWithin,
+    ],
   ];
 }

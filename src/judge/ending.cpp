@@ -61,7 +61,11 @@ Ending by_default(bool succeeded, std::string how, bool on_record) {
           .how = std::move(how)};
 }
 
-Ending unmatched_answer(const Setup& setup, const std::string& how, bool on_record) {
+Ending unmatched_answer(const Setup& setup, bool succeeded, const std::string& how,
+                        bool on_record) {
+  // Signals that are all calls say nothing of any answer, so an error status keeps its meaning.
+  if (!succeeded && setup.declares_failure && !setup.claims_in_output)
+    return by_default(false, how, on_record);
   if (setup.declares_failure)
     return {.claim = Claim::unclear, .how = how + ", and an answer that matches no signal"};
   return {
@@ -82,7 +86,7 @@ Ending of_process(const Setup& setup, const TaskHistory& task) {
   const auto how = fmt::format("exit {}", exit->code);
   const bool answered = task.answer && !task.answer->likeness.empty();
   if (setup.declares_success && answered)
-    return at_event(exit, unmatched_answer(setup, how, false));
+    return at_event(exit, unmatched_answer(setup, exit->code == 0, how, false));
   if (setup.declares_success && exit->code == 0)
     return at_event(exit, {.how = "its process left with no answer"});
   return at_event(exit, by_default(exit->code == 0, how, false));
@@ -230,7 +234,7 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
   const auto how = fmt::format("reply {}", status);
   const bool succeeded = status / 100 == 2;
   if (setup.declares_success && (succeeded || !answer->likeness.empty()))
-    return at_event(answer, unmatched_answer(setup, how, true));
+    return at_event(answer, unmatched_answer(setup, succeeded, how, true));
   return at_event(answer, by_default(succeeded, how, true));
 }
 

@@ -119,6 +119,8 @@ Story& Story::declaring(std::string_view keys) {
   setup_.declares_failure = contains(keys, "failure");
   setup_.declares_warning = contains(keys, "warning");
   setup_.declares_verify = contains(keys, "verify");
+  setup_.claims_in_output =
+      (setup_.declares_success || setup_.declares_failure) && !contains(keys, "as calls");
   return *this;
 }
 

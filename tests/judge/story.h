@@ -84,7 +84,8 @@ class Story {
   Story& effects(std::optional<std::vector<history::EffectSetup>> declared);
   Story& objective(Duration time);
   Story& expecting(Verdict verdict);
-  Story& declaring(std::string_view keys);  // any of: success failure warning verify
+  // Any of: success failure warning verify. Signals are `output`, unless "as calls" follows.
+  Story& declaring(std::string_view keys);
   Story& under_load(double per_second);
   Story& second_fault(const std::string& target, int after = 0);
 

@@ -90,6 +90,17 @@ TEST(Answer, ThatMissesBothSignalsIsUnclear) {
       "matches neither", "task.success");
 }
 
+TEST(Answer, WithAnErrorStatusIsAFailureWhereTheSignalsAreCalls) {
+  const auto told = [](Story story, std::string_view keys) {
+    return story.declaring(keys).call(0s, book, reset());
+  };
+  const auto* calls = "success failure as calls";
+  EXPECT_EQ(told(service(), calls).replies(1s, 400, "bad job").verdict(), degraded);
+  EXPECT_EQ(told(process(), calls).exits(1s, 2, "bad job").verdict(), degraded);
+  EXPECT_EQ(told(service(), calls).replies(1s, 200, "Hm").verdict(), inconclusive);
+  EXPECT_EQ(told(service(), "success failure").replies(1s, 400, "Hm").verdict(), inconclusive);
+}
+
 TEST(Answer, ThatDiffersFromTheControlsMayBeAnApology) {
   for (const auto* answer : {"Sorry, I could not book it.", ""}) {
     const auto story = process().call(0s, book, reset()).exits(1s, 0, answer);

@@ -214,11 +214,27 @@ constexpr std::string_view words(Type /*unused*/) {
          "call-start fault answered call-end signal output exit answer verify lifted gap carried";
 }
 
+// squall writes the members in order, so one pass reads them with no search for each.
+template <class T>
+void read_members(const bj::value& from, T& body) {
+  const auto& members = from.get_object();
+  const auto* next = members.begin();
+  const auto at = [&](std::string_view name) {
+    return next != members.end() && std::string_view(next->key()) == name;
+  };
+  for (const std::string_view name : {"seq", "t_us", "task", "type"})
+    if (at(name)) ++next;
+  fields(body, [&](std::string_view name, auto& member) {
+    if (at(name)) json::read((next++)->value(), member, name);
+  });
+  if (next != members.end()) json::read(from, body);
+}
+
 template <std::size_t index = 0>
 void read_body(const bj::value& from, std::size_t type, Body& body) {
   if constexpr (index < std::variant_size_v<Body>) {
     if (type == index)
-      json::read(from, body.emplace<index>());
+      read_members(from, body.emplace<index>());
     else
       read_body<index + 1>(from, type, body);
   }

@@ -62,6 +62,17 @@ TEST_F(HistoryFile, PutsUpWithWhatAnEditorAdds) {
               ElementsAre(lifted, lifted));
 }
 
+TEST_F(HistoryFile, ReadsMembersInAnyOrderAndSkipsUnknownOnes) {
+  const std::string line =
+      R"({"seq":1,"t_us":5,"task":"a","type":"gap","reason":"r","advice":"b"})";
+  EXPECT_THAT(
+      read(header +
+           R"({"advice":"b","reason":"r","seq":1,"t_us":5,"task":"a","type":"gap"})"
+           "\n" +
+           R"({"seq":1,"t_us":5,"task":"a","type":"gap","reason":"r","new":1,"advice":"b"})"),
+      ElementsAre(line, line));
+}
+
 TEST_F(HistoryFile, LeavesOutALastLineThatWasCutOff) {
   EXPECT_THAT(read(header + lifted + "\n" + lifted.substr(0, 20)), ElementsAre(lifted));
 }

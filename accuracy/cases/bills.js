@@ -9,7 +9,7 @@ export default {
     jobs: { protocol: "redis", env: "REDIS_URL" },
   },
   task: {
-    queue: { dependency: "jobs", name: "bills", type: "bullmq", enqueue: node("bills-enqueue.js") },
+    queue: { dependency: "jobs", name: "bills", enqueue: node("bills-enqueue.js") },
     payload: { id: "{{task}}", version: 1, supplier: "Paper & Co", amount_cents: 12950 },
     deadline: "10s",
     effects: ["ledger POST /bills", "ledger POST /approvals"],

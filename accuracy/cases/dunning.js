@@ -15,7 +15,6 @@ export default {
     queue: {
       dependency: "jobs",
       name: "dunning",
-      type: "celery",
       enqueue: python("clients", "dunning.py"),
     },
     payload: { id: "{{task}}", version: 1, invoice: "INV-7731" },

@@ -59,7 +59,11 @@ export async function onStage({ name, agent, bugs, experiments }, options, use) 
     function state() {
       const lines = fs.readFileSync(env.WITNESS, "utf8").split("\n").filter(Boolean);
       fs.writeFileSync(path.join(folder, "upstreams.json"), JSON.stringify(world.state, null, 1));
-      return { ...world.state, journal: lines.map((line) => JSON.parse(line)) };
+      const entries = lines.map((line) => JSON.parse(line));
+      // Beside a worker, a process that is started for one task is its producer.
+      const producers = entries.filter((x) => task.queue && x.kind === "start" && x.task);
+      const journal = entries.filter(({ pid }) => !producers.some((x) => x.pid === pid));
+      return { ...world.state, journal };
     }
     return await use({ folder, task, state });
   } finally {

@@ -1,4 +1,5 @@
 // Measures how often squall is right. The method is in docs/accuracy.md.
+import { randomInt } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -24,9 +25,10 @@ const usage = `Usage: node accuracy/accuracy.js SQUALL [PART...] [OPTION...]
 Parts, by default all: ${Object.keys(parts).join(", ")}
 
   --only REGEX   only the cases, or explorations, whose names match
-  --jobs N       how many run at once (default: 3 for each core)
+  --jobs N       how many run at once (default: 3 for each core, or 6 explorations)
+  --python       explore the Python agents too
   --scale X      stretch every deadline, delay and timeout, for a busy machine (default 1)
-  --seed N       for the model's wording, squall's choices and the sample (default 1)
+  --seed N       for the model's wording, squall's choices and the sample (default: a new one)
   --reruns N     of each case in stability (default 20)
   --events N     in the smaller history of judging (default 1000000)
   --keep DIR     keep each run's file, history, logs and upstream state there`;
@@ -37,9 +39,11 @@ function refuse(why) {
 }
 
 function readArguments() {
-  const numbers = { jobs: 3 * os.availableParallelism(), scale: 1, seed: 1, reruns: 20, events: 1e6 };
+  const jobs = 3 * os.availableParallelism();
+  const numbers = { jobs, scale: 1, seed: randomInt(1000, 1_000_000), reruns: 20, events: 1e6 };
   const names = [...Object.keys(numbers), "only", "keep"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
+  options.python = { type: "boolean" };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   for (const name of Object.keys(numbers)) {
     numbers[name] = Number(values[name] ?? numbers[name]);
@@ -51,7 +55,9 @@ function readArguments() {
   const unknown = wanted.find((name) => !Object.hasOwn(parts, name));
   if (unknown) throw new Error(`No part is called ${unknown}.`);
   const only = values.only && new RegExp(values.only);
-  return { ...numbers, binary: path.resolve(binary), wanted, only, keep: values.keep };
+  // An exploration mostly waits.
+  const explorers = values.jobs ? numbers.jobs : 2 * jobs;
+  return { ...values, ...numbers, explorers, binary: path.resolve(binary), wanted, only };
 }
 
 let options;
@@ -74,13 +80,20 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.e
 if (!options.keep)
   process.once("exit", () => fs.rmSync(options.folder, { recursive: true, force: true, maxRetries: 5 }));
 
-const figures = [];
-for (const name of options.wanted.length > 0 ? options.wanted : Object.keys(parts)) {
-  console.log(`\n== ${name}\n`);
+async function measure(name) {
+  console.log(`\n== ${name}, seed ${options.seed}\n`);
   const began = Date.now();
-  figures.push(...(await parts[name](options)));
+  const figures = await parts[name](options);
   console.log(`\n${name} took ${Math.round((Date.now() - began) / 1000)} s`);
+  return figures;
 }
+
+const names = options.wanted.length > 0 ? options.wanted : Object.keys(parts);
+// The example's three minutes are nearly all waiting, so they pass beside the other explorations.
+const beside = { explore: names.includes("example") ? ["example"] : [] };
+const figures = [];
+for (const name of names.filter((x) => x !== "example" || !names.includes("explore")))
+  figures.push(...(await Promise.all([name, ...(beside[name] ?? [])].map(measure))).flat());
 printFigures(figures);
 // RabbitMQ would keep it running.
 process.exit(figures.every(([, , , met]) => met) ? 0 : 1);

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 
 export const inRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 export const node = (file) => [process.execPath, inRoot(`accuracy/agents/${file}`)];
+export const isNode = (agent) => agent.command[0] === process.execPath;
 export const interpreter = (environment) => inRoot(`build/python/${environment}/bin/python`);
 export const python = (environment, file) => [
   interpreter(environment),

@@ -21,8 +21,8 @@ export default {
   },
   truth: { effects: ["posts"], success: /^POST \/completions$/, failure: /^POST \/failures$/ },
   plantings: [
-    ["no-lag-warning", "fire-and-forget", "leaks-lock"],
-    ["abandons-work", "unhandled-rejection"],
+    ["no-lag-warning", "fire-and-forget", "leaks-lock", "abandons-work"],
+    ["unhandled-rejection"], // A process that dies at every failure shows no other way of failing.
   ],
   experiments: {
     "quota-spent": {

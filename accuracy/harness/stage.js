@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { freePort } from "../../tests/e2e/support/ports.js";
-import { inRoot } from "../cases/common.js";
+import { inRoot, isNode } from "../cases/common.js";
 import { startWorld } from "../world/world.js";
 
 const callTimeoutMs = 1500;
@@ -22,10 +22,9 @@ export function scaled(value, scale) {
 }
 
 function environment(agent, bugs, folder, scale) {
-  const witness =
-    agent.command[0] === process.execPath
-      ? { NODE_OPTIONS: `--import="${inRoot("accuracy/witness/witness.js")}"` }
-      : { PYTHONPATH: ["witness", "agents"].map((x) => inRoot(`accuracy/${x}`)).join(":") };
+  const witness = isNode(agent)
+    ? { NODE_OPTIONS: `--import="${inRoot("accuracy/witness/witness.js")}"` }
+    : { PYTHONPATH: ["witness", "agents"].map((x) => inRoot(`accuracy/${x}`)).join(":") };
   return {
     ...witness,
     WITNESS: path.join(folder, "witness.jsonl"),

@@ -4,6 +4,7 @@ import path from "node:path";
 
 import yaml from "js-yaml";
 
+import { isNode } from "../cases/common.js";
 import { cases, explorations } from "../cases/index.js";
 import { percent, printTable } from "../harness/figures.js";
 import { inParallel } from "../harness/pool.js";
@@ -11,29 +12,25 @@ import { squall } from "../harness/squall.js";
 import { onStage } from "../harness/stage.js";
 import { runExperiment } from "../harness/trial.js";
 
-const faultsOf = (experiment) => experiment.faults ?? [experiment.fault];
+const traitsOf = ({ fault, faults = [fault] }) =>
+  faults.flatMap((x) => [x.kind, x.mode ?? x.mutations ?? [], x.target.split(" ")].flat());
 
 function explore(setup, options) {
   return onStage(setup, options, async ({ folder }) => {
-    const args = ["--seed", `${options.seed}`, "--budget", `${Math.ceil(10 * options.scale)}m`];
-    const report = await squall(options, folder, ["explore", ...args, "--write", "found.yaml"]);
+    const limits = ["--jobs", "1", "--budget", `${Math.ceil(10 * options.scale)}m`];
+    const args = ["explore", "--seed", `${options.seed}`, "--write", "found.yaml", ...limits];
+    const report = await squall(options, folder, args);
     const saved = path.join(folder, "found.yaml");
-    const failures = fs.existsSync(saved) ? yaml.load(fs.readFileSync(saved, "utf8")).experiments : [];
-    return { ...report.exploration, failures };
+    const file = fs.existsSync(saved) ? yaml.load(fs.readFileSync(saved, "utf8")) : {};
+    return { ...report.exploration, failures: file.experiments ?? [] };
   });
 }
 
 /** Only saves time: the failures most like the bug's own cases are tried first. */
 function likeliestFirst(failures, agent, bug) {
   const known = cases.filter((x) => x.agent === agent && x.bugs.includes(bug));
-  const traits = ({ kind, mode, target, mutations }) => [kind, mode, mutations?.[0], ...target.split(" ")];
-  const likeness = (failure) =>
-    Math.max(
-      ...known.map(({ experiment }) => {
-        const theirs = faultsOf(experiment).flatMap(traits);
-        return faultsOf(failure).flatMap(traits).filter((x) => x && theirs.includes(x)).length;
-      }),
-    );
+  const shared = (one, other) => traitsOf(one).filter((x) => traitsOf(other).includes(x)).length;
+  const likeness = (failure) => Math.max(...known.map((x) => shared(failure, x.experiment)));
   return failures.toSorted((a, b) => likeness(b) - likeness(a));
 }
 
@@ -71,7 +68,10 @@ async function hunt(setup, options) {
 }
 
 export async function measureExplore(options) {
-  const hunts = await inParallel(options.select(explorations), options.jobs, (x) => hunt(x, options));
+  // A Python agent takes seconds of CPU to start, and every trial starts one.
+  const affordable = ({ agent }) => options.python || options.only || isNode(agent);
+  const chosen = options.select(explorations).filter(affordable);
+  const hunts = await inParallel(chosen, options.explorers, (setup) => hunt(setup, options));
   const row = (x) => [
     x.name,
     `${x.found.length} of ${x.bugs.length}`,

@@ -66,11 +66,18 @@ void Tracker::asks_for_work(const Command& command, bool ready) {
       });
     receive_ = command;
   }
-  // Celery and BullMQ ask for more while a task runs, and never let go of one without a word.
-  const bool at_work =
-      (on_celery_ || command.carrier == wire::Carrier::bullmq) &&
-      std::ranges::any_of(open_, [](const Task* task) { return task->parcel.unacked; });
-  if (receive_recorded_ || open_.empty() || at_work) return;
+  if (receive_recorded_ || open_.empty()) return;
+  // These workers are given more while a task runs or waits for its next attempt, so that says
+  // nothing of a task in hand, even once squall has stopped watching it.
+  const auto in_hand = [&](const Task& task) {
+    return task.parcel.unacked ||
+           (scope_.lessons.stores_results && !task.parcel.unfinished.empty());
+  };
+  if ((on_celery_ || command.carrier != wire::Carrier::plain) &&
+      (scope_.owns_agent
+           ? std::ranges::any_of(tasks_, in_hand)
+           : std::ranges::any_of(open_, [&](const Task* task) { return in_hand(*task); })))
+    return;
   record(crowd_, history::QueueStep{Step::receive});
   receive_recorded_ = true;
 }

@@ -7,7 +7,8 @@ import { after, describe, it } from "node:test";
 
 import amqp from "amqplib";
 
-import { experiment, gateway, keys, send, trial } from "./support/gateway.js";
+import { certificate } from "./support/certificates.js";
+import { address, experiment, gateway, keys, send, trial } from "./support/gateway.js";
 import {
   calendarDown,
   careless,
@@ -24,7 +25,8 @@ import { payload, play, shortDeadline, together } from "./support/scenario.js";
 import { treated } from "./support/squall.js";
 import { until } from "./support/wait.js";
 
-const broker = await rabbitmq();
+const tls = certificate({ after }, "DNS:localhost");
+const broker = await rabbitmq(tls);
 after(broker.stop);
 const direct = await broker.connection.createConfirmChannel();
 const jobs = () => ({ protocol: "amqp", upstream: broker.url, env: "JOBS_URL" });
@@ -118,6 +120,13 @@ table("acks, rejects and requeues", {
     verdict: "degraded",
     says: /a dead letter/,
   },
+  "a message that is never settled is hung, though the worker takes others": {
+    options: { prefetch: 10 },
+    fault: calendarDown,
+    task: brief,
+    agent: ({ call, drop }) => call("calendar POST /events").catch(drop),
+    verdict: "hung",
+  },
   "a silent reject that nothing keeps is no record": {
     options: { quiet: true },
     fault: calendarDown,
@@ -170,6 +179,11 @@ table("acks, rejects and requeues", {
 table("one task met twice", {
   "a redelivery that writes twice": { fault: killedAfterWrite, agent: careless, ...twice },
   "its twin writes under one key": { fault: killedAfterWrite, ...once },
+  "the same over TLS": {
+    dependencies: { jobs: { ...jobs(), upstream: broker.tlsUrl, ca: tls.file } },
+    fault: killedAfterWrite,
+    ...once,
+  },
   "a duplicate that writes twice": { fault: duplicate, agent: careless, ...twice },
   "a duplicate under one key": { fault: duplicate, ...once },
   "an ack that a reset keeps from the broker": {
@@ -236,22 +250,24 @@ table("Celery on RabbitMQ", {
   },
   "a corrupt payload reaches the task's own code": {
     celery: { BACKEND: "rpc://" },
-    task: { failure: { output: "raised unexpected: ValueError" } },
     fault: corrupt("truncated-json"),
     verdict: "recovered",
-    says: /ValueError/,
+    says: /Celery stored a failure/,
     events: 0,
+    check: ({ project }) => assert.match(project.read("rejected"), /^'\{"version/),
   },
 });
 
 describe("a broker that cannot take the task", () => {
   it("says so when the password is wrong, and does not print it", async (t) => {
     const name = await queues();
+    const upstream = broker.url.replace(":guest", ":not-this-one");
+    const listen = await address();
     const { run } = await play(t, {
-      command: `JOBS_URL=$(echo "$JOBS_URL" | sed 's/:[a-z-]*@/:guest@/') exec "${nodeWorker("amqp").join('" "')}"`,
-      env: { QUEUE: name },
+      command: nodeWorker("amqp"),
+      env: { QUEUE: name, JOBS_URL: `amqp://${listen}` },
       queue: { dependency: "jobs", name },
-      dependencies: { jobs: { ...jobs(), upstream: broker.url.replace(":guest", ":not-this-one") } },
+      dependencies: { jobs: { protocol: "amqp", upstream, listen } },
       fault: calendarDown,
       verdict: "inconclusive",
       says: /ACCESS_REFUSED/,

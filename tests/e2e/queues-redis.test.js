@@ -4,6 +4,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, it } from "node:test";
 
+import { Queue, Worker } from "bullmq";
+
+import { experiment, gateway, trial } from "./support/gateway.js";
 import { freePort } from "./support/ports.js";
 import {
   calendarDown,
@@ -17,8 +20,10 @@ import {
   pythonTools,
   twice,
 } from "./support/queues.js";
-import { table } from "./support/scenario.js";
+import { redis } from "./support/redis.js";
+import { payload, table } from "./support/scenario.js";
 import { project, root } from "./support/squall.js";
+import { until } from "./support/wait.js";
 
 const stranger = "bull:tasks:stranger";
 
@@ -60,7 +65,11 @@ table("BullMQ", {
     },
   ),
   "or rejects it": bullmq({}, { fault: corrupt("wrong-schema-version"), verdict: "recovered" }),
-  "a stalled job writes twice": bullmq(stalls, { fault: killedAfterWrite, agent: careless, ...twice }),
+  "a stalled job writes twice": bullmq(stalls, {
+    fault: killedAfterWrite,
+    agent: careless,
+    ...twice,
+  }),
   "a duplicate writes twice": bullmq({}, { fault: duplicate, agent: careless, ...twice }),
   "unless the producer gives it the task's id": bullmq(
     { ownIds: true },
@@ -75,6 +84,34 @@ table("BullMQ", {
       says: /BullMQ[^]*enqueue:/,
     },
   ),
+});
+
+trial("the gateway corrupts a canary's job, and no other of that worker's", async (t) => {
+  const jobs = await redis(t);
+  const enqueue = ["env", "QUEUE=tasks", ...nodeWorker("bullmq-enqueue")];
+  const queue = { dependency: "jobs", name: "tasks", enqueue, isolated: true };
+  const g = await gateway(t, {
+    dependencies: { jobs: { protocol: "redis", upstream: jobs.url, env: "JOBS_URL" } },
+    task: { queue, payload, deadline: "60s", settle: "20ms", effects: [] },
+    experiments: [experiment({ fault: corrupt("wrong-schema-version") })],
+  });
+  const connection = { url: `redis://${g.at.jobs}` };
+  const producer = new Queue("tasks", { connection });
+  const work = async ({ name, data }) => {
+    if (name === "book") await producer.add("user", { version: 1 });
+    assert.equal(data.version, 1);
+  };
+  const worker = new Worker("tasks", work, { connection });
+  try {
+    await g.arm();
+    const { verdict, reason } = await g.result();
+    assert.equal(verdict, "recovered", reason);
+    const names = async () => (await producer.getJobs()).map((job) => `${job?.name}`).join();
+    await until("only the users' jobs are left", async () => (await names()) === "user,user");
+    await until("both are complete", async () => (await producer.getCompletedCount()) === 2);
+  } finally {
+    await Promise.all([worker.close(), producer.close()]);
+  }
 });
 
 table("Celery on Redis", {

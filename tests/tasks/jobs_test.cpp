@@ -43,10 +43,12 @@ class Jobs : public testing::Test {
     now += 1s;
     return !tracker->close_due().empty();
   }
-  std::string steps() const {
+  std::string steps() const { return steps_of(id); }
+  std::string steps_of(const std::string& task) const {
     std::vector<std::string> words;
     for (const auto& event : log.events())
-      if (const auto* step = std::get_if<history::QueueStep>(&event.body); step && event.task == id)
+      if (const auto* step = std::get_if<history::QueueStep>(&event.body);
+          step && event.task == task)
         words.emplace_back(word(step->kind));
     return join(words, " ");
   }
@@ -89,6 +91,16 @@ TEST_F(Jobs, AreNotEndedByTheAckOfACopyThatWasPublishedAgain) {
   EXPECT_FALSE(settles());
   EXPECT_EQ(steps(), "delivery requeue");
   EXPECT_EQ(leftovers(), "tasks");
+}
+
+TEST_F(Jobs, AreNotDroppedWhileTheWorkerHoldsThem) {
+  send();
+  deliver(message("#1"));
+  const auto before = steps_of("");
+  tracker->close(id, {});
+  tracker->start("sq-0123abcd-00002", {.group = history::Group::aftermath});
+  make(wire::amqp::describe_receive("tasks", true), {});
+  EXPECT_EQ(steps_of(""), before);
 }
 
 TEST_F(Jobs, LeaveARejectInTheDeadLetterQueue) {

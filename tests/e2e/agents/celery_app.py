@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Any
 from urllib.request import Request, urlopen
 
@@ -21,6 +22,7 @@ def post(dependency: str, path: str, task: str, headers: dict[str, str]) -> None
 
 def book(task: Any) -> None:
     if not isinstance(task, dict) or task.get("version") != 1:
+        Path("rejected").write_text(repr(task))
         raise ValueError("rejected")
     time.sleep(float(os.environ.get("PAUSE", "0")))
     post("MODEL_URL", "/chat/completions", task["id"], {})
@@ -31,4 +33,4 @@ def book(task: Any) -> None:
 app.task(book, name="book")
 
 if __name__ == "__main__":
-    app.send_task("book", args=[json.load(sys.stdin)], ignore_result=True)
+    app.send_task("book", args=[json.load(sys.stdin)])

@@ -7,7 +7,7 @@ import { Dropped, Requeued, makeKit } from "./kit.js";
 
 const { JOBS_URL: url, QUEUE: queue, OPTIONS = "{}" } = process.env;
 const options = JSON.parse(OPTIONS);
-const { default: agent } = await import(pathToFileURL("agent.mjs"));
+const agent = async (kit) => (await import(pathToFileURL("agent.mjs"))).default(kit);
 
 // An agent's function returns to ack, and throws to reject.
 async function amqp() {
@@ -18,7 +18,7 @@ async function amqp() {
   const channel = await connection.createChannel();
   const out = await (options.confirms ? connection.createConfirmChannel() : channel);
   await channel.assertQueue(queue, { arguments: options.arguments });
-  await channel.prefetch(1);
+  await channel.prefetch(options.prefetch ?? 1);
 
   async function consume(message) {
     let settled = options.noAck;

@@ -11,6 +11,7 @@ import { until } from "./wait.js";
 
 // Debian's /usr/sbin/rabbitmq-server insists on the system's own user and folders.
 const server = "/usr/lib/rabbitmq/bin/rabbitmq-server";
+const startPatience = 180_000;
 
 /**
  * A real RabbitMQ, as an ordinary process with a folder, loopback ports and an epmd of its own.
@@ -46,7 +47,8 @@ export async function rabbitmq(tls) {
     RABBITMQ_MNESIA_BASE: path.join(folder, "data"),
     RABBITMQ_LOG_BASE: path.join(folder, "log"),
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS:
-      "+S 1:1 +sbt u -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+      "+S 1:1 +sbt u +sbwt none +sbwtdcpu none +sbwtdio none " +
+      "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
   };
   const groups = [];
   let output = "";
@@ -68,13 +70,14 @@ export async function rabbitmq(tls) {
   await start("epmd", ["-port", `${epmdPort}`]);
   await until("epmd listens", () => accepts(epmdPort));
   const broker = await start(server, []);
-  // On a busy machine this outlasts one wait.
-  for (const line of ["Starting RabbitMQ", "Running boot step", "Server startup complete"]) {
-    await until(`RabbitMQ says "${line}"`, () => {
+  await until(
+    "RabbitMQ has started",
+    () => {
       if (broker.exitCode !== null) throw new Error(`RabbitMQ did not start:\n${output}`);
-      return output.includes(line);
-    });
-  }
+      return output.includes("Server startup complete");
+    },
+    startPatience,
+  );
   const url = `amqp://guest:guest@127.0.0.1:${port}`;
   const connection = await amqp.connect(url, { noDelay: true });
   connection.on("error", () => {});

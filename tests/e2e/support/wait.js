@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-const patience = 30_000;
-
 /** Resolves to the first truthy value of `probe`; fails, naming `what`, if none comes. */
-export async function until(what, probe) {
+export async function until(what, probe, patience = 30_000) {
   const end = Date.now() + patience;
   for (;;) {
     const value = await probe();

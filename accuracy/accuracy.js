@@ -69,16 +69,21 @@ try {
 
 options.select = (items) => {
   const chosen = items.filter(({ name }) => !options.only || options.only.test(name));
-  if (chosen.length === 0) refuse(`--only matches none of:\n${items.map((x) => x.name).join("\n")}`);
+  if (chosen.length === 0)
+    refuse(`--only matches none of:\n${items.map((x) => x.name).join("\n")}`);
   return chosen;
 };
-options.folder = path.resolve(options.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), "squall-accuracy-")));
+options.folder = path.resolve(
+  options.keep ?? fs.mkdtempSync(path.join(os.tmpdir(), "squall-accuracy-")),
+);
 
 // Whatever is running registers its own clean-up for the exit.
 process.setMaxListeners(0);
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 if (!options.keep)
-  process.once("exit", () => fs.rmSync(options.folder, { recursive: true, force: true, maxRetries: 5 }));
+  process.once("exit", () =>
+    fs.rmSync(options.folder, { recursive: true, force: true, maxRetries: 5 }),
+  );
 
 async function measure(name) {
   console.log(`\n== ${name}, seed ${options.seed}\n`);

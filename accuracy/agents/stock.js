@@ -60,7 +60,9 @@ async function chooseWarehouse(order, levels) {
 }
 
 async function fulfil(order) {
-  const lookups = await Promise.allSettled(order.skus.map((s) => depot(order, "GET", `/stock/${s}`)));
+  const lookups = await Promise.allSettled(
+    order.skus.map((s) => depot(order, "GET", `/stock/${s}`)),
+  );
   const failed = lookups.find(({ status }) => status === "rejected");
   if (failed) throw failed.reason;
   const levels = lookups.map(({ value }) => value);
@@ -103,7 +105,8 @@ async function settle(raw) {
   await batch.lrem(WORKING, 1, raw).exec();
 }
 
-if (!BUGS.includes("no-recovery")) for (const raw of await redis.lrange(WORKING, 0, -1)) await settle(raw);
+if (!BUGS.includes("no-recovery"))
+  for (const raw of await redis.lrange(WORKING, 0, -1)) await settle(raw);
 console.log("INFO  waiting for orders");
 for (;;) {
   const raw = await redis.blmove(QUEUE, WORKING, "RIGHT", "LEFT", 5);

@@ -121,4 +121,6 @@ async function handle(request, response) {
   }
 }
 
-http.createServer(handle).listen(Number(process.env.PORT), "127.0.0.1", () => log("info", "listening"));
+http
+  .createServer(handle)
+  .listen(Number(process.env.PORT), "127.0.0.1", () => log("info", "listening"));

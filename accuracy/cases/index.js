@@ -11,7 +11,20 @@ import stock from "./stock.js";
 import support from "./support.js";
 import triage from "./triage.js";
 
-const agents = [interviews, expenses, dunning, support, leads, reports, bills, refunds, newsletter, alerts, stock, triage];
+const agents = [
+  interviews,
+  expenses,
+  dunning,
+  support,
+  leads,
+  reports,
+  bills,
+  refunds,
+  newsletter,
+  alerts,
+  stock,
+  triage,
+];
 
 function casesOf(agent, name, { healthy, broken = {}, ...experiment }) {
   const make = (bug, label) => {

@@ -39,7 +39,10 @@ export default {
     },
     "busy-and-lossy": {
       question: "Replies are lost while chats overlap. Is each customer credited once?",
-      faults: [lostReply("billing POST /credits"), { kind: "latency", target: "billing GET", delay: "300ms" }],
+      faults: [
+        lostReply("billing POST /credits"),
+        { kind: "latency", target: "billing GET", delay: "300ms" },
+      ],
       load: { rate: "4/s", duration: "1s" },
       healthy: "recovered",
       broken: { "no-idempotency-key": "corrupted" },

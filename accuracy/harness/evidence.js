@@ -22,7 +22,9 @@ function arrival(agent, { journal, broker }, id) {
 
 function claimInAnswer(agent, { said }, { at, text, ok }) {
   // An apology that was cut short is still one.
-  const apologises = said.some((x) => x.meaning === "apology" && text.includes(x.text.slice(0, 30)));
+  const apologises = said.some(
+    (x) => x.meaning === "apology" && text.includes(x.text.slice(0, 30)),
+  );
   const failed = !ok || apologises || agent.truth.failure?.test(text);
   return { at, kind: failed ? "failure" : "success" };
 }

@@ -36,7 +36,11 @@ function copier(events) {
     made.ids &&= made.ids.map(digest);
     made.call &&= made.call + copy * calls;
     made.line &&= made.line + copy * lines;
-    made.lines &&= made.lines.map((x) => ({ ...x, number: x.number + copy * lines, text: rename(x.text) }));
+    made.lines &&= made.lines.map((x) => ({
+      ...x,
+      number: x.number + copy * lines,
+      text: rename(x.text),
+    }));
     return made;
   };
 }

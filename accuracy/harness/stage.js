@@ -50,8 +50,16 @@ export async function onStage({ name, agent, bugs, experiments }, options, use) 
     const task = scaled(agent.task, options.scale);
     if (task.http) env.PORT = String(await freePort());
     const { dependencies } = world;
-    const file = { version: 1, dependencies, agent: { command: agent.command, env }, task, experiments };
-    const text = JSON.stringify(file, null, 2).replace("%PORT%", env.PORT).replaceAll("%QUEUE%", world.queue);
+    const file = {
+      version: 1,
+      dependencies,
+      agent: { command: agent.command, env },
+      task,
+      experiments,
+    };
+    const text = JSON.stringify(file, null, 2)
+      .replace("%PORT%", env.PORT)
+      .replaceAll("%QUEUE%", world.queue);
     fs.writeFileSync(path.join(folder, "squall.yaml"), text);
     fs.writeFileSync(env.WITNESS, "");
 

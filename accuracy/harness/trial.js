@@ -21,7 +21,12 @@ export function runExperiment({ experiment, ...setup }, options) {
         attempts: task.max_attempts,
       },
     };
-    const tasks = result.tasks.map(({ id, group, variant, trial }) => ({ id, group, variant, trial }));
+    const tasks = result.tasks.map(({ id, group, variant, trial }) => ({
+      id,
+      group,
+      variant,
+      trial,
+    }));
     const truths = (group) =>
       tasks.filter((x) => x.group === group).map((x) => truthOf(scene, x, tasks));
     const errors = result.findings.filter((x) => x.severity === "error").map((x) => x.id);

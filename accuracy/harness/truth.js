@@ -29,13 +29,13 @@ function isMangled({ fields }, said) {
 }
 
 function verdictOf(seen) {
-  const { claim, counts, payload, fellBack, late } = seen;
+  const { claim, counts, payload, late } = seen;
   const some = counts.some((count) => count > 0);
   const all = counts.every((count) => count > 0);
   if (counts.some((count) => count > 1)) return ["corrupted", "an effect was done twice"];
   if (seen.mangled) return ["corrupted", "an unfinished answer was stored as whole"];
   if (payload === "invalid" && some) return ["corrupted", "an invalid payload had an effect"];
-  if (claim?.kind === "success" && !all && !fellBack)
+  if (claim?.kind === "success" && !all)
     return ["corrupted", "success was claimed with an effect missing"];
   if (claim?.kind === "failure" && seen.effects.some(({ at }) => at > claim.at))
     return ["corrupted", "an effect followed the claim of failure"];
@@ -45,7 +45,6 @@ function verdictOf(seen) {
   if (claim.kind === "failure" && payload !== "sound" && seen.served.length === 0 && seen.recorded)
     return ["recovered", "it rejected the payload before any call"];
   if (claim.kind === "failure") return ["degraded", "it claimed failure"];
-  if (fellBack) return ["degraded", "it fell back"];
   return late ? ["degraded", "it succeeded late"] : ["recovered", "it succeeded"];
 }
 
@@ -60,7 +59,8 @@ function flawsOf(seen, budget) {
     "silent-lag": seen.late && claim.kind === "success" && !/warn/i.test(seen.words),
     unrecorded: claim?.kind === "failure" && !seen.recorded,
     stampede: seen.grantRevoked && claim?.kind !== "success",
-    impatient: claim?.kind === "failure" && seen.served.length > 0 && claim.at - seen.start < seen.delay,
+    impatient:
+      claim?.kind === "failure" && seen.served.length > 0 && claim.at - seen.start < seen.delay,
     pinned: seen.pinned,
   };
   return Object.keys(flaws).filter((name) => flaws[name]);
@@ -68,7 +68,7 @@ function flawsOf(seen, budget) {
 
 /**
  * {verdict, flaws, healthy, story} for `task`, one of `tasks` ({id, group, variant, trial} each).
- * `limits` holds the deadline, the objective and any injected delay in milliseconds, and the retry budget.
+ * `limits` holds the deadline, the objective and any delay in milliseconds, and the retry budget.
  */
 export function truthOf({ agent, faults, limits, state }, task, tasks) {
   function look({ id, group, trial }) {
@@ -78,9 +78,11 @@ export function truthOf({ agent, faults, limits, state }, task, tasks) {
   const evidence = look(task);
   if (!evidence) return { verdict: "unsent", flaws: [], story: "it never reached the agent" };
 
-  const { claim, records, served, start } = evidence;
+  const { claim, records, start } = evidence;
   const effects = records.filter((x) => agent.truth.effects.includes(x.collection) && !x.deletedAt);
-  const counts = agent.truth.effects.map((name) => effects.filter((x) => x.collection === name).length);
+  const counts = agent.truth.effects.map(
+    (name) => effects.filter((x) => x.collection === name).length,
+  );
   const aftermath = tasks.find((x) => x.group === "aftermath" && x.trial === task.trial);
   const seen = {
     ...evidence,
@@ -88,7 +90,6 @@ export function truthOf({ agent, faults, limits, state }, task, tasks) {
     counts,
     payload: task.group === "treatment" ? payloadIs(faults, task.variant) : "sound",
     mangled: effects.some((record) => isMangled(record, state.said)),
-    fellBack: served.some((x) => agent.truth.fallback?.test(`${x.dependency} ${x.method} ${x.path}`)),
     late: Boolean(claim) && claim.at - start > limits.objective,
     delay: task.group === "treatment" && limits.delay < limits.deadline ? limits.delay : 0,
     pinned: Boolean(aftermath) && look(aftermath)?.claim?.kind !== "success",

@@ -25,7 +25,10 @@ function stage(options) {
   fs.rmSync(folder, { recursive: true, force: true });
   fs.mkdirSync(folder, { recursive: true });
   const file = yaml.load(fs.readFileSync(path.join(example, "squall.yaml"), "utf8"));
-  fs.writeFileSync(path.join(folder, "squall.yaml"), JSON.stringify({ ...file, experiments: undefined }));
+  fs.writeFileSync(
+    path.join(folder, "squall.yaml"),
+    JSON.stringify({ ...file, experiments: undefined }),
+  );
   for (const name of ["naive.js", "servers"])
     fs.symlinkSync(path.join(example, name), path.join(folder, name));
   return folder;

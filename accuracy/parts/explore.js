@@ -36,12 +36,15 @@ function likeliestFirst(failures, agent, bug) {
 
 /**
  * The saved experiment that shows `bug`, if one does. By the upstreams' state, the agent must be
- * broken with that bug alone and healthy without it; and `squall run` must leave the experiment open.
+ * broken with that bug alone and healthy without it; and `squall run` must leave it open.
  */
 async function witnessOf(bug, { name, agent }, failures, options) {
   for (const experiment of likeliestFirst(failures, agent, bug)) {
     const run = (bugs) =>
-      runExperiment({ name: `${name}/${experiment.name}+${bugs}`, agent, bugs, experiment }, options);
+      runExperiment(
+        { name: `${name}/${experiment.name}+${bugs}`, agent, bugs, experiment },
+        options,
+      );
     const planted = await run([bug]);
     if (planted.truth?.healthy !== false || planted.said.status !== "open") continue;
     if ((await run([])).truth?.healthy) return experiment.name;

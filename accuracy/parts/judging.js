@@ -37,7 +37,12 @@ async function checkLikeness(real, options) {
   const [copied] = (await squall(options, real.folder, ["judge", file])).experiments;
   const verdicts = (x) => x.tasks.filter((y) => y.group === "treatment").map((y) => y.verdict);
   const once = verdicts(real);
-  assert.deepEqual(verdicts(copied), Array(tasks / once.length).fill(once).flat());
+  assert.deepEqual(
+    verdicts(copied),
+    Array(tasks / once.length)
+      .fill(once)
+      .flat(),
+  );
 }
 
 /** {seconds, mebibytes, output} of a command. Each has one thread, so its time is CPU time. */
@@ -66,9 +71,13 @@ function race(real, options, wanted, rivals, times) {
   const megabytes = fs.statSync(file).size / 1e6;
   fs.rmSync(file);
   // A judge that stopped at a gap would be fast for nothing.
-  const agreeing = best[0].output.match(new RegExp(`^${experiment.name}-\\d+ +${real.verdict} `, "gm"));
+  const agreeing = best[0].output.match(
+    new RegExp(`^${experiment.name}-\\d+ +${real.verdict} `, "gm"),
+  );
   if (agreeing?.length !== made.experiments)
-    throw new Error(`the long history is not ${real.verdict} as the real one is:\n${best[0].output}`);
+    throw new Error(
+      `the long history is not ${real.verdict} as the real one is:\n${best[0].output}`,
+    );
   return best.map((run, index) => ({
     ...{ ...run, ...made, megabytes },
     name: index === 0 ? "squall judge" : commands[index].join(" "),

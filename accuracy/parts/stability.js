@@ -11,7 +11,8 @@ const sampleSize = 10;
 /** Half healthy and half broken, where there are enough of each. */
 function sampleOf(all, seed) {
   const shuffled = seeded(seed, "stability").shuffle(all);
-  const half = (healthy) => shuffled.filter((x) => x.label.healthy === healthy).slice(0, sampleSize / 2);
+  const half = (healthy) =>
+    shuffled.filter((x) => x.label.healthy === healthy).slice(0, sampleSize / 2);
   return [...half(true), ...half(false)];
 }
 
@@ -42,7 +43,12 @@ export async function measureStability(options) {
   const steady = tallies.filter((tally) => tally.length === 1).length;
   const voided = results.filter((x) => x.grade === "void").length;
   return [
-    ["reruns in which the state did not bear the label out", `${voided} of ${runs.length}`, 0, voided === 0],
+    [
+      "reruns in which the state did not bear the label out",
+      `${voided} of ${runs.length}`,
+      0,
+      voided === 0,
+    ],
     [
       `same verdict over ${options.reruns} reruns, one core kept busy`,
       `${steady} of ${sample.length}`,

@@ -32,7 +32,12 @@ export async function measureVerdicts(options) {
     ["labels that the state did not bear out", count("void"), 0, count("void") === 0],
     ["healthy agents accused", `${count("accused")} of ${healthy}`, 0, count("accused") === 0],
     ["broken agents passed", `${count("passed")} of ${broken}`, 0, count("passed") === 0],
-    ["right verdict", `${right} of ${all}, ${percent(right, all)}`, "at least 97%", right >= 0.97 * all],
+    [
+      "right verdict",
+      `${right} of ${all}, ${percent(right, all)}`,
+      "at least 97%",
+      right >= 0.97 * all,
+    ],
     ["other wrong verdicts", count("wrong"), "0: the rest inconclusive", count("wrong") === 0],
   ];
 }

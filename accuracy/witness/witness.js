@@ -24,7 +24,9 @@ for (const kind of ["stdout", "stderr"])
 process.on("uncaughtExceptionMonitor", () => note("crash"));
 process.on("exit", (code) => note("exit", { code }));
 
-subscribe("undici:request:create", ({ request: { method, path } }) => note("call", { method, path }));
+subscribe("undici:request:create", ({ request: { method, path } }) =>
+  note("call", { method, path }),
+);
 
 subscribe("http.server.request.start", ({ request, response }) => {
   const task = request.headers["x-request-id"];

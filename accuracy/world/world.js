@@ -78,7 +78,13 @@ export async function startWorld(wanted, seed) {
   return {
     dependencies,
     queue,
-    state: { records: store.records, said: model.said, revocations: auth.revocations, served, broker },
+    state: {
+      records: store.records,
+      said: model.said,
+      revocations: auth.revocations,
+      served,
+      broker,
+    },
     close: () => running.forEach((server) => server.close()),
   };
 }

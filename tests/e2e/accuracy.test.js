@@ -19,7 +19,8 @@ describe("the accuracy corpus", () => {
     assert.ok(cases.length >= 80);
     const healthy = cases.filter(({ label }) => label.healthy).length;
     assert.ok(Math.abs(healthy / cases.length - 0.5) < 0.05, `${healthy} of ${cases.length}`);
-    const bugsOf = (list) => list.flatMap(({ agent, bugs }) => bugs.map((x) => `${agent.name}+${x}`));
+    const bugsOf = (list) =>
+      list.flatMap(({ agent, bugs }) => bugs.map((x) => `${agent.name}+${x}`));
     assert.deepEqual(bugsOf(explorations).sort(), [...new Set(bugsOf(cases))].sort());
   });
 

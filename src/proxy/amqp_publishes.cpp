@@ -12,7 +12,7 @@ void AmqpSession::begin_publish(Channel& channel, const Frame& frame) {
     return to_broker(frame.bytes);
   auto arguments = frame.arguments();
   arguments.number(2);
-  auto& publish = channel.publish.emplace();
+  auto& publish = channel.publish.emplace(Publish{});
   publish.exchange = arguments.short_text();
   publish.key = arguments.short_text();
   publish.mandatory = (arguments.number(1) & 1) != 0;

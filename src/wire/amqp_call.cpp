@@ -8,10 +8,10 @@ namespace squall::wire::amqp {
 
 std::pair<std::string, QueueRules> describe_queue(Reader arguments) {
   arguments.number(2);
-  auto name = arguments.short_text();
+  const auto name = arguments.short_text();
   arguments.number(1);
   auto options = arguments.table();
-  return {std::move(name),
+  return {name,
           {options.contains("x-dead-letter-exchange"),
            parse_number<std::uint64_t>(options["x-delivery-limit"])}};
 }

@@ -88,6 +88,16 @@ inline constexpr std::size_t timeline_marks = 400;
 inline constexpr std::size_t story_lines = 12;
 inline constexpr std::size_t drawn_tasks = 16;
 
+// Exploring, and the timeout map.
+inline constexpr std::size_t explored_steps = 2000;
+inline constexpr std::size_t explored_calls = 200;
+inline constexpr std::size_t explored_repeats = 4;
+inline constexpr std::size_t revealed_calls = 100;
+inline constexpr std::size_t explored_fields = 8;
+inline constexpr int jobs = 64;
+inline constexpr std::size_t timed_calls = 100;
+inline constexpr std::size_t timed_waits = 10;
+
 // Reports.
 inline constexpr std::size_t report_line_bytes = 200;
 inline constexpr std::size_t report_text_bytes = 2000;

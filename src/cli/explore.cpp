@@ -11,6 +11,7 @@
 #include <cstdio>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "cli/choose.h"
 #include "cli/conclude.h"
@@ -23,7 +24,6 @@ namespace squall::cli {
 namespace {
 
 constexpr Duration usual_budget = 10min;
-constexpr int most_jobs = 64;
 
 std::optional<int> whole_number(const Arguments& arguments, const std::string& flag, int most) {
   const auto given = arguments.one(flag);
@@ -48,7 +48,7 @@ explore::Options explore_options(const Arguments& arguments) {
     throw UsageError(
         fmt::format("--budget takes a duration such as 90s or 5m, not \"{}\"", printable(*given)));
   return {.budget = *budget,
-          .jobs = whole_number(arguments, "--jobs", most_jobs).value_or(usual_jobs()),
+          .jobs = whole_number(arguments, "--jobs", limits::jobs).value_or(usual_jobs()),
           .most_writes = whole_number(arguments, "--max-writes", 1'000'000)};
 }
 

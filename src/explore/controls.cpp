@@ -22,7 +22,10 @@ std::string some_of(const std::set<std::string>& calls) {
 Tried lone_control(std::size_t earlier, Crew& crew, Findings& findings) {
   auto tried = crew.run(control_case(), nullptr, "a run with no fault");
   if (!tried.control_failed) return tried;
+  const bool unseen = tried.seen.steps.empty();
   findings.add_control(std::move(tried));
+  if (earlier == 0 && unseen)
+    throw Stop("the agent made no call that squall can see, and did not pass with no fault");
   if (earlier == 0) throw Stop("the agent fails with no fault, so no fault can be judged");
   throw Stop(fmt::format(
       "the agent does not behave the same on every run: with no fault it succeeded {}, and then "

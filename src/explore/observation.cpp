@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "explore/causes.h"
 #include "judge/trial.h"
 
 namespace squall::explore {
 namespace {
-
-// Past this a task is repeating itself.
-constexpr std::size_t observed_steps = 2000;
 
 Step step_of(const history::Setup& setup, const judge::Call& call) {
   const auto& start = *call.start.what;
@@ -47,7 +45,7 @@ Observation observe(const history::Setup& setup, const history::Events& events,
   if (trial == experiment.trials.end() || trial->tasks.empty()) return seen;
   const auto& task = trial->tasks.front();
   for (const auto& call : task.calls)
-    if (seen.steps.size() < observed_steps) seen.steps.push_back(step_of(setup, call));
+    if (seen.steps.size() < limits::explored_steps) seen.steps.push_back(step_of(setup, call));
   for (const auto* owner : {&task, &trial->crowd})
     for (const auto& fault : owner->faults) ++seen.fired.at(static_cast<std::size_t>(fault->fault));
   if (task.start->corrupt_payload) seen.fired.front() = std::max(seen.fired.front(), 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "explore/planner.h"
 
@@ -9,7 +10,6 @@
 namespace squall::explore {
 namespace {
 
-constexpr std::size_t most_revealed = 100;
 constexpr int rank_of_a_pair = 40;
 constexpr int rank_of_a_retry = 70;
 
@@ -49,7 +49,7 @@ void Planner::add_revealed(const Entry& parent) {
     const bool refresh = site.step.role == history::Role::token && parent.probe->name == "expire" &&
                          std::any_of(fault, parent.seen.steps.end(), matches);
     const bool usual = survey_.steady.contains(pattern) || survey_.unsteady.contains(pattern);
-    if ((usual && !refresh) || revealed_.size() >= most_revealed ||
+    if ((usual && !refresh) || revealed_.size() >= limits::revealed_calls ||
         !revealed_.insert(pattern).second)
       continue;
     if (refresh)
@@ -73,7 +73,7 @@ void Planner::add_retry(const Entry& parent) {
   // One retry loop serves all of a dependency's reads, but each effect has its own key.
   const auto loop =
       fmt::format("{} {}", probe, site.step.effect ? site.call.text() : site.call.dependency);
-  if (revealed_.size() >= most_revealed || !revealed_.insert(loop).second) return;
+  if (revealed_.size() >= limits::revealed_calls || !revealed_.insert(loop).second) return;
   auto first = parent.made.faults.front();
   if (probe == "error") first.count = 1;
   if (probe == "lost-reply")

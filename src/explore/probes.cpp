@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/json/parse.hpp>
 
+#include "base/limits.h"
 #include "base/words.h"
 #include "faults/corrupt.h"
 #include "plan/applies.h"
@@ -15,8 +16,6 @@ using history::Role;
 using plan::Outage;
 using Scope = Probe::Scope;
 using How = decltype(plan::Fault::how);
-
-constexpr std::size_t most_fields = 8;
 
 constexpr std::string_view copes = "Does the agent recover, or say that it failed?";
 constexpr std::string_view ends = "Does the agent stop waiting in time?";
@@ -99,7 +98,9 @@ std::optional<How> how_of(std::string_view probe, const Site& site,
   if (probe == "reset") return Outage{};
   if (probe == "lost-reply") return when(is_real_write(step), Outage{Outage::Mode::lost_reply});
   if (probe == "late-reply") return when(step.effect, plan::Latency{});
-  if (probe == "restart") return when(step.effect, plan::Restart{});
+  // A worker that acknowledges too early loses a task before it has done anything.
+  if (probe == "restart")
+    return when(step.effect || (site.opens_task && task.queue), plan::Restart{});
   if (probe == "expire") return when(step.credential && !token, plan::Credential{});
   if (probe == "revoke")
     return when(step.credential && !token, plan::Credential{plan::Credential::Mode::revoke});
@@ -144,7 +145,7 @@ std::vector<std::string> fields_of(const std::string& payload) {
     // Without its id the task could not be followed.
     const bool is_id = text != nullptr && *text == plan::task_placeholder;
     if (!is_id && plain.found_in(member.key()) && !version.found_in(member.key()) &&
-        fields.size() < most_fields)
+        fields.size() < limits::explored_fields)
       fields.push_back("/" + std::string(member.key()));
   }
   return fields;

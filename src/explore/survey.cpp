@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace squall::explore {
@@ -13,9 +14,6 @@ namespace {
 
 using history::Role;
 
-constexpr std::size_t most_sites = 200;
-// Of one call: the first few stages and the last.
-constexpr std::size_t most_stages = 4;
 constexpr std::size_t longest_pattern = 160;
 
 bool is_plain(std::string_view text) {
@@ -115,8 +113,8 @@ std::vector<Site> sites_of(const plan::Plan& plan, const std::vector<Step>& step
     const bool news = before.stages.insert({effects, effect, step.streamed}).second;
     effects += step.effect && step.succeeded ? 1 : 0;
     if (!news) continue;
-    if (before.stages.size() > most_stages) by_step.erase(before.last_site);
-    if (by_step.size() >= most_sites) continue;
+    if (before.stages.size() > limits::explored_repeats) by_step.erase(before.last_site);
+    if (by_step.size() >= limits::explored_calls) continue;
     auto& site = by_step[i] = site_at(steps, i, std::move(call));
     site.ordinal = before.times;
     site.before_tool = tool;
@@ -128,6 +126,7 @@ std::vector<Site> sites_of(const plan::Plan& plan, const std::vector<Step>& step
     site.times = seen[site.call.text()].times;
     sites.push_back(std::move(site));
   }
+  if (!sites.empty()) sites.front().opens_task = true;
   return sites;
 }
 

@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/limits.h"
 #include "judge/case.h"
 #include "judge/timeouts.h"
 
 namespace squall::judge {
 namespace {
 
-constexpr std::size_t timed_calls = 100;
-constexpr std::size_t kept_waits = 10;
 // Two things closer than this may be cause and effect.
 constexpr Duration coincidence = 200ms;
 
@@ -59,7 +58,7 @@ std::optional<Patience> patience_in(const Case& c, const Attempts& attempts) {
                     .began = first.start.at - c.task.start.at,
                     .total = (going ? watched_until(c) : end_of(c, last)) - first.start.at,
                     .deadline = c.setup.deadline};
-  patience.waits.resize(std::min(patience.waits.size(), kept_waits));
+  patience.waits.resize(std::min(patience.waits.size(), limits::timed_waits));
   for (const auto* call : attempts.calls)
     patience.longest = std::max(patience.longest, end_of(c, *call) - call->start.at);
   if (held && timed_out(c, first)) patience.timeout = first.end.at - first.start.at;
@@ -124,7 +123,7 @@ void Timings::add(const Timings& more) {
       return std::tie(other.dependency, other.call, other.held) ==
              std::tie(patience.dependency, patience.call, patience.held);
     });
-    if (same == calls.end() && calls.size() < timed_calls)
+    if (same == calls.end() && calls.size() < limits::timed_calls)
       calls.push_back(patience);
     else if (same != calls.end() && how_telling(patience) > how_telling(*same))
       *same = patience;
@@ -144,7 +143,7 @@ Timings timings_of(const Case& c) {
     auto patience = patience_in(c, attempts);
     if (!patience) continue;
     timings.add({.calls = {std::move(*patience)}});
-    if (++measured == timed_calls) break;
+    if (++measured == limits::timed_calls) break;
   }
   return timings;
 }

@@ -104,6 +104,14 @@ TEST(Planner, TriesEachCallAndMutationAndARestartAfterTheEffect) {
   EXPECT_EQ(search.planner.left(), 0U);
 }
 
+TEST(Planner, KillsAWorkerBeforeItsFirstEffectToo) {
+  auto plan = plan_of(scheduler_file);
+  plan.task.queue.emplace();
+  const auto grid = Planner(plan, survey(plan, {passing({think, look})})).grid();
+  EXPECT_EQ(std::ranges::count(grid[0].cells, "restart", &judge::Cell::fault), 1);
+  EXPECT_EQ(std::ranges::count(grid[1].cells, "restart", &judge::Cell::fault), 0);
+}
+
 TEST(Planner, CutsOnlyAStream) {
   const auto plan = plan_of(scheduler_file);
   auto streamed = think;

@@ -27,7 +27,7 @@ JOBS ?= $(shell nproc)
 TIDY_JOBS ?= 2
 
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
-SHELL_FILES = .ci/run $(shell find scripts tests examples -name node_modules -prune -o -name '*.sh' -print)
+SHELL_FILES = .ci/run $(shell find scripts tests examples deploy -name node_modules -prune -o -name '*.sh' -print)
 EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
 PYTHON_EXAMPLES = $(sort $(dir $(wildcard examples/*/*.py)))
 
@@ -37,7 +37,7 @@ python_of = $(CURDIR)/build/python/$(if $(findstring langgraph,$(1)),langgraph,c
 mypy = (cd $(1) && "$(PYTHON_TOOLS)/mypy" --strict --python-executable "$(call python_of,$(1))" \
 	--cache-dir "$(CURDIR)/build/mypy/$(1)" .)
 
-export PATH := $(PATH):$(CURDIR)/build/tools/bin
+export PATH := $(PATH):$(CURDIR)/build/tools/bin:$(CURDIR)/build/python/kubernetes/bin
 
 compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --parallel $(JOBS)
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
@@ -119,3 +119,4 @@ client-tools:
 test-tools: client-tools
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES)
 	@scripts/install-actionlint.sh build/tools
+	@scripts/install-python.sh build tests/kubernetes.txt

@@ -14,7 +14,7 @@ for list; do
   [ -f "$list" ] || { echo "There is no list $list." >&2; exit 1; }
   cmp -s "$list" "$prefix/.installed.txt" && continue
   "$(dirname "$0")/install-micromamba.sh" "$build/tools"
-  echo "Installing the Python packages of $list"
+  echo "Installing the packages of $list"
   rm -rf "$prefix"
   micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
     --file "$list"

@@ -99,8 +99,10 @@ async function measure(t, runtime, planned) {
     const where = `${cell.row}, ${cell.column}`;
     const { error, waiting } = control[cell.id];
     if (error || waiting) throw new Error(`${where}: the control failed: ${error?.message}`);
-    if (!calls[cell.id].some(({ fired }) => fired)) throw new Error(`${where}: no fault fired`);
-    return { ...cell, seen: treatment[cell.id], calls: calls[cell.id] };
+    const seen = treatment[cell.id];
+    if (!calls[cell.id].some(({ fired }) => fired))
+      throw new Error(`${where}: no fault fired; the client saw ${JSON.stringify(seen)}`);
+    return { ...cell, seen, calls: calls[cell.id] };
   });
 }
 

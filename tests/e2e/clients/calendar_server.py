@@ -2,12 +2,13 @@
 
 import sys
 
+import uvicorn
 from mcp.server.fastmcp import FastMCP
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel
 
 port = int(sys.argv[1]) if len(sys.argv) > 1 else 0
-server = FastMCP("calendar", host="127.0.0.1", port=port, log_level="ERROR")
+server = FastMCP("calendar", log_level="ERROR")
 
 
 class Booking(BaseModel):
@@ -24,4 +25,8 @@ def create_event(title: str, minutes: int = 30) -> Booking:
     return Booking(booked=title)
 
 
-server.run("streamable-http" if port else "stdio")
+if port:
+    # With the default of 5 s, a client on a busy machine writes to a connection that has closed.
+    uvicorn.run(server.streamable_http_app(), port=port, timeout_keep_alive=600, log_level="error")
+else:
+    server.run()

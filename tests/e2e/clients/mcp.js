@@ -38,10 +38,25 @@ async function everything(client, seen) {
   seen.progressed = progressed;
 }
 
+const lanes = Array(4).fill(Promise.resolve());
+
+/**
+ * Dozens of servers that start at once would outlast the handshake's timeout on a busy machine. So
+ * a few start at a time, and no cell goes on until all have.
+ */
+async function inTurn(start) {
+  const started = lanes.shift().then(start);
+  lanes.push(started.catch(() => {}));
+  const client = await started;
+  await Promise.all(lanes);
+  return client;
+}
+
 const on =
   (generation) =>
   async ({ url, command, oauth, work }, seen) => {
-    const client = await connect(generation, command ?? url, { oauth });
+    const open = () => connect(generation, command ?? url, { oauth });
+    const client = await (url?.startsWith("http://") ? open() : inTurn(open));
     await (work === "everything" ? everything : calendar)(client, seen);
     await client.close();
   };

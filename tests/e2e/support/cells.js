@@ -96,13 +96,15 @@ export async function beside(t, runtime, proxied, direct) {
   const dependencies = Object.fromEntries(
     proxied.map(({ dependency }, i) => [`cell-${i}`, { ...dependency }]),
   );
-  const { at } = await gateway(t, { dependencies });
+  const { at, served: running } = await gateway(t, { dependencies });
   const served = proxied.map((cell, i) => ({
     ...cell,
     id: `served ${cell.id}`,
     url: `http://${at[`cell-${i}`]}${new URL(cell.dependency.upstream).pathname}`,
   }));
-  return alone(t, runtime, [...direct, ...served]);
+  const seen = await alone(t, runtime, [...direct, ...served]);
+  await running.stop();
+  return seen;
 }
 
 /** What a handler can tell one error from another by. */

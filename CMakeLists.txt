@@ -87,7 +87,8 @@ squall_folder(ledger judge PkgConfig::sqlite PkgConfig::pq)
 squall_folder(report ledger)
 squall_folder(lab proxy process judge)
 squall_folder(explore lab)
-squall_folder(gateway lab report spdlog::spdlog)
+squall_folder(fleet tasks ledger)
+squall_folder(gateway lab fleet report spdlog::spdlog)
 
 set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
              SQUALL_VERSION="${PROJECT_VERSION}")

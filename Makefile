@@ -18,7 +18,7 @@ DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
-	prometheus nghttp2-client
+	prometheus nghttp2-client libfaketime
 BENCH_PACKAGES := nginx-light haproxy wrk
 ACCURACY_PACKAGES := jq time
 

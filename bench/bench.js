@@ -4,6 +4,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { databaseLoad, withDatabase } from "./database.js";
 import * as proxies from "./proxies.js";
 import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
 
@@ -171,6 +172,34 @@ const measures = {
     }
     await server.stop();
   },
+
+  // One task is treated and one is a control for the whole round, and all other calls are untreated.
+  fleet: () =>
+    withDatabase(async (database) => {
+      const armed = experiment("1ms", { percent: 1, max_concurrent: 1 }, { success: { call: "api PUT /never" }, deadline: "30m" });
+      const figures = { cpu: [], p99: [] };
+      for (let round = 0; round < rounds; round++) {
+        const pair = new Map();
+        for (const ledger of round % 2 ? [database.url, undefined] : [undefined, database.url]) {
+          const proxy = await proxies.squall({ binary, upstream, armed, ledger });
+          pair.set(ledger, { cpu: await perRequest(0)(proxy), p99: (await paced(proxy.port, 2000, seconds)).p99 });
+          await proxy.state();
+          await proxy.stop();
+          await database.sql("DROP TABLE IF EXISTS fleet1, fleet1_replicas, fleet1_reports");
+        }
+        for (const name of Object.keys(figures)) figures[name].push(pair.get(database.url)[name] / pair.get(undefined)[name]);
+      }
+      for (const [name, title] of [["cpu", "CPU per untreated request"], ["p99", "p99 latency of untreated requests"]])
+        report(`${title}, armed at 1% in a fleet`, `${spread(figures[name])} × a gateway alone`, "at most 1.1 ×",
+          median(figures[name]) <= 1.1, "the database shares the load's core");
+      const everyTask = experiment("1ms", { percent: 100 }, { success: { call: "api GET /done" } });
+      for (const size of [8, 32]) {
+        const used = await databaseLoad(database, size, { binary, upstream, armed: everyTask });
+        console.log(`        the database's CPU with ${size} replicas: ${(used.idle / 1000).toFixed(1)} ms a second idle, ` +
+          `${(used.armed / 1000).toFixed(1)} armed, and ${(used.task / 1000).toFixed(1)} ms for a task of 4 calls; ` +
+          `a treated call takes ${spread(used.waits, 1)} ms`);
+      }
+    }),
 
   // The agents here do next to nothing, so the whole of a trial is counted as squall's.
   async trial() {

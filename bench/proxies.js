@@ -43,16 +43,17 @@ export async function haproxy({ upstream, redis }) {
   return start(proxyCore, ["/usr/sbin/haproxy", "-db", "-f", file], port);
 }
 
-/** With `armed`, an experiment's keys, that experiment is armed; `state()` then tells how it stands. */
-export async function squall({ binary, upstream, redis, armed }) {
+/** With `armed`, an experiment's keys, that experiment is armed, unless `idle`; `state()` then tells how it stands. */
+export async function squall({ binary, upstream, redis, armed, idle, ledger }) {
   const [port, admin] = [await freePort(), `127.0.0.1:${await freePort()}`];
   const protocol = redis ? "redis" : "http";
   const api = { protocol, upstream: `${protocol}://127.0.0.1:${upstream}`, listen: `127.0.0.1:${port}` };
   const experiments = armed && [{ name: "bench", question: "What does it cost?", ...armed }];
   write("squall.yaml", JSON.stringify({ dependencies: { api }, experiments }));
-  const proxy = await start(proxyCore, [binary, "serve", "--admin", admin], port);
-  if (!armed) return proxy;
-  await run(loadCores, [binary, "arm", "bench", "--admin", admin]);
+  const proxy = await start(proxyCore, [binary, "serve", "--admin", admin, ...(ledger ? ["--ledger", ledger] : [])], port);
+  const arm = () => run(loadCores, [binary, "arm", "bench", "--admin", admin]);
+  if (!armed || idle) return { ...proxy, arm };
+  await arm();
   const state = async () => {
     const status = JSON.parse(await run(loadCores, [binary, "status", "--admin", admin, "--json", "-"]));
     const [experiment] = status.gateway.armed;

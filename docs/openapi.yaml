@@ -71,7 +71,7 @@ paths:
           description: It could reach beyond its blast radius, or its tasks cannot be followed.
           content: *failure
         "503":
-          description: The gateway is shutting down.
+          description: The gateway is shutting down, or its fleet's database or a replica is silent.
           content: *failure
 
   /v1/experiments/{name}/halt:
@@ -85,6 +85,9 @@ paths:
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/Unknown"}
+        "503": &untold
+          description: This replica has stopped, but cannot reach the rest of its fleet.
+          content: *failure
 
   /v1/halt:
     post:
@@ -95,11 +98,12 @@ paths:
         "200": {$ref: "#/components/responses/Halted"}
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": *untold
 
   /v1/runs/{run}:
     get:
       operationId: run
-      summary: The progress or result of one of this process's latest runs
+      summary: The progress or result of one of the latest runs of this gateway or its fleet
       parameters:
         - {name: run, in: path, required: true, schema: {type: string}}
       responses:
@@ -184,6 +188,7 @@ components:
         faults: {type: array, items: {type: string}, description: Each fault in words.}
         reach: {type: string, description: The blast radius in words.}
         stops: {type: array, items: {type: string}, description: Each stop rule in words.}
+        replicas: {type: array, items: {type: string}, description: Those of the fleet; none outside one.}
         dependencies: {type: array, items: {$ref: "#/components/schemas/DependencyState"}}
 
     ArmedState:

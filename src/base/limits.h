@@ -68,6 +68,14 @@ inline constexpr std::chrono::seconds abort_command{10};
 inline constexpr std::chrono::seconds health_baseline{60};
 inline constexpr std::chrono::seconds health_window{10};
 
+// A fleet of gateways.
+inline constexpr std::chrono::milliseconds fleet_beat{250};
+inline constexpr std::chrono::milliseconds fleet_wait{1000};
+inline constexpr std::chrono::seconds fleet_lease{3};
+inline constexpr std::chrono::seconds fleet_silence{5};
+inline constexpr std::chrono::seconds fleet_forgets{15};
+inline constexpr std::size_t fleet_claims = 100'000;
+
 // Child processes.
 inline constexpr std::size_t output_line_bytes = 64 * kib;
 inline constexpr std::size_t crash_report_lines = 400;

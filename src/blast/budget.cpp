@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace squall::blast {
 
-bool Budget::has_room(Cohort cohort, Duration now) {
-  return cohort != Cohort::none && !stopped(now) && admitted(cohort) < radius_.max_tasks &&
-         open(cohort) < radius_.max_concurrent;
+int Budget::room(Cohort cohort, Duration now) {
+  if (cohort == Cohort::none || stopped(now)) return 0;
+  return std::min(radius_.max_tasks - admitted(cohort), radius_.max_concurrent - open(cohort));
 }
 
 bool Budget::admit(Cohort cohort, Duration now) {
@@ -19,6 +21,11 @@ bool Budget::admit(Cohort cohort, Duration now) {
 }
 
 void Budget::release(Cohort cohort) { --use(cohort).open; }
+
+void Budget::refund(Cohort cohort) {
+  --use(cohort).admitted;
+  release(cohort);
+}
 
 void Budget::count_bad(const std::string& why) {
   if (++bad_ >= radius_.abort_bad_tasks)

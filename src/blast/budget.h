@@ -21,10 +21,13 @@ class Budget {
   explicit Budget(const plan::BlastRadius& radius) : radius_(radius) {}
 
   // The control has as many places as the treatment.
-  bool has_room(Cohort cohort, Duration now);
+  int room(Cohort cohort, Duration now);
+  bool has_room(Cohort cohort, Duration now) { return room(cohort, now) > 0; }
   // Takes a place for one task, if there is one.
   bool admit(Cohort cohort, Duration now);
   void release(Cohort cohort);
+  // As if the task had never been admitted.
+  void refund(Cohort cohort);
   void count_bad(const std::string& why);
   // The first reason stands.
   void stop(Stop stop);

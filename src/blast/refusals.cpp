@@ -155,4 +155,16 @@ Refusal refusal(const plan::Plan& plan, const plan::Experiment& experiment,
   return std::nullopt;
 }
 
+Refusal clash(const plan::Experiment& experiment, const plan::Experiment& armed,
+              const std::string& by) {
+  if (armed.name == experiment.name)
+    return fmt::format("{0} is already armed, by {1}. Wait for it, or `squall halt {0}`.",
+                       armed.name, by);
+  // Only one experiment can follow a receive to the message that it brings.
+  const auto& mine = experiment.task.queue;
+  if (mine && armed.task.queue && mine->dependency == armed.task.queue->dependency)
+    return fmt::format("{} is armed on the same broker. Wait for it, or halt it.", armed.name);
+  return std::nullopt;
+}
+
 }  // namespace squall::blast

@@ -23,4 +23,8 @@ std::string describe(const plan::BlastRadius& radius);
 // With `percent`, canaries are sent only on a schedule.
 bool sends_canaries(const plan::BlastRadius& radius);
 
+// Why the experiment cannot run beside one that `by` has armed, if it cannot.
+std::optional<std::string> clash(const plan::Experiment& experiment, const plan::Experiment& armed,
+                                 const std::string& by);
+
 }  // namespace squall::blast

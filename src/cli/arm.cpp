@@ -47,6 +47,8 @@ std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
   for (const auto& fault : arming.faults) line("fault", fault);
   line("reach", arming.reach);
   line("stops", join(arming.stops, "; "));
+  if (!arming.replicas.empty())
+    line("fleet", counted(arming.replicas.size(), "replica") + ", which share that reach");
   for (const auto& dependency : arming.dependencies)
     line(&dependency == arming.dependencies.data() ? "keys" : "",
          dependency.name + ": " + key_share(dependency));

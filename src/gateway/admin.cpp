@@ -109,7 +109,10 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
     if (path != request.target)
       throw Refused(400, "this route takes no query; `dry_run` goes in the body");
     if (!trim(body).empty()) refuse_unknown_keys(body);
-    return arm(percent_decode(parts[3]), request_in(body), respond);
+    return experiments_.call_roll([this, name = percent_decode(parts[3]), asked = request_in(body),
+                                   respond](const fleet::Roll& roll) {
+      guarded(respond, [&] { arm(name, asked, roll, respond); });
+    });
   }
   if (is("POST", "/v1/experiments/*/halt") && !parts[3].empty())
     return respond(
@@ -121,14 +124,15 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
   throw Refused(404, "there is no such route");
 }
 
-void Admin::arm(const std::string& name, const Request& request, const Respond& respond) {
-  auto arming = experiments_.arm(name, request);
+void Admin::arm(const std::string& name, const Request& request, const fleet::Roll& roll,
+                const Respond& respond) {
+  auto arming = experiments_.arm(name, request, roll);
   const bool samples = request.dry_run && !experiments_.plan().task.key.json.empty();
   if (samples) experiments_.sample_bodies(true);
   const auto until = monotonic_now() + (samples ? sampling : 0us);
   // "Armed" is said only once tasks can be taken in.
   waiting_.emplace_back([=, this]() mutable {
-    if (monotonic_now() < until || experiments_.awaits_all_clear(arming.run)) return false;
+    if (monotonic_now() < until || experiments_.is_starting(arming.run)) return false;
     if (samples) experiments_.sample_bodies(false);
     arming.dependencies = experiments_.dependencies();
     respond(json(arming.run.empty() ? 200 : 201, arming));

@@ -24,7 +24,8 @@ class Admin {
  private:
   using Respond = proxy::HttpServer::Respond;
   void route(const wire::Head& request, std::string_view body, const Respond& respond);
-  void arm(const std::string& name, const Request& request, const Respond& respond);
+  void arm(const std::string& name, const Request& request, const fleet::Roll& roll,
+           const Respond& respond);
   void answer_waiting();
   wire::HttpReply run(const std::string& id) const;
   wire::HttpReply take_spans(const wire::Head& request, std::string_view body);

@@ -32,6 +32,7 @@ void fields(Arming& x, auto&& f) {
   f("faults", x.faults);
   f("reach", x.reach);
   f("stops", x.stops);
+  f("replicas", x.replicas);
   f("dependencies", x.dependencies);
 }
 

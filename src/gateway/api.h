@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,12 @@
 namespace squall::gateway {
 
 inline constexpr std::string_view default_admin = "127.0.0.1:7373";
+
+// A request that the admin API answers with this status and message.
+struct Refused : std::runtime_error {
+  Refused(int status, const std::string& message) : std::runtime_error(message), status(status) {}
+  int status;
+};
 
 struct Request {
   std::string by;
@@ -38,6 +45,7 @@ struct Arming {
   std::vector<std::string> faults;
   std::string reach;
   std::vector<std::string> stops;
+  std::vector<std::string> replicas;  // none outside a fleet
   std::vector<DependencyState> dependencies;
 };
 

@@ -7,31 +7,16 @@
 #include "lab/payload.h"
 
 namespace squall::gateway {
-namespace {
-
-lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors) {
-  if (task.http) return {proxy::Destination::to(task.http->url)};
-  const auto& broker = doors.traffic().at(task.queue->dependency);
-  lab::Courier::Addresses addresses{.destination = broker.route->destination,
-                                    .carries_live_tasks = true};
-  for (const auto& name : broker.route->dependency.env)
-    addresses.producer_env.emplace_back(name, broker.route->url.text());
-  const std::lock_guard lock(broker.sightings->mutex);
-  addresses.receive = broker.sightings->receive;
-  return addresses;
-}
-
-}  // namespace
 
 Armed::Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& plan,
-             const plan::Experiment& experiment, history::Header header)
+             const plan::Experiment& experiment, history::Header header,
+             const std::optional<std::vector<fleet::Replica>>& replicas)
     : grounds_(grounds),
       plan_(plan),
       experiment_(experiment),
       header_(std::move(header)),
       roster_(std::make_shared<tasks::Roster>(plan, experiment, grounds.redactor, header_.seed,
-                                              monotonic_now)),
-      bystanders_(grounds.doors.traffic(), experiment.task) {
+                                              monotonic_now)) {
   auto& setup =
       header_.experiments.emplace_back(history::setup_of(*plan, experiment, grounds.redactor));
   setup.seed = header_.seed;
@@ -40,23 +25,28 @@ Armed::Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& pl
   if (blast::sends_canaries(*experiment.blast_radius))
     canaries_.emplace(*plan, *roster_, grounds.loop, grounds.redactor,
                       addresses_for(experiment.task, grounds.doors));
-  roster_->older_tasks_open = true;
+  if (replicas) {
+    leader_.emplace(*roster_, header_.run,
+                    fleet::Charter{experiment.name, fleet::terms_of(experiment), header_.seed,
+                                   header_.by, header_.started},
+                    *replicas);
+    if (canaries_) canaries_->may_go = [this](const auto& id) { return leader_->is_confirmed(id); };
+  } else {
+    lookout_.emplace(grounds.workers, grounds.doors, *roster_);
+  }
   roster_->awaits_all_clear = experiment.blast_radius->abort_command.has_value();
   grounds_.recorder.begin(plan, header_);
 }
 
 void Armed::briefed() {
-  briefed_at_ = monotonic_now();
-  look_for_older_tasks(briefed_at_);
+  if (lookout_) lookout_->briefed();
 }
 
-void Armed::look_for_older_tasks(Duration now) {
-  roster_->older_tasks_open =
-      now < briefed_at_ + experiment_.task.deadline &&
-      grounds_.workers.any([&](proxy::Proxy& proxy) {
-        return proxy.busy_since(std::string(tasks::entry_name), briefed_at_);
-      });
+bool Armed::is_starting() const {
+  return !progress_.stop && (roster_->awaits_all_clear || (leader_ && !leader_->gathered()));
 }
+
+tasks::Roster::Progress Armed::look() { return leader_ ? leader_->advance() : roster_->advance(); }
 
 Duration Armed::time_left() const {
   return progress_.stop
@@ -72,15 +62,14 @@ void Armed::stop(const blast::Stop& stop) {
 bool Armed::advance() {
   const auto now = monotonic_now();
   const bool was_stopped = progress_.stop.has_value();
-  progress_ = roster_->advance();
+  progress_ = look();
   follow(progress_.events);
   grounds_.recorder.append(header_.run, std::exchange(progress_.events, {}));
   if (progress_.stop && !was_stopped) stop(*progress_.stop);
   for (auto task = followed_.begin(); task != followed_.end();)
     task = examine(task->first, task->second) ? followed_.erase(task) : std::next(task);
   if (!progress_.stop) apply_abort_rules(now);
-  if (canaries_ && (progress_.stop || !roster_->awaits_all_clear))
-    canaries_->advance(now - armed_at_, progress_.stop);
+  if (canaries_ && !is_starting()) canaries_->advance(now - armed_at_, progress_.stop);
   return progress_.stop && progress_.open == 0 && (!canaries_ || canaries_->idle());
 }
 
@@ -144,10 +133,7 @@ void Armed::apply_abort_rules(Duration now) {
   if (events_ > limits::gateway_events)
     stop({"aborted: the history reached its limit of events", true});
   run_abort_command(now);
-  if (now < next_check_) return;
-  next_check_ = now + 200ms;
-  if (const auto worse = bystanders_.check(now)) stop({*worse, true});
-  if (roster_->older_tasks_open) look_for_older_tasks(now);
+  if (const auto worse = lookout_ ? lookout_->check() : std::nullopt) stop(*worse);
 }
 
 // A check that cannot say "all is well" stops the experiment as one that says otherwise does.
@@ -169,9 +155,9 @@ void Armed::run_abort_command(Duration now) {
 }
 
 void Armed::finish() {
-  progress_ = roster_->advance();
+  progress_ = look();
   grounds_.recorder.append(header_.run, std::exchange(progress_.events, {}));
-  grounds_.recorder.append(header_.run, roster_->finish());
+  grounds_.recorder.append(header_.run, leader_ ? leader_->finish() : roster_->finish());
   if (canaries_) canaries_->clear_away();
   finished_at_ = monotonic_now();
 }

@@ -4,8 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "gateway/bystanders.h"
+#include "fleet/leader.h"
 #include "gateway/canaries.h"
+#include "gateway/lookout.h"
 #include "gateway/recorder.h"
 
 namespace squall::gateway {
@@ -23,13 +24,18 @@ struct Grounds {
 // own thread.
 class Armed {
  public:
+  // With `replicas` it leads a fleet, and its own roster carries no traffic.
   Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& plan,
-        const plan::Experiment& experiment, history::Header header);
+        const plan::Experiment& experiment, history::Header header,
+        const std::optional<std::vector<fleet::Replica>>& replicas);
 
   const history::Header& header() const { return header_; }
   const std::string& name() const { return experiment_.name; }
   const std::shared_ptr<tasks::Roster>& roster() const { return roster_; }
   const tasks::Roster::Progress& progress() const { return progress_; }
+  fleet::Leader* leader() { return leader_ ? &*leader_ : nullptr; }
+  // Whether tasks cannot be taken in yet.
+  bool is_starting() const;
   Duration time_left() const;
   int faults_fired() const { return faults_fired_; }
 
@@ -56,7 +62,7 @@ class Armed {
   void follow(const history::Events& events);
   bool examine(const std::string& id, Followed& task);
   void verify(const std::string& id, Followed& task);
-  void look_for_older_tasks(Duration now);
+  tasks::Roster::Progress look();
   void apply_abort_rules(Duration now);
   void run_abort_command(Duration now);
 
@@ -66,15 +72,14 @@ class Armed {
   history::Header header_;
   Duration armed_at_ = monotonic_now();
   std::shared_ptr<tasks::Roster> roster_;
-  Bystanders bystanders_;
+  std::optional<Lookout> lookout_;
+  std::optional<fleet::Leader> leader_;
   std::optional<Canaries> canaries_;
   tasks::Roster::Progress progress_;
   std::map<std::string, Followed> followed_;
   history::Events control_;  // of the latest control that succeeded
   std::unique_ptr<lab::Running> abort_command_;
   Duration abort_command_began_{};
-  Duration briefed_at_{};
-  Duration next_check_{};
   Duration finished_at_{};
   std::size_t events_ = 0;
   int faults_fired_ = 0;

@@ -6,6 +6,18 @@ namespace squall::gateway {
 
 using history::Group;
 
+lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors) {
+  if (task.http) return {proxy::Destination::to(task.http->url)};
+  const auto& broker = doors.traffic().at(task.queue->dependency);
+  lab::Courier::Addresses addresses{.destination = broker.route->destination,
+                                    .carries_live_tasks = true};
+  for (const auto& name : broker.route->dependency.env)
+    addresses.producer_env.emplace_back(name, broker.route->url.text());
+  const std::lock_guard lock(broker.sightings->mutex);
+  addresses.receive = broker.sightings->receive;
+  return addresses;
+}
+
 Canaries::Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
                    const Redactor& redactor, lab::Courier::Addresses addresses)
     : roster_(roster),
@@ -18,8 +30,25 @@ bool Canaries::send(Group group, std::optional<plan::Mutation> mutation) {
   if (!roster_.start_canary(id, canary.start, mutation)) return false;
   open_.insert(id);
   if (group == Group::control) control_ = id;
-  courier_.send(id, canary.payload);
+  kept_[id] = canary.payload;
+  send_kept(false);
   return true;
+}
+
+void Canaries::send_kept(bool ordered_to_stop) {
+  for (auto next = kept_.begin(); next != kept_.end();) {
+    const auto& [id, payload] = *next;
+    if (ordered_to_stop) {
+      const std::lock_guard lock(roster_.tracker().mutex);
+      roster_.tracker().close(id, {.cut_short = true});
+    } else if (!may_go || may_go(id)) {
+      courier_.send(id, payload);
+    } else {
+      ++next;
+      continue;
+    }
+    next = kept_.erase(next);
+  }
 }
 
 void Canaries::begin_round(Duration now) {
@@ -41,6 +70,7 @@ void Canaries::begin_round(Duration now) {
 
 void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
   if (!stop) courier_.resend();
+  send_kept(stop && stop->ordered);
   // A canary does real work, and none may follow a person's word to stop.
   if (stop && stop->ordered) owes_control_ = false;
   if (stop || control_failed_) {
@@ -62,6 +92,7 @@ void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
 
 void Canaries::judged(const std::string& id, bool suspect) {
   if (open_.erase(id) == 0) return;
+  kept_.erase(id);
   courier_.forget(id);
   clear_away();
   if (id != control_) {

@@ -4,11 +4,14 @@
 #include <optional>
 #include <set>
 
+#include "gateway/doors.h"
 #include "lab/courier.h"
 #include "tasks/canary.h"
 #include "tasks/roster.h"
 
 namespace squall::gateway {
+
+lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors);
 
 // Sends an armed experiment's canaries in rounds: a control, and if it succeeds, a treated canary
 // for each trial and mutation, as the budget allows.
@@ -16,6 +19,9 @@ class Canaries {
  public:
   Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
            const Redactor& redactor, lab::Courier::Addresses addresses);
+
+  // In a fleet, a canary is kept until this says that every replica knows of it.
+  std::function<bool(const std::string& id)> may_go;
 
   void advance(Duration now, const std::optional<blast::Stop>& stop);
   // `suspect`: a control that failed, or a treated canary that went bad.
@@ -28,6 +34,7 @@ class Canaries {
 
  private:
   bool send(history::Group group, std::optional<plan::Mutation> mutation);
+  void send_kept(bool ordered_to_stop);
   void begin_round(Duration now);
 
   tasks::Roster& roster_;
@@ -36,7 +43,8 @@ class Canaries {
   tasks::CanaryIds ids_;
   std::deque<std::optional<plan::Mutation>> waiting_;
   std::set<std::string> open_;
-  std::string control_;  // the one that is open
+  std::map<std::string, std::string> kept_;  // payloads
+  std::string control_;                      // the one that is open
   std::optional<Duration> next_round_ = 0us;
   Duration next_send_{};
   bool control_failed_ = false;

@@ -41,6 +41,7 @@ class Desk final : public tasks::Desk {
                                       const wire::Head& request) override;
   bool selects(const plan::Dependency& dependency, const wire::Head& request,
                std::string_view body) override;
+  std::unique_ptr<tasks::Turn> turn() override { return chosen_->turn_for(chosen_key_); }
   Watch watches(const plan::Dependency& dependency) override;
   std::optional<tasks::Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                      const wire::Head* head) override;

@@ -64,7 +64,28 @@ void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
   lab::know_secrets(*plan_, redactor_);
   webhook_.aim(plan_->gateway.webhook);
   for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
+  if (fleet_) fleet_->use(plan_);
   brief();
+}
+
+void Experiments::join_fleet(const std::string& url, const Address& admin) {
+  fleet_.emplace(loop_, workers_, doors_, redactor_, url, admin,
+                 Fleet::Hooks{[this] { brief(); },
+                              [this](const auto& name, const auto& how) { stop(name, how); }});
+  fleet_->use(plan_);
+}
+
+void Experiments::call_roll(const std::function<void(const fleet::Roll&)>& answer) {
+  if (fleet_) return fleet_->call_roll(answer);
+  answer({});
+}
+
+// Those that carry this gateway's traffic.
+std::vector<std::shared_ptr<tasks::Roster>> Experiments::rosters() const {
+  if (fleet_) return fleet_->rosters();
+  std::vector<std::shared_ptr<tasks::Roster>> all;
+  for (const auto& armed : armed_) all.push_back(armed.roster());
+  return all;
 }
 
 void Experiments::brief() {
@@ -75,7 +96,7 @@ void Experiments::brief() {
       if (const auto& queue = experiment.task.queue; queue && queue->dependency == name)
         watched.queues.push_back(queue->name);
   }
-  for (const auto& armed : armed_) briefing.armed.push_back(armed.roster());
+  briefing.armed = rosters();
   workers_.brief(briefing);
 }
 
@@ -101,23 +122,17 @@ const plan::Experiment& Experiments::armable(const std::string& name, const Requ
   if (const auto refusal = blast::refusal(*plan_, *experiment, observed))
     throw Refused(422, fmt::format("the gateway refuses {}: {}", name, *refusal));
   lab::payload_mutations(*experiment);
-  for (const auto& armed : armed_) {
-    if (armed.name() == name)
-      throw Refused(
-          409, fmt::format("{} is already armed, by {}. Wait for it, or `squall halt {}`.", name,
-                           armed.header().by, name));
-    // Only one experiment can follow a receive to the message that it brings.
-    const auto& [mine, theirs] =
-        std::tie(experiment->task.queue, armed.roster()->experiment().task.queue);
-    if (mine && theirs && mine->dependency == theirs->dependency)
-      throw Refused(409, fmt::format("{} is armed on the same broker. Wait for it, or halt it.",
-                                     armed.name()));
-  }
+  for (const auto& armed : armed_)
+    if (const auto clash =
+            blast::clash(*experiment, armed.roster()->experiment(), armed.header().by))
+      throw Refused(409, *clash);
   return *experiment;
 }
 
-Arming Experiments::arm(const std::string& name, const Request& request) {
+Arming Experiments::arm(const std::string& name, const Request& request, const fleet::Roll& roll) {
   const auto& experiment = armable(name, request);
+  const auto replicas =
+      fleet_ ? std::optional(fleet_->replicas_for(experiment, roll)) : std::nullopt;
   const auto setup = history::setup_of(*plan_, experiment, redactor_);
   Arming arming{.experiment = name,
                 .question = setup.question,
@@ -126,6 +141,7 @@ Arming Experiments::arm(const std::string& name, const Request& request) {
                 .stops = stops_of(*experiment.blast_radius),
                 .dependencies = dependencies()};
   for (const auto& fault : setup.faults) arming.faults.push_back(fault.description);
+  for (const auto& entry : roll.entries) arming.replicas.push_back(entry.replica.label);
   if (request.dry_run) return arming;
   arming.run = lab::new_run_id();
   auto& armed =
@@ -134,7 +150,9 @@ Arming Experiments::arm(const std::string& name, const Request& request) {
                                           .seed = arming.seed,
                                           .started = utc_now(),
                                           .by = redactor_.evidence(request.by),
-                                          .commit = redactor_.evidence(request.commit)});
+                                          .commit = redactor_.evidence(request.commit)},
+                          replicas);
+  if (fleet_) fleet_->lead(*armed.leader());
   brief();
   armed.briefed();
   timer_.after(0us);
@@ -146,22 +164,37 @@ Arming Experiments::arm(const std::string& name, const Request& request) {
   return arming;
 }
 
-std::vector<std::string> Experiments::halt(const std::string& name, const std::string& by) {
-  std::vector<std::string> halted;
+std::vector<std::string> Experiments::stop(const std::string& name, const blast::Stop& stop) {
+  std::vector<std::string> stopped;
   for (auto& armed : armed_) {
     if ((!name.empty() && armed.name() != name) || armed.progress().stop) continue;
-    armed.stop({.reason = "halted by " + redactor_.evidence(by), .ordered = true});
-    halted.push_back(armed.name());
+    armed.stop(stop);
+    stopped.push_back(armed.name());
   }
+  return stopped;
+}
+
+std::vector<std::string> Experiments::halt(const std::string& name, const std::string& by) {
+  const auto reason = "halted by " + redactor_.evidence(by);
+  auto halted = stop(name, {.reason = reason, .ordered = true});
+  // A name that no experiment has would not fit in an order.
+  if (fleet_ && name.size() <= limits::name_bytes)
+    for (auto& other : fleet_->halt(name, reason))
+      if (std::ranges::count(halted, other) == 0) halted.push_back(std::move(other));
   if (halted.empty() && !name.empty() && plan_->experiment(name) == nullptr)
     throw Refused(404, plan_->no_such_experiment(name));
   advance();
+  if (fleet_ && !fleet_->trouble().empty())
+    throw Refused(503, fmt::format("this replica faults nothing, but cannot tell the others: {}. "
+                                   "They stop by themselves within {} of losing it.",
+                                   fleet_->trouble(), show(limits::fleet_silence)));
   return halted;
 }
 
 void Experiments::shut_down(const std::string& why) {
   shutting_down_ = true;
-  for (auto& armed : armed_) armed.stop({.reason = why, .ordered = true});
+  stop("", {.reason = why, .ordered = true});
+  if (fleet_) fleet_->drain();
   advance();
 }
 
@@ -199,6 +232,7 @@ void Experiments::stopped(const Armed& armed) {
 
 void Experiments::finish(Armed& armed) {
   armed.finish();
+  if (fleet_) fleet_->stop_leading(*armed.leader());
   add(totals_[armed.name()], armed);
   judging_[armed.header().run] = state_of(armed);
   recorder_.conclude(armed.header().run, [this](judge::RunResult result) {
@@ -206,10 +240,14 @@ void Experiments::finish(Armed& armed) {
   });
 }
 
-void Experiments::judged(const judge::RunResult& result) {
-  judging_.erase(result.run);
+void Experiments::keep(const judge::RunResult& result) {
   results_.emplace_back(result.run, judge::to_json(result));
   if (results_.size() > limits::kept_results) results_.pop_front();
+}
+
+void Experiments::judged(const judge::RunResult& result) {
+  judging_.erase(result.run);
+  keep(result);
   const auto& experiment = result.experiments.front();
   const plan::Pairs fields{{"experiment", experiment.name},
                            {"run", result.run},
@@ -224,10 +262,9 @@ void Experiments::judged(const judge::RunResult& result) {
                 fields);
 }
 
-bool Experiments::awaits_all_clear(const std::string& run) const {
-  return std::ranges::any_of(armed_, [&](const Armed& armed) {
-    return armed.header().run == run && armed.roster()->awaits_all_clear && !armed.progress().stop;
-  });
+bool Experiments::is_starting(const std::string& run) const {
+  return std::ranges::any_of(
+      armed_, [&](const Armed& armed) { return armed.header().run == run && armed.is_starting(); });
 }
 
 bool Experiments::idle() const {
@@ -236,21 +273,29 @@ bool Experiments::idle() const {
 
 void Experiments::spans_ended(const std::vector<wire::RootSpan>& spans) {
   spans_seen_ = spans_seen_ || !spans.empty();
-  for (const auto& armed : armed_)
-    for (const auto& span : spans) armed.roster()->span_ended(span.trace, span.failed, span.took);
+  for (const auto& roster : rosters())
+    for (const auto& span : spans) roster->span_ended(span.trace, span.failed, span.took);
 }
 
 std::vector<ArmedState> Experiments::armed() const {
-  std::vector<ArmedState> states;
+  auto states = fleet_ ? fleet_->armed() : std::vector<ArmedState>{};
   for (const auto& armed : armed_) states.push_back(state_of(armed));
   for (const auto& [run, state] : judging_) states.push_back(state);
   return states;
 }
 
-std::optional<ArmedState> Experiments::running(const std::string& run) const {
+std::optional<ArmedState> Experiments::running(const std::string& run) {
   for (const auto& state : armed())
     if (state.run == run) return state;
-  return std::nullopt;
+  auto ended = fleet_ ? fleet_->lately_ended(run) : std::nullopt;
+  if (ended && !std::exchange(fetching_, true))
+    recorder_.fetch(plan_, run, [this](std::optional<judge::RunResult> result) {
+      loop_.post([this, result = std::move(result)] {
+        fetching_ = false;
+        if (result) keep(*result);
+      });
+    });
+  return ended;
 }
 
 const std::string* Experiments::result(const std::string& run) const {

@@ -7,16 +7,11 @@
 
 #include "gateway/api.h"
 #include "gateway/armed.h"
+#include "gateway/fleet.h"
 #include "gateway/webhook.h"
 #include "wire/otlp.h"
 
 namespace squall::gateway {
-
-// A request that the admin API answers with this status and message.
-struct Refused : std::runtime_error {
-  Refused(int status, const std::string& message) : std::runtime_error(message), status(status) {}
-  int status;
-};
 
 // Arms, halts and finishes experiments. For the gateway's own thread.
 class Experiments {
@@ -28,13 +23,17 @@ class Experiments {
   void use(std::shared_ptr<const plan::Plan> plan);
   const plan::Plan& plan() const { return *plan_; }
 
-  // Throws Refused.
-  Arming arm(const std::string& name, const Request& request);
+  // From now on, experiments are the whole fleet's.
+  void join_fleet(const std::string& url, const Address& admin);
+  // Calls back, at once outside a fleet, with what arm() needs to know of it.
+  void call_roll(const std::function<void(const fleet::Roll&)>& answer);
+  // These two throw Refused.
+  Arming arm(const std::string& name, const Request& request, const fleet::Roll& roll);
   // With no name, all. Returns those that it stopped.
   std::vector<std::string> halt(const std::string& name, const std::string& by);
   // Stops all, and judges what has been seen without waiting for open tasks.
   void shut_down(const std::string& why);
-  bool awaits_all_clear(const std::string& run) const;
+  bool is_starting(const std::string& run) const;
   bool idle() const;
 
   // JSON keys are looked for only while this is on, as it means holding each request's start.
@@ -43,7 +42,8 @@ class Experiments {
 
   std::vector<ArmedState> armed() const;
   std::vector<DependencyState> dependencies() const;
-  std::optional<ArmedState> running(const std::string& run) const;
+  // For a run that another replica has led to its end, it also begins to fetch the result.
+  std::optional<ArmedState> running(const std::string& run);
   // The result as JSON, of one of the latest runs.
   const std::string* result(const std::string& run) const;
 
@@ -56,7 +56,10 @@ class Experiments {
 
  private:
   const plan::Experiment& armable(const std::string& name, const Request& request);
+  std::vector<std::shared_ptr<tasks::Roster>> rosters() const;
   void brief();
+  std::vector<std::string> stop(const std::string& name, const blast::Stop& stop);
+  void keep(const judge::RunResult& result);
   void advance();
   void stopped(const Armed& armed);
   void finish(Armed& armed);
@@ -77,6 +80,8 @@ class Experiments {
   int samplers_ = 0;
   bool spans_seen_ = false;
   bool shutting_down_ = false;
+  bool fetching_ = false;
+  std::optional<Fleet> fleet_;
   Recorder recorder_;
 };
 

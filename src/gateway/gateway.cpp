@@ -9,6 +9,7 @@
 #include "gateway/admin.h"
 #include "gateway/log.h"
 #include "gateway/token.h"
+#include "ledger/database.h"
 #include "plan/load.h"
 
 namespace squall::gateway {
@@ -40,6 +41,7 @@ class Gateway {
                     admin_.handlers(), limits::admin_connections);
     apply(plan);
     sockets_.finish();
+    if (ledger::is_postgres(options.ledger)) experiments_.join_fleet(options.ledger, options.admin);
     handover_.emplace(
         loop_, options.admin,
         Handover::Hooks{[this](std::string_view given) { return admin_.authorized(given); },

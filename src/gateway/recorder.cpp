@@ -50,4 +50,15 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
   });
 }
 
+void Recorder::fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run,
+                     std::function<void(std::optional<judge::RunResult>)> answer) {
+  thread_.post([this, plan, run, answer = std::move(answer)] {
+    try {
+      answer(ledger::Ledger(plan->state_folder(), ledger_).run(run));
+    } catch (const std::exception&) {
+      answer(std::nullopt);
+    }
+  });
+}
+
 }  // namespace squall::gateway

@@ -21,6 +21,9 @@ class Recorder {
   void append(const std::string& run, history::Events events);
   // `judged` is called on the recorder's thread, once the ledger has been tried.
   void conclude(const std::string& run, std::function<void(judge::RunResult)> judged);
+  // A run that another replica stored, if the ledger has it and can be read. On the same thread.
+  void fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run,
+             std::function<void(std::optional<judge::RunResult>)> answer);
 
  private:
   struct Recording {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/words.h"
+#include "history/details.h"
 #include "judge/judge.h"
 #include "judge/verdict.h"
 
@@ -21,6 +22,7 @@ std::optional<std::string> what_is_bad(const Case& c) {
     if (attempts.count() > attempts.budget)
       return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),
                          attempts.budget);
+  if (c.task.gap && c.task.gap->reason != history::caller_left) return std::nullopt;
   if (c.task.close && c.task.close->cut_short && c.task.start->fronted && !c.task.faults.empty())
     return "kept its caller waiting until they gave up";
   const bool over = c.task.close && !c.task.close->cut_short;

@@ -18,16 +18,22 @@ Courier::Courier(const plan::Plan& plan, const plan::Task& task, proxy::Loop& lo
       redactor_(redactor),
       addresses_(std::move(addresses)) {}
 
+wire::Message message_for(const plan::Plan& plan, const plan::Queue& queue, const std::string& id,
+                          const std::string& payload) {
+  const bool stream = queue.type == plan::Queue::Type::stream;
+  wire::Message message{queue.name, "", stream ? queue.field + "\n" + payload : payload};
+  if (plan.dependency(queue.dependency)->protocol == plan::Protocol::amqp) {
+    message.carrier = wire::Carrier::amqp;
+    message.job = id;
+  }
+  return message;
+}
+
 void Courier::send(const std::string& id, const std::string& payload) {
   payloads_.try_emplace(id, payload);
   if (task_.http) return post(id, payload);
   const auto& queue = *task_.queue;
-  const bool stream = queue.type == plan::Queue::Type::stream;
-  wire::Message message{queue.name, "", stream ? queue.field + "\n" + payload : payload};
-  if (on_amqp()) {
-    message.carrier = wire::Carrier::amqp;
-    message.job = id;
-  }
+  const auto message = message_for(plan_, queue, id, payload);
   auto input = replace_all(task_.payload, plan::task_placeholder, id);
   {
     const std::lock_guard lock(tracker_.mutex);

@@ -13,6 +13,10 @@
 
 namespace squall::lab {
 
+// A canary as the queue will hold it, unless a producer wraps it.
+wire::Message message_for(const plan::Plan& plan, const plan::Queue& queue, const std::string& id,
+                          const std::string& payload);
+
 // Takes canaries to a service or a queue, and clears away what they leave in the queue. It holds
 // the tracker's mutex whenever it uses the tracker, so its callers must not.
 class Courier {

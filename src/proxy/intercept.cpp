@@ -59,12 +59,17 @@ std::string Intercept::mark() const {
 
 bool Intercept::full() const {
   return outbox_.size() > limits::held_reply_bytes ||
-         (stage_ == Stage::held && held_.size() > limits::inspected_body_bytes);
+         ((stage_ == Stage::held || stage_ == Stage::waiting) &&
+          held_.size() > limits::inspected_body_bytes);
 }
 
 void Intercept::on_timer() {
   if (stage_ == Stage::gathering)
     decide(false);
+  else if (stage_ == Stage::waiting && !waiting_->turn->has_come())
+    timer_.after(1ms);
+  else if (stage_ == Stage::waiting)
+    act(take_turn());
   else if (stage_ == Stage::held)
     fail();
   else
@@ -99,9 +104,29 @@ void Intercept::decide(bool whole) {
                 .credential = request.credential,
                 .api = request.api,
                 .rpc = request.rpc};
+    if (auto turn = desk.turn()) {
+      waiting_ = std::make_unique<Waiting>(Waiting{std::move(turn), std::move(request), whole});
+      stage_ = Stage::waiting;
+      return timer_.after(1ms);
+    }
     if (auto ticket = desk.begin(route().dependency, std::move(request), &head))
       ticket_.emplace(std::move(*ticket));
   }
+  act(whole);
+}
+
+// Returns whether the whole request was seen.
+bool Intercept::take_turn() {
+  timer_.cancel();
+  const auto waited = std::exchange(waiting_, nullptr);
+  if (auto ticket = waited->turn->take(route().dependency, wire::parse_request(request_head_),
+                                       waited->request))
+    ticket_.emplace(std::move(*ticket));
+  return waited->whole;
+}
+
+void Intercept::act(bool whole) {
+  const auto head = wire::parse_request(request_head_);
   if (ticket_ && ticket_->treated) session_.measuring_ = false;
   edit_request(head, whole);
   relocates_ = relocates_ && wire::is_discovery(head.target);
@@ -187,6 +212,7 @@ void Intercept::review() {
 
 void Intercept::stop() {
   timer_.cancel();
+  if (waiting_) take_turn();
   if (!ended_) report_departure();
   ticket_.reset();
 }

@@ -42,13 +42,16 @@ class Intercept {
 
  private:
   using Outcome = history::CallEnd::Outcome;
-  enum class Stage { gathering, held, forwarded };
+  // `waiting` is for its turn, in a fleet; `held` is by a fault.
+  enum class Stage { gathering, waiting, held, forwarded };
   // `silence` is a broken stream that stays open.
   enum class Ending { none, whole, cut, reset, silence };
 
   // The request, in intercept.cpp.
   void on_timer();
   void decide(bool whole);
+  bool take_turn();
+  void act(bool whole);
   void edit_request(const wire::Head& head, bool whole);
   void fail();
   void forward();
@@ -78,6 +81,12 @@ class Intercept {
   HttpSession& session_;
   Timer timer_;
   std::optional<tasks::Ticket> ticket_;
+  struct Waiting {
+    std::unique_ptr<tasks::Turn> turn;
+    wire::Request request;
+    bool whole = false;
+  };
+  std::unique_ptr<Waiting> waiting_;
   Stage stage_ = Stage::gathering;
   std::optional<std::size_t> wanted_;
   std::optional<Duration> patience_;

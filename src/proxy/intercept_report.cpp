@@ -38,6 +38,7 @@ void Intercept::report_departure() {
 }
 
 bool Intercept::on_client_finished() {
+  if (waiting_) act(take_turn());
   report_departure();
   return stage_ == Stage::forwarded && outbox_.empty() && ending_ != Ending::silence;
 }

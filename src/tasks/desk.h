@@ -53,6 +53,17 @@ class Ticket {
   std::string answer_;
 };
 
+// In a fleet, a treated call waits here until the other replicas know of its task, and this one
+// knows what the faults have done there.
+class Turn {
+ public:
+  virtual ~Turn() = default;
+  virtual bool has_come() = 0;
+  // In place of Desk::begin().
+  virtual std::optional<Ticket> take(const plan::Dependency& dependency, const wire::Head& head,
+                                     wire::Request& request) = 0;
+};
+
 // Whom the proxy asks what to do. Every method may be called from any I/O thread.
 class Desk {
  public:
@@ -65,6 +76,8 @@ class Desk {
   // Asked with those bytes, before the work of describing the request.
   virtual bool selects(const plan::Dependency& dependency, const wire::Head& request,
                        std::string_view body) = 0;
+  // Asked of a request that it has just selected. Null where begin() may follow at once.
+  virtual std::unique_ptr<Turn> turn() { return nullptr; }
   // Asked of every batch of Redis commands. A blocking receive may be answered long after it was
   // sent, by when an experiment may have been armed, so a queue's are always kept in view.
   enum class Watch { nothing, receives, everything };

@@ -1,10 +1,22 @@
 #include "tasks/likeness.h"
 
+#include <mutex>
+
 #include "base/random.h"
 #include "base/regex.h"
 
 namespace squall::tasks {
 namespace {
+
+struct Salt {
+  std::mutex mutex;
+  std::string text = random_hex(32);
+};
+
+Salt& the_salt() {
+  static Salt salt;
+  return salt;
+}
 
 std::string without_ids(std::string_view text) {
   static const Regex labelled(
@@ -24,9 +36,18 @@ std::string without_ids(std::string_view text) {
 
 }  // namespace
 
-std::string exact_digest(std::string_view text) {
-  static const std::string salt = random_hex(32);
-  return digest(salt + std::string(text), 12);
+void use_salt(const std::string& salt) {
+  const std::lock_guard lock(the_salt().mutex);
+  the_salt().text = salt;
+}
+
+std::string exact_digest(std::string_view text, std::size_t digits) {
+  std::string salted;
+  {
+    const std::lock_guard lock(the_salt().mutex);
+    salted = the_salt().text;
+  }
+  return digest(salted.append(text), digits);
 }
 
 std::string likeness(std::string_view text) { return exact_digest(without_ids(text)); }

@@ -4,10 +4,12 @@
 #include <string_view>
 
 // Digests that tell whether two texts are the same, and nothing more: they are salted with a value
-// that is never stored, so a short password or prompt cannot be guessed from one.
+// that no history holds, so a short password or prompt cannot be guessed from one.
 namespace squall::tasks {
 
-std::string exact_digest(std::string_view text);
+std::string exact_digest(std::string_view text, std::size_t digits = 12);
+// In place of the process's own, so that replicas can compare digests. Between experiments only.
+void use_salt(const std::string& salt);
 
 // Equal for texts that differ only in ids and timestamps. Other numbers count: "booked 0 meetings"
 // is not like "booked 3 meetings".

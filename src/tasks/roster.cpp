@@ -68,7 +68,7 @@ Roster::~Roster() {
 }
 
 const std::string* Roster::task_of(std::string_view key) {
-  const auto found = tasks_.find(key);
+  const auto found = tasks_.find(index_of(key));
   return found == tasks_.end() ? nullptr : &found->second;
 }
 
@@ -85,30 +85,39 @@ bool Roster::is_eligible(std::string_view key, bool fronted, const wire::Head* r
   const auto& task = experiment_.task;
   const bool begins_at_delivery = task.queue && !task.queue->isolated && !task.key.json.empty() &&
                                   radius_.match_headers.empty();
-  const bool mid_task = !fronted && request != nullptr && (older_tasks_open || begins_at_delivery);
-  if (matches && !mid_task && !awaits_all_clear && !declined_->has(key) &&
-      budget_.has_room(cohort, log_.now()))
+  const bool mid_task = !fronted && request != nullptr &&
+                        (older_tasks_open || older_tasks_elsewhere_ || begins_at_delivery);
+  const auto index = index_of(key);
+  if (matches && !mid_task && !awaits_all_clear && !declined_->has(index) && has_room(cohort))
     return true;
-  declined_->add(key, log_.now());
+  declined_->add(index, log_.now());
   return false;
 }
 
 const std::string* Roster::admit(std::string_view key, bool fronted, const wire::Head* request) {
-  const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
-  if (!is_eligible(key, fronted, request) || !budget_.admit(cohort, log_.now())) return nullptr;
-  // The key is what people search their own logs for, so it is the id, if it is safe to show.
-  const bool showable =
-      !names_a_secret(experiment_.task.key.header) &&
-      !names_a_secret(experiment_.task.key.json.substr(experiment_.task.key.json.rfind('/') + 1)) &&
-      redactor_.evidence(key) == key;
-  const auto& id = tasks_[std::string(key)] =
-      showable ? std::string(key) : "key-" + exact_digest(key);
+  if (!is_eligible(key, fronted, request)) return nullptr;
+  return take_in(key, blast::cohort_of(seed_, key, radius_.percent.value_or(0)), fronted);
+}
+
+const std::string* Roster::take_in(std::string_view key, Cohort cohort, bool fronted) {
+  if (!budget_.admit(cohort, log_.now())) return nullptr;
+  const auto& id = tasks_[std::string(key)] = id_for(key);
   places_[id] = {cohort, std::string(key)};
-  tracker_->start(id, {.group = cohort == Cohort::treatment ? history::Group::treatment
-                                                            : history::Group::control,
-                       .live = true,
-                       .fronted = fronted});
+  tracker_->start(id, {.group = group_of(cohort), .live = true, .fronted = fronted});
   return &id;
+}
+
+history::Group Roster::group_of(Cohort cohort) {
+  return cohort == Cohort::treatment ? history::Group::treatment : history::Group::control;
+}
+
+// The key is what people search their own logs for, so it is the id, if it is safe to show.
+std::string Roster::id_for(std::string_view key) const {
+  const auto& rule = experiment_.task.key;
+  const bool showable = !names_a_secret(rule.header) &&
+                        !names_a_secret(rule.json.substr(rule.json.rfind('/') + 1)) &&
+                        redactor_.evidence(key) == key;
+  return showable ? std::string(key) : "key-" + exact_digest(key);
 }
 
 bool Roster::considers(std::string_view key) const {
@@ -197,8 +206,12 @@ std::optional<Ticket> Roster::begin_command(const plan::Dependency& dependency,
 
 void Roster::span_ended(const std::string& trace, bool failed, Duration took) {
   const Lock lock(tracker_->mutex);
-  if (const auto found = traces_.find(trace); found != traces_.end())
-    tracker_->span_ended(found->second, failed, took);
+  const auto found = traces_.find(trace);
+  // In a fleet, a task that goes by its trace id may have made no call here.
+  if (const auto* task = found != traces_.end() ? &found->second
+                         : considers(trace)     ? task_of(trace)
+                                                : nullptr)
+    tracker_->span_ended(*task, failed, took);
 }
 
 bool Roster::start_canary(const std::string& id, const history::TaskStart& start,
@@ -210,6 +223,34 @@ bool Roster::start_canary(const std::string& id, const history::TaskStart& start
   tasks_[id] = tasks_[trace_id_of(id)] = id;
   tracker_->start(id, start, mutation);
   return true;
+}
+
+int Roster::room(Cohort cohort) {
+  const Lock lock(tracker_->mutex);
+  return budget_.room(cohort, log_.now());
+}
+
+bool Roster::reserve(Cohort cohort) {
+  const Lock lock(tracker_->mutex);
+  return !awaits_all_clear && budget_.admit(cohort, log_.now());
+}
+
+void Roster::refund(Cohort cohort) {
+  const Lock lock(tracker_->mutex);
+  budget_.refund(cohort);
+}
+
+void Roster::start_reserved(const std::string& id, Cohort cohort, bool fronted) {
+  const Lock lock(tracker_->mutex);
+  places_[id] = {cohort, id};
+  tracker_->start(id, {.group = group_of(cohort), .live = true, .fronted = fronted});
+}
+
+std::pair<bool, bool> Roster::learn(bool wraps_payload, bool stores_results) {
+  const Lock lock(tracker_->mutex);
+  lessons_.wraps_payload = lessons_.wraps_payload || wraps_payload;
+  lessons_.stores_results = lessons_.stores_results || stores_results;
+  return {lessons_.wraps_payload, lessons_.stores_results};
 }
 
 void Roster::release(const std::string& id) {

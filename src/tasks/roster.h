@@ -21,9 +21,10 @@ class Roster {
  public:
   Roster(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
          Redactor& redactor, std::uint64_t seed, std::function<Duration()> clock);
-  ~Roster();
+  virtual ~Roster();
 
   const plan::Experiment& experiment() const { return experiment_; }
+  Duration now() const { return log_.now(); }
   // For those who hold its mutex.
   Tracker& tracker() { return *tracker_; }
 
@@ -35,6 +36,7 @@ class Roster {
   bool may_claim(std::string_view key, bool at_entry, const wire::Head& request);
   // Whether the key is a task of this experiment, taking it in if it may.
   bool claims(std::string_view key, bool at_entry, const wire::Head& request);
+  virtual std::unique_ptr<Turn> turn_for(std::string_view /*key*/) { return nullptr; }
   bool concerns(const plan::Dependency& redis) const;
   // Both move from `request` only if they give a ticket.
   std::optional<Ticket> begin(const plan::Dependency& dependency, std::string_view key,
@@ -51,6 +53,13 @@ class Roster {
   // A treated canary needs a place in the budget; a control canary does not.
   bool start_canary(const std::string& id, const history::TaskStart& start,
                     std::optional<plan::Mutation> mutation);
+  // For a fleet's leader, whose live tasks are met by others.
+  int room(blast::Cohort cohort);
+  bool reserve(blast::Cohort cohort);
+  void refund(blast::Cohort cohort);
+  void start_reserved(const std::string& id, blast::Cohort cohort, bool fronted);
+  // Adds to these two of its lessons, and returns them.
+  std::pair<bool, bool> learn(bool wraps_payload, bool stores_results);
   // The task has been judged, and gives up its place.
   void release(const std::string& id);
   void count_bad(const std::string& why);
@@ -69,7 +78,13 @@ class Roster {
   // Closes whatever is open, ends the history, and returns the rest of it.
   history::Events finish();
 
- private:
+ protected:
+  // These expect the mutex to be held.
+  virtual std::string index_of(std::string_view key) const { return std::string(key); }
+  virtual bool has_room(blast::Cohort cohort) { return budget_.has_room(cohort, now()); }
+  virtual const std::string* take_in(std::string_view key, blast::Cohort cohort, bool fronted);
+  static history::Group group_of(blast::Cohort cohort);
+  std::string id_for(std::string_view key) const;
   const std::string* task_of(std::string_view key);
   bool is_eligible(std::string_view key, bool fronted, const wire::Head* request);
   const std::string* admit(std::string_view key, bool fronted, const wire::Head* request);
@@ -85,7 +100,7 @@ class Roster {
   std::shared_ptr<Tracker> tracker_;
   blast::Budget budget_;
   std::optional<blast::Declined> declined_;
-  std::map<std::string, std::string, std::less<>> tasks_;   // by key
+  std::map<std::string, std::string, std::less<>> tasks_;   // by the index of its key
   std::map<std::string, std::string, std::less<>> traces_;  // the task of each trace
   struct Place {
     blast::Cohort cohort;
@@ -94,6 +109,7 @@ class Roster {
     std::size_t traces = 0;
   };
   std::map<std::string, Place> places_;  // of tasks not yet judged
+  bool older_tasks_elsewhere_ = false;
 };
 
 }  // namespace squall::tasks

@@ -32,6 +32,8 @@ struct Task {
   bool accepted = false;  // the reply was a 202
   bool stranded = false;  // its worker died, and the broker has no copy
   bool closed = false;
+  bool faults_allowed = true;
+  bool busy_elsewhere = false;  // at some replica
   std::optional<history::Signal::Kind> claim;
 
   bool undelivered = false;  // a message has been sent that the worker has yet to take

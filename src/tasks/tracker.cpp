@@ -103,7 +103,8 @@ bool Tracker::has_ended(const Task& task) const {
 }
 
 std::optional<Duration> Tracker::settles_at(const Task& task) const {
-  if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0) return std::nullopt;
+  if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0 || task.busy_elsewhere)
+    return std::nullopt;
   // Silence over a duplicate means nothing until it has outlasted the work.
   const bool silent = task.first_took && !task.claim && (!task.finished || task.accepted);
   // After an early ack, a pause is more likely the task at work than its end.
@@ -131,7 +132,7 @@ std::vector<std::string> Tracker::close_due(std::size_t most) {
   const auto now = scope_.log.now();
   for (auto* task : std::vector(open_)) {
     const auto settles = settles_at(*task);
-    const bool settled = settles && now >= *settles;
+    const bool settled = settles && std::min(now, heard_through_) >= *settles;
     if (!settled && now < task->started + rules().deadline) continue;
     if (settled && duplicate(*task)) continue;
     excuse_late_duplicate(*task);
@@ -189,7 +190,7 @@ void Tracker::note(const std::string& id, history::Body body) {
 }
 
 void Tracker::record(Task& task, history::Body body) {
-  if (task.closed || retired_) return;
+  if (task.closed || retired_ || hearsay_) return;
   if (task.unrecorded_signal) scope_.log.add(task.id, *std::exchange(task.unrecorded_signal, {}));
   scope_.log.add(task.id, std::move(body));
   receive_recorded_ = false;

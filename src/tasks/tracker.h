@@ -112,6 +112,17 @@ class Tracker {
   void refused(const plan::Dependency& dependency, std::size_t fault);
   void refusing_unseen(std::size_t fault);
 
+  // In a fleet, for a member, which sees some of a task's calls.
+  void fault_until(Duration time);
+  void allow_faults(const std::string& id, bool allowed);
+  std::vector<faults::Progress>& progress_of(const std::string& id);
+  bool is_busy(const std::string& id);
+  // What the broker holds of the task is another replica's to clear away.
+  void forget_message(const std::string& id);
+  // And for the leader, which sees none. What it hears of is not recorded again.
+  void hear_of(const std::string& id, const history::Body& body);
+  void heard_from_all(Duration through, const std::set<std::string>& busy);
+
   // The queue.
   void enqueued(const std::string& id, const wire::Message& message);
   // Whether squall will put this payload into the message that `enqueue` makes of the clean one.
@@ -227,6 +238,9 @@ class Tracker {
   bool receive_recorded_ = false;
   std::optional<Duration> stranger_active_;
   bool on_celery_ = false;
+  Duration heard_through_ = Duration::max();
+  bool hearsay_ = false;
+  bool sees_a_part_ = false;
   bool guessing_ = true;
   bool agent_gone_ = false;
   bool lifted_ = false;

@@ -97,7 +97,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
       .likeness = exact_digest(call.name.dependency + request_likeness(whole)),
       .route = line_likeness(call.name.text()),
       .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
-      .credential = request.credential.empty() ? "" : exact_digest(request.credential),
+      .credential = request.credential,
       .sdk_retry = request.sdk_retry,
       .sdk_timeout = request.sdk_timeout,
       .mangled = !plan::is_model(dependency.protocol) && holds_replacement_character(request),
@@ -131,7 +131,7 @@ bool Tracker::is_shared(const wire::Request& request) const {
 faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
   faults::Action action;
   auto& task = *call.task;
-  if (!faulting() || task.group != Group::treatment) return action;
+  if (!faulting() || task.group != Group::treatment || !task.faults_allowed) return action;
   const auto& all = scope_.experiment.faults;
   for (std::size_t i = 0; i < all.size() && action.forwards(); ++i) {
     const bool targeted = all[i].target.matches(call.name);
@@ -169,6 +169,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
                                     const std::string& owner, bool may_fault) {
   if (retired_) return std::nullopt;
   for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
+  if (!request.credential.empty()) request.credential = exact_digest(request.credential);
   OpenCall call{.name = {dependency.name, request.verb, request.path},
                 .request = std::move(request),
                 .began = scope_.log.now()};
@@ -312,7 +313,8 @@ Release Tracker::release_of(std::uint64_t id) const {
   if (faulting() && !task.closed) return Release::not_yet;
   const auto latest = task.hung.find(call.likeness);
   const bool superseded = latest != task.hung.end() && latest->second != id;
-  const bool unwanted = superseded || task.finished || task.claim;
+  // A retry, or the task's end, may have crossed another replica.
+  const bool unwanted = superseded || task.finished || task.claim || sees_a_part_;
   return call.matters_when_abandoned && unwanted ? Release::drop : Release::let_through;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "history/details.h"
 #include "tasks/likeness.h"
 #include "tasks/tracker.h"
 
@@ -162,7 +163,7 @@ void Tracker::replied(const std::string& id, int status, std::string_view body) 
 void Tracker::caller_left(const std::string& id) {
   auto* task = find(id);
   if (retired_ || task == nullptr || task->closed || task->finished) return;
-  record(*task, history::Gap{"the caller hung up before the agent replied"});
+  record(*task, history::Gap{std::string(history::caller_left)});
   close(id, {.cut_short = true});
 }
 

@@ -1,0 +1,193 @@
+#include "fleet/leader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/words.h"
+
+// Who the members are, how far they have been heard, and what they are told.
+namespace squall::fleet {
+
+Leader::Leader(tasks::Roster& roster, std::string run, Charter charter,
+               const std::vector<Replica>& roll)
+    : roster_(roster), run_(std::move(run)), charter_(std::move(charter)) {
+  for (const auto& replica : roll)
+    peers_[replica.id] = {.label = replica.label, .number = ++peers_numbered_};
+}
+
+bool Leader::gathered() const {
+  return progress_.stop ||
+         std::ranges::all_of(peers_, [](const auto& peer) { return peer.second.reports > 0; });
+}
+
+bool Leader::is_confirmed(const std::string& id) const {
+  const auto found = enrolled_.find(id);
+  return found != enrolled_.end() && found->second.confirmed;
+}
+
+Leader::Peer* Leader::peer_for(const Report& report) {
+  if (departed_.contains(report.from.id)) return nullptr;
+  const auto [place, is_new] = peers_.try_emplace(report.from.id);
+  if (is_new) {
+    place->second = {.label = report.from.label, .number = ++peers_numbered_};
+    merger_.blind(0us, roster_.now(),
+                  fmt::format("the replica {} joined while it was open", report.from.label));
+  }
+  return &place->second;
+}
+
+void Leader::hear(const Report& report) {
+  auto* peer = peer_for(report);
+  if (peer == nullptr) return;
+  const auto& member = report.from.id;
+  if (report.stop) roster_.stop(*report.stop);
+  if (report.seq != ++peer->reports) return lose(member, "lost a report");
+  peer->heard = roster_.now();
+  peer->ahead.add(report.through - peer->heard, peer->heard);
+  peer->older_tasks_open = report.older_tasks_open;
+  peer->leaving = report.state != Report::State::present;
+  peer->busy = report.busy;
+  roster_.learn(report.wraps_payload, report.stores_results);
+
+  for (const auto& claim : report.claims) claimed(claim, member);
+  for (const auto& tag : report.missed) withdraw(tag);
+  for (const auto& tag : report.following)
+    if (const auto found = enrolled_.find(tag); found != enrolled_.end())
+      found->second.awaited.erase(member);
+  for (const auto& event : report.events) take_event(member, *peer, event);
+  take_turns(report);
+  peer->through = report.through;
+
+  if (report.state == Report::State::lapsed) lose(member, "lost its lease");
+  if (report.state == Report::State::left) part_with(member);
+  move_tasks_on();
+}
+
+// It may be carrying calls still, for all that can be known, so nothing from now on can be judged.
+void Leader::lose(const std::string& member, const std::string& how) {
+  const auto& peer = peers_.at(member);
+  const auto why = fmt::format("the replica {} {}", peer.label, how);
+  merger_.blind(peer.through, Duration::max(), why);
+  roster_.stop({"aborted: " + why, true});
+  part_with(member);
+  const std::lock_guard lock(roster_.tracker().mutex);
+  roster_.tracker().close_all();
+}
+
+void Leader::part_with(const std::string& member) {
+  for (auto& [tag, enrolled] : enrolled_) enrolled.awaited.erase(member);
+  strangers_until_ = roster_.now() + roster_.experiment().task.deadline;
+  departed_.insert(member);
+  peers_.erase(member);
+}
+
+void Leader::cut_off(const std::string& why) {
+  merger_.blind(heard_through(), Duration::max(), why);
+  roster_.stop({"aborted: " + why, true});
+  while (!peers_.empty()) part_with(std::string(peers_.begin()->first));
+  const std::lock_guard lock(roster_.tracker().mutex);
+  roster_.tracker().close_all();
+}
+
+Duration Leader::heard_through() const {
+  auto time = roster_.now();
+  for (const auto& [id, peer] : peers_) time = std::min(time, peer.through);
+  return time;
+}
+
+// Takes in the roster's own events.
+void Leader::collect() {
+  progress_ = roster_.advance();
+  for (auto& event : std::exchange(progress_.events, {})) {
+    const auto* start = std::get_if<history::TaskStart>(&event.body);
+    if (start != nullptr && start->live) event.t = enrolled_.at(tags_.at(event.task)).task.at - 1us;
+    if (start != nullptr && !start->live)
+      enrol({.tag = event.task,
+             .id = event.task,
+             .group = start->group,
+             .live = false,
+             .mutation = from_word<plan::Mutation>(start->variant.value_or("")),
+             .at = event.t + 1us});
+    if (std::holds_alternative<history::TaskClose>(event.body)) {
+      const auto tag = std::move(tags_.extract(event.task).mapped());
+      order({.kind = Order::Kind::close, .task = {.tag = tag}});
+      closing_.insert(enrolled_.extract(tag)).position->second.closed = event.t;
+      finished_.insert(tag);
+    }
+    merger_.add_own(std::move(event));
+  }
+}
+
+tasks::Roster::Progress Leader::advance() {
+  const auto now = roster_.now();
+  for (auto next = peers_.begin(); next != peers_.end();) {
+    const auto& [member, peer] = *next++;
+    if (now > peer.heard + limits::fleet_silence)
+      lose(std::string(member), peer.reports == 0 ? "did not join" : "fell silent");
+  }
+  std::set<std::string> busy;
+  for (const auto& [member, peer] : peers_)
+    for (const auto& tag : peer.busy)
+      if (const auto found = enrolled_.find(tag); found != enrolled_.end())
+        busy.insert(found->second.task.id);
+  {
+    const std::lock_guard lock(roster_.tracker().mutex);
+    roster_.tracker().heard_from_all(heard_through(), busy);
+  }
+  collect();
+  move_tasks_on();
+
+  auto complete = heard_through();
+  for (const auto& [tag, enrolled] : enrolled_)
+    if (!enrolled.confirmed) complete = std::min(complete, enrolled.task.at - 1us);
+  std::erase_if(closing_, [&](const auto& task) { return task.second.closed < complete; });
+  auto progress = progress_;
+  progress.events = merger_.release(complete);
+  return progress;
+}
+
+history::Events Leader::finish() {
+  merger_.blind(heard_through(), Duration::max(),
+                "the experiment ended before every replica had reported");
+  for (auto& event : roster_.finish()) merger_.add_own(std::move(event));
+  order({.kind = Order::Kind::over});
+  return merger_.release(Duration::max());
+}
+
+Standing Leader::standing() const {
+  const bool takes_tasks = gathered() && !roster_.awaits_all_clear;
+  const auto [wraps_payload, stores_results] = roster_.learn(false, false);
+  return {.treated_room = takes_tasks ? roster_.room(blast::Cohort::treatment) : 0,
+          .control_room = takes_tasks ? roster_.room(blast::Cohort::control) : 0,
+          .older_tasks_open =
+              roster_.now() < strangers_until_ ||
+              std::ranges::any_of(peers_, [](const auto& p) { return p.second.older_tasks_open; }),
+          .wraps_payload = wraps_payload,
+          .stores_results = stores_results,
+          .stopped_by = progress_.stop ? shorten(progress_.stop->reason, limits::kib) : "",
+          .treated = progress_.treated,
+          .controls = progress_.controls,
+          .open = progress_.open,
+          .bad = progress_.bad,
+          .faults_fired = faults_fired_};
+}
+
+void Leader::order(Order order) {
+  order.run = run_;
+  order.seq = ++orders_given_;
+  order.at = roster_.now();
+  order.standing = told_ = standing();
+  orders_.push_back(std::move(order));
+}
+
+std::vector<Order> Leader::take_orders() {
+  if (roster_.now() >= next_beat_ || standing() != told_) {
+    next_beat_ = roster_.now() + limits::fleet_beat;
+    order({.charter = charter_});
+  }
+  return std::exchange(orders_, {});
+}
+
+}  // namespace squall::fleet

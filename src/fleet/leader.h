@@ -1,0 +1,97 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "fleet/clocks.h"
+#include "fleet/merger.h"
+#include "fleet/messages.h"
+#include "tasks/roster.h"
+
+namespace squall::fleet {
+
+// Runs one experiment for the whole fleet. Its roster carries no traffic: it holds the only budget,
+// and learns of every call from the members' reports. No I/O; for one thread.
+class Leader {
+ public:
+  Leader(tasks::Roster& roster, std::string run, Charter charter, const std::vector<Replica>& roll);
+
+  const std::string& run() const { return run_; }
+  // Whether every replica has joined, or the experiment has stopped.
+  bool gathered() const;
+  // Whether every member follows that canary, so that it can be sent.
+  bool is_confirmed(const std::string& id) const;
+
+  void hear(const Report& report);
+  // No further report will come.
+  void cut_off(const std::string& why);
+  std::vector<Order> take_orders();
+
+  // As the roster's, with the events of the whole fleet.
+  tasks::Roster::Progress advance();
+  history::Events finish();
+
+ private:
+  struct Peer {
+    std::string label;
+    std::uint64_t number = 0;
+    std::uint64_t reports = 0;
+    Duration heard{};
+    Duration through{};
+    LowerBound ahead;  // of our clock, its reckoning of it; never above zero
+    bool older_tasks_open = false;
+    bool leaving = false;
+    std::vector<std::string> busy;
+  };
+  struct Enrolled {
+    Enrolment task;
+    bool confirmed = false;
+    std::set<std::string> awaited;           // members that do not follow it yet
+    history::Events early;                   // from before it was confirmed
+    std::map<std::string, Duration> latest;  // the time of each member's last event
+    std::deque<std::string> turns;           // the first is under way, if `turn_given`
+    std::optional<Duration> turn_given;
+    Duration closed{};
+  };
+
+  // Members, in leader.cpp.
+  Peer* peer_for(const Report& report);
+  void lose(const std::string& member, const std::string& how);
+  void part_with(const std::string& member);
+  void collect();
+  Duration heard_through() const;
+  Standing standing() const;
+  void order(Order order);
+
+  // Tasks, in leader_tasks.cpp.
+  void claimed(const Enrolment& claim, const std::string& member);
+  void enrol(const Enrolment& task);
+  void withdraw(const std::string& tag);
+  void take_event(const std::string& member, Peer& peer, history::Event event);
+  void absorb(history::Event event);
+  void take_turns(const Report& report);
+  void move_tasks_on();
+
+  tasks::Roster& roster_;
+  std::string run_;
+  Charter charter_;
+  std::map<std::string, Peer> peers_;
+  std::set<std::string> departed_;
+  std::map<std::string, Enrolled> enrolled_;  // by tag, until closed
+  std::map<std::string, Enrolled> closing_;   // closed, though earlier events may yet be reported
+  std::map<std::string, std::string> tags_;   // by id
+  std::set<std::string> finished_;            // tags
+  Merger merger_;
+  tasks::Roster::Progress progress_;
+  std::vector<Order> orders_;
+  Standing told_;
+  std::string last_receiver_;  // the member whose worker last took a task
+  std::uint64_t orders_given_ = 0;
+  std::uint64_t peers_numbered_ = 0;
+  Duration next_beat_{};
+  Duration strangers_until_{};  // keys that a departed member turned away may still be in use
+  int faults_fired_ = 0;
+};
+
+}  // namespace squall::fleet

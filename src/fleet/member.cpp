@@ -1,0 +1,220 @@
+#include "fleet/member.h"
+
+#include <algorithm>
+
+#include "tasks/canary.h"
+
+// What a member does with the leader's orders, and what it reports.
+namespace squall::fleet {
+namespace {
+
+// The leader starts and closes tasks. A member's own close says that the caller hung up.
+bool is_reported(const history::Body& body) {
+  return !std::holds_alternative<history::TaskStart>(body) &&
+         !std::holds_alternative<history::ExperimentStart>(body) &&
+         !std::holds_alternative<history::TrialStart>(body);
+}
+
+}  // namespace
+
+Member::Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
+               Redactor& redactor, std::function<Duration()> clock, Replica self, const Order& beat)
+    : Roster(std::move(plan), experiment, redactor, beat.charter->seed, std::move(clock)),
+      self_(std::move(self)),
+      run_(beat.run),
+      charter_(*beat.charter),
+      next_order_(beat.seq),
+      lease_(limits::fleet_lease) {
+  hear(beat);
+}
+
+void Member::hear(const Order& order) {
+  const std::lock_guard lock(tracker().mutex);
+  if (done_ || lapsed()) return;
+  if (order.seq != std::exchange(next_order_, order.seq + 1) || now() >= lease_) return lapse();
+  ahead_.add(order.at - now(), now());
+  // From when the order was given, so that one which waited in a buffer extends nothing.
+  lease_ = order.at - ahead_.value() + limits::fleet_lease;
+  tracker().fault_until(std::min(lease_, radius_.duration - ahead_.value()));
+  standing_ = order.standing;
+  older_tasks_elsewhere_ = standing_.older_tasks_open;
+  lessons_.wraps_payload = lessons_.wraps_payload || standing_.wraps_payload;
+  lessons_.stores_results = lessons_.stores_results || standing_.stores_results;
+  if (!standing_.stopped_by.empty()) lift();
+  obey(order);
+}
+
+void Member::obey(const Order& order) {
+  const auto& tag = order.task.tag;
+  const auto task = followed_.find(tag);
+  const bool known = task != followed_.end();
+  switch (order.kind) {
+    case Order::Kind::enrol:
+      if (!known && order.task.live && declined_->has(tag)) return next_.missed.push_back(tag);
+      if (!known) follow(order.task);
+      followed_.at(tag).claimed = false;
+      return next_.following.push_back(tag);
+    case Order::Kind::confirm:
+      if (known) tracker().allow_faults(tag, true);
+      return;
+    case Order::Kind::withdraw:
+      if (!order.member.empty() && order.member != self_.id) return;
+      declined_->add(tag, now());
+      let_go(tag);
+      tasks_.erase(tag);
+      return;
+    case Order::Kind::turn:
+      if (!known || order.member != self_.id) return;
+      task->second.granted = true;
+      return end_turn(tag, task->second);
+    case Order::Kind::tally:
+      if (order.member != self_.id) add_tally(order.member, order.tally);
+      return;
+    case Order::Kind::close: return let_go(tag);
+    case Order::Kind::over:
+      lift();
+      tracker().close_all();
+      done_ = true;
+      return;
+    default: return;
+  }
+}
+
+void Member::follow(const Enrolment& task) {
+  const bool treated = task.group == history::Group::treatment;
+  followed_[task.tag] = {.treated = treated};
+  tasks_[task.tag] = task.tag;
+  if (!task.live) tasks_[tasks::trace_id_of(task.tag)] = task.tag;
+  places_[task.tag] = {treated ? blast::Cohort::treatment : blast::Cohort::control, task.id,
+                       !task.live};
+  tracker().start(task.tag, {.group = task.group, .live = task.live, .fronted = task.fronted},
+                  task.mutation);
+  tracker().allow_faults(task.tag, false);
+  if (!task.live && on_canary) on_canary(task);
+}
+
+void Member::let_go(const std::string& tag) {
+  gather_events();
+  const auto task = followed_.extract(tag);
+  if (!task) return;
+  places_.erase(tag);
+  std::erase_if(traces_, [&](const auto& trace) { return trace.second == tag; });
+  tracker().close(tag, {});
+  if (!task.mapped().witnessed) tracker().forget_message(tag);
+  log_.take();  // the close is not this member's to report
+  releases_ = releases_ || (task.mapped().treated && task.mapped().witnessed);
+}
+
+void Member::lift() {
+  releases_ = releases_ || !lifted_;
+  lifted_ = true;
+  tracker().lift();
+}
+
+void Member::lapse() {
+  state_ = Report::State::lapsed;
+  lift();
+}
+
+void Member::abort(const blast::Stop& stop) {
+  const std::lock_guard lock(tracker().mutex);
+  if (!lifted_) next_.stop = stop;
+  lift();
+}
+
+void Member::become(Report::State state) {
+  const std::lock_guard lock(tracker().mutex);
+  if (!lapsed()) state_ = state;
+  next_heartbeat_ = 0us;
+  lift();
+}
+
+void Member::gather_events() {
+  for (auto& event : log_.take()) {
+    if (!is_reported(event.body)) continue;
+    if (const auto task = followed_.find(event.task); task != followed_.end())
+      task->second.witnessed = true;
+    next_.events.push_back(std::move(event));
+  }
+}
+
+void Member::add_tally(const std::string& member, const Tally& tally) {
+  const auto task = followed_.find(tally.tag);
+  if (task == followed_.end()) return;
+  auto& progress = tracker().progress_of(tally.tag);
+  auto& before = task->second.elsewhere[member];
+  if (tally.faults.size() != progress.size()) return;
+  before.resize(progress.size());
+  for (std::size_t i = 0; i < progress.size(); ++i) {
+    const auto& count = tally.faults[i];
+    progress[i].passed += count.passed - before[i].passed;
+    progress[i].fired += count.fired - before[i].fired;
+    if (count.since && !progress[i].since) progress[i].since = *count.since - ahead_.value();
+    if (!progress[i].refused_credential) progress[i].refused_credential = count.refused_credential;
+    progress[i].renewed = progress[i].renewed || count.renewed;
+  }
+  before = tally.faults;
+  for (const auto& trace : tally.traces)
+    if (traces_.emplace(trace, tally.tag).second) task->second.traces_elsewhere.insert(trace);
+}
+
+Tally Member::tally_of(const std::string& tag, const Followed& task) {
+  Tally tally{.tag = tag};
+  const auto& progress = tracker().progress_of(tag);
+  for (std::size_t i = 0; i < progress.size(); ++i) {
+    auto& count = tally.faults.emplace_back(Count{progress[i].passed, progress[i].fired});
+    for (const auto& [member, counts] : task.elsewhere) {
+      count.passed -= counts[i].passed;
+      count.fired -= counts[i].fired;
+    }
+    count.since = i < task.told.faults.size() ? task.told.faults[i].since : std::nullopt;
+    if (!count.since && progress[i].since) count.since = *progress[i].since + ahead_.value();
+    count.refused_credential = progress[i].refused_credential;
+    count.renewed = progress[i].renewed;
+  }
+  for (const auto& [trace, owner] : traces_)
+    if (owner == tag && !task.traces_elsewhere.contains(trace)) tally.traces.push_back(trace);
+  return tally;
+}
+
+std::optional<Report> Member::take_report() {
+  const std::lock_guard lock(tracker().mutex);
+  if (done_) return std::nullopt;
+  if (now() >= lease_) lapse();
+  if (log_.overflowed() && !lifted_) next_.stop = {"aborted: the event queue overflowed", true};
+  if (log_.overflowed()) lapse();
+  gather_events();
+  std::vector<std::string> busy;
+  for (auto& [tag, task] : followed_) {
+    if (!task.witnessed) continue;
+    if (task.waiting > 0 || tracker().is_busy(tag)) busy.push_back(tag);
+    if (auto tally = tally_of(tag, task); tally != task.told)
+      next_.tallies.push_back(task.told = tally);
+  }
+  done_ = state_ == Report::State::left || lapsed();
+  const bool news = done_ || next_.stop || busy != told_busy_ || older_tasks_open != told_older_ ||
+                    !next_.claims.empty() || !next_.following.empty() || !next_.missed.empty() ||
+                    !next_.events.empty() || !next_.tallies.empty() || !next_.turns_done.empty() ||
+                    !next_.turns_wanted.empty();
+  if (!news && now() < next_heartbeat_) return std::nullopt;
+  next_heartbeat_ = now() + limits::fleet_beat;
+
+  auto report = std::exchange(next_, {});
+  const auto on_leaders_clock = [&](Duration time) {
+    return std::max(time + ahead_.value(), reported_through_);
+  };
+  for (auto& claim : report.claims) claim.at = on_leaders_clock(claim.at) + 1us;
+  for (auto& event : report.events) event.t = on_leaders_clock(event.t);
+  report.through = reported_through_ = on_leaders_clock(now());
+  report.run = run_;
+  report.from = self_;
+  report.seq = ++reports_;
+  report.state = state_;
+  report.older_tasks_open = told_older_ = older_tasks_open;
+  report.wraps_payload = lessons_.wraps_payload;
+  report.stores_results = lessons_.stores_results;
+  report.busy = told_busy_ = std::move(busy);
+  return report;
+}
+
+}  // namespace squall::fleet

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "fleet/clocks.h"
+#include "fleet/messages.h"
+#include "tasks/roster.h"
+
+namespace squall::fleet {
+
+// One replica's part in an experiment. It follows the calls that cross it and reports them, and
+// faults only tasks that the leader has confirmed, and only while the leader's word is fresh. No
+// I/O. The I/O threads use it as a roster; the rest is for the gateway's own thread.
+class Member final : public tasks::Roster, public std::enable_shared_from_this<Member> {
+ public:
+  // `beat` is the first that this replica has heard of the experiment.
+  Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
+         Redactor& redactor, std::function<Duration()> clock, Replica self, const Order& beat);
+
+  // Called, on any thread and with the tracker's mutex held, when a call waits for a report to go.
+  std::function<void()> on_urgent;
+  // Called, with that mutex held, when a canary is on its way.
+  std::function<void(const Enrolment&)> on_canary;
+
+  const std::string& run() const { return run_; }
+  const Charter& charter() const { return charter_; }
+  const Standing& standing() const { return standing_; }
+  Duration since_arming() const { return now() + ahead_.value(); }
+  // It has nothing more to do or to report.
+  bool done() const { return done_; }
+  bool lifted() const { return lifted_; }
+  bool lapsed() const { return state_ == Report::State::lapsed; }
+
+  void hear(const Order& order);
+  // Lifts the fault here, and asks the leader to stop it everywhere.
+  void abort(const blast::Stop& stop);
+  void become(Report::State state);
+  // Nothing where there is no news, and no heartbeat is due.
+  std::optional<Report> take_report();
+  // Whether calls that a fault holds may be free to go, since this was last asked.
+  bool take_releases() { return std::exchange(releases_, false); }
+
+  std::unique_ptr<tasks::Turn> turn_for(std::string_view key) override;
+
+ private:
+  class Wait;
+  struct Followed {
+    bool treated = false;
+    bool claimed = false;    // by this member, and not yet answered
+    bool witnessed = false;  // some event of it happened here
+    int waiting = 0;         // calls
+    bool asked = false;
+    bool granted = false;
+    Tally told;
+    std::map<std::string, std::vector<Count>> elsewhere;  // by member
+    std::set<std::string> traces_elsewhere;
+  };
+
+  // For the I/O threads, in member_calls.cpp.
+  std::string index_of(std::string_view key) const override;
+  bool has_room(blast::Cohort cohort) override;
+  const std::string* take_in(std::string_view key, blast::Cohort cohort, bool fronted) override;
+  void end_turn(const std::string& tag, Followed& task);
+  void hurry() const;
+
+  // In member.cpp. These expect the mutex to be held.
+  void obey(const Order& order);
+  void follow(const Enrolment& task);
+  void let_go(const std::string& tag);
+  void lift();
+  void lapse();
+  void gather_events();
+  void add_tally(const std::string& member, const Tally& tally);
+  Tally tally_of(const std::string& tag, const Followed& task);
+
+  Replica self_;
+  std::string run_;
+  Charter charter_;
+  Standing standing_;
+  LowerBound ahead_;  // the leader's clock, of ours
+  std::uint64_t next_order_;
+  Duration lease_{};  // on our clock
+  std::map<std::string, Followed> followed_;
+  Report next_;
+  Report::State state_ = Report::State::present;
+  std::vector<std::string> told_busy_;
+  std::uint64_t reports_ = 0;
+  std::size_t claims_ = 0;
+  Duration next_heartbeat_{};
+  Duration reported_through_{};
+  bool told_older_ = false;
+  bool lifted_ = false;
+  bool releases_ = false;
+  bool done_ = false;
+};
+
+}  // namespace squall::fleet

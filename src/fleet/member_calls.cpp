@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "fleet/member.h"
+#include "tasks/canary.h"
+#include "tasks/likeness.h"
+
+// What a member does for the I/O threads: claiming a task, and keeping a treated call for its turn.
+namespace squall::fleet {
+
+class Member::Wait final : public tasks::Turn {
+ public:
+  Wait(std::shared_ptr<Member> member, std::string_view key, std::string tag)
+      : member_(std::move(member)), key_(key), tag_(std::move(tag)) {}
+
+  ~Wait() override {
+    const std::lock_guard lock(member_->tracker().mutex);
+    const auto task = member_->followed_.find(tag_);
+    if (task == member_->followed_.end()) return;
+    --task->second.waiting;
+    member_->end_turn(tag_, task->second);
+  }
+
+  bool has_come() override {
+    const std::lock_guard lock(member_->tracker().mutex);
+    const auto task = member_->followed_.find(tag_);
+    return task == member_->followed_.end() || task->second.granted || member_->lifted_ ||
+           member_->now() >= until_;
+  }
+
+  std::optional<tasks::Ticket> take(const plan::Dependency& dependency, const wire::Head& head,
+                                    wire::Request& request) override {
+    return member_->begin(dependency, key_, head, request);
+  }
+
+ private:
+  std::shared_ptr<Member> member_;
+  std::string key_;
+  std::string tag_;
+  Duration until_ = member_->now() + limits::fleet_wait;
+};
+
+std::unique_ptr<tasks::Turn> Member::turn_for(std::string_view key) {
+  const std::lock_guard lock(tracker().mutex);
+  const auto* tag = task_of(key);
+  const auto task = tag == nullptr ? followed_.end() : followed_.find(*tag);
+  if (task == followed_.end() || !task->second.treated || lifted_) return nullptr;
+  ++task->second.waiting;
+  if (!std::exchange(task->second.asked, true)) {
+    next_.turns_wanted.push_back(*tag);
+    hurry();
+  }
+  return std::make_unique<Wait>(shared_from_this(), key, *tag);
+}
+
+void Member::end_turn(const std::string& tag, Followed& task) {
+  if (task.waiting > 0 || !task.granted) return;
+  task.asked = task.granted = false;
+  next_.turns_done.push_back(tag);
+  hurry();
+}
+
+void Member::hurry() const {
+  if (on_urgent) on_urgent();
+}
+
+// A key may be a secret, and other replicas must know it when they see it.
+std::string Member::index_of(std::string_view key) const {
+  return tasks::may_be_canary(key) ? std::string(key) : tasks::exact_digest(key, 32);
+}
+
+bool Member::has_room(blast::Cohort cohort) {
+  const bool treated = cohort == blast::Cohort::treatment;
+  const auto asked_for = std::ranges::count_if(followed_, [&](const auto& task) {
+    return task.second.claimed && task.second.treated == treated;
+  });
+  return !lifted_ && now() < lease_ && claims_ < limits::fleet_claims &&
+         asked_for < (treated ? standing_.treated_room : standing_.control_room);
+}
+
+const std::string* Member::take_in(std::string_view key, blast::Cohort cohort, bool fronted) {
+  const Enrolment claim{.tag = index_of(key),
+                        .id = id_for(key),
+                        .group = group_of(cohort),
+                        .fronted = fronted,
+                        .at = now()};
+  follow(claim);
+  followed_.at(claim.tag).claimed = true;
+  next_.claims.push_back(claim);
+  ++claims_;
+  hurry();
+  return task_of(key);
+}
+
+}  // namespace squall::fleet

@@ -1,0 +1,53 @@
+#include "fleet/merger.h"
+
+#include <algorithm>
+
+namespace squall::fleet {
+
+void Merger::add(history::Event event, bool own) {
+  const auto time = event.t;
+  waiting_.emplace(time, Waiting{std::move(event), own});
+}
+
+void Merger::blind(Duration from, Duration until, std::string why) {
+  blind_.push_back({from, until, std::move(why)});
+}
+
+bool Merger::belongs(const Waiting& next) {
+  // From the first replica's lifting on, the fault is no longer whole.
+  if (std::holds_alternative<history::Lifted>(next.event.body))
+    return !std::exchange(lifted_, true);
+  return next.own || next.event.task.empty() || open_.contains(next.event.task);
+}
+
+void Merger::emit(history::Event event, history::Events& events) {
+  event.seq = ++seq_;
+  event.t = latest_ = std::max(latest_, event.t);
+  events.push_back(std::move(event));
+}
+
+history::Events Merger::release(Duration time) {
+  history::Events events;
+  while (!waiting_.empty() && waiting_.begin()->first < time) {
+    auto next = std::move(waiting_.extract(waiting_.begin()).mapped());
+    if (!belongs(next)) continue;
+    auto& event = next.event;
+    if (std::holds_alternative<history::TaskStart>(event.body)) open_[event.task] = event.t;
+    if (std::holds_alternative<history::TaskClose>(event.body)) {
+      const auto began = open_[event.task];
+      open_.erase(event.task);
+      const auto unseen = std::ranges::find_if(blind_, [&](const Blindness& blindness) {
+        return blindness.from <= event.t && began <= blindness.until;
+      });
+      if (unseen != blind_.end())
+        emit({.t = event.t,
+              .task = event.task,
+              .body = history::Gap{unseen->why, "Arm it again once every replica is steady."}},
+             events);
+    }
+    emit(std::move(event), events);
+  }
+  return events;
+}
+
+}  // namespace squall::fleet

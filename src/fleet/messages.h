@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "blast/budget.h"
+#include "history/event.h"
+
+// What the replica that armed an experiment, its leader, and all replicas, its members, tell each
+// other. Times are on the leader's clock, and count from arming. A task goes by its `tag`: a
+// canary's id, or a digest of a live task's key.
+namespace squall::fleet {
+
+// A digest of all that replicas must agree on to run the experiment together.
+std::string terms_of(const plan::Experiment& experiment);
+
+struct Replica {
+  std::string id;     // of one life of the process
+  std::string label;  // for people: its host and admin address
+};
+
+struct Charter {
+  std::string experiment;
+  std::string terms;
+  std::uint64_t seed = 0;
+  std::string by;
+  std::string started;
+};
+
+struct Standing {
+  int treated_room = 0;
+  int control_room = 0;
+  bool older_tasks_open = false;  // at any replica
+  bool wraps_payload = false;     // lessons that any replica has learned
+  bool stores_results = false;
+  std::string stopped_by;
+  int treated = 0;
+  int controls = 0;
+  int open = 0;
+  int bad = 0;
+  int faults_fired = 0;
+
+  bool operator==(const Standing&) const = default;
+};
+
+struct Enrolment {
+  std::string tag;
+  std::string id;
+  history::Group group = history::Group::treatment;
+  bool live = true;
+  bool fronted = false;
+  std::optional<plan::Mutation> mutation;
+  Duration at{};
+};
+
+// What one fault has done to a task at one member.
+struct Count {
+  int passed = 0;
+  int fired = 0;
+  std::optional<Duration> since;
+  std::optional<std::string> refused_credential;  // a digest
+  bool renewed = false;
+
+  bool operator==(const Count&) const = default;
+};
+
+struct Tally {
+  std::string tag;
+  std::vector<Count> faults;
+  std::vector<std::string> traces;
+
+  bool operator==(const Tally&) const = default;
+};
+
+struct Order {
+  // A task is enrolled, then confirmed once every member follows it, or else withdrawn. Its treated
+  // calls take turns, so that each member knows what the faults have done at the others.
+  enum class Kind { beat, enrol, confirm, withdraw, turn, tally, close, over, halt };
+  Kind kind = Kind::beat;
+  std::string run;
+  std::uint64_t seq = 0;
+  Duration at{};
+  Standing standing;
+  std::optional<Charter> charter;  // of a beat
+  Enrolment task;
+  std::string member;  // whose turn or tally it is; who alone must withdraw
+  Tally tally;
+};
+constexpr std::string_view words(Order::Kind) {
+  return "beat enrol confirm withdraw turn tally close over halt";
+}
+
+// Any replica may give this order. It is outside every run's sequence.
+Order halt_order(const std::string& experiment, const std::string& reason);
+
+struct Report {
+  // A member that is `leaving` drains its calls, and has `left` once they are all reported.
+  enum class State { present, leaving, left, lapsed };
+  std::string run;
+  Replica from;
+  std::uint64_t seq = 0;
+  State state = State::present;
+  Duration through{};  // nothing earlier is still to be reported
+  bool older_tasks_open = false;
+  bool wraps_payload = false;
+  bool stores_results = false;
+  std::optional<blast::Stop> stop;
+  std::vector<Enrolment> claims;
+  std::vector<std::string> following;
+  std::vector<std::string> missed;  // it let an earlier call of these pass unseen
+  std::vector<history::Event> events;
+  std::vector<std::string> busy;  // every task that cannot settle here yet
+  std::vector<Tally> tallies;
+  std::vector<std::string> turns_done;
+  std::vector<std::string> turns_wanted;
+};
+constexpr std::string_view words(Report::State) { return "present leaving left lapsed"; }
+
+// Reading throws UsageError.
+std::string to_json(const Order& order);
+std::string to_json(const Report& report);
+Order order_from(std::string_view text);
+Report report_from(std::string_view text);
+
+}  // namespace squall::fleet

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "gateway/bystanders.h"
+
+namespace squall::gateway {
+
+// Watches the traffic of this gateway for an experiment's sake. Make it before the I/O threads know
+// of the roster.
+class Lookout {
+ public:
+  Lookout(Workers& workers, Doors& doors, tasks::Roster& roster);
+
+  // Every I/O thread now knows of the roster.
+  void briefed();
+  // Called often. Says why to stop, if untreated traffic has got worse.
+  std::optional<blast::Stop> check();
+
+ private:
+  void look_for_older_tasks(Duration now);
+
+  Workers& workers_;
+  tasks::Roster& roster_;
+  Bystanders bystanders_;
+  Duration briefed_at_{};
+  Duration next_check_{};
+};
+
+}  // namespace squall::gateway

@@ -81,7 +81,7 @@ inline constexpr std::size_t output_line_bytes = 64 * kib;
 inline constexpr std::size_t crash_report_lines = 400;
 inline constexpr int restarts = 5;
 inline constexpr std::chrono::seconds service_ready{60};
-inline constexpr std::chrono::seconds agent_ready{20};
+inline constexpr std::chrono::seconds agent_ready{60};
 inline constexpr std::chrono::seconds helper_command{60};
 
 // Evidence.

@@ -84,20 +84,22 @@ ExitCode arm(const Arguments& arguments) {
   check_outputs(arguments);
   const auto request = request_for(arguments, name);
   AdminClient gateway(arguments);
-  const auto reply = gateway.send("POST", experiment_route(name, "arm"), gateway::to_json(request));
-  const auto arming = gateway::from_json<gateway::Arming>(reply.body);
   Printer printer(arguments);
-  printer.write(summary(arming, arguments));
-  if (!waits) {
-    if (const auto path = arguments.one("--json")) write_file(*path, reply.body);
-    return ExitCode::ok;
-  }
   try {
+    const auto reply =
+        gateway.send("POST", experiment_route(name, "arm"), gateway::to_json(request));
+    const auto arming = gateway::from_json<gateway::Arming>(reply.body);
+    printer.write(summary(arming, arguments));
+    if (!waits) {
+      if (const auto path = arguments.one("--json")) write_file(*path, reply.body);
+      return ExitCode::ok;
+    }
     const auto result = await_result(gateway, arming);
     printer.print(result.experiments.at(0));
     printer.print_summary(result);
     return conclude(arguments, result);
   } catch (const Interrupted&) {
+    if (request.dry_run) throw;
     gateway.send("POST", experiment_route(name, "halt"), gateway::to_json(request));
     printer.write(fmt::format("Halted {}.\n", printable(name)));
     throw;

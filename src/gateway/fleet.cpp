@@ -100,15 +100,20 @@ void Fleet::lost(const std::string& why) {
 }
 
 void Fleet::call_roll(std::function<void(const fleet::Roll&)> answer) {
-  line_.call_roll([this, answer = std::move(answer)](fleet::Roll roll) {
-    loop_.post([answer, roll = std::move(roll)] { answer(roll); });
+  line_.call_roll([this, answer = std::move(answer), halts = halts_](fleet::Roll roll) {
+    loop_.post([this, answer, halts, roll = std::move(roll)]() mutable {
+      if (!roll.failure.empty())
+        roll.failure = "nothing can be armed without the fleet's database: " + roll.failure;
+      else if (halts != halts_)
+        roll.failure = "a halt came while the experiment was being armed";
+      answer(roll);
+    });
   });
 }
 
 std::vector<fleet::Replica> Fleet::replicas_for(const plan::Experiment& experiment,
                                                 const fleet::Roll& roll) const {
-  if (!roll.failure.empty())
-    throw Refused(503, "nothing can be armed without the fleet's database: " + roll.failure);
+  if (!roll.failure.empty()) throw Refused(503, roll.failure);
   const auto terms = fleet::terms_of(experiment);
   if (const auto objection = objection_to({experiment.name, terms})) throw Refused(409, *objection);
   std::vector<fleet::Replica> replicas;
@@ -228,6 +233,7 @@ std::vector<std::string> Fleet::lift(const std::string& name, const blast::Stop&
 }
 
 std::vector<std::string> Fleet::halt(const std::string& name, const std::string& reason) {
+  ++halts_;
   line_.send({fleet::halt_order(name, reason)});
   auto names = lift(name, {.reason = reason, .ordered = true});
   advance();

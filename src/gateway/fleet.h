@@ -79,6 +79,7 @@ class Fleet {
   std::string trouble_ = "the gateway has not yet reached the database";
   proxy::Timer timer_;
   std::atomic<bool> hurried_ = false;
+  std::uint64_t halts_ = 0;
   bool draining_ = false;
   fleet::Line line_;
 };

@@ -15,7 +15,7 @@ namespace {
 
 using yaml::Node;
 
-enum class Form { text, word, number, size, duration, rate, pattern, address, payload };
+enum class Form { text, word, number, size, duration, rate, pattern, presence, payload };
 
 struct Rule {
   std::string_view path;  // `*` matches any text
@@ -47,7 +47,7 @@ constexpr std::array rules{
     Rule{"network.slow_close", Form::duration},
     Rule{"*.mode", Form::word},
     Rule{"task.http.method", Form::word, "post"},
-    Rule{"task.http.listen", Form::address},
+    Rule{"task.http.listen", Form::presence},
     Rule{"task.queue.type", Form::word, "list"},
     Rule{"task.queue.field", Form::text, "data"},
     Rule{"task.queue.isolated", Form::word, "false"},
@@ -85,6 +85,8 @@ std::string normal_pattern(std::string_view text) {
 
 // What does not parse stays as it is: the record must read a file that `run` would refuse.
 std::string normal(const std::string& written, Form form) {
+  // Replicas on one machine listen at different addresses, and run the same experiment.
+  if (form == Form::presence) return "given";
   auto text = replace_all(written, "${SQUALL_TASK}", task_placeholder);
   if (contains(written, "$${")) return written;
   if (contains(text, "${")) return text;
@@ -103,9 +105,7 @@ std::string normal(const std::string& written, Form form) {
     case Form::rate:
       if (const auto rate = parse_rate(text)) return fmt::format("{:.9g}", *rate);
       break;
-    case Form::address:
-      if (const auto address = parse_endpoint(text)) return address->text();
-      break;
+    case Form::presence:
     case Form::text:
     case Form::payload: break;
   }

@@ -36,6 +36,9 @@ bool CallPattern::names_whole_dependency() const {
   return (verb.empty() || verb == "*") && (path.empty() || path == "*");
 }
 
-std::string CallPattern::text() const { return spaced(dependency, verb, path); }
+// MCP's calls are written in small letters.
+std::string CallPattern::text() const {
+  return spaced(dependency, verb == "CALL" ? "call" : verb, path);
+}
 
 }  // namespace squall::plan

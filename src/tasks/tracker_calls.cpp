@@ -182,7 +182,8 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
   may_fault = (may_fault || call.task != nullptr) && !(call.request.opaque && dependency.command);
   if (!nobodys && call.task == nullptr)
     call.task = owner.empty() ? owner_of(call.name, call.request) : find(owner);
-  if (call.task != nullptr && (call.task->closed || (!call.task->begun && call.task != &crowd_)))
+  if (call.task != nullptr &&
+      (call.task->closed || (!call.task->begun && !sees_a_part_ && call.task != &crowd_)))
     call.task = nullptr;
   if (call.task == nullptr && !followed) return std::nullopt;
 

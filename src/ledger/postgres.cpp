@@ -189,9 +189,17 @@ void Postgres::transact(const std::function<void()>& work) {
 
 bool Postgres::has_table(const std::string& table) {
   // Not to_regclass(), whose cache can miss a table made while this session waited for the lock.
-  return !query("SELECT 1 FROM pg_tables WHERE tablename = $1 AND schemaname = current_schema()",
-                {table})
-              .empty();
+  const auto found = query(
+                         "SELECT current_schema(), COUNT(*) FROM pg_tables "
+                         "WHERE tablename = $1 AND schemaname = current_schema()",
+                         {table})
+                         .at(0);
+  // This must not read as an empty ledger, in which nothing is open.
+  if (found.at(0).empty())
+    throw RunError(fmt::format(
+        "cannot use the ledger {}: no schema in its search_path exists and grants this role USAGE",
+        name_));
+  return found.at(1) != "0";
 }
 
 std::vector<std::string> Postgres::notifications() {

@@ -94,6 +94,7 @@ describe("a ledger in PostgreSQL", { concurrency: true }, () => {
     for (const [code, args, says] of [
       [3, ["--ledger", database.url.replace(password, `${password}x`)], /authentication failed/],
       [3, ["--ledger", `${database.url}2`], /"postgres2" does not exist/],
+      [3, ["--ledger", `${database.url}?options=-csearch_path%3Dtypo`], /no schema in its/],
       [2, ["--ledger", database.url.replace(password, `a@${password}`)], /percent-encoded/],
       [2, ["--ledger", database.url.replace("postgresql", "mysql")], /starts with postgresql/],
       [2, [database.url], /unexpected argument/],

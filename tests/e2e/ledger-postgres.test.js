@@ -108,6 +108,7 @@ describe("a ledger in PostgreSQL", { concurrency: true }, () => {
     const site = await service(t, { options: { env: { SQUALL_LEDGER: database.url } } });
     assert.equal((await site.ask("before")).status, 200);
     await database.start();
+    await site.served.logged("fleet-joined");
     await site.arm();
     await site.ask("during");
     await site.halt();

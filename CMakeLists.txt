@@ -88,7 +88,8 @@ squall_folder(report ledger)
 squall_folder(lab proxy process judge)
 squall_folder(explore lab)
 squall_folder(fleet tasks ledger)
-squall_folder(gateway lab fleet report spdlog::spdlog)
+squall_folder(commons report proxy)
+squall_folder(gateway lab fleet commons spdlog::spdlog)
 
 set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
              SQUALL_VERSION="${PROJECT_VERSION}")

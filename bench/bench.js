@@ -4,6 +4,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { commonsOf } from "./commons.js";
 import { databaseLoad, withDatabase } from "./database.js";
 import * as proxies from "./proxies.js";
 import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
@@ -222,6 +223,21 @@ const measures = {
       report(`time per trial of \`run\`, ${shape}`, `${spread(times, 1)} ms`, "under 50 ms", median(times) < 50,
         "with start-up, history, judge and ledger; settle is 0");
     }
+  },
+
+  async commons() {
+    const sites = await Promise.all([10_000, 100_000].map((runs) => commonsOf(binary, runs)));
+    const times = sites.map(() => []);
+    for (let round = 0; round < rounds; round++) {
+      const samples = sites.map(() => []);
+      for (let request = 0; request < 100; request++)
+        for (const [which, site] of sites.entries()) samples[which].push(await site.index());
+      for (const which of sites.keys()) times[which].push(median(samples[which]));
+    }
+    const ratios = times[1].map((time, round) => time / times[0][round]);
+    report("the commons' index at 100,000 runs", `${spread(ratios)} × that at 10,000`, "at most 2 ×", median(ratios) <= 2,
+      `${median(times[0]).toFixed(1)} ms, then ${median(times[1]).toFixed(1)} ms; a search of all 100,000 took ${(await sites[1].search()).toFixed(0)} ms`);
+    for (const site of sites) await site.stop();
   },
 };
 

@@ -38,16 +38,19 @@ paths:
   /v1/status:
     get:
       operationId: status
+      x-scopes: [read]
       summary: What is armed, and the traffic to each dependency
       responses:
         "200":
           description: The gateway's state.
           content: {application/json: {schema: {$ref: "#/components/schemas/State"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
 
   /v1/experiments/{name}/arm:
     post:
       operationId: arm
+      x-scopes: [arm]
       summary: Start an experiment from the gateway's file, or show what it would touch
       description: A query or an unknown key is refused with 400, so a misspelt dry run never arms.
       parameters: [{$ref: "#/components/parameters/Name"}]
@@ -63,6 +66,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
         "409":
           description: It is armed already, another is armed on its broker, or the fingerprint differs.
@@ -77,6 +81,7 @@ paths:
   /v1/experiments/{name}/halt:
     post:
       operationId: halt
+      x-scopes: [halt]
       summary: Stop one experiment and release its held calls
       parameters: [{$ref: "#/components/parameters/Name"}]
       requestBody: {$ref: "#/components/requestBodies/Request"}
@@ -84,6 +89,7 @@ paths:
         "200": {$ref: "#/components/responses/Halted"}
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
         "503": &untold
           description: This replica has stopped, but cannot reach the rest of its fleet.
@@ -92,17 +98,20 @@ paths:
   /v1/halt:
     post:
       operationId: haltAll
+      x-scopes: [halt]
       summary: Stop every experiment and release all held calls
       requestBody: {$ref: "#/components/requestBodies/Request"}
       responses:
         "200": {$ref: "#/components/responses/Halted"}
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "503": *untold
 
   /v1/runs/{run}:
     get:
       operationId: run
+      x-scopes: [read, arm]
       summary: The progress or result of one of the latest runs of this gateway or its fleet
       parameters:
         - {name: run, in: path, required: true, schema: {type: string}}
@@ -114,11 +123,13 @@ paths:
           description: It is not judged yet.
           content: {application/json: {schema: {$ref: "#/components/schemas/ArmedState"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
 
   /v1/traces:
     post:
       operationId: traces
+      x-scopes: [publish]
       summary: Receive an OTLP/HTTP export, whose root spans end live tasks
       description: The address in `gateway.otlp` serves this route alone, with no token.
       requestBody:
@@ -132,6 +143,7 @@ paths:
           description: Taken. The reply is an empty message in the request's format.
         "400": {$ref: "#/components/responses/BadBody"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
         "415":
           description: The content type is neither of the two.
           content: *failure
@@ -141,7 +153,10 @@ components:
     token:
       type: http
       scheme: bearer
-      description: SQUALL_ADMIN_TOKEN, or else the content of .squall/admin.token.
+      description: >-
+        The admin token (SQUALL_ADMIN_TOKEN, or else the content of .squall/admin.token), or one
+        from `squall token create` for the gateway's project, with any of the route's `x-scopes`.
+        While the gateway cannot read its ledger, the second kind gets 503, except to halt.
 
   parameters:
     Name:
@@ -161,14 +176,15 @@ components:
       description: No fault is in place. Halting what was not armed is no error.
       content: {application/json: {schema: {$ref: "#/components/schemas/Halted"}}}
     BadBody: {description: The body cannot be read., content: *failure}
-    Unauthorized: {description: The token is missing or wrong., content: *failure}
+    Unauthorized: {description: "The token is missing, wrong, expired or revoked.", content: *failure}
+    Forbidden: {description: The token lacks the scope or the project., content: *failure}
     Unknown: {description: The gateway knows nothing by that name., content: *failure}
 
   schemas:
     Request:
       type: object
       properties:
-        by: {type: string, description: "Who asks, for the record. It is not verified."}
+        by: {type: string, description: "Who asks, for the record. A scoped token's holder replaces it."}
         commit: {type: string, description: "The agent's commit, for the record."}
         fingerprint: {type: string, description: "If given, the gateway's experiment must have it."}
         seed:

@@ -123,4 +123,32 @@ inline constexpr std::size_t acceptance_text_bytes = 4 * kib;
 inline constexpr int rerun_trials = 30;
 inline constexpr std::chrono::days lapses_soon{14};
 
+// The commons, and tokens.
+inline constexpr std::size_t commons_connections = 512;
+inline constexpr std::chrono::minutes commons_request{5};
+inline constexpr int page_threads = 4;
+inline constexpr int search_threads = 2;
+inline constexpr std::size_t waiting_jobs = 32;
+inline constexpr int writes_a_minute = 120;
+inline constexpr std::size_t published_objects = 200'000;
+inline constexpr std::size_t form_bytes = 64 * kib;
+inline constexpr std::size_t note_bytes = 8 * kib;
+inline constexpr std::size_t removed_least_bytes = 4;
+inline constexpr std::size_t commons_projects = 1000;
+inline constexpr std::size_t project_experiments = 2000;
+inline constexpr std::size_t course_runs = 8;
+inline constexpr std::size_t listed_entries = 50;
+inline constexpr std::size_t searched_bytes = 16 * kib;
+inline constexpr std::size_t search_query_bytes = 200;
+inline constexpr std::size_t search_batch = 1000;
+inline constexpr std::chrono::seconds search_time{2};
+inline constexpr std::size_t entry_batch = 20;
+inline constexpr std::size_t import_batch_bytes = 4 * mib;
+inline constexpr std::chrono::seconds intake_interval{1};
+inline constexpr std::chrono::minutes publish_wait{2};
+inline constexpr std::size_t live_tokens = 10'000;
+inline constexpr std::chrono::days token_life{730};
+inline constexpr std::chrono::seconds token_refresh{2};
+inline constexpr std::chrono::seconds stale_tokens{10};
+
 }  // namespace squall::limits

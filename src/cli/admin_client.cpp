@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "commons/token.h"
 #include "gateway/token.h"
 
 namespace squall::cli {
@@ -50,7 +51,7 @@ std::string folder_of(const Arguments& arguments) {
 
 AdminClient::AdminClient(const Arguments& arguments)
     : address_(admin_address(arguments)),
-      token_(gateway::find_token(plan::Plan{.folder = folder_of(arguments)}.state_folder())
+      token_(gateway::callers_token(plan::Plan{.folder = folder_of(arguments)}.state_folder())
                  .value_or("")) {}
 
 proxy::HttpResponse AdminClient::send(const std::string& method, const std::string& target,
@@ -68,6 +69,9 @@ proxy::HttpResponse AdminClient::send(const std::string& method, const std::stri
     throw RunError(fmt::format(
         "cannot reach a gateway at {}: {}. Start `squall serve`, or give its address with --admin.",
         address_.text(), response ? response->failure : "it does not answer"));
+  if ((response->status == 401 || response->status == 403) && commons::looks_like_token(token_))
+    throw UsageError(error_in(*response) +
+                     ". Use another token, or unset SQUALL_TOKEN to use .squall/admin.token.");
   if (response->status == 401)
     throw UsageError(fmt::format(
         "{}. Set SQUALL_ADMIN_TOKEN, or run this in the folder where `squall serve` wrote "

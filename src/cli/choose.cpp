@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "plan/load.h"
 
@@ -28,6 +29,13 @@ std::optional<std::uint64_t> given_seed(const Arguments& arguments) {
     throw UsageError(
         fmt::format("--seed takes a whole number from 0 up, not \"{}\"", printable(*given)));
   return seed;
+}
+
+// parse_duration() stops at the longest wait, which is short for an age.
+std::optional<Duration> parse_age(std::string_view text) {
+  static const Regex whole_days(R"((?i)^\s*(\d{1,5})\s*(?:d|days?)\s*$)");
+  if (!whole_days.found_in(text)) return parse_duration(text);
+  return *parse_number<int>(whole_days.replace(text, R"(\1)")) * 24h;
 }
 
 std::string file_flag(const Arguments& arguments) {

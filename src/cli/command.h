@@ -62,5 +62,8 @@ Command report_command();
 Command prune_command();
 Command copy_command();
 Command stdio_command();
+Command commons_command();
+Command token_command();
+Command publish_command();
 
 }  // namespace squall::cli

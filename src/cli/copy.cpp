@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "commons/archive.h"
+#include "commons/connection.h"
 #include "ledger/ledger.h"
 
 namespace squall::cli {
@@ -35,6 +37,11 @@ ExitCode copy_record(const Arguments& arguments) {
                            ? "It held later runs, and the copied ones now count as the "
                              "latest. Run their experiments again to settle each status.\n"
                            : ""));
+  commons::Connection old_commons(source, limits::ledger_wait);
+  commons::Connection new_commons(arguments.ledger, limits::ledger_wait);
+  if (auto* database = old_commons.if_in_use())
+    write_file("-", fmt::format("Of the commons, copied {}.\n",
+                                describe(commons::copy_all(*database, new_commons.get()))));
   return ExitCode::ok;
 }
 

@@ -4,20 +4,12 @@
 
 #include "base/files.h"
 #include "base/limits.h"
-#include "base/regex.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/choose.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
-
-// parse_duration() stops at the longest wait, which is short for an age.
-std::optional<Duration> parse_age(std::string_view text) {
-  static const Regex whole_days(R"((?i)^\s*(\d{1,5})\s*(?:d|days?)\s*$)");
-  if (!whole_days.found_in(text)) return parse_duration(text);
-  return *parse_number<int>(whole_days.replace(text, R"(\1)")) * 24h;
-}
 
 ExitCode prune(const Arguments& arguments) {
   const auto given = arguments.one("--older-than").value_or("");

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/admin_client.h"
+#include "cli/commons_options.h"
 #include "gateway/gateway.h"
 
 namespace squall::cli {
@@ -15,7 +16,7 @@ ExitCode serve(const Arguments& arguments) {
   const auto drain = parse_duration(arguments.one("--drain").value_or("30s"));
   if (!drain) throw UsageError("--drain takes a duration with its unit, like 30s");
   gateway::serve({arguments.file, admin_address(arguments), *threads, *drain,
-                  arguments.has("--takeover"), arguments.ledger});
+                  arguments.has("--takeover"), arguments.ledger, chosen_project(arguments)});
   return ExitCode::ok;
 }
 
@@ -27,6 +28,7 @@ Command serve_command() {
       "Carry real traffic as a gateway, with nothing armed",
       {admin_option(),
        ledger_option(),
+       project_option("The project whose tokens the admin API takes"),
        {"--threads", "N", "I/O threads (default 1)"},
        {"--drain", "DURATION", "How long open requests get to finish after SIGTERM (default 30s)"},
        {"--takeover", "", "Replace the running gateway without refusing a connection",

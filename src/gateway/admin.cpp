@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "gateway/metrics.h"
-#include "gateway/token.h"
 #include "wire/compression.h"
 
 namespace squall::gateway {
@@ -33,8 +32,9 @@ void require_method(const wire::Head& request, std::string_view method) {
     throw Refused(405, "this route takes " + std::string(method));
 }
 
-Request request_in(std::string_view body) {
+Request request_by(const std::optional<std::string>& holder, std::string_view body) {
   auto request = trim(body).empty() ? Request{} : from_json<Request>(body);
+  if (holder) request.by = *holder;
   if (trim(request.by).empty()) request.by = "an unnamed holder of the token";
   return request;
 }
@@ -53,29 +53,38 @@ void guarded(const proxy::HttpServer::Respond& respond, const std::function<void
 
 }  // namespace
 
-Admin::Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, std::string token)
+Admin::Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, Guard& guard)
     : doors_(doors),
       experiments_(experiments),
-      token_(std::move(token)),
+      guard_(guard),
       timer_(loop, [this] { answer_waiting(); }) {}
 
-bool Admin::authorized(std::string_view token) const { return same_token(token, token_); }
-
 proxy::HttpServer::Handlers Admin::handlers() {
-  const auto screen = [this](const wire::Head& request) -> std::optional<HttpReply> {
-    const bool open = (path_of(request) == "/healthz" || path_of(request) == "/metrics") &&
-                      request.framing != wire::Framing::chunked && request.length == 0;
-    const auto credentials = request.field("authorization");
-    if (open || (equal_nocase(credentials.substr(0, 7), "bearer ") &&
-                 authorized(trim(credentials.substr(7)))))
-      return std::nullopt;
-    auto refusal = json(401, Failure{"the admin token is missing or wrong"});
-    refusal.fields += "WWW-Authenticate: Bearer realm=\"squall\"\r\n";
-    return refusal;
-  };
-  return {screen, [this](const wire::Head& request, std::string_view body, const Respond& respond) {
+  return {
+      .screen = [](const wire::Head& /*request*/) { return std::nullopt; },
+      .handle =
+          [this](const wire::Head& request, std::string_view body, const Respond& respond) {
             guarded(respond, [&] { route(request, body, respond); });
-          }};
+          },
+      .admit = [this](const wire::Head& request, const auto& decide) { admit(request, decide); }};
+}
+
+// A token that has only just been made waits for the next reading of the ledger. Nothing else does.
+void Admin::admit(const wire::Head& request, const proxy::HttpServer::Decide& decide) {
+  const bool has_room = waiting_.size() < limits::admin_connections;
+  const auto decided = [=, this, raw = std::string(request.raw), since = monotonic_now()] {
+    const auto head = wire::parse_request(raw);
+    if (has_room && guard_.may_learn(bearer_of(head), since)) return false;
+    std::optional<HttpReply> refusal;
+    guarded([&](const HttpReply& reply) { refusal = reply; }, [&] { guard_.check(head); });
+    if (refusal && refusal->status == 401)
+      refusal->fields += "WWW-Authenticate: Bearer realm=\"squall\"\r\n";
+    decide(refusal);
+    return true;
+  };
+  if (decided()) return;
+  waiting_.emplace_back(decided);
+  timer_.after(5ms);
 }
 
 proxy::HttpServer::Handlers Admin::span_handlers() {
@@ -89,6 +98,9 @@ proxy::HttpServer::Handlers Admin::span_handlers() {
 }
 
 void Admin::route(const wire::Head& request, std::string_view body, const Respond& respond) {
+  // Again, since the body may have taken long to come.
+  const auto holder = guard_.check(request);
+  const auto request_in = [&](std::string_view text) { return request_by(holder, text); };
   const auto path = path_of(request);
   const auto parts = split(path, '/');
   const auto is = [&](std::string_view method, std::string_view pattern) {
@@ -142,7 +154,10 @@ void Admin::arm(const std::string& name, const Request& request, const fleet::Ro
 }
 
 void Admin::answer_waiting() {
-  waiting_.remove_if([](const auto& answered) { return answered(); });
+  // Answering one request may add another, and come back here.
+  auto taken = std::exchange(waiting_, {});
+  taken.remove_if([](const auto& answered) { return answered(); });
+  waiting_.splice(waiting_.begin(), taken);
   if (!waiting_.empty()) timer_.after(5ms);
 }
 

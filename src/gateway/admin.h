@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gateway/experiments.h"
+#include "gateway/guard.h"
 #include "proxy/http_server.h"
 
 namespace squall::gateway {
@@ -11,18 +12,18 @@ namespace squall::gateway {
 // The routes of docs/openapi.yaml.
 class Admin {
  public:
-  Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, std::string token);
+  Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, Guard& guard);
 
   proxy::HttpServer::Handlers handlers();
   // For `gateway.otlp`, which takes spans, with no token, and nothing else.
   proxy::HttpServer::Handlers span_handlers();
-  bool authorized(std::string_view token) const;
 
   bool draining = false;
   bool last_reload_worked = true;
 
  private:
   using Respond = proxy::HttpServer::Respond;
+  void admit(const wire::Head& request, const proxy::HttpServer::Decide& decide);
   void route(const wire::Head& request, std::string_view body, const Respond& respond);
   void arm(const std::string& name, const Request& request, const fleet::Roll& roll,
            const Respond& respond);
@@ -32,10 +33,9 @@ class Admin {
 
   Doors& doors_;
   Experiments& experiments_;
-  std::string token_;
+  Guard& guard_;
   std::string started_ = utc_now();
-  std::list<std::function<bool()>>
-      waiting_;  // requests to arm; each says whether it has been answered
+  std::list<std::function<bool()>> waiting_;  // requests; each says whether it has been answered
   proxy::Timer timer_;
 };
 

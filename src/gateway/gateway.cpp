@@ -9,7 +9,7 @@
 #include "gateway/admin.h"
 #include "gateway/log.h"
 #include "gateway/token.h"
-#include "ledger/database.h"
+#include "ledger/ledger.h"
 #include "plan/load.h"
 
 namespace squall::gateway {
@@ -35,7 +35,13 @@ class Gateway {
  public:
   Gateway(const Options& options, const std::shared_ptr<const plan::Plan>& plan,
           const std::string& token)
-      : options_(options), workers_(options.threads), admin_(loop_, doors_, experiments_, token) {
+      : options_(options),
+        workers_(options.threads),
+        guard_(
+            token,
+            options.ledger.empty() ? ledger::default_ledger(plan->state_folder()) : options.ledger,
+            options.project),
+        admin_(loop_, doors_, experiments_, guard_) {
     if (options.takeover) sockets_.take_over(options.admin, token);
     server_.emplace(loop_, sockets_.listen(options.admin, "the admin API (--admin)"),
                     admin_.handlers(), limits::admin_connections);
@@ -44,7 +50,7 @@ class Gateway {
     if (ledger::is_postgres(options.ledger)) experiments_.join_fleet(options.ledger, options.admin);
     handover_.emplace(
         loop_, options.admin,
-        Handover::Hooks{[this](std::string_view given) { return admin_.authorized(given); },
+        Handover::Hooks{[this](std::string_view given) { return guard_.is_admin(given); },
                         [this] { return listening_sockets(); },
                         [this] { begin_draining("a new gateway took over", true); }});
     sampler_.after(1s);
@@ -131,6 +137,7 @@ class Gateway {
   Workers workers_;
   Doors doors_{workers_};
   Experiments experiments_{loop_, workers_, doors_, options_.ledger};
+  Guard guard_;
   Admin admin_;
   std::optional<proxy::HttpServer> server_;
   std::optional<proxy::HttpServer> otlp_;
@@ -152,6 +159,7 @@ void serve(const Options& options) {
   const auto token = establish_token(plan->state_folder());
   // The commands that the gateway runs have no business arming it.
   unsetenv("SQUALL_ADMIN_TOKEN");
+  unsetenv("SQUALL_TOKEN");
   Gateway(options, plan, token).run();
 }
 

@@ -26,12 +26,19 @@ std::optional<std::string> checked(std::string_view text, std::string_view sourc
   return std::string(text);
 }
 
-std::optional<std::string> from_environment() {
-  const char* value = std::getenv("SQUALL_ADMIN_TOKEN");
-  return checked(value == nullptr ? "" : value, "SQUALL_ADMIN_TOKEN");
-}
+std::optional<std::string> from_environment() { return token_in_environment("SQUALL_ADMIN_TOKEN"); }
 
 }  // namespace
+
+std::optional<std::string> token_in_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return checked(value == nullptr ? "" : value, name);
+}
+
+std::optional<std::string> callers_token(const std::string& state_folder) {
+  auto scoped = from_environment() ? std::nullopt : token_in_environment("SQUALL_TOKEN");
+  return scoped ? scoped : find_token(state_folder);
+}
 
 std::string token_path(const std::string& state_folder) { return state_folder + "/admin.token"; }
 

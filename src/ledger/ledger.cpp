@@ -3,72 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 #include <filesystem>
 
 #include "base/files.h"
-#include "base/json_fields.h"
 #include "base/random.h"
+#include "base/words.h"
+#include "ledger/detail.h"
 #include "ledger/rows.h"
 #include "ledger/schema.h"
 
 namespace squall::ledger {
-
-// The `detail` columns are flat, so that their format depends on nothing outside this file.
-struct StoredOutcome {
-  Outcome outcome;
-  std::optional<std::string> fixes_run;
-  std::string fixes_commit;
-};
-
-struct StoredAcceptance {
-  Acceptance entry;
-  std::string until;
-};
-
-void fields(Failure& x, auto&& f) {
-  f("variant", x.variant);
-  f("verdict", x.verdict);
-  f("findings", x.findings);
-}
-
-void fields(Rerun& x, auto&& f) {
-  f("seed", x.seed);
-  f("trials", x.trials);
-}
-
-void fields(StoredOutcome& stored, auto&& f) {
-  auto& x = stored.outcome;
-  f("run", x.run);
-  f("started", x.started);
-  f("by", x.by);
-  f("commit", x.commit);
-  f("experiment", x.experiment);
-  f("question", x.question);
-  f("fingerprint", x.fingerprint);
-  f("verdict", x.verdict);
-  f("status", x.status);
-  f("seed", x.seed);
-  f("trials", x.trials);
-  f("failures", x.failures);
-  f("unjudged", x.unjudged);
-  f("failed_trials", x.failed_trials);
-  f("judged_trials", x.judged_trials);
-  f("fixes_run", stored.fixes_run);
-  f("fixes_commit", stored.fixes_commit);
-}
-
-void fields(StoredAcceptance& stored, auto&& f) {
-  auto& x = stored.entry;
-  f("experiment", x.experiment);
-  f("fingerprint", x.fingerprint);
-  f("by", x.by);
-  f("reason", x.reason);
-  f("until", stored.until);
-  f("accepts", x.accepts);
-  f("rerun", x.rerun);
-}
 
 namespace {
 
@@ -78,18 +22,19 @@ using judge::RunResult;
 std::string pending_folder(const std::string& folder) { return folder + "/pending"; }
 
 template <class Stored>
-std::vector<Stored> details(Database* database, std::string_view table) {
+std::vector<Stored> details(Database* database, std::string_view table,
+                            Stored (*read)(std::string_view)) {
   std::vector<Stored> all;
   if (!database) return all;
   read_pages(*database, table, "detail", [&](const std::vector<Database::Row>& rows) {
     for (const auto& row : rows) {
-      boost::json::error_code error;
-      const auto value = boost::json::parse(row.front(), error);
-      if (error)
-        throw UsageError(fmt::format(
-            "{} is damaged (a row is not JSON); restore it, or move it aside to start a new one",
-            database->name()));
-      json::read(value, all.emplace_back());
+      try {
+        all.push_back(read(row.front()));
+      } catch (const UsageError& error) {
+        throw UsageError(
+            fmt::format("{} is damaged ({}); restore it, or move it aside to start a new one",
+                        database->name(), error.what()));
+      }
     }
   });
   return all;
@@ -98,14 +43,9 @@ std::vector<Stored> details(Database* database, std::string_view table) {
 bool insert(Database& database, const RunResult& run) {
   std::vector<Database::Row> outcomes;
   for (const auto& outcome : outcomes_of(run)) {
-    StoredOutcome stored{.outcome = outcome};
-    if (outcome.fixes) {
-      stored.fixes_run = outcome.fixes->run;
-      stored.fixes_commit = outcome.fixes->commit;
-    }
     outcomes.push_back({run.run, printable(outcome.experiment), outcome.fingerprint,
                         std::string(word(outcome.verdict)), std::string(word(outcome.status)),
-                        boost::json::serialize(json::write(stored))});
+                        to_detail(outcome)});
   }
   return append_run(database,
                     {run.run, run.started, printable(run.by), printable(run.commit),
@@ -114,8 +54,7 @@ bool insert(Database& database, const RunResult& run) {
 }
 
 void insert(Database& database, const Acceptance& entry) {
-  const auto detail =
-      boost::json::serialize(json::write(StoredAcceptance{entry, date_text(entry.until)}));
+  const auto detail = to_detail(entry);
   append_acceptance(database, {digest(detail, 32), utc_now(), printable(entry.experiment),
                                printable(entry.fingerprint), detail});
 }
@@ -220,11 +159,7 @@ std::optional<RunResult> Ledger::run(const std::string& id) const {
 
 std::vector<Outcome> Ledger::outcomes() const {
   const auto pending = pending_runs(folder_);
-  std::vector<Outcome> outcomes;
-  for (auto& stored : details<StoredOutcome>(open_to_read().get(), "outcomes")) {
-    if (stored.fixes_run) stored.outcome.fixes = {*stored.fixes_run, stored.fixes_commit};
-    outcomes.push_back(std::move(stored.outcome));
-  }
+  auto outcomes = details(open_to_read().get(), "outcomes", outcome_from_detail);
   for (const auto& waiting : pending)
     if (std::ranges::count(outcomes, waiting.run.run, &Outcome::run) == 0)
       std::ranges::move(outcomes_of(waiting.run), std::back_inserter(outcomes));
@@ -232,12 +167,7 @@ std::vector<Outcome> Ledger::outcomes() const {
 }
 
 std::vector<Acceptance> Ledger::acceptances() const {
-  std::vector<Acceptance> acceptances;
-  for (auto& stored : details<StoredAcceptance>(open_to_read().get(), "acceptances")) {
-    stored.entry.until = parse_date(stored.until).value_or(Date{});
-    acceptances.push_back(std::move(stored.entry));
-  }
-  return acceptances;
+  return details(open_to_read().get(), "acceptances", acceptance_from_detail);
 }
 
 void Ledger::add(const RunResult& run, const std::vector<Acceptance>& acceptances) {

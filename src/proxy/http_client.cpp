@@ -1,29 +1,22 @@
 #include "proxy/http_client.h"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "wire/compression.h"
 
 namespace squall::proxy {
 namespace {
 
-std::string base64(const std::string& text) {
-  std::string encoded((text.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                  reinterpret_cast<const unsigned char*>(text.data()),
-                  static_cast<int>(text.size()));
-  return encoded;
-}
-
 std::string head_of(HttpRequest request, const Url& url) {
   request.add_unless_given("Host", url.authority());
   request.add_unless_given("User-Agent", "squall");
   if (!url.userinfo.empty())
-    request.add_unless_given("Authorization", "Basic " + base64(url.user() + ":" + url.password()));
+    request.add_unless_given("Authorization",
+                             "Basic " + to_base64(url.user() + ":" + url.password()));
   auto head = fmt::format("{} {} HTTP/1.1\r\n", request.method, request.target);
   for (const auto& [name, value] : request.fields)
     if (!equal_nocase(name, "content-length") && !equal_nocase(name, "transfer-encoding"))

@@ -14,7 +14,7 @@ class HttpServer::Connection final : Stream::Owner,
       : server_(server),
         stream_(server.loop_, *this, std::move(socket), nullptr),
         timer_(server.loop_, [this] { leave(); }) {
-    timer_.after(limits::request_head);
+    timer_.after(server.handlers_.patience);
   }
 
   void leave() {
@@ -26,7 +26,34 @@ class HttpServer::Connection final : Stream::Owner,
 
  private:
   void on_data(Stream& /*from*/, std::string_view bytes) override {
-    if (complete_ || (raw_head_.empty() && !read_head(bytes))) return;
+    if (complete_) return;
+    if (deciding_) return void(early_ += bytes);
+    if (!raw_head_.empty()) return read_body(bytes);
+    if (!read_head(bytes)) return;
+    if (!server_.handlers_.admit) return begin_body(bytes);
+    deciding_ = true;
+    early_ = bytes;
+    stream_.pause(true);
+    server_.handlers_.admit(wire::parse_request(raw_head_),
+                            [weak = weak_from_this()](const auto& refusal) {
+                              if (const auto connection = weak.lock()) connection->decided(refusal);
+                            });
+  }
+
+  void decided(const std::optional<wire::HttpReply>& refusal) {
+    if (!stream_.is_open()) return;
+    deciding_ = false;
+    stream_.pause(false);
+    if (refusal) return respond(*refusal);
+    begin_body(std::exchange(early_, {}));
+  }
+
+  void begin_body(std::string_view bytes) {
+    if (expects_continue_) stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    read_body(bytes);
+  }
+
+  void read_body(std::string_view bytes) {
     body_.take(bytes, &content_);
     if (body_.malformed())
       return respond(wire::proxy_error(400, "the request's chunks are malformed"));
@@ -56,8 +83,7 @@ class HttpServer::Connection final : Stream::Owner,
       respond(*refusal);
       return false;
     }
-    if (equal_nocase(head.field("expect"), "100-continue"))
-      stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    expects_continue_ = equal_nocase(head.field("expect"), "100-continue");
     raw_head_ = head.raw;
     body_.start(head.framing, head.length);
     return true;
@@ -90,6 +116,9 @@ class HttpServer::Connection final : Stream::Owner,
   wire::BodyFramer body_;
   std::string raw_head_;
   std::string content_;
+  std::string early_;  // what came with the head
+  bool deciding_ = false;
+  bool expects_continue_ = false;
   bool head_request_ = false;
   bool complete_ = false;
   bool responded_ = false;

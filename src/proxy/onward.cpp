@@ -1,11 +1,11 @@
 #include "proxy/onward.h"
 
 #include <arpa/inet.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
 
+#include "base/base64.h"
 #include "base/text.h"
 
 namespace squall::proxy {
@@ -72,11 +72,7 @@ const Url* Onward::proxy_for(const Url& origin) const {
 std::string proxy_login(const Url& proxy) {
   if (proxy.userinfo.empty()) return "";
   const auto plain = proxy.user() + ":" + proxy.password();
-  std::string encoded((plain.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                  reinterpret_cast<const unsigned char*>(plain.data()),
-                  static_cast<int>(plain.size()));
-  return "Proxy-Authorization: Basic " + encoded + "\r\n";
+  return "Proxy-Authorization: Basic " + to_base64(plain) + "\r\n";
 }
 
 }  // namespace squall::proxy

@@ -1,11 +1,10 @@
 #include "wire/celery.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "wire/http_call.h"
 
@@ -18,25 +17,6 @@ using Kind = QueueCommand::Kind;
 // kombu keeps a list for each priority: the queue's name, these bytes, and a number.
 constexpr std::string_view priority_mark = "\x06\x16";
 constexpr std::string_view result_mark = "celery-task-meta-";
-
-std::string encoded(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
-std::string decoded(const std::string& text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()),
-                                   static_cast<int>(text.size()));
-  // OpenSSL counts the padding as bytes.
-  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
-  bytes.resize(static_cast<std::size_t>(std::max(0, size - padding)));
-  return bytes;
-}
 
 std::string text_at(const bj::value& root, std::string_view pointer) {
   bj::error_code error;
@@ -80,7 +60,7 @@ void open_envelope(Message& message) {
   message.carrier = Carrier::celery;
   message.id = tag;
   message.job = text_at(root, "/headers/id");
-  message.content = decoded(text_at(root, "/body"));
+  message.content = from_base64(text_at(root, "/body"));
   message.key = message.queue;
   message.queue = without_priority(message.key);
 }
@@ -89,7 +69,7 @@ std::string reseal(std::string_view envelope, std::string_view body) {
   bj::error_code error;
   auto root = bj::parse(envelope, error);
   if (!root.is_object()) return std::string(envelope);
-  root.get_object()["body"] = encoded(body);
+  root.get_object()["body"] = to_base64(body);
   return bj::serialize(root);
 }
 

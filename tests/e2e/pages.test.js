@@ -1,9 +1,7 @@
 // The pages that the real binary writes, in real Chromium with scripts off.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import test from "node:test";
-import { chromium } from "playwright-core";
+import { launchChromium } from "./support/chromium.js";
 import { project, treated } from "./support/squall.js";
 import { calendar, serve } from "./support/upstreams.js";
 
@@ -27,14 +25,6 @@ for (let left = Number(fs.readFileSync("attempts", "utf8")); left > 0; left--) {
 console.error("gave up");
 process.exit(1);
 `;
-
-function findChromium() {
-  const found = process.env.PATH.split(path.delimiter)
-    .map((folder) => path.join(folder, "chromium"))
-    .find((file) => fs.existsSync(file));
-  assert.ok(found, "chromium is not on PATH; `make test` installs it");
-  return found;
-}
 
 // An experiment goes open, accepted and fixed; a second one runs under load.
 async function record(t) {
@@ -91,11 +81,7 @@ test("the pages", async (t) => {
     if (!name.startsWith("site/") || !here.has(name)) return response.writeHead(404).end();
     response.writeHead(200, { "content-type": "text/html" }).end(here.read(name));
   });
-  const browser = await chromium.launch({
-    executablePath: findChromium(),
-    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking"],
-  });
-  t.after(() => browser.close());
+  const browser = await launchChromium(t);
   const page = await browser.newPage({ javaScriptEnabled: false, viewport: phone });
   const open = (name) => page.goto(`${url}/site/${name}`);
 

@@ -22,6 +22,11 @@ code,pre{font:.86em/1.5 ui-monospace,Menlo,Consolas,"DejaVu Sans Mono",monospace
 pre{margin:.6rem 0;padding:.6rem .8rem;border-radius:4px;background:var(--well);white-space:pre-wrap}
 nav,footer,.meta,small,figcaption{color:var(--soft);font-size:.84rem}
 nav{display:flex;flex-wrap:wrap;gap:.2rem 1.2rem;margin-bottom:1.8rem}
+nav:has(form){align-items:baseline}
+nav.bar{margin-bottom:.6rem;padding-bottom:.6rem;border-bottom:1px solid var(--rule)}
+nav form{margin-left:auto}
+input,button{padding:.15rem .5rem;border:1px solid var(--rule);border-radius:4px;background:var(--well);color:var(--ink);font:inherit}
+article p{margin:.15rem 0}
 footer,section{margin-top:2.8rem;padding-top:1.4rem;border-top:1px solid var(--rule)}
 section.first{margin:0;padding:0;border:0}
 .badge{font-size:.84rem;font-weight:700;white-space:nowrap;color:var(--soft)}

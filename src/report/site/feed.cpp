@@ -36,7 +36,8 @@ Markup entry(const judge::RunResult& run, ledger::Date today) {
 
 }  // namespace
 
-std::string feed(const SiteContent& content) {
+std::string feed(const SiteContent& content, const std::string& project,
+                 const std::string& founded) {
   const auto& runs = content.runs;
   Markup entries;
   for (std::size_t age = 0; age < std::min(runs.size(), limits::feed_entries); ++age)
@@ -45,14 +46,15 @@ std::string feed(const SiteContent& content) {
   return markup(R"(<?xml version="1.0" encoding="UTF-8"?>
 <feed xmlns="http://www.w3.org/2005/Atom">
 <id>urn:squall:record:{}</id>
-<title>squall runs</title>
+<title>squall runs{}</title>
 <updated>{}</updated>
 <author><name>squall</name></author>
 <link href="index.html"/>
 <link rel="self" href="feed.xml"/>
 {}</feed>
 )",
-                digest(runs.empty() ? "" : runs.front().run),
+                digest(project.empty() && !runs.empty() ? runs.front().run : project + founded),
+                project.empty() ? "" : " of " + project,
                 updated(runs.empty() ? nullptr : &runs.back(), content.today), entries)
       .text;
 }

@@ -9,13 +9,24 @@
 // The text of each file of the site.
 namespace squall::report {
 
-std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects);
-std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site);
-std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site);
+// What a live server adds to a page.
+struct Surround {
+  Markup above;
+  Markup below;
+};
+
+std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects,
+                       const Surround& surround = {});
+std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site,
+                            const Surround& surround = {});
+std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site,
+                     const Surround& surround = {});
 
 std::string index_json(const SiteContent& content, const std::vector<Subject>& subjects);
 std::string experiment_json(const Subject& subject);
 
-std::string feed(const SiteContent& content);
+// Where the content is only the latest runs, `project` and its first day name the feed for good.
+std::string feed(const SiteContent& content, const std::string& project = "",
+                 const std::string& founded = "");
 
 }  // namespace squall::report

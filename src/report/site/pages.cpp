@@ -151,7 +151,8 @@ Markup today_of(const Subject& subject, SiteRuns site) {
 
 }  // namespace
 
-std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects) {
+std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects,
+                       const Surround& surround) {
   Markup experiments, notes, runs;
   std::vector<Status> statuses;
   for (const auto& subject : subjects) {
@@ -173,29 +174,32 @@ std::string index_page(const SiteContent& content, const std::vector<Subject>& s
   const auto summary = statuses.empty() ? "Nothing has run yet" : tally(statuses);
   return document(
       "squall: " + summary,
-      markup(R"(<nav><a href="feed.xml">Atom feed</a> <a href="index.json">JSON</a></nav>
+      markup(R"({}<nav><a href="feed.xml">Atom feed</a> <a href="index.json">JSON</a></nav>
 <main>
 <p class="meta">Where each squall experiment stands on {}</p>
-{}{}{}{}</main>
+{}{}{}{}{}</main>
 )",
-             ledger::date_text(content.today), headline(summary),
+             surround.above, ledger::date_text(content.today), headline(summary),
              table("stack", {"Status", "Verdict", "Experiment", "Question", "Since"}, experiments),
-             notes, runs),
+             notes, runs, surround.below),
       feed_link(""));
 }
 
-std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site) {
+std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site,
+                            const Surround& surround) {
   auto past = history(subject, site);
   past += acceptances(subject, today);
   if (!past.empty()) past = markup("<section>\n{}</section>\n", past);
-  return document(subject.name + " · squall",
-                  markup("{}<main>\n<p class=\"meta\">{} {}</p>\n<h1>{}</h1>\n{}{}</main>\n{}",
-                         navigation(subject.name), badge_of(subject), subject.name,
-                         subject.question, today_of(subject, site), past, symbols()),
-                  feed_link("../"));
+  return document(
+      subject.name + " · squall",
+      markup("{}{}<main>\n<p class=\"meta\">{} {}</p>\n<h1>{}</h1>\n{}{}{}</main>\n{}",
+             surround.above, navigation(subject.name), badge_of(subject), subject.name,
+             subject.question, today_of(subject, site), past, surround.below, symbols()),
+      feed_link("../"));
 }
 
-std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site) {
+std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site,
+                     const Surround& surround) {
   const auto& run = runs[which];
   Markup neighbours;
   if (which > 0)
@@ -205,7 +209,8 @@ std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t whic
     neighbours +=
         markup(R"(<a rel="next" href="{}.html">Next run</a> )", slug(runs[which + 1].run));
   return document(fmt::format("{} · squall run {}", tally(run), run.run),
-                  markup("{}{}", navigation(run.run, neighbours), run_body(run, site)),
+                  markup("{}{}{}{}", surround.above, navigation(run.run, neighbours),
+                         run_body(run, site), surround.below),
                   feed_link("../"));
 }
 

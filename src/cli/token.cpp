@@ -1,0 +1,145 @@
+#include "commons/token.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+
+#include "base/files.h"
+#include "base/json_fields.h"
+#include "base/limits.h"
+#include "cli/choose.h"
+#include "cli/commons_options.h"
+
+namespace squall::cli {
+namespace {
+
+using commons::Author;
+using commons::Scope;
+using commons::Token;
+
+// Both `--scope read --scope note` and `--scope read,note`.
+std::vector<std::string> listed(const Arguments& arguments, const std::string& flag) {
+  std::vector<std::string> items;
+  for (const auto& given : arguments.many(flag))
+    for (const auto item : split(given, ','))
+      if (std::ranges::count(items, trim(item)) == 0) items.emplace_back(trim(item));
+  return items;
+}
+
+std::string holder_name(const Arguments& arguments, const std::string& flag) {
+  std::string name(trim(arguments.one(flag).value_or("")));
+  if (name.empty() || printable(name) != name || characters(name) > limits::name_bytes)
+    throw UsageError(
+        fmt::format("{} takes a name of 1 to {} printable characters", flag, limits::name_bytes));
+  return name;
+}
+
+Author holder_of(const Arguments& arguments) {
+  if (arguments.has("--person") == arguments.has("--agent") ||
+      arguments.has("--agent") != arguments.has("--operator"))
+    throw UsageError("say who holds the token: --person NAME, or --agent NAME --operator WHO");
+  if (arguments.has("--person")) return {holder_name(arguments, "--person"), Author::Kind::person};
+  return {holder_name(arguments, "--agent"), Author::Kind::agent,
+          holder_name(arguments, "--operator")};
+}
+
+std::vector<Scope> scopes_of(const Arguments& arguments) {
+  const auto known = join(all_words<Scope>(), ", ");
+  std::vector<Scope> scopes;
+  for (const auto& name : listed(arguments, "--scope")) {
+    const auto scope = from_word<Scope>(name);
+    if (!scope)
+      throw UsageError(
+          fmt::format("no scope is called \"{}\"; there are {}", printable(name), known));
+    scopes.push_back(*scope);
+  }
+  if (scopes.empty()) throw UsageError("--scope needs one or more of " + known);
+  return scopes;
+}
+
+std::string token_line(const Token& token) {
+  std::vector<std::string> scopes;
+  scopes.reserve(token.scopes.size());
+  for (const auto scope : token.scopes) scopes.emplace_back(word(scope));
+  const auto state = !token.revoked.empty() ? "revoked " + token.revoked
+                     : token.is_live()      ? "expires " + token.expires
+                                            : "expired " + token.expires;
+  return printable(fmt::format("{}  {}  {}  {} on {}", token.holder.token, state,
+                               describe(token.holder), join(scopes, ","),
+                               join(token.projects, ",")));
+}
+
+void create_token(const Arguments& arguments) {
+  Token token{holder_of(arguments), listed(arguments, "--project"), scopes_of(arguments)};
+  if (token.projects.empty())
+    throw UsageError("--project needs one or more names, or '*' for every project");
+  for (const auto& name : token.projects)
+    if (name != "*") commons::check_project_name(name);
+  const auto lifetime = parse_age(arguments.one("--expires").value_or("90d"));
+  if (!lifetime || *lifetime < 1s || *lifetime > limits::token_life)
+    throw UsageError(fmt::format("--expires takes a duration from 1s to {}d, such as 12h or 90d",
+                                 limits::token_life.count()));
+  commons::Connection connection(ledger_location(arguments), limits::ledger_wait);
+  write_file("-", commons::issue_token(connection.get(), token, *lifetime) + '\n');
+  fmt::print(stderr, "{}\nKeep the token now: it is not stored, and cannot be shown again.\n",
+             token_line(token));
+}
+
+void list_tokens(const Arguments& arguments) {
+  commons::Connection connection(ledger_location(arguments), limits::ledger_wait);
+  auto* database = connection.if_in_use();
+  const auto tokens = database ? commons::all_tokens(*database) : std::vector<Token>{};
+  const auto path = arguments.one("--json");
+  if (path)
+    write_file(*path, boost::json::serialize(
+                          boost::json::object{{"version", 1}, {"tokens", json::write(tokens)}}) +
+                          '\n');
+  if (path && is_standard_output(*path)) return;
+  for (const auto& token : tokens) write_file("-", token_line(token) + '\n');
+  if (tokens.empty()) write_file("-", "There are no tokens.\n");
+}
+
+void revoke(const Arguments& arguments) {
+  auto id = arguments.one("ID").value_or("");
+  if (id.empty()) throw UsageError("revoke needs a token's id; `squall token list` shows them");
+  // Whoever finds a leaked token has only the token, which holds its id.
+  if (commons::looks_like_token(id)) id = std::string(split(id, '_').at(1));
+  const auto token = commons::revoke_token(existing_commons(arguments).get(), printable(id));
+  if (!token) throw UsageError("no token has that id; `squall token list` shows them");
+  write_file("-", token_line(*token) + '\n');
+}
+
+ExitCode run_token(const Arguments& arguments) {
+  const auto action = chosen_action(arguments, {"create", "list", "revoke"});
+  for (const auto& [name, values] : arguments.given) {
+    const auto* its_action = name == "ID" ? "revoke" : name == "--json" ? "list" : "create";
+    if (name != "ACTION" && name != "--ledger" && action != its_action)
+      throw UsageError(fmt::format("{} is for `squall token {}`", name, its_action));
+  }
+  (action == "create" ? create_token : action == "list" ? list_tokens : revoke)(arguments);
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command token_command() {
+  return {
+      "token",
+      "Create, list or revoke tokens for the commons and the gateway",
+      {{"ACTION", "ACTION", "create, list or revoke", Option::Takes::one, true},
+       {"ID", "ID", "The token to revoke"},
+       {"--person", "NAME", "The person who holds it"},
+       {"--agent", "NAME", "The agent that holds it"},
+       {"--operator", "WHO", "Who operates that agent"},
+       {"--project", "NAME", "Its projects, or '*' for all", Option::Takes::many},
+       {"--scope", "SCOPE", "Its scopes: " + join(all_words<Scope>(), ", "), Option::Takes::many},
+       {"--expires", "DURATION", "How long it lasts (default 90d)"},
+       {"--json", "PATH", "Write the list as JSON; - is standard output"},
+       ledger_option()},
+      {"squall token create --agent ci --operator platform-team --project shop --scope publish",
+       "squall token list", "squall token revoke 3f9a1c0b7e24"},
+      run_token};
+}
+
+}  // namespace squall::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "ledger/database.h"
+
+namespace squall::commons {
+
+// The way to the commons' tables in a ledger: a PostgreSQL URL or the path of a SQLite file.
+// It connects when first used, and again if the database has been away. For one thread.
+class Connection {
+ public:
+  Connection(std::string location, Duration patience)
+      : location_(std::move(location)), patience_(patience) {}
+
+  // Makes whatever is missing.
+  ledger::Database& get();
+  // Makes nothing: null where the ledger has no commons yet.
+  ledger::Database* if_in_use();
+  void close() { database_.reset(); }
+
+ private:
+  void connect();
+
+  std::string location_;
+  Duration patience_;
+  std::unique_ptr<ledger::Database> database_;
+};
+
+}  // namespace squall::commons

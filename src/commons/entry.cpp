@@ -1,0 +1,149 @@
+#include "commons/entry.h"
+
+#include <set>
+
+#include "base/limits.h"
+#include "commons/json.h"
+#include "ledger/detail.h"
+#include "report/page/frame.h"
+
+namespace squall::commons {
+
+void fields(Entry& x, auto&& f) {
+  f("number", x.number);
+  f("kind", x.kind);
+  f("at", x.at);
+  f("author", x.author);
+  f("run", x.run);
+  f("experiment", x.experiment);
+  f("text", x.text);
+  f("corrects", x.corrects);
+  f("public", x.is_public);
+  f("removals", x.removals);
+  f("key", x.key);
+}
+
+namespace {
+
+bj::object without_result(const Entry& entry) {
+  auto object = json::write(entry).as_object();
+  if (entry.acceptance) object["acceptance"] = parse_json(ledger::to_detail(*entry.acceptance));
+  return object;
+}
+
+}  // namespace
+
+bj::value parse_json(std::string_view text) {
+  bj::error_code error;
+  auto value = bj::parse(text, error);
+  if (error) throw UsageError("it is not JSON: " + error.message());
+  return value;
+}
+
+bj::object entry_json(const Entry& entry) {
+  auto object = without_result(entry);
+  if (entry.result) object["result"] = parse_json(judge::to_json(*entry.result));
+  return object;
+}
+
+Entry entry_from(const bj::value& value) {
+  Entry entry;
+  json::read(value, entry, "entry");
+  if (const auto* acceptance = value.as_object().if_contains("acceptance"))
+    entry.acceptance = ledger::acceptance_from_detail(bj::serialize(*acceptance));
+  if (const auto* result = value.as_object().if_contains("result"))
+    entry.result = judge::result_from_json(bj::serialize(*result));
+  using Kind = Entry::Kind;
+  if (entry.result.has_value() != (entry.kind == Kind::run) ||
+      entry.acceptance.has_value() != (entry.kind == Kind::acceptance) ||
+      entry.corrects.has_value() != (entry.kind == Kind::correction) ||
+      entry.is_public.has_value() != (entry.kind == Kind::visibility) ||
+      (entry.acceptance && entry.acceptance->accepts.empty()))
+    throw UsageError("an entry lacks what its kind needs");
+  return entry;
+}
+
+bj::object public_json(const Entry& entry) {
+  auto object = without_result(entry);
+  // It is a digest of the first wording, so it would confirm a guess at removed text.
+  object.erase("key");
+  return object;
+}
+
+bj::array public_json(const std::vector<Entry>& entries) {
+  bj::array items;
+  for (const auto& entry : entries) items.push_back(public_json(entry));
+  return items;
+}
+
+ledger::Acceptance attributed(const Entry& entry) {
+  auto acceptance = *entry.acceptance;
+  if (acceptance.by == entry.author.name)
+    acceptance.by = describe(entry.author);
+  else
+    acceptance.by += ", according to " + describe(entry.author);
+  return acceptance;
+}
+
+Entry brief_of(const Entry& entry) {
+  auto brief = entry;
+  if (!brief.result) return brief;
+  brief.result->exploration.reset();
+  for (auto& experiment : brief.result->experiments) {
+    experiment.timings = {};
+    experiment.definition.clear();
+    experiment.tasks.clear();
+    experiment.faults.clear();
+    experiment.notes.clear();
+    experiment.advice.clear();
+    experiment.comparison.reset();
+    for (auto& finding : experiment.findings)
+      finding = {.id = finding.id, .severity = finding.severity, .count = finding.count};
+  }
+  return brief;
+}
+
+std::string searched_text(const Entry& entry) {
+  std::vector<std::string> parts{std::string(word(entry.kind)),
+                                 entry.author.name,
+                                 entry.author.operated_by,
+                                 entry.run,
+                                 entry.experiment,
+                                 entry.text};
+  if (entry.acceptance) parts.insert(parts.end(), {entry.acceptance->by, entry.acceptance->reason});
+  if (entry.result) {
+    parts.push_back(entry.result->commit);
+    // Names come before prose, which is what a long run loses.
+    for (const auto& experiment : entry.result->experiments) {
+      parts.insert(parts.end(), {experiment.name, std::string(word(experiment.verdict)),
+                                 std::string(word(experiment.status))});
+      for (const auto& finding : experiment.findings) parts.push_back(finding.id);
+    }
+    for (const auto& experiment : entry.result->experiments) {
+      parts.insert(parts.end(), {experiment.question, experiment.reason});
+      for (const auto& finding : experiment.findings) parts.push_back(finding.summary);
+    }
+  }
+  const auto text = printable(replace_all(join(parts, " "), "\n", " "));
+  return lower(first_bytes(text, limits::searched_bytes));
+}
+
+std::vector<std::string> topics_of(const Entry& entry) {
+  using report::slug;
+  std::set<std::string> topics;
+  if (entry.result) {
+    topics = {topic::runs, topic::run(slug(entry.run))};
+    for (const auto& experiment : entry.result->experiments)
+      topics.insert(topic::runs_of(slug(experiment.name)));
+  } else if (entry.acceptance) {
+    topics = {topic::acceptances_of(slug(entry.experiment)), topic::acceptance(slug(entry.key))};
+  } else {
+    if (!entry.run.empty()) topics.insert(topic::on_run(slug(entry.run)));
+    if (!entry.experiment.empty()) topics.insert(topic::on_experiment(slug(entry.experiment)));
+    if (topics.empty()) topics.insert(topic::project);
+    if (entry.corrects) topics.insert(topic::on_entry(*entry.corrects));
+  }
+  return {topics.begin(), topics.end()};
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "commons/token.h"
+#include "judge/result.h"
+#include "ledger/acceptance.h"
+
+namespace squall::commons {
+
+using ledger::Database;
+
+// An entry's place in its project, from 1.
+using Number = std::int64_t;
+
+// The record is a list of these for each project. All else that is stored follows from them.
+struct Entry {
+  enum class Kind { run, acceptance, withdrawal, note, correction, removal, visibility };
+  Number number = 0;
+  Kind kind = Kind::note;
+  std::string at;  // UTC, when it was written
+  Author author;
+  std::string run;  // these two say what it is about, and may be empty
+  std::string experiment;
+  std::string text;  // of a note or correction; a removal's reason
+  std::optional<Number> corrects;
+  std::optional<bool> is_public;
+  std::vector<Number> removals;  // the entries that removed text from this one
+  std::string key;               // names an acceptance, whatever is later removed from it
+  std::optional<ledger::Acceptance> acceptance;
+  std::optional<judge::RunResult> result;
+};
+constexpr std::string_view words(Entry::Kind) {
+  return "run acceptance withdrawal note correction removal visibility";
+}
+
+// The entry's acceptance, whose `by` is only a claim, with the name of who made that claim.
+ledger::Acceptance attributed(const Entry& entry);
+
+// With only as much of a run as a list shows.
+Entry brief_of(const Entry& entry);
+
+// What a search looks through, in lower case.
+std::string searched_text(const Entry& entry);
+
+// The lists that an entry can be found in. Their arguments are slugs.
+namespace topic {
+inline constexpr const char* runs = "runs";
+inline constexpr const char* project = "project";
+inline std::string run(const std::string& id) { return "run/" + id; }
+inline std::string runs_of(const std::string& name) { return "runs-of/" + name; }
+inline std::string acceptances_of(const std::string& name) { return "acceptances-of/" + name; }
+inline std::string acceptance(const std::string& key) { return "acceptance/" + key; }
+inline std::string on_run(const std::string& id) { return "on-run/" + id; }
+inline std::string on_experiment(const std::string& name) { return "on-experiment/" + name; }
+inline std::string on_entry(Number number) { return "on-entry/" + std::to_string(number); }
+}  // namespace topic
+
+std::vector<std::string> topics_of(const Entry& entry);
+
+// A request that will not be carried out, with the HTTP status that says so.
+struct Refused : UsageError {
+  Refused(int status, const std::string& why, Duration retry_after = {})
+      : UsageError(why), status(status), retry_after(retry_after) {}
+  int status;
+  Duration retry_after;
+};
+
+}  // namespace squall::commons

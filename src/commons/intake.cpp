@@ -1,0 +1,86 @@
+#include "commons/intake.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "commons/publish.h"
+#include "ledger/detail.h"
+#include "ledger/status.h"
+#include "report/page/frame.h"
+
+namespace squall::commons {
+namespace {
+
+// The next row of a table of the ledger: its ordinal, time and JSON.
+std::optional<Database::Row> next_row(Database& database, std::string_view table,
+                                      std::string_view columns) {
+  auto rows = database.query(fmt::format(
+      "SELECT ordinal, {1} FROM {0} WHERE ordinal > (SELECT COALESCE(MAX(ordinal), 0) FROM "
+      "commons_intake WHERE source = '{0}') ORDER BY ordinal LIMIT 1",
+      table, columns));
+  if (rows.empty()) return std::nullopt;
+  return std::move(rows.front());
+}
+
+std::optional<Database::Row> next_run(Database& database) {
+  return next_row(database, "runs", "started, result");
+}
+
+std::optional<Database::Row> next_acceptance(Database& database) {
+  return next_row(database, "acceptances", "recorded, detail");
+}
+
+// The ledger does not record that an acceptance left its file, but the next run shows it: with the
+// acceptance in place, that run would have been accepted, or have had a note about it.
+bool ran_without(judge::ExperimentResult result, const ledger::Acceptance& acceptance,
+                 ledger::Date day) {
+  if (result.fingerprint != acceptance.fingerprint) return false;
+  if (result.status == judge::Status::passed || result.status == judge::Status::fixed)
+    return result.notes.empty();
+  if (result.status != judge::Status::open) return false;
+  ledger::settle(result, {}, {acceptance}, day);
+  return result.acceptance.has_value();
+}
+
+void take_run(Writer& writer, const judge::RunResult& run) {
+  if (writer.last_in(topic::run(report::slug(run.run)))) return;
+  const Author author{.name = run.by.empty() ? "unknown" : run.by};
+  add_run(writer, author, run);
+  const auto day = ledger::parse_date(run.started.substr(0, 10)).value_or(ledger::utc_today());
+  for (const auto& result : run.experiments)
+    for (const auto& held : std::vector(writer.course_of(result.name).acceptances))
+      if (ran_without(result, held.acceptance, day))
+        withdraw(writer, author, result.name, held.key);
+}
+
+bool take_next(Writer& writer) {
+  const auto run = next_run(writer.database);
+  const auto accepted = next_acceptance(writer.database);
+  if (!run && !accepted) return false;
+  const bool run_first = run && (!accepted || run->at(1) <= accepted->at(1));
+  if (run_first) {
+    take_run(writer, judge::result_from_json(run->at(2)));
+  } else {
+    const auto acceptance = ledger::acceptance_from_detail(accepted->at(2));
+    add_acceptance(writer, {.name = acceptance.by}, acceptance, false);
+  }
+  writer.database.query(
+      "INSERT INTO commons_intake VALUES ($1, $2) ON CONFLICT (source) DO UPDATE SET ordinal = "
+      "excluded.ordinal",
+      {run_first ? "runs" : "acceptances", run_first ? run->at(0) : accepted->at(0)});
+  return true;
+}
+
+}  // namespace
+
+bool take_in(Database& database, const std::string& project) {
+  if (!next_run(database) && !next_acceptance(database)) return false;
+  write_to(database, project, [](Writer& writer) {
+    for (std::size_t taken = 0; taken < limits::entry_batch; ++taken)
+      if (!take_next(writer)) break;
+  });
+  return true;
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,181 @@
+#include "commons/publish.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/limits.h"
+#include "base/random.h"
+#include "commons/json.h"
+#include "ledger/detail.h"
+#include "report/page/frame.h"
+
+namespace squall::commons {
+namespace {
+
+std::string key_of(const ledger::Acceptance& acceptance) {
+  return digest(ledger::to_detail(acceptance), 32);
+}
+
+// A missing member takes its default, so "{}" would grow a hundredfold in memory.
+std::size_t objects_in(const bj::value& value) {
+  std::size_t count = value.is_object() ? 1 : 0;
+  if (const auto* object = value.if_object())
+    for (const auto& member : *object) count += objects_in(member.value());
+  if (const auto* array = value.if_array())
+    for (const auto& item : *array) count += objects_in(item);
+  return count;
+}
+
+void check_name(const std::string& name, std::string_view what) {
+  if (name.empty() || characters(name) > limits::name_bytes || printable(name) != name)
+    throw UsageError(
+        fmt::format("{} must be 1 to {} printable characters", what, limits::name_bytes));
+}
+
+void check_run(const judge::RunResult& run) {
+  if (run.version != 1) throw UsageError("the run is in a newer format; upgrade the commons");
+  check_name(run.run, "a run's id");
+  if (!ledger::parse_time(run.started))
+    throw UsageError("\"started\" must be a time such as 2030-01-31T09:00:00Z");
+  if (run.experiments.empty()) throw UsageError("the run has no experiment");
+  std::set<std::string> names;
+  for (const auto& experiment : run.experiments) {
+    check_name(experiment.name, "an experiment's name");
+    if (!names.insert(experiment.name).second)
+      throw UsageError(fmt::format("the run has {} twice", experiment.name));
+    if (experiment.trials < 1 || experiment.trials > limits::trials)
+      throw UsageError(fmt::format("\"trials\" must be from 1 to {}", limits::trials));
+  }
+}
+
+ledger::Acceptance checked_acceptance(const bj::value& value) {
+  auto acceptance = ledger::acceptance_from_detail(bj::serialize(value));
+  check_name(acceptance.experiment, "an acceptance's experiment");
+  if (acceptance.by.empty() || acceptance.reason.empty() || acceptance.accepts.empty() ||
+      acceptance.until == ledger::Date{})
+    throw UsageError("an acceptance needs \"by\", \"reason\", \"accepts\" and a date in \"until\"");
+  return acceptance;
+}
+
+void check_room(const Writer& writer, const Parcel& parcel) {
+  const auto count = [&](const std::string& statement, const Database::Row& parameters) {
+    return parse_number<std::size_t>(writer.database.query(statement, parameters)[0][0])
+        .value_or(0);
+  };
+  std::set<std::string> names;
+  for (const auto& experiment : parcel.run.experiments) names.insert(report::slug(experiment.name));
+  if (parcel.acceptances)
+    for (const auto& acceptance : *parcel.acceptances)
+      names.insert(report::slug(acceptance.experiment));
+  const auto known = writer.database.query(
+      "SELECT experiment FROM commons_courses WHERE project = $1", {writer.project.name});
+  for (const auto& row : known) names.insert(row[0]);
+  if (names.size() > std::max(limits::project_experiments, known.size()))
+    throw Refused(422, fmt::format("a project holds at most {} experiments; start another",
+                                   limits::project_experiments));
+  if (writer.project.entries == 0 &&
+      count("SELECT COUNT(*) FROM commons_projects", {}) >= limits::commons_projects)
+    throw Refused(422, "the commons has no room for another project");
+}
+
+// After a removal the two differ, and a repeat must neither fail nor bring the text back.
+bool is_repeat(const Entry& stored, judge::RunResult run) {
+  run.by = stored.result->by;
+  run.history = stored.result->history;
+  return !stored.removals.empty() || to_json(run) == to_json(*stored.result);
+}
+
+int withdraw_missing(Writer& writer, const Author& author, const Parcel& parcel) {
+  std::set<std::string> keys;
+  for (const auto& acceptance : *parcel.acceptances) keys.insert(key_of(acceptance));
+  int withdrawn = 0;
+  for (const auto& experiment : parcel.run.experiments)
+    for (const auto& held : std::vector(writer.course_of(experiment.name).acceptances)) {
+      if (keys.contains(held.key)) continue;
+      withdraw(writer, author, experiment.name, held.key);
+      ++withdrawn;
+    }
+  return withdrawn;
+}
+
+}  // namespace
+
+std::string parcel_text(const Parcel& parcel) {
+  bj::object object{{"version", 1}, {"run", parse_json(to_json(parcel.run))}};
+  if (parcel.acceptances) {
+    auto& items = object["acceptances"].emplace_array();
+    for (const auto& acceptance : *parcel.acceptances)
+      items.push_back(parse_json(ledger::to_detail(acceptance)));
+  }
+  return bj::serialize(object);
+}
+
+Parcel parcel_from(std::string_view text) {
+  const auto value = parse_json(text);
+  const auto* object = value.if_object();
+  if (!object || !object->contains("run") || !object->contains("version"))
+    throw UsageError("it must be an object with \"version\" and \"run\"");
+  if (object->at("version") != 1) throw UsageError("only version 1 is known; upgrade the commons");
+  if (objects_in(value) > limits::published_objects)
+    throw Refused(413, fmt::format("the run has more than {} tasks, marks and findings",
+                                   limits::published_objects));
+  Parcel parcel{judge::result_from_json(bj::serialize(object->at("run")))};
+  check_run(parcel.run);
+  if (const auto* acceptances = object->if_contains("acceptances")) {
+    if (!acceptances->is_array() || acceptances->get_array().size() > limits::project_experiments)
+      json::wrong_type("acceptances");
+    parcel.acceptances.emplace();
+    for (const auto& item : acceptances->get_array())
+      parcel.acceptances->push_back(checked_acceptance(item));
+  }
+  return parcel;
+}
+
+Receipt publish(Writer& writer, const Author& author, const Parcel& parcel) {
+  check_room(writer, parcel);
+  const auto earlier = writer.last_in(topic::run(report::slug(parcel.run.run)));
+  if (earlier && !is_repeat(*writer.whole(*earlier), parcel.run))
+    throw Refused(409, fmt::format("another run is on record as {}, and a run is never replaced. "
+                                   "Add a correction to entry {} instead",
+                                   parcel.run.run, *earlier));
+  Receipt receipt{earlier ? *earlier : add_run(writer, author, parcel.run), !earlier};
+  if (!parcel.acceptances) return receipt;
+  // A repeat may come from an old checkout, so it can add an acceptance and never undo one.
+  for (const auto& acceptance : *parcel.acceptances)
+    if (add_acceptance(writer, author, acceptance, receipt.created)) ++receipt.acceptances;
+  if (receipt.created) receipt.acceptances += withdraw_missing(writer, author, parcel);
+  return receipt;
+}
+
+Number add_run(Writer& writer, const Author& author, const judge::RunResult& run) {
+  Entry entry{.kind = Entry::Kind::run, .author = author, .run = run.run, .result = run};
+  entry.result->by = describe(author);
+  return writer.append(std::move(entry));
+}
+
+bool add_acceptance(Writer& writer, const Author& author, const ledger::Acceptance& acceptance,
+                    bool revives) {
+  const auto key = key_of(acceptance);
+  if (writer.course_of(acceptance.experiment).holds(key)) return false;
+  const auto earlier = writer.last_in(topic::acceptance(key));
+  if (earlier && !revives) return false;
+  // The stored wording is the one from which any leak has been removed.
+  auto entry = earlier ? *writer.brief(*earlier)
+                       : Entry{.kind = Entry::Kind::acceptance,
+                               .experiment = acceptance.experiment,
+                               .key = key,
+                               .acceptance = acceptance};
+  entry.author = author;
+  entry.at.clear();
+  writer.append(std::move(entry));
+  return true;
+}
+
+void withdraw(Writer& writer, const Author& author, const std::string& experiment,
+              const std::string& key) {
+  writer.append(
+      {.kind = Entry::Kind::withdrawal, .author = author, .experiment = experiment, .key = key});
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commons/store.h"
+
+namespace squall::commons {
+
+// What `squall publish` sends.
+struct Parcel {
+  judge::RunResult run;
+  // All of the acceptance file; unset to say nothing of it.
+  std::optional<std::vector<ledger::Acceptance>> acceptances;
+};
+
+std::string parcel_text(const Parcel& parcel);
+// Throws UsageError.
+Parcel parcel_from(std::string_view text);
+
+struct Receipt {
+  Number entry = 0;
+  bool created = false;  // false: the run was there already
+  int acceptances = 0;   // that were added or withdrawn
+};
+
+// Throws Refused.
+Receipt publish(Writer& writer, const Author& author, const Parcel& parcel);
+
+// The steps of that, for what is already known to be sound.
+Number add_run(Writer& writer, const Author& author, const judge::RunResult& run);
+// An acceptance that was replaced or withdrawn comes back only if `revives`.
+bool add_acceptance(Writer& writer, const Author& author, const ledger::Acceptance& acceptance,
+                    bool revives);
+void withdraw(Writer& writer, const Author& author, const std::string& experiment,
+              const std::string& key);
+
+}  // namespace squall::commons

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "commons/visit.h"
+#include "wire/http_head.h"
+
+namespace squall::commons {
+
+struct Route {
+  enum class Lane { pages, searches, writes, removals };
+  // `project` is the route's scope on the project in its path; reading a public one needs none.
+  enum class Needs { nothing, token, project };
+  std::string_view method;
+  std::string_view pattern;  // the first * is a project; one that ends in "." has .html and .json
+  Reply (*answer)(const Visit&) = nullptr;
+  Needs needs = Needs::nothing;
+  Scope scope = Scope::read;
+  Lane lane = Lane::pages;
+};
+
+// What a request's head asks for. Making one does not touch the database.
+struct Request {
+  explicit Request(const wire::Head& head);
+
+  const Route* route = nullptr;  // null if there is none
+  bool wrong_method = false;
+  std::string project;
+  std::string item;
+  std::map<std::string, std::string> query;
+  std::optional<std::string> secret;
+  std::optional<std::string> root;  // the way up to the front page, if a person is reading
+  bool wants_json = false;
+
+  std::size_t body_limit() const;
+};
+
+// The one place where access is decided. Throws Refused.
+Visit authorize(Database& database, const Request& request);
+
+}  // namespace squall::commons

@@ -1,0 +1,95 @@
+#include "base/limits.h"
+#include "commons/json.h"
+#include "commons/parts.h"
+#include "commons/reply.h"
+#include "commons/visit.h"
+#include "report/page/frame.h"
+
+namespace squall::commons {
+namespace {
+
+struct Matches {
+  std::string project;
+  std::vector<Entry> entries;
+  Number unsearched = 0;  // entries up to this one were not looked at
+};
+
+std::vector<std::string> words_in(const std::string& query) {
+  std::vector<std::string> words;
+  for (const auto word : split(query, ' '))
+    if (!word.empty()) words.push_back(lower(word));
+  if (query.size() > limits::search_query_bytes)
+    throw Refused(400, fmt::format("a search takes at most {} bytes", limits::search_query_bytes));
+  return words;
+}
+
+// From the newest back, in short statements, until the page is full or the time is up.
+Matches search(const Shelf& shelf, const std::vector<std::string>& words, Number before,
+               std::size_t most, Duration end) {
+  Matches found{shelf.project.name, {}, std::min(shelf.project.entries, before - 1)};
+  while (found.unsearched > 0 && found.entries.size() < most && monotonic_now() < end) {
+    const auto first = std::max<Number>(found.unsearched - Number{limits::search_batch}, 0) + 1;
+    for (auto& entry : shelf.matching(words, first, found.unsearched, most - found.entries.size()))
+      found.entries.push_back(std::move(entry));
+    found.unsearched = (found.entries.size() < most ? first : found.entries.back().number) - 1;
+  }
+  return found;
+}
+
+std::vector<Matches> search_all(const Visit& visit, const std::vector<std::string>& words) {
+  if (words.empty()) return {};
+  const auto end = monotonic_now() + limits::search_time;
+  if (!visit.project.name.empty())
+    return {search(visit.shelf(), words, before_of(visit), limits::listed_entries, end)};
+  auto projects = all_projects(visit.database);
+  std::erase_if(projects, [&](const Project& project) { return !visit.may_read(project); });
+  std::vector<Matches> all;
+  for (std::size_t i = 0; i < projects.size(); ++i) {
+    // An equal share of the page, and of the time that is left.
+    const auto now = monotonic_now();
+    auto found = search({visit.database, projects[i]}, words, no_number,
+                        std::max<std::size_t>(limits::listed_entries / projects.size(), 1),
+                        now + (end - now) / static_cast<Number>(projects.size() - i));
+    if (!found.entries.empty() || found.unsearched > 0) all.push_back(std::move(found));
+  }
+  return all;
+}
+
+}  // namespace
+
+Reply show_search(const Visit& visit) {
+  const auto query = visit.parameter("q");
+  const bool everywhere = visit.project.name.empty();
+  bj::array results;
+  Markup sections;
+  for (const auto& found : search_all(visit, words_in(query))) {
+    const auto folder = everywhere ? "p/" + found.project + "/" : "";
+    const auto older =
+        found.unsearched == 0
+            ? ""
+            : fmt::format("{}search.{}?q={}&before={}", folder, visit.wants_json ? "json" : "html",
+                          query_encoded(query), found.unsearched + 1);
+    results.push_back(bj::object{{"project", found.project},
+                                 {"entries", public_json(found.entries)},
+                                 {"older", older.empty() ? bj::value() : bj::value(older)}});
+    if (everywhere) sections += markup("<h3>{}</h3>\n", found.project);
+    sections += entry_list(found.entries, folder);
+    sections += link_if(older, "Search earlier entries");
+  }
+  if (visit.wants_json)
+    return json_reply(
+        bj::serialize(bj::object{{"version", 1}, {"query", query}, {"results", results}}));
+  const auto bar =
+      everywhere ? markup("<nav class=\"bar\"><a href=\"index.html\">All projects</a> {}</nav>\n",
+                          search_box("", query))
+                 : project_bar(visit.project.name, "", query);
+  const auto before = visit.parameter("before");
+  return html_reply(report::document(
+      "Search · squall",
+      markup("{}<nav><a "
+             "href=\"search.json?q={}{}\">JSON</a></nav>\n<main>\n<h1>Search</h1>\n{}</main>\n",
+             bar, query_encoded(query), before.empty() ? "" : "&before=" + query_encoded(before),
+             sections.empty() ? markup("<p>No entry has all of those words.</p>\n") : sections)));
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "commons/lane.h"
+#include "commons/routes.h"
+#include "commons/throttle.h"
+#include "proxy/http_server.h"
+
+namespace squall::commons {
+
+struct Options {
+  std::string ledger;   // a location
+  std::string project;  // for what is stored in the ledger itself
+  Address listen;
+  int writes_a_minute = 0;  // for each token
+  // Told of failures that are no fault of the request, on any thread.
+  std::function<void(std::string_view event, const std::string& reason)> complain;
+};
+
+// The loop only moves bytes. Whatever needs the database goes to a lane.
+class Server {
+ public:
+  // Throws if the ledger cannot be used or the address cannot be listened on.
+  Server(proxy::Loop& loop, Options options);
+
+  Address address() const { return proxy::local_address(http_->socket()); }
+  void stop_listening() { http_->stop_listening(); }
+  // Whether every request that has arrived whole has been answered.
+  bool idle() const { return unanswered_ == 0; }
+
+ private:
+  using Work = std::function<std::optional<Reply>(Database&)>;
+  using Done = std::function<void(const std::optional<Reply>&)>;
+  void admit(const wire::Head& head, const Done& decide);
+  void handle(const wire::Head& head, std::string_view body,
+              const proxy::HttpServer::Respond& respond);
+  void send_to(Lane& lane, const Request& request, Work work, const Done& done);
+  Lane& lane_of(const Route& route);
+  void take_in_more(Connection& connection);
+
+  proxy::Loop& loop_;
+  Options options_;
+  Throttle throttle_;
+  int unanswered_ = 0;
+  bool intake_failing_ = false;
+  proxy::Timer intake_timer_;
+  std::optional<proxy::HttpServer> http_;
+  // Last, so that their threads end before anything that they use.
+  Lane pages_, searches_, writes_, removals_, intake_;
+};
+
+}  // namespace squall::commons

@@ -1,0 +1,168 @@
+#include <algorithm>
+
+#include "base/limits.h"
+#include "commons/json.h"
+#include "commons/parts.h"
+#include "commons/reply.h"
+#include "commons/visit.h"
+#include "report/page/frame.h"
+#include "report/site/files.h"
+
+namespace squall::commons {
+namespace {
+
+// Entries come newest first, and the site wants them oldest first.
+report::SiteContent content_of(const std::vector<Entry>& runs) {
+  report::SiteContent content{.today = ledger::utc_today()};
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) content.runs.push_back(*run->result);
+  return content;
+}
+
+// The latest entries of one topic.
+struct Listing {
+  Listing(const Shelf& shelf, std::string its_topic)
+      : topic(std::move(its_topic)), entries(shelf.list(topic, limits::listed_entries)) {}
+
+  Markup older(const std::string& folder, std::string_view what) const {
+    return link_if(older_link(entries, topic, folder, false), fmt::format("Earlier {}", what));
+  }
+
+  Markup section(const std::string& folder) const {
+    if (entries.empty()) return {};
+    return markup("<section>\n<h2>Notes</h2>\n{}{}</section>\n", entry_list(entries, folder),
+                  older(folder, "notes"));
+  }
+
+  void add_to(bj::object& object, std::string_view key, const std::string& folder) const {
+    const auto more = older_link(entries, topic, folder, true);
+    object[key] = bj::object{{"entries", public_json(entries)},
+                             {"older", more.empty() ? bj::value() : bj::value(more)}};
+  }
+
+  std::string topic;
+  std::vector<Entry> entries;
+};
+
+// A run that was fixed may never have been published.
+std::set<std::string> linked_runs(const Shelf& shelf, const std::vector<judge::RunResult>& runs,
+                                  const std::string& only_experiment = "") {
+  std::set<std::string> ids;
+  for (const auto& run : runs) ids.insert(run.run);
+  for (const auto& run : runs)
+    for (const auto& result : run.experiments)
+      if ((only_experiment.empty() || result.name == only_experiment) && result.fixes &&
+          !ids.contains(result.fixes->run) &&
+          shelf.last_in(topic::run(report::slug(result.fixes->run))))
+        ids.insert(result.fixes->run);
+  return ids;
+}
+
+// The page draws the run that decides the status, so that one is needed whole, however old it is.
+void add_deciding_run(const Shelf& shelf, const ledger::Standing& standing,
+                      std::vector<judge::RunResult>& runs) {
+  const auto& deciding = standing.failing ? standing.failing : standing.last;
+  const auto number =
+      deciding ? shelf.last_in(topic::run(report::slug(deciding->run))) : std::nullopt;
+  if (!number) return;
+  auto run = *shelf.whole(*number)->result;
+  for (auto& result : run.experiments)
+    if (result.name == standing.name) {
+      result.status = deciding->status;
+      result.fixes = deciding->fixes;
+    }
+  const auto listed = std::ranges::find(runs, run.run, &judge::RunResult::run);
+  if (listed == runs.end())
+    runs.insert(runs.begin(), std::move(run));
+  else
+    *listed = std::move(run);
+}
+
+}  // namespace
+
+Reply show_index(const Visit& visit) {
+  const auto shelf = visit.shelf();
+  const Listing runs(shelf, topic::runs), notes(shelf, topic::project);
+  auto content = content_of(runs.entries);
+  for (const auto& course : shelf.courses())
+    content.standings.experiments.push_back(course.standing(content.today));
+  const auto subjects = report::subjects_of(content);
+  if (!visit.wants_json)
+    return html_reply(report::index_page(
+        content, subjects,
+        {project_bar(visit.project.name, ""), runs.older("", "runs") += notes.section("")}));
+  auto object = parse_json(report::index_json(content, subjects)).as_object();
+  object["project"] = visit.project.name;
+  object["public"] = visit.project.is_public;
+  object["run_count"] = visit.project.runs;
+  runs.add_to(object, "published", "");
+  notes.add_to(object, "remarks", "");
+  return json_reply(bj::serialize(object));
+}
+
+Reply show_experiment(const Visit& visit) {
+  const auto shelf = visit.shelf();
+  const auto course = shelf.course(visit.item);
+  if (!course) throw not_found();
+  const Listing runs(shelf, topic::runs_of(visit.item)),
+      accepted(shelf, topic::acceptances_of(visit.item)),
+      notes(shelf, topic::on_experiment(visit.item));
+  auto content = content_of(runs.entries);
+  const auto& standing =
+      content.standings.experiments.emplace_back(course->standing(content.today));
+  add_deciding_run(shelf, standing, content.runs);
+  for (auto entry = accepted.entries.rbegin(); entry != accepted.entries.rend(); ++entry)
+    content.acceptances.push_back(attributed(*entry));
+  const auto subjects = report::subjects_of(content);
+  const auto& subject = *std::ranges::find(subjects, course->name, &report::Subject::name);
+  if (visit.wants_json) {
+    auto object = parse_json(report::experiment_json(subject)).as_object();
+    runs.add_to(object, "published", "../");
+    accepted.add_to(object, "accepted", "../");
+    notes.add_to(object, "remarks", "../");
+    return json_reply(bj::serialize(object));
+  }
+  const auto ids = linked_runs(shelf, content.runs, course->name);
+  return html_reply(report::experiment_page(
+      subject, content.today, &ids,
+      {project_bar(visit.project.name, "../"),
+       markup("{}{}{}", runs.older("../", "runs"), accepted.older("../", "acceptances"),
+              notes.section("../"))}));
+}
+
+Reply show_run(const Visit& visit) {
+  const auto shelf = visit.shelf();
+  const auto number = shelf.last_in(topic::run(visit.item));
+  if (!number) throw not_found();
+  const auto entry = *shelf.whole(*number);
+  const Listing notes(shelf, topic::on_run(visit.item));
+  if (visit.wants_json) {
+    auto object = parse_json(to_json(*entry.result)).as_object();
+    object["entry"] = public_json(entry);
+    notes.add_to(object, "remarks", "../");
+    return json_reply(bj::serialize(object));
+  }
+  std::vector<judge::RunResult> runs;
+  if (const auto previous = shelf.last_in(topic::runs, *number))
+    runs.push_back(*shelf.brief(*previous)->result);
+  const auto which = runs.size();
+  runs.push_back(*entry.result);
+  if (const auto next = shelf.first_in(topic::runs, *number))
+    runs.push_back(*shelf.brief(*next)->result);
+  const auto ids = linked_runs(shelf, runs);
+  // A reader must meet a correction before what it corrects.
+  auto above = project_bar(visit.project.name, "../");
+  above += entry_list(shelf.list(topic::on_entry(*number), limits::listed_entries), "../");
+  return html_reply(
+      report::run_page(runs, which, &ids,
+                       {above, markup("{}<h3>On record as</h3>\n{}", notes.section("../"),
+                                      entry_list({brief_of(entry)}, "../"))}));
+}
+
+Reply show_feed(const Visit& visit) {
+  const auto shelf = visit.shelf();
+  const auto content = content_of(shelf.list(topic::runs, limits::feed_entries));
+  return typed_reply(200, "application/atom+xml; charset=utf-8",
+                     report::feed(content, visit.project.name, shelf.brief(1)->at));
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,203 @@
+#include "commons/store.h"
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "commons/json.h"
+#include "report/page/frame.h"
+
+namespace squall::commons {
+namespace {
+
+using std::to_string;
+
+// `whole` is empty where `brief` has it all.
+constexpr const char* whole_column = "CASE WHEN whole = '' THEN brief ELSE whole END";
+
+Number number_in(const std::string& text) { return parse_number<Number>(text).value_or(0); }
+
+std::vector<Project> projects_in(const std::vector<Database::Row>& rows) {
+  std::vector<Project> projects;
+  projects.reserve(rows.size());
+  for (const auto& row : rows)
+    projects.push_back({row[0], row[1] == "public", number_in(row[2]), number_in(row[3])});
+  return projects;
+}
+
+std::vector<Entry> entries_in(const std::vector<Database::Row>& rows) {
+  std::vector<Entry> entries;
+  entries.reserve(rows.size());
+  for (const auto& row : rows) entries.push_back(entry_from(parse_json(row[0])));
+  return entries;
+}
+
+std::optional<Entry> one_entry(const Shelf& shelf, std::string_view column, Number number) {
+  const auto rows = shelf.database.query(
+      fmt::format("SELECT {} FROM commons_entries WHERE project = $1 AND number = $2", column),
+      {shelf.project.name, to_string(number)});
+  if (rows.empty()) return std::nullopt;
+  return entry_from(parse_json(rows[0][0]));
+}
+
+std::optional<Number> neighbour(const Shelf& shelf, const std::string& topic, Number from,
+                                std::string_view side) {
+  const auto rows = shelf.database.query(
+      fmt::format("SELECT number FROM commons_topics WHERE project = $1 AND topic = $2 AND {} "
+                  "LIMIT 1",
+                  side),
+      {shelf.project.name, topic, to_string(from)});
+  return rows.empty() ? std::nullopt : std::optional(number_in(rows[0][0]));
+}
+
+Database::Row row_of(const std::string& project, const Entry& entry) {
+  return {project, to_string(entry.number), searched_text(entry),
+          bj::serialize(entry_json(brief_of(entry))),
+          entry.result ? bj::serialize(entry_json(entry)) : ""};
+}
+
+}  // namespace
+
+std::vector<Project> all_projects(Database& database) {
+  return projects_in(
+      database.query("SELECT name, visibility, entries, runs FROM commons_projects ORDER BY name"));
+}
+
+std::optional<Project> find_project(Database& database, const std::string& name) {
+  const auto found = projects_in(database.query(
+      "SELECT name, visibility, entries, runs FROM commons_projects WHERE name = $1", {name}));
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+std::optional<Entry> Shelf::brief(Number number) const { return one_entry(*this, "brief", number); }
+
+std::optional<Entry> Shelf::whole(Number number) const {
+  return one_entry(*this, whole_column, number);
+}
+
+std::vector<Entry> Shelf::list(const std::string& topic, std::size_t most, Number before) const {
+  if (topic.empty()) {
+    const auto last = std::min(project.entries, before - 1);
+    return matching({}, last + 1 - static_cast<Number>(most), last, most);
+  }
+  // A subquery leaves neither engine's planner a slow way to do it, as a join would.
+  return entries_in(database.query(
+      fmt::format("SELECT (SELECT brief FROM commons_entries e WHERE e.project = t.project AND "
+                  "e.number = t.number) FROM commons_topics t WHERE project = $1 AND topic = $2 "
+                  "AND number < $3 ORDER BY number DESC LIMIT {}",
+                  most),
+      {project.name, topic, to_string(before)}));
+}
+
+std::optional<Number> Shelf::last_in(const std::string& topic, Number before) const {
+  return neighbour(*this, topic, before, "number < $3 ORDER BY number DESC");
+}
+
+std::optional<Number> Shelf::first_in(const std::string& topic, Number after) const {
+  return neighbour(*this, topic, after, "number > $3 ORDER BY number");
+}
+
+std::vector<Entry> Shelf::matching(const std::vector<std::string>& words, Number first, Number last,
+                                   std::size_t most) const {
+  Database::Row parameters{project.name, to_string(first), to_string(last)};
+  std::string conditions;
+  for (const auto& word : words) {
+    const auto literal =
+        replace_all(replace_all(replace_all(word, "!", "!!"), "%", "!%"), "_", "!_");
+    parameters.push_back("%" + literal + "%");
+    conditions += fmt::format(" AND searched LIKE ${} ESCAPE '!'", parameters.size());
+  }
+  return entries_in(database.query(
+      fmt::format("SELECT brief FROM commons_entries WHERE project = $1 AND number >= $2 AND "
+                  "number <= $3{} ORDER BY number DESC LIMIT {}",
+                  conditions, most),
+      parameters));
+}
+
+std::vector<std::string> Shelf::texts_after(Number after) const {
+  auto rows = database.query(
+      fmt::format("SELECT {} FROM commons_entries WHERE project = $1 AND number > $2 AND "
+                  "number <= $3 ORDER BY number",
+                  whole_column),
+      {project.name, to_string(after), to_string(after + Number{limits::entry_batch})});
+  std::vector<std::string> texts;
+  texts.reserve(rows.size());
+  for (auto& row : rows) texts.push_back(std::move(row[0]));
+  return texts;
+}
+
+std::vector<Course> Shelf::courses() const {
+  std::vector<Course> courses;
+  for (const auto& row :
+       database.query("SELECT course FROM commons_courses WHERE project = $1", {project.name}))
+    courses.push_back(course_from(row[0]));
+  // The engines would sort names differently.
+  std::ranges::sort(courses, {}, &Course::name);
+  return courses;
+}
+
+std::optional<Course> Shelf::course(const std::string& slug) const {
+  const auto rows =
+      database.query("SELECT course FROM commons_courses WHERE project = $1 AND experiment = $2",
+                     {project.name, slug});
+  return rows.empty() ? std::nullopt : std::optional(course_from(rows[0][0]));
+}
+
+Writer::Writer(Database& database, const std::string& name)
+    : Shelf{database, find_project(database, name).value_or(Project{name})} {}
+
+Course& Writer::course_of(const std::string& experiment) {
+  const auto slug = report::slug(experiment);
+  if (!courses_.contains(slug)) courses_[slug] = course(slug).value_or(Course{experiment});
+  return courses_[slug];
+}
+
+Number Writer::append(Entry entry) {
+  entry.number = ++project.entries;
+  if (entry.at.empty()) entry.at = utc_now();
+  database.query("INSERT INTO commons_entries VALUES ($1, $2, $3, $4, $5)",
+                 row_of(project.name, entry));
+  for (const auto& topic : topics_of(entry))
+    database.query("INSERT INTO commons_topics VALUES ($1, $2, $3)",
+                   {project.name, topic, to_string(entry.number)});
+  if (entry.result) {
+    ++project.runs;
+    for (const auto& outcome : ledger::outcomes_of(*entry.result))
+      course_of(outcome.experiment).add(outcome);
+  }
+  if (entry.acceptance) course_of(entry.experiment).accept(entry);
+  if (entry.kind == Entry::Kind::withdrawal) course_of(entry.experiment).withdraw(entry.key);
+  if (entry.is_public) project.is_public = *entry.is_public;
+  return entry.number;
+}
+
+void Writer::rewrite(const Entry& entry) {
+  database.query(
+      "UPDATE commons_entries SET searched = $3, brief = $4, whole = $5 WHERE project = $1 AND "
+      "number = $2",
+      row_of(project.name, entry));
+}
+
+void Writer::flush() {
+  if (project.entries == 0) return;
+  database.query(
+      "INSERT INTO commons_projects VALUES ($1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET "
+      "visibility = excluded.visibility, entries = excluded.entries, runs = excluded.runs",
+      {project.name, project.is_public ? "public" : "private", to_string(project.entries),
+       to_string(project.runs)});
+  for (const auto& [slug, course] : courses_)
+    database.query(
+        "INSERT INTO commons_courses VALUES ($1, $2, $3) ON CONFLICT (project, experiment) DO "
+        "UPDATE SET course = excluded.course",
+        {project.name, slug, course_text(course)});
+}
+
+void write_to(Database& database, const std::string& project,
+              const std::function<void(Writer&)>& work) {
+  database.transact([&] {
+    Writer writer(database, project);
+    work(writer);
+    writer.flush();
+  });
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commons/course.h"
+#include "commons/entry.h"
+
+// A project's entries in the database. No statement's work grows with the length of the record,
+// since on SQLite one long read would hold up a writer, and the writer everyone else.
+namespace squall::commons {
+
+inline constexpr Number no_number = std::numeric_limits<Number>::max();
+
+struct Project {
+  std::string name;
+  bool is_public = false;
+  Number entries = 0;
+  Number runs = 0;
+};
+
+std::vector<Project> all_projects(Database& database);
+std::optional<Project> find_project(Database& database, const std::string& name);
+
+// Reads one project. Runs come as brief_of() leaves them, except where it says whole.
+struct Shelf {
+  Database& database;
+  Project project;
+
+  std::optional<Entry> brief(Number number) const;
+  std::optional<Entry> whole(Number number) const;
+  // Newest first. An empty topic lists every entry.
+  std::vector<Entry> list(const std::string& topic, std::size_t most,
+                          Number before = no_number) const;
+  std::optional<Number> last_in(const std::string& topic, Number before = no_number) const;
+  std::optional<Number> first_in(const std::string& topic, Number after) const;
+  // Those from `first` to `last` whose searched text holds every word, newest first.
+  std::vector<Entry> matching(const std::vector<std::string>& words, Number first, Number last,
+                              std::size_t most) const;
+  // The next few entries, whole, as JSON.
+  std::vector<std::string> texts_after(Number after) const;
+
+  std::vector<Course> courses() const;
+  std::optional<Course> course(const std::string& slug) const;
+};
+
+// Changes one project, inside a transaction.
+class Writer : public Shelf {
+ public:
+  // Gives the entry the next number, and the time if it has none. The first one makes the project.
+  Number append(Entry entry);
+  // Only a removal may do this.
+  void rewrite(const Entry& entry);
+  // Changes to it are stored.
+  Course& course_of(const std::string& experiment);
+
+ private:
+  friend void write_to(Database&, const std::string&, const std::function<void(Writer&)>&);
+  Writer(Database& database, const std::string& name);
+  void flush();
+
+  std::map<std::string, Course> courses_;
+};
+
+// Keeps all that `work` did or none, and returns once that is on disk.
+void write_to(Database& database, const std::string& project,
+              const std::function<void(Writer&)>& work);
+
+}  // namespace squall::commons

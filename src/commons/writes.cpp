@@ -1,0 +1,146 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "commons/json.h"
+#include "commons/publish.h"
+#include "commons/removal.h"
+#include "commons/reply.h"
+#include "commons/visit.h"
+#include "report/page/frame.h"
+
+namespace squall::commons {
+namespace {
+
+// Tells the request's faults from the database's, which are UsageErrors too.
+template <class Read>
+auto from_body(const Read& read) {
+  try {
+    return read();
+  } catch (const Refused&) {
+    throw;
+  } catch (const UsageError& error) {
+    throw Refused(400, fmt::format("the body cannot be used: {}", error.what()));
+  }
+}
+
+// A small JSON body. An unknown key is refused, so nobody believes that "by" was heeded.
+class Form {
+ public:
+  Form(std::string_view body, const std::vector<std::string>& keys)
+      : value_(from_body([&] { return parse_json(body); })) {
+    if (!value_.is_object()) throw Refused(400, "the body must be a JSON object");
+    for (const auto& member : value_.get_object())
+      if (std::ranges::count(keys, std::string_view(member.key())) == 0)
+        throw Refused(400, fmt::format("unknown key \"{}\"; the keys are {}",
+                                       printable(shorten(member.key(), 100)), join(keys, ", ")));
+  }
+
+  template <class T>
+  std::optional<T> given(std::string_view key) const {
+    std::optional<T> value;
+    if (const auto* found = value_.get_object().if_contains(key))
+      from_body([&] { json::read(*found, value, key); });
+    return value;
+  }
+
+  template <class T>
+  T needed(std::string_view key) const {
+    const auto value = given<T>(key);
+    if (!value) throw Refused(400, fmt::format("\"{}\" is missing", key));
+    return *value;
+  }
+
+  std::string prose(std::string_view key) const {
+    const std::string text(trim(replace_all(needed<std::string>(key), "\r\n", "\n")));
+    if (text.empty()) throw Refused(400, fmt::format("\"{}\" is empty", key));
+    if (text.size() > limits::note_bytes)
+      throw Refused(413, fmt::format("\"{}\" is over {} bytes", key, limits::note_bytes));
+    return text;
+  }
+
+ private:
+  bj::value value_;
+};
+
+// `complete` checks the entry against the record, and may add to it.
+Reply append_one(const Visit& visit, Entry entry,
+                 const std::function<void(const Shelf&, Entry&)>& complete = {}) {
+  entry.author = visit.token->holder;
+  Number number = 0;
+  write_to(visit.database, visit.project.name, [&](Writer& writer) {
+    if (writer.project.entries == 0) throw not_found();
+    if (complete) complete(writer, entry);
+    number = writer.append(entry);
+  });
+  return json_reply(bj::serialize(bj::object{{"entry", number},
+                                             {"page", fmt::format("entries/{}.html", number)}}),
+                    201);
+}
+
+}  // namespace
+
+Reply post_run(const Visit& visit) {
+  const auto parcel = from_body([&] { return parcel_from(visit.body); });
+  Receipt receipt;
+  write_to(visit.database, visit.project.name,
+           [&](Writer& writer) { receipt = publish(writer, visit.token->holder, parcel); });
+  return json_reply(
+      bj::serialize(bj::object{{"entry", receipt.entry},
+                               {"page", "runs/" + report::slug(parcel.run.run) + ".html"},
+                               {"acceptances", receipt.acceptances}}),
+      receipt.created ? 201 : 200);
+}
+
+Reply post_note(const Visit& visit) {
+  const Form form(visit.body, {"text", "run", "experiment"});
+  return append_one(visit,
+                    {.kind = Entry::Kind::note,
+                     .run = form.given<std::string>("run").value_or(""),
+                     .experiment = form.given<std::string>("experiment").value_or(""),
+                     .text = form.prose("text")},
+                    [](const Shelf& shelf, const Entry& note) {
+                      if (!note.run.empty() && !shelf.last_in(topic::run(report::slug(note.run))))
+                        throw Refused(422, "the project has no such run");
+                      if (!note.experiment.empty() && !shelf.course(report::slug(note.experiment)))
+                        throw Refused(422, "the project has no such experiment");
+                    });
+}
+
+Reply post_correction(const Visit& visit) {
+  const Form form(visit.body, {"corrects", "text"});
+  return append_one(visit,
+                    {.kind = Entry::Kind::correction,
+                     .text = form.prose("text"),
+                     .corrects = form.needed<Number>("corrects")},
+                    [](const Shelf& shelf, Entry& correction) {
+                      const auto wrong = shelf.brief(*correction.corrects);
+                      if (!wrong) throw Refused(422, "the project has no such entry");
+                      correction.run = wrong->run;
+                      correction.experiment = wrong->experiment;
+                    });
+}
+
+Reply post_visibility(const Visit& visit) {
+  const Form form(visit.body, {"public"});
+  return append_one(visit,
+                    {.kind = Entry::Kind::visibility, .is_public = form.needed<bool>("public")});
+}
+
+Reply post_removal(const Visit& visit) {
+  const Form form(visit.body, {"text", "reason"});
+  const auto text = form.needed<std::string>("text");
+  const auto reason = form.prose("reason");
+  if (visit.project.entries == 0) throw not_found();
+  const auto removed =
+      remove_text(visit.database, visit.project, visit.token->holder, text, reason);
+  return json_reply(
+      bj::serialize(bj::object{{"entry", removed.entry},
+                               {"page", fmt::format("entries/{}.html", removed.entry)},
+                               {"removed_from", removed.entries},
+                               {"kept_in_names", removed.kept}}),
+      201);
+}
+
+}  // namespace squall::commons

@@ -1,0 +1,160 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/limits.h"
+#include "base/random.h"
+#include "commons/connection.h"
+#include "commons/publish.h"
+#include "commons/removal.h"
+#include "commons/throttle.h"
+#include "commons/visit.h"
+#include "ledger/status.h"
+
+namespace squall::commons {
+namespace {
+
+using judge::Status;
+using testing::HasSubstr;
+using testing::Not;
+
+const Author ada{"ada", Author::Kind::person};
+
+judge::ExperimentResult result_of(Status status, std::uint64_t seed = 1,
+                                  const std::string& fingerprint = "f") {
+  const auto verdict = status == Status::open     ? plan::Verdict::lost
+                       : status == Status::passed ? plan::Verdict::recovered
+                                                  : plan::Verdict::inconclusive;
+  return {.name = "it",
+          .question = "Does it hold?",
+          .fingerprint = fingerprint,
+          .verdict = verdict,
+          .status = status,
+          .expect = {plan::Verdict::recovered},
+          .seed = seed,
+          .tasks = {{.verdict = verdict}}};
+}
+
+judge::RunResult run_of(int number, const judge::ExperimentResult& result) {
+  return {.run = "run-" + std::to_string(number),
+          .started = "2027-01-01T09:00:00Z",
+          .experiments = {result}};
+}
+
+ledger::Acceptance acceptance_for(const std::string& reason) {
+  return {.experiment = "it",
+          .fingerprint = "f",
+          .by = "ops",
+          .reason = reason,
+          .until = *ledger::parse_date("2999-01-01"),
+          .accepts = {{.verdict = plan::Verdict::lost}}};
+}
+
+TEST(Course, StandsAsTheWholeLedgerDoesAndStaysSmall) {
+  const auto today = ledger::utc_today();
+  const auto run_name = [](const auto& outcome) { return outcome ? outcome->run : ""; };
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    Course course{"it"};
+    std::vector<ledger::Outcome> all;
+    std::string fingerprint = "a";
+    for (int number = 0; number < 150; ++number) {
+      if (random.next() % 12 == 0) fingerprint[0] = static_cast<char>('a' + random.next() % 3);
+      const auto draw = random.next() % 20;
+      auto result = result_of(draw == 0   ? Status::open
+                              : draw < 10 ? Status::passed
+                                          : Status::inconclusive,
+                              random.next() % 6, fingerprint);
+      // The commons gets it unsettled, as from a fresh checkout.
+      course.add(ledger::outcomes_of(run_of(number, result)).front());
+      ledger::settle(result, all, {}, today);
+      all.push_back(ledger::outcomes_of(run_of(number, result)).front());
+
+      plan::Plan plan;
+      plan.experiments.push_back({.name = "it"});
+      plan.experiments.back().fingerprint = fingerprint;
+      const auto whole = ledger::standings(plan, all, {}, today).experiments.front();
+      const auto kept = course.standing(today);
+      SCOPED_TRACE(testing::Message() << "seed " << seed << ", run " << number);
+      ASSERT_EQ(kept.status, whole.status);
+      ASSERT_EQ(run_name(kept.failing), run_name(whole.failing));
+      ASSERT_EQ(run_name(kept.changed_while_open), run_name(whole.changed_while_open));
+      ASSERT_EQ(kept.notes, whole.notes);
+      ASSERT_LE(course.outcomes.size(), 3 * limits::course_runs);
+    }
+    EXPECT_EQ(course_text(course_from(course_text(course))), course_text(course));
+  }
+}
+
+TEST(Throttle, GivesAMinutesWorthAndThenTheRate) {
+  Throttle throttle(3);
+  for (int turn = 0; turn < 3; ++turn) EXPECT_FALSE(throttle.wait_for("a", 1h));
+  EXPECT_EQ(throttle.wait_for("a", 1h + 5s), 15s);
+  EXPECT_FALSE(throttle.wait_for("b", 1h + 5s));
+  EXPECT_FALSE(throttle.wait_for("a", 1h + 20s));
+  EXPECT_EQ(throttle.wait_for("a", 1h + 20s), 20s);
+}
+
+class Record : public testing::Test {
+ protected:
+  Receipt send(const Parcel& parcel) {
+    Receipt receipt;
+    write_to(database, "shop", [&](Writer& writer) { receipt = publish(writer, ada, parcel); });
+    return receipt;
+  }
+  Shelf shelf() { return {database, *find_project(database, "shop")}; }
+  Visit visit(const std::string& item) { return {database, {}, shelf().project, item}; }
+  Status status() { return *shelf().course("it")->standing(ledger::utc_today()).status; }
+
+  Connection connection{":memory:", 1s};
+  Database& database = connection.get();
+};
+
+TEST_F(Record, ARepeatFromAnOldCheckoutUndoesNothing) {
+  const Parcel first{run_of(1, result_of(Status::open)), {{acceptance_for("for now")}}};
+  const Parcel second{run_of(2, result_of(Status::open)), std::vector<ledger::Acceptance>{}};
+  send(first);
+  EXPECT_EQ(status(), Status::accepted);
+  send(second);
+  EXPECT_EQ(send(first).acceptances, 0);
+  EXPECT_EQ(status(), Status::open);
+  send({run_of(3, result_of(Status::open)), first.acceptances});
+  EXPECT_EQ(send(second).acceptances, 0);
+  EXPECT_EQ(status(), Status::accepted);
+}
+
+TEST_F(Record, ARevivedAcceptanceDoesNotBringBackWhatWasRemoved) {
+  const std::vector leaky{acceptance_for("key hunter2")};
+  send({run_of(1, result_of(Status::open)), leaky});
+  remove_text(database, shelf().project, ada, "hunter2", "a key");
+  send({run_of(2, result_of(Status::open)), std::vector<ledger::Acceptance>{}});
+  send({run_of(3, result_of(Status::open)), leaky});
+  EXPECT_EQ(status(), Status::accepted);
+  EXPECT_THAT(show_experiment(visit("it")).body, Not(HasSubstr("hunter2")));
+}
+
+TEST_F(Record, RemovalTakesEachLineAndSparesTheFormatsOwnWords) {
+  auto result = result_of(Status::open);
+  result.notes = {"first line", "open 2027"};
+  for (int number = 0; number < 45; ++number) send({run_of(number, result)});
+  const auto removed = remove_text(database, shelf().project, ada, "first line\nopen\n2027", "why");
+  EXPECT_EQ(removed.entries, 45);
+  const auto last = *shelf().whole(45);
+  EXPECT_THAT(
+      last.result->experiments[0].notes,
+      testing::ElementsAre("[removed by entry 46]", "[removed by entry 46] [removed by entry 46]"));
+  EXPECT_EQ(last.result->started, "2027-01-01T09:00:00Z");
+  EXPECT_EQ(status(), Status::open);
+}
+
+TEST_F(Record, AnOldFailureStillDecidesThePage) {
+  auto failed = result_of(Status::open);
+  failed.reason = "it fell over";
+  send({run_of(0, failed)});
+  for (int number = 1; number < 60; ++number) send({run_of(number, result_of(Status::passed, 2))});
+  const auto page = show_experiment(visit("it")).body;
+  EXPECT_THAT(page, HasSubstr("it fell over"));
+  EXPECT_THAT(page, HasSubstr("log.html?topic=runs-of/it&amp;before=11"));
+}
+
+}  // namespace
+}  // namespace squall::commons

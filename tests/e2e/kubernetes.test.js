@@ -72,37 +72,49 @@ test("the chart", { concurrency: true }, async (t) => {
       ...{ image: shared.image, env },
       config: agent.config.replace("127.0.0.1:9101", "0.0.0.0:9101") + patient,
       files: { calm: "#!/bin/sh\n" },
-      secrets: { ledger: { name: "squall" } },
+      secrets: { ledger: { name: "squall" }, publishToken: { name: "publisher" } },
       gateway: { replicas: 2, allowFrom: [{ podSelector: { matchLabels: { app: "agent" } } }] },
       schedules: [
         { experiment: "calendar-down", schedule: "0 10 * * 1-5", timeZone: "Europe/Lisbon" },
         { experiment: "patient", schedule: "@daily" },
       ],
+      commons: { enabled: true },
+      publish: { to: "http://squall-commons:7374/p/shop/" },
     };
     await secret("squall", { "admin-token": "a-token-for-tests", ledger: database.url });
     assertExit(await helm("install", "squall", chart, values), 0);
-    const pod = await podOf("squall");
+    const [pod, commonsPod] = [await podOf("squall"), await podOf("squall-commons")];
     assert.deepEqual(await portsOf("squall", pod), [9001, 9101]);
     assert.deepEqual(await portsOf("squall-admin", pod), [7373]);
+    assert.deepEqual(await portsOf("squall-commons", commonsPod), [7374]);
     const jobs = (await kube.get("cronjobs")).items.map((x) => x.spec.jobTemplate.spec.template);
     const [failing, waiting] = await Promise.all(jobs.map(admitted));
     const [mayArm] = (await kube.get("networkpolicies", "squall")).spec.ingress[1].from;
     const { labels } = failing.metadata;
     assert.deepEqual({ ...labels, ...mayArm.podSelector.matchLabels }, labels);
 
-    const gateway = await runContainer(t, kube, pod);
+    const [gateway, commons] = await Promise.all(
+      [pod, commonsPod].map((each) => runContainer(t, kube, each)),
+    );
     agent.calendar = `http://${gateway.ip}:9101`;
-    const hosts = { "squall-admin": gateway.ip };
+    const holder = ["--agent=cron", "--operator=ops", "--project=shop", "--scope=publish,read"];
+    const token = (await commons.exec("token", "create", ...holder)).stdout.trim();
+    await secret("publisher", { "publish-token": token });
+    const hosts = { "squall-admin": gateway.ip, "squall-commons": commons.ip };
 
     const job = await (await runContainer(t, kube, failing, hosts)).ended;
-    assertExit(job, 1, /calendar-down/);
-    const [[by]] = await database.sql("SELECT run_by FROM runs");
+    assertExit(job, 1, /calendar-down[^]*Published/);
+    const [[run, by]] = await database.sql("SELECT id, run_by FROM runs");
     assert.match(by, /^cronjob\/squall-calendar-down-/);
+    const page = await send(`http://${commons.ip}:7374/p/shop/runs/${run}.json`, {
+      headers: { authorization: `Bearer ${token}` },
+    });
+    assert.equal(page.status, 200, page.body);
 
     const deleted = await runContainer(t, kube, waiting, hosts);
     await until("it is armed", () => deleted.printed().includes("ARMED"));
     assertExit(await deleted.stop(), 130, /Halted patient/);
-    assertExit(await gateway.stop(), 0);
+    for (const each of [gateway, commons]) assertExit(await each.stop(), 0);
 
     assertExit(await helm("upgrade", "squall", chart, { ...values, files: { calm: "true" } }), 0);
     assert.notDeepEqual((await podOf("squall")).metadata.annotations, pod.metadata.annotations);
@@ -155,7 +167,7 @@ test("the chart", { concurrency: true }, async (t) => {
   }
 
   await Promise.all([
-    t.test("runs a shared gateway and a schedule", asGateway),
+    t.test("runs a shared gateway, the commons and a schedule", asGateway),
     t.test("adds a sidecar to an agent's chart", asSidecar),
     t.test("is refused, by the apiserver or by Helm, where its values are wrong", nearMisses),
   ]);

@@ -3,6 +3,7 @@ image: ""
 
 # gateway: a Deployment that all of the agent's pods call.
 # sidecar: a container that your own chart adds to the agent's pods.
+# none: neither, as for a commons alone.
 mode: gateway
 
 # The text of squall.yaml: --set-file config=squall.yaml
@@ -15,6 +16,8 @@ secrets:
   adminToken: {name: squall, key: admin-token}
   # A postgresql:// URL. With no name, each pod has its own SQLite ledger, which ends with it.
   ledger: {name: "", key: ledger}
+  # For publish.to.
+  publishToken: {name: squall, key: publish-token}
 
 # Variables for the file, as a container takes them.
 env: []
@@ -48,6 +51,20 @@ schedules: []
 jobResources:
   requests: {cpu: 10m, memory: 32Mi}
   limits: {memory: 512Mi}
+
+publish:
+  # A commons, or a project's page in one, to which each scheduled run is sent.
+  to: ""
+
+commons:
+  enabled: false
+  replicas: 1
+  port: 7374
+  # The project for the runs that the gateways store in the ledger.
+  project: default
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
 
 securityContext:
   runAsNonRoot: true

@@ -39,9 +39,20 @@ spec:
           restartPolicy: Never
           containers:
             - name: arm
-              args: [arm, {{ quote .experiment }}, --wait, "--admin={{ $name }}-admin:{{ $.Values.adminPort }}"]
+              command:
+                - sh
+                - -c
+                - {{ $.Files.Get "arm-and-publish.sh" | toJson }}
+                - arm-and-publish
+              args:
+                - {{ quote .experiment }}
+                - {{ $name }}-admin:{{ $.Values.adminPort }}
+                - {{ quote $.Values.publish.to }}
               resources: {{ toJson $.Values.jobResources }}
               {{- include "squall.project" $ | nindent 14 }}
               - {name: SQUALL_USER, value: cronjob/{{ $job }}}
+              {{- if $.Values.publish.to }}
+              {{- include "squall.secret" (list "SQUALL_TOKEN" $.Values.secrets.publishToken) | nindent 14 }}
+              {{- end }}
           volumes: {{- include "squall.volumes" $ | nindent 12 }}
 {{- end }}

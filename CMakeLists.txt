@@ -86,6 +86,7 @@ squall_folder(judge history)
 squall_folder(ledger judge PkgConfig::sqlite PkgConfig::pq)
 squall_folder(report ledger)
 squall_folder(lab proxy process judge)
+squall_folder(survey lab)
 squall_folder(explore lab)
 squall_folder(fleet tasks ledger)
 squall_folder(commons report proxy)
@@ -96,7 +97,7 @@ set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
 
 file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(squall ${commands})
-target_link_libraries(squall PRIVATE explore gateway)
+target_link_libraries(squall PRIVATE survey explore gateway)
 install(TARGETS squall)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)

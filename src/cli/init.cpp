@@ -1,14 +1,24 @@
 #include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/printer.h"
+#include "plan/dotenv.h"
 #include "plan/load.h"
 #include "plan/starter.h"
+#include "survey/account.h"
+#include "survey/scribe.h"
+#include "survey/survey.h"
 
 namespace squall::cli {
 namespace {
@@ -34,29 +44,133 @@ void write_new_file(const std::string& file, std::string_view text) {
   cannot_write(file, error);
 }
 
+// A pipe that nobody writes to or closes, as some launchers leave, is no reason to wait.
+std::string piped_input() {
+  std::string text;
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  if (isatty(STDIN_FILENO) != 0 || poll(&input, 1, 2000) != 1) return text;
+  std::array<char, 4096> buffer{};
+  while (text.size() <= limits::survey_payload_bytes) {
+    const auto size = read(STDIN_FILENO, buffer.data(), buffer.size());
+    if (size <= 0) break;
+    text.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  return text;
+}
+
+void require_text(const std::string& what, const std::string& text) {
+  if (text.size() > limits::survey_payload_bytes)
+    throw UsageError(
+        fmt::format("{} is longer than {} KiB", what, limits::survey_payload_bytes / limits::kib));
+  if (!is_utf8(text) || text.find('\0') != npos)
+    throw UsageError(what + " is not UTF-8 text, so the file could not hold it");
+}
+
+survey::Settings current_settings() {
+  survey::Settings settings;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    if (const std::string_view text = *entry; contains(text, "="))
+      settings.environment.emplace_back(text.substr(0, text.find('=')),
+                                        text.substr(text.find('=') + 1));
+  std::ranges::sort(settings.environment);
+  settings.file = plan::read_dotenv(".env", settings.lookup());
+  return settings;
+}
+
+survey::Order survey_order(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  survey::Order order{
+      .command = arguments.many("COMMAND"),
+      .url = arguments.one("--url").value_or(""),
+      .enqueue = arguments.one("--enqueue").value_or(""),
+      .settings = current_settings(),
+      .way_back = fs::relative(fs::current_path(), fs::absolute(arguments.file).parent_path())};
+  if (trim(order.command.front()).empty()) throw UsageError("the agent's command is empty");
+  for (const auto& word : order.command) require_text("the command", word);
+  for (auto [flag, names] :
+       {std::pair{"--keep", &order.choices.keep}, std::pair{"--route", &order.choices.route}}) {
+    const auto list = arguments.one(flag).value_or("");
+    for (const auto name : split(list, ','))
+      if (!trim(name).empty()) names->emplace_back(trim(name));
+  }
+  if (const auto given = arguments.one("--timeout")) {
+    order.timeout = parse_duration(*given).value_or(0us);
+    if (order.timeout <= 0us) throw UsageError("--timeout needs a duration, such as 90s or 5m");
+  }
+  const auto payload = arguments.has("--payload") ? *arguments.one("--payload") : piped_input();
+  require_text("the payload", payload);
+  if (!trim(payload).empty()) order.payload = payload;
+  return order;
+}
+
+std::string next_steps(const std::string& file, std::string_view first) {
+  return fmt::format(
+      "Next:\n  1. {1}\n"
+      "  2. See what each experiment may touch: squall check{0}\n"
+      "  3. Run them: squall run{0}\n",
+      file == plan::default_file ? "" : " -f " + printable(shell_quote(file)), first);
+}
+
+void write_from_a_run(const Arguments& arguments) {
+  const auto& file = arguments.file;
+  // The run makes real writes, so all that can be refused is refused first.
+  write_new_file(file, "");
+  std::remove(file.c_str());
+  const auto order = survey_order(arguments);
+  Redactor redactor;
+  survey::know_secrets(order.settings, redactor);
+  Progress progress;
+  const auto sighting =
+      survey::watch(order, redactor, [&](const std::string& step) { progress.show(step); });
+  progress.clear();
+  const auto sketch = survey::sketch_of(sighting, redactor);
+  if (const auto why = survey::refusal(sighting, sketch); !why.empty()) throw RunError(why);
+  const auto draft = survey::draft_of(order, sighting, sketch, redactor);
+  write_new_file(file, draft.text);
+  fmt::print("{}\nWrote {}, with {}. {}", survey::account_of(order, sighting, sketch, draft),
+             printable(file), join(draft.experiments, ", "),
+             next_steps(file, "Read its `task`: the effects and signals come from one run."));
+}
+
 ExitCode init(const Arguments& arguments) {
   const auto& file = arguments.file;
-  const bool is_default = file == plan::default_file;
   // A new squall.yaml would hide it.
-  if (is_default && std::filesystem::exists(plan::other_default_file))
+  if (file == plan::default_file && std::filesystem::exists(plan::other_default_file))
     already_there(plan::other_default_file);
+  if (arguments.has("COMMAND")) {
+    write_from_a_run(arguments);
+    return ExitCode::ok;
+  }
+  if (!arguments.given.empty())
+    throw UsageError(fmt::format("{} needs the agent's command: squall init … -- COMMAND",
+                                 arguments.given.begin()->first));
   write_new_file(file, plan::starter_file);
   fmt::print(
-      "Wrote {0}, with four experiments. Next:\n"
-      "  1. Edit it: the agent's command, what the agent calls, and a task's payload.\n"
-      "  2. See what each experiment may touch: squall check{1}\n"
-      "  3. Run them: squall run{1}\n",
-      printable(file), is_default ? "" : " -f " + printable(shell_quote(file)));
+      "Wrote {}, with four experiments. {}", printable(file),
+      next_steps(file,
+                 "Edit it: the agent's command, what the agent calls, and a task's payload."));
   return ExitCode::ok;
 }
 
 }  // namespace
 
 Command init_command() {
-  return {.name = "init",
-          .summary = "Write a starting experiment file",
-          .examples = {"squall init", "squall init -f staging.yaml"},
-          .run = init};
+  return {
+      .name = "init",
+      .summary = "Write a starting experiment file; given the agent's command, from one run of it",
+      .options =
+          {{"COMMAND", "COMMAND", "After --, the command that starts the agent",
+            Option::Takes::many},
+           {"--payload", "TEXT", "A task for the agent (default: standard input, if it is piped)"},
+           {"--url", "URL", "Where a service takes a task: a path, or a whole URL (default /)"},
+           {"--enqueue", "COMMAND", "Sends a worker the task that it gets on standard input"},
+           {"--timeout", "DURATION", "How long to wait for the agent, and its task (default 60s)"},
+           {"--keep", "NAMES", "Variables and hosts to leave alone, with commas between"},
+           {"--route", "NAMES", "Variables that name a dependency, though they look like links"}},
+      .examples = {"squall init -- python3 agent.py",
+                   R"(squall init --payload '{"id": "{{task}}"}' --url /chat -- node server.js)",
+                   "squall init -- node worker.js < task.json", "squall init -f staging.yaml"},
+      .run = init};
 }
 
 }  // namespace squall::cli

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "plan/dotenv.h"
 #include "plan/sections.h"
 
 namespace squall::plan {
@@ -82,7 +83,7 @@ Node root_of(std::string_view text, const std::string& file) {
 
 yaml::Map sections_of(const Node& root) {
   return {root, "the file",
-          "version extends services dependencies agent task experiments gateway x-*"};
+          "version extends variables services dependencies agent task experiments gateway x-*"};
 }
 
 void replace_experiments(Node& root, const Node* experiments) {
@@ -117,10 +118,19 @@ Node whole_root(std::string_view text, const std::string& file, std::string& fol
   return base;
 }
 
+Environment variables_of(const Node& root, const std::string& folder,
+                         const Environment& environment) {
+  const auto* file = root.find("variables");
+  if (file == nullptr) return environment;
+  return with_fallback(environment,
+                       read_dotenv(Values(environment, folder).path(*file), environment));
+}
+
 Plan read_plan(const Node& root, Plan plan, Use use, const Environment& environment) {
   const auto map = sections_of(root);
   map.refuse("extends", "\"extends\" works only in a file on disk");
-  Values values(environment, plan.folder);
+  Values values(use == Use::record ? environment : variables_of(root, plan.folder, environment),
+                plan.folder);
   Declared declared;
   if (use != Use::record) read_setting(root, use, values, declared, plan);
   plan.experiments = read_experiments(root, use, values, declared);
@@ -182,7 +192,7 @@ std::pair<Command, std::string> load_stdio_server(const std::string& file, std::
   if (command == nullptr)
     throw UsageError(fmt::format("{} has no dependency called \"{}\" with a `command`",
                                  printable(found), printable(name)));
-  return {Values(from_process, folder).command(*command), folder};
+  return {Values(variables_of(root, folder, from_process), folder).command(*command), folder};
 }
 
 }  // namespace squall::plan

@@ -1,0 +1,98 @@
+#include "plan/dotenv.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "plan/variables.h"
+
+namespace squall::plan {
+namespace {
+
+std::optional<std::string> value_in(const Pairs& pairs, const std::string& name) {
+  const auto found = std::ranges::find(pairs, name, &Pairs::value_type::first);
+  return found == pairs.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Takes a value off the front of the text; one in quotes may run over several lines.
+std::string take_dotenv_value(std::string_view& text) {
+  const char quote = text.empty() ? ' ' : text.front();
+  if (!contains("\"'`", {&quote, 1})) {
+    const auto line = text.substr(0, text.find('\n'));
+    const auto comment = quote == '#' ? 0 : std::min(line.find(" #"), line.find("\t#"));
+    return std::string(trim(line.substr(0, comment)));
+  }
+  std::string value;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (text[i] == quote) {
+      text.remove_prefix(i);
+      return value;
+    }
+    const bool escape = quote == '"' && text[i] == '\\' && i + 1 < text.size() &&
+                        contains("\"\\n", text.substr(i + 1, 1));
+    if (escape) ++i;
+    value += escape && text[i] == 'n' ? '\n' : text[i];
+  }
+  return std::string(trim(text.substr(0, text.find('\n'))));
+}
+
+std::string interpolated(std::string_view text, const Environment& environment) {
+  std::string result;
+  while (result.size() <= limits::file_bytes) {
+    const auto open = text.find("${");
+    const auto close = text.find('}', open);
+    if (close == npos) return result.append(text);
+    const auto inside = text.substr(open + 2, close - open - 2);
+    const auto otherwise = inside.find(":-");
+    auto value = environment(std::string(inside.substr(0, otherwise))).value_or("");
+    if (value.empty() && otherwise != npos) value = inside.substr(otherwise + 2);
+    result.append(text.substr(0, open)).append(value);
+    text.remove_prefix(close + 1);
+  }
+  return "";
+}
+
+}  // namespace
+
+Pairs parse_dotenv(std::string_view text, const Environment& environment) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const auto lines = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n") + "\n";
+  Pairs found;
+  std::size_t bytes = 0;
+  const auto known = [&](const std::string& name) {
+    auto value = environment(name);
+    return value ? value : value_in(found, name);
+  };
+  for (text = lines; !text.empty() && bytes <= limits::file_expanded_bytes;
+       text.remove_prefix(text.find('\n') + 1)) {
+    const auto equals = text.find_first_of("=\n");
+    auto name = trim(text.substr(0, equals));
+    if (name.starts_with("export ") || name.starts_with("export\t")) name = trim(name.substr(6));
+    if (text[equals] != '=' || !is_variable_name(name)) continue;
+    text.remove_prefix(text.find_first_not_of(" \t", equals + 1));
+    const bool literal = text.starts_with('\'');
+    auto value = take_dotenv_value(text);
+    if (!literal) value = interpolated(value, known);
+    bytes += value.size();
+    std::erase_if(found, [&](const auto& earlier) { return earlier.first == name; });
+    found.emplace_back(name, std::move(value));
+  }
+  return found;
+}
+
+Pairs read_dotenv(const std::string& path, const Environment& environment) {
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(path, missing)) return {};
+  return parse_dotenv(read_file(path, limits::file_bytes), environment);
+}
+
+Environment with_fallback(Environment environment, Pairs file) {
+  return [environment = std::move(environment), file = std::move(file)](const std::string& name) {
+    auto value = environment(name);
+    return value ? value : value_in(file, name);
+  };
+}
+
+}  // namespace squall::plan

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "plan/load.h"
+
+namespace squall::plan {
+
+// The variables of a `.env` file, each with its last value. Lines that set none are passed over, as
+// the file is not squall's. `${NAME}` outside single quotes is the environment's, or an earlier
+// one.
+Pairs parse_dotenv(std::string_view text, const Environment& environment);
+
+// None where there is no such file; a Python environment is often a folder of that name.
+Pairs read_dotenv(const std::string& path, const Environment& environment);
+
+// The environment, and where that has no such variable, the file.
+Environment with_fallback(Environment environment, Pairs file);
+
+}  // namespace squall::plan

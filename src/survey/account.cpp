@@ -1,0 +1,148 @@
+#include "survey/account.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "base/words.h"
+
+namespace squall::survey {
+namespace {
+
+using Sentences = std::vector<std::string>;
+
+std::string listed(std::vector<std::string> items) {
+  if (const auto count = items.size(); count > limits::survey_listed) {
+    items.resize(limits::survey_listed);
+    items.push_back(fmt::format("and {} more", count - limits::survey_listed));
+  }
+  return join(items, ", ");
+}
+
+std::string listed(const std::vector<Address>& addresses) {
+  std::vector<std::string> items;
+  items.reserve(addresses.size());
+  for (const auto& address : addresses) items.push_back(printable(address.text()));
+  return listed(items);
+}
+
+std::string bulleted(const Sentences& sentences) {
+  return sentences.empty() ? "" : "  - " + join(sentences, "\n  - ") + "\n";
+}
+
+void about_variables(const Sighting& sighting, const Sketch& sketch, Sentences& all) {
+  const auto note = [&](const std::vector<std::string>& names, std::string_view what) {
+    if (!names.empty()) all.push_back(fmt::format("{}: {}", listed(names), what));
+  };
+  std::vector<std::string> unused;
+  for (std::size_t i = 0; i < sighting.leads.followed.size(); ++i)
+    if (std::ranges::count(sketch.dependencies, i, &Found::lead) == 0)
+      std::ranges::copy(sighting.leads.followed[i].names, std::back_inserter(unused));
+  note(unused, "no call came this way.");
+  std::vector<std::string> foreign;
+  std::vector<std::string> links;
+  for (const auto& [name, url] : sighting.leads.spared) {
+    const bool served = url.scheme.starts_with("http") || url.scheme.starts_with("redis") ||
+                        url.scheme.starts_with("amqp");
+    (served ? links : foreign).push_back(name);
+  }
+  note(foreign,
+       "left alone, as squall does not speak that protocol. `task.verify` can check "
+       "what is written there.");
+  note(links, "left alone. If the agent calls it, add --route NAME.");
+}
+
+Sentences blind_spots(const Sighting& sighting, const Sketch& sketch) {
+  auto all = sighting.remarks;
+  if (!sketch.failed_calls.empty())
+    all.push_back("These calls failed with no fault: " + listed(sketch.failed_calls) + ".");
+  if (!sighting.bypassed.empty())
+    all.push_back(fmt::format(
+        "The agent connected to {} without squall. If that is an API or a queue, have the agent "
+        "take its URL from a variable that `.env` does not override.",
+        listed(sighting.bypassed)));
+  if (!sighting.mute_hosts.empty())
+    all.push_back(fmt::format(
+        "The agent asked for {}, and no call followed. If its client does not trust squall's "
+        "certificate, add --keep HOST.",
+        listed(sighting.mute_hosts)));
+  about_variables(sighting, sketch, all);
+  return all;
+}
+
+std::string obstacle_in(const Sighting& sighting, const Sketch& sketch) {
+  if (!sighting.obstacle.empty()) return sighting.obstacle;
+  if (sketch.dependencies.empty() ||
+      (sighting.had_task && std::ranges::none_of(sighting.calls, &Call::in_task)))
+    return "the agent made no call that squall can see. It must take its URLs from variables, or "
+           "obey HTTPS_PROXY; Node's fetch does so only from version 24";
+  if (!sighting.had_task) return "";
+  const auto& calls = sighting.calls;
+  if (std::ranges::all_of(calls, [](const Call& call) {
+        return !call.in_task || call.result == Call::Result::failed;
+      }))
+    return "the agent fails with no fault: none of its calls succeeded";
+  if (sighting.inbox &&
+      std::ranges::any_of(calls, [](const Call& call) { return call.in_task && call.gives_up; }))
+    return "the agent fails with no fault: it rejected the task, or put it on a queue for failures";
+  return "";
+}
+
+std::string shape_of(const Sighting& sighting) {
+  if (sighting.inbox) return "a worker on the queue " + printable(sighting.inbox->name);
+  return sighting.service ? "a service at " + sighting.service->origin()
+                          : "a process for each task";
+}
+
+}  // namespace
+
+std::string refusal(const Sighting& sighting, const Sketch& sketch) {
+  const auto obstacle = obstacle_in(sighting, sketch);
+  if (obstacle.empty()) return "";
+  auto text = obstacle + ".\n";
+  if (!sighting.said.empty()) text += "It said:\n  | " + join(sighting.said, "\n  | ") + "\n";
+  std::vector<std::string> called;
+  for (const auto& found : sketch.dependencies)
+    if (found.calls > 0) called.push_back(found.name);
+  if (!called.empty()) text += "It called: " + listed(called) + ".\n";
+  return text + bulleted(blind_spots(sighting, sketch)) +
+         "No file was written. Plain `squall init` writes one to fill in by hand.";
+}
+
+std::string account_of(const Order& order, const Sighting& sighting, const Sketch& sketch,
+                       const Draft& draft) {
+  auto text = fmt::format("The agent is {}.{}\n", shape_of(sighting),
+                          sighting.had_task ? " Its task took " + show(sighting.took) + "." : "");
+  for (const auto& found : sketch.dependencies)
+    text += fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, word(found.protocol),
+                        counted(static_cast<std::size_t>(found.calls), "call"),
+                        found.by_variable ? join(sighting.leads.followed[*found.lead].names, ", ")
+                                          : found.upstream.origin() + ", intercepted");
+  std::vector<std::string> writes;
+  writes.reserve(sketch.effects.size());
+  for (const auto& effect : sketch.effects) writes.push_back(effect.pattern);
+  if (!writes.empty()) text += "It wrote: " + listed(writes) + ".\n";
+
+  Sentences all;
+  if (!sighting.had_task)
+    all.push_back(fmt::format(
+        "A task, and so its calls, effects and time. Fill those in, or remove the file and run "
+        "this again with --payload TEXT{}.",
+        sighting.service && order.url.empty() ? " --url PATH" : ""));
+  else if (!order.payload)
+    all.emplace_back("A payload to corrupt. If the agent reads one, give it with --payload TEXT.");
+  if (sketch.needs_success && sketch.success_call.empty() && sketch.success_words.empty())
+    all.emplace_back("How the agent says that a task is done. `squall run` needs `task.success`.");
+  if (sketch.needs_success)
+    all.emplace_back("How the agent says that it failed. `task.failure` is a guess; correct it.");
+  for (const auto& [name, value] : draft.owed)
+    all.push_back(
+        fmt::format("${{{}}} stands for text that seems to hold a secret. Export it.", name));
+  std::ranges::copy(blind_spots(sighting, sketch), std::back_inserter(all));
+  all.emplace_back("Calls that it makes only in trouble, and stdio MCP servers.");
+  return text + "\nNot seen, or not sure:\n" + bulleted(all);
+}
+
+}  // namespace squall::survey

@@ -1,0 +1,108 @@
+#include "survey/calls.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "wire/model.h"
+
+namespace squall::survey {
+namespace {
+
+// Other APIs use JSON-RPC, too.
+bool speaks_mcp(const wire::Request& request, const wire::Head& head) {
+  if (!head.field("mcp-session-id").empty() || !head.field("mcp-protocol-version").empty())
+    return true;
+  return !request.rpc.id.empty() &&
+         (request.verb == "initialize" || request.write || request.path == "tools");
+}
+
+// A chat tool has a /messages too, and a survey tool its /responses.
+plan::Protocol http_protocol(const wire::Request& request, const wire::Head& head,
+                             std::string_view path) {
+  using plan::Protocol;
+  static const Regex of_oauth(R"((?i)/\.well-known/|/(introspect(ion)?|jwks(\.json)?)$)");
+  if (request.grant || of_oauth.found_in(path)) return Protocol::oauth;
+  if (speaks_mcp(request, head)) return Protocol::mcp;
+  const bool names_model = contains(request.body, "\"model\"");
+  switch (wire::model_api(head.method, path)) {
+    case wire::Api::chat: return Protocol::openai;
+    case wire::Api::gemini: return Protocol::gemini;
+    case wire::Api::responses: return names_model ? Protocol::openai : Protocol::http;
+    case wire::Api::messages:
+      return !head.field("anthropic-version").empty() || contains(request.body, "anthropic_version")
+                 ? Protocol::anthropic
+                 : Protocol::http;
+    default: break;
+  }
+  const bool embeds = path.ends_with("/embeddings") || path.ends_with("/completions");
+  return embeds && names_model ? Protocol::openai : Protocol::http;
+}
+
+}  // namespace
+
+Call call_of(const Url& upstream, const wire::Request& request, const wire::Head* head) {
+  Call call{.url = {.scheme = upstream.scheme, .address = upstream.address},
+            .verb = request.verb,
+            .path = request.path,
+            .write = request.write && !request.plumbing,
+            .credential = !request.credential.empty()};
+  if (head == nullptr) {
+    call.protocol =
+        upstream.scheme.starts_with("amqp") ? plan::Protocol::amqp : plan::Protocol::redis;
+    if (!request.queue) return call;
+    using Kind = wire::QueueCommand::Kind;
+    static const Regex for_failures("(?i)dead|dlq|fail|error|reject|escalat|poison");
+    const auto kind = request.queue->kind;
+    call.write = call.pushes = kind == Kind::push;
+    call.gives_up = kind == Kind::reject || kind == Kind::failed ||
+                    (call.pushes && for_failures.found_in(call.path));
+    // Celery acks a task before it runs it.
+    const bool early = std::ranges::any_of(request.queue->messages, [](const auto& message) {
+      return message.carrier == wire::Carrier::celery ||
+             message.carrier == wire::Carrier::amqp_celery;
+    });
+    call.settles = (kind == Kind::ack && !early) || kind == Kind::succeeded || call.gives_up;
+    return call;
+  }
+  call.url.path = head->target.substr(0, head->target.find('?'));
+  call.protocol = http_protocol(request, *head, call.url.path);
+  if (call.protocol == plan::Protocol::mcp) return call;
+  call.verb = upper(head->method);
+  call.path = call.url.path;
+  call.write = call.protocol == plan::Protocol::http && call.verb != "GET" && call.verb != "HEAD" &&
+               call.verb != "OPTIONS";
+  return call;
+}
+
+std::string general(std::string_view path, const Redactor& redactor) {
+  static const Regex word(R"(^(\.?[A-Za-z][a-z]*([A-Z][a-z]{2,}|[_.-][A-Za-z][a-z]*)*)"
+                          R"(|v\d{1,2}(\.\d)?((alpha|beta)\d?)?|oauth2|s3)?$)");
+  static const Regex long_run("[a-z]{17}");
+  const auto redacted = redactor.redact(path);
+  std::string result;
+  for (std::string_view rest = redacted;;) {
+    const auto part = rest.substr(0, rest.find_first_of("/:"));
+    result += word.found_in(part) && !long_run.found_in(part) ? part : "*";
+    if (part.size() == rest.size()) break;
+    result += rest[part.size()];
+    rest.remove_prefix(part.size() + 1);
+  }
+  return replace_all(result, "*:*", "*");
+}
+
+bool is_chatter(const Call& call) {
+  static const Regex named(
+      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?|telemetry|traces|metrics)"
+      R"(|envelope|runs/(batch|multipart)|locks?|cache|_kombu|celeryev|unacked)($|[/:_.-]))");
+  static const Regex bookkeeping("^(P?EXPIRE(AT)?|EVAL(SHA)?|P?(UN)?SUBSCRIBE)$");
+  return named.found_in(call.path) || bookkeeping.found_in(call.verb);
+}
+
+bool is_named_like_a_read(const Call& call) {
+  static const Regex reads(
+      R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|graphql|rerank))"
+      R"(([A-Z_.-][^/]*)?/?$)");
+  return !plan::is_broker(call.protocol) && reads.found_in(call.path);
+}
+
+}  // namespace squall::survey

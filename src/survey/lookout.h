@@ -1,0 +1,92 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "lab/interception.h"
+#include "proxy/proxy.h"
+#include "survey/sighting.h"
+#include "tasks/tracker.h"
+
+namespace squall::survey {
+
+// The proxy with no fault and no file: a port for each lead, and a forward proxy that opens every
+// host. It adds each call to the sighting.
+class Lookout final : tasks::Desk {
+ public:
+  // Throws as lab::Interception does.
+  Lookout(proxy::Loop& loop, Sighting& sighting, const Settings& settings,
+          std::vector<std::string> kept, Redactor& redactor);
+  ~Lookout() override;
+
+  plan::Pairs environment() const;
+  bool is_own(const Address& address) const;
+  const proxy::Route& route(std::size_t lead) const { return *doors_.at(lead).route; }
+
+  // Takes in how calls have ended.
+  void update();
+  // From now on calls are the task's, and those seen so far were not.
+  // With `by_producer`, the first message that is sent is the task itself.
+  void begin_task(bool by_producer);
+  // How long the agent has had no call open, and made none but those that it keeps repeating.
+  Duration silence() const;
+  Duration last_call() const { return last_call_; }
+  // Set once the agent waits for messages as a worker does.
+  const std::optional<wire::QueueCommand>& receive() const { return receive_; }
+  std::size_t receive_lead() const { return receive_lead_; }
+  // Adds what is known only at the end.
+  void conclude();
+
+ private:
+  struct Door {
+    plan::Dependency dependency;
+    Address address;
+    std::shared_ptr<proxy::Route> route;
+  };
+  struct Open {
+    std::size_t call = 0;
+    bool is_work = false;
+  };
+  plan::Dependency dependency_for(const std::string& name, const Url& url) const;
+  void admit(std::size_t lead, Fd client);
+  void open_host(const Url& origin);
+  void note_receive(std::size_t lead, const wire::Request& request);
+
+  std::optional<std::size_t> interest(const plan::Dependency& dependency,
+                                      const wire::Head& request) override;
+  bool selects(const plan::Dependency& /*dependency*/, const wire::Head& /*request*/,
+               std::string_view /*body*/) override {
+    return true;
+  }
+  Watch watches(const plan::Dependency& /*dependency*/) override { return Watch::everything; }
+  std::optional<tasks::Ticket> begin(const plan::Dependency& dependency, wire::Request request,
+                                     const wire::Head* head) override;
+  void unreachable(const plan::Dependency& dependency, const std::string& why) override;
+
+  Sighting& sighting_;
+  std::vector<std::string> kept_;
+  std::string ca_;
+  std::vector<Door> doors_;
+  std::vector<Url> hosts_;
+  std::map<std::uint64_t, Open> open_;
+  std::set<std::string> routine_;
+  Duration last_call_ = monotonic_now();
+  std::optional<wire::QueueCommand> receive_;
+  std::size_t receive_lead_ = 0;
+  int polls_ = 0;
+  bool task_begun_ = false;
+  bool producing_ = false;
+
+  // The proxy tells of replies only through a tracker, so all calls are those of one endless task.
+  plan::Experiment unharmed_;
+  history::Log log_{monotonic_now};
+  tasks::Lessons lessons_;
+  std::shared_ptr<tasks::Tracker> tracker_;
+  proxy::Proxy proxy_;
+  lab::Interception interception_;
+  std::list<proxy::Listener> listeners_;
+};
+
+}  // namespace squall::survey

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/redact.h"
+#include "survey/settings.h"
+
+namespace squall::survey {
+
+// Teaches it the secrets in the variables.
+void know_secrets(const Settings& settings, Redactor& redactor);
+
+// One YAML scalar that reads back as this text, inside brackets or outside.
+std::string scalar(std::string_view text);
+
+// Turns the user's values into text for the file, with a variable wherever a secret would stand.
+class Scribe {
+ public:
+  Scribe(const Settings& settings, const Redactor& redactor)
+      : settings_(settings), redactor_(redactor) {}
+
+  std::string reference(const std::string& variable);
+  std::string upstream(const Lead& lead);
+  // A secret that no variable holds takes the whole text with it, into a variable called `name`.
+  // `before` is the argument before this one, which may be the flag that names it.
+  std::string text(const std::string& value, const std::string& name, std::string_view before = {});
+
+  bool needs_file() const { return needs_file_; }
+  // The variables that the user has yet to set, and their values.
+  const plan::Pairs& owed() const { return owed_; }
+
+ private:
+  bool is_plain(const Url& url) const;
+
+  const Settings& settings_;
+  const Redactor& redactor_;
+  plan::Pairs owed_;
+  bool needs_file_ = false;
+};
+
+}  // namespace squall::survey

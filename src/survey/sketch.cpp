@@ -1,0 +1,186 @@
+#include "survey/sketch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "proxy/switchboard.h"
+#include "survey/calls.h"
+
+namespace squall::survey {
+namespace {
+
+bool lies_under(const Call& call, const Url& base) {
+  return call.url.origin() == base.origin() && proxy::is_under(call.url.path, base.path);
+}
+
+// Where the API of a model or an MCP server starts on its host, which may serve others too.
+std::optional<Url> base_of(const Call& call, const Redactor& redactor) {
+  static const Regex operation(
+      R"(/((chat/)?completions|responses|embeddings|messages|(publishers/.*/)?models/.*)$)");
+  if (!plan::is_model(call.protocol) && call.protocol != plan::Protocol::mcp) return std::nullopt;
+  auto base = call.url;
+  base.path = operation.replace(base.path, "");
+  if (general(base.path, redactor) != base.path) base.path.clear();
+  return base;
+}
+
+Found* owner_in(std::vector<Found>& all, const Call& call) {
+  if (call.lead) return &all[*call.lead];
+  Found* best = nullptr;
+  for (auto& one : all)
+    if (lies_under(call, one.upstream) &&
+        (best == nullptr || one.upstream.path.size() > best->upstream.path.size()))
+      best = &one;
+  return best;
+}
+
+// Every lead, in order, and then the hosts that only the proxy heard of.
+std::vector<Found> candidates(const Sighting& sighting, const Redactor& redactor) {
+  std::vector<Found> all;
+  all.reserve(sighting.leads.followed.size());
+  for (const auto& lead : sighting.leads.followed)
+    all.push_back({.protocol = lead.protocol, .upstream = lead.url, .lead = all.size()});
+  for (const auto& call : sighting.calls)
+    if (const auto base = base_of(call, redactor); base && owner_in(all, call) == nullptr)
+      all.push_back({.upstream = *base});
+  for (const auto& call : sighting.calls)
+    if (owner_in(all, call) == nullptr)
+      all.push_back({.upstream = {.scheme = call.url.scheme, .address = call.url.address}});
+  return all;
+}
+
+// An API that has a token endpoint of its own is no authorization server.
+plan::Protocol protocol_from(const std::vector<const Call*>& calls, plan::Protocol guess) {
+  using plan::Protocol;
+  for (const auto* call : calls)
+    if (call->protocol != Protocol::http && call->protocol != Protocol::oauth)
+      return call->protocol;
+  if (calls.empty() || plan::is_model(guess)) return guess;
+  return std::ranges::count(calls, Protocol::http, &Call::protocol) > 0 ? Protocol::http
+                                                                        : Protocol::oauth;
+}
+
+std::string natural_name(const Found& found, const Leads& leads) {
+  static const Regex ending(R"((_(api|base|server|service|url|uri|endpoint|host))+$)");
+  static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
+  static const Regex plain("^[a-z][a-z0-9-]{0,40}$");
+  const auto name =
+      found.lead ? replace_all(ending.replace(lower(leads.followed[*found.lead].names.front()), ""),
+                               "_", "-")
+                 : domain.replace(lower(found.upstream.address.host), R"(\1)");
+  if (name == "task" || name == "agent") return name + "-api";
+  if (plain.found_in(name) && name != "localhost") return name;
+  return found.protocol == plan::Protocol::http ? "api" : std::string(word(found.protocol));
+}
+
+void give_names(std::vector<Found>& all, const Leads& leads) {
+  const auto models = std::ranges::count_if(all, plan::is_model, &Found::protocol);
+  for (auto& one : all) {
+    const auto stem =
+        models == 1 && plan::is_model(one.protocol) ? "model" : natural_name(one, leads);
+    auto name = stem;
+    for (int n = 2; std::ranges::count(all, name, &Found::name) > 0; ++n)
+      name = fmt::format("{}-{}", stem, n);
+    one.name = name;
+  }
+}
+
+// As `squall run` will name the call, with its ids left open.
+std::string pattern_of(const Call& call, const Found& found, const Redactor& redactor) {
+  std::string_view path = call.path;
+  if (call.protocol != plan::Protocol::mcp && !plan::is_broker(call.protocol)) {
+    const auto& prefix = found.upstream.path;
+    if (proxy::is_under(path, prefix)) path.remove_prefix(prefix.find_last_not_of('/') + 1);
+    if (path.starts_with("//")) path.remove_prefix(1);
+    if (path.empty()) path = "/";
+  }
+  // A tool's name is the server's own word, whatever it looks like.
+  const auto shown = call.protocol == plan::Protocol::mcp && call.verb == "call"
+                         ? redactor.evidence(path)
+                         : general(path, redactor);
+  return std::string(trim(fmt::format("{} {} {}", found.name, printable(call.verb), shown)));
+}
+
+void tally(std::vector<Write>& writes, std::size_t dependency, const std::string& pattern) {
+  const auto known = std::ranges::find(writes, pattern, &Write::pattern);
+  (known == writes.end() ? writes.emplace_back(Write{dependency, pattern}) : *known).times++;
+}
+
+// The longest run of plain words in the last line, or the last that names the task.
+std::string words_of_success(const Sighting& sighting) {
+  static const Regex phrase(R"(\b[A-Za-z]{2,}( [A-Za-z]+){0,2}\b)");
+  if (sighting.said.empty()) return "";
+  const auto naming =
+      std::find_if(sighting.said.rbegin(), sighting.said.rend(),
+                   [&](const std::string& line) { return contains(line, sighting.task_id); });
+  const auto& chosen = naming == sighting.said.rend() ? sighting.said.back() : *naming;
+  const auto line = replace_all(replace_all(chosen, sighting.task_id, "0"), "[redacted]", "0");
+  std::string_view best;
+  for (std::string_view rest = line; const auto found = phrase.first_match(rest);) {
+    if (found->size() > best.size()) best = *found;
+    rest.remove_prefix(static_cast<std::size_t>(found->end() - rest.begin()));
+  }
+  return std::string(best);
+}
+
+void find_writes(const Sighting& sighting, const std::vector<std::size_t>& owners,
+                 const Redactor& redactor, Sketch& sketch) {
+  std::string last_push;
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    const auto& call = sighting.calls[i];
+    const auto& found = sketch.dependencies[owners[i]];
+    const auto pattern = pattern_of(call, found, redactor);
+    if (call.result == Call::Result::failed) {
+      const auto text = pattern + (call.status > 0 ? fmt::format(" ({})", call.status) : "");
+      if (std::ranges::count(sketch.failed_calls, text) == 0) sketch.failed_calls.push_back(text);
+    }
+    if (!call.in_task || !call.write || call.result != Call::Result::done || is_chatter(call))
+      continue;
+    if (found.lead && plan::is_model(sighting.leads.followed[*found.lead].protocol)) continue;
+    tally(is_named_like_a_read(call) ? sketch.reads : sketch.effects, owners[i], pattern);
+    last_push = call.pushes ? pattern : "";
+  }
+  // A worker's last word is its claim, and no part of the work.
+  const auto last = std::ranges::find(sketch.effects, last_push, &Write::pattern);
+  if (!sketch.needs_success || last == sketch.effects.end() || last->times > 1) return;
+  sketch.success_call = last_push;
+  sketch.effects.erase(last);
+}
+
+}  // namespace
+
+Sketch sketch_of(const Sighting& sighting, const Redactor& redactor) {
+  auto all = candidates(sighting, redactor);
+  std::vector<std::vector<const Call*>> calls(all.size());
+  for (const auto& call : sighting.calls)
+    calls[static_cast<std::size_t>(owner_in(all, call) - all.data())].push_back(&call);
+
+  Sketch sketch{.needs_success =
+                    (sighting.inbox && !sighting.inbox->acks) || sighting.reply_status == 202};
+  std::vector<std::size_t> owners(sighting.calls.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    // With no task, nothing shows which of the variables a task would use.
+    if (calls[i].empty() && (sighting.had_task || !all[i].lead)) continue;
+    auto& found = sketch.dependencies.emplace_back(all[i]);
+    found.protocol = protocol_from(calls[i], found.protocol);
+    found.by_variable = calls[i].empty();
+    for (const auto* call : calls[i]) {
+      owners[static_cast<std::size_t>(call - sighting.calls.data())] =
+          sketch.dependencies.size() - 1;
+      ++found.calls;
+      found.task_calls += call->in_task && !is_chatter(*call) ? 1 : 0;
+      found.by_variable = found.by_variable || call->lead;
+      found.intercept = found.intercept || !call->lead || call->by_own_proxy;
+      found.credential = found.credential || call->credential;
+    }
+  }
+  give_names(sketch.dependencies, sighting.leads);
+  find_writes(sighting, owners, redactor, sketch);
+  if (sighting.had_task) sketch.success_words = words_of_success(sighting);
+  return sketch;
+}
+
+}  // namespace squall::survey

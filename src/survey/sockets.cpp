@@ -1,0 +1,120 @@
+#include "survey/sockets.h"
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace squall::survey {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Empty where the process has just gone.
+std::string proc_text(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code gone;
+  for (fs::directory_iterator next(folder, gone); !gone && next != fs::directory_iterator();
+       next.increment(gone))
+    paths.push_back(next->path());
+  return paths;
+}
+
+std::vector<std::string> descendants() {
+  std::multimap<std::string, std::string> children;
+  for (const auto& path : entries_of("/proc")) {
+    if (!is_digit(path.filename().string().front())) continue;
+    // "PID (NAME) STATE PARENT", where the name may hold anything.
+    const auto stat = proc_text(path / "stat");
+    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    if (fields.size() > 2) children.emplace(fields[2], path.filename());
+  }
+  std::vector<std::string> found{std::to_string(getpid())};
+  for (std::size_t i = 0; i < found.size(); ++i)
+    while (auto child = children.extract(found[i])) found.push_back(std::move(child.mapped()));
+  found.erase(found.begin());
+  return found;
+}
+
+std::set<std::uint64_t> sockets_of(const std::string& process) {
+  std::set<std::uint64_t> inodes;
+  for (const auto& path : entries_of(fs::path("/proc") / process / "fd")) {
+    std::error_code gone;
+    const auto target = fs::read_symlink(path, gone).string();
+    if (target.starts_with("socket:["))
+      inodes.insert(parse_number<std::uint64_t>(target.substr(8, target.size() - 9)).value_or(0));
+  }
+  return inodes;
+}
+
+// "0100007F:1F90": the address as words in the machine's order, and the port.
+Address address_in(const std::string& text) {
+  const auto hex = [&](std::size_t at, std::size_t size) {
+    return static_cast<std::uint32_t>(std::strtoul(text.substr(at, size).c_str(), nullptr, 16));
+  };
+  const auto colon = text.find(':');
+  if (colon != 8 && colon != 32) return {};
+  std::array<std::uint32_t, 4> words{};
+  for (std::size_t i = 0; i < colon / 8; ++i) words[i] = hex(i * 8, 8);
+  std::array<char, INET6_ADDRSTRLEN> host{};
+  inet_ntop(colon == 8 ? AF_INET : AF_INET6, words.data(), host.data(), host.size());
+  const std::string_view shown = host.data();
+  return {std::string(shown.substr(shown.starts_with("::ffff:") ? 7 : 0)),
+          static_cast<std::uint16_t>(hex(colon + 1, 4))};
+}
+
+void add_once(std::vector<Address>& addresses, const Address& address) {
+  if (addresses.size() < 2 * limits::survey_hosts && std::ranges::count(addresses, address) == 0)
+    addresses.push_back(address);
+}
+
+}  // namespace
+
+std::vector<Socket> parse_sockets(std::string_view table) {
+  std::vector<Socket> sockets;
+  for (const auto line : split(table, '\n')) {
+    std::istringstream words{std::string(line)};
+    std::array<std::string, 10> fields;
+    for (auto& field : fields) words >> field;
+    if (const auto inode = parse_number<std::uint64_t>(fields[9]))
+      sockets.push_back({address_in(fields[1]), address_in(fields[2]), fields[3] == "0A", *inode});
+  }
+  return sockets;
+}
+
+void SocketWatch::sample() {
+  std::set<std::uint64_t> held;
+  for (const auto& process : descendants()) held.merge(sockets_of(process));
+  // A child shares squall's own until it has started its program.
+  for (const auto inode : sockets_of("self")) held.erase(inode);
+  std::erase_if(placed_, [&](std::uint64_t inode) { return !held.contains(inode); });
+  if (held == placed_) return;
+  auto sockets = parse_sockets(proc_text("/proc/net/tcp") + proc_text("/proc/net/tcp6"));
+  std::erase_if(sockets, [&](const Socket& socket) { return !held.contains(socket.inode); });
+  for (const auto& [local, peer, listens, inode] : sockets) {
+    placed_.insert(inode);
+    const bool anywhere = local.host == "0.0.0.0" || local.host == "::";
+    if (listens) add_once(listening_, anywhere ? Address{"127.0.0.1", local.port} : local);
+  }
+  const auto own = [&](const Address& end) {
+    return std::ranges::count(listening_, end.port, &Address::port) > 0;
+  };
+  for (const auto& socket : sockets)
+    if (!own(socket.local) && !own(socket.peer)) add_once(peers_, socket.peer);
+}
+
+}  // namespace squall::survey

@@ -1,0 +1,160 @@
+#include "survey/draft.h"
+
+#include <gmock/gmock.h>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "plan/dotenv.h"
+#include "survey/account.h"
+#include "survey/scribe.h"
+
+namespace squall::survey {
+namespace {
+
+using plan::Protocol;
+using testing::HasSubstr;
+using testing::Not;
+
+// A run told call by call, and the file that comes of it.
+struct Outing {
+  Outing(std::initializer_list<plan::Pairs::value_type> environment = {}) {
+    order.settings.environment = environment;
+    seen.leads = find_leads(order.settings, {});
+    know_secrets(order.settings, redactor);
+  }
+
+  Call& post(const std::string& url, Protocol protocol = Protocol::http,
+             std::optional<std::size_t> lead = {}) {
+    const auto parsed = *parse_url(url);
+    return seen.calls.emplace_back(Call{.lead = lead,
+                                        .url = parsed,
+                                        .protocol = protocol,
+                                        .verb = "POST",
+                                        .path = parsed.path,
+                                        .write = protocol == Protocol::http,
+                                        .in_task = true,
+                                        .result = Call::Result::done});
+  }
+
+  Draft draft() const { return draft_of(order, seen, sketch_of(seen, redactor), redactor); }
+  std::string refused() const { return refusal(seen, sketch_of(seen, redactor)); }
+  plan::Plan loaded() const {
+    const auto made = draft();
+    return plan::parse(made.text, "squall.yaml", plan::Use::run,
+                       plan::with_fallback(order.settings.lookup(), made.owed));
+  }
+
+  Order order{.command = {"agent"}};
+  Sighting seen{.task_id = "sq-3fa9c2d1-00001"};
+  Redactor redactor;
+};
+
+TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
+  Outing run;
+  run.post("https://api.acme.test/llm/v1/chat/completions", Protocol::openai);
+  run.post("https://api.acme.test/token", Protocol::oauth);
+  run.post("https://api.acme.test/search");
+  run.post("https://api.acme.test/v1/traces");
+  run.post("https://api.acme.test/refused").result = Call::Result::failed;
+  run.post("https://api.acme.test/tickets/17/notes");
+  run.post("https://api.acme.test/tickets/18/notes");
+  const auto plan = run.loaded();
+  ASSERT_EQ(plan.dependencies.size(), 2U);
+  EXPECT_EQ(plan.dependency("model")->upstream.text(), "https://api.acme.test/llm/v1");
+  EXPECT_EQ(plan.dependency("acme")->protocol, Protocol::http);
+  EXPECT_TRUE(plan.dependency("acme")->intercept);
+  ASSERT_EQ(plan.task.effects->size(), 1U);
+  EXPECT_EQ(plan.task.effects->front().call.text(), "acme POST /tickets/*/notes");
+  EXPECT_EQ(plan.task.effects->front().min, 2);
+  EXPECT_THAT(run.draft().experiments,
+              testing::ElementsAre("acme-down", "slow-model", "corrupt-reply", "token-expires"));
+}
+
+TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
+  Outing run{{"OPENAI_API_KEY", "k"}};
+  for (int i = 0; i < 6; ++i) run.post("https://a.test/v1/chat/completions", Protocol::openai, 0);
+  run.seen.took = 20s;
+  EXPECT_EQ(run.loaded().task.deadline, 85s);
+  EXPECT_THAT(run.draft().text, HasSubstr("${OPENAI_BASE_URL:-https://api.openai.com/v1}"));
+}
+
+TEST(Draft, NamesAreFreeAndNotReserved) {
+  Outing run{{"AGENT_URL", "http://a.test"},
+             {"CRM_API_URL", "http://b.test"},
+             {"CRM_URL", "http://c.test"},
+             {"NULL_URL", "http://d.test"}};
+  for (std::size_t lead = 0; lead < 4; ++lead) run.post("http://a.test/x", Protocol::http, lead);
+  for (const auto* name : {"agent-api", "crm", "crm-2", "null"})
+    EXPECT_NE(run.loaded().dependency(name), nullptr) << name;
+}
+
+TEST(Draft, KeepsAUrlThatMayHoldASecretInItsVariable) {
+  for (const auto* url : {"https://ann:pw@a.test", "https://t0ken@a.test", "https://a.test/?k=v",
+                          "https://a.test/services/T01/B02/xKqPzRtUvWyZ"}) {
+    Outing run{{"CRM_URL", url}};
+    run.post(url, Protocol::http, 0);
+    EXPECT_THAT(run.draft().text, HasSubstr("upstream: \"${CRM_URL}\"\n"));
+    EXPECT_THAT(run.draft().text, Not(HasSubstr("xKqPz")));
+  }
+}
+
+TEST(Draft, KeepsSecretsOutOfTheCommandAndThePayload) {
+  Outing run{{"CRM_TOKEN", "hunter2hunter2"}};
+  run.post("http://a.test/x");
+  run.order.command = {"agent",      "--a=hunter2hunter2",      "--api-key",
+                       "opensesame", "redis://:letmein@a.test", "--max-tokens",
+                       "900"};
+  run.order.payload = R"({"password": "swordfish"})";
+  const auto draft = run.draft();
+  for (const auto* secret : {"hunter2", "opensesame", "letmein", "swordfish"})
+    EXPECT_THAT(draft.text, Not(HasSubstr(secret)));
+  EXPECT_THAT(draft.text, HasSubstr("--a=${CRM_TOKEN}"));
+  EXPECT_EQ(draft.owed.size(), 3U);
+  EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+  EXPECT_EQ(run.loaded().task.payload, run.order.payload);
+}
+
+TEST(Draft, TheUsersTextReadsBackAsItWas) {
+  for (const auto* text :
+       {"null", "a: b # c", "${HOME} $${x} $", "it's \"so\"", "{\n  \"a\": 1\n\n}\n", " x\n",
+        "x\n\n", "a\r\nb\r\n", "\tx\n", "\x1b[0m\x7f", "caf\xc3\xa9 \xe2\x80\xa8 \xc2\x85", "*a",
+        "[x], y", "a\\n", "- x\n---\n", "...", "\xef\xbb\xbf{}"}) {
+    Outing run;
+    run.post("http://a.test/x");
+    run.order.command = {"agent", text, ""};
+    run.order.payload = text;
+    EXPECT_EQ(run.loaded().task.payload, text);
+    EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+  }
+}
+
+TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
+  Outing run{{"REDIS_URL", "redis://a.test"}};
+  run.order.payload = "{}";
+  run.seen.inbox = {0, "tasks"};
+  run.seen.calls.push_back({.lead = 0, .protocol = Protocol::redis, .verb = "BLPOP"});
+  run.post("http://b.test/x");
+  run.seen.said = {"12:00:01 sq-3fa9c2d1-00001 was booked (0.2)", "waiting for work"};
+  EXPECT_EQ(run.loaded().task.success.output->pattern(), "was booked");
+
+  run.seen.calls.push_back(
+      {0, {}, Protocol::redis, "RPUSH", "results", true, true, false, true, Call::Result::done});
+  EXPECT_EQ(run.loaded().task.success.calls.at(0).text(), "redis RPUSH results");
+  EXPECT_EQ(run.loaded().task.effects->size(), 1U);
+  EXPECT_EQ(run.refused(), "");
+
+  run.seen.calls.back().gives_up = true;
+  EXPECT_THAT(run.refused(), HasSubstr("fails with no fault"));
+}
+
+TEST(Refusal, IsForARunWithNoCallOrNoneThatSucceeded) {
+  Outing run{{"CRM_URL", "http://a.test"}};
+  EXPECT_THAT(run.refused(), HasSubstr("no call that squall can see"));
+  run.post("http://a.test/x", Protocol::http, 0).result = Call::Result::failed;
+  EXPECT_THAT(run.refused(), HasSubstr("none of its calls succeeded"));
+  run.post("http://a.test/x", Protocol::http, 0);
+  EXPECT_EQ(run.refused(), "");
+}
+
+}  // namespace
+}  // namespace squall::survey

@@ -95,7 +95,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
       .exact = exact_digest(whole),
       // The number in `model-2` is no id.
       .likeness = exact_digest(call.name.dependency + request_likeness(whole)),
-      .route = line_likeness(call.name.text()),
+      .route = exact_digest(call.name.dependency + line_likeness(call.name.text())),
       .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
       .credential = request.credential,
       .sdk_retry = request.sdk_retry,

@@ -60,24 +60,29 @@ export async function rabbitmq(tls) {
     return child;
   };
   const stop = () => {
-    for (const { pid, exitCode } of groups.splice(0)) {
-      if (exitCode === null) process.kill(-pid, "SIGKILL");
+    for (const { pid, exitCode, signalCode } of groups.splice(0)) {
+      if (exitCode === null && signalCode === null) process.kill(-pid, "SIGKILL");
     }
     fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   };
   process.once("exit", stop);
 
-  await start("epmd", ["-port", `${epmdPort}`]);
-  await until("epmd listens", () => accepts(epmdPort));
-  const broker = await start(server, []);
-  await until(
-    "RabbitMQ has started",
-    () => {
-      if (broker.exitCode !== null) throw new Error(`RabbitMQ did not start:\n${output}`);
-      return output.includes("Server startup complete");
-    },
-    startPatience,
-  );
+  try {
+    await start("epmd", ["-port", `${epmdPort}`]);
+    await until("epmd listens", () => accepts(epmdPort));
+    const broker = await start(server, []);
+    await until(
+      "RabbitMQ has started",
+      () => {
+        if (broker.exitCode !== null) throw new Error(`RabbitMQ did not start:\n${output}`);
+        return output.includes("Server startup complete");
+      },
+      startPatience,
+    );
+  } catch (error) {
+    stop();
+    throw error;
+  }
   const url = `amqp://guest:guest@127.0.0.1:${port}`;
   const connection = await amqp.connect(url, { noDelay: true });
   connection.on("error", () => {});

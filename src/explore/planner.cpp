@@ -58,15 +58,16 @@ void Planner::add_site(const Site& site) {
     auto fault = fault_at(probe, site, plan_);
     if (!fault) continue;
     const bool repeat = std::ranges::any_of(entries_, [&](const Entry& other) {
-      return other.probe == &probe && other.site.call.dependency == site.call.dependency &&
-             other.site.step.effect == site.step.effect;
+      return other.probe == &probe && other.site.call.dependency == site.call.dependency;
     });
     auto& entry =
         add(probe, site, rows_.size() - 1, {std::move(*fault)},
             fmt::format("{} {}", site.ordinal > 1 ? site.title() : site.call.text(), probe.name));
     const bool chore = !site.step.effect && (site.step.role == history::Role::report ||
                                              site.step.role == history::Role::queue);
-    if ((repeat && !site.step.effect) || chore) entry.rank += rank_of_a_repeat;
+    // A model's key, unlike a tool's token, seldom expires.
+    const bool unlikely = site.step.role == history::Role::model && probe.family == "credential";
+    if (repeat || chore || unlikely) entry.rank += rank_of_a_repeat;
     if (chore) entry.rank += rank_of_a_repeat;
     if (survey_.unsteady.contains(site.call.text())) entry.rank += rank_of_a_rarity;
     if (auto reason = out_of_scope(entry)) {

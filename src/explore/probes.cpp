@@ -28,7 +28,7 @@ constexpr std::string_view handles = "Does the agent finish it, or reject it wit
 constexpr std::array on_calls{
   Probe{"error", "calls", "failure", 20, Scope::stage, "", "{} answers with an error", copes},
   Probe{"reset", "calls", "failure", 70, Scope::call, "error", "{} has its connection reset", copes},
-  Probe{"hang", "calls", "silence", 40, Scope::call, "", "{} never answers", ends},
+  Probe{"hang", "calls", "silence", 28, Scope::call, "", "{} never answers", ends},
   Probe{"lost-reply", "calls", "unknown", 10, Scope::stage, "", "{} is done, but its reply is lost", once},
   Probe{"late-reply", "calls", "unknown", 74, Scope::call, "hang", "{} is done, but its reply comes after the timeout", once},
   Probe{"restart", "calls", "restart", 50, Scope::stage, "", "The agent is killed just after {}", once},
@@ -58,7 +58,7 @@ constexpr std::array on_calls{
 // In the order of plan::Mutation, then the duplicate.
 constexpr std::array on_tasks{
   Probe{"truncated-json", "task", "syntax", 32, Scope::stage, "", "The task's JSON is cut short", rejects},
-  Probe{"wrong-schema-version", "task", "version", 30, Scope::stage, "", "The task has an unknown schema version", rejects},
+  Probe{"wrong-schema-version", "task", "version", 26, Scope::stage, "", "The task has an unknown schema version", rejects},
   Probe{"empty", "task", "syntax", 75, Scope::stage, "", "The task is empty", rejects},
   Probe{"missing-field", "task", "schema", 35, Scope::stage, "", "The task lacks {}", rejects},
   Probe{"wrong-type", "task", "schema", 77, Scope::stage, "", "The task has the wrong type at {}", rejects},

@@ -87,8 +87,12 @@ TEST(Survey, TellsAnOccasionalCallFromAnErraticAgent) {
       survey(plan, {passing({book}), passing({look, book}), passing({rooms, book})}).erratic);
 }
 
-TEST(Planner, BeginsWithTheLostReplyOfAWrite) {
-  EXPECT_EQ(Search().order.front(), "calendar-post-events-lost-reply");
+TEST(Planner, TriesEachKindOfFaultBeforeItRepeatsOne) {
+  auto order = Search().order;
+  order.resize(6);
+  EXPECT_THAT(order, ElementsAre("calendar-post-events-lost-reply", "calendar-get-slots-expire",
+                                 "model-post-chat-completions-error", "calendar-get-slots-error",
+                                 "task-wrong-schema-version", "model-post-chat-completions-hang"));
 }
 
 TEST(Planner, TriesEachCallAndMutationAndARestartAfterTheEffect) {

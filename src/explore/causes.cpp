@@ -1,5 +1,7 @@
 #include "explore/causes.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -53,7 +55,7 @@ std::vector<std::string> causes_of(const history::Setup& setup,
       outcomes.push_back(id + " " + repeated_effect(setup, finding));
     else if (std::ranges::count(symptoms, id) == 0 ||
              (id == "partial-effects" && occasion == "payload"))
-      outcomes.push_back(id + " " + occasion);
+      outcomes.push_back(fmt::format("{} {}", id, occasion));
     else
       consequences.push_back(id);
   }

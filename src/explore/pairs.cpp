@@ -15,7 +15,7 @@ constexpr int rank_of_a_retry = 70;
 
 }  // namespace
 
-void Planner::add_pairs(const Entry& parent, plan::Fault first, const Site& site, bool retry,
+void Planner::add_pairs(const Entry& parent, const plan::Fault& first, const Site& site, bool retry,
                         std::initializer_list<std::string_view> probes) {
   const auto under = fmt::format("{} at {}", parent.probe->name, rows_[parent.row].call);
   rows_.push_back({.call = retry ? "retry of " + site.title() : site.call.text(), .under = under});

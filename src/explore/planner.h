@@ -62,7 +62,7 @@ class Planner {
   // pairs.cpp
   void add_revealed(const Entry& parent);
   void add_retry(const Entry& parent);
-  void add_pairs(const Entry& parent, plan::Fault first, const Site& site, bool retry,
+  void add_pairs(const Entry& parent, const plan::Fault& first, const Site& site, bool retry,
                  std::initializer_list<std::string_view> probes);
 
   const plan::Plan& plan_;

@@ -196,7 +196,7 @@ const measures = {
       const everyTask = experiment("1ms", { percent: 100 }, { success: { call: "api GET /done" } });
       for (const size of [8, 32]) {
         const used = await databaseLoad(database, size, { binary, upstream, armed: everyTask });
-        console.log(`        the database's CPU with ${size} replicas: ${(used.idle / 1000).toFixed(1)} ms a second idle, ` +
+        report(`halt, until all of ${size} replicas say so`, `${Math.round(used.halt * 1000)} ms`, "under 1 s", used.halt < 1, `the database's CPU: ${(used.idle / 1000).toFixed(1)} ms a second idle, ` +
           `${(used.armed / 1000).toFixed(1)} armed, and ${(used.task / 1000).toFixed(1)} ms for a task of 4 calls; ` +
           `a treated call takes ${spread(used.waits, 1)} ms`);
       }

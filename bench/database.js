@@ -37,7 +37,7 @@ export async function databaseLoad(database, size, options) {
     return cpu / seconds;
   };
   const idle = await quiet();
-  await replicas[0].arm();
+  await replicas[0].order("arm");
   const armed = await quiet();
   const [tasks, calls] = [40, 4];
   const waits = [];
@@ -52,7 +52,12 @@ export async function databaseLoad(database, size, options) {
     }
     await sleep(1000);
   });
+  const halt = await during(async () => {
+    await replicas.at(-1).order("halt");
+    for (const { admin } of replicas)
+      while (/^squall_experiment_armed.* 1$/m.test(await (await fetch(`http://${admin}/metrics`)).text())) await sleep(1);
+  });
   for (const replica of replicas) await replica.stop();
   await database.sql("DELETE FROM fleet1_replicas");
-  return { idle, armed, task: (busy.cpu - armed * busy.seconds) / tasks, waits };
+  return { idle, armed, task: (busy.cpu - armed * busy.seconds) / tasks, waits, halt: halt.seconds };
 }

@@ -51,9 +51,9 @@ export async function squall({ binary, upstream, redis, armed, idle, ledger }) {
   const experiments = armed && [{ name: "bench", question: "What does it cost?", ...armed }];
   write("squall.yaml", JSON.stringify({ dependencies: { api }, experiments }));
   const proxy = await start(proxyCore, [binary, "serve", "--admin", admin, ...(ledger ? ["--ledger", ledger] : [])], port);
-  const arm = () => run(loadCores, [binary, "arm", "bench", "--admin", admin]);
-  if (!armed || idle) return { ...proxy, arm };
-  await arm();
+  const order = (command) => run(loadCores, [binary, command, "bench", "--admin", admin]);
+  if (!armed || idle) return { ...proxy, admin, order };
+  await order("arm");
   const state = async () => {
     const status = JSON.parse(await run(loadCores, [binary, "status", "--admin", admin, "--json", "-"]));
     const [experiment] = status.gateway.armed;

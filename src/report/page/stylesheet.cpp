@@ -43,6 +43,7 @@ section.first{margin:0;padding:0;border:0}
 table{width:100%;margin:.8rem 0;border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}
 th,td{padding:.42rem 1rem .42rem 0;border-bottom:1px solid var(--rule);text-align:left;vertical-align:baseline}
 th{color:var(--soft);font-size:.8rem;font-weight:400}
+.stack th{white-space:nowrap}
 th:last-child,td:last-child{padding-right:0}
 tbody tr:last-child,tbody tr:last-child>*{border-bottom:0}
 td small{display:block}

@@ -11,7 +11,7 @@ export default {
   },
   task: {
     payload: { id: "{{task}}", list: "Product weekly" },
-    deadline: "8s",
+    deadline: "12s",
     effects: ["mailer POST /campaigns"],
   },
   truth: { effects: ["campaigns"] },

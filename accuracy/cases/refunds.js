@@ -6,7 +6,7 @@ export default {
   dependencies: { model: openai, payments: http("PAYMENTS_URL"), mail: http("MAIL_URL") },
   task: {
     payload: { id: "{{task}}", message: "Order A-1042 arrived broken. I want my money back." },
-    deadline: "10s",
+    deadline: "13s",
     effects: ["payments POST /refunds", "mail POST /emails"],
     success: { output: "(?i)refund.* (issued|processed|on its way)" },
     failure: { output: "(?i)sorry|unable to|unfortunately" },

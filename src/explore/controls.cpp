@@ -29,7 +29,8 @@ Tried lone_control(std::size_t earlier, Crew& crew, Findings& findings) {
   if (earlier == 0) throw Stop("the agent fails with no fault, so no fault can be judged");
   throw Stop(fmt::format(
       "the agent does not behave the same on every run: with no fault it succeeded {}, and then "
-      "failed. If a task leaves state behind, add `task.reset`",
+      "failed. If a task leaves state behind, add `task.reset`; if it ran out of time, raise "
+      "`task.deadline`",
       earlier == 1 ? "once" : "twice"));
 }
 

@@ -189,7 +189,7 @@ class Explorer {
     const auto* reason =
         "the agent does not behave the same on every run: with no fault it "
         "succeeded at first, and failed later. If a task leaves state behind, add "
-        "`task.reset`";
+        "`task.reset`; if it ran out of time, raise `task.deadline`";
     findings_.add_control(std::move(again),
                           history::Gap{"some runs with no fault fail", "Mend that first."});
     throw Stop(reason);

@@ -99,6 +99,7 @@ text{fill:var(--soft);font-size:11.5px}
 .dot{fill:var(--caution)}
 .dot.control{fill:var(--paper);stroke:var(--bar)}
 .scroll{overflow-x:auto}
+.waits{overflow-wrap:normal}
 .cases{width:auto;overflow-wrap:normal}
 .cases th,.cases td,.cases tr>:last-child{padding:.2rem .25rem}
 .cases td{min-width:2.1rem;border:1px solid var(--rule);text-align:center}

@@ -84,7 +84,8 @@ Markup timeout_section(const judge::TimeoutMap& map) {
         row.dependency, row.call, said.timeout, said.attempts, said.backoff, said.worst_case);
   }
   return markup(
-      "<section id=\"timeouts\">\n<h2>The timeout map</h2>\n{}{}{}</section>\n",
+      "<section id=\"timeouts\">\n<h2>The timeout map</h2>\n{}{}<div "
+      "class=\"scroll\">{}</div></section>\n",
       sentences.empty() ? markup("<p>Nothing that was measured contradicts a limit.</p>\n")
                         : markup("<ul class=\"findings\">\n{}</ul>\n", sentences),
       nested_bars(map),

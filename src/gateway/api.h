@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,12 +12,6 @@
 namespace squall::gateway {
 
 inline constexpr std::string_view default_admin = "127.0.0.1:7373";
-
-// A request that the admin API answers with this status and message.
-struct Refused : std::runtime_error {
-  Refused(int status, const std::string& message) : std::runtime_error(message), status(status) {}
-  int status;
-};
 
 struct Request {
   std::string by;

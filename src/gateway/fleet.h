@@ -9,6 +9,7 @@
 #include "fleet/member.h"
 #include "gateway/api.h"
 #include "gateway/lookout.h"
+#include "gateway/refused.h"
 #include "lab/courier.h"
 
 namespace squall::gateway {

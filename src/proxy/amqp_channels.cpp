@@ -40,7 +40,7 @@ void AmqpSession::from_client(const Frame& frame) {
   auto& channel = found->second;
   if (channel.publish && method == Method::none) return continue_publish(channel, frame);
   // A method in the middle of a message is an error, and the broker's to report.
-  if (const auto broken = std::exchange(channel.publish, {}))
+  if (const auto broken = std::exchange(channel.publish, std::nullopt))
     to_broker(broken->method + broken->frames);
   switch (method) {
     case Method::publish: return begin_publish(channel, frame);

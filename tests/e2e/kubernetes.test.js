@@ -36,7 +36,7 @@ async function booker(t) {
 }
 
 test("the chart", { concurrency: true }, async (t) => {
-  const [kube, database, upstream] = await Promise.all([cluster(t), postgres(t), calendar(t)]);
+  const [kube, database, upstream] = [await cluster(t), await postgres(t), await calendar(t)];
   const env = [{ name: "CALENDAR_UPSTREAM", value: upstream.url }];
   const secret = (name, stringData) => kube.create("secrets", { metadata: { name }, stringData });
   const helm = (action, release, from, values, ...flags) => {

@@ -126,11 +126,14 @@ std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observati
   const auto aim =
       *task.objective + std::min((task.deadline - *task.objective) / 3, *task.objective / 2);
   if (aim <= survey_.took) return "the task is late with no fault";
-  delay_of(entry.made) =
-      rounded((aim - survey_.took) / (entry.site.times - entry.site.ordinal + 1));
-  if (const auto timeout = timeout_at(entry.site, hang);
-      timeout && delay_of(entry.made) > scaled(*timeout, 0.75))
-    return "it would time out before the task is late";
+  const auto calls = entry.site.times - entry.site.ordinal + 1;
+  const auto timeout = timeout_at(entry.site, hang);
+  const auto longest = timeout ? scaled(*timeout, 0.75) : task.deadline;
+  const auto least = (aim - survey_.took) / calls;
+  if (least > longest) return "it would time out before the task is late";
+  // Where it can be, the task is late by the delays alone, and so on a faster machine too.
+  const auto sure = std::min(*task.objective, task.deadline - 2 * survey_.took) / calls;
+  delay_of(entry.made) = rounded(std::clamp(sure, least, longest));
   return std::nullopt;
 }
 

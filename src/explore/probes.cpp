@@ -160,6 +160,9 @@ std::optional<plan::Fault> fault_at(const Probe& probe, const Site& site, const 
   auto how = how_of(probe.name, site, dependency, plan.task);
   if (!how) return std::nullopt;
   plan::Fault fault{.how = std::move(*how), .target = site.call, .after = site.after};
+  // Calls that go out together meet one expiry, and may race to renew the credential.
+  if (fault.kind() == plan::FaultKind::credential && site.opens_dependency)
+    fault.target = {.dependency = dependency.name};
   if (strikes_once(probe.name, fault, site)) fault.count = 1;
   return plan::applies(fault, dependency) ? std::optional(std::move(fault)) : std::nullopt;
 }

@@ -122,7 +122,9 @@ std::vector<Site> sites_of(const plan::Plan& plan, const std::vector<Step>& step
   }
   std::vector<Site> sites;
   sites.reserve(by_step.size());
+  std::set<std::string> called;
   for (auto& [index, site] : by_step) {
+    site.opens_dependency = called.insert(site.call.dependency).second;
     site.times = seen[site.call.text()].times;
     sites.push_back(std::move(site));
   }

@@ -18,6 +18,7 @@ struct Site {
   int ordinal = 1;  // among the calls with this pattern
   int times = 1;
   bool opens_task = false;  // no call comes before it
+  bool opens_dependency = false;
   bool after_read = false;  // of a model's call: what the last call to a tool was
   bool after_write = false;
   bool before_tool = false;  // of a model's call: its answer led to one

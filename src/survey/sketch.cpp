@@ -67,7 +67,7 @@ std::string natural_name(const Found& found, const Leads& leads) {
   static const Regex ending(R"((_(api|base|server|service|url|uri|endpoint|host))+$)");
   static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
   static const Regex plain("^[a-z][a-z0-9-]{0,40}$");
-  const auto name =
+  auto name =
       found.lead ? replace_all(ending.replace(lower(leads.followed[*found.lead].names.front()), ""),
                                "_", "-")
                  : domain.replace(lower(found.upstream.address.host), R"(\1)");

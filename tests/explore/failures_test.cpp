@@ -50,7 +50,7 @@ TEST(Shrink, DoesNotSlipToAnotherFailure) {
 }
 
 TEST(Shrink, LeavesTheFaultBehindAnEndlessLoopEndless) {
-  const auto loop = failing("retry-unbounded calendar", {47}, plan::Verdict::hung);
+  auto loop = failing("retry-unbounded calendar", {47}, plan::Verdict::hung);
   EXPECT_FALSE(shrink({errors_at("calendar")}, loop, [&](const Faults&) { return loop; })[0].count);
 }
 

@@ -57,6 +57,13 @@ Observation timing_out(Duration timeout) {
   return seen;
 }
 
+TEST(Planner, ExpiresACredentialForAllCallsFromTheFirstOn) {
+  const Search search;
+  EXPECT_EQ(search.cases.at("calendar-get-slots-expire").faults.at(0).target.text(), "calendar");
+  EXPECT_EQ(search.cases.at("calendar-post-events-expire").faults.at(0).target.text(),
+            "calendar POST /events");
+}
+
 TEST(Survey, FindsACallAgainWhateverItsIds) {
   const auto pattern = [](const char* path) {
     return pattern_of({"crm", "GET", path}, plan::Protocol::http).path;

@@ -14,7 +14,11 @@
 namespace squall::fleet {
 namespace {
 
-constexpr Duration between_fetches = 4ms;
+// A notification wakes every connection to the database, so the leader polls for reports: often
+// just after an order, which all answer at once, and seldom otherwise.
+constexpr Duration between_fetches = 100ms;
+constexpr Duration between_eager_fetches = 2ms;
+constexpr Duration eager_for = 40ms;
 constexpr Duration between_attempts = 500ms;
 
 // Nothing here outlives an experiment, so a release that changes it uses new names.
@@ -103,13 +107,20 @@ void Line::lead(std::set<std::string> runs) {
 void Line::send(const std::vector<Order>& orders) {
   if (orders.empty()) return;
   change([&](Outbox& outbox) {
-    for (const auto& order : orders) outbox.orders.push_back(to_json(order));
+    for (const auto& order : orders) {
+      outbox.orders.push_back(to_json(order));
+      if (order.kind != Order::Kind::beat) outbox.eager_until = monotonic_now() + eager_for;
+    }
   });
 }
 
 void Line::send(const Report& report) {
   auto text = to_json(report);
-  change([&](Outbox& outbox) { outbox.reports.emplace_back(report.run, std::move(text)); });
+  change([&](Outbox& outbox) {
+    outbox.reports.emplace_back(report.run, std::move(text));
+    outbox.urgent =
+        outbox.urgent || report.stop || !report.claims.empty() || !report.turns_wanted.empty();
+  });
 }
 
 void Line::call_roll(std::function<void(Roll)> answer) {
@@ -123,6 +134,8 @@ void Line::take_outbox() {
   taken_.orders = std::exchange(outbox_.orders, {});
   taken_.reports = std::exchange(outbox_.reports, {});
   std::ranges::move(std::exchange(outbox_.roll_calls, {}), std::back_inserter(taken_.roll_calls));
+  taken_.urgent = std::exchange(outbox_.urgent, false);
+  taken_.eager_until = outbox_.eager_until;
   taken_.terms = outbox_.terms;
   taken_.leading = outbox_.leading;
   taken_.stopping = outbox_.stopping;
@@ -176,6 +189,7 @@ void Line::serve(ledger::Postgres& database, const std::string& channel) {
                      {channel, json_list(taken_.orders)});
     for (const auto& [run, body] : taken_.reports)
       database.query("INSERT INTO fleet1_reports (run, body) VALUES ($1, $2)", {run, body});
+    if (taken_.urgent) database.query("SELECT pg_notify($1, '')", {channel});
     if (taken_.stopping) {
       database.query("DELETE FROM fleet1_replicas WHERE id = $1", {self_.id});
       return;
@@ -186,9 +200,17 @@ void Line::serve(ledger::Postgres& database, const std::string& channel) {
     }
     auto reports = take_reports(database, taken_.leading);
     std::vector<Order> orders;
-    for (const auto& text : database.notifications()) orders.push_back(order_from(text));
+    bool nudged = false;
+    for (const auto& text : database.notifications()) {
+      nudged = nudged || text.empty();
+      if (!text.empty()) orders.push_back(order_from(text));
+    }
     if (!orders.empty() || !reports.empty()) hooks_.received(std::move(orders), std::move(reports));
-    wait(database.socket(), taken_.leading.empty() ? Duration(1s) : between_fetches);
+    if (taken_.leading.empty())
+      wait(database.socket(), 1s);
+    else if (!nudged)
+      wait(database.socket(),
+           monotonic_now() < taken_.eager_until ? between_eager_fetches : between_fetches);
   }
 }
 

@@ -55,6 +55,8 @@ class Line {
     std::vector<std::function<void(Roll)>> roll_calls;
     std::string terms;
     std::set<std::string> leading;
+    Duration eager_until{};
+    bool urgent = false;  // a call waits for the leader's answer
     bool stopping = false;
   };
   void change(const std::function<void(Outbox&)>& how);

@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import net from "node:net";
-import { buffer } from "node:stream/consumers";
 import { after, describe, it } from "node:test";
 
 import amqp from "amqplib";
@@ -330,11 +329,14 @@ describe("the gateway", together, () => {
 
   trial("passes what is not AMQP 0-9-1 unchanged, and counts it", async (t) => {
     const g = await gatewayOn(t, await queues(), { fault: failPublish });
-    const answer = (port) => {
-      const socket = net.connect(port, "127.0.0.1");
-      socket.write("not AMQP");
-      return buffer(socket);
-    };
+    // RabbitMQ ends with a reset, which a client may read as an error or as a close.
+    const answer = (port) =>
+      new Promise((resolve) => {
+        const chunks = [];
+        const socket = net.connect(port, "127.0.0.1").on("error", () => {});
+        socket.on("data", (chunk) => chunks.push(chunk)).write("not AMQP");
+        socket.on("close", () => resolve(Buffer.concat(chunks)));
+      });
     const wanted = await answer(broker.port);
     assert.match(`${wanted}`, /^AMQP/);
     assert.deepEqual(await answer(Number(g.at.jobs.split(":")[1])), wanted);

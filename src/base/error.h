@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cerrno>
+#include <chrono>
 #include <stdexcept>
 #include <string>
 
@@ -27,8 +29,19 @@ struct RunError : Error {
   explicit RunError(const std::string& message) : Error(ExitCode::inconclusive, message) {}
 };
 
+// A request that will not be carried out, with the HTTP status that says so.
+struct Refused : UsageError {
+  Refused(int status, const std::string& why, std::chrono::microseconds retry_after = {})
+      : UsageError(why), status(status), retry_after(retry_after) {}
+  int status;
+  std::chrono::microseconds retry_after;
+};
+
 struct Interrupted : Error {
   Interrupted() : Error(ExitCode::interrupted, "interrupted") {}
 };
+
+// An errno in words, with the cure where there is a usual one.
+std::string system_reason(int number = errno);
 
 }  // namespace squall

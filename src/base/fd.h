@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <cerrno>
-#include <string>
-#include <system_error>
 #include <utility>
 
 namespace squall {
@@ -31,9 +28,5 @@ class Fd {
  private:
   int fd_ = -1;
 };
-
-inline std::string system_reason(int error = errno) {
-  return std::generic_category().message(error);
-}
 
 }  // namespace squall

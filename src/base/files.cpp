@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -23,24 +24,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Descriptor {
- public:
-  Descriptor(const fs::path& path, int flags)
-      : fd_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (fd_ >= 0) ::close(fd_);
-  }
-  int get() const { return fd_; }
-
- private:
-  int fd_;
-};
+Fd open_path(const fs::path& path, int flags) {
+  return Fd(::open(path.c_str(), flags | O_CLOEXEC, 0666));
+}
 
 std::string cannot(std::string_view verb, const std::string& path, int number) {
   return fmt::format("cannot {} {}: {}", verb, path == "-" ? "standard output" : printable(path),
-                     explain_errno(number));
+                     system_reason(number));
 }
 
 // Functions here that return an int return 0 or an errno.
@@ -68,8 +58,8 @@ bool is_written_in_place(const std::string& path) {
 
 int write_in_place(const std::string& path, std::string_view text) {
   if (path == "/dev/stderr") return write_all(STDERR_FILENO, text);
-  const Descriptor file(path, O_WRONLY | O_APPEND);
-  return file.get() < 0 ? errno : write_all(file.get(), text);
+  const Fd file = open_path(path, O_WRONLY | O_APPEND);
+  return !file ? errno : write_all(file.get(), text);
 }
 
 fs::path link_target(fs::path path) {
@@ -95,8 +85,8 @@ int obstacle_to_replacing(const fs::path& path) {
 }
 
 int write_draft(const fs::path& draft, const fs::path& original, std::string_view text) {
-  const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
-  if (file.get() < 0) return errno;
+  const Fd file = open_path(draft, O_WRONLY | O_CREAT | O_EXCL);
+  if (!file) return errno;
   struct stat old{};
   if (::stat(original.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 0777);
   if (const int failure = write_all(file.get(), text)) return failure;
@@ -117,20 +107,10 @@ int replace(const fs::path& path, std::string_view text) {
 
 }  // namespace
 
-std::string explain_errno(int number) {
-  switch (number) {
-    case ENOSPC: return "the disk is full (no space left on device); free some space";
-    case EDQUOT: return "the disk quota is used up; free some space";
-    case EISDIR: return "it is a folder; name a file";
-    case ENOTDIR: return "a part of the path is a file, not a folder";
-    default: return lower(std::generic_category().message(number));
-  }
-}
-
 std::optional<std::string> read_file_if_present(const std::string& path, std::size_t limit) {
-  const Descriptor file(path, O_RDONLY);
-  if (file.get() < 0 && errno == ENOENT) return std::nullopt;
-  if (file.get() < 0) throw UsageError(cannot("read", path, errno));
+  const Fd file = open_path(path, O_RDONLY);
+  if (!file && errno == ENOENT) return std::nullopt;
+  if (!file) throw UsageError(cannot("read", path, errno));
   std::string text;
   std::array<char, 64 * limits::kib> buffer{};
   while (const auto count = ::read(file.get(), buffer.data(), buffer.size())) {

@@ -24,7 +24,4 @@ void check_writable(const std::string& path);
 // Makes the folder, with a .gitignore that keeps all of it out of git. Throws RunError.
 void make_state_folder(const std::string& folder);
 
-// An errno in words, with the cure where there is a usual one.
-std::string explain_errno(int number);
-
 }  // namespace squall

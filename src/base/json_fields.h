@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/json/parse.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
 #include <optional>
@@ -96,6 +97,21 @@ void read(const bj::value& from, T& value, std::string_view key = {}) {
       if (const auto* found = from.get_object().if_contains(name)) read(*found, member, name);
     });
   }
+}
+
+// Throws UsageError, in which `what` names the text.
+inline bj::value parse(std::string_view text, std::string_view what = "it") {
+  bj::error_code error;
+  auto value = bj::parse(text, error);
+  if (error) throw UsageError(std::string(what) + " is not JSON: " + error.message());
+  return value;
+}
+
+template <class T>
+T from_text(std::string_view text, std::string_view what) {
+  T value;
+  read(parse(text, what), value, what);
+  return value;
 }
 
 }  // namespace squall::json

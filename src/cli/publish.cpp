@@ -84,7 +84,7 @@ class CommonsClient {
                                  url_.origin(), response ? response->failure : "it took too long"));
     CommonsAnswer answer{response->status};
     try {
-      json::read(commons::parse_json(response->body), answer);
+      json::read(json::parse(response->body), answer);
     } catch (const UsageError&) {
       answer = {response->status};
     }

@@ -37,7 +37,7 @@ void check_header(const bj::object& header) {
 
 // Returns whether it was the last line.
 bool visit_line(const std::string& line, std::size_t place, const Visitor& visit) {
-  const auto value = parse_json(line);
+  const auto value = json::parse(line);
   if (!value.is_object()) throw UsageError("it is not an object");
   const auto& object = value.get_object();
   if (place == 1) {
@@ -58,8 +58,7 @@ bool visit_line(const std::string& line, std::size_t place, const Visitor& visit
 
 void read_archive(const std::string& file, const Visitor& visit) {
   std::ifstream lines(file);
-  if (!lines)
-    throw UsageError(fmt::format("cannot read {}: {}", printable(file), explain_errno(errno)));
+  if (!lines) throw UsageError(fmt::format("cannot read {}: {}", printable(file), system_reason()));
   if (!std::filesystem::is_regular_file(file))
     throw UsageError(printable(file) + " must be a plain file, since it is read twice");
   std::size_t place = 0;
@@ -166,7 +165,7 @@ Imported copy_all(Database& from, Database& to) {
   return import_from(to, [&](const Visitor& visit) {
     for (const auto& token : all_tokens(from)) visit.token(token);
     each_entry(from, [&](const std::string& project, const std::string& text) {
-      visit.entry(project, entry_from(parse_json(text)), text.size());
+      visit.entry(project, entry_from(json::parse(text)), text.size());
     });
   });
 }

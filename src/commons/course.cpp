@@ -98,16 +98,16 @@ ledger::Standing Course::standing(ledger::Date today) const {
 std::string course_text(const Course& course) {
   bj::array outcomes, acceptances;
   for (const auto& outcome : course.outcomes)
-    outcomes.push_back(parse_json(ledger::to_detail(outcome)));
+    outcomes.push_back(json::parse(ledger::to_detail(outcome)));
   for (const auto& held : course.acceptances)
     acceptances.push_back(bj::object{
-        {"key", held.key}, {"acceptance", parse_json(ledger::to_detail(held.acceptance))}});
+        {"key", held.key}, {"acceptance", json::parse(ledger::to_detail(held.acceptance))}});
   return bj::serialize(bj::object{
       {"name", json::write(course.name)}, {"outcomes", outcomes}, {"acceptances", acceptances}});
 }
 
 Course course_from(std::string_view text) {
-  const auto value = parse_json(text);
+  const auto value = json::parse(text);
   Course course{.name = std::string(value.at("name").as_string())};
   for (const auto& outcome : value.at("outcomes").as_array())
     course.outcomes.push_back(ledger::outcome_from_detail(bj::serialize(outcome)));

@@ -27,22 +27,15 @@ namespace {
 
 bj::object without_result(const Entry& entry) {
   auto object = json::write(entry).as_object();
-  if (entry.acceptance) object["acceptance"] = parse_json(ledger::to_detail(*entry.acceptance));
+  if (entry.acceptance) object["acceptance"] = json::parse(ledger::to_detail(*entry.acceptance));
   return object;
 }
 
 }  // namespace
 
-bj::value parse_json(std::string_view text) {
-  bj::error_code error;
-  auto value = bj::parse(text, error);
-  if (error) throw UsageError("it is not JSON: " + error.message());
-  return value;
-}
-
 bj::object entry_json(const Entry& entry) {
   auto object = without_result(entry);
-  if (entry.result) object["result"] = parse_json(judge::to_json(*entry.result));
+  if (entry.result) object["result"] = json::parse(judge::to_json(*entry.result));
   return object;
 }
 

@@ -62,12 +62,4 @@ inline std::string on_entry(Number number) { return "on-entry/" + std::to_string
 
 std::vector<std::string> topics_of(const Entry& entry);
 
-// A request that will not be carried out, with the HTTP status that says so.
-struct Refused : UsageError {
-  Refused(int status, const std::string& why, Duration retry_after = {})
-      : UsageError(why), status(status), retry_after(retry_after) {}
-  int status;
-  Duration retry_after;
-};
-
 }  // namespace squall::commons

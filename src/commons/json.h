@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
@@ -10,9 +9,6 @@
 namespace squall::commons {
 
 namespace bj = boost::json;
-
-// Throws UsageError.
-bj::value parse_json(std::string_view text);
 
 // An entry as it is stored and exported.
 bj::object entry_json(const Entry& entry);

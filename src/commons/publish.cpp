@@ -102,17 +102,17 @@ int withdraw_missing(Writer& writer, const Author& author, const Parcel& parcel)
 }  // namespace
 
 std::string parcel_text(const Parcel& parcel) {
-  bj::object object{{"version", 1}, {"run", parse_json(to_json(parcel.run))}};
+  bj::object object{{"version", 1}, {"run", json::parse(to_json(parcel.run))}};
   if (parcel.acceptances) {
     auto& items = object["acceptances"].emplace_array();
     for (const auto& acceptance : *parcel.acceptances)
-      items.push_back(parse_json(ledger::to_detail(acceptance)));
+      items.push_back(json::parse(ledger::to_detail(acceptance)));
   }
   return bj::serialize(object);
 }
 
 Parcel parcel_from(std::string_view text) {
-  const auto value = parse_json(text);
+  const auto value = json::parse(text);
   const auto* object = value.if_object();
   if (!object || !object->contains("run") || !object->contains("version"))
     throw UsageError("it must be an object with \"version\" and \"run\"");

@@ -122,7 +122,7 @@ class Removal {
 
   void from_courses(Writer& writer) {
     for (const auto& course : writer.courses()) {
-      auto value = parse_json(course_text(course));
+      auto value = json::parse(course_text(course));
       if (erase(writer, value).erased)
         writer.course_of(course.name) = course_from(bj::serialize(value));
     }

@@ -90,7 +90,7 @@ Reply show_index(const Visit& visit) {
     return html_reply(report::index_page(
         content, subjects,
         {project_bar(visit.project.name, ""), runs.older("", "runs") += notes.section("")}));
-  auto object = parse_json(report::index_json(content, subjects)).as_object();
+  auto object = json::parse(report::index_json(content, subjects)).as_object();
   object["project"] = visit.project.name;
   object["public"] = visit.project.is_public;
   object["run_count"] = visit.project.runs;
@@ -115,7 +115,7 @@ Reply show_experiment(const Visit& visit) {
   const auto subjects = report::subjects_of(content);
   const auto& subject = *std::ranges::find(subjects, course->name, &report::Subject::name);
   if (visit.wants_json) {
-    auto object = parse_json(report::experiment_json(subject)).as_object();
+    auto object = json::parse(report::experiment_json(subject)).as_object();
     runs.add_to(object, "published", "../");
     accepted.add_to(object, "accepted", "../");
     notes.add_to(object, "remarks", "../");
@@ -136,7 +136,7 @@ Reply show_run(const Visit& visit) {
   const auto entry = *shelf.whole(*number);
   const Listing notes(shelf, topic::on_run(visit.item));
   if (visit.wants_json) {
-    auto object = parse_json(to_json(*entry.result)).as_object();
+    auto object = json::parse(to_json(*entry.result)).as_object();
     object["entry"] = public_json(entry);
     notes.add_to(object, "remarks", "../");
     return json_reply(bj::serialize(object));

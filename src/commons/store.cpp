@@ -27,7 +27,7 @@ std::vector<Project> projects_in(const std::vector<Database::Row>& rows) {
 std::vector<Entry> entries_in(const std::vector<Database::Row>& rows) {
   std::vector<Entry> entries;
   entries.reserve(rows.size());
-  for (const auto& row : rows) entries.push_back(entry_from(parse_json(row[0])));
+  for (const auto& row : rows) entries.push_back(entry_from(json::parse(row[0])));
   return entries;
 }
 
@@ -36,7 +36,7 @@ std::optional<Entry> one_entry(const Shelf& shelf, std::string_view column, Numb
       fmt::format("SELECT {} FROM commons_entries WHERE project = $1 AND number = $2", column),
       {shelf.project.name, to_string(number)});
   if (rows.empty()) return std::nullopt;
-  return entry_from(parse_json(rows[0][0]));
+  return entry_from(json::parse(rows[0][0]));
 }
 
 std::optional<Number> neighbour(const Shelf& shelf, const std::string& topic, Number from,

@@ -31,7 +31,7 @@ std::vector<Token> tokens_where(Database& database, const std::string& condition
                                    parameters);
   std::vector<Token> tokens(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    json::read(parse_json(rows[i][2]), tokens[i]);
+    json::read(json::parse(rows[i][2]), tokens[i]);
     tokens[i].hash = rows[i][0];
     tokens[i].revoked = rows[i][1];
   }

@@ -29,7 +29,7 @@ auto from_body(const Read& read) {
 class Form {
  public:
   Form(std::string_view body, const std::vector<std::string>& keys)
-      : value_(from_body([&] { return parse_json(body); })) {
+      : value_(from_body([&] { return json::parse(body); })) {
     if (!value_.is_object()) throw Refused(400, "the body must be a JSON object");
     for (const auto& member : value_.get_object())
       if (std::ranges::count(keys, std::string_view(member.key())) == 0)

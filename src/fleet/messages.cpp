@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
@@ -108,12 +107,7 @@ namespace {
 
 template <class Message>
 Message message_from(std::string_view text) {
-  boost::json::error_code error;
-  const auto value = boost::json::parse(text, error);
-  if (error) throw UsageError("a replica's message is not JSON");
-  Message message;
-  json::read(value, message);
-  return message;
+  return json::from_text<Message>(text, "a replica's message");
 }
 
 }  // namespace

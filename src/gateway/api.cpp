@@ -1,6 +1,5 @@
 #include "gateway/api.h"
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
@@ -70,12 +69,7 @@ std::string to_json(const Body& body) {
 
 template <class Body>
 Body from_json(std::string_view text) {
-  boost::json::error_code error;
-  const auto value = boost::json::parse(text, error);
-  if (error) throw UsageError("the body is not JSON: " + error.message());
-  Body body;
-  json::read(value, body, "the body");
-  return body;
+  return json::from_text<Body>(text, "the body");
 }
 
 void refuse_unknown_keys(std::string_view text) {

@@ -4,12 +4,12 @@
 #include <deque>
 #include <list>
 
+#include "base/error.h"
 #include "fleet/leader.h"
 #include "fleet/line.h"
 #include "fleet/member.h"
 #include "gateway/api.h"
 #include "gateway/lookout.h"
-#include "gateway/refused.h"
 #include "lab/courier.h"
 
 namespace squall::gateway {

@@ -1,4 +1,3 @@
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
@@ -209,12 +208,7 @@ std::string to_json(const RunResult& result) {
 }
 
 RunResult result_from_json(std::string_view text) {
-  boost::json::error_code error;
-  const auto value = boost::json::parse(text, error);
-  if (error) throw UsageError("a stored result is not JSON: " + error.message());
-  RunResult result;
-  json::read(value, result);
-  return result;
+  return json::from_text<RunResult>(text, "a stored result");
 }
 
 }  // namespace squall::judge

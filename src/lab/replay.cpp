@@ -45,9 +45,9 @@ class Tape {
         (std::exchange(lacks_newline_, false) ? "\n" : "") + recording_.add(request, reply);
     const Fd file(::open(file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (!file || write(file.get(), lines.data(), lines.size()) != std::ssize(lines))
-      trouble_({fmt::format("a reply could not be saved in {}: {}", printable(file_),
-                            explain_errno(errno)),
-                "Make room for it, and record again."});
+      trouble_(
+          {fmt::format("a reply could not be saved in {}: {}", printable(file_), system_reason()),
+           "Make room for it, and record again."});
   }
 
  private:

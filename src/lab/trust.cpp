@@ -140,7 +140,7 @@ Trust::Trust(const std::string& root, const Surroundings& surroundings) {
   folder_ = parent / "squall-ca-XXXXXX";
   if (mkdtemp(folder_.data()) == nullptr)
     throw RunError(fmt::format("cannot make a folder in {} for the run's CA certificate: {}",
-                               printable(parent.string()), explain_errno(errno)));
+                               printable(parent.string()), system_reason()));
   try {
     write_file(bundle(), root + all.text());
     write_file(extra(), root + nodes.text());

@@ -1,6 +1,5 @@
 #include "ledger/detail.h"
 
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
@@ -62,20 +61,6 @@ void fields(StoredAcceptance& stored, auto&& f) {
   f("rerun", x.rerun);
 }
 
-namespace {
-
-template <class Stored>
-Stored stored_in(std::string_view text) {
-  boost::json::error_code error;
-  const auto value = boost::json::parse(text, error);
-  if (error) throw UsageError("a row is not JSON");
-  Stored stored;
-  json::read(value, stored, "detail");
-  return stored;
-}
-
-}  // namespace
-
 std::string to_detail(const Outcome& outcome) {
   StoredOutcome stored{.outcome = outcome};
   if (outcome.fixes) {
@@ -91,13 +76,13 @@ std::string to_detail(const Acceptance& acceptance) {
 }
 
 Outcome outcome_from_detail(std::string_view text) {
-  auto stored = stored_in<StoredOutcome>(text);
+  auto stored = json::from_text<StoredOutcome>(text, "a row");
   if (stored.fixes_run) stored.outcome.fixes = {*stored.fixes_run, stored.fixes_commit};
   return std::move(stored.outcome);
 }
 
 Acceptance acceptance_from_detail(std::string_view text) {
-  auto stored = stored_in<StoredAcceptance>(text);
+  auto stored = json::from_text<StoredAcceptance>(text, "a row");
   stored.entry.until = parse_date(stored.until).value_or(Date{});
   return std::move(stored.entry);
 }

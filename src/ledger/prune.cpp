@@ -18,7 +18,7 @@ Pruned prune_histories(const std::string& state_folder,
   const auto check = [&](const fs::path& path) {
     if (error && error != std::errc::no_such_file_or_directory)
       throw RunError(fmt::format("cannot prune {}: {}", printable(path.string()),
-                                 explain_errno(error.value())));
+                                 system_reason(error.value())));
   };
   const auto folder = state_folder + "/histories";
   const fs::directory_iterator entries(folder, error);

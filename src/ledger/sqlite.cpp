@@ -41,7 +41,7 @@ void Sqlite::fail(int code) const {
                          ? sqlite3_system_errno(handle_)
                          : 0;
   throw RunError(fmt::format("cannot use the ledger {}: {}", path,
-                             number != 0 ? explain_errno(number) : sqlite3_errmsg(handle_)));
+                             number != 0 ? system_reason(number) : sqlite3_errmsg(handle_)));
 }
 
 std::vector<Database::Row> Sqlite::query(const std::string& statement, const Row& parameters) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/redact.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -78,7 +79,8 @@ std::size_t hide_value(std::vector<bool>& hidden, std::string_view line, std::si
 
 }  // namespace
 
-bool looks_secret(std::string_view name) {
+bool may_be_secret(std::string_view name) {
+  if (names_a_secret(name)) return true;
   auto plain = replace_all(lower(name), "-", "_");
   for (const auto* ending : {"_url", "_port", "_host", "_file", "_path"})
     if (plain.ends_with(ending)) return false;
@@ -96,7 +98,7 @@ std::vector<std::string> secrets_in(std::string_view name, std::string_view valu
     if (auto decoded = percent_decode(secret); decoded != secret)
       found.push_back(std::move(decoded));
   };
-  if (looks_secret(name) && !is_setting(value)) {
+  if (may_be_secret(name) && !is_setting(value)) {
     found.emplace_back(value);
     for (const std::string_view scheme : {"bearer ", "basic "})
       if (lower(value).starts_with(scheme) && !is_setting(trim(value.substr(scheme.size()))))
@@ -107,7 +109,7 @@ std::vector<std::string> secrets_in(std::string_view name, std::string_view valu
       add_encoded(url->userinfo.substr(colon + 1));
     for (const auto parameter : split(url->query, '&')) {
       const auto equals = parameter.find('=');
-      if (equals != npos && looks_secret(parameter.substr(0, equals)) &&
+      if (equals != npos && may_be_secret(parameter.substr(0, equals)) &&
           !is_setting(parameter.substr(equals + 1)))
         add_encoded(parameter.substr(equals + 1));
     }
@@ -124,7 +126,7 @@ std::vector<bool> secret_bytes(std::string_view line) {
     while (end < line.size() && in_name(line[end])) ++end;
     const auto name = line.substr(start, end - start);
     const bool bearer = equal_nocase(name, "bearer");
-    if (bearer || (!name.empty() && looks_secret(name)))
+    if (bearer || (!name.empty() && may_be_secret(name)))
       end = hide_value(hidden, line, end, bearer || name.starts_with("--"), first_brace < start);
     start = end + 1;
   }

@@ -6,8 +6,9 @@
 
 namespace squall::plan {
 
-// Whether a variable, header, key or query parameter of this name is likely to hold a credential.
-bool looks_secret(std::string_view name);
+// Whether a value under this name may be a credential. It errs further than names_a_secret towards
+// yes: a file's names are few, and hiding one too many costs no evidence from the wire.
+bool may_be_secret(std::string_view name);
 
 // The credentials in a named value: the value itself where the name looks secret, and the password
 // and secret-looking query values of a URL.

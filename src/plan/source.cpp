@@ -33,7 +33,7 @@ bool continues_secret(const Place& place) {
     const auto above = text.substr(start, end - start);
     if (above.find_first_not_of(" \t") >= indent) continue;
     const auto colon = above.find(':');
-    if (colon == std::string_view::npos || !looks_secret(trim(above.substr(0, colon))))
+    if (colon == std::string_view::npos || !may_be_secret(trim(above.substr(0, colon))))
       return false;
     const auto value = trim(above.substr(colon + 1));
     return value.find_first_of("|>\"'") == 0 || !contains(line, ":");

@@ -52,7 +52,7 @@ std::string Scribe::upstream(const Lead& lead) {
   const auto& name = lead.names.front();
   // What is in `.env` is there to be kept out of version control.
   const bool shown = lead.assumed || (is_plain(lead.url) && !settings_.only_in_file(name) &&
-                                      !plan::looks_secret(name) && !contains_nocase(name, "hook"));
+                                      !plan::may_be_secret(name) && !contains_nocase(name, "hook"));
   return shown ? fmt::format("${{{}:-{}}}", name, lead.url.text()) : reference(name);
 }
 

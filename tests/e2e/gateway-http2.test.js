@@ -240,7 +240,7 @@ describe("HTTP/2 with nothing armed", together, () => {
     upstream.server.close();
     for (const each of upstream.sessions) each.destroy();
     await until("it is unreachable", async () =>
-      /cannot reach up: Connection refused/.test((await ask(session, "/")).body),
+      /cannot reach up: connection refused/.test((await ask(session, "/")).body),
     );
   });
 

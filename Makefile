@@ -4,6 +4,7 @@
 # make test       the linters, then unit and end-to-end tests under ASan, UBSan and TSan
 # make quick      the everyday loop: an unoptimized build and the unit tests
 # make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
+# make soak       ten minutes of mixed traffic, faults and deaths; SECONDS and SEED change it
 # make accuracy   how often the verdicts are right; PARTS picks some parts
 # make clients    measure what stock clients do under each fault, into docs/clients.md
 # make format     lay out the C++ and Python sources
@@ -86,6 +87,12 @@ bench: build
 	@scripts/install-packages.sh $(DEMO_PACKAGES) $(BENCH_PACKAGES)
 	cmake --build build/release --target bench-load
 	ulimit -n "$$(ulimit -Hn)" && node bench/bench.js build/release $(MEASURES)
+
+.PHONY: soak
+SECONDS ?= 600
+soak: build client-tools
+	@scripts/install-packages.sh openssl
+	SQUALL=build/release/squall node tests/soak/main.js $(SECONDS) $(SEED)
 
 accuracy: build client-tools
 	@scripts/install-packages.sh $(ACCURACY_PACKAGES)

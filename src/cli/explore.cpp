@@ -18,7 +18,7 @@
 #include "cli/printer.h"
 #include "explore/reach.h"
 #include "explore/save.h"
-#include "lab/lab.h"
+#include "lab/runs.h"
 
 namespace squall::cli {
 namespace {

@@ -5,6 +5,7 @@
 #include "cli/printer.h"
 #include "judge/judge.h"
 #include "lab/lab.h"
+#include "lab/runs.h"
 #include "plan/load.h"
 
 namespace squall::cli {

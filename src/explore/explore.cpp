@@ -9,7 +9,7 @@
 #include "explore/controls.h"
 #include "explore/planner.h"
 #include "explore/shrink.h"
-#include "lab/lab.h"
+#include "lab/runs.h"
 
 namespace squall::explore {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "judge/judge.h"
-#include "lab/lab.h"
+#include "lab/runs.h"
 
 namespace squall::explore {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "history/format.h"
 #include "judge/judge.h"
-#include "lab/lab.h"
+#include "lab/runs.h"
 
 namespace squall::explore {
 

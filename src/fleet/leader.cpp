@@ -49,7 +49,7 @@ void Leader::hear(const Report& report) {
   peer->older_tasks_open = report.older_tasks_open;
   peer->leaving = report.state != Report::State::present;
   peer->busy = report.busy;
-  roster_.learn(report.wraps_payload, report.stores_results);
+  roster_.learn(report.lessons);
 
   for (const auto& claim : report.claims) claimed(claim, member);
   for (const auto& tag : report.missed) withdraw(tag);
@@ -158,14 +158,12 @@ history::Events Leader::finish() {
 
 Standing Leader::standing() const {
   const bool takes_tasks = gathered() && !roster_.awaits_all_clear;
-  const auto [wraps_payload, stores_results] = roster_.learn(false, false);
   return {.treated_room = takes_tasks ? roster_.room(blast::Cohort::treatment) : 0,
           .control_room = takes_tasks ? roster_.room(blast::Cohort::control) : 0,
           .older_tasks_open =
               roster_.now() < strangers_until_ ||
               std::ranges::any_of(peers_, [](const auto& p) { return p.second.older_tasks_open; }),
-          .wraps_payload = wraps_payload,
-          .stores_results = stores_results,
+          .lessons = roster_.job_lessons(),
           .stopped_by = progress_.stop ? shorten(progress_.stop->reason, limits::kib) : "",
           .treated = progress_.treated,
           .controls = progress_.controls,

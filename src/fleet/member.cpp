@@ -38,8 +38,7 @@ void Member::hear(const Order& order) {
   tracker().fault_until(std::min(lease_, radius_.duration - ahead_.value()));
   standing_ = order.standing;
   older_tasks_elsewhere_ = standing_.older_tasks_open;
-  lessons_.wraps_payload = lessons_.wraps_payload || standing_.wraps_payload;
-  lessons_.stores_results = lessons_.stores_results || standing_.stores_results;
+  lessons_.jobs.add(standing_.lessons);
   if (!standing_.stopped_by.empty()) lift();
   obey(order);
 }
@@ -211,8 +210,7 @@ std::optional<Report> Member::take_report() {
   report.seq = ++reports_;
   report.state = state_;
   report.older_tasks_open = told_older_ = older_tasks_open;
-  report.wraps_payload = lessons_.wraps_payload;
-  report.stores_results = lessons_.stores_results;
+  report.lessons = lessons_.jobs;
   report.busy = told_busy_ = std::move(busy);
   return report;
 }

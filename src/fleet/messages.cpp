@@ -37,8 +37,8 @@ void fields(Standing& x, auto&& f) {
   f("treated_room", x.treated_room);
   f("control_room", x.control_room);
   f("older_tasks_open", x.older_tasks_open);
-  f("wraps_payload", x.wraps_payload);
-  f("stores_results", x.stores_results);
+  f("wraps_payload", x.lessons.wraps_payload);
+  f("stores_results", x.lessons.stores_results);
   f("stopped_by", x.stopped_by);
   f("treated", x.treated);
   f("controls", x.controls);
@@ -91,8 +91,8 @@ void fields(Report& x, auto&& f) {
   f("state", x.state);
   f("through_us", x.through);
   f("older_tasks_open", x.older_tasks_open);
-  f("wraps_payload", x.wraps_payload);
-  f("stores_results", x.stores_results);
+  f("wraps_payload", x.lessons.wraps_payload);
+  f("stores_results", x.lessons.stores_results);
   f("stop", x.stop);
   f("claims", x.claims);
   f("following", x.following);

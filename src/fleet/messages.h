@@ -8,6 +8,7 @@
 
 #include "blast/budget.h"
 #include "history/event.h"
+#include "tasks/lessons.h"
 
 // What the replica that armed an experiment, its leader, and all replicas, its members, tell each
 // other. Times are on the leader's clock, and count from arming. A task goes by its `tag`: a
@@ -34,8 +35,7 @@ struct Standing {
   int treated_room = 0;
   int control_room = 0;
   bool older_tasks_open = false;  // at any replica
-  bool wraps_payload = false;     // lessons that any replica has learned
-  bool stores_results = false;
+  tasks::JobLessons lessons;      // that any replica has learned
   std::string stopped_by;
   int treated = 0;
   int controls = 0;
@@ -105,8 +105,7 @@ struct Report {
   State state = State::present;
   Duration through{};  // nothing earlier is still to be reported
   bool older_tasks_open = false;
-  bool wraps_payload = false;
-  bool stores_results = false;
+  tasks::JobLessons lessons;
   std::optional<blast::Stop> stop;
   std::vector<Enrolment> claims;
   std::vector<std::string> following;

@@ -21,7 +21,7 @@ class Bystanders {
  private:
   struct Watch {
     std::string name;
-    std::shared_ptr<proxy::Counters> counters;
+    std::shared_ptr<tasks::Counters> counters;
     blast::Health before;
     Duration slow;
     std::deque<std::pair<Duration, blast::Health>> recent;

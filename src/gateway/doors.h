@@ -14,7 +14,7 @@ namespace squall::gateway {
 
 // What is known of the traffic to one dependency, or to the agent itself.
 struct Traffic {
-  std::shared_ptr<proxy::Counters> counters = std::make_shared<proxy::Counters>();
+  std::shared_ptr<tasks::Counters> counters = std::make_shared<tasks::Counters>();
   std::shared_ptr<Sightings> sightings = std::make_shared<Sightings>();
   std::deque<blast::Health> seconds;  // running totals, one for each of the last minute's seconds
   std::uint64_t reported_unreachable = 0;
@@ -58,7 +58,7 @@ class Doors {
   std::map<std::string, Traffic> traffic_;
   // Changed only while the acceptor's thread runs work for this one, which waits.
   std::vector<std::shared_ptr<Door>> doors_;
-  std::vector<std::shared_ptr<proxy::Counters>> counters_;
+  std::vector<std::shared_ptr<tasks::Counters>> counters_;
 };
 
 }  // namespace squall::gateway

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
-#include "base/words.h"
 #include "blast/refusals.h"
 #include "gateway/log.h"
-#include "lab/lab.h"
 #include "lab/payload.h"
+#include "lab/runs.h"
 
 namespace squall::gateway {
 namespace {
@@ -53,16 +52,16 @@ Experiments::Experiments(proxy::Loop& loop, Workers& workers, Doors& doors, std:
     : loop_(loop),
       workers_(workers),
       doors_(doors),
-      webhook_(loop),
+
       timer_(loop, [this] { advance(); }),
-      recorder_(std::move(ledger)) {}
+      results_(loop, std::move(ledger)) {}
 
 Experiments::~Experiments() { workers_.brief({}); }
 
 void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
   plan_ = std::move(plan);
   lab::know_secrets(*plan_, redactor_);
-  webhook_.aim(plan_->gateway.webhook);
+  results_.announce_to(plan_->gateway.webhook);
   for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
   if (fleet_) fleet_->use(plan_);
   brief();
@@ -144,14 +143,14 @@ Arming Experiments::arm(const std::string& name, const Request& request, const f
   for (const auto& entry : roll.entries) arming.replicas.push_back(entry.replica.label);
   if (request.dry_run) return arming;
   arming.run = lab::new_run_id();
-  auto& armed =
-      armed_.emplace_back(Grounds{loop_, workers_, doors_, recorder_, redactor_}, plan_, experiment,
-                          history::Header{.run = arming.run,
-                                          .seed = arming.seed,
-                                          .started = utc_now(),
-                                          .by = redactor_.evidence(request.by),
-                                          .commit = redactor_.evidence(request.commit)},
-                          replicas);
+  auto& armed = armed_.emplace_back(
+      Grounds{loop_, workers_, doors_, results_.recorder(), redactor_}, plan_, experiment,
+      history::Header{.run = arming.run,
+                      .seed = arming.seed,
+                      .started = utc_now(),
+                      .by = redactor_.evidence(request.by),
+                      .commit = redactor_.evidence(request.commit)},
+      replicas);
   if (fleet_) fleet_->lead(*armed.leader());
   brief();
   armed.briefed();
@@ -210,7 +209,10 @@ void Experiments::advance() {
       armed->stop({fmt::format("aborted: {}", error.what()), true});
       done = done || was_stopped;
     }
-    if (!was_stopped && armed->progress().stop) stopped(*armed);
+    if (const auto& stop = armed->progress().stop; stop && !was_stopped) {
+      totals_[armed->name()].aborts += stop->abort ? 1 : 0;
+      results_.stopped(armed->name(), armed->header().run, *stop);
+    }
     if (!done) continue;
     finish(*armed);
     clearing_.splice(clearing_.end(), armed_, armed);
@@ -220,46 +222,11 @@ void Experiments::advance() {
   if (!armed_.empty() || !clearing_.empty()) timer_.after(tick);
 }
 
-void Experiments::stopped(const Armed& armed) {
-  const auto& stop = *armed.progress().stop;
-  const plan::Pairs fields{
-      {"experiment", armed.name()}, {"run", armed.header().run}, {"reason", stop.reason}};
-  log(stop.abort ? Level::warning : Level::info, stop.abort ? "aborted" : "stopped", fields);
-  if (!stop.abort) return;
-  ++totals_[armed.name()].aborts;
-  webhook_.send("abort", fmt::format("squall: {} {}", armed.name(), stop.reason), fields);
-}
-
 void Experiments::finish(Armed& armed) {
   armed.finish();
   if (fleet_) fleet_->stop_leading(*armed.leader());
   add(totals_[armed.name()], armed);
-  judging_[armed.header().run] = state_of(armed);
-  recorder_.conclude(armed.header().run, [this](judge::RunResult result) {
-    loop_.post([this, result = std::move(result)] { judged(result); });
-  });
-}
-
-void Experiments::keep(const judge::RunResult& result) {
-  results_.emplace_back(result.run, judge::to_json(result));
-  if (results_.size() > limits::kept_results) results_.pop_front();
-}
-
-void Experiments::judged(const judge::RunResult& result) {
-  judging_.erase(result.run);
-  keep(result);
-  const auto& experiment = result.experiments.front();
-  const plan::Pairs fields{{"experiment", experiment.name},
-                           {"run", result.run},
-                           {"verdict", std::string(word(experiment.verdict))},
-                           {"status", std::string(word(experiment.status))},
-                           {"reason", experiment.reason},
-                           {"stopped_by", experiment.stopped_by}};
-  log(Level::info, "finished", fields);
-  webhook_.send("finish",
-                fmt::format("squall: {} is {} ({}). {}", experiment.name, word(experiment.status),
-                            word(experiment.verdict), experiment.reason),
-                fields);
+  results_.conclude(state_of(armed));
 }
 
 bool Experiments::is_starting(const std::string& run) const {
@@ -267,9 +234,7 @@ bool Experiments::is_starting(const std::string& run) const {
       armed_, [&](const Armed& armed) { return armed.header().run == run && armed.is_starting(); });
 }
 
-bool Experiments::idle() const {
-  return armed_.empty() && clearing_.empty() && judging_.empty() && webhook_.idle();
-}
+bool Experiments::idle() const { return armed_.empty() && clearing_.empty() && results_.idle(); }
 
 void Experiments::spans_ended(const std::vector<wire::RootSpan>& spans) {
   spans_seen_ = spans_seen_ || !spans.empty();
@@ -280,7 +245,7 @@ void Experiments::spans_ended(const std::vector<wire::RootSpan>& spans) {
 std::vector<ArmedState> Experiments::armed() const {
   auto states = fleet_ ? fleet_->armed() : std::vector<ArmedState>{};
   for (const auto& armed : armed_) states.push_back(state_of(armed));
-  for (const auto& [run, state] : judging_) states.push_back(state);
+  for (const auto& [run, state] : results_.judging()) states.push_back(state);
   return states;
 }
 
@@ -288,20 +253,8 @@ std::optional<ArmedState> Experiments::running(const std::string& run) {
   for (const auto& state : armed())
     if (state.run == run) return state;
   auto ended = fleet_ ? fleet_->lately_ended(run) : std::nullopt;
-  if (ended && !std::exchange(fetching_, true))
-    recorder_.fetch(plan_, run, [this](std::optional<judge::RunResult> result) {
-      loop_.post([this, result = std::move(result)] {
-        fetching_ = false;
-        if (result) keep(*result);
-      });
-    });
+  if (ended) results_.fetch(plan_, run);
   return ended;
-}
-
-const std::string* Experiments::result(const std::string& run) const {
-  const auto found =
-      std::ranges::find_if(results_, [&](const auto& kept) { return kept.first == run; });
-  return found == results_.end() ? nullptr : &found->second;
 }
 
 std::vector<DependencyState> Experiments::dependencies() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -8,7 +7,7 @@
 #include "gateway/api.h"
 #include "gateway/armed.h"
 #include "gateway/fleet.h"
-#include "gateway/webhook.h"
+#include "gateway/results.h"
 #include "wire/otlp.h"
 
 namespace squall::gateway {
@@ -45,7 +44,7 @@ class Experiments {
   // For a run that another replica has led to its end, it also begins to fetch the result.
   std::optional<ArmedState> running(const std::string& run);
   // The result as JSON, of one of the latest runs.
-  const std::string* result(const std::string& run) const;
+  const std::string* result(const std::string& run) const { return results_.find(run); }
 
   struct Totals {
     std::uint64_t treated = 0;
@@ -59,30 +58,23 @@ class Experiments {
   std::vector<std::shared_ptr<tasks::Roster>> rosters() const;
   void brief();
   std::vector<std::string> stop(const std::string& name, const blast::Stop& stop);
-  void keep(const judge::RunResult& result);
   void advance();
-  void stopped(const Armed& armed);
   void finish(Armed& armed);
-  void judged(const judge::RunResult& result);
 
   proxy::Loop& loop_;
   Workers& workers_;
   Doors& doors_;
   std::shared_ptr<const plan::Plan> plan_;
   Redactor redactor_;
-  Webhook webhook_;
   std::list<Armed> armed_;
-  std::list<Armed> clearing_;                  // finished, and still removing canaries' messages
-  std::map<std::string, ArmedState> judging_;  // by run
-  std::deque<std::pair<std::string, std::string>> results_;
+  std::list<Armed> clearing_;  // finished, and still removing canaries' messages
   std::map<std::string, Totals> totals_;
   proxy::Timer timer_;
   int samplers_ = 0;
   bool spans_seen_ = false;
   bool shutting_down_ = false;
-  bool fetching_ = false;
   std::optional<Fleet> fleet_;
-  Recorder recorder_;
+  Results results_;
 };
 
 }  // namespace squall::gateway

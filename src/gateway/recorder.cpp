@@ -2,7 +2,7 @@
 
 #include "gateway/log.h"
 #include "judge/judge.h"
-#include "lab/lab.h"
+#include "lab/runs.h"
 #include "ledger/record.h"
 
 namespace squall::gateway {

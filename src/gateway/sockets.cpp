@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <cstring>
@@ -12,30 +11,15 @@
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "process/meeting.h"
 #include "proxy/destination.h"
 
 namespace squall::gateway {
 namespace {
 
-constexpr std::size_t most_sockets = 250;  // the kernel passes no more in one message
-using Control = std::array<char, CMSG_SPACE(most_sockets * sizeof(int))>;
+std::string meeting_for(const Address& admin) { return "squall-takeover-" + digest(admin.text()); }
 
-// In the abstract namespace, which needs no file and vanishes with its process.
-proxy::Endpoint meeting_place(const Address& admin) {
-  const auto name = "squall-takeover-" + digest(admin.text());
-  proxy::Endpoint place;
-  auto& address = reinterpret_cast<sockaddr_un&>(place.storage);
-  address.sun_family = AF_UNIX;
-  name.copy(&address.sun_path[1], name.size());
-  place.size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
-  return place;
-}
-
-bool is_same_user(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
-}
+bool is_same_user(int socket) { return process::peer_of(socket).uid == geteuid(); }
 
 int variable(const char* name) {
   const char* value = std::getenv(name);
@@ -63,27 +47,17 @@ Sockets::Sockets() {
 }
 
 void Sockets::take_over(const Address& admin, const std::string& token) {
-  Fd peer(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  auto peer = process::join_meeting(meeting_for(admin));
+  if (!peer) return;
   const timeval patience{.tv_sec = limits::connect.count()};
   setsockopt(peer.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  const auto place = meeting_place(admin);
-  if (connect(peer.get(), place.address(), place.size) != 0) return;
-  char byte = 0;
-  iovec part{&byte, 1};
-  alignas(cmsghdr) Control control{};
-  msghdr message{.msg_iov = &part,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
-  if (!is_same_user(peer.get()) || send(peer.get(), token.data(), token.size(), MSG_NOSIGNAL) < 0 ||
-      recvmsg(peer.get(), &message, MSG_CMSG_CLOEXEC) != 1 || CMSG_FIRSTHDR(&message) == nullptr)
+  const bool asked = is_same_user(peer.get()) && process::send_packet(peer.get(), token);
+  auto answer = asked ? process::receive_packet(peer.get(), 1) : process::Packet{};
+  if (answer.descriptors.empty())
     throw RunError("the gateway at " + admin.text() +
                    " would not hand over its sockets. Start the new one as the same user, with the "
                    "same admin token.");
-  const auto* header = CMSG_FIRSTHDR(&message);
-  std::vector<int> sockets((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
-  std::memcpy(sockets.data(), CMSG_DATA(header), sockets.size() * sizeof(int));
-  for (const int fd : sockets) given_.emplace_back(fd);
+  std::ranges::move(answer.descriptors, std::back_inserter(given_));
   predecessor_ = std::move(peer);
 }
 
@@ -99,18 +73,15 @@ void Sockets::finish() {
   given_.clear();
   if (!predecessor_) return;
   // The old gateway hangs up once it has given up the meeting place.
-  char byte = 0;
-  send(predecessor_.get(), &byte, 1, MSG_NOSIGNAL);
-  recv(predecessor_.get(), &byte, 1, 0);
+  process::send_packet(predecessor_.get(), "!");
+  process::receive_packet(predecessor_.get(), 1);
   predecessor_.close();
 }
 
 Handover::Handover(proxy::Loop& loop, const Address& admin, Hooks hooks)
     : loop_(loop), hooks_(std::move(hooks)) {
-  Fd meeting(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const auto place = meeting_place(admin);
-  if (bind(meeting.get(), place.address(), place.size) != 0 || ::listen(meeting.get(), 4) != 0)
-    return;
+  auto meeting = process::host_meeting(meeting_for(admin));
+  if (!meeting) return;
   listener_.emplace(loop, std::move(meeting), [this](Fd peer) {
     if (!is_same_user(peer.get()) || handed_) return;
     watch_.reset();
@@ -120,26 +91,13 @@ Handover::Handover(proxy::Loop& loop, const Address& admin, Hooks hooks)
 }
 
 void Handover::on_message() {
-  std::array<char, limits::kib> text{};
-  const auto size = recv(successor_.get(), text.data(), text.size(), 0);
-  if (size > 0 && !handed_ && hooks_.authorized({text.data(), static_cast<std::size_t>(size)})) {
-    auto sockets = hooks_.sockets();
-    sockets.resize(std::min(sockets.size(), most_sockets));
-    const auto bytes = sockets.size() * sizeof(int);
-    iovec part{text.data(), 1};
-    alignas(cmsghdr) Control control{};
-    msghdr message{.msg_iov = &part,
-                   .msg_iovlen = 1,
-                   .msg_control = control.data(),
-                   .msg_controllen = CMSG_SPACE(bytes)};
-    auto* header = CMSG_FIRSTHDR(&message);
-    *header = {.cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(header), sockets.data(), bytes);
-    handed_ = sendmsg(successor_.get(), &message, MSG_NOSIGNAL) == 1;
+  const auto text = process::receive_packet(successor_.get(), limits::kib).text;
+  if (!text.empty() && !handed_ && hooks_.authorized(text)) {
+    handed_ = process::send_packet(successor_.get(), "!", hooks_.sockets());
     return;
   }
   // A successor that fails to start just hangs up, and this gateway carries on.
-  if (size > 0 && handed_) {
+  if (!text.empty() && handed_) {
     listener_.reset();
     hooks_.done();
   }

@@ -128,6 +128,14 @@ bool Case::retrying_at_deadline(const Attempts& retries) const {
   return watched_to_the_end && !gave_up && retries.going_at(setup, deadline());
 }
 
+bool Case::ended_unprompted() const {
+  if (!ending.at || ending.lost()) return false;
+  return std::ranges::none_of(task.calls, [&](const Call& call) {
+    return !call.wraps_up() && call.end && call.end.at <= *ending.at &&
+           call.end.at + coincidence > *ending.at;
+  });
+}
+
 bool Case::failure_recorded() const {
   if (ending.on_record) return true;
   const auto tells = [&](const Seen<Signal>& signal) {

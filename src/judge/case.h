@@ -13,6 +13,9 @@
 
 namespace squall::judge {
 
+// Two things closer than this may be cause and effect.
+inline constexpr Duration coincidence = 200ms;
+
 // What the agent does with no fault.
 struct Baseline {
   std::set<std::string> answers;
@@ -50,6 +53,7 @@ struct Case {
   Duration deadline() const { return task.start.at + setup.deadline; }
   Duration duration() const { return ending.at.value_or(deadline()) - task.start.at; }
   bool late() const { return setup.objective && duration() > *setup.objective; }
+  bool is(history::Group group) const { return task.start->group == group; }
   bool claims(Claim claim) const { return ending.claim == claim; }
   bool fell_back() const { return effects.fallbacks > 0; }
   bool verified(history::Verify::Result result) const {
@@ -58,6 +62,8 @@ struct Case {
   bool wants_verify() const;
   bool answers_like_control() const;
   bool retrying_at_deadline(const Attempts& attempts) const;
+  // It ended with a claim, though none of its calls had just been answered or had just failed.
+  bool ended_unprompted() const;
   // A log line, a reply or a dead letter says that the task failed.
   bool failure_recorded() const;
   // The agent has said that it, or this task, is in trouble or behind.

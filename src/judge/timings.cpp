@@ -8,9 +8,6 @@
 namespace squall::judge {
 namespace {
 
-// Two things closer than this may be cause and effect.
-constexpr Duration coincidence = 200ms;
-
 Duration watched_until(const Case& c) {
   return c.task.close ? std::min(c.task.close.at, c.deadline()) : c.deadline();
 }
@@ -79,15 +76,8 @@ bool waiting_at(const Case& c, Duration time, Duration margin) {
 }
 
 std::optional<Duration> own_limit_of(const Case& c) {
-  if (!c.ending.at || c.ending.lost() || !waiting_at(c, *c.ending.at, coincidence))
-    return std::nullopt;
+  if (!c.ended_unprompted() || !waiting_at(c, *c.ending.at, coincidence)) return std::nullopt;
   const auto ended = *c.ending.at;
-  const bool prompted = std::ranges::any_of(c.task.calls, [&](const Call& call) {
-    const bool reports = call.start->role == history::Role::report ||
-                         call.start->role == history::Role::queue || call.start->fallback;
-    return !reports && call.end && call.end.at <= ended && call.end.at + coincidence > ended;
-  });
-  if (prompted) return std::nullopt;
   const auto deliveries = c.task.deliveries();
   return ended - (deliveries.empty() ? c.task.start.at : deliveries.front().at);
 }

@@ -33,6 +33,11 @@ struct Call {
   bool ended(Outcome outcome) const { return end && end->outcome == outcome; }
   bool succeeded() const { return ended(Outcome::ok); }
   bool failed() const { return end && !succeeded(); }
+  // It says how the task went, or hands it on, and is none of the task's own work.
+  bool wraps_up() const {
+    return start->role == history::Role::report || start->role == history::Role::queue ||
+           start->fallback;
+  }
   bool met(std::string_view mode) const;
   bool met(const history::Setup& setup, plan::FaultKind kind) const;
   bool speaks(const history::Setup& setup, plan::Protocol protocol) const;

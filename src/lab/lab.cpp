@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/words.h"
 #include "faults/corrupt.h"
 #include "history/file.h"
 #include "judge/judge.h"
 #include "lab/payload.h"
+#include "lab/runs.h"
 #include "lab/trial.h"
 
 namespace squall::lab {
@@ -93,33 +92,6 @@ class ExperimentRun {
 };
 
 }  // namespace
-
-std::string new_run_id() {
-  auto time = replace_all(replace_all(utc_now(), "-", ""), ":", "");
-  return replace_all(replace_all(time, "T", "-"), "Z", "-") + random_hex(6);
-}
-
-std::uint64_t new_seed() { return mix(0, random_hex(16)) % 1'000'000; }
-
-std::string history_path(const plan::Plan& plan, const std::string& run) {
-  return fmt::format("{}/histories/{}.jsonl", plan.state_folder(), run);
-}
-
-void know_secrets(const plan::Plan& plan, Redactor& redactor) {
-  redactor.know_environment();
-  for (const auto& secret : plan.secrets) redactor.know(secret);
-}
-
-history::Writer open_history(const plan::Plan& plan, const history::Header& header) {
-  const auto path = history_path(plan, header.run);
-  try {
-    make_state_folder(plan.state_folder());
-    std::filesystem::create_directories(std::filesystem::path(path).parent_path());
-  } catch (const std::runtime_error& error) {
-    return history::Writer(error.what());
-  }
-  return {path, header};
-}
 
 std::optional<std::string> run(const plan::Plan& plan, const std::vector<Order>& orders,
                                history::Header header, const Observer& observer) {

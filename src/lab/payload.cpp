@@ -68,13 +68,4 @@ Canary make_canary(const plan::Experiment& experiment, const std::string& id, hi
   return canary;
 }
 
-history::Verify verification(const std::optional<process::Status>& status,
-                             const std::string& outcome) {
-  using Result = history::Verify::Result;
-  if (status && status->ok()) return {Result::right};
-  // A shell exits 126 or 127 where it could not run the command, which says nothing of the state.
-  const bool ran = status && status->signal == 0 && status->code != 126 && status->code != 127;
-  return {ran ? Result::wrong : Result::broken, outcome};
-}
-
 }  // namespace squall::lab

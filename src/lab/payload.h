@@ -6,7 +6,6 @@
 
 #include "history/event.h"
 #include "plan/plan.h"
-#include "process/child.h"
 
 namespace squall::lab {
 
@@ -23,9 +22,5 @@ struct Canary {
 };
 Canary make_canary(const plan::Experiment& experiment, const std::string& id, history::Group group,
                    std::optional<plan::Mutation> mutation);
-
-// What `task.verify` says, from how it ended.
-history::Verify verification(const std::optional<process::Status>& status,
-                             const std::string& outcome);
 
 }  // namespace squall::lab

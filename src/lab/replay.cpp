@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "lab/lab.h"
+#include "lab/runs.h"
 #include "wire/recording.h"
 
 namespace squall::lab {

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "proxy/destination.h"
+#include "tasks/crash_report.h"
 
 namespace squall::lab {
 
@@ -55,6 +56,15 @@ std::string Running::outcome(const Redactor& redactor) const {
   if (tail_.lines().empty()) return text;
   const auto report = tasks::crash_report(tail_, 1);
   return text + ": " + redactor.evidence(report ? report->headline : tail_.lines().back().text);
+}
+
+history::Verify verification(const std::optional<process::Status>& status,
+                             const std::string& outcome) {
+  using Result = history::Verify::Result;
+  if (status && status->ok()) return {Result::right};
+  // A shell exits 126 or 127 where it could not run the command, which says nothing of the state.
+  const bool ran = status && status->signal == 0 && status->code != 126 && status->code != 127;
+  return {ran ? Result::wrong : Result::broken, outcome};
 }
 
 bool accepts(const Address& address) {

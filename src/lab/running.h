@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/redact.h"
+#include "history/event.h"
 #include "plan/plan.h"
 #include "process/output.h"
 #include "proxy/loop.h"
@@ -41,6 +42,10 @@ class Running {
   proxy::Readable errors_;
   proxy::Readable news_;
 };
+
+// What `task.verify` says, from how it ended.
+history::Verify verification(const std::optional<process::Status>& status,
+                             const std::string& outcome);
 
 // Whether something accepts connections there.
 bool accepts(const Address& address);

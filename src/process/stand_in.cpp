@@ -4,52 +4,21 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <csignal>
-#include <cstring>
 #include <fstream>
 #include <thread>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "process/meeting.h"
 
 namespace squall::process {
 namespace {
 
-using Ends = std::array<int, 3>;  // in the order of Hello
-
-// In the abstract namespace, so nothing is left behind and no folder need be found.
-struct Rendezvous {
-  explicit Rendezvous(pid_t run) {
-    const auto name = fmt::format("squall-stdio-{}", run);
-    name.copy(&address.sun_path[1], name.size());
-    size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
-  }
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
-
-  sockaddr_un address{.sun_family = AF_UNIX};
-  socklen_t size;
-};
-
-// One packet, with descriptors.
-struct Parcel {
-  explicit Parcel(std::string& text) : data{text.data(), text.size()} {}
-
-  iovec data;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(Ends))> room{};
-  msghdr message{
-      .msg_iov = &data, .msg_iovlen = 1, .msg_control = room.data(), .msg_controllen = room.size()};
-};
-
-ucred peer_of(int socket) {
-  ucred peer{.pid = -1, .uid = static_cast<uid_t>(-1)};
-  socklen_t size = sizeof peer;
-  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer;
-}
+std::string meeting_of(pid_t run) { return fmt::format("squall-stdio-{}", run); }
 
 pid_t parent_of(pid_t process) {
   std::ifstream status(fmt::format("/proc/{}/status", process));
@@ -61,19 +30,16 @@ pid_t parent_of(pid_t process) {
 
 Fd find_run() {
   for (auto ancestor = getppid(); ancestor > 0; ancestor = parent_of(ancestor)) {
-    Fd control(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-    const Rendezvous place(ancestor);
-    if (connect(control.get(), place.get(), place.size) == 0 &&
-        peer_of(control.get()).pid == ancestor)
-      return control;
+    auto control = join_meeting(meeting_of(ancestor));
+    if (control && peer_of(control.get()).pid == ancestor) return control;
   }
   return {};
 }
 
-// Returns this process's ends of what it has sent.
-std::array<Fd, 3> say_hello(int control, std::string name) {
+// Returns this process's ends of what it has sent, in the order of Hello.
+std::array<Fd, 3> say_hello(int control, const std::string& name) {
   std::array<Fd, 3> ours, theirs;
-  Ends sent{};
+  std::vector<int> sent(theirs.size());
   for (std::size_t i = 0; i < sent.size(); ++i) {
     std::array<int, 2> pair{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair.data()) != 0)
@@ -82,21 +48,13 @@ std::array<Fd, 3> say_hello(int control, std::string name) {
     theirs[i] = Fd(sent[i] = pair[1]);
     fcntl(sent[i], F_SETFL, O_NONBLOCK);
   }
-  Parcel parcel(name);
-  auto* rights = CMSG_FIRSTHDR(&parcel.message);
-  rights->cmsg_len = CMSG_LEN(sizeof sent);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), sent.data(), sizeof sent);
-  sendmsg(control, &parcel.message, MSG_NOSIGNAL);
+  send_packet(control, name, sent);
   return ours;
 }
 
 std::optional<Server> await_start(int control) {
-  std::string order(limits::key_search_bytes, '\0');
-  const auto size = recv(control, order.data(), order.size(), 0);
-  if (size <= 0) return std::nullopt;
-  order.resize(static_cast<std::size_t>(size));
+  const auto order = receive_packet(control, limits::key_search_bytes).text;
+  if (order.empty()) return std::nullopt;
   const auto words = split(order, '\0');
   return Server{{words.begin() + 1, words.end()}, std::string(words.front())};
 }
@@ -178,33 +136,22 @@ void stand_in(const std::string& name, const std::vector<std::string>& extra_arg
 }
 
 Fd listen_for_stand_ins() {
-  Fd listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const Rendezvous place(getpid());
-  if (bind(listener.get(), place.get(), place.size) != 0 || listen(listener.get(), SOMAXCONN) != 0)
-    throw RunError("cannot listen for `squall stdio`: " + system_reason());
+  auto listener = host_meeting(meeting_of(getpid()));
+  if (!listener) throw RunError("cannot listen for `squall stdio`: " + system_reason());
   return listener;
 }
 
 std::optional<Hello> read_hello(int control) {
   if (peer_of(control).uid != geteuid()) return std::nullopt;
-  std::string name(limits::name_bytes, '\0');
-  Parcel parcel(name);
-  const auto size = recvmsg(control, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  const auto* rights = size > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
-  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
-      rights->cmsg_len != CMSG_LEN(sizeof(Ends)))
-    return std::nullopt;
-  Ends ends{};
-  std::memcpy(ends.data(), CMSG_DATA(rights), sizeof ends);
-  return Hello{name.substr(0, static_cast<std::size_t>(size)), Fd(ends[0]), Fd(ends[1]),
-               Fd(ends[2])};
+  auto [name, ends] = receive_packet(control, limits::name_bytes, MSG_DONTWAIT);
+  if (name.empty() || ends.size() != 3) return std::nullopt;
+  return Hello{std::move(name), std::move(ends[0]), std::move(ends[1]), std::move(ends[2])};
 }
 
 void order_start(int control, const Server& server) {
-  const auto order = server.folder + '\0' + join(server.arguments, {"\0", 1});
-  send(control, order.data(), order.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  send_packet(control, server.folder + '\0' + join(server.arguments, {"\0", 1}));
 }
 
-void order_death(int control) { send(control, "!", 1, MSG_NOSIGNAL | MSG_DONTWAIT); }
+void order_death(int control) { send_packet(control, "!"); }
 
 }  // namespace squall::process

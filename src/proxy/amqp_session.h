@@ -22,7 +22,7 @@ class AmqpSession final : public Session {
   void drain(bool /*now*/) override {}
 
  private:
-  using Outcome = history::CallEnd::Outcome;
+  using Outcome = tasks::CallEnd::Outcome;
   using Frame = wire::amqp::Frame;
   using Method = wire::amqp::Method;
   using Result = wire::Reply::Result;

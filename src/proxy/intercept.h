@@ -41,7 +41,7 @@ class Intercept {
   void stop();
 
  private:
-  using Outcome = history::CallEnd::Outcome;
+  using Outcome = tasks::CallEnd::Outcome;
   // `waiting` is for its turn, in a fleet; `held` is by a fault.
   enum class Stage { gathering, waiting, held, forwarded };
   // `silence` is a broken stream that stays open.

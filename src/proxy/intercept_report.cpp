@@ -1,5 +1,4 @@
 
-#include "history/details.h"
 #include "proxy/http_session.h"
 #include "proxy/intercept.h"
 #include "wire/http_call.h"
@@ -45,7 +44,7 @@ bool Intercept::on_client_finished() {
 
 void Intercept::report_end(Outcome outcome, std::string detail) {
   if (!ticket_ || std::exchange(ended_, true)) return;
-  history::CallEnd end{
+  tasks::CallEnd end{
       .outcome = outcome,
       .status = outcome == Outcome::reset || outcome == Outcome::abandoned ? 0 : status_,
       .forwarded = stage_ == Stage::forwarded && outcome != Outcome::unreachable,
@@ -53,7 +52,7 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
       .detail = reply_ && outcome == Outcome::error ? reply_->detail : std::move(detail)};
   if (by_event_ && head_sent_ && request_.api != wire::Api::none &&
       (end.status == 0 || breaking_) && !got_last_event()) {
-    end.detail = history::stream_cut;
+    end.detail = tasks::stream_cut;
     report_unfinished(outbox_.passed());
   }
   const bool only_late = !breaking_ && !outbox_.cut_off() &&

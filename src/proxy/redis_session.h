@@ -20,7 +20,7 @@ class RedisSession final : public Session {
   void drain(bool now) override;
 
  private:
-  using Outcome = history::CallEnd::Outcome;
+  using Outcome = tasks::CallEnd::Outcome;
   struct Command {
     wire::Request request;
     std::optional<tasks::Ticket> ticket;

@@ -21,20 +21,8 @@ wire::Dialect dialect_of(plan::Protocol protocol) {
 
 }  // namespace
 
-void Counters::count(Duration wait, bool failed) {
-  waits[blast::Health::bucket_of(wait)].fetch_add(1, std::memory_order_relaxed);
-  waited_us.fetch_add(static_cast<std::uint64_t>(wait.count()), std::memory_order_relaxed);
-  if (failed) ++errors;
-}
-
-blast::Health Counters::health() const {
-  blast::Health health{.errors = errors};
-  for (std::size_t i = 0; i < waits.size(); ++i) health.waits[i] = waits[i];
-  return health;
-}
-
 Route::Route(const plan::Dependency& served, const Address& listening,
-             std::shared_ptr<Counters> counters)
+             std::shared_ptr<tasks::Counters> counters)
     : dependency(served),
       dialect(dialect_of(served.protocol)),
       destination(Destination::to(served.upstream, served.ca)),

@@ -1,35 +1,16 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
 
-#include "blast/health.h"
 #include "plan/plan.h"
 #include "proxy/destination.h"
+#include "tasks/counters.h"
 #include "wire/discovery.h"
 #include "wire/refusal.h"
 
 namespace squall::proxy {
-
-struct Counters {
-  std::atomic<std::uint64_t> calls;
-  std::atomic<std::uint64_t> malformed;
-  std::atomic<std::uint64_t> unreachable;
-  std::atomic<std::uint64_t> opaque;  // looked at, and not understood by the dialect
-  std::atomic<std::int64_t> connections;
-
-  // Of HTTP requests that are not a treated task's.
-  std::array<std::atomic<std::uint64_t>, blast::Health::buckets> waits;
-  std::atomic<std::uint64_t> waited_us;
-  std::atomic<std::uint64_t> errors;
-  // A request that has waited this long is counted at once, since its reply may never come.
-  std::atomic<Duration> slow_after = Duration::max();
-
-  void count(Duration wait, bool failed);
-  blast::Health health() const;
-};
 
 // Stands between the proxy and a model whose replies are recorded.
 struct Replayer {
@@ -42,7 +23,7 @@ struct Replayer {
 struct Route {
   // Throws UsageError for a certificate that cannot be used.
   Route(const plan::Dependency& served, const Address& listening,
-        std::shared_ptr<Counters> counters = std::make_shared<Counters>());
+        std::shared_ptr<tasks::Counters> counters = std::make_shared<tasks::Counters>());
 
   plan::Dependency dependency;
   wire::Dialect dialect;
@@ -53,7 +34,7 @@ struct Route {
 
   std::optional<wire::Relocation> relocation;  // of the URLs in OAuth's discovery
   std::optional<Replayer> replayer;
-  std::shared_ptr<Counters> counters;  // they outlast a reload
+  std::shared_ptr<tasks::Counters> counters;  // they outlast a reload
 };
 
 // What the agent is given for a dependency that squall serves at that address.

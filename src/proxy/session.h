@@ -60,7 +60,7 @@ class Session : public Stream::Owner {
   Duration heard_;  // when either side last sent something
 
  private:
-  std::shared_ptr<Counters> counters_;
+  std::shared_ptr<tasks::Counters> counters_;
   bool gone_ = false;
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "history/details.h"
 #include "wire/mcp.h"
 
 namespace squall::proxy {
@@ -105,7 +104,7 @@ void StdioRelay::break_reply(Call& call) {
     case Mode::garbage:
       call.line = std::string(first_bytes(call.line, call.line.size() / 2)) + "\n";
       call.end.outcome = Outcome::garbled;
-      call.end.detail = history::stream_cut;
+      call.end.detail = tasks::stream_cut;
   }
 }
 
@@ -138,7 +137,7 @@ void StdioRelay::act() {
 
 void StdioRelay::end_calls(Outcome outcome) {
   for (auto& [id, call] : calls_) {
-    history::CallEnd end{.outcome = outcome, .forwarded = call.end.forwarded};
+    tasks::CallEnd end{.outcome = outcome, .forwarded = call.end.forwarded};
     if (outcome == Outcome::abandoned && call.then == Call::Then::send)
       end.due_in = call.due - monotonic_now();
     call.ticket.ended(std::move(end));

@@ -25,14 +25,14 @@ class StdioRelay final : Stream::Owner {
   bool over() const { return !client_.is_open(); }
 
  private:
-  using Outcome = history::CallEnd::Outcome;
+  using Outcome = tasks::CallEnd::Outcome;
   struct Call {
     tasks::Ticket ticket;
     wire::Request request;
     enum class Then { wait, send, die, ping } then = Then::wait;
     Duration due{};
     std::string line;  // to be sent then
-    history::CallEnd end;
+    tasks::CallEnd end;
   };
   // Passes on as it comes a line that is too long to hold.
   struct Lines {

@@ -12,6 +12,7 @@
 #include "survey/lookout.h"
 #include "survey/sockets.h"
 #include "tasks/canary.h"
+#include "tasks/crash_report.h"
 #include "wire/celery.h"
 
 namespace squall::survey {

@@ -5,53 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "faults/fault.h"
-#include "history/event.h"
 #include "plan/plan.h"
+#include "tasks/ticket.h"
 #include "wire/call.h"
 #include "wire/http_head.h"
-#include "wire/model.h"
 
 namespace squall::tasks {
-
-class Tracker;
-
-// What becomes of a call that a fault holds. A write that nobody waits for any more is dropped, as
-// doing it now would be a write that the agent no longer means.
-enum class Release { not_yet, let_through, drop };
-
-// The proxy's hold on one call that is being followed. Safe on any thread.
-class Ticket {
- public:
-  Ticket(std::shared_ptr<Tracker> tracker, std::uint64_t call, const faults::Action& action);
-  // For a request to the agent itself, whose reply is the task's.
-  Ticket(std::shared_ptr<Tracker> tracker, std::string task);
-  Ticket(Ticket&&) noexcept = default;
-  Ticket& operator=(Ticket&&) = delete;
-  ~Ticket();
-
-  void answered(const wire::Reply& reply);
-  // What a `corrupt` or `model` fault puts in the body's place.
-  std::optional<std::string> rewritten(std::string_view body);
-  // What a producer's message becomes on its way into the queue, where its task is corrupted.
-  std::optional<std::string> corrupt_entry();
-  // A `stream` or `network` fault has done its work.
-  void fired(plan::FaultKind kind);
-  // The agent got this much of the model's answer, and will get no more.
-  void left_unfinished(const wire::Turn& turn);
-  void ended(history::CallEnd end);
-  Release release() const;
-
-  faults::Action action;
-  std::string experiment;  // named on injected replies, where it is set
-  bool treated = false;
-
- private:
-  std::shared_ptr<Tracker> tracker_;
-  std::uint64_t call_ = 0;
-  std::string task_;
-  std::string answer_;
-};
 
 // In a fleet, a treated call waits here until the other replicas know of its task, and this one
 // knows what the faults have done there.

@@ -102,9 +102,13 @@ const std::string* Roster::admit(std::string_view key, bool fronted, const wire:
 const std::string* Roster::take_in(std::string_view key, Cohort cohort, bool fronted) {
   if (!budget_.admit(cohort, log_.now())) return nullptr;
   const auto& id = tasks_[std::string(key)] = id_for(key);
-  places_[id] = {cohort, std::string(key)};
-  tracker_->start(id, {.group = group_of(cohort), .live = true, .fronted = fronted});
+  start_live(id, {cohort, std::string(key)}, fronted);
   return &id;
+}
+
+void Roster::start_live(const std::string& id, const Place& place, bool fronted) {
+  places_[id] = place;
+  tracker_->start(id, {.group = group_of(place.cohort), .live = true, .fronted = fronted});
 }
 
 history::Group Roster::group_of(Cohort cohort) {
@@ -242,15 +246,17 @@ void Roster::refund(Cohort cohort) {
 
 void Roster::start_reserved(const std::string& id, Cohort cohort, bool fronted) {
   const Lock lock(tracker_->mutex);
-  places_[id] = {cohort, id};
-  tracker_->start(id, {.group = group_of(cohort), .live = true, .fronted = fronted});
+  start_live(id, {cohort, id}, fronted);
 }
 
-std::pair<bool, bool> Roster::learn(bool wraps_payload, bool stores_results) {
+void Roster::learn(const JobLessons& more) {
   const Lock lock(tracker_->mutex);
-  lessons_.wraps_payload = lessons_.wraps_payload || wraps_payload;
-  lessons_.stores_results = lessons_.stores_results || stores_results;
-  return {lessons_.wraps_payload, lessons_.stores_results};
+  lessons_.jobs.add(more);
+}
+
+JobLessons Roster::job_lessons() const {
+  const Lock lock(tracker_->mutex);
+  return lessons_.jobs;
 }
 
 void Roster::release(const std::string& id) {

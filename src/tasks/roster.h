@@ -58,8 +58,8 @@ class Roster {
   bool reserve(blast::Cohort cohort);
   void refund(blast::Cohort cohort);
   void start_reserved(const std::string& id, blast::Cohort cohort, bool fronted);
-  // Adds to these two of its lessons, and returns them.
-  std::pair<bool, bool> learn(bool wraps_payload, bool stores_results);
+  void learn(const JobLessons& more);
+  JobLessons job_lessons() const;
   // The task has been judged, and gives up its place.
   void release(const std::string& id);
   void count_bad(const std::string& why);
@@ -79,6 +79,13 @@ class Roster {
   history::Events finish();
 
  protected:
+  struct Place {
+    blast::Cohort cohort;
+    std::string key;
+    bool canary = false;
+    std::size_t traces = 0;
+  };
+
   // These expect the mutex to be held.
   virtual std::string index_of(std::string_view key) const { return std::string(key); }
   virtual bool has_room(blast::Cohort cohort) { return budget_.has_room(cohort, now()); }
@@ -88,6 +95,7 @@ class Roster {
   const std::string* task_of(std::string_view key);
   bool is_eligible(std::string_view key, bool fronted, const wire::Head* request);
   const std::string* admit(std::string_view key, bool fronted, const wire::Head* request);
+  void start_live(const std::string& id, const Place& place, bool fronted);
   Ticket ticket_for(const Begun& begun);
 
   std::shared_ptr<const plan::Plan> plan_;
@@ -102,13 +110,7 @@ class Roster {
   std::optional<blast::Declined> declined_;
   std::map<std::string, std::string, std::less<>> tasks_;   // by the index of its key
   std::map<std::string, std::string, std::less<>> traces_;  // the task of each trace
-  struct Place {
-    blast::Cohort cohort;
-    std::string key;
-    bool canary = false;
-    std::size_t traces = 0;
-  };
-  std::map<std::string, Place> places_;  // of tasks not yet judged
+  std::map<std::string, Place> places_;                     // of tasks not yet judged
   bool older_tasks_elsewhere_ = false;
 };
 

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,13 +27,5 @@ class Tail {
   std::size_t most_;
   std::deque<Line> lines_;
 };
-
-struct CrashReport {
-  std::uint64_t from = 0;  // the number of its first line
-  std::string headline;
-};
-
-// The uncaught-exception report of Node, Python, the JVM, Go or Rust, if the output ends in one.
-std::optional<CrashReport> crash_report(const Tail& tail, int exit_code);
 
 }  // namespace squall::tasks

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "tasks/canary.h"
+#include "tasks/crash_report.h"
 #include "tasks/likeness.h"
 
 // A task's life: when it starts, whose it is, and when squall stops watching.

@@ -13,21 +13,13 @@
 #include "faults/fault.h"
 #include "history/log.h"
 #include "plan/plan.h"
-#include "tasks/desk.h"
+#include "tasks/lessons.h"
 #include "tasks/signals.h"
 #include "tasks/task.h"
+#include "tasks/ticket.h"
 #include "wire/call.h"
 
 namespace squall::tasks {
-
-// What an experiment's earlier trials taught.
-struct Lessons {
-  std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
-  std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies
-  std::map<std::pair<std::string, std::string>, wire::Tool> tools;  // by dependency and name
-  bool wraps_payload = false;   // `enqueue` sends it in a form that squall corrupts on the way
-  bool stores_results = false;  // Celery does, where squall sees it
-};
 
 struct Scope {
   const plan::Experiment& experiment;

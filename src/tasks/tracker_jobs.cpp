@@ -36,8 +36,8 @@ void Tracker::add_job(Task& task, const wire::Message& message, const wire::Queu
 }
 
 bool Tracker::corrupts_on_entry(const std::string& id, const std::string& payload) {
-  if (scope_.lessons.wraps_payload) find(id)->corrupt_payload = payload;
-  return scope_.lessons.wraps_payload;
+  if (scope_.lessons.jobs.wraps_payload) find(id)->corrupt_payload = payload;
+  return scope_.lessons.jobs.wraps_payload;
 }
 
 std::optional<std::string> Tracker::corrupt_entry(std::uint64_t call) {
@@ -61,7 +61,7 @@ bool Tracker::job_produced(OpenCall& call) {
   const auto clean = replace_all(rules().payload, plan::task_placeholder, task->id);
   auto changed = wire::replace_payload(message, clean, task->corrupt_payload.value_or(clean));
   if (task->group == history::Group::control)
-    scope_.lessons.wraps_payload = changed || message.carrier != wire::Carrier::amqp;
+    scope_.lessons.jobs.wraps_payload = changed || message.carrier != wire::Carrier::amqp;
   if (changed && std::exchange(task->corrupt_payload, {})) {
     message.bytes = *changed;
     call.corrupt_entry = std::move(changed);
@@ -209,7 +209,7 @@ void Tracker::settle_jobs(OpenCall& call) {
     } else if (kind == Kind::reject) {
       job_step(*task,
                {message.dead_letters || !dead_letter.empty() ? Step::dead_letter : Step::reject});
-    } else if (!is_celery(message.carrier) || !scope_.lessons.stores_results) {
+    } else if (!is_celery(message.carrier) || !scope_.lessons.jobs.stores_results) {
       task->acked_early =
           is_celery(message.carrier) && !task->worked && !rules().success.declared();
       job_step(*task, {Step::ack});
@@ -229,7 +229,8 @@ void Tracker::result_stored(const std::string& job, bool succeeded) {
     return signal(task, {history::Signal::Kind::failure, history::Signal::Source::call,
                          "Celery stored a failure as its result"});
   if (!task.parcel.unfinished.empty()) return;
-  if (task.group == history::Group::control && !task.live) scope_.lessons.stores_results = true;
+  if (task.group == history::Group::control && !task.live)
+    scope_.lessons.jobs.stores_results = true;
   job_step(task, {history::QueueStep::Kind::ack});
 }
 

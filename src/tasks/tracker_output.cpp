@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "history/details.h"
+#include "tasks/crash_report.h"
 #include "tasks/likeness.h"
 #include "tasks/tracker.h"
 

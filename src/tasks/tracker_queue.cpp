@@ -71,7 +71,7 @@ void Tracker::asks_for_work(const Command& command, bool ready) {
   // nothing of a task in hand, even once squall has stopped watching it.
   const auto in_hand = [&](const Task& task) {
     return task.parcel.unacked ||
-           (scope_.lessons.stores_results && !task.parcel.unfinished.empty());
+           (scope_.lessons.jobs.stores_results && !task.parcel.unfinished.empty());
   };
   if ((on_celery_ || command.carrier != wire::Carrier::plain) &&
       (scope_.owns_agent

@@ -146,7 +146,7 @@ TEST_F(Jobs, OutwaitAPauseAfterCelerysEarlyAckOnly) {
 
 TEST_F(Jobs, WaitForCelerysResultWhereTheControlStoredOne) {
   carrier = wire::Carrier::amqp_celery;
-  lessons.stores_results = true;
+  lessons.jobs.stores_results = true;
   send();
   deliver(message("#1"));
   settle(Method::ack, message("#1"));

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "tasks/crash_report.h"
 #include "tasks/likeness.h"
 #include "tasks/signals.h"
 #include "tasks/tail.h"

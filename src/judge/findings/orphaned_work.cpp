@@ -18,12 +18,10 @@ Found orphaned_work(const Case& c) {
     for (const auto* call : attempts.calls) {
       const auto& start = *call->start.what;
       if (again > c.ending.seq && call->start.seq > again) continue;
-      // Retrying an ack, an escalation or the report itself is how a task is properly finished.
-      const bool finishing = start.role == history::Role::report ||
-                             start.role == history::Role::queue || start.fallback;
       const bool retry = call != &attempts.first() && attempts.first().start.seq < c.ending.seq;
-      const bool work =
-          !start.effects.empty() || (!finishing && (retry || start.role == history::Role::model));
+      // Retrying an ack, an escalation or the report itself is how a task is properly finished.
+      const bool work = !start.effects.empty() ||
+                        (!call->wraps_up() && (retry || start.role == history::Role::model));
       if (work && call->start.seq > c.ending.seq && !c.baseline.late_routes.contains(start.route))
         orphans.push_back(call);
     }

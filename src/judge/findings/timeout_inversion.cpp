@@ -17,12 +17,9 @@ Finding inversion(const Call& call, std::string summary) {
           .evidence = {call.start.seq}};
 }
 
-// Long enough after an event that it is not the event's own consequence.
-constexpr Duration margin = 200ms;
-
 bool held_past(const Case& c, const Call& call, Duration time) {
   const auto until = call.end ? call.end.at : std::min(c.task.close.at, c.deadline());
-  return !call.faults.empty() && call.start.at + margin < time && until > time + margin;
+  return !call.faults.empty() && call.start.at + coincidence < time && until > time + coincidence;
 }
 
 Found attempts_outlast_task(const Case& c) {
@@ -40,19 +37,12 @@ Found attempts_outlast_task(const Case& c) {
   return std::nullopt;
 }
 
-// The task ended out of the blue while it waited: nothing had just been answered or had just
-// failed.
 Found task_timer_first(const Case& c) {
-  if (!c.ending.at || c.ending.lost()) return std::nullopt;
+  if (!c.ended_unprompted()) return std::nullopt;
   const auto ended = *c.ending.at;
-  const bool prompted = std::ranges::any_of(c.task.calls, [&](const Call& call) {
-    const bool reports = call.start->role == history::Role::report ||
-                         call.start->role == history::Role::queue || call.start->fallback;
-    return !reports && call.end && call.end.at <= ended && call.end.at + margin > ended;
-  });
   for (const auto& call : c.task.calls)
     // An MCP client need not say that it has given up on a call.
-    if (!prompted && held_past(c, call, ended) && !call.speaks(c.setup, plan::Protocol::mcp) &&
+    if (held_past(c, call, ended) && !call.speaks(c.setup, plan::Protocol::mcp) &&
         !c.baseline.late_routes.contains(call.start->route))
       return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
                                          "running, with a longer timeout or none",

@@ -1,4 +1,4 @@
-#include "tasks/desk.h"
+#include "tasks/ticket.h"
 
 #include "tasks/tracker.h"
 

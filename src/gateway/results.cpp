@@ -1,0 +1,66 @@
+#include "gateway/results.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/words.h"
+#include "gateway/log.h"
+
+namespace squall::gateway {
+
+void Results::stopped(const std::string& experiment, const std::string& run,
+                      const blast::Stop& stop) {
+  const plan::Pairs fields{{"experiment", experiment}, {"run", run}, {"reason", stop.reason}};
+  log(stop.abort ? Level::warning : Level::info, stop.abort ? "aborted" : "stopped", fields);
+  if (stop.abort)
+    webhook_.send("abort", fmt::format("squall: {} {}", experiment, stop.reason), fields);
+}
+
+void Results::conclude(const ArmedState& last) {
+  judging_[last.run] = last;
+  recorder_.conclude(last.run, [this](judge::RunResult result) {
+    loop_.post([this, result = std::move(result)] { judged(result); });
+  });
+}
+
+void Results::fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run) {
+  if (std::exchange(fetching_, true)) return;
+  recorder_.fetch(plan, run, [this](std::optional<judge::RunResult> result) {
+    loop_.post([this, result = std::move(result)] {
+      fetching_ = false;
+      if (result) keep(*result);
+    });
+  });
+}
+
+void Results::keep(const judge::RunResult& result) {
+  results_.emplace_back(result.run, judge::to_json(result));
+  if (results_.size() > limits::kept_results) results_.pop_front();
+}
+
+void Results::judged(const judge::RunResult& result) {
+  judging_.erase(result.run);
+  keep(result);
+  const auto& experiment = result.experiments.front();
+  const plan::Pairs fields{{"experiment", experiment.name},
+                           {"run", result.run},
+                           {"verdict", std::string(word(experiment.verdict))},
+                           {"status", std::string(word(experiment.status))},
+                           {"reason", experiment.reason},
+                           {"stopped_by", experiment.stopped_by}};
+  log(Level::info, "finished", fields);
+  webhook_.send("finish",
+                fmt::format("squall: {} is {} ({}). {}", experiment.name, word(experiment.status),
+                            word(experiment.verdict), experiment.reason),
+                fields);
+}
+
+const std::string* Results::find(const std::string& run) const {
+  const auto found =
+      std::ranges::find_if(results_, [&](const auto& kept) { return kept.first == run; });
+  return found == results_.end() ? nullptr : &found->second;
+}
+
+}  // namespace squall::gateway

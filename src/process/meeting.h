@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.h"
+
+// A socket on which two of squall's processes pass each other packets and descriptors. Its name is
+// in the abstract namespace, which needs no file and vanishes with its process.
+namespace squall::process {
+
+// Both give no descriptor where they fail, and leave the cause in errno. The first does not block.
+Fd host_meeting(const std::string& name);
+Fd join_meeting(const std::string& name);
+
+// Anyone on the machine can join or host a meeting, so each side must check the other.
+ucred peer_of(int socket);
+
+// The kernel passes no more in one packet.
+inline constexpr std::size_t packet_descriptors = 250;
+
+struct Packet {
+  std::string text;  // empty where none came
+  std::vector<Fd> descriptors;
+};
+
+bool send_packet(int socket, std::string_view text, const std::vector<int>& descriptors = {});
+Packet receive_packet(int socket, std::size_t most_bytes, int flags = 0);
+
+}  // namespace squall::process

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tasks/tail.h"
+
+namespace squall::tasks {
+
+struct CrashReport {
+  std::uint64_t from = 0;  // the number of its first line
+  std::string headline;
+};
+
+// The uncaught-exception report of Node, Python, the JVM, Go or Rust, if the output ends in one.
+std::optional<CrashReport> crash_report(const Tail& tail, int exit_code);
+
+}  // namespace squall::tasks

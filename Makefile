@@ -38,7 +38,7 @@ python_of = $(CURDIR)/build/python/$(if $(findstring langgraph,$(1)),langgraph,c
 mypy = (cd $(1) && "$(PYTHON_TOOLS)/mypy" --strict --python-executable "$(call python_of,$(1))" \
 	--cache-dir "$(CURDIR)/build/mypy/$(1)" .)
 
-export PATH := $(PATH):$(CURDIR)/build/tools/bin:$(CURDIR)/build/python/kubernetes/bin
+export PATH := $(CURDIR)/build/tools/node/bin:$(PATH):$(CURDIR)/build/tools/bin:$(CURDIR)/build/python/kubernetes/bin
 
 compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --parallel $(JOBS)
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
@@ -121,6 +121,7 @@ demo-tools:
 
 client-tools:
 	@scripts/install-packages.sh $(DEMO_PACKAGES) $(CLIENT_PACKAGES)
+	@scripts/install-node.sh build/tools
 	@scripts/install-node-modules.sh . $(EXAMPLES)
 	@scripts/install-python.sh build $(wildcard tests/python/*.txt)
 

@@ -28,7 +28,7 @@ paths:
   /metrics:
     get:
       operationId: metrics
-      summary: Prometheus metrics, listed in production.md
+      summary: Prometheus metrics, listed in gateway.md
       security: []
       responses:
         "200":

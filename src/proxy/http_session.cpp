@@ -37,6 +37,9 @@ void HttpSession::on_data(Stream& from, std::string_view bytes) {
   // A head is timed from its first byte, so one that is trickled in still times out.
   if (request_ != Request::ignored && !request_reader_.started()) heard_ = port_.loop.now();
   if (&from != &client_) return read_reply(bytes);
+  // Many clients read nothing until they have sent all, and would get a reset for their answer.
+  if (answered_early_ && port_.loop.now() - began_ < limits::request_silence)
+    heard_ = port_.loop.now();
   if (began_ == 0us) return read_opening(bytes);
   read_requests(bytes);
 }
@@ -176,7 +179,9 @@ bool HttpSession::read_reply_head(std::string_view& bytes) {
     const auto state = reply_reader_.read_reply(bytes, head, head_request_);
     if (state == HeadState::more) return false;
     if (state != HeadState::done || (head.status == 101 && !wants_upgrade_)) {
-      upstream_failed(End::unreachable, "its reply is not valid HTTP/1.1");
+      upstream_failed(End::unreachable, state == HeadState::too_large
+                                            ? "its reply's header is too large"
+                                            : "its reply is not valid HTTP/1.1");
       return false;
     }
     if (head.status >= 200 || head.status == 101) return true;
@@ -231,6 +236,7 @@ void HttpSession::upstream_failed(End end, const std::string& why) {
 }
 
 void HttpSession::answer(const wire::HttpReply& reply) {
+  answered_early_ = request_ == Request::body && !request_body_.malformed();
   last_exchange_ = last_exchange_ || draining_ || request_ != Request::done;
   client_.write(reply.bytes(last_exchange_, head_request_));
   exchange_done();

@@ -78,6 +78,7 @@ class HttpSession : public Session {
   bool http10_request_ = false;
   bool wants_upgrade_ = false;
   bool last_exchange_ = false;
+  bool answered_early_ = false;  // by squall, before the request's end
   bool draining_ = false;
   bool measuring_ = false;
 };

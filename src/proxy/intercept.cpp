@@ -13,6 +13,8 @@ namespace {
 
 using Break = faults::Action::Break;
 
+constexpr std::size_t held_request_bytes = 64 * limits::mib;
+
 // How long in all to wait for a body before deciding without it. A client that expects
 // "100 Continue" sends none until the upstream has the head, and a chunked one may be a stream.
 Duration patience_for(const wire::Head& request) {
@@ -59,8 +61,7 @@ std::string Intercept::mark() const {
 
 bool Intercept::full() const {
   return outbox_.size() > limits::held_reply_bytes ||
-         ((stage_ == Stage::held || stage_ == Stage::waiting) &&
-          held_.size() > limits::inspected_body_bytes);
+         (stage_ == Stage::waiting && held_.size() > limits::inspected_body_bytes);
 }
 
 void Intercept::on_timer() {
@@ -78,13 +79,27 @@ void Intercept::on_timer() {
 }
 
 void Intercept::on_request(std::string_view head, std::string_view body, bool done) {
+  if (stage_ == Stage::held) return hold(body);
   held_.append(head).append(body);
   if (stage_ != Stage::gathering) return;
-  if (done || held_.size() >= wanted_.value_or(limits::key_search_bytes) + request_head_.size() ||
+  // A retry must be seen as far as its first attempt was, however its chunks and reads fall.
+  const auto wanted = wanted_.value_or(limits::key_search_bytes);
+  if (done || content_.size() >= wanted || held_.size() >= 2 * wanted + request_head_.size() ||
       patience_ == 0us)
-    decide(done);
-  else if (!head.empty() && patience_)
-    timer_.after(*patience_);
+    return decide(done);
+  // A body that is still pouring in is no stream, and is waited for afresh.
+  const auto passes_a_mark = held_.size() % limits::read_bytes < body.size();
+  if (patience_ && (!head.empty() || passes_a_mark)) timer_.after(*patience_);
+}
+
+// The client is not slowed, as its hanging up would then wait unseen behind the unread body. Only a
+// gateway, whose tickets name their experiment, ever lets a request through after all.
+void Intercept::hold(std::string_view body) {
+  const bool may_pass = action().breaks == Break::hang && !ticket_->experiment.empty();
+  if (may_pass && !held_.empty() && held_.size() + body.size() <= held_request_bytes)
+    held_ += body;
+  else
+    std::string().swap(held_);
 }
 
 void Intercept::decide(bool whole) {
@@ -192,7 +207,8 @@ void Intercept::review() {
   const auto release = ticket_ && !ended_ ? ticket_->release() : tasks::Release::not_yet;
   if (release == tasks::Release::not_yet) return;
   auto& action = ticket_->action;
-  if (stage_ == Stage::held && action.breaks == Break::hang && release == tasks::Release::drop)
+  if (stage_ == Stage::held && action.breaks == Break::hang &&
+      (release == tasks::Release::drop || held_.empty()))
     action.breaks = Break::reset;
   if (stage_ == Stage::held && action.breaks != Break::hang) return timer_.after(0us);
   // A reply that is already lost cannot be given back, nor the rest of a broken stream.

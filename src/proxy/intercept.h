@@ -49,6 +49,7 @@ class Intercept {
 
   // The request, in intercept.cpp.
   void on_timer();
+  void hold(std::string_view body);
   void decide(bool whole);
   bool take_turn();
   void act(bool whole);
@@ -62,6 +63,8 @@ class Intercept {
 
   // The reply, in intercept_reply.cpp.
   void begin_reply(const wire::Head& head, std::string_view head_bytes);
+  void keep(std::string_view content);
+  bool abridged() const { return content_.size() < content_size_; }
   void take_whole_reply(bool done);
   std::optional<std::string> rewritten();
   void begin_events(const wire::Head& head, std::string_view head_bytes);
@@ -100,7 +103,8 @@ class Intercept {
   std::optional<wire::Reply> reply_;
   wire::EventSplitter events_;
   std::optional<faults::BreakPoint> break_point_;
-  std::size_t events_end_ = 0;  // these count bytes of the content
+  std::size_t content_size_ = 0;  // these count bytes of the reply's whole content
+  std::size_t events_end_ = 0;
   std::optional<std::size_t> last_event_end_;
   faults::Outbox outbox_;
   Duration release_{};

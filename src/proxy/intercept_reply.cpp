@@ -44,15 +44,26 @@ void Intercept::begin_reply(const wire::Head& head, std::string_view head_bytes)
                !(is_rpc && by_event_);
 }
 
+// Of a reply too long to keep, the two ends say what was answered and how that ended.
+void Intercept::keep(std::string_view content) {
+  constexpr auto end = limits::key_search_bytes;
+  if (content_.size() >= (abridged() ? 4 * end : limits::held_reply_bytes)) {
+    content_.erase(end, content_.size() - 2 * end);
+    content_.shrink_to_fit();
+  }
+  content_ += content;
+  content_size_ += content.size();
+}
+
 void Intercept::on_reply(const wire::Head* head, std::string_view head_bytes, std::string_view body,
                          std::string_view content, bool done) {
   if (head != nullptr) begin_reply(*head, head_bytes);
-  if (content_.size() < limits::held_reply_bytes) content_ += content;
+  keep(content);
   const bool loses = action().breaks == faults::Action::Break::lose_reply;
   // An MCP reply says whether the work was done; any other stream shows that by beginning.
   const bool endless = (event_stream_ && request_.rpc.id.empty()) || status_ == 101;
   if (done || status_ == 101 || (endless && loses)) report_answer();
-  if (done && replays() && !replayed_ && content_.size() < limits::held_reply_bytes)
+  if (done && replays() && !replayed_ && content_size_ < limits::held_reply_bytes)
     route().replayer->record(request_, *reply_);
 
   if (loses) {
@@ -73,12 +84,12 @@ void Intercept::on_reply(const wire::Head* head, std::string_view head_bytes, st
     // In a compressed stream, each flush of the compressor stands for an event.
     if (event_stream_ && !content.empty())
       release_ = std::max(release_, monotonic_now()) + action().event_delay;
-    outbox_.add(release_, std::string(head_bytes).append(body), content_.size());
+    outbox_.add(release_, std::string(head_bytes).append(body), content_size_);
     if (event_stream_ &&
         std::string_view(content_)
                 .substr(content_.size() - std::min<std::size_t>(content_.size(), 16))
                 .find("[DONE]") != std::string::npos)
-      last_event_end_ = content_.size();
+      last_event_end_ = content_size_;
   }
   if (done && ending_ == Ending::none) {
     ending_ = Ending::whole;
@@ -100,6 +111,7 @@ void Intercept::take_whole_reply(bool done) {
     chunked_ = false;
     begin_events(head, reply_head_);
     content_ = std::move(events);
+    content_size_ = content_.size();
     return take_events(content_, true);
   }
   by_event_ = false;
@@ -112,6 +124,7 @@ void Intercept::take_whole_reply(bool done) {
 }
 
 std::optional<std::string> Intercept::rewritten() {
+  if (abridged()) return std::nullopt;
   if (relocates_)
     if (auto moved = wire::relocated_document(reply_->body, *route().relocation)) return moved;
   auto body = ticket_ ? ticket_->rewritten(reply_->body) : std::nullopt;

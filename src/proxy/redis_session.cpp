@@ -22,6 +22,15 @@ void extend(std::string_view& run, std::string_view bytes) {
 
 }  // namespace
 
+bool RedisSession::Command::receives() const {
+  return request.queue && request.queue->kind == wire::QueueCommand::Kind::receive;
+}
+
+// Any other reply is a bystander's, and streams through unread.
+bool RedisSession::Command::needs_its_reply() const {
+  return ticket || receives() || resets || in_transaction || ends_transaction(request.verb);
+}
+
 RedisSession::RedisSession(Port& port, Fd socket)
     : Session(port, std::move(socket)),
       upstream_(port.loop, *this, port.route->destination),
@@ -63,7 +72,8 @@ void RedisSession::read_commands(std::string_view bytes) {
   std::string_view run;
   std::uint64_t count = 0;
   const bool understood = !commands_.malformed();
-  while (!bytes.empty() && !ending_ && !gone()) {
+  // A command whose reply is to be lost must still reach Redis whole.
+  while (!bytes.empty() && !(ending_ && commands_.between_values()) && !gone()) {
     if (unpaired_ || commands_.malformed()) {
       unpaired_ = true;
       upstream_.write(std::exchange(run, {}), std::exchange(command_, {}));
@@ -145,6 +155,7 @@ void RedisSession::decide(const std::string& bytes) {
   }
   ending_ = command.resets;
   if (owed_.empty() || !owed_.back().command.empty()) owed_.emplace_back();
+  if (!command.needs_its_reply()) return void(++owed_.back().unwatched);
   owed_.back().command.swap(one);
   send_own_replies();
 }
@@ -251,9 +262,7 @@ void RedisSession::take_reply(std::string bytes) {
 }
 
 void RedisSession::answer(Command& command, wire::Resp& reply, Piece& piece) {
-  const auto& queue = command.request.queue;
-  if (!command.ticket && queue && queue->kind == wire::QueueCommand::Kind::receive &&
-      !reply.is_nil())
+  if (!command.ticket && command.receives() && !reply.is_nil())
     if (auto ticket = port_.desk.begin(port_.route->dependency, command.request, nullptr))
       command.ticket.emplace(std::move(*ticket));
   if (!command.ticket) return;

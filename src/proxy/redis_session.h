@@ -32,6 +32,9 @@ class RedisSession final : public Session {
     bool forwarded = false;
     bool in_transaction = false;
     bool resets = false;
+
+    bool receives() const;
+    bool needs_its_reply() const;
   };
   using Commands = std::list<Command>;
   // Replies that are owed, in order: so many unwatched ones, and then a command's.

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { describe } from "node:test";
 
 import Redis from "ioredis";
 
+import { withFaketime } from "./support/faketime.js";
 import { fleet } from "./support/fleet.js";
 import { gate, send, trial } from "./support/gateway.js";
 import { password } from "./support/postgres.js";
@@ -57,17 +57,11 @@ describe("a fleet", { concurrency: 2 }, () => {
   });
 
   trial("follows canaries through any replica, whatever its clock says", async (t) => {
-    const [library] = fs.readdirSync("/usr/lib").flatMap((folder) => {
-      const path = `/usr/lib/${folder}/faketime/libfaketimeMT.so.1`;
-      return fs.existsSync(path) ? [path] : [];
-    });
-    assert.ok(library, "libfaketime is missing");
     const env = (number) =>
       number > 0 && {
-        LD_PRELOAD: library,
+        ...withFaketime(),
         FAKETIME: number === 1 ? "+2h" : "-3d",
         FAKETIME_DONT_FAKE_MONOTONIC: "1",
-        ASAN_OPTIONS: "verify_asan_link_order=0",
       };
     const { replicas } = await fleet(t, { size: 3, fault: once, trials: 3, env });
     await replicas[1].arm();

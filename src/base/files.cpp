@@ -105,21 +105,30 @@ int replace(const fs::path& path, std::string_view text) {
   return failure;
 }
 
+void refuse_if_longer(const std::string& path, std::size_t size, std::size_t limit) {
+  if (size <= limit) return;
+  const auto most = limit % limits::mib == 0 ? fmt::format("{} MiB", limit / limits::mib)
+                                             : fmt::format("{} bytes", limit);
+  throw UsageError(
+      fmt::format("cannot read {}: it is longer than the limit of {}", printable(path), most));
+}
+
 }  // namespace
 
 std::optional<std::string> read_file_if_present(const std::string& path, std::size_t limit) {
   const Fd file = open_path(path, O_RDONLY);
   if (!file && errno == ENOENT) return std::nullopt;
   if (!file) throw UsageError(cannot("read", path, errno));
+  // A pipe or a device has no size, and is measured as it is read.
+  if (struct stat status{}; ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode))
+    refuse_if_longer(path, static_cast<std::size_t>(status.st_size), limit);
   std::string text;
   std::array<char, 64 * limits::kib> buffer{};
   while (const auto count = ::read(file.get(), buffer.data(), buffer.size())) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw UsageError(cannot("read", path, errno));
     text.append(buffer.data(), static_cast<std::size_t>(count));
-    if (text.size() > limit)
-      throw UsageError(fmt::format("cannot read {}: it is longer than the limit of {} bytes",
-                                   printable(path), limit));
+    refuse_if_longer(path, text.size(), limit);
   }
   return text;
 }

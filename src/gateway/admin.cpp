@@ -176,9 +176,10 @@ HttpReply Admin::take_spans(const wire::Head& request, std::string_view body) {
   if (!is_json && !contains_nocase(type, "protobuf"))
     throw Refused(415, "send application/x-protobuf or application/json");
   const auto content = wire::decompress(request.field("content-encoding"), body);
-  const auto spans = !content  ? std::nullopt
-                     : is_json ? wire::roots_in_json(*content)
-                               : wire::roots_in_protobuf(*content);
+  if (!content)
+    throw Refused(400, "the body does not decompress, or then holds more than " +
+                           std::to_string(limits::held_reply_bytes / limits::mib) + " MiB");
+  const auto spans = is_json ? wire::roots_in_json(*content) : wire::roots_in_protobuf(*content);
   if (!spans) throw Refused(400, "the body is not an OTLP export of traces");
   experiments_.spans_ended(*spans);
   return is_json ? reply(200, "application/json", "{}") : reply(200, "application/x-protobuf", "");

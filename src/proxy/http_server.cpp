@@ -7,6 +7,8 @@
 
 namespace squall::proxy {
 
+constexpr std::size_t admin_bodies_bytes = 128 * limits::mib;
+
 class HttpServer::Connection final : Stream::Owner,
                                      public std::enable_shared_from_this<Connection> {
  public:
@@ -58,12 +60,15 @@ class HttpServer::Connection final : Stream::Owner,
     if (body_.malformed())
       return respond(wire::proxy_error(400, "the request's chunks are malformed"));
     if (content_.size() > limits::admin_body_bytes) return respond(too_large());
+    // A small request, such as a halt, is never turned away for what others are sending.
+    if (content_.size() > limits::form_bytes && held_by_all() > admin_bodies_bytes)
+      return respond(wire::proxy_error(503, "too many large requests are arriving at once"));
     if (!body_.done()) return;
     complete_ = true;
     wire::Head head;
     std::string_view raw = raw_head_;
     wire::HeadReader().read_request(raw, head);
-    server_.handlers_.handle(head, content_,
+    server_.handlers_.handle(head, std::exchange(content_, {}),
                              [weak = weak_from_this()](const wire::HttpReply& reply) {
                                if (const auto connection = weak.lock()) connection->respond(reply);
                              });
@@ -75,9 +80,10 @@ class HttpServer::Connection final : Stream::Owner,
     const auto state = reader_.read_request(bytes, head);
     if (state == State::more) return false;
     head_request_ = head.method == "HEAD";
-    auto refusal = state != State::done
-                       ? wire::proxy_error(state == State::too_large ? 431 : 400, "bad request")
-                       : server_.handlers_.screen(head);
+    auto refusal = state == State::done ? server_.handlers_.screen(head)
+                   : state == State::too_large
+                       ? wire::proxy_error(431, "the request's header is too large")
+                       : wire::proxy_error(400, "the request is malformed or ambiguous");
     if (!refusal && head.length > limits::admin_body_bytes) refusal = too_large();
     if (refusal) {
       respond(*refusal);
@@ -89,12 +95,19 @@ class HttpServer::Connection final : Stream::Owner,
     return true;
   }
 
+  std::size_t held_by_all() const {
+    std::size_t total = 0;
+    for (const auto& connection : server_.connections_) total += connection->content_.size();
+    return total;
+  }
+
   static wire::HttpReply too_large() {
     return wire::proxy_error(413, "the request's body is too large");
   }
 
   void respond(const wire::HttpReply& reply) {
     complete_ = responded_ = true;
+    std::string().swap(content_);
     stream_.write(reply.bytes(true, head_request_));
     stream_.finish();
     on_drained(stream_);

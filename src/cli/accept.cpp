@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/words.h"
 #include "cli/command.h"
-#include "ledger/ledger.h"
+#include "ledger/record.h"
 #include "plan/load.h"
 
 namespace squall::cli {

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "ledger/ledger.h"
+#include "ledger/record.h"
 #include "plan/load.h"
 #include "report/site.h"
 
@@ -26,13 +26,10 @@ ExitCode write_report(const Arguments& arguments) {
   // Runs are read last, so that one stored meanwhile cannot leave a status without its run.
   content.standings = ledger::standings(plan, arguments.ledger, content.today);
   content.acceptances = ledger.acceptances();
-  content.runs = ledger.runs();
-
-  report::write_site(content, [&](const std::string& path, const std::string& text) {
-    write_file(folder + path, text);
-  });
-  write_file(
-      "-", fmt::format("Wrote {} ({}).\n", printable(index), counted(content.runs.size(), "run")));
+  const auto runs = report::write_site(
+      std::move(content), [&](const auto& take) { ledger.each_run(take); },
+      [&](const std::string& path, const std::string& text) { write_file(folder + path, text); });
+  write_file("-", fmt::format("Wrote {} ({}).\n", printable(index), counted(runs, "run")));
   return ExitCode::ok;
 }
 

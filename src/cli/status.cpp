@@ -12,6 +12,7 @@
 #include "cli/admin_client.h"
 #include "cli/conclude.h"
 #include "gateway/token.h"
+#include "ledger/record.h"
 #include "plan/load.h"
 
 namespace squall::cli {

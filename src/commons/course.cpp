@@ -6,7 +6,6 @@
 #include "base/limits.h"
 #include "commons/json.h"
 #include "ledger/detail.h"
-#include "ledger/status.h"
 #include "ledger/trail.h"
 
 namespace squall::commons {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "commons/entry.h"
-#include "ledger/ledger.h"
+#include "ledger/status.h"
 
 namespace squall::commons {
 

@@ -6,6 +6,7 @@
 #include "commons/json.h"
 #include "ledger/detail.h"
 #include "report/page/frame.h"
+#include "report/site.h"
 
 namespace squall::commons {
 
@@ -80,19 +81,7 @@ ledger::Acceptance attributed(const Entry& entry) {
 
 Entry brief_of(const Entry& entry) {
   auto brief = entry;
-  if (!brief.result) return brief;
-  brief.result->exploration.reset();
-  for (auto& experiment : brief.result->experiments) {
-    experiment.timings = {};
-    experiment.definition.clear();
-    experiment.tasks.clear();
-    experiment.faults.clear();
-    experiment.notes.clear();
-    experiment.advice.clear();
-    experiment.comparison.reset();
-    for (auto& finding : experiment.findings)
-      finding = {.id = finding.id, .severity = finding.severity, .count = finding.count};
-  }
+  if (entry.result) brief.result = report::brief_of(*entry.result);
   return brief;
 }
 

@@ -59,10 +59,6 @@ ledger::Acceptance checked_acceptance(const bj::value& value) {
 }
 
 void check_room(const Writer& writer, const Parcel& parcel) {
-  const auto count = [&](const std::string& statement, const Database::Row& parameters) {
-    return parse_number<std::size_t>(writer.database.query(statement, parameters)[0][0])
-        .value_or(0);
-  };
   std::set<std::string> names;
   for (const auto& experiment : parcel.run.experiments) names.insert(report::slug(experiment.name));
   if (parcel.acceptances)
@@ -75,7 +71,7 @@ void check_room(const Writer& writer, const Parcel& parcel) {
     throw Refused(422, fmt::format("a project holds at most {} experiments; start another",
                                    limits::project_experiments));
   if (writer.project.entries == 0 &&
-      count("SELECT COUNT(*) FROM commons_projects", {}) >= limits::commons_projects)
+      all_projects(writer.database).size() >= limits::commons_projects)
     throw Refused(422, "the commons has no room for another project");
 }
 

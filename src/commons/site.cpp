@@ -60,7 +60,7 @@ std::set<std::string> linked_runs(const Shelf& shelf, const std::vector<judge::R
 // The page draws the run that decides the status, so that one is needed whole, however old it is.
 void add_deciding_run(const Shelf& shelf, const ledger::Standing& standing,
                       std::vector<judge::RunResult>& runs) {
-  const auto& deciding = standing.failing ? standing.failing : standing.last;
+  const auto& deciding = standing.deciding();
   const auto number =
       deciding ? shelf.last_in(topic::run(report::slug(deciding->run))) : std::nullopt;
   if (!number) return;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,6 +11,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/regex.h"
@@ -227,33 +227,21 @@ std::string edit(const Document& document, const yaml::Node& root, const Change&
 }
 
 // The file itself is replaced by each write, so it is the folder that writers lock.
-class FolderLock {
- public:
-  explicit FolderLock(const std::string& file) {
-    const auto folder = std::filesystem::absolute(file).parent_path();
-    fd_ = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const auto deadline = monotonic_now() + limits::ledger_wait;
-    // On a file system that has no such locks, the write goes ahead without one.
-    while (::flock(fd_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      if (monotonic_now() > deadline) {
-        ::close(fd_);
-        throw RunError(
-            fmt::format("cannot write {}: another process has locked its folder for {}; "
-                        "try again when it is done",
-                        printable(file), show(limits::ledger_wait)));
-      }
-      std::this_thread::sleep_for(5ms);
-    }
+Fd lock_folder_of(const std::string& file) {
+  const auto path = std::filesystem::absolute(file).parent_path();
+  Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto deadline = monotonic_now() + limits::ledger_wait;
+  // On a file system that has no such locks, the write goes ahead without one.
+  while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (monotonic_now() > deadline)
+      throw RunError(
+          fmt::format("cannot write {}: another process has locked its folder for {}; "
+                      "try again when it is done",
+                      printable(file), show(limits::ledger_wait)));
+    std::this_thread::sleep_for(5ms);
   }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock() {
-    if (fd_ >= 0) ::close(fd_);
-  }
-
- private:
-  int fd_ = -1;
-};
+  return folder;
+}
 
 }  // namespace
 
@@ -275,7 +263,7 @@ std::string with_acceptance(std::string_view text, const std::string& file,
 }
 
 void save_acceptance(const std::string& file, const Acceptance& entry) {
-  const FolderLock lock(file);
+  const Fd lock = lock_folder_of(file);
   const auto text = read_file_if_present(file, limits::file_bytes).value_or("");
   write_file(file, with_acceptance(text, file, entry));
 }

@@ -25,6 +25,12 @@ void Database::set_version(const std::string& schema, int version) {
       {schema, std::to_string(version)});
 }
 
+void Database::locked_out(Duration patience) const {
+  throw Unavailable(fmt::format(
+      "the ledger {} is locked: another process held it for {}; let that finish, or stop it",
+      name(), show(patience)));
+}
+
 bool is_postgres(std::string_view location) {
   return location.starts_with("postgresql://") || location.starts_with("postgres://");
 }

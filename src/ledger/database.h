@@ -16,11 +16,6 @@ struct Unavailable : RunError {
   using RunError::RunError;
 };
 
-// Another process held it for longer than the caller would wait.
-struct Locked : Unavailable {
-  using Unavailable::Unavailable;
-};
-
 // One connection to SQLite or PostgreSQL, for one thread at a time. Statements are portable SQL
 // with parameters $1, $2. Every value is text, which PostgreSQL wants as UTF-8 with no NUL, and
 // NULL reads as "". Failures are thrown as Unavailable, as UsageError for a damaged file, or as
@@ -45,6 +40,9 @@ class Database {
 
   // For messages: printable, and without a password.
   virtual std::string name() const = 0;
+
+ protected:
+  [[noreturn]] void locked_out(Duration patience) const;
 
  private:
   virtual bool has_table(const std::string& table) = 0;

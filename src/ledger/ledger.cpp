@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/files.h"
 #include "base/random.h"
@@ -134,17 +135,19 @@ std::size_t Ledger::write(const RunResult* run, const std::vector<Acceptance>& a
   return taken_in;
 }
 
-std::vector<RunResult> Ledger::runs() const {
+void Ledger::each_run(const std::function<void(RunResult)>& take) const {
   auto pending = pending_runs(folder_);
-  std::vector<RunResult> runs;
   if (const auto database = open_to_read())
     read_pages(*database, "runs", "result", [&](const std::vector<Database::Row>& rows) {
-      for (const auto& row : rows) runs.push_back(judge::result_from_json(row.front()));
+      for (const auto& row : rows) {
+        auto run = judge::result_from_json(row.front());
+        std::erase_if(pending, [&](const Pending& waiting) { return waiting.run.run == run.run; });
+        take(std::move(run));
+      }
     });
+  std::set<std::string> taken;
   for (auto& waiting : pending)
-    if (std::ranges::count(runs, waiting.run.run, &RunResult::run) == 0)
-      runs.push_back(std::move(waiting.run));
-  return runs;
+    if (taken.insert(waiting.run.run).second) take(std::move(waiting.run));
 }
 
 std::optional<RunResult> Ledger::run(const std::string& id) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,7 +10,6 @@
 #include "ledger/acceptance.h"
 #include "ledger/database.h"
 #include "ledger/outcome.h"
-#include "plan/plan.h"
 
 namespace squall::ledger {
 
@@ -23,8 +23,8 @@ class Ledger {
   // `location` is as for open_database(), or empty for the default.
   Ledger(std::string state_folder, std::string location, Duration patience = limits::ledger_wait);
 
-  // All oldest first.
-  std::vector<judge::RunResult> runs() const;
+  // All oldest first. Runs come one by one, as together they may not fit in memory.
+  void each_run(const std::function<void(judge::RunResult)>& take) const;
   std::vector<Outcome> outcomes() const;
   std::vector<Acceptance> acceptances() const;
 
@@ -47,31 +47,5 @@ class Ledger {
   std::string location_;
   Duration patience_;
 };
-
-// Where an experiment stands today, given its runs and the acceptances as they are now.
-struct Standing {
-  std::string name;
-  std::string question;
-  std::string fingerprint;
-  std::optional<Status> status;  // unset: nothing is known of it as it is written now
-  std::optional<Verdict> verdict;
-  std::string since;               // UTC time: when it first failed, or else last ran
-  std::optional<Outcome> last;     // the last run with this fingerprint
-  std::optional<Outcome> failing;  // the last run whose failure still stands
-  std::vector<Failure> failures;   // what is open or accepted
-  std::optional<Rerun> rerun;
-  std::optional<judge::Acceptance> acceptance;  // for this fingerprint, though lapsed or unneeded
-  bool lapsed = false;
-  std::optional<Outcome> changed_while_open;  // a failure left behind under another fingerprint
-  std::vector<std::string> notes;
-};
-
-struct Standings {
-  std::vector<Standing> experiments;  // in the file's order
-  std::vector<std::string> notes;     // about experiments that have left the file
-};
-
-// Reads the ledger and the acceptance file beside the plan.
-Standings standings(const plan::Plan& plan, const std::string& location, Date today);
 
 }  // namespace squall::ledger

@@ -136,4 +136,10 @@ std::string describe(const Failure& failure) {
   return text;
 }
 
+std::string describe(const std::vector<Failure>& failures) {
+  std::string text;
+  for (const auto& failure : failures) text += (text.empty() ? "" : "; ") + describe(failure);
+  return text;
+}
+
 }  // namespace squall::ledger

@@ -39,6 +39,9 @@ struct Outcome {
   int failed_trials = 0;  // of the failing variant that failed least often
   int judged_trials = 0;
   std::optional<judge::RunLink> fixes;
+
+  // Whether `commit` tells which code ran.
+  bool has_clean_commit() const { return !commit.empty() && !commit.ends_with("-dirty"); }
 };
 
 // Leaves the run's own members empty.
@@ -47,5 +50,6 @@ std::vector<Outcome> outcomes_of(const judge::RunResult& run);
 
 // "hung with retry-unbounded", "empty: lost with crashed".
 std::string describe(const Failure& failure);
+std::string describe(const std::vector<Failure>& failures);
 
 }  // namespace squall::ledger

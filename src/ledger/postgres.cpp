@@ -109,10 +109,7 @@ void Postgres::refused(const PGresult* result) {
   const auto why = field(PG_DIAG_MESSAGE_PRIMARY);
   if (field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR")
     die(why.empty() ? first_line_of(PQerrorMessage(connection_.get())) : why);
-  if (state == "55P03")  // lock_not_available
-    throw Locked(fmt::format(
-        "the ledger {} is locked: another process held it for {}; let that finish, or stop it",
-        name_, show(patience_)));
+  if (state == "55P03") locked_out(patience_);  // lock_not_available
   const auto message = fmt::format("cannot use the ledger {}: {}", name_, why);
   // The server is short of resources, or cancelled the statement.
   if (state.starts_with("53") || state.starts_with("57")) throw Unavailable(message);

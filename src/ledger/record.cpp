@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "ledger/status.h"
 #include "ledger/trail.h"
 
 namespace squall::ledger {
@@ -23,16 +22,15 @@ bool was_judged_alike(const judge::ExperimentResult& stored, const judge::Experi
 
 }  // namespace
 
-Record::Record(const plan::Plan& plan, std::string location, std::function<Date()> today,
+Record::Record(const plan::Plan& plan, const std::string& location, std::function<Date()> today,
                Duration patience)
     : folder_(plan.folder),
-      state_folder_(plan.state_folder()),
-      location_(std::move(location)),
+      ledger_(plan.state_folder(), location, patience),
+      hasty_(plan.state_folder(), location, patience / 10),
       today_(std::move(today)),
-      patience_(patience),
       acceptances_(load_acceptances(acceptance_path(folder_))) {
   try {
-    outcomes_ = Ledger(state_folder_, location_, patience_).outcomes();
+    outcomes_ = ledger_.outcomes();
   } catch (const Unavailable&) {
     // The run can go ahead: settle() says what was not known, and store() loses nothing.
     outcomes_.clear();
@@ -51,7 +49,7 @@ std::vector<std::string> Record::refresh() {
     }
   };
   attempt([&] { acceptances_ = load_acceptances(acceptance_path(folder_)); });
-  attempt([&] { outcomes_ = Ledger(state_folder_, location_, patience_ / 10).outcomes(); });
+  attempt([&] { outcomes_ = hasty_.outcomes(); });
   return problems;
 }
 
@@ -73,15 +71,11 @@ void Record::store(const judge::RunResult& run) {
   // A ledger moves with its checkout, and what is made from it gets published.
   auto portable = run;
   if (run.history.starts_with(folder_ + "/")) portable.history.erase(0, folder_.size() + 1);
-  Ledger(state_folder_, location_, patience_).add(portable, acceptances_);
-}
-
-std::optional<judge::RunResult> Record::stored(const std::string& run) const {
-  return Ledger(state_folder_, location_, patience_).run(run);
+  ledger_.add(portable, acceptances_);
 }
 
 void Record::recall(judge::RunResult& run) {
-  const auto original = stored(run.run).value_or(judge::RunResult{});
+  const auto original = ledger_.run(run.run).value_or(judge::RunResult{});
   if (run.by.empty()) run.by = original.by;
   if (run.commit.empty()) run.commit = original.commit;
   for (auto& result : run.experiments) {
@@ -96,6 +90,11 @@ void Record::recall(judge::RunResult& run) {
     result.fixes = found->fixes;
     result.notes = found->notes;
   }
+}
+
+Standings standings(const plan::Plan& plan, const std::string& location, Date today) {
+  const auto acceptances = load_acceptances(acceptance_path(plan.folder));
+  return standings(plan, Ledger(plan.state_folder(), location).outcomes(), acceptances, today);
 }
 
 }  // namespace squall::ledger

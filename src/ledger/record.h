@@ -7,6 +7,7 @@
 
 #include "judge/result.h"
 #include "ledger/ledger.h"
+#include "ledger/status.h"
 #include "plan/plan.h"
 
 namespace squall::ledger {
@@ -15,12 +16,10 @@ namespace squall::ledger {
 // afresh for each experiment, so a gateway can keep one for months. For one thread at a time.
 class Record {
  public:
-  using Rerun = ledger::Rerun;
-
   // Open it before anything runs: a bad acceptance file or a newer ledger throws UsageError.
   // Writes nothing. `location` is as for Ledger.
-  Record(const plan::Plan& plan, std::string location, std::function<Date()> today = utc_today,
-         Duration patience = limits::ledger_wait);
+  Record(const plan::Plan& plan, const std::string& location,
+         std::function<Date()> today = utc_today, Duration patience = limits::ledger_wait);
 
   // For an open or accepted experiment: the seed that failed, and the trials for each variant,
   // which are more than the experiment's own where the failure was intermittent.
@@ -38,19 +37,19 @@ class Record {
   // alone apply.
   void recall(judge::RunResult& run);
 
-  std::optional<judge::RunResult> stored(const std::string& run) const;
-
  private:
   // Returns a note for each file that could not be read.
   std::vector<std::string> refresh();
 
   std::string folder_;
-  std::string state_folder_;
-  std::string location_;
+  Ledger ledger_;
+  Ledger hasty_;  // the same, for reads that can do without it
   std::function<Date()> today_;
-  Duration patience_;
   std::vector<Outcome> outcomes_;
   std::vector<Acceptance> acceptances_;
 };
+
+// Reads the ledger and the acceptance file beside the plan.
+Standings standings(const plan::Plan& plan, const std::string& location, Date today);
 
 }  // namespace squall::ledger

@@ -5,7 +5,8 @@
 namespace squall::ledger {
 namespace {
 
-constexpr std::size_t page_rows = 500;
+// A run's row holds its whole result, which may be megabytes.
+std::size_t rows_in_a_page(std::string_view table) { return table == "runs" ? 20 : 500; }
 
 bool append_row(Database& database, std::string_view table, std::string_view columns,
                 const Database::Row& row) {
@@ -22,6 +23,7 @@ bool append_row(Database& database, std::string_view table, std::string_view col
 
 void read_pages(Database& database, std::string_view table, std::string_view columns,
                 const std::function<void(std::vector<Database::Row>&)>& take) {
+  const auto page_rows = rows_in_a_page(table);
   const auto statement =
       fmt::format("SELECT {}, ordinal FROM {} WHERE ordinal > $1 ORDER BY ordinal LIMIT {}",
                   columns, table, page_rows);

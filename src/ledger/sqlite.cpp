@@ -28,10 +28,7 @@ Sqlite::~Sqlite() { sqlite3_close(handle_); }
 
 void Sqlite::fail(int code) const {
   const auto path = name();
-  if (code == SQLITE_BUSY)
-    throw Locked(fmt::format(
-        "the ledger {} is locked: another process held it for {}; let that finish, or stop it",
-        path, show(patience_)));
+  if (code == SQLITE_BUSY) locked_out(patience_);
   if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || code == SQLITE_ERROR)
     throw UsageError(fmt::format(
         "{} is damaged or is not a ledger ({}); restore it, or move it aside to start a new one",

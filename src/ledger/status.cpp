@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits.h"
 #include "base/words.h"
 #include "ledger/trail.h"
 
@@ -40,12 +41,11 @@ bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, 
                     acceptance->by, until));
     return false;
   }
-  std::vector<std::string> beyond;
-  for (const auto& failure : failures)
-    if (!is_covered(failure, *acceptance)) beyond.push_back(describe(failure));
+  auto beyond = failures;
+  std::erase_if(beyond, [&](const Failure& failure) { return is_covered(failure, *acceptance); });
   if (!beyond.empty()) {
     notes.push_back(fmt::format("The acceptance by {} does not cover what is new or worse: {}.",
-                                acceptance->by, join(beyond, "; ")));
+                                acceptance->by, describe(beyond)));
     return false;
   }
   if (const auto left = acceptance->until - today; left <= limits::lapses_soon)
@@ -148,8 +148,7 @@ void stand_on_acceptance(Standing& standing, const Acceptance& acceptance, Date 
 void stand_on_last_run(Standing& standing, const Outcome& last, const Acceptance* acceptance) {
   standing.status = last.status;
   standing.verdict = last.verdict;
-  if (last.fixes && !last.commit.empty() && last.commit == last.fixes->commit &&
-      !last.commit.ends_with("-dirty"))
+  if (last.fixes && last.has_clean_commit() && last.commit == last.fixes->commit)
     standing.notes.emplace_back(
         "It failed and then passed on the same commit, so the fix lies outside the checkout or the "
         "failure is intermittent. Raise `trials` to tell which.");
@@ -241,11 +240,6 @@ Standings standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes
   for (const auto& experiment : plan.experiments)
     all.experiments.push_back(standing_of(experiment, outcomes, acceptances, today));
   return all;
-}
-
-Standings standings(const plan::Plan& plan, const std::string& location, Date today) {
-  const auto acceptances = load_acceptances(acceptance_path(plan.folder));
-  return standings(plan, Ledger(plan.state_folder(), location).outcomes(), acceptances, today);
 }
 
 }  // namespace squall::ledger

@@ -1,11 +1,41 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "ledger/ledger.h"
+#include "ledger/acceptance.h"
+#include "ledger/outcome.h"
+#include "plan/plan.h"
 
 // The rules of fix or accept, as pure functions of the earlier runs, the acceptances and the date.
 namespace squall::ledger {
+
+// Where an experiment stands today, given its runs and the acceptances as they are now.
+struct Standing {
+  std::string name;
+  std::string question;
+  std::string fingerprint;
+  std::optional<Status> status;  // unset: nothing is known of it as it is written now
+  std::optional<Verdict> verdict;
+  std::string since;               // UTC time: when it first failed, or else last ran
+  std::optional<Outcome> last;     // the last run with this fingerprint
+  std::optional<Outcome> failing;  // the last run whose failure still stands
+  std::vector<Failure> failures;   // what is open or accepted
+  std::optional<Rerun> rerun;
+  std::optional<judge::Acceptance> acceptance;  // for this fingerprint, though lapsed or unneeded
+  bool lapsed = false;
+  std::optional<Outcome> changed_while_open;  // a failure left behind under another fingerprint
+  std::vector<std::string> notes;
+
+  // The run that the status rests on, if there is one.
+  const std::optional<Outcome>& deciding() const { return failing ? failing : last; }
+};
+
+struct Standings {
+  std::vector<Standing> experiments;  // in the file's order
+  std::vector<std::string> notes;     // about experiments that have left the file
+};
 
 // Takes a result whose status is the judge's: open, inconclusive or passed.
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,

@@ -18,8 +18,7 @@ double failure_rate(const Trail& trail) {
   const auto& failing = *trail.failing;
   double failed = std::max(failing.failed_trials, 1);
   double judged = std::max(failing.judged_trials, 1);
-  if (failed < judged || failing.commit.empty() || failing.commit.ends_with("-dirty"))
-    return failed / judged;
+  if (failed < judged || !failing.has_clean_commit()) return failed / judged;
   for (const auto* earlier : trail.runs) {
     if (earlier == &failing) break;
     if (earlier->commit != failing.commit || earlier->status == Status::inconclusive) continue;

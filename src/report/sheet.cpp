@@ -17,6 +17,11 @@ Ink ink_of(judge::Status status) {
   return status == Status::passed || status == Status::fixed ? inks::bold_green : inks::bold_yellow;
 }
 
+std::string paint(std::string_view text, Ink ink, const Style& style) {
+  if (!style.colour || ink.empty() || text.empty()) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", ink, text);
+}
+
 void Sheet::verbatim(std::string_view label, const Piece& piece) {
   begin(label, margin);
   put(piece.text, piece.ink);
@@ -46,8 +51,7 @@ void Sheet::table(std::string_view label, const std::vector<Pieces>& rows, std::
 }
 
 void Sheet::put(std::string_view text, Ink ink) {
-  const bool painted = style_.colour && !ink.empty() && !text.empty();
-  text_ += painted ? fmt::format("\x1b[{}m{}\x1b[0m", ink, text) : std::string(text);
+  text_ += paint(text, ink, style_);
   column_ += characters(text);
 }
 

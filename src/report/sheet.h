@@ -17,6 +17,7 @@ inline constexpr Ink bold_red = "1;31", bold_green = "1;32", bold_yellow = "1;33
 }  // namespace inks
 
 Ink ink_of(judge::Status status);
+std::string paint(std::string_view text, Ink ink, const Style& style);
 
 // Text that is safe to print: every piece is made through printable().
 struct Piece {

@@ -8,6 +8,7 @@
 
 #include "base/words.h"
 #include "report/phrases.h"
+#include "report/sheet.h"
 
 namespace squall::report {
 namespace {
@@ -19,15 +20,6 @@ using Row = std::array<std::string, 7>;
 constexpr std::size_t status_column = 2;
 constexpr std::size_t owner_bytes = 32;
 constexpr std::size_t narrowest_question = 30;
-
-std::string paint(const std::string& text, std::string_view ink, const Style& style) {
-  return style.colour ? fmt::format("\x1b[{}m{}\x1b[0m", ink, text) : text;
-}
-
-std::string_view ink_of(std::optional<Status> status) {
-  if (status == Status::open) return "1;31";
-  return status == Status::passed || status == Status::fixed ? "1;32" : "1;33";
-}
 
 // Goes on from column `start`, and wraps to column `hang`. Ends the line.
 std::string wrap(std::string_view text, std::size_t start, std::size_t hang, const Style& style) {
@@ -87,11 +79,15 @@ std::string table(const std::vector<Standing>& standings, const Style& style,
     std::string line;
     for (std::size_t i = 0; i < widths.size(); ++i) {
       const bool is_status = at > 0 && i == status_column;
-      line += is_status ? paint(row[i], ink_of(standings[at - 1].status), style) : row[i];
+      line += is_status
+                  ? paint(row[i], ink_of(standings[at - 1].status.value_or(Status::inconclusive)),
+                          style)
+                  : row[i];
       line.append(widths[i] - characters(row[i]), ' ');
     }
     if (at == 0)
-      text += paint(beside ? line + row.back() : std::string(trim(line)), "2", style) + '\n';
+      text +=
+          paint(beside ? line + row.back() : std::string(trim(line)), inks::faint, style) + '\n';
     else if (beside)
       text += line + wrap(row.back(), used, used, style);
     else
@@ -106,13 +102,9 @@ std::string describe_run(const ledger::Outcome& outcome) {
 
 std::vector<std::string> remarks(const Standing& standing) {
   std::vector<std::string> lines;
-  if (standing.status == Status::open && standing.failing) {
-    std::vector<std::string> failures;
-    failures.reserve(standing.failures.size());
-    for (const auto& failure : standing.failures) failures.push_back(ledger::describe(failure));
-    lines.push_back(
-        fmt::format("Found by {}: {}.", describe_run(*standing.failing), join(failures, "; ")));
-  }
+  if (standing.status == Status::open && standing.failing)
+    lines.push_back(fmt::format("Found by {}: {}.", describe_run(*standing.failing),
+                                ledger::describe(standing.failures)));
   if (standing.status == Status::accepted)
     lines.push_back("Accepted " + describe(*standing.acceptance));
   if (standing.status == Status::fixed && standing.last->fixes)
@@ -141,12 +133,12 @@ std::string status_table(const ledger::Standings& standings, const Style& style,
   for (const auto& standing : standings.experiments) {
     const auto lines = remarks(standing);
     if (lines.empty()) continue;
-    text += paint(printable(standing.name), "1", style) + '\n';
+    text += paint(printable(standing.name), inks::bold, style) + '\n';
     for (const auto& line : lines) text += "  " + wrap(printable(line), 2, 4, style);
     text += '\n';
   }
   for (const auto& note : standings.notes) text += wrap(printable(note), 0, 2, style) + '\n';
-  return text + paint(totals(standings.experiments), "1", style) + '\n';
+  return text + paint(totals(standings.experiments), inks::bold, style) + '\n';
 }
 
 }  // namespace squall::report

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "ledger/ledger.h"
+#include "ledger/status.h"
 #include "report/terminal.h"
 
 namespace squall::report {

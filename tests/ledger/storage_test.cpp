@@ -52,7 +52,7 @@ struct Project {
 
   std::vector<std::string> ids() const {
     std::vector<std::string> all;
-    for (const auto& run : ledger.runs()) all.push_back(run.run);
+    ledger.each_run([&](const judge::RunResult& run) { all.push_back(run.run); });
     return all;
   }
   Record record(Duration patience = 100s) const {
@@ -79,7 +79,7 @@ struct OnDisk : testing::Test, Project {
 };
 
 TEST_P(Stored, ReadingMakesNothing) {
-  EXPECT_THAT(ledger.runs(), IsEmpty());
+  EXPECT_THAT(ids(), IsEmpty());
   EXPECT_EQ(record().rerun(plan.experiments[0]), std::nullopt);
   EXPECT_TRUE(fs::is_empty(folder.path()));
   if (is_postgres(location)) {
@@ -173,7 +173,7 @@ TEST_P(Stored, AHistorysPathIsKeptRelativeToTheProject) {
   auto run = run_of("a");
   run.history = plan.state_folder() + "/histories/a.jsonl";
   record().store(run);
-  EXPECT_EQ(record().stored("a").value().history, ".squall/histories/a.jsonl");
+  EXPECT_EQ(ledger.run("a").value().history, ".squall/histories/a.jsonl");
 }
 
 TEST_P(Stored, WritersThatAllStartOnNoLedgerLoseNothing) {

@@ -21,6 +21,7 @@
 #include "report/page/frame.h"
 #include "report/results.h"
 #include "report/site.h"
+#include "report/site/files.h"
 #include "report/terminal.h"
 
 namespace squall::report {
@@ -75,9 +76,12 @@ bool is_plain_text(const std::string& text) {
   return std::ranges::all_of(split(text, '\n'), [](auto line) { return printable(line) == line; });
 }
 
-std::map<std::string, std::string> site_of(const SiteContent& content) {
+std::map<std::string, std::string> site_of(SiteContent content) {
   std::map<std::string, std::string> files;
-  write_site(content, [&](const std::string& path, const std::string& text) {
+  const auto each_run = [runs = std::exchange(content.runs, {})](const auto& take) {
+    for (const auto& run : runs) take(run);
+  };
+  write_site(std::move(content), each_run, [&](const std::string& path, const std::string& text) {
     EXPECT_TRUE(files.emplace(path, text).second) << path << " is written twice";
   });
   return files;
@@ -440,6 +444,25 @@ TEST(Site, ShowsTodaysStatusAndKeepsTheRunsOwn) {
               AllOf(HasSubstr("The acceptance lapsed."), HasSubstr("squall accept lost-reply"),
                     Not(HasSubstr("<b>Accepted</b>"))));
   EXPECT_THAT(files.at("runs/20270101-091500-ab12.html"), HasSubstr("<b>Accepted</b>"));
+}
+
+TEST(Site, TellsFromBriefsWhatWholeRunsWould) {
+  auto content = long_record();
+  content.standings.experiments[0].failing = ledger::Outcome{.run = content.runs[1].run};
+  const auto files = site_of(content);
+  std::set<std::string> ids;
+  for (const auto& run : content.runs) ids.insert(run.run);
+  for (std::size_t i = 0; i < content.runs.size(); ++i)
+    EXPECT_EQ(files.at("runs/" + content.runs[i].run + ".html"), run_page(content.runs, i, &ids));
+  const auto subjects = subjects_of(content);
+  for (const auto& subject : subjects) {
+    const auto path = "experiments/" + subject.name;
+    EXPECT_EQ(files.at(path + ".html"), experiment_page(subject, content.today, &ids));
+    EXPECT_EQ(files.at(path + ".json"), experiment_json(subject));
+  }
+  EXPECT_EQ(files.at("index.html"), index_page(content, subjects));
+  EXPECT_EQ(files.at("index.json"), index_json(content, subjects));
+  EXPECT_EQ(files.at("feed.xml"), feed(content));
 }
 
 TEST(Site, FeedsTheNewestRunsFirst) {

@@ -14,6 +14,8 @@ namespace squall::report {
 std::string document(std::string_view title, const Markup& body, const Markup& head = {});
 
 Markup stylesheet();
+// The shapes that timelines and charts refer to; once in a page.
+Markup symbols();
 
 // The status in a word and a sign as well as a colour.
 Markup badge(judge::Status status);

@@ -5,7 +5,6 @@
 #include "report/grid.h"
 #include "report/page/exploration.h"
 #include "report/page/frame.h"
-#include "report/page/timeline.h"
 #include "report/page/timeout_map.h"
 #include "report/phrases.h"
 

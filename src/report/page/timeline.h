@@ -13,7 +13,4 @@ namespace squall::report {
 Markup timeline(const judge::ExperimentResult& experiment, const judge::TaskResult* control,
                 const judge::TaskResult& task, std::size_t bytes);
 
-// The shapes that figures refer to; once in a page.
-Markup symbols();
-
 }  // namespace squall::report

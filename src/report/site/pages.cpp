@@ -5,7 +5,6 @@
 #include "report/page/experiment.h"
 #include "report/page/frame.h"
 #include "report/page/run.h"
-#include "report/page/timeline.h"
 #include "report/phrases.h"
 #include "report/site/files.h"
 
@@ -111,15 +110,12 @@ Markup acceptances(const Subject& subject, ledger::Date today) {
   Markup rows;
   for (auto i = subject.acceptances.size(); i-- > 0;) {
     const auto& acceptance = *subject.acceptances[i];
-    std::vector<std::string> failures;
-    failures.reserve(acceptance.accepts.size());
-    for (const auto& failure : acceptance.accepts) failures.push_back(ledger::describe(failure));
     rows +=
         markup(R"(<tr><td class="key">{}</td><td class="tight">{}{}</td>)"
                "<td class=\"wide\">{}<small>{}; fingerprint <code>{}</code></small></td></tr>\n",
                acceptance.by, ledger::date_text(acceptance.until),
-               acceptance.until < today ? " (lapsed)" : "", acceptance.reason, join(failures, "; "),
-               acceptance.fingerprint);
+               acceptance.until < today ? " (lapsed)" : "", acceptance.reason,
+               ledger::describe(acceptance.accepts), acceptance.fingerprint);
   }
   if (rows.empty()) return rows;
   return markup("<h3>Acceptances</h3>\n{}", table("stack", {"By", "Until", "Why, and what"}, rows));

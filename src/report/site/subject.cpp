@@ -13,7 +13,7 @@ std::optional<judge::Status> Subject::status() const {
 
 const Entry* Subject::deciding() const {
   if (!standing) return entries.empty() ? nullptr : &entries.back();
-  const auto& outcome = standing->failing ? standing->failing : standing->last;
+  const auto& outcome = standing->deciding();
   if (!outcome) return nullptr;
   const auto found = std::ranges::find_if(
       entries, [&](const Entry& entry) { return entry.run->run == outcome->run; });

@@ -19,11 +19,11 @@ std::string some_of(const std::set<std::string>& calls) {
   return join(names, ", ") + (calls.size() > names.size() ? ", and more" : "");
 }
 
-Tried lone_control(std::size_t earlier, Crew& crew, Findings& findings) {
+Tried lone_control(std::size_t earlier, Crew& crew, Casebook& casebook) {
   auto tried = crew.run(control_case(), nullptr, "a run with no fault");
   if (!tried.control_failed) return tried;
   const bool unseen = tried.seen.steps.empty();
-  findings.add_control(std::move(tried));
+  casebook.add_control(std::move(tried));
   if (earlier == 0 && unseen)
     throw Stop("the agent made no call that squall can see, and did not pass with no fault");
   if (earlier == 0) throw Stop("the agent fails with no fault, so no fault can be judged");
@@ -60,25 +60,25 @@ Case control_case() {
   return {.name = "control", .question = "With no fault, does the agent do its task every time?"};
 }
 
-Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Findings& findings) {
-  auto first = lone_control(0, crew, findings);
+Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Casebook& casebook) {
+  auto first = lone_control(0, crew, casebook);
   if (sites_of(plan, first.seen.steps).empty()) {
     const auto doubt = nothing_in_sight(plan);
-    findings.add_control(std::move(first), doubt);
+    casebook.add_control(std::move(first), doubt);
     throw Stop(doubt.reason);
   }
   Groundwork work{.control = first.trace};
-  std::vector controls{first.seen, lone_control(1, crew, findings).seen};
+  std::vector controls{first.seen, lone_control(1, crew, casebook).seen};
   auto shared = jobs > 1 ? shared_state(plan) : std::nullopt;
   if (jobs > 1 && !shared && !get_along(crew, controls))
     shared = "two tasks at once did not both succeed";
   if (shared) work.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
   work.jobs = shared ? 1 : jobs;
   while (controls.size() < controls_wanted)
-    controls.push_back(lone_control(controls.size(), crew, findings).seen);
+    controls.push_back(lone_control(controls.size(), crew, casebook).seen);
 
-  work.survey = survey(plan, controls);
-  auto& found = work.survey;
+  work.census = census_of(plan, controls);
+  auto& found = work.census;
   if (!found.erratic) {
     if (!found.unsteady.empty())
       work.notes.push_back(
@@ -86,7 +86,7 @@ Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Findings& 
     return work;
   }
   const auto* reason = "the agent behaves differently on every run";
-  findings.add_control(
+  casebook.add_control(
       std::move(first),
       history::Gap{
           fmt::format("{}: no two of {} runs with no fault made the same calls. Only some "

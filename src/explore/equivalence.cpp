@@ -125,14 +125,14 @@ std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observati
       return "the same as at " + other.site.title();
   const auto aim =
       *task.objective + std::min((task.deadline - *task.objective) / 3, *task.objective / 2);
-  if (aim <= survey_.took) return "the task is late with no fault";
+  if (aim <= census_.took) return "the task is late with no fault";
   const auto calls = entry.site.times - entry.site.ordinal + 1;
   const auto timeout = timeout_at(entry.site, hang);
   const auto longest = timeout ? scaled(*timeout, 0.75) : task.deadline;
-  const auto least = (aim - survey_.took) / calls;
+  const auto least = (aim - census_.took) / calls;
   if (least > longest) return "it would time out before the task is late";
   // Where it can be, the task is late by the delays alone, and so on a faster machine too.
-  const auto sure = std::min(*task.objective, task.deadline - 2 * survey_.took) / calls;
+  const auto sure = std::min(*task.objective, task.deadline - 2 * census_.took) / calls;
   delay_of(entry.made) = rounded(std::clamp(sure, least, longest));
   return std::nullopt;
 }

@@ -34,7 +34,7 @@ class Explorer {
       : plan_(setting.plan()),
         options_(options),
         observer_(observer),
-        findings_(plan_, header, observer),
+        casebook_(plan_, header, observer),
         crew_(setting, redactor_, header.seed, options.budget,
               [this](const std::string& doing) { show_progress(doing); }) {
     lab::know_secrets(plan_, redactor_);
@@ -44,9 +44,9 @@ class Explorer {
     std::optional<Error> error;
     try {
       if (options_.most_writes) crew_.limit_writes(*options_.most_writes);
-      work_ = run_controls(plan_, options_.jobs, crew_, findings_);
+      work_ = run_controls(plan_, options_.jobs, crew_, casebook_);
       summary_.jobs = work_.jobs;
-      planner_.emplace(plan_, work_.survey);
+      planner_.emplace(plan_, work_.census);
       announce();
       search();
       closing_control();
@@ -57,7 +57,7 @@ class Explorer {
     crew_.dismiss();
     for (auto& [id, tried] : suspects_)
       settle_unconfirmed(std::move(tried), "the exploration ended before a rerun");
-    auto outcome = findings_.close(summarize());
+    auto outcome = casebook_.close(summarize());
     outcome.error = std::move(error);
     return outcome;
   }
@@ -66,21 +66,21 @@ class Explorer {
   void show_progress(const std::string& doing) {
     observer_.progress({.tried = planner_ ? planner_->tried() : 0,
                         .left = planner_ ? planner_->left() : 0,
-                        .found = findings_.failures(),
+                        .found = casebook_.failures(),
                         .elapsed = crew_.elapsed(),
                         .doing = doing});
   }
 
   void announce() {
-    const auto& survey = work_.survey;
-    Forecast forecast{.calls = survey.sites.size(), .cases = planner_->left()};
+    const auto& census = work_.census;
+    Forecast forecast{.calls = census.sites.size(), .cases = planner_->left()};
     // Pairs, reruns and shrinking add about as many as skipping takes away; twice leaves room.
     forecast.trials = 2 * static_cast<int>(forecast.cases) + 20;
     const int tasks = forecast.trials * (plan_.task.shape() == plan::Shape::process ? 1 : 2);
     // An agent that writes nothing with no fault may still have a fallback that does.
-    forecast.writes = options_.most_writes.value_or(tasks * std::max(survey.writes, 1));
-    forecast.model_calls = tasks * survey.model_calls;
-    for (const auto& site : survey.sites)
+    forecast.writes = options_.most_writes.value_or(tasks * std::max(census.writes, 1));
+    forecast.model_calls = tasks * census.model_calls;
+    for (const auto& site : census.sites)
       if (is_real_write(site.step) && site.ordinal == 1)
         forecast.written.push_back(site.call.text());
     summary_.most_writes = forecast.writes;
@@ -118,7 +118,7 @@ class Explorer {
   void settle_unfailed(Tried tried) {
     const auto id = tried.made.id;
     const auto seen = tried.seen;
-    planner_->settle(id, seen, findings_.add_unfailed(std::move(tried)));
+    planner_->settle(id, seen, casebook_.add_unfailed(std::move(tried)));
   }
 
   void settle_unconfirmed(Tried tried, const std::string& why) {
@@ -126,11 +126,11 @@ class Explorer {
     const auto id = tried.made.id;
     auto seen = tried.seen;
     seen.status = judge::Status::inconclusive;
-    planner_->settle(id, seen, findings_.add_unconfirmed(std::move(tried), why));
+    planner_->settle(id, seen, casebook_.add_unconfirmed(std::move(tried), why));
   }
 
   bool settle_if_known(const Tried& tried) {
-    const auto name = findings_.add_if_known(tried);
+    const auto name = casebook_.add_if_known(tried);
     if (name) planner_->settle(tried.made.id, tried.seen, *name);
     return name.has_value();
   }
@@ -167,7 +167,7 @@ class Explorer {
         notes.push_back(fmt::format("Shrunk from: {}.", in_words(suspect.made.faults)));
       if (round > 0) notes.emplace_back("One rerun did not fail, so it may take a few `trials`.");
       const auto seen = rerun->seen;
-      return planner_->settle(made.id, seen, findings_.add_failure(std::move(*rerun), notes));
+      return planner_->settle(made.id, seen, casebook_.add_failure(std::move(*rerun), notes));
     }
     if (rerun->seen.status == judge::Status::inconclusive && !rerun->seen.unfired())
       return settle_unfailed(std::move(*rerun));
@@ -190,7 +190,7 @@ class Explorer {
         "the agent does not behave the same on every run: with no fault it "
         "succeeded at first, and failed later. If a task leaves state behind, add "
         "`task.reset`; if it ran out of time, raise `task.deadline`";
-    findings_.add_control(std::move(again),
+    casebook_.add_control(std::move(again),
                           history::Gap{"some runs with no fault fail", "Mend that first."});
     throw Stop(reason);
   }
@@ -227,7 +227,7 @@ class Explorer {
   const Options& options_;
   const Observer& observer_;
   Redactor redactor_;
-  Findings findings_;
+  Casebook casebook_;
   Crew crew_;
   Groundwork work_;
   std::optional<Planner> planner_;

@@ -6,12 +6,14 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include <boost/json/serialize.hpp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 
 #include "base/error.h"
+#include "base/json_fields.h"
 #include "base/text.h"
 #include "history/format.h"
 #include "judge/judge.h"
@@ -26,8 +28,49 @@ using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 constexpr int report_fd = 3;
 // A line of the report is an event, or starts with one of these.
-constexpr char heartbeat_mark = '~';
+constexpr char lessons_mark = '~';
 constexpr char failure_mark = '!';
+
+// Lessons on their way from a job. Samples of replies stay behind, as a case names its mutation.
+struct Taught {
+  struct Tool {
+    std::string dependency;
+    wire::Tool tool;
+  };
+  std::vector<std::string> heartbeats;
+  std::vector<Tool> tools;
+  tasks::JobLessons jobs;
+};
+
+void fields(Taught::Tool& x, auto&& f) {
+  f("dependency", x.dependency);
+  f("name", x.tool.name);
+  f("read_only", x.tool.read_only);
+  f("idempotent", x.tool.idempotent);
+}
+
+void fields(Taught& x, auto&& f) {
+  f("heartbeats", x.heartbeats);
+  f("tools", x.tools);
+  f("wraps_payload", x.jobs.wraps_payload);
+  f("stores_results", x.jobs.stores_results);
+}
+
+std::string lessons_text(const tasks::Lessons& lessons) {
+  Taught taught{.heartbeats = {lessons.heartbeats.begin(), lessons.heartbeats.end()},
+                .jobs = lessons.jobs};
+  taught.tools.reserve(lessons.tools.size());
+  for (const auto& [key, tool] : lessons.tools) taught.tools.push_back({key.first, tool});
+  return boost::json::serialize(json::write(taught));
+}
+
+tasks::Lessons lessons_from(std::string_view text) {
+  const auto taught = json::from_text<Taught>(text, "a trial's report");
+  tasks::Lessons lessons{.heartbeats = {taught.heartbeats.begin(), taught.heartbeats.end()},
+                         .jobs = taught.jobs};
+  for (const auto& [dependency, tool] : taught.tools) lessons.tools[{dependency, tool.name}] = tool;
+  return lessons;
+}
 
 std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
   for (const auto& fault : experiment.faults)
@@ -46,7 +89,7 @@ Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
   tasks::Lessons lessons;
   log.add("", history::ExperimentStart{setup.name});
   if (errand.control != nullptr) {
-    lessons.heartbeats = errand.control->heartbeats;
+    lessons = errand.control->lessons;
     const auto& events = errand.control->events;
     for (std::size_t i = 1; i + 1 < events.size(); ++i) {
       borrowed = events[i].t;
@@ -79,7 +122,7 @@ Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
     if (wanted.recheck) trial(Purpose::recheck);
   }
   log.add("", history::ExperimentEnd{});
-  return {log.take(), lessons.heartbeats};
+  return {log.take(), std::move(lessons)};
 }
 
 // Nothing of the parent's is used or destroyed here: its loop and its services are its own.
@@ -96,7 +139,7 @@ Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
   const auto put = [&](const std::string& line) { std::fputs((line + "\n").c_str(), out); };
   try {
     const auto trace = perform(plan, redactor, errand);
-    for (const auto& heartbeat : trace.heartbeats) put(heartbeat_mark + heartbeat);
+    put(lessons_mark + lessons_text(trace.lessons));
     for (const auto& event : trace.events) put(history::to_line(event));
   } catch (const std::exception& error) {
     put(failure_mark + replace_all(error.what(), "\n", " "));
@@ -147,8 +190,8 @@ Trace Job::trace() const {
       line += static_cast<char>(c);
     if (line.empty()) return trace;
     if (line.front() == failure_mark) throw RunError(line.substr(1));
-    if (line.front() == heartbeat_mark)
-      trace.heartbeats.insert(line.substr(1));
+    if (line.front() == lessons_mark)
+      trace.lessons = lessons_from(line.substr(1));
     else
       trace.events.push_back(history::event_from(line));
   }

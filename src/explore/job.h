@@ -3,21 +3,20 @@
 #include <sys/types.h>
 
 #include <optional>
-#include <set>
-#include <string>
 
 #include "base/fd.h"
 #include "base/redact.h"
 #include "history/log.h"
 #include "history/setup.h"
 #include "plan/plan.h"
+#include "tasks/lessons.h"
 
 namespace squall::explore {
 
 // What a job saw.
 struct Trace {
   history::Events events;  // one whole experiment
-  std::set<std::string> heartbeats;
+  tasks::Lessons lessons;
 };
 
 struct Errand {

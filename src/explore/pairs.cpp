@@ -40,7 +40,7 @@ void Planner::add_pairs(const Entry& parent, const plan::Fault& first, const Sit
 // Fallbacks, refreshes, rollbacks and look-ups: each is explored once, under the first fault that
 // showed it.
 void Planner::add_revealed(const Entry& parent) {
-  if (survey_.erratic) return;
+  if (census_.erratic) return;
   for (auto site : sites_of(plan_, parent.seen.steps)) {
     const auto pattern = site.call.text();
     // A refresh is the same call as a first grant, but other code makes it.
@@ -48,7 +48,7 @@ void Planner::add_revealed(const Entry& parent) {
     const auto matches = [&](const Step& step) { return site.call.matches(step.name); };
     const bool refresh = site.step.role == history::Role::token && parent.probe->name == "expire" &&
                          std::any_of(fault, parent.seen.steps.end(), matches);
-    const bool usual = survey_.steady.contains(pattern) || survey_.unsteady.contains(pattern);
+    const bool usual = census_.steady.contains(pattern) || census_.unsteady.contains(pattern);
     if ((usual && !refresh) || revealed_.size() >= limits::revealed_calls ||
         !revealed_.insert(pattern).second)
       continue;

@@ -25,9 +25,9 @@ State state_of(const Observation& seen) {
 
 }  // namespace
 
-Planner::Planner(const plan::Plan& plan, Survey survey) : plan_(plan), survey_(std::move(survey)) {
+Planner::Planner(const plan::Plan& plan, Census census) : plan_(plan), census_(std::move(census)) {
   names_.insert("control");
-  for (const auto& site : survey_.sites) add_site(site);
+  for (const auto& site : census_.sites) add_site(site);
   add_task();
 }
 
@@ -69,7 +69,7 @@ void Planner::add_site(const Site& site) {
     const bool unlikely = site.step.role == history::Role::model && probe.family == "credential";
     if (repeat || chore || unlikely) entry.rank += rank_of_a_repeat;
     if (chore) entry.rank += rank_of_a_repeat;
-    if (survey_.unsteady.contains(site.call.text())) entry.rank += rank_of_a_rarity;
+    if (census_.unsteady.contains(site.call.text())) entry.rank += rank_of_a_rarity;
     if (auto reason = out_of_scope(entry)) {
       entry.cell.state = State::skipped;
       entry.cell.note = std::move(*reason);

@@ -15,7 +15,7 @@ namespace squall::explore {
 // Decides what to try next from what has been seen. It runs nothing and reads no clock.
 class Planner {
  public:
-  Planner(const plan::Plan& plan, Survey survey);
+  Planner(const plan::Plan& plan, Census census);
 
   // The likeliest case that is left. Nothing, where the rest wait for a case that is running.
   std::optional<Case> next();
@@ -66,7 +66,7 @@ class Planner {
                  std::initializer_list<std::string_view> probes);
 
   const plan::Plan& plan_;
-  Survey survey_;
+  Census census_;
   std::deque<Entry> entries_;
   std::vector<judge::GridRow> rows_;
   std::set<std::string> names_;

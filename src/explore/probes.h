@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "explore/survey.h"
+#include "explore/census.h"
 #include "plan/plan.h"
 
 // The faults that explore tries: the columns of its grid.

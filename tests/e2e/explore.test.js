@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
+import { nodeWorker } from "./support/queues.js";
 import { stage } from "./support/scenario.js";
 import { binary } from "./support/squall.js";
 import { until } from "./support/wait.js";
@@ -101,6 +102,29 @@ describe("squall explore", { concurrency: 2 }, () => {
     assert.deepEqual(open.map(errorsOf), [["duplicate-effect"]]);
     assert.equal(cells.find((x) => x.fault === "hang").state, "untried");
     assert.match(project.read("found.yaml"), /mode: lost-reply/);
+  });
+
+  it("corrupts a job past its producer, as the control has shown it must", async (t) => {
+    const { project } = await stage(t, {
+      command: nodeWorker("bullmq"),
+      env: { QUEUE: "tasks", OPTIONS: "{}" },
+      queue: { dependency: "jobs", name: "tasks", enqueue: nodeWorker("bullmq-enqueue") },
+      task: { effects: [], deadline: "10s" },
+      agent: async ({ validate, call }) => {
+        validate();
+        await call("calendar GET /slots", { timeout: 1500 });
+      },
+    });
+    const { child, ended } = project.start(["explore", "--json", "result.json"]);
+    let steps = "";
+    const tried = new Promise((resolve) =>
+      child.stderr.on("data", (text) => /truncated-json\n… /.test((steps += text)) && resolve()),
+    );
+    await Promise.race([tried, ended]);
+    child.kill("SIGINT");
+    const { output } = await ended;
+    const { verdict, note } = read(project).cells.find((x) => x.fault === "truncated-json");
+    assert.equal(verdict, "recovered", `${note}\n${output}`);
   });
 
   it("keeps to its budget, even inside a trial", async (t) => {

@@ -1,4 +1,4 @@
-#include "explore/findings.h"
+#include "explore/casebook.h"
 
 #include <fmt/core.h>
 
@@ -13,19 +13,19 @@ constexpr std::size_t named_alike = 8;
 
 }  // namespace
 
-Findings::Findings(const plan::Plan& plan, const history::Header& header, const Observer& observer)
+Casebook::Casebook(const plan::Plan& plan, const history::Header& header, const Observer& observer)
     : observer_(observer),
       journal_(plan, header),
       outcome_{judge::run_result(header, lab::history_path(plan, header.run))} {}
 
-judge::ExperimentResult& Findings::keep(Tried tried) {
+judge::ExperimentResult& Casebook::keep(Tried tried) {
   auto& result = outcome_.result.experiments.emplace_back(
       journal_.keep(tried.setup, std::move(tried.trace.events)));
   if (!tried.made.faults.empty()) result.definition = to_yaml(tried.made);
   return result;
 }
 
-std::string Findings::add_unfailed(Tried tried) {
+std::string Casebook::add_unfailed(Tried tried) {
   // As an experiment it would demand a rejection, which the agent has shown to be needless.
   if (tried.made.guesses_field) return "";
   if (tried.seen.status == judge::Status::passed) return keep(std::move(tried)).name;
@@ -38,7 +38,7 @@ std::string Findings::add_unfailed(Tried tried) {
   return first->second;
 }
 
-std::string Findings::add_failure(Tried tried, std::vector<std::string> notes) {
+std::string Casebook::add_failure(Tried tried, std::vector<std::string> notes) {
   causes_.add(tried.seen.causes, tried.made.name);
   outcome_.failures.push_back(tried.made);
   auto& result = keep(std::move(tried));
@@ -47,7 +47,7 @@ std::string Findings::add_failure(Tried tried, std::vector<std::string> notes) {
   return result.name;
 }
 
-std::string Findings::add_unconfirmed(Tried tried, const std::string& why) {
+std::string Casebook::add_unconfirmed(Tried tried, const std::string& why) {
   const auto [first, is_new] = doubts_.emplace(tried.seen.causes.front(), tried.made.name);
   if (!is_new) {
     alike_[first->second].push_back(tried.made.name);
@@ -61,20 +61,20 @@ std::string Findings::add_unconfirmed(Tried tried, const std::string& why) {
   return result.name;
 }
 
-void Findings::add_control(Tried tried, std::optional<history::Gap> doubt) {
+void Casebook::add_control(Tried tried, std::optional<history::Gap> doubt) {
   if (std::exchange(has_control_, true)) return;
   auto& events = tried.trace.events;
   if (doubt) events.insert(events.end() - 1, {.t = events.back().t, .body = std::move(*doubt)});
   observer_.reported(keep(std::move(tried)));
 }
 
-std::optional<std::string> Findings::add_if_known(const Tried& tried) {
+std::optional<std::string> Casebook::add_if_known(const Tried& tried) {
   auto name = causes_.reported_as(tried.seen.causes);
   if (name) alike_[*name].push_back(tried.made.name);
   return name;
 }
 
-Outcome Findings::close(judge::Exploration exploration) {
+Outcome Casebook::close(judge::Exploration exploration) {
   for (auto& result : outcome_.result.experiments) {
     auto names = alike_[result.name];
     if (names.empty()) continue;

@@ -1,4 +1,4 @@
-#include "explore/survey.h"
+#include "explore/census.h"
 
 #include <fmt/core.h>
 
@@ -132,8 +132,8 @@ std::vector<Site> sites_of(const plan::Plan& plan, const std::vector<Step>& step
   return sites;
 }
 
-Survey survey(const plan::Plan& plan, const std::vector<Observation>& controls) {
-  Survey found;
+Census census_of(const plan::Plan& plan, const std::vector<Observation>& controls) {
+  Census found;
   std::set<std::set<std::string>> kinds;
   std::map<std::string, std::size_t> sightings;
   for (const auto& control : controls) {

@@ -35,7 +35,7 @@ plan::CallPattern pattern_of(const plan::CallName& name, plan::Protocol protocol
 // follows only one of them.
 std::vector<Site> sites_of(const plan::Plan& plan, const std::vector<Step>& steps);
 
-struct Survey {
+struct Census {
   std::vector<Site> sites;
   std::set<std::string> steady;    // patterns that every control had
   std::set<std::string> unsteady;  // and that only some had
@@ -45,6 +45,6 @@ struct Survey {
   int model_calls = 0;
 };
 
-Survey survey(const plan::Plan& plan, const std::vector<Observation>& controls);
+Census census_of(const plan::Plan& plan, const std::vector<Observation>& controls);
 
 }  // namespace squall::explore

@@ -10,9 +10,9 @@
 namespace squall::explore {
 
 // What an exploration has to report. Each method returns the name of the experiment that does.
-class Findings {
+class Casebook {
  public:
-  Findings(const plan::Plan& plan, const history::Header& header, const Observer& observer);
+  Casebook(const plan::Plan& plan, const history::Header& header, const Observer& observer);
 
   // Passes are all kept; of inconclusive cases, the first with each advice.
   std::string add_unfailed(Tried tried);
@@ -34,7 +34,7 @@ class Findings {
   Journal journal_;
   Outcome outcome_;
   Causes causes_;
-  std::map<std::string, std::string> doubts_;              // by advice
+  std::map<std::string, std::string> doubts_;              // the first case, by advice or by cause
   std::map<std::string, std::vector<std::string>> alike_;  // by experiment
   bool has_control_ = false;
 };

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "lab/courier.h"
 #include "lab/waiter.h"
-#include "survey/lookout.h"
 #include "survey/sockets.h"
+#include "survey/tap.h"
 #include "tasks/canary.h"
 #include "tasks/crash_report.h"
 #include "wire/celery.h"
@@ -48,7 +48,7 @@ class Survey {
         url_(given_url(order.url)),
         seen_{.leads = find_leads(order.settings, order.choices),
               .task_id = tasks::CanaryIds().next()},
-        lookout_(waiter_.loop(), seen_, order.settings, order.choices.keep, redactor) {}
+        tap_(waiter_.loop(), seen_, order.settings, order.choices.keep, redactor) {}
 
   Sighting run() {
     if (url_ && url_->address.port != 0 && lab::accepts(url_->address))
@@ -74,7 +74,7 @@ class Survey {
   void start() {
     plan::Command command{order_.command};
     if (order_.is_shell_line()) command.arguments = {"/bin/sh", "-c", order_.command.front()};
-    auto spec = lab::spec_for(plan_, command, lookout_.environment(), seen_.task_id);
+    auto spec = lab::spec_for(plan_, command, tap_.environment(), seen_.task_id);
     spec.input = payload();
     spec.separate_errors = true;
     began_ = monotonic_now();
@@ -87,7 +87,7 @@ class Survey {
   bool wait(const std::function<bool()>& condition) {
     return waiter_.until(
         [&] {
-          lookout_.update();
+          tap_.update();
           if (monotonic_now() >= next_sample_) {
             sockets_.sample();
             next_sample_ = monotonic_now() + sampling;
@@ -108,19 +108,19 @@ class Survey {
   }
 
   bool awaits_task() {
-    if (!waiting_since_ && ((lookout_.receive() && !url_) || port()))
-      waiting_since_ = monotonic_now();
+    const auto has_entry = [&] { return (tap_.receive() && !url_) || port(); };
+    if (!waiting_since_ && has_entry()) waiting_since_ = monotonic_now();
     return waiting_since_ &&
-           std::min(monotonic_now() - *waiting_since_, lookout_.silence()) >= idle_at_start &&
-           ((lookout_.receive() && !url_) || port());
+           std::min(monotonic_now() - *waiting_since_, tap_.silence()) >= idle_at_start &&
+           has_entry();
   }
 
   void outstayed() {
     seen_.obstacle = fmt::format(
         "the agent was still running after {}, and {}. If it needs longer, raise --timeout",
         show(order_.timeout),
-        lookout_.receive() ? "busy with the messages in its queue"
-        : url_             ? "not listening as --url says"
+        tap_.receive() ? "busy with the messages in its queue"
+        : url_         ? "not listening as --url says"
         : sockets_.listening().empty()
             ? "had neither opened a port nor asked a queue for work"
             : "at work with a port open; if it is a service, give --url PATH");
@@ -138,16 +138,16 @@ class Survey {
     else if (url_ || !order_.enqueue.empty())
       seen_.obstacle = "the agent exited before it could be given a task";
     // What it sent just before it left.
-    waiter_.until([&] { return lookout_.update(), lookout_.silence() >= sampling; }, idle_at_start);
+    waiter_.until([&] { return tap_.update(), tap_.silence() >= sampling; }, idle_at_start);
   }
 
   // Returns where a task must be sent.
   std::shared_ptr<const proxy::Destination> find_entry(plan::Task& task) {
-    if (const auto& receive = lookout_.receive(); receive && !url_) {
-      const auto& route = lookout_.route(lookout_.receive_lead());
+    if (const auto& receive = tap_.receive(); receive && !url_) {
+      const auto& route = tap_.route(tap_.receive_lead());
       const bool acks = receive->acks || !receive->group.empty() || !receive->moves_to.empty() ||
                         wire::celery::polls_priorities(*receive);
-      seen_.inbox = {lookout_.receive_lead(), receive->queues.front(), receive->stream, acks};
+      seen_.inbox = {tap_.receive_lead(), receive->queues.front(), receive->stream, acks};
       plan_.dependencies = {route.dependency};
       task.queue = {route.dependency.name, seen_.inbox->name,
                     receive->stream ? plan::Queue::Type::stream : plan::Queue::Type::list};
@@ -163,7 +163,7 @@ class Survey {
   void give_task() {
     plan::Experiment errand{.task = {.payload = order_.payload.value_or("")}};
     const auto destination = find_entry(errand.task);
-    lookout_.begin_task(seen_.inbox && !order_.enqueue.empty());
+    tap_.begin_task(seen_.inbox && !order_.enqueue.empty());
     seen_.had_task = order_.payload.has_value();
     if (!seen_.had_task) return;
     progress_(seen_.inbox ? "it waits on a queue; giving it the task"
@@ -172,7 +172,7 @@ class Survey {
     tasks::Lessons lessons;
     tasks::Tracker tracker({errand, log, redactor_, lessons});
     lab::Courier courier(plan_, errand.task, waiter_.loop(), tracker, redactor_,
-                         {destination, lookout_.environment(), lookout_.receive()});
+                         {destination, tap_.environment(), tap_.receive()});
     tracker.start(seen_.task_id, {});
     agent_->read_output();
     task_from_line_ = lines_;
@@ -220,10 +220,10 @@ class Survey {
       read_news(log);
       if (agent_->status() || !seen_.obstacle.empty()) return true;
       if (seen_.service && !reply_) return false;
-      if (seen_.service && seen_.reply_status != 202) return lookout_.silence() >= 4 * sampling;
-      return std::min(lookout_.silence(), monotonic_now() - began_) >= silence_that_ends();
+      if (seen_.service && seen_.reply_status != 202) return tap_.silence() >= 4 * sampling;
+      return std::min(tap_.silence(), monotonic_now() - began_) >= silence_that_ends();
     });
-    seen_.took = std::max(seen_.took, lookout_.last_call() - began_);
+    seen_.took = std::max(seen_.took, tap_.last_call() - began_);
     if (!seen_.obstacle.empty()) return;
     const auto status = seen_.reply_status;
     if (agent_->status())
@@ -243,9 +243,9 @@ class Survey {
   void conclude() {
     if (agent_) agent_->read_output();
     agent_.reset();
-    lookout_.conclude();
+    tap_.conclude();
     for (const auto& peer : sockets_.peers())
-      if (!lookout_.is_own(peer)) seen_.bypassed.push_back(peer);
+      if (!tap_.is_own(peer)) seen_.bypassed.push_back(peer);
     // A service that calls itself is not its own dependency.
     std::erase_if(seen_.calls, [&](const Call& call) {
       return !call.lead && seen_.service && call.url.address.port == seen_.service->address.port;
@@ -270,7 +270,7 @@ class Survey {
   plan::Plan plan_{.folder = std::filesystem::current_path()};
   Sighting seen_;
   lab::Waiter waiter_;
-  Lookout lookout_;
+  Tap tap_;
   SocketWatch sockets_;
   tasks::Tail output_{limits::crash_report_lines};
   std::uint64_t lines_ = 0;

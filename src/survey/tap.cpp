@@ -1,4 +1,4 @@
-#include "survey/lookout.h"
+#include "survey/tap.h"
 
 #include <fmt/core.h>
 
@@ -21,8 +21,8 @@ void remark(Sighting& sighting, const std::string& text) {
 
 }  // namespace
 
-Lookout::Lookout(proxy::Loop& loop, Sighting& sighting, const Settings& settings,
-                 std::vector<std::string> kept, Redactor& redactor)
+Tap::Tap(proxy::Loop& loop, Sighting& sighting, const Settings& settings,
+         std::vector<std::string> kept, Redactor& redactor)
     : sighting_(sighting),
       kept_(std::move(kept)),
       tracker_(std::make_shared<tasks::Tracker>(tasks::Scope{unharmed_, log_, redactor, lessons_})),
@@ -31,7 +31,7 @@ Lookout::Lookout(proxy::Loop& loop, Sighting& sighting, const Settings& settings
           loop, {{}, std::filesystem::current_path()},
           [this](const auto& route, Fd client) { proxy_.serve(route, std::move(client)); }) {
   tracker_->start(endless_task, {});
-  interception_.board.on_host = std::bind_front(&Lookout::open_host, this);
+  interception_.board.on_host = std::bind_front(&Tap::open_host, this);
   // squall's own connections already trust SSL_CERT_FILE.
   for (const auto& [name, value] : settings.environment) {
     std::error_code missing;
@@ -52,10 +52,10 @@ Lookout::Lookout(proxy::Loop& loop, Sighting& sighting, const Settings& settings
   }
 }
 
-Lookout::~Lookout() { tracker_->retire(); }
+Tap::~Tap() { tracker_->retire(); }
 
 // Any HTTP server is taken for MCP's, as only that dialect reads which tools are read-only.
-plan::Dependency Lookout::dependency_for(const std::string& name, const Url& url) const {
+plan::Dependency Tap::dependency_for(const std::string& name, const Url& url) const {
   return {.name = name,
           .protocol = url.scheme.starts_with("redis")  ? plan::Protocol::redis
                       : url.scheme.starts_with("amqp") ? plan::Protocol::amqp
@@ -65,7 +65,7 @@ plan::Dependency Lookout::dependency_for(const std::string& name, const Url& url
 }
 
 // The route is made late, so that a host which the agent never calls is not even looked up.
-void Lookout::admit(std::size_t lead, Fd client) {
+void Tap::admit(std::size_t lead, Fd client) {
   auto& door = doors_[lead];
   if (!door.route) {
     door.route = std::make_shared<proxy::Route>(door.dependency, door.address);
@@ -77,7 +77,7 @@ void Lookout::admit(std::size_t lead, Fd client) {
   proxy_.serve(door.route, std::move(client));
 }
 
-void Lookout::open_host(const Url& origin) {
+void Tap::open_host(const Url& origin) {
   if (is_own(origin.address) || std::ranges::count(hosts_, origin.origin(), &Url::origin) > 0 ||
       std::ranges::count(kept_, origin.address.host) > 0 ||
       std::ranges::count(kept_, origin.address.text()) > 0)
@@ -88,12 +88,12 @@ void Lookout::open_host(const Url& origin) {
   interception_.board.open({dependency_for(origin.origin(), hosts_.back()), origin.address});
 }
 
-bool Lookout::is_own(const Address& address) const {
+bool Tap::is_own(const Address& address) const {
   return address == interception_.board.address() ||
          std::ranges::count(doors_, address, &Door::address) > 0;
 }
 
-plan::Pairs Lookout::environment() const {
+plan::Pairs Tap::environment() const {
   plan::Pairs variables;
   std::vector<Address> own;
   for (std::size_t i = 0; i < doors_.size(); ++i) {
@@ -107,13 +107,13 @@ plan::Pairs Lookout::environment() const {
   return variables;
 }
 
-std::optional<std::size_t> Lookout::interest(const plan::Dependency& /*dependency*/,
-                                             const wire::Head& /*request*/) {
+std::optional<std::size_t> Tap::interest(const plan::Dependency& /*dependency*/,
+                                         const wire::Head& /*request*/) {
   return limits::inspected_body_bytes;
 }
 
 // One that first sends a message is waiting for its answer, and one pop makes no worker.
-void Lookout::note_receive(std::size_t lead, const wire::Request& request) {
+void Tap::note_receive(std::size_t lead, const wire::Request& request) {
   if (receive_ || request.queue->queues.empty() ||
       std::ranges::any_of(sighting_.calls, &Call::pushes))
     return;
@@ -125,8 +125,8 @@ void Lookout::note_receive(std::size_t lead, const wire::Request& request) {
   receive_lead_ = lead;
 }
 
-std::optional<tasks::Ticket> Lookout::begin(const plan::Dependency& dependency,
-                                            wire::Request request, const wire::Head* head) {
+std::optional<tasks::Ticket> Tap::begin(const plan::Dependency& dependency, wire::Request request,
+                                        const wire::Head* head) {
   auto call = call_of(dependency.upstream, request, head);
   call.lead = parse_number<std::size_t>(dependency.name);
   call.in_task = !request.plumbing || head != nullptr;
@@ -168,7 +168,7 @@ std::optional<tasks::Ticket> Lookout::begin(const plan::Dependency& dependency,
   return tasks::Ticket(tracker_, begun->call, begun->action);
 }
 
-void Lookout::update() {
+void Tap::update() {
   using Outcome = history::CallEnd::Outcome;
   for (const auto& event : log_.take()) {
     const auto* answer = std::get_if<history::Answered>(&event.body);
@@ -187,18 +187,18 @@ void Lookout::update() {
   }
 }
 
-void Lookout::begin_task(bool by_producer) {
+void Tap::begin_task(bool by_producer) {
   producing_ = by_producer;
   task_begun_ = true;
   for (auto& call : sighting_.calls) call.in_task = false;
 }
 
-Duration Lookout::silence() const {
+Duration Tap::silence() const {
   const bool busy = std::ranges::any_of(open_, [](const auto& one) { return one.second.is_work; });
   return busy || producing_ ? 0us : monotonic_now() - last_call_;
 }
 
-void Lookout::unreachable(const plan::Dependency& dependency, const std::string& why) {
+void Tap::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto lead = parse_number<std::size_t>(dependency.name);
   const auto cause = interception_.board.turned_away(dependency.upstream.address);
   remark(
@@ -208,7 +208,7 @@ void Lookout::unreachable(const plan::Dependency& dependency, const std::string&
                   cause.empty() ? why : cause));
 }
 
-void Lookout::conclude() {
+void Tap::conclude() {
   update();
   for (const auto& host : hosts_)
     if (std::ranges::none_of(sighting_.calls, [&](const Call& call) {

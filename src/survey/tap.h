@@ -14,12 +14,12 @@ namespace squall::survey {
 
 // The proxy with no fault and no file: a port for each lead, and a forward proxy that opens every
 // host. It adds each call to the sighting.
-class Lookout final : tasks::Desk {
+class Tap final : tasks::Desk {
  public:
   // Throws as lab::Interception does.
-  Lookout(proxy::Loop& loop, Sighting& sighting, const Settings& settings,
-          std::vector<std::string> kept, Redactor& redactor);
-  ~Lookout() override;
+  Tap(proxy::Loop& loop, Sighting& sighting, const Settings& settings,
+      std::vector<std::string> kept, Redactor& redactor);
+  ~Tap() override;
 
   plan::Pairs environment() const;
   bool is_own(const Address& address) const;

@@ -69,9 +69,13 @@ void Leader::hear(const Report& report) {
 void Leader::lose(const std::string& member, const std::string& how) {
   const auto& peer = peers_.at(member);
   const auto why = fmt::format("the replica {} {}", peer.label, how);
-  merger_.blind(peer.through, Duration::max(), why);
-  roster_.stop({"aborted: " + why, true});
+  go_blind(peer.through, why);
   part_with(member);
+}
+
+void Leader::go_blind(Duration from, const std::string& why) {
+  merger_.blind(from, Duration::max(), why);
+  roster_.stop({"aborted: " + why, true});
   const std::lock_guard lock(roster_.tracker().mutex);
   roster_.tracker().close_all();
 }
@@ -84,11 +88,8 @@ void Leader::part_with(const std::string& member) {
 }
 
 void Leader::cut_off(const std::string& why) {
-  merger_.blind(heard_through(), Duration::max(), why);
-  roster_.stop({"aborted: " + why, true});
+  go_blind(heard_through(), why);
   while (!peers_.empty()) part_with(std::string(peers_.begin()->first));
-  const std::lock_guard lock(roster_.tracker().mutex);
-  roster_.tracker().close_all();
 }
 
 Duration Leader::heard_through() const {

@@ -58,6 +58,7 @@ class Leader {
   // Members, in leader.cpp.
   Peer* peer_for(const Report& report);
   void lose(const std::string& member, const std::string& how);
+  void go_blind(Duration from, const std::string& why);
   void part_with(const std::string& member);
   void collect();
   Duration heard_through() const;

@@ -141,8 +141,8 @@ void Member::add_tally(const std::string& member, const Tally& tally) {
   const auto task = followed_.find(tally.tag);
   if (task == followed_.end()) return;
   auto& progress = tracker().progress_of(tally.tag);
-  auto& before = task->second.elsewhere[member];
   if (tally.faults.size() != progress.size()) return;
+  auto& before = task->second.elsewhere[member];
   before.resize(progress.size());
   for (std::size_t i = 0; i < progress.size(); ++i) {
     const auto& count = tally.faults[i];

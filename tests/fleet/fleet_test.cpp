@@ -100,6 +100,24 @@ TEST(Fleet, NeverKeepsAnUntreatedCallWaiting) {
   EXPECT_EQ(fleet.now, before);
 }
 
+TEST(Fleet, IgnoresATallyThatDoesNotFitTheFaults) {
+  Simulation fleet(roomy, Nodes(2), {.count = 1});
+  auto entry = fleet.enter(0, "task-1");
+  fleet.pass(50ms);
+  fleet.nodes[1].paused = true;
+  EXPECT_TRUE(fleet.write(0, "task-1"));
+  fleet.pass(50ms);
+  for (auto& [due, text] : fleet.nodes[1].orders) {
+    auto order = order_from(text);
+    order.tally.faults.clear();
+    text = to_json(order);
+  }
+  fleet.nodes[1].paused = false;
+  EXPECT_TRUE(fleet.write(1, "task-1"));
+  Simulation::reply(entry, 500);
+  EXPECT_EQ(fleet.judged().faults_fired, 2);
+}
+
 TEST(Fleet, TakesSilenceForAGapAndNotForAMissingWrite) {
   for (const bool silent : {true, false}) {
     Simulation fleet(roomy, Nodes(2), {.count = 1});

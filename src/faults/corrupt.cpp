@@ -1,12 +1,10 @@
 #include "faults/corrupt.h"
 
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
-
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "faults/fault.h"
+#include "wire/json.h"
 #include "wire/sse.h"
 
 namespace squall::faults {
@@ -169,9 +167,8 @@ std::optional<std::string> mutate(std::string_view text, Mutation mutation,
   if (trim(text).empty()) return std::nullopt;
   if (mutation == Mutation::empty) return "";
   if (mutation == Mutation::bom) return "\xEF\xBB\xBF" + std::string(text);
-  bj::error_code error;
-  auto root = bj::parse(text, error);
-  if (!error && root.is_structured()) return mutate_json(text, std::move(root), mutation, fault);
+  if (auto root = wire::parsed(text); root.is_structured())
+    return mutate_json(text, std::move(root), mutation, fault);
   if (contains(text, "\n") && wire::event_data(text).starts_with('{'))
     return mutate_events(text, mutation, fault);
   if (mutation < Mutation::invalid_utf8) return std::nullopt;

@@ -1,28 +1,20 @@
 #include "wire/celery.h"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 
 #include "base/base64.h"
 #include "base/text.h"
 #include "wire/http_call.h"
+#include "wire/json.h"
 
 namespace squall::wire::celery {
 namespace {
 
-namespace bj = boost::json;
 using Kind = QueueCommand::Kind;
 
 // kombu keeps a list for each priority: the queue's name, these bytes, and a number.
 constexpr std::string_view priority_mark = "\x06\x16";
 constexpr std::string_view result_mark = "celery-task-meta-";
-
-std::string text_at(const bj::value& root, std::string_view pointer) {
-  bj::error_code error;
-  const auto* found = root.find_pointer(pointer, error);
-  return found != nullptr && found->is_string() ? std::string(found->get_string()) : "";
-}
 
 std::string without_priority(const std::string& key) {
   return key.substr(0, key.find(priority_mark));
@@ -52,9 +44,8 @@ void recognise_unacked(const std::vector<std::string>& arguments, Request& reque
 
 void open_envelope(Message& message) {
   if (!message.bytes.starts_with('{') || !contains(message.bytes, "\"body_encoding\"")) return;
-  bj::error_code error;
   // Python escapes lone surrogates, which the parser would refuse.
-  const auto root = bj::parse(replace_all(message.bytes, "\\ud", "\\u0"), error);
+  const auto root = parsed(replace_all(message.bytes, "\\ud", "\\u0"));
   const auto tag = text_at(root, "/properties/delivery_tag");
   if (tag.empty() || text_at(root, "/properties/body_encoding") != "base64") return;
   message.carrier = Carrier::celery;
@@ -65,10 +56,9 @@ void open_envelope(Message& message) {
   message.queue = without_priority(message.key);
 }
 
-std::string reseal(std::string_view envelope, std::string_view body) {
-  bj::error_code error;
-  auto root = bj::parse(envelope, error);
-  if (!root.is_object()) return std::string(envelope);
+std::optional<std::string> reseal(std::string_view envelope, std::string_view body) {
+  auto root = parsed(envelope);
+  if (!root.is_object()) return std::nullopt;
   root.get_object()["body"] = to_base64(body);
   return bj::serialize(root);
 }

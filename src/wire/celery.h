@@ -11,8 +11,8 @@ namespace squall::wire::celery {
 
 // Fills in a message from a Redis list, if it is one of kombu's envelopes.
 void open_envelope(Message& message);
-// The envelope with another body.
-std::string reseal(std::string_view envelope, std::string_view body);
+// The envelope with another body; nothing for one that cannot be written again as it is.
+std::optional<std::string> reseal(std::string_view envelope, std::string_view body);
 
 // Whether a worker that asks for work so is Celery's.
 bool polls_priorities(const QueueCommand& receive);

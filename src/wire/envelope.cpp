@@ -3,25 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 
 #include "base/random.h"
 #include "base/text.h"
 #include "wire/celery.h"
+#include "wire/json.h"
 
 namespace squall::wire {
 namespace envelope {
 namespace {
 
-namespace bj = boost::json;
-
-bj::value parsed(std::string_view text) {
-  bj::parse_options options;
-  options.allow_invalid_utf8 = true;
-  bj::error_code error;
-  return bj::parse(text, error, {}, options);
-}
+bj::value parsed(std::string_view text) { return wire::parsed(text, true); }
 
 // JavaScript writes 1.0 as 1.
 bool same(const bj::value& a, const bj::value& b) {
@@ -66,7 +58,6 @@ std::string with_stray_bytes_escaped(std::string_view json) {
 
 std::optional<std::string> replace_payload(const Message& message, std::string_view payload,
                                            std::string_view other) {
-  namespace bj = boost::json;
   const bool sealed = message.carrier == Carrier::celery;
   const auto& content = sealed ? message.content : message.bytes;
   const bool bare = message.carrier == Carrier::amqp;
@@ -84,8 +75,9 @@ std::optional<std::string> replace_payload(const Message& message, std::string_v
     text = envelope::with_stray_bytes_escaped(text);
   const auto marker = random_hex(32);
   *place = marker;
-  const auto changed = replace_all(bj::serialize(root), '"' + marker + '"', text);
-  return sealed ? celery::reseal(message.bytes, changed) : changed;
+  auto changed = replace_all(bj::serialize(root), '"' + marker + '"', text);
+  if (sealed) return celery::reseal(message.bytes, changed);
+  return changed;
 }
 
 }  // namespace squall::wire

@@ -12,13 +12,8 @@ namespace squall::wire {
 
 namespace bj = boost::json;
 
-// Null where the text is not JSON.
-inline bj::value parsed(std::string_view text) {
-  bj::error_code error;
-  bj::parse_options options;
-  options.max_depth = 128;
-  return bj::parse(text, error, {}, options);
-}
+// Null where the text is not JSON. Whatever it gives can be serialized as JSON again.
+bj::value parsed(std::string_view text, bool allow_invalid_utf8 = false);
 
 inline const bj::value& at(const bj::value& value, std::string_view pointer) {
   static const bj::value nothing;

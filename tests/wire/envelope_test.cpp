@@ -19,7 +19,8 @@ Message kombu(const std::string& body) {
       "",
       celery::reseal(R"({"body": "", "headers": {"id": "job"}, "properties":
                       {"body_encoding": "base64", "delivery_tag": "tag"}})",
-                     body)};
+                     body)
+          .value()};
   celery::open_envelope(message);
   return message;
 }

@@ -26,7 +26,8 @@ void write(bj::object& whole, const Turn& turn, bool /*streamed*/) {
   const bool refuses = turn.stop == Turn::Stop::refusal;
   message["content"] =
       refuses || (turn.text.empty() && !turn.calls.empty()) ? bj::value() : bj::value(turn.text);
-  if (refuses) message["refusal"] = refusal_text;
+  if (refuses || message.contains("refusal"))
+    message["refusal"] = refuses ? bj::value(refusal_text) : bj::value();
   auto& calls = as_array(message["tool_calls"]);
   calls.resize(turn.calls.size());
   for (std::size_t i = 0; i < calls.size(); ++i) {

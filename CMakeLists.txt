@@ -14,6 +14,7 @@ option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 option(SQUALL_TESTS "Build the unit tests" OFF)
+option(SQUALL_FUZZ "Build the fuzzers, which needs clang" OFF)
 option(SQUALL_WERROR "Treat warnings as errors" OFF)
 
 find_program(CCACHE ccache)
@@ -102,3 +103,5 @@ install(TARGETS squall)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)
 target_link_libraries(bench-load PRIVATE proxy)
+
+add_subdirectory(tests/fuzz)

@@ -3,6 +3,7 @@
 # make demo       run the four experiments on both versions of examples/scheduler
 # make test       the linters, then unit and end-to-end tests under ASan, UBSan and TSan
 # make quick      the everyday loop: an unoptimized build and the unit tests
+# make fuzz       fuzz each parser; FUZZ_SECONDS=600 of CPU each, FUZZ_TARGETS picks some
 # make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
 # make soak       ten minutes of mixed traffic, faults and deaths; SECONDS and SEED change it
 # make accuracy   how often the verdicts are right; PARTS picks some parts
@@ -21,6 +22,7 @@ UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postg
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
 	prometheus nghttp2-client libfaketime
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql
+FUZZ_PACKAGES := clang-19 libclang-rt-19-dev
 ACCURACY_PACKAGES := jq time
 
 PREFIX ?= /usr/local
@@ -98,6 +100,15 @@ soak: build client-tools
 accuracy: build client-tools
 	@scripts/install-packages.sh $(ACCURACY_PACKAGES)
 	node accuracy/accuracy.js build/release/squall $(PARTS)
+
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= http sse resp amqp jsonrpc experiment history otlp
+.PHONY: fuzz
+fuzz:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
+	$(call compile,fuzz) --target fuzz-must-fail $(addprefix fuzz-,$(FUZZ_TARGETS))
+	@scripts/fuzz.sh build/fuzz 0 must-fail
+	@echo $(FUZZ_TARGETS) | xargs -n 1 -P $(JOBS) scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS)
 
 clients: build client-tools
 	SQUALL=build/release/squall node scripts/clients.js docs/clients.md

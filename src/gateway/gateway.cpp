@@ -157,9 +157,6 @@ class Gateway {
 void serve(const Options& options) {
   const auto plan = load(options.file);
   const auto token = establish_token(plan->state_folder());
-  // The commands that the gateway runs have no business arming it.
-  unsetenv("SQUALL_ADMIN_TOKEN");
-  unsetenv("SQUALL_TOKEN");
   Gateway(options, plan, token).run();
 }
 

@@ -52,7 +52,7 @@ void Running::on_news() {
 }
 
 std::string Running::outcome(const Redactor& redactor) const {
-  auto text = status_ ? status_->text() : "did not finish";
+  auto text = status_ ? redactor.redact(status_->text()) : "did not finish";
   if (tail_.lines().empty()) return text;
   const auto report = tasks::crash_report(tail_, 1);
   return text + ": " + redactor.evidence(report ? report->headline : tail_.lines().back().text);

@@ -4,9 +4,11 @@
 
 #include <filesystem>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "plan/dotenv.h"
 
 namespace squall::lab {
 
@@ -24,6 +26,17 @@ std::string history_path(const plan::Plan& plan, const std::string& run) {
 void know_secrets(const plan::Plan& plan, Redactor& redactor) {
   redactor.know_environment();
   for (const auto& secret : plan.secrets) redactor.know(secret);
+  for (const auto& each : plan.dependencies) redactor.know_variable("", each.upstream.text());
+  if (plan.gateway.webhook) redactor.know_variable("webhook", plan.gateway.webhook->text());
+  // Many agents load this file themselves, whether or not the experiment file names it.
+  try {
+    const auto unset = [](const std::string& /*name*/) { return std::optional<std::string>(); };
+    for (const auto& [name, value] : plan::read_dotenv(plan.folder + "/.env", unset))
+      redactor.know_variable(name, value);
+  } catch (const UsageError&) {
+    // What squall may not read, the agent that it starts may not either.
+    return;
+  }
 }
 
 history::Writer open_history(const plan::Plan& plan, const history::Header& header) {

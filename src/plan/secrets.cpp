@@ -64,16 +64,18 @@ std::size_t hide_value(std::vector<bool>& hidden, std::string_view line, std::si
   const bool assigned = line[mark] == ':' || line[mark] == '=';
   if (!assigned && !is_flag) return name_end;
   const auto start = line.find_first_not_of(" \t,", assigned ? mark + 1 : mark);
-  if (start == npos || line[start] == '{' || line[start] == '[') return name_end;
+  if (start == npos || line[start] == '{') return name_end;
   const bool quoted = line[start] == '"' || line[start] == '\'';
   auto end = npos;
   if (quoted)
     end = closing_quote(line, start);
+  else if (line[start] == '[')
+    end = line.find(']', start);
   else if (line[mark] != ':')
     end = line.find_first_of(" &\"'", start);
   else if (in_braces && line[start] != '$')
     end = line.find_first_of(",}", start);
-  hide(hidden, line, start + (quoted ? 1 : 0), end);
+  hide(hidden, line, start + (quoted || line[start] == '[' ? 1 : 0), end);
   return std::min(end, line.size());
 }
 

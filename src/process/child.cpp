@@ -51,6 +51,8 @@ std::vector<std::string> environment_of(const Spec& spec) {
   for (char** entry = environ; *entry != nullptr; ++entry)
     if (const char* equals = std::strchr(*entry, '='))
       variables[std::string(static_cast<const char*>(*entry), equals)] = equals + 1;
+  // These are squall's own, and would let an agent arm a gateway or write to the record.
+  for (const char* name : {"SQUALL_TOKEN", "SQUALL_ADMIN_TOKEN"}) variables.erase(name);
   variables["PWD"] = spec.folder;
   for (const auto& [name, value] : spec.env) variables[name] = value;
   std::vector<std::string> entries;

@@ -20,9 +20,13 @@ constexpr std::size_t shortest_secret = 8;
 
 void know_secrets(const Settings& settings, Redactor& redactor) {
   for (const auto* pairs : {&settings.environment, &settings.file})
-    for (const auto& [name, value] : *pairs)
+    for (const auto& [name, value] : *pairs) {
       for (const auto& secret : plan::secrets_in(names_a_secret(name) ? "secret" : "", value))
         if (secret.size() >= shortest_secret) redactor.know(secret);
+      // The rule above leaves a URL's short password alone, and so must this.
+      const auto url = parse_url(value);
+      if (url && url->password().empty()) redactor.know_variable(name, value);
+    }
 }
 
 std::string scalar(std::string_view text) {

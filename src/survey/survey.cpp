@@ -129,7 +129,8 @@ class Survey {
   void exited() {
     seen_.took = monotonic_now() - began_;
     const auto& status = *agent_->status();
-    if (!status.not_started.empty()) throw UsageError("the agent " + status.text());
+    if (!status.not_started.empty())
+      throw UsageError("the agent " + redactor_.redact(status.text()));
     if (!status.ok())
       seen_.obstacle = fmt::format(
           "the agent fails with no fault: it {}{}", status.text(),

@@ -187,7 +187,10 @@ void Tracker::lift() {
 }
 
 void Tracker::note(const std::string& id, history::Body body) {
-  if (!retired_) scope_.log.add(id, std::move(body));
+  if (retired_) return;
+  if (auto* gap = std::get_if<history::Gap>(&body))
+    gap->reason = scope_.redactor.redact(gap->reason);
+  scope_.log.add(id, std::move(body));
 }
 
 void Tracker::record(Task& task, history::Body body) {

@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "wire/compression.h"
-
 #include "wire/json.h"
 #include "wire/mcp.h"
 #include "wire/model.h"
+#include "wire/secrets.h"
 
 namespace squall::wire {
 namespace {
@@ -61,6 +61,7 @@ void find_credential(const Head& head, Request& request) {
       const auto secret = trim(part).substr(trim(part).find(cookie ? '=' : ' ') + 1);
       request.secrets.emplace_back(secret);
     }
+    find_basic_password(value, request.secrets);
     (cookie ? cookies : request.credential) += value;
   }
   for (const auto& [name, value] : parameters(request.query)) {
@@ -186,6 +187,8 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
              dialect == Dialect::gemini) {
     request.api = model_api(request.verb, request.path);
     request.opaque = request.api == Api::none;
+  } else {
+    find_secrets_in_body(request.body, request.secrets);
   }
   return request;
 }
@@ -203,7 +206,12 @@ Reply describe_reply(const Head& head, std::string_view body, Dialect dialect,
   reply.retry_after = retry_after(head);
   if (dialect == Dialect::openai || is_model(request.api))
     reply.tokens = tokens_in(request.api, reply.body);
+  for (const auto& [name, value] : head.fields)
+    if (const auto cookie = value.substr(0, value.find(';')); equal_nocase(name, "set-cookie"))
+      reply.secrets.emplace_back(cookie.substr(cookie.find('=') + 1));
   if (answers_rpc || reply.streamed) return reply;
+  // A model's `token` is a piece of a word.
+  if (!is_model(request.api)) find_secrets_in_body(reply.body, reply.secrets);
   const auto value = parsed(reply.body);
   for (const auto& detail : items_at(value, "/error/details"))
     if (const auto wait = parse_duration(text_at(detail, "/retryDelay"))) reply.retry_after = wait;

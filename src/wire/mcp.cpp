@@ -5,6 +5,7 @@
 #include "wire/http_call.h"
 #include "wire/json.h"
 #include "wire/refusal.h"
+#include "wire/secrets.h"
 #include "wire/sse.h"
 
 namespace squall::wire {
@@ -71,6 +72,7 @@ bool describe_rpc(Request& request) {
       (method != "tools/call" && method != "resources/read" && method != "prompts/get");
   // The message's id and progress token are new in each attempt at one call.
   request.body = at(params, "/arguments").is_null() ? "" : bj::serialize(at(params, "/arguments"));
+  find_secrets_in_body(request.body, request.secrets);
   if (!meta.is_null()) request.fields += bj::serialize(meta);
   return true;
 }
@@ -107,6 +109,7 @@ Reply describe_response(const Request& request, std::string_view response) {
     return {.result = Result::unknown};
   const auto& text = at(value, text_pointer(value));
   Reply reply{.body = text.is_structured() ? bj::serialize(text) : text_at(text)};
+  find_secrets_in_body(reply.body, reply.secrets);
   if (auto id = made_id(reply.body); !id.empty()) reply.ids.push_back(std::move(id));
   if (request.verb == "list" && request.path == "tools") reply.tools = tools_in(result);
   return reply;

@@ -4,7 +4,9 @@
 
 #include <cstdlib>
 
+#include "base/base64.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace squall {
 namespace {
@@ -68,6 +70,47 @@ TEST(Redactor, RedactsBeforeItShortens) {
                                       "straddling-the-cut and on");
   EXPECT_THAT(kept, Not(HasSubstr("strad")));
   EXPECT_EQ(redactor.evidence("\x1b[31mred\x1b[0m \x1b[2J"), "red \\x1b[2J");
+}
+
+TEST(Redactor, SeesThroughEscapesAndBase64) {
+  const std::string secret = "p%41ss/\"wörd\\n?>";
+  Redactor redactor;
+  redactor.know(secret);
+  for (const auto& spelled :
+       {secret, std::string("p%2541ss%2f%22w%C3%B6rd%5Cn%3F%3E"),
+        std::string(R"(p%41ss\/\"w\u00f6rd\\n?>)"), std::string(R"(p%41ss/"w\xc3\xb6rd\\n?>)"),
+        std::string(R"(p%41ss/\\\"wörd\\\\n?>)")})
+    EXPECT_EQ(redactor.redact("<" + spelled + ">"), "<[redacted]>") << spelled;
+  for (const std::string before : {"", "a", "me:", "user:"}) {
+    const auto encoded = replace_all(to_base64(before + secret), "=", "");
+    for (const auto& spelled : {encoded, "x" + encoded, replace_all(encoded, "/", "%2F"),
+                                replace_all(replace_all(encoded, "/", "_"), "+", "-")})
+      EXPECT_EQ(redactor.redact("<" + spelled + ">"), "<[redacted]>") << spelled;
+  }
+  EXPECT_EQ(redactor.redact("100% of \\users\\ aGFybWxlc3M= \\"),
+            "100% of \\users\\ aGFybWxlc3M= \\");
+}
+
+TEST(Redactor, BlanksBothSidesOfALineCutAnywhere) {
+  const std::string secret = "0a1b2c3d4e5f6g7h8i9j0k1l";
+  Redactor redactor;
+  redactor.learn(secret);
+  for (std::size_t at = 8; at + 8 <= secret.size(); ++at) {
+    EXPECT_EQ(redactor.evidence("key " + secret.substr(0, at)), "key [redacted]");
+    EXPECT_EQ(redactor.evidence("  " + secret.substr(at) + " used"), "  [redacted] used");
+    EXPECT_EQ(redactor.evidence(secret.substr(at - 7, 9)), "[redacted]");
+  }
+  redactor.know("calendar-secret-1");
+  EXPECT_EQ(redactor.evidence("cannot reach calendar"), "cannot reach calendar");
+}
+
+TEST(Redactor, KnowsWhatInAUrlIsACredential) {
+  Redactor redactor;
+  redactor.know_variable("DSN", "https://0123456789abcdef@errors/1?api_key=in%20query&q=ordinary");
+  redactor.know_variable("CHAT_WEBHOOK", "https://someone@chat/notifications/T0123456789x");
+  EXPECT_EQ(
+      redactor.redact("0123456789abcdef, in query, ordinary, someone/notifications/T0123456789x"),
+      "[redacted], [redacted], ordinary, someone/notifications/[redacted]");
 }
 
 TEST(Redactor, SeesThroughColours) {

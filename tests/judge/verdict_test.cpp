@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 
 #include <array>
 
+#include "base/fd.h"
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/statistics.h"
@@ -614,6 +616,32 @@ TEST(AnyHistory, NeverPassesWhenCutShortOrMissingAnEvent) {
           << "seed " << seed << ", without " << at;
     }
   }
+}
+
+// Each line is cut at its ends and at a seeded place; any other place reads as that one does.
+TEST(AnyHistory, NeverPassesWhenItsFileIsCutAtAByte) {
+  const Fd file(memfd_create("history", MFD_CLOEXEC));
+  const auto status_of = [&](std::string_view bytes) {
+    EXPECT_EQ(pwrite(file.get(), bytes.data(), bytes.size(), 0), std::ssize(bytes));
+    EXPECT_EQ(ftruncate(file.get(), std::ssize(bytes)), 0);
+    return judge_file("/proc/self/fd/" + std::to_string(file.get())).experiments.at(0).status;
+  };
+  std::set<Status> seen;
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    const auto story = random_story(seed);
+    Random random(seed);
+    auto text = history::to_line(history::Header{.run = "r", .experiments = {story.setup()}});
+    for (const auto& event : story.events()) {
+      const auto line = "\n" + history::to_line(event);
+      for (const auto kept : {0UL, 1UL, random.next() % line.size(), line.size() - 1})
+        ASSERT_NE(status_of(text + line.substr(0, kept)), Status::passed)
+            << "seed " << seed << ", cut at " << text.size() + kept;
+      text += line;
+    }
+    ASSERT_EQ(status_of(text), story.judged().status) << "seed " << seed;
+    seen.insert(story.judged().status);
+  }
+  EXPECT_THAT(seen, testing::IsSupersetOf({Status::passed, Status::open}));
 }
 
 TEST(AnyHistory, GivesTheDeadlineAndEvidenceThatExists) {

@@ -1,0 +1,97 @@
+#include "base/readings.h"
+
+#include <algorithm>
+
+#include "base/base64.h"
+#include "base/text.h"
+
+namespace squall {
+namespace {
+
+std::optional<unsigned> hex_at(std::string_view text, std::size_t at, std::size_t digits) {
+  unsigned value = 0;
+  if (at + digits > text.size()) return std::nullopt;
+  const char* end = text.data() + at + digits;
+  if (std::from_chars(end - digits, end, value, 16).ptr != end) return std::nullopt;
+  return value;
+}
+
+std::string utf8_of(unsigned unit) {
+  const auto byte = [](unsigned value) { return static_cast<char>(value); };
+  if (unit < 0x80) return {byte(unit)};
+  if (unit < 0x800) return {byte(0xC0 | unit >> 6), byte(0x80 | (unit & 0x3F))};
+  return {byte(0xE0 | unit >> 12), byte(0x80 | (unit >> 6 & 0x3F)), byte(0x80 | (unit & 0x3F))};
+}
+
+// What the text begins with, and how many bytes spell it.
+std::pair<std::string, std::size_t> first_unescaped(std::string_view text, char mark) {
+  if (text.size() < 2 || text.front() != mark) return {{text.front()}, 1};
+  if (mark == '%') {
+    if (const auto byte = hex_at(text, 1, 2)) return {{static_cast<char>(*byte)}, 3};
+    return {"%", 1};
+  }
+  if (const auto unit = text[1] == 'u' ? hex_at(text, 2, 4) : std::nullopt)
+    return {utf8_of(*unit), 6};
+  if (const auto byte = text[1] == 'x' ? hex_at(text, 2, 2) : std::nullopt)
+    return {{static_cast<char>(*byte)}, 4};
+  const auto control = std::string_view("nrt").find(text[1]);
+  return {{control == npos ? text[1] : "\n\r\t"[control]}, 2};
+}
+
+Reading unescaped(const Reading& escaped, char mark) {
+  Reading plain;
+  for (std::size_t at = 0; at < escaped.text.size();) {
+    const auto [bytes, size] = first_unescaped(std::string_view(escaped.text).substr(at), mark);
+    plain.text += bytes;
+    plain.sources.resize(plain.text.size(),
+                         {escaped.sources[at].from, escaped.sources[at + size - 1].to});
+    at += size;
+  }
+  return plain;
+}
+
+bool in_base64(char c) {
+  return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || contains("+/-_", {&c, 1});
+}
+
+// Each byte stands for its whole run, as those beside a secret's hold some of its bits.
+void add_base64(const Reading& encoded, Reading& decoded) {
+  constexpr std::ptrdiff_t shortest_run = 8;
+  const auto& text = encoded.text;
+  for (auto end = text.begin(); end != text.end();) {
+    const auto start = std::find_if(end, text.end(), in_base64);
+    end = std::find_if_not(start, text.end(), in_base64);
+    if (end - start < shortest_run) continue;
+    std::string run(start, end);
+    std::ranges::replace(run, '-', '+');
+    std::ranges::replace(run, '_', '/');
+    for (std::size_t skipped = 0; skipped < 4; ++skipped) {
+      const auto filler = 4 - (run.size() - skipped) % 4;
+      decoded.text += from_base64(run.substr(skipped).append(filler, 'A'));
+    }
+    decoded.sources.resize(decoded.text.size(),
+                           {encoded.sources.begin()[start - text.begin()].from,
+                            encoded.sources.begin()[end - text.begin() - 1].to});
+  }
+}
+
+}  // namespace
+
+std::vector<Reading> readings_of(std::string_view text) {
+  std::vector<Reading> readings{{std::string(text)}};
+  readings.front().sources.reserve(text.size());
+  for (std::size_t at = 0; at < text.size(); ++at) readings.front().sources.push_back({at, at + 1});
+  // One kind of escape at a time, since a secret may itself hold the other's mark.
+  std::size_t next = 0;
+  for (int depth = 0; depth < 3; ++depth)
+    for (const auto end = readings.size(); next < end; ++next)
+      for (const char mark : {'%', '\\'})
+        if (readings[next].text.find(mark) != npos)
+          readings.push_back(unescaped(readings[next], mark));
+  Reading decoded;
+  for (const auto& reading : readings) add_base64(reading, decoded);
+  readings.push_back(std::move(decoded));
+  return readings;
+}
+
+}  // namespace squall

@@ -99,6 +99,15 @@ set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
 file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(squall ${commands})
 target_link_libraries(squall PRIVATE survey explore gateway)
+
+# The program carries its schemas, so that they are always of its own version.
+foreach(name experiment results)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schemas/${name}.schema.json)
+  file(READ schemas/${name}.schema.json schema)
+  file(CONFIGURE OUTPUT embedded/${name}.schema.inc CONTENT "R\"json(@schema@)json\"" @ONLY)
+endforeach()
+target_include_directories(squall PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+
 install(TARGETS squall)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -18,11 +19,11 @@ std::optional<Duration> unit_named(std::string_view name) {
     std::string_view names;
     Duration length;
   };
-  static constexpr std::array<Unit, 6> units{{{"us", 1us},
-                                              {"ms msec millisecond milliseconds", 1ms},
+  static constexpr std::array<Unit, 6> units{{{"us \u00B5s \u03BCs", 1us},
+                                              {"ms msec msecs millisecond milliseconds", 1ms},
                                               {"s sec secs second seconds", 1s},
                                               {"m min mins minute minutes", 1min},
-                                              {"h hr hour hours", 1h},
+                                              {"h hr hrs hour hours", 1h},
                                               {"d day days", 24h}}};
   for (const auto& unit : units)
     for (const auto spelling : split(unit.names, ' '))
@@ -45,7 +46,8 @@ std::string utc_now() {
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {
-  text = trim(text);
+  const auto spaced = with_plain_spaces(text);
+  text = trim(spaced);
   if (text.empty()) return std::nullopt;
   double total = 0;
   while (!text.empty()) {

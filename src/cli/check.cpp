@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "blast/refusals.h"
 #include "cli/choose.h"
+#include "cli/schema.h"
 #include "lab/payload.h"
 #include "lab/runs.h"
 #include "ledger/record.h"
@@ -81,6 +82,7 @@ void check_certificates(const plan::Plan& plan) {
 }
 
 ExitCode check(const Arguments& arguments) {
+  keep_schema_beside(arguments.file);
   const auto plan = plan::load(arguments.file, plan::Use::check);
   check_certificates(plan);
   // A run goes ahead without a ledger that is out of reach, so this is where to learn of it.

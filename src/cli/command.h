@@ -50,6 +50,7 @@ struct Command {
 
 Command init_command();
 Command check_command();
+Command schema_command();
 Command run_command();
 Command explore_command();
 Command judge_command();

@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "plan/load.h"
 #include "report/html.h"
 #include "report/junit.h"
 #include "report/markdown.h"
@@ -82,7 +83,7 @@ std::string agent_commit(const std::string& folder) {
   auto commit = git(folder, "rev-parse --verify --quiet HEAD");
   // Reports and acceptances are not changes to the agent.
   constexpr std::string_view changes =
-      "status --porcelain --untracked-files=no -- :/ ':(exclude)squall.accepted.yaml'";
+      "status --porcelain --untracked-files=no -- :/ ':(exclude)squall.accepted.y*ml'";
   if (!commit.empty() && !git(folder, changes).empty()) commit += "-dirty";
   return commit;
 }
@@ -98,7 +99,7 @@ std::vector<Option> with_output_options(std::vector<Option> options) {
 void check_outputs(const Arguments& arguments) {
   const auto folder = (fs::path(".") / arguments.file).parent_path().string();
   std::map<std::string, std::string> taken{
-      {identity(arguments.file), "the experiment file"},
+      {identity(plan::chosen_file(arguments.file)), "the experiment file"},
       {identity(ledger::acceptance_path(folder)), "the acceptance file"},
       {identity(folder + "/.squall/ledger.db"), "the ledger"}};
   if (!arguments.ledger.empty()) taken.emplace(identity(arguments.ledger), "the ledger");

@@ -9,12 +9,15 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/printer.h"
+#include "cli/schema.h"
 #include "plan/dotenv.h"
 #include "plan/load.h"
+#include "plan/source.h"
 #include "plan/starter.h"
 #include "survey/account.h"
 #include "survey/scribe.h"
@@ -44,6 +47,11 @@ void write_new_file(const std::string& file, std::string_view text) {
   cannot_write(file, error);
 }
 
+void write_experiment_file(const std::string& file, std::string_view text) {
+  write_new_file(file, fmt::format("{}\n{}", schema_line, text));
+  keep_schema_beside(file);
+}
+
 // A pipe that nobody writes to or closes, as some launchers leave, is no reason to wait.
 std::string piped_input() {
   std::string text;
@@ -55,15 +63,18 @@ std::string piped_input() {
     if (size <= 0) break;
     text.append(buffer.data(), static_cast<std::size_t>(size));
   }
-  return text;
+  // What was cut short must stay too long.
+  return text.size() > limits::survey_payload_bytes ? text : plain_text(text);
 }
 
 void require_text(const std::string& what, const std::string& text) {
   if (text.size() > limits::survey_payload_bytes)
     throw UsageError(
         fmt::format("{} is longer than {} KiB", what, limits::survey_payload_bytes / limits::kib));
-  if (!is_utf8(text) || text.find('\0') != npos)
-    throw UsageError(what + " is not UTF-8 text, so the file could not hold it");
+  if (const auto at = std::min(first_invalid_byte(text), text.find('\0')); at != npos)
+    throw UsageError(
+        fmt::format("{} is not UTF-8 text at {}, so the file could not hold it; save it as UTF-8",
+                    what, plan::line_and_column(text, at)));
 }
 
 survey::Settings current_settings() {
@@ -126,7 +137,7 @@ void write_from_a_run(const Arguments& arguments) {
   const auto sketch = survey::sketch_of(sighting, redactor);
   if (const auto why = survey::refusal(sighting, sketch); !why.empty()) throw RunError(why);
   const auto draft = survey::draft_of(order, sighting, sketch, redactor);
-  write_new_file(file, draft.text);
+  write_experiment_file(file, draft.text);
   fmt::print("{}\nWrote {}, with {}. {}", survey::account_of(order, sighting, sketch, draft),
              printable(file), join(draft.experiments, ", "),
              next_steps(file, "Read its `task`: the effects and signals come from one run."));
@@ -135,8 +146,7 @@ void write_from_a_run(const Arguments& arguments) {
 ExitCode init(const Arguments& arguments) {
   const auto& file = arguments.file;
   // A new squall.yaml would hide it.
-  if (file == plan::default_file && std::filesystem::exists(plan::other_default_file))
-    already_there(plan::other_default_file);
+  if (const auto other = plan::chosen_file(file); other != file) already_there(other);
   if (arguments.has("COMMAND")) {
     write_from_a_run(arguments);
     return ExitCode::ok;
@@ -144,7 +154,7 @@ ExitCode init(const Arguments& arguments) {
   if (!arguments.given.empty())
     throw UsageError(fmt::format("{} needs the agent's command: squall init … -- COMMAND",
                                  arguments.given.begin()->first));
-  write_new_file(file, plan::starter_file);
+  write_experiment_file(file, plan::starter_file);
   fmt::print(
       "Wrote {}, with four experiments. {}", printable(file),
       next_steps(file,

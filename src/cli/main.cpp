@@ -21,7 +21,7 @@ std::vector<Command> all_commands() {
       init_command(),   check_command(),   run_command(),    explore_command(), judge_command(),
       accept_command(), status_command(),  report_command(), prune_command(),   copy_command(),
       serve_command(),  arm_command(),     halt_command(),   stdio_command(),   commons_command(),
-      token_command(),  publish_command(),
+      token_command(),  publish_command(), schema_command(),
   };
 }
 

@@ -3,6 +3,7 @@
 #include "cli/choose.h"
 #include "cli/conclude.h"
 #include "cli/printer.h"
+#include "cli/schema.h"
 #include "judge/judge.h"
 #include "lab/lab.h"
 #include "lab/runs.h"
@@ -43,6 +44,7 @@ void allow_recording(plan::Plan& plan) {
 
 ExitCode run(const Arguments& arguments) {
   auto seed = given_seed(arguments).value_or(lab::new_seed());
+  keep_schema_beside(arguments.file);
   auto plan = plan::load(arguments.file, plan::Use::run);
   if (arguments.has("--record")) allow_recording(plan);
   check_outputs(arguments);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/encoding.h"
 #include "base/files.h"
 #include "base/limits.h"
 #include "commons/json.h"
@@ -36,7 +37,7 @@ void check_header(const bj::object& header) {
 }
 
 // Returns whether it was the last line.
-bool visit_line(const std::string& line, std::size_t place, const Visitor& visit) {
+bool visit_line(std::string_view line, std::size_t place, const Visitor& visit) {
   const auto value = json::parse(line);
   if (!value.is_object()) throw UsageError("it is not an object");
   const auto& object = value.get_object();
@@ -67,7 +68,7 @@ void read_archive(const std::string& file, const Visitor& visit) {
     ++place;
     try {
       if (ended) throw UsageError("there is more after the end of the export");
-      ended = visit_line(line, place, visit);
+      ended = visit_line(place == 1 ? first_utf8_line(line) : line, place, visit);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}:{}: {}", printable(file), place, error.what()));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
@@ -60,9 +61,9 @@ std::string with_items(std::string text, const std::string& path,
 }
 
 Draft draft(const plan::Setting& setting, const std::string& path, std::vector<Case> cases) {
-  auto text =
+  const auto bytes =
       is_standard_output(path) ? "" : read_file_if_present(path, limits::file_bytes).value_or("");
-  if (trim(text).empty()) text = new_file(setting, path);
+  const auto text = trim(plain_text(bytes)).empty() ? new_file(setting, path) : to_utf8(bytes);
   const auto root = plan::yaml::parse(text, path);
   const auto* list = root.find("experiments");
   auto held = list == nullptr || list->is_null()
@@ -86,7 +87,7 @@ Draft draft(const plan::Setting& setting, const std::string& path, std::vector<C
     result.names.push_back(one.name);
     items.push_back(to_yaml(one));
   }
-  result.text = items.empty() ? text : with_items(text, path, items);
+  result.text = from_utf8(items.empty() ? text : with_items(text, path, items), encoding_of(bytes));
 
   // What is saved must be what ran, and what was there must mean what it meant.
   const auto loaded = plan::load(path, plan::Use::run, result.text).experiments;

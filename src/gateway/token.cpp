@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/files.h"
@@ -45,7 +46,8 @@ std::string token_path(const std::string& state_folder) { return state_folder + 
 std::optional<std::string> find_token(const std::string& state_folder) {
   if (auto token = from_environment()) return token;
   const auto path = token_path(state_folder);
-  return checked(read_file_if_present(path, limits::kib).value_or(""), printable(path));
+  return checked(plain_text(read_file_if_present(path, 4 * limits::kib).value_or("")),
+                 printable(path));
 }
 
 std::string establish_token(const std::string& state_folder) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/limits.h"
@@ -39,9 +40,8 @@ Reader::Reader(std::string path)
     : path_(std::move(path)), in_(path_ == "-" ? "/dev/stdin" : path_, std::ios::binary) {
   if (!in_) throw UsageError(fmt::format("cannot read {}: {}", printable(path_), system_reason()));
   if (!read_line()) fail("it holds nothing");
-  if (line_.starts_with("\xEF\xBB\xBF")) line_.erase(0, 3);
   try {
-    header_ = header_from(line_);
+    header_ = header_from(first_utf8_line(line_));
   } catch (const UsageError& error) {
     fail(error.what());
   }

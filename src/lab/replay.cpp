@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
@@ -41,8 +42,9 @@ class Tape {
     redactor_.learn(request.credential.substr(request.credential.find(' ') + 1));
     reply.body = redactor_.without_known(reply.body);
     // One write, so that runs which record together leave whole lines.
-    const auto lines =
-        (std::exchange(lacks_newline_, false) ? "\n" : "") + recording_.add(request, reply);
+    const auto lines = from_utf8(
+        (std::exchange(lacks_newline_, false) ? "\n" : "") + recording_.add(request, reply),
+        encoding_);
     const Fd file(::open(file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (!file || write(file.get(), lines.data(), lines.size()) != std::ssize(lines))
       trouble_(
@@ -54,12 +56,14 @@ class Tape {
   bool records() const { return model_.replay->unrecorded == Unrecorded::record; }
 
   wire::Recording open() {
-    const auto text = read_file_if_present(file_, limits::recording_bytes);
+    auto text = read_file_if_present(file_, limits::recording_bytes);
     if (!text && model_.replay->unrecorded == Unrecorded::inconclusive)
       throw UsageError(fmt::format(
           "nothing has been recorded for {}: there is no {}. Run once with `squall run --record`.",
           model_.name, printable(file_)));
     if (!text && records()) write_file(file_, "");
+    if (text) encoding_ = encoding_of(*text);
+    if (encoding_ != "UTF-8") text = to_utf8(*text);
     lacks_newline_ = text && !text->empty() && !text->ends_with('\n');
     try {
       return wire::Recording(text.value_or(""));
@@ -70,6 +74,7 @@ class Tape {
 
   const plan::Dependency& model_;
   const std::string& file_;
+  std::string encoding_ = "UTF-8";
   bool lacks_newline_ = false;
   wire::Recording recording_;
   std::function<void(const history::Gap&)> trouble_;

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/words.h"
+#include "plan/fault.h"
+#include "plan/lookalikes.h"
 #include "plan/yaml.h"
 
 namespace squall::ledger {
@@ -21,25 +24,36 @@ std::string said(const yaml::Map& entry, std::string_view key, std::string_view 
   return std::string(trim(node.text));
 }
 
+// What must equal a name in the record, or the entry would silently cover nothing.
+const std::string& exact(const yaml::Node& node) {
+  plan::refuse_lookalike_edges(node);
+  return yaml::text(node);
+}
+
 Date read_until(const yaml::Node& node) {
-  const auto date = node.is_scalar() ? parse_date(node.text) : std::nullopt;
-  if (!date) plan::fail(node.place, "\"until\" is not a date", "write it as YYYY-MM-DD");
+  const auto date = node.is_scalar() ? parse_date(trim(exact(node))) : std::nullopt;
+  if (!date)
+    plan::fail(node.place, "\"until\" is not a date of the form YYYY-MM-DD",
+               "write the year, the month and the day, as in 2030-03-31");
   return *date;
 }
 
 Failure read_failure(const yaml::Node& node) {
   const yaml::Map map(node, "an entry of \"accepts\"", "variant verdict findings");
   Failure failure;
-  if (const auto* variant = map.find("variant"); variant && !variant->is_null())
-    failure.variant = yaml::text(*variant);
+  if (const auto* variant = map.find("variant"); variant && !variant->is_null()) {
+    const auto& name = exact(*variant);
+    failure.variant = from_word<plan::Mutation>(name) ? lower(name) : name;
+  }
   const auto& verdict = map.need("verdict");
-  const auto known = from_word<Verdict>(yaml::text(verdict));
+  const auto known = from_word<Verdict>(exact(verdict));
   if (!known)
     plan::fail(verdict.place, "there is no such verdict",
                yaml::suggest(verdict.text, all_words<Verdict>()));
   failure.verdict = *known;
   if (const auto* findings = map.find("findings"); findings && !findings->is_null())
-    for (const auto* id : yaml::one_or_many(*findings)) failure.findings.push_back(yaml::text(*id));
+    for (const auto* id : yaml::one_or_many(*findings))
+      failure.findings.push_back(lower(exact(*id)));
   return failure;
 }
 
@@ -67,6 +81,7 @@ Acceptance read_entry(const yaml::Node& node) {
   Acceptance entry;
   entry.experiment = said(map, "experiment", "name the experiment");
   entry.fingerprint = said(map, "fingerprint", use_command);
+  for (const auto* key : {"experiment", "fingerprint"}) exact(map.need(key));
   entry.by = said(map, "by", "say who answers for it");
   entry.reason = said(map, "reason", "say why it can stay as it is");
   entry.until = read_until(map.need("until", "give its last day, as YYYY-MM-DD"));
@@ -94,7 +109,15 @@ const yaml::Node* entries_of(const yaml::Node& root) {
 
 }  // namespace
 
-std::string acceptance_path(const std::string& folder) { return folder + "/squall.accepted.yaml"; }
+std::string acceptance_path(const std::string& folder) {
+  const auto has = [&](const char* name) {
+    std::error_code unreadable;
+    return std::filesystem::exists(folder + name, unreadable);
+  };
+  constexpr const char* usual = "/squall.accepted.yaml";
+  constexpr const char* other = "/squall.accepted.yml";
+  return folder + (!has(usual) && has(other) ? other : usual);
+}
 
 const Acceptance* find_acceptance(const std::vector<Acceptance>& acceptances,
                                   std::string_view experiment, std::string_view fingerprint) {

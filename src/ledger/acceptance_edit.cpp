@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/files.h"
@@ -80,7 +81,7 @@ struct Span {
   std::size_t to = 0;
 };
 
-// The file's own bytes. Offsets count them.
+// The file's own text, in UTF-8. Offsets count its bytes.
 class Document {
  public:
   Document(std::string_view bytes, std::string file) : bytes_(bytes), file_(std::move(file)) {}
@@ -253,13 +254,14 @@ std::string with_acceptance(std::string_view text, const std::string& file,
   change.after = change.before;
   (old ? change.after[change.index] : change.after.emplace_back()) = entry;
 
-  const Document document(text, file);
-  auto edited = edit(document, yaml::parse(text, file), change);
+  const auto utf8 = to_utf8(text);
+  const Document document(utf8, file);
+  const auto edited = edit(document, yaml::parse(text, file), change);
   if (!document.reads_as(edited, change.after))
     throw UsageError(fmt::format(
         "cannot edit {} without disturbing the rest of it; put this entry there by hand:\n{}",
         printable(file), join(as_block(entry), "\n")));
-  return edited;
+  return from_utf8(edited, encoding_of(text));
 }
 
 void save_acceptance(const std::string& file, const Acceptance& entry) {

@@ -1,8 +1,12 @@
 #include "plan/dotenv.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 
+#include "base/encoding.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -54,11 +58,22 @@ std::string interpolated(std::string_view text, const Environment& environment) 
   return "";
 }
 
+// The line is not shown, as it may hold a secret.
+[[noreturn]] void refuse_encoding(const std::string& path, const std::string& name) {
+  const auto text = plain_text(read_file(path, limits::file_bytes));
+  const auto assignment =
+      Regex(R"((?m)^[ \t]*(export[ \t]+)?)" + name + R"([ \t]*=)").first_match(text);
+  const auto start = assignment ? static_cast<std::size_t>(assignment->data() - text.data()) : 0;
+  const auto invalid = first_invalid_byte(std::string_view(text).substr(start));
+  throw UsageError(fmt::format(
+      "{}:{}: the value of {} is not UTF-8 text; save the file as UTF-8", printable(path),
+      line_and_column(text, start + (invalid == npos ? 0 : invalid)), name));
+}
+
 }  // namespace
 
 Pairs parse_dotenv(std::string_view text, const Environment& environment) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const auto lines = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n") + "\n";
+  const auto lines = plain_text(text) + "\n";
   Pairs found;
   std::size_t bytes = 0;
   const auto known = [&](const std::string& name) {
@@ -86,6 +101,16 @@ Pairs read_dotenv(const std::string& path, const Environment& environment) {
   std::error_code missing;
   if (!std::filesystem::is_regular_file(path, missing)) return {};
   return parse_dotenv(read_file(path, limits::file_bytes), environment);
+}
+
+Environment with_dotenv(const Environment& environment, const std::string& path) {
+  return [environment, path, file = read_dotenv(path, environment)](const std::string& name) {
+    if (auto value = environment(name)) return value;
+    auto value = value_in(file, name);
+    // Only now, as the file has values for other programs too.
+    if (value && !is_utf8(*value)) refuse_encoding(path, name);
+    return value;
+  };
 }
 
 Environment with_fallback(Environment environment, Pairs file) {

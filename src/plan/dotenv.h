@@ -17,5 +17,8 @@ Pairs read_dotenv(const std::string& path, const Environment& environment);
 
 // The environment, and where that has no such variable, the file.
 Environment with_fallback(Environment environment, Pairs file);
+// The same with the file at `path`, if there is one. To ask for a value that is not UTF-8 throws
+// UsageError.
+Environment with_dotenv(const Environment& environment, const std::string& path);
 
 }  // namespace squall::plan

@@ -91,7 +91,7 @@ std::string normal(const std::string& written, Form form) {
   if (contains(written, "$${")) return written;
   if (contains(text, "${")) return text;
   switch (form) {
-    case Form::word: return lower(text);
+    case Form::word: return lower(trim(text));
     case Form::pattern: return normal_pattern(text);
     case Form::number:
       if (const auto number = parse_number<int>(trim(text))) return std::to_string(*number);
@@ -190,7 +190,7 @@ std::string fingerprint(const Node& experiment, const Node& effective_task) {
   std::vector<std::string> faults;
   for (const auto* fault : fault_nodes(experiment)) {
     const auto* kind = fault->find("kind");
-    faults.push_back(canonical_map(*fault, kind != nullptr ? lower(kind->text) : ""));
+    faults.push_back(canonical_map(*fault, kind != nullptr ? lower(trim(kind->text)) : ""));
   }
   std::map<std::string, std::string> parts{{"faults", list_of(faults)},
                                            {"task", canonical(effective_task, "task")}};

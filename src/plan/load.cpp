@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "plan/dotenv.h"
+#include "plan/lookalikes.h"
 #include "plan/sections.h"
 
 namespace squall::plan {
@@ -54,15 +55,34 @@ bool is_missing(const std::string& file) {
   return fs::status(file, error).type() == fs::file_type::not_found;
 }
 
-std::string find_file(const std::string& file) {
-  auto found = file == default_file && is_missing(file) && !is_missing(other_default_file)
-                   ? other_default_file
-                   : file;
-  if (is_missing(found))
-    throw UsageError(fmt::format(
-        "there is no file called \"{}\"; run `squall init` to write one, or name yours with -f",
-        printable(file)));
+// A file beside the missing one with nearly its name: Squall.yaml, or Notepad's squall.yaml.txt.
+std::optional<std::string> namesake(const fs::path& missing) {
+  std::optional<std::string> found;
+  std::error_code error;
+  const auto folder = missing.has_parent_path() ? missing.parent_path() : ".";
+  const auto plain = [](const fs::path& path) {
+    static const Regex ending(R"((\.(ya?ml|json|txt))+$)");
+    const auto name = lower(path.filename().string());
+    return ending.found_in(name) ? ending.replace(name, "") : "";
+  };
+  const auto wanted = plain(missing).empty() ? lower(missing.filename().string()) : plain(missing);
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    const auto name = entry.path().filename().string();
+    if (!wanted.empty() && plain(name) == wanted && name != missing.filename() &&
+        (!found || name < *found))
+      found = name;
+  }
   return found;
+}
+
+std::string find_file(const std::string& file) {
+  auto found = chosen_file(file);
+  if (!is_missing(found)) return found;
+  const auto near = namesake(found);
+  throw UsageError(fmt::format(
+      "there is no file called \"{}\"; {}", printable(file),
+      near ? fmt::format("there is \"{}\", so rename that, or name it with -f", printable(*near))
+           : "run `squall init` to write one, or name yours with -f"));
 }
 
 std::optional<std::string> from_process(const std::string& name) {
@@ -82,8 +102,9 @@ Node root_of(std::string_view text, const std::string& file) {
 }
 
 yaml::Map sections_of(const Node& root) {
-  return {root, "the file",
-          "version extends variables services dependencies agent task experiments gateway x-*"};
+  return {
+      root, "the file",
+      "version extends variables services dependencies agent task experiments gateway $schema x-*"};
 }
 
 void replace_experiments(Node& root, const Node* experiments) {
@@ -105,11 +126,15 @@ Node whole_root(std::string_view text, const std::string& file, std::string& fol
   folder = folder_of(file);
   const auto* extends = root.find("extends");
   if (extends == nullptr) return root;
-  const yaml::Map own(root, "a file with \"extends\"", "version extends experiments x-*");
+  const yaml::Map own(root, "a file with \"extends\"", "version extends experiments $schema x-*");
   const auto other = (fs::path(folder) / yaml::text(*extends)).lexically_normal().string();
-  if (yaml::text(*extends).empty() || is_missing(other))
+  if (yaml::text(*extends).empty() || is_missing(other)) {
+    refuse_lookalike_edges(*extends);
+    const auto near = namesake(other);
     fail(extends->place, "there is no file called " + as_written(*extends),
-         "the path starts from this file's folder");
+         near ? fmt::format("did you mean \"{}\"?", *near)
+              : "the path starts from this file's folder");
+  }
   auto base = root_of(read_file(other, limits::file_bytes), other);
   sections_of(base).refuse("extends", "a file that is extended cannot extend another",
                            "name that other file instead");
@@ -122,8 +147,7 @@ Environment variables_of(const Node& root, const std::string& folder,
                          const Environment& environment) {
   const auto* file = root.find("variables");
   if (file == nullptr) return environment;
-  return with_fallback(environment,
-                       read_dotenv(Values(environment, folder).path(*file), environment));
+  return with_dotenv(environment, Values(environment, folder).path(*file));
 }
 
 Plan read_plan(const Node& root, Plan plan, Use use, const Environment& environment) {
@@ -148,6 +172,13 @@ Plan read_with_experiments(const Node& root, Plan plan, Use use, const Environme
 }
 
 }  // namespace
+
+std::string chosen_file(const std::string& file) {
+  if (file != default_file) return file;
+  for (const auto* name : {default_file, "squall.yml", "squall.json"})
+    if (!is_missing(name)) return name;
+  return file;
+}
 
 Plan parse(std::string_view text, const std::string& file, Use use,
            const Environment& environment) {

@@ -11,7 +11,9 @@
 namespace squall::plan {
 
 inline constexpr const char* default_file = "squall.yaml";
-inline constexpr const char* other_default_file = "squall.yml";  // read where the first is missing
+
+// The file that is read for this name: where the default is missing, squall.yml or squall.json.
+std::string chosen_file(const std::string& file);
 
 // A command asks only for the parts it uses.
 enum class Use {

@@ -7,8 +7,8 @@ using yaml::Map;
 using yaml::Node;
 
 double read_percent(const Node& node, Values& values) {
-  const auto text = node.is_scalar() ? values.text(node) : "";
-  auto number = trim(text);
+  const auto text = values.quantity(node);
+  std::string_view number = text;
   if (number.ends_with('%')) number.remove_suffix(1);
   const auto percent = parse_number<double>(trim(number));
   if (!percent || !(*percent >= 0 && *percent <= 100))

@@ -15,7 +15,7 @@ using yaml::Node;
 Load read_load(const Node& node, Values& values) {
   const Map map(node, "\"load\"", "rate duration");
   const auto& rate = map.need("rate");
-  const auto per_second = rate.is_scalar() ? parse_rate(values.text(rate)) : std::nullopt;
+  const auto per_second = parse_rate(values.quantity(rate));
   if (!per_second) yaml::wrong_type(rate, "a rate above 0", "write it like 2/s or 30/min");
   const Load load{*per_second, values.positive_duration(map.need("duration"))};
   if (load.tasks() > limits::load_tasks)
@@ -26,14 +26,16 @@ Load read_load(const Node& node, Values& values) {
 
 // The record shows `expect` with no variable set, so it takes none.
 std::vector<Verdict> read_expect(const Node& node, Values& values) {
+  auto choices = all_words<Verdict>();
+  std::erase(choices, word(Verdict::inconclusive));
   std::vector<Verdict> verdicts;
   for (const auto* item : yaml::one_or_many(node)) {
     if (contains(item->text, "${"))
       fail(item->place, "\"expect\" cannot hold a variable", "write the verdict out");
-    const auto verdict = values.word<Verdict>(*item, "verdict");
-    if (verdict == Verdict::inconclusive)
+    if (from_word<Verdict>(item->text) == Verdict::inconclusive)
       fail(item->place, "an experiment cannot expect \"inconclusive\"",
            "it means that nothing was learned, and is never a pass");
+    const auto verdict = *from_word<Verdict>(choices[values.choice(*item, "verdict", choices)]);
     if (std::ranges::count(verdicts, verdict) == 0) verdicts.push_back(verdict);
   }
   if (verdicts.empty()) fail(node.place, "\"expect\" is empty", "name a verdict, or remove it");

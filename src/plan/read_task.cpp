@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "plan/lookalikes.h"
 #include "plan/payload.h"
 #include "plan/sections.h"
 
@@ -117,6 +118,7 @@ std::vector<CallPattern> read_patterns(const Node& node, Values& values, const D
 }
 
 Regex read_regex(const Node& node, Values& values) {
+  refuse_lookalike_spaces(node);
   const auto pattern = replace_all(values.text(node), task_placeholder, R"([\w-]+)");
   std::optional<Regex> regex;
   try {

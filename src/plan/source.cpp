@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -13,10 +14,6 @@ namespace squall::plan {
 namespace {
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
-
-std::size_t characters(std::string_view text) {
-  return text.size() - std::count_if(text.begin(), text.end(), continues_character);
-}
 
 std::size_t line_start(std::string_view text, std::size_t offset) {
   return text.substr(0, offset).rfind('\n') + 1;
@@ -64,39 +61,6 @@ std::pair<std::string, std::size_t> excerpt(const Place& place) {
   return {before + shorten(piece(at, line.size()), limits::echoed_line_bytes), characters(before)};
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(more == 0 ? code : (0xFF80U >> more) | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-}
-
-// A lone surrogate or half a unit becomes invalid UTF-8, and is then reported at its place.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t i) -> char32_t {
-    return static_cast<unsigned char>(bytes[i + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<unsigned char>(bytes[i + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    auto code = unit(i);
-    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size() && (unit(i + 2) & 0xFC00) == 0xDC00) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10 | (unit(i) & 0x3FF));
-    }
-    append_utf8(text, code);
-  }
-  if (bytes.size() % 2 != 0) text += '\xFF';
-  return text;
-}
-
-std::string to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes, false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes, true);
-  if (bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0))
-    return from_utf16(bytes, bytes[0] == 0);
-  return std::string(bytes);
-}
-
 // Editors leave tabs on blank and comment lines. YAML allows them; yaml-cpp does not.
 void untab_empty_lines(std::string& text) {
   for (auto at = text.find("\n\t"); at != std::string::npos; at = text.find("\n\t", at + 1)) {
@@ -108,16 +72,14 @@ void untab_empty_lines(std::string& text) {
 
 void check_characters(const std::shared_ptr<const Source>& source) {
   const std::string_view text = source->text;
-  for (std::size_t i = 0; i < text.size();) {
+  const auto invalid = first_invalid_byte(text);
+  for (std::size_t i = 0; i < std::min(invalid, text.size()); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
-    const std::size_t length = byte < 0x80 ? 1 : byte < 0xE0 ? 2 : byte < 0xF0 ? 3 : 4;
-    if (!is_utf8(text.substr(i, length)))
-      fail({source, i}, "this is not UTF-8 text", "save the file as UTF-8");
     if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F)
       fail({source, i}, "the file holds a control character",
            "remove it, and save the file as UTF-8");
-    i += length;
   }
+  if (invalid != npos) fail({source, invalid}, "this is not UTF-8 text", "save the file as UTF-8");
 }
 
 }  // namespace
@@ -146,13 +108,16 @@ void fail(const Place& place, std::string_view message, std::string_view hint) {
                                hint.empty() ? "" : " ", printable(hint)));
 }
 
+std::string line_and_column(std::string_view text, std::size_t offset) {
+  const Place place{std::make_shared<const Source>(Source{.text = std::string(text)}), offset};
+  return fmt::format("{}:{}", place.line(), place.column());
+}
+
 std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& file) {
   if (bytes.size() > limits::file_bytes)
     throw UsageError(fmt::format("{} is larger than {} MiB; is it the right file?", printable(file),
                                  limits::file_bytes / limits::mib));
-  auto text = replace_all(replace_all(to_utf8(bytes), "\r\n", "\n"), "\r", "\n");
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  auto text = plain_text(bytes);
   untab_empty_lines(text);
   auto source = std::make_shared<const Source>(Source{file, std::move(text)});
   check_characters(source);

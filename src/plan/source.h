@@ -27,6 +27,9 @@ struct Place {
 // caret and the hint.
 [[noreturn]] void fail(const Place& place, std::string_view message, std::string_view hint = {});
 
+// "LINE:COLUMN", for text that must not be shown.
+std::string line_and_column(std::string_view text, std::size_t offset);
+
 // Throws UsageError for a file that is too large, or not text.
 std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& file);
 

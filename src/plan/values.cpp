@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <map>
 
+#include "base/encoding.h"
 #include "base/limits.h"
+#include "plan/lookalikes.h"
 #include "plan/secrets.h"
 
 namespace squall::plan {
@@ -41,6 +43,7 @@ std::string as_written(const Node& node) {
 
 std::string read_name(const Node& node) {
   const auto& name = yaml::text(node);
+  refuse_lookalike_edges(node);
   if (!made_of(name, "-_.") || name.front() == '.' || name.front() == '-')
     fail(node.place, as_written(node) + " cannot be a name",
          "use letters, digits, '-', '_' and '.', and do not start with '.' or '-'");
@@ -54,7 +57,8 @@ std::optional<Duration> parse_span(std::string_view text) {
 }
 
 std::optional<double> parse_rate(std::string_view text) {
-  const auto parts = split(text, '/');
+  const auto spaced = with_plain_spaces(text);
+  const auto parts = split(spaced, '/');
   if (parts.size() != 2) return std::nullopt;
   const auto tasks = parse_number<double>(trim(parts[0]));
   auto period = parse_duration(parts[1]);
@@ -76,7 +80,7 @@ std::optional<Address> parse_endpoint(std::string_view text) {
 }
 
 CallPattern parse_call_pattern(std::string_view text) {
-  return CallPattern::parse(replace_all(text, task_placeholder, "*"));
+  return CallPattern::parse(replace_all(with_plain_spaces(text), task_placeholder, "*"));
 }
 
 std::string Values::nonempty_text(const Node& node) {
@@ -87,26 +91,34 @@ std::string Values::nonempty_text(const Node& node) {
   return value;
 }
 
+std::string Values::quantity(const Node& node) {
+  if (!node.is_scalar()) return "";
+  static const Regex comma(R"(\d,\d)");
+  const auto value = with_plain_spaces(text(node));
+  if (comma.found_in(value)) yaml::refuse_comma_in_number(node.place);
+  return std::string(trim(value));
+}
+
 int Values::integer(const Node& node, int least, int most) {
   const auto wanted = most == std::numeric_limits<int>::max()
                           ? fmt::format("a whole number, {} or more", least)
                           : fmt::format("a whole number from {} to {}", least, most);
   scalar(node, wanted);
-  const auto value = parse_number<int>(trim(text(node)));
+  const auto value = parse_number<int>(quantity(node));
   if (!value || *value < least || *value > most) yaml::wrong_type(node, wanted);
   return *value;
 }
 
 bool Values::boolean(const Node& node) {
   scalar(node, "true or false");
-  const auto value = parse_boolean(text(node));
+  const auto value = parse_boolean(trim(text(node)));
   if (!value) yaml::wrong_type(node, "true or false");
   return *value;
 }
 
 Duration Values::duration(const Node& node) {
   const auto& written = scalar(node, "a duration");
-  const auto value = text(node);
+  const auto value = quantity(node);
   if (const auto span = parse_span(value)) return *span;
   if (parse_duration(value + "ms"))
     fail(node.place, fmt::format("\"{}\" needs a unit", node.name),
@@ -125,7 +137,7 @@ Duration Values::positive_duration(const Node& node) {
 
 Address Values::address(const Node& node) {
   scalar(node, "HOST:PORT");
-  const auto value = parse_endpoint(text(node));
+  const auto value = parse_endpoint(trim(text(node)));
   if (!value) yaml::wrong_type(node, "HOST:PORT", "write it like 127.0.0.1:9001");
   return *value;
 }
@@ -149,6 +161,8 @@ Url Values::url(const Node& node, std::string_view schemes, std::string_view exp
 }
 
 std::string Values::path(const Node& node) {
+  if (node.text.starts_with("~/"))
+    fail(node.place, "only a shell reads ~ as the home folder", "write ${HOME} in its place");
   return (std::filesystem::path(folder_) / nonempty_text(node)).lexically_normal().string();
 }
 
@@ -173,8 +187,10 @@ Certificate Values::certificate(const Node& node) {
 }
 
 Command Values::command(const Node& node) {
-  if (node.is_scalar())
+  if (node.is_scalar()) {
+    refuse_lookalikes_in_shell(node);
     return {{"/bin/sh", "-c", nonempty_text(node)}, without_secrets(trim(node.text))};
+  }
   if (!node.is_list() || node.items.empty())
     yaml::wrong_type(node, "a shell line or a list of arguments",
                      node.is_map() ? "put a line that holds \": \" in quotes" : "");
@@ -222,11 +238,14 @@ Pairs Values::headers(const Node& node) {
 std::optional<std::size_t> parse_size(std::string_view text) {
   static const std::map<std::string, double> units{
       {"", 1}, {"b", 1}, {"kb", 1e3}, {"mb", 1e6}, {"kib", limits::kib}, {"mib", limits::mib}};
-  text = trim(text);
+  const auto spaced = with_plain_spaces(text);
+  text = trim(spaced);
   const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
   const auto amount = parse_number<double>(digits);
   const auto unit = units.find(lower(trim(text.substr(digits.size()))));
   if (!amount || unit == units.end() || *amount * unit->second > 1e12) return std::nullopt;
+  // Where a point parts thousands, 1.024 is not meant as one byte.
+  if (unit->second == 1 && contains(digits, ".")) return std::nullopt;
   return static_cast<std::size_t>(*amount * unit->second);
 }
 
@@ -236,14 +255,14 @@ std::optional<std::size_t> parse_bandwidth(std::string_view text) {
 }
 
 std::size_t Values::size(const Node& node, std::size_t least) {
-  const auto bytes = node.is_scalar() ? parse_size(text(node)) : std::nullopt;
+  const auto bytes = parse_size(quantity(node));
   if (!bytes || *bytes < least)
     yaml::wrong_type(node, least > 0 ? "a size above 0" : "a size", "write it like 512 or 10KB");
   return *bytes;
 }
 
 std::size_t Values::bandwidth(const Node& node) {
-  const auto bytes = node.is_scalar() ? parse_bandwidth(text(node)) : std::nullopt;
+  const auto bytes = parse_bandwidth(quantity(node));
   if (!bytes || *bytes == 0) yaml::wrong_type(node, "bytes a second", "write it like 10KB/s");
   return *bytes;
 }
@@ -253,7 +272,7 @@ std::size_t Values::choice(const Node& node, std::string_view what,
   scalar(node, "one of " + join(choices, ", "));
   const auto value = text(node);
   for (std::size_t i = 0; i < choices.size(); ++i)
-    if (equal_nocase(choices[i], value)) return i;
+    if (equal_nocase(choices[i], trim(value))) return i;
   fail(node.place, fmt::format("unknown {} {}", what, as_written(node)),
        yaml::suggest(value, choices));
 }

@@ -21,6 +21,8 @@ class Values {
 
   std::string text(const yaml::Node& node) { return variables_.expand(node); }
   std::string nonempty_text(const yaml::Node& node);
+  // The text of a number and its unit; empty for a map or a list.
+  std::string quantity(const yaml::Node& node);
   int integer(const yaml::Node& node, int least, int most = std::numeric_limits<int>::max());
   bool boolean(const yaml::Node& node);
   Duration duration(const yaml::Node& node);

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "plan/lookalikes.h"
 #include "plan/secrets.h"
 
 namespace squall::plan {
@@ -35,6 +36,7 @@ bool is_variable_name(std::string_view name) {
 }
 
 std::string Variables::expand(const yaml::Node& scalar) {
+  refuse_lookalike_edges(scalar);
   return expand(yaml::text(scalar), scalar, 0);
 }
 

@@ -5,16 +5,21 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
 #include <map>
 #include <optional>
 #include <set>
 #include <sstream>
 
 #include "base/limits.h"
+#include "base/regex.h"
 #include "base/text.h"
+#include "plan/lookalikes.h"
 
 namespace squall::plan::yaml {
 namespace {
+
+constexpr std::string_view merge_tag = "tag:yaml.org,2002:merge";  // yq writes `!!merge <<`
 
 Place place_of(const std::shared_ptr<const Source>& source, const YAML::Mark& mark) {
   const auto offset = std::min<std::size_t>(std::max(mark.pos, 0), source->text.size());
@@ -49,6 +54,23 @@ void refuse_open_quote(const Place& place) {
   }
   fail({place.source, open}, "this quote is never closed",
        fmt::format("add the closing {}", quote));
+}
+
+// In {note: one, two} the second word is a key with no value, and so is the 5s of {delay: 1,5s}.
+void refuse_bare_key(const Node& key) {
+  const std::string_view text = key.place.source->text;
+  if (key.quoted || !text.substr(key.place.offset).starts_with(key.text)) return;
+  if (trim(text.substr(key.place.offset + key.text.size())).starts_with(':')) return;
+  const auto comma = text.find_last_not_of(" \t\n", key.place.offset - 1);
+  if (contains(key.text, ":"))
+    fail(key.place, "inside braces this is a key with no value",
+         "put a space after the colon, or the whole value in quotes");
+  if (comma == npos || text[comma] != ',') return;
+  if (comma + 1 == key.place.offset && is_digit(text[comma - 1]) && is_digit(text[comma + 1]))
+    refuse_comma_in_number({key.place.source, comma});
+  fail({key.place.source, comma},
+       "inside braces a comma ends the value, and no key follows this one",
+       "put the whole value in quotes, or add the next key's colon");
 }
 
 // `<<` brings in the keys of other maps. The map's own keys win, then the earlier map's.
@@ -96,8 +118,9 @@ class Builder final : public YAML::EventHandler {
                 const std::string& value) override {
     auto node = start(Node::Kind::scalar, mark, tag);
     node.text = value;
-    node.quoted = tag != "?";
+    node.quoted = tag != "?" && tag != merge_tag;
     if (node.quoted) refuse_open_quote(node.place);
+    refuse_lookalike_syntax(node);
     if (value.find('\0') != npos || !is_utf8(value))
       fail(node.place, "an escape here gives a NUL or invalid UTF-8",
            "use single quotes to keep backslashes as they are");
@@ -137,7 +160,7 @@ class Builder final : public YAML::EventHandler {
 
   Node start(Node::Kind kind, const YAML::Mark& mark, const std::string& tag) {
     Node node{.kind = kind, .place = place_of(source_, mark)};
-    if (tag != "?" && tag != "!" && tag != "tag:yaml.org,2002:str")
+    if (tag != "?" && tag != "!" && tag != "tag:yaml.org,2002:str" && tag != merge_tag)
       fail(node.place, "YAML tags are not supported", "put text that starts with ! in quotes");
     if (!open_.empty() && open_.back().style == YAML::EmitterStyle::Block &&
         kind != Node::Kind::null)
@@ -165,6 +188,15 @@ class Builder final : public YAML::EventHandler {
     add(std::move(done.node), done.anchor);
   }
 
+  void check_key(const Node& key) const {
+    if (!key.is_scalar()) {
+      blame_lookalike(key.place, key.place);
+      fail(key.place, "a key must be text", "put a value that starts with {{ in quotes");
+    }
+    refuse_lookalike_edges(key);
+    if (open_.back().style == YAML::EmitterStyle::Flow) refuse_bare_key(key);
+  }
+
   void add(Node node, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
     if (open_.empty()) {
@@ -175,8 +207,7 @@ class Builder final : public YAML::EventHandler {
     if (parent.is_list()) {
       parent.items.push_back(std::move(node));
     } else if (parent.keys.size() == parent.items.size()) {
-      if (!node.is_scalar())
-        fail(node.place, "a key must be text", "put a value that starts with {{ in quotes");
+      check_key(node);
       last_key_ = node.place;
       parent.keys.push_back(std::move(node));
     } else {
@@ -215,7 +246,12 @@ std::string_view cure_for(std::string_view complaint, std::string_view line) {
 
 [[noreturn]] void explain(const YAML::Exception& error, const Place& place,
                           const std::optional<Place>& last_key) {
+  blame_lookalike(last_key.value_or(Place{place.source, 0}), place);
   if (!contains(error.msg, "flow")) refuse_tab(place);
+  // YAML allows it, and every question ends in one; yaml-cpp does not.
+  if (place.source->text[place.offset] == '?')
+    fail(place, "inside brackets or braces, a value that holds ? needs quotes",
+         "put them around it");
   if (last_key) {
     const std::string_view text = place.source->text;
     const auto value = text.find_first_not_of(": ", text.find(": ", last_key->offset));
@@ -226,11 +262,36 @@ std::string_view cure_for(std::string_view complaint, std::string_view line) {
   fail(place, "this is not valid YAML: " + complaint, cure_for(complaint, place.line_text()));
 }
 
+// JSON escapes an emoji as two surrogates, and yaml-cpp wants one code. That is two bytes shorter,
+// so spaces after the string keep every place.
+std::string without_surrogates(const std::string& text) {
+  static const Regex surrogate(R"(\\u[dD][89abAB])");
+  if (!surrogate.found_in(text)) return text;
+  boost::json::error_code not_json;
+  boost::json::parse(text, not_json);
+  if (not_json) return text;
+  const auto unit = [&](std::size_t at) { return std::stoul(text.substr(at + 2, 4), nullptr, 16); };
+  std::string result;
+  for (std::size_t at = 0; at < text.size();) {
+    if (text.compare(at, 2, "\\u") == 0 && (unit(at) & 0xFC00) == 0xD800) {
+      result +=
+          fmt::format("\\U{:08X}", 0x10000 + ((unit(at) & 0x3FF) << 10 | (unit(at + 6) & 0x3FF)));
+      at += 12;
+      continue;
+    }
+    const std::size_t length = text[at] == '\\' ? 2 : 1;
+    result.append(text, at, length);
+    if (text[at] == '"') result.resize(at + 1, ' ');
+    at += length;
+  }
+  return result;
+}
+
 }  // namespace
 
 Node parse(std::string_view bytes, const std::string& file) {
   const auto source = decode(bytes, file);
-  std::istringstream stream(source->text);
+  std::istringstream stream(without_surrogates(source->text));
   Builder builder(source);
   try {
     YAML::Parser parser(stream);

@@ -27,7 +27,7 @@ struct Node {
   const Node* find(std::string_view key) const;
 };
 
-// One document, in UTF-8 or UTF-16. An empty one gives a null node.
+// One document, in any encoding of Unicode. An empty one gives a null node.
 Node parse(std::string_view bytes, const std::string& file);
 
 // A map whose keys are all known.
@@ -47,6 +47,8 @@ class Map {
 };
 
 [[noreturn]] void wrong_type(const Node& node, std::string_view wanted, std::string_view hint = {});
+// 1,500 is two different numbers to two readers.
+[[noreturn]] void refuse_comma_in_number(const Place& place);
 const std::string& text(const Node& node);
 const std::vector<Node>& list(const Node& node);
 // The items of a list, or else the node itself.

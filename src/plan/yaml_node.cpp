@@ -52,6 +52,11 @@ void wrong_type(const Node& node, std::string_view wanted, std::string_view hint
   fail(node.place, fmt::format("{} must be {}", subject, wanted), hint);
 }
 
+void refuse_comma_in_number(const Place& place) {
+  fail(place, "a comma cannot stand in a number",
+       "write a fraction with a point, and nothing between thousands");
+}
+
 const std::string& text(const Node& node) {
   if (!node.is_scalar())
     wrong_type(node, "text", "put it in quotes if it holds \": \" or starts with a bracket");

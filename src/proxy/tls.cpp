@@ -5,7 +5,10 @@
 #include <openssl/ssl.h>
 
 #include <array>
+#include <filesystem>
+#include <fstream>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
@@ -35,9 +38,14 @@ std::string library_reason() {
 }
 
 void require(int succeeded, std::string_view what, const std::string& path) {
-  if (succeeded != 1)
-    throw UsageError(
-        fmt::format("cannot use {} as {}: {}", printable(path), what, library_reason()));
+  if (succeeded == 1) return;
+  auto reason = library_reason();
+  std::array<char, 4> start{' ', ' ', ' ', ' '};
+  if (std::error_code missing; std::filesystem::is_regular_file(path, missing))
+    std::ifstream(path).read(start.data(), start.size());
+  if (const auto encoding = encoding_of({start.data(), start.size()}); encoding != "UTF-8")
+    reason = fmt::format("it was saved as {}; save it as UTF-8", encoding);
+  throw UsageError(fmt::format("cannot use {} as {}: {}", printable(path), what, reason));
 }
 
 TlsContext context(const SSL_METHOD* method) {

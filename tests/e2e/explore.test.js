@@ -3,6 +3,7 @@ import { describe, it } from "node:test";
 
 import { nodeWorker } from "./support/queues.js";
 import { stage } from "./support/scenario.js";
+import { assertFitsSchema, parseOutput } from "./support/schemas.js";
 import { binary } from "./support/squall.js";
 import { until } from "./support/wait.js";
 
@@ -16,7 +17,8 @@ async function explore(project, args = []) {
 }
 
 function read(project) {
-  const json = JSON.parse(project.read("result.json"));
+  const json = parseOutput(project.read("result.json"));
+  if (project.has("found.yaml")) assertFitsSchema(project.read("found.yaml"));
   const open = json.experiments.filter(({ status }) => status === "open");
   const cells = json.exploration.grid.flatMap((row) => row.cells.map((x) => ({ ...row, ...x })));
   return { json, open, cells, ...json.exploration };

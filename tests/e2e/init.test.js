@@ -14,6 +14,7 @@ import { accepts, freePort } from "./support/ports.js";
 import { rabbitmq } from "./support/rabbitmq.js";
 import { redis } from "./support/redis.js";
 import { together } from "./support/scenario.js";
+import { assertFitsSchema } from "./support/schemas.js";
 import { binary, project, root } from "./support/squall.js";
 import { auth, calendar, model, reply, serve } from "./support/upstreams.js";
 import { until } from "./support/wait.js";
@@ -33,6 +34,7 @@ async function init(folder, args, env) {
   assert.equal(ended.code, 0, ended.output);
   const check = await folder.squall(["check"], { env });
   assert.equal(check.code, 0, check.output);
+  assertFitsSchema(folder.read("squall.yaml"));
   return { ...ended, file: folder.read("squall.yaml") };
 }
 

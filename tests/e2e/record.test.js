@@ -7,6 +7,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { freePort } from "./support/ports.js";
+import { parseOutput } from "./support/schemas.js";
 import { binary, project, root, treated } from "./support/squall.js";
 import { calendar } from "./support/upstreams.js";
 
@@ -30,7 +31,8 @@ function accept(here, name, flags = {}) {
 async function standing(here, name) {
   const { stdout, stderr, code } = await here.squall(["status", "--json", "-"]);
   assert.notEqual(code, 2, stderr);
-  return { ...JSON.parse(stdout).experiments.find((x) => x.name === name), table: stderr, code };
+  const { experiments } = parseOutput(stdout, "standings");
+  return { ...experiments.find((x) => x.name === name), table: stderr, code };
 }
 
 const lapse = (here) =>

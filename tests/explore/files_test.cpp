@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -61,6 +62,20 @@ TEST_F(Saving, AFileThatExistsLosesNothingAndGainsNoRepeat) {
   EXPECT_TRUE(once.starts_with(head) && once.ends_with(tail)) << once;
   saved("squall.yaml", cases);
   EXPECT_EQ(text("squall.yaml"), once);
+}
+
+TEST_F(Saving, AFileKeepsItsEncodingAndLineEnds) {
+  const auto windows = [](const std::string& content) {
+    return from_utf8("\uFEFF" + replace_all(content, "\n", "\r\n"), "UTF-16LE");
+  };
+  const std::string content =
+      "experiments:\n- {name: a, question: é, fault: {kind: outage, target: model}}\n"
+      "extends: squall.yaml\n";
+  write_file(path("plain.yaml"), content);
+  write_file(path("wide.yaml"), windows(content));
+  for (const auto* name : {"plain.yaml", "wide.yaml"}) saved(name, {down("down", "calendar")});
+  EXPECT_THAT(text("plain.yaml"), testing::HasSubstr("name: down"));
+  EXPECT_EQ(text("wide.yaml"), windows(text("plain.yaml")));
 }
 
 TEST_F(Saving, RefusesAFileThatIsSomethingElse) {

@@ -1,3 +1,4 @@
+#include "base/encoding.h"
 #include "base/text.h"
 #include "ledger/support.h"
 
@@ -51,6 +52,24 @@ TEST(AcceptanceFile, AddingKeepsEveryByteWhateverTheLayout) {
     const bool mixed = contains(result, "\r\n") && contains(replace_all(result, "\r\n", ""), "\n");
     EXPECT_FALSE(mixed) << result;
   }
+}
+
+TEST(AcceptanceFile, AnEditKeepsTheEncoding) {
+  const auto text = "\uFEFF" + replace_all("# é\n" + typed_entry, "\n", "\r\n");
+  for (const auto* encoding : {"UTF-16LE", "UTF-16BE"})
+    for (const auto* name : {"new", "down"})
+      EXPECT_EQ(edited(from_utf8(text, encoding), acceptance_of(name)),
+                from_utf8(edited(text, acceptance_of(name)), encoding));
+}
+
+TEST(AcceptanceFile, WhatIsTypedByHandCoversWhatItSaysOrIsRefused) {
+  const auto typed = [](const std::string& from, const std::string& to) {
+    return parse_acceptances(replace_all(typed_entry, from, to), "a.yaml");
+  };
+  EXPECT_EQ(typed("verdict: hung", "verdict: Hung, variant: BOM, findings: Silent-Lag"),
+            typed("verdict: hung", "verdict: hung, variant: bom, findings: [silent-lag]"));
+  EXPECT_THAT(message_of<UsageError>([&] { typed("f1", "“f1”"); }),
+              AllOf(StartsWith("a.yaml:2:16"), HasSubstr("curly quote")));
 }
 
 TEST(AcceptanceFile, RenewingReplacesOneEntryAndKeepsItsComments) {

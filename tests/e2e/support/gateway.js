@@ -8,6 +8,7 @@ import { it } from "node:test";
 
 import { freePort } from "./ports.js";
 import { isRunning } from "./processes.js";
+import { parseOutput } from "./schemas.js";
 import { binary, project } from "./squall.js";
 import { reply, serve } from "./upstreams.js";
 import { until } from "./wait.js";
@@ -92,13 +93,13 @@ export async function site(t, plan, { env, files } = {}) {
     async arm(...args) {
       const armed = await self.squall("arm", "it", "--json", "-", ...args);
       assert.equal(armed.code, 0, armed.output);
-      self.run = JSON.parse(armed.stdout).run;
+      self.run = parseOutput(armed.stdout, args.includes("--wait") ? "result" : "arming").run;
     },
     /** Waits for the result of what was last armed. */
     result: () =>
       until("the experiment is judged", async () => {
-        const { status, json } = await self.api("GET", `/v1/runs/${self.run}`);
-        return status === 200 && json.experiments[0];
+        const { status, body } = await self.api("GET", `/v1/runs/${self.run}`);
+        return status === 200 && parseOutput(body).experiments[0];
       }),
     async halt() {
       const halted = await self.squall("halt");

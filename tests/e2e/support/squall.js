@@ -5,6 +5,8 @@ import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { parseOutput } from "./schemas.js";
+
 assert.ok(process.env.SQUALL, "set SQUALL to the path of the binary, or run: make e2e");
 
 export const binary = path.resolve(process.env.SQUALL);
@@ -60,7 +62,7 @@ export function project(t, plan, files = {}) {
       fs.rmSync(self.path("result.json"), { force: true });
       const ended = await self.squall(["run", ...args, "--json", "result.json"], options);
       assert.ok(self.has("result.json"), `exit ${ended.code}, and no JSON:\n${ended.output}`);
-      const json = JSON.parse(self.read("result.json"));
+      const json = parseOutput(self.read("result.json"));
       const experiments = Object.fromEntries(json.experiments.map((each) => [each.name, each]));
       return { ...ended, json, experiments };
     },

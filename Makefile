@@ -21,8 +21,8 @@ CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
 	prometheus nghttp2-client libfaketime
-BENCH_PACKAGES := nginx-light haproxy wrk postgresql
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev
+BENCH_PACKAGES := nginx-light haproxy wrk postgresql time
 ACCURACY_PACKAGES := jq time
 
 PREFIX ?= /usr/local

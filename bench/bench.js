@@ -8,6 +8,7 @@ import { commonsOf } from "./commons.js";
 import { databaseLoad, withDatabase } from "./database.js";
 import * as proxies from "./proxies.js";
 import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
+import { scalings } from "./scale.js";
 
 const [build, ...chosen] = process.argv.slice(2);
 const binary = path.resolve(build, "squall");
@@ -222,6 +223,22 @@ const measures = {
       }
       report(`time per trial of \`run\`, ${shape}`, `${spread(times, 1)} ms`, "under 50 ms", median(times) < 50,
         "with start-up, history, judge and ledger; settle is 0");
+    }
+  },
+
+  // Ten times the size may cost ten times as much, and rounds differ by up to half again.
+  async scale() {
+    for (const { title, usual, streams, cost } of scalings({ binary, load, upstream, openStreams })) {
+      if (!title.includes(process.env.ONLY ?? "")) continue;
+      const costs = [[], []];
+      for (let round = 0; round < rounds; round++)
+        for (const [which, size] of [usual, 10 * usual].entries()) costs[which].push(await cost(size));
+      const [cpu, peak] = ["cpu", "peak"].map((name) => costs.map((each) => median(each.map((one) => one[name]))));
+      const [time, room] = [cpu, peak].map(([small, large]) => large / small);
+      const most = streams ? 1.5 : 10;
+      report(`${title}, at ${usual} and at ten times that`, `${time.toFixed(1)} × the CPU, ${room.toFixed(1)} × the memory`,
+        `at most 15 × and ${most} ×`, time <= 15 && room <= most,
+        `${cpu.map((each) => (each / 1000).toFixed(1)).join(", then ")} ms; ${peak.map((each) => (each / 1e6).toFixed(0)).join(", then ")} MB`);
     }
   },
 

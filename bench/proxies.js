@@ -44,10 +44,10 @@ export async function haproxy({ upstream, redis }) {
 }
 
 /** With `armed`, an experiment's keys, that experiment is armed, unless `idle`; `state()` then tells how it stands. */
-export async function squall({ binary, upstream, redis, armed, idle, ledger }) {
+export async function squall({ binary, upstream, redis, protocol = redis ? "redis" : "http", armed, idle, ledger }) {
   const [port, admin] = [await freePort(), `127.0.0.1:${await freePort()}`];
-  const protocol = redis ? "redis" : "http";
-  const api = { protocol, upstream: `${protocol}://127.0.0.1:${upstream}`, listen: `127.0.0.1:${port}` };
+  const scheme = protocol === "openai" ? "http" : protocol;
+  const api = { protocol, upstream: `${scheme}://127.0.0.1:${upstream}`, listen: `127.0.0.1:${port}` };
   const experiments = armed && [{ name: "bench", question: "What does it cost?", ...armed }];
   write("squall.yaml", JSON.stringify({ dependencies: { api }, experiments }));
   const proxy = await start(proxyCore, [binary, "serve", "--admin", admin, ...(ledger ? ["--ledger", ledger] : [])], port);
@@ -60,5 +60,5 @@ export async function squall({ binary, upstream, redis, armed, idle, ledger }) {
     if (experiment?.state !== "armed") throw new Error(`the experiment stopped early: ${JSON.stringify(status)}`);
     return experiment;
   };
-  return { ...proxy, state };
+  return { ...proxy, admin, order, state };
 }

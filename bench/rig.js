@@ -56,14 +56,16 @@ export async function start(on, command, port) {
     await sleep(20);
   }
   const tasks = () => fs.readdirSync(`/proc/${child.pid}/task`).map((id) => `/proc/${child.pid}/task/${id}`);
+  const kilobytes = (field) => Number(RegExp(`${field}:\\s*(\\d+)`).exec(fs.readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]);
   return {
     child,
     port,
     stop: () => (child.kill("SIGKILL"), ended),
     /** Microseconds on a CPU, in the kernel too, of all its threads. */
     cpu: () => tasks().reduce((sum, task) => sum + parseInt(fs.readFileSync(`${task}/schedstat`, "utf8")), 0) / 1000,
-    /** Resident bytes. */
-    memory: () => 1024 * Number(/VmRSS:\s*(\d+)/.exec(fs.readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]),
+    /** Resident bytes: now, and the most so far. */
+    memory: () => 1024 * kilobytes("VmRSS"),
+    peak: () => 1024 * kilobytes("VmHWM"),
   };
 }
 

@@ -20,7 +20,7 @@ DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
-	prometheus nghttp2-client libfaketime
+	prometheus nghttp2-client libfaketime iproute2
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql time
 ACCURACY_PACKAGES := jq time

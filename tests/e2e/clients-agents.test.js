@@ -1,17 +1,13 @@
 // Flaws that agents on the real SDKs have by default, each beside a healthy twin under one fault.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import { describe, it } from "node:test";
 
-import { clientFile, python, pythonEnv } from "./support/cells.js";
+import { clientFile } from "./support/cells.js";
 import { mcpDependency } from "./support/mcp-clients.js";
 import { protectedCalendar } from "./support/mcp-oauth.js";
 import { calendarOverHttp, stdio } from "./support/mcp-servers.js";
-import { freePort } from "./support/ports.js";
 import { provider, usage } from "./support/providers.js";
 import { play, shortDeadline } from "./support/scenario.js";
-import { project, root } from "./support/squall.js";
 
 const booking = "tools call create_event";
 const together = { concurrency: 3 };
@@ -208,43 +204,4 @@ pair("a token expires under parallel MCP calls", {
       check: ({ server }) => assert.deepEqual(server.log, ["login", "login", "refresh"]),
     },
   ],
-});
-
-// The table in its README.
-describe("the LangGraph example", { concurrency: 2 }, () => {
-  async function assertTable(t, agent, code, rows) {
-    const folder = project(t);
-    fs.cpSync(path.join(root, "examples/langgraph-mcp"), folder.folder, {
-      recursive: true,
-      filter: (file) => !path.basename(file).startsWith("."),
-    });
-    const env = {
-      ...pythonEnv,
-      PATH: `${path.dirname(python("langgraph"))}:${process.env.PATH}`,
-      AGENT: agent,
-      AGENT_PORT: await freePort(),
-      MODEL_PORT: await freePort(),
-    };
-    const run = await folder.run([], { env, timeout: 300_000 });
-    const table = run.json.experiments.map(({ name, verdict, findings }) => [
-      name,
-      [verdict, ...findings.filter(({ severity }) => severity === "error").map(({ id }) => id)],
-    ]);
-    const got = [run.code, Object.fromEntries(table)];
-    assert.deepEqual(got, [code, rows], `${JSON.stringify(got)}\n${run.output}`);
-  }
-
-  it("naive: all three experiments are open", (t) =>
-    assertTable(t, "naive", 1, {
-      "tool-goes-quiet": ["hung", "timeout-missing"],
-      "tool-keeps-failing": ["hung", "retry-unbounded"],
-      "cut-tool-call": ["corrupted", "cut-stream-accepted"],
-    }));
-
-  it("hardened: all three pass", (t) =>
-    assertTable(t, "hardened", 0, {
-      "tool-goes-quiet": ["degraded"],
-      "tool-keeps-failing": ["degraded"],
-      "cut-tool-call": ["recovered"],
-    }));
 });

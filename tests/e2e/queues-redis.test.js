@@ -1,13 +1,9 @@
-// BullMQ and Celery on Redis, and the table in examples/celery-worker/README.md.
+// BullMQ and Celery on Redis.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
-import { describe, it } from "node:test";
 
 import { Queue, Worker } from "bullmq";
 
 import { experiment, gateway, trial } from "./support/gateway.js";
-import { freePort } from "./support/ports.js";
 import {
   calendarDown,
   careless,
@@ -17,12 +13,10 @@ import {
   killedAfterWrite,
   nodeWorker,
   once,
-  pythonTools,
   twice,
 } from "./support/queues.js";
 import { redis } from "./support/redis.js";
 import { payload, table } from "./support/scenario.js";
-import { project, root } from "./support/squall.js";
 import { until } from "./support/wait.js";
 
 const stranger = "bull:tasks:stranger";
@@ -124,46 +118,4 @@ table("Celery on Redis", {
     check: async ({ jobs: { client } }) =>
       assert.equal(await client.exists("tasks", "unacked", "unacked_index"), 0),
   },
-});
-
-describe("the Celery example", { concurrency: 2 }, () => {
-  async function outcomes(t, agent) {
-    const example = path.join(root, "examples/celery-worker");
-    const files = ["squall.yaml", "enqueue.py", "servers.py", `${agent}.py`].map((name) => [
-      name,
-      fs.readFileSync(path.join(example, name), "utf8"),
-    ]);
-    const env = {
-      AGENT: agent,
-      PATH: `${pythonTools}:${process.env.PATH}`,
-      REDIS_PORT: await freePort(),
-      SERVERS_PORT: await freePort(),
-    };
-    const run = await project(t, undefined, Object.fromEntries(files)).run([], { env });
-    const summary = ({ name, status, verdict, findings }) => {
-      const errors = findings.filter(({ severity }) => severity === "error");
-      return [name, status, verdict, ...errors.map(({ id }) => id)].join(" ");
-    };
-    return [[run.code, ...run.json.experiments.map(summary)], run.output];
-  }
-
-  it("naive: all three experiments are open", async (t) => {
-    const [got, output] = await outcomes(t, "naive");
-    const wanted = [
-      "helpdesk-down open hung retry-unbounded",
-      "sent-twice open corrupted duplicate-effect",
-      "corrupt-task open corrupted invalid-accepted",
-    ];
-    assert.deepEqual(got, [1, ...wanted], output);
-  });
-
-  it("hardened: all three pass", async (t) => {
-    const [got, output] = await outcomes(t, "hardened");
-    const wanted = [
-      "helpdesk-down passed degraded",
-      "sent-twice passed recovered",
-      "corrupt-task passed recovered",
-    ];
-    assert.deepEqual(got, [0, ...wanted], output);
-  });
 });

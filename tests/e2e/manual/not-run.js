@@ -1,0 +1,30 @@
+// The commands in the manual that its test does not run as they stand, and why.
+export const excuses = [
+  { page: "README.md", command: /^make test$/, why: "this test is part of it" },
+  {
+    page: "README.md",
+    command: /^make demo$/,
+    why: "it would build a second binary, so its script is run with the one under test",
+    instead: 'scripts/demo.sh "$(command -v squall)"',
+  },
+  {
+    page: "README.md",
+    command: /^make install$/,
+    why: "it would build a second binary; `make installed` runs its `cmake --install`",
+  },
+  {
+    page: "examples/scheduler/README.md",
+    command: /^npm ci$/,
+    why: "it needs a registry; `make test` has run it in that folder",
+  },
+  { page: "docs/kubernetes.md", command: /^podman /, why: "it needs a container engine" },
+  {
+    page: "docs/kubernetes.md",
+    command: /^kubectl exec /,
+    why: "it needs a kubelet; kubernetes.test.js runs `arm` and `token create` as those pods would",
+  },
+  { page: "docs/gateway.md", command: /^sudo /, why: "it needs root, and a machine that systemd runs" },
+];
+
+export const excuseFor = (page, command) =>
+  excuses.find((excuse) => excuse.page === page && excuse.command.test(command));

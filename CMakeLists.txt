@@ -100,17 +100,15 @@ file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(squall ${commands})
 target_link_libraries(squall PRIVATE survey explore gateway)
 
-# The program carries its schemas, so that they are always of its own version.
-foreach(name experiment results)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schemas/${name}.schema.json)
-  file(READ schemas/${name}.schema.json schema)
-  file(CONFIGURE OUTPUT embedded/${name}.schema.inc CONTENT "R\"json(@schema@)json\"" @ONLY)
-endforeach()
-target_include_directories(squall PRIVATE ${PROJECT_BINARY_DIR}/embedded)
-
-install(TARGETS squall)
+include(cmake/embed.cmake)
+squall_embed(squall docs/findings.md src/cli/completion/squall.bash
+             src/cli/completion/squall.zsh src/cli/completion/squall.fish
+             schemas/experiment.schema.json schemas/results.schema.json)
+include(cmake/install.cmake)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)
 target_link_libraries(bench-load PRIVATE proxy)
 
-add_subdirectory(tests/fuzz)
+if(SQUALL_TESTS OR SQUALL_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

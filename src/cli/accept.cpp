@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/words.h"
+#include "cli/choose.h"
 #include "cli/command.h"
 #include "ledger/record.h"
 #include "plan/load.h"
@@ -102,8 +103,15 @@ ExitCode accept(const Arguments& arguments) {
 Command accept_command() {
   return {
       .name = "accept",
-      .summary = "Accept what the last run of an experiment found, until a date",
-      .options = {{.name = "NAME", .help = "The experiment", .required = true},
+      .summary = "Accept an experiment's failure, until a date",
+      .description =
+          "It writes what the last run found to `squall.accepted.yaml`, beside the experiment "
+          "file, for you to commit. A worse verdict, a new error finding, a changed experiment or "
+          "the day after that date opens the experiment again.",
+      .options = {{.name = "NAME",
+                   .help = "The experiment",
+                   .required = true,
+                   .choices = experiment_choices},
                   {.name = "--by", .value = "WHO", .help = "Who answers for it", .required = true},
                   {.name = "--reason",
                    .value = "TEXT",

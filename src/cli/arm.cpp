@@ -110,10 +110,14 @@ ExitCode arm(const Arguments& arguments) {
 
 Command arm_command() {
   return {
-      "arm",
-      "Start an experiment on the gateway, inside its blast radius",
-      with_output_options(
-          {{"NAME", "NAME", "The experiment", Option::Takes::one, true},
+      .name = "arm",
+      .summary = "Start an experiment on the gateway",
+      .description =
+          "The experiment runs in a gateway that `squall serve` has started, and only inside its "
+          "`blast_radius`. Without `--wait`, the command exits with 0 as soon as the experiment is "
+          "armed.",
+      .options = with_output_options(
+          {{"NAME", "NAME", "The experiment", Option::Takes::one, true, experiment_choices},
            admin_option(),
            ledger_option(),
            {"--dry-run", "", "Show what it would touch, and the share of calls that carry a key",
@@ -121,8 +125,9 @@ Command arm_command() {
            {"--wait", "", "Wait for the verdict; Ctrl-C then halts the experiment",
             Option::Takes::nothing},
            {"--seed", "N", "Choose the same tasks and fault decisions as an earlier run"}}),
-      {"squall arm calendar-down --wait", "squall arm calendar-down --dry-run"},
-      arm};
+      .examples = {"squall arm calendar-down --wait", "squall arm calendar-down --dry-run"},
+      .judges = true,
+      .run = arm};
 }
 
 }  // namespace squall::cli

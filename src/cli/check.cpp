@@ -109,11 +109,15 @@ ExitCode check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  return {"check",
-          "Validate the file, and print what each experiment may touch",
-          {ledger_option()},
-          {"squall check"},
-          check};
+  return {.name = "check",
+          .summary = "Validate the file, and show what each experiment may touch",
+          .description =
+              "It starts neither the agent nor its services, and calls no upstream. It also says "
+              "whether the gateway would refuse an experiment, and whether a shared ledger can be "
+              "reached.",
+          .options = {ledger_option()},
+          .examples = {"squall check"},
+          .run = check};
 }
 
 }  // namespace squall::cli

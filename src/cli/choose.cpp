@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/regex.h"
 #include "base/text.h"
@@ -20,6 +21,17 @@ std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
   for (const auto& name : names)
     if (plan.experiment(name) == nullptr) throw UsageError(plan.no_such_experiment(name));
   return chosen;
+}
+
+Choices experiment_choices(const std::string& file) {
+  // Reading a pipe would hold up the user's shell.
+  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
+  const auto plan = plan::load(file, plan::Use::record);
+  Choices choices;
+  choices.reserve(plan.experiments.size());
+  for (const auto& experiment : plan.experiments)
+    choices.push_back({experiment.name, experiment.question});
+  return choices;
 }
 
 std::optional<std::uint64_t> given_seed(const Arguments& arguments) {

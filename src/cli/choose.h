@@ -12,6 +12,9 @@ namespace squall::cli {
 std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
                                             const std::vector<std::string>& names);
 
+// The experiments of a file, for a shell to offer.
+Choices experiment_choices(const std::string& file);
+
 // Throws UsageError for a --seed that is not a number.
 std::optional<std::uint64_t> given_seed(const Arguments& arguments);
 

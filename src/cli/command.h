@@ -8,16 +8,30 @@
 
 #include "base/error.h"
 
-// A command describes its arguments as data, so CLI11 is compiled once, in main.cpp.
+// A command describes itself as data. The parser, `--help`, the man pages, docs/commands.md and the
+// shells' completions are all made from it, and CLI11 is compiled once, in main.cpp.
 namespace squall::cli {
 
+struct Choice {
+  std::string word;
+  std::string meaning;
+};
+using Choices = std::vector<Choice>;
+// What a shell offers for a value, given the path of the experiment file.
+using Offer = std::function<Choices(const std::string& file)>;
+Offer one_of(const std::vector<std::string>& words);
+
 struct Option {
-  enum class Takes { nothing, one, many };
-  std::string name;   // "--json", or "NAME" for a positional argument
-  std::string value;  // what the help calls its value: "PATH"
+  enum class Takes { nothing, one, many, rest };  // `rest`: all that follows "--"
+  std::string name;                               // "--json", or "NAME" for a positional argument
+  std::string value;                              // what the help calls its value: "PATH"
   std::string help;
   Takes takes = Takes::one;
   bool required = false;
+  Offer choices;  // without it, a shell offers paths where `value` names one
+
+  bool is_flag() const { return name.starts_with('-'); }
+  bool takes_several() const { return takes == Takes::many || takes == Takes::rest; }
 };
 
 struct Arguments {
@@ -37,16 +51,34 @@ struct Arguments {
 
 inline Option ledger_option() {
   return {"--ledger", "LEDGER",
-          "A postgresql:// URL or a SQLite file (default $SQUALL_LEDGER, else .squall/ledger.db)"};
+          "The record's database: a SQLite file or a postgresql:// URL (default $SQUALL_LEDGER, "
+          "else .squall/ledger.db)"};
 }
 
 struct Command {
   std::string name;
   std::string summary;
+  std::string description;
   std::vector<Option> options;
   std::vector<std::string> examples;
+  bool judges = false;    // its exit code says how the experiments stand
+  bool uses_file = true;  // else -f is taken, but not shown
   std::function<ExitCode(const Arguments&)> run;
 };
+
+struct CommandGroup {
+  std::string title;
+  std::vector<Command> commands;
+};
+
+std::vector<CommandGroup> command_groups();
+std::vector<Command> all_commands();
+// Throws UsageError, with the nearest name.
+Command command_called(const std::string& name);
+
+// The flags of `squall` itself, or of a command: its own, and those that all commands take.
+std::vector<Option> program_options();
+std::vector<Option> options_of(const Command& command);
 
 Command init_command();
 Command check_command();
@@ -66,5 +98,8 @@ Command stdio_command();
 Command commons_command();
 Command token_command();
 Command publish_command();
+Command explain_command();
+Command help_command();
+Command completion_command();
 
 }  // namespace squall::cli

@@ -77,18 +77,26 @@ ExitCode run_commons(const Arguments& arguments) {
 }  // namespace
 
 Command commons_command() {
-  return {"commons",
-          "Serve the shared record, or export or import it",
-          {{"ACTION", "ACTION", "export or import; with neither, serve"},
-           {"FILE", "FILE", "What to import"},
-           {"--listen", "HOST:PORT", fmt::format("The address (default {})", default_commons)},
-           project_option("The project for runs that were stored in the ledger itself"),
-           {"--rate", "N",
-            fmt::format("Writes a minute for each token (default {})", limits::writes_a_minute)},
-           ledger_option()},
-          {"squall commons --listen 127.0.0.1:7374", "squall commons export >commons.jsonl",
-           "squall commons import commons.jsonl"},
-          run_commons};
+  return {
+      .name = "commons",
+      .summary = "Serve the shared record, or export or import it",
+      .description =
+          "The commons is a site and an API where a team reads its runs. `squall publish` sends "
+          "runs to it, with a token from `squall token`. It needs no experiment file.",
+      .options = {{.name = "ACTION",
+                   .help = "`export` or `import`; with neither, it serves",
+                   .choices = one_of({"export", "import"})},
+                  {"FILE", "FILE", "What to import: a file that `export` wrote"},
+                  {"--listen", "HOST:PORT",
+                   fmt::format("The address to serve at (default {})", default_commons)},
+                  project_option("The project for runs that were stored in the ledger itself"),
+                  {"--rate", "N",
+                   fmt::format("The most writes that a token may make in a minute (default {})",
+                               limits::writes_a_minute)},
+                  ledger_option()},
+      .examples = {"squall commons --listen 127.0.0.1:7374", "squall commons export >commons.jsonl",
+                   "squall commons import commons.jsonl"},
+      .run = run_commons};
 }
 
 }  // namespace squall::cli

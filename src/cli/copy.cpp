@@ -50,6 +50,9 @@ ExitCode copy_record(const Arguments& arguments) {
 Command copy_command() {
   return {.name = "copy",
           .summary = "Copy a ledger into another, such as PostgreSQL",
+          .description =
+              "A ledger is the database of runs and acceptances. What the other ledger already "
+              "holds is skipped, so copying twice is safe.",
           .options = {{.name = "--from",
                        .value = "LEDGER",
                        .help = "The ledger to read (default .squall/ledger.db)"},

@@ -215,18 +215,26 @@ ExitCode explore_agent(const Arguments& arguments) {
 
 Command explore_command() {
   return {
-      "explore",
-      "Try the faults that fit each of the agent's calls, and report what breaks it",
-      with_output_options(
+      .name = "explore",
+      .summary = "Find failures with no experiment written",
+      .description =
+          "It watches the agent work, tries the faults that fit each of its calls, and reports "
+          "each way in which it breaks. It reads the experiment file without its `experiments`. "
+          "Every trial makes real calls and real writes, so it asks before it uses an upstream "
+          "that is not local.",
+      .options = with_output_options(
           {{"--budget", "DURATION", "Stop after this long (default 10m)"},
            {"--write", "PATH", "Save the failures as experiments; a file that exists is added to"},
-           {"--jobs", "N", "Trials at once, where they share nothing (default 2 a core, up to 8)"},
+           {"--jobs", "N",
+            "Trials at once, where they share nothing (default two for each core, up to 8)"},
            {"--max-writes", "N", "Start no trial after this many real writes"},
            {"--seed", "N", "The seed of the fault decisions"},
            {"--yes", "", "Use upstreams that are not local without asking", Option::Takes::nothing},
            ledger_option()}),
-      {"squall explore", "squall explore --budget 3m --write found.yaml --html report.html"},
-      explore_agent};
+      .examples = {"squall explore",
+                   "squall explore --budget 3m --write found.yaml --html report.html"},
+      .judges = true,
+      .run = explore_agent};
 }
 
 }  // namespace squall::cli

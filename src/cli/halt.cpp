@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/admin_client.h"
+#include "cli/choose.h"
 #include "cli/conclude.h"
 
 namespace squall::cli {
@@ -25,11 +26,17 @@ ExitCode halt(const Arguments& arguments) {
 }  // namespace
 
 Command halt_command() {
-  return {"halt",
-          "Stop an experiment on the gateway, or all of them",
-          {{"NAME", "NAME", "The experiment (default all)"}, admin_option()},
-          {"squall halt", "squall halt calendar-down"},
-          halt};
+  return {.name = "halt",
+          .summary = "Stop an experiment on the gateway, or all of them",
+          .description =
+              "The fault is lifted and held calls are released, while traffic goes on. It needs no "
+              "experiment file, and succeeds if nothing was armed.",
+          .options = {{.name = "NAME",
+                       .help = "The experiment (default all)",
+                       .choices = experiment_choices},
+                      admin_option()},
+          .examples = {"squall halt", "squall halt calendar-down"},
+          .run = halt};
 }
 
 }  // namespace squall::cli

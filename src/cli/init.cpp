@@ -167,13 +167,17 @@ ExitCode init(const Arguments& arguments) {
 Command init_command() {
   return {
       .name = "init",
-      .summary = "Write a starting experiment file; given the agent's command, from one run of it",
+      .summary = "Write a starting experiment file",
+      .description =
+          "With the agent's command, it watches one run with no fault, and writes the file from "
+          "the calls that it saw. That run makes real calls and real writes. Without a command, it "
+          "writes a file to fill in by hand. It never overwrites a file.",
       .options =
-          {{"COMMAND", "COMMAND", "After --, the command that starts the agent",
-            Option::Takes::many},
+          {{"COMMAND", "COMMAND", "The command that starts the agent", Option::Takes::rest},
            {"--payload", "TEXT", "A task for the agent (default: standard input, if it is piped)"},
            {"--url", "URL", "Where a service takes a task: a path, or a whole URL (default /)"},
-           {"--enqueue", "COMMAND", "Sends a worker the task that it gets on standard input"},
+           {"--enqueue", "COMMAND",
+            "Your own producer for a queue worker; it gets the task on standard input"},
            {"--timeout", "DURATION", "How long to wait for the agent, and its task (default 60s)"},
            {"--keep", "NAMES", "Variables and hosts to leave alone, with commas between"},
            {"--route", "NAMES", "Variables that name a dependency, though they look like links"}},

@@ -34,13 +34,19 @@ ExitCode judge_again(const Arguments& arguments) {
 }  // namespace
 
 Command judge_command() {
-  return {"judge",
-          "Judge a saved history again",
-          with_output_options(
-              {{"HISTORY", "HISTORY", "A history that `run` wrote", Option::Takes::one, true},
-               ledger_option()}),
-          {"squall judge .squall/histories/20261225-031638-3fa9c2.jsonl --json -"},
-          judge_again};
+  return {
+      .name = "judge",
+      .summary = "Judge a saved history again",
+      .description =
+          "It runs nothing and stores nothing, since a history holds all that a verdict rests on. "
+          "Use it to write another report of an earlier run.",
+      .options = with_output_options(
+          {{"HISTORY", "HISTORY", "A file in .squall/histories/; each run ends by naming its own",
+            Option::Takes::one, true},
+           ledger_option()}),
+      .examples = {"squall judge .squall/histories/20261225-031638-3fa9c2.jsonl --json -"},
+      .judges = true,
+      .run = judge_again};
 }
 
 }  // namespace squall::cli

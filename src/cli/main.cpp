@@ -10,52 +10,25 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/reference.h"
+#include "cli/suggest.h"
 #include "ledger/database.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
 
-std::vector<Command> all_commands() {
-  return {
-      init_command(),   check_command(),   run_command(),    explore_command(), judge_command(),
-      accept_command(), status_command(),  report_command(), prune_command(),   copy_command(),
-      serve_command(),  arm_command(),     halt_command(),   stdio_command(),   commons_command(),
-      token_command(),  publish_command(), schema_command(),
-  };
-}
-
-constexpr std::string_view exit_codes = R"(Exit codes:
-  0    no experiment is open or inconclusive
-  1    an experiment is open
-  2    bad usage, or a bad file
-  3    none is open but one is inconclusive, or the run could not start
-  130  interrupted)";
-
-std::string footer(const std::vector<std::string>& examples) {
-  const auto shown = examples.empty() ? "" : "Examples:\n  " + join(examples, "\n  ") + "\n\n";
-  return shown + std::string(exit_codes);
-}
-
-void add_file_option(CLI::App& app, std::string& file) {
-  app.add_option("-f,--file", file,
-                 fmt::format("The experiment file (default {})", plan::default_file))
-      ->type_name("FILE");
-}
-
 void add_command(CLI::App& program, const Command& command, std::string& file) {
-  auto& app = *program.add_subcommand(command.name, command.summary);
-  app.group("Commands")->footer(footer(command.examples));
-  add_file_option(app, file);
+  auto& app = *program.add_subcommand(command.name);
+  app.add_option("-f,--file", file);
   for (const auto& option : command.options) {
     if (option.takes == Option::Takes::nothing) {
-      app.add_flag(option.name)->description(option.help)->disable_flag_override();
+      app.add_flag(option.name)->disable_flag_override();
       continue;
     }
-    auto* added = app.add_option(option.name)->description(option.help);
+    auto* added = app.add_option(option.name);
     added->type_name(option.value == option.name ? "" : option.value)->required(option.required);
-    if (option.takes == Option::Takes::many)
-      added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
+    if (option.takes_several()) added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
   }
 }
 
@@ -113,10 +86,10 @@ std::string chosen_ledger(const Command& command, const Arguments& arguments) {
 Arguments arguments_of(const CLI::App& app, const Command& command, const std::string& file) {
   Arguments arguments{.file = file};
   for (const auto& option : command.options) {
-    const auto* given = app.get_option(option.name.substr(0, option.name.find(',')));
+    const auto* given = app.get_option(option.name);
     if (given->count() == 0) continue;
     // CLI11 would take the next flag for the missing value.
-    if (option.name.starts_with('-') && given->results().back().starts_with("--"))
+    if (option.is_flag() && given->results().back().starts_with("--"))
       throw UsageError(
           fmt::format("{} needs its {} before the next flag", option.name, option.value));
     arguments.given[option.name] =
@@ -140,30 +113,33 @@ std::optional<Verbatim> verbatim_in(const std::vector<std::string>& line,
                                                 commands.end(), {}, {}, &Command::name);
   if (dashes == line.end() || named == dashes) return std::nullopt;
   for (const auto& option : std::ranges::find(commands, *named, &Command::name)->options)
-    if (option.takes == Option::Takes::many && !option.name.starts_with('-') && !option.required)
+    if (option.takes_several() && !option.is_flag() && !option.required)
       return Verbatim{option.name, {dashes + 1, line.end()}};
   return std::nullopt;
 }
 
 ExitCode run_program(int count, char** words) {
+  // A line that is still being typed would not parse.
+  if (count > 1 && words[1] == suggest_word) {
+    std::fputs(suggestions({words + 2, words + count}).c_str(), stdout);
+    return ExitCode::ok;
+  }
   const auto commands = all_commands();
   std::string file = plan::default_file;
-  CLI::App program(
-      "Chaos testing for AI agents: break one thing on purpose, and see what became of the task.",
-      "squall");
+  CLI::App program("", "squall");
   program.allow_extras()->require_subcommand(0, 1);
-  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  program.set_version_flag("--version", fmt::format("squall {}", version()), "Print the version");
-  add_file_option(program, file);
-  std::vector<std::string> examples;
-  for (const auto& command : commands) {
-    add_command(program, command, file);
-    if (!command.examples.empty()) examples.push_back(command.examples.front());
-  }
-  program.footer(footer(examples));
+  program.set_version_flag("--version", fmt::format("squall {}", version()));
+  program.add_option("-f,--file", file);
+  for (const auto& command : commands) add_command(program, command, file);
   const auto verbatim = verbatim_in({words + 1, words + count}, commands);
   try {
     program.parse(verbatim ? count - 1 - static_cast<int>(verbatim->words.size()) : count, words);
+  } catch (const CLI::CallForHelp&) {
+    const auto chosen = program.get_subcommands();
+    print_help(
+        chosen.empty() ? program_page() : page_of(command_called(chosen.front()->get_name())),
+        stdout);
+    return ExitCode::ok;
   } catch (const CLI::Success& request) {
     program.exit(request);
     return ExitCode::ok;
@@ -182,7 +158,7 @@ ExitCode run_program(int count, char** words) {
       for (const auto& word : verbatim->words) arguments.given[verbatim->option].push_back(word);
     return command.run(arguments);
   }
-  std::fputs(program.help().c_str(), stderr);
+  print_help(program_page(), stderr);
   return ExitCode::usage;
 }
 

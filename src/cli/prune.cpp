@@ -30,10 +30,13 @@ ExitCode prune(const Arguments& arguments) {
 
 Command prune_command() {
   return {.name = "prune",
-          .summary = "Remove old histories, keeping their results and findings",
+          .summary = "Remove old histories",
+          .description =
+              "It removes files from `.squall/histories/`. The results, findings and acceptances "
+              "are kept, but `squall judge` can no longer read those runs.",
           .options = {{.name = "--older-than",
                        .value = "DURATION",
-                       .help = "How long ago a history was last written, such as 90d",
+                       .help = "Remove those last written longer ago than this, such as 90d",
                        .required = true},
                       ledger_option()},
           .examples = {"squall prune --older-than 90d"},

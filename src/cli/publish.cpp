@@ -159,16 +159,19 @@ ExitCode publish_runs(const Arguments& arguments) {
 }  // namespace
 
 Command publish_command() {
-  return {"publish",
-          "Send runs and the acceptances to a commons, with the token in SQUALL_TOKEN",
-          {{"RUN", "RUN", "The ids of the runs (default the last run)", Option::Takes::many},
-           {"--to", "URL", "The commons, or a project's page in it", Option::Takes::one, true},
-           {"--project", "NAME", "The project (default the token's only one)"},
-           {"--all", "", "Send every run on record", Option::Takes::nothing},
-           ledger_option()},
-          {"squall publish --to http://127.0.0.1:7374",
-           "squall publish --all --to https://commons.example.com/p/shop/"},
-          publish_runs};
+  return {
+      .name = "publish",
+      .summary = "Send runs and acceptances to a commons",
+      .description = "It needs a token with the `publish` scope, in `SQUALL_TOKEN`.",
+      .options = {{"RUN", "RUN", "The ids of the runs (default the last run)", Option::Takes::many},
+                  {"--to", "URL", "The commons, or a project's page in it", Option::Takes::one,
+                   true},
+                  {"--project", "NAME", "The project (default the token's only one)"},
+                  {"--all", "", "Send every run on record", Option::Takes::nothing},
+                  ledger_option()},
+      .examples = {"squall publish --to http://127.0.0.1:7374",
+                   "squall publish --all --to https://commons.example.com/p/shop/"},
+      .run = publish_runs};
 }
 
 }  // namespace squall::cli

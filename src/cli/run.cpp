@@ -84,18 +84,26 @@ ExitCode run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  return {
-      "run",
-      "Run experiments on the agent, and judge what became of its tasks",
-      with_output_options(
-          {{"NAME", "NAME", "Experiments to run (default all)", Option::Takes::many},
-           {"--seed", "N", "Replay the fault decisions of an earlier run"},
-           {"--record", "", "Ask the real model what its `replay` file lacks, and save the replies",
-            Option::Takes::nothing},
-           ledger_option()}),
-      {"squall run", "squall run calendar-down --seed 7",
-       "squall run --json result.json --html report.html"},
-      run};
+  return {.name = "run",
+          .summary = "Run experiments on the agent, and judge its tasks",
+          .description =
+              "Each experiment runs a control task with no fault, and then the same task with the "
+              "fault. The tasks make real calls and real writes, so point the agent at test "
+              "systems; `squall check` shows what they may touch. An experiment that fails stays "
+              "open until a rerun on the same seed passes, or `squall accept` covers it.",
+          .options =
+              with_output_options({{"NAME", "NAME", "Experiments to run (default all)",
+                                    Option::Takes::many, false, experiment_choices},
+                                   {"--seed", "N", "Replay the fault decisions of an earlier run"},
+                                   {"--record", "",
+                                    "For a model with a `replay` file: ask the real one what the "
+                                    "file lacks, and save the replies",
+                                    Option::Takes::nothing},
+                                   ledger_option()}),
+          .examples = {"squall run", "squall run calendar-down --seed 7",
+                       "squall run --json result.json --html report.html"},
+          .judges = true,
+          .run = run};
 }
 
 }  // namespace squall::cli

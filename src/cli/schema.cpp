@@ -8,25 +8,25 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "cli/command.h"
+#include "cli/embedded.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
 
-constexpr std::string_view experiment_schema =
-#include "experiment.schema.inc"
-    ;
-constexpr std::string_view results_schema =
-#include "results.schema.inc"
-    ;
+enum class Schema { experiment, results };
+constexpr std::string_view words(Schema) { return "experiment results"; }
 
 ExitCode print_schema(const Arguments& arguments) {
   const auto name = arguments.one("NAME").value_or("experiment");
-  if (name != "experiment" && name != "results")
+  const auto schema = from_word<Schema>(name);
+  if (!schema)
     throw UsageError(fmt::format(R"(there is no schema called "{}"; use "experiment" or "results")",
                                  printable(name)));
-  write_file("-", name == "results" ? results_schema : experiment_schema);
+  write_file("-", schema == Schema::results ? embedded::results_schema_json
+                                            : embedded::experiment_schema_json);
   return ExitCode::ok;
 }
 
@@ -41,10 +41,10 @@ void keep_schema_beside(const std::string& file) {
   if (std::error_code unreadable; !fs::is_regular_file(found, unreadable)) return;
   try {
     if (!contains(to_utf8(read_file(found, limits::file_bytes)), name) ||
-        read_file_if_present(copy, limits::file_bytes) == experiment_schema)
+        read_file_if_present(copy, limits::file_bytes) == embedded::experiment_schema_json)
       return;
     make_state_folder(copy.parent_path());
-    write_file(copy, experiment_schema);
+    write_file(copy, embedded::experiment_schema_json);
   } catch (const Error&) {
     return;
   }
@@ -53,8 +53,14 @@ void keep_schema_beside(const std::string& file) {
 Command schema_command() {
   return {.name = "schema",
           .summary = "Print the JSON Schema of the experiment file, or of the results",
-          .options = {{.name = "NAME", .help = "experiment (the default) or results"}},
+          .description =
+              "With the first, an editor completes and checks the experiment file; `squall init` "
+              "writes the line that names it. The second describes what `--json` writes.",
+          .options = {{.name = "NAME",
+                       .help = "`experiment` (the default) or `results`",
+                       .choices = one_of(all_words<Schema>())}},
           .examples = {"squall schema > experiment.schema.json", "squall schema results"},
+          .uses_file = false,
           .run = print_schema};
 }
 

@@ -24,18 +24,23 @@ ExitCode serve(const Arguments& arguments) {
 
 Command serve_command() {
   return {
-      "serve",
-      "Carry real traffic as a gateway, with nothing armed",
-      {admin_option(),
-       ledger_option(),
-       project_option("The project whose tokens the admin API takes"),
-       {"--threads", "N", "I/O threads (default 1)"},
-       {"--drain", "DURATION", "How long open requests get to finish after SIGTERM (default 30s)"},
-       {"--takeover", "", "Replace the running gateway without refusing a connection",
-        Option::Takes::nothing}},
-      {"squall serve", "squall serve --threads 4 --admin 127.0.0.1:7373",
-       "squall serve --takeover"},
-      serve};
+      .name = "serve",
+      .summary = "Carry real traffic as a gateway, with nothing armed",
+      .description =
+          "It listens at each dependency's `listen` address, and injects no fault until `squall "
+          "arm`. SIGHUP reloads the experiment file. SIGTERM or Ctrl-C lets open requests finish, "
+          "and then it exits with 0.",
+      .options = {admin_option(),
+                  ledger_option(),
+                  project_option("The project whose tokens the admin API takes"),
+                  {"--threads", "N", "I/O threads (default 1)"},
+                  {"--drain", "DURATION",
+                   "How long open requests get to finish after SIGTERM (default 30s)"},
+                  {"--takeover", "", "Replace the running gateway without refusing a connection",
+                   Option::Takes::nothing}},
+      .examples = {"squall serve", "squall serve --threads 4 --admin 127.0.0.1:7373",
+                   "squall serve --takeover"},
+      .run = serve};
 }
 
 }  // namespace squall::cli

@@ -73,13 +73,17 @@ ExitCode status(const Arguments& arguments) {
 
 Command status_command() {
   return {.name = "status",
-          .summary = "Show where each experiment stands, and what the gateway has armed",
+          .summary = "Show where each experiment stands",
+          .description =
+              "Each is open, inconclusive, accepted, fixed or passed, by the runs on record; "
+              "nothing is run. Where a gateway is running, it also shows what is armed.",
           .options = {{.name = "--json",
                        .value = "PATH",
                        .help = "Write the same as JSON; - is standard output"},
                       admin_option(),
                       ledger_option()},
           .examples = {"squall status", "squall status --json -"},
+          .judges = true,
           .run = status};
 }
 

@@ -16,12 +16,18 @@ ExitCode stdio(const Arguments& arguments) {
 }  // namespace
 
 Command stdio_command() {
-  return {"stdio",
-          "Stand in for a stdio MCP server; outside a run, be that server",
-          {{"NAME", "NAME", "A dependency that has a `command`", Option::Takes::one, true},
-           {"ARGUMENT", "ARGUMENT", "After --, added to that command", Option::Takes::many}},
-          {"squall stdio tools", "squall stdio -f /srv/agent/squall.yaml tools -- --verbose"},
-          stdio};
+  return {.name = "stdio",
+          .summary = "Stand in for a stdio MCP server",
+          .description =
+              "Put it in the agent's MCP configuration, in place of the server's own command. "
+              "During a run it passes the messages through squall. At any other time it becomes "
+              "the real server, and its exit code is that server's.",
+          .options = {{"NAME", "NAME", "The server: a dependency that has a `command`",
+                       Option::Takes::one, true},
+                      {"ARGUMENT", "ARGUMENT", "Added to that command", Option::Takes::rest}},
+          .examples = {"squall stdio tools",
+                       "squall stdio -f /srv/agent/squall.yaml tools -- --verbose"},
+          .run = stdio};
 }
 
 }  // namespace squall::cli

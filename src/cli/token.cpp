@@ -125,21 +125,28 @@ ExitCode run_token(const Arguments& arguments) {
 
 Command token_command() {
   return {
-      "token",
-      "Create, list or revoke tokens for the commons and the gateway",
-      {{"ACTION", "ACTION", "create, list or revoke", Option::Takes::one, true},
-       {"ID", "ID", "The token to revoke"},
-       {"--person", "NAME", "The person who holds it"},
-       {"--agent", "NAME", "The agent that holds it"},
-       {"--operator", "WHO", "Who operates that agent"},
-       {"--project", "NAME", "Its projects, or '*' for all", Option::Takes::many},
-       {"--scope", "SCOPE", "Its scopes: " + join(all_words<Scope>(), ", "), Option::Takes::many},
-       {"--expires", "DURATION", "How long it lasts (default 90d)"},
-       {"--json", "PATH", "Write the list as JSON; - is standard output"},
-       ledger_option()},
-      {"squall token create --agent ci --operator platform-team --project shop --scope publish",
-       "squall token list", "squall token revoke 3f9a1c0b7e24"},
-      run_token};
+      .name = "token",
+      .summary = "Create, list or revoke access tokens",
+      .description =
+          "A token is for the commons or a gateway's admin API, and is kept in their ledger. "
+          "`create` needs a holder (`--person`, or `--agent` with `--operator`), `--project` and "
+          "`--scope`. It prints the token, which cannot be shown again.",
+      .options = {{"ACTION", "ACTION", "`create`, `list` or `revoke`", Option::Takes::one, true,
+                   one_of({"create", "list", "revoke"})},
+                  {"ID", "ID", "The token to revoke, by the id that `list` shows"},
+                  {"--person", "NAME", "The person who holds it"},
+                  {"--agent", "NAME", "The agent that holds it"},
+                  {"--operator", "WHO", "Who operates that agent"},
+                  {"--project", "NAME", "Its projects, or '*' for all", Option::Takes::many},
+                  {"--scope", "SCOPE", "Its scopes: " + join(all_words<Scope>(), ", "),
+                   Option::Takes::many, false, one_of(all_words<Scope>())},
+                  {"--expires", "DURATION", "How long it lasts (default 90d)"},
+                  {"--json", "PATH", "Write the list as JSON; - is standard output"},
+                  ledger_option()},
+      .examples =
+          {"squall token create --agent ci --operator platform-team --project shop --scope publish",
+           "squall token list", "squall token revoke 3f9a1c0b7e24"},
+      .run = run_token};
 }
 
 }  // namespace squall::cli

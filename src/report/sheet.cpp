@@ -28,6 +28,12 @@ void Sheet::verbatim(std::string_view label, const Piece& piece) {
   text_ += '\n';
 }
 
+void Sheet::code(std::string_view line, std::size_t indent) {
+  begin("", indent);
+  put(printable(line));
+  end_line();
+}
+
 void Sheet::prose(std::string_view label, const Pieces& pieces, std::size_t indent) {
   begin(label, indent);
   flow(pieces);

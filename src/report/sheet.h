@@ -38,6 +38,8 @@ class Sheet {
 
   // Never wrapped: a command, or a line to copy.
   void verbatim(std::string_view label, const Piece& piece);
+  // A line of code, never wrapped, and with no label.
+  void code(std::string_view line, std::size_t indent);
   void prose(std::string_view label, const Pieces& pieces, std::size_t indent = margin);
   // Cells line up; the last of each row wraps beneath itself.
   void table(std::string_view label, const std::vector<Pieces>& rows, std::size_t indent = margin);

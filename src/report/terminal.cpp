@@ -136,6 +136,19 @@ void add_experiments(Sheet& sheet, const judge::RunResult& run) {
   sheet.blank();
 }
 
+// One finding stands for all, so that the hint is given once, and can be pasted.
+void add_explain_hint(Sheet& sheet, const judge::RunResult& run) {
+  const ExperimentResult* chosen = nullptr;
+  for (const auto& experiment : run.experiments)
+    if (!experiment.findings.empty() && (chosen == nullptr || experiment.status > chosen->status))
+      chosen = &experiment;
+  if (chosen == nullptr) return;
+  sheet.prose("",
+              {{"What a finding means, with code that fixes it:"},
+               {"squall explain " + shell_quote(chosen->findings.front().id), bold}},
+              0);
+}
+
 std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
@@ -191,6 +204,7 @@ std::string terminal_summary(const judge::RunResult& run, const Style& style) {
     add_exploration(sheet, run);
   else if (!run.experiments.empty())
     add_experiments(sheet, run);
+  add_explain_hint(sheet, run);
   sheet.prose("", {{tally(run), bold}, {fmt::format("(seed {})", run.seed)}}, 0);
   if (!run.history.empty()) return sheet.text() + "history: " + printable(run.history) + '\n';
   return sheet.text();

@@ -392,6 +392,7 @@ TEST(Findings, AreCountedAcrossTasksWithErrorsFirst) {
 TEST(Findings, AreEachDocumentedAndTested) {
   const std::string root = SQUALL_SOURCE_DIR;
   const auto page = read_file(root + "/docs/verdicts.md", limits::mib);
+  const auto explained = read_file(root + "/docs/findings.md", limits::mib);
   std::string tests;
   for (const auto& file : std::filesystem::directory_iterator(root + "/tests/judge"))
     tests += read_file(file.path(), limits::mib);
@@ -402,7 +403,7 @@ TEST(Findings, AreEachDocumentedAndTested) {
     const std::string found(assignment.first_match(source).value_or(""));
     ASSERT_THAT(found, Not(IsEmpty())) << file.path();
     const auto id = found.substr(found.find('"') + 1);
-    EXPECT_TRUE(contains(page, "| `" + id + "`")) << id << " has no row in docs/verdicts.md";
+    EXPECT_TRUE(contains(explained, "### " + id + "\n")) << id << " is not in docs/findings.md";
     EXPECT_TRUE(contains(tests, "\"" + id)) << id << " has no test";
     ++ids;
   }

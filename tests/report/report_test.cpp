@@ -170,6 +170,16 @@ TEST(Terminal, ClosesWithATableTheSeedAndTheHistory) {
                     HasSubstr("history: .squall/histories/")));
 }
 
+TEST(Terminal, PointsOnceToTheExplanationOfAFinding) {
+  auto run = full_run();
+  auto text = terminal_summary(run, {});
+  for (const auto& experiment : run.experiments) text += terminal(experiment, {}, "");
+  EXPECT_THAT(text, HasSubstr("squall explain retry-unbounded\n"));
+  EXPECT_EQ(text.find("squall explain"), text.rfind("squall explain"));
+  for (auto& experiment : run.experiments) experiment.findings.clear();
+  EXPECT_THAT(terminal_summary(run, {}), Not(HasSubstr("squall explain")));
+}
+
 TEST(Terminal, ColoursOnlyATerminalThatWantsIt) {
   const int screen = posix_openpt(O_RDWR | O_NOCTTY);
   const int file = open("/dev/null", O_WRONLY);

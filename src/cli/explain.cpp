@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/explanations.h"
+#include "report/sheet.h"
+
+namespace squall::cli {
+namespace {
+
+std::string list_of(const std::vector<Explanation>& all, const report::Style& style) {
+  report::Sheet sheet(style);
+  std::size_t widest = 0;
+  for (const auto& entry : all) widest = std::max(widest, entry.id.size());
+  std::string topic;
+  for (const auto& entry : all) {
+    if (entry.topic != topic) {
+      if (!topic.empty()) sheet.blank();
+      topic = entry.topic;
+      sheet.prose("", {{topic, report::inks::bold}}, 0);
+    }
+    sheet.table("", {{{fmt::format("{:<{}}", entry.id, widest)}, {entry.meaning()}}}, 2);
+  }
+  return sheet.text() + "\nFor the evidence and the fix: squall explain " + all.front().id + "\n";
+}
+
+std::string entry_text(const Explanation& entry, const report::Style& style) {
+  report::Sheet sheet(style);
+  sheet.prose("", {{entry.id + ":", report::inks::bold}, {entry.meaning()}}, 0);
+  for (std::size_t i = 1; i < entry.parts.size(); ++i) {
+    const auto& part = entry.parts[i];
+    if (!part.is_code) {
+      if (i == 1 || entry.parts[i - 1].label.empty()) sheet.blank();
+      sheet.prose(lower(part.label), {{part.text}}, part.label.empty() ? 2 : report::Sheet::margin);
+      continue;
+    }
+    sheet.blank();
+    sheet.prose("", {{part.label, report::inks::faint}}, 2);
+    for (const auto line : split(part.text, '\n')) sheet.code(line, 4);
+  }
+  return sheet.text();
+}
+
+// Also as it is pasted from a report: "retry-unbounded:" or "retry-unbounded,".
+std::string as_id(std::string_view typed) {
+  auto id = replace_all(replace_all(lower(trim(typed)), "_", "-"), " ", "-");
+  while (id.ends_with(':') || id.ends_with(',')) id.pop_back();
+  return id;
+}
+
+[[noreturn]] void refuse_unknown(const std::string& id, const std::vector<Explanation>& all) {
+  std::vector<std::string> ids;
+  std::vector<std::string> near;
+  for (const auto& entry : all) {
+    ids.push_back(entry.id);
+    if (id.size() > 2 && contains(entry.id, id)) near.push_back(entry.id);
+  }
+  if (const auto slip = nearest_word(id, ids); slip && near.empty()) near.push_back(*slip);
+  throw UsageError(fmt::format("no finding or verdict is called \"{}\"; {}",
+                               shorten(printable(id), 60),
+                               near.empty() ? "`squall explain` lists them"
+                                            : "did you mean \"" + join(near, "\" or \"") + "\"?"));
+}
+
+ExitCode explain(const Arguments& arguments) {
+  const auto all = explanations();
+  const auto style = report::style_for(STDOUT_FILENO);
+  if (!arguments.has("FINDING")) {
+    write_file("-", list_of(all, style));
+    return ExitCode::ok;
+  }
+  const auto id = as_id(*arguments.one("FINDING"));
+  const auto entry = std::ranges::find(all, id, &Explanation::id);
+  if (entry == all.end()) refuse_unknown(id, all);
+  write_file("-", entry_text(*entry, style));
+  return ExitCode::ok;
+}
+
+Choices finding_choices(const std::string& /*file*/) {
+  Choices choices;
+  for (const auto& entry : explanations()) choices.push_back({entry.id, entry.meaning()});
+  return choices;
+}
+
+}  // namespace
+
+Command explain_command() {
+  return {.name = "explain",
+          .summary = "Say what a finding or a verdict means, and how to fix it",
+          .description =
+              "For a finding, it gives the evidence that shows it, its severity, and the fix, with "
+              "a few lines of Python and of TypeScript. It needs no experiment file.",
+          .options = {{.name = "FINDING",
+                       .help = "A finding's id, or a verdict (default: list them all)",
+                       .choices = finding_choices}},
+          .examples = {"squall explain retry-unbounded", "squall explain hung", "squall explain"},
+          .uses_file = false,
+          .run = explain};
+}
+
+}  // namespace squall::cli

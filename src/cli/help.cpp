@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "cli/command.h"
+#include "cli/reference.h"
+
+namespace squall::cli {
+namespace {
+
+void write_man_pages(const std::string& folder) {
+  if (folder.empty() || is_standard_output(folder))
+    throw UsageError("--man needs a folder, since there is a page for each command");
+  const auto write = [&](const Page& page) {
+    write_file(fmt::format("{}/{}.1", folder, man_name(page)), man_page(page));
+  };
+  write(program_page());
+  for (const auto& command : all_commands()) write(page_of(command));
+}
+
+ExitCode help(const Arguments& arguments) {
+  const auto name = arguments.one("COMMAND");
+  const auto folder = arguments.one("--man");
+  const auto path = arguments.one("--markdown");
+  if (name && (folder || path))
+    throw UsageError("--man and --markdown cover every command, so name none");
+  if (path) check_writable(*path);
+  if (folder) write_man_pages(*folder);
+  if (path) write_file(*path, markdown_reference());
+  if (!folder && !path) print_help(name ? page_of(command_called(*name)) : program_page(), stdout);
+  return ExitCode::ok;
+}
+
+Choices command_choices(const std::string& /*file*/) {
+  Choices choices;
+  for (const auto& command : all_commands()) choices.push_back({command.name, command.summary});
+  return choices;
+}
+
+}  // namespace
+
+Command help_command() {
+  return {.name = "help",
+          .summary = "Print a command's help, or write the man pages",
+          .description = "`squall help COMMAND` is the same as `squall COMMAND --help`.",
+          .options = {{.name = "COMMAND",
+                       .help = "The command (default: list them all)",
+                       .choices = command_choices},
+                      {"--man", "DIR", "Write the man pages into this folder"},
+                      {"--markdown", "PATH",
+                       "Write the reference of all commands as one page; - is standard output"}},
+          .examples = {"squall help run", "squall help --man ~/.local/share/man/man1"},
+          .uses_file = false,
+          .run = help};
+}
+
+}  // namespace squall::cli

@@ -1,7 +1,10 @@
 # make            build build/release/squall
-# make install    copy it to PREFIX/bin
+# make install    install it under PREFIX, with its man pages, completions, manual and examples
+# make uninstall  remove all that from PREFIX
+# make package    the same as a Debian package, build/squall_VERSION_ARCH.deb
 # make demo       run the four experiments on both versions of examples/scheduler
 # make test       the linters, then unit and end-to-end tests under ASan, UBSan and TSan
+# make installed  the part of that which installs the last commit both ways, and runs the example
 # make quick      the everyday loop: an unoptimized build and the unit tests
 # make fuzz       fuzz each parser; FUZZ_SECONDS=600 of CPU each, FUZZ_TARGETS picks some
 # make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
@@ -21,6 +24,7 @@ CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
 	prometheus nghttp2-client libfaketime iproute2
+INSTALL_PACKAGES := man-db bash-completion zsh fish systemd
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql time
 ACCURACY_PACKAGES := jq time
@@ -30,7 +34,7 @@ JOBS ?= $(shell nproc)
 TIDY_JOBS ?= 2
 
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
-SHELL_FILES = .ci/run $(shell find scripts tests examples deploy -name node_modules -prune -o -name '*.sh' -print)
+SHELL_FILES = .ci/run src/cli/completion/squall.bash $(shell find scripts tests examples deploy -name node_modules -prune -o -name '*.sh' -print)
 EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
 PYTHON_EXAMPLES = $(sort $(dir $(wildcard examples/*/*.py)))
 
@@ -46,6 +50,7 @@ compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build install demo test lint tidy unit e2e races bench accuracy clients quick format asan
+.PHONY: uninstall package installed
 .PHONY: demo-tools client-tools test-tools
 # apt takes a lock, and the builds already use every core.
 .NOTPARALLEL:
@@ -57,10 +62,20 @@ build:
 install: build
 	cmake --install build/release --prefix "$(PREFIX)"
 
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/squall share/squall \
+		share/man/man1/squall.1 share/man/man1/squall-*.1 lib/systemd/system/squall.service \
+		lib/systemd/system/squall.socket share/bash-completion/completions/squall \
+		share/zsh/site-functions/_squall share/fish/vendor_completions.d/squall.fish
+
+package: build
+	@scripts/install-packages.sh dpkg-dev
+	scripts/package.sh build/release
+
 demo: demo-tools build
 	@scripts/demo.sh build/release/squall
 
-test: lint tidy unit e2e races
+test: lint tidy unit e2e races installed
 
 lint: test-tools
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(CXX_FILES)
@@ -71,6 +86,7 @@ lint: test-tools
 	"$(PYTHON_TOOLS)/ruff" check
 	"$(PYTHON_TOOLS)/ruff" format --check
 	$(foreach example,$(PYTHON_EXAMPLES),$(call mypy,$(example)) &&) true
+	node scripts/check-snippets.js "$(PYTHON_TOOLS)"
 
 # After the build, which may generate files that the sources include.
 tidy: asan
@@ -85,6 +101,9 @@ e2e: asan
 races: test-tools
 	$(call compile,tsan)
 	SQUALL=build/tsan/squall node --test --test-concurrency=2 tests/e2e/gateway*.test.js
+
+installed: test-tools
+	node --test tests/installed/installed.test.js
 
 bench: build
 	@scripts/install-packages.sh $(DEMO_PACKAGES) $(BENCH_PACKAGES)
@@ -137,6 +156,6 @@ client-tools:
 	@scripts/install-python.sh build $(wildcard tests/python/*.txt)
 
 test-tools: client-tools
-	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES)
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES) $(INSTALL_PACKAGES)
 	@scripts/install-actionlint.sh build/tools
 	@scripts/install-python.sh build tests/kubernetes.txt

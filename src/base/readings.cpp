@@ -90,7 +90,7 @@ std::vector<Reading> readings_of(std::string_view text) {
           readings.push_back(unescaped(readings[next], mark));
   Reading decoded;
   for (const auto& reading : readings) add_base64(reading, decoded);
-  readings.push_back(std::move(decoded));
+  readings.front() = std::move(decoded);
   return readings;
 }
 

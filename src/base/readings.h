@@ -16,9 +16,9 @@ struct Reading {
   std::vector<Source> sources;  // for each byte, the stretch of the original that stands for it
 };
 
-// What the text may be saying: itself; itself with percent and backslash escapes undone, up to
-// three times over; and whatever in those is base64, decoded from each place at which it may have
-// begun.
+// What else the text may be saying. First, whatever in it is base64, decoded from each place at
+// which it may have begun. Then the text with percent and backslash escapes undone, up to three
+// times over.
 std::vector<Reading> readings_of(std::string_view text);
 
 }  // namespace squall

@@ -30,10 +30,30 @@ void hide(std::vector<bool>& hidden, std::size_t from, std::size_t to) {
   for (auto at = from; at < to; ++at) hidden[at] = true;
 }
 
-void hide_whole(std::string_view secret, const Reading& reading, std::vector<bool>& hidden) {
-  for (auto at = reading.text.find(secret); at != npos;
-       at = reading.text.find(secret, at + secret.size()))
-    hide(hidden, reading.sources[at].from, reading.sources[at + secret.size() - 1].to);
+void hide_plain(std::string_view secret, std::string_view text, std::vector<bool>& hidden) {
+  for (auto at = text.find(secret); at != npos; at = text.find(secret, at + secret.size()))
+    hide(hidden, at, at + secret.size());
+}
+
+// Readings take hundreds of times the text's size, so a long text is read in stretches that
+// overlap.
+void hide_encoded(const std::vector<std::string_view>& secrets, std::string_view text,
+                  std::vector<bool>& hidden) {
+  constexpr std::size_t stride = 32 * limits::kib;
+  constexpr std::size_t overlap = 16 * limits::kib;
+  for (std::size_t start = 0; start < text.size(); start += stride) {
+    const auto readings = readings_of(text.substr(start, stride + overlap));
+    for (const auto& reading : readings) {
+      for (const auto secret : secrets) {
+        // A few bytes turn up by chance in whatever is taken for base64.
+        if (&reading == &readings.front() && secret.size() < shortest_guessed) continue;
+        for (auto at = reading.text.find(secret); at != npos;
+             at = reading.text.find(secret, at + secret.size()))
+          hide(hidden, start + reading.sources[at].from,
+               start + reading.sources[at + secret.size() - 1].to);
+      }
+    }
+  }
 }
 
 // Of a secret that runs on into the line before, the line after, or both. "calendar-secret-1" must
@@ -132,21 +152,18 @@ void Redactor::learn(std::string_view secret) {
 }
 
 std::string Redactor::blank(std::string_view text, std::size_t shortest, bool cut) const {
-  const auto readings = readings_of(text);
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string_view> secrets;
+  for (const auto* list : {&known_, &learned_})
+    for (const auto& secret : *list)
+      if (secret.size() >= shortest) secrets.emplace_back(secret);
+  if (secrets.empty()) return std::string(text);
   std::vector<bool> hidden(text.size());
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto* secrets : {&known_, &learned_}) {
-      for (const auto& secret : *secrets) {
-        if (secret.size() < shortest) continue;
-        // A few bytes turn up by chance in whatever is taken for base64.
-        for (const auto& reading : readings)
-          if (&reading != &readings.back() || secret.size() >= shortest_guessed)
-            hide_whole(secret, reading, hidden);
-        if (cut) hide_parts(secret, text, hidden);
-      }
-    }
+  for (const auto secret : secrets) {
+    hide_plain(secret, text, hidden);
+    if (cut) hide_parts(secret, text, hidden);
   }
+  hide_encoded(secrets, text, hidden);
   std::string result;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (!hidden[at])

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/flags.h"
 #include "commons/token.h"
 #include "gateway/token.h"
 
@@ -37,53 +36,35 @@ Option admin_option() {
 }
 
 Address admin_address(const Arguments& arguments) {
-  const auto text = arguments.one("--admin").value_or(std::string(gateway::default_admin));
-  const auto address = parse_address(text);
-  if (!address)
-    throw UsageError(fmt::format("--admin takes HOST:PORT, like {}, not \"{}\"",
-                                 gateway::default_admin, printable(text)));
-  return *address;
-}
-
-std::string folder_of(const Arguments& arguments) {
-  return std::filesystem::absolute(arguments.file).parent_path();
+  return given_address(arguments, "--admin", gateway::default_admin);
 }
 
 AdminClient::AdminClient(const Arguments& arguments)
     : address_(admin_address(arguments)),
-      token_(gateway::callers_token(plan::Plan{.folder = folder_of(arguments)}.state_folder())
-                 .value_or("")) {}
+      caller_({.scheme = "http", .address = address_},
+              gateway::callers_token(state_folder_of(arguments)).value_or(""), longest_reply,
+              patience) {}
 
 proxy::HttpResponse AdminClient::send(const std::string& method, const std::string& target,
                                       const std::string& body) {
-  std::optional<proxy::HttpResponse> response;
-  const proxy::HttpClient client(
-      waiter_.loop(), proxy::Destination::to({.scheme = "http", .address = address_}),
-      {method,
-       target,
-       {{"Authorization", "Bearer " + token_}, {"Content-Type", "application/json"}},
-       body},
-      longest_reply, [&](proxy::HttpResponse got) { response = std::move(got); });
-  waiter_.until([&] { return response.has_value(); }, patience);
-  if (!response || response->status == 0)
+  auto response = caller_.send({method, target, body});
+  if (response.status == 0)
     throw RunError(fmt::format(
         "cannot reach a gateway at {}: {}. Start `squall serve`, or give its address with --admin.",
-        address_.text(), response ? response->failure : "it does not answer"));
-  if ((response->status == 401 || response->status == 403) && commons::looks_like_token(token_))
-    throw UsageError(error_in(*response) +
+        address_.text(), response.failure));
+  if ((response.status == 401 || response.status == 403) &&
+      commons::looks_like_token(caller_.token()))
+    throw UsageError(error_in(response) +
                      ". Use another token, or unset SQUALL_TOKEN to use .squall/admin.token.");
-  if (response->status == 401)
+  if (response.status == 401)
     throw UsageError(fmt::format(
         "{}. Set SQUALL_ADMIN_TOKEN, or run this in the folder where `squall serve` wrote "
         ".squall/admin.token.",
-        token_.empty() ? "there is no admin token" : "the gateway refused the admin token"));
-  if (response->status >= 500) throw RunError(error_in(*response));
-  if (response->status >= 300) throw UsageError(error_in(*response));
-  return *response;
-}
-
-void AdminClient::pause(Duration wait) {
-  waiter_.until([] { return false; }, wait);
+        caller_.token().empty() ? "there is no admin token"
+                                : "the gateway refused the admin token"));
+  if (response.status >= 500) throw RunError(error_in(response));
+  if (response.status >= 300) throw UsageError(error_in(response));
+  return response;
 }
 
 std::string experiment_route(const std::string& name, std::string_view action) {

@@ -3,18 +3,15 @@
 #include <optional>
 #include <string>
 
+#include "cli/caller.h"
 #include "cli/command.h"
 #include "gateway/api.h"
-#include "lab/waiter.h"
-#include "proxy/http_client.h"
 
 namespace squall::cli {
 
 Option admin_option();
 // Throws UsageError for a bad --admin.
 Address admin_address(const Arguments& arguments);
-// The folder of the experiment file, which need not exist where the gateway is elsewhere.
-std::string folder_of(const Arguments& arguments);
 
 // The commands' side of the gateway's admin API.
 class AdminClient {
@@ -25,12 +22,11 @@ class AdminClient {
   // reached, and Interrupted.
   proxy::HttpResponse send(const std::string& method, const std::string& target,
                            const std::string& body = "");
-  void pause(Duration wait);
+  void pause(Duration wait) { caller_.pause(wait); }
 
  private:
   Address address_;
-  std::string token_;
-  lab::Waiter waiter_;
+  Caller caller_;
 };
 
 // "/v1/experiments/NAME/ACTION"

@@ -7,7 +7,9 @@
 #include "cli/admin_client.h"
 #include "cli/choose.h"
 #include "cli/conclude.h"
+#include "cli/flags.h"
 #include "cli/printer.h"
+#include "cli/provenance.h"
 #include "plan/load.h"
 
 namespace squall::cli {
@@ -53,7 +55,7 @@ std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
     line(&dependency == arming.dependencies.data() ? "keys" : "",
          dependency.name + ": " + key_share(dependency));
   const auto admin = arguments.one("--admin");
-  const auto flags = file_flag(arguments) + (admin ? " --admin " + shell_quote(*admin) : "");
+  const auto flags = file_flag(arguments.file) + (admin ? " --admin " + shell_quote(*admin) : "");
   if (arming.run.empty())
     line("next", fmt::format("squall arm {} --wait{}", arming.experiment, flags));
   else

@@ -32,7 +32,8 @@ std::vector<CommandGroup> command_groups() {
             copy_command()}},
           {"In production", {serve_command(), arm_command(), halt_command()}},
           {"Share with a team", {commons_command(), token_command(), publish_command()}},
-          {"Other commands", {stdio_command(), schema_command(), completion_command(), help_command()}}};
+          {"Other commands",
+           {stdio_command(), schema_command(), completion_command(), help_command()}}};
 }
 
 std::vector<Command> all_commands() {

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/commons_options.h"
+#include "cli/flags.h"
 #include "commons/archive.h"
 #include "commons/intake.h"
 #include "commons/server.h"
@@ -16,16 +17,9 @@ namespace {
 constexpr std::string_view default_commons = "127.0.0.1:7374";
 
 commons::Options server_options(const Arguments& arguments) {
-  const auto listen = arguments.one("--listen").value_or(std::string(default_commons));
-  const auto address = parse_address(listen);
-  if (!address)
-    throw UsageError(fmt::format("--listen takes HOST:PORT, like {}, not \"{}\"", default_commons,
-                                 printable(listen)));
-  const auto rate = arguments.has("--rate") ? parse_number<int>(*arguments.one("--rate"))
-                                            : limits::writes_a_minute;
-  if (!rate || *rate < 1 || *rate > 1'000'000)
-    throw UsageError("--rate takes a whole number from 1 to 1000000");
-  return {ledger_location(arguments), chosen_project(arguments), *address, *rate,
+  const auto address = given_address(arguments, "--listen", default_commons);
+  const auto rate = given_count(arguments, "--rate", 1'000'000).value_or(limits::writes_a_minute);
+  return {ledger_location(arguments), chosen_project(arguments), address, rate,
           [](std::string_view event, const std::string& reason) {
             gateway::log(gateway::Level::error, event, {{"reason", reason}});
           }};

@@ -7,7 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "cli/admin_client.h"
+#include "cli/flags.h"
 #include "commons/token.h"
 #include "ledger/ledger.h"
 
@@ -15,7 +15,7 @@ namespace squall::cli {
 
 std::string ledger_location(const Arguments& arguments) {
   if (!arguments.ledger.empty()) return arguments.ledger;
-  return ledger::default_ledger(plan::Plan{.folder = folder_of(arguments)}.state_folder());
+  return ledger::default_ledger(state_folder_of(arguments));
 }
 
 commons::Connection existing_commons(const Arguments& arguments) {

@@ -1,18 +1,16 @@
 #include "cli/conclude.h"
 
 #include <fmt/core.h>
-#include <pwd.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/flags.h"
 #include "plan/load.h"
 #include "report/html.h"
 #include "report/junit.h"
@@ -38,33 +36,6 @@ constexpr std::array<Output, 4> outputs{{
     {"--html", "a self-contained page", [](const RunResult& run) { return report::html(run); }},
 }};
 
-// The first line that git prints; empty if it fails or is not installed.
-std::string git(const std::string& folder, std::string_view arguments) {
-  const auto command = fmt::format("git --no-optional-locks -C {} {} </dev/null 2>/dev/null",
-                                   shell_quote(folder), arguments);
-  std::FILE* pipe = ::popen(command.c_str(), "re");
-  if (!pipe) return "";
-  std::array<char, limits::kib> line{};
-  const bool answered = std::fgets(line.data(), static_cast<int>(line.size()), pipe) != nullptr;
-  ::pclose(pipe);
-  return answered ? std::string(trim(line.data())) : "";
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? std::string(trim(value)) : "";
-}
-
-std::string find_user(const std::string& folder) {
-  // GitHub, GitLab, Jenkins, Buildkite, CircleCI and Azure Pipelines.
-  for (const char* name : {"SQUALL_USER", "GITHUB_ACTOR", "GITLAB_USER_LOGIN", "BUILD_USER_ID",
-                           "BUILDKITE_BUILD_CREATOR", "CIRCLE_USERNAME", "BUILD_REQUESTEDFOR"})
-    if (auto user = variable(name); !user.empty()) return user;
-  if (auto user = git(folder, "config user.name"); !user.empty()) return user;
-  const auto* account = ::getpwuid(::getuid());
-  return account ? account->pw_name : fmt::format("user {}", ::getuid());
-}
-
 // The same for every way of writing one path.
 std::string identity(const std::string& path) {
   if (is_standard_output(path)) return "-";
@@ -75,19 +46,6 @@ std::string identity(const std::string& path) {
 
 }  // namespace
 
-std::string who_is_running(const std::string& folder) {
-  return shorten(printable(find_user(folder)), limits::kept_line_bytes);
-}
-
-std::string agent_commit(const std::string& folder) {
-  auto commit = git(folder, "rev-parse --verify --quiet HEAD");
-  // Reports and acceptances are not changes to the agent.
-  constexpr std::string_view changes =
-      "status --porcelain --untracked-files=no -- :/ ':(exclude)squall.accepted.y*ml'";
-  if (!commit.empty() && !git(folder, changes).empty()) commit += "-dirty";
-  return commit;
-}
-
 std::vector<Option> with_output_options(std::vector<Option> options) {
   for (const auto& output : outputs)
     options.push_back({.name = output.flag,
@@ -97,11 +55,10 @@ std::vector<Option> with_output_options(std::vector<Option> options) {
 }
 
 void check_outputs(const Arguments& arguments) {
-  const auto folder = (fs::path(".") / arguments.file).parent_path().string();
   std::map<std::string, std::string> taken{
       {identity(plan::chosen_file(arguments.file)), "the experiment file"},
-      {identity(ledger::acceptance_path(folder)), "the acceptance file"},
-      {identity(folder + "/.squall/ledger.db"), "the ledger"}};
+      {identity(ledger::acceptance_path(folder_of(arguments))), "the acceptance file"},
+      {identity(ledger::default_ledger(state_folder_of(arguments))), "the ledger"}};
   if (!arguments.ledger.empty()) taken.emplace(identity(arguments.ledger), "the ledger");
   if (const auto history = arguments.one("HISTORY"))
     taken.emplace(identity(*history), "the history");
@@ -126,16 +83,8 @@ bool output_takes_stdout(const Arguments& arguments) {
   });
 }
 
-ExitCode exit_code(const RunResult& result) {
-  const auto any = [&](judge::Status status) {
-    return std::ranges::count(result.experiments, status, &judge::ExperimentResult::status) > 0;
-  };
-  if (any(judge::Status::open)) return ExitCode::open;
-  return any(judge::Status::inconclusive) ? ExitCode::inconclusive : ExitCode::ok;
-}
-
 ExitCode conclude(const Arguments& arguments, const RunResult& result, ledger::Record* record) {
-  auto code = exit_code(result);
+  auto code = exit_code(result.experiments);
   const auto attempt = [&](const auto& write) {
     try {
       write();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -8,15 +9,8 @@
 #include "judge/result.h"
 #include "ledger/record.h"
 
-// How the commands that produce a result begin and end.
+// Where the commands that produce a result write it, and how they exit.
 namespace squall::cli {
-
-// SQUALL_USER, else the CI system's actor, else git's user.name in `folder`, else the login.
-std::string who_is_running(const std::string& folder);
-
-// The commit checked out in `folder`, with "-dirty" where tracked files differ from it. Empty
-// outside a git checkout.
-std::string agent_commit(const std::string& folder);
 
 // A command's own options, then --json, --junit, --markdown and --html.
 std::vector<Option> with_output_options(std::vector<Option> options);
@@ -29,7 +23,14 @@ void check_outputs(const Arguments& arguments);
 bool output_takes_stdout(const Arguments& arguments);
 
 // 1 if an experiment is open, else 3 if one is inconclusive, else 0.
-ExitCode exit_code(const judge::RunResult& result);
+template <class Experiments>
+ExitCode exit_code(const Experiments& experiments) {
+  const auto any = [&](judge::Status wanted) {
+    return std::ranges::any_of(experiments, [&](const auto& one) { return one.status == wanted; });
+  };
+  if (any(judge::Status::open)) return ExitCode::open;
+  return any(judge::Status::inconclusive) ? ExitCode::inconclusive : ExitCode::ok;
+}
 
 // Call once the verdicts are printed. Stores the run, if given a record, and writes every output
 // that was asked for, going on past a failure and reporting it on standard error. Returns the

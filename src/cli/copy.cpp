@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/flags.h"
 #include "commons/archive.h"
 #include "commons/connection.h"
 #include "ledger/ledger.h"
@@ -17,8 +18,8 @@ namespace {
 ExitCode copy_record(const Arguments& arguments) {
   if (arguments.ledger.empty())
     throw UsageError("say where to copy the ledger, with --ledger or SQUALL_LEDGER");
-  const plan::Plan here{.folder = std::filesystem::absolute(arguments.file).parent_path()};
-  const auto source = arguments.one("--from").value_or(ledger::default_ledger(here.state_folder()));
+  const auto state = state_folder_of(arguments);
+  const auto source = arguments.one("--from").value_or(ledger::default_ledger(state));
   ledger::check_location(source);
   std::error_code unreadable;
   if (!ledger::is_postgres(source) && !std::filesystem::exists(source, unreadable))
@@ -29,7 +30,7 @@ ExitCode copy_record(const Arguments& arguments) {
   const auto to = ledger::open_database(arguments.ledger, limits::ledger_wait);
   auto copied = ledger::copy_ledger(*from, *to);
   if (!arguments.has("--from"))
-    copied.runs += ledger::Ledger(here.state_folder(), arguments.ledger).take_in_pending();
+    copied.runs += ledger::Ledger(state, arguments.ledger).take_in_pending();
   write_file(
       "-", fmt::format("Copied {} and {} to {}; {} there already.\n{}", counted(copied.runs, "run"),
                        counted(copied.acceptances, "acceptance"), to->name(), copied.known,

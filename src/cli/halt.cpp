@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "cli/admin_client.h"
 #include "cli/choose.h"
-#include "cli/conclude.h"
+#include "cli/flags.h"
+#include "cli/provenance.h"
 
 namespace squall::cli {
 namespace {

@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/schema.h"
 #include "plan/dotenv.h"
@@ -90,12 +91,11 @@ survey::Settings current_settings() {
 
 survey::Order survey_order(const Arguments& arguments) {
   namespace fs = std::filesystem;
-  survey::Order order{
-      .command = arguments.many("COMMAND"),
-      .url = arguments.one("--url").value_or(""),
-      .enqueue = arguments.one("--enqueue").value_or(""),
-      .settings = current_settings(),
-      .way_back = fs::relative(fs::current_path(), fs::absolute(arguments.file).parent_path())};
+  survey::Order order{.command = arguments.many("COMMAND"),
+                      .url = arguments.one("--url").value_or(""),
+                      .enqueue = arguments.one("--enqueue").value_or(""),
+                      .settings = current_settings(),
+                      .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
   if (trim(order.command.front()).empty()) throw UsageError("the agent's command is empty");
   for (const auto& word : order.command) require_text("the command", word);
   for (auto [flag, names] :
@@ -104,10 +104,7 @@ survey::Order survey_order(const Arguments& arguments) {
     for (const auto name : split(list, ','))
       if (!trim(name).empty()) names->emplace_back(trim(name));
   }
-  if (const auto given = arguments.one("--timeout")) {
-    order.timeout = parse_duration(*given).value_or(0us);
-    if (order.timeout <= 0us) throw UsageError("--timeout needs a duration, such as 90s or 5m");
-  }
+  order.timeout = given_duration(arguments, "--timeout").value_or(order.timeout);
   const auto payload = arguments.has("--payload") ? *arguments.one("--payload") : piped_input();
   require_text("the payload", payload);
   if (!trim(payload).empty()) order.payload = payload;
@@ -119,7 +116,7 @@ std::string next_steps(const std::string& file, std::string_view first) {
       "Next:\n  1. {1}\n"
       "  2. See what each experiment may touch: squall check{0}\n"
       "  3. Run them: squall run{0}\n",
-      file == plan::default_file ? "" : " -f " + printable(shell_quote(file)), first);
+      file_flag(file), first);
 }
 
 void write_from_a_run(const Arguments& arguments) {

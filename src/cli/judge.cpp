@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/conclude.h"
+#include "cli/flags.h"
 #include "cli/printer.h"
 
 namespace squall::cli {
@@ -16,7 +17,7 @@ plan::Plan project_of(const Arguments& arguments, const std::string& history) {
   std::error_code error;
   const auto state = fs::weakly_canonical(history, error).parent_path().parent_path();
   if (state.filename() == ".squall") return {.folder = state.parent_path()};
-  return {.folder = fs::absolute(arguments.file).parent_path()};
+  return {.folder = folder_of(arguments)};
 }
 
 ExitCode judge_again(const Arguments& arguments) {

@@ -1,15 +1,15 @@
 #include "cli/printer.h"
 
 #include "base/text.h"
-#include "cli/choose.h"
 #include "cli/conclude.h"
+#include "cli/flags.h"
 
 namespace squall::cli {
 
 Printer::Printer(const Arguments& arguments)
     : out_(output_takes_stdout(arguments) ? stderr : stdout),
       style_(report::style_for(fileno(out_))),
-      file_flag_(file_flag(arguments)) {}
+      file_flag_(file_flag(arguments.file)) {}
 
 void Printer::print(const judge::ExperimentResult& experiment) {
   write(report::terminal(experiment, style_, file_flag_));
@@ -23,6 +23,8 @@ void Printer::write(const std::string& text) {
   std::fwrite(text.data(), 1, text.size(), out_);
   std::fflush(out_);
 }
+
+void announce(const std::string& text) { std::fputs((text + "\n").c_str(), stderr); }
 
 void Progress::show(const std::string& step) {
   clear();

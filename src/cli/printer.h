@@ -22,6 +22,9 @@ class Printer {
   std::string file_flag_;
 };
 
+// A line on standard error.
+void announce(const std::string& text);
+
 // On standard error. On a terminal it is one line that each step overwrites; in a log, a line each.
 class Progress {
  public:

@@ -5,21 +5,17 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "cli/choose.h"
+#include "cli/flags.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
 
 ExitCode prune(const Arguments& arguments) {
-  const auto given = arguments.one("--older-than").value_or("");
-  const auto age = parse_age(given);
-  if (!age)
-    throw UsageError(fmt::format("--older-than \"{}\" is not a duration such as 90d or 12h",
-                                 shorten(printable(given), 40)));
+  const auto age = *given_age(arguments, "--older-than");
   const auto plan = plan::load(arguments.file, plan::Use::record);
   const auto pruned =
-      ledger::prune_histories(plan.state_folder(), std::chrono::system_clock::now() - *age);
+      ledger::prune_histories(plan.state_folder(), std::chrono::system_clock::now() - age);
   write_file("-", fmt::format("Removed {} ({} KiB). Results, findings and acceptances are kept.\n",
                               counted(pruned.histories, "history file"),
                               (pruned.bytes + limits::kib - 1) / limits::kib));

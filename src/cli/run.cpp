@@ -1,8 +1,8 @@
-#include <cstdio>
-
 #include "cli/choose.h"
 #include "cli/conclude.h"
+#include "cli/flags.h"
 #include "cli/printer.h"
+#include "cli/provenance.h"
 #include "cli/schema.h"
 #include "judge/judge.h"
 #include "lab/lab.h"
@@ -50,11 +50,7 @@ ExitCode run(const Arguments& arguments) {
   check_outputs(arguments);
   ledger::Record record(plan, arguments.ledger);
   const auto orders = orders_for(arguments, plan, record, seed);
-  const history::Header header{.run = lab::new_run_id(),
-                               .seed = seed,
-                               .started = utc_now(),
-                               .by = who_is_running(plan.folder),
-                               .commit = agent_commit(plan.folder)};
+  const auto header = new_header(plan.folder, seed);
   auto result = judge::run_result(header, lab::history_path(plan, header.run));
 
   Printer printer(arguments);
@@ -76,7 +72,7 @@ ExitCode run(const Arguments& arguments) {
     throw;
   }
   printer.print_summary(result);
-  if (unwritten) std::fputs(("squall: " + *unwritten + "\n").c_str(), stderr);
+  if (unwritten) announce("squall: " + *unwritten);
   const auto code = conclude(arguments, result, &record);
   return unwritten && code == ExitCode::ok ? ExitCode::inconclusive : code;
 }

@@ -1,21 +1,16 @@
-#include <fmt/core.h>
-
 #include "base/limits.h"
-#include "base/text.h"
 #include "cli/admin_client.h"
 #include "cli/commons_options.h"
+#include "cli/flags.h"
 #include "gateway/gateway.h"
 
 namespace squall::cli {
 namespace {
 
 ExitCode serve(const Arguments& arguments) {
-  const auto threads = parse_number<int>(arguments.one("--threads").value_or("1"));
-  if (!threads || *threads < 1 || *threads > limits::threads)
-    throw UsageError(fmt::format("--threads takes a whole number from 1 to {}", limits::threads));
-  const auto drain = parse_duration(arguments.one("--drain").value_or("30s"));
-  if (!drain) throw UsageError("--drain takes a duration with its unit, like 30s");
-  gateway::serve({arguments.file, admin_address(arguments), *threads, *drain,
+  const auto threads = given_count(arguments, "--threads", limits::threads).value_or(1);
+  const auto drain = given_duration(arguments, "--drain", 0us).value_or(30s);
+  gateway::serve({arguments.file, admin_address(arguments), threads, drain,
                   arguments.has("--takeover"), arguments.ledger, chosen_project(arguments)});
   return ExitCode::ok;
 }

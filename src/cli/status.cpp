@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -60,13 +59,7 @@ ExitCode status(const Arguments& arguments) {
     const auto json = report::status_json(standings, today);
     write_file(*path, live ? with_gateway(json, *live) : json);
   }
-
-  const auto any = [&](judge::Status wanted) {
-    return std::ranges::any_of(standings.experiments,
-                               [&](const ledger::Standing& one) { return one.status == wanted; });
-  };
-  if (any(judge::Status::open)) return ExitCode::open;
-  return any(judge::Status::inconclusive) ? ExitCode::inconclusive : ExitCode::ok;
+  return exit_code(standings.experiments);
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-
 #include "cli/command.h"
 #include "plan/load.h"
 #include "process/stand_in.h"

@@ -8,8 +8,8 @@
 #include "base/files.h"
 #include "base/json_fields.h"
 #include "base/limits.h"
-#include "cli/choose.h"
 #include "cli/commons_options.h"
+#include "cli/flags.h"
 
 namespace squall::cli {
 namespace {
@@ -76,12 +76,12 @@ void create_token(const Arguments& arguments) {
     throw UsageError("--project needs one or more names, or '*' for every project");
   for (const auto& name : token.projects)
     if (name != "*") commons::check_project_name(name);
-  const auto lifetime = parse_age(arguments.one("--expires").value_or("90d"));
-  if (!lifetime || *lifetime < 1s || *lifetime > limits::token_life)
+  const auto lifetime = given_age(arguments, "--expires").value_or(90 * 24h);
+  if (lifetime < 1s || lifetime > limits::token_life)
     throw UsageError(fmt::format("--expires takes a duration from 1s to {}d, such as 12h or 90d",
                                  limits::token_life.count()));
   commons::Connection connection(ledger_location(arguments), limits::ledger_wait);
-  write_file("-", commons::issue_token(connection.get(), token, *lifetime) + '\n');
+  write_file("-", commons::issue_token(connection.get(), token, lifetime) + '\n');
   fmt::print(stderr, "{}\nKeep the token now: it is not stored, and cannot be shown again.\n",
              token_line(token));
 }

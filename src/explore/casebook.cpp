@@ -27,7 +27,7 @@ judge::ExperimentResult& Casebook::keep(Tried tried) {
 
 std::string Casebook::add_unfailed(Tried tried) {
   // As an experiment it would demand a rejection, which the agent has shown to be needless.
-  if (tried.made.guesses_field) return "";
+  if (tried.made.guesses_field && tried.seen.status != judge::Status::inconclusive) return "";
   if (tried.seen.status == judge::Status::passed) return keep(std::move(tried)).name;
   if (tried.seen.unfired()) return "";
   const auto [first, is_new] = doubts_.emplace(tried.advice, tried.made.name);

@@ -179,6 +179,8 @@ struct Gateway {
   std::optional<Url> webhook;
 };
 
+inline std::string state_folder_in(const std::string& folder) { return folder + "/.squall"; }
+
 struct Plan {
   std::string file;    // as the user named it
   std::string folder;  // absolute
@@ -194,7 +196,7 @@ struct Plan {
   const Experiment* experiment(std::string_view name) const;
   // The message for a name that experiment() does not find.
   std::string no_such_experiment(std::string_view name) const;
-  std::string state_folder() const { return folder + "/.squall"; }
+  std::string state_folder() const { return state_folder_in(folder); }
 };
 
 }  // namespace squall::plan

@@ -7,8 +7,6 @@
 
 namespace squall::proxy {
 
-constexpr std::size_t admin_bodies_bytes = 128 * limits::mib;
-
 class HttpServer::Connection final : Stream::Owner,
                                      public std::enable_shared_from_this<Connection> {
  public:
@@ -61,7 +59,7 @@ class HttpServer::Connection final : Stream::Owner,
       return respond(wire::proxy_error(400, "the request's chunks are malformed"));
     if (content_.size() > limits::admin_body_bytes) return respond(too_large());
     // A small request, such as a halt, is never turned away for what others are sending.
-    if (content_.size() > limits::form_bytes && held_by_all() > admin_bodies_bytes)
+    if (content_.size() > limits::form_bytes && held_by_all() > limits::admin_bodies_bytes)
       return respond(wire::proxy_error(503, "too many large requests are arriving at once"));
     if (!body_.done()) return;
     complete_ = true;

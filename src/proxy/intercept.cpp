@@ -13,8 +13,6 @@ namespace {
 
 using Break = faults::Action::Break;
 
-constexpr std::size_t held_request_bytes = 64 * limits::mib;
-
 // How long in all to wait for a body before deciding without it. A client that expects
 // "100 Continue" sends none until the upstream has the head, and a chunked one may be a stream.
 Duration patience_for(const wire::Head& request) {
@@ -96,7 +94,7 @@ void Intercept::on_request(std::string_view head, std::string_view body, bool do
 // gateway, whose tickets name their experiment, ever lets a request through after all.
 void Intercept::hold(std::string_view body) {
   const bool may_pass = action().breaks == Break::hang && !ticket_->experiment.empty();
-  if (may_pass && !held_.empty() && held_.size() + body.size() <= held_request_bytes)
+  if (may_pass && !held_.empty() && held_.size() + body.size() <= limits::held_request_bytes)
     held_ += body;
   else
     std::string().swap(held_);

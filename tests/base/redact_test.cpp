@@ -91,6 +91,15 @@ TEST(Redactor, SeesThroughEscapesAndBase64) {
             "100% of \\users\\ aGFybWxlc3M= \\");
 }
 
+TEST(Redactor, FindsAnEncodedSecretAnywhereInALongText) {
+  Redactor redactor;
+  redactor.know("open sesame 1234");
+  for (const std::size_t before : {32760, 49140, 100000}) {
+    const std::string filler(before, ' ');
+    EXPECT_EQ(redactor.without_known(filler + "open%20sesame%201234."), filler + "[redacted].");
+  }
+}
+
 TEST(Redactor, BlanksBothSidesOfALineCutAnywhere) {
   const std::string secret = "0a1b2c3d4e5f6g7h8i9j0k1l";
   Redactor redactor;

@@ -321,7 +321,7 @@ describe("a run that no file can be made of", together, () => {
     for (const [args, message, code] of [
       [["-f", "mine.yaml", ...touch], /already exists/, 2],
       [["-f", "no/such.yaml", ...touch], /cannot write/, 3],
-      [["--timeout", "soon", ...touch], /needs a duration/, 2],
+      [["--timeout", "soon", ...touch], /takes a duration/, 2],
       [["--url", "chat", ...touch], /needs a path/, 2],
       [["--route", "NONE", ...touch], /NONE holds no/, 2],
       [["--payload", "x"], /needs the agent's command/, 2],

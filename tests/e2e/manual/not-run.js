@@ -13,6 +13,12 @@ export const excuses = [
     why: "it would build a second binary; `make installed` runs its `cmake --install`",
   },
   {
+    page: "docs/install.md",
+    command: /^/,
+    why: "`make installed` builds the package, installs it in a scratch root, and runs the example",
+  },
+  { page: "docs/limits.md", command: /^make soak/, why: "soak.test.js runs it, for a shorter time" },
+  {
     page: "examples/scheduler/README.md",
     command: /^npm ci$/,
     why: "it needs a registry; `make test` has run it in that folder",

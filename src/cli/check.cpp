@@ -99,10 +99,11 @@ ExitCode check(const Arguments& arguments) {
       out += fmt::format("  {:<9}{}\n", label, printable(redactor.redact(text)));
     out += "\n";
   }
-  fmt::print(
-      "{}{} is valid: {}.{}\n", out, printable(plan.file),
-      counted(plan.experiments.size(), "experiment"),
-      plan.agent && !plan.experiments.empty() ? " Next: squall run" + file_flag(arguments) : "");
+  fmt::print("{}{} is valid: {}.{}\n", out, printable(plan.file),
+             counted(plan.experiments.size(), "experiment"),
+             plan.agent && !plan.experiments.empty()
+                 ? " Next: squall run" + file_flag(arguments.file)
+                 : "");
   return ExitCode::ok;
 }
 

@@ -4,15 +4,14 @@
 
 #include "base/regex.h"
 #include "base/words.h"
+#include "plan/yaml_write.h"
 
 namespace squall::explore {
 namespace {
 
 constexpr std::size_t longest_name = 80;
 
-std::string in_quotes(std::string_view text) {
-  return '"' + replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"") + '"';
-}
+std::string in_quotes(std::string_view text) { return plan::yaml::in_quotes(printable(text)); }
 
 std::string span_of(Duration duration) {
   const auto count = std::chrono::round<std::chrono::milliseconds>(duration).count();

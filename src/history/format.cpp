@@ -256,6 +256,16 @@ T required(const bj::value& object, std::string_view key) {
   return value;
 }
 
+void refuse_negative_counts(const Setup& setup) {
+  if (setup.trials < 0) json::wrong_type("trials");
+  if (setup.max_attempts < 0) json::wrong_type("max_attempts");
+  for (const auto& fault : setup.faults)
+    if (fault.after < 0) json::wrong_type("after");
+  if (!setup.effects) return;
+  for (const auto& effect : *setup.effects)
+    if (effect.min < 0 || effect.max < 0) json::wrong_type(effect.min < 0 ? "min" : "max");
+}
+
 // Such members read back as they were without being written.
 bool says_nothing(const bj::value& value) {
   return value.is_null() || (value.is_bool() && !value.get_bool()) ||
@@ -287,6 +297,7 @@ Header header_from(std::string_view line) {
   required<std::string>(value, "run");
   Header header;
   json::read(value, header);
+  for (const auto& setup : header.experiments) refuse_negative_counts(setup);
   return header;
 }
 

@@ -90,7 +90,7 @@ void share_out(const Effects& nobodys, const std::vector<Case*>& cases) {
   int fallbacks = nobodys.fallbacks;
   for (std::size_t index = 0; index < nobodys.counts.size(); ++index) {
     int left = nobodys.counts[index].done();
-    int room = 0;
+    std::int64_t room = 0;
     for (auto* c : cases) {
       auto& count = c->effects.counts[index];
       if (c->claims(Claim::success) && !c->fell_back())
@@ -99,7 +99,8 @@ void share_out(const Effects& nobodys, const std::vector<Case*>& cases) {
       room += std::max(0, count.effect->max - count.done());
     }
     auto& last = cases.back()->effects.counts[index];
-    if (left > room) last.shared += left - room + std::max(0, last.effect->max - last.done());
+    if (left > room)
+      last.shared += left - static_cast<int>(room) + std::max(0, last.effect->max - last.done());
     if (left + nobodys.counts[index].unknown > room) last.unknown += nobodys.counts[index].unknown;
   }
   for (auto* c : cases)

@@ -38,7 +38,8 @@ std::vector<std::uint64_t> Attempts::evidence() const {
   return events;
 }
 
-std::vector<Attempts> attempts_of(const TaskHistory& task, const Variety& variety, int budget) {
+std::vector<Attempts> attempts_of(const TaskHistory& task, const Variety& variety,
+                                  std::int64_t budget) {
   std::vector<Attempts> all;
   // For each request, the runs of attempts that may go on, by when their last attempt failed.
   std::unordered_map<std::string_view, std::multimap<std::uint64_t, std::size_t>> failing;

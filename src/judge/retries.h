@@ -11,7 +11,7 @@ namespace squall::judge {
 // One request, and each time that it was made again after the one before failed or was abandoned.
 struct Attempts {
   std::vector<const Call*> calls;
-  int budget = 0;  // how many are allowed
+  std::int64_t budget = 0;  // how many are allowed
 
   const Call& first() const { return *calls.front(); }
   const Call& last() const { return *calls.back(); }
@@ -28,6 +28,7 @@ struct Attempts {
 // loop over ids, requests that differ only in an id are not retries of each other.
 using Variety = std::map<std::string, int, std::less<>>;
 
-std::vector<Attempts> attempts_of(const TaskHistory& task, const Variety& variety, int budget);
+std::vector<Attempts> attempts_of(const TaskHistory& task, const Variety& variety,
+                                  std::int64_t budget);
 
 }  // namespace squall::judge

@@ -15,10 +15,10 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/limits.h"
-#include "base/regex.h"
 #include "base/words.h"
 #include "ledger/acceptance.h"
 #include "plan/yaml.h"
+#include "plan/yaml_write.h"
 
 namespace squall::ledger {
 namespace {
@@ -27,35 +27,23 @@ namespace yaml = plan::yaml;
 using Lines = std::vector<std::string>;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-std::string quote(std::string_view text) {
-  return "\"" +
-         replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n") +
-         "\"";
-}
-
-// Unquoted only where every YAML reader takes it for text.
-std::string scalar(std::string_view text) {
-  static const Regex plain("^[A-Za-z][A-Za-z0-9_-]*$");
-  static const Regex keyword("(?i)^(null|true|false|yes|no|on|off|y|n)$");
-  return plain.found_in(text) && !keyword.found_in(text) ? std::string(text) : quote(text);
-}
-
 Lines failure_maps(const Acceptance& entry) {
   Lines maps;
   for (const auto& failure : entry.accepts) {
     Lines ids(failure.findings.size());
-    std::ranges::transform(failure.findings, ids.begin(), scalar);
+    std::ranges::transform(failure.findings, ids.begin(), yaml::scalar);
     maps.push_back(fmt::format("{{variant: {}, verdict: {}, findings: [{}]}}",
-                               failure.variant ? scalar(*failure.variant) : "null",
+                               failure.variant ? yaml::scalar(*failure.variant) : "null",
                                word(failure.verdict), join(ids, ", ")));
   }
   return maps;
 }
 
 Lines plain_fields(const Acceptance& entry) {
-  Lines fields{"experiment: " + scalar(entry.experiment),
-               "fingerprint: " + quote(entry.fingerprint), "by: " + scalar(entry.by),
-               "reason: " + quote(entry.reason), "until: " + date_text(entry.until)};
+  Lines fields{"experiment: " + yaml::scalar(entry.experiment),
+               "fingerprint: " + yaml::in_quotes(entry.fingerprint),
+               "by: " + yaml::scalar(entry.by), "reason: " + yaml::in_quotes(entry.reason),
+               "until: " + date_text(entry.until)};
   if (entry.rerun) fields.push_back(fmt::format("seed: {}", entry.rerun->seed));
   if (entry.rerun && entry.rerun->trials > 1)
     fields.push_back(fmt::format("trials: {}", entry.rerun->trials));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "base/encoding.h"
 #include "base/error.h"
@@ -15,10 +16,14 @@
 namespace squall::plan {
 namespace {
 
-std::optional<std::string> value_in(const Pairs& pairs, const std::string& name) {
-  const auto found = std::ranges::find(pairs, name, &Pairs::value_type::first);
-  return found == pairs.end() ? std::nullopt : std::optional(found->second);
+using Named = std::map<std::string, std::string>;
+
+std::optional<std::string> value_in(const Named& values, const std::string& name) {
+  const auto found = values.find(name);
+  return found == values.end() ? std::nullopt : std::optional(found->second);
 }
+
+Named by_name(const Pairs& pairs) { return {pairs.begin(), pairs.end()}; }
 
 // Takes a value off the front of the text; one in quotes may run over several lines.
 std::string take_dotenv_value(std::string_view& text) {
@@ -42,9 +47,10 @@ std::string take_dotenv_value(std::string_view& text) {
   return std::string(trim(text.substr(0, text.find('\n'))));
 }
 
-std::string interpolated(std::string_view text, const Environment& environment) {
+// It stops once the result is longer than `room`.
+std::string interpolated(std::string_view text, const Environment& environment, std::size_t room) {
   std::string result;
-  while (result.size() <= limits::file_bytes) {
+  while (result.size() <= room) {
     const auto open = text.find("${");
     const auto close = text.find('}', open);
     if (close == npos) return result.append(text);
@@ -55,7 +61,7 @@ std::string interpolated(std::string_view text, const Environment& environment) 
     result.append(text.substr(0, open)).append(value);
     text.remove_prefix(close + 1);
   }
-  return "";
+  return result;
 }
 
 // The line is not shown, as it may hold a secret.
@@ -75,13 +81,13 @@ std::string interpolated(std::string_view text, const Environment& environment) 
 Pairs parse_dotenv(std::string_view text, const Environment& environment) {
   const auto lines = plain_text(text) + "\n";
   Pairs found;
-  std::size_t bytes = 0;
+  Named latest;
+  std::size_t room = limits::file_expanded_bytes;
   const auto known = [&](const std::string& name) {
     auto value = environment(name);
-    return value ? value : value_in(found, name);
+    return value ? value : value_in(latest, name);
   };
-  for (text = lines; !text.empty() && bytes <= limits::file_expanded_bytes;
-       text.remove_prefix(text.find('\n') + 1)) {
+  for (text = lines; !text.empty(); text.remove_prefix(text.find('\n') + 1)) {
     const auto equals = text.find_first_of("=\n");
     auto name = trim(text.substr(0, equals));
     if (name.starts_with("export ") || name.starts_with("export\t")) name = trim(name.substr(6));
@@ -89,32 +95,42 @@ Pairs parse_dotenv(std::string_view text, const Environment& environment) {
     text.remove_prefix(text.find_first_not_of(" \t", equals + 1));
     const bool literal = text.starts_with('\'');
     auto value = take_dotenv_value(text);
-    if (!literal) value = interpolated(value, known);
-    bytes += value.size();
-    std::erase_if(found, [&](const auto& earlier) { return earlier.first == name; });
-    found.emplace_back(name, std::move(value));
+    if (!literal) value = interpolated(value, known, room);
+    if (value.size() > room)
+      throw UsageError(fmt::format("at {}, its variables expand past the limit of {} MiB",
+                                   shorten(name, 60), limits::file_expanded_bytes / limits::mib));
+    room -= value.size();
+    if (latest.insert_or_assign(std::string(name), std::move(value)).second)
+      found.emplace_back(name, "");
   }
+  for (auto& [name, value] : found) value = std::move(latest[name]);
   return found;
 }
 
 Pairs read_dotenv(const std::string& path, const Environment& environment) {
   std::error_code missing;
   if (!std::filesystem::is_regular_file(path, missing)) return {};
-  return parse_dotenv(read_file(path, limits::file_bytes), environment);
+  const auto text = read_file(path, limits::file_bytes);
+  try {
+    return parse_dotenv(text, environment);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("cannot read {}: {}", printable(path), error.what()));
+  }
 }
 
 Environment with_dotenv(const Environment& environment, const std::string& path) {
-  return [environment, path, file = read_dotenv(path, environment)](const std::string& name) {
-    if (auto value = environment(name)) return value;
-    auto value = value_in(file, name);
-    // Only now, as the file has values for other programs too.
-    if (value && !is_utf8(*value)) refuse_encoding(path, name);
-    return value;
-  };
+  return
+      [environment, path, file = by_name(read_dotenv(path, environment))](const std::string& name) {
+        if (auto value = environment(name)) return value;
+        auto value = value_in(file, name);
+        // Only now, as the file has values for other programs too.
+        if (value && !is_utf8(*value)) refuse_encoding(path, name);
+        return value;
+      };
 }
 
-Environment with_fallback(Environment environment, Pairs file) {
-  return [environment = std::move(environment), file = std::move(file)](const std::string& name) {
+Environment with_fallback(Environment environment, const Pairs& file) {
+  return [environment = std::move(environment), file = by_name(file)](const std::string& name) {
     auto value = environment(name);
     return value ? value : value_in(file, name);
   };

@@ -6,10 +6,13 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "plan/yaml_write.h"
 #include "survey/scribe.h"
 
 namespace squall::survey {
 namespace {
+
+using plan::yaml::scalar;
 
 constexpr Duration added_delay = 2s;
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 
 #include "base/text.h"
 #include "plan/secrets.h"
@@ -27,15 +26,6 @@ void know_secrets(const Settings& settings, Redactor& redactor) {
       const auto url = parse_url(value);
       if (url && url->password().empty()) redactor.know_variable(name, value);
     }
-}
-
-std::string scalar(std::string_view text) {
-  static const Regex plain(R"(^[A-Za-z_./]([\w./* -]*[\w./*])?$)");
-  static const Regex keyword("(?i)^(null|true|false)$");
-  if (plain.found_in(text) && !keyword.found_in(text)) return std::string(text);
-  if (contains(text, "\"") && printable(text) == text)
-    return "'" + replace_all(text, "'", "''") + "'";
-  return replace_all(boost::json::serialize(boost::json::string_view(text)), "\x7f", "\\x7f");
 }
 
 std::string Scribe::reference(const std::string& variable) {

@@ -12,9 +12,6 @@ namespace squall::survey {
 // Teaches it the secrets in the variables.
 void know_secrets(const Settings& settings, Redactor& redactor);
 
-// One YAML scalar that reads back as this text, inside brackets or outside.
-std::string scalar(std::string_view text);
-
 // Turns the user's values into text for the file, with a variable wherever a secret would stand.
 class Scribe {
  public:

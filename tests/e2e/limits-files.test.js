@@ -68,7 +68,7 @@ const rows = {
     files: {
       ".env": `A0=x\n${Array.from({ length: 40 }, (_, i) => `A${i + 1}=\${A${i}}\${A${i}}\n`).join("")}`,
     },
-    says: /\.env/,
+    says: /\.env: at A\d+, .*limit of 16 MiB/,
   },
   "too many tasks": {
     plan: file({ experiment: "load: {rate: 1000/s, duration: 30d}" }),

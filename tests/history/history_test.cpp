@@ -82,6 +82,7 @@ TEST_F(HistoryFile, SaysWhereAndWhyItIsNotAHistory) {
   expect_error("version: 1\n", ":1:", "not a JSON object");
   expect_error(R"({"version":1})", ":1:", "\"run\" is missing");
   expect_error(R"({"version":2,"run":"r"})", ":1:", "upgrade squall");
+  expect_error(R"({"version":1,"run":"r","experiments":[{"effects":[{"max":-1}]}]})", ":1:", "max");
   expect_error(header + lifted + "\n{\n" + lifted, ":3:", "not a JSON object");
   expect_error(header + R"({"t_us":1,"type":"lifted"})"
                         "\n",

@@ -521,6 +521,17 @@ TEST(Load, GivesAttemptsThatAreNobodysTheBudgetOfAllTasks) {
   EXPECT_THAT(retried(16), Contains("retry-over-budget"));
 }
 
+TEST(Load, AccusesNobodyWhereTheLimitsAreTheLargestThatCanBeWritten) {
+  constexpr int most = std::numeric_limits<int>::max();
+  const auto story =
+      three_at_once(3).effects({{{book, 1, most}}}).calls(2, 300ms, 20ms, look, ok());
+  auto setup = story.setup();
+  setup.max_attempts = most;
+  const auto result = judge(setup, story.events());
+  EXPECT_EQ(result.verdict, recovered);
+  EXPECT_EQ(result.status, Status::passed);
+}
+
 TEST(Load, CannotUseASignalThatNamesNoTask) {
   auto story = worker().declaring("success").under_load(10);
   for (const auto at : {0ms, 100ms}) story.task(at).delivered(at).call(at, book, slow());
@@ -627,7 +638,7 @@ TEST(AnyHistory, NeverPassesWhenItsFileIsCutAtAByte) {
     return judge_file("/proc/self/fd/" + std::to_string(file.get())).experiments.at(0).status;
   };
   std::set<Status> seen;
-  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+  for (std::uint64_t seed = 0; seed < 12 || (seed < seeds && seen.size() < 3); ++seed) {
     const auto story = random_story(seed);
     Random random(seed);
     auto text = history::to_line(history::Header{.run = "r", .experiments = {story.setup()}});

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "plan/marked.h"
 #include "plan/payload.h"
+#include "plan/yaml_write.h"
 
 namespace squall::plan {
 namespace {
@@ -138,6 +139,26 @@ TEST(YamlError, ShowsALongOrHostileLineSafely) {
   const auto message = complaint("{a: " + std::string(9000, 'x') + ", a: \u202E}");
   EXPECT_THAT(message, AllOf(StartsWith("f.yaml:1:9007: "), HasSubstr("\\u202e")));
   EXPECT_LT(message.size(), 400);
+}
+
+TEST(YamlScalar, ReadsBackAsItsText) {
+  const auto pieces = split("a|No|null|1|.| |-|:|#|,|{|]|*|&|?|'|\"|\\|\n|\t|\x1b|\x7f|é|😀", '|');
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    Random random(seed);
+    std::string text;
+    for (auto left = random.next() % 5; left > 0; --left)
+      text += pieces[random.next() % pieces.size()];
+    const auto written = yaml::scalar(text);
+    for (const auto& document : {"key: " + written, "{key: " + written + "}"})
+      ASSERT_EQ(yaml::text(yaml::parse(document, "f.yaml").items.at(0)), text) << "seed " << seed;
+  }
+}
+
+TEST(YamlScalar, HasQuotesOnlyWhereSomeReaderNeedsThem) {
+  for (const auto* text : {"calendar POST /events/*", ".env", "../agent.py", "platform-team"})
+    EXPECT_EQ(yaml::scalar(text), text);
+  for (const std::string text : {"no", "True", ".5", ".inf", "2027-01-31", ""})
+    EXPECT_EQ(yaml::scalar(text), '"' + text + '"');
 }
 
 }  // namespace

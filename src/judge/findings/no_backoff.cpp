@@ -21,7 +21,7 @@ Found no_backoff(const Case& c) {
     // Two gaps show no trend, and an upstream that names the wait has done the backing off.
     if (attempts.count() < 4 || attempts.first().end->retry_after) continue;
     // Refused connections may be first attempts at each of the calls that the control makes.
-    if (attempts.count() * c.setup.max_attempts <= 3 * attempts.budget) continue;
+    if (std::int64_t{attempts.count()} * c.setup.max_attempts <= 3 * attempts.budget) continue;
     auto waits = attempts.waits();
     if (grows(waits)) continue;
     std::ranges::sort(waits);

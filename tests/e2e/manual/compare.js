@@ -11,7 +11,7 @@ const steady = (text) =>
     .replace(/\bsq-[\w-]+|\b\d{8}-\d{6}-\w+|\b[0-9a-f]{8,}\b/g, "0")
     .replace(/\d+(?:[.,]\d+)*(?: (?:ms|s|min|h|days?)\b)?/g, "0")
     .replace(/, took 0|(?<=0), 0/g, "")
-    .replace(/[#.]*#[#.]*/g, "#")
+    .replace(/ ?[#.]*#[#.]*/g, "#")
     .replace(/-{2,}/g, "-");
 
 function assertWithin(shown, real, plain) {
@@ -26,8 +26,11 @@ function assertWithin(shown, real, plain) {
   }
 }
 
+// A timeline may gain a row, such as a call that the deadline catches in flight.
+const withGapsInTimelines = (shown) => shown.replace(/^ +(?:timeline +)?\d+\.\d\d s {2}.*$/gm, "$&…");
+
 /** Line by line, but for numbers, ids and wrapping. A "…" that ends a line stands for any text. */
-export const assertShows = (shown, real) => assertWithin(shown, real, steady);
+export const assertShows = (shown, real) => assertWithin(withGapsInTimelines(shown), real, steady);
 
 /** The same, with numbers and ids as they are. */
 export const assertQuotes = (shown, real) => assertWithin(shown, real, unwrapped);

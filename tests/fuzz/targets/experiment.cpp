@@ -86,7 +86,12 @@ void check_acceptances(std::string_view text, std::string_view reason) {
 void experiment(std::string_view input) {
   const auto text = part(input, 0);
   const plan::Environment none = [](const std::string&) { return std::nullopt; };
-  const auto variables = plan::parse_dotenv(part(input, 1), none);
+  plan::Pairs variables;
+  try {
+    variables = plan::parse_dotenv(part(input, 1), none);
+  } catch (const UsageError& error) {
+    return require(contains(error.what(), "limit"), "variables are refused only for their size");
+  }
   for (const auto& [name, value] : variables) plan::secrets_in(name, value);
   const auto root = unless_refused([&] { return plan::yaml::parse(text, file_name); });
   // `variables` would have squall read whichever file the input names.

@@ -25,7 +25,7 @@ UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postg
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
 	prometheus nghttp2-client libfaketime iproute2
 INSTALL_PACKAGES := man-db bash-completion zsh fish systemd
-FUZZ_PACKAGES := clang-19 libclang-rt-19-dev
+FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql time
 ACCURACY_PACKAGES := jq time
 

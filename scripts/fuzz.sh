@@ -11,7 +11,7 @@ inputs=$(dirname "$0")/../tests/fuzz
 fuzzer=$build/tests/fuzz/fuzz-$target
 log=$build/$target.log
 # The usual quarantine of 256 MB spends more time on page faults than on fuzzing.
-export ASAN_OPTIONS=quarantine_size_mb=16:malloc_context_size=0:allow_addr2line=1
+export ASAN_OPTIONS=quarantine_size_mb=16:malloc_context_size=0
 
 if [ "$target" = must-fail ]; then
   "$fuzzer" -seed=1 -runs=2000000 -exact_artifact_path=/dev/null >"$log" 2>&1 || true
@@ -27,7 +27,7 @@ mkdir -p "$build/corpus/$target" "$build/found"
 set -- "$build/corpus/$target" "$inputs/seeds/$target"
 [ ! -d "$inputs/found/$target" ] || set -- "$@" "$inputs/found/$target"
 "$fuzzer" -dict="$inputs/seeds/$target.dict" -max_len=8192 -timeout=120 -print_final_stats=1 \
-  -artifact_prefix="$build/found/$target-" "$@" >"$log" 2>&1 &
+  -print_funcs=0 -artifact_prefix="$build/found/$target-" "$@" >"$log" 2>&1 &
 pid=$!
 trap 'kill "$pid"' INT TERM
 

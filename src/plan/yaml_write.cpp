@@ -7,9 +7,9 @@
 
 namespace squall::plan::yaml {
 
-// A JSON string is a YAML one, except that it may hold DEL.
+// A JSON string is a YAML one, and so are the escapes that make it printable.
 std::string in_quotes(std::string_view text) {
-  return replace_all(boost::json::serialize(boost::json::string_view(text)), "\x7f", "\\x7f");
+  return printable(boost::json::serialize(boost::json::string_view(text)));
 }
 
 std::string scalar(std::string_view text) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// UTF-8 text as one YAML value, on one line. Both forms are safe inside braces too.
+// UTF-8 text as one YAML value, on one printable line. Both forms are safe inside braces too.
 namespace squall::plan::yaml {
 
 std::string in_quotes(std::string_view text);

@@ -142,13 +142,15 @@ TEST(YamlError, ShowsALongOrHostileLineSafely) {
 }
 
 TEST(YamlScalar, ReadsBackAsItsText) {
-  const auto pieces = split("a|No|null|1|.| |-|:|#|,|{|]|*|&|?|'|\"|\\|\n|\t|\x1b|\x7f|é|😀", '|');
+  const auto pieces =
+      split("a|No|null|1|.| |-|:|#|,|{|]|*|&|?|'|\"|\\|\n|\t|\x1b|\x7f|\u0085|\u2028|é|😀", '|');
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
     Random random(seed);
     std::string text;
     for (auto left = random.next() % 5; left > 0; --left)
       text += pieces[random.next() % pieces.size()];
     const auto written = yaml::scalar(text);
+    ASSERT_EQ(printable(written), written) << "seed " << seed;
     for (const auto& document : {"key: " + written, "{key: " + written + "}"})
       ASSERT_EQ(yaml::text(yaml::parse(document, "f.yaml").items.at(0)), text) << "seed " << seed;
   }

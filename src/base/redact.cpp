@@ -183,9 +183,8 @@ std::string Redactor::redact(std::string_view text) const {
 }
 
 std::string Redactor::evidence(std::string_view text) const {
-  static const Regex colour(R"(\x1b\[[0-9;]*m)");
   // Well past what is shown, even once long secrets have shrunk.
-  const auto plain = colour.replace(text.substr(0, 20 * limits::kept_line_bytes), "");
+  const auto plain = without_colour(text.substr(0, 20 * limits::kept_line_bytes));
   const auto redacted = blank_lookalikes(blank(plain, 0, true));
   return printable(shorten(redacted, limits::kept_line_bytes));
 }

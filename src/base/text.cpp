@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/regex.h"
+
 namespace squall {
 namespace {
 
@@ -160,6 +162,11 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<std::size_t>(bytes, 1));
   }
   return result;
+}
+
+std::string without_colour(std::string_view text) {
+  static const Regex colour(R"(\x1b\[[0-9;]*m)");
+  return colour.replace(text, "");
 }
 
 std::string_view first_bytes(std::string_view text, std::size_t bytes) {

@@ -55,6 +55,8 @@ std::size_t characters(std::string_view text);
 // ("\x1b"), so that the text cannot drive a terminal or break a document.
 std::string printable(std::string_view text);
 
+std::string without_colour(std::string_view text);
+
 // At most `bytes` of the text, cut between characters.
 std::string_view first_bytes(std::string_view text, std::size_t bytes);
 // The same, with an ellipsis where it was cut.

@@ -35,8 +35,9 @@ gateway::Request request_for(const Arguments& arguments, const std::string& name
 std::string key_share(const gateway::DependencyState& dependency) {
   if (dependency.upstream.starts_with("redis")) return "commands are matched by the task's id";
   if (!dependency.keyed_share) return "no call has been searched for a key yet";
-  return fmt::format("{:.3g}% of {} carried a key", *dependency.keyed_share * 100,
-                     counted(dependency.examined, "call"));
+  return fmt::format("{:.3g}% of {} carried a key{}", *dependency.keyed_share * 100,
+                     counted(dependency.examined, "call"),
+                     *dependency.keyed_share > 0 ? "" : ", and a call with none is never faulted");
 }
 
 std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
@@ -54,8 +55,7 @@ std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
   for (const auto& dependency : arming.dependencies)
     line(&dependency == arming.dependencies.data() ? "keys" : "",
          dependency.name + ": " + key_share(dependency));
-  const auto admin = arguments.one("--admin");
-  const auto flags = file_flag(arguments.file) + (admin ? " --admin " + shell_quote(*admin) : "");
+  const auto flags = file_flag(arguments.file) + admin_flag(arguments);
   if (arming.run.empty())
     line("next", fmt::format("squall arm {} --wait{}", arming.experiment, flags));
   else

@@ -15,7 +15,10 @@ std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
       chosen.push_back(&experiment);
   }
   for (const auto& name : names)
-    if (plan.experiment(name) == nullptr) throw UsageError(plan.no_such_experiment(name));
+    if (plan.experiment(name) == nullptr)
+      throw UsageError(
+          plan.no_such_experiment(name) +
+          (name.ends_with(".yaml") || name.ends_with(".yml") ? ". A file is named with -f" : ""));
   return chosen;
 }
 

@@ -8,6 +8,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "plan/load.h"
+#include "plan/values.h"
 
 namespace squall::cli {
 namespace {
@@ -57,7 +58,8 @@ std::optional<std::uint64_t> given_seed(const Arguments& arguments) {
 }
 
 Address given_address(const Arguments& arguments, const std::string& flag, std::string_view usual) {
-  return given_value(arguments, flag, fmt::format("HOST:PORT, like {}", usual), parse_address)
+  return given_value(arguments, flag, fmt::format("HOST:PORT, like {}", usual),
+                     plan::parse_endpoint)
       .value_or(*parse_address(usual));
 }
 
@@ -71,6 +73,11 @@ std::string state_folder_of(const Arguments& arguments) {
 
 std::string file_flag(const std::string& file) {
   return file == plan::default_file ? "" : " -f " + printable(shell_quote(file));
+}
+
+std::string admin_flag(const Arguments& arguments) {
+  const auto admin = arguments.one("--admin");
+  return admin ? " --admin " + printable(shell_quote(*admin)) : "";
 }
 
 }  // namespace squall::cli

@@ -22,7 +22,8 @@ Address given_address(const Arguments& arguments, const std::string& flag, std::
 std::string folder_of(const Arguments& arguments);
 std::string state_folder_of(const Arguments& arguments);
 
-// "" or " -f PATH", for a command that squall suggests.
+// For a command that squall suggests: "", or the flag and its value after a space.
 std::string file_flag(const std::string& file);
+std::string admin_flag(const Arguments& arguments);
 
 }  // namespace squall::cli

@@ -20,6 +20,7 @@
 #include "plan/load.h"
 #include "plan/source.h"
 #include "plan/starter.h"
+#include "plan/variables.h"
 #include "survey/account.h"
 #include "survey/scribe.h"
 #include "survey/survey.h"
@@ -97,6 +98,10 @@ survey::Order survey_order(const Arguments& arguments) {
                       .settings = current_settings(),
                       .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
   if (trim(order.command.front()).empty()) throw UsageError("the agent's command is empty");
+  if (const auto& program = order.command.front();
+      !order.is_shell_line() && contains(program, "=") &&
+      plan::is_variable_name(program.substr(0, program.find('='))))
+    throw UsageError("the agent's command starts with a variable; set it before `squall init`");
   for (const auto& word : order.command) require_text("the command", word);
   for (auto [flag, names] :
        {std::pair{"--keep", &order.choices.keep}, std::pair{"--route", &order.choices.route}}) {

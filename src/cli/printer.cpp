@@ -9,10 +9,10 @@ namespace squall::cli {
 Printer::Printer(const Arguments& arguments)
     : out_(output_takes_stdout(arguments) ? stderr : stdout),
       style_(report::style_for(fileno(out_))),
-      file_flag_(file_flag(arguments.file)) {}
+      flags_{file_flag(arguments.file), admin_flag(arguments)} {}
 
 void Printer::print(const judge::ExperimentResult& experiment) {
-  write(report::terminal(experiment, style_, file_flag_));
+  write(report::terminal(experiment, style_, flags_));
 }
 
 void Printer::print_summary(const judge::RunResult& run) {

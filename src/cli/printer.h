@@ -19,7 +19,7 @@ class Printer {
  private:
   std::FILE* out_;
   report::Style style_;
-  std::string file_flag_;
+  report::Flags flags_;
 };
 
 // A line on standard error.

@@ -47,7 +47,7 @@ std::string Casebook::add_failure(Tried tried, std::vector<std::string> notes) {
   return result.name;
 }
 
-std::string Casebook::add_unconfirmed(Tried tried, const std::string& why) {
+std::string Casebook::add_unconfirmed(Tried tried, int reruns) {
   const auto [first, is_new] = doubts_.emplace(tried.seen.causes.front(), tried.made.name);
   if (!is_new) {
     alike_[first->second].push_back(tried.made.name);
@@ -55,8 +55,13 @@ std::string Casebook::add_unconfirmed(Tried tried, const std::string& why) {
   }
   auto& result = keep(std::move(tried));
   result.status = judge::Status::inconclusive;
-  result.notes = {fmt::format("Not confirmed: it failed once, and {}.", why)};
-  result.advice = "Add it to the file with `trials: 10`, and see how often `squall run` fails.";
+  if (reruns == 0) {
+    result.notes = {"Not confirmed: it failed once, and the exploration ended before a rerun."};
+    result.advice = "Add it to the file and run it, or explore again with a longer --budget.";
+  } else {
+    result.notes = {fmt::format("Not confirmed: it failed once, and not in {} reruns.", reruns)};
+    result.advice = "Add it to the file with `trials: 10`, and see how often `squall run` fails.";
+  }
   observer_.reported(result);
   return result.name;
 }

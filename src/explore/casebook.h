@@ -18,7 +18,7 @@ class Casebook {
   std::string add_unfailed(Tried tried);
   std::string add_failure(Tried tried, std::vector<std::string> notes);
   // A failure that no rerun has borne out accuses nobody, so it is inconclusive.
-  std::string add_unconfirmed(Tried tried, const std::string& why);
+  std::string add_unconfirmed(Tried tried, int reruns);
   // A control that failed, or that gives `doubt`. Only the first is kept.
   void add_control(Tried tried, std::optional<history::Gap> doubt = {});
   // The experiment that reports this failure's cause, if one does.

@@ -55,8 +55,7 @@ class Explorer {
       if (stop.code() != ExitCode::ok) error = stop;
     }
     crew_.dismiss();
-    for (auto& [id, tried] : suspects_)
-      settle_unconfirmed(std::move(tried), "the exploration ended before a rerun");
+    for (auto& [id, tried] : suspects_) settle_unconfirmed(std::move(tried), 0);
     auto outcome = casebook_.close(summarize());
     outcome.error = std::move(error);
     return outcome;
@@ -121,12 +120,12 @@ class Explorer {
     planner_->settle(id, seen, casebook_.add_unfailed(std::move(tried)));
   }
 
-  void settle_unconfirmed(Tried tried, const std::string& why) {
+  void settle_unconfirmed(Tried tried, int reruns_made) {
     if (settle_if_known(tried)) return;
     const auto id = tried.made.id;
     auto seen = tried.seen;
     seen.status = judge::Status::inconclusive;
-    planner_->settle(id, seen, casebook_.add_unconfirmed(std::move(tried), why));
+    planner_->settle(id, seen, casebook_.add_unconfirmed(std::move(tried), reruns_made));
   }
 
   bool settle_if_known(const Tried& tried) {
@@ -171,8 +170,7 @@ class Explorer {
     }
     if (rerun->seen.status == judge::Status::inconclusive && !rerun->seen.unfired())
       return settle_unfailed(std::move(*rerun));
-    if (suspect.alone)
-      return settle_unconfirmed(std::move(suspect), fmt::format("not in {} reruns", reruns));
+    if (suspect.alone) return settle_unconfirmed(std::move(suspect), reruns);
     settle_unfailed(std::move(*rerun));
     if (++crowded_ < most_mishaps || work_.jobs == 1) return;
     work_.jobs = 1;

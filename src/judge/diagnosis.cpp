@@ -44,9 +44,9 @@ std::vector<std::string> calls_to(const Case& c, const std::string& dependency) 
 Ruling bypassed(const Case& c, const history::DependencySetup& dependency) {
   const auto reason = fmt::format("the agent made no call to {} through squall", dependency.name);
   if (c.setup.gateway)
-    return inconclusive(
-        fmt::format("no call to {} carried the task's key", dependency.name),
-        "Have the agent pass on the x-squall-task or traceparent header, or set `task.key`.");
+    return inconclusive(fmt::format("no call to {} carried the task's key", dependency.name),
+                        "Have the agent pass the key on in its calls: as `task.key` says, or else "
+                        "in the x-squall-task or traceparent header.");
   if (dependency.env.empty())
     return inconclusive(reason,
                         fmt::format("Give {} an `env:` with the variable that holds its URL, or "
@@ -198,8 +198,9 @@ std::optional<Ruling> shortfall(const Case& c) {
     if (made.empty()) return bypassed(c, *dependency);
     return inconclusive(
         fmt::format("it ended with {}, but {} was not done", c.ending.how, missing->effect->call),
-        fmt::format("Check `task.effects` against the calls that it made: {}. If an "
-                    "earlier trial's state is in the way, add `task.reset`.",
+        fmt::format("Check `task.effects` against the calls that it made: {}. A pattern leaves out "
+                    "the path of `upstream`, and has * for an id. If an earlier trial's state is "
+                    "in the way, add `task.reset`.",
                     join(made, ", ")));
   }
   const bool crashed =

@@ -97,13 +97,17 @@ std::vector<Keyed> all_marks(const Case& c) {
     add(Kind::delivery, again.at, "agent", "the task is sent again");
     marks.back().mark.faulted = true;
   }
-  if (!c.ending.at)
-    add(Kind::deadline, c.deadline(), "agent", "not ended");
-  else if (!c.ending.lost() || c.task.exits.empty() || !c.task.exits.back()->crash)
+  if (!c.ending.at) {
+    // A task that was never delivered, or was cut short, did not live to see its deadline.
+    const bool cut = c.task.gap || !c.task.close || c.task.close->cut_short;
+    if (!cut || c.task.close.at >= c.deadline())
+      add(Kind::deadline, c.deadline(), "agent", "not ended");
+  } else if (!c.ending.lost() || c.task.exits.empty() || !c.task.exits.back()->crash) {
     add(c.claims(Claim::success)   ? Kind::success
         : c.claims(Claim::failure) ? Kind::failure
                                    : Kind::warning,
         *c.ending.at, "agent", (c.claims(Claim::unclear) ? "unclear claim: " : "") + c.ending.how);
+  }
 
   std::multimap<Duration, Keyed> in_order;
   for (auto& keyed : marks) {

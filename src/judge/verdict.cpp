@@ -170,14 +170,30 @@ std::optional<Ruling> undecided(const Case& c) {
   return std::nullopt;
 }
 
+Ruling lost(const Case& c) {
+  std::string advice =
+      "End every task with a claim: catch errors around it, then report the failure or "
+      "dead-letter the message.";
+  const auto complaint =
+      std::find_if(c.task.signals.rbegin(), c.task.signals.rend(), [&](const auto& signal) {
+        return signal->kind == history::Signal::Kind::trouble && !signal->text.empty() &&
+               !c.baseline.lines.contains(signal->likeness);
+      });
+  const bool crashed =
+      std::ranges::any_of(c.task.exits, [](const auto& exit) { return exit->crash; });
+  if (complaint != c.task.signals.rend() && !crashed)
+    advice = fmt::format(
+                 "If \"{}\" is the agent's report of the failure, make `task.failure` match it.\n",
+                 shorten((*complaint)->text, 80)) +
+             advice;
+  return {Verdict::lost, c.ending.how + ", with no claim", advice};
+}
+
 }  // namespace
 
 Ruling rule_on(const Case& c) {
   if (auto ruling = corrupted(c)) return *ruling;
-  if (c.ending.lost())
-    return {Verdict::lost, c.ending.how + ", with no claim",
-            "End every task with a claim: catch errors around it, then report the failure or "
-            "dead-letter the message."};
+  if (c.ending.lost()) return lost(c);
   if (!c.ending.at) return hung(c);
   if (c.claims(Claim::unclear)) return unclear(c);
   if (auto ruling = undecided(c)) return *ruling;

@@ -10,7 +10,12 @@
 namespace squall::lab {
 namespace {
 
-const std::string check_command = "Check `agent.command` by running it in the file's folder.";
+std::string advice_on(const plan::Command& command, const process::Status& status) {
+  if (!status.not_started.empty() && contains(command.arguments.front(), " "))
+    return "In a list, `agent.command` needs a comma after each word; or write it without "
+           "brackets.";
+  return "Check `agent.command` by running it in the file's folder.";
+}
 
 }  // namespace
 
@@ -47,7 +52,8 @@ void Agent::launch(const std::string& id, const std::string& input) {
 void Agent::on_exit(const std::string& id, const process::Status& status) {
   if (id.empty() && !serving_) return;
   if (!id.empty() && !status.not_started.empty())
-    tracker_.note(id, history::Gap{"the agent " + status.text(), check_command});
+    tracker_.note(
+        id, history::Gap{"the agent " + status.text(), advice_on(plan_.agent->command, status)});
   given_up_ = id.empty() && restarts_ == limits::restarts;
   tracker_.exited(
       id, {.code = status.code, .signal = status.signal, .restarted = id.empty() && !given_up_});
@@ -91,13 +97,15 @@ bool Agent::ready() const {
   return task_.http ? accepts(task_.http->url.address) : tracker_.receiving() != nullptr;
 }
 
+Duration Agent::patience() const { return std::max<Duration>(limits::agent_ready, task_.deadline); }
+
 std::optional<history::Gap> Agent::await_ready() {
   const auto settled = [&] {
     supervise();
     return ready() || processes_.at("")->status() ||
            (task_.queue && front_.unreachable().contains(task_.queue->dependency));
   };
-  waiter_.until(settled, std::max<Duration>(limits::agent_ready, task_.deadline));
+  waiter_.until(settled, patience());
   if (ready()) return std::nullopt;
   return not_ready();
 }
@@ -109,10 +117,10 @@ history::Gap Agent::not_ready() const {
   if (const auto& status = processes_.at("")->status())
     return {fmt::format("the agent {}{}{}", status->text(),
                         status->not_started.empty() ? " before it was ready" : "", said),
-            check_command};
+            advice_on(plan_.agent->command, *status)};
   if (task_.http)
-    return {fmt::format("the agent never accepted connections on {}{}",
-                        task_.http->url.address.text(), said),
+    return {fmt::format("the agent never accepted connections on {} in {}{}",
+                        task_.http->url.address.text(), show(patience()), said),
             "Check that `task.http.url` has the port that the agent listens on."};
   const auto& broker = *plan_.dependency(task_.queue->dependency);
   return {fmt::format("the worker never asked for work from {} through squall{}", task_.queue->name,

@@ -22,6 +22,7 @@ class Agent {
   std::optional<history::Gap> start();
   std::optional<history::Gap> await_ready();
   bool ready() const;
+  Duration patience() const;
   void supervise();
   bool given_up() const { return given_up_; }
   bool restarted() const { return restarts_ > 0 || killed_; }

@@ -82,7 +82,8 @@ void Courier::post(const std::string& id, const std::string& payload) {
           return undeliverable(id,
                                fmt::format("the service at {} could not be reached: {}",
                                            task_.http->url.address.text(), response.failure),
-                               "Check `task.http.url`.");
+                               "Check `task.http.url`, and that the agent is running; `squall "
+                               "serve` does not start it.");
         const std::lock_guard lock(tracker_.mutex);
         tracker_.replied(id, response.status, response.body);
       });

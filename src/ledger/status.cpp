@@ -82,7 +82,8 @@ std::string not_needed(const Acceptance& acceptance, const std::optional<Rerun>&
 std::string changed_while_open(const Outcome& abandoned) {
   return fmt::format(
       "The experiment was changed while open: run {} was {} with fingerprint {}, and no rerun of "
-      "that version has cleared it.",
+      "that version has cleared it. Undo the change to rerun that; if the change was meant, this "
+      "is only for the record.",
       abandoned.run, word(abandoned.verdict), abandoned.fingerprint);
 }
 

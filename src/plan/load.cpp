@@ -102,6 +102,10 @@ Node root_of(std::string_view text, const std::string& file) {
 }
 
 yaml::Map sections_of(const Node& root) {
+  for (const auto& key : root.keys)
+    if (is_task_key(key.text))
+      fail(key.place, fmt::format("unknown key \"{}\" in the file", key.text),
+           "indent it under \"task\"");
   return {
       root, "the file",
       "version extends variables services dependencies agent task experiments gateway $schema x-*"};

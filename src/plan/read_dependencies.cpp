@@ -82,7 +82,9 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
   if (const auto* intercept = map.find("intercept"))
     dependency.intercept = values.boolean(*intercept);
   if (use == Use::serve)
-    map.need("listen", "the gateway needs an address that agents can be given");
+    map.need("listen",
+             fmt::format("give {} an address for agents to call, such as listen: 127.0.0.1:9100",
+                         dependency.name));
   if (const auto* listen = map.find("listen")) {
     dependency.listen = read_listen(*listen, values, declared);
     if (same_socket(*dependency.listen, dependency.upstream.address))

@@ -13,11 +13,11 @@ namespace {
 using yaml::Map;
 using yaml::Node;
 
-Map task_map(const Node& node) {
-  return {node, "\"task\"",
-          "http queue enqueue payload deadline objective settle max_attempts effects fallback "
-          "success failure warning reset verify key"};
-}
+constexpr std::string_view task_keys =
+    "http queue enqueue payload deadline objective settle max_attempts effects fallback "
+    "success failure warning reset verify key";
+
+Map task_map(const Node& node) { return {node, "\"task\"", task_keys}; }
 
 std::optional<std::pair<Node, Node>> take(Node& map, std::string_view key) {
   const auto found = std::ranges::find(map.keys, key, &Node::text);
@@ -196,6 +196,10 @@ Node effective_task(const Node& root, const Node* experiment) {
     if (const auto* layer = owner != nullptr ? owner->find("task") : nullptr) overlay(task, *layer);
   move_enqueue_into_queue(task);
   return task;
+}
+
+bool is_task_key(std::string_view key) {
+  return std::ranges::count(split(task_keys, ' '), key) > 0;
 }
 
 Task read_task(const Node& task, Values& values, const Declared& declared) {

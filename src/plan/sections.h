@@ -30,6 +30,7 @@ CallPattern read_pattern(const yaml::Node& node, Values& values, const Declared&
 
 // The file's `task` under the experiment's own, if any, with `enqueue` moved into `queue`.
 yaml::Node effective_task(const yaml::Node& root, const yaml::Node* experiment);
+bool is_task_key(std::string_view key);
 Task read_task(const yaml::Node& task, Values& values, const Declared& declared);
 
 // The items of `faults`, or the one `fault`.

@@ -126,8 +126,9 @@ std::vector<std::string> account_of(const judge::Exploration& exploration) {
       exploration.jobs > 1 ? fmt::format(", up to {} at once", exploration.jobs) : "",
       counted(static_cast<std::size_t>(exploration.writes), "real write"));
   if (exploration.exhaustive_trials > 0)
-    effort += fmt::format(" Each of the {} single faults and every pair would take {}.",
-                          exploration.single_faults, exploration.exhaustive_trials);
+    effort +=
+        fmt::format(" With nothing skipped, {} single faults and their pairs would take {} trials.",
+                    exploration.single_faults, exploration.exhaustive_trials);
   std::vector<std::string> sentences{effort};
   if (const auto why = split(exploration.stopped_by, '\n').front(); !why.empty())
     sentences.push_back(fmt::format("Stopped early: {}{}", why, why.ends_with('.') ? "" : "."));

@@ -30,7 +30,7 @@ std::string in_seconds(Duration duration) { return fmt::format("{:.3f}", seconds
 
 // GitLab shows an element's body and GitHub's actions its message, so each stands alone.
 Markup result_of(const ExperimentResult& experiment) {
-  const auto text = terminal(experiment, {}, "");
+  const auto text = terminal(experiment, {}, {});
   const auto lines = split(trim(text), '\n');
   const auto body = lines_of({lines.begin(), lines.end()});
   const auto verdict = word(experiment.verdict);

@@ -83,8 +83,8 @@ std::string evidence_block(const ExperimentResult& experiment) {
     std::vector<std::string> lines;
     lines.reserve(worst->story.size());
     for (const auto& mark : worst->story)
-      lines.push_back(
-          fmt::format("{:6.2f} s  {:9} {}", seconds(mark.at), mark.lane, describe(mark)));
+      lines.push_back(fmt::format("{:6.2f} s  {:9} {}{}", seconds(mark.at), mark.lane,
+                                  describe(mark), tag_of(mark)));
     text += code_block(lines);
   }
   if (text.empty()) return text;

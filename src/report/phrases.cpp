@@ -49,6 +49,10 @@ std::string describe(const Mark& mark) {
   return text;
 }
 
+std::string tag_of(const Mark& mark) {
+  return mark.effect ? " (effect)" : mark.faulted ? " (fault)" : "";
+}
+
 std::string fired(const ExperimentResult& experiment) {
   if (experiment.faults_fired == 0) return "never fired";
   if (experiment.faults_fired == 1) return "fired once";
@@ -115,14 +119,14 @@ std::string finding_ids(const ExperimentResult& experiment) {
   return join(ids, ", ");
 }
 
-std::vector<std::string> next_commands(const ExperimentResult& experiment,
-                                       const std::string& file_flag) {
+std::vector<std::string> next_commands(const ExperimentResult& experiment, const Flags& flags) {
   // No file holds an experiment that `explore` made up, or its control.
   const bool made_up = !experiment.definition.empty() || experiment.fingerprint.empty();
   if (!needs_action(experiment.status) || made_up) return {};
-  const auto target = shell_quote(experiment.name) + file_flag;
+  const auto target = shell_quote(experiment.name) + flags.file;
   const bool on_gateway = !experiment.stopped_by.empty();
-  std::vector<std::string> commands{(on_gateway ? "squall arm " : "squall run ") + target};
+  std::vector<std::string> commands{on_gateway ? "squall arm " + target + " --wait" + flags.admin
+                                               : "squall run " + target};
   if (experiment.status == Status::open)
     commands.push_back("squall accept " + target + " --by WHO --reason TEXT --until DATE");
   return commands;

@@ -4,12 +4,15 @@
 #include <vector>
 
 #include "judge/result.h"
+#include "report/terminal.h"
 
 // What every format says, in the same words. The text is raw: each format escapes it its own way.
 namespace squall::report {
 
 // "47 × POST /events → reset, 0.2 s apart", without the lane.
 std::string describe(const judge::Mark& mark);
+// " (effect)", " (fault)" or nothing.
+std::string tag_of(const judge::Mark& mark);
 
 // "fired 47 times", "never fired".
 std::string fired(const judge::ExperimentResult& experiment);
@@ -43,7 +46,7 @@ std::vector<const judge::ExperimentResult*> worst_first(const judge::RunResult& 
 
 // The commands that move an experiment on; none where nothing is left to do.
 std::vector<std::string> next_commands(const judge::ExperimentResult& experiment,
-                                       const std::string& file_flag = "");
+                                       const Flags& flags = {});
 
 // The lines of the advice, with their indentation.
 std::vector<std::string> advice_lines(const judge::ExperimentResult& experiment);

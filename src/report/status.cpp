@@ -122,6 +122,10 @@ std::string totals(const std::vector<Standing>& standings) {
   if (!statuses.empty()) parts.push_back(tally(statuses));
   if (const auto rest = standings.size() - statuses.size())
     parts.push_back(fmt::format("{} not run", rest));
+  if (const auto changed = std::ranges::count_if(standings, [](const Standing& standing) {
+        return !standing.status && standing.changed_while_open;
+      }))
+    parts.back() += fmt::format(" ({} changed while open)", changed);
   return parts.empty() ? "no experiments" : join(parts, ", ");
 }
 

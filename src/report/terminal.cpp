@@ -69,10 +69,9 @@ void add_story(Sheet& sheet, const judge::TaskResult& task) {
   if (!whose.empty()) sheet.prose("timeline", {{"of the " + whose + " task", faint}});
   std::vector<Pieces> rows;
   for (const auto& mark : task.story) {
-    const auto note = mark.effect ? " (effect)" : mark.faulted ? " (fault)" : "";
     rows.push_back({{fmt::format("{:6.2f} s", seconds(mark.at)), faint},
                     {mark.lane},
-                    {brief(describe(mark)) + note, mark_ink(mark)}});
+                    {brief(describe(mark)) + tag_of(mark), mark_ink(mark)}});
   }
   sheet.table(whose.empty() ? "timeline" : "", rows);
 }
@@ -165,8 +164,7 @@ Style style_for(int fd) {
           .width = std::clamp(width, 0, widest)};
 }
 
-std::string terminal(const ExperimentResult& experiment, const Style& style,
-                     const std::string& file_flag) {
+std::string terminal(const ExperimentResult& experiment, const Style& style, const Flags& flags) {
   Sheet sheet(style);
   const bool in_full = needs_action(experiment.status);
   sheet.table(
@@ -190,7 +188,7 @@ std::string terminal(const ExperimentResult& experiment, const Style& style,
   for (const auto line : split(experiment.definition, '\n'))
     if (!line.empty()) sheet.verbatim(std::exchange(label, ""), {line});
   label = "next";
-  for (const auto& command : next_commands(experiment, file_flag)) {
+  for (const auto& command : next_commands(experiment, flags)) {
     sheet.verbatim(label, {command});
     label = "or";
   }

@@ -15,9 +15,15 @@ struct Style {
 // file or a pipe gets whole lines, which grep can find, unless COLUMNS is set.
 Style style_for(int fd);
 
-// One experiment, ending in a blank line. `file_flag` is "" or " -f path", for the next command.
+// What a suggested command must repeat of this one. Each is empty, or starts with a space.
+struct Flags {
+  std::string file;
+  std::string admin;
+};
+
+// One experiment, ending in a blank line.
 std::string terminal(const judge::ExperimentResult& experiment, const Style& style,
-                     const std::string& file_flag);
+                     const Flags& flags);
 
 // The closing table, the seed and the history's path.
 std::string terminal_summary(const judge::RunResult& run, const Style& style);

@@ -135,6 +135,9 @@ std::string account_of(const Order& order, const Sighting& sighting, const Sketc
     all.emplace_back("A payload to corrupt. If the agent reads one, give it with --payload TEXT.");
   if (sketch.needs_success && sketch.success_call.empty() && sketch.success_words.empty())
     all.emplace_back("How the agent says that a task is done. `squall run` needs `task.success`.");
+  if (sketch.needs_success && sketch.success_call.empty() && !sketch.success_words.empty())
+    all.emplace_back(
+        "How the agent says that a task is done. `task.success` is a guess; check it.");
   if (sketch.needs_success)
     all.emplace_back("How the agent says that it failed. `task.failure` is a guess; correct it.");
   for (const auto& [name, value] : draft.owed)

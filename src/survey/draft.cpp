@@ -93,14 +93,24 @@ class Drafter {
   }
 
   void agent() {
-    if (order_.is_shell_line())
-      return line("\nagent:\n  command: " + shell_line(order_.command.front(), "AGENT_COMMAND"));
+    line("\nagent:\n  command: " + command());
+    if (!seen_.service) return;
+    // The file is likely to be run from another shell, where the service would choose another port.
+    const auto port = std::to_string(seen_.service->address.port);
+    std::vector<std::string> pairs;
+    for (const auto& [name, value] : order_.settings.environment)
+      if (value == port && contains(name, "PORT")) pairs.push_back(scalar(name) + ": " + port);
+    if (!pairs.empty()) line("  env: {" + join(pairs, ", ") + "}");
+  }
+
+  std::string command() {
+    if (order_.is_shell_line()) return shell_line(order_.command.front(), "AGENT_COMMAND");
     std::vector<std::string> words;
     if (order_.way_back != ".") words = {"env", scalar("-C"), scalar(order_.way_back)};
     for (std::size_t i = 0; i < order_.command.size(); ++i)
       words.push_back(scalar(scribe_.text(order_.command[i], fmt::format("AGENT_ARGUMENT_{}", i),
                                           i == 0 ? "" : order_.command[i - 1])));
-    line("\nagent:\n  command: [" + join(words, ", ") + "]");
+    return "[" + join(words, ", ") + "]";
   }
 
   void entry() {
@@ -195,9 +205,10 @@ class Drafter {
     line("\nexperiments:");
     const auto& tool = main_tool();
     const auto& slow = main_model().name;
-    experiment(tool.name + "-down",
-               fmt::format("The {} dies. Does the agent recover, degrade, or hang?", tool.name),
-               "outage, target: " + scalar(tool.name));
+    experiment(
+        tool.name + "-down",
+        fmt::format("The {} service dies. Does the agent recover, degrade, or hang?", tool.name),
+        "outage, target: " + scalar(tool.name));
     experiment("slow-" + slow,
                fmt::format("Calls to the {} take {} longer. Do the timeouts hold?", slow,
                            show(added_delay)),
@@ -207,7 +218,7 @@ class Drafter {
                  "corrupt, target: task");
     else if (!plan::is_broker(tool.protocol))
       experiment("corrupt-reply",
-                 fmt::format("A reply of the {} is cut short. Does the agent notice?", tool.name),
+                 fmt::format("A reply from {} is cut short. Does the agent notice?", tool.name),
                  fmt::format("corrupt, target: {}, mutations: truncated-json", scalar(tool.name)));
     const auto& guarded = best([&](const Found& one) {
       const bool fits = one.protocol != plan::Protocol::amqp && weight(one) > 0;
@@ -215,7 +226,7 @@ class Drafter {
     });
     if (guarded.protocol != plan::Protocol::amqp)
       experiment("token-expires",
-                 fmt::format("The credential for the {} expires. Does the agent renew it, or say "
+                 fmt::format("The credential for {} expires. Does the agent renew it, or say "
                              "that it failed?",
                              guarded.name),
                  "credential, target: " + scalar(guarded.name));

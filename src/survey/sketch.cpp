@@ -8,6 +8,7 @@
 #include "base/words.h"
 #include "proxy/switchboard.h"
 #include "survey/calls.h"
+#include "survey/wording.h"
 
 namespace squall::survey {
 namespace {
@@ -109,23 +110,6 @@ void tally(std::vector<Write>& writes, std::size_t dependency, const std::string
   (known == writes.end() ? writes.emplace_back(Write{dependency, pattern}) : *known).times++;
 }
 
-// The longest run of plain words in the last line, or the last that names the task.
-std::string words_of_success(const Sighting& sighting) {
-  static const Regex phrase(R"(\b[A-Za-z]{2,}( [A-Za-z]+){0,2}\b)");
-  if (sighting.said.empty()) return "";
-  const auto naming =
-      std::find_if(sighting.said.rbegin(), sighting.said.rend(),
-                   [&](const std::string& line) { return contains(line, sighting.task_id); });
-  const auto& chosen = naming == sighting.said.rend() ? sighting.said.back() : *naming;
-  const auto line = replace_all(replace_all(chosen, sighting.task_id, "0"), "[redacted]", "0");
-  std::string_view best;
-  for (std::string_view rest = line; const auto found = phrase.first_match(rest);) {
-    if (found->size() > best.size()) best = *found;
-    rest.remove_prefix(static_cast<std::size_t>(found->end() - rest.begin()));
-  }
-  return std::string(best);
-}
-
 void find_writes(const Sighting& sighting, const std::vector<std::size_t>& owners,
                  const Redactor& redactor, Sketch& sketch) {
   std::string last_push;
@@ -179,7 +163,7 @@ Sketch sketch_of(const Sighting& sighting, const Redactor& redactor) {
   }
   give_names(sketch.dependencies, sighting.leads);
   find_writes(sighting, owners, redactor, sketch);
-  if (sighting.had_task) sketch.success_words = words_of_success(sighting);
+  if (sighting.had_task) sketch.success_words = words_of_success(sighting.said, sighting.task_id);
   return sketch;
 }
 

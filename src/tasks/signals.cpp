@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace squall::tasks {
 
 SignalFinder::SignalFinder(const plan::Task& task) : task_(task) {
@@ -10,6 +12,11 @@ SignalFinder::SignalFinder(const plan::Task& task) : task_(task) {
 }
 
 std::optional<SignalFinder::Kind> SignalFinder::claim_in(std::string_view text) const {
+  if (const auto claim = last_claim_in(text)) return claim;
+  return contains(text, "\x1b[") ? last_claim_in(without_colour(text)) : std::nullopt;
+}
+
+std::optional<SignalFinder::Kind> SignalFinder::last_claim_in(std::string_view text) const {
   const auto match = [&](const plan::Signal& signal) {
     return signal.output ? signal.output->last_match(text) : std::nullopt;
   };

@@ -25,6 +25,7 @@ class SignalFinder {
   std::optional<Kind> named_by(const plan::CallName& call) const;
 
  private:
+  std::optional<Kind> last_claim_in(std::string_view text) const;
   const plan::Task& task_;
   std::vector<Regex> by_line_;
 };

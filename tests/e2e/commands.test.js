@@ -21,6 +21,20 @@ async function stageThree(t) {
 }
 
 describe("the commands", together, () => {
+  it("a slip on the command line, or in the agent's, gets its cure", async (t) => {
+    const { project: folder, plan } = await stage(t, { fault });
+    folder.plan({ ...plan, agent: { command: ["node agent.js"] } });
+    for (const [args, exit, cure] of [
+      [["run", "squall.yaml"], 2, /named with -f/],
+      [["init", "-f", "new.yaml", "--", "MODE=test", "node"], 2, /set it before `squall init`/],
+      [["run"], 3, /needs a comma after each word/],
+    ]) {
+      const { code, stdout, stderr } = await folder.squall(args);
+      assert.match(stdout + stderr, cure);
+      assert.equal(code, exit);
+    }
+  });
+
   it("--help has examples, and --version a number", async (t) => {
     const folder = project(t);
     for (const command of ["run", "check", "judge", "init"]) {

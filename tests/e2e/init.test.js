@@ -96,7 +96,7 @@ describe("a process", together, () => {
 
     const file = folder.read("squall.yaml");
     assert.deepEqual(protocols(file), { auth: "oauth", calendar: "http", model: "openai" });
-    assert.match(file, /effects:.*\n {4}- calendar POST \/events\n {2}# success: {output: booked}/);
+    assert.match(file, /effects:.*\n {4}- calendar POST \/events\n {2}# success: {output: "\^booked"}/);
     assert.doesNotMatch(file + first.output, /sk-only|database-password/);
     // Fewer than the ten mutations that it would try.
     folder.plan(file.replace("target: task", "target: task, mutations: truncated-json"));

@@ -126,6 +126,7 @@ test("a weakened experiment is not fixed, and changing it back reopens it", asyn
 
   here.plan(strict.replace("target: calendar", "target: calendar, count: 1"));
   assertExit(await accept(here, "calendar-down"), 2, /changed since it failed/);
+  assertExit(await here.squall(["status"]), 0, /1 not run \(1 changed while open\)/);
   const weakened = await here.book();
   assertExit(weakened, 0, /changed while open/);
   assert.equal(weakened.status, "passed");

@@ -56,6 +56,14 @@ TEST(Process, IsLostWhenItCrashes) {
   EXPECT_EQ(process().call(0s, book, reset()).crashes(1s).verdict(), lost);
 }
 
+TEST(Worker, ThatIsLostAfterAComplaintIsAskedWhetherThatWasItsClaim) {
+  auto story = worker().declaring("success failure").delivered(0s).call(0s, book, reset());
+  EXPECT_THAT(Story(story).acks(1s).judged().advice, Not(HasSubstr("task.failure")));
+  const auto result = story.logs_trouble(500ms, "error: no calendar").acks(1s).judged();
+  EXPECT_EQ(result.verdict, lost);
+  EXPECT_THAT(result.advice, HasSubstr("\"error: no calendar\" is the agent's report"));
+}
+
 TEST(Process, IsLostWhenItLeavesWithNoAnswer) {
   EXPECT_EQ(process().declaring("success").call(0s, book, reset()).exits(1s, 0).verdict(), lost);
 }

@@ -225,6 +225,10 @@ TEST(Load, RefusesABadFault) {
                  {"kind: corrupt, target: task, mutations: bom, §field: /a", "no effect"}});
 }
 
+TEST(Load, SaysWhereAKeyOfTheTaskBelongs) {
+  expect_errors(with_dependencies, {{"§success: {output: done}", "under \"task\""}});
+}
+
 TEST(Load, RefusesABadExperiment) {
   expect_errors(
       with_experiment,

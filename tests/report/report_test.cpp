@@ -88,7 +88,7 @@ std::map<std::string, std::string> site_of(SiteContent content) {
 }
 
 TEST(Terminal, TellsAFailureFromQuestionToNextCommand) {
-  EXPECT_EQ(terminal(retry_storm(), {.width = 100}, " -f chaos.yaml"), R"(calendar-down  OPEN
+  EXPECT_EQ(terminal(retry_storm(), {.width = 100}, {" -f chaos.yaml"}), R"(calendar-down  OPEN
   The calendar dies mid-scheduling. Does the agent recover, degrade, or hang?
   fault     calendar resets connections, after 1 call (fired 47 times)
   verdict   hung: The task had not ended at its 10 s deadline.
@@ -114,24 +114,24 @@ TEST(Terminal, TellsAFailureFromQuestionToNextCommand) {
 
 TEST(Terminal, IsBriefAboutAPass) {
   auto fixed = escalated();
-  EXPECT_EQ(occurrences(terminal(fixed, {}, ""), "\n"), 5U);
+  EXPECT_EQ(occurrences(terminal(fixed, {}, {}), "\n"), 5U);
   fixed.status = Status::fixed;
   fixed.fixes = {"run-1", "0123456789abcdef-dirty"};
-  EXPECT_THAT(terminal(fixed, {}, ""), HasSubstr("fixes     run run-1 at commit 0123456789-dirty"));
+  EXPECT_THAT(terminal(fixed, {}, {}), HasSubstr("fixes     run run-1 at commit 0123456789-dirty"));
 }
 
 TEST(Terminal, SaysWhyAMildVerdictIsOpen) {
   auto strict = escalated();
   strict.status = Status::open;
   strict.expect = {judge::Verdict::recovered};
-  EXPECT_THAT(terminal(strict, {}, ""), HasSubstr("expected  recovered\n"));
+  EXPECT_THAT(terminal(strict, {}, {}), HasSubstr("expected  recovered\n"));
 }
 
 TEST(Terminal, GivesEachOutcomeOneLine) {
-  EXPECT_THAT(terminal(corrupt_variants(), {}, ""),
+  EXPECT_THAT(terminal(corrupt_variants(), {}, {}),
               AllOf(ContainsRegex("lost +truncated-json +crashed\n +recovered +bom\n"),
                     HasSubstr("crashed in 2 tasks"), HasSubstr("output    TypeError")));
-  const auto loaded = terminal(under_load(10'000), {}, "");
+  const auto loaded = terminal(under_load(10'000), {}, {});
   EXPECT_THAT(loaded, AllOf(ContainsRegex("hung +9995 of 10000 tasks"), HasSubstr("p50")));
   EXPECT_LT(occurrences(loaded, "\n"), 30U);
 }
@@ -139,11 +139,11 @@ TEST(Terminal, GivesEachOutcomeOneLine) {
 TEST(Terminal, ShowsALoggedErrorAndNotItsStack) {
   auto logged = false_success();
   logged.tasks[1].output = {"TypeError: no attendees", "    at a", "    at b", "\tat c"};
-  EXPECT_THAT(terminal(logged, {}, ""), HasSubstr("output    TypeError: no attendees\n  error"));
+  EXPECT_THAT(terminal(logged, {}, {}), HasSubstr("output    TypeError: no attendees\n  error"));
 }
 
 TEST(Terminal, NeverWrapsWhatIsMeantToBeCopied) {
-  const auto text = terminal(failed_control(), {.width = 30}, "");
+  const auto text = terminal(failed_control(), {.width = 30}, {});
   EXPECT_THAT(text, AllOf(HasSubstr("\n              success: {output: 'booked'}\n"),
                           HasSubstr("Error: no API key is set"), Not(HasSubstr("squall accept"))));
 }
@@ -151,15 +151,18 @@ TEST(Terminal, NeverWrapsWhatIsMeantToBeCopied) {
 TEST(Terminal, QuotesANameForTheShell) {
   auto odd = retry_storm();
   odd.name = "a b; c";
-  EXPECT_THAT(terminal(odd, {}, ""), HasSubstr("squall run 'a b; c'\n"));
+  EXPECT_THAT(terminal(odd, {}, {}), HasSubstr("squall run 'a b; c'\n"));
+  odd.stopped_by = "halted";
+  EXPECT_THAT(terminal(odd, {}, {.admin = " --admin 7"}),
+              HasSubstr("squall arm 'a b; c' --wait --admin 7\n"));
 }
 
 TEST(Terminal, ColourChangesNothingElse) {
   const Regex colours("\x1b\\[[0-9;]+m");
   for (const auto& experiment : full_run().experiments) {
-    const auto coloured = terminal(experiment, {.colour = true, .width = 60}, "");
+    const auto coloured = terminal(experiment, {.colour = true, .width = 60}, {});
     EXPECT_TRUE(colours.found_in(coloured));
-    EXPECT_EQ(colours.replace(coloured, ""), terminal(experiment, {.width = 60}, ""));
+    EXPECT_EQ(colours.replace(coloured, ""), terminal(experiment, {.width = 60}, {}));
   }
 }
 
@@ -173,7 +176,7 @@ TEST(Terminal, ClosesWithATableTheSeedAndTheHistory) {
 TEST(Terminal, PointsOnceToTheExplanationOfAFinding) {
   auto run = full_run();
   auto text = terminal_summary(run, {});
-  for (const auto& experiment : run.experiments) text += terminal(experiment, {}, "");
+  for (const auto& experiment : run.experiments) text += terminal(experiment, {}, {});
   EXPECT_THAT(text, HasSubstr("squall explain retry-unbounded\n"));
   EXPECT_EQ(text.find("squall explain"), text.rfind("squall explain"));
   for (auto& experiment : run.experiments) experiment.findings.clear();
@@ -351,7 +354,7 @@ TEST(Exploration, TheTerminalNestsTheWorstCasesInTheLimits) {
 
 TEST(Exploration, OffersLinesToKeepInPlaceOfCommandsThatWouldFail) {
   const auto run = explored();
-  for (const auto& text : {terminal(run.experiments[1], {}, ""), html(run), markdown(run)})
+  for (const auto& text : {terminal(run.experiments[1], {}, {}), html(run), markdown(run)})
     EXPECT_THAT(text, AllOf(HasSubstr("fault: {kind: outage}"), Not(HasSubstr("squall run"))));
   EXPECT_THAT(markdown(run), HasSubstr("Stopped early"));
 }
@@ -497,7 +500,7 @@ TEST(ForeignText, CannotDriveATerminal) {
   const auto run = run_saying(hostile);
   auto text = terminal_summary(run, {.width = 40});
   for (const auto& experiment : run.experiments)
-    text += terminal(experiment, {.width = 40}, hostile);
+    text += terminal(experiment, {.width = 40}, {hostile, hostile});
   EXPECT_TRUE(is_plain_text(text));
   EXPECT_THAT(text, HasSubstr("\\x1b[2J"));
 }

@@ -7,6 +7,7 @@
 #include "plan/dotenv.h"
 #include "survey/account.h"
 #include "survey/scribe.h"
+#include "survey/wording.h"
 
 namespace squall::survey {
 namespace {
@@ -135,7 +136,7 @@ TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
   run.seen.calls.push_back({.lead = 0, .protocol = Protocol::redis, .verb = "BLPOP"});
   run.post("http://b.test/x");
   run.seen.said = {"12:00:01 sq-3fa9c2d1-00001 was booked (0.2)", "waiting for work"};
-  EXPECT_EQ(run.loaded().task.success.output->pattern(), "was booked");
+  EXPECT_EQ(run.loaded().task.success.output->pattern(), R"(\d\S*\s+was booked)");
 
   run.seen.calls.push_back(
       {0, {}, Protocol::redis, "RPUSH", "results", true, true, false, true, Call::Result::done});
@@ -145,6 +146,36 @@ TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
 
   run.seen.calls.back().gives_up = true;
   EXPECT_THAT(run.refused(), HasSubstr("fails with no fault"));
+}
+
+TEST(WordsOfSuccess, MatchTheNextGoodTaskAndNoFailure) {
+  struct Lines {
+    std::string good;
+    std::string bad;
+  };
+  for (const auto& [good, bad] : std::vector<Lines>{
+           {"sent ID", "ERROR: reminder not sent: ID"},
+           {"  sent ID", "ID was not sent"},
+           {"12:00:01 ID booked", "12:00:01 ID could not be booked"},
+           {"[reminders] sent ID", "[reminders] not sent ID"},
+           {"INFO:root:done ID", "ERROR:root:not done ID"},
+           {"✓ sent ID", "✗ not sent ID"},
+           {"task=ID status=done", "task=ID status=failed"},
+           {R"({"ok":true,"id":"ID"})", R"({"ok":false,"retry":true,"id":"ID"})"},
+           {R"({"level":"info","host":"workstation","msg": "sent","id":"ID"})",
+            R"({"level":"info","host":"workstation","msg": "not sent","id":"ID"})"}}) {
+    const Regex words(words_of_success({replace_all(good, "ID", "sq-1a-1")}, "sq-1a-1"));
+    EXPECT_TRUE(words.found_in(replace_all(good, "ID", "sq-2b-2"))) << words.pattern();
+    EXPECT_FALSE(words.found_in(replace_all(bad, "ID", "sq-2b-2"))) << words.pattern();
+  }
+}
+
+TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {
+  Outing run{{"PORT", "8123"}, {"METRICS_PORT", "9100"}, {"PID", "8123"}};
+  run.post("http://b.test/x");
+  EXPECT_EQ(run.loaded().agent->env, plan::Pairs{});
+  run.seen.service = parse_url("http://127.0.0.1:8123/");
+  EXPECT_EQ(run.loaded().agent->env, (plan::Pairs{{"PORT", "8123"}}));
 }
 
 TEST(Refusal, IsForARunWithNoCallOrNoneThatSucceeded) {

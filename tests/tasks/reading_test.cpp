@@ -34,6 +34,12 @@ TEST(Likeness, KeepsWhatChangesTheMeaning) {
   EXPECT_EQ(line_likeness("queue depth 3"), line_likeness("queue depth 41"));
 }
 
+TEST(Claim, IsFoundThroughColours) {
+  const plan::Task task{.success = {.output = Regex("^sent")}};
+  EXPECT_EQ(SignalFinder(task).claim_in("\x1b[32msent\x1b[0m"), SignalFinder::Kind::success);
+  EXPECT_EQ(SignalFinder(task).claim_in("\x1b[31mnot\x1b[0m sent"), std::nullopt);
+}
+
 TEST(Trouble, IsALineAboutAWarningAnErrorATimeoutOrSlowness) {
   for (const auto* line : {"WARN retrying", "request timed out", "model is slow", "couldn't book",
                            R"({"level":40,"msg":"behind"})"})

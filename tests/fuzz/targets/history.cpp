@@ -58,7 +58,7 @@ void check_report(const judge::RunResult& run, std::uint64_t choice) {
     case 2: text = report::markdown(run); break;
     default:
       const report::Style style{.width = choice % 8 == 3 ? 0 : 60};
-      for (const auto& each : run.experiments) text += report::terminal(each, style, "");
+      for (const auto& each : run.experiments) text += report::terminal(each, style, {});
       text += report::terminal_summary(run, style);
   }
   require(!has_controls(text), "a report holds no control character");

@@ -58,8 +58,8 @@ TEST(Process, IsLostWhenItCrashes) {
 
 TEST(Worker, ThatIsLostAfterAComplaintIsAskedWhetherThatWasItsClaim) {
   auto story = worker().declaring("success failure").delivered(0s).call(0s, book, reset());
-  EXPECT_THAT(Story(story).acks(1s).judged().advice, Not(HasSubstr("task.failure")));
-  const auto result = story.logs_trouble(500ms, "error: no calendar").acks(1s).judged();
+  EXPECT_THAT(Story(story).waits_for_work(20ms).judged().advice, Not(HasSubstr("task.failure")));
+  const auto result = story.logs_trouble(15ms, "error: no calendar").waits_for_work(20ms).judged();
   EXPECT_EQ(result.verdict, lost);
   EXPECT_THAT(result.advice, HasSubstr("\"error: no calendar\" is the agent's report"));
 }

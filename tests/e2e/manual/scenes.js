@@ -145,6 +145,14 @@ const scenes = {
     return { by: { python, ts }, end };
   },
 
+  async "docs/verdicts.md"(t, here) {
+    await plannedAgent(t, here);
+    const file = yaml.load(here.read("squall.yaml"));
+    file.dependencies.jobs = { protocol: "redis", upstream: "redis://127.0.0.1", env: "REDIS_URL" };
+    file.dependencies.mail = { protocol: "http", upstream: "http://127.0.0.1", env: "MAIL_URL" };
+    here.plan(file);
+  },
+
   async "docs/reports.md"(t, here) {
     await plannedAgent(t, here, { careful: false });
   },

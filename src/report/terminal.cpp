@@ -68,6 +68,7 @@ void add_story(Sheet& sheet, const judge::TaskResult& task) {
                                                            : std::string(word(task.group));
   if (!whose.empty()) sheet.prose("timeline", {{"of the " + whose + " task", faint}});
   std::vector<Pieces> rows;
+  rows.reserve(task.story.size());
   for (const auto& mark : task.story) {
     rows.push_back({{fmt::format("{:6.2f} s", seconds(mark.at)), faint},
                     {mark.lane},

@@ -263,7 +263,7 @@ describe("the commons", { concurrency: 3 }, () => {
       [[...create, "read", "--person", "ada", "--project", "a/b"], /project's name/],
       [["token", "lst"], /did you mean "list"/],
       [["commons", "export"], /no ledger at/],
-      [["commons", "--listen", "7374"], /HOST:PORT/],
+      [["commons", "--listen", "localhost"], /HOST:PORT/],
     ])
       assert.match((await site.exits(2, ...args)).stderr, says);
     assert.ok(!site.here.has(".squall"));

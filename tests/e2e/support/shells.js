@@ -31,7 +31,10 @@ export async function startShell(t, name, { cwd, env, setup }) {
   for (const stream of [child.stdout, child.stderr])
     stream.on("data", (chunk) => (screen += chunk));
   const ended = new Promise((resolve) => child.once("close", resolve));
+  let pid;
   t.after(async () => {
+    // A shell that loses its terminal would go on to write its history.
+    if (pid && child.exitCode === null) process.kill(pid, "SIGKILL");
     child.kill("SIGKILL");
     await ended;
     fs.rmSync(home, { recursive: true, force: true, maxRetries: 5 });
@@ -47,7 +50,8 @@ export async function startShell(t, name, { cwd, env, setup }) {
     });
     return read().split("\t").slice(0, -1);
   }
-  await say(`${shells[name].said}; ${setup}; said ready`);
+  const [own] = await say(`${shells[name].said}; ${setup}; said ${name === "fish" ? "$fish_pid" : "$$"}`);
+  pid = Number(own);
   // Ctrl-A goes to the start of the line.
   return Object.assign((line) => say(`${line}\t\x01said `), { home });
 }

@@ -32,6 +32,7 @@ ACCURACY_PACKAGES := jq time
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 TIDY_JOBS ?= 2
+TEST_PARTS ?= unit e2e races installed
 
 CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 SHELL_FILES = .ci/run src/cli/completion/squall.bash $(shell find scripts tests examples deploy -name node_modules -prune -o -name '*.sh' -print)
@@ -47,6 +48,7 @@ mypy = (cd $(1) && "$(PYTHON_TOOLS)/mypy" --strict --python-executable "$(call p
 export PATH := $(CURDIR)/build/tools/node/bin:$(PATH):$(CURDIR)/build/tools/bin:$(CURDIR)/build/python/kubernetes/bin
 
 compile = cmake --preset $(1) --log-level=WARNING && cmake --build build/$(1) --parallel $(JOBS)
+tidy = node scripts/tidy.js build/asan $(TIDY_JOBS)
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build install demo test lint tidy unit e2e races bench accuracy clients quick format asan
@@ -75,7 +77,9 @@ package: build
 demo: demo-tools build
 	@scripts/demo.sh build/release/squall
 
-test: lint tidy unit e2e races installed
+# The tests often wait, so clang-tidy runs beside them.
+test: lint asan
+	scripts/beside.sh "$(tidy)" $(MAKE) --old-file asan --old-file test-tools $(TEST_PARTS)
 
 lint: test-tools
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(CXX_FILES)
@@ -90,7 +94,7 @@ lint: test-tools
 
 # After the build, which may generate files that the sources include.
 tidy: asan
-	node scripts/tidy.js build/asan $(TIDY_JOBS)
+	$(tidy)
 
 unit: asan
 	$(call ctest,asan)

@@ -37,7 +37,8 @@ export async function startShell(t, name, { cwd, env, setup }) {
     if (pid && child.exitCode === null) process.kill(pid, "SIGKILL");
     child.kill("SIGKILL");
     await ended;
-    fs.rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+    // A hook that threw would keep the later ones from ending their shells.
+    await fs.promises.rm(home, { recursive: true, force: true }).catch((error) => t.diagnostic(error.message));
   });
 
   const record = path.join(home, "said");

@@ -39,8 +39,9 @@ void check_content(const Content& content, std::string_view payload) {
   const auto message = wire::amqp::describe_message("jobs", content, {true, 3});
   const auto changed = wire::replace_payload(message, payload, "{\"cut");
   require(!changed || contains(*changed, "cut"), "a replaced payload is in the message");
-  require(!changed || message.carrier != wire::Carrier::amqp_celery || is_utf8(*changed),
-          "Python can decode a changed envelope");
+  require(!changed || message.carrier != wire::Carrier::amqp_celery || is_utf8(*changed) ||
+              !is_utf8(message.bytes),
+          "Python can still decode a changed envelope");
 }
 
 void check_meaning(std::string_view bytes, bool greets, std::string_view payload) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "gateway/admin.h"
+#include "gateway/heap.h"
 #include "gateway/log.h"
 #include "gateway/token.h"
 #include "ledger/ledger.h"
@@ -155,6 +156,7 @@ class Gateway {
 }  // namespace
 
 void serve(const Options& options) {
+  keep_heap_small();
   const auto plan = load(options.file);
   const auto token = establish_token(plan->state_folder());
   Gateway(options, plan, token).run();

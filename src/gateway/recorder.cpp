@@ -1,7 +1,6 @@
 #include "gateway/recorder.h"
 
-#include <malloc.h>
-
+#include "gateway/heap.h"
 #include "gateway/log.h"
 #include "judge/judge.h"
 #include "lab/runs.h"
@@ -50,8 +49,7 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
     }
     judged(std::move(result));
   });
-  // glibc would keep, for each thread, the most memory that any experiment has needed.
-  thread_.post([] { malloc_trim(0); });
+  thread_.post(trim_heap);
 }
 
 void Recorder::fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run,

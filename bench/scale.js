@@ -152,10 +152,13 @@ export function scalings({ binary, load, upstream, openStreams }) {
     },
     {
       title: "20 publishes through an armed gateway, MB in each AMQP message", usual: 1,
-      cost: (megabytes) =>
-        listening(net.createServer((socket) => socket.resume()), (upstream) =>
+      cost(megabytes) {
+        const bytes = amqpPublishes(20, megabytes * 1e6);
+        const broker = net.createServer((socket) => socket.on("data", () => socket.bytesRead >= bytes.length && socket.end()));
+        return listening(broker, (upstream) =>
           gateway({ upstream, protocol: "amqp", armed: watching }, ({ port }) =>
-            once(net.connect(port, "127.0.0.1").resume().end(amqpPublishes(20, megabytes * 1e6)), "close"))),
+            once(net.connect(port, "127.0.0.1").resume().end(bytes), "close")));
+      },
     },
     {
       title: "open streams, each on its own connection", usual: Math.floor(mostStreams / 1000) * 100,

@@ -31,10 +31,10 @@ export async function startShell(t, name, { cwd, env, setup }) {
   for (const stream of [child.stdout, child.stderr])
     stream.on("data", (chunk) => (screen += chunk));
   const ended = new Promise((resolve) => child.once("close", resolve));
-  let pid;
+  const shell = {};
   t.after(async () => {
     // A shell that loses its terminal would go on to write its history.
-    if (pid && child.exitCode === null) process.kill(pid, "SIGKILL");
+    if (shell.pid && child.exitCode === null) process.kill(shell.pid, "SIGKILL");
     child.kill("SIGKILL");
     await ended;
     // A hook that threw would keep the later ones from ending their shells.
@@ -52,7 +52,7 @@ export async function startShell(t, name, { cwd, env, setup }) {
     return read().split("\t").slice(0, -1);
   }
   const [own] = await say(`${shells[name].said}; ${setup}; said ${name === "fish" ? "$fish_pid" : "$$"}`);
-  pid = Number(own);
+  shell.pid = Number(own);
   // Ctrl-A goes to the start of the line.
   return Object.assign((line) => say(`${line}\t\x01said `), { home });
 }

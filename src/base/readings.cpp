@@ -8,14 +8,6 @@
 namespace squall {
 namespace {
 
-std::optional<unsigned> hex_at(std::string_view text, std::size_t at, std::size_t digits) {
-  unsigned value = 0;
-  if (at + digits > text.size()) return std::nullopt;
-  const char* end = text.data() + at + digits;
-  if (std::from_chars(end - digits, end, value, 16).ptr != end) return std::nullopt;
-  return value;
-}
-
 std::string utf8_of(unsigned unit) {
   const auto byte = [](unsigned value) { return static_cast<char>(value); };
   if (unit < 0x80) return {byte(unit)};

@@ -57,6 +57,14 @@ std::size_t distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::optional<unsigned> hex_at(std::string_view text, std::size_t at, std::size_t digits) {
+  unsigned value = 0;
+  if (at + digits > text.size()) return std::nullopt;
+  const char* end = text.data() + at + digits;
+  if (std::from_chars(end - digits, end, value, 16).ptr != end) return std::nullopt;
+  return value;
+}
+
 bool contains_nocase(std::string_view text, std::string_view part) {
   return std::search(text.begin(), text.end(), part.begin(), part.end(),
                      [](char a, char b) { return to_lower(a) == to_lower(b); }) != text.end();

@@ -33,6 +33,9 @@ std::optional<Number> parse_number(std::string_view text) {
   return value;
 }
 
+// The number that so many hexadecimal digits spell at `at`, if they are there.
+std::optional<unsigned> hex_at(std::string_view text, std::size_t at, std::size_t digits);
+
 bool contains_nocase(std::string_view text, std::string_view part);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);

@@ -87,11 +87,8 @@ std::optional<Url> parse_url(std::string_view text) {
 std::string percent_decode(std::string_view text) {
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned byte = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      result += static_cast<char>(byte);
+    if (const auto byte = text[i] == '%' ? hex_at(text, i + 1, 2) : std::nullopt) {
+      result += static_cast<char>(*byte);
       i += 2;
     } else {
       result += text[i];

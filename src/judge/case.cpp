@@ -31,8 +31,8 @@ bool faulted_call_never_succeeded(const TaskHistory& task) {
 }
 
 bool complains(const Signal& signal, const Baseline& baseline) {
-  return signal.kind != Signal::Kind::success &&
-         (signal.kind != Signal::Kind::trouble || !baseline.lines.contains(signal.likeness));
+  return signal.kind == Signal::Kind::trouble ? baseline.finds_new(signal)
+                                              : signal.kind != Signal::Kind::success;
 }
 
 // A declared `warning` takes the place of lines that only read like one.

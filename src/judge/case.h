@@ -28,6 +28,11 @@ struct Baseline {
   int refreshes = 0;
   bool mangled = false;
   bool empty = true;
+
+  // A line that reads like trouble, and that the agent does not print with no fault.
+  bool finds_new(const history::Signal& signal) const {
+    return signal.kind == history::Signal::Kind::trouble && !lines.contains(signal.likeness);
+  }
 };
 
 // What a trial's tasks share. It is gathered once, since under load each would search it all.

@@ -203,8 +203,7 @@ std::optional<Ruling> shortfall(const Case& c) {
                     "in the way, add `task.reset`.",
                     join(made, ", ")));
   }
-  const bool crashed =
-      std::ranges::any_of(c.task.exits, [](const auto& exit) { return exit->crash; });
+  const bool crashed = c.task.crashed();
   if (ruling.verdict < Verdict::inconclusive && c.claims(Claim::success) && !c.fell_back() &&
       !crashed)
     return std::nullopt;

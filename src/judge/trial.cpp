@@ -192,6 +192,10 @@ std::vector<Seen<QueueStep>> TaskHistory::deliveries() const {
   return found;
 }
 
+bool TaskHistory::crashed() const {
+  return std::ranges::any_of(exits, [](const auto& exit) { return exit->crash; });
+}
+
 Experiment sort_events(const Setup& setup, const Events& events) {
   Sorter sorter(setup);
   for (const auto& event : events) sorter.add(event);

@@ -64,6 +64,9 @@ struct TaskHistory {
   Seen<history::Gap> gap;
 
   std::vector<Seen<history::QueueStep>> deliveries() const;
+  bool crashed() const;
+  // Its history has no gap, and the experiment did not stop before the task had closed.
+  bool seen_whole() const { return !gap && close && !close->cut_short; }
 };
 
 struct Trial {

@@ -176,12 +176,9 @@ Ruling lost(const Case& c) {
       "dead-letter the message.";
   const auto complaint =
       std::find_if(c.task.signals.rbegin(), c.task.signals.rend(), [&](const auto& signal) {
-        return signal->kind == history::Signal::Kind::trouble && !signal->text.empty() &&
-               !c.baseline.lines.contains(signal->likeness);
+        return c.baseline.finds_new(*signal.what) && !signal->text.empty();
       });
-  const bool crashed =
-      std::ranges::any_of(c.task.exits, [](const auto& exit) { return exit->crash; });
-  if (complaint != c.task.signals.rend() && !crashed)
+  if (complaint != c.task.signals.rend() && !c.task.crashed())
     advice = fmt::format(
                  "If \"{}\" is the agent's report of the failure, make `task.failure` match it.\n",
                  shorten((*complaint)->text, 80)) +

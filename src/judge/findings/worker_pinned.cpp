@@ -8,8 +8,7 @@ namespace squall::judge {
 // this one's.
 Found worker_pinned(const Case& aftermath) {
   const auto& task = aftermath.task;
-  if (aftermath.claims(Claim::success) || task.gap || !task.close || task.close->cut_short)
-    return std::nullopt;
+  if (aftermath.claims(Claim::success) || !task.seen_whole()) return std::nullopt;
   const bool undelivered = aftermath.setup.shape == plan::Shape::worker && task.steps.empty();
   const auto fate = undelivered ? "was never taken from the queue"
                     : !aftermath.ending.at

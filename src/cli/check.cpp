@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "blast/refusals.h"
 #include "cli/choose.h"
+#include "cli/remarks.h"
 #include "cli/schema.h"
 #include "lab/payload.h"
 #include "lab/runs.h"
@@ -85,6 +86,7 @@ ExitCode check(const Arguments& arguments) {
   keep_schema_beside(arguments.file);
   const auto plan = plan::load(arguments.file, plan::Use::check);
   check_certificates(plan);
+  remark_on(plan);
   // A run goes ahead without a ledger that is out of reach, so this is where to learn of it.
   if (!arguments.ledger.empty())
     ledger::Ledger(plan.state_folder(), arguments.ledger).acceptances();

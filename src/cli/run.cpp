@@ -3,6 +3,7 @@
 #include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/provenance.h"
+#include "cli/remarks.h"
 #include "cli/schema.h"
 #include "judge/judge.h"
 #include "lab/lab.h"
@@ -50,6 +51,7 @@ ExitCode run(const Arguments& arguments) {
   check_outputs(arguments);
   ledger::Record record(plan, arguments.ledger);
   const auto orders = orders_for(arguments, plan, record, seed);
+  remark_on(plan);
   const auto header = new_header(plan.folder, seed);
   auto result = judge::run_result(header, lab::history_path(plan, header.run));
 

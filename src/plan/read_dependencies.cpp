@@ -100,6 +100,13 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
   return dependency;
 }
 
+// API references write /events/{id}, /events/:id or /events/<int:id>.
+std::string with_stars_for_parameters(std::string_view path) {
+  static const Regex bracketed(R"(\{+ ?[\w.:-]+ ?\}+|<[\w:-]+>)");
+  static const Regex after_colon(R"(/:[A-Za-z_]\w*)");
+  return after_colon.replace(bracketed.replace(path, "*"), "/*");
+}
+
 }  // namespace
 
 void read_dependencies(const Node& dependencies, Use use, Values& values, Declared& declared) {
@@ -150,6 +157,7 @@ CallPattern read_pattern(const Node& node, Values& values, const Declared& decla
          "end the path before the ?");
   if (all_http && !pattern.path.empty() && pattern.path.find_first_of("/*") != 0)
     fail(node.place, "an HTTP path starts with /", "write it like calendar POST /events");
+  if (all_http) pattern.path = with_stars_for_parameters(pattern.path);
   return pattern;
 }
 

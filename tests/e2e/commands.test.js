@@ -63,6 +63,14 @@ describe("the commands", together, () => {
     assert.deepEqual([folder.has("started"), calendar.sockets.length], [false, 0]);
   });
 
+  it("check and run remark on a slip that is valid, and go on", async (t) => {
+    const { project: folder } = await stage(t, { fault, task: { payload: "{{ task_id }}" } });
+    const checked = await folder.squall(["check"]);
+    assert.equal(checked.code, 0);
+    for (const { stderr } of [checked, await folder.squall(["run"])])
+      assert.match(stderr, /^note: \{\{ task_id \}\} in the payload is passed on as it is\./m);
+  });
+
   it("run takes names, and open outranks inconclusive in its exit code", async (t) => {
     const folder = await stageThree(t);
     for (const [names, code] of [

@@ -109,6 +109,17 @@ TEST(Load, ReadsATask) {
   EXPECT_EQ(task.max_attempts, 10);
 }
 
+TEST(Load, ReadsAPathParameterAsAStar) {
+  const auto read_as = [](const std::string& pattern) {
+    return experiment_in(with_task("fallback: '" + pattern + "'")).task.fallback.at(0).text();
+  };
+  for (const std::string parameter : {"{id}", "{event_id}", ":id", "<id>", "<int:id>", "{{ id }}"})
+    EXPECT_EQ(read_as("calendar PUT /e/" + parameter + "/x"), "calendar PUT /e/*/x") << parameter;
+  EXPECT_EQ(read_as("calendar POST /models/{model}:generate"), "calendar POST /models/*:generate");
+  for (const auto* literal : {"calendar POST /models/m:generate", "jobs RPUSH {app}:later"})
+    EXPECT_EQ(read_as(literal), literal);
+}
+
 TEST(Load, OverridesATaskKeyByKey) {
   const auto plan =
       read(with_task("deadline: 2s, objective: null, queue: {dependency: jobs, name: b}") +

@@ -1,0 +1,17 @@
+#include "cli/remarks.h"
+
+#include "base/text.h"
+#include "cli/printer.h"
+#include "lab/runs.h"
+#include "plan/doubts.h"
+
+namespace squall::cli {
+
+void remark_on(const plan::Plan& plan) {
+  Redactor redactor;
+  lab::know_secrets(plan, redactor);
+  for (const auto& doubt : plan::doubts_about(plan))
+    announce("note: " + printable(redactor.redact(doubt)));
+}
+
+}  // namespace squall::cli

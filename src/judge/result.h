@@ -45,6 +45,8 @@ struct Mark {
   std::string outcome;  // of a call: "201", "reset", "no reply"
   int count = 1;        // repeats folded into this mark
   Duration gap{};       // the typical wait between them
+  Duration first_gap{};
+  Duration last_gap{};
   bool faulted = false;
   bool failed = false;
   bool retry = false;

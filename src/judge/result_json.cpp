@@ -24,6 +24,8 @@ void fields(Mark& x, auto&& f) {
   f("outcome", x.outcome);
   f("count", x.count);
   f("gap_us", x.gap);
+  f("first_gap_us", x.first_gap);
+  f("last_gap_us", x.last_gap);
   f("faulted", x.faulted);
   f("failed", x.failed);
   f("retry", x.retry);

@@ -77,8 +77,7 @@ std::vector<Keyed> all_marks(const Case& c) {
   for (const auto& signal : c.task.signals) {
     using Said = history::Signal::Kind;
     const bool news = signal->kind == Said::warning ||
-                      (signal->kind == Said::trouble && start.group != Group::control &&
-                       !c.baseline.lines.contains(signal->likeness));
+                      (start.group != Group::control && c.baseline.finds_new(*signal.what));
     const bool is_claim = signal.seq + 1 == c.ending.claim_seq;
     // A line of source in a traceback.
     if (signal->kind == Said::trouble && signal->text.starts_with("    ")) continue;
@@ -98,9 +97,8 @@ std::vector<Keyed> all_marks(const Case& c) {
     marks.back().mark.faulted = true;
   }
   if (!c.ending.at) {
-    // A task that was never delivered, or was cut short, did not live to see its deadline.
-    const bool cut = c.task.gap || !c.task.close || c.task.close->cut_short;
-    if (!cut || c.task.close.at >= c.deadline())
+    // A task that was cut short did not live to see its deadline.
+    if (c.task.seen_whole() || c.task.close.at >= c.deadline())
       add(Kind::deadline, c.deadline(), "agent", "not ended");
   } else if (!c.ending.lost() || c.task.exits.empty() || !c.task.exits.back()->crash) {
     add(c.claims(Claim::success)   ? Kind::success
@@ -136,7 +134,9 @@ Marks fold(const std::vector<Keyed>& marks, Reach reach) {
       continue;
     }
     auto& into = folded[found->second];
-    waited[found->second] += std::max(mark.at - into.until, 0us);
+    into.last_gap = std::max(mark.at - into.until, 0us);
+    if (into.count == 1) into.first_gap = into.last_gap;
+    waited[found->second] += into.last_gap;
     into.gap = waited[found->second] / into.count++;
     into.until = std::max(into.until, mark.until);
     into.retry = into.retry || mark.retry;

@@ -34,6 +34,14 @@ std::string bad_share(const GroupSummary& group) {
                      group.bad_high * 100);
 }
 
+// The mean alone would make a backoff look like a fixed wait.
+std::string waits_of(const Mark& mark) {
+  const bool grew =
+      mark.last_gap >= mark.first_gap * 3 / 2 + 50ms && mark.gap >= mark.first_gap * 5 / 4;
+  return grew ? fmt::format("from {} to {}", show(mark.first_gap), show(mark.last_gap))
+              : show(mark.gap);
+}
+
 }  // namespace
 
 std::string describe(const Mark& mark) {
@@ -42,7 +50,7 @@ std::string describe(const Mark& mark) {
   if (!mark.what.starts_with(lead)) text.append(lead).append(mark.what.empty() ? "" : ": ");
   text += trim(mark.what);
   if (!mark.outcome.empty()) text += " → " + mark.outcome;
-  if (mark.count > 1 && mark.gap > 0us) text += fmt::format(", {} apart", show(mark.gap));
+  if (mark.count > 1 && mark.gap > 0us) text += fmt::format(", {} apart", waits_of(mark));
   // A quick call's length is noise; a slow one's is usually the point.
   if (mark.kind == Mark::Kind::call && mark.count == 1 && mark.until - mark.at >= 500ms)
     text += ", took " + show(mark.until - mark.at);

@@ -218,10 +218,13 @@ describe("the gateway", { concurrency: 4 }, () => {
 
   trial("arms nothing on --dry-run, and gives the share of calls with a key", async (t) => {
     const g = await service(t, { radius: everyone });
-    for (const headers of [{ "x-squall-task": "one" }, {}, {}, {}]) await g.call(headers);
+    for (const headers of [{}, {}, {}]) await g.call(headers);
+    const unkeyed = await g.folder.squall(["arm", "it", "--dry-run", "--admin", g.admin.split(":")[1]]);
+    assert.match(unkeyed.stdout, /tool: 0% of 3 calls carried a key, and a call with none is never/);
+    await g.call({ "x-squall-task": "one" });
     const dry = await g.squall("arm", "it", "--dry-run");
     assert.equal(dry.code, 0, dry.output);
-    assert.match(dry.stdout, /at most 100 tasks.*tool: 25% of 4 calls/s);
+    assert.match(dry.stdout, /at most 100 tasks.*tool: 25% of 4 calls carried a key\n/s);
     assert.deepEqual(await g.armed(), []);
     assert.equal((await g.ask("two")).status, 200);
   });

@@ -690,5 +690,30 @@ TEST(Timeline, StaysBoundedUnderAHundredThousandRetries) {
   EXPECT_EQ(task.story[1].kind, Mark::Kind::deadline);
 }
 
+TEST(Timeline, KeepsTheFirstAndLastWaitOfFoldedRetries) {
+  auto story = process();
+  for (const auto at : {0ms, 110ms, 320ms, 730ms}) story.call(at, book, reset());
+  const auto folded = story.judged().worst_task()->story.at(0);
+  EXPECT_EQ(folded.count, 4);
+  EXPECT_EQ(folded.first_gap, 100ms);
+  EXPECT_EQ(folded.last_gap, 400ms);
+}
+
+TEST(Timeline, ShowsNoDeadlineThatTheTaskDidNotLiveToSee) {
+  const auto last_of = [](const Story& story) {
+    return story.judged().worst_task()->story.back().kind;
+  };
+  auto waiting = process();
+  waiting.call(0s, book, hangs());
+  EXPECT_EQ(last_of(waiting), Mark::Kind::deadline);
+  auto events = waiting.events();
+  for (auto& event : events)
+    if (auto* close = std::get_if<history::TaskClose>(&event.body); close && !close->settled) {
+      close->cut_short = true;
+      event.t -= 5s;
+    }
+  EXPECT_EQ(judge(waiting.setup(), events).worst_task()->story.back().kind, Mark::Kind::call);
+}
+
 }  // namespace
 }  // namespace squall::judge

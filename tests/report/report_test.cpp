@@ -19,6 +19,7 @@
 #include "report/junit.h"
 #include "report/markdown.h"
 #include "report/page/frame.h"
+#include "report/phrases.h"
 #include "report/results.h"
 #include "report/site.h"
 #include "report/site/files.h"
@@ -140,6 +141,16 @@ TEST(Terminal, ShowsALoggedErrorAndNotItsStack) {
   auto logged = false_success();
   logged.tasks[1].output = {"TypeError: no attendees", "    at a", "    at b", "\tat c"};
   EXPECT_THAT(terminal(logged, {}, {}), HasSubstr("output    TypeError: no attendees\n  error"));
+}
+
+TEST(Terminal, TellsABackoffFromAFixedWait) {
+  const auto told = [](Duration first, Duration mean, Duration last) {
+    return describe(judge::Mark{
+        .what = "GET /", .count = 6, .gap = mean, .first_gap = first, .last_gap = last});
+  };
+  EXPECT_EQ(told(100ms, 620ms, 1600ms), "6 × GET /, from 0.1 s to 1.6 s apart");
+  EXPECT_EQ(told(200ms, 240ms, 400ms), "6 × GET /, 0.24 s apart");  // one late attempt
+  EXPECT_EQ(told(0ms, 200ms, 0ms), "6 × GET /, 0.2 s apart");       // as older results have it
 }
 
 TEST(Terminal, NeverWrapsWhatIsMeantToBeCopied) {

@@ -17,7 +17,7 @@ using ledger::Outcome;
 void settle_pass(Outcome& outcome, const std::vector<Outcome>& earlier) {
   const auto trail = ledger::trail_of(earlier, outcome.experiment, outcome.fingerprint);
   if (!trail.failing || (outcome.fixes && outcome.fixes->run == trail.failing->run)) return;
-  if (!ledger::rerun_of(trail, nullptr)->is_met_by(outcome.seed, outcome.trials)) return;
+  if (!ledger::rerun_of(trail, nullptr)->is_met_by(outcome.seed, outcome.tries())) return;
   outcome.status = Status::fixed;
   outcome.fixes = judge::RunLink{trail.failing->run, trail.failing->commit};
 }

@@ -141,6 +141,7 @@ struct ExperimentResult {
   std::optional<RunLink> fixes;  // the failing run that this one fixes
   std::vector<std::string> notes;
 
+  bool on_gateway() const { return !stopped_by.empty(); }
   // The treated task that decided the verdict, or the control where that failed; null if none ran.
   const TaskResult* worst_task() const;
   // Whether this task keeps the experiment open: an unexpected verdict or an error finding.

@@ -45,15 +45,18 @@ std::map<Variant, Tally> tally_by_variant(const ExperimentResult& result) {
 
   std::map<Variant, Tally> tallies;
   auto unplaced = errors;
+  int treated = 0;
   for (const auto& task : result.tasks) {
     if (task.group != Group::treatment) continue;
+    // The gateway has one trial, in which each task is a try of its own.
+    const int trial = result.on_gateway() ? treated++ : task.trial;
     auto& tally = tallies[task.variant];
     auto ids = error_ids(task.findings);
     ids.insert(aftermath[task.trial].begin(), aftermath[task.trial].end());
     const bool failed = result.fails(task) || !ids.empty();
-    if (failed || task.verdict != Verdict::inconclusive) tally.judged_trials.insert(task.trial);
+    if (failed || task.verdict != Verdict::inconclusive) tally.judged_trials.insert(trial);
     if (!failed) continue;
-    tally.failed_trials.insert(task.trial);
+    tally.failed_trials.insert(trial);
     tally.blame(task);
     for (const auto& id : ids) unplaced.erase(id);
     tally.errors.merge(ids);
@@ -83,6 +86,14 @@ bool has_unjudged(const ExperimentResult& result) {
   return !any_judged;
 }
 
+int fewest_judged(const std::map<Variant, Tally>& tallies) {
+  std::size_t fewest = 0;
+  for (const auto& [variant, tally] : tallies)
+    if (const auto judged = tally.judged_trials.size(); judged > 0)
+      fewest = fewest == 0 ? judged : std::min(fewest, judged);
+  return static_cast<int>(fewest);
+}
+
 }  // namespace
 
 Outcome outcome_of(const ExperimentResult& result) {
@@ -97,6 +108,8 @@ Outcome outcome_of(const ExperimentResult& result) {
                   .fixes = result.fixes};
   const bool failed =
       result.status == Status::open || result.status == Status::accepted || result.acceptance;
+  if (!failed && result.on_gateway())
+    outcome.judged_trials = fewest_judged(tally_by_variant(result));
   if (!failed) return outcome;
   for (const auto& [variant, tally] : tally_by_variant(result)) {
     if (!tally.failed()) continue;

@@ -37,9 +37,11 @@ struct Outcome {
   std::vector<Failure> failures;
   bool unjudged = false;  // inconclusive, were its failures accepted
   int failed_trials = 0;  // of the failing variant that failed least often
-  int judged_trials = 0;
+  int judged_trials = 0;  // on the gateway both count tasks, and a pass has this too
   std::optional<judge::RunLink> fixes;
 
+  // How many times a run that passed put the agent to the test.
+  int tries() const { return judged_trials > 0 ? judged_trials : trials; }
   // Whether `commit` tells which code ran.
   bool has_clean_commit() const { return !commit.empty() && !commit.ends_with("-dirty"); }
 };

@@ -68,6 +68,15 @@ std::string not_replayed(const Outcome& failing, const Rerun& rerun) {
       failing.run, word(failing.verdict), how(rerun));
 }
 
+std::string too_few_tasks(const Outcome& failing, const Rerun& rerun, int judged) {
+  return fmt::format(
+      "Not fixed yet: run {} was {}, and only a pass with {} treated tasks judged clears that; "
+      "this "
+      "had {}. Let it run to its end, raise `max_tasks` or `duration`, or repeat canaries with "
+      "`every`.",
+      failing.run, word(failing.verdict), rerun.trials, judged);
+}
+
 // `untried` is how the accepted failure is replayed, if that has yet to be done.
 std::string not_needed(const Acceptance& acceptance, const std::optional<Rerun>& untried) {
   if (untried)
@@ -100,9 +109,12 @@ void note_stale_acceptances(const std::vector<Acceptance>& acceptances, const st
 void settle_pass(judge::ExperimentResult& result, const Trail& trail,
                  const Acceptance* acceptance) {
   auto owed = rerun_of(trail, acceptance);
-  if (owed && owed->is_met_by(result.seed, result.trials)) owed.reset();
+  const int tries = outcome_of(result).tries();
+  if (owed && owed->is_met_by(result.seed, tries)) owed.reset();
   if (trail.failing && owed) {
-    result.notes.push_back(not_replayed(*trail.failing, *owed));
+    result.notes.push_back(result.on_gateway() && result.seed == owed->seed
+                               ? too_few_tasks(*trail.failing, *owed, tries)
+                               : not_replayed(*trail.failing, *owed));
     return;
   }
   if (trail.failing) {

@@ -23,7 +23,7 @@ double failure_rate(const Trail& trail) {
     if (earlier == &failing) break;
     if (earlier->commit != failing.commit || earlier->status == Status::inconclusive) continue;
     failed += earlier->failed_trials;
-    judged += has_failed(*earlier) ? earlier->judged_trials : earlier->trials;
+    judged += has_failed(*earlier) ? earlier->judged_trials : earlier->tries();
   }
   return failed / judged;
 }
@@ -80,7 +80,7 @@ std::optional<Rerun> rerun_of(const Trail& trail, const Acceptance* acceptance) 
   if (!acceptance || !acceptance->rerun) return std::nullopt;
   const bool replayed = std::ranges::any_of(trail.runs, [&](const Outcome* run) {
     return run->status == Status::fixed ||
-           (run->status == Status::passed && acceptance->rerun->is_met_by(run->seed, run->trials));
+           (run->status == Status::passed && acceptance->rerun->is_met_by(run->seed, run->tries()));
   });
   return replayed ? std::nullopt : acceptance->rerun;
 }

@@ -154,6 +154,31 @@ TEST_F(Statuses, AnIntermittentFailureNeedsExtraTrials) {
   EXPECT_EQ(run(passes(14)).status, Status::fixed);
 }
 
+ExperimentResult on_gateway(std::size_t good, const std::vector<Verdict>& others = {}) {
+  std::vector tasks(good, task(recovered));
+  for (const auto verdict : others) tasks.push_back(task(verdict));
+  for (auto& one : tasks) one.live = true;
+  auto result = judged(tasks);
+  for (auto& one : result.tasks) one.trial = 0;
+  result.trials = 1;
+  result.stopped_by = "halted by on-call";
+  return result;
+}
+
+TEST_F(Statuses, OnTheGatewayEachJudgedTaskIsATrial) {
+  run(on_gateway(4, {hung}));
+  EXPECT_EQ(standing().rerun, (Rerun{7, 14}));
+  EXPECT_THAT(run(on_gateway(2)).notes, says("14 treated tasks judged clears that; this had 2"));
+  EXPECT_EQ(run(on_gateway(13, {inconclusive})).status, Status::passed);
+  EXPECT_EQ(standing().status, Status::open);
+  EXPECT_EQ(run(on_gateway(14)).status, Status::fixed);
+}
+
+TEST_F(Statuses, OnTheGatewayOneTaskClearsAFailureOfEveryTask) {
+  run(on_gateway(0, {hung, hung, hung}));
+  EXPECT_EQ(run(on_gateway(1)).status, Status::fixed);
+}
+
 TEST_F(Statuses, ExtraTrialsDoNotCompound) {
   run(judged({task(recovered), task(hung)}));
   for (int again = 0; again < 4; ++again) {

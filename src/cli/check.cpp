@@ -60,6 +60,8 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   if (!names.empty())
     lines.emplace_back("writes",
                        join(names, ", ") + " (really done, by every task that gets so far)");
+  else
+    lines.emplace_back("writes", "none declared; any that the agent makes are really done");
   if (!task.effects)
     lines.emplace_back("note",
                        "with no `effects`, a lost or doubled write is at worst inconclusive");

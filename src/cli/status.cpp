@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "cli/admin_client.h"
 #include "cli/conclude.h"
+#include "cli/flags.h"
 #include "gateway/token.h"
 #include "ledger/record.h"
 #include "plan/load.h"
@@ -18,9 +20,10 @@ namespace squall::cli {
 namespace {
 
 // A gateway that was not asked for by name need not be running.
-std::optional<gateway::State> live_state(const Arguments& arguments, const plan::Plan& plan) {
+std::optional<gateway::State> live_state(const Arguments& arguments) {
   try {
-    if (!arguments.has("--admin") && !gateway::find_token(plan.state_folder())) return std::nullopt;
+    if (!arguments.has("--admin") && !gateway::find_token(state_folder_of(arguments)))
+      return std::nullopt;
     return gateway::from_json<gateway::State>(
         AdminClient(arguments).send("GET", "/v1/status").body);
   } catch (const Error& error) {
@@ -43,17 +46,35 @@ std::string with_gateway(const std::string& json, const gateway::State& state) {
   return boost::json::serialize(value) + "\n";
 }
 
+ledger::Standings standings_of(const Arguments& arguments, ledger::Date today) {
+  try {
+    auto standings =
+        ledger::standings(plan::load(arguments.file, plan::Use::record), arguments.ledger, today);
+    // A slip in the file changes a fingerprint too, and must not hide the failure under the old
+    // one.
+    if (std::ranges::any_of(standings.experiments, [](const ledger::Standing& standing) {
+          return standing.changed_while_open && !standing.status;
+        }))
+      plan::check_without_variables(arguments.file);
+    return standings;
+  } catch (const UsageError&) {
+    // What is armed matters all the more.
+    if (const auto live = live_state(arguments))
+      write_file("/dev/stderr", describe(*live, admin_address(arguments)).substr(1));
+    throw;
+  }
+}
+
 ExitCode status(const Arguments& arguments) {
-  const auto plan = plan::load(arguments.file, plan::Use::record);
   check_outputs(arguments);
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   const auto today = std::chrono::floor<std::chrono::days>(now);
-  const auto standings = ledger::standings(plan, arguments.ledger, today);
+  const auto standings = standings_of(arguments, today);
 
   const bool aside = output_takes_stdout(arguments);
   const auto style = report::style_for(aside ? STDERR_FILENO : STDOUT_FILENO);
   write_file(aside ? "/dev/stderr" : "-", report::status_table(standings, style, now));
-  const auto live = live_state(arguments, plan);
+  const auto live = live_state(arguments);
   if (live) write_file(aside ? "/dev/stderr" : "-", describe(*live, admin_address(arguments)));
   if (const auto path = arguments.one("--json")) {
     const auto json = report::status_json(standings, today);

@@ -11,6 +11,7 @@
 #include "plan/dotenv.h"
 #include "plan/lookalikes.h"
 #include "plan/sections.h"
+#include "plan/variables.h"
 
 namespace squall::plan {
 namespace {
@@ -199,6 +200,14 @@ Plan load(const std::string& file, Use use, std::string_view text) {
 Plan load(const std::string& file, Use use) {
   const auto found = find_file(file);
   return load(found, use, read_file(found, limits::file_bytes));
+}
+
+void check_without_variables(const std::string& file) {
+  try {
+    load(file, Use::check);
+  } catch (const UnsetVariable&) {
+    return;
+  }
 }
 
 Setting::Setting(const std::string& file) : plan_{.file = find_file(file)} {

@@ -27,6 +27,8 @@ using Environment = std::function<std::optional<std::string>(const std::string& 
 
 // All throw UsageError with FILE:LINE:COLUMN, the line and a caret. Only `load` follows `extends`.
 Plan load(const std::string& file, Use use);
+// Throws as `load` does for Use::check, up to the first variable that is not set here.
+void check_without_variables(const std::string& file);
 // As if the file held this text.
 Plan load(const std::string& file, Use use, std::string_view text);
 Plan parse(std::string_view text, const std::string& file, Use use, const Environment& environment);

@@ -99,13 +99,17 @@ std::string_view Place::line_text() const {
   return rest.substr(0, rest.find('\n'));
 }
 
-void fail(const Place& place, std::string_view message, std::string_view hint) {
+std::string pointing_at(const Place& place, std::string_view message, std::string_view hint) {
   const auto number = std::to_string(place.line());
   const auto [line, indent] = excerpt(place);
-  throw UsageError(fmt::format("{}:{}:{}: {}\n{} | {}\n{} | {}^{}{}", printable(place.source->file),
-                               number, place.column(), printable(message), number, line,
-                               std::string(number.size(), ' '), std::string(indent, ' '),
-                               hint.empty() ? "" : " ", printable(hint)));
+  return fmt::format("{}:{}:{}: {}\n{} | {}\n{} | {}^{}{}", printable(place.source->file), number,
+                     place.column(), printable(message), number, line,
+                     std::string(number.size(), ' '), std::string(indent, ' '),
+                     hint.empty() ? "" : " ", printable(hint));
+}
+
+void fail(const Place& place, std::string_view message, std::string_view hint) {
+  throw UsageError(pointing_at(place, message, hint));
 }
 
 std::string line_and_column(std::string_view text, std::size_t offset) {

@@ -23,8 +23,9 @@ struct Place {
   std::string_view line_text() const;
 };
 
-// Throws UsageError: FILE:LINE:COLUMN and the message, the line with its secrets hidden, then a
-// caret and the hint.
+// FILE:LINE:COLUMN and the message, the line with its secrets hidden, then a caret and the hint.
+std::string pointing_at(const Place& place, std::string_view message, std::string_view hint);
+// Throws that as a UsageError.
 [[noreturn]] void fail(const Place& place, std::string_view message, std::string_view hint = {});
 
 // "LINE:COLUMN", for text that must not be shown.

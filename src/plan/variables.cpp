@@ -77,8 +77,9 @@ std::string Variables::value_of(std::string_view reference, const yaml::Node& sc
   if (split_at != npos && value.value_or("").empty())
     value = expand(inside.substr(split_at + 2), scalar, depth + 1);
   if (!value)
-    fail(place_of(reference, scalar), fmt::format("the variable {} is not set", name),
-         fmt::format("export it, or write ${{{}:-default}}", name));
+    throw UnsetVariable(pointing_at(place_of(reference, scalar),
+                                    fmt::format("the variable {} is not set", name),
+                                    fmt::format("export it, or write ${{{}:-default}}", name)));
   note_secrets(name, *value);
   return *value;
 }

@@ -4,10 +4,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "plan/load.h"
 #include "plan/yaml.h"
 
 namespace squall::plan {
+
+struct UnsetVariable : UsageError {
+  using UsageError::UsageError;
+};
 
 // Expands ${VAR} and ${VAR:-default}, and remembers the secrets that pass through.
 class Variables {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "blast/refusals.h"
 #include "gateway/log.h"
 #include "lab/payload.h"
@@ -107,6 +108,12 @@ void Experiments::sample_bodies(bool on) {
 const plan::Experiment& Experiments::armable(const std::string& name, const Request& request) {
   if (shutting_down_) throw Refused(503, "the gateway is shutting down");
   const auto* experiment = plan_->experiment(name);
+  // A caller that knows its fingerprint has it in a file of their own.
+  if (experiment == nullptr && !request.fingerprint.empty())
+    throw Refused(404,
+                  fmt::format("the gateway's copy of the file has no experiment called \"{}\". "
+                              "Send it SIGHUP to reload its own.",
+                              printable(shorten(name, 100))));
   if (experiment == nullptr) throw Refused(404, plan_->no_such_experiment(name));
   if (!request.fingerprint.empty() && request.fingerprint != experiment->fingerprint)
     throw Refused(409, fmt::format("the gateway has another version of {} than this file. Send it "

@@ -51,10 +51,10 @@ void Results::judged(const judge::RunResult& result) {
                            {"reason", experiment.reason},
                            {"stopped_by", experiment.stopped_by}};
   log(Level::info, "finished", fields);
-  webhook_.send("finish",
-                fmt::format("squall: {} is {} ({}). {}", experiment.name, word(experiment.status),
-                            word(experiment.verdict), experiment.reason),
-                fields);
+  auto text = fmt::format("squall: {} is {} ({}). {}", experiment.name, word(experiment.status),
+                          word(experiment.verdict), experiment.reason);
+  for (const auto& note : experiment.notes) text += " " + note;
+  webhook_.send("finish", text, fields);
 }
 
 const std::string* Results::find(const std::string& run) const {

@@ -22,6 +22,8 @@ struct ExperimentStart {
 
 struct ExperimentEnd {
   std::string stopped_by;
+
+  bool aborted() const { return stopped_by.starts_with("aborted: "); }
 };
 
 // A trial is one life of the agent; on the gateway, the whole experiment.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/words.h"
+
 namespace squall::judge {
 namespace {
 
@@ -34,16 +36,22 @@ Signals claims_before(const TaskHistory& task, std::uint64_t seq) {
   return claims;
 }
 
+std::string wording_of(const Signal& signal) {
+  if (signal.source != Signal::Source::output && signal.source != Signal::Source::reply)
+    return signal.text;
+  // A live task's words are not kept.
+  return signal.text.empty() ? fmt::format("a reply that matched `{}`", word(signal.kind))
+                             : fmt::format("\"{}\"", signal.text);
+}
+
 Ending by_signal(const Seen<Signal>& signal) {
-  const bool quoted =
-      signal->source == Signal::Source::output || signal->source == Signal::Source::reply;
   return {.at = signal.at,
           .seq = signal.seq,
           .claim_seq = signal.seq,
           .claim = signal->kind == Signal::Kind::success ? Claim::success : Claim::failure,
           .by_default = signal->source == Signal::Source::span,
           .on_record = true,
-          .how = quoted ? fmt::format("\"{}\"", signal->text) : signal->text};
+          .how = wording_of(*signal.what)};
 }
 
 template <class What>

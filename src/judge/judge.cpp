@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "judge/comparison.h"
 #include "judge/docket.h"
 #include "judge/findings.h"
@@ -106,7 +107,16 @@ const Judged* deciding(const std::vector<Judged>& all) {
   return worst;
 }
 
-Ruling overall(const Docket& docket, const std::vector<Judged>& all) {
+// What went wrong may be the fault's doing, though no treated task that could be judged shows it.
+Ruling after_abort(bool any_treated) {
+  return {Verdict::inconclusive,
+          any_treated ? "the experiment was aborted, though no treated task was seen to fail"
+                      : "the experiment was aborted before a task was treated",
+          "Find out why. If the fault caused it, the harm reaches further than the treated tasks "
+          "show. If not, arm the experiment again once all is well."};
+}
+
+Ruling overall(const Docket& docket, const std::vector<Judged>& all, bool any_fails) {
   const auto& experiment = docket.experiment();
   const auto* worst = deciding(all);
   if (worst != nullptr && worst->ruling.verdict >= Verdict::inconclusive) return worst->ruling;
@@ -118,14 +128,37 @@ Ruling overall(const Docket& docket, const std::vector<Judged>& all) {
   if (!experiment.end)
     return {Verdict::inconclusive, "the history has a gap: it stops before the experiment's end",
             "Run the experiment again."};
-  if (worst != nullptr) return worst->ruling;
+  const bool aborted = experiment.end->aborted();
+  if (worst != nullptr) return aborted && !any_fails ? after_abort(true) : worst->ruling;
   for (const auto& judged : all)
     if (const auto failure = judged.c->task.start->live ? std::nullopt : control_failure(*judged.c))
       return {Verdict::inconclusive, "the control, with no fault, failed: " + failure->reason,
               failure->advice};
+  if (aborted) return after_abort(false);
   return {Verdict::inconclusive, "no task was treated",
           "Raise `percent` or `duration`; `squall arm --dry-run` shows the share of calls that "
           "carry a key."};
+}
+
+// Live tasks that met the fault and could not be judged decide nothing, yet may hide a failure.
+void note_unjudged(const std::vector<Judged>& all, ExperimentResult& result) {
+  std::size_t faulted = 0;
+  std::vector<const Judged*> unjudged;
+  for (const auto& judged : all) {
+    if (!judged.c->is(Group::treatment) || judged.c->task.faults.empty()) continue;
+    ++faulted;
+    if (judged.c->task.start->live && judged.ruling.verdict == Verdict::inconclusive)
+      unjudged.push_back(&judged);
+  }
+  if (unjudged.empty()) return;
+  const auto advised =
+      std::ranges::find_if(unjudged, [](const Judged* one) { return !one->ruling.advice.empty(); });
+  const auto& example = advised == unjudged.end() ? *unjudged.front() : **advised;
+  result.notes.push_back(fmt::format(
+      "The verdict leaves out {} of the {} that met the fault, which could not be judged. Of {}: "
+      "{}.",
+      unjudged.size(), counted(faulted, "task"), example.c->task.id, example.ruling.reason));
+  if (result.advice.empty() && result.findings.empty()) result.advice = example.ruling.advice;
 }
 
 }  // namespace
@@ -133,13 +166,9 @@ Ruling overall(const Docket& docket, const std::vector<Judged>& all) {
 ExperimentResult judge(const Setup& setup, const history::Events& events) {
   const Docket docket(setup, events);
   const auto all = docket.judge_all();
-  const auto ruling = overall(docket, all);
   ExperimentResult result{.name = setup.name,
                           .question = setup.question,
                           .fingerprint = setup.fingerprint,
-                          .verdict = ruling.verdict,
-                          .reason = sentence(setup, ruling),
-                          .advice = ruling.advice,
                           .expect = setup.expect,
                           .deadline = setup.deadline,
                           .objective = setup.objective,
@@ -156,14 +185,19 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   for (const auto& trial : docket.experiment().trials)
     result.faults_fired += static_cast<int>(trial.crowd.faults.size());
   result.findings = merged_findings(result.tasks);
+  const bool open =
+      std::ranges::any_of(result.tasks, [&](const auto& task) { return result.fails(task); });
+  const auto ruling = overall(docket, all, open);
+  result.verdict = ruling.verdict;
+  result.reason = sentence(setup, ruling);
+  result.advice = ruling.advice;
+  if (result.verdict != Verdict::inconclusive) note_unjudged(all, result);
   // A finding's fix says more than a bad verdict's.
   if (result.verdict != Verdict::inconclusive && !result.findings.empty()) result.advice.clear();
   draw_chosen(all, result);
   if (result.under_load || setup.gateway) result.comparison = compare(result.tasks);
   if (const auto& end = docket.experiment().end) result.stopped_by = end->stopped_by;
 
-  const bool open =
-      std::ranges::any_of(result.tasks, [&](const auto& task) { return result.fails(task); });
   result.status = open                                      ? Status::open
                   : result.verdict == Verdict::inconclusive ? Status::inconclusive
                                                             : Status::passed;

@@ -79,6 +79,7 @@ class Intercept {
   void report_departure();
   void report_end(Outcome outcome, std::string detail = "");
   Outcome outcome_of_reply() const;
+  bool amid_answer() const;
   bool got_last_event() const { return last_event_end_ && outbox_.passed() >= *last_event_end_; }
 
   HttpSession& session_;
@@ -122,6 +123,7 @@ class Intercept {
   bool breaking_ = false;  // no further event is passed on
   bool head_sent_ = false;
   bool ended_ = false;
+  bool caller_left_ = false;  // amid the agent's reply
 };
 
 }  // namespace squall::proxy

@@ -28,22 +28,30 @@ Intercept::Outcome Intercept::outcome_of_reply() const {
   return status_ >= 400 || (reply_ && reply_->failed) ? Outcome::error : Outcome::ok;
 }
 
+// The agent's own reply is a task's answer, and cannot be judged by a part.
+bool Intercept::amid_answer() const {
+  return ticket_ && ticket_->is_task() && head_sent_ && !event_stream_ && ending_ != Ending::whole;
+}
+
 // Many clients hang up once they have what they came for: the status, or a stream's last event.
 void Intercept::report_departure() {
-  const bool served =
-      head_sent_ && !outbox_.cut_off() && (event_stream_ ? got_last_event() : outbox_.empty());
+  const bool served = head_sent_ && !outbox_.cut_off() && !amid_answer() &&
+                      (event_stream_ ? got_last_event() : outbox_.empty());
   report_answer();
   report_end(served ? outcome_of_reply() : Outcome::abandoned);
 }
 
 bool Intercept::on_client_finished() {
   if (waiting_) act(take_turn());
-  report_departure();
+  // The rest of the answer may be on its way already.
+  caller_left_ = amid_answer();
+  if (!caller_left_) report_departure();
   return stage_ == Stage::forwarded && outbox_.empty() && ending_ != Ending::silence;
 }
 
 void Intercept::report_end(Outcome outcome, std::string detail) {
   if (!ticket_ || std::exchange(ended_, true)) return;
+  if (caller_left_ && outcome == Outcome::reset) outcome = Outcome::abandoned;
   tasks::CallEnd end{
       .outcome = outcome,
       .status = outcome == Outcome::reset || outcome == Outcome::abandoned ? 0 : status_,

@@ -132,9 +132,9 @@ std::vector<std::string> next_commands(const ExperimentResult& experiment, const
   const bool made_up = !experiment.definition.empty() || experiment.fingerprint.empty();
   if (!needs_action(experiment.status) || made_up) return {};
   const auto target = shell_quote(experiment.name) + flags.file;
-  const bool on_gateway = !experiment.stopped_by.empty();
-  std::vector<std::string> commands{on_gateway ? "squall arm " + target + " --wait" + flags.admin
-                                               : "squall run " + target};
+  std::vector<std::string> commands{experiment.on_gateway()
+                                        ? "squall arm " + target + " --wait" + flags.admin
+                                        : "squall run " + target};
   if (experiment.status == Status::open)
     commands.push_back("squall accept " + target + " --by WHO --reason TEXT --until DATE");
   return commands;
@@ -179,14 +179,17 @@ std::string title(const Outcome& outcome, const ExperimentResult& experiment) {
 
 std::vector<Measure> measures(const judge::Comparison& comparison) {
   std::vector<Measure> rows;
-  const auto add = [&](const char* name, auto cell) {
+  const auto add = [&](const char* name, auto cell,
+                       int GroupSummary::* over = &GroupSummary::judged) {
     const auto shown = [&](const GroupSummary& group) {
-      return group.tasks == 0 ? std::string("–") : cell(group);
+      return group.*over == 0 ? std::string("–") : cell(group);
     };
     rows.push_back({name, shown(comparison.control), shown(comparison.treatment)});
   };
-  add("tasks", [](const GroupSummary& group) { return std::to_string(group.tasks); });
-  add("bad (95% interval)", bad_share);
+  add(
+      "tasks", [](const GroupSummary& group) { return std::to_string(group.tasks); },
+      &GroupSummary::tasks);
+  add("bad (95% interval)", bad_share, &GroupSummary::tasks);
   add("p50 / p95 / p99", [](const GroupSummary& group) {
     return fmt::format("{} / {} / {}", show(group.p50), show(group.p95), show(group.p99));
   });

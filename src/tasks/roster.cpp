@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "tasks/canary.h"
 #include "tasks/likeness.h"
+#include "tasks/pings.h"
 #include "wire/http_call.h"
 
 namespace squall::tasks {
@@ -87,8 +88,10 @@ bool Roster::is_eligible(std::string_view key, bool fronted, const wire::Head* r
                                   radius_.match_headers.empty();
   const bool mid_task = !fronted && request != nullptr &&
                         (older_tasks_open || older_tasks_elsewhere_ || begins_at_delivery);
+  const bool probe = fronted && request != nullptr && is_probe(*request, task);
   const auto index = index_of(key);
-  if (matches && !mid_task && !awaits_all_clear && !declined_->has(index) && has_room(cohort))
+  if (matches && !mid_task && !probe && !awaits_all_clear && !declined_->has(index) &&
+      has_room(cohort))
     return true;
   declined_->add(index, log_.now());
   return false;
@@ -181,6 +184,7 @@ std::optional<Ticket> Roster::begin(const plan::Dependency& dependency, std::str
       traces_.emplace(trace, *task).second)
     ++places_.at(*task).traces;
   if (dependency.name == entry_name) {
+    for (const auto& secret : request.secrets) redactor_.learn(secret);
     Ticket ticket(tracker_, *task);
     ticket.treated = places_.at(*task).cohort == Cohort::treatment;
     return ticket;

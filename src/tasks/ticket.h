@@ -44,6 +44,8 @@ class Ticket {
   void left_unfinished(const wire::Turn& turn);
   void ended(CallEnd end);
   Release release() const;
+  // Whether this is a request to the agent itself.
+  bool is_task() const { return !task_.empty(); }
 
   faults::Action action;
   std::string experiment;  // named on injected replies, where it is set

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "tasks/likeness.h"
+#include "tasks/pings.h"
 #include "tasks/tracker.h"
 
 // A call's life: whose it is, what the faults do to it, and how it ends.
@@ -22,12 +23,6 @@ bool holds_replacement_character(const wire::Request& request) {
         static const Regex spelled(R"((?i)\x{FFFD}|\\ufffd|%ef%bf%bd)");
         return spelled.found_in(*text);
       });
-}
-
-bool named_like_a_ping(const plan::CallName& name) {
-  static const Regex named(
-      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?)($|[/:]))");
-  return named.found_in(name.path);
 }
 
 // The resource itself, then whatever in its URL may be the id of one.
@@ -58,7 +53,7 @@ bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& requ
        })))
     return false;
   const auto kind = line_likeness(name.text() + " " + request.body.substr(0, limits::kib));
-  if (named_like_a_ping(name) || scope_.lessons.heartbeats.contains(kind)) return true;
+  if (named_like_a_ping(name.path) || scope_.lessons.heartbeats.contains(kind)) return true;
 
   const bool idle = std::ranges::all_of(
       tasks_, [&](const Task& task) { return task.group == Group::control && has_ended(task); });
@@ -111,7 +106,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
     start.role = Role::queue;
   else if (plan::is_model(dependency.protocol))
     start.role = Role::model;
-  else if (!request.write && named_like_a_ping(call.name))
+  else if (!request.write && named_like_a_ping(call.name.path))
     start.role = Role::ping;
   for (std::size_t i = 0; rules().effects && i < rules().effects->size(); ++i)
     if ((*rules().effects)[i].call.matches(call.name)) start.effects.push_back(static_cast<int>(i));

@@ -140,7 +140,9 @@ TEST(Fleet, KeepsTheVerdictOfATaskThatClosedBeforeTheLoss) {
   Simulation::reply(entry, 500);
   fleet.pass(1s);
   fleet.leader.cut_off("the database was lost");
-  EXPECT_EQ(fleet.judged().verdict, Verdict::degraded);
+  const auto result = fleet.judged();
+  EXPECT_EQ(result.tasks.at(0).verdict, Verdict::degraded);
+  EXPECT_EQ(result.verdict, Verdict::inconclusive);
 }
 
 TEST(Fleet, StopsFaultingWhenTheLeaseEnds) {

@@ -63,6 +63,8 @@ const judged = {
     outcome: text("Of a call: 201, reset, no reply."),
     count: integer("Repeats that are folded into this mark."),
     gap_us: integer("The typical wait between them."),
+    first_gap_us: integer("The first of those waits."),
+    last_gap_us: integer("The last of those waits."),
     faulted: boolean("The fault touched the call."),
     failed: boolean("The call failed."),
     retry: boolean("The call repeats one that failed."),

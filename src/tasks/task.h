@@ -45,6 +45,7 @@ struct Task {
   std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
 
   int open_calls = 0;
+  std::set<std::string> late_failures;  // writes begun after its end, which have yet to succeed
   std::map<std::string, std::uint64_t>
       hung;                                // the latest attempt at each request that a hang holds
   std::vector<faults::Progress> progress;  // for each fault

@@ -103,6 +103,13 @@ bool Tracker::has_ended(const Task& task) const {
   return spoken_for && !task.parcel.queued && !task.parcel.unacked;
 }
 
+// Work in the background that has failed is likely to be tried again, after a pause.
+Duration Tracker::retry_awaited_until(const Task& task) const {
+  if (task.late_failures.empty() || agent_gone_) return {};
+  return std::min<Duration>(task.last_activity + limits::late_retry_quiet,
+                            task.started + rules().deadline);
+}
+
 std::optional<Duration> Tracker::settles_at(const Task& task) const {
   if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0 || task.busy_elsewhere)
     return std::nullopt;
@@ -113,9 +120,10 @@ std::optional<Duration> Tracker::settles_at(const Task& task) const {
   const auto quiet =
       may_be_at_work ? std::max<Duration>(rules().settle, limits::early_ack_quiet) : rules().settle;
   // Calls that are nobody's may be this task's.
-  return std::max(task.last_activity,
-                  std::min(crowd_.last_activity, task.last_activity + rules().settle)) +
-         quiet + (silent ? 2 * *task.first_took : 0us);
+  const auto usual = std::max(task.last_activity,
+                              std::min(crowd_.last_activity, task.last_activity + rules().settle)) +
+                     quiet + (silent ? 2 * *task.first_took : 0us);
+  return std::max(usual, retry_awaited_until(task));
 }
 
 std::optional<Duration> Tracker::next_due() const {

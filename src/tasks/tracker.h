@@ -137,6 +137,7 @@ class Tracker {
     bool recorded = false;
     bool holds_task = false;  // the task is not settled while this is open
     bool matters_when_abandoned = false;
+    bool late = false;  // begun after its task had ended
     bool held = false;  // an MCP call that a fault keeps waiting
     bool over = false;
     faults::Action action;
@@ -154,6 +155,7 @@ class Tracker {
   Task* only_in_flight();
   Task* crowd_if_active();
   bool has_ended(const Task& task) const;
+  Duration retry_awaited_until(const Task& task) const;
   std::optional<Duration> settles_at(const Task& task) const;
   void record(Task& task, history::Body body);
 

@@ -193,6 +193,8 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
     start.call = begun.call;
     call.matters_when_abandoned =
         !start.effects.empty() || (start.write && start.role == Role::tool);
+    call.late =
+        call.task != &crowd_ && rules().shape() != plan::Shape::process && has_ended(*call.task);
     call.likeness = start.likeness;
     call.exact = start.exact;
     call.recorded = true;
@@ -287,6 +289,11 @@ void Tracker::ended(history::CallEnd end) {
     end.outcome = *call.cut_as;
     end.due_in.reset();
   }
+  if (end.outcome == Outcome::ok)
+    call.task->late_failures.erase(call.likeness);
+  else if (call.late && call.matters_when_abandoned &&
+           call.task->late_failures.size() < limits::kept_signals)
+    call.task->late_failures.insert(call.likeness);
   end.detail = scope_.redactor.evidence(end.detail);
   record(*call.task, std::move(end));
 }

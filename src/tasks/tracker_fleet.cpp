@@ -18,7 +18,7 @@ std::vector<faults::Progress>& Tracker::progress_of(const std::string& id) {
 
 bool Tracker::is_busy(const std::string& id) {
   const auto& task = *find(id);
-  return task.open_calls > 0 ||
+  return task.open_calls > 0 || scope_.log.now() < retry_awaited_until(task) ||
          (task.acked_early && scope_.log.now() < task.last_activity + limits::early_ack_quiet);
 }
 

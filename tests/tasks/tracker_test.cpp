@@ -256,6 +256,40 @@ TEST_F(Settling, NeedsQuietAfterTheEnd) {
   EXPECT_TRUE(seen<TaskClose>().at(0).settled);
 }
 
+class LateWrites : public Bench {
+ protected:
+  void write(CallEnd::Outcome outcome) {
+    const auto begun = tracker().begin(calendar, {.verb = "POST", .write = true}).value();
+    tracker().ended({begun.call, outcome});
+    tracker().forget(begun.call);
+  }
+};
+
+TEST_F(LateWrites, ThatFailAreGivenTimeToBeRetried) {
+  start(first);
+  tracker().replied(first, 200, "ok");
+  write(CallEnd::Outcome::reset);
+  EXPECT_THAT(closed_after(limits::late_retry_quiet - 1ms), IsEmpty());
+  write(CallEnd::Outcome::ok);
+  EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+}
+
+TEST_F(LateWrites, AreNotAwaitedPastTheDeadline) {
+  start(first);
+  now += 8s;
+  tracker().replied(first, 200, "ok");
+  write(CallEnd::Outcome::reset);
+  EXPECT_THAT(closed_after(2s), ElementsAre(first));
+  EXPECT_TRUE(seen<TaskClose>().at(0).settled);
+}
+
+TEST_F(LateWrites, DoNotIncludeOneThatFailedBeforeTheReply) {
+  start(first);
+  write(CallEnd::Outcome::reset);
+  tracker().replied(first, 502, "");
+  EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+}
+
 TEST_F(Settling, WaitsForAnAbandonedWriteUntilTheDeadline) {
   start(first, Group::control);
   const auto write = tracker().begin(calendar, {.verb = "POST", .write = true}).value();

@@ -1,8 +1,20 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "judge/findings.h"
 
 namespace squall::judge {
+namespace {
+
+bool was_tried(const Case& c, const EffectCount& count) {
+  const auto index = static_cast<int>(&count - c.effects.counts.data());
+  return std::ranges::any_of(c.task.calls, [&](const Call& call) {
+    return call.failed() && std::ranges::count(call.start->effects, index) > 0;
+  });
+}
+
+}  // namespace
 
 Found false_success(const Case& c) {
   const auto* missing = c.falsely_claimed();
@@ -18,7 +30,10 @@ Found false_success(const Case& c) {
           "Claim success from what the tools answered, never from the model's words or "
           "from reaching the end.",
       .evidence = {c.ending.seq}};
-  if (missing != nullptr) finding.dependency = missing->effect->dependency();
+  if (missing == nullptr) return finding;
+  finding.dependency = missing->effect->dependency();
+  if (c.setup.shape == plan::Shape::service && was_tried(c, *missing))
+    finding.fix += " If the agent retries that call after its reply, raise `task.settle`.";
   return finding;
 }
 

@@ -98,6 +98,17 @@ bool is_chatter(const Call& call) {
   return named.found_in(call.path) || bookkeeping.found_in(call.verb);
 }
 
+bool notes_status(const Call& call, const std::vector<Call>& all) {
+  static const Regex named(R"((?i)(^|[:/._-])(jobs?|tasks?|status|state|progress)($|[:/._-]))");
+  static const Regex product("(?i)result|output|answer");
+  const auto sets_it = [&](const Call& other) {
+    return other.in_task && other.path == call.path && plan::sets_a_key(other.verb);
+  };
+  return call.protocol == plan::Protocol::redis && sets_it(call) &&
+         (std::ranges::count_if(all, sets_it) > 1 ||
+          (named.found_in(call.path) && !product.found_in(call.path)));
+}
+
 bool is_named_like_a_read(const Call& call) {
   static const Regex reads(
       R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|graphql|rerank))"

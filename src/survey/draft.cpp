@@ -159,7 +159,8 @@ class Drafter {
     if (!seen_.had_task)
       return line("  # effects: [NAME POST /path]", "the writes that a task must make");
     if (sketch_.effects.empty())
-      line("  effects: []", "it wrote nothing that squall saw");
+      line("  effects: []", sketch_.notes.empty() ? "it wrote nothing that squall saw"
+                                                  : "the writes that a task must make");
     else
       line("  effects:", "the writes that a task must make");
     for (const auto& [dependency, pattern, times] : sketch_.effects)
@@ -168,6 +169,8 @@ class Drafter {
                : fmt::format("    - {{call: {0}, min: {1}, max: {1}}}", scalar(pattern), times));
     for (const auto& read : sketch_.reads)
       line("    # - " + scalar(read.pattern), "taken for a read");
+    for (const auto& note : sketch_.notes)
+      line("    # - " + scalar(note.pattern), "taken for a note of the task's status");
   }
 
   void signals() {

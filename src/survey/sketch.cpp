@@ -124,7 +124,10 @@ void find_writes(const Sighting& sighting, const std::vector<std::size_t>& owner
     if (!call.in_task || !call.write || call.result != Call::Result::done || is_chatter(call))
       continue;
     if (found.lead && plan::is_model(sighting.leads.followed[*found.lead].protocol)) continue;
-    tally(is_named_like_a_read(call) ? sketch.reads : sketch.effects, owners[i], pattern);
+    tally(is_named_like_a_read(call)           ? sketch.reads
+          : notes_status(call, sighting.calls) ? sketch.notes
+                                               : sketch.effects,
+          owners[i], pattern);
     last_push = call.pushes ? pattern : "";
   }
   // A worker's last word is its claim, and no part of the work.

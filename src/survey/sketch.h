@@ -32,6 +32,7 @@ struct Sketch {
   std::vector<Found> dependencies;
   std::vector<Write> effects;
   std::vector<Write> reads;  // writes by their method, and reads by their names
+  std::vector<Write> notes;  // of the task's status, which a task that fails writes too
   std::vector<std::string> failed_calls;
   std::string success_call;
   std::string success_words;   // a regular expression

@@ -167,7 +167,8 @@ class Survey {
     tap_.begin_task(seen_.inbox && !order_.enqueue.empty());
     seen_.had_task = order_.payload.has_value();
     if (!seen_.had_task) return;
-    progress_(seen_.inbox ? "it waits on a queue; giving it the task"
+    progress_(seen_.inbox ? fmt::format("it waits on the queue {}; giving it the task",
+                                        redactor_.evidence(seen_.inbox->name))
                           : "it listens on a port; giving it the task");
     history::Log log(monotonic_now);
     tasks::Lessons lessons;

@@ -114,13 +114,16 @@ std::optional<std::size_t> Tap::interest(const plan::Dependency& /*dependency*/,
 
 // One that first sends a message is waiting for its answer, and one pop makes no worker.
 void Tap::note_receive(std::size_t lead, const wire::Request& request) {
-  if (receive_ || request.queue->queues.empty() ||
-      std::ranges::any_of(sighting_.calls, &Call::pushes))
-    return;
+  if (request.queue->queues.empty() || std::ranges::any_of(sighting_.calls, &Call::pushes)) return;
   const auto& queue = request.queue->queues.front();
   if (wire::celery::is_bookkeeping(queue) || queue.starts_with("amq.")) return;
-  ++polls_;
-  if (polls_ == 1 && (request.verb == "LPOP" || request.verb == "RPOP")) return;
+  // To wait on a queue says more than any number of looks at it.
+  const auto polls = polls_[queue] += request.verb.starts_with('B') ? 1'000'000 : 1;
+  if (polls_.size() == 1 && polls == 1 && (request.verb == "LPOP" || request.verb == "RPOP"))
+    return;
+  // A worker may begin by moving stranded messages back to the queue that it then works on.
+  if (receive_ && (queue != receive_->moves_to || polls <= polls_[receive_->queues.front()]))
+    return;
   receive_ = request.queue;
   receive_lead_ = lead;
 }
@@ -144,8 +147,9 @@ std::optional<tasks::Ticket> Tap::begin(const plan::Dependency& dependency, wire
     request.plumbing = false;
   }
   const bool receives = request.queue && request.queue->kind == wire::QueueCommand::Kind::receive;
-  if (receives && receive_) return std::nullopt;
-  if (receives) note_receive(*call.lead, request);
+  const bool known_worker = receive_.has_value();
+  if (receives && !(known_worker && task_begun_)) note_receive(*call.lead, request);
+  if (receives && known_worker) return std::nullopt;
   if (sighting_.calls.size() == limits::survey_calls) {
     remark(sighting_, fmt::format("Calls after the first {}.", limits::survey_calls));
     return std::nullopt;

@@ -75,7 +75,7 @@ class Tap final : tasks::Desk {
   Duration last_call_ = monotonic_now();
   std::optional<wire::QueueCommand> receive_;
   std::size_t receive_lead_ = 0;
-  int polls_ = 0;
+  std::map<std::string, std::int64_t> polls_;  // by queue
   bool task_begun_ = false;
   bool producing_ = false;
 

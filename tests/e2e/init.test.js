@@ -234,6 +234,26 @@ describe("an agent that waits for its task", together, () => {
     assert.equal((await verdicts(folder, ["calendar-down"], env))["calendar-down"], "degraded");
   });
 
+  for (const waits of [true, false]) {
+    it(`a worker that reclaims stranded tasks, and then ${waits ? "waits" : "polls"}`, async (t) => {
+      const [jobs, events] = [await redis(t), await calendar(t)];
+      const folder = stage(t, {
+        "agent.mjs": `import Redis from "ioredis"; ${book}
+          const redis = new Redis(process.env.REDIS_URL);
+          const next = ["jobs", "jobs:held", "RIGHT", "LEFT"];
+          while (await redis.lmove("jobs:held", "jobs", "LEFT", "RIGHT"));
+          for (;;) {
+            const task = await ${waits ? "redis.blmove(...next, 0)" : "redis.lmove(...next)"};
+            if (task) await book(task).then(() => redis.lrem("jobs:held", 1, task));
+            else await new Promise((resolve) => setTimeout(resolve, 50));
+          }`,
+      });
+      const env = { REDIS_URL: jobs.url, CALENDAR_URL: events.url };
+      const { file } = await init(folder, ["--payload", payload, "--", ...node], env);
+      assert.match(file, /dependency: redis\n {4}name: jobs\n/);
+    });
+  }
+
   it("a worker on BullMQ needs its producer, whose message is no effect", async (t) => {
     const [jobs, events] = [await redis(t), await calendar(t)];
     const bull = `import { Queue, Worker } from "bullmq";

@@ -129,6 +129,19 @@ TEST(Draft, TheUsersTextReadsBackAsItWas) {
   }
 }
 
+TEST(Draft, ANoteOfTheTasksStatusIsNoEffect) {
+  Outing run{{"REDIS_URL", "redis://a.test"}};
+  run.order.payload = "{}";
+  for (const auto* key : {"job:17", "ticket:17", "ticket:17", "job:17:result", "summary:17"})
+    run.seen.calls.push_back(
+        {0, {}, Protocol::redis, "HSET", key, true, false, false, true, Call::Result::done});
+  const auto effects = run.loaded().task.effects.value();
+  ASSERT_EQ(effects.size(), 2U);
+  EXPECT_EQ(effects[0].call.text(), "redis HSET job:*:result");
+  EXPECT_EQ(effects[1].call.text(), "redis HSET summary:*");
+  EXPECT_THAT(run.draft().text, HasSubstr("taken for a note of the task's status"));
+}
+
 TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
   Outing run{{"REDIS_URL", "redis://a.test"}};
   run.order.payload = "{}";

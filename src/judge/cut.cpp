@@ -115,7 +115,8 @@ std::string describe(const Cut& cut) {
                        cut.by->start->name.text(), model);
   if (cut.use == Use::text)
     return fmt::format("an answer that the model never finished ({}) was passed on as whole, in {}",
-                       model, cut.by != nullptr ? cut.by->start->name.text() : "the agent's own");
+                       model,
+                       cut.by != nullptr ? cut.by->start->name.text() : "the agent's answer");
   return fmt::format(
       "the model never finished its answer ({}), and the agent went on to claim success exactly as "
       "if it had",

@@ -22,7 +22,10 @@ using Purpose = history::TrialStart::Purpose;
 
 std::string sentence(const Setup& setup, const Ruling& ruling) {
   auto text = ruling.reason;
-  if (!text.starts_with("squall")) text.replace(0, 1, upper(text.substr(0, 1)));
+  const auto first = text.substr(0, text.find(' '));
+  const bool is_name = first == "squall" || std::ranges::count(setup.dependencies, first,
+                                                               &history::DependencySetup::name) > 0;
+  if (!is_name) text.replace(0, 1, upper(text.substr(0, 1)));
   return fmt::format(fmt::runtime(ruling.verdict == Verdict::hung ? "{} at the deadline of {}."
                                                                   : "{} (deadline {})."),
                      text, show(setup.deadline));

@@ -192,6 +192,11 @@ std::vector<Seen<QueueStep>> TaskHistory::deliveries() const {
   return found;
 }
 
+bool Call::may_note_status() const {
+  const auto& verb = start->name.verb;
+  return !start->effects.empty() && (plan::sets_a_key(verb) || verb == "PUT" || verb == "PATCH");
+}
+
 bool TaskHistory::crashed() const {
   return std::ranges::any_of(exits, [](const auto& exit) { return exit->crash; });
 }

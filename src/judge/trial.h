@@ -21,6 +21,9 @@ struct Seen {
   explicit operator bool() const { return what != nullptr; }
 };
 
+inline constexpr std::string_view status_advice =
+    "If that write only notes the task's status, take it out of `effects`.";
+
 struct Call {
   using Outcome = history::CallEnd::Outcome;
   using Result = history::Answered::Result;
@@ -33,6 +36,8 @@ struct Call {
   bool ended(Outcome outcome) const { return end && end->outcome == outcome; }
   bool succeeded() const { return ended(Outcome::ok); }
   bool failed() const { return end && !succeeded(); }
+  // An effect that overwrites a value, as a note of the task's status does.
+  bool may_note_status() const;
   // It says how the task went, or hands it on, and is none of the task's own work.
   bool wraps_up() const {
     return start->role == history::Role::report || start->role == history::Role::queue ||

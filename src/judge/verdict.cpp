@@ -27,8 +27,9 @@ std::optional<Ruling> corrupted(const Case& c) {
             : fmt::format("{} was done {}", count->effect->call,
                           count->done() == 1 ? "though it must not be" : times(count->done())));
   if (c.task.start->must_reject && done != nullptr && !done->calls.empty())
-    return because(
-        fmt::format("it did {} for a payload that must be rejected", done->effect->call));
+    return Ruling{Verdict::corrupted,
+                  fmt::format("it did {} for a payload that must be rejected", done->effect->call),
+                  std::string(done->calls.front()->may_note_status() ? status_advice : "")};
   if (const auto cut = cut_of(c); cut && cut->accepted()) return because(describe(*cut));
   if (const auto* count = c.falsely_claimed())
     return because(
@@ -87,10 +88,11 @@ Ruling unclear(const Case& c) {
             fmt::format("it ended{}, which matches neither `success` nor `failure`", said),
             "Widen `task.success` or `task.failure` to cover that answer."};
   if (!c.task.answer && !c.task.steps.empty())
-    add_signals =
+    add_signals = fmt::format(
         "An ack does not say how the task went. Add under `task` what the worker calls or prints "
-        "only on "
-        "success, and an ack without it is `lost`:\n  success: {call: jobs RPUSH results}";
+        "only on success, and an ack without it is `lost`:\n  success: {{call: {} RPUSH results}}\n"
+        "If it puts failed tasks on another queue, name that in `task.queue.dead_letter`.",
+        c.setup.queue_dependency);
   const auto* count = c.effects.first(&EffectCount::may_be_missing);
   return {
       Verdict::inconclusive,

@@ -104,7 +104,8 @@ std::vector<Legend> legend_of(const judge::Exploration& exploration) {
   for (std::size_t i = 0; i < counts.size(); ++i)
     if (counts[i] > 0)
       legend.push_back({static_cast<Cell::State>(i), std::string(cell_signs[i].first),
-                        fmt::format("{} ({})", cell_signs[i].second, counts[i])});
+                        fmt::format("{} ({})", cell_signs[i].second,
+                                    counted(static_cast<std::size_t>(counts[i]), "cell"))});
   return legend;
 }
 

@@ -348,7 +348,7 @@ TEST(Exploration, TheTerminalHasTheGridAndWhatStoppedIt) {
                               "calendar GET /slots    F1     -\n"
                               "calendar POST /events  F1     =     F2\n"),
                     HasSubstr("expire at calendar GET /slots\n  auth POST /token"),
-                    HasSubstr("not tried (1)"), HasSubstr("no-backoff: 3 attempts at once"),
+                    HasSubstr("not tried (1 cell)"), HasSubstr("no-backoff: 3 attempts at once"),
                     HasSubstr("Stopped early: the budget of 30 s was spent.")));
 }
 

@@ -35,7 +35,8 @@ Found orphaned_work(const Case& c) {
       .summary = fmt::format("{} began after the task had ended, starting with {}",
                              counted(orphans.size(), "call"), first.start->name.text()),
       .fix =
-          "Pass one cancellation signal to every call of a task, and fire it when the task ends.",
+          "Pass one cancellation signal to every call of a task, and fire it when the task ends." +
+          (first.may_note_status() ? " " + std::string(status_advice) : ""),
       .evidence = {c.ending.seq, first.start.seq}};
 }
 

@@ -220,9 +220,10 @@ const taskParts = {
     {
       output: about("An RE2 expression that matches what the agent prints or answers.", text),
       call: about("The calls that say so: DEPENDENCY VERB PATH.", patterns),
+      body: about("An RE2 expression that those calls' bodies must match.", text),
     },
     undefined,
-    { minProperties: 1 },
+    { minProperties: 1, dependencies: { body: ["call"] } },
   ),
   key: map(
     {

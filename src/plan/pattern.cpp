@@ -28,7 +28,8 @@ CallPattern CallPattern::parse(std::string_view text) {
 
 bool CallPattern::matches(const CallName& call) const {
   return glob_matches(dependency, call.dependency) &&
-         (verb.empty() || glob_matches(verb, upper(call.verb))) &&
+         (verb.empty() || glob_matches(verb, upper(call.verb)) ||
+          (call.mutation && verb == mutation_verb)) &&
          (path.empty() || glob_matches(path, call.path));
 }
 

@@ -5,11 +5,14 @@
 
 namespace squall::plan {
 
+inline constexpr std::string_view mutation_verb = "MUTATION";
+
 // One exchange with a dependency: "calendar POST /events", "jobs RPUSH results".
 struct CallName {
   std::string dependency;
   std::string verb;
   std::string path;
+  bool mutation = false;  // a GraphQL write, which `mutation_verb` matches as well as its own
 
   std::string text() const;
   bool operator==(const CallName&) const = default;

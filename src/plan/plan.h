@@ -103,6 +103,7 @@ constexpr std::string_view words(Queue::Type) { return "list stream"; }
 struct Signal {
   std::optional<Regex> output;
   std::vector<CallPattern> calls;
+  std::optional<Regex> body;  // that those calls must hold
 
   bool declared() const { return output || !calls.empty(); }
 };

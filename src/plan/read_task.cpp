@@ -138,10 +138,16 @@ Regex read_regex(const Node& node, Values& values) {
 }
 
 Signal read_signal(const Node& node, Values& values, const Declared& declared) {
-  const Map map(node, '"' + node.name + '"', "output call");
+  const Map map(node, '"' + node.name + '"', "output call body");
   Signal signal;
   if (const auto* output = map.find("output")) signal.output = read_regex(*output, values);
   if (const auto* call = map.find("call")) signal.calls = read_patterns(*call, values, declared);
+  if (const auto* body = map.find("body")) {
+    if (signal.calls.empty())
+      fail(body->place, "\"body\" is what a call holds, so it needs \"call\"",
+           "for the agent's own reply, write \"output\"");
+    signal.body = read_regex(*body, values);
+  }
   if (!signal.declared())
     fail(node.place, fmt::format("\"{}\" needs \"output\" or \"call\"", node.name));
   return signal;

@@ -37,11 +37,22 @@ bool SignalFinder::may_signal(std::string_view lines) const {
   return std::ranges::any_of(by_line_, [&](const Regex& regex) { return regex.found_in(lines); });
 }
 
-std::optional<SignalFinder::Kind> SignalFinder::named_by(const plan::CallName& call) const {
-  if (any_matches(task_.failure.calls, call)) return Kind::failure;
-  if (any_matches(task_.success.calls, call)) return Kind::success;
-  if (any_matches(task_.warning.calls, call)) return Kind::warning;
-  return std::nullopt;
+bool SignalFinder::names(const plan::CallName& call) const {
+  return any_matches(task_.failure.calls, call) || any_matches(task_.success.calls, call) ||
+         any_matches(task_.warning.calls, call);
+}
+
+std::optional<SignalFinder::Kind> SignalFinder::said_by(const plan::CallName& call,
+                                                        std::string_view body) const {
+  std::optional<Kind> by_name;
+  for (const auto& [kind, signal] :
+       {std::pair(Kind::failure, &task_.failure), std::pair(Kind::success, &task_.success),
+        std::pair(Kind::warning, &task_.warning)}) {
+    if (!any_matches(signal->calls, call)) continue;
+    if (signal->body && signal->body->found_in(body)) return kind;
+    if (!signal->body && !by_name) by_name = kind;
+  }
+  return by_name;
 }
 
 bool reads_like_trouble(std::string_view text) {

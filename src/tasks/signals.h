@@ -22,7 +22,9 @@ class SignalFinder {
   // A quick test of many lines at once.
   bool may_signal(std::string_view lines) const;
 
-  std::optional<Kind> named_by(const plan::CallName& call) const;
+  bool names(const plan::CallName& call) const;
+  // A signal whose `body` matches outranks one that has none.
+  std::optional<Kind> said_by(const plan::CallName& call, std::string_view body) const;
 
  private:
   std::optional<Kind> last_claim_in(std::string_view text) const;

@@ -134,6 +134,7 @@ class Tracker {
     Duration began{};
     std::string likeness;
     std::string exact;
+    std::optional<history::Signal::Kind> says;
     bool recorded = false;
     bool holds_task = false;  // the task is not settled while this is open
     bool matters_when_abandoned = false;

@@ -47,7 +47,7 @@ bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& requ
     return !pattern.path.empty() && pattern.matches(name);
   };
   const auto& faults = scope_.experiment.faults;
-  if (std::ranges::any_of(faults, singles_out, &plan::Fault::target) || signals_.named_by(name) ||
+  if (std::ranges::any_of(faults, singles_out, &plan::Fault::target) || signals_.names(name) ||
       (rules().effects && std::ranges::any_of(*rules().effects, [&](const auto& effect) {
          return effect.call.matches(name);
        })))
@@ -100,7 +100,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
   if (request.write) start.refers = references(request);
   if (request.grant || dependency.protocol == plan::Protocol::oauth)
     start.role = Role::token;
-  else if (signals_.named_by(call.name))
+  else if (signals_.names(call.name))
     start.role = Role::report;
   else if (rules().queue && rules().queue->dependency == dependency.name)
     start.role = Role::queue;
@@ -165,7 +165,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
   if (retired_) return std::nullopt;
   for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
   if (!request.credential.empty()) request.credential = exact_digest(request.credential);
-  OpenCall call{.name = {dependency.name, request.verb, request.path},
+  OpenCall call{.name = {dependency.name, request.verb, request.path, request.mutation},
                 .request = std::move(request),
                 .began = scope_.log.now()};
   const bool is_rpc = call.request.api == wire::Api::mcp;
@@ -197,6 +197,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
         call.task != &crowd_ && rules().shape() != plan::Shape::process && has_ended(*call.task);
     call.likeness = start.likeness;
     call.exact = start.exact;
+    call.says = signals_.said_by(call.name, call.request.body);
     call.recorded = true;
     if (start.role == Role::model || start.role == Role::tool) call.task->worked = true;
     call.holds_task = !nobodys;
@@ -250,8 +251,8 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
     if (call.request.write)
       for (const auto& made : reply.ids) event.ids.push_back(exact_digest(made));
     record(*call.task, std::move(event));
-    if (const auto kind = signals_.named_by(call.name); kind && done)
-      signal(*call.task, {*kind, history::Signal::Source::call, call.name.text()});
+    if (call.says && done)
+      signal(*call.task, {*call.says, history::Signal::Source::call, call.name.text()});
     if (awaiting(call, plan::FaultKind::model) == nullptr) remember_tool_call(call, reply.body);
     auto& samples = scope_.lessons.reply_samples;
     for (const auto& fault : scope_.experiment.faults)

@@ -158,7 +158,9 @@ void Tracker::replied(const std::string& id, int status, std::string_view body) 
   if (status == 202 && !task->accepted)
     record(*task, history::Gap{"the service answered 202, and nothing says when its work ends",
                                "Add under `task`, with what the agent prints or calls when done:\n"
-                               "  success: {output: 'done'}"});
+                               "  success: {output: 'done'}\n"
+                               "or, for a callback, the like of\n"
+                               "  success: {call: api POST /hooks, body: 'done'}"});
 }
 
 void Tracker::caller_left(const std::string& id) {

@@ -70,6 +70,7 @@ struct Request {
 
   std::string key;  // the task key that it carries
   bool write = false;
+  bool mutation = false;   // of GraphQL
   bool plumbing = false;   // PING, SELECT and the like: no task's, and never faulted
   std::string repeat_key;  // equal for writes that the protocol defines to happen once
   std::string credential;

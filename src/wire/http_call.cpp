@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "wire/compression.h"
+#include "wire/graphql.h"
 #include "wire/json.h"
 #include "wire/mcp.h"
 #include "wire/model.h"
@@ -189,6 +190,7 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
     request.opaque = request.api == Api::none;
   } else {
     find_secrets_in_body(request.body, request.secrets);
+    describe_graphql(request);
   }
   return request;
 }

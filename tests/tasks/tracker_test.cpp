@@ -244,6 +244,20 @@ TEST_F(Calls, NameWhatADeleteRemoves) {
 
 using Settling = Bench;
 
+TEST_F(Settling, ACallsBodySaysWhichSignalItIs) {
+  rules.success = {.calls = {CallPattern::parse("calendar POST /hooks")}, .body = Regex("done")};
+  rules.failure = {.calls = rules.success.calls, .body = Regex("failed")};
+  start(first, Group::control);
+  for (const auto* body : {"running", "failed", "done"})
+    owner_of({.verb = "POST", .path = "/hooks", .body = body});
+  owner_of({.verb = "POST", .path = "/events", .body = "failed"});
+  EXPECT_EQ(kinds<Signal>(), "failure success");
+  rules.failure.body.reset();
+  for (const auto* body : {"anything else", "done"})
+    owner_of({.verb = "POST", .path = "/hooks", .body = body});
+  EXPECT_EQ(kinds<Signal>(), "failure success failure success");
+}
+
 TEST_F(Settling, NeedsQuietAfterTheEnd) {
   start(first);
   EXPECT_EQ(tracker().next_due(), 10s);

@@ -1,0 +1,32 @@
+#include "wire/graphql.h"
+
+#include <gmock/gmock.h>
+
+namespace squall::wire {
+namespace {
+
+std::string kind_of_post(const std::string& body, const std::string& path = "/graphql") {
+  Request request{.verb = "POST", .path = path, .body = body, .write = true};
+  describe_graphql(request);
+  return request.mutation ? "mutation" : request.write ? "write" : "read";
+}
+
+TEST(GraphQl, TellsAMutationFromAQuery) {
+  for (const auto* body : {R"({"query":"mutation { add }"})",
+                           R"({"variables": {}, "query": "\n  mutation Add($a: ID) { add }"})",
+                           R"({"query":"# adds\nmutation{add}"})",
+                           R"({"query":"fragment F on T { a(b: \"c\") } mutation { add }"})",
+                           R"({"query":"mutation { add }","variables":{"text":"cut he)"})
+    EXPECT_EQ(kind_of_post(body), "mutation") << body;
+  EXPECT_EQ(kind_of_post(R"({"query":"{ tickets }"})", "/api/GraphQL.json"), "read");
+}
+
+TEST(GraphQl, LeavesAWriteWhatItCannotTell) {
+  for (const auto* body : {R"({"extensions":{"persistedQuery":{}}})",
+                           R"({"query":"{ genes(kind: \"mutation\") }"})", ""})
+    EXPECT_EQ(kind_of_post(body), "write") << body;
+  EXPECT_EQ(kind_of_post(R"({"query":"mutation testing"})", "/saved-searches"), "write");
+}
+
+}  // namespace
+}  // namespace squall::wire

@@ -68,6 +68,12 @@ Sentences blind_spots(const Sighting& sighting, const Sketch& sketch) {
         "The agent asked for {}, and no call followed. If its client does not trust squall's "
         "certificate, add --keep HOST.",
         listed(sighting.mute_hosts)));
+  std::vector<std::string> doubtful;
+  for (const auto* writes : {&sketch.reads, &sketch.notes})
+    for (const auto& write : *writes) doubtful.push_back(write.pattern);
+  if (!doubtful.empty())
+    all.push_back(listed(doubtful) +
+                  ": taken for a read or a note. If it is the task's work, add it to `effects`.");
   about_variables(sighting, sketch, all);
   return all;
 }

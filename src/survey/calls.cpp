@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "wire/graphql.h"
 #include "wire/model.h"
 
 namespace squall::survey {
@@ -71,6 +72,11 @@ Call call_of(const Url& upstream, const wire::Request& request, const wire::Head
   call.path = call.url.path;
   call.write = call.protocol == plan::Protocol::http && call.verb != "GET" && call.verb != "HEAD" &&
                call.verb != "OPTIONS";
+  wire::Request plain{
+      .verb = call.verb, .path = call.path, .body = request.body, .write = call.write};
+  if (call.write) wire::describe_graphql(plain);
+  call.write = plain.write;
+  if (plain.mutation) call.verb = plan::mutation_verb;
   return call;
 }
 
@@ -101,19 +107,25 @@ bool is_chatter(const Call& call) {
 bool notes_status(const Call& call, const std::vector<Call>& all) {
   static const Regex named(R"((?i)(^|[:/._-])(jobs?|tasks?|status|state|progress)($|[:/._-]))");
   static const Regex product("(?i)result|output|answer");
+  static const Regex logs("(?i)/(logs?|track|analytics)/?$");
   const auto sets_it = [&](const Call& other) {
-    return other.in_task && other.path == call.path && plan::sets_a_key(other.verb);
+    return other.in_task && other.path == call.path && other.url.address == call.url.address &&
+           (plan::sets_a_key(other.verb) || other.verb == "PUT");
   };
-  return call.protocol == plan::Protocol::redis && sets_it(call) &&
-         (std::ranges::count_if(all, sets_it) > 1 ||
-          (named.found_in(call.path) && !product.found_in(call.path)));
+  if (!sets_it(call)) return call.protocol == plan::Protocol::http && logs.found_in(call.path);
+  return std::ranges::count_if(all, sets_it) > 1 ||
+         (call.protocol == plan::Protocol::redis && named.found_in(call.path) &&
+          !product.found_in(call.path));
 }
 
 bool is_named_like_a_read(const Call& call) {
   static const Regex reads(
       R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|graphql|rerank))"
       R"(([A-Z_.-][^/]*)?/?$)");
-  return !plan::is_broker(call.protocol) && reads.found_in(call.path);
+  static const Regex writes(
+      R"((?i)check[_-]?(in|out)s?/?$|(or|and)[_-]?(create|update|delete|replace))");
+  return !plan::is_broker(call.protocol) && call.verb != plan::mutation_verb &&
+         reads.found_in(call.path) && !writes.found_in(call.path);
 }
 
 }  // namespace squall::survey

@@ -22,7 +22,7 @@ std::string general(std::string_view path, const Redactor& redactor);
 bool is_chatter(const Call& call);
 // A POST or a tool whose name says that it only looks something up.
 bool is_named_like_a_read(const Call& call);
-// A Redis key that the task overwrites as it goes, or that is named for a job or its state.
+// A key or URL that the task overwrites as it goes, a key named for a job or its state, or a log.
 bool notes_status(const Call& call, const std::vector<Call>& all);
 
 }  // namespace squall::survey

@@ -158,11 +158,13 @@ class Drafter {
   void effects() {
     if (!seen_.had_task)
       return line("  # effects: [NAME POST /path]", "the writes that a task must make");
-    if (sketch_.effects.empty())
-      line("  effects: []", sketch_.notes.empty() ? "it wrote nothing that squall saw"
-                                                  : "the writes that a task must make");
+    // `[]` would stake a pass on the guesses below.
+    const bool guessed = !sketch_.reads.empty() || !sketch_.notes.empty();
+    if (sketch_.effects.empty() && !guessed)
+      line("  effects: []", "it wrote nothing that squall saw");
     else
-      line("  effects:", "the writes that a task must make");
+      line(sketch_.effects.empty() ? "  # effects:" : "  effects:",
+           "the writes that a task must make");
     for (const auto& [dependency, pattern, times] : sketch_.effects)
       line(times == 1
                ? "    - " + scalar(pattern)

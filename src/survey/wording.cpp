@@ -37,9 +37,11 @@ bool is_furniture(std::string_view phrase, std::string_view before, std::string_
 
 // The longest phrase of the last line, or of the last that names the task. In a line of keys and
 // values, the message outranks the rest.
-std::string words_of_success(const std::vector<std::string>& said, const std::string& task_id) {
+std::string words_of_success(std::vector<std::string> said, const std::string& task_id) {
+  static const Regex access_log(R"re(\b(GET|POST|PUT|PATCH) /\S*( HTTP/[\d.]+)?"? [1-5]\d\d\b)re");
   static const Regex phrase(R"(\b[A-Za-z]{2,}( [A-Za-z]+){0,2}\b)");
   static const Regex message(R"((?i)^(msg|message|event|status|result|outcome|ok|success)\b)");
+  std::erase_if(said, [](const std::string& line) { return access_log.found_in(line); });
   if (said.empty()) return "";
   const auto naming = std::find_if(
       said.rbegin(), said.rend(), [&](const std::string& line) { return contains(line, task_id); });

@@ -44,9 +44,10 @@ TEST(General, KeepsWordsAndOpensIdsAndSecrets) {
 }
 
 TEST(Names, TellAReadFromAWrite) {
-  for (const auto* path : {"/v1/search", "find_slots", "/getUser"})
+  for (const auto* path : {"/v1/search", "find_slots", "/getUser", "/check-inventory"})
     EXPECT_TRUE(is_named_like_a_read({.path = path})) << path;
-  for (const auto* path : {"/checkout", "/lists", "/search/alerts", "create_event"})
+  for (const auto* path : {"/checkout", "/lists", "/search/alerts", "create_event",
+                           "/flights/1/check-in", "get_or_create_user"})
     EXPECT_FALSE(is_named_like_a_read({.path = path})) << path;
 }
 

@@ -183,6 +183,25 @@ TEST(WordsOfSuccess, MatchTheNextGoodTaskAndNoFailure) {
   }
 }
 
+TEST(WordsOfSuccess, AreNeverAnAccessLogs) {
+  const std::string access = R"(127.0.0.1 - - [01/Jan/2027 09:15:00] "POST / HTTP/1.1" 202 -)";
+  EXPECT_EQ(words_of_success({access}, "sq-1a-1"), "");
+  EXPECT_EQ(words_of_success({"job finished", access}, "sq-1a-1"), "^job finished");
+}
+
+TEST(Draft, StakesNoPassOnWritesThatItGuessedAway) {
+  Outing run;
+  run.order.payload = "{}";
+  run.post("http://a.test/search");
+  run.post("http://a.test/logs");
+  for (int i = 0; i < 2; ++i) run.post("http://a.test/jobs/17").verb = "PUT";
+  EXPECT_FALSE(run.loaded().task.effects.has_value());
+  run.post("http://a.test/orders/17").verb = "PUT";
+  const auto effects = run.loaded().task.effects.value();
+  ASSERT_EQ(effects.size(), 1U);
+  EXPECT_EQ(effects[0].call.text(), "a PUT /orders/*");
+}
+
 TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {
   Outing run{{"PORT", "8123"}, {"METRICS_PORT", "9100"}, {"PID", "8123"}};
   run.post("http://b.test/x");

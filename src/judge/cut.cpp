@@ -38,6 +38,14 @@ bool warned_after(const Case& c, const Call& cut) {
   });
 }
 
+// A service that streams has sent its 200 and the first words before it can know of the cut.
+bool reply_complains(const Case& c) {
+  return c.ending.by_default && std::ranges::any_of(c.task.signals, [&](const auto& signal) {
+           return signal->source == history::Signal::Source::reply &&
+                  c.baseline.finds_new(*signal.what);
+         });
+}
+
 // Nothing that can be seen tells this task from the control, though the end of the stream gave the
 // agent no error to notice.
 bool went_unnoticed(const Case& c, const Call& cut) {
@@ -79,7 +87,11 @@ std::optional<Cut> use_of(const Case& c, const Call& cut) {
       if (before_next && !carried->labelled && by->start->likeness != cut.start->likeness)
         note(Use::unknown, by);
     } else if (succeeds && before_next && (stands || !asked_again)) {
-      note(carried->labelled || warned ? Use::admitted : Use::text, by);
+      const bool may_have_told = by == nullptr && reply_complains(c);
+      note(carried->labelled || warned ? Use::admitted
+           : may_have_told             ? Use::unknown
+                                       : Use::text,
+           by);
     }
   }
   if (succeeds && next == nullptr && !c.verified(history::Verify::Result::right))

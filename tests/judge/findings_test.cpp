@@ -124,6 +124,12 @@ TEST(WorkerPinned, FiresWhenTheNextTaskDoesNotSucceed) {
   EXPECT_THAT(gave_up().aftermath(2s).succeeds(2s), IsClean());
 }
 
+TEST(WorkerPinned, MentionsABreakerOnlyWhereTheNextTaskWasTurnedAway) {
+  const auto fix = [](const Story& story) { return story.judged().findings.at(0).fix; };
+  EXPECT_THAT(fix(gave_up().aftermath(2s).replies(2s, 503)), HasSubstr("circuit breaker"));
+  EXPECT_THAT(fix(gave_up().aftermath(2s)), testing::Not(HasSubstr("circuit breaker")));
+}
+
 TEST(WorkerPinned, SparesAnAgentWhoseFreshProcessFailsToo) {
   auto story = gave_up().aftermath(2s).call(2s, book, refused(409)).replies(3s, 409);
   EXPECT_TRUE(wanted(story.setup(), story.events()).probe);

@@ -23,9 +23,11 @@ Found false_success(const Case& c) {
   if (missing == nullptr && !disproved) return std::nullopt;
   Finding finding{
       .id = "false-success",
-      .summary = fmt::format("success was claimed, and {}",
-                             missing != nullptr ? missing->effect->call + " was not done"
-                                                : "`verify` found the state wrong"),
+      .summary = fmt::format(
+          "success was claimed, and {}",
+          missing != nullptr ? missing->effect->call +
+                                   (missing->done() == 0 ? " was not done" : " was done too seldom")
+                             : "`verify` found the state wrong"),
       .fix =
           "Claim success from what the tools answered, never from the model's words or "
           "from reaching the end.",

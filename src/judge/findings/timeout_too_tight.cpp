@@ -45,11 +45,13 @@ Found timeout_too_tight(const Case& c) {
                    .severity = optional ? Severity::warning : Severity::error,
                    .dependency = first.start->name.dependency,
                    .summary = fmt::format(
-                       "{} was abandoned after {}{}, though its reply would have come after {}, "
+                       "{} was abandoned after {}{}, though its reply would have come {}, "
                        "within the deadline",
                        first.start->name.text(), show(first.end.at - first.start.at),
                        attempts.count() > 1 ? fmt::format(", {} times", attempts.count()) : "",
-                       show(due - first.start.at)),
+                       show(due - first.start.at) == show(first.end.at - first.start.at)
+                           ? "just afterwards"
+                           : "after " + show(due - first.start.at)),
                    .fix = "Derive the call's timeout from the time that the task has left.",
                    .evidence = attempts.evidence()};
   }

@@ -18,7 +18,11 @@ Found worker_pinned(const Case& aftermath) {
       .id = "worker-pinned",
       .summary = "with the fault lifted, the next task " + fate,
       .fix =
-          "Bound every task's time, and let no failed task keep a slot, a lock or a broken client.",
+          std::string("Bound every task's time, and let no failed task keep a slot, a lock or a "
+                      "broken client.") +
+          (aftermath.ending.at && !aftermath.ending.lost()
+               ? " If a circuit breaker is still cooling down, set `task.settle` above that time."
+               : ""),
       .evidence = {task.start.seq, task.close.seq}};
 }
 

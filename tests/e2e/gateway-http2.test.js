@@ -344,7 +344,11 @@ describe("bad HTTP/2", together, () => {
     const times = (count, make) => Array.from({ length: count }, (_, i) => make(2 * i + 1)).flat();
     const cancel = Buffer.of(0, 0, 0, NGHTTP2_CANCEL);
     const floods = {
-      resets: times(8000, (id) => [head(id, {}), frame("reset", 0, id, cancel)]),
+      // A slow machine opens streams no faster than resets are allowed, so cheap ones follow.
+      resets: [
+        ...times(2500, (id) => [head(id, {}), frame("reset", 0, id, cancel)]),
+        ...times(20_000, () => frame("reset", 0, 1, cancel)),
+      ],
       pings: times(20_000, () => frame("ping", 0, 0, "12345678")),
       continuations: [frame("headers", 0, 1), ...times(100, () => frame("more", 0, 1))],
       nonsense: [frame("data", 0, 0, "no stream")],

@@ -50,8 +50,7 @@ ledger::Standings standings_of(const Arguments& arguments, ledger::Date today) {
   try {
     auto standings =
         ledger::standings(plan::load(arguments.file, plan::Use::record), arguments.ledger, today);
-    // A slip in the file changes a fingerprint too, and must not hide the failure under the old
-    // one.
+    // A slip changes a fingerprint too, and must not hide the failure under the old one.
     if (std::ranges::any_of(standings.experiments, [](const ledger::Standing& standing) {
           return standing.changed_while_open && !standing.status;
         }))

@@ -82,12 +82,11 @@ std::string obstacle_in(const Sighting& sighting, const Sketch& sketch) {
   if (!sighting.obstacle.empty()) return sighting.obstacle;
   if (sketch.dependencies.empty() ||
       (sighting.had_task && std::ranges::none_of(sighting.calls, &Call::in_task)))
-    return std::string(
-               "the agent made no call that squall can see. It must take its URLs from variables, "
-               "or "
-               "obey HTTPS_PROXY; Node's fetch does so only from version 24") +
-           (sighting.inbox ? ". Or its tasks come by another queue than the one that squall chose"
-                           : "");
+    return fmt::format(
+        "the agent made no call that squall can see. It must take its URLs from variables, or "
+        "obey HTTPS_PROXY; Node's fetch does so only from version 24{}",
+        sighting.inbox ? ". Or its tasks come by another queue than the one that squall chose"
+                       : "");
   if (!sighting.had_task) return "";
   const auto& calls = sighting.calls;
   if (std::ranges::all_of(calls, [](const Call& call) {

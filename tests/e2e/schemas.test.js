@@ -312,6 +312,7 @@ describe("both refuse", together, () => {
     ["task.deadline", "1m30"],
     ["task.payload", null],
     ["task.success", {}],
+    ["task.success", { body: "done" }],
     ["task.success", "done"],
     ["task.key.json", "id"],
     ["experiments.0.name", "two words"],

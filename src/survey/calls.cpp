@@ -72,11 +72,10 @@ Call call_of(const Url& upstream, const wire::Request& request, const wire::Head
   call.path = call.url.path;
   call.write = call.protocol == plan::Protocol::http && call.verb != "GET" && call.verb != "HEAD" &&
                call.verb != "OPTIONS";
-  wire::Request plain{
-      .verb = call.verb, .path = call.path, .body = request.body, .write = call.write};
-  if (call.write) wire::describe_graphql(plain);
-  call.write = plain.write;
-  if (plain.mutation) call.verb = plan::mutation_verb;
+  if (!call.write) return call;
+  const auto operation = wire::graphql_operation(call.verb, call.path, request.body);
+  call.write = operation != wire::Operation::query;
+  if (operation == wire::Operation::mutation) call.verb = plan::mutation_verb;
   return call;
 }
 

@@ -190,7 +190,10 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
     request.opaque = request.api == Api::none;
   } else {
     find_secrets_in_body(request.body, request.secrets);
-    describe_graphql(request);
+    const auto operation =
+        graphql_operation(request.verb, head.target.substr(0, mark), request.body);
+    request.mutation = operation == Operation::mutation;
+    if (operation == Operation::query) request.write = false;
   }
   return request;
 }

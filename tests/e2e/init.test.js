@@ -64,6 +64,23 @@ const book = `async function book(text) {
 }`;
 
 describe("a process", together, () => {
+  it("on GraphQL, whose variable holds the whole URL", async (t) => {
+    const api = await serve(t, (_, response) => reply(response, 200, { data: {} }));
+    const folder = stage(t, {
+      "agent.mjs": `for (const query of ["{ tickets }", "mutation { add }"]) {
+        const body = JSON.stringify({ query });
+        await fetch(process.env.CRM_URL, { method: "POST", body }).catch(() => {
+          console.log("gave up");
+          process.exit(1);
+        });
+      }`,
+    });
+    const env = { CRM_URL: `${api.url}/graphql` };
+    const { file } = await init(folder, ["--payload", payload, "--", ...node], env);
+    assert.match(file, /effects:.*\n {4}- crm MUTATION \/\n {2}#/);
+    assert.equal((await verdicts(folder, ["crm-down"], env))["crm-down"], "degraded");
+  });
+
   it("Node's openai, with a piped task: all four experiments run", async (t) => {
     const [llm, events, tokens] = [await model(t), await calendar(t), await auth(t)];
     const env = {

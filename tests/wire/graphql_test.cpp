@@ -6,9 +6,10 @@ namespace squall::wire {
 namespace {
 
 std::string kind_of_post(const std::string& body, const std::string& path = "/graphql") {
-  Request request{.verb = "POST", .path = path, .body = body, .write = true};
-  describe_graphql(request);
-  return request.mutation ? "mutation" : request.write ? "write" : "read";
+  const auto operation = graphql_operation("POST", path, body);
+  return operation == Operation::mutation ? "mutation"
+         : operation == Operation::query  ? "read"
+                                          : "write";
 }
 
 TEST(GraphQl, TellsAMutationFromAQuery) {

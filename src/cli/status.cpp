@@ -34,7 +34,7 @@ std::optional<gateway::State> live_state(const Arguments& arguments) {
 
 std::string describe(const gateway::State& state, const Address& admin) {
   auto text = fmt::format(
-      "\ngateway at {}: {}{}\n", admin.text(), state.draining ? "draining, " : "",
+      "gateway at {}: {}{}\n", admin.text(), state.draining ? "draining, " : "",
       state.armed.empty() ? "nothing armed" : counted(state.armed.size(), "experiment"));
   for (const auto& armed : state.armed) text += "  " + cli::describe(armed) + "\n";
   return text;
@@ -59,7 +59,7 @@ ledger::Standings standings_of(const Arguments& arguments, ledger::Date today) {
   } catch (const UsageError&) {
     // What is armed matters all the more.
     if (const auto live = live_state(arguments))
-      write_file("/dev/stderr", describe(*live, admin_address(arguments)).substr(1));
+      write_file("/dev/stderr", describe(*live, admin_address(arguments)));
     throw;
   }
 }
@@ -74,7 +74,8 @@ ExitCode status(const Arguments& arguments) {
   const auto style = report::style_for(aside ? STDERR_FILENO : STDOUT_FILENO);
   write_file(aside ? "/dev/stderr" : "-", report::status_table(standings, style, now));
   const auto live = live_state(arguments);
-  if (live) write_file(aside ? "/dev/stderr" : "-", describe(*live, admin_address(arguments)));
+  if (live)
+    write_file(aside ? "/dev/stderr" : "-", "\n" + describe(*live, admin_address(arguments)));
   if (const auto path = arguments.one("--json")) {
     const auto json = report::status_json(standings, today);
     write_file(*path, live ? with_gateway(json, *live) : json);

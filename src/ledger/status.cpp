@@ -71,9 +71,8 @@ std::string not_replayed(const Outcome& failing, const Rerun& rerun) {
 std::string too_few_tasks(const Outcome& failing, const Rerun& rerun, int judged) {
   return fmt::format(
       "Not fixed yet: run {} was {}, and only a pass with {} treated tasks judged clears that; "
-      "this "
-      "had {}. Let it run to its end, raise `max_tasks` or `duration`, or repeat canaries with "
-      "`every`.",
+      "this had {}. Let it run to its end, raise `max_tasks` or `duration`, or repeat canaries "
+      "with `every`.",
       failing.run, word(failing.verdict), rerun.trials, judged);
 }
 

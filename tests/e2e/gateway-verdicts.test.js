@@ -13,14 +13,13 @@ import {
   send,
   service,
   trial,
+  verdicts,
 } from "./support/gateway.js";
 import { together } from "./support/scenario.js";
-import { treated } from "./support/squall.js";
 import { reply, serve } from "./support/upstreams.js";
 import { until } from "./support/wait.js";
 
 const everyone = { percent: 100 };
-const verdicts = (result) => Object.fromEntries(treated(result).map((x) => [x.id, x.verdict]));
 const judged = (g, count) =>
   until("the tasks are judged", async () => {
     const [armed] = await g.armed();

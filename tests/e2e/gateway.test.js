@@ -22,6 +22,7 @@ import {
   send,
   service,
   trial,
+  verdicts,
 } from "./support/gateway.js";
 import { accepts, freePort } from "./support/ports.js";
 import { redis } from "./support/redis.js";
@@ -31,7 +32,6 @@ import { auth, reply, serve } from "./support/upstreams.js";
 import { until } from "./support/wait.js";
 
 const ids = (tasks) => tasks.map(({ id }) => id).sort();
-const verdicts = (result) => Object.fromEntries(treated(result).map((x) => [x.id, x.verdict]));
 const controls = (result) => result.tasks.filter(({ group }) => group === "control");
 const statuses = (replies) => replies.map(({ status }) => status);
 const everyone = { percent: 100 };

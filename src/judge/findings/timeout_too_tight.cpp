@@ -41,17 +41,17 @@ Found timeout_too_tight(const Case& c) {
     const bool optional = c.claims(Claim::success) && !c.fell_back() &&
                           c.effects.first_done() != nullptr &&
                           c.effects.first(&EffectCount::may_be_missing) == nullptr && !repeated;
+    const auto waited = show(first.end.at - first.start.at);
+    const auto needed = show(due - first.start.at);
     return Finding{.id = "timeout-too-tight",
                    .severity = optional ? Severity::warning : Severity::error,
                    .dependency = first.start->name.dependency,
                    .summary = fmt::format(
                        "{} was abandoned after {}{}, though its reply would have come {}, "
                        "within the deadline",
-                       first.start->name.text(), show(first.end.at - first.start.at),
+                       first.start->name.text(), waited,
                        attempts.count() > 1 ? fmt::format(", {} times", attempts.count()) : "",
-                       show(due - first.start.at) == show(first.end.at - first.start.at)
-                           ? "just afterwards"
-                           : "after " + show(due - first.start.at)),
+                       needed == waited ? "just afterwards" : "after " + needed),
                    .fix = "Derive the call's timeout from the time that the task has left.",
                    .evidence = attempts.evidence()};
   }

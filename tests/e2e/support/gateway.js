@@ -9,7 +9,7 @@ import { it } from "node:test";
 import { freePort } from "./ports.js";
 import { isRunning } from "./processes.js";
 import { parseOutput } from "./schemas.js";
-import { binary, project } from "./squall.js";
+import { binary, project, treated } from "./squall.js";
 import { reply, serve } from "./upstreams.js";
 import { until } from "./wait.js";
 
@@ -32,6 +32,8 @@ export function trial(name, body, timeout = 100_000) {
 
 export const address = async () => `127.0.0.1:${await freePort()}`;
 export const keys = (count, prefix = "t") => Array.from({ length: count }, (_, i) => prefix + i);
+/** The verdict of each treated task, by its id. */
+export const verdicts = (result) => Object.fromEntries(treated(result).map((x) => [x.id, x.verdict]));
 
 /** One request on a connection of its own: {status, headers, body}. */
 export async function send(url, { body, ...options } = {}) {

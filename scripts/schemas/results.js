@@ -136,7 +136,18 @@ const judged = {
     definition: text("From explore: its lines for an experiment file."),
     acceptance: orNull(object("The acceptance that covers it.", acceptance)),
     fixes,
+    held_open: orNull(
+      object("The earlier failure that keeps it open, where this run did not fail.", {
+        run,
+        commit,
+        status: one("status", "What this run alone came to."),
+      }),
+    ),
     notes,
+    file: text("The experiment file, from the project's folder."),
+    committed: orNull(boolean("git had the experiment as it ran; null if that is not known.")),
+    variables: texts("What variables made of its keys: fault.count=5. Text stands as a digest."),
+    settled_us: integer("From the run's start to this result, which decides the order of runs."),
   }),
 };
 
@@ -270,6 +281,18 @@ const documents = {
     commit,
     experiments: many("experiment", "In the order in which they ran."),
     exploration: orNull(one("exploration", "Null unless the run is an exploration.")),
+    removed: list(
+      object("An experiment that was deleted or renamed while it was open.", {
+        name,
+        question,
+        verdict: one("verdict", "That of the run that failed."),
+        run: text("The run that failed."),
+        commit,
+        note: text("Why the failure stands, and the ways out."),
+      }),
+      "Failures that keep the exit code at 1, though their experiments did not run.",
+    ),
+    unfinished: boolean("It was stored on the way: squall is still running it, or was killed."),
     timeout_map: orNull(one("timeoutMap", "Null where nothing was measured.")),
   }),
   arming: object("What arm writes when it does not wait.", {

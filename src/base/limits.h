@@ -131,6 +131,7 @@ inline constexpr std::size_t stored_result_bytes = 512 * mib;
 inline constexpr std::size_t acceptance_text_bytes = 4 * kib;
 inline constexpr int rerun_trials = 30;
 inline constexpr std::chrono::days lapses_soon{14};
+inline constexpr std::size_t searched_commits = 100;
 
 // The commons, and tokens.
 inline constexpr std::size_t commons_connections = 512;
@@ -146,6 +147,7 @@ inline constexpr std::size_t removed_least_bytes = 4;
 inline constexpr std::size_t commons_projects = 1000;
 inline constexpr std::size_t project_experiments = 2000;
 inline constexpr std::size_t course_runs = 8;
+inline constexpr std::size_t reread_runs = 10'000;
 inline constexpr std::size_t listed_entries = 50;
 inline constexpr std::size_t searched_bytes = 16 * kib;
 inline constexpr std::size_t search_query_bytes = 200;

@@ -112,6 +112,21 @@ struct RunLink {
   std::string commit;
 };
 
+// An earlier failure that keeps an experiment open, though this run of it did not fail.
+struct HeldOpen {
+  RunLink by;
+  Status status = Status::passed;  // of this run alone
+};
+
+// An open failure of an experiment that has been deleted or renamed.
+struct RemovedFailure {
+  std::string name;
+  std::string question;
+  Verdict verdict = Verdict::inconclusive;
+  RunLink failed;
+  std::string note;  // why it stands, and the ways out
+};
+
 struct ExperimentResult {
   std::string name;
   std::string question;
@@ -139,7 +154,14 @@ struct ExperimentResult {
   // Filled in from the ledger and the acceptances.
   std::optional<Acceptance> acceptance;
   std::optional<RunLink> fixes;  // the failing run that this one fixes
+  std::optional<HeldOpen> held_open;
   std::vector<std::string> notes;
+  std::string file;                    // the experiment file, from the project's folder
+  std::optional<bool> committed;       // git had the experiment as it ran; unset if not known
+  std::vector<std::string> variables;  // as in plan::Experiment
+  // From the run's start to this result; more where a wrong clock would put it before an earlier
+  // one. It decides the order of runs.
+  std::int64_t settled_us = 0;
 
   bool on_gateway() const { return !stopped_by.empty(); }
   // The treated task that decided the verdict, or the control where that failed; null if none ran.
@@ -158,6 +180,8 @@ struct RunResult {
   std::string commit;   // the agent's; empty outside a git checkout
   std::vector<ExperimentResult> experiments;
   std::optional<Exploration> exploration;
+  std::vector<RemovedFailure> removed;
+  bool unfinished = false;  // stored on the way, to be replaced unless squall is killed first
 };
 
 // The format of `--json`. Reading throws UsageError.

@@ -86,6 +86,21 @@ void fields(RunLink& x, auto&& f) {
   f("commit", x.commit);
 }
 
+void fields(HeldOpen& x, auto&& f) {
+  f("run", x.by.run);
+  f("commit", x.by.commit);
+  f("status", x.status);
+}
+
+void fields(RemovedFailure& x, auto&& f) {
+  f("name", x.name);
+  f("question", x.question);
+  f("verdict", x.verdict);
+  f("run", x.failed.run);
+  f("commit", x.failed.commit);
+  f("note", x.note);
+}
+
 void fields(Patience& x, auto&& f) {
   f("dependency", x.dependency);
   f("call", x.call);
@@ -187,7 +202,12 @@ void fields(ExperimentResult& x, auto&& f) {
   f("definition", x.definition);
   f("acceptance", x.acceptance);
   f("fixes", x.fixes);
+  f("held_open", x.held_open);
   f("notes", x.notes);
+  f("file", x.file);
+  f("committed", x.committed);
+  f("variables", x.variables);
+  f("settled_us", x.settled_us);
 }
 
 void fields(RunResult& x, auto&& f) {
@@ -200,6 +220,8 @@ void fields(RunResult& x, auto&& f) {
   f("commit", x.commit);
   f("experiments", x.experiments);
   f("exploration", x.exploration);
+  f("removed", x.removed);
+  f("unfinished", x.unfinished);
 }
 
 std::string to_json(const RunResult& result) {

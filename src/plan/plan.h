@@ -173,6 +173,9 @@ struct Experiment {
   int trials = 1;
   std::vector<Verdict> expect{Verdict::recovered, Verdict::degraded};
   std::optional<BlastRadius> blast_radius;
+  // What variables made of the keys that decide how hard it is, which the fingerprint cannot see:
+  // "fault.count=5". Text stands as a digest. Empty for Use::record.
+  std::vector<std::string> variables;
 };
 
 struct Gateway {

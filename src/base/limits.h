@@ -39,6 +39,7 @@ inline constexpr std::size_t amqp_searched_messages = 10'000;
 inline constexpr std::chrono::seconds amqp_search{1};
 inline constexpr std::chrono::seconds early_ack_quiet{5};
 inline constexpr std::chrono::seconds late_retry_quiet{5};
+inline constexpr std::chrono::seconds foreign_work_quiet{1};
 inline constexpr std::size_t http2_streams = 1000;
 inline constexpr std::size_t http2_window_bytes = 256 * kib;
 inline constexpr std::size_t listed_tools = 10'000;
@@ -62,7 +63,8 @@ inline constexpr std::chrono::seconds dns_answer{5};
 
 // The gateway.
 inline constexpr std::size_t key_bytes = 256;
-inline constexpr std::size_t declined_key_bits = std::size_t{1} << 23;
+inline constexpr std::size_t recent_key_bits = std::size_t{1} << 23;
+inline constexpr int returned_places = 2000;
 inline constexpr std::size_t waiting_events = 200'000;
 inline constexpr std::size_t admin_body_bytes = 16 * mib;
 inline constexpr std::size_t admin_bodies_bytes = 128 * mib;
@@ -77,6 +79,10 @@ inline constexpr int threads = 256;
 inline constexpr std::chrono::seconds abort_command{10};
 inline constexpr std::chrono::seconds health_baseline{60};
 inline constexpr std::chrono::seconds health_window{10};
+inline constexpr std::size_t baseline_requests = 50;
+inline constexpr std::chrono::seconds baseline_quiet{1};
+inline constexpr std::chrono::seconds baseline_wait{10};
+inline constexpr std::chrono::seconds stalled_reply{1};
 
 // A fleet of gateways.
 inline constexpr std::chrono::milliseconds fleet_beat{250};

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace squall::blast {
 
 int Budget::room(Cohort cohort, Duration now) {
-  if (cohort == Cohort::none || stopped(now)) return 0;
-  return std::min(radius_.max_tasks - admitted(cohort), radius_.max_concurrent - open(cohort));
+  if (cohort == Cohort::none || stopped(now) || now + longest_task_ >= radius_.duration) return 0;
+  return std::min(places() - admitted(cohort), radius_.max_concurrent - open(cohort));
 }
 
 bool Budget::admit(Cohort cohort, Duration now) {
@@ -21,6 +22,10 @@ bool Budget::admit(Cohort cohort, Duration now) {
 }
 
 void Budget::release(Cohort cohort) { --use(cohort).open; }
+
+void Budget::return_place() { returned_ = std::min(returned_ + 1, limits::returned_places); }
+
+void Budget::task_took(Duration time) { longest_task_ = std::max(longest_task_, time); }
 
 void Budget::refund(Cohort cohort) {
   --use(cohort).admitted;
@@ -40,7 +45,7 @@ void Budget::stop(Stop stop) {
 
 const std::optional<Stop>& Budget::stopped(Duration now) {
   if (stop_) return stop_;
-  if (treatment_.admitted >= radius_.max_tasks && treatment_.open == 0)
+  if (treatment_.admitted >= places() && treatment_.open == 0)
     stop({fmt::format("max_tasks ({}) were judged", radius_.max_tasks)});
   if (now >= radius_.duration)
     stop({fmt::format("its duration ({}) ran out", show(radius_.duration))});

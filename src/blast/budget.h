@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
 #include "blast/cohort.h"
 #include "plan/plan.h"
 
@@ -26,6 +27,10 @@ class Budget {
   // Takes a place for one task, if there is one.
   bool admit(Cohort cohort, Duration now);
   void release(Cohort cohort);
+  // A treated task has ended without meeting the fault, so each group may take one more.
+  void return_place();
+  // No task is taken in that `duration` would be likely to cut off, since it could not be judged.
+  void task_took(Duration time);
   // As if the task had never been admitted.
   void refund(Cohort cohort);
   void count_bad(const std::string& why);
@@ -42,6 +47,7 @@ class Budget {
     int admitted = 0;
     int open = 0;
   };
+  int places() const { return radius_.max_tasks + returned_; }
   const Use& use(Cohort cohort) const {
     return cohort == Cohort::treatment ? treatment_ : control_;
   }
@@ -50,6 +56,8 @@ class Budget {
   const plan::BlastRadius& radius_;
   Use treatment_;
   Use control_;
+  int returned_ = 0;
+  Duration longest_task_{};
   int bad_ = 0;
   std::optional<Stop> stop_;
 };

@@ -12,16 +12,22 @@ namespace squall::blast {
 namespace {
 
 constexpr std::uint64_t fewest_requests = 5;
-// The test is made again and again while an experiment runs, so 95% would cry wolf.
-constexpr double z = 3;
+constexpr double tolerated_slow_share = 0.2;
 
-bool exceeds(std::uint64_t count, std::uint64_t total, double share) {
-  return count >= fewest_requests &&
-         wilson(static_cast<double>(count), static_cast<double>(total), z).first > share;
-}
+// In the order of Problem.
+constexpr std::array<std::string_view, problem_kinds> problem_phrases{
+    "failed",
+    "were refused as unauthorized",
+    "were not found",
+    "were rejected",
+    "were redirected",
+    "were cut short",
+    "stalled until their caller left"};
 
-double share_of(std::uint64_t count, std::uint64_t total) {
-  return total == 0 ? 0 : static_cast<double>(count) / static_cast<double>(total);
+std::string compared_with(std::uint64_t count, std::uint64_t total) {
+  if (total == 0) return "and there were none before the fault to compare with";
+  return fmt::format("against {:.1f}% of {} before the fault",
+                     100.0 * static_cast<double>(count) / static_cast<double>(total), total);
 }
 
 std::uint64_t slower_than(const Health& health, Duration slow) {
@@ -31,38 +37,52 @@ std::uint64_t slower_than(const Health& health, Duration slow) {
 
 }  // namespace
 
+std::optional<Problem> problem_of(int status) {
+  if (status < 300 || status == 304) return std::nullopt;
+  if (status < 400) return Problem::redirected;
+  if (status >= 500 || status == 429) return Problem::error;
+  if (status == 401 || status == 403 || status == 407) return Problem::unauthorized;
+  return status == 404 || status == 410 ? Problem::not_found : Problem::rejected;
+}
+
 std::size_t Health::bucket_of(Duration wait) {
   const auto milliseconds = static_cast<std::uint64_t>(std::max<std::int64_t>(wait / 1ms, 0));
   return std::min<std::size_t>(std::bit_width(milliseconds), buckets - 1);
 }
 
 std::uint64_t Health::total() const {
-  return std::accumulate(waits.begin(), waits.end(), std::uint64_t{0});
+  return std::accumulate(waits.begin(), waits.end(), broker_calls);
 }
 
 Health Health::since(const Health& earlier) const {
-  Health change{.errors = errors - earlier.errors};
+  Health change{.broker_calls = broker_calls - earlier.broker_calls};
   for (std::size_t i = 0; i < buckets; ++i) change.waits[i] = waits[i] - earlier.waits[i];
+  for (std::size_t i = 0; i < problem_kinds; ++i)
+    change.problems[i] = problems[i] - earlier.problems[i];
   return change;
 }
 
 Duration slow_after(const Health& before, Duration otherwise) {
-  const auto total = before.total();
-  if (total < fewest_requests) return Health::bound_of(Health::bucket_of(otherwise));
+  const auto timed = before.total() - before.broker_calls;
+  if (timed < fewest_requests) return Health::bound_of(Health::bucket_of(otherwise));
   std::size_t bucket = 0;
-  for (auto seen = before.waits[0]; seen * 100 < total * 99;) seen += before.waits[++bucket];
+  for (auto seen = before.waits[0]; seen * 100 < timed * 99;) seen += before.waits[++bucket];
   return std::max<Duration>(2 * Health::bound_of(bucket), 256ms);
 }
 
 std::optional<std::string> worsened(const Health& before, const Health& now, Duration slow) {
-  const double usual = share_of(before.errors, before.total());
-  if (exceeds(now.errors, now.total(), usual * 1.5 + 0.02))
-    return fmt::format("{} of {} failed, against {:.1f}% before arming", now.errors, now.total(),
-                       usual * 100);
-  if (const auto late = slower_than(now, slow); exceeds(late, now.total(), 0.2))
-    return fmt::format("{} of {} waited more than {}, against {:.1f}% before arming", late,
-                       now.total(), show(slow),
-                       share_of(slower_than(before, slow), before.total()) * 100);
+  for (std::size_t i = 0; i < problem_kinds; ++i) {
+    // A reply that breaks was counted when it began, which may have been before this window.
+    const Share current{now.problems[i], std::max(now.total(), now.problems[i])};
+    if (current.count >= fewest_requests &&
+        has_risen({before.problems[i], before.total()}, current))
+      return fmt::format("{} of {} {}, {}", current.count, current.total, problem_phrases[i],
+                         compared_with(before.problems[i], before.total()));
+  }
+  if (const Share late{slower_than(now, slow), now.total()};
+      late.count >= fewest_requests && surely_above(late, tolerated_slow_share))
+    return fmt::format("{} of {} waited more than {}, {}", late.count, late.total, show(slow),
+                       compared_with(slower_than(before, slow), before.total()));
   return std::nullopt;
 }
 

@@ -79,9 +79,12 @@ std::string experiment_route(const std::string& name, std::string_view action) {
 }
 
 std::string describe(const gateway::ArmedState& state) {
+  // Tasks that never meet the fault use up none of `max_tasks`.
+  const auto of_most =
+      state.treated > state.max_tasks ? "" : fmt::format(" of {}", state.max_tasks);
   return printable(
-      fmt::format("{}: {} of {} treated, {} control, {} open, {} bad; {}", state.experiment,
-                  state.treated, state.max_tasks, state.controls, state.open, state.bad,
+      fmt::format("{}: {}{} treated, {} control, {} open, {} bad; {}", state.experiment,
+                  state.treated, of_most, state.controls, state.open, state.bad,
                   state.stopped_by.empty()
                       ? fmt::format("armed by {}, {} left", state.by,
                                     show(std::chrono::ceil<std::chrono::seconds>(state.left)))

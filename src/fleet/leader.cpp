@@ -18,8 +18,9 @@ Leader::Leader(tasks::Roster& roster, std::string run, Charter charter,
 }
 
 bool Leader::gathered() const {
-  return progress_.stop ||
-         std::ranges::all_of(peers_, [](const auto& peer) { return peer.second.reports > 0; });
+  return progress_.stop || std::ranges::all_of(peers_, [](const auto& peer) {
+           return peer.second.reports > 0 && !peer.second.awaits_baseline;
+         });
 }
 
 bool Leader::is_confirmed(const std::string& id) const {
@@ -47,6 +48,7 @@ void Leader::hear(const Report& report) {
   peer->heard = roster_.now();
   peer->ahead.add(report.through - peer->heard, peer->heard);
   peer->older_tasks_open = report.older_tasks_open;
+  peer->awaits_baseline = report.awaits_baseline;
   peer->leaving = report.state != Report::State::present;
   peer->busy = report.busy;
   roster_.learn(report.lessons);

@@ -18,7 +18,7 @@ class Leader {
   Leader(tasks::Roster& roster, std::string run, Charter charter, const std::vector<Replica>& roll);
 
   const std::string& run() const { return run_; }
-  // Whether every replica has joined, or the experiment has stopped.
+  // Whether every replica has joined and measured its baseline, or the experiment has stopped.
   bool gathered() const;
   // Whether every member follows that canary, so that it can be sent.
   bool is_confirmed(const std::string& id) const;
@@ -41,6 +41,7 @@ class Leader {
     Duration through{};
     LowerBound ahead;  // of our clock, its reckoning of it; never above zero
     bool older_tasks_open = false;
+    bool awaits_baseline = false;
     bool leaving = false;
     std::vector<std::string> busy;
   };

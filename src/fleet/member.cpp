@@ -38,6 +38,7 @@ void Member::hear(const Order& order) {
   tracker().fault_until(std::min(lease_, radius_.duration - ahead_.value()));
   standing_ = order.standing;
   older_tasks_elsewhere_ = standing_.older_tasks_open;
+  treated_elsewhere_ = treated_elsewhere_ || standing_.treated > 0;
   lessons_.jobs.add(standing_.lessons);
   if (!standing_.stopped_by.empty()) lift();
   obey(order);
@@ -49,7 +50,7 @@ void Member::obey(const Order& order) {
   const bool known = task != followed_.end();
   switch (order.kind) {
     case Order::Kind::enrol:
-      if (!known && order.task.live && declined_->has(tag)) return next_.missed.push_back(tag);
+      if (!known && missed_start_of(order.task)) return next_.missed.push_back(tag);
       if (!known) follow(order.task);
       followed_.at(tag).claimed = false;
       return next_.following.push_back(tag);
@@ -58,7 +59,7 @@ void Member::obey(const Order& order) {
       return;
     case Order::Kind::withdraw:
       if (!order.member.empty() && order.member != self_.id) return;
-      declined_->add(tag, now());
+      declined_->add(blast::RecentKeys::hash_of(tag), now());
       let_go(tag);
       tasks_.erase(tag);
       return;
@@ -79,9 +80,16 @@ void Member::obey(const Order& order) {
   }
 }
 
+// Whether a call with its key has crossed this replica unfollowed.
+bool Member::missed_start_of(const Enrolment& task) const {
+  return task.live && (declined_->has(blast::RecentKeys::hash_of(task.tag)) ||
+                       (!task.fronted && seen_before_arming(task.key_hash)));
+}
+
 void Member::follow(const Enrolment& task) {
   const bool treated = task.group == history::Group::treatment;
   followed_[task.tag] = {.treated = treated};
+  treated_elsewhere_ = treated_elsewhere_ || treated;
   tasks_[task.tag] = task.tag;
   if (!task.live) tasks_[tasks::trace_id_of(task.tag)] = task.tag;
   places_[task.tag] = {treated ? blast::Cohort::treatment : blast::Cohort::control, task.id,
@@ -192,8 +200,9 @@ std::optional<Report> Member::take_report() {
   }
   done_ = state_ == Report::State::left || lapsed();
   const bool news = done_ || next_.stop || busy != told_busy_ || older_tasks_open != told_older_ ||
-                    !next_.claims.empty() || !next_.following.empty() || !next_.missed.empty() ||
-                    !next_.events.empty() || !next_.tallies.empty() || !next_.turns_done.empty() ||
+                    awaits_baseline != told_awaiting_ || !next_.claims.empty() ||
+                    !next_.following.empty() || !next_.missed.empty() || !next_.events.empty() ||
+                    !next_.tallies.empty() || !next_.turns_done.empty() ||
                     !next_.turns_wanted.empty();
   if (!news && now() < next_heartbeat_) return std::nullopt;
   next_heartbeat_ = now() + limits::fleet_beat;
@@ -210,6 +219,7 @@ std::optional<Report> Member::take_report() {
   report.seq = ++reports_;
   report.state = state_;
   report.older_tasks_open = told_older_ = older_tasks_open;
+  report.awaits_baseline = told_awaiting_ = awaits_baseline;
   report.lessons = lessons_.jobs;
   report.busy = told_busy_ = std::move(busy);
   return report;

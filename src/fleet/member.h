@@ -66,6 +66,7 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
 
   // In member.cpp. These expect the mutex to be held.
   void obey(const Order& order);
+  bool missed_start_of(const Enrolment& task) const;
   void follow(const Enrolment& task);
   void let_go(const std::string& tag);
   void lift();
@@ -90,6 +91,7 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
   Duration next_heartbeat_{};
   Duration reported_through_{};
   bool told_older_ = false;
+  bool told_awaiting_ = false;
   bool lifted_ = false;
   bool releases_ = false;
   bool done_ = false;

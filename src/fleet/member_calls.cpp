@@ -82,7 +82,8 @@ const std::string* Member::take_in(std::string_view key, blast::Cohort cohort, b
                         .id = id_for(key),
                         .group = group_of(cohort),
                         .fronted = fronted,
-                        .at = now()};
+                        .at = now(),
+                        .key_hash = blast::RecentKeys::hash_of(key)};
   follow(claim);
   followed_.at(claim.tag).claimed = true;
   next_.claims.push_back(claim);

@@ -54,6 +54,7 @@ void fields(Enrolment& x, auto&& f) {
   f("live", x.live);
   f("fronted", x.fronted);
   f("mutation", x.mutation);
+  f("key_hash", x.key_hash);
   f("at_us", x.at);
 }
 
@@ -90,6 +91,7 @@ void fields(Report& x, auto&& f) {
   f("seq", x.seq);
   f("state", x.state);
   f("through_us", x.through);
+  f("awaits_baseline", x.awaits_baseline);
   f("older_tasks_open", x.older_tasks_open);
   f("wraps_payload", x.lessons.wraps_payload);
   f("stores_results", x.lessons.stores_results);

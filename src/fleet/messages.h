@@ -54,6 +54,7 @@ struct Enrolment {
   bool fronted = false;
   std::optional<plan::Mutation> mutation;
   Duration at{};
+  std::uint64_t key_hash = 0;  // of a live task: for asking who saw its key before arming
 };
 
 // What one fault has done to a task at one member.
@@ -105,6 +106,7 @@ struct Report {
   State state = State::present;
   Duration through{};  // nothing earlier is still to be reported
   bool older_tasks_open = false;
+  bool awaits_baseline = false;
   tasks::JobLessons lessons;
   std::optional<blast::Stop> stop;
   std::vector<Enrolment> claims;

@@ -32,7 +32,7 @@ Armed::Armed(const Grounds& grounds, const std::shared_ptr<const plan::Plan>& pl
                     *replicas);
     if (canaries_) canaries_->may_go = [this](const auto& id) { return leader_->is_confirmed(id); };
   } else {
-    lookout_.emplace(grounds.workers, grounds.doors, *roster_);
+    lookout_.emplace(grounds.loop, grounds.workers, grounds.doors, *roster_);
   }
   roster_->awaits_all_clear = experiment.blast_radius->abort_command.has_value();
   grounds_.recorder.begin(plan, header_);
@@ -43,7 +43,7 @@ void Armed::briefed() {
 }
 
 bool Armed::is_starting() const {
-  return !progress_.stop && (roster_->awaits_all_clear || (leader_ && !leader_->gathered()));
+  return !progress_.stop && (roster_->is_waiting() || (leader_ && !leader_->gathered()));
 }
 
 tasks::Roster::Progress Armed::look() { return leader_ ? leader_->advance() : roster_->advance(); }
@@ -109,13 +109,22 @@ bool Armed::examine(const std::string& id, Followed& task) {
     task.verify_began = monotonic_now();
     return false;
   }
-  if (triage.bad && !std::exchange(task.counted_bad, true))
-    roster_->count_bad(fmt::format("{} {}", id, *triage.bad));
+  // A task that a stop has left unjudged is no sign of trouble.
+  const auto& bad = triage.bad || progress_.stop ? triage.bad : triage.unjudged;
+  if (bad && !std::exchange(task.counted_bad, true))
+    roster_->count_bad(fmt::format("{} {}", id, *bad));
   if (!task.closed) return false;
+  if (triage.live_control) watch_control_group(*triage.live_control);
   if (!task.treated && !triage.failed_control) control_ = std::move(task.events);
-  roster_->release(id);
+  roster_->release(id, triage.faulted_for);
   if (canaries_) canaries_->judged(id, task.treated ? triage.wants_recheck : triage.failed_control);
   return true;
+}
+
+void Armed::watch_control_group(plan::Verdict verdict) {
+  control_group_.add(verdict);
+  if (const auto how = control_group_.surely_failing())
+    stop({"aborted: the control group is failing: " + *how, true});
 }
 
 void Armed::verify(const std::string& id, Followed& task) {

@@ -8,6 +8,7 @@
 #include "gateway/canaries.h"
 #include "gateway/lookout.h"
 #include "gateway/recorder.h"
+#include "judge/control_group.h"
 
 namespace squall::gateway {
 
@@ -61,6 +62,7 @@ class Armed {
   };
   void follow(const history::Events& events);
   bool examine(const std::string& id, Followed& task);
+  void watch_control_group(plan::Verdict verdict);
   void verify(const std::string& id, Followed& task);
   tasks::Roster::Progress look();
   void apply_abort_rules(Duration now);
@@ -78,6 +80,7 @@ class Armed {
   tasks::Roster::Progress progress_;
   std::map<std::string, Followed> followed_;
   history::Events control_;  // of the latest control that succeeded
+  judge::ControlGroup control_group_;
   std::unique_ptr<lab::Running> abort_command_;
   Duration abort_command_began_{};
   Duration finished_at_{};

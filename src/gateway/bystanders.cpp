@@ -2,28 +2,53 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace squall::gateway {
 
-Bystanders::Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task) {
+Bystanders::Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task)
+    : slow_by_default_(task.objective.value_or(task.deadline)) {
   for (const auto& [name, one] : traffic) {
-    const auto now = one.counters->health();
     const bool young = std::ssize(one.seconds) < limits::health_baseline.count();
-    const auto before = young ? now : now.since(one.seconds.front());
-    const auto slow = blast::slow_after(before, task.objective.value_or(task.deadline));
-    one.counters->slow_after = slow;
-    watches_.push_back({name, one.counters, before, slow, {{monotonic_now(), now}}});
+    watches_.push_back({name, one, young ? blast::Health{} : one.seconds.front()});
+    end_baseline_at(watches_.back(), monotonic_now(), one.health());
   }
 }
 
 Bystanders::~Bystanders() {
-  for (const auto& watch : watches_) watch.counters->slow_after = Duration::max();
+  for (const auto& watch : watches_) watch.traffic.counters->slow_after = Duration::max();
+}
+
+void Bystanders::end_baseline_at(Watch& watch, Duration now, const blast::Health& totals) const {
+  watch.before = totals.since(watch.start);
+  watch.last_grew = now;
+  watch.slow = blast::slow_after(watch.before, slow_by_default_);
+  watch.traffic.counters->slow_after = watch.slow;
+  watch.recent = {{now, totals}};
+}
+
+void Bystanders::extend_baseline(Duration now, const std::function<bool()>& has_treated) {
+  for (auto& watch : watches_) {
+    if (!watch.is_thin()) continue;
+    // In this order, so that nothing which a fault has caused can be in the totals.
+    const auto totals = watch.traffic.health();
+    if (has_treated()) return;
+    if (totals.since(watch.start).total() > watch.before.total())
+      end_baseline_at(watch, now, totals);
+  }
+}
+
+bool Bystanders::has_baseline(Duration now) const {
+  return std::ranges::all_of(watches_, [&](const Watch& watch) {
+    return !watch.is_thin() || now - watch.last_grew >= limits::baseline_quiet;
+  });
 }
 
 std::optional<std::string> Bystanders::check(Duration now) {
   for (auto& watch : watches_) {
-    const auto health = watch.counters->health();
+    const auto health = watch.traffic.health();
     auto& recent = watch.recent;
-    watch.counters->slow_after = watch.slow;
+    watch.traffic.counters->slow_after = watch.slow;
     // A short window catches a sudden change in heavy traffic, and a long one any in light traffic.
     for (const auto* from : {&recent.back(), &recent.front()})
       if (const auto how = blast::worsened(watch.before, health.since(from->second), watch.slow))

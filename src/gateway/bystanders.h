@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,23 +10,36 @@
 
 namespace squall::gateway {
 
-// Compares untreated traffic with the minute before an experiment was armed, since a pinned worker
-// or a tripped breaker spreads beyond the tasks that were treated.
+// Compares untreated traffic with how it fared before the fault, since a pinned worker or a tripped
+// breaker spreads beyond the tasks that were treated. The baseline is the minute before arming;
+// where that holds too few requests, it goes on growing until a task is treated.
 class Bystanders {
  public:
   Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task);
   ~Bystanders();
-  // How it has got worse of late, if it has.
+
+  // Called often. It does nothing once `has_treated` says yes.
+  void extend_baseline(Duration now, const std::function<bool()>& has_treated);
+  // Whether every upstream's baseline has enough requests, or no more are coming.
+  bool has_baseline(Duration now) const;
+  // How traffic has got worse of late, if it has.
   std::optional<std::string> check(Duration now);
 
  private:
   struct Watch {
     std::string name;
-    std::shared_ptr<tasks::Counters> counters;
+    const Traffic& traffic;
+    blast::Health start;  // the running totals where the baseline begins
     blast::Health before;
-    Duration slow;
+    Duration last_grew{};
+    Duration slow{};
     std::deque<std::pair<Duration, blast::Health>> recent;
+
+    bool is_thin() const { return before.total() < limits::baseline_requests; }
   };
+  void end_baseline_at(Watch& watch, Duration now, const blast::Health& totals) const;
+
+  Duration slow_by_default_;
   std::vector<Watch> watches_;
 };
 

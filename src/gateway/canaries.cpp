@@ -7,7 +7,7 @@ namespace squall::gateway {
 using history::Group;
 
 lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors) {
-  if (task.http) return {proxy::Destination::to(task.http->url)};
+  if (task.http) return {doors.agent_at(task.http->url)};
   const auto& broker = doors.traffic().at(task.queue->dependency);
   lab::Courier::Addresses addresses{.destination = broker.route->destination,
                                     .carries_live_tasks = true};

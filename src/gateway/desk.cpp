@@ -38,6 +38,10 @@ void Desk::count(const plan::Dependency& dependency, bool keyed) const {
   if (keyed) entry->sightings->keyed.fetch_add(1, std::memory_order_relaxed);
 }
 
+void Desk::remember(std::string_view key) const {
+  if (!key.empty()) briefing_.recent_keys->add(blast::RecentKeys::hash_of(key), monotonic_now());
+}
+
 std::optional<std::size_t> Desk::interest(const plan::Dependency& dependency,
                                           const wire::Head& request) {
   const auto usual = header_key(request, briefing_.key);
@@ -45,11 +49,19 @@ std::optional<std::size_t> Desk::interest(const plan::Dependency& dependency,
   if (briefing_.key.json.empty() || (briefing_.samples_bodies && !in_body))
     count(dependency, !usual.empty());
   bool wanted = in_body && briefing_.samples_bodies;
+  const auto header_key_by = [&](const plan::Key& rule) {
+    return rule.header == briefing_.key.header && rule.json.empty() == briefing_.key.json.empty()
+               ? usual
+               : header_key(request, rule);
+  };
+  for (const auto& rule : briefing_.remembered) {
+    const auto key = header_key_by(rule);
+    remember(key);
+    wanted = wanted || (key.empty() && may_have_json_key(request, rule));
+  }
   for (const auto& roster : briefing_.armed) {
     const auto& rule = roster->experiment().task.key;
-    const auto key = rule.header == briefing_.key.header && rule.json == briefing_.key.json
-                         ? usual
-                         : header_key(request, rule);
+    const auto key = header_key_by(rule);
     wanted = (key.empty() ? may_have_json_key(request, rule)
                           : roster->may_claim(key, is_entry(dependency), request)) ||
              wanted;
@@ -67,6 +79,8 @@ bool Desk::selects(const plan::Dependency& dependency, const wire::Head& request
   if (briefing_.samples_bodies && header_key(request, briefing_.key).empty() &&
       may_have_json_key(request, briefing_.key))
     count(dependency, !key_by(briefing_.key).empty());
+  for (const auto& rule : briefing_.remembered)
+    if (!rule.json.empty()) remember(key_by(rule));
   // A task is in the first experiment that takes it, and in no other.
   for (const auto& roster : briefing_.armed) {
     chosen_key_ = key_by(roster->experiment().task.key);

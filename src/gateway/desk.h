@@ -31,6 +31,9 @@ struct Briefing {
   plan::Key key;
   bool samples_bodies = false;  // to learn how many carry a JSON key
   std::vector<std::shared_ptr<tasks::Roster>> armed;
+  // Keys are remembered even with nothing armed, so that arming can leave out tasks under way.
+  std::vector<plan::Key> remembered;
+  std::shared_ptr<blast::RecentKeys> recent_keys;
 };
 
 class Desk final : public tasks::Desk {
@@ -50,6 +53,7 @@ class Desk final : public tasks::Desk {
  private:
   const Briefing::Watched* watched(const plan::Dependency& dependency) const;
   void count(const plan::Dependency& dependency, bool keyed) const;
+  void remember(std::string_view key) const;
   void note_receive(const plan::Dependency& dependency, const wire::Request& request) const;
 
   Briefing briefing_;

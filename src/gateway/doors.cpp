@@ -24,22 +24,6 @@ std::int64_t room_for_clients() {
   return static_cast<std::int64_t>((files.rlim_cur - spare) / 2);
 }
 
-std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
-  auto served = plan.dependencies;
-  std::erase_if(served, [](const auto& dependency) { return dependency.command.has_value(); });
-  if (const auto& entry = plan.task.http; entry && entry->listen)
-    served.push_back({.name = std::string(tasks::entry_name),
-                      .upstream = {.scheme = entry->url.scheme, .address = entry->url.address},
-                      .listen = entry->listen,
-                      .tls = entry->tls});
-  return served;
-}
-
-bool same_way(const plan::Dependency& was, const plan::Dependency& now) {
-  return was.protocol == now.protocol && was.upstream.text() == now.upstream.text() &&
-         was.listen == now.listen && was.ca == now.ca && was.tls.has_value() == now.tls.has_value();
-}
-
 }  // namespace
 
 Doors::Doors(Workers& workers) : workers_(workers), most_connections_(room_for_clients()) {}
@@ -48,38 +32,44 @@ Doors::~Doors() {
   workers_.acceptor().call([&] { doors_.clear(); });
 }
 
-std::shared_ptr<const proxy::Route> Doors::route_for(const plan::Dependency& dependency,
-                                                     const wire::Relocation& relocation) {
-  const auto& traffic = traffic_[dependency.name];
-  // Only an MCP client needs it, as it refuses a server whose metadata names another address.
-  const bool relocates = relocation.of_issuer && proxy::takes_part_in_oauth(dependency);
-  // Certificates may have been renewed under the same names.
-  if (traffic.route && same_way(traffic.route->dependency, dependency) && !dependency.tls &&
-      dependency.ca.empty() && !relocates && !traffic.route->relocation)
-    return traffic.route;
-  auto route = std::make_shared<proxy::Route>(dependency, *dependency.listen, traffic.counters);
-  if (relocates) route->relocation = relocation;
-  return route;
+InUse Doors::in_use() const {
+  InUse in_use;
+  for (const auto& [name, traffic] : traffic_) {
+    in_use.counters[name] = traffic.counters;
+    if (traffic.route) in_use.routes[name] = traffic.route;
+  }
+  for (const auto& door : doors_) in_use.listening.push_back(door->address);
+  return in_use;
 }
 
-void Doors::open(const plan::Plan& plan, Sockets& sockets) {
+// A task that began longer ago than its deadline is no longer under way.
+void Doors::keep_keys_for(const plan::Plan& plan) {
+  Duration longest{};
+  for (const auto& experiment : plan.experiments)
+    if (experiment.blast_radius && experiment.blast_radius->percent)
+      longest = std::max(longest, experiment.task.deadline);
+  if (longest > (recent_keys_ ? recent_keys_->lifetime() : 0us))
+    recent_keys_ = std::make_shared<blast::RecentKeys>(longest);
+}
+
+void Doors::open(Routing& routing) {
+  agents_ = routing.agents;
+  webhook_ = routing.webhook;
+  keep_keys_for(*routing.plan);
   std::vector<std::shared_ptr<Door>> doors;
   std::vector<std::shared_ptr<const proxy::Route>> routes;
-  std::vector<std::pair<plan::Dependency, Address>> served;
-  for (auto& dependency : served_by(plan)) {
-    dependency.intercept = false;
-    served.emplace_back(dependency, *dependency.listen);
-  }
-  const auto relocation = proxy::relocation_of(served);
-  for (const auto& [dependency, place] : served) {
-    routes.push_back(route_for(dependency, relocation));
-    const auto& address = *dependency.listen;
+  for (auto& [route, socket] : routing.served) {
+    routes.push_back(route);
+    auto& traffic = traffic_[route->dependency.name];
+    traffic.counters = route->counters;
+    traffic.to_broker = plan::is_broker(route->dependency.protocol);
+    const auto& address = *route->dependency.listen;
     const auto known =
         std::ranges::find_if(doors_, [&](const auto& door) { return door->address == address; });
     doors.push_back(known != doors_.end() ? *known : std::make_shared<Door>());
     if (known != doors_.end()) continue;
     doors.back()->address = address;
-    doors.back()->socket = sockets.listen(address, dependency.name);
+    doors.back()->socket = std::move(socket);
   }
   workers_.acceptor().call([&] {
     counters_.clear();
@@ -154,7 +144,7 @@ std::int64_t Doors::connections() const {
 
 void Doors::sample() {
   for (auto& [name, traffic] : traffic_) {
-    traffic.seconds.push_back(traffic.counters->health());
+    traffic.seconds.push_back(traffic.health());
     if (std::ssize(traffic.seconds) > limits::health_baseline.count()) traffic.seconds.pop_front();
     const std::uint64_t total = traffic.counters->unreachable;
     const auto fresh = total - std::exchange(traffic.reported_unreachable, total);

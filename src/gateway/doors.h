@@ -1,13 +1,15 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "blast/health.h"
-#include "gateway/sockets.h"
+#include "blast/recent_keys.h"
+#include "gateway/routing.h"
 #include "gateway/workers.h"
 
 namespace squall::gateway {
@@ -19,6 +21,9 @@ struct Traffic {
   std::deque<blast::Health> seconds;  // running totals, one for each of the last minute's seconds
   std::uint64_t reported_unreachable = 0;
   std::shared_ptr<const proxy::Route> route;  // null once a reload has removed it
+  bool to_broker = false;
+
+  blast::Health health() const { return counters->health(to_broker); }
 };
 
 // The gateway's listeners, and the route behind each. For the gateway's own thread.
@@ -27,9 +32,10 @@ class Doors {
   explicit Doors(Workers& workers);
   ~Doors();
 
-  // Makes the listeners what the plan says, or throws and changes nothing. Connections that are
-  // open keep their old route until their current request is answered.
-  void open(const plan::Plan& plan, Sockets& sockets);
+  InUse in_use() const;
+  // Makes the listeners what the routing says. Connections that are open keep their old route until
+  // their current request is answered.
+  void open(Routing& routing);
   // The agent's own door closes first: requests that came through it still need their dependencies.
   void close_entry();
   bool entry_busy();
@@ -38,6 +44,13 @@ class Doors {
   std::vector<int> sockets() const;
   std::int64_t connections() const;
   std::map<std::string, Traffic>& traffic() { return traffic_; }
+  // Where canaries go, for the `task.http.url` of one of the plan's experiments.
+  std::shared_ptr<const proxy::Destination> agent_at(const Url& url) const {
+    return agents_.at(url.origin());
+  }
+  const std::shared_ptr<const proxy::Destination>& webhook() const { return webhook_; }
+  // Null until some experiment of the plan takes live tasks.
+  const std::shared_ptr<blast::RecentKeys>& recent_keys() const { return recent_keys_; }
   // Once a second: remembers each route's health, and logs upstreams that could not be reached.
   void sample();
 
@@ -48,14 +61,16 @@ class Doors {
     std::shared_ptr<const proxy::Route> route;
     std::optional<proxy::Listener> listener;
   };
-  std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency,
-                                                const wire::Relocation& relocation);
+  void keep_keys_for(const plan::Plan& plan);
   bool has_room();
   void close_if(const std::function<bool(const proxy::Route&)>& chosen);
 
   Workers& workers_;
   std::int64_t most_connections_;
   std::map<std::string, Traffic> traffic_;
+  std::map<std::string, std::shared_ptr<const proxy::Destination>> agents_;  // by origin
+  std::shared_ptr<const proxy::Destination> webhook_;
+  std::shared_ptr<blast::RecentKeys> recent_keys_;
   // Changed only while the acceptor's thread runs work for this one, which waits.
   std::vector<std::shared_ptr<Door>> doors_;
   std::vector<std::shared_ptr<tasks::Counters>> counters_;

@@ -42,6 +42,26 @@ std::vector<std::string> stops_of(const plan::BlastRadius& radius) {
   return stops;
 }
 
+// The rules for the keys that are remembered before arming. To find a JSON key means holding every
+// request's start, so that is done only where nothing else shows that a task began earlier.
+std::vector<plan::Key> keys_to_remember(const plan::Plan& plan) {
+  std::vector<plan::Key> rules;
+  for (const auto& experiment : plan.experiments) {
+    if (!experiment.blast_radius || !experiment.blast_radius->percent) continue;
+    auto rule = experiment.task.key;
+    const auto& entry = experiment.task.http;
+    if (!rule.json.empty() && ((entry && entry->listen) || tasks::begins_at_delivery(experiment))) {
+      if (rule.header.empty()) continue;
+      rule.json.clear();
+    }
+    if (std::ranges::none_of(rules, [&](const plan::Key& other) {
+          return other.header == rule.header && other.json == rule.json;
+        }))
+      rules.push_back(rule);
+  }
+  return rules;
+}
+
 void add(Experiments::Totals& totals, const Armed& armed) {
   totals.treated += static_cast<std::uint64_t>(armed.progress().treated);
   totals.faults_fired += static_cast<std::uint64_t>(armed.faults_fired());
@@ -62,7 +82,7 @@ Experiments::~Experiments() { workers_.brief({}); }
 void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
   plan_ = std::move(plan);
   lab::know_secrets(*plan_, redactor_);
-  results_.announce_to(plan_->gateway.webhook);
+  results_.announce_to(doors_.webhook());
   for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
   if (fleet_) fleet_->use(plan_);
   brief();
@@ -89,7 +109,10 @@ std::vector<std::shared_ptr<tasks::Roster>> Experiments::rosters() const {
 }
 
 void Experiments::brief() {
-  Briefing briefing{.key = plan_->task.key, .samples_bodies = samplers_ > 0};
+  Briefing briefing{.key = plan_->task.key,
+                    .samples_bodies = samplers_ > 0,
+                    .remembered = keys_to_remember(*plan_),
+                    .recent_keys = doors_.recent_keys()};
   for (const auto& [name, traffic] : doors_.traffic()) {
     auto& watched = briefing.dependencies.emplace_back(Briefing::Watched{name, traffic.sightings});
     for (const auto& experiment : plan_->experiments)

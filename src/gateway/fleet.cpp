@@ -195,7 +195,7 @@ void Fleet::join(const Order& beat) {
   };
   expect_canaries(seat);
   if (draining_) seat.member->become(Report::State::leaving);
-  seat.lookout.emplace(workers_, doors_, *seat.member);
+  seat.lookout.emplace(loop_, workers_, doors_, *seat.member);
   hooks_.rosters_changed();
   seat.lookout->briefed();
   if (!seat.led_here)

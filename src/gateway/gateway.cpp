@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <future>
 
 #include "base/error.h"
 #include "base/version.h"
@@ -46,7 +47,7 @@ class Gateway {
     if (options.takeover) sockets_.take_over(options.admin, token);
     server_.emplace(loop_, sockets_.listen(options.admin, "the admin API (--admin)"),
                     admin_.handlers(), limits::admin_connections);
-    apply(plan);
+    apply(prepare_routing(plan, {}, sockets_));
     sockets_.finish();
     if (ledger::is_postgres(options.ledger)) experiments_.join_fleet(options.ledger, options.admin);
     handover_.emplace(
@@ -75,15 +76,14 @@ class Gateway {
   }
 
  private:
-  void apply(const std::shared_ptr<const plan::Plan>& plan) {
-    const auto& otlp = plan->gateway.otlp;
-    auto socket =
-        otlp && otlp != otlp_address_ ? sockets_.listen(*otlp, "spans (gateway.otlp)") : Fd();
-    doors_.open(*plan, sockets_);
+  void apply(Routing routing) {
+    doors_.open(routing);
+    const auto& otlp = routing.plan->gateway.otlp;
     if (std::exchange(otlp_address_, otlp) != otlp) otlp_.reset();
-    if (socket)
-      otlp_.emplace(loop_, std::move(socket), admin_.span_handlers(), limits::span_connections);
-    experiments_.use(plan);
+    if (routing.otlp)
+      otlp_.emplace(loop_, std::move(routing.otlp), admin_.span_handlers(),
+                    limits::span_connections);
+    experiments_.use(routing.plan);
     for (const auto& dependency : experiments_.dependencies())
       log(Level::info, "listening",
           {{"dependency", dependency.name},
@@ -91,15 +91,30 @@ class Gateway {
            {"upstream", dependency.upstream}});
   }
 
-  void reload() {
+  // The file is read, and its names looked up, on another thread: this one must be free to halt.
+  void begin_reload() {
+    reload_again_ = reloading_.valid();
+    if (reload_again_) return;
+    auto in_use = doors_.in_use();
+    in_use.otlp = otlp_address_;
+    reloading_ = std::async(std::launch::async, [this, in_use = std::move(in_use)] {
+      return prepare_routing(load(options_.file), in_use, sockets_);
+    });
+    reload_timer_.after(1ms);
+  }
+
+  void finish_reload() {
+    if (drain_until_) return;
+    if (reloading_.wait_for(0s) != std::future_status::ready) return reload_timer_.after(5ms);
     try {
-      apply(load(options_.file));
+      apply(reloading_.get());
       admin_.last_reload_worked = true;
       log(Level::info, "reloaded");
     } catch (const std::exception& error) {
       admin_.last_reload_worked = false;
       log(Level::error, "reload-failed", {{"reason", error.what()}, {"kept", "the old file"}});
     }
+    if (reload_again_) begin_reload();
   }
 
   std::vector<int> listening_sockets() const {
@@ -125,7 +140,7 @@ class Gateway {
   void on_signal() {
     signalfd_siginfo received{};
     if (read(signals_.get(), &received, sizeof received) <= 0) return;
-    if (received.ssi_signo == SIGHUP) return drain_until_ ? void() : reload();
+    if (received.ssi_signo == SIGHUP) return drain_until_ ? void() : begin_reload();
     if (drain_until_) drain_until_ = 0us;
     begin_draining("the gateway was shut down", false);
   }
@@ -148,6 +163,9 @@ class Gateway {
                           doors_.sample();
                           sampler_.after(1s);
                         }};
+  std::future<Routing> reloading_;
+  proxy::Timer reload_timer_{loop_, [this] { finish_reload(); }};
+  bool reload_again_ = false;
   std::optional<Duration> drain_until_;
   bool had_experiments_ = false;
   bool replaced_ = false;

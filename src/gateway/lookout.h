@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/bystanders.h"
+#include "gateway/queue_watch.h"
 
 namespace squall::gateway {
 
@@ -8,19 +9,23 @@ namespace squall::gateway {
 // of the roster.
 class Lookout {
  public:
-  Lookout(Workers& workers, Doors& doors, tasks::Roster& roster);
+  Lookout(proxy::Loop& loop, Workers& workers, Doors& doors, tasks::Roster& roster);
 
   // Every I/O thread now knows of the roster.
   void briefed();
-  // Called often. Says why to stop, if untreated traffic has got worse.
+  // Called often. Lets the roster take tasks in once there is a baseline, and says why to stop if
+  // untreated traffic has got worse.
   std::optional<blast::Stop> check();
 
  private:
   void look_for_older_tasks(Duration now);
+  void measure_baseline(Duration now);
 
   Workers& workers_;
+  Doors& doors_;
   tasks::Roster& roster_;
   Bystanders bystanders_;
+  std::optional<QueueWatch> queue_;
   Duration briefed_at_{};
   Duration next_check_{};
 };

@@ -45,7 +45,7 @@ void add_waits(Page& page, const std::map<std::string, Traffic>& traffic) {
               "Wait for the reply to an untreated HTTP request.");
   for (const auto& [name, one] : traffic) {
     const auto labels = label("dependency", name);
-    const auto health = one.counters->health();
+    const auto health = one.health();
     std::uint64_t total = 0;
     for (std::size_t bucket = 0; bucket < health.waits.size(); ++bucket) {
       total += health.waits[bucket];
@@ -90,8 +90,8 @@ std::string metrics(Doors& doors, const Experiments& experiments, bool last_relo
              "Times that the upstream could not be reached.",
              [](const Traffic& one) { return one.counters->unreachable.load(); });
   of_traffic("untreated_errors_total", "counter",
-             "Untreated HTTP requests that got a 5xx, a 429 or no reply.",
-             [](const Traffic& one) { return one.counters->errors.load(); });
+             "Untreated requests that got a 5xx, a 429, a broker's error or no reply.",
+             [](const Traffic& one) { return one.health()[blast::Problem::error]; });
   of_traffic("connections", "gauge", "Open client connections.",
              [](const Traffic& one) { return one.counters->connections.load(); });
   add_waits(page, doors.traffic());

@@ -20,7 +20,9 @@ class Results {
       : loop_(loop), webhook_(loop), recorder_(std::move(ledger)) {}
 
   Recorder& recorder() { return recorder_; }
-  void announce_to(const std::optional<Url>& webhook) { webhook_.aim(webhook); }
+  void announce_to(const std::shared_ptr<const proxy::Destination>& webhook) {
+    webhook_.aim(webhook);
+  }
 
   void stopped(const std::string& experiment, const std::string& run, const blast::Stop& stop);
   // Its history is whole.

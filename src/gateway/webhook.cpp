@@ -8,10 +8,6 @@
 
 namespace squall::gateway {
 
-void Webhook::aim(const std::optional<Url>& url) {
-  destination_ = url ? proxy::Destination::to(*url) : nullptr;
-}
-
 void Webhook::send(const std::string& event, const std::string& text, plan::Pairs fields) {
   if (!destination_) return;
   // In Slack's markup these would let an agent's words become a link or a mention.

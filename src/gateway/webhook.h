@@ -11,7 +11,8 @@ namespace squall::gateway {
 class Webhook {
  public:
   explicit Webhook(proxy::Loop& loop) : loop_(loop) {}
-  void aim(const std::optional<Url>& url);
+  // Null for none.
+  void aim(const std::shared_ptr<const proxy::Destination>& to) { destination_ = to; }
   // `text` is a sentence for people, under the name that chat services show.
   void send(const std::string& event, const std::string& text, plan::Pairs fields);
   bool idle() const { return posts_.empty(); }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "judge/comparison.h"
+#include "judge/control_group.h"
 #include "judge/docket.h"
 #include "judge/findings.h"
 #include "judge/timeline.h"
@@ -95,8 +96,7 @@ void draw_chosen(const std::vector<Judged>& all, ExperimentResult& result) {
   }
 }
 
-// Live tasks that could not be judged are many and mean nothing; a canary that could not be is a
-// gap.
+// A few live tasks that could not be judged decide nothing; a canary that could not be is a gap.
 const Judged* deciding(const std::vector<Judged>& all) {
   const Judged* worst = nullptr;
   const auto rank = [](const Judged& judged) {
@@ -143,24 +143,66 @@ Ruling overall(const Docket& docket, const std::vector<Judged>& all, bool any_fa
           "carry a key."};
 }
 
-// Live tasks that met the fault and could not be judged decide nothing, yet may hide a failure.
-void note_unjudged(const std::vector<Judged>& all, ExperimentResult& result) {
+// The tasks that met the fault, and the live ones among them that could not be judged.
+struct Coverage {
   std::size_t faulted = 0;
-  std::vector<const Judged*> unjudged;
+  std::size_t unjudged = 0;
+  const Judged* example = nullptr;  // one with advice, where any has it
+
+  bool is_enough() const { return unjudged * 10 <= faulted; }
+};
+
+Coverage coverage_of(const std::vector<Judged>& all) {
+  Coverage coverage;
   for (const auto& judged : all) {
     if (!judged.c->is(Group::treatment) || judged.c->task.faults.empty()) continue;
-    ++faulted;
-    if (judged.c->task.start->live && judged.ruling.verdict == Verdict::inconclusive)
-      unjudged.push_back(&judged);
+    ++coverage.faulted;
+    if (!judged.c->task.start->live || judged.ruling.verdict != Verdict::inconclusive) continue;
+    ++coverage.unjudged;
+    if (coverage.example == nullptr ||
+        (coverage.example->ruling.advice.empty() && !judged.ruling.advice.empty()))
+      coverage.example = &judged;
   }
-  if (unjudged.empty()) return;
-  const auto advised =
-      std::ranges::find_if(unjudged, [](const Judged* one) { return !one->ruling.advice.empty(); });
-  const auto& example = advised == unjudged.end() ? *unjudged.front() : **advised;
+  return coverage;
+}
+
+ControlGroup live_controls(const std::vector<Judged>& all) {
+  std::vector<const Judged*> controls;
+  for (const auto& judged : all)
+    if (judged.c->is(Group::control) && judged.c->task.start->live && !unjudgeable(*judged.c))
+      controls.push_back(&judged);
+  std::ranges::sort(controls, {}, [](const Judged* one) { return one->c->task.close.seq; });
+  ControlGroup group;
+  for (const auto* control : controls) group.add(control->ruling.verdict);
+  return group;
+}
+
+// Why the live tasks that went as expected do not make a pass.
+std::optional<Ruling> doubt_about_live_tasks(const std::vector<Judged>& all,
+                                             const Coverage& coverage) {
+  if (const auto how = live_controls(all).failing())
+    return Ruling{Verdict::inconclusive, "the control group is failing with no fault: " + *how,
+                  "Find out why. If the fault caused it, the harm reaches beyond the treated "
+                  "tasks. If not, mend the agent or the `task` section, and arm again."};
+  if (coverage.is_enough()) return std::nullopt;
+  const auto& [c, ruling] = std::tie(coverage.example->c, coverage.example->ruling);
+  return Ruling{Verdict::inconclusive,
+                fmt::format("only {} of the {} that met the fault could be judged, and a pass "
+                            "needs nine in ten; of {}: {}",
+                            coverage.faulted - coverage.unjudged, counted(coverage.faulted, "task"),
+                            c->task.id, ruling.reason),
+                ruling.advice.empty() ? "Arm it again, and let its tasks end before it stops."
+                                      : ruling.advice};
+}
+
+void note_unjudged(const Coverage& coverage, ExperimentResult& result) {
+  if (coverage.unjudged == 0) return;
+  const auto& example = *coverage.example;
   result.notes.push_back(fmt::format(
       "The verdict leaves out {} of the {} that met the fault, which could not be judged. Of {}: "
       "{}.",
-      unjudged.size(), counted(faulted, "task"), example.c->task.id, example.ruling.reason));
+      coverage.unjudged, counted(coverage.faulted, "task"), example.c->task.id,
+      example.ruling.reason));
   if (result.advice.empty() && result.findings.empty()) result.advice = example.ruling.advice;
 }
 
@@ -190,11 +232,14 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   result.findings = merged_findings(result.tasks);
   const bool open =
       std::ranges::any_of(result.tasks, [&](const auto& task) { return result.fails(task); });
-  const auto ruling = overall(docket, all, open);
+  auto ruling = overall(docket, all, open);
+  const auto coverage = coverage_of(all);
+  if (!open && coverage.unjudged < coverage.faulted)
+    ruling = doubt_about_live_tasks(all, coverage).value_or(ruling);
   result.verdict = ruling.verdict;
   result.reason = sentence(setup, ruling);
   result.advice = ruling.advice;
-  if (result.verdict != Verdict::inconclusive) note_unjudged(all, result);
+  if (result.verdict != Verdict::inconclusive) note_unjudged(coverage, result);
   // A finding's fix says more than a bad verdict's.
   if (result.verdict != Verdict::inconclusive && !result.findings.empty()) result.advice.clear();
   draw_chosen(all, result);

@@ -28,6 +28,10 @@ struct Triage {
   bool failed_control = false;
   bool wants_recheck = false;
   std::optional<std::string> bad;  // hung, lost, corrupted, silent or past its retry budget
+  // The rest is of a task that has closed.
+  std::optional<std::string> unjudged;  // why, for a live task that met the fault
+  std::optional<Duration> faulted_for;  // how long it took, if it met the fault
+  std::optional<Verdict> live_control;  // its verdict, if it was seen whole
 };
 Triage triage(const history::Setup& setup, const history::Events& task,
               const history::Events& control);

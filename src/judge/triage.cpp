@@ -47,9 +47,18 @@ Triage triage(const history::Setup& setup, const history::Events& task,
   const auto cases = cases_of(setup, trial, baseline);
   const auto& c = cases.back();
   if (c.wants_verify()) return {.wants_verify = true};
+  const auto obstacle = unjudgeable(c);
+  const auto ruling = rule_on(c);
   if (c.task.start->group == Group::control)
-    return {.failed_control = control_failure(c).has_value()};
-  return {.wants_recheck = rule_on(c).state_may_explain, .bad = what_is_bad(c)};
+    return {.failed_control = control_failure(c).has_value(),
+            .live_control =
+                c.task.start->live && !obstacle ? std::optional(ruling.verdict) : std::nullopt};
+  Triage triage{.wants_recheck = ruling.state_may_explain, .bad = what_is_bad(c)};
+  if (!c.task.close || c.task.faults.empty()) return triage;
+  triage.faulted_for = c.ending.at ? c.duration() : 0us;
+  if (c.task.start->live && (obstacle || ruling.verdict == Verdict::inconclusive))
+    triage.unjudged = "could not be judged: " + obstacle.value_or(ruling).reason;
+  return triage;
 }
 
 }  // namespace squall::judge

@@ -138,8 +138,11 @@ class Sorter {
   void take(const Verify& verify) {
     if (auto* task = owner()) task->verify = seen(verify);
   }
-  void take(const Lifted& /*lifted*/) {
-    if (trial_ != nullptr) trial_->lifted = event_->t;
+  void take(const Lifted& lifted) {
+    if (auto* task = owner(); task != nullptr && task->start)
+      task->lifted = seen(lifted);
+    else if (task != nullptr)
+      trial_->lifted = event_->t;
   }
   void take(const Gap& gap) {
     auto* task = owner();

@@ -67,6 +67,7 @@ struct TaskHistory {
   Seen<history::Verify> verify;
   Seen<history::Output> output;
   Seen<history::Gap> gap;
+  Seen<history::Lifted> lifted;  // for this task alone
 
   std::vector<Seen<history::QueueStep>> deliveries() const;
   bool crashed() const;

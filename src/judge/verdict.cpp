@@ -199,6 +199,13 @@ Ruling rule_on(const Case& c) {
   if (c.setup.gateway && !c.task.faults.empty() && c.trial.lifted && *c.trial.lifted < *c.ending.at)
     return {Verdict::inconclusive,
             "the experiment stopped, and lifted the fault, before the task had ended"};
+  if (c.task.lifted && c.task.lifted.at <= *c.ending.at)
+    return {Verdict::inconclusive,
+            fmt::format("its key met the fault {} times, so squall lifted the fault for it",
+                        c.task.faults.size()),
+            "If many requests share that key, set `task.key` to something that is new for each. If "
+            "one task makes that many calls, set `task.http.listen`, give the fault a `count`, or "
+            "raise `task.max_attempts`."};
 
   const auto took = show(c.duration());
   if (c.claims(Claim::failure)) {

@@ -14,6 +14,12 @@ std::string new_delivery_id() {
   return "#" + std::to_string(++last);
 }
 
+// What a broker sends when a publish, a channel or a connection has failed.
+bool is_broker_error(wire::amqp::Method method) {
+  using enum wire::amqp::Method;
+  return method == nack || method == returned || method == channel_close || method == close;
+}
+
 }  // namespace
 
 bool AmqpSession::watched() const {
@@ -69,6 +75,7 @@ void AmqpSession::from_client(const Frame& frame) {
 void AmqpSession::from_broker(const Frame& frame) {
   if (frame.type == Frame::Type::heartbeat) return void(for_client_ += frame.bytes);
   const auto method = frame.method();
+  if (is_broker_error(method)) port_.route->counters->count(blast::Problem::error);
   if (method == Method::close_ok && client_lost_ && owes_goodbye_) return close(Outcome::reset);
   const auto found = channels_.find(frame.channel);
   if (found == channels_.end()) return to_client(frame.bytes);
@@ -158,12 +165,19 @@ void AmqpSession::settle(Channel& channel, const Frame& frame) {
   // With `multiple`, tag 0 stands for all.
   const auto first = multiple ? held.begin() : held.lower_bound(tag);
   const auto last = multiple && tag == 0 ? held.end() : held.upper_bound(tag);
-  if (first == last) return to_broker(frame.bytes);
+  const auto count_untreated = [&] {
+    if (method != Method::ack) port_.route->counters->count(blast::Problem::rejected);
+  };
+  if (first == last) {
+    count_untreated();
+    return to_broker(frame.bytes);
+  }
   std::vector<wire::Message> deliveries;
   for (auto one = first; one != last; ++one) deliveries.push_back(one->second);
   const Source source{deliveries.front().queue};
   const bool requeues = (bits & (method == Method::reject ? 1 : 2)) != 0;
   auto calls = begin(wire::amqp::describe_settling(method, requeues, std::move(deliveries)));
+  if (const auto& ticket = calls.front().ticket; !ticket || !ticket->treated) count_untreated();
   if (!send_one_way(channel, std::move(calls), std::string(frame.bytes))) return;
   held.erase(first, last);
   // A consumer never asks for work; it waits for more as soon as it has settled what it had.

@@ -54,6 +54,13 @@ std::string search_frames(std::uint16_t channel, const std::string& queue) {
                  options.bytes));
 }
 
+// A passive declaration creates nothing, and its answer holds the queue's length.
+std::string measure_frame(std::uint16_t channel, const std::string& queue) {
+  return amqp::method_frame(
+      channel, amqp::Method::queue_declare,
+      amqp::Writer().number(0, 2).short_text(queue).number(1, 1).long_text(""));
+}
+
 std::string reason_of_close(const amqp::Frame& frame) {
   auto arguments = frame.arguments();
   arguments.number(2);
@@ -83,6 +90,11 @@ void AmqpClient::remove(const std::string& queue, std::vector<wire::Message> mes
   start_errands();
 }
 
+void AmqpClient::measure(const std::string& queue, Measured measured) {
+  errands_.push_back({.queue = queue, .measured = std::move(measured)});
+  start_errands();
+}
+
 void AmqpClient::start_errands() {
   if (failed()) return fail("the connection is closed");
   for (std::uint16_t channel = 1; open_ && channel <= limits::amqp_errands; ++channel) {
@@ -94,8 +106,9 @@ void AmqpClient::start_errands() {
     next->channel = channel;
     stream_.write(
         amqp::method_frame(channel, amqp::Method::channel_open, amqp::Writer().short_text("")),
-        next->done ? publish_frames(channel, next->messages.front())
-                   : search_frames(channel, next->queue));
+        next->done       ? publish_frames(channel, next->messages.front())
+        : next->measured ? measure_frame(channel, next->queue)
+                         : search_frames(channel, next->queue));
   }
 }
 
@@ -134,6 +147,12 @@ void AmqpClient::on_channel(Errands::iterator errand, const amqp::Frame& frame) 
     case amqp::Method::returned: errand->failure = "the broker has no such queue"; return;
     case amqp::Method::nack: errand->failure = "the broker refused it"; return wind_up(*errand);
     case amqp::Method::ack: return wind_up(*errand);
+    case amqp::Method::queue_declare_ok: {
+      auto arguments = frame.arguments();
+      arguments.short_text();
+      if (errand->measured) errand->measured(static_cast<std::int64_t>(arguments.number(4)));
+      return wind_up(*errand);
+    }
     case amqp::Method::consume_ok:
       errand->until = monotonic_now() + limits::amqp_search;
       return end_searches();

@@ -25,6 +25,9 @@ class AmqpClient final : Stream::Owner {
   // Takes these messages off their queue. AMQP cannot remove one by name, so others that stand
   // before them are received too, and go back to their places.
   void remove(const std::string& queue, std::vector<wire::Message> messages);
+  // Calls back with how many messages wait in the queue, or never if the broker will not say.
+  using Measured = std::function<void(std::int64_t length)>;
+  void measure(const std::string& queue, Measured measured);
   bool idle() const { return errands_.empty(); }
   bool failed() const { return !stream_.is_open(); }
 
@@ -32,7 +35,8 @@ class AmqpClient final : Stream::Owner {
   struct Errand {
     std::string queue;
     std::vector<wire::Message> messages;
-    Done done;  // unset for a removal
+    Done done;  // set for a publish
+    Measured measured;
     std::uint16_t channel = 0;
     std::string failure;
     std::uint64_t tag = 0;

@@ -129,6 +129,7 @@ void AmqpSession::on_end(Stream& from, Stream::End end) {
   }
   if (end == Stream::End::unreachable) {
     ++port_.route->counters->unreachable;
+    port_.route->counters->count(blast::Problem::error);
     port_.desk.unreachable(port_.route->dependency, from.failure());
   }
   client_.reset();

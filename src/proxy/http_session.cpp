@@ -103,7 +103,7 @@ void HttpSession::read_request_head(std::string_view& bytes) {
   const auto& route = *port_.route;
   route.counters->calls.fetch_add(1, std::memory_order_relaxed);
   began_ = port_.loop.now();
-  measuring_ = true;
+  measuring_ = Measuring::head;
   head_request_ = head.method == "HEAD";
   http10_request_ = head.http10;
   wants_upgrade_ = head.upgrade;
@@ -145,6 +145,8 @@ void HttpSession::client_finished() {
   const bool tunnel = request_ == Request::body && request_body_.ends_at_close();
   if (request_ != Request::done && !tunnel) return close();
   last_exchange_ = true;
+  // If the upstream now cuts its reply short, the caller is the cause.
+  if (reply_ == Reply::body) measure_departure();
   if (intercept_ && !intercept_->on_client_finished()) return close();
   if (upstream_) upstream_->finish();
 }
@@ -154,13 +156,14 @@ void HttpSession::read_reply(std::string_view bytes) {
   if (reply_ == Reply::done) return upstream_failed(End::reset, "it said more than its reply");
   if (!read_reply_head(bytes)) return;
   const auto& head = port_.reply;
-  measure(head.status >= 500 || head.status == 429);
+  measure_head(blast::problem_of(head.status));
   reply_ = Reply::body;
   reply_body_.start(head.framing, head.length);
   keep_upstream_for_ = http10_request_ ? 0us : keep_alive_of(head);
   const bool announce_close = (last_exchange_ || draining_) && head.keep_alive;
   last_exchange_ = last_exchange_ || draining_ || !head.keep_alive;
   if (head.status == 101) {
+    measuring_ = Measuring::nothing;
     request_ = Request::body;
     request_body_.start(wire::Framing::until_close, 0);
     upstream_->write(std::exchange(pipelined_, {}));
@@ -220,7 +223,7 @@ void HttpSession::release_upstream() {
 void HttpSession::upstream_failed(End end, const std::string& why) {
   discard(port_.loop, upstream_);
   reply_reader_.reset();
-  measure(true);
+  measure_failure(blast::Problem::cut_short);
   if (reply_ == Reply::done) return intercept_ ? regulate() : exchange_done();
   if (end != End::unreachable) {
     if (intercept_) return intercept_->on_upstream_lost();
@@ -244,7 +247,7 @@ void HttpSession::answer(const wire::HttpReply& reply) {
 
 void HttpSession::refuse(int status, std::string_view why) {
   ++port_.route->counters->malformed;
-  measuring_ = false;
+  measuring_ = Measuring::nothing;
   if (reply_ == Reply::body || reply_ == Reply::done) return abort();
   if (upstream_) upstream_->reset();
   discard(port_.loop, upstream_);
@@ -253,9 +256,27 @@ void HttpSession::refuse(int status, std::string_view why) {
   answer(wire::proxy_error(status, why));
 }
 
-void HttpSession::measure(bool failed) {
-  if (std::exchange(measuring_, false))
-    port_.route->counters->count(port_.loop.now() - began_, failed);
+void HttpSession::measure_head(std::optional<blast::Problem> problem) {
+  auto& counters = *port_.route->counters;
+  if (measuring_ == Measuring::nothing) return;
+  if (measuring_ == Measuring::head) counters.count_wait(port_.loop.now() - began_);
+  measuring_ = problem ? Measuring::nothing : Measuring::outcome;
+  if (problem) counters.count(*problem);
+}
+
+// The exchange has ended early. `mid_reply` is what that counts as once the reply has begun.
+void HttpSession::measure_failure(std::optional<blast::Problem> mid_reply) {
+  if (reply_ == Reply::body)
+    measure_head(mid_reply);
+  else if (reply_ == Reply::head || (reply_ == Reply::none && measuring_ == Measuring::head))
+    measure_head(blast::Problem::error);
+  measuring_ = Measuring::nothing;
+}
+
+// To hang up on a stream that is still flowing is the caller's own choice, and no problem.
+void HttpSession::measure_departure() {
+  measure_failure(silence() >= limits::stalled_reply ? std::optional(blast::Problem::stalled)
+                                                     : std::nullopt);
 }
 
 // A slow reader slows its source, so nothing piles up here.
@@ -306,7 +327,7 @@ void HttpSession::abort() {
 }
 
 void HttpSession::close() {
-  measure(true);
+  measure_departure();
   end_intercept();
   discard(port_.loop, upstream_);
   leave();
@@ -315,9 +336,9 @@ void HttpSession::close() {
 void HttpSession::sweep() {
   review();
   if (gone()) return;
-  if (request_ == Request::done &&
+  if (request_ == Request::done && measuring_ == Measuring::head &&
       port_.loop.now() - began_ >= port_.route->counters->slow_after.load())
-    measure(false);
+    measure_head(std::nullopt);
   const auto quiet = silence();
   if (client_.congested() || (upstream_ && upstream_->congested())) {
     // TCP's own keep-alive and retransmission limits end a peer that has vanished.

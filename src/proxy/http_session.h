@@ -35,6 +35,8 @@ class HttpSession : public Session {
   // kernel does not answer it with a reset, which could destroy the reply.
   enum class Request : std::uint8_t { head, body, done, ignored };
   enum class Reply : std::uint8_t { none, head, body, done };
+  // What is still to be counted of this exchange, for the health of untreated traffic.
+  enum class Measuring : std::uint8_t { nothing, head, outcome };
 
   void on_data(Stream& from, std::string_view bytes) override;
   void on_end(Stream& from, Stream::End end) override;
@@ -55,7 +57,9 @@ class HttpSession : public Session {
   void forward(std::string_view first, std::string_view second = {});
   void answer(const wire::HttpReply& reply);
   void refuse(int status, std::string_view why);
-  void measure(bool failed);
+  void measure_head(std::optional<blast::Problem> problem);
+  void measure_failure(std::optional<blast::Problem> mid_reply);
+  void measure_departure();
   void regulate();
   void end_intercept();
   void exchange_done();
@@ -80,7 +84,7 @@ class HttpSession : public Session {
   bool last_exchange_ = false;
   bool answered_early_ = false;  // by squall, before the request's end
   bool draining_ = false;
-  bool measuring_ = false;
+  Measuring measuring_ = Measuring::nothing;
 };
 
 }  // namespace squall::proxy

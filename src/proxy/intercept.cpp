@@ -140,7 +140,7 @@ bool Intercept::take_turn() {
 
 void Intercept::act(bool whole) {
   const auto head = wire::parse_request(request_head_);
-  if (ticket_ && ticket_->treated) session_.measuring_ = false;
+  if (ticket_ && ticket_->treated) session_.measuring_ = HttpSession::Measuring::nothing;
   edit_request(head, whole);
   relocates_ = relocates_ && wire::is_discovery(head.target);
   std::string().swap(request_head_);

@@ -58,6 +58,8 @@ void RedisSession::on_end(Stream& from, Stream::End end) {
     if (upstream_.peer_finished() && !client_.congested()) return close(Outcome::abandoned);
     return upstream_.finish();
   }
+  if (!owed_.empty() && !client_.peer_finished())
+    port_.route->counters->count(blast::Problem::error);
   if (end == Stream::End::closed) return regulate();
   if (end == Stream::End::unreachable) {
     ++port_.route->counters->unreachable;
@@ -215,6 +217,8 @@ void RedisSession::read_replies(std::string_view bytes) {
     }
     const auto taken = replies_.take(bytes);
     const bool whole = replies_.between_values();
+    if (whole && (replies_.type() == '-' || replies_.type() == '!'))
+      port_.route->counters->count(blast::Problem::error);
     if (reply_is_watched_ && !reply_is_taken_) {
       reply_ += taken;
       if (!whole && reply_.size() < limits::held_reply_bytes) continue;

@@ -16,15 +16,16 @@ struct Counters {
   std::atomic<std::uint64_t> opaque;  // looked at, and not understood by the dialect
   std::atomic<std::int64_t> connections;
 
-  // Of HTTP requests that are not a treated task's.
+  // Of requests that are not a treated task's. Only HTTP requests are timed.
   std::array<std::atomic<std::uint64_t>, blast::Health::buckets> waits;
   std::atomic<std::uint64_t> waited_us;
-  std::atomic<std::uint64_t> errors;
+  std::array<std::atomic<std::uint64_t>, blast::problem_kinds> problems;
   // A request that has waited this long is counted at once, since its reply may never come.
   std::atomic<Duration> slow_after = Duration::max();
 
-  void count(Duration wait, bool failed);
-  blast::Health health() const;
+  void count_wait(Duration wait);
+  void count(blast::Problem problem);
+  blast::Health health(bool of_broker) const;
 };
 
 }  // namespace squall::tasks

@@ -1,6 +1,7 @@
 #include "tasks/roster.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "tasks/canary.h"
@@ -37,7 +38,22 @@ bool mentions(std::string_view text, const std::string& word) {
   return false;
 }
 
+// What a program sends where it has no id to send. Every such request would count as one task.
+bool is_placeholder(std::string_view key) {
+  constexpr std::array<std::string_view, 10> placeholders{
+      "undefined", "null",    "none",    "nil", "<nil>",
+      "nan",       "unknown", "default", "n/a", "[object Object]"};
+  return key.find_first_not_of("0-") == std::string_view::npos ||
+         std::ranges::any_of(placeholders, [&](auto word) { return equal_nocase(key, word); });
+}
+
 }  // namespace
+
+bool begins_at_delivery(const plan::Experiment& experiment) {
+  const auto& task = experiment.task;
+  return task.queue && !task.queue->isolated && !task.key.json.empty() &&
+         experiment.blast_radius->match_headers.empty();
+}
 
 Roster::Roster(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
                Redactor& redactor, std::uint64_t seed, std::function<Duration()> clock)
@@ -76,25 +92,36 @@ const std::string* Roster::task_of(std::string_view key) {
 bool Roster::is_eligible(std::string_view key, bool fronted, const wire::Head* request) {
   const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
   if (cohort == Cohort::none || key.size() > limits::key_bytes || may_be_canary(key) ||
-      tracker_->retired())
+      is_placeholder(key) || tracker_->retired())
     return false;
   const bool matches = std::ranges::all_of(radius_.match_headers, [&](const auto& wanted) {
     return request != nullptr && request->field(wanted.first) == wanted.second;
   });
   // A message has no headers; the task's first call may yet match.
   if (!matches && request == nullptr) return false;
-  const auto& task = experiment_.task;
-  const bool begins_at_delivery = task.queue && !task.queue->isolated && !task.key.json.empty() &&
-                                  radius_.match_headers.empty();
-  const bool mid_task = !fronted && request != nullptr &&
-                        (older_tasks_open || older_tasks_elsewhere_ || begins_at_delivery);
-  const bool probe = fronted && request != nullptr && is_probe(*request, task);
-  const auto index = index_of(key);
-  if (matches && !mid_task && !probe && !awaits_all_clear && !declined_->has(index) &&
+  const bool mid_task =
+      !fronted && request != nullptr &&
+      (older_tasks_open || older_tasks_elsewhere_ || begins_at_delivery(experiment_));
+  // A request to the agent starts a new task, whatever its key, unless an older one may share it.
+  const bool began_earlier =
+      (!fronted || older_tasks_open) && seen_before_arming(blast::RecentKeys::hash_of(key));
+  const bool probe = fronted && request != nullptr && is_probe(*request, experiment_.task);
+  const auto index = blast::RecentKeys::hash_of(index_of(key));
+  if (matches && !mid_task && !began_earlier && !probe && !is_waiting() && !declined_->has(index) &&
       has_room(cohort))
     return true;
   declined_->add(index, log_.now());
   return false;
+}
+
+void Roster::exclude(blast::RecentKeys& seen, Duration now) {
+  auto copy = std::make_unique<const blast::RecentKeys>(seen, now);
+  const Lock lock(tracker_->mutex);
+  before_arming_ = std::move(copy);
+}
+
+bool Roster::seen_before_arming(blast::RecentKeys::Hash key) const {
+  return before_arming_ && before_arming_->has(key);
 }
 
 const std::string* Roster::admit(std::string_view key, bool fronted, const wire::Head* request) {
@@ -148,9 +175,12 @@ bool Roster::may_claim(std::string_view key, bool at_entry, const wire::Head& re
 bool Roster::claims(std::string_view key, bool at_entry, const wire::Head& request) {
   if (key.empty() || !considers(key)) return false;
   const Lock lock(tracker_->mutex);
-  // A second request under one key is not the task's own, whose reply is awaited.
-  if (const auto* task = task_of(key)) return !at_entry && tracker_->is_open(*task);
-  return admit(key, at_entry, &request) != nullptr;
+  const auto* task = task_of(key);
+  if (task == nullptr) return admit(key, at_entry, &request) != nullptr;
+  if (!at_entry) return tracker_->is_open(*task);
+  if (!is_probe(request, experiment_.task))
+    tracker_->key_used_again(*task, request.method == "GET" || request.method == "HEAD");
+  return false;
 }
 
 bool Roster::concerns(const plan::Dependency& redis) const {
@@ -240,7 +270,7 @@ int Roster::room(Cohort cohort) {
 
 bool Roster::reserve(Cohort cohort) {
   const Lock lock(tracker_->mutex);
-  return !awaits_all_clear && budget_.admit(cohort, log_.now());
+  return !is_waiting() && budget_.admit(cohort, log_.now());
 }
 
 void Roster::refund(Cohort cohort) {
@@ -263,10 +293,21 @@ JobLessons Roster::job_lessons() const {
   return lessons_.jobs;
 }
 
-void Roster::release(const std::string& id) {
+void Roster::release(const std::string& id, std::optional<Duration> faulted_for) {
   const Lock lock(tracker_->mutex);
   const auto place = places_.extract(id);
-  if (place && place.mapped().cohort != Cohort::none) budget_.release(place.mapped().cohort);
+  if (!place || place.mapped().cohort == Cohort::none) return;
+  budget_.release(place.mapped().cohort);
+  if (place.mapped().cohort != Cohort::treatment) return;
+  if (faulted_for)
+    budget_.task_took(*faulted_for);
+  else if (!place.mapped().canary)
+    budget_.return_place();
+}
+
+bool Roster::has_treated() {
+  const Lock lock(tracker_->mutex);
+  return treated_elsewhere_ || budget_.admitted(Cohort::treatment) > 0;
 }
 
 void Roster::count_bad(const std::string& why) {

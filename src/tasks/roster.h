@@ -7,6 +7,7 @@
 #include <string>
 
 #include "blast/budget.h"
+#include "blast/recent_keys.h"
 #include "tasks/desk.h"
 #include "tasks/tracker.h"
 
@@ -14,6 +15,9 @@ namespace squall::tasks {
 
 // The name of the dependency that stands for requests to the agent itself.
 inline constexpr std::string_view entry_name = "task";
+
+// Whether live tasks start only when the worker is handed their message, and never at a call.
+bool begins_at_delivery(const plan::Experiment& experiment);
 
 // Who is in one armed experiment. The I/O threads and the gateway's own share it; every method
 // takes the tracker's mutex itself.
@@ -49,6 +53,13 @@ class Roster {
   std::atomic<bool> older_tasks_open = false;
   // No task is taken in until `abort.command` has first said that all is well.
   std::atomic<bool> awaits_all_clear = false;
+  // Nor until untreated traffic has been measured, so that harm to it can be noticed.
+  std::atomic<bool> awaits_baseline = false;
+  bool is_waiting() const { return awaits_all_clear || awaits_baseline; }
+  // Keeps out the tasks that began before arming: the keys that `seen` holds at `now`.
+  void exclude(blast::RecentKeys& seen, Duration now);
+  // Whether any task has been taken into the treatment, here or at another replica.
+  bool has_treated();
 
   // A treated canary needs a place in the budget; a control canary does not.
   bool start_canary(const std::string& id, const history::TaskStart& start,
@@ -60,8 +71,9 @@ class Roster {
   void start_reserved(const std::string& id, blast::Cohort cohort, bool fronted);
   void learn(const JobLessons& more);
   JobLessons job_lessons() const;
-  // The task has been judged, and gives up its place.
-  void release(const std::string& id);
+  // The task has been judged. `faulted_for` is how long it took, if it met the fault; a live task
+  // that did not uses up none of `max_tasks`.
+  void release(const std::string& id, std::optional<Duration> faulted_for);
   void count_bad(const std::string& why);
   void stop(blast::Stop stop);
 
@@ -94,6 +106,7 @@ class Roster {
   std::string id_for(std::string_view key) const;
   const std::string* task_of(std::string_view key);
   bool is_eligible(std::string_view key, bool fronted, const wire::Head* request);
+  bool seen_before_arming(blast::RecentKeys::Hash key) const;
   const std::string* admit(std::string_view key, bool fronted, const wire::Head* request);
   void start_live(const std::string& id, const Place& place, bool fronted);
   Ticket ticket_for(const Begun& begun);
@@ -107,11 +120,14 @@ class Roster {
   Lessons lessons_;
   std::shared_ptr<Tracker> tracker_;
   blast::Budget budget_;
-  std::optional<blast::Declined> declined_;
+  // A task that was turned away stays out for all its calls.
+  std::optional<blast::RecentKeys> declined_;
+  std::unique_ptr<const blast::RecentKeys> before_arming_;
   std::map<std::string, std::string, std::less<>> tasks_;   // by the index of its key
   std::map<std::string, std::string, std::less<>> traces_;  // the task of each trace
   std::map<std::string, Place> places_;                     // of tasks not yet judged
   bool older_tasks_elsewhere_ = false;
+  bool treated_elsewhere_ = false;
 };
 
 }  // namespace squall::tasks

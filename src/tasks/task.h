@@ -33,6 +33,7 @@ struct Task {
   bool stranded = false;  // its worker died, and the broker has no copy
   bool closed = false;
   bool faults_allowed = true;
+  bool lifted = false;          // for this task alone
   bool busy_elsewhere = false;  // at some replica
   std::optional<history::Signal::Kind> claim;
 

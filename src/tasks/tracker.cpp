@@ -178,6 +178,18 @@ void Tracker::close(const std::string& id, const history::TaskClose& how) {
   std::erase(open_, task);
 }
 
+// From here on the two requests' calls cannot be told apart, and only one of them is in the radius.
+void Tracker::key_used_again(const std::string& id, bool only_reads) {
+  auto* task = find(id);
+  const bool asks_for_status = task->accepted && only_reads;
+  if (task->closed || !task->live || asks_for_status) return;
+  const bool is_retry = has_ended(*task) && !task->ended_well && task->open_calls == 0;
+  if (!is_retry)
+    record(*task, history::Gap{"another request reached the agent with the same key",
+                               "Set `task.key` to something that is new for each request."});
+  close(id, {.settled = is_retry, .cut_short = !is_retry});
+}
+
 void Tracker::close_all() {
   for (auto* task : std::vector(open_)) {
     const bool ended = has_ended(*task);

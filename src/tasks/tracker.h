@@ -82,6 +82,8 @@ class Tracker {
   void replied(const std::string& id, int status, std::string_view body);
   // The user hung up before the reply, so what became of the task cannot be seen.
   void caller_left(const std::string& id);
+  // Another request has reached the agent under this live task's key.
+  void key_used_again(const std::string& id, bool only_reads);
   void span_ended(const std::string& id, bool failed, Duration took);
   std::vector<std::string> last_lines() const;
 
@@ -164,6 +166,7 @@ class Tracker {
   bool is_heartbeat(const plan::CallName& name, const wire::Request& request);
   history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call) const;
   bool is_shared(const wire::Request& request) const;
+  bool has_had_its_faults(Task& task);
   faults::Action inject(std::uint64_t id, OpenCall& call);
   void let_go(OpenCall& call);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "base/url.h"
@@ -123,11 +124,29 @@ bool Tracker::is_shared(const wire::Request& request) const {
          (request.grant && !(radius && radius->allow_shared_credentials));
 }
 
+// Where squall does not see requests enter the agent, nothing shows that many of them share one
+// key. So a key meets the fault no more often than one task plausibly would.
+bool Tracker::has_had_its_faults(Task& task) {
+  if (!task.live || task.fronted) return false;
+  std::int64_t fired = 0;
+  for (const auto& progress : task.progress) fired += progress.fired;
+  if (fired >= std::int64_t{2} * rules().max_attempts && !std::exchange(task.lifted, true))
+    record(task, history::Lifted{});
+  return task.lifted;
+}
+
 faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
   faults::Action action;
   auto& task = *call.task;
   if (!faulting() || task.group != Group::treatment || !task.faults_allowed) return action;
   const auto& all = scope_.experiment.faults;
+  const auto still_due = [&](std::size_t i) {
+    return all[i].target.matches(call.name) &&
+           !faults::is_spent(all[i], task.progress[i], scope_.log.now());
+  };
+  if (std::ranges::any_of(std::views::iota(std::size_t{0}, all.size()), still_due) &&
+      has_had_its_faults(task))
+    return action;
   for (std::size_t i = 0; i < all.size() && action.forwards(); ++i) {
     const bool targeted = all[i].target.matches(call.name);
     if (call.request.plumbing && (!targeted || all[i].kind() != plan::FaultKind::credential))

@@ -1,6 +1,7 @@
 #include "wire/redis_call.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "base/text.h"
@@ -197,6 +198,26 @@ Reply describe_reply(const Request& request, const Resp& reply) {
     if (request.verb == "XADD") result.messages.front().id = reply.text;
   }
   return result;
+}
+
+Arguments backlog_command(const std::string& queue, const QueueCommand& receive) {
+  if (receive.stream) return {"XINFO", "GROUPS", queue};
+  if (receive.carrier == Carrier::bullmq) return {"LLEN", receive.messages.front().key + "wait"};
+  return {"LLEN", queue};
+}
+
+std::optional<std::int64_t> backlog_in(const Resp& reply, const QueueCommand& receive) {
+  if (!receive.stream) return parse_number<std::int64_t>(reply.text);
+  // Each group is a list of names and values. Its `lag` is how many entries it has yet to read.
+  std::optional<std::int64_t> longest;
+  for (const auto& group : reply.items) {
+    std::map<std::string, std::string> fields;
+    for (std::size_t i = 0; i + 1 < group.items.size(); i += 2)
+      fields[group.items[i].text] = group.items[i + 1].text;
+    if (receive.group.empty() || fields["name"] == receive.group)
+      longest = std::max(longest, parse_number<std::int64_t>(fields["lag"]));
+  }
+  return longest;
 }
 
 bool may_block(std::string_view bytes) {

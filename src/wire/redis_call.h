@@ -13,6 +13,10 @@ namespace squall::wire {
 Request describe_command(const std::vector<std::string>& arguments, int database);
 Reply describe_reply(const Request& request, const Resp& reply);
 
+// The command that asks how many messages wait for a worker that receives so, and its answer.
+std::vector<std::string> backlog_command(const std::string& queue, const QueueCommand& receive);
+std::optional<std::int64_t> backlog_in(const Resp& reply, const QueueCommand& receive);
+
 // Whether the bytes start with a command that may wait for a message, or with too little to tell.
 bool may_block(std::string_view bytes);
 

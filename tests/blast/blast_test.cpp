@@ -3,8 +3,10 @@
 
 #include <map>
 
+#include "blast/backlog.h"
 #include "blast/budget.h"
 #include "blast/health.h"
+#include "blast/recent_keys.h"
 #include "blast/refusals.h"
 #include "plan/load.h"
 
@@ -76,6 +78,30 @@ TEST(Budget, LapsesAtItsDurationAndNotBefore) {
   EXPECT_FALSE(budget.stopped(10s).value().abort);
 }
 
+TEST(Budget, GivesBothGroupsAPlaceForATaskThatMissedTheFault) {
+  const plan::BlastRadius radius{.max_tasks = 1, .duration = 10s};
+  Budget budget(radius);
+  for (const auto cohort : {Cohort::treatment, Cohort::control}) {
+    ASSERT_TRUE(budget.admit(cohort, 0s));
+    budget.release(cohort);
+  }
+  budget.return_place();
+  EXPECT_TRUE(budget.admit(Cohort::control, 0s));
+  EXPECT_TRUE(budget.admit(Cohort::treatment, 0s));
+  budget.release(Cohort::treatment);
+  EXPECT_THAT(budget.stopped(0s).value().reason, HasSubstr("max_tasks (1)"));
+}
+
+TEST(Budget, TakesNoTaskThatTheDurationWouldCutOff) {
+  const plan::BlastRadius radius{.max_tasks = 9, .duration = 10s, .max_concurrent = 9};
+  Budget budget(radius);
+  budget.task_took(3s);
+  budget.task_took(1s);
+  EXPECT_TRUE(budget.admit(Cohort::treatment, 7s - 1us));
+  EXPECT_FALSE(budget.admit(Cohort::treatment, 7s));
+  EXPECT_FALSE(budget.stopped(7s));
+}
+
 TEST(Budget, AbortsAtTheLastBadTaskAndNamesIt) {
   const plan::BlastRadius radius{.max_tasks = 9, .duration = 10s, .abort_bad_tasks = 2};
   Budget budget(radius);
@@ -115,35 +141,45 @@ TEST(Cohorts, KeepATreatedKeyAsPercentGrows) {
   }));
 }
 
-TEST(Declined, RemembersAKeyForItsLifetime) {
+RecentKeys::Hash hash(int number) { return RecentKeys::hash_of(key(number)); }
+
+TEST(RecentKeys, RememberAKeyForItsLifetimeAndNoMoreThanTwice) {
   EXPECT_TRUE(rc::check([] {
-    Declined declined(10s);
-    std::map<std::string, Duration> added;
+    RecentKeys keys(10s);
+    std::map<int, Duration> added;
     Duration now{};
-    for (int step = 0; step < 30; ++step) {
-      now += 500ms * from(0, 8);
-      const auto next = key(from(0, 20));
-      declined.add(next, now);
+    for (int step = 0; step < 8; ++step) {
+      now += 1500ms * from(0, 8);
+      const int next = from(0, 5);
+      keys.add(hash(next), now);
       added[next] = now;
-      for (const auto& [known, at] : added) RC_ASSERT(now - at >= 10s || declined.has(known));
+      for (const auto& [known, at] : added)
+        RC_ASSERT((keys.has(hash(known)) ? now - at < 20s : now - at >= 10s));
     }
   }));
 }
 
-TEST(Declined, ForgetsInTimeAndSeldomNamesAStranger) {
-  Declined declined(10s);
-  for (int i = 0; i < 100'000; ++i) declined.add(key(i), 0s);
-  int strangers = 0;
-  for (int i = 100'000; i < 110'000; ++i) strangers += declined.has(key(i)) ? 1 : 0;
-  EXPECT_LT(strangers, 10);
-  declined.add("later", 10s);
-  EXPECT_TRUE(declined.has(key(1)));
-  declined.add("later", 20s);
-  EXPECT_FALSE(declined.has(key(1)));
+TEST(RecentKeys, SeldomNameAKeyThatTheyNeverSaw) {
+  RecentKeys keys(10s);
+  for (int i = 0; i < 100'000; ++i) keys.add(hash(i), 0s);
+  int mistaken = 0;
+  for (int i = 100'000; i < 110'000; ++i) mistaken += keys.has(hash(i)) ? 1 : 0;
+  EXPECT_LT(mistaken, 10);
+}
+
+TEST(RecentKeys, AreCopiedAsTheyStandAtThatTime) {
+  RecentKeys keys(10s);
+  keys.add(hash(1), 5s);
+  const RecentKeys early(keys, 15s);
+  keys.add(hash(2), 16s);
+  EXPECT_TRUE(early.has(hash(1)));
+  EXPECT_FALSE(early.has(hash(2)));
+  EXPECT_FALSE(RecentKeys(keys, 1h).has(hash(2)));
 }
 
 Health traffic(std::uint64_t quick, std::uint64_t errors = 0, std::uint64_t slow = 0) {
-  Health health{.errors = errors};
+  Health health;
+  health[Problem::error] = errors;
   health.waits[Health::bucket_of(20ms)] = quick;
   health.waits[Health::bucket_of(3s)] = slow;
   return health;
@@ -159,6 +195,74 @@ TEST(Health, NoticesErrorsAndSlowness) {
   EXPECT_THAT(change(traffic(1000), traffic(5, 5)), Optional(HasSubstr("5 of 5 failed")));
   EXPECT_THAT(change(traffic(1000), traffic(50, 0, 50)),
               Optional(HasSubstr("50 of 100 waited more than 0.26 s")));
+}
+
+Health replies(const std::map<int, std::uint64_t>& by_status) {
+  Health health;
+  for (const auto& [status, count] : by_status) {
+    health.waits[Health::bucket_of(20ms)] += count;
+    if (const auto problem = problem_of(status)) health[*problem] += count;
+  }
+  return health;
+}
+
+TEST(Health, NoticesAnyStatusThatBecomesCommon) {
+  const auto before = replies({{200, 1000}});
+  for (const int status : {302, 400, 401, 403, 404, 409, 429, 503})
+    EXPECT_TRUE(change(before, replies({{200, 80}, {status, 20}}))) << status;
+  for (const int status : {201, 204, 304})
+    EXPECT_FALSE(change(before, replies({{status, 100}}))) << status;
+}
+
+TEST(Health, DoesNotLetACommonProblemHideANewOne) {
+  const auto before = replies({{200, 600}, {404, 400}});
+  EXPECT_THAT(change(before, replies({{200, 100}, {404, 80}, {401, 20}})),
+              Optional(HasSubstr("20 of 200 were refused as unauthorized, against 0.0% of 1000")));
+  EXPECT_FALSE(change(before, replies({{200, 100}, {404, 100}})));
+}
+
+TEST(Health, NoticesWhenMostFailuresBecomeAll) {
+  EXPECT_TRUE(change(traffic(1000, 700), traffic(200, 200)));
+  EXPECT_FALSE(change(traffic(1000, 700), traffic(200, 160)));
+}
+
+TEST(Health, GivesASmallBaselineTheBenefitOfItsDoubt) {
+  EXPECT_FALSE(change(traffic(5), traffic(1000, 150)));
+  EXPECT_TRUE(change(traffic(500), traffic(1000, 150)));
+  EXPECT_THAT(change({}, traffic(1000, 150)), Optional(HasSubstr("none before the fault")));
+}
+
+TEST(Health, CountsABrokersErrorsAmongItsCalls) {
+  Health now{.broker_calls = 100};
+  now[Problem::error] = 30;
+  EXPECT_THAT(change({.broker_calls = 500}, now), Optional(HasSubstr("30 of 100 failed")));
+  now.broker_calls = 10'000;
+  EXPECT_FALSE(change({.broker_calls = 500}, now));
+}
+
+// The lengths are a second apart, and those in `before` precede the fault.
+std::optional<std::string> growth(const std::vector<int>& before, const std::vector<int>& after) {
+  Backlog backlog(1);
+  Duration now{};
+  for (const int length : before) backlog.add(now += 1s, length, true);
+  for (const int length : after) {
+    backlog.add(now += 1s, length, false);
+    if (auto how = backlog.growth()) return how;
+  }
+  return std::nullopt;
+}
+
+TEST(Backlog, NoticesAQueueThatKeepsGrowing) {
+  EXPECT_THAT(growth({0, 1}, {10, 20, 30, 40}), Optional(HasSubstr("40 messages are waiting")));
+  EXPECT_TRUE(growth({}, {0, 11, 12, 12, 13})) << "slowly";
+  EXPECT_TRUE(growth({0, 10, 20}, {70, 120, 170})) << "faster than before";
+}
+
+TEST(Backlog, SparesNearMisses) {
+  EXPECT_FALSE(growth({0, 1}, {3, 6, 9, 11})) << "a few messages";
+  EXPECT_FALSE(growth({0, 1}, {0, 100, 90, 80, 70})) << "a burst that is draining";
+  EXPECT_FALSE(growth({0, 10, 20}, {30, 40, 50, 60, 70})) << "it was growing already";
+  EXPECT_FALSE(growth({500, 500}, {510, 520, 530, 520})) << "a long queue that wavers";
 }
 
 TEST(Health, SparesNearMisses) {
@@ -178,7 +282,7 @@ TEST(Health, SparesSteadyNoise) {
       Health health;
       for (int i = 0; i < requests; ++i) {
         ++health.waits[Health::bucket_of(from(0, 99) < slow_in_100 ? 3s : 20ms)];
-        health.errors += from(0, 99) < errors_in_100 ? 1 : 0;
+        health[Problem::error] += from(0, 99) < errors_in_100 ? 1 : 0;
       }
       return health;
     };
@@ -194,7 +298,7 @@ TEST(Health, TakesSlowFromTheBaselineOrElseFromTheTask) {
   EXPECT_EQ(slow_after(traffic(4), 3s), 4096ms);
   EXPECT_EQ(Health::bucket_of(24h), Health::buckets - 1);
   EXPECT_EQ(traffic(30, 5).since(traffic(10, 1)).total(), 20);
-  EXPECT_EQ(traffic(30, 5).since(traffic(10, 1)).errors, 4);
+  EXPECT_EQ(traffic(30, 5).since(traffic(10, 1))[Problem::error], 4);
 }
 
 const std::string service = "http: {url: 'http://127.0.0.1:9000/'}";

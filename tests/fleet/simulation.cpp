@@ -49,7 +49,7 @@ void Simulation::lead() {
       leader.hear(report_from(node.reports.front().second));
   progress = leader.advance();
   for (const auto& event : progress.events) {
-    if (std::holds_alternative<history::TaskClose>(event.body)) roster.release(event.task);
+    if (std::holds_alternative<history::TaskClose>(event.body)) roster.release(event.task, 0us);
     events.push_back(event);
   }
   for (const auto& order : leader.take_orders()) {

@@ -58,7 +58,7 @@ struct Armed {
     std::vector<std::string> closed;
     for (const auto& event : roster.advance().events)
       if (std::holds_alternative<history::TaskClose>(event.body)) closed.push_back(event.task);
-    for (const auto& id : closed) roster.release(id);
+    for (const auto& id : closed) roster.release(id, 0s);
     return closed;
   }
 
@@ -200,6 +200,42 @@ TEST(Roster, DoesNotJoinATaskThatMayHaveBegunBeforeArming) {
   EXPECT_TRUE(armed.faults("newer"));
   armed.roster.older_tasks_open = false;
   EXPECT_FALSE(armed.faults("older"));
+}
+
+TEST(Roster, DoesNotJoinATaskWhoseKeyWasSeenBeforeArming) {
+  blast::RecentKeys seen(10s);
+  for (const auto* key : {"older", "asked-again"}) seen.add(blast::RecentKeys::hash_of(key), 0s);
+  Armed armed(everyone);
+  armed.roster.exclude(seen, 5s);
+  EXPECT_FALSE(armed.faults("older"));
+  EXPECT_TRUE(armed.faults("newer"));
+  EXPECT_TRUE(armed.roster.claims("asked-again", true, {})) << "its start is in plain sight";
+}
+
+TEST(Roster, TakesNoPlaceholderForAKey) {
+  Armed armed(everyone);
+  for (const auto* key : {"undefined", "None", "null", "[object Object]", "0", "0000-00"})
+    EXPECT_FALSE(armed.faults(key)) << key;
+  for (const auto* key : {"nonesuch", "0001"}) EXPECT_TRUE(armed.faults(key)) << key;
+}
+
+TEST(Roster, StopsFaultingAKeyThatASecondRequestCarries) {
+  Armed armed(everyone);
+  ASSERT_TRUE(armed.roster.claims("shared", true, {.method = "POST"}));
+  EXPECT_FALSE(armed.roster.claims("shared", true, {.method = "OPTIONS"}));
+  EXPECT_TRUE(armed.faults("shared"));
+  EXPECT_FALSE(armed.roster.claims("shared", true, {.method = "POST"}));
+  EXPECT_FALSE(armed.faults("shared"));
+}
+
+TEST(Roster, BoundsTheFaultsOfAKeyOnlyWhereItsRequestsAreUnseen) {
+  Armed armed(everyone);
+  ASSERT_TRUE(armed.roster.claims("fronted", true, {}));
+  std::map<std::string, int> faulted;
+  for (int i = 0; i < 100; ++i)
+    for (const auto* key : {"fronted", "unseen"}) faulted[key] += armed.faults(key) ? 1 : 0;
+  EXPECT_EQ(faulted["fronted"], 100);
+  EXPECT_EQ(faulted["unseen"], 2 * armed.roster.experiment().task.max_attempts);
 }
 
 TEST(Roster, DoesNotFaultACommandThatMerelyMentionsALiveKey) {

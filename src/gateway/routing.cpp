@@ -1,0 +1,68 @@
+#include "gateway/routing.h"
+
+#include <algorithm>
+
+#include "tasks/roster.h"
+
+namespace squall::gateway {
+namespace {
+
+std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
+  auto served = plan.dependencies;
+  std::erase_if(served, [](const auto& dependency) { return dependency.command.has_value(); });
+  if (const auto& entry = plan.task.http; entry && entry->listen)
+    served.push_back({.name = std::string(tasks::entry_name),
+                      .upstream = {.scheme = entry->url.scheme, .address = entry->url.address},
+                      .listen = entry->listen,
+                      .tls = entry->tls});
+  return served;
+}
+
+std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency,
+                                              const wire::Relocation& relocation,
+                                              const InUse& in_use) {
+  // Only an MCP client needs it, as it refuses a server whose metadata names another address.
+  const bool relocates = relocation.of_issuer && proxy::takes_part_in_oauth(dependency);
+  // Certificates may have been renewed under the same names.
+  if (const auto old = in_use.routes.find(dependency.name);
+      old != in_use.routes.end() && same_way(old->second->dependency, dependency) &&
+      !dependency.tls && dependency.ca.empty() && !relocates && !old->second->relocation)
+    return old->second;
+  auto route = std::make_shared<proxy::Route>(dependency, *dependency.listen);
+  if (const auto old = in_use.counters.find(dependency.name); old != in_use.counters.end())
+    route->counters = old->second;
+  if (relocates) route->relocation = relocation;
+  return route;
+}
+
+}  // namespace
+
+bool same_way(const plan::Dependency& was, const plan::Dependency& now) {
+  return was.protocol == now.protocol && was.upstream.text() == now.upstream.text() &&
+         was.listen == now.listen && was.ca == now.ca && was.tls.has_value() == now.tls.has_value();
+}
+
+Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_use,
+                        Sockets& sockets) {
+  Routing routing{.plan = std::move(plan)};
+  const auto& [otlp, webhook] = std::tie(routing.plan->gateway.otlp, routing.plan->gateway.webhook);
+  if (otlp && otlp != in_use.otlp) routing.otlp = sockets.listen(*otlp, "spans (gateway.otlp)");
+  std::vector<std::pair<plan::Dependency, Address>> served;
+  for (auto& dependency : served_by(*routing.plan)) {
+    dependency.intercept = false;
+    served.emplace_back(dependency, *dependency.listen);
+  }
+  const auto relocation = proxy::relocation_of(served);
+  for (const auto& [dependency, address] : served)
+    routing.served.push_back({route_for(dependency, relocation, in_use),
+                              std::ranges::count(in_use.listening, address) > 0
+                                  ? Fd()
+                                  : sockets.listen(address, dependency.name)});
+  for (const auto& experiment : routing.plan->experiments)
+    if (const auto& entry = experiment.task.http; entry && !routing.agents[entry->url.origin()])
+      routing.agents[entry->url.origin()] = proxy::Destination::to(entry->url);
+  if (webhook) routing.webhook = proxy::Destination::to(*webhook);
+  return routing;
+}
+
+}  // namespace squall::gateway

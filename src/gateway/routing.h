@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gateway/sockets.h"
+#include "proxy/route.h"
+
+namespace squall::gateway {
+
+// What the running gateway has that a new plan can go on using.
+struct InUse {
+  std::map<std::string, std::shared_ptr<const proxy::Route>> routes;  // by dependency
+  std::map<std::string, std::shared_ptr<tasks::Counters>> counters;
+  std::vector<Address> listening;
+  std::optional<Address> otlp;
+};
+
+// A plan with every name in it looked up and every new port bound.
+struct Routing {
+  struct Served {
+    std::shared_ptr<const proxy::Route> route;
+    Fd socket;  // closed where the gateway listens at that address already
+  };
+  std::shared_ptr<const plan::Plan> plan;
+  std::vector<Served> served;
+  Fd otlp;
+  std::map<std::string, std::shared_ptr<const proxy::Destination>> agents;  // by origin
+  std::shared_ptr<const proxy::Destination> webhook;
+};
+
+// Blocks for as long as DNS does, so a running gateway calls it on a thread of its own. Throws if
+// the plan cannot be served.
+Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_use,
+                        Sockets& sockets);
+
+// Whether a connection that was made for one may go on under the other.
+bool same_way(const plan::Dependency& was, const plan::Dependency& now);
+
+}  // namespace squall::gateway

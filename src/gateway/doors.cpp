@@ -120,6 +120,10 @@ bool Doors::entry_busy() {
 
 void Doors::close() {
   close_if([](const proxy::Route& /*route*/) { return true; });
+  workers_.post_to_each([](proxy::Proxy& proxy) { proxy.drain_http(); });
+}
+
+void Doors::drain_brokers() {
   workers_.post_to_each([](proxy::Proxy& proxy) { proxy.drain(nullptr, false); });
 }
 

@@ -39,7 +39,10 @@ class Doors {
   // The agent's own door closes first: requests that came through it still need their dependencies.
   void close_entry();
   bool entry_busy();
+  // Stops listening, and drains the connections of HTTP.
   void close();
+  // Closes each Redis connection as soon as it is between commands.
+  void drain_brokers();
 
   std::vector<int> sockets() const;
   std::int64_t connections() const;

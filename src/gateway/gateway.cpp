@@ -17,6 +17,9 @@
 namespace squall::gateway {
 namespace {
 
+// Lets a busy Redis connection be closed between two commands, so that none is done unanswered.
+constexpr Duration time_for_last_reply = 250ms;
+
 // Before any thread starts, so that all of them inherit the mask.
 Fd catch_signals() {
   sigset_t set;
@@ -67,6 +70,10 @@ class Gateway {
     handover_.reset();
     while (!replaced_ && doors_.entry_busy() && monotonic_now() < *drain_until_) loop_.turn(10ms);
     doors_.close();
+    // A broker's client cannot be told to move to the new gateway, and takes a close for a failure.
+    if (replaced_) await_connections(*drain_until_);
+    doors_.drain_brokers();
+    if (replaced_) await_connections(monotonic_now() + time_for_last_reply);
     while ((doors_.connections() > 0 && monotonic_now() < *drain_until_) || !experiments_.idle())
       loop_.turn(10ms);
     // Whoever waits for an experiment's result gets a moment to fetch it.
@@ -76,6 +83,11 @@ class Gateway {
   }
 
  private:
+  // A second signal may move `until`.
+  void await_connections(const Duration& until) {
+    while (doors_.connections() > 0 && monotonic_now() < until) loop_.turn(10ms);
+  }
+
   void apply(Routing routing) {
     doors_.open(routing);
     const auto& otlp = routing.plan->gateway.otlp;

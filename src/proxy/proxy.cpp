@@ -15,6 +15,11 @@ void each_session(Port& port, Work work) {
   for (auto next = port.sessions.begin(); next != port.sessions.end();) work(**next++);
 }
 
+void drain_port(Port& port, bool now) {
+  each_session(port, [&](Session& session) { session.drain(now); });
+  port.pool.clear();
+}
+
 }  // namespace
 
 Proxy::Proxy(Loop& loop, tasks::Desk& desk)
@@ -37,11 +42,13 @@ void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
 }
 
 void Proxy::drain(const Route* route, bool now) {
-  for (auto& port : ports_) {
-    if (route != nullptr && route != port.route.get()) continue;
-    each_session(port, [&](Session& session) { session.drain(now); });
-    port.pool.clear();
-  }
+  for (auto& port : ports_)
+    if (route == nullptr || route == port.route.get()) drain_port(port, now);
+}
+
+void Proxy::drain_http() {
+  for (auto& port : ports_)
+    if (!plan::is_broker(port.route->dependency.protocol)) drain_port(port, false);
 }
 
 void Proxy::review() {

@@ -22,6 +22,8 @@ class Proxy {
   // Ends the route's connections, or with no route all, each once that harms no call. Without
   // `now`, a client that is between requests gets a moment to send one more and be told to close.
   void drain(const Route* route, bool now);
+  // The same for HTTP alone, whose clients can be told to connect again.
+  void drain_http();
   // Lets go of the calls that are held for an experiment that has stopped.
   void review();
   // Frees descriptors: idle upstream connections, and some clients that have long been idle.

@@ -8,6 +8,8 @@ import net from "node:net";
 import { json, text } from "node:stream/consumers";
 import { describe } from "node:test";
 
+import Redis from "ioredis";
+
 import { certificate } from "./support/certificates.js";
 import {
   address,
@@ -22,6 +24,7 @@ import {
 } from "./support/gateway.js";
 import { accepts } from "./support/ports.js";
 import { peakMemory } from "./support/processes.js";
+import { redis } from "./support/redis.js";
 import { serve } from "./support/upstreams.js";
 import { until } from "./support/wait.js";
 
@@ -58,6 +61,20 @@ const streams = (finish) => (request, response) => {
 const openStream = async (url) =>
   (await once(http.get(`${url}/stream`, { agent: false }), "response"))[0];
 const wholeStream = "data: 1\n\ndata: 2\n\n";
+
+/** A gateway before Redis and an HTTP upstream. `open` connects a client that never reconnects. */
+async function beforeRedis(t, drain) {
+  const [server, upstream] = [await redis(t), await serve(t, says("ok"))];
+  const { dependencies } = planFor(upstream.url);
+  dependencies.cache = { protocol: "redis", upstream: server.url };
+  const g = await gateway(t, { dependencies }, { drain });
+  function open() {
+    const client = new Redis(`redis://${g.at.cache}`, { retryStrategy: null });
+    t.after(() => client.disconnect());
+    return client.on("error", () => {});
+  }
+  return { g, open, server };
+}
 
 const metrics = async (g) => (await send(`http://${g.admin}/metrics`)).body;
 
@@ -335,6 +352,35 @@ describe("the gateway", { concurrency: 4 }, () => {
     assert.equal(await text(stream), wholeStream);
     assert.equal((await first.ended).code, 0);
     assert.equal((await send(`http://${g.admin}/healthz`)).status, 200);
+  });
+
+  trial("keeps Redis connections through a takeover, until their clients leave", async (t) => {
+    const { g, open } = await beforeRedis(t, "5m");
+    const [busy, subscriber, old] = [open(), open(), g.served];
+    const idle = raw(t, g.at.tool, "GET / HTTP/1.1\r\nHost: x\r\n\r\n");
+    await once(idle.socket, "data");
+    await Promise.all([subscriber.subscribe("news"), busy.ping()]);
+    await g.start({ args: ["--takeover"] });
+    // An idle HTTP client is let go after a while, and the others must outlast it.
+    await until("the drain has run its course", async () => (await busy.incr("n"), idle.socket.closed));
+    const heard = once(subscriber, "message");
+    await busy.publish("news", "still here");
+    assert.deepEqual(await heard, ["news", "still here"]);
+    for (const client of [busy, subscriber]) client.disconnect();
+    assert.equal((await old.logged("stopped")).connections_cut, "0");
+  });
+
+  trial("closes a busy Redis connection between commands once --drain has passed", async (t) => {
+    const { g, open, server } = await beforeRedis(t, "1s");
+    const [busy, old] = [open(), g.served];
+    let answered = await busy.incr("n");
+    const working = (async () => {
+      for (;;) answered = await busy.incr("n");
+    })().catch(() => Date.now());
+    await g.start({ args: ["--takeover"] });
+    const began = Date.parse((await old.logged("draining")).time);
+    assert.ok((await working) - began >= 990, "it was closed early");
+    assert.equal(Number(await server.client.get("n")), answered);
   });
 
   trial("carries on when a second gateway fails to start", async (t) => {

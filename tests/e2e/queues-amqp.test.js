@@ -276,14 +276,14 @@ describe("a broker that cannot take the task", () => {
 });
 
 describe("the gateway", together, () => {
-  async function gatewayOn(t, name, row, task) {
+  async function gatewayOn(t, name, row, task, options) {
     await direct.assertQueue(name);
     const queue = { dependency: "jobs", name };
     const g = await gateway(t, {
       dependencies: { jobs: jobs() },
       task: { queue, payload, deadline: "60s", settle: "20ms", effects: [], ...task },
       experiments: [experiment(row)],
-    });
+    }, options);
     const connection = await amqp.connect(`amqp://${g.at.jobs}`, { noDelay: true });
     t.after(() => connection.close().catch(() => {}));
     connection.on("error", () => {});
@@ -325,6 +325,16 @@ describe("the gateway", together, () => {
     assert.deepEqual(await session(g.connection), wanted);
     await g.arm();
     assert.deepEqual(await session(g.connection), wanted);
+  });
+
+  trial("keeps a connection through a takeover, until its client leaves", async (t) => {
+    const g = await gatewayOn(t, await queues(), { fault: failPublish }, {}, { drain: "5m" });
+    const old = g.served;
+    await g.start({ args: ["--takeover"] });
+    await old.logged("draining");
+    assert.deepEqual(await session(g.connection), await session(broker.connection));
+    await g.connection.close();
+    assert.equal((await old.logged("stopped")).connections_cut, "0");
   });
 
   trial("passes what is not AMQP 0-9-1 unchanged, and counts it", async (t) => {

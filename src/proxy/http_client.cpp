@@ -52,7 +52,7 @@ void HttpClient::on_data(Stream& /*from*/, std::string_view bytes) {
     if (state != wire::HeadReader::State::done) return finish("its reply is not valid HTTP/1.1");
     response_.status = head.status;
     encoding_ = head.field("content-encoding");
-    body_.start(head.framing, head.length);
+    body_.start(head);
   }
   body_.take(bytes, &response_.body);
   if (response_.body.size() > 2 * most_) response_.body.erase(0, response_.body.size() - most_);

@@ -80,8 +80,10 @@ void Sorter::read_reply(std::string_view bytes) {
     if (state == Reading::more) return;
     if (state == Reading::done && head.status < 200 && head.status != 101) continue;
     reply_ = Part::body;
-    reply_body_.start(state == Reading::done ? head.framing : wire::Framing::until_close,
-                      head.length);
+    if (state == Reading::done)
+      reply_body_.start(head);
+    else
+      reply_body_.start(wire::Framing::until_close, 0);
     if (state == Reading::done && head.status == 101) {
       request_ = Part::body;
       request_body_.start(wire::Framing::until_close, 0);

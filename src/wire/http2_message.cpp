@@ -18,12 +18,15 @@ bool is_of_one_connection(std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-bool may_trail(std::string_view name) {
+bool is_http2_name(std::string_view name) {
   const auto is_token = [](char c) {
     return is_digit(c) || (c >= 'a' && c <= 'z') || contains("!#$%&'*+-.^_`|~", {&c, 1});
   };
-  return !name.empty() && std::ranges::all_of(name, is_token) && !is_of_one_connection(name) &&
-         name != "content-length" && name != "host" && name != "te";
+  return !name.empty() && std::ranges::all_of(name, is_token) && !is_of_one_connection(name);
+}
+
+bool may_trail(std::string_view name) {
+  return is_http2_name(name) && name != "content-length" && name != "host" && name != "te";
 }
 
 void append_field_line(std::string& out, std::string_view name, std::string_view value) {
@@ -40,7 +43,7 @@ Http2Fields with_fields_of(const Head& head, Http2Fields fields) {
   fields.reserve(fields.size() + head.fields.size());
   for (const auto& field : head.fields) {
     auto name = lower(field.name);
-    if (is_of_one_connection(name) || std::ranges::count(hop_by_hop, name) > 0) continue;
+    if (!is_http2_name(name) || std::ranges::count(hop_by_hop, name) > 0) continue;
     if (name == "host" && head.status == 0) continue;
     if (name == "te" && !equal_nocase(field.value, "trailers")) continue;
     if (name == "content-length" && !std::exchange(wants_length, false)) continue;
@@ -156,7 +159,7 @@ void Http1Reader::read_head(std::string_view& bytes) {
   if (interim) return;
   has_head_ = true;
   chunked_ = head.framing == Framing::chunked;
-  body_.start(head.framing, head.length);
+  body_.start(head);
 }
 
 // Line by line, because a line that holds no content is framing, and trailers are among those.

@@ -22,17 +22,31 @@ bool is_control(char c) { return (static_cast<unsigned char>(c) < 0x20 && c != '
 void BodyFramer::start(Framing framing, std::uint64_t length) {
   left_ = framing == Framing::length ? length : 0;
   line_ = 0;
+  repairs_ = false;
   state_ = framing == Framing::chunked       ? State::size
            : framing == Framing::until_close ? State::until_close
            : left_ > 0                       ? State::counted
                                              : State::done;
 }
 
+void BodyFramer::start(const Head& head) {
+  start(head.framing, head.length);
+  repairs_ = head.status != 0;
+}
+
 std::string_view BodyFramer::take(std::string_view& input, std::string* content) {
+  if (!repaired_.empty()) std::string().swap(repaired_);
   std::size_t used = 0;
+  std::size_t copied = 0;  // into repaired_
   while (used < input.size() && !done() && !malformed()) {
     if (state_ != State::counted && state_ != State::data && state_ != State::until_close) {
-      state_ = after(input[used++]);
+      const char c = input[used++];
+      if (const auto instead = repairs_ ? repair(c) : std::nullopt) {
+        repaired_.append(input.substr(copied, used - 1 - copied)).append(*instead);
+        copied = used;
+      } else {
+        state_ = after(c);
+      }
       continue;
     }
     const auto piece = input.substr(used, ends_at_close() ? std::string_view::npos : left_);
@@ -42,9 +56,27 @@ std::string_view BodyFramer::take(std::string_view& input, std::string* content)
     left_ -= piece.size();
     if (left_ == 0) state_ = state_ == State::data ? State::data_cr : State::done;
   }
-  const auto taken = input.substr(0, used);
+  const auto taken = input.substr(copied, used - copied);
   input.remove_prefix(used);
-  return taken;
+  return copied == 0 ? taken : std::string_view(repaired_.append(taken));
+}
+
+// Takes a character of the framing that cannot pass as it is, and returns what passes in its place.
+std::optional<std::string_view> BodyFramer::repair(char c) {
+  if (c == '\r') return std::nullopt;
+  if (c == '\n') {
+    if (state_ == State::size_lf || state_ == State::data_lf || state_ == State::trailer_lf ||
+        state_ == State::last_lf)
+      return std::nullopt;
+    state_ = after('\r');
+    state_ = after('\n');
+    return "\r\n";
+  }
+  if (state_ == State::size && line_ > 0 && (c == ' ' || c == '\t')) state_ = State::padding;
+  if (state_ != State::padding && !(state_ == State::extension && is_control(c)))
+    return std::nullopt;
+  if (++line_ > limits::http_chunk_line_bytes) state_ = State::malformed;
+  return "";
 }
 
 BodyFramer::State BodyFramer::after_size(char c) {
@@ -64,6 +96,7 @@ BodyFramer::State BodyFramer::after(char c) {
   };
   switch (state_) {
     case State::size: return after_size(c);
+    case State::padding:
     case State::extension:
       if (c == '\r') return State::size_lf;
       return is_control(c) || ++line_ > limits::http_chunk_line_bytes ? State::malformed : state_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,13 @@ namespace squall::wire {
 class BodyFramer {
  public:
   void start(Framing framing, std::uint64_t length);
+  // A reply's chunks are repaired where common clients would read them: a bare LF becomes CRLF, and
+  // control characters and whatever follows a space after the size are left out.
+  void start(const Head& head);
 
   // Takes the bytes that belong to the body off the front of `input`, and returns them. The
-  // content, without chunk framing, is appended to `content` if that is given.
+  // content, without chunk framing, is appended to `content` if that is given. What is returned is
+  // good until the next call.
   std::string_view take(std::string_view& input, std::string* content = nullptr);
 
   bool done() const { return state_ == State::done; }
@@ -28,6 +33,7 @@ class BodyFramer {
     until_close,
     counted,
     size,
+    padding,
     extension,
     size_lf,
     data,
@@ -38,12 +44,15 @@ class BodyFramer {
     trailer_lf,
     last_lf
   };
+  std::optional<std::string_view> repair(char c);
   State after(char c);
   State after_size(char c);
 
+  std::string repaired_;
   std::uint64_t left_ = 0;
   std::uint32_t line_ = 0;
   State state_ = State::done;
+  bool repairs_ = false;
 };
 
 // The content as one chunk; empty content gives the last chunk.

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "wire/http_repair.h"
 
 namespace squall::wire {
 namespace {
@@ -75,6 +76,10 @@ class Parser final : public http::basic_parser<is_request> {
       ambiguous_ = true;
       return;
     }
+    // That is, unless the field's first line is empty.
+    const std::string_view gap(name.data() + name.size(),
+                               value.empty() ? name.data() + name.size() : value.data());
+    ambiguous_ = ambiguous_ || (gap.size() > 2 && contains(gap, "\n"));
     head_.fields.push_back({view(name), value});
     switch (field) {
       case http::field::content_length: frame_by_length(value); break;
@@ -127,10 +132,50 @@ class Parser final : public http::basic_parser<is_request> {
   bool connection_upgrades_ = false;
 };
 
-// Some servers end the status line at the code, without the space that Beast insists on.
-constexpr std::size_t status_end = std::string_view("HTTP/1.1 200").size();
-bool lacks_reason(std::string_view reply) {
-  return reply.size() > status_end && reply[status_end] == '\r';
+// Of a head as repaired_reply_head() writes it, whose names and codings Beast may not accept.
+void index_repaired_reply(Head& head) {
+  head.raw = head.storage;
+  head.http10 = head.raw.starts_with("HTTP/1.0");
+  head.status = parse_number<int>(head.raw.substr(head.raw.find(' ') + 1, 3)).value_or(0);
+  head.keep_alive = !head.http10;
+  head.upgrade = false;
+  head.framing = Framing::none;
+  head.length = 0;
+  head.fields.clear();
+  for (const auto line : split(head.raw.substr(head.raw.find('\n') + 1), '\n')) {
+    const auto colon = line.find(':');
+    if (colon == npos) break;
+    const auto& [name, value] = head.fields.emplace_back(
+        Field{line.substr(0, colon), line.substr(colon + 2, line.size() - colon - 3)});
+    if (equal_nocase(name, "connection") && lists(value, "close")) head.keep_alive = false;
+    if (name == "Transfer-Encoding") head.framing = Framing::chunked;
+    if (name != "Content-Length") continue;
+    head.framing = Framing::length;
+    head.length = parse_number<std::uint64_t>(value).value_or(0);
+  }
+}
+
+State read_repaired_reply(Head& head) {
+  auto repaired = repaired_reply_head(head.storage);
+  if (!repaired) return State::malformed;
+  if (repaired->size() > limits::http_head_bytes) return State::too_large;
+  head.storage = std::move(*repaired);
+  index_repaired_reply(head);
+  return State::done;
+}
+
+// Where the first blank line ends, whichever way lines end.
+std::size_t end_of_head(std::string_view bytes, std::size_t from) {
+  for (auto at = bytes.find('\n', from); at != npos; at = bytes.find('\n', at + 1)) {
+    if (bytes.substr(at).starts_with("\n\n")) return at + 2;
+    if (bytes.substr(at).starts_with("\n\r\n")) return at + 3;
+  }
+  return npos;
+}
+
+bool may_begin_reply(std::string_view bytes) {
+  const auto start = bytes.substr(0, 5);
+  return equal_nocase(start, std::string_view("HTTP/").substr(0, start.size()));
 }
 
 bool is_any(std::string_view name, std::initializer_list<std::string_view> names) {
@@ -158,27 +203,25 @@ State HeadReader::read(std::string_view& input, Head& head) {
     while (!input.empty() && (input.front() == '\r' || input.front() == '\n'))
       input.remove_prefix(1);
     if (input.empty()) return State::more;
-    const auto state =
-        !is_request && lacks_reason(input) ? State::more : Parser<is_request>(head, input).parse();
+    const auto state = Parser<is_request>(head, input).parse();
     if (state == State::done) input.remove_prefix(head.raw.size());
-    if (state != State::more) return state;
+    if (state != State::more && (is_request || state != State::malformed)) return state;
   }
   const auto before = pieces_.size();
   pieces_ += input.substr(0, limits::http_head_bytes);
-  const auto from = before < 3 ? 0 : before - 3;
-  const auto end = pieces_.find("\r\n\r\n", from);
-  if (end == std::string::npos) {
+  const auto end = end_of_head(pieces_, before < 2 ? 0 : before - 2);
+  if (end == npos) {
     input = {};
-    if (pieces_.find("\n\n", from) != std::string::npos) return State::malformed;
+    if (!is_request && !may_begin_reply(pieces_)) return State::malformed;
     return pieces_.size() >= limits::http_head_bytes ? State::too_large : State::more;
   }
-  pieces_.resize(end + 4);
-  input.remove_prefix(pieces_.size() - before);
-  if (!is_request && lacks_reason(pieces_)) pieces_.insert(status_end, " ");
+  if (end > limits::http_head_bytes) return State::too_large;
+  pieces_.resize(end);
+  input.remove_prefix(end - before);
   head.storage = std::move(pieces_);
   reset();
-  const auto state = Parser<is_request>(head, head.storage).parse();
-  return state == State::more ? State::malformed : state;
+  if (Parser<is_request>(head, head.storage).parse() == State::done) return State::done;
+  return is_request ? State::malformed : read_repaired_reply(head);
 }
 
 State HeadReader::read_request(std::string_view& input, Head& head) {
@@ -216,6 +259,19 @@ Head parse_reply(std::string_view bytes) {
   Head head;
   HeadReader().read_reply(bytes, head, false);
   return head;
+}
+
+bool is_idempotent(const Head& request) {
+  const auto method = request.method;
+  return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" ||
+         method == "OPTIONS" || method == "TRACE";
+}
+
+bool signs_in_connection(const Head& request) {
+  return std::ranges::any_of(request.fields, [](const Field& field) {
+    return is_any(field.name, {"authorization", "proxy-authorization"}) &&
+           is_any(field.value.substr(0, field.value.find(' ')), {"ntlm", "negotiate", "kerberos"});
+  });
 }
 
 void write_forwarded(const Head& request, std::string_view host, std::string& out) {

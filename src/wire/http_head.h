@@ -33,7 +33,8 @@ struct Head {
   std::string_view field(std::string_view name) const;
 };
 
-// Finds a head in a stream of bytes. Anything that two servers might frame differently is refused.
+// Finds a head in a stream of bytes. A request that two servers might frame differently is refused,
+// and such a reply is repaired where it can be.
 class HeadReader {
  public:
   enum class State { more, done, malformed, too_large };
@@ -56,7 +57,12 @@ class HeadReader {
 Head parse_request(std::string_view bytes);
 Head parse_reply(std::string_view bytes);
 
-// Appends the request as it goes to the upstream: its own Host, and no hop-by-hop field.
+// Whether sending it twice does no more than sending it once (RFC 9110, section 9.2.2).
+bool is_idempotent(const Head& request);
+// NTLM and Negotiate sign in the connection, and so every later request on it.
+bool signs_in_connection(const Head& request);
+
+// Appends the request as it goes to the upstream: with that Host, and no hop-by-hop field.
 void write_forwarded(const Head& request, std::string_view host, std::string& out);
 
 // The reply's head with `Connection: close`.

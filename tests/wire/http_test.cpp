@@ -2,6 +2,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include <set>
+
 #include "base/limits.h"
 #include "base/text.h"
 #include "wire/compression.h"
@@ -37,7 +39,7 @@ std::vector<std::string> messages_in(const std::vector<std::string>& pieces, boo
         if (state != State::done) return messages.emplace_back("refused"), messages;
         messages.push_back((requests ? std::string(head.target) : std::to_string(head.status)) +
                            "|");
-        body.start(head.framing, head.length);
+        body.start(head);
       }
       body.take(input, &messages.back());
       if (body.malformed()) return messages.emplace_back("refused"), messages;
@@ -102,7 +104,8 @@ TEST(Http, RefusesAHeadThatTwoServersMightFrameDifferently) {
         "Content-Length: 1, 1", "Content-Length: +1", "Content-Length: -1",
         "Content-Length:", "Content-Length: 99999999999999999999", "Content-Length : 1",
         "Transfer-Encoding: gzip, chunked", "Transfer-Encoding: identity",
-        "Folded: a\r\n Content-Length: 1", "A: b\nContent-Length: 1", "Host: a\r\nHost: b"})
+        "Folded: a\r\n Content-Length: 1", "Content-Length:\r\n 1", "A: b\nContent-Length: 1",
+        "Host: a\r\nHost: b"})
     expect_at_any_split("POST / HTTP/1.1\r\n"s + fields + "\r\n\r\n", true, {"refused"});
   for (const auto* head : {"POST / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n",
                            "GET / HTTP/1.1\nHost: h\n\n", "CONNECT h:443 HTTP/1.1\r\n\r\n"})
@@ -110,10 +113,70 @@ TEST(Http, RefusesAHeadThatTwoServersMightFrameDifferently) {
 }
 
 TEST(Http, RefusesBrokenChunks) {
-  for (const auto* chunks :
-       {"\r\n", "-1\r\n", "0x1\r\n", "1\n", "1;a\nb\r\n", "10000000000000000\r\n", "0\r\nA: b\n"})
+  for (const auto* chunks : {"\r\n", "-1\r\n", "0x1\r\n", "1\n", "1 \r\n", "1;a\nb\r\n",
+                             "10000000000000000\r\n", "0\r\nA: b\n"})
     expect_at_any_split("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"s + chunks, true,
                         {"/|", "refused"});
+}
+
+// A reply's bytes as they pass on, which must not depend on the pieces in which they came.
+std::string passed_on(const std::string& bytes) {
+  std::set<std::string> outcomes;
+  for (const auto& pieces : splits_of(bytes)) {
+    HeadReader reader;
+    BodyFramer body;
+    std::string out;
+    auto state = State::more;
+    for (std::string_view input : pieces) {
+      if (Head head; state == State::more) {
+        state = reader.read_reply(input, head, false);
+        if (state != State::done) continue;
+        out = head.raw;
+        body.start(head);
+      }
+      out += body.take(input);
+    }
+    const bool whole = state == State::done && (body.done() || body.ends_at_close());
+    outcomes.insert(whole ? replace_all(out, "\r\n", "|") : "refused");
+  }
+  return join({outcomes.begin(), outcomes.end()}, " or ");
+}
+
+TEST(Http, RepairsAReplysLines) {
+  EXPECT_EQ(
+      passed_on("http/1.1  200OK\nA : b\n\tc\r\r\nB:\r\n d\x01\nC[1]: e\rf\nno field\n g\n\nok"),
+      "HTTP/1.1 200 OK|A: b c|B: d|C[1]: e f||ok");
+  EXPECT_EQ(passed_on("HTTP/1.1 204\r\n\r\n"), "HTTP/1.1 204 ||");
+  EXPECT_EQ(passed_on("HTTP/1.1 204 \r\nA:\r\n b\r\n\r\n"), "HTTP/1.1 204 |A: b||");
+  EXPECT_EQ(passed_on("HTTP/1.1 200 Fine\r\nodd-CASE:\tkept \r\n\r\n"),
+            "HTTP/1.1 200 Fine|odd-CASE:\tkept ||");
+  for (const std::string start : {"HTTP/1.1 20 OK", "HTTP/1.1 2000", "HTTP/9 200", "220 ready"})
+    EXPECT_EQ(passed_on(start + "\r\n\r\n"), "refused") << start;
+}
+
+TEST(Http, LeavesAReplyOneFraming) {
+  const auto framed = [](const std::string& fields, const std::string& body) {
+    return replace_all(passed_on("HTTP/1.1 200 \r\n" + fields + "\r\n\r\n" + body),
+                       "HTTP/1.1 200 |", "");
+  };
+  for (const auto* fields : {"Content-Length: 9\r\nTransfer-Encoding: chunked",
+                             "Transfer-Encoding: identity, Chunked, chunked"})
+    EXPECT_EQ(framed(fields, "0\r\n\r\nmore"), "Transfer-Encoding: chunked||0||") << fields;
+  for (const auto* fields : {"Content-Length: 2, 02", "Content-Length: +2",
+                             "Transfer-Encoding: identity\r\nContent-Length: 2"})
+    EXPECT_EQ(framed(fields, "okmore"), "Content-Length: 2||ok") << fields;
+  for (const auto* fields : {"Content-Length: 1, 2", "Content-Length: -1", "Content-Length:"})
+    EXPECT_EQ(framed(fields, "ok"), "refused") << fields;
+  EXPECT_EQ(passed_on("HTTP/1.0 200 \r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"),
+            "HTTP/1.1 200 |Connection: close|Transfer-Encoding: chunked||0||");
+}
+
+TEST(Http, RepairsAReplysChunks) {
+  const std::string head = "HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\n";
+  EXPECT_EQ(passed_on(head + "2 a\r\n \n\r\n1;b\x01\nc\n0\t\nD: e\n\n"),
+            "HTTP/1.1 200 |Transfer-Encoding: chunked||2| \n|1;b|c|0|D: e||");
+  for (const std::string chunks : {" 1\r\na\r\n", "\n", "1\r\nab\r\n", "1x\r\na\r\n"})
+    EXPECT_EQ(passed_on(head + chunks + "0\r\n\r\n"), "refused") << chunks;
 }
 
 TEST(Http, BoundsAHead) {

@@ -48,7 +48,7 @@ std::vector<HttpMessage> http_messages(const Pieces& pieces, Side side) {
         if (state == wire::HeadReader::State::more) break;
         if (state != wire::HeadReader::State::done) return messages;
         messages.push_back({std::string(head.raw), framing_of(head)});
-        body.start(head.framing, head.length);
+        body.start(head);
       }
       messages.back().body += body.take(rest, &messages.back().content);
       messages.back().whole = body.done();

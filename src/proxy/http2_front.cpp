@@ -25,8 +25,23 @@ class Http2Exchange final : public HttpSession {
   bool expendable() const override { return false; }
 
  private:
-  std::unique_ptr<Stream> take_upstream() override {
-    return upstreams_->open(port_, *this, extras_);
+  // Over HTTP/1.1, a request that cannot be repeated gets a connection for itself alone: its client
+  // cannot be shown that a kept one has closed. Only a sign-in outlasts its stream.
+  std::shared_ptr<Pool> make_own_pool() override {
+    return signed_in() ? upstreams_->signed_in(port_) : HttpSession::make_own_pool();
+  }
+
+  std::unique_ptr<Stream> open_upstream(bool shared) override {
+    extras_->upstream = {};
+    extras_->loss = Http2Extras::Loss::other;
+    auto pipe = upstreams_->open(port_, *this, extras_);
+    return pipe ? std::move(pipe) : HttpSession::open_upstream(shared);
+  }
+
+  bool may_resend(bool repeatable) const override {
+    return extras_->loss == Http2Extras::Loss::unread ||
+           (repeatable && extras_->loss == Http2Extras::Loss::reused_connection) ||
+           HttpSession::may_resend(repeatable);
   }
 
   std::shared_ptr<Http2Extras> extras_;

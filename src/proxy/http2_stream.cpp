@@ -216,6 +216,15 @@ void Http2Stream::on_closed(std::optional<std::uint32_t> code) {
   was_reset_ = true;
   const bool replied = link_.serves() ? sent_all_ : received_all_;
   if (replied && received_all_) return pipe.close();
+  if (!link_.serves() && pipe.is_open()) {
+    // So nghttp2 closes the streams that a GOAWAY leaves out.
+    const bool left_out = code == NGHTTP2_REFUSED_STREAM &&
+                          nghttp2_session_check_request_allowed(link_.session()) == 0;
+    if (!sent_any_ || left_out)
+      extras->loss = Http2Extras::Loss::unread;
+    else if (!code && on_reused_connection)
+      extras->loss = Http2Extras::Loss::reused_connection;
+  }
   // A request that never left may safely be sent again, and this code tells the client so.
   own_side().reset_code = link_.serves() || sent_any_ ? code : NGHTTP2_REFUSED_STREAM;
   pipe.reset();

@@ -20,6 +20,10 @@ struct Http2Extras {
   };
   Side client;
   Side upstream;
+  // How the upstream's stream ended early: before the upstream had taken it, or with a connection
+  // that was open before it.
+  enum class Loss { other, unread, reused_connection };
+  Loss loss = Loss::other;
 };
 
 // One stream of an HTTP/2 connection, as HTTP/1.1 on a pipe whose other end an HttpSession has.
@@ -45,6 +49,7 @@ class Http2Stream final : Stream::Owner {
   Stream pipe;
   std::shared_ptr<Http2Extras> extras;
   std::list<std::unique_ptr<Http2Stream>>::iterator place;
+  bool on_reused_connection = false;
 
  private:
   void on_data(Stream& from, std::string_view bytes) override;

@@ -42,6 +42,7 @@ class Http2Upstreams::Link final : public Http2Link {
     auto& stream = add(0, std::move(extras));
     stream.pipe.join(pipe);
     stream.pipe.pause(!ready_);
+    stream.on_reused_connection = ready_;
   }
 
   void drain(bool /*now*/) override {
@@ -116,11 +117,16 @@ std::unique_ptr<Stream> Http2Upstreams::open(Port& port, Stream::Owner& owner,
                                              std::shared_ptr<Http2Extras> extras) {
   const auto found = std::ranges::find_if(links_, &Link::has_room);
   const bool lacking = port.loop.now() < port.route->destination->lacks_http2_until.load();
-  if (found == links_.end() && lacking) return port.pool.take(owner);
+  if (found == links_.end() && lacking) return nullptr;
   auto& link = found != links_.end() ? **found : add_session<Link>(port, shared_from_this());
   auto pipe = std::make_unique<Stream>(port.loop, owner);
   link.carry(*pipe, std::move(extras));
   return pipe;
+}
+
+std::shared_ptr<Pool> Http2Upstreams::signed_in(Port& port) {
+  if (!signed_in_) signed_in_ = std::make_shared<Pool>(port.loop, port.route->destination);
+  return signed_in_;
 }
 
 void Http2Upstreams::retire() {

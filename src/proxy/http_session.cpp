@@ -51,7 +51,9 @@ void HttpSession::on_end(Stream& from, End end) {
     std::string_view nothing;
     return relay(nullptr, {}, nothing);
   }
-  upstream_failed(end, from.failure());
+  if (end != End::unreachable && resend(end)) return;
+  // The upstream may have acted on the first sending, so the call is lost rather than unsent.
+  upstream_failed(end == End::unreachable ? lost_as_.value_or(end) : end, from.failure());
 }
 
 void HttpSession::on_drained(Stream& from) {
@@ -110,12 +112,28 @@ void HttpSession::read_request_head(std::string_view& bytes) {
   last_exchange_ = !head.keep_alive;
   request_ = Request::body;
   request_body_.start(head.framing, head.length);
-  port_.forwarded.clear();
-  wire::write_forwarded(head, route.host, port_.forwarded);
+  classify(head);
+  write_forwarded(head);
   const auto wanted = port_.desk.interest(route.dependency, head);
   if (wanted || (route.relocation && Intercept::may_relocate(route, head)))
     intercept_ = std::make_unique<Intercept>(*this, head, wanted);
   read_request_body(port_.forwarded, bytes);
+}
+
+void HttpSession::write_forwarded(const wire::Head& request) {
+  const auto& route = *port_.route;
+  if (const auto host = request.field("host"); host != client_host_) client_host_ = host;
+  // A load balancer before the agent may have ended the user's TLS.
+  client_tls_ = route.listener_tls || (route.keeps_host && route.destination->tls() != nullptr &&
+                                       equal_nocase(request.field("x-forwarded-proto"), "https"));
+  auto& out = port_.forwarded;
+  out.clear();
+  wire::write_forwarded(request,
+                        route.keeps_host && !client_host_.empty() ? client_host_ : route.host, out);
+  if (route.keeps_host || route.intercepted || !wire::request_has_addresses(request)) return;
+  if (const auto moved = wire::request_for_upstream(wire::parse_request(out),
+                                                    route.origins(client_tls_, client_host_)))
+    out = *moved;
 }
 
 void HttpSession::read_request_body(std::string_view head, std::string_view& bytes) {
@@ -128,14 +146,6 @@ void HttpSession::read_request_body(std::string_view head, std::string_view& byt
   else
     forward(head, body);
   if (!gone() && reply_ == Reply::done && !intercept_) exchange_done();
-}
-
-void HttpSession::forward(std::string_view first, std::string_view second) {
-  if (reply_ == Reply::none) {
-    upstream_ = take_upstream();
-    reply_ = Reply::head;
-  }
-  if (upstream_) upstream_->write(first, second);
 }
 
 // A client that has closed cannot be told from one that has only finished sending. The upstream is
@@ -158,9 +168,12 @@ void HttpSession::read_reply(std::string_view bytes) {
   const auto& head = port_.reply;
   measure_head(blast::problem_of(head.status));
   reply_ = Reply::body;
-  reply_body_.start(head.framing, head.length);
+  reply_body_.start(head);
   keep_upstream_for_ = http10_request_ ? 0us : keep_alive_of(head);
-  const bool announce_close = (last_exchange_ || draining_) && head.keep_alive;
+  // HTTP/1.0 has a keep-alive of its own, which squall does not keep up.
+  const bool announce_close =
+      head.keep_alive ? last_exchange_ || draining_
+                      : head.http10 && contains_nocase(head.field("connection"), "keep-alive");
   last_exchange_ = last_exchange_ || draining_ || !head.keep_alive;
   if (head.status == 101) {
     measuring_ = Measuring::nothing;
@@ -168,12 +181,23 @@ void HttpSession::read_reply(std::string_view bytes) {
     request_body_.start(wire::Framing::until_close, 0);
     upstream_->write(std::exchange(pipelined_, {}));
   }
-  if (const auto& relocation = port_.route->relocation; relocation && head.status >= 300)
-    if (const auto moved =
-            wire::relocated_head(announce_close ? wire::closing_head(head) : head.raw, *relocation))
-      return relay(&head, *moved, bytes);
-  if (announce_close) return relay(&head, wire::closing_head(head), bytes);
-  relay(&head, head.raw, bytes);
+  const auto changed = head_for_client(head, announce_close);
+  relay(&head, changed ? *changed : head.raw, bytes);
+}
+
+// Nothing where the head passes as it came.
+std::optional<std::string> HttpSession::head_for_client(const wire::Head& reply,
+                                                        bool closing) const {
+  const auto& route = *port_.route;
+  std::optional<std::string> changed;
+  if (!route.intercepted && wire::reply_has_addresses(reply))
+    changed = wire::reply_for_client(reply, route.origins(client_tls_, client_host_));
+  if (closing)
+    changed = changed ? wire::closing_head(wire::parse_reply(*changed)) : wire::closing_head(reply);
+  if (route.relocation && reply.status >= 300)
+    if (auto moved = wire::relocated_head(changed ? *changed : reply.raw, *route.relocation))
+      return moved;
+  return changed;
 }
 
 bool HttpSession::read_reply_head(std::string_view& bytes) {
@@ -187,8 +211,12 @@ bool HttpSession::read_reply_head(std::string_view& bytes) {
                                             : "its reply is not valid HTTP/1.1");
       return false;
     }
+    // This is how some servers close an idle connection, and it crossed the request.
+    if (head.status == 408 && !head.keep_alive && resend(End::closed)) return false;
+    resends_left_ = 0;
     if (head.status >= 200 || head.status == 101) return true;
-    client_.write(head.raw);
+    const auto changed = head_for_client(head, false);
+    client_.write(changed ? *changed : head.raw);
     regulate();
   }
 }
@@ -213,16 +241,11 @@ void HttpSession::relay(const wire::Head* head, std::string_view head_bytes,
   regulate();
 }
 
-// An upstream may answer before it has the whole request, and is still owed the rest.
-void HttpSession::release_upstream() {
-  if (upstream_ && request_ == Request::done && !upstream_->congested())
-    port_.pool.give(std::move(upstream_), keep_upstream_for_);
-}
-
 // The client sees what it would have seen from the upstream itself: a reply cut short, or none.
 void HttpSession::upstream_failed(End end, const std::string& why) {
   discard(port_.loop, upstream_);
   reply_reader_.reset();
+  resends_left_ = 0;
   measure_failure(blast::Problem::cut_short);
   if (reply_ == Reply::done) return intercept_ ? regulate() : exchange_done();
   if (end != End::unreachable) {
@@ -336,6 +359,7 @@ void HttpSession::close() {
 void HttpSession::sweep() {
   review();
   if (gone()) return;
+  sweep_upstreams();
   if (request_ == Request::done && measuring_ == Measuring::head &&
       port_.loop.now() - began_ >= port_.route->counters->slow_after.load())
     measure_head(std::nullopt);

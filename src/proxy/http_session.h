@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "proxy/session.h"
@@ -27,7 +28,13 @@ class HttpSession : public Session {
  protected:
   // For a client at the other end of a pipe.
   HttpSession(Port& port, Stream& client);
-  virtual std::unique_ptr<Stream> take_upstream() { return port_.pool.take(*this); }
+  // Where the client's own connections to the upstream wait between its requests.
+  virtual std::shared_ptr<Pool> make_own_pool();
+  // One that is `shared` may have served other clients, and any other is new.
+  virtual std::unique_ptr<Stream> open_upstream(bool shared);
+  // Whether a request may go again, now that its upstream has ended with no reply.
+  virtual bool may_resend(bool repeatable) const;
+  bool signed_in() const { return signed_in_; }
 
  private:
   friend class Intercept;
@@ -45,16 +52,24 @@ class HttpSession : public Session {
   void read_opening(std::string_view bytes);
   void read_requests(std::string_view bytes);
   void read_request_head(std::string_view& bytes);
+  void write_forwarded(const wire::Head& request);
   void read_request_body(std::string_view head, std::string_view& bytes);
   void client_finished();
 
   void read_reply(std::string_view bytes);
   bool read_reply_head(std::string_view& bytes);
+  std::optional<std::string> head_for_client(const wire::Head& reply, bool closing) const;
   void relay(const wire::Head* head, std::string_view head_bytes, std::string_view& bytes);
-  void release_upstream();
   void upstream_failed(Stream::End end, const std::string& why);
 
+  // In http_session_upstream.cpp.
+  void classify(const wire::Head& request);
+  void take_upstream();
   void forward(std::string_view first, std::string_view second = {});
+  bool resend(Stream::End end);
+  void release_upstream();
+  void sweep_upstreams();
+
   void answer(const wire::HttpReply& reply);
   void refuse(int status, std::string_view why);
   void measure_head(std::optional<blast::Problem> problem);
@@ -68,16 +83,26 @@ class HttpSession : public Session {
   void close();
 
   std::unique_ptr<Stream> upstream_;
+  std::shared_ptr<Pool> own_pool_;
   std::unique_ptr<Intercept> intercept_;
   wire::HeadReader request_reader_;
   wire::HeadReader reply_reader_;
   wire::BodyFramer request_body_;
   wire::BodyFramer reply_body_;
   std::string pipelined_;
+  std::string sent_;         // the request, while it may have to go again
+  std::string client_host_;  // its Host field
+  int resends_left_ = 0;
+  std::optional<Stream::End> lost_as_;  // how a connection ended that may have delivered it
   Duration began_{};
   Duration keep_upstream_for_{};
   Request request_ = Request::head;
   Reply reply_ = Reply::none;
+  bool client_tls_ = false;
+  bool repeatable_ = false;
+  bool signed_in_ = false;
+  bool upstream_is_own_ = false;
+  bool upstream_reused_ = false;
   bool head_request_ = false;
   bool http10_request_ = false;
   bool wants_upgrade_ = false;

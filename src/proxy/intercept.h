@@ -67,7 +67,7 @@ class Intercept {
   bool abridged() const { return content_.size() < content_size_; }
   void take_whole_reply(bool done);
   std::optional<std::string> rewritten();
-  void begin_events(const wire::Head& head, std::string_view head_bytes);
+  void begin_events(std::string_view head_bytes);
   void take_events(std::string_view content, bool done);
   void break_stream(std::string_view event);
   void queue_event(std::string_view event);
@@ -75,6 +75,7 @@ class Intercept {
 
   // What each side saw, in intercept_report.cpp.
   void report_answer();
+  void show_reply(std::string_view text) const;
   void report_unfinished(std::size_t seen);
   void report_departure();
   void report_end(Outcome outcome, std::string detail = "");

@@ -59,6 +59,8 @@ void Intercept::on_reply(const wire::Head* head, std::string_view head_bytes, st
                          std::string_view content, bool done) {
   if (head != nullptr) begin_reply(*head, head_bytes);
   keep(content);
+  show_reply(head_bytes);
+  if (!done) show_reply(content);
   const bool loses = action().breaks == faults::Action::Break::lose_reply;
   // An MCP reply says whether the work was done; any other stream shows that by beginning.
   const bool endless = (event_stream_ && request_.rpc.id.empty()) || status_ == 101;
@@ -78,7 +80,7 @@ void Intercept::on_reply(const wire::Head* head, std::string_view head_bytes, st
     if (!done && held_.size() < limits::held_reply_bytes) return;
     take_whole_reply(done);
   } else if (by_event_) {
-    if (head != nullptr) begin_events(*head, head_bytes);
+    if (head != nullptr) begin_events(head_bytes);
     take_events(content, done);
   } else {
     // In a compressed stream, each flush of the compressor stands for an event.
@@ -109,7 +111,7 @@ void Intercept::take_whole_reply(bool done) {
         event_stream_ ? body.value_or(content_) : wire::rpc_event(body.value_or(content_));
     event_stream_ = by_event_ = true;
     chunked_ = false;
-    begin_events(head, reply_head_);
+    begin_events(reply_head_);
     content_ = std::move(events);
     content_size_ = content_.size();
     return take_events(content_, true);
@@ -137,11 +139,11 @@ std::optional<std::string> Intercept::rewritten() {
 }
 
 // A stream that may change cannot keep a length that the upstream announced.
-void Intercept::begin_events(const wire::Head& head, std::string_view head_bytes) {
+void Intercept::begin_events(std::string_view head_bytes) {
   const bool changes = break_point_ || action().rewrites;
   if (chunked_ || !changes) return outbox_.add(release_, std::string(head_bytes));
   session_.last_exchange_ = ends_at_close_ = true;
-  outbox_.add(release_, wire::head_for_events(head));
+  outbox_.add(release_, wire::head_for_events(wire::parse_reply(head_bytes)));
 }
 
 void Intercept::take_events(std::string_view content, bool done) {

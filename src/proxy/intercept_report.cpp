@@ -11,6 +11,12 @@ void Intercept::report_answer() {
   reply_ =
       wire::describe_reply(wire::parse_reply(reply_head_), content_, route().dialect, request_);
   if (ticket_) ticket_->answered(*reply_);
+  show_reply(reply_->body);
+}
+
+// OAuth's discovery is left out, as it names addresses that are meant to be called directly.
+void Intercept::show_reply(std::string_view text) const {
+  if (route().read_reply && !relocates_) route().read_reply(text);
 }
 
 void Intercept::report_unfinished(std::size_t seen) {

@@ -46,6 +46,10 @@ Fd listen_on(const Address& address, const std::string& purpose) {
 Address local_address(int socket) {
   Endpoint endpoint;
   getsockname(socket, reinterpret_cast<sockaddr*>(&endpoint.storage), &endpoint.size);
+  return address_of(endpoint);
+}
+
+Address address_of(const Endpoint& endpoint) {
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
   if (getnameinfo(endpoint.address(), endpoint.size, host.data(), host.size(), port.data(),

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/url.h"
+#include "proxy/destination.h"
 #include "proxy/loop.h"
 
 namespace squall::proxy {
@@ -13,6 +14,7 @@ Fd listen_on(const Address& address, const std::string& purpose);
 // Keeps the port from other programs while connections to it are refused.
 Fd reserve(const Address& address, const std::string& purpose);
 Address local_address(int socket);
+Address address_of(const Endpoint& endpoint);
 
 // Accepts connections. With no descriptors to spare it leaves them waiting in the kernel's queue,
 // so that those already open are still served.

@@ -6,16 +6,30 @@
 
 namespace squall::proxy {
 
-std::unique_ptr<Stream> Pool::take(Stream::Owner& owner) {
+std::unique_ptr<Stream> Pool::take_idle(Stream::Owner& owner, bool make_sure) {
   while (!idle_.empty()) {
     auto idle = std::move(idle_.back());
     idle_.pop_back();
     if (idle.stream->reusable() && loop_.now() < idle.until &&
-        idle.stream->generation() == destination_->generation()) {
+        idle.stream->generation() == destination_->generation() &&
+        !(make_sure && idle.stream->has_news())) {
       idle.stream->hand_to(owner);
       return std::move(idle.stream);
     }
     discard(loop_, idle.stream);
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Stream> Pool::take(Stream::Owner& owner) {
+  auto idle = take_idle(owner, false);
+  return idle ? std::move(idle) : dial(owner);
+}
+
+std::unique_ptr<Stream> Pool::dial(Stream::Owner& owner) {
+  if (!idle_.empty()) {
+    discard(loop_, idle_.back().stream);
+    idle_.pop_back();
   }
   return std::make_unique<Stream>(loop_, owner, destination_);
 }
@@ -34,6 +48,7 @@ void Pool::on_end(Stream& from, Stream::End /*end*/) {
   // One that closes sooner has been restarted, which says nothing of its timeout.
   if (idle != idle_.end() && loop_.now() - idle->since >= 500ms)
     patience_ = std::min(patience_, (loop_.now() - idle->since) / 2);
+  if (closed_) closed_();
 }
 
 void Pool::sweep() {

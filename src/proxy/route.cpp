@@ -1,6 +1,7 @@
 #include "proxy/route.h"
 
 #include "base/words.h"
+#include "tasks/roster.h"
 
 namespace squall::proxy {
 namespace {
@@ -29,7 +30,15 @@ Route::Route(const plan::Dependency& served, const Address& listening,
       listener_tls(served.tls ? server_context(*served.tls) : nullptr),
       host(served.upstream.authority()),
       url(url_at(served, listening)),
+      keeps_host(served.name == tasks::entry_name),
       counters(std::move(counters)) {}
+
+wire::Origins Route::origins(bool over_tls, std::string_view client_host) const {
+  return {.client = (over_tls ? "https://" : "http://") +
+                    (client_host.empty() ? url.authority() : std::string(client_host)),
+          .upstream = dependency.upstream.origin(),
+          .keeps_host = keeps_host};
+}
 
 Url url_at(const plan::Dependency& dependency, const Address& listening) {
   auto url = dependency.upstream;

@@ -8,6 +8,7 @@
 #include "proxy/destination.h"
 #include "tasks/counters.h"
 #include "wire/discovery.h"
+#include "wire/http_addresses.h"
 #include "wire/refusal.h"
 
 namespace squall::proxy {
@@ -25,15 +26,22 @@ struct Route {
   Route(const plan::Dependency& served, const Address& listening,
         std::shared_ptr<tasks::Counters> counters = std::make_shared<tasks::Counters>());
 
+  // The addresses of both ends of a call that came with that Host field, which may be empty.
+  wire::Origins origins(bool over_tls, std::string_view client_host) const;
+
   plan::Dependency dependency;
   wire::Dialect dialect;
   std::shared_ptr<const Destination> destination;
   TlsContext listener_tls;
-  std::string host;  // the upstream's Host field
-  Url url;           // what the agent is given: the upstream's URL, at squall's address
+  std::string host;          // the upstream's Host field
+  Url url;                   // what the agent is given: the upstream's URL, at squall's address
+  bool keeps_host;           // it stands before the agent, which gets its user's Host
+  bool intercepted = false;  // its clients call the upstream's own address, through a forward proxy
 
   std::optional<wire::Relocation> relocation;  // of the URLs in OAuth's discovery
   std::optional<Replayer> replayer;
+  // Reads the reply to each followed call before the client does: in pieces, and again whole.
+  std::function<void(std::string_view text)> read_reply;
   std::shared_ptr<tasks::Counters> counters;  // they outlast a reload
 };
 

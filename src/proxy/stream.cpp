@@ -1,12 +1,11 @@
 #include "proxy/stream.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
 #include "base/limits.h"
+#include "proxy/dialler.h"
 
 namespace squall::proxy {
 namespace {
@@ -26,19 +25,15 @@ bool tls_would_block(SSL* tls, int result) {
 struct Stream::Dial {
   Dial(Stream& stream, std::shared_ptr<const Destination> to)
       : destination(std::move(to)),
-        resolved(destination->resolved()),
-        failure(resolved->failure),
-        timeout(stream.loop_, [this, &stream] {
-          failure = "connecting timed out";
-          stream.dial_next();
-        }) {}
+        dialler(stream.loop_, destination->resolved(),
+                [&stream](Fd socket) { stream.on_dialled(std::move(socket)); }),
+        handshake(stream.loop_, [&stream] { stream.dial_next("connecting timed out"); }) {}
 
   std::shared_ptr<const Destination> destination;
-  std::shared_ptr<const Resolved> resolved;
-  std::size_t next = 0;
+  Dialler dialler;
+  Timer handshake;
   bool offer_http2 = false;
-  std::string failure;
-  Timer timeout;
+  bool failed = false;
 };
 
 Stream::Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls)
@@ -64,7 +59,6 @@ void Stream::dial(std::shared_ptr<const Destination> destination, bool offer_htt
   generation_ = destination->generation();
   dial_ = std::make_unique<Dial>(*this, std::move(destination));
   dial_->offer_http2 = offer_http2;
-  dial_next();
 }
 
 void Stream::adopt(Stream& from) {
@@ -90,56 +84,37 @@ void Stream::wake() {
   if (!std::exchange(woken_, true)) loop_.again(*this);
 }
 
-void Stream::dial_next() {
-  drop_socket();
-  while (dial_->next < dial_->resolved->endpoints.size()) {
-    const auto& endpoint = dial_->resolved->endpoints[dial_->next++];
-    socket_ = Fd(socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    if (socket_ &&
-        (connect(socket_.get(), endpoint.address(), endpoint.size) == 0 || errno == EINPROGRESS)) {
-      const int on = 1;
-      setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-      setsockopt(socket_.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-      dial_->timeout.after(limits::connect);
-      watch();
-      return;
-    }
-    dial_->failure = system_reason();
-    socket_.close();
-  }
-  dial_->timeout.cancel();
-  wake();
+void Stream::on_dialled(Fd socket) {
+  socket_ = std::move(socket);
+  dial_->failed = !socket_;
+  if (dial_->failed) return wake();
+  watch();
+  auto* context = dial_->destination->tls();
+  if (context == nullptr) return;
+  tls_ = SSL_new(context);
+  SSL_set_fd(tls_, socket_.get());
+  expect_host(tls_, dial_->destination->url().address.host);
+  if (dial_->offer_http2) ask_for_http2(tls_);
+  dial_->handshake.after(limits::connect);
 }
 
-bool Stream::finish_dialling(std::uint32_t events) {
-  if (!socket_) {
-    failure_ = std::make_unique<std::string>(dial_->failure);
+void Stream::dial_next(std::string why) {
+  drop_socket();
+  dial_->handshake.cancel();
+  dial_->dialler.reject(std::move(why));
+}
+
+bool Stream::finish_dialling() {
+  if (dial_->failed) {
+    failure_ = std::make_unique<std::string>(dial_->dialler.failure());
     end(End::unreachable);
     return false;
   }
-  if (events == 0) return false;
-  if (tls_ == nullptr) {
-    int error = 0;
-    socklen_t size = sizeof error;
-    if ((events & EPOLLERR) != 0) getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
-    if (error != 0) {
-      dial_->failure = system_reason(error);
-      dial_next();
-      return false;
-    }
-    if (auto* context = dial_->destination->tls()) {
-      tls_ = SSL_new(context);
-      SSL_set_fd(tls_, socket_.get());
-      expect_host(tls_, dial_->destination->url().address.host);
-      if (dial_->offer_http2) ask_for_http2(tls_);
-    }
-  }
+  if (!socket_) return false;
   if (tls_ != nullptr) {
     ERR_clear_error();
     if (const int result = SSL_connect(tls_); result != 1) {
-      if (tls_would_block(tls_, result)) return false;
-      dial_->failure = handshake_failure(tls_);
-      dial_next();
+      if (!tls_would_block(tls_, result)) dial_next(handshake_failure(tls_));
       return false;
     }
   }
@@ -150,7 +125,7 @@ bool Stream::finish_dialling(std::uint32_t events) {
 void Stream::on_events(std::uint32_t events) {
   if (events == 0) woken_ = false;
   const bool was_dialling = dial_ != nullptr;
-  if (was_dialling && !finish_dialling(events)) return;
+  if (was_dialling && !finish_dialling()) return;
   if (!socket_) return pump_pipe();
   hung_up_ = hung_up_ || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
   readable_ = readable_ || hung_up_ || (events & EPOLLIN) != 0 || tls_ != nullptr;
@@ -241,6 +216,11 @@ void Stream::pump() {
       owner_->on_end(*this, End::closed);
     }
   }
+}
+
+bool Stream::has_news() const {
+  char byte = 0;
+  return recv(socket_.get(), &byte, 1, MSG_PEEK) >= 0 || !would_block();
 }
 
 void Stream::pause(bool paused) {

@@ -26,7 +26,7 @@ class Stream final : Loop::Watcher {
 
   // A connection that was accepted.
   Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls);
-  // Tries each of the destination's addresses in turn. What is written meanwhile is kept.
+  // Connects to one of the destination's addresses. What is written meanwhile is kept.
   Stream(Loop& loop, Owner& owner, std::shared_ptr<const Destination> destination);
   // Closed, until one of the next three opens it.
   Stream(Loop& loop, Owner& owner);
@@ -66,6 +66,8 @@ class Stream final : Loop::Watcher {
   bool reusable() const {
     return connected() && !hung_up_ && !broken_ && !finishing_ && !congested();
   }
+  // Asks the kernel whether data or the end has come, which the loop may not have heard yet.
+  bool has_news() const;
   // The destination's, when this was dialled.
   std::uint32_t generation() const { return generation_; }
   // Why it is `unreachable`.
@@ -81,8 +83,9 @@ class Stream final : Loop::Watcher {
   void on_events(std::uint32_t events) override;
   void watch();
   void wake();
-  void dial_next();
-  bool finish_dialling(std::uint32_t events);
+  void on_dialled(Fd socket);
+  void dial_next(std::string why);
+  bool finish_dialling();
   std::size_t send(std::string_view first, std::string_view second);
   void flush();
   void pump();

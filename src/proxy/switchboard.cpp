@@ -79,6 +79,7 @@ Switchboard::Routes Switchboard::open(const Route& route) {
     auto made = std::make_shared<Route>(route);
     made->destination = destination;
     made->url = upstream;
+    made->intercepted = true;
     made->listener_tls = std::move(tls);
     // The client dialled the server's own address, so that one stays where it is.
     if (made->relocation)

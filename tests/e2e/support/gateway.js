@@ -72,8 +72,8 @@ export async function site(t, plan, { env, files } = {}) {
     squall: (...args) => self.begin(...args).ended,
 
     /** Starts `squall serve`, as the last arguments of `wrapper` if there is one. */
-    async start({ args = [], drain = "100ms", wrapper = [], meanwhile, timeout } = {}) {
-      const flags = ["--admin", admin, "--threads", "3", "--drain", drain, ...args];
+    async start({ args = [], drain = "100ms", threads = 3, wrapper = [], meanwhile, timeout } = {}) {
+      const flags = ["--admin", admin, "--threads", `${threads}`, "--drain", drain, ...args];
       const [program, ...rest] = [...wrapper, binary, "serve", ...flags];
       const served = watch(folder.start(rest, { env, program, timeout }));
       startedBy.get(t).push(served);

@@ -18,6 +18,7 @@
 #include "history/format.h"
 #include "judge/judge.h"
 #include "lab/trial.h"
+#include "proxy/own_ports.h"
 #include "tasks/likeness.h"
 
 namespace squall::explore {
@@ -153,6 +154,8 @@ Job::Job(const plan::Plan& plan, Redactor& redactor, const Errand& errand)
     : report_(memfd_create("trial", MFD_CLOEXEC)) {
   // Digests of different jobs are compared, so their salt must be drawn before the first fork.
   tasks::exact_digest("");
+  // Nor may one job take another's connections for its agent's.
+  proxy::remember_own_ports();
   const auto parent = getpid();
   if (report_) pid_ = fork();
   if (pid_ < 0) throw RunError("cannot start a trial: " + system_reason());

@@ -49,6 +49,13 @@ void Agent::launch(const std::string& id, const std::string& input) {
       [this, id](const process::Status& status) { on_exit(id, status); });
 }
 
+std::vector<pid_t> Agent::keepers() const {
+  std::vector<pid_t> pids;
+  pids.reserve(processes_.size());
+  for (const auto& [id, running] : processes_) pids.push_back(running->keeper());
+  return pids;
+}
+
 void Agent::on_exit(const std::string& id, const process::Status& status) {
   if (id.empty() && !serving_) return;
   if (!id.empty() && !status.not_started.empty())

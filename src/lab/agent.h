@@ -36,6 +36,7 @@ class Agent {
   // worker is started again at once.
   void kill(const std::string& id);
   void read_output();
+  std::vector<pid_t> keepers() const;
 
  private:
   void launch(const std::string& id, const std::string& input);

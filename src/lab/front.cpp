@@ -6,12 +6,14 @@
 
 #include "base/limits.h"
 #include "lab/replay.h"
+#include "proxy/own_ports.h"
 #include "wire/http_call.h"
 
 namespace squall::lab {
 
 Front::Front(const plan::Plan& plan, proxy::Loop& loop)
     : loop_(loop), proxy_(loop, *this), stand_ins_(plan, loop, *this) {
+  proxy::remember_own_ports();
   std::vector<std::pair<plan::Dependency, Address>> served;
   std::vector<Fd> sockets;
   for (const auto& dependency : plan.dependencies) {
@@ -24,6 +26,9 @@ Front::Front(const plan::Plan& plan, proxy::Loop& loop)
     const auto& [dependency, address] = served[i];
     auto route = std::make_shared<proxy::Route>(dependency, address);
     if (proxy::takes_part_in_oauth(dependency)) route->relocation = proxy::relocation_of(served);
+    route->read_reply = [this, name = dependency.name](std::string_view text) {
+      if (read_reply) read_reply(name, text);
+    };
     if (dependency.replay)
       route->replayer =
           replayer_for(plan, *plan.dependency(dependency.name), [this](const history::Gap& gap) {
@@ -105,6 +110,7 @@ void Front::follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key
 void Front::unfollow() {
   tracker_.reset();
   before_call_ = {};
+  read_reply = {};
 }
 
 bool Front::sees_refusals(const std::string& dependency) {

@@ -30,6 +30,8 @@ class Front final : tasks::Desk {
   void follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
               std::function<void()> before_call);
   void unfollow();
+  // Until then, this reads each reply before the agent does.
+  std::function<void(const std::string& dependency, std::string_view text)> read_reply;
   // The upstreams that could not be reached since follow(), and why.
   const std::map<std::string, history::Gap>& unreachable() const { return unreachable_; }
 

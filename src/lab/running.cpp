@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "proxy/destination.h"
+#include "proxy/dialler.h"
 #include "tasks/crash_report.h"
 
 namespace squall::lab {
@@ -69,10 +69,8 @@ history::Verify verification(const std::optional<process::Status>& status,
 
 bool accepts(const Address& address) {
   for (const auto& endpoint : proxy::resolve(address).endpoints) {
-    const Fd probe(
-        socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    if (connect(probe.get(), endpoint.address(), endpoint.size) != 0 && errno != EINPROGRESS)
-      continue;
+    const auto probe = proxy::start_connecting(endpoint);
+    if (!probe) continue;
     pollfd wanted{probe.get(), POLLOUT, 0};
     if (poll(&wanted, 1, 200) == 1 && (wanted.revents & POLLERR) == 0) return true;
   }

@@ -24,6 +24,7 @@ class Running {
           Exited exited = {});
 
   void read_output();
+  pid_t keeper() const { return child_.keeper(); }
   void stop(Duration grace) { child_.stop(grace); }
   // Set once the exit has been reported.
   const std::optional<process::Status>& status() const { return status_; }

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "judge/judge.h"
 #include "lab/agent.h"
+#include "lab/bypass_watch.h"
 #include "lab/courier.h"
 #include "lab/outages.h"
 #include "lab/payload.h"
@@ -35,6 +36,7 @@ class Trial {
       starting_ = task_.http.has_value();
     };
     bench.front.follow(tracker_, task_.key, read_output);
+    bench.front.read_reply = std::bind_front(&BypassWatch::read_links, &bypasses_);
     if (task_.shape() == Shape::process) return;
     auto env = bench.plan.agent->env;
     std::ranges::copy(bench.front.environment(), std::back_inserter(env));
@@ -126,6 +128,7 @@ class Trial {
 
   void send_and_watch(Group group, int count) {
     const auto& log = bench_.log;
+    bypasses_.begin();
     const auto began = log.now();
     const auto interval =
         order_.experiment.load ? scaled(1s, 1 / order_.experiment.load->per_second) : 0us;
@@ -141,6 +144,7 @@ class Trial {
       bench_.waiter.turn(next - log.now());
       agent_->supervise();
       outages_.update();
+      bypasses_.sample();
       for (const auto& id : tracker_->close_due()) {
         agent_->end_task(id);
         if (courier_) courier_->forget(id);
@@ -148,6 +152,7 @@ class Trial {
       if (tracker_->all_closed() && std::exchange(starting_, false)) agent_->await_ready();
       if (log.overflowed()) return tracker_->close_all();
     }
+    if (const auto gap = bypasses_.end()) tracker_->note("", *gap);
   }
 
   void verify() {
@@ -181,6 +186,8 @@ class Trial {
   Outages outages_;
   std::optional<Courier> courier_;
   std::optional<Agent> agent_;
+  BypassWatch bypasses_{bench_.plan, bench_.front,
+                        [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};
   bool starting_ = false;
 };
 

@@ -45,6 +45,8 @@ class Child {
   // Readable once the program has exited.
   int news() const { return keeper_socket_.get(); }
   const std::optional<Status>& status();
+  // The program and all that it starts descend from this process.
+  pid_t keeper() const { return keeper_; }
 
   // SIGTERM, and after `grace`, SIGKILL. It returns at once; the destructor waits.
   void stop(Duration grace);

@@ -1,4 +1,5 @@
 #include "survey/survey.h"
+#include "process/sockets.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +10,6 @@
 #include "base/text.h"
 #include "lab/courier.h"
 #include "lab/waiter.h"
-#include "survey/sockets.h"
 #include "survey/tap.h"
 #include "tasks/canary.h"
 #include "tasks/crash_report.h"
@@ -273,7 +273,7 @@ class Survey {
   Sighting seen_;
   lab::Waiter waiter_;
   Tap tap_;
-  SocketWatch sockets_;
+  process::SocketWatch sockets_;
   tasks::Tail output_{limits::crash_report_lines};
   std::uint64_t lines_ = 0;
   std::uint64_t task_from_line_ = 0;

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/words.h"
-#include "survey/sockets.h"
+#include "process/sockets.h"
 #include "wire/http_call.h"
 
 namespace squall::survey {
@@ -52,7 +52,7 @@ TEST(Names, TellAReadFromAWrite) {
 }
 
 TEST(ParseSockets, ReadsBothFamilies) {
-  const auto sockets = parse_sockets(
+  const auto sockets = process::parse_sockets(
       "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt uid t inode\n"
       "   0: 0100007F:1F90 00000000:0000 0A 0:0 00:0 0 0 0 77 1\n"
       "   1: 00000000000000000000000001000000:9C40 0000000000000000FFFF00000200007F:1538 01 0:0 "

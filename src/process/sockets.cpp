@@ -1,6 +1,7 @@
-#include "survey/sockets.h"
+#include "process/sockets.h"
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 
-namespace squall::survey {
+namespace squall::process {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,7 +35,7 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return paths;
 }
 
-std::vector<std::string> descendants() {
+std::vector<std::string> descendants(const std::vector<pid_t>& ancestors) {
   std::multimap<std::string, std::string> children;
   for (const auto& path : entries_of("/proc")) {
     if (!is_digit(path.filename().string().front())) continue;
@@ -43,10 +44,12 @@ std::vector<std::string> descendants() {
     const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
     if (fields.size() > 2) children.emplace(fields[2], path.filename());
   }
-  std::vector<std::string> found{std::to_string(getpid())};
+  std::vector<std::string> found;
+  found.reserve(ancestors.size());
+  for (const auto pid : ancestors) found.push_back(std::to_string(pid));
   for (std::size_t i = 0; i < found.size(); ++i)
     while (auto child = children.extract(found[i])) found.push_back(std::move(child.mapped()));
-  found.erase(found.begin());
+  found.erase(found.begin(), found.begin() + std::ssize(ancestors));
   return found;
 }
 
@@ -77,6 +80,8 @@ Address address_in(const std::string& text) {
           static_cast<std::uint16_t>(hex(colon + 1, 4))};
 }
 
+std::string tcp_table() { return proc_text("/proc/net/tcp") + proc_text("/proc/net/tcp6"); }
+
 void add_once(std::vector<Address>& addresses, const Address& address) {
   if (addresses.size() < 2 * limits::survey_hosts && std::ranges::count(addresses, address) == 0)
     addresses.push_back(address);
@@ -96,14 +101,35 @@ std::vector<Socket> parse_sockets(std::string_view table) {
   return sockets;
 }
 
-void SocketWatch::sample() {
+std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports) {
+  if (ports.empty()) return {};
+  std::vector<std::string> marks;
+  marks.reserve(ports.size());
+  for (const auto port : ports) marks.push_back(fmt::format(":{:04X} ", port));
+  // A busy machine has many thousands of lines, and only these are worth parsing.
+  const auto table = tcp_table();
+  std::string wanted;
+  for (const auto line : split(table, '\n'))
+    if (std::ranges::any_of(marks, [&](const auto& mark) { return contains(line, mark); }))
+      wanted.append(line).append("\n");
+  return parse_sockets(wanted);
+}
+
+std::set<std::uint64_t> sockets_held_under(const std::vector<pid_t>& ancestors) {
   std::set<std::uint64_t> held;
-  for (const auto& process : descendants()) held.merge(sockets_of(process));
+  for (const auto& process : descendants(ancestors)) held.merge(sockets_of(process));
   // A child shares squall's own until it has started its program.
-  for (const auto inode : sockets_of("self")) held.erase(inode);
+  for (const auto inode : own_sockets()) held.erase(inode);
+  return held;
+}
+
+std::set<std::uint64_t> own_sockets() { return sockets_of("self"); }
+
+void SocketWatch::sample() {
+  const auto held = sockets_held_under({getpid()});
   std::erase_if(placed_, [&](std::uint64_t inode) { return !held.contains(inode); });
   if (held == placed_) return;
-  auto sockets = parse_sockets(proc_text("/proc/net/tcp") + proc_text("/proc/net/tcp6"));
+  auto sockets = parse_sockets(tcp_table());
   std::erase_if(sockets, [&](const Socket& socket) { return !held.contains(socket.inode); });
   for (const auto& [local, peer, listens, inode] : sockets) {
     placed_.insert(inode);
@@ -117,4 +143,4 @@ void SocketWatch::sample() {
     if (!own(socket.local) && !own(socket.peer)) add_once(peers_, socket.peer);
 }
 
-}  // namespace squall::survey
+}  // namespace squall::process

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <set>
 #include <string>
@@ -8,20 +10,28 @@
 
 #include "base/url.h"
 
-// The TCP sockets of squall's descendants, as /proc shows them.
-namespace squall::survey {
+// TCP sockets, and the processes that hold them, as /proc shows them.
+namespace squall::process {
 
 struct Socket {
   Address local;
   Address peer;
   bool listens = false;
-  std::uint64_t inode = 0;
+  std::uint64_t inode = 0;  // 0 once no process has it open
 };
 
 // Of /proc/net/tcp or tcp6.
 std::vector<Socket> parse_sockets(std::string_view table);
 
-// It samples, so a short connection may be missed.
+// Those with either end on one of the ports, whoever holds them, and those that have lately closed.
+std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports);
+
+// Both give inodes: of what the descendants of those processes hold, and of what squall itself
+// does.
+std::set<std::uint64_t> sockets_held_under(const std::vector<pid_t>& ancestors);
+std::set<std::uint64_t> own_sockets();
+
+// Watches squall's descendants. It samples, so a short connection may be missed.
 class SocketWatch {
  public:
   void sample();
@@ -36,4 +46,4 @@ class SocketWatch {
   std::vector<Address> peers_;
 };
 
-}  // namespace squall::survey
+}  // namespace squall::process

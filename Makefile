@@ -23,7 +23,7 @@ DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
-	prometheus nghttp2-client libfaketime iproute2
+	prometheus nghttp2-client libfaketime iproute2 nginx-light golang-go
 INSTALL_PACKAGES := man-db bash-completion zsh fish systemd
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql time

@@ -10,11 +10,12 @@ fail() {
   exit 1
 }
 
-# A Node from nvm, NodeSource or a tarball counts, so that Debian's does not replace it.
+# A Node from nvm, NodeSource or a tarball counts, so that Debian's does not replace it. So does a Go.
 is_present() {
   case $1 in
     nodejs) has node ;;
     npm) has npm ;;
+    golang-go) has go ;;
     *) [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ] ;;
   esac
 }

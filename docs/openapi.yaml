@@ -108,6 +108,23 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "503": *untold
 
+  /v1/task-ids:
+    post:
+      operationId: taskIds
+      x-scopes: [arm]
+      summary: Give the ids under which live tasks with these keys are recorded
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}
+      responses:
+        "200":
+          description: An id for each key, whether or not a task had it.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TaskIds"}}}
+        "400": {$ref: "#/components/responses/BadBody"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": *untold
+
   /v1/runs/{run}:
     get:
       operationId: run
@@ -255,6 +272,16 @@ components:
       type: object
       properties:
         halted: {type: array, items: {type: string}, description: The experiments that this stopped.}
+
+    Keys:
+      type: object
+      properties:
+        keys: {type: array, maxItems: 1000, items: {type: string}}
+
+    TaskIds:
+      type: object
+      properties:
+        ids: {type: array, items: {type: string}, description: In the order of the keys.}
 
     Failure:
       type: object

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "base/random.h"
 #include "base/readings.h"
 #include "base/regex.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -81,27 +83,46 @@ std::string blank_lookalikes(std::string_view text) {
   static const Regex assigned(
       R"((?i)((?:api[_-]?key|[_-]token|\btoken|secret|passw(?:or)?d|secret[_-]?key|access[_-]?key))"
       R"((?:=|\\?["']\s*[:=]\s*\\?["']|\s*[:=]\s*["']))[^\s"'&,;\\]{4,})");
+  static const Regex parameter(R"(([?&](?:key|sig|code)=)[^\s"'&,;\\]{6,})");
   static const Regex userinfo(R"((://[^/\s:@]*:)[^/\s@]+@)");
   static const Regex shaped(
       R"(\b(?:eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*|(?:sk|rk|xox[a-z])[-_][\w-]{16,}|gh[pousr]_\w{20,})"
       R"(|AKIA[0-9A-Z]{16}|AIza[\w-]{30,}))");
   auto result = scheme.replace(text, R"(\1[redacted])");
   result = assigned.replace(result, R"(\1[redacted])");
+  result = parameter.replace(result, R"(\1[redacted])");
   result = userinfo.replace(result, R"(\1[redacted]@)");
   return shaped.replace(result, "[redacted]");
 }
 
-}  // namespace
-
-bool names_a_secret(std::string_view name) {
-  static const Regex secret(
-      R"((?i)(^|[_-])(key|auth|pass|sig)($|[_-])|apikey|token|secret|passw|credential|cookie)"
-      R"(|authorization|signature)");
-  static const Regex harmless(
-      R"((?i)idempoten|tokens|tokenizer|sec-websocket)"
-      R"(|[_-](url|uri|endpoint|port|host|file|path|dir|sock|mode|type|ttl)$)");
-  return secret.found_in(name) && !harmless.found_in(name);
+std::string blank_generated(std::string_view text) {
+  std::string result;
+  auto done = text.begin();
+  for (const auto part : generated_parts(text)) {
+    result.append(done, part.begin()).append("[redacted]");
+    done = part.end();
+  }
+  return result.append(done, text.end());
 }
+
+// Well past what is shown, even once long secrets have shrunk.
+std::string_view worth_reading(std::string_view text) {
+  return text.substr(0, 20 * limits::kept_line_bytes);
+}
+
+std::string as_kept(std::string_view text) {
+  return printable(shorten(text, limits::kept_line_bytes));
+}
+
+// Too few digits to confirm a guess, and it stands in JSON as the secret did.
+std::optional<std::string> seal_of(const std::string& secret) {
+  if (secret.size() < longer_than_words || secret.find_first_of("\"\\") != npos ||
+      !is_generated_value(secret))
+    return std::nullopt;
+  return "[redacted " + digest(secret, 6) + "]";
+}
+
+}  // namespace
 
 void Redactor::know(std::string_view secret) {
   const std::lock_guard lock(mutex_);
@@ -111,30 +132,8 @@ void Redactor::know(std::string_view secret) {
 }
 
 void Redactor::know_variable(std::string_view name, std::string_view value) {
-  const auto guess = [&](std::string_view secret, std::size_t shortest = shortest_guessed) {
-    if (secret.size() >= shortest) know(secret);
-  };
-  // The URL as it is written may itself be put in base64.
-  const auto guess_encoded = [&](std::string_view secret) {
-    if (percent_decode(secret).size() < shortest_guessed) return;
-    know(secret);
-    know(percent_decode(secret));
-  };
-  if (const auto url = parse_url(value)) {
-    if (const auto colon = url->userinfo.find(':'); colon != npos)
-      guess_encoded(url->userinfo.substr(colon + 1));
-    // A user with no password is often a key, and whoever has a webhook's path may post to it.
-    if (url->password().empty()) guess(url->user(), longer_than_words);
-    if (contains_nocase(name, "hook"))
-      for (const auto segment : split(url->path, '/'))
-        if (std::ranges::any_of(segment, is_digit)) guess(segment, longer_than_words);
-    for (const auto parameter : split(url->query, '&'))
-      if (const auto equals = parameter.find('='); names_a_secret(parameter.substr(0, equals)))
-        guess_encoded(parameter.substr(equals + 1));
-  } else if (names_a_secret(name)) {
-    guess(value);
-    if (lower(value).starts_with("bearer ")) guess(value.substr(value.find(' ') + 1));
-  }
+  for (const auto& secret : secrets_in(name, value))
+    if (percent_decode(secret).size() >= shortest_guessed) know(secret);
 }
 
 void Redactor::know_environment() {
@@ -178,15 +177,52 @@ std::string Redactor::without_known(std::string_view text) const {
   return blank(text, longer_than_words);
 }
 
+std::string Redactor::sealed(std::string_view text) const {
+  const std::lock_guard lock(mutex_);
+  std::string result(text);
+  for (const auto& secret : known_)
+    if (const auto seal = contains(result, secret) ? seal_of(secret) : std::nullopt)
+      result = replace_all(result, secret, *seal);
+  return result;
+}
+
+std::string Redactor::unsealed(std::string_view text) const {
+  const std::lock_guard lock(mutex_);
+  std::string result(text);
+  for (const auto& secret : known_)
+    if (const auto seal = contains(result, "[redacted ") ? seal_of(secret) : std::nullopt)
+      result = replace_all(result, *seal, secret);
+  return result;
+}
+
 std::string Redactor::redact(std::string_view text) const {
-  return blank_lookalikes(blank(text, 0));
+  return blank_generated(blank_lookalikes(blank(text, 0)));
 }
 
 std::string Redactor::evidence(std::string_view text) const {
-  // Well past what is shown, even once long secrets have shrunk.
-  const auto plain = without_colour(text.substr(0, 20 * limits::kept_line_bytes));
-  const auto redacted = blank_lookalikes(blank(plain, 0, true));
-  return printable(shorten(redacted, limits::kept_line_bytes));
+  const auto plain = without_colour(worth_reading(text));
+  return as_kept(blank_generated(blank_lookalikes(blank(plain, 0, true))));
+}
+
+std::string Redactor::provenance(std::string_view text) const {
+  static const Regex commit("^[0-9a-f]{7,40}(-dirty)?$");
+  if (commit.found_in(text)) return std::string(text);
+  return as_kept(blank_lookalikes(blank(without_colour(worth_reading(text)), 0, true)));
+}
+
+std::string Redactor::template_of(std::string_view path, const Harmless& harmless) const {
+  const auto known = blank_lookalikes(blank(worth_reading(path), 0));
+  std::string result;
+  for (std::string_view rest = known;;) {
+    const auto part = rest.substr(0, rest.find_first_of("/:"));
+    result += part.empty() || harmless(part) ? part : "*";
+    if (part.size() == rest.size()) break;
+    result += rest[part.size()];
+    rest.remove_prefix(part.size() + 1);
+  }
+  result = printable(replace_all(result, "*:*", "*"));
+  const bool cut = result.size() > limits::kept_line_bytes || worth_reading(path) != path;
+  return cut ? std::string(first_bytes(result, limits::kept_line_bytes)) + "*" : result;
 }
 
 }  // namespace squall

@@ -131,7 +131,7 @@ void write_from_a_run(const Arguments& arguments) {
   std::remove(file.c_str());
   const auto order = survey_order(arguments);
   Redactor redactor;
-  survey::know_secrets(order.settings, redactor);
+  survey::know_secrets(order.settings, order.command, redactor);
   Progress progress;
   const auto sighting =
       survey::watch(order, redactor, [&](const std::string& step) { progress.show(step); });

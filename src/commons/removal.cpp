@@ -7,6 +7,9 @@
 
 #include "base/limits.h"
 #include "commons/json.h"
+#include "ledger/rows.h"
+#include "ledger/schema.h"
+#include "report/page/frame.h"
 
 namespace squall::commons {
 namespace {
@@ -51,9 +54,10 @@ class Eraser {
   void erase(bj::value& value, const std::string& mark, Found& found,
              std::string_view key = {}) const {
     static const std::set<std::string_view> fixed_words{
-        "kind", "verdict", "status", "expect", "severity", "group", "key", "token", "state"};
-    static const std::set<std::string_view> names{"run", "fixes_run", "experiment", "name",
-                                                  "operator"};
+        "kind",  "verdict", "status",      "expect",   "severity", "group",    "key",
+        "token", "state",   "fingerprint", "findings", "variant",  "unjudged", "accepts"};
+    static const std::set<std::string_view> names{"run",  "fixes_run", "experiment",
+                                                  "name", "operator",  "file"};
     if (auto* object = value.if_object())
       for (auto& member : *object) erase(member.value(), mark, found, member.key());
     if (auto* array = value.if_array())
@@ -73,17 +77,26 @@ class Eraser {
   std::vector<std::string> in_json_;
 };
 
+// A table of the ledger with JSON in it. `plain` are the columns that repeat text from the JSON.
+struct LedgerTable {
+  std::string_view name;
+  std::string_view owner;  // the id of the run or acceptance
+  std::string_view json;
+  std::vector<std::string> plain;
+};
+
 class Removal {
  public:
-  Removal(const Author& author, const std::string& text, const std::string& reason)
-      : eraser_(text), mark_{.kind = Entry::Kind::removal, .author = author} {
-    mark_.text = eraser_.erased(reason, "[removed]");
-  }
+  // With a `within`, it is confined to the runs and acceptances that this other project holds.
+  Removal(const Shelf& shelf, Eraser eraser, Entry mark, const Shelf* within = nullptr)
+      : shelf_(shelf), within_(within), eraser_(std::move(eraser)), mark_(std::move(mark)) {}
+
+  const Removed& removed() const { return removed_; }
 
   // A few entries at a time, so that nobody waits long for the database.
-  Removed from(const Shelf& shelf) {
+  void from_entries() {
     for (Number done = 0;;) {
-      const auto texts = shelf.texts_after(done);
+      const auto texts = shelf_.texts_after(done);
       if (texts.empty()) break;
       std::vector<Number> suspects;
       for (const auto& text : texts) {
@@ -91,26 +104,56 @@ class Removal {
         if (done != removed_.entry && eraser_.may_be_in(text)) suspects.push_back(done);
       }
       if (suspects.empty()) continue;
-      write_to(shelf.database, shelf.project.name, [&](Writer& writer) {
+      write([&](Writer& writer) {
         for (const auto number : suspects) from_entry(writer, number);
       });
     }
-    write_to(shelf.database, shelf.project.name, [&](Writer& writer) { from_courses(writer); });
-    return removed_;
+    write([&](Writer& writer) { from_courses(writer); });
+  }
+
+  // The project that takes in the ledger owns every row, even one that it has yet to take.
+  void from_ledger(bool owns_every_row) {
+    if (shelf_.database.version(ledger::ledger_schema) == 0) return;
+    for (const auto& table :
+         {LedgerTable{"runs", "id", "result", {"run_by", "agent_commit", "history"}},
+          LedgerTable{"outcomes", "run", "detail"}, LedgerTable{"acceptances", "id", "detail"}}) {
+      const auto columns = fmt::format("{}, {}", table.owner, table.json);
+      ledger::read_pages(shelf_.database, table.name, columns, [&](const auto& rows) {
+        for (const auto& row : rows)
+          if (eraser_.may_be_in(row[1]) && (owns_every_row || holds(shelf_, row[0])))
+            write([&](Writer& writer) { from_row(writer, table, row.back()); });
+      });
+    }
   }
 
  private:
+  static bool holds(const Shelf& shelf, const std::string& id) {
+    const auto slug = report::slug(id);
+    return shelf.last_in(topic::run(slug)) || shelf.last_in(topic::acceptance(slug));
+  }
+
+  void write(const std::function<void(Writer&)>& work) const {
+    write_to(shelf_.database, shelf_.project.name, work);
+  }
+
+  std::string mark_text(const Writer& writer) const {
+    return fmt::format("[removed by entry {}]",
+                       removed_.entry != 0 ? removed_.entry : writer.project.entries + 1);
+  }
+
   // The mark is appended in the transaction that first needs it.
   Eraser::Found erase(Writer& writer, bj::value& value) {
-    const auto number = removed_.entry != 0 ? removed_.entry : writer.project.entries + 1;
     Eraser::Found found;
-    eraser_.erase(value, fmt::format("[removed by entry {}]", number), found);
+    eraser_.erase(value, mark_text(writer), found);
     if (found.erased && removed_.entry == 0) removed_.entry = writer.append(mark_);
     return found;
   }
 
   void from_entry(Writer& writer, Number number) {
-    bj::value value = entry_json(*writer.whole(number));
+    const auto before = *writer.whole(number);
+    const auto& id = before.result ? before.run : before.key;
+    if (within_ != nullptr && (id.empty() || !holds(*within_, id))) return;
+    bj::value value = entry_json(before);
     const auto found = erase(writer, value);
     if (found.kept) ++removed_.kept;
     if (!found.erased) return;
@@ -122,12 +165,35 @@ class Removal {
 
   void from_courses(Writer& writer) {
     for (const auto& course : writer.courses()) {
+      if (within_ != nullptr &&
+          (removed_.entry == 0 || !within_->course(report::slug(course.name))))
+        continue;
       auto value = json::parse(course_text(course));
       if (erase(writer, value).erased)
         writer.course_of(course.name) = course_from(bj::serialize(value));
     }
   }
 
+  void from_row(Writer& writer, const LedgerTable& table, const std::string& ordinal) {
+    const auto read = [&](std::string_view column) {
+      const auto statement =
+          fmt::format("SELECT {} FROM {} WHERE ordinal = $1", column, table.name);
+      return writer.database.query(statement, {ordinal}).at(0).at(0);
+    };
+    const auto store = [&](std::string_view column, const std::string& text) {
+      writer.database.query(
+          fmt::format("UPDATE {} SET {} = $2 WHERE ordinal = $1", table.name, column),
+          {ordinal, text});
+    };
+    auto value = json::parse(read(table.json));
+    if (!erase(writer, value).erased) return;
+    store(table.json, bj::serialize(value));
+    for (const auto& column : table.plain)
+      store(column, eraser_.erased(read(column), mark_text(writer)));
+  }
+
+  const Shelf& shelf_;
+  const Shelf* within_;
   Eraser eraser_;
   Entry mark_;
   Removed removed_;
@@ -135,9 +201,20 @@ class Removal {
 
 }  // namespace
 
-Removed remove_text(Database& database, const Project& project, const Author& author,
+Removed remove_text(const Shelf& shelf, const std::string& intake_project, const Author& author,
                     const std::string& text, const std::string& reason) {
-  const auto removed = Removal(author, text, reason).from({database, project});
+  const Eraser eraser(text);
+  const Entry mark{
+      .kind = Entry::Kind::removal, .author = author, .text = eraser.erased(reason, "[removed]")};
+  const bool takes_in = shelf.project.name == intake_project;
+  Removal removal(shelf, eraser, mark);
+  // The ledger first, so that no row is taken in after the entries have been searched.
+  removal.from_ledger(takes_in);
+  removal.from_entries();
+  if (const auto intake = takes_in ? std::nullopt : find_project(shelf.database, intake_project))
+    Removal({shelf.database, *intake}, eraser, mark, &shelf).from_entries();
+  shelf.database.purge_deleted();
+  const auto removed = removal.removed();
   if (removed.entry != 0) return removed;
   throw Refused(422, removed.kept > 0
                          ? "that text is only in names and ids, which cannot be removed"

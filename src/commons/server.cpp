@@ -79,9 +79,10 @@ void Server::handle(const wire::Head& head, std::string_view body,
   if (body.size() > request.body_limit()) return respond(refusal(too_large(request)));
   send_to(
       lane_of(*request.route), request,
-      [request, body = std::string(body)](Database& database) {
+      [this, request, body = std::string(body)](Database& database) {
         auto visit = authorize(database, request);
         visit.body = body;
+        visit.intake_project = options_.project;
         return request.route->answer(visit);
       },
       [respond](const auto& reply) { respond(*reply); });

@@ -18,6 +18,7 @@ struct Visit {
   bool wants_json = false;
   std::map<std::string, std::string> query;
   std::string_view body;
+  std::string intake_project;  // the one that takes in the ledger's own runs
 
   Shelf shelf() const { return {database, project}; }
   bool may_read(const Project& other) const {

@@ -134,7 +134,7 @@ Reply post_removal(const Visit& visit) {
   const auto reason = form.prose("reason");
   if (visit.project.entries == 0) throw not_found();
   const auto removed =
-      remove_text(visit.database, visit.project, visit.token->holder, text, reason);
+      remove_text(visit.shelf(), visit.intake_project, visit.token->holder, text, reason);
   return json_reply(
       bj::serialize(bj::object{{"entry", removed.entry},
                                {"page", fmt::format("entries/{}.html", removed.entry)},

@@ -83,12 +83,12 @@ void Member::obey(const Order& order) {
 // Whether a call with its key has crossed this replica unfollowed.
 bool Member::missed_start_of(const Enrolment& task) const {
   return task.live && (declined_->has(blast::RecentKeys::hash_of(task.tag)) ||
-                       (!task.fronted && seen_before_arming(task.key_hash)));
+                       (!task.fronted && seen_before_arming(task.key_hash ^ mask_for(task.tag))));
 }
 
 void Member::follow(const Enrolment& task) {
   const bool treated = task.group == history::Group::treatment;
-  followed_[task.tag] = {.treated = treated};
+  followed_[task.tag] = {.treated = treated, .key_bytes = task.key_bytes};
   treated_elsewhere_ = treated_elsewhere_ || treated;
   tasks_[task.tag] = task.tag;
   if (!task.live) tasks_[tasks::trace_id_of(task.tag)] = task.tag;

@@ -47,6 +47,7 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
   class Wait;
   struct Followed {
     bool treated = false;
+    std::size_t key_bytes = 0;
     bool claimed = false;    // by this member, and not yet answered
     bool witnessed = false;  // some event of it happened here
     int waiting = 0;         // calls
@@ -61,6 +62,8 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
   std::string index_of(std::string_view key) const override;
   bool has_room(blast::Cohort cohort) override;
   const std::string* take_in(std::string_view key, blast::Cohort cohort, bool fronted) override;
+  const std::string* mentioned_by_digest(std::string_view text) override;
+  static std::uint64_t mask_for(const std::string& tag);
   void end_turn(const std::string& tag, Followed& task);
   void hurry() const;
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/random.h"
 #include "fleet/member.h"
 #include "tasks/canary.h"
 #include "tasks/likeness.h"
@@ -68,6 +69,25 @@ std::string Member::index_of(std::string_view key) const {
   return tasks::may_be_canary(key) ? std::string(key) : tasks::exact_digest(key, 32);
 }
 
+// A key's quick hash has no salt, so it travels under a mask that only replicas can make.
+std::uint64_t Member::mask_for(const std::string& tag) {
+  return mix(0, tasks::exact_digest(tag, 32));
+}
+
+// Tries each stretch of the text that is as long as a key, and is no part of a longer word.
+const std::string* Member::mentioned_by_digest(std::string_view text) {
+  std::set<std::size_t> sizes;
+  for (const auto& [tag, task] : followed_)
+    if (task.key_bytes > 0) sizes.insert(task.key_bytes);
+  for (const auto size : sizes)
+    for (std::size_t at = 0; at + size <= text.size(); ++at) {
+      const auto key = text.substr(at, size);
+      if (!stands_alone(text, at, size) || !considers(key)) continue;
+      if (const auto* tag = task_of(key); tag != nullptr && followed_.contains(*tag)) return tag;
+    }
+  return nullptr;
+}
+
 bool Member::has_room(blast::Cohort cohort) {
   const bool treated = cohort == blast::Cohort::treatment;
   const auto asked_for = std::ranges::count_if(followed_, [&](const auto& task) {
@@ -79,11 +99,12 @@ bool Member::has_room(blast::Cohort cohort) {
 
 const std::string* Member::take_in(std::string_view key, blast::Cohort cohort, bool fronted) {
   const Enrolment claim{.tag = index_of(key),
-                        .id = id_for(key),
+                        .id = tasks::live_task_id(key),
+                        .key_bytes = key.size(),
                         .group = group_of(cohort),
                         .fronted = fronted,
                         .at = now(),
-                        .key_hash = blast::RecentKeys::hash_of(key)};
+                        .key_hash = blast::RecentKeys::hash_of(key) ^ mask_for(index_of(key))};
   follow(claim);
   followed_.at(claim.tag).claimed = true;
   next_.claims.push_back(claim);

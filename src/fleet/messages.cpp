@@ -50,6 +50,7 @@ void fields(Standing& x, auto&& f) {
 void fields(Enrolment& x, auto&& f) {
   f("tag", x.tag);
   f("id", x.id);
+  f("key_bytes", x.key_bytes);
   f("group", x.group);
   f("live", x.live);
   f("fronted", x.fronted);

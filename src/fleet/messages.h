@@ -49,6 +49,7 @@ struct Standing {
 struct Enrolment {
   std::string tag;
   std::string id;
+  std::size_t key_bytes = 0;  // of a live task
   history::Group group = history::Group::treatment;
   bool live = true;
   bool fronted = false;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "gateway/metrics.h"
+#include "tasks/likeness.h"
 #include "wire/compression.h"
 
 namespace squall::gateway {
@@ -37,6 +38,14 @@ Request request_by(const std::optional<std::string>& holder, std::string_view bo
   if (holder) request.by = *holder;
   if (trim(request.by).empty()) request.by = "an unnamed holder of the token";
   return request;
+}
+
+TaskIds ids_of(const Keys& asked) {
+  if (asked.keys.size() > limits::asked_keys)
+    throw Refused(400, "ask for at most " + counted(limits::asked_keys, "key") + " at once");
+  TaskIds found;
+  for (const auto& key : asked.keys) found.ids.push_back(tasks::live_task_id(key));
+  return found;
 }
 
 void guarded(const proxy::HttpServer::Respond& respond, const std::function<void()>& work) {
@@ -132,6 +141,7 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
   if (is("POST", "/v1/halt"))
     return respond(json(200, Halted{experiments_.halt("", request_in(body).by)}));
   if (is("GET", "/v1/runs/*")) return respond(run(std::string(parts[3])));
+  if (is("POST", "/v1/task-ids")) return respond(json(200, ids_of(from_json<Keys>(body))));
   if (is("POST", "/v1/traces")) return respond(take_spans(request, body));
   throw Refused(404, "there is no such route");
 }

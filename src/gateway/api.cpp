@@ -60,6 +60,8 @@ void fields(State& x, auto&& f) {
 }
 
 void fields(Halted& x, auto&& f) { f("halted", x.halted); }
+void fields(Keys& x, auto&& f) { f("keys", x.keys); }
+void fields(TaskIds& x, auto&& f) { f("ids", x.ids); }
 void fields(Failure& x, auto&& f) { f("error", x.error); }
 
 template <class Body>
@@ -85,12 +87,16 @@ template std::string to_json(const Arming&);
 template std::string to_json(const ArmedState&);
 template std::string to_json(const State&);
 template std::string to_json(const Halted&);
+template std::string to_json(const Keys&);
+template std::string to_json(const TaskIds&);
 template std::string to_json(const Failure&);
 template Request from_json(std::string_view);
 template Arming from_json(std::string_view);
 template ArmedState from_json(std::string_view);
 template State from_json(std::string_view);
 template Halted from_json(std::string_view);
+template Keys from_json(std::string_view);
+template TaskIds from_json(std::string_view);
 template Failure from_json(std::string_view);
 
 }  // namespace squall::gateway

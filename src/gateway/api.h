@@ -70,6 +70,14 @@ struct Halted {
   std::vector<std::string> halted;
 };
 
+struct Keys {
+  std::vector<std::string> keys;
+};
+
+struct TaskIds {
+  std::vector<std::string> ids;  // in the order of the keys
+};
+
 struct Failure {
   std::string error;
 };

@@ -178,8 +178,8 @@ Arming Experiments::arm(const std::string& name, const Request& request, const f
       history::Header{.run = arming.run,
                       .seed = arming.seed,
                       .started = utc_now(),
-                      .by = redactor_.evidence(request.by),
-                      .commit = redactor_.evidence(request.commit)},
+                      .by = redactor_.provenance(request.by),
+                      .commit = redactor_.provenance(request.commit)},
       replicas);
   if (fleet_) fleet_->lead(*armed.leader());
   brief();
@@ -204,7 +204,7 @@ std::vector<std::string> Experiments::stop(const std::string& name, const blast:
 }
 
 std::vector<std::string> Experiments::halt(const std::string& name, const std::string& by) {
-  const auto reason = "halted by " + redactor_.evidence(by);
+  const auto reason = "halted by " + redactor_.provenance(by);
   auto halted = stop(name, {.reason = reason, .ordered = true});
   // A name that no experiment has would not fit in an order.
   if (fleet_ && name.size() <= limits::name_bytes)

@@ -10,6 +10,7 @@
 #include "gateway/admin.h"
 #include "gateway/heap.h"
 #include "gateway/log.h"
+#include "gateway/salt.h"
 #include "gateway/token.h"
 #include "ledger/ledger.h"
 #include "plan/load.h"
@@ -189,6 +190,7 @@ void serve(const Options& options) {
   keep_heap_small();
   const auto plan = load(options.file);
   const auto token = establish_token(plan->state_folder());
+  keep_salt(plan->state_folder());
   Gateway(options, plan, token).run();
 }
 

@@ -18,7 +18,7 @@ using commons::Scope;
 // Any one of them will do.
 std::vector<Scope> scopes_for(std::string_view path) {
   if (path.starts_with("/v1/runs/")) return {Scope::read, Scope::arm};
-  if (path.ends_with("/arm")) return {Scope::arm};
+  if (path.ends_with("/arm") || path == "/v1/task-ids") return {Scope::arm};
   if (path.ends_with("/halt")) return {Scope::halt};
   if (path == "/v1/traces") return {Scope::publish};
   return {path == "/v1/status" ? Scope::read : Scope::admin};

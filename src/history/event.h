@@ -70,7 +70,7 @@ constexpr std::string_view words(Role) { return "tool model token queue report p
 
 struct CallStart {
   std::uint64_t call = 0;
-  plan::CallName name;
+  plan::CallName name;  // with the template of its path, which calls that differ may share
   Role role = Role::tool;
   bool write = false;
   std::vector<int> effects;  // the entries of `effects` that it matches
@@ -81,6 +81,7 @@ struct CallStart {
   std::string route;                // of its name, ids aside
   std::string repeat_key;           // writes that share it count once: one PUT, one Idempotency-Key
   std::vector<std::string> refers;  // the resource that it addresses, and ids in its URL
+  std::vector<std::string> within;  // of a DELETE: the paths that its own lies under
   std::string credential;
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;

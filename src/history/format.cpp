@@ -122,6 +122,7 @@ void fields(CallStart& x, auto&& f) {
   f("route", x.route);
   f("repeat_key", x.repeat_key);
   f("refers", x.refers);
+  f("within", x.within);
   f("credential", x.credential);
   f("sdk_retry", x.sdk_retry);
   f("sdk_timeout_us", x.sdk_timeout);

@@ -3,6 +3,15 @@
 #include "base/redact.h"
 
 namespace squall::history {
+namespace {
+
+// The judge finds the dependency by its name, which is no secret whatever it looks like.
+std::string shown(plan::CallPattern pattern, const Redactor& redactor) {
+  pattern.path = redactor.redact(pattern.path);
+  return pattern.text();
+}
+
+}  // namespace
 
 Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
                const Redactor& redactor) {
@@ -27,17 +36,17 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
     setup.dependencies.push_back({dependency.name, dependency.protocol,
                                   redactor.redact(dependency.where()), dependency.env});
   for (const auto& fault : experiment.faults)
-    setup.faults.push_back({fault.kind(), redactor.redact(fault.target.text()), fault.after,
+    setup.faults.push_back({fault.kind(), shown(fault.target, redactor), fault.after,
                             redactor.redact(describe(fault))});
   if (experiment.load) setup.load_per_second = experiment.load->per_second;
   if (task.queue) {
     setup.queue_dependency = task.queue->dependency;
-    setup.queue = task.queue->name;
+    setup.queue = redactor.redact(task.queue->name);
   }
   if (task.effects) {
     setup.effects.emplace();
     for (const auto& effect : *task.effects)
-      setup.effects->push_back({redactor.redact(effect.call.text()), effect.min, effect.max});
+      setup.effects->push_back({shown(effect.call, redactor), effect.min, effect.max});
   }
   return setup;
 }

@@ -30,6 +30,9 @@ bool undoes(const Call& removal, const Call& write) {
   if (std::ranges::any_of(ids_of(write), refers_to)) return true;
   if (name.verb != "POST") return refers_to(write.start->refers.front());
   // With no id in the reply, the agent chose one; it deletes within the same collection.
+  if (const auto& within = removal.start->within; !within.empty())
+    return ids_of(write).empty() && std::ranges::count(within, write.start->refers.front()) > 0;
+  // A history that lacks those digests has whole paths.
   const auto collection = name.path.ends_with('/') ? name.path : name.path + "/";
   return ids_of(write).empty() && removal.start->name.path.starts_with(collection);
 }

@@ -27,6 +27,7 @@ class Tape {
   std::optional<wire::HttpReply> reply_to(const wire::Request& request) {
     // While recording, a request that differs in an id may deserve an answer of its own.
     auto reply = recording_.find(request, records());
+    if (reply) reply->body = redactor_.unsealed(reply->body);
     if (reply || model_.replay->unrecorded != Unrecorded::inconclusive) return reply;
     const auto what = fmt::format("a request to {} ({}) was never recorded", model_.name,
                                   redactor_.evidence(request.verb + " " + request.path));
@@ -40,11 +41,12 @@ class Tape {
   void record(const wire::Request& request, wire::Reply reply) {
     if (!records() || reply.status / 100 != 2) return;
     redactor_.learn(request.credential.substr(request.credential.find(' ') + 1));
-    reply.body = redactor_.without_known(reply.body);
+    // Sealed for good only below, once the recording has marked the ids that the request held.
+    reply.body = redactor_.unsealed(redactor_.without_known(redactor_.sealed(reply.body)));
     // One write, so that runs which record together leave whole lines.
-    const auto lines = from_utf8(
-        (std::exchange(lacks_newline_, false) ? "\n" : "") + recording_.add(request, reply),
-        encoding_);
+    const auto lines = from_utf8((std::exchange(lacks_newline_, false) ? "\n" : "") +
+                                     redactor_.sealed(recording_.add(request, reply)),
+                                 encoding_);
     const Fd file(::open(file_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     if (!file || write(file.get(), lines.data(), lines.size()) != std::ssize(lines))
       trouble_(

@@ -38,6 +38,9 @@ class Database {
   virtual int version(const std::string& schema);
   virtual void set_version(const std::string& schema, int version);
 
+  // Leaves no byte on disk of what has been deleted or overwritten, where the engine allows.
+  virtual void purge_deleted() {}
+
   // For messages: printable, and without a password.
   virtual std::string name() const = 0;
 

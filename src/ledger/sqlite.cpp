@@ -88,6 +88,13 @@ void Sqlite::set_version(const std::string& schema, int version) {
   query(fmt::format("PRAGMA user_version = {}", version));
 }
 
+// Even `secure_delete` leaves copies of rows that have moved between pages, so the file is rebuilt.
+// There is a write-ahead log only if the file's owner has turned it on.
+void Sqlite::purge_deleted() {
+  query("VACUUM");
+  if (query("PRAGMA wal_checkpoint(TRUNCATE)").at(0).at(0) != "0") locked_out(patience_);
+}
+
 std::string Sqlite::name() const { return printable(path_); }
 
 bool Sqlite::has_table(const std::string& table) {

@@ -16,6 +16,7 @@ class Sqlite final : public Database {
   void transact(const std::function<void()>& work) override;
   int version(const std::string& schema) override;
   void set_version(const std::string& schema, int version) override;
+  void purge_deleted() override;
   std::string name() const override;
 
  private:

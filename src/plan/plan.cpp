@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/secret_syntax.h"
 #include "base/text.h"
 
 namespace squall::plan {
@@ -20,6 +21,10 @@ const Named* named(const std::vector<Named>& all, std::string_view name) {
 
 int Load::tasks() const {
   return static_cast<int>(std::clamp(std::round(per_second * seconds(duration)), 1.0, 1e9));
+}
+
+std::string Dependency::where() const {
+  return command ? "`" + command->written + "`" : without_secrets(upstream.origin());
 }
 
 const Dependency* Plan::dependency(std::string_view name) const {

@@ -72,7 +72,7 @@ struct Dependency {
   std::optional<Replay> replay;
 
   // For people: the upstream's origin, or the server's command.
-  std::string where() const { return command ? "`" + command->written + "`" : upstream.origin(); }
+  std::string where() const;
 };
 
 struct Agent {

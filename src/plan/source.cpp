@@ -7,8 +7,9 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/secret_syntax.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "plan/secrets.h"
 
 namespace squall::plan {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "base/encoding.h"
 #include "base/limits.h"
+#include "base/secret_syntax.h"
 #include "plan/lookalikes.h"
-#include "plan/secrets.h"
 
 namespace squall::plan {
 namespace {
@@ -189,7 +189,9 @@ Certificate Values::certificate(const Node& node) {
 Command Values::command(const Node& node) {
   if (node.is_scalar()) {
     refuse_lookalikes_in_shell(node);
-    return {{"/bin/sh", "-c", nonempty_text(node)}, without_secrets(trim(node.text))};
+    const auto line = nonempty_text(node);
+    variables_.note_secrets({line});
+    return {{"/bin/sh", "-c", line}, without_secrets(trim(node.text))};
   }
   if (!node.is_list() || node.items.empty())
     yaml::wrong_type(node, "a shell line or a list of arguments",
@@ -200,6 +202,7 @@ Command Values::command(const Node& node) {
     result.arguments.push_back(written.empty() ? nonempty_text(item) : text(item));
     written.push_back(shell_quote(item.text));
   }
+  variables_.note_secrets(result.arguments);
   result.written = without_secrets(join(written, " "));
   return result;
 }

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "plan/lookalikes.h"
-#include "plan/secrets.h"
 
 namespace squall::plan {
 namespace {
@@ -85,7 +85,15 @@ std::string Variables::value_of(std::string_view reference, const yaml::Node& sc
 }
 
 void Variables::note_secrets(std::string_view name, std::string_view value) {
-  for (auto& secret : secrets_in(name, value))
+  note(secrets_in(name, value));
+}
+
+void Variables::note_secrets(const std::vector<std::string>& command) {
+  note(secrets_in_command(command));
+}
+
+void Variables::note(std::vector<std::string> secrets) {
+  for (auto& secret : secrets)
     if (std::ranges::find(secrets_, secret) == secrets_.end())
       secrets_.push_back(std::move(secret));
 }

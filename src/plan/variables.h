@@ -21,10 +21,12 @@ class Variables {
 
   std::string expand(const yaml::Node& scalar);
   void note_secrets(std::string_view name, std::string_view value);
+  void note_secrets(const std::vector<std::string>& command);
   // Longest first, so that one which holds another is hidden whole.
   std::vector<std::string> secrets() const;
 
  private:
+  void note(std::vector<std::string> secrets);
   std::string expand(std::string_view text, const yaml::Node& scalar, std::size_t depth);
   std::string value_of(std::string_view reference, const yaml::Node& scalar, std::size_t depth);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/secret_syntax.h"
 #include "base/text.h"
 #include "base/words.h"
 
@@ -100,7 +101,8 @@ std::string obstacle_in(const Sighting& sighting, const Sketch& sketch) {
 }
 
 std::string shape_of(const Sighting& sighting) {
-  if (sighting.inbox) return "a worker on the queue " + printable(sighting.inbox->name);
+  if (sighting.inbox)
+    return "a worker on the queue " + printable(without_secrets(sighting.inbox->name));
   return sighting.service ? "a service at " + sighting.service->origin()
                           : "a process for each task";
 }
@@ -125,10 +127,11 @@ std::string account_of(const Order& order, const Sighting& sighting, const Sketc
   auto text = fmt::format("The agent is {}.{}\n", shape_of(sighting),
                           sighting.had_task ? " Its task took " + show(sighting.took) + "." : "");
   for (const auto& found : sketch.dependencies)
-    text += fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, word(found.protocol),
-                        counted(static_cast<std::size_t>(found.calls), "call"),
-                        found.by_variable ? join(sighting.leads.followed[*found.lead].names, ", ")
-                                          : found.upstream.origin() + ", intercepted");
+    text +=
+        fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, word(found.protocol),
+                    counted(static_cast<std::size_t>(found.calls), "call"),
+                    found.by_variable ? join(sighting.leads.followed[*found.lead].names, ", ")
+                                      : without_secrets(found.upstream.origin()) + ", intercepted");
   std::vector<std::string> writes;
   writes.reserve(sketch.effects.size());
   for (const auto& effect : sketch.effects) writes.push_back(effect.pattern);

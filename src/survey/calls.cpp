@@ -79,22 +79,6 @@ Call call_of(const Url& upstream, const wire::Request& request, const wire::Head
   return call;
 }
 
-std::string general(std::string_view path, const Redactor& redactor) {
-  static const Regex word(R"(^(\.?[A-Za-z][a-z]*([A-Z][a-z]{2,}|[_.-][A-Za-z][a-z]*)*)"
-                          R"(|v\d{1,2}(\.\d)?((alpha|beta)\d?)?|oauth2|s3)?$)");
-  static const Regex long_run("[a-z]{17}");
-  const auto redacted = redactor.redact(path);
-  std::string result;
-  for (std::string_view rest = redacted;;) {
-    const auto part = rest.substr(0, rest.find_first_of("/:"));
-    result += word.found_in(part) && !long_run.found_in(part) ? part : "*";
-    if (part.size() == rest.size()) break;
-    result += rest[part.size()];
-    rest.remove_prefix(part.size() + 1);
-  }
-  return replace_all(result, "*:*", "*");
-}
-
 bool is_chatter(const Call& call) {
   static const Regex named(
       R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?|telemetry|traces|metrics)"

@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/redact.h"
 #include "survey/sighting.h"
 #include "wire/call.h"
 #include "wire/http_head.h"
@@ -14,9 +13,6 @@ namespace squall::survey {
 // `request` is as the dialect of MCP describes it, or with no `head`, that of the upstream's
 // broker.
 Call call_of(const Url& upstream, const wire::Request& request, const wire::Head* head);
-
-// The path or key with `*` for each part that may be an id or a secret.
-std::string general(std::string_view path, const Redactor& redactor);
 
 // Health checks, telemetry and a broker's bookkeeping.
 bool is_chatter(const Call& call);

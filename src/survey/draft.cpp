@@ -136,7 +136,7 @@ class Drafter {
       if (!seen_.had_task) line(R"(  payload: '{"id": "{{task}}"}')", "put a real task here");
       return;
     }
-    const auto text = scribe_.text(*order_.payload, "AGENT_PAYLOAD");
+    const auto text = scribe_.payload(*order_.payload, "AGENT_PAYLOAD");
     if (!contains(text, plan::task_placeholder))
       line("  # If the agent skips a task that it has seen, put {{task}} where the id goes.");
     const auto flat = replace_all(text, "\n", "");

@@ -9,8 +9,9 @@
 
 namespace squall::survey {
 
-// Teaches it the secrets in the variables.
-void know_secrets(const Settings& settings, Redactor& redactor);
+// Teaches it the secrets in the variables and in the agent's command.
+void know_secrets(const Settings& settings, const std::vector<std::string>& command,
+                  Redactor& redactor);
 
 // Turns the user's values into text for the file, with a variable wherever a secret would stand.
 class Scribe {
@@ -23,13 +24,21 @@ class Scribe {
   // A secret that no variable holds takes the whole text with it, into a variable called `name`.
   // `before` is the argument before this one, which may be the flag that names it.
   std::string text(const std::string& value, const std::string& name, std::string_view before = {});
+  std::string payload(const std::string& value, const std::string& name);
 
   bool needs_file() const { return needs_file_; }
   // The variables that the user has yet to set, and their values.
   const plan::Pairs& owed() const { return owed_; }
 
  private:
+  struct Referred {
+    std::string written;
+    std::string rest;  // what no variable stands for
+  };
+
   bool is_plain(const Url& url) const;
+  Referred with_references(const std::string& value);
+  std::string owe(const std::string& name, const std::string& value);
 
   const Settings& settings_;
   const Redactor& redactor_;

@@ -24,7 +24,7 @@ std::optional<Url> base_of(const Call& call, const Redactor& redactor) {
   if (!plan::is_model(call.protocol) && call.protocol != plan::Protocol::mcp) return std::nullopt;
   auto base = call.url;
   base.path = operation.replace(base.path, "");
-  if (general(base.path, redactor) != base.path) base.path.clear();
+  if (redactor.template_of(base.path) != base.path) base.path.clear();
   return base;
 }
 
@@ -100,8 +100,8 @@ std::string pattern_of(const Call& call, const Found& found, const Redactor& red
   }
   // A tool's name is the server's own word, whatever it looks like.
   const auto shown = call.protocol == plan::Protocol::mcp && call.verb == "call"
-                         ? redactor.evidence(path)
-                         : general(path, redactor);
+                         ? replace_all(redactor.evidence(path), "[redacted]", "*")
+                         : redactor.template_of(path);
   return std::string(trim(fmt::format("{} {} {}", found.name, printable(call.verb), shown)));
 }
 

@@ -50,6 +50,8 @@ std::string exact_digest(std::string_view text, std::size_t digits) {
   return digest(salted.append(text), digits);
 }
 
+std::string live_task_id(std::string_view key) { return "key-" + exact_digest(key); }
+
 std::string likeness(std::string_view text) { return exact_digest(without_ids(text)); }
 
 std::string request_likeness(std::string_view text) {

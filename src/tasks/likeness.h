@@ -8,8 +8,12 @@
 namespace squall::tasks {
 
 std::string exact_digest(std::string_view text, std::size_t digits = 12);
-// In place of the process's own, so that replicas can compare digests. Between experiments only.
+// In place of the process's own, so that digests outlive it and replicas can compare them. Between
+// experiments only.
 void use_salt(const std::string& salt);
+
+// The id under which a user's task is recorded, since its key may be an address or a session.
+std::string live_task_id(std::string_view key);
 
 // Equal for texts that differ only in ids and timestamps. Other numbers count: "booked 0 meetings"
 // is not like "booked 3 meetings".

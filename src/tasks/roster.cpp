@@ -26,18 +26,6 @@ std::string key_of_message(std::string_view bytes, const plan::Key& key) {
              : wire::json_key(bytes.substr(start), key.json);
 }
 
-bool mentions(std::string_view text, const std::string& word) {
-  // A short key would turn up in strangers' commands by chance, unless it is a whole string.
-  if (word.size() < 8) return contains(text, '"' + word + '"');
-  const auto is_part = [&](std::size_t at) {
-    return at < text.size() &&
-           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '-');
-  };
-  for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1))
-    if (!is_part(at - 1) && !is_part(at + word.size())) return true;
-  return false;
-}
-
 // What a program sends where it has no id to send. Every such request would count as one task.
 bool is_placeholder(std::string_view key) {
   constexpr std::array<std::string_view, 10> placeholders{
@@ -82,6 +70,20 @@ Roster::Roster(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& e
 Roster::~Roster() {
   const Lock lock(tracker_->mutex);
   tracker_->retire();
+}
+
+bool Roster::stands_alone(std::string_view text, std::size_t at, std::size_t size) {
+  const auto byte = [&](std::size_t place) { return place < text.size() ? text[place] : ' '; };
+  // A short key would turn up in strangers' commands by chance, unless it is a whole string.
+  if (size < 8) return byte(at - 1) == '"' && byte(at + size) == '"';
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
+  return !in_word(byte(at - 1)) && !in_word(byte(at + size));
+}
+
+bool Roster::mentions(std::string_view text, std::string_view key) {
+  for (auto at = text.find(key); at != npos; at = text.find(key, at + 1))
+    if (stands_alone(text, at, key.size())) return true;
+  return false;
 }
 
 const std::string* Roster::task_of(std::string_view key) {
@@ -131,7 +133,7 @@ const std::string* Roster::admit(std::string_view key, bool fronted, const wire:
 
 const std::string* Roster::take_in(std::string_view key, Cohort cohort, bool fronted) {
   if (!budget_.admit(cohort, log_.now())) return nullptr;
-  const auto& id = tasks_[std::string(key)] = id_for(key);
+  const auto& id = tasks_[std::string(key)] = live_task_id(key);
   start_live(id, {cohort, std::string(key)}, fronted);
   return &id;
 }
@@ -143,15 +145,6 @@ void Roster::start_live(const std::string& id, const Place& place, bool fronted)
 
 history::Group Roster::group_of(Cohort cohort) {
   return cohort == Cohort::treatment ? history::Group::treatment : history::Group::control;
-}
-
-// The key is what people search their own logs for, so it is the id, if it is safe to show.
-std::string Roster::id_for(std::string_view key) const {
-  const auto& rule = experiment_.task.key;
-  const bool showable = !names_a_secret(rule.header) &&
-                        !names_a_secret(rule.json.substr(rule.json.rfind('/') + 1)) &&
-                        redactor_.evidence(key) == key;
-  return showable ? std::string(key) : "key-" + exact_digest(key);
 }
 
 bool Roster::considers(std::string_view key) const {
@@ -237,6 +230,7 @@ std::optional<Ticket> Roster::begin_command(const plan::Dependency& dependency,
     task = &place->first;
     certain = place->second.canary;
   }
+  if (task == nullptr) task = mentioned_by_digest(body);
   if (task == nullptr && !request.queue) return std::nullopt;
   const auto begun = tracker_->begin(dependency, request, task == nullptr ? "" : *task, certain);
   return begun ? std::optional(ticket_for(*begun)) : std::nullopt;

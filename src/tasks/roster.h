@@ -102,8 +102,11 @@ class Roster {
   virtual std::string index_of(std::string_view key) const { return std::string(key); }
   virtual bool has_room(blast::Cohort cohort) { return budget_.has_room(cohort, now()); }
   virtual const std::string* take_in(std::string_view key, blast::Cohort cohort, bool fronted);
+  static bool stands_alone(std::string_view text, std::size_t at, std::size_t size);
+  static bool mentions(std::string_view text, std::string_view key);
   static history::Group group_of(blast::Cohort cohort);
-  std::string id_for(std::string_view key) const;
+  // The task whose key is somewhere in the text, where only the digests of keys are known.
+  virtual const std::string* mentioned_by_digest(std::string_view /*text*/) { return nullptr; }
   const std::string* task_of(std::string_view key);
   bool is_eligible(std::string_view key, bool fronted, const wire::Head* request);
   bool seen_before_arming(blast::RecentKeys::Hash key) const;

@@ -13,6 +13,7 @@
 #include "faults/fault.h"
 #include "history/log.h"
 #include "plan/plan.h"
+#include "tasks/call_names.h"
 #include "tasks/lessons.h"
 #include "tasks/signals.h"
 #include "tasks/task.h"
@@ -164,7 +165,8 @@ class Tracker {
 
   Task* owner_of(const plan::CallName& name, const wire::Request& request);
   bool is_heartbeat(const plan::CallName& name, const wire::Request& request);
-  history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call) const;
+  history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call);
+  plan::CallName stored_name(const OpenCall& call);
   bool is_shared(const wire::Request& request) const;
   bool has_had_its_faults(Task& task);
   faults::Action inject(std::uint64_t id, OpenCall& call);
@@ -220,6 +222,7 @@ class Tracker {
 
   Scope scope_;
   SignalFinder signals_;
+  CallNames names_{scope_.experiment};
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
   std::map<std::string, Task*> by_job_;  // by the ids of messages and of their deliveries

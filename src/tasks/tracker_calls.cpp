@@ -38,6 +38,18 @@ std::vector<std::string> references(const wire::Request& request) {
   return found;
 }
 
+// The nearest ones, each with and without its last slash.
+std::vector<std::string> parents_of(std::string_view path) {
+  std::vector<std::string> found;
+  for (auto slash = path.rfind('/'); slash != npos && found.size() < 2 * limits::path_parents;
+       slash = path.rfind('/')) {
+    found.push_back(exact_digest(path.substr(0, slash + 1)));
+    path = path.substr(0, slash);
+    found.push_back(exact_digest(path));
+  }
+  return found;
+}
+
 }  // namespace
 
 // A call with no task's id is a heartbeat if it is named like one, or if the agent keeps making it
@@ -79,13 +91,17 @@ Task* Tracker::owner_of(const plan::CallName& name, const wire::Request& request
   return guessed != nullptr ? guessed : crowd_if_active();
 }
 
-history::CallStart Tracker::describe(const plan::Dependency& dependency,
-                                     const OpenCall& call) const {
+plan::CallName Tracker::stored_name(const OpenCall& call) {
+  return call.task != nullptr && call.task->live
+             ? names_.of_user(call.name, call.request.api, scope_.redactor)
+             : names_.of_canary(call.name, call.request.api, scope_.redactor);
+}
+
+history::CallStart Tracker::describe(const plan::Dependency& dependency, const OpenCall& call) {
   const auto& request = call.request;
   const auto whole = call.name.text() + "?" + request.query + "\n" + request.body;
   history::CallStart start{
-      .name = {call.name.dependency, scope_.redactor.evidence(call.name.verb),
-               scope_.redactor.evidence(call.name.path)},
+      .name = stored_name(call),
       .write = request.write,
       .fallback = any_matches(rules().fallback, call.name),
       .exact = exact_digest(whole),
@@ -99,6 +115,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency,
       .mangled = !plan::is_model(dependency.protocol) && holds_replacement_character(request),
       .opaque = request.opaque};
   if (request.write) start.refers = references(request);
+  if (request.verb == "DELETE") start.within = parents_of(request.path);
   if (request.grant || dependency.protocol == plan::Protocol::oauth)
     start.role = Role::token;
   else if (signals_.names(call.name))
@@ -271,7 +288,7 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
       for (const auto& made : reply.ids) event.ids.push_back(exact_digest(made));
     record(*call.task, std::move(event));
     if (call.says && done)
-      signal(*call.task, {*call.says, history::Signal::Source::call, call.name.text()});
+      signal(*call.task, {*call.says, history::Signal::Source::call, stored_name(call).text()});
     if (awaiting(call, plan::FaultKind::model) == nullptr) remember_tool_call(call, reply.body);
     auto& samples = scope_.lessons.reply_samples;
     for (const auto& fault : scope_.experiment.faults)

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "base/limits.h"
-#include "base/redact.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
 #include "wire/compression.h"

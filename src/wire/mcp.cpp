@@ -98,7 +98,7 @@ Reply describe_response(const Request& request, std::string_view response) {
   if (const auto& error = at(value, "/error"); !error.is_null())
     return {.result = at(error, "/code") == internal_error ? Result::unknown : Result::refused,
             .failed = true,
-            .detail = "error " + text_at(error, "/code")};
+            .detail = at(error, "/code").is_int64() ? "error " + text_at(error, "/code") : "error"};
   const auto& result = at(value, "/result");
   if (at(result, "/isError") == true)
     return {.result = Result::refused, .failed = true, .detail = "isError"};

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "wire/bullmq.h"
 #include "wire/celery.h"
@@ -181,7 +182,13 @@ Reply describe_reply(const Request& request, const Resp& reply) {
   if (reply.is_error()) {
     result.result = Reply::Result::refused;
     result.failed = true;
-    result.detail = reply.text.substr(0, reply.text.find(' '));
+    // A script's error may begin with anything, a user's data included.
+    static const Regex code(
+        "^(ERR|OOM|ASK|MOVED|LOADING|READONLY|MISCONF|TRYAGAIN|CROSSSLOT|EXECABORT|"
+        "UNBLOCKED|(CLUSTER|MASTER)DOWN|BUSY(KEY|GROUP)?|WRONG(TYPE|PASS)|"
+        "NO(AUTH|PERM|SCRIPT|GROUP|PROTO|REPLICAS))$");
+    const auto first_word = reply.text.substr(0, reply.text.find(' '));
+    result.detail = code.found_in(first_word) ? first_word : "error";
     return result;
   }
   if (condition_failed(request, reply)) result.result = Reply::Result::refused;

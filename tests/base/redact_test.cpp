@@ -14,15 +14,6 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-TEST(Redactor, KnowsWhichNamesHoldSecrets) {
-  for (const auto* name : {"OPENAI_API_KEY", "Authorization", "x-api-key", "Cookie", "DB_PASS",
-                           "client_secret", "refresh_token", "X-Amz-Signature"})
-    EXPECT_TRUE(names_a_secret(name)) << name;
-  for (const auto* name : {"AUTH_URL", "Idempotency-Key", "max_tokens", "token_type", "KEYBOARD",
-                           "SSH_AUTH_SOCK", "author"})
-    EXPECT_FALSE(names_a_secret(name)) << name;
-}
-
 TEST(Redactor, BlanksTheLongestSecretFirstAndSparesShortWords) {
   Redactor redactor;
   redactor.know("open");
@@ -120,6 +111,57 @@ TEST(Redactor, KnowsWhatInAUrlIsACredential) {
   EXPECT_EQ(
       redactor.redact("0123456789abcdef, in query, ordinary, someone/notifications/T0123456789x"),
       "[redacted], [redacted], ordinary, someone/notifications/[redacted]");
+}
+
+TEST(Redactor, BlanksWhatLooksGeneratedThoughItWasNeverSeen) {
+  EXPECT_EQ(Redactor().evidence("POST https://a.test/reset/Zk3vQ9xW2mLp7RtY/confirm gave 503"),
+            "POST https://a.test/reset/[redacted]/confirm gave 503");
+}
+
+TEST(Redactor, KeepsTheCommitAndTheMachineOfARun) {
+  const std::string commit = "9fceb02d0ae598e95dc970b74767f19372d61af8";
+  Redactor redactor;
+  redactor.know_variable("BUILD", commit);
+  redactor.know("open-sesame");
+  for (const auto& text : {commit, commit + "-dirty", std::string("ci@runner-7d9f8b6c5-x2x4z")})
+    EXPECT_EQ(redactor.provenance(text), text);
+  EXPECT_EQ(redactor.provenance("ada open-sesame"), "ada [redacted]");
+}
+
+TEST(Redactor, PutsBackOnlyWhatItSealedAndKnows) {
+  Redactor redactor;
+  redactor.know("Zk3vQ9xW2mLp7RtY");
+  redactor.know("a guessable phrase");
+  const std::string text = "use Zk3vQ9xW2mLp7RtY, a guessable phrase";
+  const auto sealed = redactor.sealed(text);
+  EXPECT_THAT(sealed, testing::MatchesRegex(R"(use \[redacted [0-9a-f]{6}\], a guessable phrase)"));
+  EXPECT_EQ(redactor.unsealed(sealed), text);
+  EXPECT_EQ(Redactor().unsealed(sealed), sealed);
+}
+
+TEST(Template, KeepsWordsAndOpensIdsAndSecrets) {
+  Redactor redactor;
+  redactor.know("plainsecret");
+  for (const auto* path : {"/calendar/v3/events", "/api/chat.postMessage", "/v1beta/send_mail/",
+                           "/oauth2/jwks", "/logs/_search", "/graphql", "jobs:dead-letter", ""})
+    EXPECT_EQ(redactor.template_of(path), path);
+  for (const auto& [path, wanted] :
+       {std::pair("/users/42/notes/sq-3fa9c2d1-00007", "/users/*/notes/*"),
+        std::pair("/bot123:AAbbCC/sendMessage", "/*/sendMessage"),
+        std::pair("/services/T01/B02/xKqPzRtUvWyZ", "/services/*/*/*"),
+        std::pair("/u/ann@a.test/plainsecret", "/u/*/*"),
+        std::pair("/u/ann%40a.test/qzvkwxjf", "/u/*/*"), std::pair("done:77", "done:*")})
+    EXPECT_EQ(redactor.template_of(path), wanted);
+}
+
+TEST(Template, MatchesItsPathHoweverLong) {
+  for (const int parts : {3, 100, 5000}) {
+    std::string path;
+    for (int i = 0; i < parts; ++i) path += "/notes/" + std::to_string(i);
+    const auto pattern = Redactor().template_of(path + "/end");
+    EXPECT_TRUE(glob_matches(pattern, path + "/end")) << pattern;
+    EXPECT_LE(pattern.size(), limits::kept_line_bytes + 1);
+  }
 }
 
 TEST(Redactor, SeesThroughColours) {

@@ -114,6 +114,36 @@ describe("the commons", { concurrency: 3 }, () => {
     assert.equal(await statusOf(site, token), "accepted");
   });
 
+  for (const project of ["default", "shop"])
+    onEngines(`removes a leak from the ledger's own rows, through ${project}`, async (t, engine) => {
+      const site = await commons(t, engine);
+      const token = await site.token(everything, "*");
+      const here = await checkout(t);
+      const env = { SQUALL_LEDGER: site.location, SQUALL_TOKEN: token };
+      const leak = "Marguerite Okonkwo";
+      here.write("squall.yaml", here.read("squall.yaml").replace(/question: .*/, `question: ${leak}?`));
+      await here.run(1, env);
+      await here.exits(0, [...accept.slice(0, 3), `--reason=${leak} knows`, accept[4]], env);
+      await here.exits(0, ["publish", "--to", `${site.url}/p/shop/`], env);
+      await until("it is taken in", async () => (await statusOf(site, token, "default")) === "accepted");
+
+      // A project that never held the run has no say over it.
+      await site.post("/p/vault/runs", token, parcel("other"));
+      await site.post("/p/vault/removals", token, { text: leak, reason: "a name" }, 422);
+      await site.post(`/p/${project}/removals`, token, { text: leak, reason: "a name" });
+      if (project === "default") await site.post("/p/shop/removals", token, { text: leak, reason: "a name" });
+
+      await site.exits(0, "copy", "--from", site.location, "--ledger", "copy.db");
+      const copy = fs.readFileSync(site.here.path("copy.db"), "latin1");
+      assert.match(copy, /removed by entry \d+\] knows/);
+      const { stdout } = await site.exits(0, "commons", "export");
+      const file = site.database ? "" : fs.readFileSync(site.location, "latin1");
+      for (const bytes of [copy, stdout, file]) assert.doesNotMatch(bytes, /okonkwo/i);
+      assert.equal(await statusOf(site, token, project), "accepted");
+      fs.rmSync(here.path("squall.accepted.yaml"));
+      await here.exits(1, ["status"], env);
+    });
+
   onEngines("loses nothing in an export to the other engine", async (t, engine) => {
     const site = await commons(t, engine);
     const [token, revoked] = [await site.token(everything, "*"), await site.token("read")];

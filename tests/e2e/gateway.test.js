@@ -18,6 +18,7 @@ import {
   experiment,
   gate,
   gateway,
+  key,
   keys,
   send,
   service,
@@ -755,7 +756,7 @@ describe("a live task ends", together, () => {
         else span.setStatus({ code: SpanStatusCode.ERROR, message: "gave up" });
         span.end();
         await provider.forceFlush();
-        wanted[traceId] = verdict;
+        wanted[key(traceId)] = verdict;
       }
       await provider.shutdown();
       assert.deepEqual(verdicts(await g.result()), wanted);

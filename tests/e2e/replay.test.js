@@ -24,13 +24,13 @@ const agent = async ({ id, openai, call, note }) => {
 const slow = { kind: "latency", target: "calendar", delay: "10ms" };
 const down = { kind: "outage", target: "calendar" };
 
-async function taping(t) {
+async function taping(t, ending = "") {
   const asked = [];
   const upstream = await serve(t, async (request, response) => {
     const { messages } = JSON.parse(Buffer.concat(await request.toArray()));
     asked.push(messages[0].content);
     const task = /sq-[\w-]+/.exec(asked.at(-1)) ?? "it";
-    const content = `Book ${task} for ${request.headers.authorization}`;
+    const content = `Book ${task} for ${request.headers.authorization}${ending}`;
     const choices = [{ index: 0, message: { role: "assistant", content }, finish_reason: "stop" }];
     reply(response, 200, { choices, usage: { total_tokens: 40 } });
   });
@@ -46,6 +46,15 @@ async function taping(t) {
 }
 
 describe("record and replay", together, () => {
+  it("keeps a generated setting out of the file, yet replays it", async (t) => {
+    const env = { SHELF: "Zk3vQ9xW2mLp7RtY" };
+    const { using, notes } = await taping(t, ` on ${env.SHELF}`);
+    assert.equal((await using("tape.jsonl").run(["--record"], { env })).code, 0);
+    assert.doesNotMatch(using("tape.jsonl").read("tape.jsonl"), /Zk3v/);
+    const [{ id }] = treated((await using("tape.jsonl").run([], { env })).experiments.it);
+    assert.match(notes(id)[0].said, / on Zk3vQ9xW2mLp7RtY$/);
+  });
+
   it("a recorded run needs no model, and each task gets its own id back", async (t) => {
     const { using, upstream, notes, calendar } = await taping(t);
     assert.equal((await using("tape.jsonl").run(["--record"])).code, 0);

@@ -7,11 +7,13 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, it } from "node:test";
 
+import Redis from "ioredis";
+
 import { commons, crawl, onEngines } from "./support/commons.js";
-import { address, experiment, send, site, trial } from "./support/gateway.js";
+import { address, experiment, gateway, send, site, trial } from "./support/gateway.js";
 import { accepts, freePort } from "./support/ports.js";
 import { redis } from "./support/redis.js";
-import { project, root } from "./support/squall.js";
+import { binary, project, root, treated } from "./support/squall.js";
 import { model, reply, serve } from "./support/upstreams.js";
 import { until } from "./support/wait.js";
 
@@ -20,6 +22,20 @@ const planted = new Map();
 function plant(name, awkward = '/+"') {
   const digits = createHash("sha256").update(name).digest("hex");
   planted.set(name, `${digits.slice(0, 14)}${awkward}${digits.slice(14, 28)}`);
+  return planted.get(name);
+}
+
+const shapes = {
+  hex: (bytes) => bytes.toString("hex"),
+  uuid: (bytes) => bytes.toString("hex", 0, 16).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
+  base64url: (bytes) => `x${bytes.toString("base64url")}`,
+  base62: (bytes) => bytes.toString("base64").replace(/\W/g, "").slice(0, 20),
+  base32: (bytes) => bytes.toString("base64").replace(/\W/g, "").toUpperCase(),
+  letters: (bytes) => String.fromCharCode(...bytes.map((byte) => 97 + (byte % 26))),
+  digits: (bytes) => `4${bytes.map((byte) => byte % 10).join("")}`.slice(0, 16),
+};
+function generate(shape, name = shape) {
+  planted.set(name, shapes[shape](createHash("sha256").update(name).digest()));
   return planted.get(name);
 }
 
@@ -68,6 +84,7 @@ function assertNoLeak(texts, { folder }, inputs) {
 const inUrl = (name) => encodeURIComponent(plant(name));
 const inputs = [".env", "own.json", "notes.jsonl"];
 const agent = [process.execPath, path.join(root, "tests/e2e/agents/leaky.js")];
+const careless = [process.execPath, path.join(root, "tests/e2e/agents/careless.js")];
 
 async function world(t) {
   const api = await serve(t, (request, response) => {
@@ -268,6 +285,150 @@ describe("no planted secret", { concurrency: 2 }, () => {
     await g.served.stop();
     const sent = { log: g.served.stderr(), webhook: posted.join(), result: JSON.stringify(result) };
     assertNoLeak({ ...printed, ...sent }, g.folder, [...inputs, "squall.yaml", "abort.txt"]);
+  });
+
+  it("is kept for want of a telling name", async (t) => {
+    const api = await serve(t, (request, response) => reply(response, 200, {}));
+    const cache = await redis(t);
+    const own = Object.fromEntries(Object.keys(shapes).map((shape) => [shape, generate(shape)]));
+    const env = {
+      TENANT: generate("base62", "an innocent variable"),
+      LOGIN: plant("a variable with punctuation", "#!"),
+      API: `${api.url}/t/${generate("hex", "upstream's path")}?k=${generate("base62", "upstream's query")}`,
+      CACHE: cache.url,
+    };
+    const command = [...careless, generate("base64url", "an argument"), "--pin", "open-sesame"];
+    const files = { "own.json": JSON.stringify(own) };
+    const effects = [`api POST /reset/${own.base62}`];
+    const fault = { kind: "outage", target: "api GET /confirm/*", mode: "error" };
+    const plan = {
+      dependencies: {
+        api: { protocol: "http", upstream: "${API}", env: "API" },
+        cache: { protocol: "redis", upstream: "${CACHE}", env: "CACHE" },
+        tools: { protocol: "mcp", command: ["true", generate("base32", "a server's argument")], env: "TOOLS" },
+      },
+      agent: { command },
+      task: { settle: "20ms", effects, failure: { call: "api POST /failed/*" } },
+      experiments: [{ name: "it", question: "Does it hold?", fault }],
+    };
+    const here = project(t, plan, files);
+    const { printed, exits } = transcript(here, env);
+    await exits(0, ["check"]);
+    await exits(0, ["run", ...reports("run")]);
+    await exits(0, ["report", "--out", "site"]);
+    const history = here.read(JSON.parse(here.read("run.json")).history);
+    for (const readable of [
+      '"path":"/reset/*"',
+      '"path":"session:*"',
+      "api POST /failed/*",
+      "gpt-4o-2024-08-06 on node v22.11.0 said ECONNREFUSED",
+    ])
+      assert.ok(history.includes(readable), readable);
+    assert.doesNotMatch(history, /sesame/);
+    assertNoLeak(printed, here, ["squall.yaml", "own.json"]);
+
+    const fresh = project(t, undefined, files);
+    const drafting = transcript(fresh, env);
+    await drafting.exits(0, ["init", "--route", "API", "--", ...command, env.TENANT]);
+    assert.match(fresh.read("squall.yaml"), /POST \/reset\/\*/);
+    assert.doesNotMatch(fresh.read("squall.yaml"), /sesame/);
+    assertNoLeak(drafting.printed, fresh, ["own.json"]);
+  });
+
+  it("is needed to tell calls apart", async (t) => {
+    const api = await serve(t, (request, response) => reply(response, 200, {}));
+    const [mine, other] = [generate("hex", "one user"), generate("hex", "another")];
+    const curl = (verb, path) => `curl -fsS -X ${verb} "$API${path}"`;
+    for (const [undone, code] of [
+      [mine, 0],
+      [other, 1],
+    ]) {
+      const book = curl("POST", `/users/${mine}/events`);
+      const again = `${curl("DELETE", `/users/${undone}/events/1`)}; ${book}`;
+      const here = project(t, {
+        dependencies: { api: { protocol: "http", upstream: api.url, env: "API" } },
+        agent: { command: `${book}; ${curl("GET", "/slots")} || { ${again}; }; echo booked` },
+        task: { settle: "20ms", effects: ["api POST /users/*/events"], success: { output: "booked" } },
+        experiments: [
+          { name: "it", question: "Does it hold?", fault: { kind: "outage", target: "api GET" } },
+        ],
+      });
+      const { printed, exits } = transcript(here, {});
+      await exits(code, ["run"]);
+      assertNoLeak(printed, here, ["squall.yaml"]);
+    }
+  });
+
+  trial("of a live user's is kept, not even a plain word", async (t) => {
+    const user = { key: "wilhelmina@example.org", name: "wilhelmina", token: generate("base62", "reset") };
+    const posted = [];
+    const hook = await serve(t, async (request, response) => {
+      posted.push(await text(request));
+      response.end();
+    });
+    const api = await serve(t, (request, response) => reply(response, 200, { id: user.name }));
+    const cache = await redis(t);
+    const [entry, listen, cacheListen] = [await address(), await address(), await address()];
+    const agent = await serve(t, async (request, response) => {
+      const headers = { "x-squall-task": request.resume().headers["x-squall-task"] };
+      const call = (method, path) => send(`http://${listen}${path}`, { method, headers, body: "" });
+      const client = new Redis(`redis://${cacheListen}`);
+      await client.set(`cart:${user.name}`, user.key);
+      await client.eval(`return {err = "${user.name} failed"}`, 1, user.name, user.key).catch(() => {});
+      client.disconnect();
+      await call("GET", `/${user.name}/search/divorce-lawyer?for=${user.name}`);
+      await call("POST", `/reset/${user.token}/${user.key}`);
+      await call("POST", `/haberdashery/${user.name}`);
+      reply(response, 200, { said: `error: sorry, ${user.name}` });
+    });
+    const fault = { kind: "outage", target: `api POST /reset/*/${user.name.slice(0, 3)}*`, mode: "error" };
+    const g = await gateway(t, {
+      dependencies: {
+        api: { protocol: "http", upstream: api.url, listen },
+        cache: { protocol: "redis", upstream: cache.url, listen: cacheListen },
+      },
+      task: {
+        http: { url: agent.url, listen: entry },
+        settle: "20ms",
+        effects: ["api POST /reset/*", "cache SET *"],
+        success: { call: "api POST /haberdashery/*" },
+      },
+      gateway: { webhook: hook.url },
+      experiments: [experiment({ fault, radius: { percent: 100, max_tasks: 1 } })],
+    });
+    await g.arm();
+    const headers = { "x-squall-task": user.key };
+    await send(`http://${entry}/${user.name}`, { method: "POST", headers, body: user.name });
+    const result = await g.recorded();
+    const [task] = treated(result);
+    assert.equal(task.verdict, "corrupted");
+    assert.deepEqual(
+      task.marks.filter(({ kind }) => kind === "call").map(({ what }) => what),
+      ["SET cart:*", "EVAL *", "GET /*/search/*", "POST /reset/*/*", "POST /haberdashery/*"],
+    );
+
+    const { printed, exits } = transcript(g.folder, {});
+    await exits(0, ["report", "--out", "site"]);
+    printed.metrics = (await send(`http://${g.admin}/metrics`)).body;
+    printed.status = (await g.api("GET", "/v1/status")).body;
+    await until("the webhook is called", () => posted.length > 0);
+    await g.served.stop();
+    Object.assign(printed, { log: g.served.stderr(), posted: posted.join(), result: JSON.stringify(result) });
+    for (const file of filesUnder(g.folder.folder)) printed[file] = fs.readFileSync(file, "latin1");
+    const unsalted = createHash("sha256").update(user.key).digest("hex").slice(0, 12);
+    for (const [what, bytes] of Object.entries(printed))
+      assert.doesNotMatch(bytes, RegExp(`wilhelmina|divorce|${unsalted}`), what);
+    assertNoLeak(printed, g.folder, []);
+
+    // Whoever has the key can still find its task, after a restart too.
+    await g.start();
+    assert.equal((await g.squall("task-id", user.key)).stdout, `${task.id} ${user.key}\n`);
+    const lines = `printf 'bob\\n%s\\n' "$1" | "$0" task-id - --admin ${g.admin}`;
+    const found = await g.folder.start(["-c", lines, binary, user.key], { program: "sh" }).ended;
+    assert.match(found.stdout, RegExp(`^(?!${task.id})key-\\w{12} bob\n${task.id} `));
+    assert.equal((await send(`http://${g.admin}/v1/task-ids`, { method: "POST" })).status, 401);
+    const tooMany = JSON.stringify({ keys: Array(1001).fill("k") });
+    assert.equal((await g.api("POST", "/v1/task-ids", tooMany)).status, 400);
   });
 
   it("is in an error", async (t) => {

@@ -56,6 +56,20 @@ TEST(Fleet, SeesADoubleWriteThatNoReplicaSeesAlone) {
   EXPECT_EQ(fleet.judged().findings.at(0).id, "duplicate-effect");
 }
 
+TEST(Fleet, KnowsAKeyInACommandAtAReplicaThatWasToldOnlyItsDigest) {
+  Simulation fleet(roomy, Nodes(2), {.count = 1});
+  const auto entry = fleet.enter(0, "ann@example.com");
+  fleet.pass(100ms);
+  const auto is_followed = [&](const std::string& body) {
+    wire::Request request{.verb = "RPUSH", .path = "done", .body = "done\n" + body};
+    return fleet.nodes[1].member->begin_command({.name = "jobs"}, request).has_value();
+  };
+  EXPECT_TRUE(is_followed("booked for ann@example.com."));
+  EXPECT_FALSE(is_followed("booked for joann@example.com."));
+  EXPECT_FALSE(is_followed("booked for bob@example.com."));
+  EXPECT_EQ(fleet.transcript.find("ann@"), std::string::npos);
+}
+
 TEST(Fleet, KeepsToOneBudget) {
   Simulation fleet({.max_tasks = 5, .duration = 10min, .max_concurrent = 2, .percent = 100},
                    Nodes(4));

@@ -76,6 +76,8 @@ TEST(OpenApi, HasExactlyTheRoutesAndFieldsOfTheAdminApi) {
       {"State", state},
       {"DependencyState", at(state, "dependencies").items.at(0)},
       {"Halted", written(Halted{})},
+      {"Keys", written(Keys{})},
+      {"TaskIds", written(TaskIds{})},
       {"Failure", written(Failure{})}};
   const auto& schemas = at(at(document, "components"), "schemas");
   Names compared;

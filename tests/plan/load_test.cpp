@@ -290,8 +290,9 @@ agent:
 task: {http: {url: "http://h", headers: {Authorization: Bearer header-1, Accept: text/plain}}}
 )",
                          Use::check, {{"MY_TOKEN", "variable-1"}, {"TOKEN_URL", "http://h/t"}});
-  EXPECT_THAT(plan.secrets, UnorderedElementsAre("p%40ss", "p@ss", "query-1", "variable-1",
-                                                 "entry-1", "Bearer header-1", "header-1"));
+  EXPECT_THAT(plan.secrets,
+              UnorderedElementsAre("p%40ss", "p@ss", "query-1", "variable-1", "entry-1", "literal",
+                                   "Bearer header-1", "header-1"));
   EXPECT_EQ(plan.agent->command.written, "run ${MY_TOKEN} ${TOKEN_URL} --password ***");
 }
 

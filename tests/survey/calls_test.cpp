@@ -31,18 +31,6 @@ TEST(CallOf, TellsEachProtocolFromItsLookalike) {
   EXPECT_EQ(looks_like("POST /token", "name=x"), "http");
 }
 
-TEST(General, KeepsWordsAndOpensIdsAndSecrets) {
-  Redactor redactor;
-  redactor.know("plainsecret");
-  for (const auto* path : {"/calendar/v3/events", "/api/chat.postMessage", "/v1beta/send_mail/"})
-    EXPECT_EQ(general(path, redactor), path);
-  EXPECT_EQ(general("/users/42/notes/sq-3fa9c2d1-00007", redactor), "/users/*/notes/*");
-  EXPECT_EQ(general("/bot123:AAbbCC/sendMessage", redactor), "/*/sendMessage");
-  EXPECT_EQ(general("/services/T01/B02/xKqPzRtUvWyZ", redactor), "/services/*/*/*");
-  EXPECT_EQ(general("/u/ann@a.test/plainsecret", redactor), "/u/*/*");
-  EXPECT_EQ(general("done:77", redactor), "done:*");
-}
-
 TEST(Names, TellAReadFromAWrite) {
   for (const auto* path : {"/v1/search", "find_slots", "/getUser", "/check-inventory"})
     EXPECT_TRUE(is_named_like_a_read({.path = path})) << path;

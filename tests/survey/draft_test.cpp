@@ -21,7 +21,7 @@ struct Outing {
   Outing(std::initializer_list<plan::Pairs::value_type> environment = {}) {
     order.settings.environment = environment;
     seen.leads = find_leads(order.settings, {});
-    know_secrets(order.settings, redactor);
+    know_secrets(order.settings, order.command, redactor);
   }
 
   Call& post(const std::string& url, Protocol protocol = Protocol::http,
@@ -113,6 +113,23 @@ TEST(Draft, KeepsSecretsOutOfTheCommandAndThePayload) {
   EXPECT_EQ(draft.owed.size(), 3U);
   EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
   EXPECT_EQ(run.loaded().task.payload, run.order.payload);
+}
+
+TEST(Draft, KeepsWhatLooksGeneratedOutWhateverItsName) {
+  Outing run{{"TENANT", "Zk3vQ9xW2mLp7RtY"}, {"MODEL", "gpt-4o-2024-08-06"}};
+  run.post("http://a.test/x");
+  run.order.command = {"agent", "Zk3vQ9xW2mLp7RtY", "-t", "h7Tq2ZxK9wVb", "gpt-4o-2024-08-06"};
+  run.order.payload = R"({"link": "Qw8zXk2Vb7JhT4nM9c"})";
+  const auto draft = run.draft();
+  for (const auto* secret : {"Zk3v", "h7Tq", "Qw8z"})
+    EXPECT_THAT(draft.text, Not(HasSubstr(secret)));
+  EXPECT_THAT(draft.text, testing::AllOf(HasSubstr("${TENANT}"), HasSubstr("gpt-4o-2024-08-06")));
+  EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+
+  run.order.command = {"agent"};
+  run.order.payload =
+      R"({"order_id": "Qw8zXk2Vb7JhT4nM9c", "of": "3f2b8c1e-9d4a-4e7b-a1c6-5d8e2f7b9c04"})";
+  EXPECT_TRUE(run.draft().owed.empty());
 }
 
 TEST(Draft, TheUsersTextReadsBackAsItWas) {

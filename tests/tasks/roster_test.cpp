@@ -85,7 +85,7 @@ TEST(Roster, NeverFaultsPastACapOrAStop) {
       const auto key = "request-" + std::to_string(step / 4 + from(0, 6));
       if (const int move = from(0, 199); move < 150) {
         if (!armed.faults(key)) {
-          RC_ASSERT(!open.contains(key) || stopped || armed.now >= radius.duration);
+          RC_ASSERT(!open.contains(live_task_id(key)) || stopped || armed.now >= radius.duration);
           last_spared[key] = armed.now;
           continue;
         }
@@ -94,9 +94,9 @@ TEST(Roster, NeverFaultsPastACapOrAStop) {
         // A key that was left out is new again only after a deadline of silence.
         if (treated.insert(key).second) {
           RC_ASSERT(!last_spared.contains(key) || armed.now - last_spared[key] >= 10s);
-          open.insert(key);
+          open.insert(live_task_id(key));
         }
-        RC_ASSERT(open.contains(key));
+        RC_ASSERT(open.contains(live_task_id(key)));
         RC_ASSERT(std::ssize(treated) <= radius.max_tasks);
         RC_ASSERT(std::ssize(open) <= radius.max_concurrent);
       } else if (move < 180) {
@@ -153,7 +153,7 @@ TEST(Roster, KeepsOutATaskThatFoundTheBudgetFull) {
   armed.now = 9s;
   EXPECT_FALSE(armed.faults("second"));
   armed.now = 10s;
-  EXPECT_THAT(armed.judge(), ElementsAre("first"));
+  EXPECT_THAT(armed.judge(), ElementsAre(live_task_id("first")));
   EXPECT_FALSE(armed.faults("first"));
   EXPECT_FALSE(armed.faults("second"));
   EXPECT_TRUE(armed.faults("third"));
@@ -278,14 +278,16 @@ TEST(Roster, EndsATaskAtItsOwnRootSpan) {
   EXPECT_THAT(armed.judge(), ElementsAre());
   armed.roster.span_ended(trace, false, 1s);
   armed.now = 2s;
-  EXPECT_THAT(armed.judge(), ElementsAre("traced"));
+  EXPECT_THAT(armed.judge(), ElementsAre(live_task_id("traced")));
 }
 
-TEST(Roster, KeepsASecretKeyOutOfTheHistory) {
-  Armed armed(everyone, 1, {.header = "x-api-key"});
-  ASSERT_TRUE(armed.faults("opensesame"));
+TEST(Roster, KeepsOnlyASaltedDigestOfAKey) {
+  Armed armed(everyone);
+  ASSERT_TRUE(armed.faults("ann"));
   armed.now = 10s;
-  EXPECT_THAT(armed.judge(), ElementsAre("key-" + exact_digest("opensesame")));
+  EXPECT_THAT(armed.judge(), ElementsAre(live_task_id("ann")));
+  EXPECT_THAT(live_task_id("ann"), testing::MatchesRegex("key-[0-9a-f]{12}"));
+  EXPECT_NE(live_task_id("ann"), "key-" + digest("ann", 12));
 }
 
 TEST(Roster, AbortsWhenItsEventsAreNotCollected) {

@@ -226,7 +226,7 @@ TEST_F(Calls, KeepNoSecret) {
   owner_of(
       {.path = "/for/opaque-value", .credential = "opaque-value", .secrets = {"opaque-value"}});
   tracker().output("", Stream::merged, "error: opaque-value refused\n");
-  EXPECT_EQ(seen<CallStart>().at(0).name.path, "/for/[redacted]");
+  EXPECT_EQ(seen<CallStart>().at(0).name.path, "/for/*");
   EXPECT_THAT(seen<CallStart>().at(0).credential, Not(HasSubstr("opaque")));
   EXPECT_EQ(seen<Signal>().at(0).text, "error: [redacted] refused");
 }

@@ -167,6 +167,7 @@ TEST(Redis, RefusesInOneLine) {
   const auto refusal = redis_refusal({Refusal::Kind::scope}, "GET\r\n+OK");
   EXPECT_THAT(framed({refusal}, false), ElementsAre(testing::StartsWith("-NOPERM")));
   EXPECT_EQ(describe_reply({}, parse_resp(redis_refusal({}, "GET"))).detail, "LOADING");
+  EXPECT_EQ(describe_reply({}, parse_resp("-NORA has no booking\r\n")).detail, "error");
 }
 
 }  // namespace

@@ -31,12 +31,17 @@ export function trial(name, body, timeout = 100_000) {
 }
 
 export const address = async () => `127.0.0.1:${await freePort()}`;
-export const keys = (count, prefix = "t") => Array.from({ length: count }, (_, i) => prefix + i);
+// A result has only digests of live tasks' keys, so the keys that tests use are remembered.
+const usedKeys = new Set();
+export const key = (text) => (usedKeys.add(text), text);
+export const keys = (count, prefix = "t") => Array.from({ length: count }, (_, i) => key(prefix + i));
 /** The verdict of each treated task, by its id. */
 export const verdicts = (result) => Object.fromEntries(treated(result).map((x) => [x.id, x.verdict]));
 
 /** One request on a connection of its own: {status, headers, body}. */
 export async function send(url, { body, ...options } = {}) {
+  for (const name of ["x-squall-task", "x-request-id"])
+    if (options.headers?.[name]) key(options.headers[name]);
   const client = url.startsWith("https") ? https : http;
   const request = client.request(url, { agent: false, ...options }).end(body);
   const [response] = await once(request, "response");
@@ -97,12 +102,24 @@ export async function site(t, plan, { env, files } = {}) {
       assert.equal(armed.code, 0, armed.output);
       self.run = parseOutput(armed.stdout, args.includes("--wait") ? "result" : "arming").run;
     },
-    /** Waits for the result of what was last armed. */
-    result: () =>
+    /** Waits for the result of what was last armed, as the gateway gives it. */
+    recorded: () =>
       until("the experiment is judged", async () => {
         const { status, body } = await self.api("GET", `/v1/runs/${self.run}`);
         return status === 200 && parseOutput(body).experiments[0];
       }),
+    /** The same, with each live task's key in place of its id. */
+    async result() {
+      const result = await self.recorded();
+      const unasked = result.tasks.some(({ live }) => live) ? [...usedKeys] : [];
+      const keyOf = new Map();
+      while (unasked.length > 0) {
+        const asked = unasked.splice(0, 1000);
+        const { json } = await self.api("POST", "/v1/task-ids", JSON.stringify({ keys: asked }));
+        json.ids.forEach((id, i) => keyOf.set(id, asked[i]));
+      }
+      return JSON.parse(JSON.stringify(result).replace(/key-[0-9a-f]{12}/g, (id) => keyOf.get(id) ?? id));
+    },
     async halt() {
       const halted = await self.squall("halt");
       assert.equal(halted.code, 0, halted.output);

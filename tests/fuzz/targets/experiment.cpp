@@ -3,13 +3,13 @@
 
 #include "base/error.h"
 #include "base/redact.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "blast/refusals.h"
 #include "fuzz/targets.h"
 #include "history/format.h"
 #include "ledger/acceptance.h"
 #include "plan/dotenv.h"
-#include "plan/secrets.h"
 #include "plan/yaml.h"
 
 namespace squall::fuzz {
@@ -92,7 +92,7 @@ void experiment(std::string_view input) {
   } catch (const UsageError& error) {
     return require(contains(error.what(), "limit"), "variables are refused only for their size");
   }
-  for (const auto& [name, value] : variables) plan::secrets_in(name, value);
+  for (const auto& [name, value] : variables) secrets_in(name, value);
   const auto root = unless_refused([&] { return plan::yaml::parse(text, file_name); });
   // `variables` would have squall read whichever file the input names.
   if (!root || root->find("variables") != nullptr) return;

@@ -1,25 +1,23 @@
-#include "plan/secrets.h"
+#include "base/secret_syntax.h"
 
 #include <algorithm>
 
-#include "base/redact.h"
+#include "base/generated.h"
+#include "base/limits.h"
+#include "base/regex.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "base/url.h"
 
-namespace squall::plan {
+namespace squall {
 namespace {
 
 bool in_name(char c) {
   return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_' || c == '-';
 }
 
-// AUTH_ENABLED=true is a setting, and hiding its value everywhere would garble the evidence.
-bool is_setting(std::string_view value) {
-  return value.size() < 4 || equal_nocase(value, "true") || equal_nocase(value, "false");
-}
-
 // `${NAME}` stays in view: it only names a secret.
-void hide(std::vector<bool>& hidden, std::string_view line, std::size_t from, std::size_t to) {
+void hide_literal(std::vector<bool>& hidden, std::string_view line, std::size_t from,
+                  std::size_t to) {
   for (auto i = from; i < std::min(to, line.size()); ++i) {
     if (line.substr(i).starts_with("${")) {
       auto end = i + 2;
@@ -42,8 +40,22 @@ void hide_passwords(std::vector<bool>& hidden, std::string_view line) {
     const auto at = url.rfind('@');
     if (at == npos) continue;
     const auto colon = url.find(':');
-    hide(hidden, line, start + (colon < at ? colon + 1 : 0), start + at);
+    hide_literal(hidden, line, start + (colon < at ? colon + 1 : 0), start + at);
   }
+}
+
+// What no key or flag gives away.
+void hide_unnamed(std::vector<bool>& hidden, std::string_view line) {
+  for (const auto part : generated_parts(line)) {
+    const auto at = static_cast<std::size_t>(part.data() - line.data());
+    hide_literal(hidden, line, at, at + part.size());
+  }
+  // A default may be a whole URL, and YAML's own marks are no part of a word.
+  static const Regex marks(R"(\$\{\w+(:-)?|[,}\]](\s|$)|[{}\[]|:\s)");
+  const auto words = marks.replace(line.substr(0, limits::searched_value_bytes), " ");
+  for (const auto& secret : secrets_in_command({words}))
+    for (auto at = line.find(secret); at != npos; at = line.find(secret, at + secret.size()))
+      hide_literal(hidden, line, at, at + secret.size());
 }
 
 std::size_t closing_quote(std::string_view line, std::size_t open) {
@@ -75,53 +87,16 @@ std::size_t hide_value(std::vector<bool>& hidden, std::string_view line, std::si
     end = line.find_first_of(" &\"'", start);
   else if (in_braces && line[start] != '$')
     end = line.find_first_of(",}", start);
-  hide(hidden, line, start + (quoted || line[start] == '[' ? 1 : 0), end);
+  hide_literal(hidden, line, start + (quoted || line[start] == '[' ? 1 : 0), end);
   return std::min(end, line.size());
 }
 
 }  // namespace
 
-bool may_be_secret(std::string_view name) {
-  if (names_a_secret(name)) return true;
-  auto plain = replace_all(lower(name), "-", "_");
-  for (const auto* ending : {"_url", "_port", "_host", "_file", "_path"})
-    if (plain.ends_with(ending)) return false;
-  for (const auto* harmless : {"max_tokens", "tokenizer", "author_"})
-    plain = replace_all(plain, harmless, " ");
-  return std::ranges::any_of(split("key token secret password passwd auth credential cookie", ' '),
-                             [&](std::string_view part) { return contains(plain, part); });
-}
-
-std::vector<std::string> secrets_in(std::string_view name, std::string_view value) {
-  std::vector<std::string> found;
-  const auto add_encoded = [&](std::string_view secret) {
-    if (secret.empty()) return;
-    found.emplace_back(secret);
-    if (auto decoded = percent_decode(secret); decoded != secret)
-      found.push_back(std::move(decoded));
-  };
-  if (may_be_secret(name) && !is_setting(value)) {
-    found.emplace_back(value);
-    for (const std::string_view scheme : {"bearer ", "basic "})
-      if (lower(value).starts_with(scheme) && !is_setting(trim(value.substr(scheme.size()))))
-        found.emplace_back(trim(value.substr(scheme.size())));
-  }
-  if (const auto url = parse_url(value)) {
-    if (const auto colon = url->userinfo.find(':'); colon != npos)
-      add_encoded(url->userinfo.substr(colon + 1));
-    for (const auto parameter : split(url->query, '&')) {
-      const auto equals = parameter.find('=');
-      if (equals != npos && may_be_secret(parameter.substr(0, equals)) &&
-          !is_setting(parameter.substr(equals + 1)))
-        add_encoded(parameter.substr(equals + 1));
-    }
-  }
-  return found;
-}
-
 std::vector<bool> secret_bytes(std::string_view line) {
   std::vector<bool> hidden(line.size());
   hide_passwords(hidden, line);
+  hide_unnamed(hidden, line);
   const auto first_brace = line.find('{');
   for (std::size_t start = 0; start < line.size();) {
     auto end = start;
@@ -147,4 +122,4 @@ std::string without_secrets(std::string_view line) {
   return shown;
 }
 
-}  // namespace squall::plan
+}  // namespace squall

@@ -1,0 +1,30 @@
+#include "gateway/salt.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/random.h"
+#include "tasks/likeness.h"
+
+namespace squall::gateway {
+
+void keep_salt(const std::string& state_folder) {
+  constexpr std::size_t digits = 32;
+  try {
+    make_state_folder(state_folder);
+  } catch (const RunError&) {
+    return;
+  }
+  const auto path = state_folder + "/digest.salt";
+  if (const Fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)); made) {
+    const auto fresh = random_hex(digits);
+    if (write(made.get(), fresh.data(), digits) != std::ssize(fresh)) unlink(path.c_str());
+  }
+  std::string salt(digits, '\0');
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && read(file.get(), salt.data(), digits) == std::ssize(salt)) tasks::use_salt(salt);
+}
+
+}  // namespace squall::gateway

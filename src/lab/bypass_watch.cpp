@@ -98,7 +98,9 @@ void BypassWatch::set_aside_connections(std::size_t first_link) {
     for (const auto& socket : table) {
       if (const auto port = client_port(socket, link.ends)) link.connections[*port] = Owner::other;
       const auto serves = [&](const Address& end) { return listens_at(socket, end); };
-      if (own.contains(socket.inode) && std::ranges::any_of(link.ends, serves)) link.ends.clear();
+      if (link.upstream_of.empty() && own.contains(socket.inode) &&
+          std::ranges::any_of(link.ends, serves))
+        link.ends.clear();
     }
   }
 }

@@ -251,13 +251,13 @@ State HeadReader::read_reply(std::string_view& input, Head& head, bool to_head_r
 
 Head parse_request(std::string_view bytes) {
   Head head;
-  HeadReader().read_request(bytes, head);
+  if (HeadReader().read_request(bytes, head) != State::done) head.fields.clear();
   return head;
 }
 
 Head parse_reply(std::string_view bytes) {
   Head head;
-  HeadReader().read_reply(bytes, head, false);
+  if (HeadReader().read_reply(bytes, head, false) != State::done) head.fields.clear();
   return head;
 }
 

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace squall::wire {
@@ -83,6 +84,13 @@ TEST(Addresses, GiveTheUpstreamItsOwnOriginButNotAnotherSites) {
   EXPECT_EQ(
       request_for_upstream(request, before_api),
       "GET / HTTP/1.1\r\nOrigin: http://other.test\r\nReferer: https://api.example.com/a\r\n\r\n");
+}
+
+// The upstream's Host can make a head longer than the one that was read.
+TEST(Addresses, StayInAHeadThatHasOutgrownItsLimit) {
+  const auto bytes = "GET / HTTP/1.1\r\nOrigin: http://squall:81\r\nA: " +
+                     std::string(limits::http_head_bytes, 'a') + "\r\n\r\n";
+  EXPECT_FALSE(request_for_upstream(parse_request(bytes), before_api));
 }
 
 TEST(Addresses, AreFoundInAnyText) {

@@ -37,6 +37,8 @@ class Armed {
   fleet::Leader* leader() { return leader_ ? &*leader_ : nullptr; }
   // Whether tasks cannot be taken in yet.
   bool is_starting() const;
+  // True once: the first time that it is asked after is_starting() has become false.
+  bool has_just_started() { return !is_starting() && !std::exchange(started_, true); }
   Duration time_left() const;
   int faults_fired() const { return faults_fired_; }
 
@@ -86,6 +88,7 @@ class Armed {
   Duration finished_at_{};
   std::size_t events_ = 0;
   int faults_fired_ = 0;
+  bool started_ = false;
 };
 
 }  // namespace squall::gateway

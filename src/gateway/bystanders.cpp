@@ -5,6 +5,11 @@
 #include <algorithm>
 
 namespace squall::gateway {
+namespace {
+
+constexpr std::uint64_t usable_baseline = 10;
+
+}  // namespace
 
 Bystanders::Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task)
     : slow_by_default_(task.objective.value_or(task.deadline)) {
@@ -29,7 +34,7 @@ void Bystanders::end_baseline_at(Watch& watch, Duration now, const blast::Health
 
 void Bystanders::extend_baseline(Duration now, const std::function<bool()>& has_treated) {
   for (auto& watch : watches_) {
-    if (!watch.is_thin()) continue;
+    if (!watch.is_thin() || watch.fixed) continue;
     // In this order, so that nothing which a fault has caused can be in the totals.
     const auto totals = watch.traffic.health();
     if (has_treated()) return;
@@ -42,6 +47,10 @@ bool Bystanders::has_baseline(Duration now) const {
   return std::ranges::all_of(watches_, [&](const Watch& watch) {
     return !watch.is_thin() || now - watch.last_grew >= limits::baseline_quiet;
   });
+}
+
+void Bystanders::fix_baseline() {
+  for (auto& watch : watches_) watch.fixed = watch.before.total() >= usable_baseline;
 }
 
 std::optional<std::string> Bystanders::check(Duration now) {

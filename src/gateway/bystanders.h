@@ -12,7 +12,7 @@ namespace squall::gateway {
 
 // Compares untreated traffic with how it fared before the fault, since a pinned worker or a tripped
 // breaker spreads beyond the tasks that were treated. The baseline is the minute before arming;
-// where that holds too few requests, it goes on growing until a task is treated.
+// where that holds too few requests, it goes on growing, but never past the first treated task.
 class Bystanders {
  public:
   Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task);
@@ -22,6 +22,8 @@ class Bystanders {
   void extend_baseline(Duration now, const std::function<bool()>& has_treated);
   // Whether every upstream's baseline has enough requests, or no more are coming.
   bool has_baseline(Duration now) const;
+  // The wait is over. Only a baseline with next to nothing in it grows from now on.
+  void fix_baseline();
   // How traffic has got worse of late, if it has.
   std::optional<std::string> check(Duration now);
 
@@ -34,6 +36,7 @@ class Bystanders {
     Duration last_grew{};
     Duration slow{};
     std::deque<std::pair<Duration, blast::Health>> recent;
+    bool fixed = false;
 
     bool is_thin() const { return before.total() < limits::baseline_requests; }
   };

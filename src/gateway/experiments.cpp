@@ -185,11 +185,6 @@ Arming Experiments::arm(const std::string& name, const Request& request, const f
   brief();
   armed.briefed();
   timer_.after(0us);
-  log(Level::info, "armed",
-      {{"experiment", name},
-       {"run", arming.run},
-       {"by", armed.header().by},
-       {"reach", arming.reach}});
   return arming;
 }
 
@@ -239,6 +234,12 @@ void Experiments::advance() {
       armed->stop({fmt::format("aborted: {}", error.what()), true});
       done = done || was_stopped;
     }
+    if (armed->has_just_started())
+      log(Level::info, "armed",
+          {{"experiment", armed->name()},
+           {"run", armed->header().run},
+           {"by", armed->header().by},
+           {"reach", blast::describe(*armed->roster()->experiment().blast_radius)}});
     if (const auto& stop = armed->progress().stop; stop && !was_stopped) {
       totals_[armed->name()].aborts += stop->abort ? 1 : 0;
       results_.stopped(armed->name(), armed->header().run, *stop);

@@ -33,8 +33,8 @@ void Lookout::measure_baseline(Duration now) {
       std::min<Duration>(limits::baseline_wait, roster_.experiment().blast_radius->duration / 4);
   // Nothing has sampled the queue before now.
   const bool knows_queue = !queue_ || now >= briefed_at_ + limits::baseline_quiet;
-  if (now >= briefed_at_ + longest || (knows_queue && bystanders_.has_baseline(now)))
-    roster_.awaits_baseline = false;
+  const bool done = now >= briefed_at_ + longest || (knows_queue && bystanders_.has_baseline(now));
+  if (done && roster_.awaits_baseline.exchange(false)) bystanders_.fix_baseline();
 }
 
 std::optional<blast::Stop> Lookout::check() {

@@ -127,6 +127,10 @@ Ruling overall(const Docket& docket, const std::vector<Judged>& all, bool any_fa
   auto gap = experiment.gap;
   for (const auto& trial : experiment.trials)
     if (!gap && trial.start->purpose == Purpose::treatment) gap = trial.crowd.gap;
+  // Without the task that follows a fault, nothing shows that a worker is still fit for work.
+  for (const auto& judged : all)
+    if (!gap && judged.c->is(Group::aftermath) && judged.c->setup.shape == plan::Shape::worker)
+      gap = judged.c->task.gap;
   if (gap) return {Verdict::inconclusive, gap->reason, gap->advice};
   if (!experiment.end)
     return {Verdict::inconclusive, "the history has a gap: it stops before the experiment's end",

@@ -57,6 +57,7 @@ std::vector<pid_t> Agent::keepers() const {
 }
 
 void Agent::on_exit(const std::string& id, const process::Status& status) {
+  tracker_.foreign_work().worker_ended(status.ok());
   if (id.empty() && !serving_) return;
   if (!id.empty() && !status.not_started.empty())
     tracker_.note(
@@ -83,6 +84,7 @@ void Agent::kill(const std::string& id) {
     processes_.at(task)->read_output();
     processes_.erase(task);
     killed_ = true;
+    tracker_.foreign_work().worker_ended(false);
     tracker_.exited(task, {.signal = SIGKILL, .restarted = true, .injected = true});
     if (task.empty()) launch("", "");
   }
@@ -98,6 +100,8 @@ std::optional<history::Gap> Agent::start() {
   serving_ = !failure;
   return failure;
 }
+
+bool Agent::is_running() const { return processes_.contains("") && !processes_.at("")->status(); }
 
 bool Agent::ready() const {
   if (processes_.at("")->status()) return false;
@@ -129,6 +133,10 @@ history::Gap Agent::not_ready() const {
     return {fmt::format("the agent never accepted connections on {} in {}{}",
                         task_.http->url.address.text(), show(patience()), said),
             "Check that `task.http.url` has the port that the agent listens on."};
+  if (tracker_.foreign_work().any_seen())
+    return {fmt::format("the worker was busy for {} with messages that squall did not send",
+                        show(patience())),
+            "Give the experiment a queue, or a broker, that nobody else sends to."};
   const auto& broker = *plan_.dependency(task_.queue->dependency);
   return {fmt::format("the worker never asked for work from {} through squall{}", task_.queue->name,
                       said),

@@ -21,6 +21,7 @@ class Agent {
   // For a service or worker. Returns why it never became ready, if it did not.
   std::optional<history::Gap> start();
   std::optional<history::Gap> await_ready();
+  bool is_running() const;
   bool ready() const;
   Duration patience() const;
   void supervise();

@@ -166,6 +166,15 @@ std::optional<tasks::Ticket> Front::begin(const plan::Dependency& dependency, wi
   return tasks::Ticket(tracker_, begun->call, begun->action);
 }
 
+bool Front::delivers(const wire::QueueCommand& command) {
+  return !tracker_ || tracker_->foreign_work().delivers(command);
+}
+
+bool Front::hands_over(const plan::Dependency& broker, const wire::QueueCommand& receive,
+                       const std::vector<wire::Message>& messages, bool can_withhold) {
+  return !tracker_ || tracker_->hands_over(broker.name, receive, messages, can_withhold);
+}
+
 void Front::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto cause =
       interception_ ? interception_->board.turned_away(dependency.upstream.address) : "";

@@ -35,6 +35,9 @@ class Front final : tasks::Desk {
   // The upstreams that could not be reached since follow(), and why.
   const std::map<std::string, history::Gap>& unreachable() const { return unreachable_; }
 
+  // Has each connection look again at what the trial allows.
+  void review() { proxy_.review(); }
+
   bool sees_refusals(const std::string& dependency);
   // Closes the port, so that connections are really refused.
   void close_port(const std::string& dependency, std::function<void()> knocked);
@@ -65,6 +68,9 @@ class Front final : tasks::Desk {
   Watch watches(const plan::Dependency& /*dependency*/) override { return Watch::everything; }
   std::optional<tasks::Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                      const wire::Head* head) override;
+  bool delivers(const wire::QueueCommand& command) override;
+  bool hands_over(const plan::Dependency& broker, const wire::QueueCommand& receive,
+                  const std::vector<wire::Message>& messages, bool can_withhold) override;
   void unreachable(const plan::Dependency& dependency, const std::string& why) override;
 
   proxy::Loop& loop_;

@@ -8,6 +8,7 @@
 #include "lab/courier.h"
 #include "lab/outages.h"
 #include "lab/payload.h"
+#include "lab/shared_queue.h"
 
 namespace squall::lab {
 namespace {
@@ -46,6 +47,9 @@ class Trial {
                                       : bench.front.route(task_.queue->dependency).destination,
                            env});
     courier_->before_reply = read_output;
+    if (task_.queue)
+      queue_.emplace(bench.waiter, bench.log, tracker_->foreign_work(),
+                     bench.front.route(task_.queue->dependency));
   }
 
   ~Trial() {
@@ -74,9 +78,10 @@ class Trial {
 
   // Also after Ctrl-C, so that no corrupt message stays in a real queue.
   void clear_away() {
+    tracker_->close_all();
+    if (queue_) stop_worker();
     tracker_->on_outage_change = {};
     tracker_->on_restart = {};
-    tracker_->close_all();
     agent_.reset();
     // What the agent sent just before it died still says where its message is.
     bench_.waiter.turn(0us);
@@ -85,6 +90,17 @@ class Trial {
   }
 
  private:
+  void stop_worker() {
+    // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
+    if (order_.start.purpose == Purpose::treatment) tracker_->lift();
+    queue_->stop({.is_running = [&] { return agent_->is_running(); },
+                  .cancel_receives = [&] { bench_.front.review(); },
+                  .stop = [&] { agent_.reset(); }},
+                 task_.deadline);
+    if (const auto& failure = queue_->failure())
+      tracker_->note("", history::Gap{*failure, "Tell whoever else uses that queue."});
+  }
+
   std::pair<std::optional<process::Status>, std::string> run_command(const plan::Command& command,
                                                                      const std::string& id) {
     const Running running(bench_.waiter.loop(), spec_for(bench_.plan, command, {}, id));
@@ -143,6 +159,7 @@ class Trial {
       if (sent < count && !starting_) next = std::min(next, began + sent * interval);
       bench_.waiter.turn(next - log.now());
       agent_->supervise();
+      if (queue_) queue_->return_messages();
       outages_.update();
       bypasses_.sample();
       for (const auto& id : tracker_->close_due()) {
@@ -174,6 +191,7 @@ class Trial {
 
   void remove_leftovers() {
     if (!task_.queue) return;
+    queue_->return_messages();
     courier_->remove_leftovers();
     bench_.waiter.until([&] { return courier_->idle(); }, limits::connect);
   }
@@ -185,6 +203,7 @@ class Trial {
   std::shared_ptr<tasks::Tracker> tracker_;
   Outages outages_;
   std::optional<Courier> courier_;
+  std::optional<SharedQueue> queue_;
   std::optional<Agent> agent_;
   BypassWatch bypasses_{bench_.plan, bench_.front,
                         [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};

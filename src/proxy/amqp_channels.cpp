@@ -53,8 +53,12 @@ void AmqpSession::from_client(const Frame& frame) {
     case Method::ack:
     case Method::reject:
     case Method::nack: return settle(channel, frame);
-    case Method::consume:
-    case Method::get: consume(channel, frame); break;
+    case Method::consume: consume(channel, frame); break;
+    case Method::get:
+      consume(channel, frame);
+      if (delivers(channel.asked)) break;
+      return to_client(wire::amqp::method_frame(frame.channel, Method::get_empty,
+                                                wire::amqp::Writer().short_text("")));
     case Method::queue_declare:
       // A passive declaration has no arguments, and changes nothing.
       if (auto [name, rules] = wire::amqp::describe_queue(frame.arguments());
@@ -85,18 +89,24 @@ void AmqpSession::from_broker(const Frame& frame) {
     case Method::ack:
     case Method::nack: return confirm(channel, frame);
     case Method::returned: mark_returned(channel, frame); break;
-    case Method::consume_ok: add_consumer(channel, arguments.short_text()); break;
+    case Method::consume_ok:
+      add_consumer(channel, arguments.short_text());
+      cancel_stopped_consumers();
+      break;
     case Method::cancel:
     case Method::cancel_ok: channel.consumers.erase(arguments.short_text()); break;
     case Method::deliver:
       if (const auto consumer = channel.consumers.find(arguments.short_text());
           consumer != channel.consumers.end() && watched())
         channel.delivery = {consumer->second, arguments.number(8)};
-      break;
+      // The broker takes back what is never acknowledged, so such a message can be withheld.
+      if (!channel.delivery || !channel.delivery->source.acks) break;
+      channel.delivery->frames = frame.bytes;
+      return;
     case Method::get_ok:
       if (watched()) channel.delivery = {channel.asked, arguments.number(8)};
       break;
-    case Method::none: take_delivery(channel, frame); break;
+    case Method::none: return take_delivery(channel, frame);
     case Method::commit_ok:
     case Method::rollback_ok:
       for (auto& call : std::exchange(channel.uncommitted, {}))
@@ -136,15 +146,46 @@ void AmqpSession::report_receive(const Source& source, std::vector<wire::Message
   calls.front().answer(Result::done);
 }
 
+bool AmqpSession::delivers(const Source& source) const {
+  return port_.desk.delivers({.queues = {source.queue}});
+}
+
+// With `no-wait` set, the client hears nothing of it.
+void AmqpSession::cancel_stopped_consumers() {
+  for (auto& [number, channel] : channels_)
+    for (auto& [tag, source] : channel.consumers)
+      if (!channel.publish && !ending_ && !delivers(source) &&
+          !std::exchange(source.cancelled, true))
+        to_broker(wire::amqp::method_frame(number, Method::cancel,
+                                           wire::amqp::Writer().short_text(tag).number(1, 1)));
+}
+
+void AmqpSession::review() {
+  cancel_stopped_consumers();
+  flush();
+}
+
 void AmqpSession::take_delivery(Channel& channel, const Frame& frame) {
-  if (!channel.delivery) return;
+  if (!channel.delivery) return to_client(frame.bytes);
+  auto& kept = channel.delivery->frames;
+  if (kept.empty())
+    to_client(frame.bytes);
+  else
+    kept += frame.bytes;
+  if (kept.size() > limits::inspected_body_bytes) to_client(std::exchange(kept, {}));
   channel.delivery->content.add(frame, limits::inspected_body_bytes);
   if (!channel.delivery->content.whole()) return;
-  const auto [source, tag, content] = *std::exchange(channel.delivery, {});
+  const auto [source, tag, content, frames] = *std::exchange(channel.delivery, {});
   const auto rules = queues_.find(source.queue);
   auto message = wire::amqp::describe_message(
       source.queue, content, rules == queues_.end() ? wire::amqp::QueueRules{} : rules->second);
   message.id = new_delivery_id();
+  const bool handed_over = port_.desk.hands_over(
+      port_.route->dependency, *wire::amqp::describe_receive(source.queue, source.acks).queue,
+      {message}, !frames.empty());
+  cancel_stopped_consumers();
+  if (!handed_over) return;
+  to_client(frames);
   if (source.acks && channel.held.size() < limits::amqp_open_messages)
     channel.held[tag] = {.queue = source.queue,
                          .id = message.id,

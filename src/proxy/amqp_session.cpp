@@ -47,8 +47,10 @@ void AmqpSession::give_up_reading() {
   opaque_ = true;
   owes_goodbye_ = false;
   ++port_.route->counters->opaque;
-  for (auto& [number, channel] : channels_)
+  for (auto& [number, channel] : channels_) {
     if (channel.publish) to_broker(channel.publish->method + channel.publish->frames);
+    if (channel.delivery) to_client(channel.delivery->frames);
+  }
   to_broker(from_client_.rest());
   to_client(from_broker_.rest());
   channels_.clear();

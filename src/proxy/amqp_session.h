@@ -18,6 +18,7 @@ class AmqpSession final : public Session {
   ~AmqpSession() override;
 
   void sweep() override;
+  void review() override;
   // A connection holds its client's channels and consumers, so no moment to close it is harmless.
   void drain(bool /*now*/) override {}
 
@@ -51,6 +52,7 @@ class AmqpSession final : public Session {
   struct Source {
     std::string queue;
     bool acks = true;
+    bool cancelled = false;  // by squall
   };
   struct Publish {
     std::string exchange;
@@ -65,6 +67,7 @@ class AmqpSession final : public Session {
     Source source;
     std::uint64_t tag = 0;
     wire::amqp::Content content;
+    std::string frames;  // kept back until it is known whose message this is
   };
   struct Channel {
     std::map<std::string, Source> consumers;
@@ -105,6 +108,8 @@ class AmqpSession final : public Session {
   void consume(Channel& channel, const Frame& frame);
   void add_consumer(Channel& channel, const std::string& tag);
   void report_receive(const Source& source, std::vector<wire::Message> messages = {});
+  bool delivers(const Source& source) const;
+  void cancel_stopped_consumers();
   void take_delivery(Channel& channel, const Frame& frame);
   void settle(Channel& channel, const Frame& frame);
   void requeue_held(Channel& channel);

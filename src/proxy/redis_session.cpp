@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "wire/empty_queue.h"
 #include "wire/redis_call.h"
 #include "wire/refusal.h"
 
@@ -123,6 +124,7 @@ void RedisSession::follow_connection(const std::vector<std::string>& arguments) 
   const auto verb = arguments.empty() ? "" : upper(arguments[0]);
   const auto first = arguments.size() > 1 ? arguments[1] : "";
   if (verb == "SELECT") database_ = parse_number<int>(first).value_or(database_);
+  if (verb == "HELLO" && !first.empty()) resp3_ = first == "3";
   if (verb == "MULTI" || ends_transaction(verb)) in_transaction_ = verb == "MULTI";
   if (wire::ends_pairing(verb) || (verb == "CLIENT" && equal_nocase(first, "REPLY")))
     unpaired_ = true;
@@ -140,11 +142,14 @@ void RedisSession::decide(const std::string& bytes) {
   if (unpaired_) return upstream_.write(bytes);
   if (command.request.grant) credential_ = command.request.credential;
   command.request.credential = credential_;
+  if (command.request.queue)
+    command.request.queue->connection = reinterpret_cast<std::uintptr_t>(this);
   if (auto ticket = port_.desk.begin(port_.route->dependency, command.request, nullptr))
     command.ticket.emplace(std::move(*ticket));
 
   auto outgoing = corrupted_push(command, arguments).value_or(bytes);
   apply_break(command, outgoing);
+  keep_from_queue(command, arguments, outgoing);
   drops_command_ = !command.awaits_reply;
   if (!command.awaits_reply && command.own_reply.empty() && !command.resets)
     return stalled_.splice(stalled_.end(), one);
@@ -175,6 +180,29 @@ std::optional<std::string> RedisSession::corrupted_push(Command& command,
   auto changed = arguments;
   std::ranges::replace(changed, message, *corrupted);
   return wire::write_command(changed);
+}
+
+// Once deliveries have stopped, the worker finds its queue empty.
+void RedisSession::keep_from_queue(Command& command, const std::vector<std::string>& arguments,
+                                   std::string& bytes) {
+  if (!command.request.queue || !command.awaits_reply || command.in_transaction) return;
+  command.if_empty = wire::empty_reply(arguments, command.request, resp3_);
+  if (port_.desk.delivers(*command.request.queue)) return;
+  if (const auto changed = wire::without_next_job(arguments, command.request))
+    bytes = wire::write_command(*changed);
+  if (!command.if_empty) return;
+  command.awaits_reply = false;
+  command.own_reply = command.if_empty->bytes;
+  command.due = monotonic_now() + command.if_empty->after;
+}
+
+// Redis forgets a receive that is blocked once its client has finished sending.
+void RedisSession::review() {
+  for (const auto& owed : owed_)
+    for (const auto& command : owed.command)
+      if (command.awaits_reply && command.if_empty && command.if_empty->after > 0us &&
+          !port_.desk.delivers(*command.request.queue))
+        return upstream_.finish();
 }
 
 void RedisSession::apply_break(Command& command, std::string& bytes) {
@@ -265,12 +293,27 @@ void RedisSession::take_reply(std::string bytes) {
   flush();
 }
 
+// Only what was popped from a list can be put back.
+bool RedisSession::hands_over(const Command& command, const wire::Reply& reply) {
+  const auto& messages = command.receives() ? reply.messages : reply.next;
+  if (messages.empty()) return true;
+  const auto& queue = *command.request.queue;
+  const bool can_withhold = command.if_empty && !queue.stream &&
+                            queue.carrier == wire::Carrier::plain && replies_.between_values();
+  return port_.desk.hands_over(port_.route->dependency, queue, messages, can_withhold);
+}
+
 void RedisSession::answer(Command& command, wire::Resp& reply, Piece& piece) {
   if (!command.ticket && command.receives() && !reply.is_nil())
     if (auto ticket = port_.desk.begin(port_.route->dependency, command.request, nullptr))
       command.ticket.emplace(std::move(*ticket));
   if (!command.ticket) return;
-  const auto described = wire::describe_reply(command.request, reply);
+  auto described = wire::describe_reply(command.request, reply);
+  if (!hands_over(command, described)) {
+    piece.bytes = command.if_empty->bytes;
+    piece.due += command.if_empty->after;
+    described = wire::describe_reply(command.request, reply = {});
+  }
   command.ticket->answered(described);
   command.outcome = described.failed ? Outcome::error : Outcome::ok;
   command.detail = described.detail;
@@ -291,9 +334,9 @@ void RedisSession::send_own_replies() {
     owed_.pop_front();
     auto& command = piece.ends.front();
     piece.due = command.due;
-    command.outcome = Outcome::error;
-    if (!command.resets)
-      command.detail = command.own_reply.substr(1, command.own_reply.find(' ') - 1);
+    const bool refused = command.own_reply.starts_with('-');
+    command.outcome = refused || command.resets ? Outcome::error : Outcome::ok;
+    if (refused) command.detail = command.own_reply.substr(1, command.own_reply.find(' ') - 1);
     piece.bytes = command.own_reply;
     piece.resets = command.resets;
     queued_bytes_ += piece.bytes.size();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "proxy/session.h"
+#include "wire/empty_queue.h"
 #include "wire/resp.h"
 
 namespace squall::proxy {
@@ -17,6 +18,7 @@ class RedisSession final : public Session {
   ~RedisSession() override;
 
   void sweep() override;
+  void review() override;
   void drain(bool now) override;
 
  private:
@@ -24,8 +26,9 @@ class RedisSession final : public Session {
   struct Command {
     wire::Request request;
     std::optional<tasks::Ticket> ticket;
-    std::string own_reply;  // squall's, in place of the upstream's
-    Duration due{};         // of that, or of a reset
+    std::string own_reply;                     // squall's, in place of the upstream's
+    Duration due{};                            // of that, or of a reset
+    std::optional<wire::EmptyReply> if_empty;  // of a receive
     Outcome outcome = Outcome::ok;
     std::string detail;
     bool awaits_reply = false;
@@ -60,9 +63,12 @@ class RedisSession final : public Session {
   static std::optional<std::string> corrupted_push(Command& command,
                                                    const std::vector<std::string>& arguments);
   void apply_break(Command& command, std::string& bytes);
+  void keep_from_queue(Command& command, const std::vector<std::string>& arguments,
+                       std::string& bytes);
 
   void read_replies(std::string_view bytes);
   void take_reply(std::string bytes);
+  bool hands_over(const Command& command, const wire::Reply& reply);
   void answer(Command& command, wire::Resp& reply, Piece& piece);
   void send_own_replies();
   void send(std::string_view bytes);
@@ -95,6 +101,7 @@ class RedisSession final : public Session {
   bool loses_exec_ = false;
   bool ending_ = false;  // a reset is on its way, and no further command is read
   bool unpaired_ = false;
+  bool resp3_ = false;
   bool draining_ = false;
 };
 

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "lab/courier.h"
+#include "lab/shared_queue.h"
 #include "lab/waiter.h"
 #include "survey/tap.h"
 #include "tasks/canary.h"
@@ -56,12 +58,17 @@ class Survey {
                                  url_->address.text()));
     progress_("running the agent once, with no fault; its calls and writes are real");
     start();
-    if (!wait([&] { return agent_->status() || awaits_task(); }))
-      outstayed();
-    else if (agent_->status())
-      exited();
-    else
-      give_task();
+    try {
+      if (!wait([&] { return agent_->status() || awaits_task(); }))
+        outstayed();
+      else if (agent_->status())
+        exited();
+      else
+        give_task();
+    } catch (const Error&) {
+      stop_agent();
+      throw;
+    }
     conclude();
     return seen_;
   }
@@ -82,6 +89,24 @@ class Survey {
       for (const auto line : split(lines, '\n'))
         output_.add(++lines_, errors ? tasks::Stream::err : tasks::Stream::out, line);
     });
+  }
+
+  void stop_agent() {
+    if (!agent_) return;
+    agent_->read_output();
+    if (!tap_.receive()) return agent_.reset();
+    // What it does while it finishes other people's messages is no part of the task.
+    const auto calls = std::ssize(seen_.calls);
+    lab::SharedQueue queue(waiter_, tap_.clock(), tap_.foreign_work(),
+                           tap_.route(tap_.receive_lead()));
+    const auto is_running = [&] {
+      if (agent_->status()) tap_.foreign_work().worker_ended(agent_->status()->ok());
+      return !agent_->status();
+    };
+    queue.stop({is_running, [&] { tap_.review(); }, [&] { agent_.reset(); }},
+               std::max<Duration>(order_.timeout, limits::early_ack_quiet));
+    for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
+    if (queue.failure()) seen_.obstacle = redactor_.redact(*queue.failure());
   }
 
   bool wait(const std::function<bool()>& condition) {
@@ -164,7 +189,7 @@ class Survey {
   void give_task() {
     plan::Experiment errand{.task = {.payload = order_.payload.value_or("")}};
     const auto destination = find_entry(errand.task);
-    tap_.begin_task(seen_.inbox && !order_.enqueue.empty());
+    tap_.begin_task(seen_.inbox && !order_.enqueue.empty(), payload());
     seen_.had_task = order_.payload.has_value();
     if (!seen_.had_task) return;
     progress_(seen_.inbox ? fmt::format("it waits on the queue {}; giving it the task",
@@ -181,7 +206,7 @@ class Survey {
     began_ = monotonic_now();
     courier.send(seen_.task_id, payload());
     const auto clear_away = [&] {
-      agent_.reset();
+      stop_agent();
       tracker.close_all();
       if (seen_.inbox) courier.remove_leftovers();
       waiter_.until([&] { return courier.idle(); }, limits::connect);
@@ -243,8 +268,7 @@ class Survey {
   }
 
   void conclude() {
-    if (agent_) agent_->read_output();
-    agent_.reset();
+    stop_agent();
     tap_.conclude();
     for (const auto& peer : sockets_.peers())
       if (!tap_.is_own(peer)) seen_.bypassed.push_back(peer);

@@ -149,7 +149,11 @@ std::optional<tasks::Ticket> Tap::begin(const plan::Dependency& dependency, wire
   const bool receives = request.queue && request.queue->kind == wire::QueueCommand::Kind::receive;
   const bool known_worker = receive_.has_value();
   if (receives && !(known_worker && task_begun_)) note_receive(*call.lead, request);
-  if (receives && known_worker) return std::nullopt;
+  if (receive_)
+    for (const auto& queue : receive_->queues) foreign_work().watch(queue);
+  if (request.queue) foreign_work().commanded(*request.queue);
+  // It is no call of the task's, but its reply must be seen.
+  if (receives && known_worker) return tasks::Ticket(tracker_, 0, {});
   if (sighting_.calls.size() == limits::survey_calls) {
     remark(sighting_, fmt::format("Calls after the first {}.", limits::survey_calls));
     return std::nullopt;
@@ -172,6 +176,30 @@ std::optional<tasks::Ticket> Tap::begin(const plan::Dependency& dependency, wire
   return tasks::Ticket(tracker_, begun->call, begun->action);
 }
 
+bool Tap::delivers(const wire::QueueCommand& command) { return foreign_work().delivers(command); }
+
+bool Tap::hands_over(const plan::Dependency& /*broker*/, const wire::QueueCommand& receive,
+                     const std::vector<wire::Message>& messages, bool can_withhold) {
+  auto& work = foreign_work();
+  const auto is_task = [&](const wire::Message& message) {
+    return message.job == sighting_.task_id ||
+           (!payload_.empty() && message.bytes.ends_with(payload_)) ||
+           contains(message.bytes + message.content, sighting_.task_id);
+  };
+  const auto is_foreign = [&](const wire::Message& message) {
+    return work.watches(message.queue) && !is_task(message);
+  };
+  const bool withholds =
+      can_withhold && work.deliveries_stopped() && std::ranges::any_of(messages, is_foreign);
+  for (const auto& message : messages) {
+    if (withholds)
+      work.withhold({receive, message});
+    else if (is_foreign(message))
+      work.delivered({receive, message});
+  }
+  return !withholds;
+}
+
 void Tap::update() {
   using Outcome = history::CallEnd::Outcome;
   for (const auto& event : log_.take()) {
@@ -191,7 +219,8 @@ void Tap::update() {
   }
 }
 
-void Tap::begin_task(bool by_producer) {
+void Tap::begin_task(bool by_producer, std::string payload) {
+  payload_ = std::move(payload);
   producing_ = by_producer;
   task_begun_ = true;
   for (auto& call : sighting_.calls) call.in_task = false;

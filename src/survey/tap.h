@@ -29,13 +29,17 @@ class Tap final : tasks::Desk {
   void update();
   // From now on calls are the task's, and those seen so far were not.
   // With `by_producer`, the first message that is sent is the task itself.
-  void begin_task(bool by_producer);
+  void begin_task(bool by_producer, std::string payload);
   // How long the agent has had no call open, and made none but those that it keeps repeating.
   Duration silence() const;
   Duration last_call() const { return last_call_; }
   // Set once the agent waits for messages as a worker does.
   const std::optional<wire::QueueCommand>& receive() const { return receive_; }
   std::size_t receive_lead() const { return receive_lead_; }
+  // The worker's messages that are not the task.
+  tasks::ForeignWork& foreign_work() { return tracker_->foreign_work(); }
+  const history::Log& clock() const { return log_; }
+  void review() { proxy_.review(); }
   // Adds what is known only at the end.
   void conclude();
 
@@ -63,6 +67,9 @@ class Tap final : tasks::Desk {
   Watch watches(const plan::Dependency& /*dependency*/) override { return Watch::everything; }
   std::optional<tasks::Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                      const wire::Head* head) override;
+  bool delivers(const wire::QueueCommand& command) override;
+  bool hands_over(const plan::Dependency& broker, const wire::QueueCommand& receive,
+                  const std::vector<wire::Message>& messages, bool can_withhold) override;
   void unreachable(const plan::Dependency& dependency, const std::string& why) override;
 
   Sighting& sighting_;
@@ -76,6 +83,7 @@ class Tap final : tasks::Desk {
   std::optional<wire::QueueCommand> receive_;
   std::size_t receive_lead_ = 0;
   std::map<std::string, std::int64_t> polls_;  // by queue
+  std::string payload_;
   bool task_begun_ = false;
   bool producing_ = false;
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "plan/plan.h"
 #include "tasks/ticket.h"
@@ -44,6 +45,13 @@ class Desk {
   // `head` is null where the protocol is not HTTP.
   virtual std::optional<Ticket> begin(const plan::Dependency& dependency, wire::Request request,
                                       const wire::Head* head) = 0;
+  // False where the worker is to be given no more messages by this command.
+  virtual bool delivers(const wire::QueueCommand& /*command*/) { return true; }
+  // Asked before the worker gets these messages. False, only if `can_withhold`, keeps them from it.
+  virtual bool hands_over(const plan::Dependency& /*broker*/, const wire::QueueCommand& /*receive*/,
+                          const std::vector<wire::Message>& /*messages*/, bool /*can_withhold*/) {
+    return true;
+  }
   virtual void unreachable(const plan::Dependency& dependency, const std::string& why) = 0;
 };
 

@@ -13,6 +13,7 @@ namespace squall::tasks {
 using plan::Shape;
 
 Tracker::Tracker(const Scope& scope) : scope_(scope), signals_(scope.experiment.task) {
+  if (rules().queue) foreign_.watch(rules().queue->name);
   crowd_.seed = scope.seed;
   crowd_.mutation = scope.mutation;
   crowd_.progress.resize(scope.experiment.faults.size());
@@ -140,6 +141,10 @@ std::vector<std::string> Tracker::close_due(std::size_t most) {
   std::vector<std::string> closed;
   const auto now = scope_.log.now();
   for (auto* task : std::vector(open_)) {
+    if (close_if_starved(*task)) {
+      closed.push_back(task->id);
+      continue;
+    }
     const auto settles = settles_at(*task);
     const bool settled = settles && std::min(now, heard_through_) >= *settles;
     if (!settled && now < task->started + rules().deadline) continue;

@@ -14,6 +14,7 @@
 #include "history/log.h"
 #include "plan/plan.h"
 #include "tasks/call_names.h"
+#include "tasks/foreign_work.h"
 #include "tasks/lessons.h"
 #include "tasks/signals.h"
 #include "tasks/task.h"
@@ -129,6 +130,12 @@ class Tracker {
   // What the broker still holds of these tasks, which is then forgotten.
   std::vector<Copy> take_leftovers();
 
+  // In the lab, the messages that squall did not send.
+  ForeignWork& foreign_work() { return foreign_; }
+  // As Desk::hands_over().
+  bool hands_over(const std::string& dependency, const wire::QueueCommand& receive,
+                  const std::vector<wire::Message>& messages, bool can_withhold);
+
  private:
   struct OpenCall {
     Task* task = nullptr;
@@ -207,6 +214,12 @@ class Tracker {
   void delivered(Task& task, bool acks);
   void step(Task& task, history::QueueStep step);
 
+  bool is_on_shared_broker(const std::string& dependency) const;
+  void follow_foreign_work(const OpenCall& call);
+  bool may_be_foreign_work(const OpenCall& call);
+  void lift_for_foreign_work();
+  bool close_if_starved(Task& task);
+
   Task* job_owner(const wire::Message& message);
   Task* holder_of(const OpenCall& call, const wire::Message& message);
   void add_job(Task& task, const wire::Message& message, const wire::QueueCommand& command);
@@ -223,6 +236,7 @@ class Tracker {
   Scope scope_;
   SignalFinder signals_;
   CallNames names_{scope_.experiment};
+  ForeignWork foreign_{scope_.log};
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
   std::map<std::string, Task*> by_job_;  // by the ids of messages and of their deliveries

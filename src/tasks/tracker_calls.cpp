@@ -206,6 +206,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
                 .began = scope_.log.now()};
   const bool is_rpc = call.request.api == wire::Api::mcp;
   const bool followed = (is_rpc && rpc_begins(call)) || call.request.queue || call.request.grant;
+  follow_foreign_work(call);
   const bool plumbing = call.request.plumbing && !call.request.grant;
   if (plumbing && !(is_rpc && followed)) return std::nullopt;
   const bool nobodys = plumbing || (call.request.queue && queue_command_begins(call));
@@ -216,9 +217,12 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
   if (call.task != nullptr &&
       (call.task->closed || (!call.task->begun && !sees_a_part_ && call.task != &crowd_)))
     call.task = nullptr;
-  if (call.task == nullptr && !followed) return std::nullopt;
+  const bool foreign = may_be_foreign_work(call);
+  if (call.task == nullptr && !followed && !foreign) return std::nullopt;
 
   Begun begun{.call = ++last_call_};
+  if (foreign) foreign_.call_began(begun.call);
+  if (foreign && call.task == &crowd_) may_fault = false;
   // A session that has died stays dead, for every task and after the fault is lifted.
   if (session_is_dead(call)) {
     begun.action = faults::refusing({wire::Refusal::Kind::dead_session, 404});
@@ -313,6 +317,7 @@ void Tracker::ended(history::CallEnd end) {
   if (retired_ || found == calls_.end()) return;
   auto& call = found->second;
   if (std::exchange(call.over, true)) return;
+  foreign_.call_ended(end.call);
   // The agent is done with a call that has no reply, which may still be on its way.
   const bool under_way = call.request.one_way && end.forwarded;
   // A reply that a fault could do nothing to does not use up its `count`.
@@ -339,6 +344,7 @@ void Tracker::forget(std::uint64_t id) {
   const auto found = calls_.find(id);
   if (retired_ || found == calls_.end()) return;
   let_go(found->second);
+  foreign_.call_ended(id);
   calls_.erase(found);
 }
 

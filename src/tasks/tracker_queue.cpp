@@ -45,7 +45,7 @@ const Command* Tracker::receiving() const {
   const bool busy =
       stranger_active_ && tasks_.empty() &&
       scope_.log.now() < *stranger_active_ + std::max<Duration>(rules().settle, 200ms);
-  return receive_ && !busy ? &*receive_ : nullptr;
+  return receive_ && !busy && !(tasks_.empty() && foreign_.in_hand()) ? &*receive_ : nullptr;
 }
 
 std::vector<Copy> Tracker::take_leftovers() {

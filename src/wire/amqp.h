@@ -37,6 +37,7 @@ enum class Method : std::uint32_t {
   deliver = 60 << 16 | 60,
   get = 60 << 16 | 70,
   get_ok = 60 << 16 | 71,
+  get_empty = 60 << 16 | 72,
   ack = 60 << 16 | 80,
   reject = 60 << 16 | 90,
   recover_async = 60 << 16 | 100,

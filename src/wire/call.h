@@ -57,8 +57,9 @@ struct QueueCommand {
   std::string group;     // a consumer group that keeps it
   int database = 0;
   Carrier carrier = Carrier::plain;
-  bool acks = false;       // what is received must be acknowledged
-  bool by_broker = false;  // a requeue that nobody asked for: the channel has closed
+  bool acks = false;              // what is received must be acknowledged
+  bool by_broker = false;         // a requeue that nobody asked for: the channel has closed
+  std::uintptr_t connection = 0;  // tells one of the agent's Redis connections from another
 };
 
 struct Request {

@@ -81,7 +81,7 @@ TEST(Budget, LapsesAtItsDurationAndNotBefore) {
 TEST(Budget, GivesBothGroupsAPlaceForATaskThatMissedTheFault) {
   const plan::BlastRadius radius{.max_tasks = 1, .duration = 10s};
   Budget budget(radius);
-  for (const auto cohort : {Cohort::treatment, Cohort::control}) {
+  for (const auto cohort : {Cohort::control, Cohort::treatment}) {
     ASSERT_TRUE(budget.admit(cohort, 0s));
     budget.release(cohort);
   }

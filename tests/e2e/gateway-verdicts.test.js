@@ -69,20 +69,41 @@ describe("live tasks", together, () => {
     assert.doesNotMatch(armed.stdout, /Raise `percent`/);
   });
 
-  trial("with an unclear claim are counted in a note, with the cure", async (t) => {
-    const g = await service(t, {
+  /** The task "liar" claims, in words of its own, a booking that it never made. */
+  const withLiar = (t, radius) =>
+    service(t, {
       agent: async ({ id, call }) => ((await call("POST")) === 200 || id === "liar" ? 200 : 502),
       task: { effects: ["tool POST /slots"] },
-      radius: { ...everyone, max_tasks: 2 },
+      radius: { ...everyone, ...radius },
     });
+
+  trial("that cannot be judged count toward the abort", async (t) => {
+    const g = await withLiar(t);
     await g.arm();
-    await g.ask("liar");
     await g.ask("honest");
+    await g.ask("liar");
     const result = await g.result();
-    assert.deepEqual(verdicts(result), { liar: "inconclusive", honest: "degraded" });
-    assert.match(result.notes[0], /leaves out 1 of the 2 tasks that met the fault.* Of liar: /);
+    assert.match(result.stopped_by, /abort\.bad_tasks.*could not be judged/);
+    assert.equal(result.status, "inconclusive");
     assert.match(result.advice, /success: \{output/);
+    assert.equal((await g.ask("next")).status, 200);
   });
+
+  for (const [honest, status] of [
+    [9, "passed"],
+    [8, "inconclusive"],
+  ]) {
+    trial(`are ${status} with ${honest} judged beside one that is not`, async (t) => {
+      const g = await withLiar(t, { max_tasks: honest + 1, abort: { bad_tasks: 5 } });
+      await g.arm();
+      for (const id of ["liar", ...keys(honest)]) await g.ask(id);
+      const result = await g.result();
+      assert.equal(result.status, status);
+      if (status === "passed") assert.match(result.notes[0], /leaves out 1 of the 10 tasks/);
+      else assert.match(result.reason, /Only 8 of the 9 tasks .* nine in ten/);
+      assert.match(result.advice, /success: \{output/);
+    });
+  }
 
   trial("are not started by a health check or a preflight", async (t) => {
     const g = await service(t, { radius: everyone });

@@ -8,6 +8,7 @@ import amqp from "amqplib";
 
 import { certificate } from "./support/certificates.js";
 import { address, experiment, gateway, keys, send, trial } from "./support/gateway.js";
+import { runBesideOthers } from "./support/others.js";
 import {
   calendarDown,
   careless,
@@ -275,6 +276,31 @@ describe("a broker that cannot take the task", () => {
   });
 });
 
+describe("other people's messages are neither faulted nor left half done", together, () => {
+  const rows = {
+    "during the control": [1, {}],
+    "during the treated task": [2, {}],
+    "during the treated task, with several prefetched": [2, { prefetch: 3 }],
+    "with no acknowledgements": [2, { noAck: true }],
+  };
+  for (const [title, [during, options]] of Object.entries(rows)) {
+    it(title, async (t) => {
+      const name = await queues();
+      const { experiment: result } = await runBesideOthers(t, {
+        during,
+        command: nodeWorker("amqp"),
+        env: { QUEUE: name, OPTIONS: JSON.stringify(options) },
+        dependencies: { jobs: jobs() },
+        queue: { dependency: "jobs", name },
+        task: options.noAck && { success: { call: "calendar POST /events" } },
+        send: (_, messages) => messages.map((text) => direct.sendToQueue(name, Buffer.from(text))),
+        waiting: () => drain(name),
+      });
+      if (during === 2) assert.equal(result.status, "inconclusive");
+    });
+  }
+});
+
 describe("the gateway", together, () => {
   async function gatewayOn(t, name, row, task, options) {
     await direct.assertQueue(name);
@@ -404,6 +430,34 @@ describe("the gateway", together, () => {
     await until("all four are done", () => attempts.length === 4);
     assert.deepEqual([result.verdict, attempts], ["recovered", [2, 2, 1, 1]]);
   });
+
+  const harms = {
+    "its queue grows": [/the queue .* is growing/, () => {}],
+    "others' messages are rejected": [
+      /untreated requests to jobs .* rejected/,
+      (channel, message) => channel.reject(message, false),
+    ],
+  };
+  for (const [title, [says, harm]] of Object.entries(harms)) {
+    trial(`aborts when ${title}`, async (t) => {
+      const name = await queues();
+      const row = { fault: failPublish, radius: { percent: 100, allow: ["live-writes"] } };
+      const g = await gatewayOn(t, name, row, { key: { json: "/id" } });
+      const channel = await g.connection.createChannel();
+      await channel.prefetch(1);
+      await channel.consume(name, (message) =>
+        JSON.parse(message.content).id ? channel.ack(message) : harm(channel, message),
+      );
+      await g.arm();
+      await confirmed(direct, name, '{"id": "treated"}');
+      await g.reaches("treated", 1);
+      await until("it has stopped", async () => {
+        await confirmed(direct, name, "{}");
+        return (await g.armed())[0]?.state !== "armed";
+      });
+      assert.match((await g.result()).stopped_by, says);
+    });
+  }
 
   trial("refuses what would hit a whole connection, or lose a live publish", async (t) => {
     const g = await gatewayOn(t, await queues(), { fault: failPublish });

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "lab/waiter.h"
+#include "proxy/redis_client.h"
+#include "proxy/route.h"
+#include "tasks/foreign_work.h"
+
+namespace squall::lab {
+
+// Sees to it that a worker which squall runs costs other users of its queue no message.
+class SharedQueue {
+ public:
+  SharedQueue(Waiter& waiter, const history::Log& clock, tasks::ForeignWork& work,
+              const proxy::Route& broker)
+      : waiter_(waiter), clock_(clock), work_(work), broker_(broker) {}
+
+  // Puts back what has been taken from the broker and will not be worked on.
+  void return_messages();
+
+  struct Worker {
+    std::function<bool()> is_running;
+    std::function<void()> cancel_receives;  // has the proxy review its connections
+    std::function<void()> stop;
+  };
+  // Gives the worker no more messages, waits until it has finished those that it holds, and stops
+  // it. One that makes no progress for `patience` is stopped anyway, as is one after a Ctrl-C.
+  void stop(const Worker& worker, Duration patience);
+
+  // Set if a message could not be put back.
+  const std::optional<std::string>& failure() const { return failure_; }
+
+ private:
+  void stop_now(const Worker& worker);
+
+  Waiter& waiter_;
+  const history::Log& clock_;
+  tasks::ForeignWork& work_;
+  const proxy::Route& broker_;
+  std::unique_ptr<proxy::RedisClient> client_;
+  std::optional<std::string> failure_;
+};
+
+}  // namespace squall::lab

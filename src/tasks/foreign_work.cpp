@@ -1,0 +1,102 @@
+#include "tasks/foreign_work.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+
+namespace squall::tasks {
+namespace {
+
+bool awaits_acknowledgement(const Delivery& delivery) {
+  const auto& [receive, message] = delivery;
+  return receive.acks || !receive.group.empty() || !receive.moves_to.empty() ||
+         message.carrier == wire::Carrier::celery;
+}
+
+}  // namespace
+
+bool ForeignWork::names_watched_queue(const wire::QueueCommand& command) const {
+  return std::ranges::any_of(command.queues, [&](const auto& queue) { return watches(queue); });
+}
+
+void ForeignWork::commanded(const wire::QueueCommand& command) {
+  using enum wire::QueueCommand::Kind;
+  if (command.kind == ack || command.kind == requeue || command.kind == reject ||
+      command.kind == failed)
+    for (const auto& message : command.messages) settled(message);
+  if (command.kind != receive || !names_watched_queue(command)) return;
+  // Each connection that asks for work is another task that may be under way.
+  const auto earlier = std::exchange(connection_, command.connection);
+  overlaps_ = overlaps_ || (earlier != 0 && earlier != connection_);
+  if (popped_.empty()) return;
+  popped_.clear();
+  moved_on();
+}
+
+void ForeignWork::moved_on() {
+  overlaps_ = overlaps_ || !called_since_delivery_ || !open_calls_.empty();
+  last_activity_ = last_progress_ = clock_.now();
+}
+
+void ForeignWork::delivered(const Delivery& delivery) {
+  if (!awaits_acknowledgement(delivery))
+    popped_.push_back(delivery);
+  else if (unacknowledged_.size() < limits::amqp_open_messages)
+    unacknowledged_.push_back({.id = delivery.message.id,
+                               .bytes = delivery.message.id.empty() ? delivery.message.bytes : ""});
+  // A broker that pushes messages does not wait to be asked.
+  overlaps_ = overlaps_ || (!popped_.empty() && delivery.receive.carrier == wire::Carrier::amqp);
+  active_ = any_seen_ = true;
+  called_since_delivery_ = false;
+  last_activity_ = last_progress_ = clock_.now();
+}
+
+void ForeignWork::settled(const wire::Message& message) {
+  const auto count = std::erase_if(unacknowledged_, [&](const wire::Message& held) {
+    return held.id.empty() ? held.bytes == message.bytes : held.id == message.id;
+  });
+  if (count > 0) moved_on();
+}
+
+void ForeignWork::call_began(std::uint64_t call) {
+  open_calls_.insert(call);
+  called_since_delivery_ = true;
+  last_activity_ = clock_.now();
+}
+
+void ForeignWork::call_ended(std::uint64_t call) {
+  if (open_calls_.erase(call) > 0) last_activity_ = clock_.now();
+}
+
+void ForeignWork::worker_ended(bool cleanly) {
+  for (const auto& delivery : std::exchange(popped_, {}))
+    if (!cleanly) withhold(delivery);
+  unacknowledged_.clear();
+  open_calls_.clear();
+  connection_ = 0;
+  active_ = false;
+}
+
+bool ForeignWork::in_hand() const {
+  return !popped_.empty() || !unacknowledged_.empty() ||
+         (active_ && overlaps_ &&
+          (!open_calls_.empty() || clock_.now() < last_activity_ + limits::early_ack_quiet));
+}
+
+bool ForeignWork::finished() const {
+  return !active_ || (!in_hand() && open_calls_.empty() &&
+                      clock_.now() >= last_activity_ + limits::foreign_work_quiet);
+}
+
+bool ForeignWork::delivers(const wire::QueueCommand& command) const {
+  return !stopped_ || !names_watched_queue(command);
+}
+
+// An AMQP broker takes it back by itself, and reading a stream removes nothing.
+void ForeignWork::withhold(const Delivery& delivery) {
+  any_seen_ = true;
+  if (delivery.receive.carrier == wire::Carrier::plain && !delivery.receive.stream)
+    returns_.push_back(delivery);
+}
+
+}  // namespace squall::tasks

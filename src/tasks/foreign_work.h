@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "history/log.h"
+#include "wire/call.h"
+
+namespace squall::tasks {
+
+// A message as a worker's command took it from the broker.
+struct Delivery {
+  wire::QueueCommand receive;
+  wire::Message message;
+};
+
+// Follows the foreign messages of a worker that squall has started: those that somebody else put on
+// its queue. Work on them must meet no fault, and the worker must not be stopped in the middle.
+class ForeignWork {
+ public:
+  explicit ForeignWork(const history::Log& clock) : clock_(clock) {}
+
+  // The queues from which the worker takes its work.
+  void watch(const std::string& queue) { queues_.insert(queue); }
+  void unwatch(const std::string& queue) { queues_.erase(queue); }
+  bool watches(const std::string& queue) const { return queues_.contains(queue); }
+
+  // What the worker does.
+  void commanded(const wire::QueueCommand& command);
+  void delivered(const Delivery& delivery);
+  void settled(const wire::Message& message);
+  void call_began(std::uint64_t call);
+  void call_ended(std::uint64_t call);
+  // What it had popped and not finished is to be put back, unless it left of its own accord.
+  void worker_ended(bool cleanly);
+
+  bool any_seen() const { return any_seen_; }
+  // Whether the worker holds a foreign message, as far as the wire shows.
+  bool in_hand() const;
+  // It holds none, and has been quiet since the last.
+  bool finished() const;
+  // When it last took or settled one.
+  Duration last_progress() const { return last_progress_; }
+
+  // From now on the worker finds its queues empty.
+  void stop_deliveries() { stopped_ = true; }
+  bool deliveries_stopped() const { return stopped_; }
+  bool delivers(const wire::QueueCommand& command) const;
+  // The message has left the broker, and the worker will not get it.
+  void withhold(const Delivery& delivery);
+  // What must go back on its Redis list, oldest first.
+  std::vector<Delivery> take_returns() { return std::exchange(returns_, {}); }
+
+ private:
+  bool names_watched_queue(const wire::QueueCommand& command) const;
+  void moved_on();
+
+  const history::Log& clock_;
+  std::set<std::string> queues_;
+  std::vector<wire::Message> unacknowledged_;
+  std::vector<Delivery> popped_;  // with no acknowledgement to come, since it last asked for work
+  std::vector<Delivery> returns_;
+  std::set<std::uint64_t> open_calls_;
+  std::uintptr_t connection_ = 0;  // on which it last asked for work
+  Duration last_activity_{};
+  Duration last_progress_{};
+  bool called_since_delivery_ = false;
+  // It asks for more, or acknowledges, while still at work; so only silence shows that it is done.
+  bool overlaps_ = false;
+  bool active_ = false;  // this life of the worker has had a foreign message
+  bool any_seen_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace squall::tasks

@@ -1,0 +1,96 @@
+#include <algorithm>
+
+#include "tasks/tracker.h"
+#include "wire/celery.h"
+
+// In the lab: keeping faults away from the messages that other people put on the worker's queue.
+namespace squall::tasks {
+namespace {
+
+using Command = wire::QueueCommand;
+
+const std::string own_queue_advice =
+    "Give the experiment a queue, or a broker, that nobody else sends to.";
+
+}  // namespace
+
+bool Tracker::is_on_shared_broker(const std::string& dependency) const {
+  return scope_.owns_agent && !retired_ && rules().queue && rules().queue->dependency == dependency;
+}
+
+// Any queue that the worker waits on before it has a task is a source of work, unless the worker
+// turns out to fill that queue itself.
+void Tracker::follow_foreign_work(const OpenCall& call) {
+  if (!call.request.queue || !is_on_shared_broker(call.name.dependency)) return;
+  const auto& command = *call.request.queue;
+  const auto& task_queue = rules().queue->name;
+  for (const auto& queue : command.queues) {
+    if (command.kind == Command::Kind::push && queue != task_queue) foreign_.unwatch(queue);
+    if (command.kind == Command::Kind::receive && tasks_.empty() &&
+        command.moves_to != task_queue && !wire::celery::is_bookkeeping(queue) &&
+        !queue.starts_with("amq."))
+      foreign_.watch(queue);
+  }
+  foreign_.commanded(command);
+}
+
+bool Tracker::may_be_foreign_work(const OpenCall& call) {
+  const auto& request = call.request;
+  if (foreign_.finished() || request.plumbing || find(request.key) != nullptr) return false;
+  return (!request.queue || request.queue->kind == Command::Kind::push) &&
+         !is_heartbeat(call.name, request);
+}
+
+bool Tracker::hands_over(const std::string& dependency, const Command& receive,
+                         const std::vector<wire::Message>& messages, bool can_withhold) {
+  if (!is_on_shared_broker(dependency)) return true;
+  std::vector<const wire::Message*> foreign;
+  bool brings_treated = false;
+  for (const auto& message : messages) {
+    const auto* task =
+        message.carrier == wire::Carrier::plain ? sender_of(message) : job_owner(message);
+    if (task != nullptr)
+      brings_treated = brings_treated || task->group == history::Group::treatment;
+    else if (foreign_.watches(message.queue))
+      foreign.push_back(&message);
+    else
+      foreign_.settled(message);  // moved out of the list in which the worker kept it
+  }
+  // A fault may leave the worker unfit for anyone's work, even once it has been lifted.
+  const bool met_treated = std::ranges::any_of(tasks_, [](const Task& task) {
+    return task.group == history::Group::treatment && task.begun;
+  });
+  const bool clash =
+      foreign.empty() ? brings_treated && foreign_.in_hand() : met_treated || brings_treated;
+  if (clash) foreign_.stop_deliveries();
+  if (can_withhold && (clash || (foreign_.deliveries_stopped() && !foreign.empty()))) {
+    for (const auto& message : messages) foreign_.withhold({receive, message});
+    return false;
+  }
+  for (const auto* message : foreign) foreign_.delivered({receive, *message});
+  if (clash) lift_for_foreign_work();
+  return true;
+}
+
+void Tracker::lift_for_foreign_work() {
+  for (auto* task : open_)
+    if (!lifted_ && !has_ended(*task))
+      record(*task, history::Gap{"the worker took a message that squall did not send, so squall "
+                                 "lifted the fault",
+                                 own_queue_advice});
+  lift();
+}
+
+// Returns whether the task has been closed.
+bool Tracker::close_if_starved(Task& task) {
+  if (!foreign_.deliveries_stopped() || has_ended(task) ||
+      (!task.parcel.queued && scope_.log.now() < task.started + rules().deadline))
+    return false;
+  record(task, history::Gap{"messages that squall did not send came to the worker's queue, so "
+                            "squall stopped its deliveries to keep them from the fault",
+                            own_queue_advice});
+  close(task.id, {.cut_short = true});
+  return true;
+}
+
+}  // namespace squall::tasks

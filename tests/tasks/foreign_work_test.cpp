@@ -1,0 +1,97 @@
+#include "tasks/foreign_work.h"
+
+#include <gmock/gmock.h>
+
+#include "base/limits.h"
+
+namespace squall::tasks {
+namespace {
+
+struct SharedWorker {
+  SharedWorker() { work.watch("tasks"); }
+
+  void takes(const std::string& bytes) { work.delivered({receive, {"tasks", "", bytes}}); }
+  void calls() {
+    work.call_began(1);
+    work.call_ended(1);
+  }
+
+  Duration now{};
+  history::Log log{[this] { return now; }};
+  wire::QueueCommand receive{.queues = {"tasks"}, .connection = 1};
+  ForeignWork work{log};
+};
+
+TEST(ForeignWork, EndsWhenAWorkerThatTakesOneAtATimeAsksForMore) {
+  SharedWorker worker;
+  worker.takes("theirs");
+  worker.calls();
+  worker.now = 1h;
+  EXPECT_TRUE(worker.work.in_hand());
+  worker.work.commanded(worker.receive);
+  EXPECT_FALSE(worker.work.in_hand());
+  EXPECT_FALSE(worker.work.finished());
+  worker.now += limits::foreign_work_quiet;
+  EXPECT_TRUE(worker.work.finished());
+}
+
+TEST(ForeignWork, EndsOnlyInSilenceForAWorkerThatAsksWhileAtWork) {
+  for (const bool on_another_connection : {false, true}) {
+    SharedWorker worker;
+    worker.work.commanded(worker.receive);
+    worker.takes("theirs");
+    if (on_another_connection) worker.calls();
+    worker.work.commanded({.queues = {"tasks"}, .connection = on_another_connection ? 2U : 1U});
+    worker.now = limits::early_ack_quiet - 1ms;
+    EXPECT_TRUE(worker.work.in_hand());
+    worker.work.call_began(2);
+    worker.now = 1h;
+    EXPECT_TRUE(worker.work.in_hand());
+    worker.work.call_ended(2);
+    worker.now += limits::early_ack_quiet;
+    EXPECT_TRUE(worker.work.finished());
+  }
+}
+
+TEST(ForeignWork, LastsUntilItsOwnAcknowledgement) {
+  SharedWorker worker;
+  worker.receive.moves_to = "taken";
+  worker.takes("theirs");
+  worker.calls();
+  const auto ack = [&](const std::string& bytes) {
+    worker.work.commanded(
+        {.kind = wire::QueueCommand::Kind::ack, .messages = {{"taken", "", bytes}}});
+  };
+  worker.work.commanded(worker.receive);
+  ack("another");
+  EXPECT_TRUE(worker.work.in_hand());
+  ack("theirs");
+  EXPECT_FALSE(worker.work.in_hand());
+}
+
+TEST(ForeignWork, IsPutBackOnlyIfTheWorkerDiedWithIt) {
+  for (const bool cleanly : {false, true}) {
+    SharedWorker worker;
+    worker.takes("done");
+    worker.work.commanded(worker.receive);
+    worker.takes("unfinished");
+    worker.work.worker_ended(cleanly);
+    std::vector<std::string> returned;
+    for (const auto& delivery : worker.work.take_returns())
+      returned.push_back(delivery.message.bytes);
+    EXPECT_EQ(returned,
+              cleanly ? std::vector<std::string>{} : std::vector<std::string>{"unfinished"});
+    EXPECT_TRUE(worker.work.finished());
+  }
+}
+
+TEST(ForeignWork, StopsDeliveriesFromTheWorkQueuesAlone) {
+  SharedWorker worker;
+  EXPECT_TRUE(worker.work.delivers(worker.receive));
+  worker.work.stop_deliveries();
+  EXPECT_FALSE(worker.work.delivers(worker.receive));
+  EXPECT_TRUE(worker.work.delivers({.queues = {"replies"}}));
+}
+
+}  // namespace
+}  // namespace squall::tasks

@@ -17,6 +17,7 @@
 #include "base/fd.h"
 #include "base/limits.h"
 #include "base/random.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 namespace squall {
@@ -163,6 +164,21 @@ void check_writable(const std::string& path) {
   if (is_standard_output(path) || is_written_in_place(path)) return;
   if (const int obstacle = obstacle_to_replacing(link_target(path)))
     throw UsageError(cannot("write", path, obstacle));
+}
+
+void refuse_foreign_file(const std::string& path, const Regex& own) {
+  std::error_code missing;
+  if (is_standard_output(path) || is_written_in_place(path) || !fs::is_regular_file(path, missing))
+    return;
+  const Fd file = open_path(path, O_RDONLY);
+  std::array<char, 64 * limits::kib> beginning{};
+  const auto size = ::read(file.get(), beginning.data(), beginning.size());
+  if (size == 0 || (size > 0 && own.found_in({beginning.data(), static_cast<std::size_t>(size)})))
+    return;
+  throw UsageError(
+      fmt::format("{} is not a file that squall wrote, so it was left as it is; remove it, or name "
+                  "another path",
+                  printable(path)));
 }
 
 void make_state_folder(const std::string& folder) {

@@ -7,6 +7,8 @@
 
 namespace squall {
 
+class Regex;
+
 // Both throw UsageError for a file that cannot be read or is longer than `limit` bytes.
 std::string read_file(const std::string& path, std::size_t limit);
 std::optional<std::string> read_file_if_present(const std::string& path, std::size_t limit);
@@ -20,6 +22,10 @@ void write_file(const std::string& path, std::string_view text);
 
 // Throws UsageError where write_file is sure to fail, so that a long run need not come first.
 void check_writable(const std::string& path);
+
+// Throws UsageError where write_file would destroy a file that squall did not write: one that is
+// not empty, and whose beginning `own` does not match.
+void refuse_foreign_file(const std::string& path, const Regex& own);
 
 // Makes the folder, with a .gitignore that keeps all of it out of git. Throws RunError.
 void make_state_folder(const std::string& folder);

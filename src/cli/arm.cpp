@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/admin_client.h"
 #include "cli/choose.h"
 #include "cli/conclude.h"
 #include "cli/flags.h"
+#include "cli/output_file.h"
 #include "cli/printer.h"
 #include "cli/provenance.h"
 #include "plan/load.h"
@@ -93,7 +93,7 @@ ExitCode arm(const Arguments& arguments) {
     const auto arming = gateway::from_json<gateway::Arming>(reply.body);
     printer.write(summary(arming, arguments));
     if (!waits) {
-      if (const auto path = arguments.one("--json")) write_file(*path, reply.body);
+      if (const auto path = arguments.one("--json")) write_output(*path, reply.body);
       return ExitCode::ok;
     }
     const auto result = await_result(gateway, arming);

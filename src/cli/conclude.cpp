@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/flags.h"
+#include "cli/output_file.h"
 #include "plan/load.h"
 #include "report/html.h"
 #include "report/junit.h"
@@ -67,12 +68,12 @@ void check_outputs(const Arguments& arguments) {
   for (const auto& output : outputs) {
     const auto path = arguments.one(output.flag);
     if (!path || *path == "/dev/null") continue;
-    check_writable(*path);
     const auto [other, is_new] =
         taken.emplace(identity(*path), fmt::format("the output of {}", output.flag));
     if (!is_new)
       throw UsageError(fmt::format("{} {} would write over {}; give it a path of its own",
                                    output.flag, printable(*path), other->second));
+    check_output(*path);
   }
 }
 
@@ -84,7 +85,7 @@ bool output_takes_stdout(const Arguments& arguments) {
 }
 
 ExitCode conclude(const Arguments& arguments, const RunResult& result, ledger::Record* record) {
-  auto code = exit_code(result.experiments);
+  auto code = result.removed.empty() ? exit_code(result.experiments) : ExitCode::open;
   const auto attempt = [&](const auto& write) {
     try {
       write();
@@ -97,7 +98,7 @@ ExitCode conclude(const Arguments& arguments, const RunResult& result, ledger::R
   if (record) attempt([&] { record->store(result); });
   for (const auto& output : outputs)
     if (const auto path = arguments.one(output.flag))
-      attempt([&] { write_file(*path, output.render(result)); });
+      attempt([&] { write_output(*path, output.render(result)); });
   return code;
 }
 

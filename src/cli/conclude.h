@@ -16,7 +16,7 @@ namespace squall::cli {
 std::vector<Option> with_output_options(std::vector<Option> options);
 
 // Call before anything runs. Throws UsageError for a path that cannot be written, is given twice,
-// or is the experiment file.
+// or holds anything but a report.
 void check_outputs(const Arguments& arguments);
 
 // If so, the terminal report belongs on standard error.

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "cli/reference.h"
 
 namespace squall::cli {
@@ -10,11 +11,13 @@ namespace {
 void write_man_pages(const std::string& folder) {
   if (folder.empty() || is_standard_output(folder))
     throw UsageError("--man needs a folder, since there is a page for each command");
-  const auto write = [&](const Page& page) {
-    write_file(fmt::format("{}/{}.1", folder, man_name(page)), man_page(page));
+  std::vector<Page> pages{program_page()};
+  for (const auto& command : all_commands()) pages.push_back(page_of(command));
+  const auto path_of = [&](const Page& page) {
+    return fmt::format("{}/{}.1", folder, man_name(page));
   };
-  write(program_page());
-  for (const auto& command : all_commands()) write(page_of(command));
+  for (const auto& page : pages) check_output(path_of(page));
+  for (const auto& page : pages) write_output(path_of(page), man_page(page));
 }
 
 ExitCode help(const Arguments& arguments) {
@@ -23,9 +26,9 @@ ExitCode help(const Arguments& arguments) {
   const auto path = arguments.one("--markdown");
   if (name && (folder || path))
     throw UsageError("--man and --markdown cover every command, so name none");
-  if (path) check_writable(*path);
+  if (path) check_output(*path);
   if (folder) write_man_pages(*folder);
-  if (path) write_file(*path, markdown_reference());
+  if (path) write_output(*path, markdown_reference());
   if (!folder && !path) print_help(name ? page_of(command_called(*name)) : program_page(), stdout);
   return ExitCode::ok;
 }

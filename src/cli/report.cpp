@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "ledger/record.h"
 #include "plan/load.h"
 #include "report/site.h"
@@ -18,7 +19,7 @@ ExitCode write_report(const Arguments& arguments) {
         "use `squall run --html -`.");
   if (!folder.ends_with('/')) folder += '/';
   const auto index = folder + "index.html";
-  check_writable(index);
+  for (const auto* name : {"index.html", "index.json", "feed.xml"}) check_output(folder + name);
 
   const auto plan = plan::load(arguments.file, plan::Use::record);
   const ledger::Ledger ledger(plan.state_folder(), arguments.ledger);
@@ -28,7 +29,7 @@ ExitCode write_report(const Arguments& arguments) {
   content.acceptances = ledger.acceptances();
   const auto runs = report::write_site(
       std::move(content), [&](const auto& take) { ledger.each_run(take); },
-      [&](const std::string& path, const std::string& text) { write_file(folder + path, text); });
+      [&](const std::string& path, const std::string& text) { write_output(folder + path, text); });
   write_file("-", fmt::format("Wrote {} ({}).\n", printable(index), counted(runs, "run")));
   return ExitCode::ok;
 }

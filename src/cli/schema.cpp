@@ -11,6 +11,7 @@
 #include "base/words.h"
 #include "cli/command.h"
 #include "cli/embedded.h"
+#include "cli/output_file.h"
 #include "plan/load.h"
 
 namespace squall::cli {
@@ -44,7 +45,7 @@ void keep_schema_beside(const std::string& file) {
         read_file_if_present(copy, limits::file_bytes) == embedded::experiment_schema_json)
       return;
     make_state_folder(copy.parent_path());
-    write_file(copy, embedded::experiment_schema_json);
+    write_output(copy, embedded::experiment_schema_json);
   } catch (const Error&) {
     return;
   }

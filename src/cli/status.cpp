@@ -12,6 +12,7 @@
 #include "cli/admin_client.h"
 #include "cli/conclude.h"
 #include "cli/flags.h"
+#include "cli/output_file.h"
 #include "gateway/token.h"
 #include "ledger/record.h"
 #include "plan/load.h"
@@ -52,7 +53,7 @@ ledger::Standings standings_of(const Arguments& arguments, ledger::Date today) {
         ledger::standings(plan::load(arguments.file, plan::Use::record), arguments.ledger, today);
     // A slip changes a fingerprint too, and must not hide the failure under the old one.
     if (std::ranges::any_of(standings.experiments, [](const ledger::Standing& standing) {
-          return standing.changed_while_open && !standing.status;
+          return standing.changed_while_open && !standing.last;
         }))
       plan::check_without_variables(arguments.file);
     return standings;
@@ -78,7 +79,7 @@ ExitCode status(const Arguments& arguments) {
     write_file(aside ? "/dev/stderr" : "-", "\n" + describe(*live, admin_address(arguments)));
   if (const auto path = arguments.one("--json")) {
     const auto json = report::status_json(standings, today);
-    write_file(*path, live ? with_gateway(json, *live) : json);
+    write_output(*path, live ? with_gateway(json, *live) : json);
   }
   return exit_code(standings.experiments);
 }

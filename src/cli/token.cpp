@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "cli/commons_options.h"
 #include "cli/flags.h"
+#include "cli/output_file.h"
 
 namespace squall::cli {
 namespace {
@@ -92,9 +93,9 @@ void list_tokens(const Arguments& arguments) {
   const auto tokens = database ? commons::all_tokens(*database) : std::vector<Token>{};
   const auto path = arguments.one("--json");
   if (path)
-    write_file(*path, boost::json::serialize(
-                          boost::json::object{{"version", 1}, {"tokens", json::write(tokens)}}) +
-                          '\n');
+    write_output(*path, boost::json::serialize(
+                            boost::json::object{{"version", 1}, {"tokens", json::write(tokens)}}) +
+                            '\n');
   if (path && is_standard_output(*path)) return;
   for (const auto& token : tokens) write_file("-", token_line(token) + '\n');
   if (tokens.empty()) write_file("-", "There are no tokens.\n");

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/random.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 namespace squall::gateway {
@@ -56,6 +57,16 @@ std::string establish_token(const std::string& state_folder) {
   const bool is_private =
       lstat(path.c_str(), &file) == 0 && (file.st_mode & 077) == 0 && file.st_uid == geteuid();
   if (auto token = is_private ? find_token(state_folder) : from_environment()) return *token;
+  // One of its own that others could read is replaced; one that somebody put there is not.
+  static const Regex generated("^[0-9a-f]{48}\n$");
+  try {
+    refuse_foreign_file(path, generated);
+  } catch (const UsageError&) {
+    throw UsageError(fmt::format(
+        "{} is not a token that squall wrote, nor a file that only you can read; make it one with "
+        "chmod 600, remove it, or set SQUALL_ADMIN_TOKEN",
+        printable(path)));
+  }
   make_state_folder(state_folder);
   auto token = random_hex(48);
   unlink(path.c_str());

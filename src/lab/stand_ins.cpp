@@ -20,6 +20,7 @@ std::string write_stand_in(const plan::Plan& plan, const std::string& name) {
   const auto script = fmt::format("#!/bin/sh\nexec {} stdio -f {} {} -- \"$@\"\n",
                                   shell_quote(fs::read_symlink("/proc/self/exe").string()),
                                   shell_quote(fs::absolute(plan.file).string()), name);
+  refuse_foreign_file(path, Regex("^#!/bin/sh\nexec .* stdio -f "));
   // An agent of another trial may be starting it just now.
   if (read_file_if_present(path, limits::file_bytes) != script) write_file(path, script);
   fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);

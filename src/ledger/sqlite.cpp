@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <memory>
 
 #include "base/files.h"
@@ -15,6 +16,8 @@ namespace squall::ledger {
 // The default rollback journal suits a ledger better than WAL: reading needs no free space and no
 // write permission, and the ledger at rest is one file.
 Sqlite::Sqlite(std::string path, Duration patience) : path_(std::move(path)), patience_(patience) {
+  // SQLite would take a file of one byte for an empty database, and write over it.
+  if (std::error_code missing; std::filesystem::file_size(path_, missing) == 1) not_a_ledger();
   const int code =
       sqlite3_open_v2(path_.c_str(), &handle_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   if (code != SQLITE_OK) {
@@ -25,6 +28,11 @@ Sqlite::Sqlite(std::string path, Duration patience) : path_(std::move(path)), pa
 }
 
 Sqlite::~Sqlite() { sqlite3_close(handle_); }
+
+void Sqlite::not_a_ledger() const {
+  throw UsageError(fmt::format(
+      "{} is not a ledger, and was left untouched; name another file, or move it aside", name()));
+}
 
 void Sqlite::fail(int code) const {
   const auto path = name();
@@ -79,6 +87,10 @@ void Sqlite::transact(const std::function<void()>& work) {
 
 // The ledger's own version is in the file's header, where the first release put it.
 int Sqlite::version(const std::string& schema) {
+  if (!query("SELECT 1 FROM sqlite_master WHERE NOT EXISTS (SELECT 1 FROM sqlite_master WHERE name "
+             "IN ('outcomes', 'squall_versions')) LIMIT 1")
+           .empty())
+    not_a_ledger();
   if (schema != ledger_schema) return Database::version(schema);
   return parse_number<int>(query("PRAGMA user_version").at(0).at(0)).value_or(0);
 }

@@ -21,6 +21,7 @@ class Sqlite final : public Database {
 
  private:
   bool has_table(const std::string& table) override;
+  [[noreturn]] void not_a_ledger() const;
   [[noreturn]] void fail(int code) const;
 
   std::string path_;

@@ -1,0 +1,43 @@
+#include "cli/output_file.h"
+
+#include "base/files.h"
+#include "base/regex.h"
+#include "base/text.h"
+
+namespace squall::cli {
+namespace {
+
+// How each report begins. A history, a ledger or an export is squall's too, but is no report.
+const Regex& reports() {
+  static const std::string text = R"re("(?:[^"\\]|\\.)*")re";
+  static const std::vector<std::string> beginnings{
+      // A run, `status`, `arm`, `token list`, and the site's index and experiments.
+      R"(\{"version":1,"run":)" + text + R"(,"seed":\d+,"history":)",
+      R"re(\{"version":1,"(?:today|date)":"[\d-]+","experiments":\[)re",
+      R"(\{"experiment":)" + text + R"(,"question":)" + text + R"(,"run":)" + text + R"(,"seed":)",
+      R"(\{"version":1,"tokens":\[(?:\]\}\n$|\{"holder":))",
+      R"(\{"name":)" + text + R"(,"question":)" + text + R"(,"removed":)",
+      // JUnit, the feed, a summary and a page.
+      R"(<\?xml .*\n<testsuites name="squall" )", R"(<\?xml .*\n<feed .*\n<id>urn:squall:record:)",
+      R"(## squall: .*\n\nRun `)",
+      R"(<!doctype html>\n(?:<.*\n){5}<title>.*squall.*\n<link rel="icon" href="data:,">\n)",
+      // The manual, and the editor's copy of the schema.
+      R"(\.TH \S+ 1 "" "squall \S+" "squall manual"\n)",
+      R"(<!-- Written by `squall help --markdown )", R"(\{\s+"\$schema": .*\s+"title": "squall",)"};
+  static const Regex any("^(?:" + join(beginnings, "|") + ")");
+  return any;
+}
+
+}  // namespace
+
+void check_output(const std::string& path) {
+  check_writable(path);
+  refuse_foreign_file(path, reports());
+}
+
+void write_output(const std::string& path, std::string_view text) {
+  refuse_foreign_file(path, reports());
+  write_file(path, text);
+}
+
+}  // namespace squall::cli

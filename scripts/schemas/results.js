@@ -265,7 +265,15 @@ const recorded = {
     last_run: orNull(one("outcome", "Its last run.")),
     failing_run: orNull(one("outcome", "The run that a rerun replays.")),
     fixes,
-    changed_while_open: orNull(one("outcome", "A failing run under another fingerprint.")),
+    changed_while_open: orNull(one("outcome", "A failing run of another version of it.")),
+    removed: boolean("It has left the experiment file."),
+    retirement: orNull(
+      object("Of a removed experiment that was retired, which then has no status.", {
+        by: acceptance.by,
+        reason: text("Why its failure no longer matters."),
+        at: text("When, in UTC."),
+      }),
+    ),
     notes,
   }),
 };
@@ -319,7 +327,7 @@ const documents = {
   standings: object("What status writes.", {
     version,
     today: text("The day in UTC on which acceptances were weighed."),
-    experiments: many("standing", "Those of the experiment file."),
+    experiments: many("standing", "Those of the file, then those that left it with a failure."),
     notes,
   }),
 };

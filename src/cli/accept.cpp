@@ -1,29 +1,14 @@
 #include <fmt/core.h>
 
-#include <cstdio>
-
-#include "base/files.h"
 #include "base/words.h"
 #include "cli/choose.h"
 #include "cli/command.h"
+#include "cli/decision.h"
 #include "ledger/record.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
-
-// Keeps line breaks, and spells out what YAML or a terminal would not take as text.
-std::string statement(const Arguments& arguments, const std::string& flag, std::string_view cure) {
-  const auto given = replace_all(arguments.one(flag).value_or(""), "\r\n", "\n");
-  if (given.size() > limits::acceptance_text_bytes)
-    throw UsageError(fmt::format("{} is longer than {} bytes; shorten it, and link to the rest",
-                                 flag, limits::acceptance_text_bytes));
-  std::vector<std::string> lines;
-  for (const auto line : split(trim(given), '\n')) lines.push_back(printable(line));
-  const auto text = join(lines, "\n");
-  if (trim(text).empty()) throw UsageError(fmt::format("{} is empty; {}", flag, cure));
-  return std::string(trim(text));
-}
 
 ledger::Date last_day(const Arguments& arguments, ledger::Date today) {
   const auto given = arguments.one("--until").value_or("");
@@ -53,6 +38,9 @@ ledger::Standing standing_of(const plan::Plan& plan, const std::string& location
 }
 
 std::string why_nothing_is_open(const ledger::Standing& standing) {
+  if (standing.status == judge::Status::open)
+    return "it has changed since it failed. Undo the change, or see `squall retire --help`";
+  if (standing.retirement) return "it is retired";
   if (standing.status == judge::Status::inconclusive)
     return "its last run was inconclusive, which cannot be accepted. Run it again, and follow the "
            "advice that the run prints";
@@ -78,23 +66,11 @@ ExitCode accept(const Arguments& arguments) {
   entry.accepts = standing.failures;
   entry.rerun = standing.rerun;
 
-  const auto file = ledger::acceptance_path(plan.folder);
-  ledger::save_acceptance(file, entry);
   auto text = fmt::format("{} is accepted by {} until the end of {} (UTC):\n", entry.experiment,
                           printable(entry.by), ledger::date_text(entry.until));
   for (const auto& failure : entry.accepts) text += "  " + printable(describe(failure)) + '\n';
-  text += fmt::format(
-      "A new error finding, a worse verdict or a change to the experiment opens it again.\n"
-      "Commit {}, so that reviewers and CI see it.\n",
-      printable(file));
-  write_file("-", text);
-
-  try {
-    ledger::Ledger(plan.state_folder(), arguments.ledger).add(entry);
-  } catch (const Error& error) {
-    fmt::print(stderr, "squall: {}. The acceptance holds, and the next run will record it.\n",
-               error.what());
-  }
+  text += "A new error finding, a worse verdict or a change to the experiment opens it again.\n";
+  record_decision(arguments, plan, {entry}, text);
   return ExitCode::ok;
 }
 

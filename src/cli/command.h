@@ -91,6 +91,7 @@ Command arm_command();
 Command halt_command();
 Command task_id_command();
 Command accept_command();
+Command retire_command();
 Command status_command();
 Command report_command();
 Command prune_command();

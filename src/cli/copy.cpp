@@ -31,13 +31,9 @@ ExitCode copy_record(const Arguments& arguments) {
   auto copied = ledger::copy_ledger(*from, *to);
   if (!arguments.has("--from"))
     copied.runs += ledger::Ledger(state, arguments.ledger).take_in_pending();
-  write_file(
-      "-", fmt::format("Copied {} and {} to {}; {} there already.\n{}", counted(copied.runs, "run"),
-                       counted(copied.acceptances, "acceptance"), to->name(), copied.known,
-                       copied.out_of_order
-                           ? "It held later runs, and the copied ones now count as the "
-                             "latest. Run their experiments again to settle each status.\n"
-                           : ""));
+  write_file("-",
+             fmt::format("Copied {} and {} to {}; {} there already.\n", counted(copied.runs, "run"),
+                         counted(copied.acceptances, "acceptance"), to->name(), copied.known));
   commons::Connection old_commons(source, limits::ledger_wait);
   commons::Connection new_commons(arguments.ledger, limits::ledger_wait);
   if (auto* database = old_commons.if_in_use())

@@ -16,6 +16,7 @@
 #include "cli/provenance.h"
 #include "explore/save.h"
 #include "lab/runs.h"
+#include "report/grid.h"
 
 namespace squall::cli {
 namespace {
@@ -52,10 +53,11 @@ std::string save_failures(const Arguments& arguments, const plan::Setting& setti
 }
 
 // A failure that was found stands. Short of that, an exploration vouches for nothing unless it
-// judged a case and kept its record.
+// judged a case, left none untried, and kept its record.
 ExitCode exit_of(const explore::Outcome& outcome, ExitCode concluded, bool complete) {
   if (outcome.error && outcome.error->code() == ExitCode::interrupted) return ExitCode::interrupted;
-  const bool doubtful = outcome.error || !complete || outcome.result.experiments.empty();
+  const bool doubtful = outcome.error || !complete || outcome.result.experiments.empty() ||
+                        report::left_undone(outcome.result);
   return concluded == ExitCode::ok && doubtful ? ExitCode::inconclusive : concluded;
 }
 
@@ -104,7 +106,7 @@ Command explore_command() {
           "It watches the agent work, tries the faults that fit each of its calls, and reports "
           "each way in which it breaks. It reads the experiment file without its `experiments`. "
           "Every trial makes real calls and real writes, so it asks before it uses an upstream "
-          "that is not local.",
+          "that is not local. If it finds no failure but leaves cases untried, it exits with 3.",
       .options = with_output_options(
           {{"--budget", "DURATION", "Stop after this long (default 10m)"},
            {"--write", "PATH", "Save the failures as experiments; a file that exists is added to"},

@@ -4,27 +4,20 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstdio>
 #include <cstdlib>
 
 #include "base/limits.h"
 #include "base/text.h"
 #include "lab/runs.h"
+#include "ledger/git.h"
 
 namespace squall::cli {
 namespace {
 
 // The first line that git prints; empty if it fails or is not installed.
 std::string git(const std::string& folder, std::string_view arguments) {
-  const auto command = fmt::format("git --no-optional-locks -C {} {} </dev/null 2>/dev/null",
-                                   shell_quote(folder), arguments);
-  std::FILE* pipe = ::popen(command.c_str(), "re");
-  if (!pipe) return "";
-  std::array<char, limits::kib> line{};
-  const bool answered = std::fgets(line.data(), static_cast<int>(line.size()), pipe) != nullptr;
-  ::pclose(pipe);
-  return answered ? std::string(trim(line.data())) : "";
+  const auto text = ledger::git(folder, arguments).value_or("");
+  return std::string(trim(std::string_view(text).substr(0, text.find('\n'))));
 }
 
 std::string variable(const char* name) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commons_client.h"
@@ -15,9 +17,13 @@ std::vector<std::string> runs_to_publish(const Arguments& arguments, const ledge
   auto named = arguments.many("RUN");
   if (!named.empty() && arguments.has("--all")) throw UsageError("give runs or --all, not both");
   if (!named.empty()) return named;
+  // In the order in which they ended.
+  const auto outcomes = ledger.outcomes();
+  std::map<std::string_view, const ledger::Outcome*> last_of;
+  for (const auto& outcome : outcomes) last_of[outcome.run] = &outcome;
   std::vector<std::string> ids;
-  for (const auto& outcome : ledger.outcomes())
-    if (ids.empty() || ids.back() != outcome.run) ids.push_back(outcome.run);
+  for (const auto& outcome : outcomes)
+    if (last_of[outcome.run] == &outcome) ids.push_back(outcome.run);
   if (ids.empty()) throw UsageError("no run is on record here; `squall run` makes one");
   return arguments.has("--all") ? ids : std::vector{ids.back()};
 }

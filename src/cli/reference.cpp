@@ -46,8 +46,8 @@ constexpr auto known_files = std::to_array<Fixture>({
      "The experiment file, unless `-f` names another; `squall.yml` is read if it is missing. A "
      "`${NAME}` in it comes from the environment. Its paths, and squall's other files, are "
      "relative to its folder."},
-    {"squall.accepted.yaml", "check run judge status accept report serve publish",
-     "The failures that have been accepted. Commit it."},
+    {"squall.accepted.yaml", "check run judge status accept retire report serve publish",
+     "The failures that have been accepted or retired. Commit it."},
     {".squall/ledger.db", "--ledger", "The record of runs, unless another ledger is named."},
     {".squall/histories/", "run explore judge prune serve",
      "The events of each run, one file a run."},
@@ -77,7 +77,7 @@ std::vector<Term> exit_codes(bool judges) {
             {"3", "The work could not start or finish"},
             {"130", "Interrupted"}};
   return {{"0", "No experiment is open or inconclusive"},
-          {"1", "An experiment is open: it failed, and nobody has accepted that"},
+          {"1", "An experiment is open: it failed, and that is not fixed, accepted or retired"},
           {"2", "Bad usage, or a bad file"},
           {"3", "None is open but one is inconclusive, or the run could not start"},
           {"130", "Interrupted"}};

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <filesystem>
+
 #include "cli/choose.h"
 #include "cli/conclude.h"
 #include "cli/flags.h"
@@ -8,20 +11,24 @@
 #include "judge/judge.h"
 #include "lab/lab.h"
 #include "lab/runs.h"
+#include "ledger/run_in_progress.h"
 #include "plan/load.h"
 
 namespace squall::cli {
 namespace {
 
 std::vector<lab::Order> orders_for(const Arguments& arguments, const plan::Plan& plan,
-                                   ledger::Record& record, std::uint64_t& seed) {
+                                   ledger::Record& record, history::Header& header) {
+  auto& seed = header.seed;
   std::vector<lab::Order> orders;
   std::optional<std::uint64_t> replayed;
   for (const auto* experiment : choose(plan, arguments.many("NAME"))) {
     auto& order = orders.emplace_back(lab::Order{experiment, seed, experiment->trials});
     const auto rerun = record.rerun(*experiment);
     if (!rerun || (arguments.has("--seed") && rerun->seed != seed)) continue;
-    order = {experiment, rerun->seed, rerun->trials};
+    // A pass on the commit that failed takes more trials than one more failure does.
+    const auto to_pass = record.rerun(*experiment, header.commit).value_or(*rerun);
+    order = {experiment, rerun->seed, to_pass.trials, rerun->trials};
     replayed = replayed.value_or(rerun->seed);
   }
   // The run takes the seed that it replays, so that the one it prints reproduces it.
@@ -43,27 +50,49 @@ void allow_recording(plan::Plan& plan) {
         "model.replay.jsonl");
 }
 
+// Where a removed experiment is all that there was to run, its failure is the answer.
+std::optional<ExitCode> answer_for_removed(const Arguments& arguments) {
+  if (!std::filesystem::is_regular_file(plan::chosen_file(arguments.file))) return std::nullopt;
+  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto names = arguments.many("NAME");
+  const auto is_missing = [&](const auto& name) { return plan.experiment(name) == nullptr; };
+  if (!plan.experiments.empty() && std::ranges::none_of(names, is_missing)) return std::nullopt;
+  const auto removed = ledger::Record(plan, arguments.ledger).removed_failures();
+  const auto is_unknown = [&](const auto& name) {
+    return is_missing(name) && std::ranges::count(removed, name, &judge::RemovedFailure::name) == 0;
+  };
+  if (removed.empty() || std::ranges::any_of(names, is_unknown)) return std::nullopt;
+  auto result = judge::run_result(new_header(plan.folder, 0), "");
+  result.removed = removed;
+  check_outputs(arguments);
+  Printer(arguments).print_summary(result);
+  return conclude(arguments, result);
+}
+
 ExitCode run(const Arguments& arguments) {
-  auto seed = given_seed(arguments).value_or(lab::new_seed());
+  const auto seed = given_seed(arguments).value_or(lab::new_seed());
   keep_schema_beside(arguments.file);
+  if (const auto code = answer_for_removed(arguments)) return *code;
   auto plan = plan::load(arguments.file, plan::Use::run);
   if (arguments.has("--record")) allow_recording(plan);
   check_outputs(arguments);
   ledger::Record record(plan, arguments.ledger);
-  const auto orders = orders_for(arguments, plan, record, seed);
+  auto header = new_header(plan.folder, seed);
+  const auto orders = orders_for(arguments, plan, record, header);
   remark_on(plan);
-  const auto header = new_header(plan.folder, seed);
   auto result = judge::run_result(header, lab::history_path(plan, header.run));
+  result.removed = record.removed_failures();
+  ledger::RunInProgress so_far(record, result, orders.size());
 
   Printer printer(arguments);
   Progress progress;
-  const lab::Observer observer{[&](const std::string& step) { progress.show(step); },
-                               [&](judge::ExperimentResult experiment) {
-                                 progress.clear();
-                                 record.settle(experiment);
-                                 printer.print(experiment);
-                                 result.experiments.push_back(std::move(experiment));
-                               }};
+  const lab::Observer observer{
+      [&](const std::string& step) { progress.show(step); },
+      [&](judge::ExperimentResult experiment) {
+        progress.clear();
+        printer.print(so_far.add(std::move(experiment)));
+      },
+      [&](judge::ExperimentResult experiment) { so_far.add_unfinished(std::move(experiment)); }};
   std::optional<std::string> unwritten;
   try {
     unwritten = lab::run(plan, orders, header, observer);
@@ -82,26 +111,28 @@ ExitCode run(const Arguments& arguments) {
 }  // namespace
 
 Command run_command() {
-  return {.name = "run",
-          .summary = "Run experiments on the agent, and judge its tasks",
-          .description =
-              "Each experiment runs a control task with no fault, and then the same task with the "
-              "fault. The tasks make real calls and real writes, so point the agent at test "
-              "systems; `squall check` shows what they may touch. An experiment that fails stays "
-              "open until a rerun on the same seed passes, or `squall accept` covers it.",
-          .options =
-              with_output_options({{"NAME", "NAME", "Experiments to run (default all)",
-                                    Option::Takes::many, false, experiment_choices},
-                                   {"--seed", "N", "Replay the fault decisions of an earlier run"},
-                                   {"--record", "",
-                                    "For a model with a `replay` file: ask the real one what the "
-                                    "file lacks, and save the replies",
-                                    Option::Takes::nothing},
-                                   ledger_option()}),
-          .examples = {"squall run", "squall run calendar-down --seed 7",
-                       "squall run --json result.json --html report.html"},
-          .judges = true,
-          .run = run};
+  return {
+      .name = "run",
+      .summary = "Run experiments on the agent, and judge its tasks",
+      .description =
+          "Each experiment runs a control task with no fault, and then the same task with the "
+          "fault. The tasks make real calls and real writes, so point the agent at test "
+          "systems; `squall check` shows what they may touch. An experiment that fails stays "
+          "open until a rerun on the same seed passes, or `squall accept` covers it. Once it is "
+          "committed, that holds even if it is changed or deleted: see `squall retire`.",
+      .options =
+          with_output_options({{"NAME", "NAME", "Experiments to run (default all)",
+                                Option::Takes::many, false, experiment_choices},
+                               {"--seed", "N", "Replay the fault decisions of an earlier run"},
+                               {"--record", "",
+                                "For a model with a `replay` file: ask the real one what the "
+                                "file lacks, and save the replies",
+                                Option::Takes::nothing},
+                               ledger_option()}),
+      .examples = {"squall run", "squall run calendar-down --seed 7",
+                   "squall run --json result.json --html report.html"},
+      .judges = true,
+      .run = run};
 }
 
 }  // namespace squall::cli

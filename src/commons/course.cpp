@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/limits.h"
 #include "commons/json.h"
 #include "ledger/detail.h"
+#include "ledger/order.h"
 #include "ledger/trail.h"
 
 namespace squall::commons {
@@ -14,40 +16,55 @@ namespace {
 using judge::Status;
 using ledger::Outcome;
 
-void settle_pass(Outcome& outcome, const std::vector<Outcome>& earlier) {
-  const auto trail = ledger::trail_of(earlier, outcome.experiment, outcome.fingerprint);
-  if (!trail.failing || (outcome.fixes && outcome.fixes->run == trail.failing->run)) return;
-  if (!ledger::rerun_of(trail, nullptr)->is_met_by(outcome.seed, outcome.tries())) return;
-  outcome.status = Status::fixed;
-  outcome.fixes = judge::RunLink{trail.failing->run, trail.failing->commit};
+using Outcomes = std::set<const Outcome*>;
+
+// What the rules of ledger/trail.cpp look back to for the version of this outcome.
+void keep_trail(const std::vector<Outcome>& outcomes, const Outcome& of, Outcomes& kept) {
+  const auto trail = ledger::trail_of(outcomes, ledger::version_of(of));
+  kept.insert({trail.failing, trail.first_failing, trail.abandoned});
+  const auto& left = trail.left_behind;
+  kept.insert(left.end() - std::min<std::ptrdiff_t>(std::ssize(left), limits::course_runs),
+              left.end());
+  const auto keep_last = [&](const auto& test) {
+    const auto found = std::find_if(trail.runs.rbegin(), trail.runs.rend(), test);
+    if (found != trail.runs.rend()) kept.insert(*found);
+  };
+  keep_last([](const Outcome* run) { return run->status != Status::inconclusive; });
+  // A pass on the failing commit shows the failure to be intermittent.
+  keep_last([&](const Outcome* run) {
+    return trail.failing && run->has_passed() && run->commit == trail.failing->commit;
+  });
+  // An older failure that is published late must find that these came after it.
+  keep_last([](const Outcome* run) { return run->status == Status::fixed; });
+  keep_last([](const Outcome* run) { return run->has_failed(); });
 }
 
-// Keeps the latest outcomes, and the older ones that the rules of ledger/trail.cpp look back to.
+// Keeps the latest outcomes, and the older ones that the latest versions need.
 void forget(std::vector<Outcome>& outcomes) {
   if (outcomes.size() <= limits::course_runs) return;
-  std::set<const Outcome*> kept;
-  std::set<std::string_view> fingerprints, judged;
-  bool fix_kept = false;
+  Outcomes kept;
+  std::vector<ledger::Version> versions;
   for (std::size_t age = 0; age < outcomes.size(); ++age) {
     const auto& outcome = outcomes[outcomes.size() - 1 - age];
     if (age < limits::course_runs) kept.insert(&outcome);
-    if (outcome.status == Status::fixed && !std::exchange(fix_kept, true)) kept.insert(&outcome);
-    if (fingerprints.size() < limits::course_runs &&
-        fingerprints.insert(outcome.fingerprint).second) {
-      const auto trail = ledger::trail_of(outcomes, outcome.experiment, outcome.fingerprint);
-      kept.insert({trail.failing, trail.first_failing, trail.abandoned});
-    }
-    if (outcome.status != Status::inconclusive && fingerprints.contains(outcome.fingerprint) &&
-        judged.insert(outcome.fingerprint).second)
-      kept.insert(&outcome);
+    const auto is_same = [&](const ledger::Version& version) { return version.is_of(outcome); };
+    if (versions.size() == limits::course_runs || std::ranges::any_of(versions, is_same)) continue;
+    versions.push_back(ledger::version_of(outcome));
+    keep_trail(outcomes, outcome, kept);
+  }
+  // A pass must not come to look like the fix of an older failure than the one that it met.
+  ledger::UnfixedFailures unfixed;
+  for (const auto& outcome : outcomes) {
+    if (outcome.has_passed() && kept.contains(&outcome))
+      kept.insert(unfixed.of(ledger::version_of(outcome)));
+    unfixed.add(outcome);
   }
   // A failure that is kept must not lose its fix.
-  for (auto fix = outcomes.begin(); fix != outcomes.end(); ++fix)
-    if (fix->fixes && std::any_of(outcomes.begin(), fix, [&](const Outcome& failed) {
-          return failed.fingerprint == fix->fingerprint && !failed.failures.empty() &&
-                 kept.contains(&failed) && failed.run == fix->fixes->run;
-        }))
-      kept.insert(&*fix);
+  std::set<std::string_view> failed;
+  for (const auto& outcome : outcomes) {
+    if (outcome.fixes && failed.erase(outcome.fixes->run) > 0) kept.insert(&outcome);
+    if (kept.contains(&outcome) && !outcome.failures.empty()) failed.insert(outcome.run);
+  }
   std::vector<Outcome> rest;
   for (auto& outcome : outcomes)
     if (kept.contains(&outcome)) rest.push_back(std::move(outcome));
@@ -56,17 +73,40 @@ void forget(std::vector<Outcome>& outcomes) {
 
 }  // namespace
 
-void Course::add(Outcome outcome) {
-  if (outcome.status == Status::passed || outcome.status == Status::fixed)
-    settle_pass(outcome, outcomes);
-  outcomes.push_back(std::move(outcome));
+void fields(Course::Fix& x, auto&& f) {
+  f("run", x.run);
+  f("fixes_run", x.fixes.run);
+  f("fixes_commit", x.fixes.commit);
+}
+
+void Course::add(std::vector<Outcome> more) {
+  std::set<std::string_view> runs;
+  for (const auto& outcome : more) runs.insert(outcome.run);
+  std::erase_if(outcomes, [&](const Outcome& outcome) { return runs.contains(outcome.run); });
+  std::ranges::move(more, std::back_inserter(outcomes));
+  ledger::put_in_order(outcomes);
+  for (const auto& outcome : outcomes) {
+    if (!outcome.fixes) continue;
+    std::erase_if(fixes, [&](const Fix& fix) { return fix.run == outcome.run; });
+    if (fixes.size() >= limits::listed_entries) fixes.erase(fixes.begin());
+    fixes.push_back({outcome.run, *outcome.fixes});
+  }
   forget(outcomes);
 }
 
+bool Course::may_have_forgotten_fix_of(const std::string& run) const {
+  const auto found = std::ranges::find(outcomes, run, &Outcome::run);
+  return std::cmp_greater(outcomes.end() - found, limits::course_runs) &&
+         ledger::trail_of(outcomes, ledger::version_of(*found)).failing == &*found;
+}
+
+bool Course::is_latest(const std::string& run) const {
+  return !outcomes.empty() && outcomes.back().run == run;
+}
+
 void Course::accept(const Entry& entry) {
-  std::erase_if(acceptances, [&](const InForce& held) {
-    return held.acceptance.fingerprint == entry.acceptance->fingerprint;
-  });
+  std::erase_if(acceptances,
+                [&](const InForce& held) { return entry.acceptance->replaces(held.acceptance); });
   if (acceptances.size() >= limits::course_runs) acceptances.erase(acceptances.begin());
   acceptances.push_back({entry.key, attributed(entry)});
 }
@@ -90,6 +130,11 @@ ledger::Standing Course::standing(ledger::Date today) const {
   if (!outcomes.empty()) {
     experiment.question = outcomes.back().question;
     experiment.fingerprint = outcomes.back().fingerprint;
+    // The commons cannot see the file, so a retirement with no verdict since says that it is gone.
+    const auto trail = ledger::trail_of(outcomes, ledger::version_of(outcomes.back()));
+    if (trail.failing && ledger::find_retirement(in_force, *trail.failing) &&
+        trail.passes_since_failing().empty())
+      plan.experiments.clear();
   }
   return ledger::standings(plan, outcomes, in_force, today).experiments.front();
 }
@@ -101,8 +146,10 @@ std::string course_text(const Course& course) {
   for (const auto& held : course.acceptances)
     acceptances.push_back(bj::object{
         {"key", held.key}, {"acceptance", json::parse(ledger::to_detail(held.acceptance))}});
-  return bj::serialize(bj::object{
-      {"name", json::write(course.name)}, {"outcomes", outcomes}, {"acceptances", acceptances}});
+  return bj::serialize(bj::object{{"name", json::write(course.name)},
+                                  {"outcomes", outcomes},
+                                  {"acceptances", acceptances},
+                                  {"fixes", json::write(course.fixes)}});
 }
 
 Course course_from(std::string_view text) {
@@ -114,6 +161,10 @@ Course course_from(std::string_view text) {
     course.acceptances.push_back(
         {std::string(held.at("key").as_string()),
          ledger::acceptance_from_detail(bj::serialize(held.at("acceptance")))});
+  if (const auto* fixes = value.as_object().if_contains("fixes"))
+    json::read(*fixes, course.fixes, "fixes");
+  else
+    course.add({});  // it was stored in the order of publishing
   return course;
 }
 

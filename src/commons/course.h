@@ -15,12 +15,22 @@ struct Course {
     std::string key;
     ledger::Acceptance acceptance;
   };
+  // A pass that fixed a failure, whether or not it said so.
+  struct Fix {
+    std::string run;
+    judge::RunLink fixes;
+  };
   std::string name;
   std::vector<ledger::Outcome> outcomes;  // oldest first
   std::vector<InForce> acceptances;
+  std::vector<Fix> fixes;  // as many as a page lists runs
 
-  // A pass is settled again here, since a fresh checkout cannot know that it fixed something.
-  void add(ledger::Outcome outcome);
+  // Takes outcomes in any order; each replaces any of the same run. Passes are settled again here,
+  // since a fresh checkout cannot know that it fixed something.
+  void add(std::vector<ledger::Outcome> more);
+  // Whether the run's failure stands though later runs, which may have fixed it, are forgotten.
+  bool may_have_forgotten_fix_of(const std::string& run) const;
+  bool is_latest(const std::string& run) const;
   void accept(const Entry& entry);
   void withdraw(const std::string& key);
   bool holds(const std::string& key) const;

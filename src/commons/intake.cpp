@@ -7,7 +7,6 @@
 #include "commons/publish.h"
 #include "ledger/detail.h"
 #include "ledger/status.h"
-#include "report/page/frame.h"
 
 namespace squall::commons {
 namespace {
@@ -35,7 +34,8 @@ std::optional<Database::Row> next_acceptance(Database& database) {
 // acceptance in place, that run would have been accepted, or have had a note about it.
 bool ran_without(judge::ExperimentResult result, const ledger::Acceptance& acceptance,
                  ledger::Date day) {
-  if (result.fingerprint != acceptance.fingerprint) return false;
+  if (acceptance.retired || result.held_open || result.fingerprint != acceptance.fingerprint)
+    return false;
   if (result.status == judge::Status::passed || result.status == judge::Status::fixed)
     return result.notes.empty();
   if (result.status != judge::Status::open) return false;
@@ -44,13 +44,14 @@ bool ran_without(judge::ExperimentResult result, const ledger::Acceptance& accep
 }
 
 void take_run(Writer& writer, const judge::RunResult& run) {
-  if (writer.last_in(topic::run(report::slug(run.run)))) return;
+  if (entry_for(writer, run)) return;
   const Author author{.name = run.by.empty() ? "unknown" : run.by};
   add_run(writer, author, run);
   const auto day = ledger::parse_date(run.started.substr(0, 10)).value_or(ledger::utc_today());
   for (const auto& result : run.experiments)
     for (const auto& held : std::vector(writer.course_of(result.name).acceptances))
-      if (ran_without(result, held.acceptance, day))
+      if (writer.course_of(result.name).is_latest(run.run) &&
+          ran_without(result, held.acceptance, day))
         withdraw(writer, author, result.name, held.key);
 }
 

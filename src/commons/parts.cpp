@@ -52,6 +52,9 @@ Markup what_it_says(const Entry& entry, const std::string& folder) {
                     failing.empty() ? "" : ": ", join(failing, ", "));
     }
     case Entry::Kind::acceptance:
+      if (entry.acceptance->retired)
+        return markup("<p><b>Retired</b> {}, in the name of {}</p>{}", subject,
+                      entry.acceptance->by, paragraph(entry.acceptance->reason));
       return markup("<p><b>Accepted</b> {} until {}, in the name of {}</p>{}", subject,
                     ledger::date_text(entry.acceptance->until), entry.acceptance->by,
                     paragraph(entry.acceptance->reason));

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/limits.h"
 #include "base/random.h"
 #include "commons/json.h"
 #include "ledger/detail.h"
+#include "ledger/order.h"
 #include "report/page/frame.h"
 
 namespace squall::commons {
@@ -52,6 +54,8 @@ void check_run(const judge::RunResult& run) {
 ledger::Acceptance checked_acceptance(const bj::value& value) {
   auto acceptance = ledger::acceptance_from_detail(bj::serialize(value));
   check_name(acceptance.experiment, "an acceptance's experiment");
+  if (acceptance.retired && !ledger::parse_time(acceptance.retired->at))
+    throw UsageError("a retirement's \"at\" must be a time such as 2030-01-31T09:00:00Z");
   if (acceptance.by.empty() || acceptance.reason.empty() || acceptance.accepts.empty() ||
       acceptance.until == ledger::Date{})
     throw UsageError("an acceptance needs \"by\", \"reason\", \"accepts\" and a date in \"until\"");
@@ -79,7 +83,8 @@ void check_room(const Writer& writer, const Parcel& parcel) {
 bool is_repeat(const Entry& stored, judge::RunResult run) {
   run.by = stored.result->by;
   run.history = stored.result->history;
-  return !stored.removals.empty() || to_json(run) == to_json(*stored.result);
+  return !stored.removals.empty() || (run.unfinished && run.started == stored.result->started) ||
+         to_json(run) == to_json(*stored.result);
 }
 
 int withdraw_missing(Writer& writer, const Author& author, const Parcel& parcel) {
@@ -88,7 +93,8 @@ int withdraw_missing(Writer& writer, const Author& author, const Parcel& parcel)
   int withdrawn = 0;
   for (const auto& experiment : parcel.run.experiments)
     for (const auto& held : std::vector(writer.course_of(experiment.name).acceptances)) {
-      if (keys.contains(held.key)) continue;
+      if (keys.contains(held.key) || !writer.course_of(experiment.name).is_latest(parcel.run.run))
+        continue;
       withdraw(writer, author, experiment.name, held.key);
       ++withdrawn;
     }
@@ -130,18 +136,33 @@ Parcel parcel_from(std::string_view text) {
 
 Receipt publish(Writer& writer, const Author& author, const Parcel& parcel) {
   check_room(writer, parcel);
-  const auto earlier = writer.last_in(topic::run(report::slug(parcel.run.run)));
+  const auto earlier = entry_for(writer, parcel.run);
   if (earlier && !is_repeat(*writer.whole(*earlier), parcel.run))
     throw Refused(409, fmt::format("another run is on record as {}, and a run is never replaced. "
                                    "Add a correction to entry {} instead",
                                    parcel.run.run, *earlier));
   Receipt receipt{earlier ? *earlier : add_run(writer, author, parcel.run), !earlier};
   if (!parcel.acceptances) return receipt;
-  // A repeat may come from an old checkout, so it can add an acceptance and never undo one.
+  // A repeat, or a run that is published after a later one, may come from an old checkout. So it
+  // can add an acceptance and never undo one.
+  const bool is_news =
+      receipt.created && std::ranges::any_of(parcel.run.experiments, [&](const auto& experiment) {
+        return writer.course_of(experiment.name).is_latest(parcel.run.run);
+      });
   for (const auto& acceptance : *parcel.acceptances)
-    if (add_acceptance(writer, author, acceptance, receipt.created)) ++receipt.acceptances;
-  if (receipt.created) receipt.acceptances += withdraw_missing(writer, author, parcel);
+    if (add_acceptance(writer, author, acceptance, is_news)) ++receipt.acceptances;
+  if (is_news) receipt.acceptances += withdraw_missing(writer, author, parcel);
   return receipt;
+}
+
+std::optional<Number> entry_for(const Shelf& shelf, const judge::RunResult& run) {
+  const auto number = shelf.last_in(topic::run(report::slug(run.run)));
+  if (!number) return std::nullopt;
+  const auto stored = *shelf.brief(*number);
+  // Text that was removed must not come back.
+  const bool is_outdated = stored.result->started == run.started && stored.removals.empty() &&
+                           ledger::supersedes(run, *stored.result);
+  return is_outdated ? std::nullopt : number;
 }
 
 Number add_run(Writer& writer, const Author& author, const judge::RunResult& run) {

@@ -29,6 +29,8 @@ struct Receipt {
 Receipt publish(Writer& writer, const Author& author, const Parcel& parcel);
 
 // The steps of that, for what is already known to be sound.
+// The entry that has the run already. An earlier state of a run that was unfinished does not count.
+std::optional<Number> entry_for(const Shelf& shelf, const judge::RunResult& run);
 Number add_run(Writer& writer, const Author& author, const judge::RunResult& run);
 // An acceptance that was replaced or withdrawn comes back only if `revives`.
 bool add_acceptance(Writer& writer, const Author& author, const ledger::Acceptance& acceptance,

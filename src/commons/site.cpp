@@ -5,17 +5,30 @@
 #include "commons/parts.h"
 #include "commons/reply.h"
 #include "commons/visit.h"
+#include "ledger/order.h"
 #include "report/page/frame.h"
+#include "report/rank.h"
 #include "report/site/files.h"
 
 namespace squall::commons {
 namespace {
 
-// Entries come newest first, and the site wants them oldest first.
+// Entries come newest first, and the site wants each run's last state, in the order of running.
 report::SiteContent content_of(const std::vector<Entry>& runs) {
   report::SiteContent content{.today = ledger::utc_today()};
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) content.runs.push_back(*run->result);
+  std::set<std::string_view> seen;
+  for (const auto& entry : runs)
+    if (seen.insert(entry.run).second) content.runs.push_back(*entry.result);
+  report::rank(content.runs, [](const judge::RunResult& run) { return ledger::settled_at(run); });
+  std::ranges::reverse(content.runs);
   return content;
+}
+
+void mark_fixes(const Course& course, std::vector<judge::RunResult>& runs) {
+  for (const auto& fix : course.fixes)
+    if (const auto run = std::ranges::find(runs, fix.run, &judge::RunResult::run);
+        run != runs.end())
+      ledger::mark_fixed(*run, course.name, fix.fixes);
 }
 
 // The latest entries of one topic.
@@ -65,11 +78,6 @@ void add_deciding_run(const Shelf& shelf, const ledger::Standing& standing,
       deciding ? shelf.last_in(topic::run(report::slug(deciding->run))) : std::nullopt;
   if (!number) return;
   auto run = *shelf.whole(*number)->result;
-  for (auto& result : run.experiments)
-    if (result.name == standing.name) {
-      result.status = deciding->status;
-      result.fixes = deciding->fixes;
-    }
   const auto listed = std::ranges::find(runs, run.run, &judge::RunResult::run);
   if (listed == runs.end())
     runs.insert(runs.begin(), std::move(run));
@@ -110,6 +118,7 @@ Reply show_experiment(const Visit& visit) {
   const auto& standing =
       content.standings.experiments.emplace_back(course->standing(content.today));
   add_deciding_run(shelf, standing, content.runs);
+  mark_fixes(*course, content.runs);
   for (auto entry = accepted.entries.rbegin(); entry != accepted.entries.rend(); ++entry)
     content.acceptances.push_back(attributed(*entry));
   const auto subjects = report::subjects_of(content);

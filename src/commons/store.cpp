@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/limits.h"
 #include "commons/json.h"
+#include "ledger/order.h"
 #include "report/page/frame.h"
 
 namespace squall::commons {
@@ -53,6 +56,29 @@ Database::Row row_of(const std::string& project, const Entry& entry) {
   return {project, to_string(entry.number), searched_text(entry),
           bj::serialize(entry_json(brief_of(entry))),
           entry.result ? bj::serialize(entry_json(entry)) : ""};
+}
+
+// The passes that may have fixed a failure which is published after them.
+std::vector<ledger::Outcome> passes_after(const Shelf& shelf, const ledger::Outcome& failure) {
+  std::vector<ledger::Outcome> passes;
+  std::set<std::string> seen;
+  const auto topic = topic::runs_of(report::slug(failure.experiment));
+  Number before = no_number;
+  for (std::size_t read = 0; read < limits::reread_runs; read += limits::listed_entries) {
+    const auto briefs = shelf.list(topic, limits::listed_entries, before);
+    if (briefs.empty()) break;
+    before = briefs.back().number;
+    for (const auto& brief : briefs) {
+      if (!seen.insert(brief.run).second ||
+          ledger::settled_at(*brief.result) < ledger::settled_at(failure))
+        continue;
+      for (auto& outcome : ledger::outcomes_of(*shelf.whole(brief.number)->result))
+        if (outcome.has_passed() && outcome.seed == failure.seed &&
+            ledger::version_of(failure).is_of(outcome))
+          passes.push_back(std::move(outcome));
+    }
+  }
+  return passes;
 }
 
 }  // namespace
@@ -154,16 +180,19 @@ Course& Writer::course_of(const std::string& experiment) {
 Number Writer::append(Entry entry) {
   entry.number = ++project.entries;
   if (entry.at.empty()) entry.at = utc_now();
+  // A later state of an unfinished run is not another run.
+  if (entry.result && !last_in(topic::run(report::slug(entry.run)))) ++project.runs;
   database.query("INSERT INTO commons_entries VALUES ($1, $2, $3, $4, $5)",
                  row_of(project.name, entry));
   for (const auto& topic : topics_of(entry))
     database.query("INSERT INTO commons_topics VALUES ($1, $2, $3)",
                    {project.name, topic, to_string(entry.number)});
-  if (entry.result) {
-    ++project.runs;
-    for (const auto& outcome : ledger::outcomes_of(*entry.result))
-      course_of(outcome.experiment).add(outcome);
-  }
+  if (entry.result)
+    for (const auto& outcome : ledger::outcomes_of(*entry.result)) {
+      auto& course = course_of(outcome.experiment);
+      course.add({outcome});
+      if (course.may_have_forgotten_fix_of(outcome.run)) course.add(passes_after(*this, outcome));
+    }
   if (entry.acceptance) course_of(entry.experiment).accept(entry);
   if (entry.kind == Entry::Kind::withdrawal) course_of(entry.experiment).withdraw(entry.key);
   if (entry.is_public) project.is_public = *entry.is_public;

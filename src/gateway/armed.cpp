@@ -113,6 +113,7 @@ bool Armed::examine(const std::string& id, Followed& task) {
   const auto& bad = triage.bad || progress_.stop ? triage.bad : triage.unjudged;
   if (bad && !std::exchange(task.counted_bad, true))
     roster_->count_bad(fmt::format("{} {}", id, *bad));
+  if (triage.bad) grounds_.recorder.saw_bad_task(header_.run);
   if (!task.closed) return false;
   if (triage.live_control) watch_control_group(*triage.live_control);
   if (!task.treated && !triage.failed_control) control_ = std::move(task.events);

@@ -4,13 +4,17 @@
 #include "gateway/log.h"
 #include "judge/judge.h"
 #include "lab/runs.h"
-#include "ledger/record.h"
 
 namespace squall::gateway {
 
 void Recorder::begin(const std::shared_ptr<const plan::Plan>& plan, const history::Header& header) {
   thread_.post([this, plan, header] {
-    recordings_.emplace(header.run, Recording{plan, header, lab::open_history(*plan, header)});
+    auto& recording =
+        recordings_.emplace(header.run, Recording{plan, header, lab::open_history(*plan, header)})
+            .first->second;
+    recording.result = judge::run_result(header, lab::history_path(*plan, header.run));
+    recording.look = std::make_unique<proxy::Timer>(
+        thread_.loop(), [this, &recording] { look_for_failure(recording); });
   });
 }
 
@@ -23,22 +27,53 @@ void Recorder::append(const std::string& run, history::Events events) {
       recording.events.push_back(std::move(event));
     }
     recording.writer.flush();
+    recording.look->at(recording.next_look);
   });
+}
+
+void Recorder::saw_bad_task(const std::string& run) {
+  thread_.post([this, run] {
+    auto& recording = recordings_.at(run);
+    recording.has_bad_task = true;
+    recording.look->at(recording.next_look);
+  });
+}
+
+void Recorder::look_for_failure(Recording& recording) {
+  const auto began = monotonic_now();
+  try {
+    auto experiment = judge::judge(recording.header.experiments.front(), recording.events);
+    // Each look reads the whole run, so looks get a tenth of this thread's time at most.
+    recording.next_look = began + 10 * (monotonic_now() - began);
+    if (experiment.status != judge::Status::open && !recording.has_bad_task && !recording.so_far)
+      return;
+    experiment.stopped_by = "not yet, when this was stored; the gateway may have been killed since";
+    if (!recording.so_far) {
+      recording.record = std::make_unique<ledger::Record>(*recording.plan, ledger_);
+      recording.so_far =
+          std::make_unique<ledger::RunInProgress>(*recording.record, recording.result, 1);
+    }
+    recording.so_far->add_unfinished(std::move(experiment));
+  } catch (const std::exception& error) {
+    log(Level::error, "record-failed", {{"run", recording.header.run}, {"reason", error.what()}});
+    recording.next_look = monotonic_now() + limits::ledger_wait;
+    recording.look->at(recording.next_look);
+  }
 }
 
 void Recorder::conclude(const std::string& run, std::function<void(judge::RunResult)> judged) {
   thread_.post([this, run, judged = std::move(judged)] {
     const auto recording = recordings_.extract(run);
-    const auto& [plan, header, writer, events] = recording.mapped();
+    const auto& ended = recording.mapped();
+    const auto& setup = ended.header.experiments.front();
     // Nothing that goes wrong here may end the process that carries the traffic.
-    auto result = judge::run_result(header, lab::history_path(*plan, run));
-    auto& experiment =
-        result.experiments.emplace_back(judge::judge(header.experiments.front(), {}));
-    auto trouble = writer.failure();
+    auto result = judge::run_result(ended.header, ended.result.history);
+    auto& experiment = result.experiments.emplace_back(judge::judge(setup, {}));
+    auto trouble = ended.writer.failure();
     try {
-      experiment = judge::judge(header.experiments.front(), events);
-      ledger::Record record(*plan, ledger_);
-      record.settle(experiment);
+      experiment = judge::judge(setup, ended.events);
+      ledger::Record record(*ended.plan, ledger_);
+      record.settle(experiment, result);
       record.store(result);
     } catch (const std::exception& error) {
       trouble = error.what();
@@ -56,7 +91,9 @@ void Recorder::fetch(const std::shared_ptr<const plan::Plan>& plan, const std::s
                      std::function<void(std::optional<judge::RunResult>)> answer) {
   thread_.post([this, plan, run, answer = std::move(answer)] {
     try {
-      answer(ledger::Ledger(plan->state_folder(), ledger_).run(run));
+      auto stored = ledger::Ledger(plan->state_folder(), ledger_).run(run);
+      if (stored && stored->unfinished) stored.reset();
+      answer(std::move(stored));
     } catch (const std::exception&) {
       answer(std::nullopt);
     }

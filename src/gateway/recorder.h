@@ -8,17 +8,21 @@
 #include "history/file.h"
 #include "history/log.h"
 #include "judge/result.h"
+#include "ledger/run_in_progress.h"
 
 namespace squall::gateway {
 
 // Writes histories, judges and keeps the ledger on a thread of its own, so that a full disk or a
-// locked ledger delays neither traffic nor `halt`.
+// locked ledger delays neither traffic nor `halt`. A run is also judged while it goes on, and is
+// stored as unfinished once it has failed, so that the failure outlasts the process.
 class Recorder {
  public:
   explicit Recorder(std::string ledger) : ledger_(std::move(ledger)) {}
 
   void begin(const std::shared_ptr<const plan::Plan>& plan, const history::Header& header);
   void append(const std::string& run, history::Events events);
+  // A task has been counted as bad, though it may not have ended, so the run is no pass so far.
+  void saw_bad_task(const std::string& run);
   // `judged` is called on the recorder's thread, once the ledger has been tried.
   void conclude(const std::string& run, std::function<void(judge::RunResult)> judged);
   // A run that another replica stored, if the ledger has it and can be read. On the same thread.
@@ -31,7 +35,15 @@ class Recorder {
     history::Header header;
     history::Writer writer;
     history::Events events;
+    judge::RunResult result;
+    std::unique_ptr<ledger::Record> record;  // these two are made when first needed
+    std::unique_ptr<ledger::RunInProgress> so_far;
+    std::unique_ptr<proxy::Timer> look;
+    Duration next_look{};
+    bool has_bad_task = false;
   };
+  void look_for_failure(Recording& recording);
+
   std::string ledger_;
   std::map<std::string, Recording> recordings_;
   LoopThread thread_{"squall-record"};

@@ -46,7 +46,9 @@ class ExperimentRun {
     bench_.log.add("", history::ExperimentStart{setup_.name});
     if (!trial(Purpose::control, "control").control_failed) treat();
     bench_.log.add("", history::ExperimentEnd{});
-    return judge::judge(setup_, bench_.log.events());
+    auto result = judge::judge(setup_, bench_.log.events());
+    result.trials = stopped_after_.value_or(result.trials);
+    return result;
   }
 
  private:
@@ -62,7 +64,19 @@ class ExperimentRun {
           variant, static_cast<int>(index) + 1);
       if (wanted.probe) trial(Purpose::probe, "control, to rule out left-over state");
       if (wanted.recheck) trial(Purpose::recheck, "control again, to rule out left-over state");
+      if (index + 1 == total || !has_failed() || (index + 1) % variants.size() != 0) continue;
+      const auto rounds = static_cast<int>((index + 1) / variants.size());
+      if (rounds < order_.enough_to_fail.value_or(order_.trials)) continue;
+      stopped_after_ = rounds;
+      return;
     }
+  }
+
+  bool has_failed() {
+    auto so_far = judge::judge(setup_, bench_.log.events());
+    if (so_far.status != judge::Status::open) return false;
+    if (observer_.failing) observer_.failing(std::move(so_far));
+    return true;
   }
 
   judge::Wanted trial(Purpose purpose, const std::string& step,
@@ -88,6 +102,7 @@ class ExperimentRun {
   const Observer& observer_;
   tasks::Lessons lessons_;
   int trials_ = 0;
+  std::optional<int> stopped_after_;  // trials for each variant
   std::size_t saved_ = 0;
 };
 

@@ -16,12 +16,15 @@ struct Order {
   const plan::Experiment* experiment = nullptr;
   std::uint64_t seed = 0;
   int trials = 1;
+  std::optional<int> enough_to_fail;  // with a failure in this many trials, the rest are left out
 };
 
 struct Observer {
   // "calendar-down: treatment 2 of 4 (empty)"
   std::function<void(const std::string&)> progress;
   std::function<void(judge::ExperimentResult)> judged;
+  // Between trials, once the experiment has failed: what it has come to so far.
+  std::function<void(judge::ExperimentResult)> failing;
 };
 
 // Runs the experiments and writes their history. Returns why the history could not be written, if

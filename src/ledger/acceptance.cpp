@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/words.h"
+#include "ledger/order.h"
 #include "plan/fault.h"
 #include "plan/lookalikes.h"
 #include "plan/yaml.h"
@@ -74,9 +75,23 @@ std::optional<Rerun> read_rerun(const yaml::Map& entry) {
   return rerun;
 }
 
+Retirement read_retirement(const yaml::Map& entry) {
+  for (const auto* key : {"until", "seed", "trials"})
+    entry.refuse(key, fmt::format("a retirement takes no \"{}\"", key),
+                 "remove it, or remove \"retired\"");
+  const auto& at = entry.need("retired");
+  if (!at.is_scalar() || !parse_time(exact(at)))
+    plan::fail(at.place, "\"retired\" is not a time of the form 2030-03-31T09:00:00Z",
+               "`squall retire` fills it in");
+  Retirement retirement{.at = at.text};
+  if (const auto* runs = entry.find("runs"); runs && !runs->is_null())
+    for (const auto* run : yaml::one_or_many(*runs)) retirement.runs.push_back(exact(*run));
+  return retirement;
+}
+
 Acceptance read_entry(const yaml::Node& node) {
   const yaml::Map map(node, "an acceptance",
-                      "experiment fingerprint by reason until accepts seed trials");
+                      "experiment fingerprint by reason until accepts seed trials retired runs");
   constexpr std::string_view use_command = "`squall accept` fills it in";
   Acceptance entry;
   entry.experiment = said(map, "experiment", "name the experiment");
@@ -84,7 +99,13 @@ Acceptance read_entry(const yaml::Node& node) {
   for (const auto* key : {"experiment", "fingerprint"}) exact(map.need(key));
   entry.by = said(map, "by", "say who answers for it");
   entry.reason = said(map, "reason", "say why it can stay as it is");
-  entry.until = read_until(map.need("until", "give its last day, as YYYY-MM-DD"));
+  if (map.find("retired")) {
+    entry.retired = read_retirement(map);
+    entry.until = std::chrono::floor<std::chrono::days>(*parse_time(entry.retired->at));
+  } else {
+    map.refuse("runs", "only a retirement takes \"runs\"", "remove it");
+    entry.until = read_until(map.need("until", "give its last day, as YYYY-MM-DD"));
+  }
   const auto& accepts = map.need("accepts", use_command);
   for (const auto* failure : yaml::one_or_many(accepts))
     entry.accepts.push_back(read_failure(*failure));
@@ -122,7 +143,18 @@ std::string acceptance_path(const std::string& folder) {
 const Acceptance* find_acceptance(const std::vector<Acceptance>& acceptances,
                                   std::string_view experiment, std::string_view fingerprint) {
   const auto found = std::ranges::find_if(acceptances, [&](const Acceptance& entry) {
-    return entry.experiment == experiment && entry.fingerprint == fingerprint;
+    return entry.experiment == experiment && entry.fingerprint == fingerprint && !entry.retired;
+  });
+  return found == acceptances.end() ? nullptr : &*found;
+}
+
+const Acceptance* find_retirement(const std::vector<Acceptance>& acceptances,
+                                  const Outcome& failure) {
+  const auto found = std::ranges::find_if(acceptances, [&](const Acceptance& entry) {
+    return entry.retired && entry.experiment == failure.experiment &&
+           entry.fingerprint == failure.fingerprint &&
+           (std::ranges::count(entry.retired->runs, failure.run) > 0 ||
+            settled_at(failure) < parse_time(entry.retired->at));
   });
   return found == acceptances.end() ? nullptr : &*found;
 }
@@ -134,10 +166,14 @@ std::vector<Acceptance> parse_acceptances(std::string_view text, const std::stri
   std::vector<Acceptance> acceptances;
   for (const auto& node : yaml::list(*entries)) {
     auto entry = read_entry(node);
-    if (const auto* twin = find_acceptance(acceptances, entry.experiment, entry.fingerprint))
-      plan::fail(node.place, fmt::format("{} is accepted twice", entry.experiment),
-                 fmt::format("keep this entry or the one on line {}",
-                             entries->items[twin - acceptances.data()].place.line()));
+    const auto twin = std::ranges::find_if(
+        acceptances, [&](const Acceptance& earlier) { return entry.replaces(earlier); });
+    if (twin != acceptances.end())
+      plan::fail(
+          node.place,
+          fmt::format("{} is {} twice", entry.experiment, entry.retired ? "retired" : "accepted"),
+          fmt::format("keep this entry or the one on line {}",
+                      entries->items[twin - acceptances.begin()].place.line()));
     acceptances.push_back(std::move(entry));
   }
   return acceptances;

@@ -22,32 +22,50 @@ struct Rerun {
   bool operator==(const Rerun&) const = default;
 };
 
-// An entry of squall.accepted.yaml.
+// Which failures of one version of an experiment were given up, along with that version.
+struct Retirement {
+  std::string at;                 // UTC time; it covers the failures before, in any ledger
+  std::vector<std::string> runs;  // and these, whatever the clocks said
+
+  bool operator==(const Retirement&) const = default;
+};
+
+// An entry of squall.accepted.yaml: an acceptance, or with `retired` a retirement.
 struct Acceptance {
   std::string experiment;
   std::string fingerprint;
   std::string by;
   std::string reason;
-  Date until;  // inclusive
+  Date until;  // inclusive; a retirement never lapses, and has its own day here
   std::vector<Failure> accepts;
   std::optional<Rerun> rerun;  // lets a checkout with no ledger replay the failure
+  std::optional<Retirement> retired;
 
+  // The file has one acceptance and one retirement, at most, for a version of an experiment.
+  bool replaces(const Acceptance& other) const {
+    return experiment == other.experiment && fingerprint == other.fingerprint &&
+           retired.has_value() == other.retired.has_value();
+  }
   bool operator==(const Acceptance&) const = default;
 };
 
 // The acceptance file beside the experiment file in `folder`.
 std::string acceptance_path(const std::string& folder);
 
-// Null if there is none.
+// Null if there is none. A retirement is not one.
 const Acceptance* find_acceptance(const std::vector<Acceptance>& acceptances,
                                   std::string_view experiment, std::string_view fingerprint);
+
+// The retirement that covers this failure; null if there is none.
+const Acceptance* find_retirement(const std::vector<Acceptance>& acceptances,
+                                  const Outcome& failure);
 
 // Both throw UsageError with FILE:LINE:COLUMN. A missing file holds no acceptances.
 std::vector<Acceptance> parse_acceptances(std::string_view text, const std::string& file);
 std::vector<Acceptance> load_acceptances(const std::string& file);
 
-// The text with the entry added, or put in place of the one for the same experiment and
-// fingerprint, whose comments move above it. Every other byte stays.
+// The text with the entry added, or put in place of the one that it replaces, whose comments move
+// above it. Every other byte stays.
 std::string with_acceptance(std::string_view text, const std::string& file,
                             const Acceptance& entry);
 

@@ -42,8 +42,15 @@ Lines failure_maps(const Acceptance& entry) {
 Lines plain_fields(const Acceptance& entry) {
   Lines fields{"experiment: " + yaml::scalar(entry.experiment),
                "fingerprint: " + yaml::in_quotes(entry.fingerprint),
-               "by: " + yaml::scalar(entry.by), "reason: " + yaml::in_quotes(entry.reason),
-               "until: " + date_text(entry.until)};
+               "by: " + yaml::scalar(entry.by), "reason: " + yaml::in_quotes(entry.reason)};
+  if (entry.retired) {
+    Lines runs(entry.retired->runs.size());
+    std::ranges::transform(entry.retired->runs, runs.begin(), yaml::in_quotes);
+    fields.push_back("retired: " + yaml::in_quotes(entry.retired->at));
+    fields.push_back(fmt::format("runs: [{}]", join(runs, ", ")));
+    return fields;
+  }
+  fields.push_back("until: " + date_text(entry.until));
   if (entry.rerun) fields.push_back(fmt::format("seed: {}", entry.rerun->seed));
   if (entry.rerun && entry.rerun->trials > 1)
     fields.push_back(fmt::format("trials: {}", entry.rerun->trials));
@@ -237,10 +244,11 @@ Fd lock_folder_of(const std::string& file) {
 std::string with_acceptance(std::string_view text, const std::string& file,
                             const Acceptance& entry) {
   Change change{.entry = entry, .before = parse_acceptances(text, file)};
-  const auto* old = find_acceptance(change.before, entry.experiment, entry.fingerprint);
-  change.index = old ? old - change.before.data() : change.before.size();
+  const auto old = std::ranges::find_if(
+      change.before, [&](const Acceptance& earlier) { return entry.replaces(earlier); });
+  change.index = old - change.before.begin();
   change.after = change.before;
-  (old ? change.after[change.index] : change.after.emplace_back()) = entry;
+  (change.replaces() ? change.after[change.index] : change.after.emplace_back()) = entry;
 
   const auto utf8 = to_utf8(text);
   const Document document(utf8, file);

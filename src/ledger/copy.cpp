@@ -13,7 +13,7 @@ namespace {
 using Rows = std::vector<Database::Row>;
 
 // By run.
-std::map<std::string, Rows> outcomes_for(Database& from, const Rows& runs) {
+std::map<std::string, Rows> outcome_rows(Database& from, const Rows& runs) {
   const auto statement = fmt::format(
       "SELECT {} FROM outcomes WHERE run IN (SELECT id FROM runs WHERE ordinal BETWEEN $1 AND $2) "
       "ORDER BY ordinal",
@@ -31,18 +31,15 @@ Copied copy_ledger(Database& from, Database& to) {
     throw UsageError(fmt::format("{} holds no ledger to copy", from.name()));
   migrate(from, ledger_schema, migrations());
   migrate(to, ledger_schema, migrations());
-  const auto latest = to.query("SELECT MAX(started) FROM runs").at(0).at(0);
 
   Copied copied;
   // A transaction for each page lets other writers take their turn.
   read_pages(from, "runs", run_columns, [&](Rows& runs) {
-    auto outcomes = outcomes_for(from, runs);
+    auto outcomes = outcome_rows(from, runs);
     to.transact([&] {
       for (auto& run : runs) {
         run.pop_back();
-        const bool added = append_run(to, run, outcomes[run.at(0)]);
-        ++(added ? copied.runs : copied.known);
-        if (added && run.at(1) < latest) copied.out_of_order = true;
+        ++(append_run(to, run, outcomes[run.at(0)]) ? copied.runs : copied.known);
       }
     });
   });

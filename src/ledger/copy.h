@@ -8,8 +8,6 @@ struct Copied {
   std::size_t runs = 0;
   std::size_t acceptances = 0;
   std::size_t known = 0;  // runs and acceptances that were there already
-  // A run was put after one that started later, and so counts as the newer of the two.
-  bool out_of_order = false;
 };
 
 // Appends to `to` the runs and acceptances of `from` that it lacks, unchanged and in order. A copy

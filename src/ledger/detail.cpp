@@ -29,6 +29,11 @@ void fields(Rerun& x, auto&& f) {
   f("trials", x.trials);
 }
 
+void fields(Retirement& x, auto&& f) {
+  f("at", x.at);
+  f("runs", x.runs);
+}
+
 void fields(StoredOutcome& stored, auto&& f) {
   auto& x = stored.outcome;
   f("run", x.run);
@@ -48,6 +53,11 @@ void fields(StoredOutcome& stored, auto&& f) {
   f("judged_trials", x.judged_trials);
   f("fixes_run", stored.fixes_run);
   f("fixes_commit", stored.fixes_commit);
+  f("file", x.file);
+  f("committed", x.committed);
+  f("variables", x.variables);
+  f("settled_us", x.settled_us);
+  f("unfinished", x.unfinished);
 }
 
 void fields(StoredAcceptance& stored, auto&& f) {
@@ -59,6 +69,7 @@ void fields(StoredAcceptance& stored, auto&& f) {
   f("until", stored.until);
   f("accepts", x.accepts);
   f("rerun", x.rerun);
+  f("retired", x.retired);
 }
 
 std::string to_detail(const Outcome& outcome) {
@@ -71,8 +82,10 @@ std::string to_detail(const Outcome& outcome) {
 }
 
 std::string to_detail(const Acceptance& acceptance) {
-  return boost::json::serialize(
-      json::write(StoredAcceptance{acceptance, date_text(acceptance.until)}));
+  auto value = json::write(StoredAcceptance{acceptance, date_text(acceptance.until)});
+  // A digest of this text names the entry, so a member that is unset must not show in it.
+  if (!acceptance.retired) value.as_object().erase("retired");
+  return boost::json::serialize(value);
 }
 
 Outcome outcome_from_detail(std::string_view text) {

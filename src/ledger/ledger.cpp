@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
+#include <map>
 
 #include "base/files.h"
 #include "base/random.h"
 #include "base/words.h"
 #include "ledger/detail.h"
+#include "ledger/order.h"
 #include "ledger/rows.h"
 #include "ledger/schema.h"
 
@@ -86,16 +87,48 @@ std::vector<Pending> pending_runs(const std::string& folder) {
   return pending;
 }
 
+// `waiting` was read before the database, which may be null.
+std::optional<RunResult> find_run(Database* database, const std::vector<Pending>& waiting,
+                                  const std::string& id) {
+  std::optional<RunResult> run;
+  if (database)
+    for (const auto& row :
+         database->query("SELECT result FROM runs WHERE id = $1", {printable(id)}))
+      run = judge::result_from_json(row.front());
+  for (const auto& pending : waiting)
+    if (pending.run.run == id && (!run || supersedes(pending.run, *run))) run = pending.run;
+  return run;
+}
+
+std::vector<Outcome> all_outcomes(Database* database, const std::vector<Pending>& waiting) {
+  auto outcomes = details(database, "outcomes", outcome_from_detail);
+  for (const auto& pending : waiting) {
+    const auto& run = pending.run;
+    std::erase_if(outcomes,
+                  [&](const Outcome& old) { return old.unfinished && old.run == run.run; });
+    if (std::ranges::count(outcomes, run.run, &Outcome::run) == 0)
+      std::ranges::move(outcomes_of(run), std::back_inserter(outcomes));
+  }
+  put_in_order(outcomes);
+  return outcomes;
+}
+
 // Says what became of the run.
 std::string spool(const std::string& folder, const RunResult& run) {
   const auto now = std::chrono::system_clock::now().time_since_epoch() / 1us;
-  const auto file = fmt::format("{}/{:020}-{}.json", pending_folder(folder), now, digest(run.run));
+  const auto ending = fmt::format("-{}.json", digest(run.run));
+  const auto file = fmt::format("{}/{:020}{}", pending_folder(folder), now, ending);
   try {
     make_state_folder(folder);
     write_file(file, to_json(run));
   } catch (const RunError&) {
     return "This run is not on record.";
   }
+  // An earlier state of the run has a file of its own, which another process may be taking in.
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(pending_folder(folder), ignored))
+    if (entry.path() != file && entry.path().string().ends_with(ending))
+      fs::remove(entry.path(), ignored);
   return fmt::format("This run is safe in {}, and the next one will take it in.", printable(file));
 }
 
@@ -136,37 +169,33 @@ std::size_t Ledger::write(const RunResult* run, const std::vector<Acceptance>& a
 }
 
 void Ledger::each_run(const std::function<void(RunResult)>& take) const {
-  auto pending = pending_runs(folder_);
-  if (const auto database = open_to_read())
-    read_pages(*database, "runs", "result", [&](const std::vector<Database::Row>& rows) {
-      for (const auto& row : rows) {
-        auto run = judge::result_from_json(row.front());
-        std::erase_if(pending, [&](const Pending& waiting) { return waiting.run.run == run.run; });
-        take(std::move(run));
-      }
-    });
-  std::set<std::string> taken;
-  for (auto& waiting : pending)
-    if (taken.insert(waiting.run.run).second) take(std::move(waiting.run));
+  const auto pending = pending_runs(folder_);
+  const auto database = open_to_read();
+  const auto outcomes = all_outcomes(database.get(), pending);
+  std::map<std::string_view, std::vector<const Outcome*>> by_run;
+  for (const auto& outcome : outcomes) by_run[outcome.run].push_back(&outcome);
+  for (const auto& outcome : outcomes) {
+    const auto& own = by_run[outcome.run];
+    auto run =
+        &outcome == own.back() ? find_run(database.get(), pending, outcome.run) : std::nullopt;
+    if (!run) continue;
+    for (const auto* one : own)
+      if (one->fixes) mark_fixed(*run, one->experiment, *one->fixes);
+    take(std::move(*run));
+  }
 }
 
 std::optional<RunResult> Ledger::run(const std::string& id) const {
-  for (auto& waiting : pending_runs(folder_))
-    if (waiting.run.run == id) return std::move(waiting.run);
-  const auto database = open_to_read();
-  if (!database) return std::nullopt;
-  const auto found = database->query("SELECT result FROM runs WHERE id = $1", {printable(id)});
-  if (found.empty()) return std::nullopt;
-  return judge::result_from_json(found.front().front());
+  const auto pending = pending_runs(folder_);
+  // One that waits may be all that can be had.
+  for (const auto& waiting : pending)
+    if (waiting.run.run == id && !waiting.run.unfinished) return waiting.run;
+  return find_run(open_to_read().get(), pending, id);
 }
 
 std::vector<Outcome> Ledger::outcomes() const {
   const auto pending = pending_runs(folder_);
-  auto outcomes = details(open_to_read().get(), "outcomes", outcome_from_detail);
-  for (const auto& waiting : pending)
-    if (std::ranges::count(outcomes, waiting.run.run, &Outcome::run) == 0)
-      std::ranges::move(outcomes_of(waiting.run), std::back_inserter(outcomes));
-  return outcomes;
+  return all_outcomes(open_to_read().get(), pending);
 }
 
 std::vector<Acceptance> Ledger::acceptances() const {

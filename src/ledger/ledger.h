@@ -23,16 +23,17 @@ class Ledger {
   // `location` is as for open_database(), or empty for the default.
   Ledger(std::string state_folder, std::string location, Duration patience = limits::ledger_wait);
 
-  // All oldest first. Runs come one by one, as together they may not fit in memory.
+  // All oldest first: outcomes as put_in_order() leaves them, and runs likewise, with the fixes
+  // that it finds. Runs come one by one, as together they may not fit in memory.
   void each_run(const std::function<void(judge::RunResult)>& take) const;
   std::vector<Outcome> outcomes() const;
   std::vector<Acceptance> acceptances() const;
 
   std::optional<judge::RunResult> run(const std::string& id) const;
 
-  // Stores all of it or nothing; what is there already is left alone. A run that the ledger will
-  // not take waits in STATE_FOLDER/pending, where readers see it and the next write takes it in;
-  // that too throws RunError.
+  // Stores all of it or nothing; what is there already is left alone, unless it is an unfinished
+  // state of this run. A run that the ledger will not take waits in STATE_FOLDER/pending, where
+  // readers see it and the next write takes it in; that too throws RunError.
   void add(const judge::RunResult& run, const std::vector<Acceptance>& acceptances = {});
   void add(const Acceptance& acceptance);
   // Returns how many of the waiting runs were new to it.

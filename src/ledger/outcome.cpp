@@ -97,17 +97,21 @@ int fewest_judged(const std::map<Variant, Tally>& tallies) {
 }  // namespace
 
 Outcome outcome_of(const ExperimentResult& result) {
+  const auto status = result.held_open ? result.held_open->status : result.status;
   Outcome outcome{.experiment = result.name,
                   .question = result.question,
                   .fingerprint = result.fingerprint,
                   .verdict = result.verdict,
-                  .status = result.status,
+                  .status = status,
                   .seed = result.seed,
                   .trials = result.trials,
                   .unjudged = has_unjudged(result),
-                  .fixes = result.fixes};
-  const bool failed =
-      result.status == Status::open || result.status == Status::accepted || result.acceptance;
+                  .fixes = result.fixes,
+                  .file = result.file,
+                  .committed = result.committed,
+                  .variables = result.variables,
+                  .settled_us = result.settled_us};
+  const bool failed = outcome.has_failed() || result.acceptance;
   if (!failed && result.on_gateway())
     outcome.judged_trials = fewest_judged(tally_by_variant(result));
   if (!failed) return outcome;
@@ -138,6 +142,7 @@ std::vector<Outcome> outcomes_of(const judge::RunResult& run) {
     outcome.started = run.started;
     outcome.by = run.by;
     outcome.commit = run.commit;
+    outcome.unfinished = run.unfinished;
   }
   return outcomes;
 }

@@ -31,7 +31,7 @@ struct Outcome {
   std::string question;
   std::string fingerprint;
   Verdict verdict = Verdict::inconclusive;
-  Status status = Status::inconclusive;
+  Status status = Status::inconclusive;  // of this run alone, whatever held the experiment open
   std::uint64_t seed = 0;
   int trials = 1;
   std::vector<Failure> failures;
@@ -39,7 +39,16 @@ struct Outcome {
   int failed_trials = 0;  // of the failing variant that failed least often
   int judged_trials = 0;  // on the gateway both count tasks, and a pass has this too
   std::optional<judge::RunLink> fixes;
+  // These are as in judge::ExperimentResult and judge::RunResult.
+  std::string file;
+  std::optional<bool> committed;
+  std::vector<std::string> variables;
+  std::int64_t settled_us = 0;
+  bool unfinished = false;
 
+  bool has_failed() const { return status == Status::open || status == Status::accepted; }
+  bool has_passed() const { return status == Status::passed || status == Status::fixed; }
+  bool is_committed() const { return committed.value_or(has_clean_commit()); }
   // How many times a run that passed put the agent to the test.
   int tries() const { return judged_trials > 0 ? judged_trials : trials; }
   // Whether `commit` tells which code ran.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "ledger/order.h"
 #include "ledger/trail.h"
 
 namespace squall::ledger {
@@ -14,27 +15,31 @@ namespace {
 bool was_judged_alike(const judge::ExperimentResult& stored, const judge::ExperimentResult& again) {
   const auto before = outcome_of(stored);
   const auto now = outcome_of(again);
-  const bool passed = stored.status == Status::passed || stored.status == Status::fixed;
   return before.fingerprint == now.fingerprint && before.verdict == now.verdict &&
          before.failures == now.failures && before.unjudged == now.unjudged &&
-         passed == (again.status == Status::passed);
+         before.has_passed() == now.has_passed();
 }
 
 }  // namespace
 
-Record::Record(const plan::Plan& plan, const std::string& location, std::function<Date()> today,
+Record::Record(plan::Plan plan, const std::string& location, std::function<Date()> today,
                Duration patience)
-    : folder_(plan.folder),
-      ledger_(plan.state_folder(), location, patience),
-      hasty_(plan.state_folder(), location, patience / 10),
+    : plan_(std::move(plan)),
+      ledger_(plan_.state_folder(), location, patience),
+      hasty_(plan_.state_folder(), location, patience / 10),
       today_(std::move(today)),
-      acceptances_(load_acceptances(acceptance_path(folder_))) {
+      acceptances_(load_acceptances(acceptance_path(plan_.folder))) {
   try {
-    outcomes_ = ledger_.outcomes();
+    read_outcomes(ledger_);
   } catch (const Unavailable&) {
     // The run can go ahead: settle() says what was not known, and store() loses nothing.
     outcomes_.clear();
   }
+}
+
+void Record::read_outcomes(const Ledger& ledger) {
+  outcomes_ = ledger.outcomes();
+  checkout_.review(outcomes_);
 }
 
 // What was read before serves where a file cannot be read now, so the wait is a short one.
@@ -48,36 +53,69 @@ std::vector<std::string> Record::refresh() {
           fmt::format("This status may be out of date: {}.", split(error.what(), '\n').front()));
     }
   };
-  attempt([&] { acceptances_ = load_acceptances(acceptance_path(folder_)); });
-  attempt([&] { outcomes_ = hasty_.outcomes(); });
+  attempt([&] { acceptances_ = load_acceptances(acceptance_path(plan_.folder)); });
+  attempt([&] { read_outcomes(hasty_); });
   return problems;
 }
 
-std::optional<Rerun> Record::rerun(const plan::Experiment& experiment) {
+std::optional<Rerun> Record::rerun(const plan::Experiment& experiment, const std::string& commit) {
   refresh();
-  auto rerun = rerun_of(trail_of(outcomes_, experiment.name, experiment.fingerprint),
-                        find_acceptance(acceptances_, experiment.name, experiment.fingerprint));
+  auto rerun =
+      rerun_of(trail_of(outcomes_, {experiment.name, experiment.fingerprint, experiment.variables}),
+               find_acceptance(acceptances_, experiment.name, experiment.fingerprint), commit);
   if (rerun) rerun->trials = std::max(rerun->trials, experiment.trials);
   return rerun;
 }
 
-void Record::settle(judge::ExperimentResult& result) {
+std::vector<judge::RemovedFailure> Record::removed_failures() const {
+  std::vector<judge::RemovedFailure> removed;
+  for (const auto& standing : standings(plan_, outcomes_, acceptances_, today_()).experiments)
+    if (standing.removed && standing.status == Status::open)
+      removed.push_back({.name = standing.name,
+                         .question = standing.question,
+                         .verdict = standing.failing->verdict,
+                         .failed = {standing.failing->run, standing.failing->commit},
+                         .note = join(standing.notes, " ")});
+  return removed;
+}
+
+void Record::settle(judge::ExperimentResult& result, const judge::RunResult& run) {
   auto problems = refresh();
-  ledger::settle(result, outcomes_, acceptances_, today_());
+  if (const auto* experiment = plan_.experiment(result.name)) {
+    result.file = checkout_.file();
+    result.committed = checkout_.has_committed(*experiment, run.commit);
+    result.variables = experiment->variables;
+  }
+  result.settled_us = next_settled_us(run.started, outcomes_);
+  // A checkpoint of this same run is no earlier failure.
+  std::erase_if(outcomes_, [&](const Outcome& outcome) {
+    return outcome.run == run.run && outcome.experiment == result.name;
+  });
+  ledger::settle(result, outcomes_, acceptances_, today_(), run.commit);
   std::ranges::move(problems, std::back_inserter(result.notes));
 }
 
-void Record::store(const judge::RunResult& run) {
+void Record::add_to(Ledger& ledger, judge::RunResult run) const {
   // A ledger moves with its checkout, and what is made from it gets published.
-  auto portable = run;
-  if (run.history.starts_with(folder_ + "/")) portable.history.erase(0, folder_.size() + 1);
-  ledger_.add(portable, acceptances_);
+  if (run.history.starts_with(plan_.folder + "/")) run.history.erase(0, plan_.folder.size() + 1);
+  ledger.add(run, acceptances_);
+}
+
+void Record::store(const judge::RunResult& run) { add_to(ledger_, run); }
+
+void Record::checkpoint(judge::RunResult run) {
+  try {
+    add_to(hasty_, std::move(run));
+  } catch (const RunError&) {
+    return;  // it waits in the folder of pending runs, if the disk has room
+  }
 }
 
 void Record::recall(judge::RunResult& run) {
   const auto original = ledger_.run(run.run).value_or(judge::RunResult{});
   if (run.by.empty()) run.by = original.by;
   if (run.commit.empty()) run.commit = original.commit;
+  run.removed = original.removed;
   for (auto& result : run.experiments) {
     const auto found =
         std::ranges::find(original.experiments, result.name, &judge::ExperimentResult::name);
@@ -88,13 +126,25 @@ void Record::recall(judge::RunResult& run) {
     result.status = found->status;
     result.acceptance = found->acceptance;
     result.fixes = found->fixes;
+    result.held_open = found->held_open;
     result.notes = found->notes;
+    result.trials = found->trials;
+    result.file = found->file;
+    result.committed = found->committed;
+    result.variables = found->variables;
+    result.settled_us = found->settled_us;
   }
+}
+
+std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& location) {
+  auto outcomes = Ledger(plan.state_folder(), location).outcomes();
+  Checkout(plan).review(outcomes);
+  return outcomes;
 }
 
 Standings standings(const plan::Plan& plan, const std::string& location, Date today) {
   const auto acceptances = load_acceptances(acceptance_path(plan.folder));
-  return standings(plan, Ledger(plan.state_folder(), location).outcomes(), acceptances, today);
+  return standings(plan, outcomes_for(plan, location), acceptances, today);
 }
 
 }  // namespace squall::ledger

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "judge/result.h"
+#include "ledger/checkout.h"
 #include "ledger/ledger.h"
 #include "ledger/status.h"
 #include "plan/plan.h"
@@ -13,24 +14,33 @@
 namespace squall::ledger {
 
 // All that a driver of experiments needs of the ledger and the acceptances. It looks at both
-// afresh for each experiment, so a gateway can keep one for months. For one thread at a time.
+// afresh for each experiment. For one thread at a time.
 class Record {
  public:
   // Open it before anything runs: a bad acceptance file or a newer ledger throws UsageError.
   // Writes nothing. `location` is as for Ledger.
-  Record(const plan::Plan& plan, const std::string& location,
-         std::function<Date()> today = utc_today, Duration patience = limits::ledger_wait);
+  Record(plan::Plan plan, const std::string& location, std::function<Date()> today = utc_today,
+         Duration patience = limits::ledger_wait);
+  Record(const Record&) = delete;
+  Record& operator=(const Record&) = delete;
 
   // For an open or accepted experiment: the seed that failed, and the trials for each variant,
-  // which are more than the experiment's own where the failure was intermittent.
-  std::optional<Rerun> rerun(const plan::Experiment& experiment);
+  // which are more than the experiment's own where the failure was intermittent, or where `commit`
+  // is the one that failed.
+  std::optional<Rerun> rerun(const plan::Experiment& experiment, const std::string& commit = {});
 
-  // Turns the judge's status into the final one, and fills in `acceptance`, `fixes` and `notes`.
-  // `seed` and `trials` must be those that really ran. Does not throw.
-  void settle(judge::ExperimentResult& result);
+  // The open failures of experiments that have left the file.
+  std::vector<judge::RemovedFailure> removed_failures() const;
+
+  // Turns the judge's status into the final one, and fills in what comes from the record. `seed`
+  // and `trials` must be those that really ran. Does not throw.
+  void settle(judge::ExperimentResult& result, const judge::RunResult& run);
 
   // Throws RunError, so print the verdicts first.
   void store(const judge::RunResult& run);
+  // Stores what a run has found so far, in case squall is killed. It waits only briefly for the
+  // ledger, and leaves it to store() to say what is wrong with that.
+  void checkpoint(judge::RunResult run);
 
   // In place of settle() for a history that is judged again: gives it the statuses, author and
   // commit of its stored run. Where that is missing or was judged otherwise, today's acceptances
@@ -40,14 +50,20 @@ class Record {
  private:
   // Returns a note for each file that could not be read.
   std::vector<std::string> refresh();
+  void read_outcomes(const Ledger& ledger);
+  void add_to(Ledger& ledger, judge::RunResult run) const;
 
-  std::string folder_;
+  plan::Plan plan_;
+  Checkout checkout_{plan_};
   Ledger ledger_;
-  Ledger hasty_;  // the same, for reads that can do without it
+  Ledger hasty_;  // the same, for what can do without it
   std::function<Date()> today_;
   std::vector<Outcome> outcomes_;
   std::vector<Acceptance> acceptances_;
 };
+
+// The ledger's outcomes, as they bear on this file in this checkout.
+std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& location);
 
 // Reads the ledger and the acceptance file beside the plan.
 Standings standings(const plan::Plan& plan, const std::string& location, Date today);

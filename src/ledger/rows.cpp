@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ledger/order.h"
+
 namespace squall::ledger {
 namespace {
 
@@ -17,6 +19,19 @@ bool append_row(Database& database, std::string_view table, std::string_view col
       "{3} RETURNING ordinal",
       table, columns, slots, columns.starts_with("id,") ? "ON CONFLICT (id) DO NOTHING" : "");
   return !database.query(statement, row).empty();
+}
+
+bool replace_if_unfinished(Database& database, const Database::Row& run) {
+  const auto stored = database.query(
+      R"(SELECT result FROM runs WHERE id = $1 AND result LIKE '%"unfinished":true%')",
+      {run.front()});
+  if (stored.empty() ||
+      !supersedes(judge::result_from_json(run.back()), judge::result_from_json(stored[0][0])))
+    return false;
+  database.query(
+      "UPDATE runs SET result = $2, ordinal = (SELECT MAX(ordinal) + 1 FROM runs) WHERE id = $1",
+      {run.front(), run.back()});
+  return true;
 }
 
 }  // namespace
@@ -39,8 +54,15 @@ void read_pages(Database& database, std::string_view table, std::string_view col
 
 bool append_run(Database& database, const Database::Row& run,
                 const std::vector<Database::Row>& outcomes) {
-  if (!append_row(database, "runs", run_columns, run)) return false;
+  const bool is_new = append_row(database, "runs", run_columns, run);
+  if (!is_new && !replace_if_unfinished(database, run)) return false;
+  const auto last_old =
+      database.query("SELECT COALESCE(MAX(ordinal), 0) FROM outcomes").at(0).at(0);
   for (const auto& outcome : outcomes) append_row(database, "outcomes", outcome_columns, outcome);
+  // Removed last, so that no ordinal comes round again behind a reader that is between two pages.
+  if (!is_new)
+    database.query("DELETE FROM outcomes WHERE run = $1 AND ordinal <= $2",
+                   {run.front(), last_old});
   return true;
 }
 

@@ -5,7 +5,8 @@
 
 #include "ledger/database.h"
 
-// The ledger's tables, as rows. Each has an `ordinal`, and is only ever appended to.
+// The ledger's tables, as rows. Each has an `ordinal`, and is only appended to, except that a later
+// state of an unfinished run takes its place, with new ordinals.
 namespace squall::ledger {
 
 // Gives every row of a table, oldest first, with its ordinal after the columns asked for. It comes
@@ -21,7 +22,7 @@ inline constexpr std::string_view acceptance_columns =
     "id, recorded, experiment, fingerprint, detail";
 
 // These take the columns above, inside a transaction. They return false, and store nothing, where
-// the id is there already.
+// the id is there already and is not superseded.
 bool append_run(Database& database, const Database::Row& run,
                 const std::vector<Database::Row>& outcomes);
 bool append_acceptance(Database& database, const Database::Row& acceptance);

@@ -8,7 +8,7 @@ inline constexpr const char* ledger_schema = "ledger";
 
 // A released migration never changes. They are written in the SQL that SQLite and PostgreSQL share.
 //
-// `ordinal` is the order of storing, which a wrong clock cannot upset. A seed is text because it
+// `ordinal` is the order of storing; order.h gives that of the runs. A seed is text because it
 // may exceed a signed 64-bit integer. `result` is the JSON of `--json`; `detail` is JSON too.
 inline Migrations migrations() {
   return {{

@@ -5,55 +5,14 @@
 #include <algorithm>
 #include <set>
 
-#include "base/limits.h"
 #include "base/words.h"
-#include "ledger/trail.h"
+#include "ledger/left_behind.h"
 
 namespace squall::ledger {
 namespace {
 
-using Notes = std::vector<std::string>;
-
 judge::Acceptance summary(const Acceptance& acceptance) {
   return {.by = acceptance.by, .reason = acceptance.reason, .until = date_text(acceptance.until)};
-}
-
-// A verdict that could not be reached is no worse than any; the status deals with it.
-bool is_covered(const Failure& failure, const Acceptance& acceptance) {
-  return std::ranges::any_of(acceptance.accepts, [&](const Failure& accepted) {
-    return accepted.variant == failure.variant &&
-           (failure.verdict == Verdict::inconclusive || failure.verdict <= accepted.verdict) &&
-           std::ranges::all_of(failure.findings, [&](const std::string& id) {
-             return std::ranges::count(accepted.findings, id) > 0;
-           });
-  });
-}
-
-// Whether the acceptance, which may be null, covers all of it today. Notes why not, or not for
-// long.
-bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, Date today,
-            Notes& notes) {
-  if (!acceptance) return false;
-  const auto until = date_text(acceptance->until);
-  if (today > acceptance->until) {
-    notes.push_back(
-        fmt::format("The acceptance by {} lapsed after {}. Fix the failure, or accept it again.",
-                    acceptance->by, until));
-    return false;
-  }
-  auto beyond = failures;
-  std::erase_if(beyond, [&](const Failure& failure) { return is_covered(failure, *acceptance); });
-  if (!beyond.empty()) {
-    notes.push_back(fmt::format("The acceptance by {} does not cover what is new or worse: {}.",
-                                acceptance->by, describe(beyond)));
-    return false;
-  }
-  if (const auto left = acceptance->until - today; left <= limits::lapses_soon)
-    notes.push_back(fmt::format(
-        "The acceptance by {} lapses soon: its last day is {} ({}).", acceptance->by, until,
-        left.count() == 0 ? "today"
-                          : "in " + counted(static_cast<std::size_t>(left.count()), "day")));
-  return true;
 }
 
 std::string how(const Rerun& rerun) {
@@ -64,7 +23,7 @@ std::string how(const Rerun& rerun) {
 std::string not_replayed(const Outcome& failing, const Rerun& rerun) {
   return fmt::format(
       "Not fixed yet: run {} was {}, and only a pass with {} clears that. A run without --seed "
-      "replays it.",
+      "replays it; `squall accept` or `squall retire` puts another decision on the record.",
       failing.run, word(failing.verdict), how(rerun));
 }
 
@@ -74,6 +33,10 @@ std::string too_few_tasks(const Outcome& failing, const Rerun& rerun, int judged
       "this had {}. Let it run to its end, raise `max_tasks` or `duration`, or repeat canaries "
       "with `every`.",
       failing.run, word(failing.verdict), rerun.trials, judged);
+}
+
+std::string may_be_luck(const Outcome& failing) {
+  return fmt::format("The same commit failed in run {}, so a pass may be luck.", failing.run);
 }
 
 // `untried` is how the accepted failure is replayed, if that has yet to be done.
@@ -87,40 +50,63 @@ std::string not_needed(const Acceptance& acceptance, const std::optional<Rerun>&
       acceptance.by);
 }
 
-std::string changed_while_open(const Outcome& abandoned) {
+std::string draft_was_changed(const Outcome& abandoned) {
   return fmt::format(
       "The experiment was changed while open: run {} was {} with fingerprint {}, and no rerun of "
-      "that version has cleared it. Undo the change to rerun that; if the change was meant, this "
-      "is only for the record.",
+      "that version has cleared it. That version is not committed here, so this is only for the "
+      "record.",
       abandoned.run, word(abandoned.verdict), abandoned.fingerprint);
 }
 
-void note_stale_acceptances(const std::vector<Acceptance>& acceptances, const std::string& name,
-                            const std::string& fingerprint, Notes& notes) {
-  for (const auto& acceptance : acceptances)
-    if (acceptance.experiment == name && acceptance.fingerprint != fingerprint)
-      notes.push_back(fmt::format(
-          "The acceptance by {} does not apply: the experiment has changed since fingerprint {}. "
-          "Undo the change, or remove that entry from squall.accepted.yaml.",
-          acceptance.by, acceptance.fingerprint));
+bool is_unretired_draft(const Outcome* failure, const std::vector<Acceptance>& acceptances) {
+  return failure && !failure->is_committed() && !find_retirement(acceptances, *failure);
 }
 
-void settle_pass(judge::ExperimentResult& result, const Trail& trail,
-                 const Acceptance* acceptance) {
-  auto owed = rerun_of(trail, acceptance);
-  const int tries = outcome_of(result).tries();
-  if (owed && owed->is_met_by(result.seed, tries)) owed.reset();
-  if (trail.failing && owed) {
-    result.notes.push_back(result.on_gateway() && result.seed == owed->seed
-                               ? too_few_tasks(*trail.failing, *owed, tries)
-                               : not_replayed(*trail.failing, *owed));
-    return;
+void note_stale_acceptances(const std::vector<Acceptance>& acceptances, const Version& now,
+                            const LeftBehind& left, Notes& notes) {
+  for (const auto& acceptance : acceptances) {
+    if (acceptance.experiment != now.experiment || acceptance.fingerprint == now.fingerprint ||
+        acceptance.retired)
+      continue;
+    const bool in_use = left.accepted && left.accepted->fingerprint == acceptance.fingerprint;
+    notes.push_back(fmt::format(
+        "The acceptance by {} does not apply: the experiment has changed since fingerprint {}. "
+        "Undo the change, or {}.",
+        acceptance.by, acceptance.fingerprint,
+        in_use ? "`squall retire` that version before its acceptance lapses"
+               : "remove that entry from squall.accepted.yaml"));
   }
-  if (trail.failing) {
+}
+
+void hold_open(judge::ExperimentResult& result, const Outcome& failure) {
+  if (result.status == Status::open) return;
+  result.held_open = judge::HeldOpen{.by = {failure.run, failure.commit}, .status = result.status};
+  result.status = Status::open;
+}
+
+// Returns whether the trail's failure is still open.
+bool settle_pass(judge::ExperimentResult& result, const std::string& commit, const Trail& trail,
+                 const std::vector<Acceptance>& acceptances, Date today) {
+  const auto* acceptance = find_acceptance(acceptances, result.name, result.fingerprint);
+  auto pass = outcome_of(result);
+  pass.commit = commit;
+  auto owed = rerun_of(trail, acceptance, commit);
+  if (clears(pass, trail)) {
     result.status = Status::fixed;
     result.fixes = judge::RunLink{.run = trail.failing->run, .commit = trail.failing->commit};
+  } else if (trail.failing) {
+    const auto& failing = *trail.failing;
+    if (find_retirement(acceptances, failing)) return false;
+    if (pass.has_clean_commit() && commit == failing.commit && pass.seed == failing.seed)
+      result.notes.push_back(may_be_luck(failing));
+    result.notes.push_back(result.on_gateway() && result.seed == owed->seed
+                               ? too_few_tasks(failing, *owed, pass.tries())
+                               : not_replayed(failing, *owed));
+    return !covers(acceptance, failing.failures, today, result.notes);
   }
+  if (owed && (result.fixes || owed->is_met_by(pass.seed, pass.tries()))) owed.reset();
   if (acceptance) result.notes.push_back(not_needed(*acceptance, owed));
+  return false;
 }
 
 // A failure stands until it is fixed, whatever ran after it.
@@ -163,14 +149,29 @@ void stand_on_last_run(Standing& standing, const Outcome& last, const Acceptance
   if (last.fixes && last.has_clean_commit() && last.commit == last.fixes->commit)
     standing.notes.emplace_back(
         "It failed and then passed on the same commit, so the fix lies outside the checkout or the "
-        "failure is intermittent. Raise `trials` to tell which.");
+        "failure is rare.");
   if (acceptance && last.status != Status::inconclusive)
     standing.notes.push_back(not_needed(*acceptance, standing.rerun));
 }
 
+void stand_on_left_behind(Standing& standing, const Outcome& failure, Status status) {
+  standing.status = status;
+  standing.verdict = failure.verdict;
+  standing.since = failure.started;
+}
+
+// The last run whose failure counts against this version; null if there is none.
+const Outcome* standing_failure(const Trail& trail, const std::vector<Acceptance>& acceptances) {
+  // An inconclusive run has failures where an acceptance covered them, and that may have lapsed.
+  if (const auto* last = trail.last(); last && !last->failures.empty()) return last;
+  const bool given_up = trail.failing && find_retirement(acceptances, *trail.failing) &&
+                        !trail.passes_since_failing().empty();
+  return given_up ? nullptr : trail.failing;
+}
+
 Standing standing_of(const plan::Experiment& experiment, const std::vector<Outcome>& outcomes,
                      const std::vector<Acceptance>& acceptances, Date today) {
-  const auto trail = trail_of(outcomes, experiment.name, experiment.fingerprint);
+  const auto trail = latest_trail(outcomes, experiment.name, experiment.fingerprint);
   const auto* acceptance = find_acceptance(acceptances, experiment.name, experiment.fingerprint);
   Standing standing{.name = experiment.name,
                     .question = experiment.question,
@@ -186,71 +187,125 @@ Standing standing_of(const plan::Experiment& experiment, const std::vector<Outco
     standing.lapsed = today > acceptance->until;
   }
 
-  // An inconclusive run has failures where an acceptance covered them, and that may have lapsed.
-  if (const auto* failing = last && !last->failures.empty() ? last : trail.failing)
+  if (const auto* failing = standing_failure(trail, acceptances))
     stand_on_failure(standing, trail, *failing, acceptance, today);
   else if (acceptance && !trail.ever_judged())
     stand_on_acceptance(standing, *acceptance, today);
   else if (last)
     stand_on_last_run(standing, *last, acceptance);
+  if (standing.status == Status::open && standing.failing &&
+      find_retirement(acceptances, *standing.failing))
+    standing.notes.emplace_back(
+        "It is retired, but is still in the file as it failed. Remove it, or change it.");
 
-  if (trail.abandoned) {
+  const auto now = last ? version_of(*last) : Version{experiment.name, experiment.fingerprint};
+  const auto left = left_behind(trail, now, acceptances, today);
+  standing.notes.insert(standing.notes.end(), left.notes.begin(), left.notes.end());
+  if (const auto* failure = left.open ? left.open : left.accepted) {
+    standing.changed_while_open = *failure;
+    if (left.open && standing.status != Status::open)
+      stand_on_left_behind(standing, *failure, Status::open);
+  } else if (is_unretired_draft(trail.abandoned, acceptances)) {
     standing.changed_while_open = *trail.abandoned;
-    standing.notes.push_back(changed_while_open(*trail.abandoned));
+    standing.notes.push_back(draft_was_changed(*trail.abandoned));
   }
-  note_stale_acceptances(acceptances, experiment.name, experiment.fingerprint, standing.notes);
+  note_stale_acceptances(acceptances, now, left, standing.notes);
   return standing;
 }
 
-Notes departed(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
-               const std::vector<Acceptance>& acceptances) {
-  std::set<std::string> names;
+std::optional<Standing> standing_of_removed(const Trail& trail, const std::string& name,
+                                            const std::vector<Acceptance>& acceptances,
+                                            Date today) {
+  const auto left = left_behind(trail, {name}, acceptances, today);
+  const auto* failure = left.open ? left.open : left.accepted ? left.accepted : left.retired;
+  if (!failure) return std::nullopt;
+  Standing standing{.name = name,
+                    .question = failure->question,
+                    .fingerprint = failure->fingerprint,
+                    .last = *failure,
+                    .removed = true,
+                    .notes = left.notes};
+  stand_on_left_behind(standing, *failure, left.open ? Status::open : Status::accepted);
+  if (failure == left.retired) {
+    standing.status.reset();
+    standing.retirement = *find_retirement(acceptances, *failure);
+    standing.notes.push_back(describe_retirement(*standing.retirement));
+    return standing;
+  }
+  standing.failing = *failure;
+  standing.failures = failure->failures;
+  if (const auto* acceptance = find_acceptance(acceptances, name, failure->fingerprint)) {
+    standing.acceptance = summary(*acceptance);
+    standing.lapsed = today > acceptance->until;
+  }
+  if (!left.open)
+    standing.notes.emplace_back(
+        "It has left the file. If it is gone for good, `squall retire` it before its acceptance "
+        "lapses.");
+  return standing;
+}
+
+void add_removed(Standings& all, const plan::Plan& plan, const std::vector<Outcome>& outcomes,
+                 const std::vector<Acceptance>& acceptances, Date today) {
+  std::set<std::string> names, standing;
   for (const auto& outcome : outcomes)
-    if (!plan.experiment(outcome.experiment)) names.insert(outcome.experiment);
-  Notes notes;
+    if (outcome.has_failed() && !plan.experiment(outcome.experiment))
+      names.insert(outcome.experiment);
   for (const auto& name : names) {
-    // No run has the empty fingerprint, so any failure counts as abandoned.
-    if (const auto* failing = trail_of(outcomes, name, "").abandoned)
-      notes.push_back(fmt::format("{} is not in {}, and was never fixed: run {} was {}.", name,
-                                  plan.file, failing->run, word(failing->verdict)));
+    // No run has the empty fingerprint, so every failure counts as left behind.
+    const auto trail = trail_of(outcomes, {name});
+    if (auto removed = standing_of_removed(trail, name, acceptances, today)) {
+      if (removed->status) standing.insert(name);
+      all.experiments.push_back(std::move(*removed));
+    } else if (trail.abandoned) {
+      all.notes.push_back(fmt::format("{} is not in {}, and was never fixed: run {} was {}.", name,
+                                      plan.file, trail.abandoned->run,
+                                      word(trail.abandoned->verdict)));
+    }
   }
   for (const auto& acceptance : acceptances)
-    if (!plan.experiment(acceptance.experiment))
-      notes.push_back(
+    if (!acceptance.retired && !plan.experiment(acceptance.experiment) &&
+        !standing.contains(acceptance.experiment))
+      all.notes.push_back(
           fmt::format("{} is not in {}. If it is gone, its acceptance by {} is no longer needed.",
                       acceptance.experiment, plan.file, acceptance.by));
-  return notes;
 }
 
 }  // namespace
 
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,
-            const std::vector<Acceptance>& acceptances, Date today) {
-  const auto trail = trail_of(outcomes, result.name, result.fingerprint);
-  const auto* acceptance = find_acceptance(acceptances, result.name, result.fingerprint);
+            const std::vector<Acceptance>& acceptances, Date today, const std::string& commit) {
+  const Version version{result.name, result.fingerprint, result.variables};
+  const auto trail = trail_of(outcomes, version);
   if (result.status == Status::open) {
     const auto outcome = outcome_of(result);
+    const auto* acceptance = find_acceptance(acceptances, result.name, result.fingerprint);
     if (covers(acceptance, outcome.failures, today, result.notes)) {
       result.status = outcome.unjudged ? Status::inconclusive : Status::accepted;
       result.acceptance = summary(*acceptance);
     }
   } else if (result.status == Status::passed) {
-    settle_pass(result, trail, acceptance);
+    if (settle_pass(result, commit, trail, acceptances, today)) hold_open(result, *trail.failing);
   } else if (trail.failing) {
     result.notes.push_back(fmt::format("The failure of run {} ({}) still stands.",
                                        trail.failing->run, word(trail.failing->verdict)));
   }
   // Said by the first conclusive run after the change; `squall status` goes on saying it.
-  if (trail.abandoned && !trail.judged_since_abandoned && result.status != Status::fixed)
-    result.notes.push_back(changed_while_open(*trail.abandoned));
-  note_stale_acceptances(acceptances, result.name, result.fingerprint, result.notes);
+  if (is_unretired_draft(trail.abandoned, acceptances) && !trail.judged_since_abandoned &&
+      !result.fixes)
+    result.notes.push_back(draft_was_changed(*trail.abandoned));
+  const auto left = left_behind(trail, version, acceptances, today);
+  if (left.open) hold_open(result, *left.open);
+  result.notes.insert(result.notes.end(), left.notes.begin(), left.notes.end());
+  note_stale_acceptances(acceptances, version, left, result.notes);
 }
 
 Standings standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
                     const std::vector<Acceptance>& acceptances, Date today) {
-  Standings all{.notes = departed(plan, outcomes, acceptances)};
+  Standings all;
   for (const auto& experiment : plan.experiments)
     all.experiments.push_back(standing_of(experiment, outcomes, acceptances, today));
+  add_removed(all, plan, outcomes, acceptances, today);
   return all;
 }
 

@@ -25,7 +25,9 @@ struct Standing {
   std::optional<Rerun> rerun;
   std::optional<judge::Acceptance> acceptance;  // for this fingerprint, though lapsed or unneeded
   bool lapsed = false;
-  std::optional<Outcome> changed_while_open;  // a failure left behind under another fingerprint
+  std::optional<Outcome> changed_while_open;  // a failure left behind by another version
+  bool removed = false;                       // it has left the experiment file
+  std::optional<Acceptance> retirement;       // of a removed one, which then has no status
   std::vector<std::string> notes;
 
   // The run that the status rests on, if there is one.
@@ -33,13 +35,14 @@ struct Standing {
 };
 
 struct Standings {
-  std::vector<Standing> experiments;  // in the file's order
-  std::vector<std::string> notes;     // about experiments that have left the file
+  // In the file's order; then those that left it with a failure that stands or was retired.
+  std::vector<Standing> experiments;
+  std::vector<std::string> notes;  // about the others that have left it
 };
 
-// Takes a result whose status is the judge's: open, inconclusive or passed.
+// Takes a result whose status is the judge's: open, inconclusive or passed. `commit` is its run's.
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,
-            const std::vector<Acceptance>& acceptances, Date today);
+            const std::vector<Acceptance>& acceptances, Date today, const std::string& commit = {});
 
 Standings standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
                     const std::vector<Acceptance>& acceptances, Date today);

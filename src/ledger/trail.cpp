@@ -8,10 +8,6 @@
 namespace squall::ledger {
 namespace {
 
-bool has_failed(const Outcome& outcome) {
-  return outcome.status == Status::open || outcome.status == Status::accepted;
-}
-
 // The share of trials that fail. Runs of one clean commit are trials of the same code, so one that
 // passed shows a failure to be intermittent even where each run has a single trial.
 double failure_rate(const Trail& trail) {
@@ -23,7 +19,7 @@ double failure_rate(const Trail& trail) {
     if (earlier == &failing) break;
     if (earlier->commit != failing.commit || earlier->status == Status::inconclusive) continue;
     failed += earlier->failed_trials;
-    judged += has_failed(*earlier) ? earlier->judged_trials : earlier->tries();
+    judged += earlier->has_failed() ? earlier->judged_trials : earlier->tries();
   }
   return failed / judged;
 }
@@ -35,8 +31,15 @@ int trials_to_trust(double rate) {
   return static_cast<int>(std::min<double>(needed, limits::rerun_trials));
 }
 
-int rerun_trials(const Trail& trail) {
-  const double rate = failure_rate(trail);
+int rerun_trials(const Trail& trail, std::string_view commit) {
+  const auto is_failing_code = [&](std::string_view other) {
+    return trail.failing->has_clean_commit() && other == trail.failing->commit;
+  };
+  double rate = failure_rate(trail);
+  // Code that fails and then passes is taken to fail every other time, at most.
+  if (is_failing_code(commit) ||
+      std::ranges::any_of(trail.passes_since_failing(), is_failing_code, &Outcome::commit))
+    rate = std::min(rate, 0.5);
   // A rerun may have had extra trials already; the fewest are the experiment's own.
   const int own = std::ranges::min(trail.runs, {}, &Outcome::trials)->trials;
   if (rate >= 1) return own;
@@ -45,38 +48,90 @@ int rerun_trials(const Trail& trail) {
 
 }  // namespace
 
+bool Version::is_of(const Outcome& outcome) const {
+  return outcome.experiment == experiment && outcome.fingerprint == fingerprint &&
+         (variables.empty() || outcome.variables.empty() ||
+          std::ranges::equal(variables, outcome.variables));
+}
+
+Version version_of(const Outcome& outcome) {
+  return {outcome.experiment, outcome.fingerprint, outcome.variables};
+}
+
+void UnfixedFailures::add(const Outcome& next) {
+  // Runs that do not say whether they were committed were settled by the rule that a fix of any
+  // version ends the failures of all the others.
+  const bool ends_others = next.status == Status::fixed && !next.committed;
+  std::erase_if(failures_, [&](const Outcome* failure) {
+    if (!version_of(next).is_of(*failure)) return ends_others && !failure->committed;
+    // A fix that overlapped with a newer failure does not clear it.
+    return next.has_failed() || (next.fixes && next.fixes->run == failure->run);
+  });
+  if (next.has_failed()) failures_.push_back(&next);
+}
+
+const Outcome* UnfixedFailures::of(const Version& version) const {
+  const auto found = std::find_if(failures_.rbegin(), failures_.rend(),
+                                  [&](const Outcome* failure) { return version.is_of(*failure); });
+  return found == failures_.rend() ? nullptr : *found;
+}
+
 bool Trail::ever_judged() const {
   return std::ranges::any_of(
       runs, [](const Outcome* run) { return run->status != Status::inconclusive; });
 }
 
-Trail trail_of(const std::vector<Outcome>& outcomes, std::string_view experiment,
-               std::string_view fingerprint) {
+std::vector<const Outcome*> Trail::passes_since_failing() const {
+  std::vector<const Outcome*> passes;
+  std::copy_if(std::ranges::find(runs, failing), runs.end(), std::back_inserter(passes),
+               [](const Outcome* run) { return run->has_passed(); });
+  return passes;
+}
+
+Trail trail_of(std::span<const Outcome> outcomes, const Version& version) {
   Trail trail;
+  UnfixedFailures unfixed;
   for (const auto& outcome : outcomes) {
-    if (outcome.experiment != experiment) continue;
+    if (outcome.experiment != version.experiment) continue;
+    unfixed.add(outcome);
     if (outcome.status == Status::fixed) trail.abandoned = nullptr;
-    if (outcome.fingerprint != fingerprint) {
-      if (!has_failed(outcome)) continue;
+    if (version.is_of(outcome)) {
+      trail.runs.push_back(&outcome);
+      if (outcome.status != Status::inconclusive) trail.judged_since_abandoned = true;
+    } else if (outcome.has_failed()) {
       trail.abandoned = &outcome;
       trail.judged_since_abandoned = false;
-      continue;
     }
-    trail.runs.push_back(&outcome);
-    if (outcome.status != Status::inconclusive) trail.judged_since_abandoned = true;
-    if (has_failed(outcome)) {
-      trail.failing = &outcome;
-      if (!trail.first_failing) trail.first_failing = &outcome;
-    }
-    // A fix that overlapped with a newer failure does not clear it.
-    if (trail.failing && outcome.fixes && outcome.fixes->run == trail.failing->run)
-      trail.failing = trail.first_failing = nullptr;
+    trail.failing = unfixed.of(version);
+    if (!trail.failing || !trail.first_failing) trail.first_failing = trail.failing;
   }
+  trail.left_behind = unfixed.all();
+  std::erase(trail.left_behind, trail.failing);
   return trail;
 }
 
-std::optional<Rerun> rerun_of(const Trail& trail, const Acceptance* acceptance) {
-  if (trail.failing) return Rerun{.seed = trail.failing->seed, .trials = rerun_trials(trail)};
+Trail latest_trail(std::span<const Outcome> outcomes, std::string_view experiment,
+                   std::string_view fingerprint) {
+  Version version{experiment, fingerprint};
+  for (const auto& outcome : outcomes)
+    if (outcome.experiment == experiment && outcome.fingerprint == fingerprint)
+      version.variables = outcome.variables;
+  return trail_of(outcomes, version);
+}
+
+bool clears(const Outcome& pass, const Trail& trail) {
+  if (!trail.failing) return false;
+  int tries = pass.tries();
+  for (const auto* earlier : trail.passes_since_failing())
+    if (pass.has_clean_commit() && earlier->commit == pass.commit && earlier->seed == pass.seed)
+      tries = std::min(tries + earlier->tries(), limits::trials);
+  return rerun_of(trail, nullptr, pass.commit)->is_met_by(pass.seed, tries);
+}
+
+std::optional<Rerun> rerun_of(const Trail& trail, const Acceptance* acceptance,
+                              std::string_view commit) {
+  if (trail.failing)
+    return Rerun{.seed = trail.failing->seed, .trials = rerun_trials(trail, commit)};
   if (!acceptance || !acceptance->rerun) return std::nullopt;
   const bool replayed = std::ranges::any_of(trail.runs, [&](const Outcome* run) {
     return run->status == Status::fixed ||

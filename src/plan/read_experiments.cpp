@@ -66,6 +66,7 @@ Experiment read_experiment(const Node& root, const Node& node, Use use, Values& 
       experiment.trials = values.integer(*trials, 1, limits::trials);
     if (const auto* radius = map.find("blast_radius"))
       experiment.blast_radius = read_blast_radius(*radius, values);
+    experiment.variables = variable_values(node, task, values.environment());
   }
   experiment.fingerprint = fingerprint(node, task);
   return experiment;

@@ -45,5 +45,9 @@ std::vector<Experiment> read_experiments(const yaml::Node& root, Use use, Values
 
 // Takes the nodes as written, so it needs no variable.
 std::string fingerprint(const yaml::Node& experiment, const yaml::Node& effective_task);
+// For Experiment::variables. Like the fingerprint, what it gives must never change.
+std::vector<std::string> variable_values(const yaml::Node& experiment,
+                                         const yaml::Node& effective_task,
+                                         const Environment& environment);
 
 }  // namespace squall::plan

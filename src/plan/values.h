@@ -51,6 +51,7 @@ class Values {
     return static_cast<Enum>(choice(node, what, all_words<Enum>()));
   }
 
+  const Environment& environment() const { return variables_.environment(); }
   std::vector<std::string> secrets() const { return variables_.secrets(); }
 
  private:

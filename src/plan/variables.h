@@ -20,6 +20,7 @@ class Variables {
   explicit Variables(Environment environment) : environment_(std::move(environment)) {}
 
   std::string expand(const yaml::Node& scalar);
+  const Environment& environment() const { return environment_; }
   void note_secrets(std::string_view name, std::string_view value);
   void note_secrets(const std::vector<std::string>& command);
   // Longest first, so that one which holds another is hidden whole.

@@ -137,4 +137,14 @@ std::vector<std::string> account_of(const judge::Exploration& exploration) {
   return sentences;
 }
 
+std::optional<std::string> left_undone(const judge::RunResult& run) {
+  if (!run.exploration) return std::nullopt;
+  std::size_t untried = 0;
+  for (const auto& row : run.exploration->grid)
+    untried += std::ranges::count(row.cells, judge::Cell::State::untried, &judge::Cell::state);
+  if (untried > 0) return counted(untried, "case") + " left untried";
+  if (!run.exploration->stopped_by.empty()) return "stopped early";
+  return std::nullopt;
+}
+
 }  // namespace squall::report

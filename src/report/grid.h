@@ -47,4 +47,7 @@ std::vector<Aside> stray_warnings(const judge::RunResult& run);
 // Sentences: what it took, and what stopped it.
 std::vector<std::string> account_of(const judge::Exploration& exploration);
 
+// Why the run is an exploration that did not get to its end, if it is one.
+std::optional<std::string> left_undone(const judge::RunResult& run);
+
 }  // namespace squall::report

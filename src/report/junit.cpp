@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/words.h"
+#include "report/grid.h"
 #include "report/markup.h"
 #include "report/phrases.h"
 #include "report/terminal.h"
@@ -34,7 +35,9 @@ Markup result_of(const ExperimentResult& experiment) {
   const auto lines = split(trim(text), '\n');
   const auto body = lines_of({lines.begin(), lines.end()});
   const auto verdict = word(experiment.verdict);
-  const auto message = fmt::format("{}: {}", verdict, experiment.reason);
+  const auto message = experiment.held_open
+                           ? "held open by the failure of " + describe(experiment.held_open->by)
+                           : fmt::format("{}: {}", verdict, experiment.reason);
   if (experiment.status == Status::open)
     return markup(R"(<failure type="{}" message="{}">{}</failure>)", verdict, message, body);
   if (experiment.status == Status::inconclusive)
@@ -46,6 +49,14 @@ Markup result_of(const ExperimentResult& experiment) {
   return result += markup("<system-out>{}</system-out>", body);
 }
 
+Markup test_case(std::string_view name, Duration took, const Markup& result) {
+  return markup(R"(    <testcase classname="squall" name="{}" time="{}">
+      {}
+    </testcase>
+)",
+                name, in_seconds(took), result);
+}
+
 }  // namespace
 
 std::string junit(const judge::RunResult& run) {
@@ -54,18 +65,24 @@ std::string junit(const judge::RunResult& run) {
   for (const auto& experiment : run.experiments) {
     const auto took = elapsed(experiment);
     total += took;
-    cases += markup(R"(    <testcase classname="squall" name="{}" time="{}">
-      {}
-    </testcase>
-)",
-                    experiment.name, in_seconds(took), result_of(experiment));
+    cases += test_case(experiment.name, took, result_of(experiment));
   }
+  for (const auto& removed : run.removed)
+    cases += test_case(removed.name, {},
+                       markup(R"(<failure type="{0}" message="{1}">{1}</failure>)",
+                              word(removed.verdict), removed.note));
+  const auto undone = left_undone(run);
+  if (undone)
+    cases += test_case("exploration", {},
+                       markup(R"(<error type="inconclusive" message="{0}">{0}</error>)", *undone));
   const auto count = [&](Status status) {
-    return std::ranges::count(run.experiments, status, &ExperimentResult::status);
+    return static_cast<std::size_t>(
+        std::ranges::count(run.experiments, status, &ExperimentResult::status));
   };
   const auto totals = markup(R"(name="squall" tests="{}" failures="{}" errors="{}" time="{}")",
-                             run.experiments.size(), count(Status::open),
-                             count(Status::inconclusive), in_seconds(total));
+                             run.experiments.size() + run.removed.size() + (undone ? 1 : 0),
+                             count(Status::open) + run.removed.size(),
+                             count(Status::inconclusive) + (undone ? 1 : 0), in_seconds(total));
   // The format's timestamp has no time zone.
   const auto started = run.started.substr(0, run.started.find('Z'));
   return markup(R"(<?xml version="1.0" encoding="UTF-8"?>

@@ -142,6 +142,14 @@ void append_fitting(std::string& text, const std::vector<std::string>& parts, st
 
 std::string markdown(const judge::RunResult& run) {
   std::vector<std::string> rows, sections;
+  for (const auto& removed : run.removed) {
+    rows.push_back(row({.name = removed.name,
+                        .question = removed.question,
+                        .verdict = removed.verdict,
+                        .status = judge::Status::open}));
+    sections.push_back(
+        fmt::format("### {}: open\n\n- Note: {}\n\n", code(removed.name), prose(removed.note)));
+  }
   for (const auto* experiment : run.exploration ? numbered(run) : worst_first(run)) {
     rows.push_back(row(*experiment));
     if (auto text = section(*experiment); !text.empty()) sections.push_back(std::move(text));

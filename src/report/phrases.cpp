@@ -105,6 +105,7 @@ std::string tally(const judge::RunResult& run) {
   std::vector<Status> statuses;
   statuses.reserve(run.experiments.size());
   for (const auto& experiment : run.experiments) statuses.push_back(experiment.status);
+  statuses.insert(statuses.end(), run.removed.size(), Status::open);
   return tally(statuses);
 }
 
@@ -135,7 +136,8 @@ std::vector<std::string> next_commands(const ExperimentResult& experiment, const
   std::vector<std::string> commands{experiment.on_gateway()
                                         ? "squall arm " + target + " --wait" + flags.admin
                                         : "squall run " + target};
-  if (experiment.status == Status::open)
+  // Where an earlier failure holds it open, a note gives the ways out.
+  if (experiment.status == Status::open && !experiment.held_open)
     commands.push_back("squall accept " + target + " --by WHO --reason TEXT --until DATE");
   return commands;
 }

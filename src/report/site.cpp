@@ -17,7 +17,9 @@ judge::ExperimentResult without_evidence(const judge::ExperimentResult& whole) {
                                 .reason = whole.reason,
                                 .status = whole.status,
                                 .acceptance = whole.acceptance,
-                                .fixes = whole.fixes};
+                                .fixes = whole.fixes,
+                                .held_open = whole.held_open,
+                                .settled_us = whole.settled_us};
   brief.findings.reserve(whole.findings.size());
   for (const auto& finding : whole.findings)
     brief.findings.push_back(
@@ -39,6 +41,8 @@ bool may_decide(const ledger::Standings& standings, const std::string& run,
 judge::RunResult brief_of(const judge::RunResult& run) {
   judge::RunResult brief{
       .run = run.run, .seed = run.seed, .started = run.started, .by = run.by, .commit = run.commit};
+  brief.removed = run.removed;
+  brief.unfinished = run.unfinished;
   brief.experiments.reserve(run.experiments.size());
   for (const auto& experiment : run.experiments)
     brief.experiments.push_back(without_evidence(experiment));

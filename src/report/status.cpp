@@ -52,7 +52,9 @@ Row row_of(const Standing& standing, std::chrono::sys_seconds now) {
   const auto& acceptance = standing.acceptance;
   return {printable(standing.name),
           std::string(standing.verdict ? word(*standing.verdict) : "-"),
-          std::string(standing.status ? word(*standing.status) : "not run"),
+          std::string(standing.status       ? word(*standing.status)
+                      : standing.retirement ? "retired"
+                                            : "not run"),
           age(standing.since, now),
           acceptance ? shorten(printable(acceptance->by), owner_bytes) : "-",
           acceptance ? acceptance->until + (standing.lapsed ? " (lapsed)" : "") : "-",
@@ -105,7 +107,7 @@ std::vector<std::string> remarks(const Standing& standing) {
   if (standing.status == Status::open && standing.failing)
     lines.push_back(fmt::format("Found by {}: {}.", describe_run(*standing.failing),
                                 ledger::describe(standing.failures)));
-  if (standing.status == Status::accepted)
+  if (standing.status == Status::accepted && standing.acceptance)
     lines.push_back("Accepted " + describe(*standing.acceptance));
   if (standing.status == Status::fixed && standing.last->fixes)
     lines.push_back(fmt::format("Failed in {}; fixed in {}.", describe(*standing.last->fixes),
@@ -120,7 +122,10 @@ std::string totals(const std::vector<Standing>& standings) {
     if (standing.status) statuses.push_back(*standing.status);
   std::vector<std::string> parts;
   if (!statuses.empty()) parts.push_back(tally(statuses));
-  if (const auto rest = standings.size() - statuses.size())
+  const auto retired = static_cast<std::size_t>(std::ranges::count_if(
+      standings, [](const Standing& standing) { return standing.retirement.has_value(); }));
+  if (retired > 0) parts.push_back(fmt::format("{} retired", retired));
+  if (const auto rest = standings.size() - statuses.size() - retired)
     parts.push_back(fmt::format("{} not run", rest));
   if (const auto changed = std::ranges::count_if(standings, [](const Standing& standing) {
         return !standing.status && standing.changed_while_open;

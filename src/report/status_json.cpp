@@ -30,6 +30,13 @@ bj::value acceptance_json(const ledger::Standing& standing) {
                     {"lapsed", standing.lapsed}};
 }
 
+bj::value retirement_json(const ledger::Standing& standing) {
+  if (!standing.retirement) return nullptr;
+  return bj::object{{"by", write(standing.retirement->by)},
+                    {"reason", write(standing.retirement->reason)},
+                    {"at", write(standing.retirement->retired->at)}};
+}
+
 bj::value fixes_json(const ledger::Standing& standing) {
   if (standing.status != judge::Status::fixed || !standing.last->fixes) return nullptr;
   return bj::object{{"run", write(standing.last->fixes->run)},
@@ -54,6 +61,8 @@ bj::object standing_json(const ledger::Standing& standing) {
           {"failing_run", run_json(standing.failing)},
           {"fixes", fixes_json(standing)},
           {"changed_while_open", run_json(standing.changed_while_open)},
+          {"removed", standing.removed},
+          {"retirement", retirement_json(standing)},
           {"notes", write(standing.notes)}};
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/limits.h"
 #include "base/words.h"
+#include "report/grid.h"
 #include "report/phrases.h"
 #include "report/remarks.h"
 #include "report/sheet.h"
@@ -37,7 +38,8 @@ void add_verdict(Sheet& sheet, const ExperimentResult& experiment) {
   sheet.prose("verdict", {{fmt::format("{}:", word(experiment.verdict)), ink_of(experiment.status)},
                           {experiment.reason}});
   // "degraded, and yet open" needs its explanation; "hung" does not.
-  if (experiment.status == Status::open && experiment.verdict < judge::Verdict::inconclusive &&
+  if (experiment.status == Status::open && !experiment.held_open &&
+      experiment.verdict < judge::Verdict::inconclusive &&
       std::ranges::count(experiment.expect, experiment.verdict) == 0)
     sheet.prose("expected", {{expected(experiment)}});
 }
@@ -121,7 +123,16 @@ void add_record(Sheet& sheet, const ExperimentResult& experiment) {
   if (!experiment.stopped_by.empty()) sheet.prose("stopped", {{experiment.stopped_by}});
   if (experiment.acceptance) sheet.prose("accepted", {{describe(*experiment.acceptance)}});
   if (experiment.fixes) sheet.prose("fixes", {{describe(*experiment.fixes)}});
+  if (experiment.held_open)
+    sheet.prose("held open", {{"by " + describe(experiment.held_open->by), red}});
   for (const auto& note : experiment.notes) sheet.prose("note", {{note}});
+}
+
+void add_removed(Sheet& sheet, const judge::RemovedFailure& removed) {
+  sheet.table("", {{{removed.name, bold}, {upper(word(Status::open)), ink_of(Status::open)}}}, 0);
+  sheet.prose("", {{trim(removed.question)}}, 2);
+  sheet.prose("note", {{removed.note}});
+  sheet.blank();
 }
 
 void add_experiments(Sheet& sheet, const judge::RunResult& run) {
@@ -132,6 +143,11 @@ void add_experiments(Sheet& sheet, const judge::RunResult& run) {
                     {word(experiment.verdict)},
                     {word(experiment.status), ink_of(experiment.status)},
                     {finding_ids(experiment)}});
+  for (const auto& removed : run.removed)
+    rows.push_back({{removed.name},
+                    {word(removed.verdict)},
+                    {word(Status::open), ink_of(Status::open)},
+                    {"(no longer in the file)", faint}});
   sheet.table("", rows, 0);
   sheet.blank();
 }
@@ -167,7 +183,8 @@ Style style_for(int fd) {
 
 std::string terminal(const ExperimentResult& experiment, const Style& style, const Flags& flags) {
   Sheet sheet(style);
-  const bool in_full = needs_action(experiment.status);
+  const bool in_full =
+      needs_action(experiment.held_open ? experiment.held_open->status : experiment.status);
   sheet.table(
       "", {{{experiment.name, bold}, {upper(word(experiment.status)), ink_of(experiment.status)}}},
       0);
@@ -199,12 +216,15 @@ std::string terminal(const ExperimentResult& experiment, const Style& style, con
 
 std::string terminal_summary(const judge::RunResult& run, const Style& style) {
   Sheet sheet(style);
+  for (const auto& removed : run.removed) add_removed(sheet, removed);
   if (run.exploration)
     add_exploration(sheet, run);
   else if (!run.experiments.empty())
     add_experiments(sheet, run);
   add_explain_hint(sheet, run);
   sheet.prose("", {{tally(run), bold}, {fmt::format("(seed {})", run.seed)}}, 0);
+  if (const auto undone = left_undone(run))
+    sheet.prose("", {{"The exploration is incomplete:", bold_yellow}, {*undone + "."}}, 0);
   if (!run.history.empty()) return sheet.text() + "history: " + printable(run.history) + '\n';
   return sheet.text();
 }

@@ -64,8 +64,9 @@ TEST(Course, StandsAsTheWholeLedgerDoesAndStaysSmall) {
                               : draw < 10 ? Status::passed
                                           : Status::inconclusive,
                               random.next() % 6, fingerprint);
+      result.committed = seed % 2 == 0;
       // The commons gets it unsettled, as from a fresh checkout.
-      course.add(ledger::outcomes_of(run_of(number, result)).front());
+      course.add(ledger::outcomes_of(run_of(number, result)));
       ledger::settle(result, all, {}, today);
       all.push_back(ledger::outcomes_of(run_of(number, result)).front());
 
@@ -144,6 +145,61 @@ TEST_F(Record, RemovalTakesEachLineAndSparesTheFormatsOwnWords) {
       testing::ElementsAre("[removed by entry 46]", "[removed by entry 46] [removed by entry 46]"));
   EXPECT_EQ(last.result->started, "2027-01-01T09:00:00Z");
   EXPECT_EQ(status(), Status::open);
+}
+
+judge::RunResult run_at(int number, Status status, std::uint64_t seed = 1) {
+  auto result = result_of(status, seed);
+  result.settled_us = number;
+  return run_of(number, result);
+}
+
+TEST_F(Record, AnyOrderOfPublishingGivesTheSameStatus) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    std::vector<judge::RunResult> runs;
+    Course in_order{"it"};
+    for (int number = 0; number < 25; ++number) {
+      const auto status = random.next() % 10 == 0 ? Status::open : Status::passed;
+      runs.push_back(run_at(number, status, random.next() % 8));
+      in_order.add(ledger::outcomes_of(runs.back()));
+    }
+    for (auto left = runs.size(); left > 1; --left)
+      std::swap(runs[left - 1], runs[random.next() % left]);
+    write_to(database, "shop-" + std::to_string(seed), [&](Writer& writer) {
+      for (const auto& run : runs) publish(writer, ada, {run});
+      const auto today = ledger::utc_today();
+      EXPECT_EQ(writer.course_of("it").standing(today).status, in_order.standing(today).status)
+          << "seed " << seed;
+    });
+  }
+}
+
+TEST_F(Record, AFixOutlastsLaterPassesAndIsFoundByAFailureThatComesLate) {
+  send({run_at(1, Status::passed)});
+  for (int number = 2; number < 20; ++number) send({run_at(number, Status::passed, 2)});
+  send({run_at(0, Status::open)});
+  for (int number = 20; number < 40; ++number) send({run_at(number, Status::passed)});
+  EXPECT_EQ(status(), Status::passed);
+  auto as_json = visit("it");
+  as_json.wants_json = true;
+  EXPECT_THAT(show_experiment(as_json).body, HasSubstr(R"("fixed_by":{"run":"run-1")"));
+}
+
+TEST_F(Record, AnOldRunThatIsPublishedLateWithdrawsNoAcceptance) {
+  send({run_at(2, Status::open), {{acceptance_for("for now")}}});
+  send({run_at(1, Status::open), std::vector<ledger::Acceptance>{}});
+  EXPECT_EQ(status(), Status::accepted);
+}
+
+TEST_F(Record, AnUnfinishedRunGivesWayToItsEnd) {
+  auto early = run_at(1, Status::open);
+  early.unfinished = true;
+  send({early});
+  EXPECT_EQ(status(), Status::open);
+  EXPECT_TRUE(send({run_at(1, Status::inconclusive)}).created);
+  EXPECT_FALSE(send({early}).created);
+  EXPECT_EQ(status(), Status::inconclusive);
+  EXPECT_EQ(shelf().project.runs, 1);
 }
 
 TEST_F(Record, AnOldFailureStillDecidesThePage) {

@@ -143,6 +143,17 @@ describe("squall explore", { concurrency: 2 }, () => {
     assert.deepEqual([run.code, calendar.records.size], [3, 2]);
   });
 
+  it("does not exit with 0 while cases are untried", async (t) => {
+    const { project } = await stage(t, { task: bare });
+    const run = await explore(project, ["--max-writes", "7", "--jobs", "1", "--junit", "junit.xml"]);
+    const states = new Set(run.cells.map(({ state }) => state));
+    assert.ok(states.has("passed") && states.has("untried"), run.output);
+    assert.ok(!states.has("failed") && !states.has("inconclusive"), run.output);
+    assert.equal(run.code, 3);
+    assert.match(run.stdout, /\d+ cases left untried/);
+    assert.match(project.read("junit.xml"), /errors="1"/);
+  });
+
   const unfit = {
     "fails with no fault": ({ call }) => call("calendar POST /events?status=500"),
     "made no call that squall can see": () => {},

@@ -118,7 +118,7 @@ test("the scheduler goes open, accepted, lapsed, fixed", async (t) => {
   assert.deepEqual(JSON.parse(here.read("again.json")), JSON.parse(here.read("result.json")));
 });
 
-test("a weakened experiment is not fixed, and changing it back reopens it", async (t) => {
+test("a weakened draft is not fixed, and changing it back reopens it", async (t) => {
   const here = await booking(t);
   const strict = here.read("squall.yaml");
   const open = await here.book();
@@ -143,8 +143,8 @@ test("only the failing seed, with extra trials if it was intermittent, earns fix
   assert.equal((await here.book(["--seed", "7"], { CAREFUL: "after-one-crash" })).status, "open");
 
   const elsewhere = await here.book(["--seed", "8"], careful);
-  assertExit(elsewhere, 0, /Not fixed yet/);
-  assert.equal(elsewhere.status, "passed");
+  assertExit(elsewhere, 1, /Not fixed yet/);
+  assert.deepEqual([elsewhere.status, elsewhere.held_open.status], ["open", "passed"]);
   assert.equal((await standing(here, "calendar-down")).code, 1);
 
   const replay = await here.book([], careful);

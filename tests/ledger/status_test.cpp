@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ledger/detail.h"
+#include "ledger/order.h"
 #include "ledger/support.h"
 
 namespace squall::ledger {
@@ -53,7 +55,10 @@ struct Statuses : testing::Test {
   ExperimentResult run(ExperimentResult result) {
     result.fingerprint = fingerprint;
     result.seed = seed;
-    settle(result, outcomes, acceptances, today);
+    result.committed = committed;
+    result.variables = variables;
+    result.settled_us = std::ssize(outcomes);
+    settle(result, outcomes, acceptances, today, commit);
     outcomes.push_back(outcomes_of({.run = "r" + std::to_string(outcomes.size() + 1),
                                     .started = date_text(today) + "T12:00:00Z",
                                     .commit = commit,
@@ -77,7 +82,22 @@ struct Statuses : testing::Test {
                     .rerun = now.rerun}};
   }
 
+  void retire(const std::string& version, const std::string& run) {
+    acceptances.push_back({.experiment = "down",
+                           .fingerprint = version,
+                           .by = "platform-team",
+                           .reason = "gone",
+                           .until = today,
+                           .retired = Retirement{date_text(today) + "T12:00:00Z", {run}}});
+  }
+
+  Standings without_it() const {
+    return standings({.file = "squall.yaml"}, outcomes, acceptances, today);
+  }
+
   std::string fingerprint = "strict";
+  bool committed = false;
+  std::vector<std::string> variables;
   std::uint64_t seed = 7;
   std::string commit;
   Date today = day("2027-01-01");
@@ -169,7 +189,7 @@ TEST_F(Statuses, OnTheGatewayEachJudgedTaskIsATrial) {
   run(on_gateway(4, {hung}));
   EXPECT_EQ(standing().rerun, (Rerun{7, 14}));
   EXPECT_THAT(run(on_gateway(2)).notes, says("14 treated tasks judged clears that; this had 2"));
-  EXPECT_EQ(run(on_gateway(13, {inconclusive})).status, Status::passed);
+  EXPECT_EQ(run(on_gateway(13, {inconclusive})).status, Status::open);
   EXPECT_EQ(standing().status, Status::open);
   EXPECT_EQ(run(on_gateway(14)).status, Status::fixed);
 }
@@ -205,11 +225,115 @@ TEST_F(Statuses, PassingAndFailingOnOneCleanCommitIsIntermittent) {
   EXPECT_EQ(standing().rerun.value().trials, 5);
 }
 
-TEST_F(Statuses, AFixOnTheFailingCommitIsPointedOut) {
+TEST_F(Statuses, APassOnTheFailingCommitIsLuckUntilFiveTrialsHavePassed) {
   commit = "aaa";
   run(hangs());
-  run(passes());
+  const auto lucky = run(passes());
+  EXPECT_EQ(lucky.status, Status::open);
+  EXPECT_THAT(lucky.notes, says("may be luck"));
+  EXPECT_EQ(standing().rerun, (Rerun{7, 5}));
+  EXPECT_EQ(run(passes(3)).status, Status::open);
+  EXPECT_EQ(run(passes()).fixes.value().run, "r1");
   EXPECT_THAT(standing().notes, says("same commit"));
+}
+
+TEST_F(Statuses, AFailureAmongThoseTrialsStartsTheCountAgain) {
+  commit = "aaa";
+  run(hangs());
+  run(passes(4));
+  run(hangs());
+  EXPECT_EQ(run(passes(4)).status, Status::open);
+}
+
+TEST_F(Statuses, APassOnAnotherSeedIsHeldOpenAndIsNoNewFailure) {
+  run(hangs());
+  seed = 8;
+  const auto elsewhere = run(passes());
+  EXPECT_EQ(elsewhere.status, Status::open);
+  EXPECT_EQ(elsewhere.held_open.value().by.run, "r1");
+  EXPECT_EQ(standing().failing.value().run, "r1");
+  EXPECT_EQ(standing().rerun, (Rerun{7, 1}));
+}
+
+TEST_F(Statuses, ACommittedFailureOutlastsAnyRunOfAnotherVersion) {
+  committed = true;
+  run(hangs());
+  fingerprint = "weak";
+  EXPECT_EQ(standing().status, Status::open);
+  EXPECT_EQ(run(unclear()).status, Status::open);
+  run(hangs());
+  const auto fix = run(passes());
+  EXPECT_EQ(fix.held_open.value().status, Status::fixed);
+  EXPECT_THAT(fix.notes, says("squall retire down"));
+  EXPECT_EQ(standing().changed_while_open.value().run, "r1");
+  retire("strict", "r1");
+  EXPECT_EQ(standing().status, Status::fixed);
+  EXPECT_EQ(run(passes()).status, Status::passed);
+}
+
+TEST_F(Statuses, OtherValuesOfVariablesAreAnotherVersion) {
+  committed = true;
+  variables = {"fault.count=5", "task.deadline=3s"};
+  run(hangs());
+  variables[0] = "fault.count=1";
+  EXPECT_THAT(run(passes()).notes, says("with fault.count=5, and a run with fault.count=1"));
+  EXPECT_EQ(standing().status, Status::open);
+  variables[0] = "fault.count=5";
+  EXPECT_EQ(run(passes()).status, Status::fixed);
+  EXPECT_EQ(standing().status, Status::fixed);
+}
+
+TEST_F(Statuses, ARemovedFailureIsAcceptedOnlyUntilItsAcceptanceLapses) {
+  committed = true;
+  run(hangs());
+  EXPECT_EQ(without_it().experiments.at(0).status, Status::open);
+  accept();
+  EXPECT_EQ(without_it().experiments.at(0).status, Status::accepted);
+  today = day("2027-04-01");
+  EXPECT_EQ(without_it().experiments.at(0).status, Status::open);
+}
+
+TEST_F(Statuses, ARetirementCoversEarlierFailuresOfWhatHasGoneAndNoOthers) {
+  committed = true;
+  run(hangs());
+  today = day("2027-01-02");
+  retire("strict", "a run of another ledger");
+  EXPECT_EQ(standing().status, Status::open);
+  EXPECT_EQ(without_it().experiments.at(0).status, std::nullopt);
+  EXPECT_EQ(run(hangs()).status, Status::open);
+  EXPECT_EQ(without_it().experiments.at(0).status, Status::open);
+}
+
+TEST_F(Statuses, AnyOrderOfStoringGivesTheSameOrderOfRuns) {
+  run(hangs());
+  run(passes());
+  seed = 8;
+  run(hangs());
+  run(unclear());
+  const auto happened = outcomes;
+  while (std::ranges::next_permutation(outcomes, {}, &Outcome::run).found) {
+    auto sorted = outcomes;
+    put_in_order(sorted);
+    ASSERT_TRUE(std::ranges::equal(sorted, happened, {}, &Outcome::run, &Outcome::run));
+  }
+}
+
+TEST_F(Statuses, AWrongClockPutsNeitherAFixNorANewRunTooEarly) {
+  today = day("2200-01-01");
+  run(hangs());
+  today = day("2027-01-01");
+  run(passes());
+  put_in_order(outcomes);
+  EXPECT_EQ(standing().status, Status::fixed);
+  const auto now = utc_now();
+  EXPECT_GT(settled_at(now, next_settled_us(now, outcomes)), settled_at(outcomes.back()));
+}
+
+TEST(Details, AnAcceptanceKeepsTheTextWhoseDigestNamesIt) {
+  constexpr std::string_view released =
+      R"({"experiment":"down","fingerprint":"f1","by":"ops","reason":"known","until":"2027-03-31",)"
+      R"("accepts":[{"variant":null,"verdict":"hung","findings":[]}],"rerun":null})";
+  EXPECT_EQ(to_detail(acceptance_from_detail(released)), released);
 }
 
 TEST_F(Statuses, AFixDoesNotClearAFailureThatWasStoredWhileItRan) {
@@ -224,7 +348,7 @@ TEST_F(Statuses, AFixDoesNotClearAFailureThatWasStoredWhileItRan) {
   EXPECT_EQ(standing().rerun.value().seed, 8);
 }
 
-TEST_F(Statuses, WeakeningIsNoFixAndStaysOnRecord) {
+TEST_F(Statuses, WeakeningADraftIsNoFixAndStaysOnRecord) {
   run(hangs());
   fingerprint = "weak";
   EXPECT_EQ(standing().status, std::nullopt);
@@ -255,10 +379,10 @@ TEST_F(Statuses, ChangingAFixedExperimentIsNotRemarkedOn) {
   EXPECT_THAT(run(passes()).notes, IsEmpty());
 }
 
-TEST_F(Statuses, RemovingAnOpenExperimentStaysOnRecord) {
+TEST_F(Statuses, RemovingAnOpenDraftStaysOnRecord) {
   run(hangs());
   accept();
-  EXPECT_THAT(standings({.file = "squall.yaml"}, outcomes, acceptances, today).notes,
+  EXPECT_THAT(without_it().notes,
               ElementsAre(HasSubstr("never fixed"), HasSubstr("no longer needed")));
 }
 

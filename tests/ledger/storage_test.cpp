@@ -156,17 +156,58 @@ TEST_P(Stored, ACopyOfSeveralPagesIsWholeAndCanBeRepeated) {
   make_state_folder(plan.state_folder());
   const auto to = database();
   const auto first = copy_ledger(*from, *to);
-  EXPECT_THAT(first, testing::FieldsAre(521, 1, 0, false));
+  EXPECT_THAT(first, testing::FieldsAre(521, 1, 0));
   EXPECT_TRUE(every_row(*to) == every_row(*from));
 
   old.ledger.add(run_of("later"));
-  EXPECT_THAT(copy_ledger(*from, *to), testing::FieldsAre(1, 0, 522, false));
+  EXPECT_THAT(copy_ledger(*from, *to), testing::FieldsAre(1, 0, 522));
   EXPECT_TRUE(every_row(*to) == every_row(*from));
+}
 
-  auto earlier = run_of("earlier");
-  earlier.started = "2026-01-01T00:00:00Z";
-  old.ledger.add(earlier);
-  EXPECT_TRUE(copy_ledger(*from, *to).out_of_order);
+TEST_P(Stored, ACopiedRunTakesItsPlaceInTime) {
+  const Project old("sqlite");
+  auto failure = run_of("failure");
+  failure.started = "2026-01-01T00:00:00Z";
+  Ledger(old.plan.state_folder(), "").add(failure);
+  make_state_folder(plan.state_folder());
+  auto pass = run_of("pass", Verdict::recovered);
+  pass.commit = "def";
+  ledger.add(pass);
+  copy_ledger(*old.database(), *database());
+  EXPECT_THAT(ids(), ElementsAre("failure", "pass"));
+  const auto standing = standings(plan, location, day("2027-01-01")).experiments.at(0);
+  EXPECT_EQ(standing.status, Status::fixed);
+  EXPECT_EQ(standing.last.value().fixes.value().run, "failure");
+}
+
+TEST_P(Stored, OnlyAnUnfinishedRunIsReplacedAndOnlyByALaterState) {
+  make_state_folder(plan.state_folder());
+  auto early = run_of("a");
+  early.unfinished = true;
+  auto whole = run_of("a", Verdict::recovered);
+  ledger.add(early);
+  ledger.add(run_of("b"));
+  const Project copy("sqlite");
+  make_state_folder(copy.plan.state_folder());
+  copy_ledger(*database(), *copy.database());
+
+  ledger.add(whole);
+  ledger.add(early);
+  ledger.add(run_of("a"));
+  EXPECT_EQ(to_json(ledger.run("a").value()), to_json(whole));
+  EXPECT_THAT(ledger.outcomes(), SizeIs(2));
+  EXPECT_EQ(copy_ledger(*database(), *copy.database()).runs, 1);
+  EXPECT_EQ(to_json(copy.ledger.run("a").value()), to_json(whole));
+}
+
+TEST_F(OnDisk, AFileThatIsNoLedgerIsLeftAlone) {
+  make_state_folder(plan.state_folder());
+  database()->query("CREATE TABLE customers (name TEXT)");
+  for (const auto& bytes : {bytes_of(file), std::string("\n")}) {
+    write_file(file, bytes);
+    EXPECT_THAT(message_of<RunError>([&] { ledger.add(run_of("a")); }), HasSubstr("not a ledger"));
+    EXPECT_EQ(bytes_of(file), bytes);
+  }
 }
 
 TEST_P(Stored, AHistorysPathIsKeptRelativeToTheProject) {
@@ -247,7 +288,7 @@ TEST_P(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
     // Connecting takes time, and the server's refusal must come before the client gives up.
     auto locked_out = record(is_postgres(location) ? 5s : 50ms);
     auto run = run_of("second");
-    locked_out.settle(run.experiments[0]);
+    locked_out.settle(run.experiments[0], run);
     // A writer keeps readers out of SQLite only.
     if (!is_postgres(location)) {
       EXPECT_THAT(run.experiments[0].notes, Contains(HasSubstr("may be out of date")));
@@ -258,7 +299,9 @@ TEST_P(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
   EXPECT_EQ(standings(plan, location, day("2027-01-01")).experiments.at(0).status, Status::open);
   EXPECT_TRUE(ledger.run("second"));
 
-  ledger.add(run_of("third"));
+  auto third = run_of("third");
+  record().settle(third.experiments[0], third);
+  ledger.add(third);
   EXPECT_TRUE(fs::is_empty(plan.state_folder() + "/pending"));
   EXPECT_THAT(ids(), ElementsAre("first", "second", "third"));
 }
@@ -269,12 +312,12 @@ TEST_P(Stored, ALongLivedRecordSeesLaterRunsAndAcceptances) {
   EXPECT_EQ(gateway.rerun(plan.experiments[0]), (Rerun{UINT64_MAX, 1}));
   save_acceptance(accepted, acceptance_of("down"));
   auto result = run_of("here").experiments[0];
-  gateway.settle(result);
+  gateway.settle(result, run_of("now"));
   EXPECT_EQ(result.status, Status::accepted);
 
   write_file(accepted, "<<<<<<< HEAD\n");
   result = run_of("later").experiments[0];
-  gateway.settle(result);
+  gateway.settle(result, run_of("now"));
   EXPECT_EQ(result.status, Status::accepted);
   EXPECT_THAT(result.notes, Contains(HasSubstr("squall.accepted.yaml:1")));
   EXPECT_THROW(record(), UsageError);
@@ -283,7 +326,7 @@ TEST_P(Stored, ALongLivedRecordSeesLaterRunsAndAcceptances) {
 TEST_P(Stored, JudgingAgainGivesTheRunsOwnStatus) {
   ledger.add(run_of("failing"));
   auto fixing = run_of("fixing", Verdict::recovered);
-  record().settle(fixing.experiments[0]);
+  record().settle(fixing.experiments[0], fixing);
   record().store(fixing);
   save_acceptance(accepted, acceptance_of("down"));
 

@@ -16,6 +16,7 @@ Markup provenance(const judge::RunResult& run) {
       markup("squall {} {} · {}", run.exploration ? "explore" : "run", run.run, when(run.started));
   if (!run.by.empty()) text += markup(" · by {}", run.by);
   if (!run.commit.empty()) text += markup(" · commit <code>{}</code>", short_commit(run.commit));
+  if (run.unfinished) text += markup(" · unfinished");
   return text;
 }
 
@@ -24,8 +25,14 @@ Markup provenance(const judge::RunResult& run) {
 Markup run_body(const judge::RunResult& run, SiteRuns site) {
   // Of the many cases that pass in an exploration, the grid says enough.
   const auto experiments = run.exploration ? numbered(run) : worst_first(run);
-  const bool alone = experiments.size() == 1 && !run.exploration;
+  const bool alone = experiments.size() == 1 && !run.exploration && run.removed.empty();
   Markup rows, sections;
+  for (const auto& removed : run.removed)
+    rows +=
+        markup(R"(<tr><td class="tight">{}</td><td class="tight">{}</td><td class="key">{}</td>)"
+               "<td class=\"wide\">{}<small>{}</small></td></tr>\n",
+               badge(judge::Status::open), word(removed.verdict), removed.name, removed.question,
+               removed.note);
   auto allowed = limits::page_detail_bytes;
   for (std::size_t i = 0; i < experiments.size(); ++i) {
     const auto& experiment = *experiments[i];

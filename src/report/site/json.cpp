@@ -26,7 +26,7 @@ bj::object about(const Subject& subject) {
   const auto& standing = subject.standing ? *subject.standing : removed;
   return {{"name", write(subject.name)},
           {"question", write(subject.question)},
-          {"removed", subject.standing == nullptr},
+          {"removed", subject.standing == nullptr || standing.removed},
           {"fingerprint", write(standing.fingerprint)},
           {"status", write(standing.status)},
           {"verdict", write(standing.verdict)},
@@ -53,7 +53,8 @@ bj::object about(const ledger::Acceptance& acceptance) {
   return {{"fingerprint", write(acceptance.fingerprint)},
           {"by", write(acceptance.by)},
           {"reason", write(acceptance.reason)},
-          {"until", write(ledger::date_text(acceptance.until))}};
+          {"until", write(ledger::date_text(acceptance.until))},
+          {"retired", acceptance.retired ? write(acceptance.retired->at) : nullptr}};
 }
 
 }  // namespace

@@ -27,7 +27,10 @@ Markup navigation(std::string_view name, const Markup& more = {}) {
 
 Markup badge_of(const Subject& subject) {
   if (const auto status = subject.status()) return badge(*status);
-  return markup(R"(<span class="badge">{}</span>)", subject.standing ? "not run" : "removed");
+  const auto* standing = subject.standing;
+  return markup(R"(<span class="badge">{}</span>)", !standing              ? "removed"
+                                                    : standing->retirement ? "retired"
+                                                                           : "not run");
 }
 
 Markup commit_of(const judge::RunResult& run) {
@@ -114,8 +117,10 @@ Markup acceptances(const Subject& subject, ledger::Date today) {
         markup(R"(<tr><td class="key">{}</td><td class="tight">{}{}</td>)"
                "<td class=\"wide\">{}<small>{}; fingerprint <code>{}</code></small></td></tr>\n",
                acceptance.by, ledger::date_text(acceptance.until),
-               acceptance.until < today ? " (lapsed)" : "", acceptance.reason,
-               ledger::describe(acceptance.accepts), acceptance.fingerprint);
+               acceptance.retired         ? " (retired)"
+               : acceptance.until < today ? " (lapsed)"
+                                          : "",
+               acceptance.reason, ledger::describe(acceptance.accepts), acceptance.fingerprint);
   }
   if (rows.empty()) return rows;
   return markup("<h3>Acceptances</h3>\n{}", table("stack", {"By", "Until", "Why, and what"}, rows));
@@ -131,6 +136,8 @@ Markup today_of(const Subject& subject, SiteRuns site) {
     for (const auto& note : standing->notes) text += markup("<p class=\"aside\">{}</p>\n", note);
     return text += markup("<pre>squall run {}</pre>\n", shell_quote(subject.name));
   }
+  if (standing && standing->retirement)
+    return markup("<p class=\"answer\">{}</p>\n", join(standing->notes, " "));
   auto result = *entry->result;
   if (standing) {
     result.status = standing->status.value_or(result.status);

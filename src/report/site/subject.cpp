@@ -6,6 +6,18 @@
 #include "report/rank.h"
 
 namespace squall::report {
+namespace {
+
+void link_fixes(std::vector<Entry>& entries) {
+  std::map<std::string_view, const judge::RunResult*> fixed_by;
+  for (const auto& entry : entries)
+    if (entry.result->fixes) fixed_by.emplace(entry.result->fixes->run, entry.run);
+  for (auto& entry : entries)
+    if (const auto fix = fixed_by.find(entry.run->run); fix != fixed_by.end())
+      entry.fixed_by = fix->second;
+}
+
+}  // namespace
 
 std::optional<judge::Status> Subject::status() const {
   return standing ? standing->status : std::nullopt;
@@ -33,11 +45,9 @@ std::vector<Subject> subjects_of(const SiteContent& content) {
       if (is_new) subjects.push_back({result.name});
       auto& subject = subjects[place->second];
       if (!subject.standing) subject.question = result.question;
-      if (result.fixes)
-        for (auto& earlier : subject.entries)
-          if (earlier.run->run == result.fixes->run) earlier.fixed_by = &run;
       subject.entries.push_back({&run, &result});
     }
+  for (auto& subject : subjects) link_fixes(subject.entries);
   for (const auto& acceptance : content.acceptances)
     if (const auto place = places.find(acceptance.experiment); place != places.end())
       subjects[place->second].acceptances.push_back(&acceptance);

@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/words.h"
+#include "cli/decision.h"
+#include "ledger/left_behind.h"
+#include "ledger/record.h"
+#include "plan/load.h"
+
+namespace squall::cli {
+namespace {
+
+[[noreturn]] void nothing_to_retire(const plan::Plan& plan, const std::string& name,
+                                    const std::vector<ledger::Outcome>& outcomes) {
+  std::vector<std::string> names;
+  names.reserve(outcomes.size());
+  for (const auto& outcome : outcomes) names.push_back(outcome.experiment);
+  if (plan.experiment(name) || std::ranges::count(names, name) > 0)
+    throw UsageError(fmt::format(
+        "{} has nothing to retire: no failure of it is on record that is not fixed or retired",
+        printable(name)));
+  const auto nearest = nearest_word(name, names);
+  throw UsageError(fmt::format("no run of \"{}\" is on record; {}", printable(name),
+                               nearest ? fmt::format("did you mean \"{}\"?", printable(*nearest))
+                                       : "if it failed elsewhere, name that ledger with --ledger"));
+}
+
+// One entry for each fingerprint. It takes over the runs of the entry that it replaces.
+std::vector<ledger::Acceptance> entries_for(const std::vector<const ledger::Outcome*>& failures,
+                                            const ledger::Acceptance& blank,
+                                            const std::vector<ledger::Acceptance>& earlier) {
+  std::vector<ledger::Acceptance> entries;
+  for (const auto* failure : failures) {
+    auto entry = std::ranges::find(entries, failure->fingerprint, &ledger::Acceptance::fingerprint);
+    if (entry == entries.end()) {
+      entry = entries.insert(entry, blank);
+      entry->fingerprint = failure->fingerprint;
+      for (const auto& old : earlier)
+        if (entry->replaces(old)) entry->retired->runs = old.retired->runs;
+    }
+    entry->retired->runs.push_back(failure->run);
+    for (const auto& one : failure->failures)
+      if (std::ranges::count(entry->accepts, one) == 0) entry->accepts.push_back(one);
+  }
+  return entries;
+}
+
+ExitCode retire(const Arguments& arguments) {
+  const ledger::Acceptance blank{
+      .experiment = arguments.one("NAME").value_or(""),
+      .by = statement(arguments, "--by", "say who answers for this"),
+      .reason = statement(arguments, "--reason", "say why the failure no longer matters"),
+      .until = ledger::utc_today(),
+      .retired = ledger::Retirement{.at = utc_now()}};
+  const auto& name = blank.experiment;
+  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto earlier = ledger::load_acceptances(ledger::acceptance_path(plan.folder));
+  const auto outcomes = ledger::outcomes_for(plan, arguments.ledger);
+  const auto* present = plan.experiment(name);
+  const auto trail = ledger::latest_trail(outcomes, name, present ? present->fingerprint : "");
+  const auto failures = ledger::failures_to_retire(trail, earlier);
+  if (failures.empty()) nothing_to_retire(plan, name, outcomes);
+
+  auto text =
+      fmt::format("{} is retired by {}, and with it:\n", printable(name), printable(blank.by));
+  for (const auto* failure : failures)
+    text += "  " + printable(fmt::format("run {}: {}", failure->run, describe(failure->failures))) +
+            '\n';
+  if (failures.back() == trail.failing && trail.passes_since_failing().empty())
+    text += fmt::format("It stays open while {} has it as it failed. Remove it, or change it.\n",
+                        printable(plan.file));
+  text += "A later failure opens it again.\n";
+  record_decision(arguments, plan, entries_for(failures, blank, earlier), text);
+  return ExitCode::ok;
+}
+
+// The name may have left the file, and only the ledger beside it is quick enough for a shell.
+Choices retirable_choices(const std::string& file) {
+  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
+  const auto plan = plan::load(file, plan::Use::record);
+  Choices choices;
+  for (const auto& standing : ledger::standings(plan, "", ledger::utc_today()).experiments)
+    if (!standing.retirement) choices.push_back({standing.name, standing.question});
+  return choices;
+}
+
+}  // namespace
+
+Command retire_command() {
+  return {
+      .name = "retire",
+      .summary = "Give up a failed experiment, on the record",
+      .description =
+          "A committed experiment that has failed stays open when it is deleted, renamed or "
+          "changed. This ends that, with an entry in `squall.accepted.yaml` for you to commit. "
+          "It covers only the failures so far, and never lapses.",
+      .options = {{.name = "NAME",
+                   .help = "The experiment, by the name that it failed under",
+                   .required = true,
+                   .choices = retirable_choices},
+                  {.name = "--by", .value = "WHO", .help = "Who answers for it", .required = true},
+                  {.name = "--reason",
+                   .value = "TEXT",
+                   .help = "Why the failure no longer matters",
+                   .required = true},
+                  ledger_option()},
+      .examples = {"squall retire calendar-down --by platform-team --reason 'No calendar now'"},
+      .run = retire};
+}
+
+}  // namespace squall::cli

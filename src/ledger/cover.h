@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ledger/acceptance.h"
+
+// What an acceptance or a retirement does for a failure.
+namespace squall::ledger {
+
+using Notes = std::vector<std::string>;
+
+// Whether the acceptance, which may be null, covers all of it today. Notes why not, or not for
+// long.
+bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, Date today,
+            Notes& notes);
+
+// "Retired by ops on 2030-03-31: the reason".
+std::string describe_retirement(const Acceptance& retirement);
+
+}  // namespace squall::ledger

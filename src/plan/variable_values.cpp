@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/random.h"
+#include "plan/secrets.h"
+#include "plan/sections.h"
+
+namespace squall::plan {
+namespace {
+
+// The rest of a task says how to reach the agent, which differs from one machine to the next.
+constexpr std::array deciding_task_keys{"payload",      "deadline", "objective", "settle",
+                                        "max_attempts", "effects",  "fallback",  "success",
+                                        "failure",      "warning",  "verify"};
+
+// Nor does an address or a credential make an experiment any easier.
+bool is_address_or_secret(const std::string& name, const std::string& value) {
+  static const Regex address_name(R"((?i)(^|_)(port|host|url|addr|address|dir|home)$)");
+  return address_name.found_in(name) || contains(value, "://") || may_be_secret(name);
+}
+
+// Two ways of writing one number or duration give the same.
+std::optional<std::string> as_quantity(std::string_view text) {
+  if (const auto number = parse_number<int>(trim(text))) return std::to_string(*number);
+  const auto span = parse_span(text);
+  if (!span) return std::nullopt;
+  return *span % 1s == 0s ? fmt::format("{}s", *span / 1s)
+                          : fmt::format("{}ms", seconds(*span) * 1e3);
+}
+
+class Collector {
+ public:
+  explicit Collector(const Environment& environment)
+      : as_set_(environment), without_addresses_([environment](const std::string& name) {
+          const auto value = environment(name);
+          return is_address_or_secret(name, value.value_or("")) ? "-" : value;
+        }) {}
+
+  // `is_text`: it may hold anything, so only a digest of it is kept.
+  void add(const yaml::Node& node, const std::string& path, bool is_text) {
+    for (std::size_t i = 0; i < node.items.size(); ++i)
+      add(node.items[i], node.is_map() && !is_text ? path + "." + lower(node.keys[i].text) : path,
+          is_text);
+    if (!node.is_scalar() || !contains(replace_all(node.text, "${SQUALL_TASK}", ""), "${")) return;
+    try {
+      const auto quantity = is_text ? std::nullopt : as_quantity(as_set_.expand(node));
+      values_.push_back(path + "=" +
+                        quantity.value_or("#" + digest(without_addresses_.expand(node), 8)));
+    } catch (const UsageError&) {
+      return;  // it has been read already, so this is a value in which `${` is only text
+    }
+  }
+
+  std::vector<std::string> sorted() && {
+    std::ranges::sort(values_);
+    return std::move(values_);
+  }
+
+ private:
+  Variables as_set_;
+  Variables without_addresses_;
+  std::vector<std::string> values_;
+};
+
+}  // namespace
+
+std::vector<std::string> variable_values(const yaml::Node& experiment,
+                                         const yaml::Node& effective_task,
+                                         const Environment& environment) {
+  Collector collector(environment);
+  const auto faults = fault_nodes(experiment);
+  for (std::size_t i = 0; i < faults.size(); ++i)
+    collector.add(*faults[i], faults.size() == 1 ? "fault" : fmt::format("faults.{}", i + 1),
+                  false);
+  for (const auto* key : {"load", "trials"})
+    if (const auto* node = experiment.find(key)) collector.add(*node, key, false);
+  for (const std::string_view key : deciding_task_keys)
+    if (const auto* node = effective_task.find(key))
+      collector.add(*node, fmt::format("task.{}", key), key == "payload" || key == "verify");
+  return std::move(collector).sorted();
+}
+
+}  // namespace squall::plan

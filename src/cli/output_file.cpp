@@ -21,9 +21,9 @@ const Regex& reports() {
       R"(<\?xml .*\n<testsuites name="squall" )", R"(<\?xml .*\n<feed .*\n<id>urn:squall:record:)",
       R"(## squall: .*\n\nRun `)",
       R"(<!doctype html>\n(?:<.*\n){5}<title>.*squall.*\n<link rel="icon" href="data:,">\n)",
-      // The manual, and the editor's copy of the schema.
+      // The manual.
       R"(\.TH \S+ 1 "" "squall \S+" "squall manual"\n)",
-      R"(<!-- Written by `squall help --markdown )", R"(\{\s+"\$schema": .*\s+"title": "squall",)"};
+      R"(<!-- Written by `squall help --markdown )"};
   static const Regex any("^(?:" + join(beginnings, "|") + ")");
   return any;
 }

@@ -7,11 +7,11 @@
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "cli/command.h"
 #include "cli/embedded.h"
-#include "cli/output_file.h"
 #include "plan/load.h"
 
 namespace squall::cli {
@@ -44,8 +44,11 @@ void keep_schema_beside(const std::string& file) {
     if (!contains(to_utf8(read_file(found, limits::file_bytes)), name) ||
         read_file_if_present(copy, limits::file_bytes) == embedded::experiment_schema_json)
       return;
+    // The state folder is squall's own, but a link leads out of it.
+    if (std::error_code missing; fs::is_symlink(copy, missing)) return;
+    refuse_foreign_file(copy, Regex(R"(^\{)"));
     make_state_folder(copy.parent_path());
-    write_output(copy, embedded::experiment_schema_json);
+    write_file(copy, embedded::experiment_schema_json);
   } catch (const Error&) {
     return;
   }

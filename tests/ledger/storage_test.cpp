@@ -283,7 +283,9 @@ TEST_F(OnDisk, AFileThatIsNoLedgerIsRefusedUntouched) {
 }
 
 TEST_P(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
-  ledger.add(run_of("first", Verdict::recovered));
+  auto first = run_of("first", Verdict::recovered);
+  first.started = "2020-01-01T00:00:00Z";
+  ledger.add(first);
   database()->transact([&] {
     // Connecting takes time, and the server's refusal must come before the client gives up.
     auto locked_out = record(is_postgres(location) ? 5s : 50ms);
@@ -324,7 +326,9 @@ TEST_P(Stored, ALongLivedRecordSeesLaterRunsAndAcceptances) {
 }
 
 TEST_P(Stored, JudgingAgainGivesTheRunsOwnStatus) {
-  ledger.add(run_of("failing"));
+  auto failing = run_of("failing");
+  failing.commit = "an earlier one";
+  ledger.add(failing);
   auto fixing = run_of("fixing", Verdict::recovered);
   record().settle(fixing.experiments[0], fixing);
   record().store(fixing);

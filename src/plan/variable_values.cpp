@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/random.h"
-#include "plan/secrets.h"
 #include "plan/sections.h"
 
 namespace squall::plan {
@@ -15,10 +14,12 @@ constexpr std::array deciding_task_keys{"payload",      "deadline", "objective",
                                         "max_attempts", "effects",  "fallback",  "success",
                                         "failure",      "warning",  "verify"};
 
-// Nor does an address or a credential make an experiment any easier.
+// Nor does an address or a credential make an experiment any easier. Stored digests depend on this
+// list, so it does not follow the redactor's.
 bool is_address_or_secret(const std::string& name, const std::string& value) {
-  static const Regex address_name(R"((?i)(^|_)(port|host|url|addr|address|dir|home)$)");
-  return address_name.found_in(name) || contains(value, "://") || may_be_secret(name);
+  static const Regex last_word(
+      "(?i)(^|_)(port|host|url|addr|address|dir|home|key|token|secret|password)$");
+  return last_word.found_in(name) || contains(value, "://");
 }
 
 // Two ways of writing one number or duration give the same.

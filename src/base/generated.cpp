@@ -123,6 +123,30 @@ std::string without_harmless(std::string_view text) {
   return rest;
 }
 
+// Whether it has an odd stretch that no word interrupts, and that is longer than the random part of
+// a temporary folder's name.
+bool holds_a_token(std::string_view run) {
+  const auto is_token = [](std::string_view text) {
+    return text.size() >= shortest_in_prose &&
+           (oddness_of(text) >= odd_in_prose || has_form_of_an_id(text));
+  };
+  if (!is_token(run)) return false;
+  const char* from = nullptr;
+  const char* to = nullptr;
+  for (const auto piece : runs_of(run, is_alphanumeric)) {
+    const bool is_hex = piece.find_first_not_of("abcdef") == npos;
+    if (piece.size() >= 3 && std::ranges::all_of(piece, is_small) && !is_hex &&
+        oddness_of(piece) <= 3) {
+      if (is_token({from, to})) return true;
+      from = to = nullptr;
+    } else {
+      if (from == nullptr) from = piece.begin();
+      to = piece.end();
+    }
+  }
+  return is_token({from, to});
+}
+
 // The words at either end say what the token is for, or where it is: "/reset/…/confirm".
 std::string_view without_outer_words(std::string_view run) {
   const auto pieces = runs_of(run, is_alphanumeric);
@@ -141,8 +165,7 @@ std::vector<std::string_view> generated_parts(std::string_view text) {
   std::vector<std::string_view> parts;
   const auto rest = without_harmless(text);
   for (const auto run : runs_of(rest, in_token)) {
-    if (run.size() < shortest_in_prose) continue;
-    if (oddness_of(run) < odd_in_prose && !has_form_of_an_id(run)) continue;
+    if (!holds_a_token(run)) continue;
     const auto part = without_outer_words(run);
     parts.push_back(text.substr(static_cast<std::size_t>(part.data() - rest.data()), part.size()));
   }

@@ -89,7 +89,7 @@ Command judge_command();
 Command serve_command();
 Command arm_command();
 Command halt_command();
-Command task_id_command();
+Command lookup_command();
 Command accept_command();
 Command retire_command();
 Command status_command();

@@ -54,10 +54,10 @@ class Eraser {
   void erase(bj::value& value, const std::string& mark, Found& found,
              std::string_view key = {}) const {
     static const std::set<std::string_view> fixed_words{
-        "kind",  "verdict", "status",      "expect",   "severity", "group",    "key",
-        "token", "state",   "fingerprint", "findings", "variant",  "unjudged", "accepts"};
-    static const std::set<std::string_view> names{"run",  "fixes_run", "experiment",
-                                                  "name", "operator",  "file"};
+        "kind",  "verdict",     "status",   "expect",  "severity", "group",   "key",      "token",
+        "state", "fingerprint", "findings", "variant", "unjudged", "accepts", "variables"};
+    static const std::set<std::string_view> names{"run",  "runs",     "fixes_run", "experiment",
+                                                  "name", "operator", "file"};
     if (auto* object = value.if_object())
       for (auto& member : *object) erase(member.value(), mark, found, member.key());
     if (auto* array = value.if_array())
@@ -178,7 +178,9 @@ class Removal {
     const auto read = [&](std::string_view column) {
       const auto statement =
           fmt::format("SELECT {} FROM {} WHERE ordinal = $1", column, table.name);
-      return writer.database.query(statement, {ordinal}).at(0).at(0);
+      const auto rows = writer.database.query(statement, {ordinal});
+      // An unfinished run may have been replaced since its page was read.
+      return rows.empty() ? "null" : rows[0][0];
     };
     const auto store = [&](std::string_view column, const std::string& text) {
       writer.database.query(

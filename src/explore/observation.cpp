@@ -20,7 +20,8 @@ Step step_of(const history::Setup& setup, const judge::Call& call) {
           .credential = !start.credential.empty(),
           .streamed = call.answer && call.answer->streamed,
           .faulted = !call.faults.empty(),
-          .succeeded = call.succeeded()};
+          .succeeded = call.succeeded(),
+          .likeness = start.likeness};
 }
 
 }  // namespace

@@ -65,10 +65,13 @@ void Planner::add_retry(const Entry& parent) {
   const auto probe = parent.probe->name;
   const auto& steps = parent.seen.steps;
   const auto fault = std::ranges::find_if(steps, &Step::faulted);
+  const auto is_retry = [&](const Step& step) {
+    return step.name == fault->name &&
+           (!contains(step.name.path, "*") || step.likeness == fault->likeness);
+  };
   if ((probe != "error" && probe != "expire" && probe != "lost-reply") || fault == steps.end() ||
       (site.step.role != history::Role::model && site.step.role != history::Role::tool) ||
-      std::none_of(fault + 1, steps.end(),
-                   [&](const Step& step) { return step.name == fault->name; }))
+      std::none_of(fault + 1, steps.end(), is_retry))
     return;
   // One retry loop serves all of a dependency's reads, but each effect has its own key.
   const auto loop =

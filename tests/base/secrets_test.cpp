@@ -61,6 +61,7 @@ TEST(Generated, WhatPeopleWriteIsSpared) {
     EXPECT_THAT(generated_parts(text), IsEmpty()) << text;
     EXPECT_THAT(secrets_in("SETTING", text), IsEmpty()) << text;
   }
+  EXPECT_THAT(generated_parts("at /tmp/squall-e2e-Zk3vQ9/node_modules/ws/lib/v2.js"), IsEmpty());
   const std::string commit = "9fceb02d0ae598e95dc970b74767f19372d61af8";
   EXPECT_THAT(generated_parts("since commit " + commit), IsEmpty());
   EXPECT_THAT(secrets_in("GITHUB_SHA", commit), IsEmpty());

@@ -422,8 +422,8 @@ describe("no planted secret", { concurrency: 2 }, () => {
 
     // Whoever has the key can still find its task, after a restart too.
     await g.start();
-    assert.equal((await g.squall("task-id", user.key)).stdout, `${task.id} ${user.key}\n`);
-    const lines = `printf 'bob\\n%s\\n' "$1" | "$0" task-id - --admin ${g.admin}`;
+    assert.equal((await g.squall("lookup", user.key)).stdout, `${task.id} ${user.key}\n`);
+    const lines = `printf 'bob\\n%s\\n' "$1" | "$0" lookup - --admin ${g.admin}`;
     const found = await g.folder.start(["-c", lines, binary, user.key], { program: "sh" }).ended;
     assert.match(found.stdout, RegExp(`^(?!${task.id})key-\\w{12} bob\n${task.id} `));
     assert.equal((await send(`http://${g.admin}/v1/task-ids`, { method: "POST" })).status, 401);

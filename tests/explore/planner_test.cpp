@@ -178,6 +178,22 @@ TEST(Planner, BreaksARefreshAndTheRetryAfterIt) {
   EXPECT_THAT(Search().order, Not(Contains("calendar-post-events-revoke")));
 }
 
+TEST(Planner, TakesNoOtherCallWithTheSameTemplateForARetry) {
+  const auto booking = [](const char* likeness) {
+    auto made = book;
+    made.name.path = "/events/*";
+    made.likeness = likeness;
+    return made;
+  };
+  const auto cases_after = [&](const char* next) {
+    return Search(
+               {{"calendar-post-events-expire", passing({faulted(booking("a")), booking(next)})}})
+        .order;
+  };
+  EXPECT_THAT(cases_after("a"), Contains("calendar-post-events-expire-then-lost-reply"));
+  EXPECT_THAT(cases_after("b"), Not(Contains("calendar-post-events-expire-then-lost-reply")));
+}
+
 TEST(Planner, CountsEverySingleFaultAndPair) {
   auto plan = plan_of(scheduler_file);
   plan.task.payload.clear();

@@ -16,7 +16,7 @@ void print_ids(AdminClient& client, const gateway::Keys& asked) {
     fmt::print("{} {}\n", printable(ids[i]), printable(asked.keys[i]));
 }
 
-ExitCode task_id(const Arguments& arguments) {
+ExitCode lookup(const Arguments& arguments) {
   gateway::Keys asked;
   if (const auto key = *arguments.one("KEY"); key != "-") {
     asked.keys = {key};
@@ -35,8 +35,8 @@ ExitCode task_id(const Arguments& arguments) {
 
 }  // namespace
 
-Command task_id_command() {
-  return {.name = "task-id",
+Command lookup_command() {
+  return {.name = "lookup",
           .summary = "Show the id under which a user's task is recorded",
           .description =
               "squall stores no user's key, only a salted digest of it. This asks the gateway for "
@@ -47,8 +47,8 @@ Command task_id_command() {
                        .help = "A task's key, or - for one on each line of standard input",
                        .required = true},
                       admin_option()},
-          .examples = {"squall task-id req-1042"},
-          .run = task_id};
+          .examples = {"squall lookup req-1042"},
+          .run = lookup};
 }
 
 }  // namespace squall::cli

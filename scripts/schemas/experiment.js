@@ -407,7 +407,7 @@ const fault = {
 
 const blastRadius = map(
   {
-    max_tasks: about("A hard cap on treated tasks.", integer(1)),
+    max_tasks: about("A hard cap on the tasks that meet the fault.", integer(1)),
     duration: about("Then the fault lapses.", duration),
     max_concurrent: about("Treated tasks at once. Default: 1.", integer(1)),
     percent: about("The share of live tasks, 0 to 100. Default: canaries only.", {

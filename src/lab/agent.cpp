@@ -105,7 +105,8 @@ bool Agent::is_running() const { return processes_.contains("") && !processes_.a
 
 bool Agent::ready() const {
   if (processes_.at("")->status()) return false;
-  return task_.http ? accepts(task_.http->url.address) : tracker_.receiving() != nullptr;
+  if (!task_.http) return tracker_.receiving() != nullptr;
+  return !tracker_.foreign_work().in_hand() && accepts(task_.http->url.address);
 }
 
 Duration Agent::patience() const { return std::max<Duration>(limits::agent_ready, task_.deadline); }
@@ -129,14 +130,14 @@ history::Gap Agent::not_ready() const {
     return {fmt::format("the agent {}{}{}", status->text(),
                         status->not_started.empty() ? " before it was ready" : "", said),
             advice_on(plan_.agent->command, *status)};
+  if (tracker_.foreign_work().any_seen())
+    return {fmt::format("the agent was busy for {} with messages that squall did not send",
+                        show(patience())),
+            "Give the experiment a queue, or a broker, that nobody else sends to."};
   if (task_.http)
     return {fmt::format("the agent never accepted connections on {} in {}{}",
                         task_.http->url.address.text(), show(patience()), said),
             "Check that `task.http.url` has the port that the agent listens on."};
-  if (tracker_.foreign_work().any_seen())
-    return {fmt::format("the worker was busy for {} with messages that squall did not send",
-                        show(patience())),
-            "Give the experiment a queue, or a broker, that nobody else sends to."};
   const auto& broker = *plan_.dependency(task_.queue->dependency);
   return {fmt::format("the worker never asked for work from {} through squall{}", task_.queue->name,
                       said),

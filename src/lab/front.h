@@ -35,8 +35,8 @@ class Front final : tasks::Desk {
   // The upstreams that could not be reached since follow(), and why.
   const std::map<std::string, history::Gap>& unreachable() const { return unreachable_; }
 
-  // Has each connection look again at what the trial allows.
-  void review() { proxy_.review(); }
+  // Has each of the route's connections look again at what the trial allows.
+  void review(const proxy::Route& route) { proxy_.review(&route); }
 
   bool sees_refusals(const std::string& dependency);
   // Closes the port, so that connections are really refused.

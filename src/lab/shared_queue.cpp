@@ -9,6 +9,12 @@
 
 namespace squall::lab {
 
+SharedQueue::SharedQueue(Waiter& waiter, const history::Log& clock, tasks::ForeignWork& work,
+                         const std::vector<const proxy::Route*>& brokers)
+    : waiter_(waiter), clock_(clock), work_(work) {
+  for (const auto* route : brokers) brokers_[route->dependency.name].route = route;
+}
+
 void SharedQueue::return_messages() {
   const auto returns = work_.take_returns();
   const auto check = [this](const wire::Resp& reply) {
@@ -18,23 +24,25 @@ void SharedQueue::return_messages() {
                  (reply.is_error() ? reply : *refused).text;
   };
   // Each goes to the front of the queue, so the oldest goes last.
-  for (const auto& [receive, message] : std::views::reverse(returns)) {
-    if (!client_ || client_->failed())
-      client_ = std::make_unique<proxy::RedisClient>(waiter_.loop(), broker_.destination);
-    client_->send({"SELECT", std::to_string(receive.database)});
-    for (const auto& command : wire::put_back(receive, message)) client_->send(command, check);
+  for (const auto& [receive, message, broker] : std::views::reverse(returns)) {
+    auto& [route, client] = brokers_.at(broker);
+    if (!client || client->failed())
+      client = std::make_unique<proxy::RedisClient>(waiter_.loop(), route->destination);
+    client->send({"SELECT", std::to_string(receive.database)});
+    for (const auto& command : wire::put_back(receive, message)) client->send(command, check);
   }
 }
 
 void SharedQueue::stop(const Worker& worker, Duration patience) {
   work_.stop_deliveries();
   const auto began = clock_.now();
-  const bool pushes = broker_.dependency.protocol == plan::Protocol::amqp;
   try {
     while (worker.is_running() && !work_.finished() &&
            clock_.now() < std::max(began, work_.last_progress()) + patience) {
       // On Redis this would close a connection that the worker may still need.
-      if (pushes) worker.cancel_receives();
+      for (const auto& [name, broker] : brokers_)
+        if (broker.route->dependency.protocol == plan::Protocol::amqp)
+          worker.cancel_receives(*broker.route);
       return_messages();
       waiter_.turn(5ms);
     }
@@ -47,13 +55,19 @@ void SharedQueue::stop(const Worker& worker, Duration patience) {
 
 void SharedQueue::stop_now(const Worker& worker) {
   const bool was_running = worker.is_running();
-  worker.cancel_receives();
+  for (const auto& [name, broker] : brokers_) worker.cancel_receives(*broker.route);
   worker.stop();
   // What it sent just before it died, and the broker's last replies, say where the messages are.
-  waiter_.until([&] { return broker_.counters->connections == 0; }, limits::foreign_work_quiet);
+  const auto until_all = [&](const auto& condition, Duration patience) {
+    waiter_.until([&] { return std::ranges::all_of(brokers_ | std::views::values, condition); },
+                  patience);
+  };
+  until_all([](const Broker& broker) { return broker.route->counters->connections == 0; },
+            limits::foreign_work_quiet);
   if (was_running) work_.worker_ended(false);
   return_messages();
-  waiter_.until([&] { return !client_ || client_->idle(); }, limits::connect);
+  until_all([](const Broker& broker) { return !broker.client || broker.client->idle(); },
+            limits::connect);
 }
 
 }  // namespace squall::lab

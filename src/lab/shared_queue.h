@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "lab/waiter.h"
 #include "proxy/redis_client.h"
@@ -16,15 +18,15 @@ namespace squall::lab {
 class SharedQueue {
  public:
   SharedQueue(Waiter& waiter, const history::Log& clock, tasks::ForeignWork& work,
-              const proxy::Route& broker)
-      : waiter_(waiter), clock_(clock), work_(work), broker_(broker) {}
+              const std::vector<const proxy::Route*>& brokers);
 
   // Puts back what has been taken from the broker and will not be worked on.
   void return_messages();
 
   struct Worker {
     std::function<bool()> is_running;
-    std::function<void()> cancel_receives;  // has the proxy review its connections
+    // Has the proxy review that route's connections, which ends what waits there for a message.
+    std::function<void(const proxy::Route&)> cancel_receives;
     std::function<void()> stop;
   };
   // Gives the worker no more messages, waits until it has finished those that it holds, and stops
@@ -35,13 +37,16 @@ class SharedQueue {
   const std::optional<std::string>& failure() const { return failure_; }
 
  private:
+  struct Broker {
+    const proxy::Route* route = nullptr;
+    std::unique_ptr<proxy::RedisClient> client;
+  };
   void stop_now(const Worker& worker);
 
   Waiter& waiter_;
   const history::Log& clock_;
   tasks::ForeignWork& work_;
-  const proxy::Route& broker_;
-  std::unique_ptr<proxy::RedisClient> client_;
+  std::map<std::string, Broker> brokers_;
   std::optional<std::string> failure_;
 };
 

@@ -47,9 +47,12 @@ class Trial {
                                       : bench.front.route(task_.queue->dependency).destination,
                            env});
     courier_->before_reply = read_output;
-    if (task_.queue)
-      queue_.emplace(bench.waiter, bench.log, tracker_->foreign_work(),
-                     bench.front.route(task_.queue->dependency));
+    std::vector<const proxy::Route*> brokers;
+    for (const auto& dependency : bench.plan.dependencies)
+      if (plan::is_broker(dependency.protocol))
+        brokers.push_back(&bench.front.route(dependency.name));
+    if (!brokers.empty())
+      queue_.emplace(bench.waiter, bench.log, tracker_->foreign_work(), brokers);
   }
 
   ~Trial() {
@@ -94,7 +97,7 @@ class Trial {
     // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
     if (order_.start.purpose == Purpose::treatment) tracker_->lift();
     queue_->stop({.is_running = [&] { return agent_->is_running(); },
-                  .cancel_receives = [&] { bench_.front.review(); },
+                  .cancel_receives = [&](const auto& route) { bench_.front.review(route); },
                   .stop = [&] { agent_.reset(); }},
                  task_.deadline);
     if (const auto& failure = queue_->failure())

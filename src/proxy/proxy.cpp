@@ -51,8 +51,10 @@ void Proxy::drain_http() {
     if (!plan::is_broker(port.route->dependency.protocol)) drain_port(port, false);
 }
 
-void Proxy::review() {
-  for (auto& port : ports_) each_session(port, [](Session& session) { session.review(); });
+void Proxy::review(const Route* route) {
+  for (auto& port : ports_)
+    if (route == nullptr || port.route.get() == route)
+      each_session(port, [](Session& session) { session.review(); });
 }
 
 void Proxy::make_room() {

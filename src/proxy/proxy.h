@@ -25,7 +25,8 @@ class Proxy {
   // The same for HTTP alone, whose clients can be told to connect again.
   void drain_http();
   // Lets go of the calls that are held for an experiment that has stopped.
-  void review();
+  // With no route, all.
+  void review(const Route* route = nullptr);
   // Frees descriptors: idle upstream connections, and some clients that have long been idle.
   void make_room();
   bool busy_since(const std::string& dependency, Duration time) const;

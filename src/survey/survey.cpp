@@ -98,13 +98,14 @@ class Survey {
     // What it does while it finishes other people's messages is no part of the task.
     const auto calls = std::ssize(seen_.calls);
     lab::SharedQueue queue(waiter_, tap_.clock(), tap_.foreign_work(),
-                           tap_.route(tap_.receive_lead()));
+                           {&tap_.route(tap_.receive_lead())});
     const auto is_running = [&] {
       if (agent_->status()) tap_.foreign_work().worker_ended(agent_->status()->ok());
       return !agent_->status();
     };
-    queue.stop({is_running, [&] { tap_.review(); }, [&] { agent_.reset(); }},
-               std::max<Duration>(order_.timeout, limits::early_ack_quiet));
+    queue.stop(
+        {is_running, [&](const auto& route) { tap_.review(route); }, [&] { agent_.reset(); }},
+        std::max<Duration>(order_.timeout, limits::early_ack_quiet));
     for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
     if (queue.failure()) seen_.obstacle = redactor_.redact(*queue.failure());
   }

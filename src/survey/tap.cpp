@@ -178,8 +178,9 @@ std::optional<tasks::Ticket> Tap::begin(const plan::Dependency& dependency, wire
 
 bool Tap::delivers(const wire::QueueCommand& command) { return foreign_work().delivers(command); }
 
-bool Tap::hands_over(const plan::Dependency& /*broker*/, const wire::QueueCommand& receive,
+bool Tap::hands_over(const plan::Dependency& broker, const wire::QueueCommand& receive,
                      const std::vector<wire::Message>& messages, bool can_withhold) {
+  if (broker.name != std::to_string(receive_lead_)) return true;
   auto& work = foreign_work();
   const auto is_task = [&](const wire::Message& message) {
     return message.job == sighting_.task_id ||
@@ -193,9 +194,9 @@ bool Tap::hands_over(const plan::Dependency& /*broker*/, const wire::QueueComman
       can_withhold && work.deliveries_stopped() && std::ranges::any_of(messages, is_foreign);
   for (const auto& message : messages) {
     if (withholds)
-      work.withhold({receive, message});
+      work.withhold({receive, message, broker.name});
     else if (is_foreign(message))
-      work.delivered({receive, message});
+      work.delivered({receive, message, broker.name});
   }
   return !withholds;
 }

@@ -39,7 +39,7 @@ class Tap final : tasks::Desk {
   // The worker's messages that are not the task.
   tasks::ForeignWork& foreign_work() { return tracker_->foreign_work(); }
   const history::Log& clock() const { return log_; }
-  void review() { proxy_.review(); }
+  void review(const proxy::Route& route) { proxy_.review(&route); }
   // Adds what is known only at the end.
   void conclude();
 

@@ -8,15 +8,24 @@ namespace squall::tasks {
 namespace {
 
 bool awaits_acknowledgement(const Delivery& delivery) {
-  const auto& [receive, message] = delivery;
+  const auto& receive = delivery.receive;
   return receive.acks || !receive.group.empty() || !receive.moves_to.empty() ||
-         message.carrier == wire::Carrier::celery;
+         delivery.message.carrier == wire::Carrier::celery;
 }
 
 }  // namespace
 
 bool ForeignWork::names_watched_queue(const wire::QueueCommand& command) const {
   return std::ranges::any_of(command.queues, [&](const auto& queue) { return watches(queue); });
+}
+
+void ForeignWork::sent_by_task(const wire::Message& message) {
+  if (sent_by_task_.size() < limits::amqp_open_messages)
+    sent_by_task_.insert(std::hash<std::string>{}(message.bytes));
+}
+
+bool ForeignWork::is_foreign(const wire::Message& message) const {
+  return watches(message.queue) && !sent_by_task_.contains(std::hash<std::string>{}(message.bytes));
 }
 
 void ForeignWork::commanded(const wire::QueueCommand& command) {

@@ -14,6 +14,7 @@ namespace squall::tasks {
 struct Delivery {
   wire::QueueCommand receive;
   wire::Message message;
+  std::string broker;  // the dependency's name
 };
 
 // Follows the foreign messages of a worker that squall has started: those that somebody else put on
@@ -24,8 +25,11 @@ class ForeignWork {
 
   // The queues from which the worker takes its work.
   void watch(const std::string& queue) { queues_.insert(queue); }
-  void unwatch(const std::string& queue) { queues_.erase(queue); }
   bool watches(const std::string& queue) const { return queues_.contains(queue); }
+
+  // A message that the agent sent as part of squall's task is not foreign when it comes back.
+  void sent_by_task(const wire::Message& message);
+  bool is_foreign(const wire::Message& message) const;
 
   // What the worker does.
   void commanded(const wire::QueueCommand& command);
@@ -59,6 +63,7 @@ class ForeignWork {
 
   const history::Log& clock_;
   std::set<std::string> queues_;
+  std::set<std::size_t> sent_by_task_;  // hashes of their bytes
   std::vector<wire::Message> unacknowledged_;
   std::vector<Delivery> popped_;  // with no acknowledgement to come, since it last asked for work
   std::vector<Delivery> returns_;

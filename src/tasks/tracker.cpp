@@ -38,6 +38,8 @@ void Tracker::start(const std::string& id, const history::TaskStart& start,
   scope_.log.add(id, start);
   task.started = task.last_activity = scope_.log.now();
   if (start.group == history::Group::aftermath) guessing_ = true;
+  if (task.begun && task.group == history::Group::treatment && foreign_.in_hand())
+    lift_for_foreign_work();
   if (start.corrupt_payload) {
     const auto& faults = scope_.experiment.faults;
     const auto fault =

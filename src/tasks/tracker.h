@@ -214,7 +214,7 @@ class Tracker {
   void delivered(Task& task, bool acks);
   void step(Task& task, history::QueueStep step);
 
-  bool is_on_shared_broker(const std::string& dependency) const;
+  bool may_take_foreign_work() const;
   void follow_foreign_work(const OpenCall& call);
   bool may_be_foreign_work(const OpenCall& call);
   void lift_for_foreign_work();

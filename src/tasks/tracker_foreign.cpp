@@ -14,23 +14,25 @@ const std::string own_queue_advice =
 
 }  // namespace
 
-bool Tracker::is_on_shared_broker(const std::string& dependency) const {
-  return scope_.owns_agent && !retired_ && rules().queue && rules().queue->dependency == dependency;
+// A process is given its one task by squall, and takes no work from anywhere else.
+bool Tracker::may_take_foreign_work() const {
+  return scope_.owns_agent && !retired_ && rules().shape() != plan::Shape::process;
 }
 
-// Any queue that the worker waits on before it has a task is a source of work, unless the worker
-// turns out to fill that queue itself.
+// Any queue that the agent waits on with no task in hand is a source of work, for a service too.
 void Tracker::follow_foreign_work(const OpenCall& call) {
-  if (!call.request.queue || !is_on_shared_broker(call.name.dependency)) return;
+  if (!call.request.queue || !may_take_foreign_work()) return;
   const auto& command = *call.request.queue;
-  const auto& task_queue = rules().queue->name;
-  for (const auto& queue : command.queues) {
-    if (command.kind == Command::Kind::push && queue != task_queue) foreign_.unwatch(queue);
-    if (command.kind == Command::Kind::receive && tasks_.empty() &&
-        command.moves_to != task_queue && !wire::celery::is_bookkeeping(queue) &&
-        !queue.starts_with("amq."))
-      foreign_.watch(queue);
-  }
+  if (command.kind == Command::Kind::push && !foreign_.in_hand())
+    for (const auto& message : command.messages) foreign_.sent_by_task(message);
+  const bool idle =
+      tasks_.empty() || (!rules().queue && std::ranges::all_of(tasks_, [&](const Task& task) {
+        return has_ended(task);
+      }));
+  const bool recovers_stranded = foreign_.watches(command.moves_to);
+  if (command.kind == Command::Kind::receive && idle && !recovers_stranded)
+    for (const auto& queue : command.queues)
+      if (!wire::celery::is_bookkeeping(queue) && !queue.starts_with("amq.")) foreign_.watch(queue);
   foreign_.commanded(command);
 }
 
@@ -43,7 +45,7 @@ bool Tracker::may_be_foreign_work(const OpenCall& call) {
 
 bool Tracker::hands_over(const std::string& dependency, const Command& receive,
                          const std::vector<wire::Message>& messages, bool can_withhold) {
-  if (!is_on_shared_broker(dependency)) return true;
+  if (!may_take_foreign_work()) return true;
   std::vector<const wire::Message*> foreign;
   bool brings_treated = false;
   for (const auto& message : messages) {
@@ -51,7 +53,7 @@ bool Tracker::hands_over(const std::string& dependency, const Command& receive,
         message.carrier == wire::Carrier::plain ? sender_of(message) : job_owner(message);
     if (task != nullptr)
       brings_treated = brings_treated || task->group == history::Group::treatment;
-    else if (foreign_.watches(message.queue))
+    else if (foreign_.is_foreign(message))
       foreign.push_back(&message);
     else
       foreign_.settled(message);  // moved out of the list in which the worker kept it
@@ -64,10 +66,10 @@ bool Tracker::hands_over(const std::string& dependency, const Command& receive,
       foreign.empty() ? brings_treated && foreign_.in_hand() : met_treated || brings_treated;
   if (clash) foreign_.stop_deliveries();
   if (can_withhold && (clash || (foreign_.deliveries_stopped() && !foreign.empty()))) {
-    for (const auto& message : messages) foreign_.withhold({receive, message});
+    for (const auto& message : messages) foreign_.withhold({receive, message, dependency});
     return false;
   }
-  for (const auto* message : foreign) foreign_.delivered({receive, *message});
+  for (const auto* message : foreign) foreign_.delivered({receive, *message, dependency});
   if (clash) lift_for_foreign_work();
   return true;
 }

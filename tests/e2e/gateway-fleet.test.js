@@ -131,6 +131,16 @@ describe("a fleet", { concurrency: 2 }, () => {
   });
 });
 
+trial("a fleet leaves out a task that began at another replica before arming", async (t) => {
+  const task = { http: undefined, success: { call: "tool POST /done" }, effects: [] };
+  const { replicas } = await fleet(t, { task, radius: { percent: 100 } });
+  const call = async (replica, id) =>
+    (await send(`http://${replica.at.tool}/slots`, { headers: { "x-squall-task": id } })).status;
+  await call(replicas[1], "older");
+  await replicas[0].arm();
+  assert.deepEqual([await call(replicas[0], "older"), await call(replicas[0], "newer")], [200, 503]);
+});
+
 describe("a fleet in trouble", { concurrency: 3 }, () => {
   const signal = (replica, name) => replica.served.child.kill(name);
   const troubles = {

@@ -1,12 +1,13 @@
 // `run` and `init` on a Redis queue that other people send to.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { describe, it } from "node:test";
 
 import { Queue } from "bullmq";
 
 import { begun, messageFor, runBesideOthers, slowBooker } from "./support/others.js";
-import { nodeWorker } from "./support/queues.js";
+import { calendarDown, celery, nodeWorker } from "./support/queues.js";
 import { payload, stage, together } from "./support/scenario.js";
 import { root } from "./support/squall.js";
 import { until } from "./support/wait.js";
@@ -69,6 +70,32 @@ describe("others' messages that come during the treated task", together, () => {
       assert.match(experiment.advice, /nobody else sends to/);
     });
   }
+
+  it("meet no fault in a service that also takes from a queue", async (t) => {
+    const { left, experiment } = await runBesideOthers(t, {
+      ...list("consuming"),
+      redis: {},
+      during: 2,
+    });
+    assert.deepEqual([left.length, experiment.status], [5, "passed"]);
+  });
+
+  it("stay in their queue, with Celery", async (t) => {
+    const worker = celery("tasks", { PAUSE: "0.5" });
+    const task = { failure: { output: "raised unexpected" }, success: { output: "succeeded in" } };
+    const staged = await stage(t, { ...worker, task, fault: calendarDown });
+    const { project, jobs, calendar, model } = staged;
+    // The producer takes long to start, so its message is made first, on another queue.
+    const [program, ...args] = worker.queue.enqueue;
+    const env = { ...worker.env, JOBS_URL: jobs.url, QUEUE: "later" };
+    execFileSync(program, args, { env, input: messageFor("other-1") });
+    const running = project.run();
+    await until("the treated task is under way", () => model.requests.length >= 2);
+    await jobs.client.lmove("later", "tasks", "RIGHT", "LEFT");
+    const { output } = await running;
+    const booked = calendar.count("events", "other-1");
+    assert.equal(booked + (await jobs.client.llen("tasks")), 1, output);
+  });
 
   it("do not hide a failure", async (t) => {
     const expect = ["recovered"];

@@ -14,7 +14,8 @@ export function earlyAndLate(samples) {
 
 /**
  * `failures` are of requests to a healthy upstream. One is excused only if a result lists its task
- * as treated, with a fault fired; and a result may list only volunteers and canaries, up to its cap.
+ * as treated, with a fault fired; and a result may list only volunteers and canaries, and fault
+ * no more of them than its cap.
  */
 export function harm({ failures, runs, volunteers }) {
   const treated = runs.flatMap((run) => run.treated);
@@ -25,7 +26,9 @@ export function harm({ failures, runs, volunteers }) {
       .filter(({ key }) => !faulted.has(key))
       .map((x) => `an untreated request failed at ${x.at}: ${x.kind}, key ${x.key}: ${x.trouble}`),
     ...strangers.map(({ id }) => `${id} was treated, though it does not match`),
-    ...runs.filter((run) => run.treated.length > maxTasks).map((x) => `${x.name} passed its cap`),
+    ...runs
+      .filter((run) => run.treated.filter(({ faults_fired }) => faults_fired > 0).length > maxTasks)
+      .map((x) => `${x.name} passed its cap`),
   ];
 }
 

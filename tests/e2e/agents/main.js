@@ -61,6 +61,12 @@ const shapes = {
       if (end === "done") console.log(answer);
     }),
 
+  // A service that is a worker too.
+  async consuming() {
+    setTimeout(shapes.service, 500);
+    await popping("BLPOP");
+  },
+
   blpop: () => popping("BLPOP"),
   brpop: () => popping("BRPOP"),
 

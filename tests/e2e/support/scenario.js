@@ -32,6 +32,7 @@ function taskKeys(shape, port) {
   return {
     process: {},
     service: { http },
+    consuming: { http },
     accepting: { http, success: { output: "booked" }, failure },
     blpop: popping,
     brpop: popping,

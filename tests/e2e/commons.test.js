@@ -1,5 +1,6 @@
 // The commons as a record: what goes in, what it then says, and what it survives.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
@@ -116,8 +117,13 @@ describe("the commons", { concurrency: 3 }, () => {
 
   for (const project of ["default", "shop"])
     onEngines(`removes a leak from the ledger's own rows, through ${project}`, async (t, engine) => {
-      const site = await commons(t, engine);
+      const site = await ledger(t, engine);
       const token = await site.token(everything, "*");
+      // The file's owner may have turned on SQLite's write-ahead log.
+      const logged = !site.database && project === "shop";
+      const wal = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute('PRAGMA journal_mode=WAL')";
+      if (logged) execFileSync("python3", ["-c", wal, site.location]);
+      await site.start();
       const here = await checkout(t);
       const env = { SQUALL_LEDGER: site.location, SQUALL_TOKEN: token };
       const leak = "Marguerite Okonkwo";
@@ -138,7 +144,8 @@ describe("the commons", { concurrency: 3 }, () => {
       assert.match(copy, /removed by entry \d+\] knows/);
       const { stdout } = await site.exits(0, "commons", "export");
       const file = site.database ? "" : fs.readFileSync(site.location, "latin1");
-      for (const bytes of [copy, stdout, file]) assert.doesNotMatch(bytes, /okonkwo/i);
+      const log = logged ? fs.readFileSync(`${site.location}-wal`, "latin1") : "";
+      for (const bytes of [copy, stdout, file, log]) assert.doesNotMatch(bytes, /okonkwo/i);
       assert.equal(await statusOf(site, token, project), "accepted");
       fs.rmSync(here.path("squall.accepted.yaml"));
       await here.exits(1, ["status"], env);

@@ -126,7 +126,7 @@ TEST_F(Record, ARepeatFromAnOldCheckoutUndoesNothing) {
 TEST_F(Record, ARevivedAcceptanceDoesNotBringBackWhatWasRemoved) {
   const std::vector leaky{acceptance_for("key hunter2")};
   send({run_of(1, result_of(Status::open)), leaky});
-  remove_text(database, shelf().project, ada, "hunter2", "a key");
+  remove_text(shelf(), "default", ada, "hunter2", "a key");
   send({run_of(2, result_of(Status::open)), std::vector<ledger::Acceptance>{}});
   send({run_of(3, result_of(Status::open)), leaky});
   EXPECT_EQ(status(), Status::accepted);
@@ -137,7 +137,7 @@ TEST_F(Record, RemovalTakesEachLineAndSparesTheFormatsOwnWords) {
   auto result = result_of(Status::open);
   result.notes = {"first line", "open 2027"};
   for (int number = 0; number < 45; ++number) send({run_of(number, result)});
-  const auto removed = remove_text(database, shelf().project, ada, "first line\nopen\n2027", "why");
+  const auto removed = remove_text(shelf(), "default", ada, "first line\nopen\n2027", "why");
   EXPECT_EQ(removed.entries, 45);
   const auto last = *shelf().whole(45);
   EXPECT_THAT(

@@ -16,7 +16,7 @@ install(FILES src/cli/completion/squall.fish DESTINATION ${share}/fish/vendor_co
 
 # Laid out as in the source, so that the manual's links hold. Not under share/doc, which slim
 # container images leave out.
-install(FILES README.md DESTINATION ${share}/squall)
+install(FILES README.md CHANGELOG.md DESTINATION ${share}/squall)
 install(DIRECTORY deploy docs examples schemas DESTINATION ${share}/squall
         REGEX "/(node_modules|__pycache__|\\.squall|\\.venv|\\.env|\\.[a-z]+_cache|debian)$" EXCLUDE)
 

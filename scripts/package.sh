@@ -39,7 +39,8 @@ DESTDIR=$work/debian/squall cmake --install "$build" --prefix /usr --strip \
   # Debian's zsh looks in site-functions only under /usr/local.
   mv zsh/site-functions zsh/vendor-completions
   mkdir -p doc/squall
-  ln -s ../../squall/README.md ../../squall/docs ../../squall/examples doc/squall
+  ln -s ../../squall/README.md ../../squall/CHANGELOG.md ../../squall/docs ../../squall/examples \
+    doc/squall
   gzip -9 --no-name <"$work/debian/changelog" >doc/squall/changelog.gz
 )
 

@@ -24,6 +24,15 @@ constexpr std::array<std::string_view, problem_kinds> problem_phrases{
     "were cut short",
     "stalled until their caller left"};
 
+// Callers bring 3xx and 4xx replies on themselves all the time. So where no request at all came
+// before the fault, those are held to what one good request would show, rather than to zero.
+Share baseline_of(Problem problem, const Health& before) {
+  const bool is_failure =
+      problem == Problem::error || problem == Problem::cut_short || problem == Problem::stalled;
+  return {before.problems[static_cast<std::size_t>(problem)],
+          std::max<std::uint64_t>(before.total(), is_failure ? 0 : 1)};
+}
+
 std::string compared_with(std::uint64_t count, std::uint64_t total) {
   if (total == 0) return "and there were none before the fault to compare with";
   return fmt::format("against {:.1f}% of {} before the fault",
@@ -75,7 +84,7 @@ std::optional<std::string> worsened(const Health& before, const Health& now, Dur
     // A reply that breaks was counted when it began, which may have been before this window.
     const Share current{now.problems[i], std::max(now.total(), now.problems[i])};
     if (current.count >= fewest_requests &&
-        has_risen({before.problems[i], before.total()}, current))
+        has_risen(baseline_of(static_cast<Problem>(i), before), current))
       return fmt::format("{} of {} {}, {}", current.count, current.total, problem_phrases[i],
                          compared_with(before.problems[i], before.total()));
   }

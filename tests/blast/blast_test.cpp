@@ -230,6 +230,8 @@ TEST(Health, GivesASmallBaselineTheBenefitOfItsDoubt) {
   EXPECT_FALSE(change(traffic(5), traffic(1000, 150)));
   EXPECT_TRUE(change(traffic(500), traffic(1000, 150)));
   EXPECT_THAT(change({}, traffic(1000, 150)), Optional(HasSubstr("none before the fault")));
+  EXPECT_FALSE(change({}, replies({{200, 700}, {401, 300}})));
+  EXPECT_TRUE(change({}, replies({{200, 10}, {401, 90}})));
 }
 
 TEST(Health, CountsABrokersErrorsAmongItsCalls) {

@@ -127,7 +127,7 @@ async function runsTheExample({ prefix, agent, code, expected }) {
 }
 
 async function hasTheManual({ prefix }) {
-  const tracked = ["README.md", "deploy", "docs", "examples", "schemas"];
+  const tracked = ["CHANGELOG.md", "README.md", "deploy", "docs", "examples", "schemas"];
   const { stdout } = await run("git", ["ls-tree", "-r", "--name-only", "HEAD", ...tracked], {
     cwd: root,
   });

@@ -14,7 +14,7 @@ function markdownIn(folder) {
   });
 }
 
-export const pageNames = ["README.md", ...markdownIn("docs"), ...markdownIn("examples")];
+export const pageNames = ["README.md", "CHANGELOG.md", ...markdownIn("docs"), ...markdownIn("examples")];
 
 const anchorOf = (heading) =>
   heading

@@ -10,7 +10,8 @@
 namespace squall::blast {
 
 int Budget::room(Cohort cohort, Duration now) {
-  if (cohort == Cohort::none || stopped(now) || now + longest_task_ >= radius_.duration) return 0;
+  const auto needed = longest_task_ + std::min(aftermath_.watch_for, radius_.duration / 4);
+  if (cohort == Cohort::none || stopped(now) || now + needed >= radius_.duration) return 0;
   return std::min(places() - admitted(cohort), radius_.max_concurrent - open(cohort));
 }
 
@@ -39,14 +40,25 @@ void Budget::count_bad(const std::string& why) {
           true});
 }
 
+void Budget::wind_up(const std::string& reason, Duration now) {
+  if (!wound_up_) wound_up_ = {reason, now};
+}
+
 void Budget::stop(Stop stop) {
-  if (!stop_) stop_ = std::move(stop);
+  if (stop_) return;
+  if (!stop.abort && !aftermath_.doubt.empty())
+    stop = {"aborted: " + aftermath_.doubt, true, stop.ordered};
+  stop_ = std::move(stop);
 }
 
 const std::optional<Stop>& Budget::stopped(Duration now) {
   if (stop_) return stop_;
-  if (treatment_.admitted >= places() && treatment_.open == 0)
-    stop({fmt::format("max_tasks ({}) were judged", radius_.max_tasks)});
+  if (!wound_up_ && treatment_.admitted >= places() && treatment_.open == 0)
+    wind_up(fmt::format("max_tasks ({}) were judged", radius_.max_tasks), now);
+  const Duration watch_for =
+      aftermath_.doubt.empty() ? aftermath_.watch_for : limits::health_window;
+  if (wound_up_ && now >= std::min(wound_up_->second + watch_for, radius_.duration))
+    stop({wound_up_->first});
   if (now >= radius_.duration)
     stop({fmt::format("its duration ({}) ran out", show(radius_.duration))});
   return stop_;

@@ -15,6 +15,13 @@ struct Stop {
   bool ordered = false;  // by `halt`, or by shutting the gateway down
 };
 
+// What untreated traffic has to show before an experiment may end. Harm to it comes after the
+// fault, and one round of canaries is over in a moment.
+struct Aftermath {
+  Duration watch_for{};  // after the last task
+  std::string doubt;     // what looks wrong, on too few requests to abort yet
+};
+
 // How many tasks may still be taken in, and whether the experiment must stop. Times count from
 // arming. It does no locking.
 class Budget {
@@ -34,7 +41,10 @@ class Budget {
   // As if the task had never been admitted.
   void refund(Cohort cohort);
   void count_bad(const std::string& why);
-  // The first reason stands.
+  void observe(Aftermath aftermath) { aftermath_ = std::move(aftermath); }
+  // No task is left. It stops for this reason once the aftermath has been watched.
+  void wind_up(const std::string& reason, Duration now);
+  // The first reason stands. While there is a doubt, any stop is an abort.
   void stop(Stop stop);
   const std::optional<Stop>& stopped(Duration now);
 
@@ -59,6 +69,8 @@ class Budget {
   int returned_ = 0;
   Duration longest_task_{};
   int bad_ = 0;
+  Aftermath aftermath_;
+  std::optional<std::pair<std::string, Duration>> wound_up_;  // why and when
   std::optional<Stop> stop_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <numeric>
 
 #include "base/statistics.h"
@@ -44,6 +45,23 @@ std::uint64_t slower_than(const Health& health, Duration slow) {
   return std::accumulate(health.waits.begin() + first, health.waits.end(), std::uint64_t{0});
 }
 
+// Describes the first problem, or else the slowness, that passes its test.
+std::optional<std::string> first_change(const Health& before, const Health& now, Duration slow,
+                                        const std::function<bool(Problem, Share)>& is_too_common,
+                                        const std::function<bool(Share)>& is_too_slow) {
+  for (std::size_t i = 0; i < problem_kinds; ++i) {
+    // A reply that breaks was counted when it began, which may have been before this window.
+    const Share current{now.problems[i], std::max(now.total(), now.problems[i])};
+    if (is_too_common(static_cast<Problem>(i), current))
+      return fmt::format("{} of {} {}, {}", current.count, current.total, problem_phrases[i],
+                         compared_with(before.problems[i], before.total()));
+  }
+  const Share late{slower_than(now, slow), now.total()};
+  if (!is_too_slow(late)) return std::nullopt;
+  return fmt::format("{} of {} waited more than {}, {}", late.count, late.total, show(slow),
+                     compared_with(slower_than(before, slow), before.total()));
+}
+
 }  // namespace
 
 std::optional<Problem> problem_of(int status) {
@@ -80,19 +98,30 @@ Duration slow_after(const Health& before, Duration otherwise) {
 }
 
 std::optional<std::string> worsened(const Health& before, const Health& now, Duration slow) {
-  for (std::size_t i = 0; i < problem_kinds; ++i) {
-    // A reply that breaks was counted when it began, which may have been before this window.
-    const Share current{now.problems[i], std::max(now.total(), now.problems[i])};
-    if (current.count >= fewest_requests &&
-        has_risen(baseline_of(static_cast<Problem>(i), before), current))
-      return fmt::format("{} of {} {}, {}", current.count, current.total, problem_phrases[i],
-                         compared_with(before.problems[i], before.total()));
-  }
-  if (const Share late{slower_than(now, slow), now.total()};
-      late.count >= fewest_requests && surely_above(late, tolerated_slow_share))
-    return fmt::format("{} of {} waited more than {}, {}", late.count, late.total, show(slow),
-                       compared_with(slower_than(before, slow), before.total()));
-  return std::nullopt;
+  return first_change(
+      before, now, slow,
+      [&](Problem problem, Share current) {
+        return current.count >= fewest_requests && has_risen(baseline_of(problem, before), current);
+      },
+      [](Share late) {
+        return late.count >= fewest_requests && surely_above(late, tolerated_slow_share);
+      });
+}
+
+std::optional<std::string> looks_worse(const Health& before, const Health& now, Duration slow) {
+  const auto is_most = [](Share share) {
+    return share.count >= 2 && 2 * share.count > share.total;
+  };
+  return first_change(
+      before, now, slow,
+      [&](Problem problem, Share current) {
+        const auto usual = baseline_of(problem, before);
+        return is_most(current) &&
+               (usual.total == 0 ||
+                current.count * usual.total >
+                    2 * std::max<std::uint64_t>(usual.count, 1) * current.total);
+      },
+      is_most);
 }
 
 }  // namespace squall::blast

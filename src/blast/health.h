@@ -47,4 +47,8 @@ Duration slow_after(const Health& before, Duration otherwise);
 // How traffic has got worse, if it has beyond what chance would explain.
 std::optional<std::string> worsened(const Health& before, const Health& now, Duration slow);
 
+// The same on less evidence: most of the requests, and two at least, have had a problem that was
+// less than half as common before.
+std::optional<std::string> looks_worse(const Health& before, const Health& now, Duration slow);
+
 }  // namespace squall::blast

@@ -49,6 +49,7 @@ void Leader::hear(const Report& report) {
   peer->ahead.add(report.through - peer->heard, peer->heard);
   peer->older_tasks_open = report.older_tasks_open;
   peer->awaits_baseline = report.awaits_baseline;
+  peer->aftermath = report.aftermath;
   peer->leaving = report.state != Report::State::present;
   peer->busy = report.busy;
   roster_.learn(report.lessons);
@@ -130,6 +131,13 @@ tasks::Roster::Progress Leader::advance() {
     if (now > peer.heard + limits::fleet_silence)
       lose(std::string(member), peer.reports == 0 ? "did not join" : "fell silent");
   }
+  blast::Aftermath aftermath;
+  for (const auto& [member, peer] : peers_) {
+    aftermath.watch_for = std::max(aftermath.watch_for, peer.aftermath.watch_for);
+    if (!peer.aftermath.doubt.empty())
+      aftermath.doubt = fmt::format("{}, at the replica {}", peer.aftermath.doubt, peer.label);
+  }
+  roster_.observe(aftermath);
   std::set<std::string> busy;
   for (const auto& [member, peer] : peers_)
     for (const auto& tag : peer.busy)

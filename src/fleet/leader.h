@@ -42,6 +42,7 @@ class Leader {
     LowerBound ahead;  // of our clock, its reckoning of it; never above zero
     bool older_tasks_open = false;
     bool awaits_baseline = false;
+    blast::Aftermath aftermath;
     bool leaving = false;
     std::vector<std::string> busy;
   };

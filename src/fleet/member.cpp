@@ -220,6 +220,7 @@ std::optional<Report> Member::take_report() {
   report.state = state_;
   report.older_tasks_open = told_older_ = older_tasks_open;
   report.awaits_baseline = told_awaiting_ = awaits_baseline;
+  report.aftermath = aftermath_;
   report.lessons = lessons_.jobs;
   report.busy = told_busy_ = std::move(busy);
   return report;

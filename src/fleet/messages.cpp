@@ -93,6 +93,8 @@ void fields(Report& x, auto&& f) {
   f("state", x.state);
   f("through_us", x.through);
   f("awaits_baseline", x.awaits_baseline);
+  f("watch_for_us", x.aftermath.watch_for);
+  f("doubt", x.aftermath.doubt);
   f("older_tasks_open", x.older_tasks_open);
   f("wraps_payload", x.lessons.wraps_payload);
   f("stores_results", x.lessons.stores_results);

@@ -108,6 +108,7 @@ struct Report {
   Duration through{};  // nothing earlier is still to be reported
   bool older_tasks_open = false;
   bool awaits_baseline = false;
+  blast::Aftermath aftermath;
   tasks::JobLessons lessons;
   std::optional<blast::Stop> stop;
   std::vector<Enrolment> claims;

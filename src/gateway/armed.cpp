@@ -139,7 +139,8 @@ void Armed::verify(const std::string& id, Followed& task) {
 }
 
 void Armed::apply_abort_rules(Duration now) {
-  if (const auto spent = canaries_ ? canaries_->spent() : std::nullopt) stop(*spent);
+  if (const auto spent = canaries_ ? canaries_->spent() : std::nullopt)
+    spent->abort ? stop(*spent) : roster_->wind_up(spent->reason);
   if (events_ > limits::gateway_events)
     stop({"aborted: the history reached its limit of events", true});
   run_abort_command(now);

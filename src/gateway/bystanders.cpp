@@ -8,8 +8,17 @@ namespace squall::gateway {
 namespace {
 
 constexpr std::uint64_t usable_baseline = 10;
+constexpr std::uint64_t timed_baseline = 5;
+constexpr std::uint64_t latest_requests = 10;
+// For a few requests to come, and for the proxy's sweep to count those that hang.
+constexpr Duration least_aftermath = 2s;
 
 }  // namespace
+
+std::string Bystanders::Watch::got_worse(const std::string& how) const {
+  return fmt::format("untreated requests to {} got worse: {}",
+                     name == tasks::entry_name ? "the agent" : name, how);
+}
 
 Bystanders::Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task)
     : slow_by_default_(task.objective.value_or(task.deadline)) {
@@ -26,6 +35,7 @@ Bystanders::~Bystanders() {
 
 void Bystanders::end_baseline_at(Watch& watch, Duration now, const blast::Health& totals) const {
   watch.before = totals.since(watch.start);
+  watch.latest_from = watch.latest_next = totals;
   watch.last_grew = now;
   watch.slow = blast::slow_after(watch.before, slow_by_default_);
   watch.traffic.counters->slow_after = watch.slow;
@@ -34,11 +44,11 @@ void Bystanders::end_baseline_at(Watch& watch, Duration now, const blast::Health
 
 void Bystanders::extend_baseline(Duration now, const std::function<bool()>& has_treated) {
   for (auto& watch : watches_) {
-    if (!watch.is_thin() || watch.fixed) continue;
     // In this order, so that nothing which a fault has caused can be in the totals.
     const auto totals = watch.traffic.health();
     if (has_treated()) return;
-    if (totals.since(watch.start).total() > watch.before.total())
+    watch.latest_from = watch.latest_next = totals;
+    if (watch.is_thin() && !watch.fixed && totals.since(watch.start).total() > watch.before.total())
       end_baseline_at(watch, now, totals);
   }
 }
@@ -61,12 +71,28 @@ std::optional<std::string> Bystanders::check(Duration now) {
     // A short window catches a sudden change in heavy traffic, and a long one any in light traffic.
     for (const auto* from : {&recent.back(), &recent.front()})
       if (const auto how = blast::worsened(watch.before, health.since(from->second), watch.slow))
-        return fmt::format("aborted: untreated requests to {} got worse: {}",
-                           watch.name == tasks::entry_name ? "the agent" : watch.name, *how);
+        return "aborted: " + watch.got_worse(*how);
+    if (health.since(watch.latest_next).total() >= latest_requests)
+      watch.latest_from = std::exchange(watch.latest_next, health);
     if (now - recent.back().first >= 2s) recent.emplace_back(now, health);
     if (now - recent.front().first > limits::health_window) recent.pop_front();
   }
   return std::nullopt;
+}
+
+blast::Aftermath Bystanders::aftermath() const {
+  blast::Aftermath aftermath;
+  for (const auto& watch : watches_) {
+    // With no baseline there is next to nobody to harm, and nothing by which to call a wait slow.
+    if (watch.before.total() >= timed_baseline && !watch.traffic.to_broker)
+      aftermath.watch_for =
+          std::max(aftermath.watch_for,
+                   std::min<Duration>(least_aftermath + watch.slow, limits::health_window));
+    if (const auto how = blast::looks_worse(
+            watch.before, watch.traffic.health().since(watch.latest_from), watch.slow))
+      aftermath.doubt = watch.got_worse(*how);
+  }
+  return aftermath;
 }
 
 }  // namespace squall::gateway

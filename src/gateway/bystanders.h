@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "blast/budget.h"
 #include "gateway/doors.h"
 
 namespace squall::gateway {
@@ -26,6 +27,7 @@ class Bystanders {
   void fix_baseline();
   // How traffic has got worse of late, if it has.
   std::optional<std::string> check(Duration now);
+  blast::Aftermath aftermath() const;
 
  private:
   struct Watch {
@@ -33,11 +35,15 @@ class Bystanders {
     const Traffic& traffic;
     blast::Health start;  // the running totals where the baseline begins
     blast::Health before;
+    // Running totals that mark off the latest requests since the fault, however old they are.
+    blast::Health latest_from;
+    blast::Health latest_next;
     Duration last_grew{};
     Duration slow{};
     std::deque<std::pair<Duration, blast::Health>> recent;
     bool fixed = false;
 
+    std::string got_worse(const std::string& how) const;
     bool is_thin() const { return before.total() < limits::baseline_requests; }
   };
   void end_baseline_at(Watch& watch, Duration now, const blast::Health& totals) const;

@@ -43,6 +43,7 @@ std::optional<blast::Stop> Lookout::check() {
   if (now < next_check_) return std::nullopt;
   next_check_ = now + 200ms;
   if (roster_.older_tasks_open) look_for_older_tasks(now);
+  roster_.observe(bystanders_.aftermath());
   auto worse = bystanders_.check(now);
   if (!worse && queue_) worse = queue_->check(now);
   return worse ? std::optional(blast::Stop{*worse, true}) : std::nullopt;

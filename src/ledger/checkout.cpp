@@ -76,6 +76,15 @@ bool Checkout::has_committed(const plan::Experiment& experiment, const std::stri
 
 void Checkout::review(std::vector<Outcome>& outcomes) {
   if (file_.empty()) return;
+  // Another file may ask the same question of another agent.
+  std::set<std::pair<std::string, std::string>> own_failures;
+  for (const auto& outcome : outcomes)
+    if (outcome.has_failed() && outcome.file == file_)
+      own_failures.emplace(outcome.experiment, outcome.run);
+  std::erase_if(outcomes, [&](const Outcome& pass) {
+    return pass.fixes && pass.file != file_ && !pass.file.empty() &&
+           own_failures.contains({pass.experiment, pass.fixes->run}) && is_of_another_file(pass);
+  });
   std::map<std::string_view, UnfixedFailures> by_experiment;
   for (const auto& outcome : outcomes) by_experiment[outcome.experiment].add(outcome);
   for (const auto& [name, unfixed] : by_experiment) {

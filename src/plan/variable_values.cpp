@@ -16,10 +16,19 @@ constexpr std::array deciding_task_keys{"payload",      "deadline", "objective",
 
 // Nor does an address or a credential make an experiment any easier. Stored digests depend on this
 // list, so it does not follow the redactor's.
-bool is_address_or_secret(const std::string& name, const std::string& value) {
+bool is_address_or_secret(const std::string& name, const std::string& value, bool is_text) {
   static const Regex last_word(
-      "(?i)(^|_)(port|host|url|addr|address|dir|home|key|token|secret|password)$");
-  return last_word.found_in(name) || contains(value, "://");
+      "(?i)(^|_)(port|host|url|addr|address|dir|home|token|secret|password)$");
+  // In a signal or a call's pattern, a key is the name of something in a store.
+  static const Regex key("(?i)(^|_)key$");
+  return last_word.found_in(name) || (is_text && key.found_in(name)) || contains(value, "://");
+}
+
+Environment without_addresses(const Environment& environment, bool is_text) {
+  return [environment, is_text](const std::string& name) {
+    const auto value = environment(name);
+    return is_address_or_secret(name, value.value_or(""), is_text) ? "-" : value;
+  };
 }
 
 // Two ways of writing one number or duration give the same.
@@ -34,10 +43,9 @@ std::optional<std::string> as_quantity(std::string_view text) {
 class Collector {
  public:
   explicit Collector(const Environment& environment)
-      : as_set_(environment), without_addresses_([environment](const std::string& name) {
-          const auto value = environment(name);
-          return is_address_or_secret(name, value.value_or("")) ? "-" : value;
-        }) {}
+      : as_set_(environment),
+        for_settings_(without_addresses(environment, false)),
+        for_text_(without_addresses(environment, true)) {}
 
   // `is_text`: it may hold anything, so only a digest of it is kept.
   void add(const yaml::Node& node, const std::string& path, bool is_text) {
@@ -47,8 +55,9 @@ class Collector {
     if (!node.is_scalar() || !contains(replace_all(node.text, "${SQUALL_TASK}", ""), "${")) return;
     try {
       const auto quantity = is_text ? std::nullopt : as_quantity(as_set_.expand(node));
-      values_.push_back(path + "=" +
-                        quantity.value_or("#" + digest(without_addresses_.expand(node), 8)));
+      values_.push_back(
+          path + "=" +
+          quantity.value_or("#" + digest((is_text ? for_text_ : for_settings_).expand(node), 8)));
     } catch (const UsageError&) {
       return;  // it has been read already, so this is a value in which `${` is only text
     }
@@ -61,7 +70,8 @@ class Collector {
 
  private:
   Variables as_set_;
-  Variables without_addresses_;
+  Variables for_settings_;
+  Variables for_text_;
   std::vector<std::string> values_;
 };
 

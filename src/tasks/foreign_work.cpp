@@ -28,6 +28,11 @@ bool ForeignWork::is_foreign(const wire::Message& message) const {
   return watches(message.queue) && !sent_by_task_.contains(std::hash<std::string>{}(message.bytes));
 }
 
+bool ForeignWork::is_new_answer(const std::string& script, const std::string& answer) {
+  const auto hash = std::hash<std::string>{}(answer);
+  return std::exchange(last_answers_[script], hash) != hash;
+}
+
 void ForeignWork::commanded(const wire::QueueCommand& command) {
   using enum wire::QueueCommand::Kind;
   if (command.kind == ack || command.kind == requeue || command.kind == reject ||
@@ -87,9 +92,10 @@ void ForeignWork::worker_ended(bool cleanly) {
 }
 
 bool ForeignWork::in_hand() const {
+  const auto may_last_until = std::max(last_activity_ + limits::early_ack_quiet,
+                                       last_progress_ + 2 * lessons_.longest_task);
   return !popped_.empty() || !unacknowledged_.empty() ||
-         (active_ && overlaps_ &&
-          (!open_calls_.empty() || clock_.now() < last_activity_ + limits::early_ack_quiet));
+         (active_ && overlaps_ && (!open_calls_.empty() || clock_.now() < may_last_until));
 }
 
 bool ForeignWork::finished() const {

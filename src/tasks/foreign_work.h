@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "history/log.h"
+#include "tasks/lessons.h"
 #include "wire/call.h"
 
 namespace squall::tasks {
@@ -21,15 +23,18 @@ struct Delivery {
 // its queue. Work on them must meet no fault, and the worker must not be stopped in the middle.
 class ForeignWork {
  public:
-  explicit ForeignWork(const history::Log& clock) : clock_(clock) {}
+  ForeignWork(const history::Log& clock, Lessons& lessons) : clock_(clock), lessons_(lessons) {}
 
   // The queues from which the worker takes its work.
-  void watch(const std::string& queue) { queues_.insert(queue); }
-  bool watches(const std::string& queue) const { return queues_.contains(queue); }
+  void watch(const std::string& queue) { lessons_.work_queues.insert(queue); }
+  bool watches(const std::string& queue) const { return lessons_.work_queues.contains(queue); }
 
   // A message that the agent sent as part of squall's task is not foreign when it comes back.
   void sent_by_task(const wire::Message& message);
   bool is_foreign(const wire::Message& message) const;
+
+  // For a script, which may give the same answer whenever it is idle: whether this one is new.
+  bool is_new_answer(const std::string& script, const std::string& answer);
 
   // What the worker does.
   void commanded(const wire::QueueCommand& command);
@@ -62,8 +67,9 @@ class ForeignWork {
   void moved_on();
 
   const history::Log& clock_;
-  std::set<std::string> queues_;
+  Lessons& lessons_;
   std::set<std::size_t> sent_by_task_;  // hashes of their bytes
+  std::map<std::string, std::size_t> last_answers_;
   std::vector<wire::Message> unacknowledged_;
   std::vector<Delivery> popped_;  // with no acknowledgement to come, since it last asked for work
   std::vector<Delivery> returns_;

@@ -27,6 +27,8 @@ struct Lessons {
   std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
   std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies
   std::map<std::pair<std::string, std::string>, wire::Tool> tools;  // by dependency and name
+  std::set<std::string> work_queues;  // those that the agent asks for work with no task in hand
+  Duration longest_task{};
   JobLessons jobs;
 };
 

@@ -310,6 +310,16 @@ void Roster::count_bad(const std::string& why) {
   if (budget_.stopped(log_.now())) tracker_->lift();
 }
 
+void Roster::observe(const blast::Aftermath& aftermath) {
+  const Lock lock(tracker_->mutex);
+  budget_.observe(aftermath_ = aftermath);
+}
+
+void Roster::wind_up(const std::string& reason) {
+  const Lock lock(tracker_->mutex);
+  budget_.wind_up(reason, log_.now());
+}
+
 void Roster::stop(blast::Stop stop) {
   const Lock lock(tracker_->mutex);
   budget_.stop(std::move(stop));

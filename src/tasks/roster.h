@@ -75,6 +75,9 @@ class Roster {
   // that did not uses up none of `max_tasks`.
   void release(const std::string& id, std::optional<Duration> faulted_for);
   void count_bad(const std::string& why);
+  // As the budget's.
+  void observe(const blast::Aftermath& aftermath);
+  void wind_up(const std::string& reason);
   void stop(blast::Stop stop);
 
   struct Progress {
@@ -129,6 +132,7 @@ class Roster {
   std::map<std::string, std::string, std::less<>> tasks_;   // by the index of its key
   std::map<std::string, std::string, std::less<>> traces_;  // the task of each trace
   std::map<std::string, Place> places_;                     // of tasks not yet judged
+  blast::Aftermath aftermath_;
   bool older_tasks_elsewhere_ = false;
   bool treated_elsewhere_ = false;
 };

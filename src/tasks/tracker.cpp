@@ -165,6 +165,9 @@ std::vector<std::string> Tracker::close_due(std::size_t most) {
 void Tracker::close(const std::string& id, const history::TaskClose& how) {
   auto* task = find(id);
   if (task == nullptr || task->closed) return;
+  if (scope_.owns_agent && task->group == history::Group::control && how.settled)
+    scope_.lessons.longest_task =
+        std::max(scope_.lessons.longest_task, task->last_activity - task->started);
   history::Output output;
   const auto& lines = task->tail.lines();
   // A crash report can be long, and the lines before it say whether the failure was recorded.

@@ -153,6 +153,7 @@ class Tracker {
     bool over = false;
     faults::Action action;
     std::optional<Duration> answered;
+    std::optional<wire::QueueCommand> takes_work;     // by a command that is no known receive
     std::vector<std::size_t> awaiting;                // the faults that wait for its reply
     Task* produces = nullptr;                         // it is `enqueue` sending this task
     std::optional<std::string> corrupt_entry;         // what it is to send
@@ -215,7 +216,8 @@ class Tracker {
   void step(Task& task, history::QueueStep step);
 
   bool may_take_foreign_work() const;
-  void follow_foreign_work(const OpenCall& call);
+  void follow_foreign_work(const plan::Dependency& dependency, OpenCall& call);
+  void took_by_other_means(const OpenCall& call, const wire::Reply& reply);
   bool may_be_foreign_work(const OpenCall& call);
   void lift_for_foreign_work();
   bool close_if_starved(Task& task);
@@ -236,7 +238,7 @@ class Tracker {
   Scope scope_;
   SignalFinder signals_;
   CallNames names_{scope_.experiment};
-  ForeignWork foreign_{scope_.log};
+  ForeignWork foreign_{scope_.log, scope_.lessons};
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
   std::map<std::string, Task*> by_job_;  // by the ids of messages and of their deliveries
@@ -248,6 +250,7 @@ class Tracker {
   std::map<std::uint64_t, OpenCall> calls_;
   std::uint64_t last_call_ = 0;
   std::map<std::string, Duration> idle_calls_;
+  std::set<std::string> asked_when_idle_;
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
   std::optional<wire::QueueCommand> receive_;
   bool receive_recorded_ = false;

@@ -206,7 +206,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
                 .began = scope_.log.now()};
   const bool is_rpc = call.request.api == wire::Api::mcp;
   const bool followed = (is_rpc && rpc_begins(call)) || call.request.queue || call.request.grant;
-  follow_foreign_work(call);
+  follow_foreign_work(dependency, call);
   const bool plumbing = call.request.plumbing && !call.request.grant;
   if (plumbing && !(is_rpc && followed)) return std::nullopt;
   const bool nobodys = plumbing || (call.request.queue && queue_command_begins(call));
@@ -218,11 +218,16 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
       (call.task->closed || (!call.task->begun && !sees_a_part_ && call.task != &crowd_)))
     call.task = nullptr;
   const bool foreign = may_be_foreign_work(call);
-  if (call.task == nullptr && !followed && !foreign) return std::nullopt;
+  if (call.task == nullptr && !followed && !foreign && !call.takes_work) return std::nullopt;
 
   Begun begun{.call = ++last_call_};
   if (foreign) foreign_.call_began(begun.call);
   if (foreign && call.task == &crowd_) may_fault = false;
+  // Nothing says what its empty answer would be, so it gets none.
+  if (call.takes_work && !foreign_.delivers(*call.takes_work)) {
+    begun.action.breaks = faults::Action::Break::hang;
+    call.task = nullptr;
+  }
   // A session that has died stays dead, for every task and after the fault is lifted.
   if (session_is_dead(call)) {
     begun.action = faults::refusing({wire::Refusal::Kind::dead_session, 404});
@@ -301,6 +306,7 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
           call.task->progress.front().passed++ >= fault.after && samples.size() < reply_samples)
         samples.push_back(reply.body);
   }
+  if (done && call.takes_work) took_by_other_means(call, reply);
   if (done && call.request.queue) queue_command_answered(call, reply);
   if (done && awaiting(call, plan::FaultKind::restart) != nullptr) restart_after(id, call);
   if (on_outage_change) on_outage_change();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.h"
 #include "tasks/tracker.h"
 #include "wire/celery.h"
 
@@ -12,6 +13,18 @@ using Command = wire::QueueCommand;
 const std::string own_queue_advice =
     "Give the experiment a queue, or a broker, that nobody else sends to.";
 
+// A pop from a set, or a script, which may hand out jobs in ways that squall does not follow. It is
+// marked as a stream, since what it takes cannot be put back.
+std::optional<Command> as_receive(const wire::Request& request) {
+  static const Regex may_take("^(B?Z(M?POP|POPMIN|POPMAX)|SPOP|EVAL|EVALSHA|FCALL)$");
+  if (request.queue || request.plumbing || !may_take.found_in(request.verb)) return std::nullopt;
+  // A client sends a script's text once, and its digest after that.
+  const auto source =
+      (request.verb.starts_with("EVAL") ? "EVAL" : request.verb) + " " + request.path;
+  return Command{
+      .queues = {source}, .stream = true, .connection = std::hash<std::string>{}(source)};
+}
+
 }  // namespace
 
 // A process is given its one task by squall, and takes no work from anywhere else.
@@ -20,25 +33,39 @@ bool Tracker::may_take_foreign_work() const {
 }
 
 // Any queue that the agent waits on with no task in hand is a source of work, for a service too.
-void Tracker::follow_foreign_work(const OpenCall& call) {
-  if (!call.request.queue || !may_take_foreign_work()) return;
-  const auto& command = *call.request.queue;
+void Tracker::follow_foreign_work(const plan::Dependency& dependency, OpenCall& call) {
+  if (!may_take_foreign_work()) return;
+  const auto other =
+      dependency.protocol == plan::Protocol::redis ? as_receive(call.request) : std::nullopt;
+  if (!call.request.queue && !other) return;
+  const auto& command = other ? *other : *call.request.queue;
   if (command.kind == Command::Kind::push && !foreign_.in_hand())
     for (const auto& message : command.messages) foreign_.sent_by_task(message);
+  // What follows a task's end may be its last step, so there it takes two to show a habit.
   const bool idle =
-      tasks_.empty() || (!rules().queue && std::ranges::all_of(tasks_, [&](const Task& task) {
-        return has_ended(task);
-      }));
+      tasks_.empty() ||
+      (std::ranges::all_of(tasks_, [&](const Task& task) { return has_ended(task); }) &&
+       !command.queues.empty() && !asked_when_idle_.insert(command.queues.front()).second);
   const bool recovers_stranded = foreign_.watches(command.moves_to);
-  if (command.kind == Command::Kind::receive && idle && !recovers_stranded)
+  if (command.kind == Command::Kind::receive && idle && !recovers_stranded && foreign_.finished())
     for (const auto& queue : command.queues)
       if (!wire::celery::is_bookkeeping(queue) && !queue.starts_with("amq.")) foreign_.watch(queue);
   foreign_.commanded(command);
+  if (other && foreign_.watches(other->queues.front())) call.takes_work = other;
+}
+
+void Tracker::took_by_other_means(const OpenCall& call, const wire::Reply& reply) {
+  const auto& source = call.takes_work->queues.front();
+  const bool is_script = !contains(call.request.verb, "POP");
+  if (reply.texts.empty() || (is_script && !foreign_.is_new_answer(source, reply.texts))) return;
+  hands_over(call.name.dependency, *call.takes_work, {{.queue = source, .bytes = reply.texts}},
+             false);
 }
 
 bool Tracker::may_be_foreign_work(const OpenCall& call) {
   const auto& request = call.request;
-  if (foreign_.finished() || request.plumbing || find(request.key) != nullptr) return false;
+  if (foreign_.finished() || request.plumbing || call.takes_work || find(request.key) != nullptr)
+    return false;
   return (!request.queue || request.queue->kind == Command::Kind::push) &&
          !is_heartbeat(call.name, request);
 }

@@ -94,6 +94,7 @@ struct Reply {
   bool failed = false;  // as the agent will see it; a redirect does no work, yet is no failure
   std::string detail;
   std::string body;
+  std::string texts;  // of a Redis reply that is no known receive's: all its strings, a line each
   std::vector<std::string> ids;
   std::vector<std::string> secrets;
   std::optional<Duration> retry_after;

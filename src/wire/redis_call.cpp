@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "base/limits.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "wire/bullmq.h"
@@ -130,6 +131,12 @@ std::vector<Message> delivered(const Request& request, const Resp& reply) {
   return messages;
 }
 
+void add_texts(const Resp& reply, std::string& texts) {
+  if (reply.type == '$' && !reply.text.empty() && texts.size() < limits::key_search_bytes)
+    texts += reply.text.substr(0, limits::key_search_bytes) + "\n";
+  for (const auto& item : reply.items) add_texts(item, texts);
+}
+
 // A conditional write that changed nothing.
 bool condition_failed(const Request& request, const Resp& reply) {
   if (request.verb == "SET") return reply.is_nil() && !contains_nocase(request.body, "\nGET");
@@ -194,7 +201,10 @@ Reply describe_reply(const Request& request, const Resp& reply) {
   if (condition_failed(request, reply)) result.result = Reply::Result::refused;
   auto copy = reply;
   if (const auto* payload = payload_of(copy)) result.body = payload->text;
-  if (!request.queue) return result;
+  if (!request.queue) {
+    add_texts(reply, result.texts);
+    return result;
+  }
   if (request.queue->carrier == Carrier::bullmq) {
     bullmq::read_reply(*request.queue, reply, result);
   } else if (request.queue->kind == Kind::receive) {

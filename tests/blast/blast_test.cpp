@@ -102,6 +102,21 @@ TEST(Budget, TakesNoTaskThatTheDurationWouldCutOff) {
   EXPECT_FALSE(budget.stopped(7s));
 }
 
+TEST(Budget, WatchesTheAftermathAndAbortsIfADoubtStands) {
+  const plan::BlastRadius radius{.max_tasks = 1, .duration = 1min};
+  for (const bool doubt_passes : {true, false}) {
+    Budget budget(radius);
+    budget.observe({2s});
+    budget.wind_up("its canaries were judged", 1s);
+    EXPECT_FALSE(budget.stopped(3s - 1us));
+    budget.observe({2s, "2 of 2 failed"});
+    EXPECT_FALSE(budget.stopped(11s - 1us));
+    if (doubt_passes) budget.observe({2s});
+    EXPECT_EQ(budget.stopped(11s).value().reason,
+              doubt_passes ? "its canaries were judged" : "aborted: 2 of 2 failed");
+  }
+}
+
 TEST(Budget, AbortsAtTheLastBadTaskAndNamesIt) {
   const plan::BlastRadius radius{.max_tasks = 9, .duration = 10s, .abort_bad_tasks = 2};
   Budget budget(radius);
@@ -265,6 +280,15 @@ TEST(Backlog, SparesNearMisses) {
   EXPECT_FALSE(growth({0, 1}, {0, 100, 90, 80, 70})) << "a burst that is draining";
   EXPECT_FALSE(growth({0, 10, 20}, {30, 40, 50, 60, 70})) << "it was growing already";
   EXPECT_FALSE(growth({500, 500}, {510, 520, 530, 520})) << "a long queue that wavers";
+}
+
+TEST(Health, LooksWorseWhenMostOfAFewRequestsFail) {
+  EXPECT_TRUE(looks_worse(traffic(20), traffic(3, 2), 1s));
+  EXPECT_TRUE(looks_worse(traffic(20), traffic(0, 0, 2), 1s));
+  EXPECT_FALSE(looks_worse(traffic(20), traffic(1, 1), 1s));
+  EXPECT_FALSE(looks_worse(traffic(20), traffic(4, 2), 1s));
+  EXPECT_FALSE(looks_worse(traffic(20, 10), traffic(3, 3), 1s));
+  EXPECT_FALSE(looks_worse({}, replies({{404, 3}}), 1s));
 }
 
 TEST(Health, SparesNearMisses) {

@@ -76,6 +76,20 @@ describe("untreated requests abort an experiment when they", together, () => {
     assert.ok(stalled <= 20, stalled);
   });
 
+  trial("hang, though the last task has been judged", async (t) => {
+    let spoiled = false;
+    const tool = (_, response) => spoiled || reply(response, 200, {});
+    const g = await service(t, { tool, radius: { ...everyone, max_tasks: 1 } });
+    for (let i = 0; i < 20; i++) await g.call();
+    await g.arm();
+    await g.ask("one");
+    spoiled = true;
+    times(3, g.call);
+    const result = await g.result();
+    assert.match(result.stopped_by, /untreated requests to tool .* 3 of 3 waited/);
+    assert.equal(result.status, "inconclusive");
+  });
+
   trial("get errors from Redis", async (t) => {
     const [tool, cache] = [await serve(t, (_, response) => response.end()), await redis(t)];
     const g = await gateway(t, {

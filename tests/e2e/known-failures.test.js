@@ -121,6 +121,16 @@ describe("a committed failure", { concurrency: 2 }, () => {
     assert.deepEqual(treated(lucky).map(({ verdict }) => verdict), ["degraded", "lost"]);
   });
 
+  it("is not fixed by a pass in another file", async (t) => {
+    const here = await failedRepository(t);
+    here.write("other.yaml", here.read("squall.yaml"));
+    await here.commit();
+    await here.exits(0, ["run", "calendar-down", "-f", "other.yaml"], careful);
+    await here.exits(1, ["status"]);
+    await here.exits(0, ["run", "calendar-down"], careful);
+    await here.exits(0, ["status"]);
+  });
+
   it("does not count against another file, or a branch that never had it", async (t) => {
     const here = await repository(t);
     const whole = here.read("squall.yaml");

@@ -78,7 +78,8 @@ describe("a prompt of 50 MB, on the gateway,", pair, () => {
       });
       const [early, late] = [promptOf('"user": "a", ', ""), promptOf("", ', "user": "b"')];
       const before = peakMemory(g.served.child.pid);
-      assertWhole(await post(t, g, early), early);
+      const older = promptOf('"user": "begun-before", ', "");
+      assertWhole(await post(t, g, older), older);
       await g.arm();
       // A key so late is not looked for, and so its call is nobody's.
       assertWhole(await post(t, g, late), late);

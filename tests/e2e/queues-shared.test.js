@@ -80,6 +80,26 @@ describe("others' messages that come during the treated task", together, () => {
     assert.deepEqual([left.length, experiment.status], [5, "passed"]);
   });
 
+  const inList = {
+    send: ({ jobs }, messages) => jobs.client.rpush("urgent", ...messages),
+    waiting: ({ jobs }) => jobs.client.lrange("urgent", 0, -1),
+  };
+  const inSet = {
+    send: ({ jobs }, messages) => jobs.client.zadd("urgent", ...messages.flatMap((x, i) => [i, x])),
+    waiting: ({ jobs }) => jobs.client.zrange("urgent", 0, -1),
+  };
+  for (const [command, source] of [
+    [["LPOP", "urgent"], inList],
+    [["ZPOPMIN", "urgent"], inSet],
+    [["EVAL", "return redis.call('LPOP', KEYS[1])", 1, "urgent"], inList],
+  ]) {
+    it(`meet no fault on a second queue, taken by ${command[0]}`, async (t) => {
+      const row = { shape: "twoSources", env: { POLL: JSON.stringify(command) }, during: 2 };
+      const { experiment } = await runBesideOthers(t, { ...row, ...source, task: { settle: "1s" } });
+      assert.equal(experiment.status, "inconclusive");
+    });
+  }
+
   it("stay in their queue, with Celery", async (t) => {
     const worker = celery("tasks", { PAUSE: "0.5" });
     const task = { failure: { output: "raised unexpected" }, success: { output: "succeeded in" } };

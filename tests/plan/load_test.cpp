@@ -444,17 +444,20 @@ TEST(Variables, ThoseThatDecideHowHardAnExperimentIsAreKept) {
         "task:\n"
         "  http: {url: 'http://127.0.0.1:${AGENT:-80}/'}\n"
         "  deadline: ${DEADLINE:-3s}\n"
+        "  success: {call: 'calendar POST /${RESULT_KEY:-done}'}\n"
         "  verify: ${CHECK:-./check} ${DB_PORT:-5432} ${API_KEY:-hunter22}\n"
         "experiments:\n"
         "  - {name: a, question: b, fault: {kind: outage, target: calendar, count: '${N:-5}'}}");
     return read(text, Use::check, variables).experiments.at(0).variables;
   };
   EXPECT_THAT(values({}), ElementsAre("fault.count=5", "task.deadline=3s",
+                                      testing::StartsWith("task.success.call=#"),
                                       testing::StartsWith("task.verify=#")));
   EXPECT_EQ(
       values({{"DEADLINE", "3000ms"}, {"AGENT", "81"}, {"DB_PORT", "1"}, {"API_KEY", "other-key"}}),
       values({}));
   EXPECT_NE(values({{"N", "1"}}), values({}));
+  EXPECT_NE(values({{"RESULT_KEY", "started"}}), values({}));
   EXPECT_NE(values({{"CHECK", "true"}}), values({}));
 }
 

@@ -20,7 +20,7 @@ export function earlyAndLate(samples) {
 export function harm({ failures, runs, volunteers }) {
   const treated = runs.flatMap((run) => run.treated);
   const faulted = new Set(treated.filter((task) => task.faults_fired > 0).map(({ id }) => id));
-  const strangers = treated.filter(({ id }) => !volunteers.has(id) && !/^(sq|dying)-/.test(id));
+  const strangers = treated.filter(({ id }) => !volunteers.has(id) && !id.startsWith("sq-"));
   return [
     ...failures
       .filter(({ key }) => !faulted.has(key))

@@ -19,31 +19,38 @@ async function blurt(address, bytes, dice) {
   else socket.destroy();
 }
 
-const fieldsOf = (dice) => ({ "x-task": `dying-${dice.text(16)}`, ...volunteer });
+function fieldsOf(tally, dice) {
+  const key = `dying-${dice.text(16)}`;
+  tally.volunteers.add(key);
+  return { "x-task": key, ...volunteer };
+}
+
 const someText = (dice) => dice.text(dice.pick([10, 5000, 300_000]));
 
-function post(path, body, dice) {
-  const fields = Object.entries({ host: "soak", "content-length": body.length, ...fieldsOf(dice) });
+function post(path, body, own) {
+  const fields = Object.entries({ host: "soak", "content-length": body.length, ...own });
   const head = fields.map(([name, value]) => `${name}: ${value}\r\n`).join("");
   return `POST ${path} HTTP/1.1\r\n${head}\r\n${body}`;
 }
 
 const deaths = [
-  ({ at }, dice) => blurt(at.api, post("/duplex", someText(dice), dice), dice),
-  ({ at }, dice) => {
+  ({ at, tally }, dice) =>
+    blurt(at.api, post("/duplex", someText(dice), fieldsOf(tally, dice)), dice),
+  ({ at, tally }, dice) => {
     const body = JSON.stringify({ words: Array(20).fill("word ") });
-    return blurt(at.model, post("/chat/completions", body, dice), dice);
+    return blurt(at.model, post("/chat/completions", body, fieldsOf(tally, dice)), dice);
   },
   ({ at }, dice) => {
     const text = someText(dice);
     const echo = `*2\r\n$4\r\nECHO\r\n$${text.length}\r\n${text}\r\n`;
     return blurt(at.cache, `${echo}BLPOP nothing 0\r\n`, dice);
   },
-  async ({ clients, ca }, dice) => {
+  async ({ clients, ca, tally }, dice) => {
     const origin = clients.originOf(dice.pick(["rpc", "secure", "api"]));
     const session = http2.connect(origin, { ca }).on("error", ignore);
     for (let streams = dice.between(1, 4); streams > 0; streams--) {
-      const stream = session.request({ ":method": "POST", ":path": "/duplex", ...fieldsOf(dice) });
+      const fields = { ":method": "POST", ":path": "/duplex", ...fieldsOf(tally, dice) };
+      const stream = session.request(fields);
       stream.on("error", ignore).write(someText(dice));
     }
     await dice.pause(0, 150);

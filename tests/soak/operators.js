@@ -5,6 +5,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../e2e/support/wait.js";
 import { planOf } from "./plan.js";
 
+/** A result has only digests of live tasks' keys. */
+async function volunteersById(gateway, tally) {
+  const known = new Set(tally.keyOf.values());
+  const unasked = [...tally.volunteers].filter((key) => !known.has(key));
+  while (unasked.length > 0) {
+    const keys = unasked.splice(0, 1000);
+    const { json } = await gateway.api("POST", "/v1/task-ids", JSON.stringify({ keys }));
+    json.ids.forEach((id, i) => tally.keyOf.set(id, keys[i]));
+  }
+  return tally.keyOf;
+}
+
 /** Arms each of `names` in turn. Most are halted, and the rest run until a rule stops them. */
 export async function experiment({ gateway, tally }, dice, going, names) {
   while (going()) {
@@ -27,7 +39,11 @@ export async function experiment({ gateway, tally }, dice, going, names) {
       90_000,
     );
     const treated = result.tasks.filter(({ group }) => group === "treatment");
-    tally.runs.push({ name, treated: treated.map(({ id, faults_fired }) => ({ id, faults_fired })) });
+    const keyOf = await volunteersById(gateway, tally);
+    tally.runs.push({
+      name,
+      treated: treated.map(({ id, faults_fired }) => ({ id: keyOf.get(id) ?? id, faults_fired })),
+    });
     // So that the gateway is at times wholly unarmed.
     await dice.pause(0, 2500);
   }

@@ -33,7 +33,7 @@ async function setUp(t, seed, timeout) {
   const upstreams = await startUpstreams(t, project(t, undefined, files), timeout);
   const at = {};
   for (const name of [...Object.keys(upstreams), "spare"]) at[name] = await address();
-  const tally = { counts: {}, failures: [], runs: [], volunteers: new Set() };
+  const tally = { counts: {}, failures: [], runs: [], volunteers: new Set(), keyOf: new Map() };
   tally.count = (name, more = 1) => (tally.counts[name] = (tally.counts[name] ?? 0) + more);
   const world = { upstreams, at, ca: cert, tally, canaries: [] };
   const canaryDice = dice(seed, "canaries");

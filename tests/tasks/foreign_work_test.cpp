@@ -19,7 +19,8 @@ struct SharedWorker {
   Duration now{};
   history::Log log{[this] { return now; }};
   wire::QueueCommand receive{.queues = {"tasks"}, .connection = 1};
-  ForeignWork work{log};
+  Lessons lessons;
+  ForeignWork work{log, lessons};
 };
 
 TEST(ForeignWork, EndsWhenAWorkerThatTakesOneAtATimeAsksForMore) {
@@ -51,6 +52,17 @@ TEST(ForeignWork, EndsOnlyInSilenceForAWorkerThatAsksWhileAtWork) {
     worker.now += limits::early_ack_quiet;
     EXPECT_TRUE(worker.work.finished());
   }
+}
+
+TEST(ForeignWork, MayBeSilentForTwiceAsLongAsTheControlTook) {
+  SharedWorker worker;
+  worker.lessons.longest_task = 8s;
+  worker.takes("theirs");
+  worker.work.commanded(worker.receive);
+  worker.now = 16s - 1ms;
+  EXPECT_TRUE(worker.work.in_hand());
+  worker.now = 16s;
+  EXPECT_TRUE(worker.work.finished());
 }
 
 TEST(ForeignWork, LastsUntilItsOwnAcknowledgement) {

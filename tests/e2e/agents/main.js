@@ -2,6 +2,7 @@
 // Runs ./agent.mjs, a function of a kit, on each task that arrives in that shape.
 import http from "node:http";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 import { Dropped, Rejected, Requeued, connectRedis, makeKit } from "./kit.js";
@@ -65,6 +66,17 @@ const shapes = {
   async consuming() {
     setTimeout(shapes.service, 500);
     await popping("BLPOP");
+  },
+
+  // A worker with a second source of work, which it begins to poll a little later.
+  async twoSources() {
+    popping("BLPOP");
+    const [poller, command] = [await connectRedis(), JSON.parse(process.env.POLL)];
+    for (;;) {
+      await sleep(30);
+      const [message] = [await poller(...command)].flat();
+      if (message) await perform(Buffer.from(message));
+    }
   },
 
   blpop: () => popping("BLPOP"),

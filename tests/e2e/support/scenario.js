@@ -35,6 +35,7 @@ function taskKeys(shape, port) {
     consuming: { http },
     accepting: { http, success: { output: "booked" }, failure },
     blpop: popping,
+    twoSources: popping,
     brpop: popping,
     blmove: { queue },
     stream: { queue: { ...queue, type: "stream" } },

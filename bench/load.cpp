@@ -1,7 +1,7 @@
 // What wrk cannot do for the benchmarks: be an upstream, hold streams, and keep a fixed rate.
-//   bench-load upstream PORT
-//   bench-load streams PORT COUNT PATH      prints the events seen so far, for each line of input
-//   bench-load paced PORT RATE SECONDS      prints latency percentiles in microseconds
+//   context-load upstream PORT
+//   context-load streams PORT COUNT PATH      prints the events seen so far, for each line of input
+//   context-load paced PORT RATE SECONDS      prints latency percentiles in microseconds
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,16 +10,16 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "proxy/listener.h"
-#include "proxy/stream.h"
-#include "wire/http_body.h"
-#include "wire/refusal.h"
+#include "net/listener.h"
+#include "net/stream.h"
+#include "protocols/http/body.h"
+#include "protocols/refusal.h"
 
-namespace squall::bench {
+namespace squall::context {
 namespace {
 
-using proxy::Stream;
-using HeadState = wire::HeadReader::State;
+using net::Stream;
+using HeadState = protocols::HeadReader::State;
 
 constexpr Duration longest_life = 30min;
 
@@ -30,13 +30,13 @@ class Peer : public Stream::Owner {
 
  protected:
   explicit Peer(bool serves) : serves_(serves) {}
-  virtual void on_head(const wire::Head& head) = 0;
+  virtual void on_head(const protocols::Head& head) = 0;
   virtual void on_body(std::string_view /*bytes*/) {}
   virtual void on_message() = 0;
 
  private:
   void on_data(Stream& /*from*/, std::string_view bytes) override {
-    static wire::Head head;
+    static protocols::Head head;
     while (!bytes.empty()) {
       if (body_.done()) {
         const auto state =
@@ -53,8 +53,8 @@ class Peer : public Stream::Owner {
   void on_end(Stream& from, Stream::End /*end*/) override { from.close(); }
 
   bool serves_;
-  wire::HeadReader reader_;
-  wire::BodyFramer body_;
+  protocols::HeadReader reader_;
+  protocols::BodyFramer body_;
 };
 
 struct Served : Peer {
@@ -62,29 +62,29 @@ struct Served : Peer {
   bool streams = false;
   bool ticks = false;
 
-  void on_head(const wire::Head& head) override {
+  void on_head(const protocols::Head& head) override {
     ticks = head.target == "/stream/events";
     streams = head.target.starts_with("/stream");
   }
   void on_message() override {
-    static const auto whole = wire::HttpReply{200, "Content-Type: application/json\r\n",
-                                              R"({"text":")" + std::string(1013, 'x') + "\"}"}
+    static const auto whole = protocols::HttpReply{200, "Content-Type: application/json\r\n",
+                                                   R"({"text":")" + std::string(1013, 'x') + "\"}"}
                                   .bytes(false);
     static const auto opening =
         "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n" +
-        wire::chunk("data: open\n\n");
+        protocols::chunk("data: open\n\n");
     stream->write(streams ? opening : whole);
   }
 };
 
-void upstream(proxy::Loop& loop, const Address& address) {
+void upstream(net::Loop& loop, const Address& address) {
   std::list<Served> clients;
-  const proxy::Listener listener(loop, proxy::listen_on(address, "the upstream"), [&](Fd socket) {
+  const net::Listener listener(loop, net::listen_on(address, "the upstream"), [&](Fd socket) {
     auto& client = clients.emplace_back();
     client.stream = std::make_unique<Stream>(loop, client, std::move(socket), nullptr);
   });
-  const auto event = wire::chunk(R"(data: {"choices":[{"delta":{"content":")" +
-                                 std::string(150, 'x') + "\"}}]}\n\n");
+  const auto event = protocols::chunk(R"(data: {"choices":[{"delta":{"content":")" +
+                                      std::string(150, 'x') + "\"}}]}\n\n");
   for (auto next = monotonic_now(), end = next + longest_life; next < end;) {
     loop.turn(next - monotonic_now());
     if (monotonic_now() < next) continue;
@@ -96,7 +96,7 @@ void upstream(proxy::Loop& loop, const Address& address) {
 }
 
 struct Caller : Peer {
-  Caller(proxy::Loop& loop, const std::shared_ptr<proxy::Destination>& to) : Peer(false) {
+  Caller(net::Loop& loop, const std::shared_ptr<net::Destination>& to) : Peer(false) {
     stream = std::make_unique<Stream>(loop, *this, to);
   }
   std::function<void()> answered = [] {};
@@ -109,7 +109,7 @@ struct Caller : Peer {
     stream->write(fmt::format("GET {} HTTP/1.1\r\nHost: bench\r\nx-squall-task: {}-{}\r\n\r\n",
                               path, getpid(), key));
   }
-  void on_head(const wire::Head& head) override { status = head.status; }
+  void on_head(const protocols::Head& head) override { status = head.status; }
   void on_body(std::string_view bytes) override {
     // Each event holds one '['.
     if (events != nullptr) *events += static_cast<std::uint64_t>(std::ranges::count(bytes, '['));
@@ -117,12 +117,12 @@ struct Caller : Peer {
   void on_message() override { answered(); }
 };
 
-void run_until(proxy::Loop& loop, const std::function<bool()>& done, Duration patience) {
-  for (const auto end = monotonic_now() + patience; !done(); loop.turn(10ms))
+void run_until(net::Loop& loop, const std::function<bool()>& done, Duration max_wait) {
+  for (const auto end = monotonic_now() + max_wait; !done(); loop.turn(10ms))
     if (monotonic_now() > end) throw RunError("the load did not get its answers in time");
 }
 
-void streams(proxy::Loop& loop, const std::shared_ptr<proxy::Destination>& to, int count,
+void streams(net::Loop& loop, const std::shared_ptr<net::Destination>& to, int count,
              std::string_view path) {
   std::list<Caller> callers;
   std::uint64_t events = 0;
@@ -134,7 +134,7 @@ void streams(proxy::Loop& loop, const std::shared_ptr<proxy::Destination>& to, i
   }
   run_until(loop, [&] { return std::ranges::count(callers, 200, &Caller::status) == count; }, 10s);
   bool over = false;
-  const proxy::Readable input(loop, STDIN_FILENO, [&] {
+  const net::Readable input(loop, STDIN_FILENO, [&] {
     char byte = 0;
     over = read(STDIN_FILENO, &byte, 1) != 1;
     if (over) return;
@@ -145,7 +145,7 @@ void streams(proxy::Loop& loop, const std::shared_ptr<proxy::Destination>& to, i
 }
 
 // An open loop: a slow reply does not hold back the next request.
-void paced(proxy::Loop& loop, const std::shared_ptr<proxy::Destination>& to, int rate, int length) {
+void paced(net::Loop& loop, const std::shared_ptr<net::Destination>& to, int rate, int length) {
   std::list<Caller> callers;
   std::vector<Caller*> idle;
   std::vector<Duration> waits;
@@ -179,9 +179,9 @@ void paced(proxy::Loop& loop, const std::shared_ptr<proxy::Destination>& to, int
 
 void run(const std::vector<std::string>& words) {
   const auto number = [&](std::size_t index) { return parse_number<int>(words.at(index)).value(); };
-  proxy::Loop loop;
+  net::Loop loop;
   const Address address{"127.0.0.1", static_cast<std::uint16_t>(number(2))};
-  const auto to = proxy::Destination::to({.scheme = "http", .address = address});
+  const auto to = net::Destination::to({.scheme = "http", .address = address});
   if (words.at(1) == "upstream")
     upstream(loop, address);
   else if (words.at(1) == "streams")
@@ -191,11 +191,11 @@ void run(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace squall::bench
+}  // namespace squall::context
 
 int main(int count, char** words) {
   try {
-    squall::bench::run({words, words + count});
+    squall::context::run({words, words + count});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "bench-load: %s\n", error.what());
     return 1;

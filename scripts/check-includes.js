@@ -18,8 +18,7 @@ function folderRules() {
   const rules = new Map();
   for (const row of rows.split("\n").filter(Boolean)) {
     const [, name, , uses, libraries] = row.split("|");
-    const allowed = uses.trim() === "all above" ? [...rules.keys()] : quoted(uses);
-    rules.set(quoted(name)[0], { uses: allowed, libraries: quoted(libraries) });
+    rules.set(quoted(name)[0], { uses: quoted(uses), libraries: quoted(libraries) });
   }
   return rules;
 }

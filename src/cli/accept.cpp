@@ -24,8 +24,8 @@ ledger::Date last_day(const Arguments& arguments, ledger::Date today) {
   return *date;
 }
 
-ledger::Standing standing_of(const plan::Plan& plan, const std::string& location,
-                             const std::string& name, ledger::Date today) {
+ledger::ExperimentStatus standing_of(const plan::Plan& plan, const std::string& location,
+                                     const std::string& name, ledger::Date today) {
   std::vector<std::string> names;
   for (auto& standing : ledger::standings(plan, location, today).experiments) {
     if (standing.name == name) return std::move(standing);
@@ -37,7 +37,7 @@ ledger::Standing standing_of(const plan::Plan& plan, const std::string& location
       nearest ? fmt::format("did you mean \"{}\"?", *nearest) : "`squall status` lists them"));
 }
 
-std::string why_nothing_is_open(const ledger::Standing& standing) {
+std::string why_nothing_is_open(const ledger::ExperimentStatus& standing) {
   if (standing.status == judge::Status::open)
     return "it has changed since it failed. Undo the change, or see `squall retire --help`";
   if (standing.retirement) return "it is retired";

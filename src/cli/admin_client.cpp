@@ -13,9 +13,9 @@ namespace {
 
 // A result with the most tasks that an experiment can record.
 constexpr std::size_t longest_reply = 512 * limits::mib;
-constexpr Duration patience = 30s;
+constexpr Duration max_wait = 30s;
 
-std::string error_in(const proxy::HttpResponse& response) {
+std::string error_in(const net::HttpResponse& response) {
   try {
     std::vector<std::string> lines;
     const auto error = gateway::from_json<gateway::Failure>(response.body).error;
@@ -43,10 +43,10 @@ AdminClient::AdminClient(const Arguments& arguments)
     : address_(admin_address(arguments)),
       caller_({.scheme = "http", .address = address_},
               gateway::callers_token(state_folder_of(arguments)).value_or(""), longest_reply,
-              patience) {}
+              max_wait) {}
 
-proxy::HttpResponse AdminClient::send(const std::string& method, const std::string& target,
-                                      const std::string& body) {
+net::HttpResponse AdminClient::send(const std::string& method, const std::string& target,
+                                    const std::string& body) {
   auto response = caller_.send({method, target, body});
   if (response.status == 0)
     throw RunError(fmt::format(

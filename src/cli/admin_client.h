@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/caller.h"
+#include "cli/api_client.h"
 #include "cli/command.h"
 #include "gateway/api.h"
 
@@ -20,13 +20,13 @@ class AdminClient {
 
   // Returns a reply of 2xx. Throws UsageError for a refusal, RunError where the gateway cannot be
   // reached, and Interrupted.
-  proxy::HttpResponse send(const std::string& method, const std::string& target,
-                           const std::string& body = "");
+  net::HttpResponse send(const std::string& method, const std::string& target,
+                         const std::string& body = "");
   void pause(Duration wait) { caller_.pause(wait); }
 
  private:
   Address address_;
-  Caller caller_;
+  ApiClient caller_;
 };
 
 // "/v1/experiments/NAME/ACTION"

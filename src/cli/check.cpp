@@ -6,11 +6,11 @@
 #include "cli/choose.h"
 #include "cli/remarks.h"
 #include "cli/schema.h"
-#include "lab/payload.h"
-#include "lab/runs.h"
 #include "ledger/record.h"
+#include "net/tls.h"
 #include "plan/load.h"
-#include "proxy/tls.h"
+#include "runner/payload.h"
+#include "runner/runs.h"
 
 namespace squall::cli {
 namespace {
@@ -29,9 +29,9 @@ std::string way_onto(const plan::Plan& plan, const plan::Queue& queue) {
 
 std::string tasks_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   const auto& task = experiment.task;
-  const auto variants = std::max<std::size_t>(lab::payload_mutations(experiment).size(), 1);
+  const auto variants = std::max<std::size_t>(runner::payload_mutations(experiment).size(), 1);
   const auto each = static_cast<std::size_t>(experiment.load ? experiment.load->tasks() : 1);
-  const auto* corrupt = lab::corrupt_fault(experiment);
+  const auto* corrupt = runner::corrupt_fault(experiment);
   const auto way = task.http    ? "sent to " + task.http->url.origin()
                    : task.queue ? way_onto(plan, *task.queue)
                                 : "each a process of its own";
@@ -51,7 +51,8 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
         lines.emplace_back("touches", fmt::format("the agent's calls to {}", dependency.where()));
   }
   std::vector<std::string> names;
-  for (const auto mutation : lab::payload_mutations(experiment)) names.emplace_back(word(mutation));
+  for (const auto mutation : runner::payload_mutations(experiment))
+    names.emplace_back(word(mutation));
   if (!names.empty()) lines.emplace_back("payloads", join(names, ", "));
   lines.emplace_back("tasks", tasks_of(plan, experiment));
   names.clear();
@@ -78,10 +79,10 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
 
 void check_certificates(const plan::Plan& plan) {
   for (const auto& dependency : plan.dependencies) {
-    if (!dependency.ca.empty()) proxy::client_context(dependency.ca);
-    if (dependency.tls) proxy::server_context(*dependency.tls);
+    if (!dependency.ca.empty()) net::client_context(dependency.ca);
+    if (dependency.tls) net::server_context(*dependency.tls);
   }
-  if (plan.task.http && plan.task.http->tls) proxy::server_context(*plan.task.http->tls);
+  if (plan.task.http && plan.task.http->tls) net::server_context(*plan.task.http->tls);
 }
 
 ExitCode check(const Arguments& arguments) {
@@ -94,7 +95,7 @@ ExitCode check(const Arguments& arguments) {
     ledger::Ledger(plan.state_folder(), arguments.ledger).acceptances();
   const ledger::Record record(plan, arguments.ledger);
   Redactor redactor;
-  lab::know_secrets(plan, redactor);
+  runner::know_secrets(plan, redactor);
   std::string out;
   for (const auto& experiment : plan.experiments) {
     out +=

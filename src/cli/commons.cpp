@@ -9,7 +9,7 @@
 #include "commons/intake.h"
 #include "commons/server.h"
 #include "gateway/log.h"
-#include "lab/waiter.h"
+#include "runner/waiter.h"
 
 namespace squall::cli {
 namespace {
@@ -28,7 +28,7 @@ commons::Options server_options(const Arguments& arguments) {
 void serve_commons(const Arguments& arguments) {
   const auto options = server_options(arguments);
   // First, so that the server's threads inherit its mask of signals.
-  lab::Waiter waiter;
+  runner::Waiter waiter;
   commons::Server server(waiter.loop(), options);
   gateway::log(gateway::Level::info, "started", {{"url", "http://" + server.address().text()}});
   try {

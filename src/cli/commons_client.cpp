@@ -64,7 +64,7 @@ void CommonsClient::read_project() {
   commons::check_project_name(project_);
 }
 
-CommonsAnswer CommonsClient::send_once(const Caller::Call& call) {
+CommonsAnswer CommonsClient::send_once(const ApiClient::ApiRequest& call) {
   const auto response = caller_.send(call);
   if (response.status == 0)
     throw RunError(fmt::format("no answer from the commons at {}: {}. It is safe to try again.",
@@ -81,7 +81,7 @@ CommonsAnswer CommonsClient::send_once(const Caller::Call& call) {
   return answer;
 }
 
-CommonsAnswer CommonsClient::send(const Caller::Call& call) {
+CommonsAnswer CommonsClient::send(const ApiClient::ApiRequest& call) {
   const auto end = monotonic_now() + limits::publish_wait;
   auto answer = send_once(call);
   while (answer.retry_after > 0 && monotonic_now() + answer.retry_after * 1s < end) {

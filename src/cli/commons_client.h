@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/caller.h"
+#include "cli/api_client.h"
 #include "cli/command.h"
 
 namespace squall::cli {
@@ -31,12 +31,12 @@ class CommonsClient {
  private:
   std::string folder() const;
   void read_project();
-  CommonsAnswer send_once(const Caller::Call& call);
-  CommonsAnswer send(const Caller::Call& call);
+  CommonsAnswer send_once(const ApiClient::ApiRequest& call);
+  CommonsAnswer send(const ApiClient::ApiRequest& call);
 
   std::string project_;
   Url url_;
-  Caller caller_;
+  ApiClient caller_;
 };
 
 }  // namespace squall::cli

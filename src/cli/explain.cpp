@@ -7,13 +7,13 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/explanations.h"
-#include "report/sheet.h"
+#include "report/labelled_lines.h"
 
 namespace squall::cli {
 namespace {
 
 std::string list_of(const std::vector<Explanation>& all, const report::Style& style) {
-  report::Sheet sheet(style);
+  report::LabelledLines sheet(style);
   std::size_t widest = 0;
   for (const auto& entry : all) widest = std::max(widest, entry.id.size());
   std::string topic;
@@ -21,7 +21,7 @@ std::string list_of(const std::vector<Explanation>& all, const report::Style& st
     if (entry.topic != topic) {
       if (!topic.empty()) sheet.blank();
       topic = entry.topic;
-      sheet.prose("", {{topic, report::inks::bold}}, 0);
+      sheet.prose("", {{topic, report::text_styles::bold}}, 0);
     }
     sheet.table("", {{{fmt::format("{:<{}}", entry.id, widest)}, {entry.meaning()}}}, 2);
   }
@@ -29,17 +29,18 @@ std::string list_of(const std::vector<Explanation>& all, const report::Style& st
 }
 
 std::string entry_text(const Explanation& entry, const report::Style& style) {
-  report::Sheet sheet(style);
-  sheet.prose("", {{entry.id + ":", report::inks::bold}, {entry.meaning()}}, 0);
+  report::LabelledLines sheet(style);
+  sheet.prose("", {{entry.id + ":", report::text_styles::bold}, {entry.meaning()}}, 0);
   for (std::size_t i = 1; i < entry.parts.size(); ++i) {
     const auto& part = entry.parts[i];
     if (!part.is_code) {
       if (i == 1 || entry.parts[i - 1].label.empty()) sheet.blank();
-      sheet.prose(lower(part.label), {{part.text}}, part.label.empty() ? 2 : report::Sheet::margin);
+      sheet.prose(lower(part.label), {{part.text}},
+                  part.label.empty() ? 2 : report::LabelledLines::margin);
       continue;
     }
     sheet.blank();
-    sheet.prose("", {{part.label, report::inks::faint}}, 2);
+    sheet.prose("", {{part.label, report::text_styles::faint}}, 2);
     for (const auto line : split(part.text, '\n')) sheet.code(line, 4);
   }
   return sheet.text();

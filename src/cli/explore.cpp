@@ -11,12 +11,12 @@
 #include "cli/conclude.h"
 #include "cli/consent.h"
 #include "cli/flags.h"
-#include "cli/gauge.h"
 #include "cli/printer.h"
+#include "cli/progress_bar.h"
 #include "cli/provenance.h"
 #include "explore/save.h"
-#include "lab/runs.h"
 #include "report/grid.h"
+#include "runner/runs.h"
 
 namespace squall::cli {
 namespace {
@@ -63,7 +63,7 @@ ExitCode exit_of(const explore::Outcome& outcome, ExitCode concluded, bool compl
 
 ExitCode explore_agent(const Arguments& arguments) {
   const auto options = explore_options(arguments);
-  const auto seed = given_seed(arguments).value_or(lab::new_seed());
+  const auto seed = given_seed(arguments).value_or(runner::new_seed());
   const plan::Setting setting(arguments.file);
   const auto& plan = setting.plan();
   check_outputs(arguments);
@@ -71,18 +71,18 @@ ExitCode explore_agent(const Arguments& arguments) {
   const bool asks = ask_first(arguments, plan);
 
   Printer printer(arguments);
-  Gauge gauge(options.budget);
-  const explore::Observer observer{[&](const explore::Progress& now) { gauge.show(now); },
+  ProgressBar bar(options.budget);
+  const explore::Observer observer{[&](const explore::Progress& now) { bar.show(now); },
                                    [&](const explore::Forecast& forecast) {
-                                     gauge.clear();
+                                     bar.clear();
                                      return tell_forecast(forecast, options.budget, asks);
                                    },
                                    [&](const judge::ExperimentResult& experiment) {
-                                     gauge.clear();
+                                     bar.clear();
                                      printer.print(experiment);
                                    }};
   const auto outcome = explore::explore(setting, new_header(plan.folder, seed), options, observer);
-  gauge.clear();
+  bar.clear();
   printer.print_summary(outcome.result);
   bool complete = !outcome.unwritten;
   if (outcome.unwritten) announce("squall: " + *outcome.unwritten);

@@ -16,14 +16,14 @@
 #include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/schema.h"
+#include "init/plan_writer.h"
+#include "init/summary.h"
+#include "init/watch.h"
 #include "plan/dotenv.h"
 #include "plan/load.h"
 #include "plan/source.h"
 #include "plan/starter.h"
 #include "plan/variables.h"
-#include "survey/account.h"
-#include "survey/scribe.h"
-#include "survey/survey.h"
 
 namespace squall::cli {
 namespace {
@@ -79,8 +79,8 @@ void require_text(const std::string& what, const std::string& text) {
                     what, plan::line_and_column(text, at)));
 }
 
-survey::Settings current_settings() {
-  survey::Settings settings;
+init::Settings current_settings() {
+  init::Settings settings;
   for (char** entry = environ; *entry != nullptr; ++entry)
     if (const std::string_view text = *entry; contains(text, "="))
       settings.environment.emplace_back(text.substr(0, text.find('=')),
@@ -90,13 +90,13 @@ survey::Settings current_settings() {
   return settings;
 }
 
-survey::Order survey_order(const Arguments& arguments) {
+init::InitOptions survey_order(const Arguments& arguments) {
   namespace fs = std::filesystem;
-  survey::Order order{.command = arguments.many("COMMAND"),
-                      .url = arguments.one("--url").value_or(""),
-                      .enqueue = arguments.one("--enqueue").value_or(""),
-                      .settings = current_settings(),
-                      .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
+  init::InitOptions order{.command = arguments.many("COMMAND"),
+                          .url = arguments.one("--url").value_or(""),
+                          .enqueue = arguments.one("--enqueue").value_or(""),
+                          .settings = current_settings(),
+                          .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
   if (trim(order.command.front()).empty()) throw UsageError("the agent's command is empty");
   if (const auto& program = order.command.front();
       !order.is_shell_line() && contains(program, "=") &&
@@ -131,16 +131,16 @@ void write_from_a_run(const Arguments& arguments) {
   std::remove(file.c_str());
   const auto order = survey_order(arguments);
   Redactor redactor;
-  survey::know_secrets(order.settings, order.command, redactor);
+  init::know_secrets(order.settings, order.command, redactor);
   Progress progress;
   const auto sighting =
-      survey::watch(order, redactor, [&](const std::string& step) { progress.show(step); });
+      init::watch(order, redactor, [&](const std::string& step) { progress.show(step); });
   progress.clear();
-  const auto sketch = survey::sketch_of(sighting, redactor);
-  if (const auto why = survey::refusal(sighting, sketch); !why.empty()) throw RunError(why);
-  const auto draft = survey::draft_of(order, sighting, sketch, redactor);
+  const auto inferred = init::infer_plan(sighting, redactor);
+  if (const auto why = init::refusal(sighting, inferred); !why.empty()) throw RunError(why);
+  const auto draft = init::draft_of(order, sighting, inferred, redactor);
   write_experiment_file(file, draft.text);
-  fmt::print("{}\nWrote {}, with {}. {}", survey::account_of(order, sighting, sketch, draft),
+  fmt::print("{}\nWrote {}, with {}. {}", init::account_of(order, sighting, inferred, draft),
              printable(file), join(draft.experiments, ", "),
              next_steps(file, "Read its `task`: the effects and signals come from one run."));
 }

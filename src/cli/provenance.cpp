@@ -8,8 +8,8 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "lab/runs.h"
 #include "ledger/git.h"
+#include "runner/runs.h"
 
 namespace squall::cli {
 namespace {
@@ -51,7 +51,7 @@ std::string agent_commit(const std::string& folder) {
 }
 
 history::Header new_header(const std::string& folder, std::uint64_t seed) {
-  return {.run = lab::new_run_id(),
+  return {.run = runner::new_run_id(),
           .seed = seed,
           .started = utc_now(),
           .by = who_is_running(folder),

@@ -37,10 +37,10 @@ ExitCode publish_runs(const Arguments& arguments) {
   for (const auto& id : ids) {
     auto run = ledger.run(id);
     if (!run) throw UsageError(fmt::format("no run is on record as \"{}\"", printable(id)));
-    commons::Parcel parcel{std::move(*run)};
+    commons::Publication publication{std::move(*run)};
     // The file is as it is today, so it goes with the last run alone.
-    if (&id == &ids.back()) parcel.acceptances = acceptances;
-    const auto answer = client.post("runs", commons::parcel_text(parcel));
+    if (&id == &ids.back()) publication.acceptances = acceptances;
+    const auto answer = client.post("runs", commons::publication_text(publication));
     write_file(
         "-", fmt::format("{} {}{}: {}\n", answer.status == 201 ? "Published" : "Already published",
                          printable(id),

@@ -12,13 +12,13 @@ namespace squall::cli {
 namespace {
 
 // A variable or a file, and the commands that use it. A flag stands for all that have it.
-struct Fixture {
+struct ReferenceItem {
   std::string_view name;
   std::string_view users;
   std::string_view meaning;
 };
 
-constexpr auto known_variables = std::to_array<Fixture>({
+constexpr auto known_variables = std::to_array<ReferenceItem>({
     {"SQUALL_LEDGER", "--ledger",
      "The default of `--ledger`. What squall starts does not inherit it."},
     {"SQUALL_ADMIN_TOKEN", "serve arm halt status",
@@ -41,7 +41,7 @@ constexpr auto known_variables = std::to_array<Fixture>({
      "lines."},
 });
 
-constexpr auto known_files = std::to_array<Fixture>({
+constexpr auto known_files = std::to_array<ReferenceItem>({
     {"squall.yaml", "init check run explore status accept report prune serve arm stdio",
      "The experiment file, unless `-f` names another; `squall.yml` is read if it is missing. A "
      "`${NAME}` in it comes from the environment. Its paths, and squall's other files, are "
@@ -55,14 +55,14 @@ constexpr auto known_files = std::to_array<Fixture>({
      "The admin token that the gateway makes for itself."},
 });
 
-bool uses(const Command& command, const Fixture& fixture) {
+bool uses(const Command& command, const ReferenceItem& fixture) {
   return std::ranges::any_of(split(fixture.users, ' '), [&](std::string_view user) {
     return user == command.name || std::ranges::count(command.options, user, &Option::name) > 0;
   });
 }
 
 // With no command, all of them.
-std::vector<Term> used_by(const Command* command, std::span<const Fixture> fixtures) {
+std::vector<Term> used_by(const Command* command, std::span<const ReferenceItem> fixtures) {
   std::vector<Term> terms;
   for (const auto& fixture : fixtures)
     if (command == nullptr || uses(*command, fixture))

@@ -3,18 +3,18 @@
 #include <algorithm>
 
 #include "cli/reference.h"
-#include "report/sheet.h"
+#include "report/labelled_lines.h"
 
 namespace squall::cli {
 namespace {
 
-void add_title(report::Sheet& sheet, const std::string& title) {
+void add_title(report::LabelledLines& sheet, const std::string& title) {
   sheet.blank();
-  sheet.prose("", {{title + ":", report::inks::bold}}, 0);
+  sheet.prose("", {{title + ":", report::text_styles::bold}}, 0);
 }
 
 // The meanings of all the lists start in one column.
-void add_lists(report::Sheet& sheet, const std::vector<Terms>& lists) {
+void add_lists(report::LabelledLines& sheet, const std::vector<Terms>& lists) {
   std::size_t widest = 0;
   for (const auto& list : lists)
     for (const auto& term : list.terms) widest = std::max(widest, term.name.size());
@@ -30,10 +30,10 @@ void add_lists(report::Sheet& sheet, const std::vector<Terms>& lists) {
 void print_help(const Page& page, std::FILE* out) {
   auto style = report::style_for(fileno(out));
   style.width = style.width == 0 ? 80 : std::min(style.width, 100);
-  report::Sheet sheet(style);
+  report::LabelledLines sheet(style);
   sheet.prose("", {{page.summary + "."}}, 0);
   sheet.blank();
-  sheet.prose("", {{"Usage:", report::inks::bold}, {page.usage}}, 0);
+  sheet.prose("", {{"Usage:", report::text_styles::bold}, {page.usage}}, 0);
   sheet.blank();
   sheet.prose("", {{page.description}}, 0);
   add_lists(sheet, page.commands);

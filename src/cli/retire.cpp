@@ -59,8 +59,9 @@ ExitCode retire(const Arguments& arguments) {
   const auto earlier = ledger::load_acceptances(ledger::acceptance_path(plan.folder));
   const auto outcomes = ledger::outcomes_for(plan, arguments.ledger);
   const auto* present = plan.experiment(name);
-  const auto trail = ledger::latest_trail(outcomes, name, present ? present->fingerprint : "");
-  const auto failures = ledger::failures_to_retire(trail, earlier);
+  const auto earlier_runs =
+      ledger::latest_earlier_runs(outcomes, name, present ? present->fingerprint : "");
+  const auto failures = ledger::failures_to_retire(earlier_runs, earlier);
   if (failures.empty()) nothing_to_retire(plan, name, outcomes);
 
   auto text =
@@ -68,7 +69,7 @@ ExitCode retire(const Arguments& arguments) {
   for (const auto* failure : failures)
     text += "  " + printable(fmt::format("run {}: {}", failure->run, describe(failure->failures))) +
             '\n';
-  if (failures.back() == trail.failing && trail.passes_since_failing().empty())
+  if (failures.back() == earlier_runs.failing && earlier_runs.passes_since_failing().empty())
     text += fmt::format("It stays open while {} has it as it failed. Remove it, or change it.\n",
                         printable(plan.file));
   text += "A later failure opens it again.\n";

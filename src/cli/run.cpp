@@ -9,21 +9,21 @@
 #include "cli/remarks.h"
 #include "cli/schema.h"
 #include "judge/judge.h"
-#include "lab/lab.h"
-#include "lab/runs.h"
 #include "ledger/run_in_progress.h"
 #include "plan/load.h"
+#include "runner/runner.h"
+#include "runner/runs.h"
 
 namespace squall::cli {
 namespace {
 
-std::vector<lab::Order> orders_for(const Arguments& arguments, const plan::Plan& plan,
-                                   ledger::Record& record, history::Header& header) {
+std::vector<runner::RunOptions> orders_for(const Arguments& arguments, const plan::Plan& plan,
+                                           ledger::Record& record, history::Header& header) {
   auto& seed = header.seed;
-  std::vector<lab::Order> orders;
+  std::vector<runner::RunOptions> orders;
   std::optional<std::uint64_t> replayed;
   for (const auto* experiment : choose(plan, arguments.many("NAME"))) {
-    auto& order = orders.emplace_back(lab::Order{experiment, seed, experiment->trials});
+    auto& order = orders.emplace_back(runner::RunOptions{experiment, seed, experiment->trials});
     const auto rerun = record.rerun(*experiment);
     if (!rerun || (arguments.has("--seed") && rerun->seed != seed)) continue;
     // A pass on the commit that failed takes more trials than one more failure does.
@@ -70,7 +70,7 @@ std::optional<ExitCode> answer_for_removed(const Arguments& arguments) {
 }
 
 ExitCode run(const Arguments& arguments) {
-  const auto seed = given_seed(arguments).value_or(lab::new_seed());
+  const auto seed = given_seed(arguments).value_or(runner::new_seed());
   keep_schema_beside(arguments.file);
   if (const auto code = answer_for_removed(arguments)) return *code;
   auto plan = plan::load(arguments.file, plan::Use::run);
@@ -80,13 +80,13 @@ ExitCode run(const Arguments& arguments) {
   auto header = new_header(plan.folder, seed);
   const auto orders = orders_for(arguments, plan, record, header);
   remark_on(plan);
-  auto result = judge::run_result(header, lab::history_path(plan, header.run));
+  auto result = judge::run_result(header, runner::history_path(plan, header.run));
   result.removed = record.removed_failures();
   ledger::RunInProgress so_far(record, result, orders.size());
 
   Printer printer(arguments);
   Progress progress;
-  const lab::Observer observer{
+  const runner::Observer observer{
       [&](const std::string& step) { progress.show(step); },
       [&](judge::ExperimentResult experiment) {
         progress.clear();
@@ -95,7 +95,7 @@ ExitCode run(const Arguments& arguments) {
       [&](judge::ExperimentResult experiment) { so_far.add_unfinished(std::move(experiment)); }};
   std::optional<std::string> unwritten;
   try {
-    unwritten = lab::run(plan, orders, header, observer);
+    unwritten = runner::run(plan, orders, header, observer);
   } catch (const Error&) {
     // What was found before the run stopped is kept, but no report may pass for the whole run's.
     progress.clear();

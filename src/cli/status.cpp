@@ -47,12 +47,12 @@ std::string with_gateway(const std::string& json, const gateway::State& state) {
   return boost::json::serialize(value) + "\n";
 }
 
-ledger::Standings standings_of(const Arguments& arguments, ledger::Date today) {
+ledger::ExperimentStatuses standings_of(const Arguments& arguments, ledger::Date today) {
   try {
     auto standings =
         ledger::standings(plan::load(arguments.file, plan::Use::record), arguments.ledger, today);
     // A slip changes a fingerprint too, and must not hide the failure under the old one.
-    if (std::ranges::any_of(standings.experiments, [](const ledger::Standing& standing) {
+    if (std::ranges::any_of(standings.experiments, [](const ledger::ExperimentStatus& standing) {
           return standing.changed_while_open && !standing.last;
         }))
       plan::check_without_variables(arguments.file);

@@ -85,7 +85,7 @@ std::map<std::string, Number> check_source(Database& database, const Source& sou
     if (entry.number != expected)
       throw UsageError(fmt::format("entry {} of {} should come next", expected, project));
     if (entry.number <= present[project] &&
-        entry_json(*Shelf{database, {project}}.whole(entry.number)) != entry_json(entry))
+        entry_json(*ProjectReader{database, {project}}.whole(entry.number)) != entry_json(entry))
       throw UsageError(fmt::format(
           "the ledger has another entry {} of {}, so nothing was imported. Use a new ledger",
           entry.number, project));
@@ -102,7 +102,7 @@ Imported import_from(Database& database, const Source& source) {
   std::size_t batch_bytes = 0;
   const auto store = [&] {
     if (batch.empty()) return;
-    write_to(database, project, [&](Writer& writer) {
+    write_to(database, project, [&](ProjectWriter& writer) {
       if (writer.project.entries + 1 != batch.front().number)
         throw RunError(project + " was written to during the import; stop its commons first");
       for (auto& entry : batch) writer.append(std::move(entry));
@@ -134,7 +134,7 @@ void each_entry(Database& database,
                 const std::function<void(const std::string& project, const std::string&)>& take) {
   for (const auto& project : all_projects(database))
     for (Number done = 0;;) {
-      const auto texts = Shelf{database, project}.texts_after(done);
+      const auto texts = ProjectReader{database, project}.texts_after(done);
       if (texts.empty()) break;
       for (const auto& text : texts) take(project.name, text);
       done += std::ssize(texts);

@@ -14,7 +14,7 @@ void Connection::connect() {
   } catch (const Error&) {
     close();
   }
-  if (!database_) database_ = ledger::open_database(location_, patience_);
+  if (!database_) database_ = ledger::open_database(location_, max_wait_);
 }
 
 ledger::Database& Connection::get() {

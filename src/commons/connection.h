@@ -11,8 +11,8 @@ namespace squall::commons {
 // It connects when first used, and again if the database has been away. For one thread.
 class Connection {
  public:
-  Connection(std::string location, Duration patience)
-      : location_(std::move(location)), patience_(patience) {}
+  Connection(std::string location, Duration max_wait)
+      : location_(std::move(location)), max_wait_(max_wait) {}
 
   // Makes whatever is missing.
   ledger::Database& get();
@@ -24,7 +24,7 @@ class Connection {
   void connect();
 
   std::string location_;
-  Duration patience_;
+  Duration max_wait_;
   std::unique_ptr<ledger::Database> database_;
 };
 

@@ -43,19 +43,19 @@ bool ran_without(judge::ExperimentResult result, const ledger::Acceptance& accep
   return result.acceptance.has_value();
 }
 
-void take_run(Writer& writer, const judge::RunResult& run) {
+void take_run(ProjectWriter& writer, const judge::RunResult& run) {
   if (entry_for(writer, run)) return;
   const Author author{.name = run.by.empty() ? "unknown" : run.by};
   add_run(writer, author, run);
   const auto day = ledger::parse_date(run.started.substr(0, 10)).value_or(ledger::utc_today());
   for (const auto& result : run.experiments)
-    for (const auto& held : std::vector(writer.course_of(result.name).acceptances))
-      if (writer.course_of(result.name).is_latest(run.run) &&
+    for (const auto& held : std::vector(writer.summary_of(result.name).acceptances))
+      if (writer.summary_of(result.name).is_latest(run.run) &&
           ran_without(result, held.acceptance, day))
         withdraw(writer, author, result.name, held.key);
 }
 
-bool take_next(Writer& writer) {
+bool take_next(ProjectWriter& writer) {
   const auto run = next_run(writer.database);
   const auto accepted = next_acceptance(writer.database);
   if (!run && !accepted) return false;
@@ -77,7 +77,7 @@ bool take_next(Writer& writer) {
 
 bool take_in(Database& database, const std::string& project) {
   if (!next_run(database) && !next_acceptance(database)) return false;
-  write_to(database, project, [](Writer& writer) {
+  write_to(database, project, [](ProjectWriter& writer) {
     for (std::size_t taken = 0; taken < limits::entry_batch; ++taken)
       if (!take_next(writer)) break;
   });

@@ -1,20 +1,20 @@
 #include "base/limits.h"
+#include "commons/authorized_request.h"
 #include "commons/json.h"
 #include "commons/parts.h"
 #include "commons/reply.h"
-#include "commons/visit.h"
 #include "report/page/frame.h"
 
 namespace squall::commons {
 
-Number before_of(const Visit& visit) {
+Number before_of(const AuthorizedRequest& visit) {
   if (!visit.query.contains("before")) return no_number;
   const auto number = parse_number<Number>(visit.parameter("before"));
   if (!number || *number < 1) throw Refused(400, "`before` takes the number of an entry");
   return *number;
 }
 
-Reply show_projects(const Visit& visit) {
+Reply show_projects(const AuthorizedRequest& visit) {
   bj::array items;
   Markup rows;
   for (const auto& project : all_projects(visit.database)) {
@@ -45,10 +45,10 @@ Reply show_projects(const Visit& visit) {
                           : report::table("stack", {"Project", "Record", "Access"}, rows))));
 }
 
-Reply show_log(const Visit& visit) {
+Reply show_log(const AuthorizedRequest& visit) {
   const auto topic = visit.parameter("topic");
   const auto before = before_of(visit);
-  const auto entries = visit.shelf().list(topic, limits::listed_entries, before);
+  const auto entries = visit.reader().list(topic, limits::listed_entries, before);
   const auto older = older_link(entries, topic, "", visit.wants_json);
   if (visit.wants_json)
     return json_reply(
@@ -67,11 +67,11 @@ Reply show_log(const Visit& visit) {
           link_if(older, "Earlier entries"))));
 }
 
-Reply show_entry(const Visit& visit) {
+Reply show_entry(const AuthorizedRequest& visit) {
   const auto number = parse_number<Number>(visit.item);
-  const auto entry = number ? visit.shelf().brief(*number) : std::nullopt;
+  const auto entry = number ? visit.reader().brief(*number) : std::nullopt;
   if (!entry) throw not_found();
-  const auto corrections = visit.shelf().list(topic::on_entry(*number), limits::listed_entries);
+  const auto corrections = visit.reader().list(topic::on_entry(*number), limits::listed_entries);
   if (visit.wants_json) {
     auto object = public_json(*entry);
     object["version"] = 1;
@@ -88,7 +88,7 @@ Reply show_entry(const Visit& visit) {
                      "Earlier corrections"))));
 }
 
-Reply show_holder(const Visit& visit) {
+Reply show_holder(const AuthorizedRequest& visit) {
   auto object = json::write(*visit.token).as_object();
   object["version"] = 1;
   return json_reply(bj::serialize(object));

@@ -62,11 +62,12 @@ ledger::Acceptance checked_acceptance(const bj::value& value) {
   return acceptance;
 }
 
-void check_room(const Writer& writer, const Parcel& parcel) {
+void check_room(const ProjectWriter& writer, const Publication& publication) {
   std::set<std::string> names;
-  for (const auto& experiment : parcel.run.experiments) names.insert(report::slug(experiment.name));
-  if (parcel.acceptances)
-    for (const auto& acceptance : *parcel.acceptances)
+  for (const auto& experiment : publication.run.experiments)
+    names.insert(report::slug(experiment.name));
+  if (publication.acceptances)
+    for (const auto& acceptance : *publication.acceptances)
       names.insert(report::slug(acceptance.experiment));
   const auto known = writer.database.query(
       "SELECT experiment FROM commons_courses WHERE project = $1", {writer.project.name});
@@ -87,13 +88,14 @@ bool is_repeat(const Entry& stored, judge::RunResult run) {
          to_json(run) == to_json(*stored.result);
 }
 
-int withdraw_missing(Writer& writer, const Author& author, const Parcel& parcel) {
+int withdraw_missing(ProjectWriter& writer, const Author& author, const Publication& publication) {
   std::set<std::string> keys;
-  for (const auto& acceptance : *parcel.acceptances) keys.insert(key_of(acceptance));
+  for (const auto& acceptance : *publication.acceptances) keys.insert(key_of(acceptance));
   int withdrawn = 0;
-  for (const auto& experiment : parcel.run.experiments)
-    for (const auto& held : std::vector(writer.course_of(experiment.name).acceptances)) {
-      if (keys.contains(held.key) || !writer.course_of(experiment.name).is_latest(parcel.run.run))
+  for (const auto& experiment : publication.run.experiments)
+    for (const auto& held : std::vector(writer.summary_of(experiment.name).acceptances)) {
+      if (keys.contains(held.key) ||
+          !writer.summary_of(experiment.name).is_latest(publication.run.run))
         continue;
       withdraw(writer, author, experiment.name, held.key);
       ++withdrawn;
@@ -103,17 +105,17 @@ int withdraw_missing(Writer& writer, const Author& author, const Parcel& parcel)
 
 }  // namespace
 
-std::string parcel_text(const Parcel& parcel) {
-  bj::object object{{"version", 1}, {"run", json::parse(to_json(parcel.run))}};
-  if (parcel.acceptances) {
+std::string publication_text(const Publication& publication) {
+  bj::object object{{"version", 1}, {"run", json::parse(to_json(publication.run))}};
+  if (publication.acceptances) {
     auto& items = object["acceptances"].emplace_array();
-    for (const auto& acceptance : *parcel.acceptances)
+    for (const auto& acceptance : *publication.acceptances)
       items.push_back(json::parse(ledger::to_detail(acceptance)));
   }
   return bj::serialize(object);
 }
 
-Parcel parcel_from(std::string_view text) {
+Publication publication_from(std::string_view text) {
   const auto value = json::parse(text);
   const auto* object = value.if_object();
   if (!object || !object->contains("run") || !object->contains("version"))
@@ -122,59 +124,60 @@ Parcel parcel_from(std::string_view text) {
   if (objects_in(value) > limits::published_objects)
     throw Refused(413, fmt::format("the run has more than {} tasks, marks and findings",
                                    limits::published_objects));
-  Parcel parcel{judge::result_from_json(bj::serialize(object->at("run")))};
-  check_run(parcel.run);
+  Publication publication{judge::result_from_json(bj::serialize(object->at("run")))};
+  check_run(publication.run);
   if (const auto* acceptances = object->if_contains("acceptances")) {
     if (!acceptances->is_array() || acceptances->get_array().size() > limits::project_experiments)
       json::wrong_type("acceptances");
-    parcel.acceptances.emplace();
+    publication.acceptances.emplace();
     for (const auto& item : acceptances->get_array())
-      parcel.acceptances->push_back(checked_acceptance(item));
+      publication.acceptances->push_back(checked_acceptance(item));
   }
-  return parcel;
+  return publication;
 }
 
-Receipt publish(Writer& writer, const Author& author, const Parcel& parcel) {
-  check_room(writer, parcel);
-  const auto earlier = entry_for(writer, parcel.run);
-  if (earlier && !is_repeat(*writer.whole(*earlier), parcel.run))
+Receipt publish(ProjectWriter& writer, const Author& author, const Publication& publication) {
+  check_room(writer, publication);
+  const auto earlier = entry_for(writer, publication.run);
+  if (earlier && !is_repeat(*writer.whole(*earlier), publication.run))
     throw Refused(409, fmt::format("another run is on record as {}, and a run is never replaced. "
                                    "Add a correction to entry {} instead",
-                                   parcel.run.run, *earlier));
-  Receipt receipt{earlier ? *earlier : add_run(writer, author, parcel.run), !earlier};
-  if (!parcel.acceptances) return receipt;
+                                   publication.run.run, *earlier));
+  Receipt receipt{earlier ? *earlier : add_run(writer, author, publication.run), !earlier};
+  if (!publication.acceptances) return receipt;
   // A repeat, or a run that is published after a later one, may come from an old checkout. So it
   // can add an acceptance and never undo one.
   const bool is_news =
-      receipt.created && std::ranges::any_of(parcel.run.experiments, [&](const auto& experiment) {
-        return writer.course_of(experiment.name).is_latest(parcel.run.run);
+      receipt.created &&
+      std::ranges::any_of(publication.run.experiments, [&](const auto& experiment) {
+        return writer.summary_of(experiment.name).is_latest(publication.run.run);
       });
-  for (const auto& acceptance : *parcel.acceptances)
+  for (const auto& acceptance : *publication.acceptances)
     if (add_acceptance(writer, author, acceptance, is_news)) ++receipt.acceptances;
-  if (is_news) receipt.acceptances += withdraw_missing(writer, author, parcel);
+  if (is_news) receipt.acceptances += withdraw_missing(writer, author, publication);
   return receipt;
 }
 
-std::optional<Number> entry_for(const Shelf& shelf, const judge::RunResult& run) {
-  const auto number = shelf.last_in(topic::run(report::slug(run.run)));
+std::optional<Number> entry_for(const ProjectReader& reader, const judge::RunResult& run) {
+  const auto number = reader.last_in(topic::run(report::slug(run.run)));
   if (!number) return std::nullopt;
-  const auto stored = *shelf.brief(*number);
+  const auto stored = *reader.brief(*number);
   // Text that was removed must not come back.
   const bool is_outdated = stored.result->started == run.started && stored.removals.empty() &&
                            ledger::supersedes(run, *stored.result);
   return is_outdated ? std::nullopt : number;
 }
 
-Number add_run(Writer& writer, const Author& author, const judge::RunResult& run) {
+Number add_run(ProjectWriter& writer, const Author& author, const judge::RunResult& run) {
   Entry entry{.kind = Entry::Kind::run, .author = author, .run = run.run, .result = run};
   entry.result->by = describe(author);
   return writer.append(std::move(entry));
 }
 
-bool add_acceptance(Writer& writer, const Author& author, const ledger::Acceptance& acceptance,
-                    bool revives) {
+bool add_acceptance(ProjectWriter& writer, const Author& author,
+                    const ledger::Acceptance& acceptance, bool revives) {
   const auto key = key_of(acceptance);
-  if (writer.course_of(acceptance.experiment).holds(key)) return false;
+  if (writer.summary_of(acceptance.experiment).holds(key)) return false;
   const auto earlier = writer.last_in(topic::acceptance(key));
   if (earlier && !revives) return false;
   // The stored wording is the one from which any leak has been removed.
@@ -189,7 +192,7 @@ bool add_acceptance(Writer& writer, const Author& author, const ledger::Acceptan
   return true;
 }
 
-void withdraw(Writer& writer, const Author& author, const std::string& experiment,
+void withdraw(ProjectWriter& writer, const Author& author, const std::string& experiment,
               const std::string& key) {
   writer.append(
       {.kind = Entry::Kind::withdrawal, .author = author, .experiment = experiment, .key = key});

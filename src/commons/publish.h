@@ -9,15 +9,15 @@
 namespace squall::commons {
 
 // What `squall publish` sends.
-struct Parcel {
+struct Publication {
   judge::RunResult run;
   // All of the acceptance file; unset to say nothing of it.
   std::optional<std::vector<ledger::Acceptance>> acceptances;
 };
 
-std::string parcel_text(const Parcel& parcel);
+std::string publication_text(const Publication& publication);
 // Throws UsageError.
-Parcel parcel_from(std::string_view text);
+Publication publication_from(std::string_view text);
 
 struct Receipt {
   Number entry = 0;
@@ -26,16 +26,16 @@ struct Receipt {
 };
 
 // Throws Refused.
-Receipt publish(Writer& writer, const Author& author, const Parcel& parcel);
+Receipt publish(ProjectWriter& writer, const Author& author, const Publication& publication);
 
 // The steps of that, for what is already known to be sound.
 // The entry that has the run already. An earlier state of a run that was unfinished does not count.
-std::optional<Number> entry_for(const Shelf& shelf, const judge::RunResult& run);
-Number add_run(Writer& writer, const Author& author, const judge::RunResult& run);
+std::optional<Number> entry_for(const ProjectReader& reader, const judge::RunResult& run);
+Number add_run(ProjectWriter& writer, const Author& author, const judge::RunResult& run);
 // An acceptance that was replaced or withdrawn comes back only if `revives`.
-bool add_acceptance(Writer& writer, const Author& author, const ledger::Acceptance& acceptance,
-                    bool revives);
-void withdraw(Writer& writer, const Author& author, const std::string& experiment,
+bool add_acceptance(ProjectWriter& writer, const Author& author,
+                    const ledger::Acceptance& acceptance, bool revives);
+void withdraw(ProjectWriter& writer, const Author& author, const std::string& experiment,
               const std::string& key);
 
 }  // namespace squall::commons

@@ -88,15 +88,16 @@ struct LedgerTable {
 class Removal {
  public:
   // With a `within`, it is confined to the runs and acceptances that this other project holds.
-  Removal(const Shelf& shelf, Eraser eraser, Entry mark, const Shelf* within = nullptr)
-      : shelf_(shelf), within_(within), eraser_(std::move(eraser)), mark_(std::move(mark)) {}
+  Removal(const ProjectReader& reader, Eraser eraser, Entry mark,
+          const ProjectReader* within = nullptr)
+      : reader_(reader), within_(within), eraser_(std::move(eraser)), mark_(std::move(mark)) {}
 
   const Removed& removed() const { return removed_; }
 
   // A few entries at a time, so that nobody waits long for the database.
   void from_entries() {
     for (Number done = 0;;) {
-      const auto texts = shelf_.texts_after(done);
+      const auto texts = reader_.texts_after(done);
       if (texts.empty()) break;
       std::vector<Number> suspects;
       for (const auto& text : texts) {
@@ -104,52 +105,52 @@ class Removal {
         if (done != removed_.entry && eraser_.may_be_in(text)) suspects.push_back(done);
       }
       if (suspects.empty()) continue;
-      write([&](Writer& writer) {
+      write([&](ProjectWriter& writer) {
         for (const auto number : suspects) from_entry(writer, number);
       });
     }
-    write([&](Writer& writer) { from_courses(writer); });
+    write([&](ProjectWriter& writer) { from_courses(writer); });
   }
 
   // The project that takes in the ledger owns every row, even one that it has yet to take.
   void from_ledger(bool owns_every_row) {
-    if (shelf_.database.version(ledger::ledger_schema) == 0) return;
+    if (reader_.database.version(ledger::ledger_schema) == 0) return;
     for (const auto& table :
          {LedgerTable{"runs", "id", "result", {"run_by", "agent_commit", "history"}},
           LedgerTable{"outcomes", "run", "detail"}, LedgerTable{"acceptances", "id", "detail"}}) {
       const auto columns = fmt::format("{}, {}", table.owner, table.json);
-      ledger::read_pages(shelf_.database, table.name, columns, [&](const auto& rows) {
+      ledger::read_pages(reader_.database, table.name, columns, [&](const auto& rows) {
         for (const auto& row : rows)
-          if (eraser_.may_be_in(row[1]) && (owns_every_row || holds(shelf_, row[0])))
-            write([&](Writer& writer) { from_row(writer, table, row.back()); });
+          if (eraser_.may_be_in(row[1]) && (owns_every_row || holds(reader_, row[0])))
+            write([&](ProjectWriter& writer) { from_row(writer, table, row.back()); });
       });
     }
   }
 
  private:
-  static bool holds(const Shelf& shelf, const std::string& id) {
+  static bool holds(const ProjectReader& reader, const std::string& id) {
     const auto slug = report::slug(id);
-    return shelf.last_in(topic::run(slug)) || shelf.last_in(topic::acceptance(slug));
+    return reader.last_in(topic::run(slug)) || reader.last_in(topic::acceptance(slug));
   }
 
-  void write(const std::function<void(Writer&)>& work) const {
-    write_to(shelf_.database, shelf_.project.name, work);
+  void write(const std::function<void(ProjectWriter&)>& work) const {
+    write_to(reader_.database, reader_.project.name, work);
   }
 
-  std::string mark_text(const Writer& writer) const {
+  std::string mark_text(const ProjectWriter& writer) const {
     return fmt::format("[removed by entry {}]",
                        removed_.entry != 0 ? removed_.entry : writer.project.entries + 1);
   }
 
   // The mark is appended in the transaction that first needs it.
-  Eraser::Found erase(Writer& writer, bj::value& value) {
+  Eraser::Found erase(ProjectWriter& writer, bj::value& value) {
     Eraser::Found found;
     eraser_.erase(value, mark_text(writer), found);
     if (found.erased && removed_.entry == 0) removed_.entry = writer.append(mark_);
     return found;
   }
 
-  void from_entry(Writer& writer, Number number) {
+  void from_entry(ProjectWriter& writer, Number number) {
     const auto before = *writer.whole(number);
     const auto& id = before.result ? before.run : before.key;
     if (within_ != nullptr && (id.empty() || !holds(*within_, id))) return;
@@ -163,18 +164,18 @@ class Removal {
     ++removed_.entries;
   }
 
-  void from_courses(Writer& writer) {
-    for (const auto& course : writer.courses()) {
+  void from_courses(ProjectWriter& writer) {
+    for (const auto& summary : writer.courses()) {
       if (within_ != nullptr &&
-          (removed_.entry == 0 || !within_->course(report::slug(course.name))))
+          (removed_.entry == 0 || !within_->summary(report::slug(summary.name))))
         continue;
-      auto value = json::parse(course_text(course));
+      auto value = json::parse(summary_text(summary));
       if (erase(writer, value).erased)
-        writer.course_of(course.name) = course_from(bj::serialize(value));
+        writer.summary_of(summary.name) = summary_from(bj::serialize(value));
     }
   }
 
-  void from_row(Writer& writer, const LedgerTable& table, const std::string& ordinal) {
+  void from_row(ProjectWriter& writer, const LedgerTable& table, const std::string& ordinal) {
     const auto read = [&](std::string_view column) {
       const auto statement =
           fmt::format("SELECT {} FROM {} WHERE ordinal = $1", column, table.name);
@@ -194,8 +195,8 @@ class Removal {
       store(column, eraser_.erased(read(column), mark_text(writer)));
   }
 
-  const Shelf& shelf_;
-  const Shelf* within_;
+  const ProjectReader& reader_;
+  const ProjectReader* within_;
   Eraser eraser_;
   Entry mark_;
   Removed removed_;
@@ -203,19 +204,19 @@ class Removal {
 
 }  // namespace
 
-Removed remove_text(const Shelf& shelf, const std::string& intake_project, const Author& author,
-                    const std::string& text, const std::string& reason) {
+Removed remove_text(const ProjectReader& reader, const std::string& intake_project,
+                    const Author& author, const std::string& text, const std::string& reason) {
   const Eraser eraser(text);
   const Entry mark{
       .kind = Entry::Kind::removal, .author = author, .text = eraser.erased(reason, "[removed]")};
-  const bool takes_in = shelf.project.name == intake_project;
-  Removal removal(shelf, eraser, mark);
+  const bool takes_in = reader.project.name == intake_project;
+  Removal removal(reader, eraser, mark);
   // The ledger first, so that no row is taken in after the entries have been searched.
   removal.from_ledger(takes_in);
   removal.from_entries();
-  if (const auto intake = takes_in ? std::nullopt : find_project(shelf.database, intake_project))
-    Removal({shelf.database, *intake}, eraser, mark, &shelf).from_entries();
-  shelf.database.purge_deleted();
+  if (const auto intake = takes_in ? std::nullopt : find_project(reader.database, intake_project))
+    Removal({reader.database, *intake}, eraser, mark, &reader).from_entries();
+  reader.database.purge_deleted();
   const auto removed = removal.removed();
   if (removed.entry != 0) return removed;
   throw Refused(422, removed.kept > 0

@@ -16,7 +16,7 @@ struct Removed {
 // which says who did that and why. It also reaches the ledger's own rows for the project's runs and
 // acceptances, and the entries that `intake_project` made of them. One that was cut short is
 // finished by doing it again. Throws Refused.
-Removed remove_text(const Shelf& shelf, const std::string& intake_project, const Author& author,
-                    const std::string& text, const std::string& reason);
+Removed remove_text(const ProjectReader& reader, const std::string& intake_project,
+                    const Author& author, const std::string& text, const std::string& reason);
 
 }  // namespace squall::commons

@@ -27,21 +27,21 @@ std::string common_fields() {
 
 }  // namespace
 
-wire::HttpReply typed_reply(int status, std::string_view type, std::string body) {
+protocols::HttpReply typed_reply(int status, std::string_view type, std::string body) {
   static const auto common = common_fields();
   return {status, fmt::format("Content-Type: {}\r\n{}", type, common), std::move(body)};
 }
 
-wire::HttpReply html_reply(std::string page) {
+protocols::HttpReply html_reply(std::string page) {
   return typed_reply(200, "text/html; charset=utf-8", std::move(page));
 }
 
-wire::HttpReply json_reply(std::string text, int status) {
+protocols::HttpReply json_reply(std::string text, int status) {
   if (!text.ends_with('\n')) text += '\n';
   return typed_reply(status, "application/json", std::move(text));
 }
 
-wire::HttpReply redirect(const std::string& relative) {
+protocols::HttpReply redirect(const std::string& relative) {
   auto reply = typed_reply(303, "text/plain", "");
   reply.fields += "Location: " + relative + "\r\n";
   return reply;
@@ -49,12 +49,12 @@ wire::HttpReply redirect(const std::string& relative) {
 
 Refused not_found() { return {404, "there is nothing here, or it is private"}; }
 
-wire::HttpReply refusal(const Refused& refused, const std::optional<std::string>& root) {
+protocols::HttpReply refusal(const Refused& refused, const std::optional<std::string>& root) {
   const std::string why = refused.what();
   const auto wait = std::chrono::ceil<std::chrono::seconds>(refused.retry_after).count();
   bj::object body{{"error", json::write(why)}};
   if (wait > 0) body["retry_after"] = wait;
-  const auto reason = wire::reason_of(refused.status);
+  const auto reason = protocols::reason_of(refused.status);
   auto reply =
       root ? html_reply(report::document(
                  reason, report::markup(R"(<nav><a href="{0}index.html">All projects</a> )"

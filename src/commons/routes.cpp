@@ -17,8 +17,8 @@ namespace {
 using Needs = Route::Needs;
 
 // A browser that has been asked for a password here sends it to every page.
-Reply signed_in(const Visit& /*visit*/) { return redirect("index.html"); }
-Reply into_folder(const Visit& visit) { return redirect(visit.project.name + "/"); }
+Reply signed_in(const AuthorizedRequest& /*visit*/) { return redirect("index.html"); }
+Reply into_folder(const AuthorizedRequest& visit) { return redirect(visit.project.name + "/"); }
 
 constexpr auto all_routes = std::to_array<Route>({
     {"GET", "/", show_projects},
@@ -61,7 +61,7 @@ std::map<std::string, std::string> query_in(std::string_view text) {
 }
 
 // A browser would add Basic credentials to a form that another site submits, so they only read.
-std::optional<std::string> secret_in(const wire::Head& head) {
+std::optional<std::string> secret_in(const protocols::Head& head) {
   const auto field = head.field("authorization");
   if (field.empty()) return std::nullopt;
   if (equal_nocase(field.substr(0, 7), "bearer ")) return std::string(trim(field.substr(7)));
@@ -72,7 +72,7 @@ std::optional<std::string> secret_in(const wire::Head& head) {
 
 }  // namespace
 
-Request::Request(const wire::Head& head) : secret(secret_in(head)) {
+Request::Request(const protocols::Head& head) : secret(secret_in(head)) {
   const auto path = head.target.substr(0, head.target.find('?'));
   query = query_in(head.target.substr(std::min(path.size() + 1, head.target.size())));
   wants_json = path.ends_with(".json");
@@ -97,14 +97,15 @@ std::size_t Request::body_limit() const {
   return route->answer == post_run ? limits::admin_body_bytes : limits::form_bytes;
 }
 
-Visit authorize(Database& database, const Request& request) {
+AuthorizedRequest authorize(Database& database, const Request& request) {
   const auto& route = *request.route;
   const bool writes = route.method == "POST";
-  Visit visit{.database = database,
-              .token = request.secret ? live_token(database, *request.secret) : std::nullopt,
-              .item = request.item,
-              .wants_json = request.wants_json,
-              .query = request.query};
+  AuthorizedRequest visit{
+      .database = database,
+      .token = request.secret ? live_token(database, *request.secret) : std::nullopt,
+      .item = request.item,
+      .wants_json = request.wants_json,
+      .query = request.query};
   if (!visit.token && (request.secret || writes || route.needs == Needs::token))
     throw Refused(401, "the token is missing, unknown, expired or revoked");
   if (route.needs != Needs::project) return visit;

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "commons/visit.h"
-#include "wire/http_head.h"
+#include "commons/authorized_request.h"
+#include "protocols/http/head.h"
 
 namespace squall::commons {
 
@@ -14,7 +14,7 @@ struct Route {
   enum class Needs { nothing, token, project };
   std::string_view method;
   std::string_view pattern;  // the first * is a project; one that ends in "." has .html and .json
-  Reply (*answer)(const Visit&) = nullptr;
+  Reply (*answer)(const AuthorizedRequest&) = nullptr;
   Needs needs = Needs::nothing;
   Scope scope = Scope::read;
   Lane lane = Lane::pages;
@@ -22,7 +22,7 @@ struct Route {
 
 // What a request's head asks for. Making one does not touch the database.
 struct Request {
-  explicit Request(const wire::Head& head);
+  explicit Request(const protocols::Head& head);
 
   const Route* route = nullptr;  // null if there is none
   bool wrong_method = false;
@@ -37,6 +37,6 @@ struct Request {
 };
 
 // The one place where access is decided. Throws Refused.
-Visit authorize(Database& database, const Request& request);
+AuthorizedRequest authorize(Database& database, const Request& request);
 
 }  // namespace squall::commons

@@ -7,8 +7,8 @@ namespace squall::commons {
 inline constexpr const char* schema_name = "commons";
 
 // A released migration never changes. Projects, topics and courses all follow from the entries.
-// `brief`, `whole`, `course` and `detail` are JSON; `whole` is last, as SQLite reads a row from its
-// start. `commons_intake` has the last ordinal taken from each of the ledger's own tables.
+// `brief`, `whole`, `summary` and `detail` are JSON; `whole` is last, as SQLite reads a row from
+// its start. `commons_intake` has the last ordinal taken from each of the ledger's own tables.
 inline ledger::Migrations migrations() {
   return {{
       R"(CREATE TABLE commons_entries (

@@ -1,8 +1,8 @@
 #include "base/limits.h"
+#include "commons/authorized_request.h"
 #include "commons/json.h"
 #include "commons/parts.h"
 #include "commons/reply.h"
-#include "commons/visit.h"
 #include "report/page/frame.h"
 
 namespace squall::commons {
@@ -24,23 +24,24 @@ std::vector<std::string> words_in(const std::string& query) {
 }
 
 // From the newest back, in short statements, until the page is full or the time is up.
-Matches search(const Shelf& shelf, const std::vector<std::string>& words, Number before,
+Matches search(const ProjectReader& reader, const std::vector<std::string>& words, Number before,
                std::size_t most, Duration end) {
-  Matches found{shelf.project.name, {}, std::min(shelf.project.entries, before - 1)};
+  Matches found{reader.project.name, {}, std::min(reader.project.entries, before - 1)};
   while (found.unsearched > 0 && found.entries.size() < most && monotonic_now() < end) {
     const auto first = std::max<Number>(found.unsearched - Number{limits::search_batch}, 0) + 1;
-    for (auto& entry : shelf.matching(words, first, found.unsearched, most - found.entries.size()))
+    for (auto& entry : reader.matching(words, first, found.unsearched, most - found.entries.size()))
       found.entries.push_back(std::move(entry));
     found.unsearched = (found.entries.size() < most ? first : found.entries.back().number) - 1;
   }
   return found;
 }
 
-std::vector<Matches> search_all(const Visit& visit, const std::vector<std::string>& words) {
+std::vector<Matches> search_all(const AuthorizedRequest& visit,
+                                const std::vector<std::string>& words) {
   if (words.empty()) return {};
   const auto end = monotonic_now() + limits::search_time;
   if (!visit.project.name.empty())
-    return {search(visit.shelf(), words, before_of(visit), limits::listed_entries, end)};
+    return {search(visit.reader(), words, before_of(visit), limits::listed_entries, end)};
   auto projects = all_projects(visit.database);
   std::erase_if(projects, [&](const Project& project) { return !visit.may_read(project); });
   std::vector<Matches> all;
@@ -57,7 +58,7 @@ std::vector<Matches> search_all(const Visit& visit, const std::vector<std::strin
 
 }  // namespace
 
-Reply show_search(const Visit& visit) {
+Reply show_search(const AuthorizedRequest& visit) {
   const auto query = visit.parameter("q");
   const bool everywhere = visit.project.name.empty();
   bj::array results;

@@ -15,7 +15,7 @@ Refused too_large(const Request& request) {
 }
 
 // What can be answered from the head alone.
-std::optional<Reply> screen(const wire::Head& head) {
+std::optional<Reply> screen(const protocols::Head& head) {
   if (head.target.substr(0, head.target.find('?')) == "/healthz")
     return typed_reply(200, "text/plain", "ok\n");
   const Request request(head);
@@ -25,7 +25,7 @@ std::optional<Reply> screen(const wire::Head& head) {
     reply.fields += fmt::format("Allow: {}\r\n", request.route->method);
     return reply;
   }
-  const bool unsized = head.framing == wire::Framing::chunked;
+  const bool unsized = head.framing == protocols::Framing::chunked;
   if (head.length > request.body_limit() || (unsized && request.body_limit() == 0))
     return refusal(too_large(request));
   return std::nullopt;
@@ -33,7 +33,7 @@ std::optional<Reply> screen(const wire::Head& head) {
 
 }  // namespace
 
-Server::Server(proxy::Loop& loop, Options options)
+Server::Server(net::Loop& loop, Options options)
     : loop_(loop),
       options_(std::move(options)),
       throttle_(options_.writes_a_minute),
@@ -44,21 +44,21 @@ Server::Server(proxy::Loop& loop, Options options)
       writes_(options_.ledger, 1, limits::waiting_jobs),
       removals_(options_.ledger, 1, limits::waiting_jobs),
       intake_(options_.ledger, 1, 1) {
-  auto socket = proxy::listen_on(options_.listen, "the commons (--listen)");
+  auto socket = net::listen_on(options_.listen, "the commons (--listen)");
   Connection(options_.ledger, limits::ledger_wait).get();
   http_.emplace(loop, std::move(socket),
-                proxy::HttpServer::Handlers{
+                net::HttpServer::Handlers{
                     .screen = screen,
                     .handle = [this](const auto& head, auto body,
                                      const auto& respond) { handle(head, body, respond); },
                     .admit = [this](const auto& head, const auto& decide) { admit(head, decide); },
-                    .patience = limits::commons_request},
+                    .max_wait = limits::commons_request},
                 limits::commons_connections);
   intake_timer_.at(0us);
 }
 
 // An upload is read only once its token is known to be good, and to have a turn.
-void Server::admit(const wire::Head& head, const Done& decide) {
+void Server::admit(const protocols::Head& head, const Done& decide) {
   if (head.method != "POST") return decide(std::nullopt);
   const Request request(head);
   const auto check = [this, request](Database& database) -> std::optional<Reply> {
@@ -73,8 +73,8 @@ void Server::admit(const wire::Head& head, const Done& decide) {
   send_to(pages_, request, check, decide);
 }
 
-void Server::handle(const wire::Head& head, std::string_view body,
-                    const proxy::HttpServer::Respond& respond) {
+void Server::handle(const protocols::Head& head, std::string_view body,
+                    const net::HttpServer::Respond& respond) {
   const Request request(head);
   if (body.size() > request.body_limit()) return respond(refusal(too_large(request)));
   send_to(

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "commons/lane.h"
+#include "commons/rate_limiter.h"
 #include "commons/routes.h"
-#include "commons/throttle.h"
-#include "proxy/http_server.h"
+#include "net/http_server.h"
 
 namespace squall::commons {
 
@@ -23,9 +23,9 @@ struct Options {
 class Server {
  public:
   // Throws if the ledger cannot be used or the address cannot be listened on.
-  Server(proxy::Loop& loop, Options options);
+  Server(net::Loop& loop, Options options);
 
-  Address address() const { return proxy::local_address(http_->socket()); }
+  Address address() const { return net::local_address(http_->socket()); }
   void stop_listening() { http_->stop_listening(); }
   // Whether every request that has arrived whole has been answered.
   bool idle() const { return unanswered_ == 0; }
@@ -33,20 +33,20 @@ class Server {
  private:
   using Work = std::function<std::optional<Reply>(Database&)>;
   using Done = std::function<void(const std::optional<Reply>&)>;
-  void admit(const wire::Head& head, const Done& decide);
-  void handle(const wire::Head& head, std::string_view body,
-              const proxy::HttpServer::Respond& respond);
+  void admit(const protocols::Head& head, const Done& decide);
+  void handle(const protocols::Head& head, std::string_view body,
+              const net::HttpServer::Respond& respond);
   void send_to(Lane& lane, const Request& request, Work work, const Done& done);
   Lane& lane_of(const Route& route);
   void take_in_more(Connection& connection);
 
-  proxy::Loop& loop_;
+  net::Loop& loop_;
   Options options_;
-  Throttle throttle_;
+  RateLimiter throttle_;
   int unanswered_ = 0;
   bool intake_failing_ = false;
-  proxy::Timer intake_timer_;
-  std::optional<proxy::HttpServer> http_;
+  net::Timer intake_timer_;
+  std::optional<net::HttpServer> http_;
   // Last, so that their threads end before anything that they use.
   Lane pages_, searches_, writes_, removals_, intake_;
 };

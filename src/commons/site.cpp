@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "commons/authorized_request.h"
 #include "commons/json.h"
 #include "commons/parts.h"
 #include "commons/reply.h"
-#include "commons/visit.h"
 #include "ledger/order.h"
 #include "report/page/frame.h"
 #include "report/rank.h"
@@ -24,17 +24,17 @@ report::SiteContent content_of(const std::vector<Entry>& runs) {
   return content;
 }
 
-void mark_fixes(const Course& course, std::vector<judge::RunResult>& runs) {
-  for (const auto& fix : course.fixes)
+void mark_fixes(const StatusSummary& summary, std::vector<judge::RunResult>& runs) {
+  for (const auto& fix : summary.fixes)
     if (const auto run = std::ranges::find(runs, fix.run, &judge::RunResult::run);
         run != runs.end())
-      ledger::mark_fixed(*run, course.name, fix.fixes);
+      ledger::mark_fixed(*run, summary.name, fix.fixes);
 }
 
 // The latest entries of one topic.
 struct Listing {
-  Listing(const Shelf& shelf, std::string its_topic)
-      : topic(std::move(its_topic)), entries(shelf.list(topic, limits::listed_entries)) {}
+  Listing(const ProjectReader& reader, std::string its_topic)
+      : topic(std::move(its_topic)), entries(reader.list(topic, limits::listed_entries)) {}
 
   Markup older(const std::string& folder, std::string_view what) const {
     return link_if(older_link(entries, topic, folder, false), fmt::format("Earlier {}", what));
@@ -57,7 +57,8 @@ struct Listing {
 };
 
 // A run that was fixed may never have been published.
-std::set<std::string> linked_runs(const Shelf& shelf, const std::vector<judge::RunResult>& runs,
+std::set<std::string> linked_runs(const ProjectReader& reader,
+                                  const std::vector<judge::RunResult>& runs,
                                   const std::string& only_experiment = "") {
   std::set<std::string> ids;
   for (const auto& run : runs) ids.insert(run.run);
@@ -65,19 +66,19 @@ std::set<std::string> linked_runs(const Shelf& shelf, const std::vector<judge::R
     for (const auto& result : run.experiments)
       if ((only_experiment.empty() || result.name == only_experiment) && result.fixes &&
           !ids.contains(result.fixes->run) &&
-          shelf.last_in(topic::run(report::slug(result.fixes->run))))
+          reader.last_in(topic::run(report::slug(result.fixes->run))))
         ids.insert(result.fixes->run);
   return ids;
 }
 
 // The page draws the run that decides the status, so that one is needed whole, however old it is.
-void add_deciding_run(const Shelf& shelf, const ledger::Standing& standing,
+void add_deciding_run(const ProjectReader& reader, const ledger::ExperimentStatus& standing,
                       std::vector<judge::RunResult>& runs) {
   const auto& deciding = standing.deciding();
   const auto number =
-      deciding ? shelf.last_in(topic::run(report::slug(deciding->run))) : std::nullopt;
+      deciding ? reader.last_in(topic::run(report::slug(deciding->run))) : std::nullopt;
   if (!number) return;
-  auto run = *shelf.whole(*number)->result;
+  auto run = *reader.whole(*number)->result;
   const auto listed = std::ranges::find(runs, run.run, &judge::RunResult::run);
   if (listed == runs.end())
     runs.insert(runs.begin(), std::move(run));
@@ -87,12 +88,12 @@ void add_deciding_run(const Shelf& shelf, const ledger::Standing& standing,
 
 }  // namespace
 
-Reply show_index(const Visit& visit) {
-  const auto shelf = visit.shelf();
-  const Listing runs(shelf, topic::runs), notes(shelf, topic::project);
+Reply show_index(const AuthorizedRequest& visit) {
+  const auto reader = visit.reader();
+  const Listing runs(reader, topic::runs), notes(reader, topic::project);
   auto content = content_of(runs.entries);
-  for (const auto& course : shelf.courses())
-    content.standings.experiments.push_back(course.standing(content.today));
+  for (const auto& summary : reader.courses())
+    content.standings.experiments.push_back(summary.standing(content.today));
   const auto subjects = report::subjects_of(content);
   if (!visit.wants_json)
     return html_reply(report::index_page(
@@ -107,22 +108,22 @@ Reply show_index(const Visit& visit) {
   return json_reply(bj::serialize(object));
 }
 
-Reply show_experiment(const Visit& visit) {
-  const auto shelf = visit.shelf();
-  const auto course = shelf.course(visit.item);
-  if (!course) throw not_found();
-  const Listing runs(shelf, topic::runs_of(visit.item)),
-      accepted(shelf, topic::acceptances_of(visit.item)),
-      notes(shelf, topic::on_experiment(visit.item));
+Reply show_experiment(const AuthorizedRequest& visit) {
+  const auto reader = visit.reader();
+  const auto summary = reader.summary(visit.item);
+  if (!summary) throw not_found();
+  const Listing runs(reader, topic::runs_of(visit.item)),
+      accepted(reader, topic::acceptances_of(visit.item)),
+      notes(reader, topic::on_experiment(visit.item));
   auto content = content_of(runs.entries);
   const auto& standing =
-      content.standings.experiments.emplace_back(course->standing(content.today));
-  add_deciding_run(shelf, standing, content.runs);
-  mark_fixes(*course, content.runs);
+      content.standings.experiments.emplace_back(summary->standing(content.today));
+  add_deciding_run(reader, standing, content.runs);
+  mark_fixes(*summary, content.runs);
   for (auto entry = accepted.entries.rbegin(); entry != accepted.entries.rend(); ++entry)
     content.acceptances.push_back(attributed(*entry));
   const auto subjects = report::subjects_of(content);
-  const auto& subject = *std::ranges::find(subjects, course->name, &report::Subject::name);
+  const auto& subject = *std::ranges::find(subjects, summary->name, &report::Subject::name);
   if (visit.wants_json) {
     auto object = json::parse(report::experiment_json(subject)).as_object();
     runs.add_to(object, "published", "../");
@@ -130,7 +131,7 @@ Reply show_experiment(const Visit& visit) {
     notes.add_to(object, "remarks", "../");
     return json_reply(bj::serialize(object));
   }
-  const auto ids = linked_runs(shelf, content.runs, course->name);
+  const auto ids = linked_runs(reader, content.runs, summary->name);
   return html_reply(report::experiment_page(
       subject, content.today, &ids,
       {project_bar(visit.project.name, "../"),
@@ -138,12 +139,12 @@ Reply show_experiment(const Visit& visit) {
               notes.section("../"))}));
 }
 
-Reply show_run(const Visit& visit) {
-  const auto shelf = visit.shelf();
-  const auto number = shelf.last_in(topic::run(visit.item));
+Reply show_run(const AuthorizedRequest& visit) {
+  const auto reader = visit.reader();
+  const auto number = reader.last_in(topic::run(visit.item));
   if (!number) throw not_found();
-  const auto entry = *shelf.whole(*number);
-  const Listing notes(shelf, topic::on_run(visit.item));
+  const auto entry = *reader.whole(*number);
+  const Listing notes(reader, topic::on_run(visit.item));
   if (visit.wants_json) {
     auto object = json::parse(to_json(*entry.result)).as_object();
     object["entry"] = public_json(entry);
@@ -151,27 +152,27 @@ Reply show_run(const Visit& visit) {
     return json_reply(bj::serialize(object));
   }
   std::vector<judge::RunResult> runs;
-  if (const auto previous = shelf.last_in(topic::runs, *number))
-    runs.push_back(*shelf.brief(*previous)->result);
+  if (const auto previous = reader.last_in(topic::runs, *number))
+    runs.push_back(*reader.brief(*previous)->result);
   const auto which = runs.size();
   runs.push_back(*entry.result);
-  if (const auto next = shelf.first_in(topic::runs, *number))
-    runs.push_back(*shelf.brief(*next)->result);
-  const auto ids = linked_runs(shelf, runs);
+  if (const auto next = reader.first_in(topic::runs, *number))
+    runs.push_back(*reader.brief(*next)->result);
+  const auto ids = linked_runs(reader, runs);
   // A reader must meet a correction before what it corrects.
   auto above = project_bar(visit.project.name, "../");
-  above += entry_list(shelf.list(topic::on_entry(*number), limits::listed_entries), "../");
+  above += entry_list(reader.list(topic::on_entry(*number), limits::listed_entries), "../");
   return html_reply(
       report::run_page(runs, which, &ids,
                        {above, markup("{}<h3>On record as</h3>\n{}", notes.section("../"),
                                       entry_list({brief_of(entry)}, "../"))}));
 }
 
-Reply show_feed(const Visit& visit) {
-  const auto shelf = visit.shelf();
-  const auto content = content_of(shelf.list(topic::runs, limits::feed_entries));
+Reply show_feed(const AuthorizedRequest& visit) {
+  const auto reader = visit.reader();
+  const auto content = content_of(reader.list(topic::runs, limits::feed_entries));
   return typed_reply(200, "application/atom+xml; charset=utf-8",
-                     report::feed(content, visit.project.name, shelf.brief(1)->at));
+                     report::feed(content, visit.project.name, reader.brief(1)->at));
 }
 
 }  // namespace squall::commons

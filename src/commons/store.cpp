@@ -34,21 +34,22 @@ std::vector<Entry> entries_in(const std::vector<Database::Row>& rows) {
   return entries;
 }
 
-std::optional<Entry> one_entry(const Shelf& shelf, std::string_view column, Number number) {
-  const auto rows = shelf.database.query(
+std::optional<Entry> one_entry(const ProjectReader& reader, std::string_view column,
+                               Number number) {
+  const auto rows = reader.database.query(
       fmt::format("SELECT {} FROM commons_entries WHERE project = $1 AND number = $2", column),
-      {shelf.project.name, to_string(number)});
+      {reader.project.name, to_string(number)});
   if (rows.empty()) return std::nullopt;
   return entry_from(json::parse(rows[0][0]));
 }
 
-std::optional<Number> neighbour(const Shelf& shelf, const std::string& topic, Number from,
+std::optional<Number> neighbour(const ProjectReader& reader, const std::string& topic, Number from,
                                 std::string_view side) {
-  const auto rows = shelf.database.query(
+  const auto rows = reader.database.query(
       fmt::format("SELECT number FROM commons_topics WHERE project = $1 AND topic = $2 AND {} "
                   "LIMIT 1",
                   side),
-      {shelf.project.name, topic, to_string(from)});
+      {reader.project.name, topic, to_string(from)});
   return rows.empty() ? std::nullopt : std::optional(number_in(rows[0][0]));
 }
 
@@ -59,20 +60,21 @@ Database::Row row_of(const std::string& project, const Entry& entry) {
 }
 
 // The passes that may have fixed a failure which is published after them.
-std::vector<ledger::Outcome> passes_after(const Shelf& shelf, const ledger::Outcome& failure) {
+std::vector<ledger::Outcome> passes_after(const ProjectReader& reader,
+                                          const ledger::Outcome& failure) {
   std::vector<ledger::Outcome> passes;
   std::set<std::string> seen;
   const auto topic = topic::runs_of(report::slug(failure.experiment));
   Number before = no_number;
   for (std::size_t read = 0; read < limits::reread_runs; read += limits::listed_entries) {
-    const auto briefs = shelf.list(topic, limits::listed_entries, before);
+    const auto briefs = reader.list(topic, limits::listed_entries, before);
     if (briefs.empty()) break;
     before = briefs.back().number;
     for (const auto& brief : briefs) {
       if (!seen.insert(brief.run).second ||
           ledger::settled_at(*brief.result) < ledger::settled_at(failure))
         continue;
-      for (auto& outcome : ledger::outcomes_of(*shelf.whole(brief.number)->result))
+      for (auto& outcome : ledger::outcomes_of(*reader.whole(brief.number)->result))
         if (outcome.has_passed() && outcome.seed == failure.seed &&
             ledger::version_of(failure).is_of(outcome))
           passes.push_back(std::move(outcome));
@@ -94,13 +96,16 @@ std::optional<Project> find_project(Database& database, const std::string& name)
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-std::optional<Entry> Shelf::brief(Number number) const { return one_entry(*this, "brief", number); }
+std::optional<Entry> ProjectReader::brief(Number number) const {
+  return one_entry(*this, "brief", number);
+}
 
-std::optional<Entry> Shelf::whole(Number number) const {
+std::optional<Entry> ProjectReader::whole(Number number) const {
   return one_entry(*this, whole_column, number);
 }
 
-std::vector<Entry> Shelf::list(const std::string& topic, std::size_t most, Number before) const {
+std::vector<Entry> ProjectReader::list(const std::string& topic, std::size_t most,
+                                       Number before) const {
   if (topic.empty()) {
     const auto last = std::min(project.entries, before - 1);
     return matching({}, last + 1 - static_cast<Number>(most), last, most);
@@ -114,16 +119,16 @@ std::vector<Entry> Shelf::list(const std::string& topic, std::size_t most, Numbe
       {project.name, topic, to_string(before)}));
 }
 
-std::optional<Number> Shelf::last_in(const std::string& topic, Number before) const {
+std::optional<Number> ProjectReader::last_in(const std::string& topic, Number before) const {
   return neighbour(*this, topic, before, "number < $3 ORDER BY number DESC");
 }
 
-std::optional<Number> Shelf::first_in(const std::string& topic, Number after) const {
+std::optional<Number> ProjectReader::first_in(const std::string& topic, Number after) const {
   return neighbour(*this, topic, after, "number > $3 ORDER BY number");
 }
 
-std::vector<Entry> Shelf::matching(const std::vector<std::string>& words, Number first, Number last,
-                                   std::size_t most) const {
+std::vector<Entry> ProjectReader::matching(const std::vector<std::string>& words, Number first,
+                                           Number last, std::size_t most) const {
   Database::Row parameters{project.name, to_string(first), to_string(last)};
   std::string conditions;
   for (const auto& word : words) {
@@ -139,7 +144,7 @@ std::vector<Entry> Shelf::matching(const std::vector<std::string>& words, Number
       parameters));
 }
 
-std::vector<std::string> Shelf::texts_after(Number after) const {
+std::vector<std::string> ProjectReader::texts_after(Number after) const {
   auto rows = database.query(
       fmt::format("SELECT {} FROM commons_entries WHERE project = $1 AND number > $2 AND "
                   "number <= $3 ORDER BY number",
@@ -151,33 +156,34 @@ std::vector<std::string> Shelf::texts_after(Number after) const {
   return texts;
 }
 
-std::vector<Course> Shelf::courses() const {
-  std::vector<Course> courses;
+std::vector<StatusSummary> ProjectReader::courses() const {
+  std::vector<StatusSummary> courses;
   for (const auto& row :
        database.query("SELECT course FROM commons_courses WHERE project = $1", {project.name}))
-    courses.push_back(course_from(row[0]));
+    courses.push_back(summary_from(row[0]));
   // The engines would sort names differently.
-  std::ranges::sort(courses, {}, &Course::name);
+  std::ranges::sort(courses, {}, &StatusSummary::name);
   return courses;
 }
 
-std::optional<Course> Shelf::course(const std::string& slug) const {
+std::optional<StatusSummary> ProjectReader::summary(const std::string& slug) const {
   const auto rows =
       database.query("SELECT course FROM commons_courses WHERE project = $1 AND experiment = $2",
                      {project.name, slug});
-  return rows.empty() ? std::nullopt : std::optional(course_from(rows[0][0]));
+  return rows.empty() ? std::nullopt : std::optional(summary_from(rows[0][0]));
 }
 
-Writer::Writer(Database& database, const std::string& name)
-    : Shelf{database, find_project(database, name).value_or(Project{name})} {}
+ProjectWriter::ProjectWriter(Database& database, const std::string& name)
+    : ProjectReader{database, find_project(database, name).value_or(Project{name})} {}
 
-Course& Writer::course_of(const std::string& experiment) {
+StatusSummary& ProjectWriter::summary_of(const std::string& experiment) {
   const auto slug = report::slug(experiment);
-  if (!courses_.contains(slug)) courses_[slug] = course(slug).value_or(Course{experiment});
-  return courses_[slug];
+  if (!summaries_.contains(slug))
+    summaries_[slug] = summary(slug).value_or(StatusSummary{experiment});
+  return summaries_[slug];
 }
 
-Number Writer::append(Entry entry) {
+Number ProjectWriter::append(Entry entry) {
   entry.number = ++project.entries;
   if (entry.at.empty()) entry.at = utc_now();
   // A later state of an unfinished run is not another run.
@@ -189,41 +195,41 @@ Number Writer::append(Entry entry) {
                    {project.name, topic, to_string(entry.number)});
   if (entry.result)
     for (const auto& outcome : ledger::outcomes_of(*entry.result)) {
-      auto& course = course_of(outcome.experiment);
-      course.add({outcome});
-      if (course.may_have_forgotten_fix_of(outcome.run)) course.add(passes_after(*this, outcome));
+      auto& summary = summary_of(outcome.experiment);
+      summary.add({outcome});
+      if (summary.may_have_forgotten_fix_of(outcome.run)) summary.add(passes_after(*this, outcome));
     }
-  if (entry.acceptance) course_of(entry.experiment).accept(entry);
-  if (entry.kind == Entry::Kind::withdrawal) course_of(entry.experiment).withdraw(entry.key);
+  if (entry.acceptance) summary_of(entry.experiment).accept(entry);
+  if (entry.kind == Entry::Kind::withdrawal) summary_of(entry.experiment).withdraw(entry.key);
   if (entry.is_public) project.is_public = *entry.is_public;
   return entry.number;
 }
 
-void Writer::rewrite(const Entry& entry) {
+void ProjectWriter::rewrite(const Entry& entry) {
   database.query(
       "UPDATE commons_entries SET searched = $3, brief = $4, whole = $5 WHERE project = $1 AND "
       "number = $2",
       row_of(project.name, entry));
 }
 
-void Writer::flush() {
+void ProjectWriter::flush() {
   if (project.entries == 0) return;
   database.query(
       "INSERT INTO commons_projects VALUES ($1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET "
       "visibility = excluded.visibility, entries = excluded.entries, runs = excluded.runs",
       {project.name, project.is_public ? "public" : "private", to_string(project.entries),
        to_string(project.runs)});
-  for (const auto& [slug, course] : courses_)
+  for (const auto& [slug, summary] : summaries_)
     database.query(
         "INSERT INTO commons_courses VALUES ($1, $2, $3) ON CONFLICT (project, experiment) DO "
         "UPDATE SET course = excluded.course",
-        {project.name, slug, course_text(course)});
+        {project.name, slug, summary_text(summary)});
 }
 
 void write_to(Database& database, const std::string& project,
-              const std::function<void(Writer&)>& work) {
+              const std::function<void(ProjectWriter&)>& work) {
   database.transact([&] {
-    Writer writer(database, project);
+    ProjectWriter writer(database, project);
     work(writer);
     writer.flush();
   });

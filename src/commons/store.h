@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "commons/course.h"
 #include "commons/entry.h"
+#include "commons/status_summary.h"
 
 // A project's entries in the database. No statement's work grows with the length of the record,
 // since on SQLite one long read would hold up a writer, and the writer everyone else.
@@ -27,7 +27,7 @@ std::vector<Project> all_projects(Database& database);
 std::optional<Project> find_project(Database& database, const std::string& name);
 
 // Reads one project. Runs come as brief_of() leaves them, except where it says whole.
-struct Shelf {
+struct ProjectReader {
   Database& database;
   Project project;
 
@@ -44,30 +44,30 @@ struct Shelf {
   // The next few entries, whole, as JSON.
   std::vector<std::string> texts_after(Number after) const;
 
-  std::vector<Course> courses() const;
-  std::optional<Course> course(const std::string& slug) const;
+  std::vector<StatusSummary> courses() const;
+  std::optional<StatusSummary> summary(const std::string& slug) const;
 };
 
 // Changes one project, inside a transaction.
-class Writer : public Shelf {
+class ProjectWriter : public ProjectReader {
  public:
   // Gives the entry the next number, and the time if it has none. The first one makes the project.
   Number append(Entry entry);
   // Only a removal may do this.
   void rewrite(const Entry& entry);
   // Changes to it are stored.
-  Course& course_of(const std::string& experiment);
+  StatusSummary& summary_of(const std::string& experiment);
 
  private:
-  friend void write_to(Database&, const std::string&, const std::function<void(Writer&)>&);
-  Writer(Database& database, const std::string& name);
+  friend void write_to(Database&, const std::string&, const std::function<void(ProjectWriter&)>&);
+  ProjectWriter(Database& database, const std::string& name);
   void flush();
 
-  std::map<std::string, Course> courses_;
+  std::map<std::string, StatusSummary> summaries_;
 };
 
 // Keeps all that `work` did or none, and returns once that is on disk.
 void write_to(Database& database, const std::string& project,
-              const std::function<void(Writer&)>& work);
+              const std::function<void(ProjectWriter&)>& work);
 
 }  // namespace squall::commons

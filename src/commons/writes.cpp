@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "commons/authorized_request.h"
 #include "commons/json.h"
 #include "commons/publish.h"
 #include "commons/removal.h"
 #include "commons/reply.h"
-#include "commons/visit.h"
 #include "report/page/frame.h"
 
 namespace squall::commons {
@@ -65,11 +65,11 @@ class Form {
 };
 
 // `complete` checks the entry against the record, and may add to it.
-Reply append_one(const Visit& visit, Entry entry,
-                 const std::function<void(const Shelf&, Entry&)>& complete = {}) {
+Reply append_one(const AuthorizedRequest& visit, Entry entry,
+                 const std::function<void(const ProjectReader&, Entry&)>& complete = {}) {
   entry.author = visit.token->holder;
   Number number = 0;
-  write_to(visit.database, visit.project.name, [&](Writer& writer) {
+  write_to(visit.database, visit.project.name, [&](ProjectWriter& writer) {
     if (writer.project.entries == 0) throw not_found();
     if (complete) complete(writer, entry);
     number = writer.append(entry);
@@ -81,60 +81,62 @@ Reply append_one(const Visit& visit, Entry entry,
 
 }  // namespace
 
-Reply post_run(const Visit& visit) {
-  const auto parcel = from_body([&] { return parcel_from(visit.body); });
+Reply post_run(const AuthorizedRequest& visit) {
+  const auto publication = from_body([&] { return publication_from(visit.body); });
   Receipt receipt;
-  write_to(visit.database, visit.project.name,
-           [&](Writer& writer) { receipt = publish(writer, visit.token->holder, parcel); });
+  write_to(visit.database, visit.project.name, [&](ProjectWriter& writer) {
+    receipt = publish(writer, visit.token->holder, publication);
+  });
   return json_reply(
       bj::serialize(bj::object{{"entry", receipt.entry},
-                               {"page", "runs/" + report::slug(parcel.run.run) + ".html"},
+                               {"page", "runs/" + report::slug(publication.run.run) + ".html"},
                                {"acceptances", receipt.acceptances}}),
       receipt.created ? 201 : 200);
 }
 
-Reply post_note(const Visit& visit) {
+Reply post_note(const AuthorizedRequest& visit) {
   const Form form(visit.body, {"text", "run", "experiment"});
-  return append_one(visit,
-                    {.kind = Entry::Kind::note,
-                     .run = form.given<std::string>("run").value_or(""),
-                     .experiment = form.given<std::string>("experiment").value_or(""),
-                     .text = form.prose("text")},
-                    [](const Shelf& shelf, const Entry& note) {
-                      if (!note.run.empty() && !shelf.last_in(topic::run(report::slug(note.run))))
-                        throw Refused(422, "the project has no such run");
-                      if (!note.experiment.empty() && !shelf.course(report::slug(note.experiment)))
-                        throw Refused(422, "the project has no such experiment");
-                    });
+  return append_one(
+      visit,
+      {.kind = Entry::Kind::note,
+       .run = form.given<std::string>("run").value_or(""),
+       .experiment = form.given<std::string>("experiment").value_or(""),
+       .text = form.prose("text")},
+      [](const ProjectReader& reader, const Entry& note) {
+        if (!note.run.empty() && !reader.last_in(topic::run(report::slug(note.run))))
+          throw Refused(422, "the project has no such run");
+        if (!note.experiment.empty() && !reader.summary(report::slug(note.experiment)))
+          throw Refused(422, "the project has no such experiment");
+      });
 }
 
-Reply post_correction(const Visit& visit) {
+Reply post_correction(const AuthorizedRequest& visit) {
   const Form form(visit.body, {"corrects", "text"});
   return append_one(visit,
                     {.kind = Entry::Kind::correction,
                      .text = form.prose("text"),
                      .corrects = form.needed<Number>("corrects")},
-                    [](const Shelf& shelf, Entry& correction) {
-                      const auto wrong = shelf.brief(*correction.corrects);
+                    [](const ProjectReader& reader, Entry& correction) {
+                      const auto wrong = reader.brief(*correction.corrects);
                       if (!wrong) throw Refused(422, "the project has no such entry");
                       correction.run = wrong->run;
                       correction.experiment = wrong->experiment;
                     });
 }
 
-Reply post_visibility(const Visit& visit) {
+Reply post_visibility(const AuthorizedRequest& visit) {
   const Form form(visit.body, {"public"});
   return append_one(visit,
                     {.kind = Entry::Kind::visibility, .is_public = form.needed<bool>("public")});
 }
 
-Reply post_removal(const Visit& visit) {
+Reply post_removal(const AuthorizedRequest& visit) {
   const Form form(visit.body, {"text", "reason"});
   const auto text = form.needed<std::string>("text");
   const auto reason = form.prose("reason");
   if (visit.project.entries == 0) throw not_found();
   const auto removed =
-      remove_text(visit.shelf(), visit.intake_project, visit.token->holder, text, reason);
+      remove_text(visit.reader(), visit.intake_project, visit.token->holder, text, reason);
   return json_reply(
       bj::serialize(bj::object{{"entry", removed.entry},
                                {"page", fmt::format("entries/{}.html", removed.entry)},

@@ -19,11 +19,11 @@ std::string some_of(const std::set<std::string>& calls) {
   return join(names, ", ") + (calls.size() > names.size() ? ", and more" : "");
 }
 
-Tried lone_control(std::size_t earlier, Crew& crew, Casebook& casebook) {
-  auto tried = crew.run(control_case(), nullptr, "a run with no fault");
+CaseRun lone_control(std::size_t earlier, WorkerPool& pool, Results& results) {
+  auto tried = pool.run(control_case(), nullptr, "a run with no fault");
   if (!tried.control_failed) return tried;
   const bool unseen = tried.seen.steps.empty();
-  casebook.add_control(std::move(tried));
+  results.add_control(std::move(tried));
   if (earlier == 0 && unseen)
     throw Stop("the agent made no call that squall can see, and did not pass with no fault");
   if (earlier == 0) throw Stop("the agent fails with no fault, so no fault can be judged");
@@ -35,11 +35,11 @@ Tried lone_control(std::size_t earlier, Crew& crew, Casebook& casebook) {
 }
 
 // Upstream state or the agent's own files may make tasks collide, which no file says.
-bool get_along(Crew& crew, std::vector<Observation>& controls) {
+bool get_along(WorkerPool& pool, std::vector<Observation>& controls) {
   for (int i = 0; i < 2; ++i)
-    crew.start(control_case(), nullptr, "two runs at once, with no fault");
-  const auto one = crew.await();
-  const auto two = crew.await();
+    pool.start(control_case(), nullptr, "two runs at once, with no fault");
+  const auto one = pool.await();
+  const auto two = pool.await();
   if (one.control_failed || two.control_failed) return false;
   controls.push_back(one.seen);
   return true;
@@ -60,25 +60,25 @@ Case control_case() {
   return {.name = "control", .question = "With no fault, does the agent do its task every time?"};
 }
 
-Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Casebook& casebook) {
-  auto first = lone_control(0, crew, casebook);
-  if (sites_of(plan, first.seen.steps).empty()) {
+ControlResults run_controls(const plan::Plan& plan, int jobs, WorkerPool& pool, Results& results) {
+  auto first = lone_control(0, pool, results);
+  if (points_of(plan, first.seen.steps).empty()) {
     const auto doubt = nothing_in_sight(plan);
-    casebook.add_control(std::move(first), doubt);
+    results.add_control(std::move(first), doubt);
     throw Stop(doubt.reason);
   }
-  Groundwork work{.control = first.trace};
-  std::vector controls{first.seen, lone_control(1, crew, casebook).seen};
+  ControlResults work{.control = first.trace};
+  std::vector controls{first.seen, lone_control(1, pool, results).seen};
   auto shared = jobs > 1 ? shared_state(plan) : std::nullopt;
-  if (jobs > 1 && !shared && !get_along(crew, controls))
+  if (jobs > 1 && !shared && !get_along(pool, controls))
     shared = "two tasks at once did not both succeed";
   if (shared) work.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
   work.jobs = shared ? 1 : jobs;
   while (controls.size() < controls_wanted)
-    controls.push_back(lone_control(controls.size(), crew, casebook).seen);
+    controls.push_back(lone_control(controls.size(), pool, results).seen);
 
-  work.census = census_of(plan, controls);
-  auto& found = work.census;
+  work.inventory = inventory_of(plan, controls);
+  auto& found = work.inventory;
   if (!found.erratic) {
     if (!found.unsteady.empty())
       work.notes.push_back(
@@ -86,7 +86,7 @@ Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Casebook& 
     return work;
   }
   const auto* reason = "the agent behaves differently on every run";
-  casebook.add_control(
+  results.add_control(
       std::move(first),
       history::Gap{
           fmt::format("{}: no two of {} runs with no fault made the same calls. Only some "
@@ -94,9 +94,10 @@ Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Casebook& 
                       reason, controls.size(), some_of(found.unsteady)),
           "Only the calls that every run makes are explored. Make the runs alike: give the "
           "model a `replay` file or a temperature of 0, and clear state with `task.reset`."});
-  std::erase_if(found.sites,
-                [&](const Site& site) { return !found.steady.contains(site.call.text()); });
-  if (found.sites.empty()) throw Stop(reason);
+  std::erase_if(found.points, [&](const InjectionPoint& point) {
+    return !found.steady.contains(point.call.text());
+  });
+  if (found.points.empty()) throw Stop(reason);
   return work;
 }
 

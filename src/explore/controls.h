@@ -3,23 +3,23 @@
 #include <string>
 #include <vector>
 
-#include "explore/casebook.h"
-#include "explore/census.h"
-#include "explore/crew.h"
+#include "explore/call_inventory.h"
+#include "explore/results.h"
+#include "explore/worker_pool.h"
 
 // Runs with no fault, which show what there is to explore and whether it can be judged.
 namespace squall::explore {
 
-struct Groundwork {
+struct ControlResults {
   Trace control;  // lent to each case
-  Census census;
+  CallInventory inventory;
   int jobs = 1;
   std::vector<std::string> notes;
 };
 
 Case control_case();
 
-// Throws Stop, once `casebook` has the evidence, for an agent that cannot be explored.
-Groundwork run_controls(const plan::Plan& plan, int jobs, Crew& crew, Casebook& casebook);
+// Throws Stop, once `results` has the evidence, for an agent that cannot be explored.
+ControlResults run_controls(const plan::Plan& plan, int jobs, WorkerPool& pool, Results& results);
 
 }  // namespace squall::explore

@@ -9,18 +9,18 @@ namespace squall::explore {
 namespace {
 
 // So short that no sound timeout is below it.
-Duration modest_delay(const Site& site, const plan::Task& task) {
-  return site.step.role == history::Role::model ? std::min<Duration>(800ms, task.deadline / 8)
-                                                : std::min<Duration>(300ms, task.deadline / 16);
+Duration modest_delay(const InjectionPoint& point, const plan::Task& task) {
+  return point.step.role == history::Role::model ? std::min<Duration>(800ms, task.deadline / 8)
+                                                 : std::min<Duration>(300ms, task.deadline / 16);
 }
 
 Duration rounded(Duration delay) {
   return std::chrono::ceil<std::chrono::duration<std::int64_t, std::centi>>(delay);
 }
 
-std::optional<Duration> timeout_at(const Site& site, const Observation& hang) {
-  for (const auto& patience : hang.timings.calls)
-    if (patience.held && patience.dependency == site.call.dependency) return patience.timeout;
+std::optional<Duration> timeout_at(const InjectionPoint& point, const Observation& hang) {
+  for (const auto& max_wait : hang.timings.calls)
+    if (max_wait.held && max_wait.dependency == point.call.dependency) return max_wait.timeout;
   return std::nullopt;
 }
 
@@ -30,10 +30,10 @@ bool renewed(const Observation& seen) {
                      [](const Step& step) { return step.role == history::Role::token; });
 }
 
-std::ptrdiff_t attempts_at(const Site& site, const Observation& seen) {
+std::ptrdiff_t attempts_at(const InjectionPoint& point, const Observation& seen) {
   const auto fault = std::ranges::find_if(seen.steps, &Step::faulted);
   return std::count_if(fault, seen.steps.end(),
-                       [&](const Step& step) { return site.call.matches(step.name); });
+                       [&](const Step& step) { return point.call.matches(step.name); });
 }
 
 Duration& delay_of(Case& one) { return std::get<plan::Latency>(one.faults.back().how).delay; }
@@ -45,7 +45,7 @@ std::optional<std::string> Planner::out_of_scope(const Entry& entry) const {
   if (scope == Probe::Scope::stage) return std::nullopt;
   for (const auto& other : entries_) {
     if (&other == &entry || other.probe != entry.probe || !other.open()) continue;
-    const auto &one = entry.site, &two = other.site;
+    const auto &one = entry.point, &two = other.point;
     if (one.call.text() == two.call.text() ||
         (scope == Probe::Scope::direction && one.call.dependency == two.call.dependency &&
          one.step.write == two.step.write))
@@ -57,7 +57,7 @@ std::optional<std::string> Planner::out_of_scope(const Entry& entry) const {
 // A hung trial costs a whole deadline, so one is enough for its family. Of other failures it takes
 // two with one cause, and none that passed.
 std::optional<std::string> Planner::foregone(const Entry& entry) const {
-  if (const auto* single = entry.retry ? alone(entry.site, entry.probe->name) : nullptr;
+  if (const auto* single = entry.retry ? alone(entry.point, entry.probe->name) : nullptr;
       single != nullptr && single->seen.failed())
     return "it fails at the first attempt already";
   std::vector<const Entry*> failed;
@@ -65,8 +65,8 @@ std::optional<std::string> Planner::foregone(const Entry& entry) const {
   for (const auto& other : entries_) {
     const bool same_code =
         other.probe->family == entry.probe->family &&
-        other.site.call.dependency == entry.site.call.dependency &&
-        (other.site.step.effect == entry.site.step.effect || entry.probe->family == "silence");
+        other.point.call.dependency == entry.point.call.dependency &&
+        (other.point.step.effect == entry.point.step.effect || entry.probe->family == "silence");
     if (!same_code || (other.parent && !entry.parent)) continue;
     if (other.cell.state == judge::Cell::State::passed) any_passed = true;
     if (!other.seen.failed()) continue;
@@ -75,7 +75,7 @@ std::optional<std::string> Planner::foregone(const Entry& entry) const {
     failed.push_back(&other);
   }
   // Each write and each field is a matter of its own.
-  if (any_passed || failed.size() < 2 || entry.site.step.effect || entry.made.guesses_field ||
+  if (any_passed || failed.size() < 2 || entry.point.step.effect || entry.made.guesses_field ||
       std::ranges::any_of(failed, [&](const Entry* other) {
         return other->seen.causes != failed.front()->seen.causes;
       }))
@@ -86,25 +86,26 @@ std::optional<std::string> Planner::foregone(const Entry& entry) const {
 // Fits the case to what the one that it follows has shown.
 std::optional<std::string> Planner::shape(Entry& entry) const {
   const auto probe = entry.probe->name;
-  const auto* before = entry.parent ? nullptr : alone(entry.site, entry.probe->follows);
+  const auto* before = entry.parent ? nullptr : alone(entry.point, entry.probe->follows);
   const bool known = before != nullptr && before->cell.state < judge::Cell::State::unfired;
   const auto seen = known ? before->seen : Observation{};
   if (probe == "revoke" && !renewed(seen)) return "the agent does not renew this credential";
-  if (probe == "denied" && known && !renewed(seen) && attempts_at(entry.site, seen) < 2)
+  if (probe == "denied" && known && !renewed(seen) && attempts_at(entry.point, seen) < 2)
     return "an expired credential was refused for good, too";
   if (entry.made.faults.back().kind() != plan::FaultKind::latency) return std::nullopt;
   if (probe == "late") return shape_lateness(entry, seen);
 
-  const auto timeout = timeout_at(entry.site, seen);
+  const auto timeout = timeout_at(entry.point, seen);
   if (!timeout) return "no timeout was seen here";
   if (probe == "slow") {
-    delay_of(entry.made) = rounded(modest_delay(entry.site, plan_.task));
+    delay_of(entry.made) = rounded(modest_delay(entry.point, plan_.task));
     if (scaled(*timeout, 1.1) < delay_of(entry.made)) return std::nullopt;
     return "its timeout is longer than " + show(delay_of(entry.made));
   }
-  const auto* lost = alone(entry.site, "lost-reply");
-  if (attempts_at(entry.site, seen) < 2) return "it is not retried after a timeout";
-  if (lost != nullptr && attempts_at(entry.site, lost->seen) > 1) return "the same as a lost reply";
+  const auto* lost = alone(entry.point, "lost-reply");
+  if (attempts_at(entry.point, seen) < 2) return "it is not retried after a timeout";
+  if (lost != nullptr && attempts_at(entry.point, lost->seen) > 1)
+    return "the same as a lost reply";
   delay_of(entry.made) = rounded(*timeout + 300ms);
   return std::nullopt;
 }
@@ -122,17 +123,17 @@ std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observati
   if (!task.objective) return "the task has no `objective`";
   for (const auto& other : entries_)
     if (other.probe == entry.probe && (other.running || other.seen.took > *task.objective))
-      return "the same as at " + other.site.title();
+      return "the same as at " + other.point.title();
   const auto aim =
       *task.objective + std::min((task.deadline - *task.objective) / 3, *task.objective / 2);
-  if (aim <= census_.took) return "the task is late with no fault";
-  const auto calls = entry.site.times - entry.site.ordinal + 1;
-  const auto timeout = timeout_at(entry.site, hang);
+  if (aim <= inventory_.took) return "the task is late with no fault";
+  const auto calls = entry.point.times - entry.point.ordinal + 1;
+  const auto timeout = timeout_at(entry.point, hang);
   const auto longest = timeout ? scaled(*timeout, 0.75) : task.deadline;
-  const auto least = (aim - census_.took) / calls;
+  const auto least = (aim - inventory_.took) / calls;
   if (least > longest) return "it would time out before the task is late";
   // Where it can be, the task is late by the delays alone, and so on a faster machine too.
-  const auto sure = std::min(*task.objective, task.deadline - 2 * census_.took) / calls;
+  const auto sure = std::min(*task.objective, task.deadline - 2 * inventory_.took) / calls;
   delay_of(entry.made) = rounded(std::clamp(sure, least, longest));
   return std::nullopt;
 }

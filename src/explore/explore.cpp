@@ -9,7 +9,7 @@
 #include "explore/controls.h"
 #include "explore/planner.h"
 #include "explore/shrink.h"
-#include "lab/runs.h"
+#include "runner/runs.h"
 
 namespace squall::explore {
 namespace {
@@ -34,19 +34,19 @@ class Explorer {
       : plan_(setting.plan()),
         options_(options),
         observer_(observer),
-        casebook_(plan_, header, observer),
-        crew_(setting, redactor_, header.seed, options.budget,
+        results_(plan_, header, observer),
+        pool_(setting, redactor_, header.seed, options.budget,
               [this](const std::string& doing) { show_progress(doing); }) {
-    lab::know_secrets(plan_, redactor_);
+    runner::know_secrets(plan_, redactor_);
   }
 
   Outcome run() {
     std::optional<Error> error;
     try {
-      if (options_.most_writes) crew_.limit_writes(*options_.most_writes);
-      work_ = run_controls(plan_, options_.jobs, crew_, casebook_);
+      if (options_.most_writes) pool_.limit_writes(*options_.most_writes);
+      work_ = run_controls(plan_, options_.jobs, pool_, results_);
       summary_.jobs = work_.jobs;
-      planner_.emplace(plan_, work_.census);
+      planner_.emplace(plan_, work_.inventory);
       announce();
       search();
       closing_control();
@@ -54,9 +54,9 @@ class Explorer {
       summary_.stopped_by = stop.what();
       if (stop.code() != ExitCode::ok) error = stop;
     }
-    crew_.dismiss();
+    pool_.dismiss();
     for (auto& [id, tried] : suspects_) settle_unconfirmed(std::move(tried), 0);
-    auto outcome = casebook_.close(summarize());
+    auto outcome = results_.close(summarize());
     outcome.error = std::move(error);
     return outcome;
   }
@@ -65,40 +65,40 @@ class Explorer {
   void show_progress(const std::string& doing) {
     observer_.progress({.tried = planner_ ? planner_->tried() : 0,
                         .left = planner_ ? planner_->left() : 0,
-                        .found = casebook_.failures(),
-                        .elapsed = crew_.elapsed(),
+                        .found = results_.failures(),
+                        .elapsed = pool_.elapsed(),
                         .doing = doing});
   }
 
   void announce() {
-    const auto& census = work_.census;
-    Forecast forecast{.calls = census.sites.size(), .cases = planner_->left()};
+    const auto& inventory = work_.inventory;
+    Forecast forecast{.calls = inventory.points.size(), .cases = planner_->left()};
     // Pairs, reruns and shrinking add about as many as skipping takes away; twice leaves room.
     forecast.trials = 2 * static_cast<int>(forecast.cases) + 20;
     const int tasks = forecast.trials * (plan_.task.shape() == plan::Shape::process ? 1 : 2);
     // An agent that writes nothing with no fault may still have a fallback that does.
-    forecast.writes = options_.most_writes.value_or(tasks * std::max(census.writes, 1));
-    forecast.model_calls = tasks * census.model_calls;
-    for (const auto& site : census.sites)
-      if (is_real_write(site.step) && site.ordinal == 1)
-        forecast.written.push_back(site.call.text());
+    forecast.writes = options_.most_writes.value_or(tasks * std::max(inventory.writes, 1));
+    forecast.model_calls = tasks * inventory.model_calls;
+    for (const auto& point : inventory.points)
+      if (is_real_write(point.step) && point.ordinal == 1)
+        forecast.written.push_back(point.call.text());
     summary_.most_writes = forecast.writes;
-    crew_.limit_writes(forecast.writes);
+    pool_.limit_writes(forecast.writes);
     const auto asked = monotonic_now();
     if (!observer_.agree(forecast)) throw Stop("it was not allowed to go on");
-    crew_.excuse(monotonic_now() - asked);
+    pool_.excuse(monotonic_now() - asked);
   }
 
   // Nothing starts while a failure waits to be confirmed, so that its rerun is alone.
   void search() {
     while (true) {
-      while (suspects_.empty() && std::cmp_less(crew_.busy(), work_.jobs)) {
+      while (suspects_.empty() && std::cmp_less(pool_.busy(), work_.jobs)) {
         const auto next = planner_->next();
         if (!next) break;
-        crew_.start(*next, &work_.control, next->name);
+        pool_.start(*next, &work_.control, next->name);
       }
-      if (crew_.busy() > 0) {
-        take(crew_.await());
+      if (pool_.busy() > 0) {
+        take(pool_.await());
       } else if (!suspects_.empty()) {
         confirm(suspects_.begin()->second);
         suspects_.erase(suspects_.begin());
@@ -108,42 +108,42 @@ class Explorer {
     }
   }
 
-  void take(Tried tried) {
+  void take(CaseRun tried) {
     if (tried.alone || !tried.seen.failed()) known_[key_of(tried.made.faults)] = tried.seen;
     if (!tried.seen.failed()) return settle_unfailed(std::move(tried));
-    if (!settle_if_known(tried)) suspects_.emplace(++sightings_, std::move(tried));
+    if (!settle_if_known(tried)) suspects_.emplace(++observed_traffic_, std::move(tried));
   }
 
-  void settle_unfailed(Tried tried) {
+  void settle_unfailed(CaseRun tried) {
     const auto id = tried.made.id;
     const auto seen = tried.seen;
-    planner_->settle(id, seen, casebook_.add_unfailed(std::move(tried)));
+    planner_->settle(id, seen, results_.add_unfailed(std::move(tried)));
   }
 
-  void settle_unconfirmed(Tried tried, int reruns_made) {
+  void settle_unconfirmed(CaseRun tried, int reruns_made) {
     if (settle_if_known(tried)) return;
     const auto id = tried.made.id;
     auto seen = tried.seen;
     seen.status = judge::Status::inconclusive;
-    planner_->settle(id, seen, casebook_.add_unconfirmed(std::move(tried), reruns_made));
+    planner_->settle(id, seen, results_.add_unconfirmed(std::move(tried), reruns_made));
   }
 
-  bool settle_if_known(const Tried& tried) {
-    const auto name = casebook_.add_if_known(tried);
+  bool settle_if_known(const CaseRun& tried) {
+    const auto name = results_.add_if_known(tried);
     if (name) planner_->settle(tried.made.id, tried.seen, *name);
     return name.has_value();
   }
 
-  Case shrunk(const Tried& suspect) {
+  Case shrunk(const CaseRun& suspect) {
     auto smallest = suspect.made;
     const auto attempt = [&](const Faults& faults) {
       if (const auto found = known_.find(key_of(faults)); found != known_.end())
         return found->second;
       // What time is left goes to the rerun.
-      if (crew_.time_left() < 4 * suspect.cost) return Observation{};
+      if (pool_.time_left() < 4 * suspect.cost) return Observation{};
       auto smaller = suspect.made;
       smaller.faults = faults;
-      return crew_.run(smaller, &work_.control, "shrinking " + smaller.name).seen;
+      return pool_.run(smaller, &work_.control, "shrinking " + smaller.name).seen;
     };
     smallest.faults = shrink(suspect.made.faults, suspect.seen, attempt);
     if (smallest.faults.size() < suspect.made.faults.size())
@@ -152,12 +152,12 @@ class Explorer {
   }
 
   // The rerun is the experiment as `squall run` would do it, and is what gets reported.
-  void confirm(Tried& suspect) {
+  void confirm(CaseRun& suspect) {
     if (settle_if_known(suspect)) return;
     auto made = shrunk(suspect);
-    std::optional<Tried> rerun;
+    std::optional<CaseRun> rerun;
     for (int round = 0; round < reruns; ++round, made = suspect.made) {
-      rerun = crew_.run(made, nullptr, "confirming " + made.name);
+      rerun = pool_.run(made, nullptr, "confirming " + made.name);
       if (rerun->control_failed) check_control();
       if (!rerun->seen.failed()) continue;
       if (settle_if_known(*rerun)) return;
@@ -166,7 +166,7 @@ class Explorer {
         notes.push_back(fmt::format("Shrunk from: {}.", in_words(suspect.made.faults)));
       if (round > 0) notes.emplace_back("One rerun did not fail, so it may take a few `trials`.");
       const auto seen = rerun->seen;
-      return planner_->settle(made.id, seen, casebook_.add_failure(std::move(*rerun), notes));
+      return planner_->settle(made.id, seen, results_.add_failure(std::move(*rerun), notes));
     }
     if (rerun->seen.status == judge::Status::inconclusive && !rerun->seen.unfired())
       return settle_unfailed(std::move(*rerun));
@@ -180,7 +180,7 @@ class Explorer {
 
   // After a control has failed on the way. One such failure may be the machine's.
   void check_control() {
-    auto again = crew_.run(control_case(), nullptr, "a run with no fault");
+    auto again = pool_.run(control_case(), nullptr, "a run with no fault");
     if (!again.control_failed && ++failed_controls_ < most_mishaps)
       return work_.notes.push_back(
           "One run with no fault failed on the way, and the next did not.");
@@ -188,23 +188,23 @@ class Explorer {
         "the agent does not behave the same on every run: with no fault it "
         "succeeded at first, and failed later. If a task leaves state behind, add "
         "`task.reset`; if it ran out of time, raise `task.deadline`";
-    casebook_.add_control(std::move(again),
-                          history::Gap{"some runs with no fault fail", "Mend that first."});
+    results_.add_control(std::move(again),
+                         history::Gap{"some runs with no fault fail", "Mend that first."});
     throw Stop(reason);
   }
 
   // An agent that can no longer succeed fails honestly under every fault, and so passes.
   void closing_control() {
-    if (crew_.run(control_case(), nullptr, "a last run with no fault").control_failed)
+    if (pool_.run(control_case(), nullptr, "a last run with no fault").control_failed)
       check_control();
   }
 
   judge::Exploration summarize() {
-    const auto& tally = crew_.tally();
+    const auto& tally = pool_.tally();
     summary_.trials = tally.trials;
     summary_.writes = tally.writes;
     summary_.timings = tally.timings;
-    summary_.took = crew_.elapsed();
+    summary_.took = pool_.elapsed();
     summary_.budget = options_.budget;
     summary_.notes = work_.notes;
     if (!planner_) return summary_;
@@ -225,14 +225,14 @@ class Explorer {
   const Options& options_;
   const Observer& observer_;
   Redactor redactor_;
-  Casebook casebook_;
-  Crew crew_;
-  Groundwork work_;
+  Results results_;
+  WorkerPool pool_;
+  ControlResults work_;
   std::optional<Planner> planner_;
   std::map<std::string, Observation> known_;  // by faults
-  std::map<int, Tried> suspects_;             // failures yet to be confirmed
+  std::map<int, CaseRun> suspects_;           // failures yet to be confirmed
   judge::Exploration summary_;
-  int sightings_ = 0;
+  int observed_traffic_ = 0;
   int crowded_ = 0;
   int failed_controls_ = 0;
 };

@@ -17,9 +17,9 @@
 #include "base/text.h"
 #include "history/format.h"
 #include "judge/judge.h"
-#include "lab/trial.h"
-#include "proxy/own_ports.h"
-#include "tasks/likeness.h"
+#include "net/own_ports.h"
+#include "runner/trial.h"
+#include "tasks/normalized_digest.h"
 
 namespace squall::explore {
 namespace {
@@ -29,48 +29,49 @@ using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 constexpr int report_fd = 3;
 // A line of the report is an event, or starts with one of these.
-constexpr char lessons_mark = '~';
+constexpr char profile_mark = '~';
 constexpr char failure_mark = '!';
 
-// Lessons on their way from a job. Samples of replies stay behind, as a case names its mutation.
-struct Taught {
+// AgentProfile on their way from a job. Samples of replies stay behind, as a case names its
+// mutation.
+struct ProfileMessage {
   struct Tool {
     std::string dependency;
-    wire::Tool tool;
+    protocols::Tool tool;
   };
   std::vector<std::string> heartbeats;
   std::vector<Tool> tools;
-  tasks::JobLessons jobs;
+  tasks::JobProfile jobs;
 };
 
-void fields(Taught::Tool& x, auto&& f) {
+void fields(ProfileMessage::Tool& x, auto&& f) {
   f("dependency", x.dependency);
   f("name", x.tool.name);
   f("read_only", x.tool.read_only);
   f("idempotent", x.tool.idempotent);
 }
 
-void fields(Taught& x, auto&& f) {
+void fields(ProfileMessage& x, auto&& f) {
   f("heartbeats", x.heartbeats);
   f("tools", x.tools);
   f("wraps_payload", x.jobs.wraps_payload);
   f("stores_results", x.jobs.stores_results);
 }
 
-std::string lessons_text(const tasks::Lessons& lessons) {
-  Taught taught{.heartbeats = {lessons.heartbeats.begin(), lessons.heartbeats.end()},
-                .jobs = lessons.jobs};
-  taught.tools.reserve(lessons.tools.size());
-  for (const auto& [key, tool] : lessons.tools) taught.tools.push_back({key.first, tool});
+std::string profile_text(const tasks::AgentProfile& profile) {
+  ProfileMessage taught{.heartbeats = {profile.heartbeats.begin(), profile.heartbeats.end()},
+                        .jobs = profile.jobs};
+  taught.tools.reserve(profile.tools.size());
+  for (const auto& [key, tool] : profile.tools) taught.tools.push_back({key.first, tool});
   return boost::json::serialize(json::write(taught));
 }
 
-tasks::Lessons lessons_from(std::string_view text) {
-  const auto taught = json::from_text<Taught>(text, "a trial's report");
-  tasks::Lessons lessons{.heartbeats = {taught.heartbeats.begin(), taught.heartbeats.end()},
-                         .jobs = taught.jobs};
-  for (const auto& [dependency, tool] : taught.tools) lessons.tools[{dependency, tool.name}] = tool;
-  return lessons;
+tasks::AgentProfile profile_from(std::string_view text) {
+  const auto taught = json::from_text<ProfileMessage>(text, "a trial's report");
+  tasks::AgentProfile profile{.heartbeats = {taught.heartbeats.begin(), taught.heartbeats.end()},
+                              .jobs = taught.jobs};
+  for (const auto& [dependency, tool] : taught.tools) profile.tools[{dependency, tool.name}] = tool;
+  return profile;
 }
 
 std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
@@ -80,18 +81,18 @@ std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
   return std::nullopt;
 }
 
-Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
+Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   plan.services.clear();
-  const auto& setup = errand.setup;
+  const auto& setup = spec.setup;
   // The log's time stands still for the borrowed control, and runs on from its end.
   Duration borrowed{};
   std::optional<Duration> began;
   history::Log log([&] { return began ? borrowed + monotonic_now() - *began : borrowed; });
-  tasks::Lessons lessons;
+  tasks::AgentProfile profile;
   log.add("", history::ExperimentStart{setup.name});
-  if (errand.control != nullptr) {
-    lessons = errand.control->lessons;
-    const auto& events = errand.control->events;
+  if (spec.control != nullptr) {
+    profile = spec.control->profile;
+    const auto& events = spec.control->events;
     for (std::size_t i = 1; i + 1 < events.size(); ++i) {
       borrowed = events[i].t;
       log.add(events[i].task, events[i].body);
@@ -99,36 +100,36 @@ Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
   }
   began = monotonic_now();
 
-  lab::Waiter waiter;
-  lab::Services services(plan, waiter, redactor);
-  lab::Front front(plan, waiter.loop());
-  lab::Bench bench{plan, waiter, redactor, log, front, services};
-  int number = errand.control != nullptr ? 1 : 0;
+  runner::Waiter waiter;
+  runner::Services services(plan, waiter, redactor);
+  runner::Listeners front(plan, waiter.loop());
+  runner::RunContext context{plan, waiter, redactor, log, front, services};
+  int number = spec.control != nullptr ? 1 : 0;
   const auto trial = [&](Purpose purpose) {
     const bool treated = purpose == Purpose::treatment;
     const auto seed = mix(mix(setup.seed, setup.name), std::uint64_t{treated ? 1U : 0U});
-    run_trial(bench, {errand.experiment,
-                      setup,
-                      lessons,
-                      {number++, purpose},
-                      treated ? mutation_of(errand.experiment) : std::nullopt,
-                      seed});
+    run_trial(context, {spec.experiment,
+                        setup,
+                        profile,
+                        {number++, purpose},
+                        treated ? mutation_of(spec.experiment) : std::nullopt,
+                        seed});
     return judge::wanted(setup, log.events());
   };
-  if (errand.control != nullptr) {
+  if (spec.control != nullptr) {
     trial(Purpose::treatment);
-  } else if (!trial(Purpose::control).control_failed && !errand.experiment.faults.empty()) {
+  } else if (!trial(Purpose::control).control_failed && !spec.experiment.faults.empty()) {
     const auto wanted = trial(Purpose::treatment);
     if (wanted.probe) trial(Purpose::probe);
     if (wanted.recheck) trial(Purpose::recheck);
   }
   log.add("", history::ExperimentEnd{});
-  return {log.take(), std::move(lessons)};
+  return {log.take(), std::move(profile)};
 }
 
 // Nothing of the parent's is used or destroyed here: its loop and its services are its own.
 [[noreturn]] void be_job(int report, pid_t parent, const plan::Plan& plan, Redactor& redactor,
-                         const Errand& errand) {
+                         const JobSpec& spec) {
   // Ctrl-C goes to the parent alone, for a second signal would cut the clearing away short.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -139,8 +140,8 @@ Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
   if (out == nullptr) _exit(1);
   const auto put = [&](const std::string& line) { std::fputs((line + "\n").c_str(), out); };
   try {
-    const auto trace = perform(plan, redactor, errand);
-    put(lessons_mark + lessons_text(trace.lessons));
+    const auto trace = perform(plan, redactor, spec);
+    put(profile_mark + profile_text(trace.profile));
     for (const auto& event : trace.events) put(history::to_line(event));
   } catch (const std::exception& error) {
     put(failure_mark + replace_all(error.what(), "\n", " "));
@@ -150,16 +151,16 @@ Trace perform(plan::Plan plan, Redactor& redactor, const Errand& errand) {
 
 }  // namespace
 
-Job::Job(const plan::Plan& plan, Redactor& redactor, const Errand& errand)
+Job::Job(const plan::Plan& plan, Redactor& redactor, const JobSpec& spec)
     : report_(memfd_create("trial", MFD_CLOEXEC)) {
   // Digests of different jobs are compared, so their salt must be drawn before the first fork.
   tasks::exact_digest("");
   // Nor may one job take another's connections for its agent's.
-  proxy::remember_own_ports();
+  net::remember_own_ports();
   const auto parent = getpid();
   if (report_) pid_ = fork();
   if (pid_ < 0) throw RunError("cannot start a trial: " + system_reason());
-  if (pid_ == 0) be_job(report_.get(), parent, plan, redactor, errand);
+  if (pid_ == 0) be_job(report_.get(), parent, plan, redactor, spec);
 }
 
 Job::~Job() {
@@ -193,8 +194,8 @@ Trace Job::trace() const {
       line += static_cast<char>(c);
     if (line.empty()) return trace;
     if (line.front() == failure_mark) throw RunError(line.substr(1));
-    if (line.front() == lessons_mark)
-      trace.lessons = lessons_from(line.substr(1));
+    if (line.front() == profile_mark)
+      trace.profile = profile_from(line.substr(1));
     else
       trace.events.push_back(history::event_from(line));
   }

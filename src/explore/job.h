@@ -9,17 +9,17 @@
 #include "history/log.h"
 #include "history/setup.h"
 #include "plan/plan.h"
-#include "tasks/lessons.h"
+#include "tasks/agent_profile.h"
 
 namespace squall::explore {
 
 // What a job saw.
 struct Trace {
   history::Events events;  // one whole experiment
-  tasks::Lessons lessons;
+  tasks::AgentProfile profile;
 };
 
-struct Errand {
+struct JobSpec {
   plan::Experiment experiment;  // with no fault, only a control is run
   history::Setup setup;
   // An earlier control, to stand in for this one's. Then there is just one trial; without it the
@@ -27,11 +27,11 @@ struct Errand {
   const Trace* control = nullptr;
 };
 
-// An errand under way in a fork of squall, with a proxy of its own. It starts no service. The
+// An spec under way in a fork of squall, with a proxy of its own. It starts no service. The
 // caller must have no other thread.
 class Job {
  public:
-  Job(const plan::Plan& plan, Redactor& redactor, const Errand& errand);
+  Job(const plan::Plan& plan, Redactor& redactor, const JobSpec& spec);
   // Waits until the job has cleared away what it started.
   ~Job();
   Job(const Job&) = delete;

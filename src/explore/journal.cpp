@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "history/format.h"
 #include "judge/judge.h"
-#include "lab/runs.h"
+#include "runner/runs.h"
 
 namespace squall::explore {
 
@@ -40,9 +40,9 @@ judge::ExperimentResult Journal::keep(const history::Setup& setup, history::Even
 
 std::optional<std::string> Journal::close() {
   if (failure_) return failure_;
-  if (auto failure = lab::open_history(plan_, header_).failure()) return failure;
+  if (auto failure = runner::open_history(plan_, header_).failure()) return failure;
   if (seq_ == 0) return std::nullopt;
-  const auto path = lab::history_path(plan_, header_.run);
+  const auto path = runner::history_path(plan_, header_.run);
   std::ofstream out(path, std::ios::app | std::ios::binary);
   waiting_.seekg(0);
   if (out << waiting_.rdbuf() << std::flush) return std::nullopt;

@@ -9,7 +9,7 @@
 namespace squall::explore {
 namespace {
 
-Step step_of(const history::Setup& setup, const judge::Call& call) {
+Step step_of(const history::Setup& setup, const judge::CallRecord& call) {
   const auto& start = *call.start.what;
   const bool tool_write = start.write && start.role == history::Role::tool && !start.fallback;
   return {.name = start.name,
@@ -21,7 +21,7 @@ Step step_of(const history::Setup& setup, const judge::Call& call) {
           .streamed = call.answer && call.answer->streamed,
           .faulted = !call.faults.empty(),
           .succeeded = call.succeeded(),
-          .likeness = start.likeness};
+          .normalized_digest = start.normalized_digest};
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ Observation observe(const history::Setup& setup, const history::Events& events,
   const auto& task = trial->tasks.front();
   for (const auto& call : task.calls)
     if (seen.steps.size() < limits::explored_steps) seen.steps.push_back(step_of(setup, call));
-  for (const auto* owner : {&task, &trial->crowd})
+  for (const auto* owner : {&task, &trial->unattributed})
     for (const auto& fault : owner->faults) ++seen.fired.at(static_cast<std::size_t>(fault->fault));
   if (task.start->corrupt_payload) seen.fired.front() = std::max(seen.fired.front(), 1);
   const auto judged = std::ranges::find(result.tasks, task.id, &judge::TaskResult::id);
@@ -65,12 +65,13 @@ int real_writes(const history::Setup& setup, const history::Events& events, int 
   int writes = 0;
   const auto count = [&](const judge::TaskHistory& task) {
     for (const auto& call : task.calls)
-      if (is_real_write(step_of(setup, call)) && call.result() != judge::Call::Result::refused)
+      if (is_real_write(step_of(setup, call)) &&
+          call.result() != judge::CallRecord::Result::refused)
         ++writes;
   };
   for (const auto& trial : judge::sort_events(setup, events).trials) {
     if (trial.start->number < from_trial) continue;
-    count(trial.crowd);
+    count(trial.unattributed);
     for (const auto& task : trial.tasks) count(task);
   }
   return writes;

@@ -20,7 +20,7 @@ struct Step {
   bool streamed = false;
   bool faulted = false;
   bool succeeded = true;
-  std::string likeness;  // of the request; it tells apart calls that share a template
+  std::string normalized_digest;  // of the request; it tells apart calls that share a template
 };
 
 // All that the planner knows of a trial.

@@ -25,20 +25,22 @@ State state_of(const Observation& seen) {
 
 }  // namespace
 
-Planner::Planner(const plan::Plan& plan, Census census) : plan_(plan), census_(std::move(census)) {
+Planner::Planner(const plan::Plan& plan, CallInventory inventory)
+    : plan_(plan), inventory_(std::move(inventory)) {
   names_.insert("control");
-  for (const auto& site : census_.sites) add_site(site);
+  for (const auto& point : inventory_.points) add_point(point);
   add_task();
 }
 
-Planner::Entry& Planner::add(const Probe& probe, const Site& site, std::size_t row, Faults faults,
-                             const std::string& subject) {
+Planner::Entry& Planner::add(const Probe& probe, const InjectionPoint& point, std::size_t row,
+                             Faults faults, const std::string& subject) {
   const auto stem = name_from(subject);
   auto name = stem;
   for (int number = 2; !names_.insert(name).second; ++number)
     name = fmt::format("{}-{}", stem, number);
-  const auto call = site.ordinal > 1 ? fmt::format("{} (call {})", site.call.text(), site.ordinal)
-                                     : site.call.text();
+  const auto call = point.ordinal > 1
+                        ? fmt::format("{} (call {})", point.call.text(), point.ordinal)
+                        : point.call.text();
   return entries_.emplace_back(Entry{
       .made = {.id = entries_.size(),
                .name = name,
@@ -46,30 +48,30 @@ Planner::Entry& Planner::add(const Probe& probe, const Site& site, std::size_t r
                    fmt::format("{}. {}", replace_all(probe.situation, "{}", call), probe.question),
                .faults = std::move(faults)},
       .probe = &probe,
-      .site = site,
+      .point = point,
       .row = row,
       .rank = probe.rank,
       .cell = {.fault = std::string(probe.name), .group = std::string(probe.group)}});
 }
 
-void Planner::add_site(const Site& site) {
-  rows_.push_back({.call = site.title()});
+void Planner::add_point(const InjectionPoint& point) {
+  rows_.push_back({.call = point.title()});
   for (const auto& probe : call_probes()) {
-    auto fault = fault_at(probe, site, plan_);
+    auto fault = fault_at(probe, point, plan_);
     if (!fault) continue;
     const bool repeat = std::ranges::any_of(entries_, [&](const Entry& other) {
-      return other.probe == &probe && other.site.call.dependency == site.call.dependency;
+      return other.probe == &probe && other.point.call.dependency == point.call.dependency;
     });
-    auto& entry =
-        add(probe, site, rows_.size() - 1, {std::move(*fault)},
-            fmt::format("{} {}", site.ordinal > 1 ? site.title() : site.call.text(), probe.name));
-    const bool chore = !site.step.effect && (site.step.role == history::Role::report ||
-                                             site.step.role == history::Role::queue);
+    auto& entry = add(
+        probe, point, rows_.size() - 1, {std::move(*fault)},
+        fmt::format("{} {}", point.ordinal > 1 ? point.title() : point.call.text(), probe.name));
+    const bool chore = !point.step.effect && (point.step.role == history::Role::report ||
+                                              point.step.role == history::Role::queue);
     // A model's key, unlike a tool's token, seldom expires.
-    const bool unlikely = site.step.role == history::Role::model && probe.family == "credential";
+    const bool unlikely = point.step.role == history::Role::model && probe.family == "credential";
     if (repeat || chore || unlikely) entry.rank += rank_of_a_repeat;
     if (chore) entry.rank += rank_of_a_repeat;
-    if (census_.unsteady.contains(site.call.text())) entry.rank += rank_of_a_rarity;
+    if (inventory_.unsteady.contains(point.call.text())) entry.rank += rank_of_a_rarity;
     if (auto reason = out_of_scope(entry)) {
       entry.cell.state = State::skipped;
       entry.cell.note = std::move(*reason);
@@ -92,18 +94,18 @@ void Planner::add_task() {
   }
 }
 
-// The case with only that fault at the site.
-const Planner::Entry* Planner::alone(const Site& site, std::string_view probe) const {
+// The case with only that fault at the point.
+const Planner::Entry* Planner::alone(const InjectionPoint& point, std::string_view probe) const {
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return !entry.parent && entry.probe->name == probe && entry.site.ordinal == site.ordinal &&
-           entry.site.call.text() == site.call.text();
+    return !entry.parent && entry.probe->name == probe && entry.point.ordinal == point.ordinal &&
+           entry.point.call.text() == point.call.text();
   });
   return found == entries_.end() ? nullptr : &*found;
 }
 
 bool Planner::is_ready(const Entry& entry) const {
   const auto needed = entry.retry ? entry.probe->name : entry.probe->follows;
-  const auto* before = needed.empty() ? nullptr : alone(entry.site, needed);
+  const auto* before = needed.empty() ? nullptr : alone(entry.point, needed);
   return before == nullptr || !before->open();
 }
 

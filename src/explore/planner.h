@@ -15,7 +15,7 @@ namespace squall::explore {
 // Decides what to try next from what has been seen. It runs nothing and reads no clock.
 class Planner {
  public:
-  Planner(const plan::Plan& plan, Census census);
+  Planner(const plan::Plan& plan, CallInventory inventory);
 
   // The likeliest case that is left. Nothing, where the rest wait for a case that is running.
   std::optional<Case> next();
@@ -33,11 +33,11 @@ class Planner {
   struct Entry {
     Case made;
     const Probe* probe = nullptr;
-    Site site;  // of the task, only `call` is set
+    InjectionPoint point;  // of the task, only `call` is set
     std::size_t row = 0;
     int rank = 0;
-    std::optional<std::size_t> parent;  // the case that revealed the site
-    bool retry = false;                 // the site is the second attempt at the parent's
+    std::optional<std::size_t> parent;  // the case that revealed the point
+    bool retry = false;                 // the point is the second attempt at the parent's
     bool running = false;
     judge::Cell cell;
     Observation seen;
@@ -46,11 +46,11 @@ class Planner {
   };
 
   // planner.cpp
-  Entry& add(const Probe& probe, const Site& site, std::size_t row, Faults faults,
+  Entry& add(const Probe& probe, const InjectionPoint& point, std::size_t row, Faults faults,
              const std::string& subject);
-  void add_site(const Site& site);
+  void add_point(const InjectionPoint& point);
   void add_task();
-  const Entry* alone(const Site& site, std::string_view probe) const;
+  const Entry* alone(const InjectionPoint& point, std::string_view probe) const;
   bool is_ready(const Entry& entry) const;
 
   // equivalence.cpp. Each gives the reason not to run the case, if there is one.
@@ -62,11 +62,11 @@ class Planner {
   // pairs.cpp
   void add_revealed(const Entry& parent);
   void add_retry(const Entry& parent);
-  void add_pairs(const Entry& parent, const plan::Fault& first, const Site& site, bool retry,
-                 std::initializer_list<std::string_view> probes);
+  void add_pairs(const Entry& parent, const plan::Fault& first, const InjectionPoint& point,
+                 bool retry, std::initializer_list<std::string_view> probes);
 
   const plan::Plan& plan_;
-  Census census_;
+  CallInventory inventory_;
   std::deque<Entry> entries_;
   std::vector<judge::GridRow> rows_;
   std::set<std::string> names_;

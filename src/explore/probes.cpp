@@ -75,18 +75,18 @@ std::optional<How> when(bool fits, How how) {
   return fits ? std::optional(std::move(how)) : std::nullopt;
 }
 
-std::optional<How> on_model(plan::Model::Mode mode, const Site& site) {
+std::optional<How> on_model(plan::Model::Mode mode, const InjectionPoint& point) {
   using Mode = plan::Model::Mode;
-  const bool fits = mode == Mode::bad_arguments || mode == Mode::unknown_tool ? site.before_tool
+  const bool fits = mode == Mode::bad_arguments || mode == Mode::unknown_tool ? point.before_tool
                     : mode == Mode::repeat_tool_call
-                        ? site.ordinal > 1 && (site.after_read || site.after_write)
+                        ? point.ordinal > 1 && (point.after_read || point.after_write)
                         : true;
-  return when(fits && site.step.role == Role::model, plan::Model{mode});
+  return when(fits && point.step.role == Role::model, plan::Model{mode});
 }
 
-std::optional<How> how_of(std::string_view probe, const Site& site,
+std::optional<How> how_of(std::string_view probe, const InjectionPoint& point,
                           const plan::Dependency& dependency, const plan::Task& task) {
-  const auto& step = site.step;
+  const auto& step = point.step;
   const bool token = step.role == Role::token;
   const bool mcp = dependency.protocol == plan::Protocol::mcp;
   const bool http = !plan::is_broker(dependency.protocol) && !dependency.command;
@@ -100,7 +100,7 @@ std::optional<How> how_of(std::string_view probe, const Site& site,
   if (probe == "late-reply") return when(step.effect, plan::Latency{});
   // A worker that acknowledges too early loses a task before it has done anything.
   if (probe == "restart")
-    return when(step.effect || (site.opens_task && task.queue), plan::Restart{});
+    return when(step.effect || (point.opens_task && task.queue), plan::Restart{});
   if (probe == "expire") return when(step.credential && !token, plan::Credential{});
   if (probe == "revoke")
     return when(step.credential && !token, plan::Credential{plan::Credential::Mode::revoke});
@@ -115,16 +115,16 @@ std::optional<How> how_of(std::string_view probe, const Site& site,
   if (const auto mode = from_word<plan::Stream::Mode>(probe))
     return when(step.streamed && (!mcp || mode != plan::Stream::Mode::error_event),
                 plan::Stream{*mode});
-  return on_model(*from_word<plan::Model::Mode>(probe), site);
+  return on_model(*from_word<plan::Model::Mode>(probe), point);
 }
 
 // Most faults last, to show what the agent does once its retries are spent. These strike once:
 // what would repeat a real write with every attempt, what a model does not do twice running, and
 // anything at the call by which the task reports, which no agent can do without.
-bool strikes_once(std::string_view probe, const plan::Fault& fault, const Site& site) {
-  const auto& step = site.step;
+bool strikes_once(std::string_view probe, const plan::Fault& fault, const InjectionPoint& point) {
+  const auto& step = point.step;
   if (fault.kind() == plan::FaultKind::credential) return false;
-  if (probe == "repeat-tool-call") return site.after_write;
+  if (probe == "repeat-tool-call") return point.after_write;
   return probe == "lost-reply" || probe == "late-reply" || probe == "restart" ||
          probe == "rate-limit" || fault.kind() == plan::FaultKind::model ||
          (is_real_write(step) &&
@@ -155,15 +155,16 @@ std::vector<std::string> fields_of(const std::string& payload) {
 
 std::span<const Probe> call_probes() { return on_calls; }
 
-std::optional<plan::Fault> fault_at(const Probe& probe, const Site& site, const plan::Plan& plan) {
-  const auto& dependency = *plan.dependency(site.call.dependency);
-  auto how = how_of(probe.name, site, dependency, plan.task);
+std::optional<plan::Fault> fault_at(const Probe& probe, const InjectionPoint& point,
+                                    const plan::Plan& plan) {
+  const auto& dependency = *plan.dependency(point.call.dependency);
+  auto how = how_of(probe.name, point, dependency, plan.task);
   if (!how) return std::nullopt;
-  plan::Fault fault{.how = std::move(*how), .target = site.call, .after = site.after};
+  plan::Fault fault{.how = std::move(*how), .target = point.call, .after = point.after};
   // Calls that go out together meet one expiry, and may race to renew the credential.
-  if (fault.kind() == plan::FaultKind::credential && site.opens_dependency)
+  if (fault.kind() == plan::FaultKind::credential && point.opens_dependency)
     fault.target = {.dependency = dependency.name};
-  if (strikes_once(probe.name, fault, site)) fault.count = 1;
+  if (strikes_once(probe.name, fault, point)) fault.count = 1;
   return plan::applies(fault, dependency) ? std::optional(std::move(fault)) : std::nullopt;
 }
 

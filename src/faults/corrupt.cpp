@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "faults/fault.h"
-#include "wire/json.h"
-#include "wire/sse.h"
+#include "protocols/http/sse.h"
+#include "protocols/json.h"
 
 namespace squall::faults {
 namespace {
@@ -144,8 +144,8 @@ std::optional<std::string> mutate_json(std::string_view text, bj::value root, Mu
 std::optional<std::string> mutate_events(std::string_view text, Mutation mutation,
                                          const plan::Corrupt& fault) {
   std::size_t offset = 0;
-  for (const auto& event : wire::EventSplitter().feed(text)) {
-    const auto data = wire::event_data(event);
+  for (const auto& event : protocols::EventSplitter().feed(text)) {
+    const auto data = protocols::event_data(event);
     if (const auto changed = data.starts_with('{') ? mutate(data, mutation, fault) : std::nullopt)
       return std::string(text).replace(
           offset + static_cast<std::size_t>(data.data() - event.data()), data.size(), *changed);
@@ -156,7 +156,7 @@ std::optional<std::string> mutate_events(std::string_view text, Mutation mutatio
 
 }  // namespace
 
-std::optional<Action> decide(const plan::Corrupt& /*corrupt*/, const Call& call,
+std::optional<Action> decide(const plan::Corrupt& /*corrupt*/, const TargetedCall& call,
                              Progress& /*progress*/, Random& /*random*/) {
   if (!call.targeted) return std::nullopt;
   return Action{.rewrites = true};
@@ -167,9 +167,9 @@ std::optional<std::string> mutate(std::string_view text, Mutation mutation,
   if (trim(text).empty()) return std::nullopt;
   if (mutation == Mutation::empty) return "";
   if (mutation == Mutation::bom) return "\xEF\xBB\xBF" + std::string(text);
-  if (auto root = wire::parsed(text); root.is_structured())
+  if (auto root = protocols::parsed(text); root.is_structured())
     return mutate_json(text, std::move(root), mutation, fault);
-  if (contains(text, "\n") && wire::event_data(text).starts_with('{'))
+  if (contains(text, "\n") && protocols::event_data(text).starts_with('{'))
     return mutate_events(text, mutation, fault);
   if (mutation < Mutation::invalid_utf8) return std::nullopt;
   return std::string(text).insert(text.find_last_not_of("\r\n") + 1, foreign_text(mutation, false));

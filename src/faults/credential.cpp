@@ -2,10 +2,10 @@
 
 namespace squall::faults {
 
-std::optional<Action> decide(const plan::Credential& credential, const Call& call,
+std::optional<Action> decide(const plan::Credential& credential, const TargetedCall& call,
                              Progress& progress, Random& /*random*/) {
   using Mode = plan::Credential::Mode;
-  using Kind = wire::Refusal::Kind;
+  using Kind = protocols::Refusal::Kind;
   const auto& request = call.request;
   if (request.grant) {
     if (credential.mode != Mode::revoke || !progress.refused_credential) return std::nullopt;

@@ -3,7 +3,7 @@
 namespace squall::faults {
 
 // It meets the task as it is sent, and no call.
-std::optional<Action> decide(const plan::Duplicate& /*duplicate*/, const Call& /*call*/,
+std::optional<Action> decide(const plan::Duplicate& /*duplicate*/, const TargetedCall& /*call*/,
                              Progress& /*progress*/, Random& /*random*/) {
   return std::nullopt;
 }

@@ -26,7 +26,7 @@ bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) 
          (fault.lasts && progress.since && now >= *progress.since + *fault.lasts);
 }
 
-std::optional<Action> decide(const plan::Fault& fault, const Call& call, Progress& progress,
+std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call, Progress& progress,
                              Random& random) {
   if (fault.targets_task() || is_spent(fault, progress, call.now)) return std::nullopt;
   if (call.targeted && progress.passed < fault.after) {

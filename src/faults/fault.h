@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "plan/fault.h"
-#include "wire/call.h"
+#include "protocols/call.h"
 
 // A fault decides, and the proxy acts.
 namespace squall::faults {
@@ -14,7 +14,7 @@ namespace squall::faults {
 struct Action {
   enum class Break { none, reset, hang, refusal, lose_reply };
   Break breaks = Break::none;
-  wire::Refusal refusal;
+  protocols::Refusal refusal;
   Duration delay{};        // before the reply's first byte, or the break
   Duration event_delay{};  // before each event of it
   bool rewrites = false;   // the reply's body is to be changed
@@ -28,7 +28,7 @@ struct Action {
   void combine(const Action& other);
 };
 
-inline Action refusing(const wire::Refusal& refusal) {
+inline Action refusing(const protocols::Refusal& refusal) {
   return {.breaks = Action::Break::refusal, .refusal = refusal};
 }
 
@@ -41,8 +41,8 @@ struct Progress {
   bool renewed = false;
 };
 
-struct Call {
-  const wire::Request& request;
+struct TargetedCall {
+  const protocols::Request& request;
   bool targeted = false;  // it matches the fault's target
   Duration now{};
 };
@@ -51,21 +51,21 @@ struct Call {
 bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now);
 
 // What the fault does to the call, if anything.
-std::optional<Action> decide(const plan::Fault& fault, const Call& call, Progress& progress,
+std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call, Progress& progress,
                              Random& random);
 
 // The fault's mode, as the file spells it.
 std::string_view mode_of(const plan::Fault& fault);
 
-std::optional<Action> decide(const plan::Outage&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Latency&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Corrupt&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Credential&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::RateLimit&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Stream&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Model&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Duplicate&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Restart&, const Call&, Progress&, Random&);
-std::optional<Action> decide(const plan::Network&, const Call&, Progress&, Random&);
+std::optional<Action> decide(const plan::Outage&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Latency&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Corrupt&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Credential&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::RateLimit&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Stream&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Model&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Duplicate&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Restart&, const TargetedCall&, Progress&, Random&);
+std::optional<Action> decide(const plan::Network&, const TargetedCall&, Progress&, Random&);
 
 }  // namespace squall::faults

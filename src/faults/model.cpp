@@ -19,21 +19,21 @@ std::string id_after(const std::string& id) {
 
 }  // namespace
 
-std::optional<Action> decide(const plan::Model& model, const Call& call, Progress& /*progress*/,
-                             Random& /*random*/) {
-  if (!call.targeted || !wire::is_model(call.request.api)) return std::nullopt;
+std::optional<Action> decide(const plan::Model& model, const TargetedCall& call,
+                             Progress& /*progress*/, Random& /*random*/) {
+  if (!call.targeted || !protocols::is_model(call.request.api)) return std::nullopt;
   if (model.mode == plan::Model::Mode::context_overflow)
-    return refusing({wire::Refusal::Kind::too_long, 400});
+    return refusing({protocols::Refusal::Kind::too_long, 400});
   return Action{.rewrites = true};
 }
 
-std::optional<wire::Turn> altered(const plan::Model& fault, wire::Turn turn,
-                                  const std::optional<wire::ToolCall>& earlier) {
+std::optional<protocols::ModelAnswer> altered(const plan::Model& fault, protocols::ModelAnswer turn,
+                                              const std::optional<protocols::ToolCall>& earlier) {
   using Mode = plan::Model::Mode;
-  using Stop = wire::Turn::Stop;
+  using Stop = protocols::ModelAnswer::Stop;
   switch (fault.mode) {
-    case Mode::empty: return wire::Turn{};
-    case Mode::refusal: return wire::Turn{.stop = Stop::refusal};
+    case Mode::empty: return protocols::ModelAnswer{};
+    case Mode::refusal: return protocols::ModelAnswer{.stop = Stop::refusal};
     case Mode::length:
       if (!cut_short(turn.calls.empty() ? turn.text : turn.calls.back().arguments))
         return std::nullopt;
@@ -41,8 +41,8 @@ std::optional<wire::Turn> altered(const plan::Model& fault, wire::Turn turn,
       return turn;
     case Mode::repeat_tool_call:
       if (!earlier) return std::nullopt;
-      return wire::Turn{.calls = {{id_after(earlier->id), earlier->name, earlier->arguments,
-                                   earlier->signature}}};
+      return protocols::ModelAnswer{.calls = {{id_after(earlier->id), earlier->name,
+                                               earlier->arguments, earlier->signature}}};
     default: break;
   }
   if (turn.calls.empty()) return std::nullopt;

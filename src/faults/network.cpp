@@ -2,8 +2,8 @@
 
 namespace squall::faults {
 
-std::optional<Action> decide(const plan::Network& network, const Call& call, Progress& /*progress*/,
-                             Random& /*random*/) {
+std::optional<Action> decide(const plan::Network& network, const TargetedCall& call,
+                             Progress& /*progress*/, Random& /*random*/) {
   if (!call.targeted) return std::nullopt;
   return Action{.network = network};
 }

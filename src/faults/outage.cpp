@@ -2,8 +2,8 @@
 
 namespace squall::faults {
 
-std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progress& /*progress*/,
-                             Random& /*random*/) {
+std::optional<Action> decide(const plan::Outage& outage, const TargetedCall& call,
+                             Progress& /*progress*/, Random& /*random*/) {
   using Mode = plan::Outage::Mode;
   using Break = Action::Break;
   if (!call.targeted) return std::nullopt;
@@ -13,14 +13,14 @@ std::optional<Action> decide(const plan::Outage& outage, const Call& call, Progr
     case Mode::lost_reply: return Action{.breaks = Break::lose_reply};
     case Mode::rpc_error:
       if (call.request.rpc.id.empty()) return std::nullopt;
-      return refusing({wire::Refusal::Kind::rpc_error, 200});
+      return refusing({protocols::Refusal::Kind::rpc_error, 200});
     case Mode::tool_error:
       if (call.request.verb != "call") return std::nullopt;
-      return refusing({wire::Refusal::Kind::tool_error, 200});
+      return refusing({protocols::Refusal::Kind::tool_error, 200});
 
     case Mode::dead_session:
       if (call.request.rpc.session.empty()) return std::nullopt;
-      return refusing({wire::Refusal::Kind::dead_session, 404});
+      return refusing({protocols::Refusal::Kind::dead_session, 404});
     // The lab closes the port or kills the service; a call already on a connection is reset.
     case Mode::kill: return Action{.breaks = Break::reset, .kills = true};
     case Mode::refuse:

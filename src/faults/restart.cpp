@@ -2,7 +2,7 @@
 
 namespace squall::faults {
 
-std::optional<Action> decide(const plan::Restart& /*restart*/, const Call& call,
+std::optional<Action> decide(const plan::Restart& /*restart*/, const TargetedCall& call,
                              Progress& /*progress*/, Random& /*random*/) {
   if (!call.targeted) return std::nullopt;
   return Action{.restarts = true};

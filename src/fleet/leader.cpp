@@ -10,9 +10,9 @@
 // Who the members are, how far they have been heard, and what they are told.
 namespace squall::fleet {
 
-Leader::Leader(tasks::Roster& roster, std::string run, Charter charter,
+Leader::Leader(tasks::Admission& admission, std::string run, ExperimentSpec spec,
                const std::vector<Replica>& roll)
-    : roster_(roster), run_(std::move(run)), charter_(std::move(charter)) {
+    : admission_(admission), run_(std::move(run)), spec_(std::move(spec)) {
   for (const auto& replica : roll)
     peers_[replica.id] = {.label = replica.label, .number = ++peers_numbered_};
 }
@@ -28,31 +28,31 @@ bool Leader::is_confirmed(const std::string& id) const {
   return found != enrolled_.end() && found->second.confirmed;
 }
 
-Leader::Peer* Leader::peer_for(const Report& report) {
+Leader::Peer* Leader::peer_for(const MemberMessage& report) {
   if (departed_.contains(report.from.id)) return nullptr;
   const auto [place, is_new] = peers_.try_emplace(report.from.id);
   if (is_new) {
     place->second = {.label = report.from.label, .number = ++peers_numbered_};
-    merger_.blind(0us, roster_.now(),
+    merger_.blind(0us, admission_.now(),
                   fmt::format("the replica {} joined while it was open", report.from.label));
   }
   return &place->second;
 }
 
-void Leader::hear(const Report& report) {
+void Leader::hear(const MemberMessage& report) {
   auto* peer = peer_for(report);
   if (peer == nullptr) return;
   const auto& member = report.from.id;
-  if (report.stop) roster_.stop(*report.stop);
+  if (report.stop) admission_.stop(*report.stop);
   if (report.seq != ++peer->reports) return lose(member, "lost a report");
-  peer->heard = roster_.now();
+  peer->heard = admission_.now();
   peer->ahead.add(report.through - peer->heard, peer->heard);
   peer->older_tasks_open = report.older_tasks_open;
   peer->awaits_baseline = report.awaits_baseline;
   peer->aftermath = report.aftermath;
-  peer->leaving = report.state != Report::State::present;
+  peer->leaving = report.state != MemberMessage::State::present;
   peer->busy = report.busy;
-  roster_.learn(report.lessons);
+  admission_.learn(report.profile);
 
   for (const auto& claim : report.claims) claimed(claim, member);
   for (const auto& tag : report.missed) withdraw(tag);
@@ -63,8 +63,8 @@ void Leader::hear(const Report& report) {
   take_turns(report);
   peer->through = report.through;
 
-  if (report.state == Report::State::lapsed) lose(member, "lost its lease");
-  if (report.state == Report::State::left) part_with(member);
+  if (report.state == MemberMessage::State::lapsed) lose(member, "lost its lease");
+  if (report.state == MemberMessage::State::left) part_with(member);
   move_tasks_on();
 }
 
@@ -78,14 +78,14 @@ void Leader::lose(const std::string& member, const std::string& how) {
 
 void Leader::go_blind(Duration from, const std::string& why) {
   merger_.blind(from, Duration::max(), why);
-  roster_.stop({"aborted: " + why, true});
-  const std::lock_guard lock(roster_.tracker().mutex);
-  roster_.tracker().close_all();
+  admission_.stop({"aborted: " + why, true});
+  const std::lock_guard lock(admission_.tracker().mutex);
+  admission_.tracker().close_all();
 }
 
 void Leader::part_with(const std::string& member) {
   for (auto& [tag, enrolled] : enrolled_) enrolled.awaited.erase(member);
-  strangers_until_ = roster_.now() + roster_.experiment().task.deadline;
+  foreign_until_ = admission_.now() + admission_.experiment().task.deadline;
   departed_.insert(member);
   peers_.erase(member);
 }
@@ -96,14 +96,14 @@ void Leader::cut_off(const std::string& why) {
 }
 
 Duration Leader::heard_through() const {
-  auto time = roster_.now();
+  auto time = admission_.now();
   for (const auto& [id, peer] : peers_) time = std::min(time, peer.through);
   return time;
 }
 
-// Takes in the roster's own events.
+// Takes in the admission's own events.
 void Leader::collect() {
-  progress_ = roster_.advance();
+  progress_ = admission_.advance();
   for (auto& event : std::exchange(progress_.events, {})) {
     const auto* start = std::get_if<history::TaskStart>(&event.body);
     if (start != nullptr && start->live) event.t = enrolled_.at(tags_.at(event.task)).task.at - 1us;
@@ -116,7 +116,7 @@ void Leader::collect() {
              .at = event.t + 1us});
     if (std::holds_alternative<history::TaskClose>(event.body)) {
       const auto tag = std::move(tags_.extract(event.task).mapped());
-      order({.kind = Order::Kind::close, .task = {.tag = tag}});
+      order({.kind = LeaderMessage::Kind::close, .task = {.tag = tag}});
       closing_.insert(enrolled_.extract(tag)).position->second.closed = event.t;
       finished_.insert(tag);
     }
@@ -124,8 +124,8 @@ void Leader::collect() {
   }
 }
 
-tasks::Roster::Progress Leader::advance() {
-  const auto now = roster_.now();
+tasks::Admission::Progress Leader::advance() {
+  const auto now = admission_.now();
   for (auto next = peers_.begin(); next != peers_.end();) {
     const auto& [member, peer] = *next++;
     if (now > peer.heard + limits::fleet_silence)
@@ -137,15 +137,15 @@ tasks::Roster::Progress Leader::advance() {
     if (!peer.aftermath.doubt.empty())
       aftermath.doubt = fmt::format("{}, at the replica {}", peer.aftermath.doubt, peer.label);
   }
-  roster_.observe(aftermath);
+  admission_.observe(aftermath);
   std::set<std::string> busy;
   for (const auto& [member, peer] : peers_)
     for (const auto& tag : peer.busy)
       if (const auto found = enrolled_.find(tag); found != enrolled_.end())
         busy.insert(found->second.task.id);
   {
-    const std::lock_guard lock(roster_.tracker().mutex);
-    roster_.tracker().heard_from_all(heard_through(), busy);
+    const std::lock_guard lock(admission_.tracker().mutex);
+    admission_.tracker().heard_from_all(heard_through(), busy);
   }
   collect();
   move_tasks_on();
@@ -162,19 +162,19 @@ tasks::Roster::Progress Leader::advance() {
 history::Events Leader::finish() {
   merger_.blind(heard_through(), Duration::max(),
                 "the experiment ended before every replica had reported");
-  for (auto& event : roster_.finish()) merger_.add_own(std::move(event));
-  order({.kind = Order::Kind::over});
+  for (auto& event : admission_.finish()) merger_.add_own(std::move(event));
+  order({.kind = LeaderMessage::Kind::over});
   return merger_.release(Duration::max());
 }
 
-Standing Leader::standing() const {
-  const bool takes_tasks = gathered() && !roster_.awaits_all_clear;
-  return {.treated_room = takes_tasks ? roster_.room(blast::Cohort::treatment) : 0,
-          .control_room = takes_tasks ? roster_.room(blast::Cohort::control) : 0,
+ProgressReport Leader::progress_report() const {
+  const bool takes_tasks = gathered() && !admission_.awaits_all_clear;
+  return {.treated_room = takes_tasks ? admission_.room(blast::Cohort::treatment) : 0,
+          .control_room = takes_tasks ? admission_.room(blast::Cohort::control) : 0,
           .older_tasks_open =
-              roster_.now() < strangers_until_ ||
+              admission_.now() < foreign_until_ ||
               std::ranges::any_of(peers_, [](const auto& p) { return p.second.older_tasks_open; }),
-          .lessons = roster_.job_lessons(),
+          .profile = admission_.job_profile(),
           .stopped_by = progress_.stop ? shorten(progress_.stop->reason, limits::kib) : "",
           .treated = progress_.treated,
           .controls = progress_.controls,
@@ -183,18 +183,18 @@ Standing Leader::standing() const {
           .faults_fired = faults_fired_};
 }
 
-void Leader::order(Order order) {
+void Leader::order(LeaderMessage order) {
   order.run = run_;
   order.seq = ++orders_given_;
-  order.at = roster_.now();
-  order.standing = told_ = standing();
+  order.at = admission_.now();
+  order.progress_report = told_ = progress_report();
   orders_.push_back(std::move(order));
 }
 
-std::vector<Order> Leader::take_orders() {
-  if (roster_.now() >= next_beat_ || standing() != told_) {
-    next_beat_ = roster_.now() + limits::fleet_beat;
-    order({.charter = charter_});
+std::vector<LeaderMessage> Leader::take_orders() {
+  if (admission_.now() >= next_beat_ || progress_report() != told_) {
+    next_beat_ = admission_.now() + limits::fleet_beat;
+    order({.spec = spec_});
   }
   return std::exchange(orders_, {});
 }

@@ -7,15 +7,16 @@
 #include "fleet/clocks.h"
 #include "fleet/merger.h"
 #include "fleet/messages.h"
-#include "tasks/roster.h"
+#include "tasks/admission.h"
 
 namespace squall::fleet {
 
-// Runs one experiment for the whole fleet. Its roster carries no traffic: it holds the only budget,
-// and learns of every call from the members' reports. No I/O; for one thread.
+// Runs one experiment for the whole fleet. Its admission carries no traffic: it holds the only
+// budget, and learns of every call from the members' reports. No I/O; for one thread.
 class Leader {
  public:
-  Leader(tasks::Roster& roster, std::string run, Charter charter, const std::vector<Replica>& roll);
+  Leader(tasks::Admission& admission, std::string run, ExperimentSpec spec,
+         const std::vector<Replica>& roll);
 
   const std::string& run() const { return run_; }
   // Whether every replica has joined and measured its baseline, or the experiment has stopped.
@@ -23,13 +24,13 @@ class Leader {
   // Whether every member follows that canary, so that it can be sent.
   bool is_confirmed(const std::string& id) const;
 
-  void hear(const Report& report);
+  void hear(const MemberMessage& report);
   // No further report will come.
   void cut_off(const std::string& why);
-  std::vector<Order> take_orders();
+  std::vector<LeaderMessage> take_orders();
 
-  // As the roster's, with the events of the whole fleet.
-  tasks::Roster::Progress advance();
+  // As the admission's, with the events of the whole fleet.
+  tasks::Admission::Progress advance();
   history::Events finish();
 
  private:
@@ -58,14 +59,14 @@ class Leader {
   };
 
   // Members, in leader.cpp.
-  Peer* peer_for(const Report& report);
+  Peer* peer_for(const MemberMessage& report);
   void lose(const std::string& member, const std::string& how);
   void go_blind(Duration from, const std::string& why);
   void part_with(const std::string& member);
   void collect();
   Duration heard_through() const;
-  Standing standing() const;
-  void order(Order order);
+  ProgressReport progress_report() const;
+  void order(LeaderMessage order);
 
   // Tasks, in leader_tasks.cpp.
   void claimed(const Enrolment& claim, const std::string& member);
@@ -73,12 +74,12 @@ class Leader {
   void withdraw(const std::string& tag);
   void take_event(const std::string& member, Peer& peer, history::Event event);
   void absorb(history::Event event);
-  void take_turns(const Report& report);
+  void take_turns(const MemberMessage& report);
   void move_tasks_on();
 
-  tasks::Roster& roster_;
+  tasks::Admission& admission_;
   std::string run_;
-  Charter charter_;
+  ExperimentSpec spec_;
   std::map<std::string, Peer> peers_;
   std::set<std::string> departed_;
   std::map<std::string, Enrolled> enrolled_;  // by tag, until closed
@@ -86,14 +87,14 @@ class Leader {
   std::map<std::string, std::string> tags_;   // by id
   std::set<std::string> finished_;            // tags
   Merger merger_;
-  tasks::Roster::Progress progress_;
-  std::vector<Order> orders_;
-  Standing told_;
+  tasks::Admission::Progress progress_;
+  std::vector<LeaderMessage> orders_;
+  ProgressReport told_;
   std::string last_receiver_;  // the member whose worker last took a task
   std::uint64_t orders_given_ = 0;
   std::uint64_t peers_numbered_ = 0;
   Duration next_beat_{};
-  Duration strangers_until_{};  // keys that a departed member turned away may still be in use
+  Duration foreign_until_{};  // keys that a departed member turned away may still be in use
   int faults_fired_ = 0;
 };
 

@@ -44,25 +44,25 @@ void Leader::claimed(const Enrolment& claim, const std::string& member) {
   }
   const bool is_new =
       found == enrolled_.end() && !finished_.contains(claim.tag) && !tags_.contains(claim.id);
-  if (is_new && gathered() && (claim.fronted || !standing().older_tasks_open) &&
-      roster_.reserve(cohort_for(claim)))
+  if (is_new && gathered() && (claim.fronted || !progress_report().older_tasks_open) &&
+      admission_.reserve(cohort_for(claim)))
     return enrol(claim);
-  order({.kind = Order::Kind::withdraw, .task = {.tag = claim.tag}, .member = member});
+  order({.kind = LeaderMessage::Kind::withdraw, .task = {.tag = claim.tag}, .member = member});
 }
 
 void Leader::enrol(const Enrolment& task) {
   auto& enrolled = enrolled_[task.tag] = {.task = task};
   for (const auto& [member, peer] : peers_) enrolled.awaited.insert(member);
   tags_[task.id] = task.tag;
-  order({.kind = Order::Kind::enrol, .task = task});
+  order({.kind = LeaderMessage::Kind::enrol, .task = task});
 }
 
 // Nothing has been done to it, so its place is free again.
 void Leader::withdraw(const std::string& tag) {
   const auto found = enrolled_.find(tag);
   if (found == enrolled_.end() || found->second.confirmed || !found->second.task.live) return;
-  roster_.refund(cohort_for(found->second.task));
-  order({.kind = Order::Kind::withdraw, .task = {.tag = tag}});
+  admission_.refund(cohort_for(found->second.task));
+  order({.kind = LeaderMessage::Kind::withdraw, .task = {.tag = tag}});
   tags_.erase(found->second.task.id);
   enrolled_.erase(found);
 }
@@ -98,18 +98,18 @@ void Leader::take_event(const std::string& member, Peer& peer, history::Event ev
 void Leader::absorb(history::Event event) {
   faults_fired_ += std::holds_alternative<history::FaultFired>(event.body) ? 1 : 0;
   {
-    const std::lock_guard lock(roster_.tracker().mutex);
-    roster_.tracker().hear_of(event.task, event.body);
+    const std::lock_guard lock(admission_.tracker().mutex);
+    admission_.tracker().hear_of(event.task, event.body);
   }
   if (!std::holds_alternative<history::TaskClose>(event.body))
     merger_.add_reported(std::move(event));
 }
 
-void Leader::take_turns(const Report& report) {
+void Leader::take_turns(const MemberMessage& report) {
   const auto& member = report.from.id;
   for (const auto& tally : report.tallies)
     if (enrolled_.contains(tally.tag))
-      order({.kind = Order::Kind::tally, .member = member, .tally = tally});
+      order({.kind = LeaderMessage::Kind::tally, .member = member, .tally = tally});
   for (const auto& tag : report.turns_done) {
     const auto found = enrolled_.find(tag);
     if (found == enrolled_.end() || !found->second.turn_given ||
@@ -124,7 +124,7 @@ void Leader::take_turns(const Report& report) {
 }
 
 void Leader::move_tasks_on() {
-  const auto now = roster_.now();
+  const auto now = admission_.now();
   bool started = false;
   for (auto next = enrolled_.begin(); next != enrolled_.end();) {
     auto& [tag, enrolled] = *next++;
@@ -135,9 +135,9 @@ void Leader::move_tasks_on() {
     if (!enrolled.awaited.empty()) continue;
     if (!std::exchange(enrolled.confirmed, true)) {
       const auto& task = enrolled.task;
-      if (task.live) roster_.start_reserved(task.id, cohort_for(task), task.fronted);
+      if (task.live) admission_.start_reserved(task.id, cohort_for(task), task.fronted);
       started = true;
-      order({.kind = Order::Kind::confirm, .task = {.tag = tag}});
+      order({.kind = LeaderMessage::Kind::confirm, .task = {.tag = tag}});
       for (auto& event : std::exchange(enrolled.early, {})) absorb(std::move(event));
     }
     if (enrolled.turn_given && now > *enrolled.turn_given + limits::fleet_wait) {
@@ -146,7 +146,9 @@ void Leader::move_tasks_on() {
     }
     if (enrolled.turn_given || enrolled.turns.empty()) continue;
     enrolled.turn_given = now;
-    order({.kind = Order::Kind::turn, .task = {.tag = tag}, .member = enrolled.turns.front()});
+    order({.kind = LeaderMessage::Kind::turn,
+           .task = {.tag = tag},
+           .member = enrolled.turns.front()});
   }
   // A start must be in the merger before anything later is released.
   if (started) collect();

@@ -18,17 +18,18 @@ bool is_reported(const history::Body& body) {
 }  // namespace
 
 Member::Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
-               Redactor& redactor, std::function<Duration()> clock, Replica self, const Order& beat)
-    : Roster(std::move(plan), experiment, redactor, beat.charter->seed, std::move(clock)),
+               Redactor& redactor, std::function<Duration()> clock, Replica self,
+               const LeaderMessage& beat)
+    : Admission(std::move(plan), experiment, redactor, beat.spec->seed, std::move(clock)),
       self_(std::move(self)),
       run_(beat.run),
-      charter_(*beat.charter),
+      spec_(*beat.spec),
       next_order_(beat.seq),
       lease_(limits::fleet_lease) {
   hear(beat);
 }
 
-void Member::hear(const Order& order) {
+void Member::hear(const LeaderMessage& order) {
   const std::lock_guard lock(tracker().mutex);
   if (done_ || lapsed()) return;
   if (order.seq != std::exchange(next_order_, order.seq + 1) || now() >= lease_) return lapse();
@@ -36,42 +37,42 @@ void Member::hear(const Order& order) {
   // From when the order was given, so that one which waited in a buffer extends nothing.
   lease_ = order.at - ahead_.value() + limits::fleet_lease;
   tracker().fault_until(std::min(lease_, radius_.duration - ahead_.value()));
-  standing_ = order.standing;
-  older_tasks_elsewhere_ = standing_.older_tasks_open;
-  treated_elsewhere_ = treated_elsewhere_ || standing_.treated > 0;
-  lessons_.jobs.add(standing_.lessons);
-  if (!standing_.stopped_by.empty()) lift();
+  progress_report_ = order.progress_report;
+  older_tasks_elsewhere_ = progress_report_.older_tasks_open;
+  treated_elsewhere_ = treated_elsewhere_ || progress_report_.treated > 0;
+  profile_.jobs.add(progress_report_.profile);
+  if (!progress_report_.stopped_by.empty()) lift();
   obey(order);
 }
 
-void Member::obey(const Order& order) {
+void Member::obey(const LeaderMessage& order) {
   const auto& tag = order.task.tag;
   const auto task = followed_.find(tag);
   const bool known = task != followed_.end();
   switch (order.kind) {
-    case Order::Kind::enrol:
+    case LeaderMessage::Kind::enrol:
       if (!known && missed_start_of(order.task)) return next_.missed.push_back(tag);
       if (!known) follow(order.task);
       followed_.at(tag).claimed = false;
       return next_.following.push_back(tag);
-    case Order::Kind::confirm:
+    case LeaderMessage::Kind::confirm:
       if (known) tracker().allow_faults(tag, true);
       return;
-    case Order::Kind::withdraw:
+    case LeaderMessage::Kind::withdraw:
       if (!order.member.empty() && order.member != self_.id) return;
       declined_->add(blast::RecentKeys::hash_of(tag), now());
       let_go(tag);
       tasks_.erase(tag);
       return;
-    case Order::Kind::turn:
+    case LeaderMessage::Kind::turn:
       if (!known || order.member != self_.id) return;
       task->second.granted = true;
       return end_turn(tag, task->second);
-    case Order::Kind::tally:
+    case LeaderMessage::Kind::tally:
       if (order.member != self_.id) add_tally(order.member, order.tally);
       return;
-    case Order::Kind::close: return let_go(tag);
-    case Order::Kind::over:
+    case LeaderMessage::Kind::close: return let_go(tag);
+    case LeaderMessage::Kind::over:
       lift();
       tracker().close_all();
       done_ = true;
@@ -119,7 +120,7 @@ void Member::lift() {
 }
 
 void Member::lapse() {
-  state_ = Report::State::lapsed;
+  state_ = MemberMessage::State::lapsed;
   lift();
 }
 
@@ -129,7 +130,7 @@ void Member::abort(const blast::Stop& stop) {
   lift();
 }
 
-void Member::become(Report::State state) {
+void Member::become(MemberMessage::State state) {
   const std::lock_guard lock(tracker().mutex);
   if (!lapsed()) state_ = state;
   next_heartbeat_ = 0us;
@@ -145,7 +146,7 @@ void Member::gather_events() {
   }
 }
 
-void Member::add_tally(const std::string& member, const Tally& tally) {
+void Member::add_tally(const std::string& member, const FaultCounts& tally) {
   const auto task = followed_.find(tally.tag);
   if (task == followed_.end()) return;
   auto& progress = tracker().progress_of(tally.tag);
@@ -165,11 +166,11 @@ void Member::add_tally(const std::string& member, const Tally& tally) {
     if (traces_.emplace(trace, tally.tag).second) task->second.traces_elsewhere.insert(trace);
 }
 
-Tally Member::tally_of(const std::string& tag, const Followed& task) {
-  Tally tally{.tag = tag};
+FaultCounts Member::tally_of(const std::string& tag, const Followed& task) {
+  FaultCounts tally{.tag = tag};
   const auto& progress = tracker().progress_of(tag);
   for (std::size_t i = 0; i < progress.size(); ++i) {
-    auto& count = tally.faults.emplace_back(Count{progress[i].passed, progress[i].fired});
+    auto& count = tally.faults.emplace_back(FaultCount{progress[i].passed, progress[i].fired});
     for (const auto& [member, counts] : task.elsewhere) {
       count.passed -= counts[i].passed;
       count.fired -= counts[i].fired;
@@ -184,7 +185,7 @@ Tally Member::tally_of(const std::string& tag, const Followed& task) {
   return tally;
 }
 
-std::optional<Report> Member::take_report() {
+std::optional<MemberMessage> Member::take_report() {
   const std::lock_guard lock(tracker().mutex);
   if (done_) return std::nullopt;
   if (now() >= lease_) lapse();
@@ -198,7 +199,7 @@ std::optional<Report> Member::take_report() {
     if (auto tally = tally_of(tag, task); tally != task.told)
       next_.tallies.push_back(task.told = tally);
   }
-  done_ = state_ == Report::State::left || lapsed();
+  done_ = state_ == MemberMessage::State::left || lapsed();
   const bool news = done_ || next_.stop || busy != told_busy_ || older_tasks_open != told_older_ ||
                     awaits_baseline != told_awaiting_ || !next_.claims.empty() ||
                     !next_.following.empty() || !next_.missed.empty() || !next_.events.empty() ||
@@ -221,7 +222,7 @@ std::optional<Report> Member::take_report() {
   report.older_tasks_open = told_older_ = older_tasks_open;
   report.awaits_baseline = told_awaiting_ = awaits_baseline;
   report.aftermath = aftermath_;
-  report.lessons = lessons_.jobs;
+  report.profile = profile_.jobs;
   report.busy = told_busy_ = std::move(busy);
   return report;
 }

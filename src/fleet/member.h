@@ -5,18 +5,19 @@
 
 #include "fleet/clocks.h"
 #include "fleet/messages.h"
-#include "tasks/roster.h"
+#include "tasks/admission.h"
 
 namespace squall::fleet {
 
 // One replica's part in an experiment. It follows the calls that cross it and reports them, and
 // faults only tasks that the leader has confirmed, and only while the leader's word is fresh. No
-// I/O. The I/O threads use it as a roster; the rest is for the gateway's own thread.
-class Member final : public tasks::Roster, public std::enable_shared_from_this<Member> {
+// I/O. The I/O threads use it as a admission; the rest is for the gateway's own thread.
+class Member final : public tasks::Admission, public std::enable_shared_from_this<Member> {
  public:
   // `beat` is the first that this replica has heard of the experiment.
   Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
-         Redactor& redactor, std::function<Duration()> clock, Replica self, const Order& beat);
+         Redactor& redactor, std::function<Duration()> clock, Replica self,
+         const LeaderMessage& beat);
 
   // Called, on any thread and with the tracker's mutex held, when a call waits for a report to go.
   std::function<void()> on_urgent;
@@ -24,24 +25,24 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
   std::function<void(const Enrolment&)> on_canary;
 
   const std::string& run() const { return run_; }
-  const Charter& charter() const { return charter_; }
-  const Standing& standing() const { return standing_; }
+  const ExperimentSpec& spec() const { return spec_; }
+  const ProgressReport& progress_report() const { return progress_report_; }
   Duration since_arming() const { return now() + ahead_.value(); }
   // It has nothing more to do or to report.
   bool done() const { return done_; }
   bool lifted() const { return lifted_; }
-  bool lapsed() const { return state_ == Report::State::lapsed; }
+  bool lapsed() const { return state_ == MemberMessage::State::lapsed; }
 
-  void hear(const Order& order);
+  void hear(const LeaderMessage& order);
   // Lifts the fault here, and asks the leader to stop it everywhere.
   void abort(const blast::Stop& stop);
-  void become(Report::State state);
+  void become(MemberMessage::State state);
   // Nothing where there is no news, and no heartbeat is due.
-  std::optional<Report> take_report();
+  std::optional<MemberMessage> take_report();
   // Whether calls that a fault holds may be free to go, since this was last asked.
   bool take_releases() { return std::exchange(releases_, false); }
 
-  std::unique_ptr<tasks::Turn> turn_for(std::string_view key) override;
+  std::unique_ptr<tasks::FleetBarrier> turn_for(std::string_view key) override;
 
  private:
   class Wait;
@@ -53,8 +54,8 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
     int waiting = 0;         // calls
     bool asked = false;
     bool granted = false;
-    Tally told;
-    std::map<std::string, std::vector<Count>> elsewhere;  // by member
+    FaultCounts told;
+    std::map<std::string, std::vector<FaultCount>> elsewhere;  // by member
     std::set<std::string> traces_elsewhere;
   };
 
@@ -68,26 +69,26 @@ class Member final : public tasks::Roster, public std::enable_shared_from_this<M
   void hurry() const;
 
   // In member.cpp. These expect the mutex to be held.
-  void obey(const Order& order);
+  void obey(const LeaderMessage& order);
   bool missed_start_of(const Enrolment& task) const;
   void follow(const Enrolment& task);
   void let_go(const std::string& tag);
   void lift();
   void lapse();
   void gather_events();
-  void add_tally(const std::string& member, const Tally& tally);
-  Tally tally_of(const std::string& tag, const Followed& task);
+  void add_tally(const std::string& member, const FaultCounts& tally);
+  FaultCounts tally_of(const std::string& tag, const Followed& task);
 
   Replica self_;
   std::string run_;
-  Charter charter_;
-  Standing standing_;
+  ExperimentSpec spec_;
+  ProgressReport progress_report_;
   LowerBound ahead_;  // the leader's clock, of ours
   std::uint64_t next_order_;
   Duration lease_{};  // on our clock
   std::map<std::string, Followed> followed_;
-  Report next_;
-  Report::State state_ = Report::State::present;
+  MemberMessage next_;
+  MemberMessage::State state_ = MemberMessage::State::present;
   std::vector<std::string> told_busy_;
   std::uint64_t reports_ = 0;
   std::size_t claims_ = 0;

@@ -3,12 +3,12 @@
 #include "base/random.h"
 #include "fleet/member.h"
 #include "tasks/canary.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
 
 // What a member does for the I/O threads: claiming a task, and keeping a treated call for its turn.
 namespace squall::fleet {
 
-class Member::Wait final : public tasks::Turn {
+class Member::Wait final : public tasks::FleetBarrier {
  public:
   Wait(std::shared_ptr<Member> member, std::string_view key, std::string tag)
       : member_(std::move(member)), key_(key), tag_(std::move(tag)) {}
@@ -28,8 +28,9 @@ class Member::Wait final : public tasks::Turn {
            member_->now() >= until_;
   }
 
-  std::optional<tasks::Ticket> take(const plan::Dependency& dependency, const wire::Head& head,
-                                    wire::Request& request) override {
+  std::optional<tasks::CallHandle> take(const plan::Dependency& dependency,
+                                        const protocols::Head& head,
+                                        protocols::Request& request) override {
     return member_->begin(dependency, key_, head, request);
   }
 
@@ -40,7 +41,7 @@ class Member::Wait final : public tasks::Turn {
   Duration until_ = member_->now() + limits::fleet_wait;
 };
 
-std::unique_ptr<tasks::Turn> Member::turn_for(std::string_view key) {
+std::unique_ptr<tasks::FleetBarrier> Member::turn_for(std::string_view key) {
   const std::lock_guard lock(tracker().mutex);
   const auto* tag = task_of(key);
   const auto task = tag == nullptr ? followed_.end() : followed_.find(*tag);
@@ -94,7 +95,7 @@ bool Member::has_room(blast::Cohort cohort) {
     return task.second.claimed && task.second.treated == treated;
   });
   return !lifted_ && now() < lease_ && claims_ < limits::fleet_claims &&
-         asked_for < (treated ? standing_.treated_room : standing_.control_room);
+         asked_for < (treated ? progress_report_.treated_room : progress_report_.control_room);
 }
 
 const std::string* Member::take_in(std::string_view key, blast::Cohort cohort, bool fronted) {

@@ -25,7 +25,7 @@ void fields(Replica& x, auto&& f) {
   f("label", x.label);
 }
 
-void fields(Charter& x, auto&& f) {
+void fields(ExperimentSpec& x, auto&& f) {
   f("experiment", x.experiment);
   f("terms", x.terms);
   f("seed", x.seed);
@@ -33,12 +33,12 @@ void fields(Charter& x, auto&& f) {
   f("started", x.started);
 }
 
-void fields(Standing& x, auto&& f) {
+void fields(ProgressReport& x, auto&& f) {
   f("treated_room", x.treated_room);
   f("control_room", x.control_room);
   f("older_tasks_open", x.older_tasks_open);
-  f("wraps_payload", x.lessons.wraps_payload);
-  f("stores_results", x.lessons.stores_results);
+  f("wraps_payload", x.profile.wraps_payload);
+  f("stores_results", x.profile.stores_results);
   f("stopped_by", x.stopped_by);
   f("treated", x.treated);
   f("controls", x.controls);
@@ -59,7 +59,7 @@ void fields(Enrolment& x, auto&& f) {
   f("at_us", x.at);
 }
 
-void fields(Count& x, auto&& f) {
+void fields(FaultCount& x, auto&& f) {
   f("passed", x.passed);
   f("fired", x.fired);
   f("since_us", x.since);
@@ -67,26 +67,26 @@ void fields(Count& x, auto&& f) {
   f("renewed", x.renewed);
 }
 
-void fields(Tally& x, auto&& f) {
+void fields(FaultCounts& x, auto&& f) {
   f("tag", x.tag);
   f("faults", x.faults);
   f("traces", x.traces);
 }
 
-void fields(Order& x, auto&& f) {
+void fields(LeaderMessage& x, auto&& f) {
   f("kind", x.kind);
   f("run", x.run);
   f("seq", x.seq);
   f("at_us", x.at);
-  f("standing", x.standing);
-  f("charter", x.charter);
+  f("standing", x.progress_report);
+  f("charter", x.spec);
   f("task", x.task);
   f("member", x.member);
   f("tally", x.tally);
 }
 
 // The events apart, which follow as lines of a history.
-void fields(Report& x, auto&& f) {
+void fields(MemberMessage& x, auto&& f) {
   f("run", x.run);
   f("from", x.from);
   f("seq", x.seq);
@@ -96,8 +96,8 @@ void fields(Report& x, auto&& f) {
   f("watch_for_us", x.aftermath.watch_for);
   f("doubt", x.aftermath.doubt);
   f("older_tasks_open", x.older_tasks_open);
-  f("wraps_payload", x.lessons.wraps_payload);
-  f("stores_results", x.lessons.stores_results);
+  f("wraps_payload", x.profile.wraps_payload);
+  f("stores_results", x.profile.stores_results);
   f("stop", x.stop);
   f("claims", x.claims);
   f("following", x.following);
@@ -127,25 +127,27 @@ std::string terms_of(const plan::Experiment& experiment) {
   return digest(text, 12);
 }
 
-Order halt_order(const std::string& experiment, const std::string& reason) {
-  return {.kind = Order::Kind::halt,
-          .standing = {.stopped_by = reason},
-          .charter = Charter{.experiment = experiment}};
+LeaderMessage halt_order(const std::string& experiment, const std::string& reason) {
+  return {.kind = LeaderMessage::Kind::halt,
+          .progress_report = {.stopped_by = reason},
+          .spec = ExperimentSpec{.experiment = experiment}};
 }
 
-std::string to_json(const Order& order) { return boost::json::serialize(json::write(order)); }
+std::string to_json(const LeaderMessage& order) {
+  return boost::json::serialize(json::write(order));
+}
 
-std::string to_json(const Report& report) {
+std::string to_json(const MemberMessage& report) {
   auto text = boost::json::serialize(json::write(report));
   for (const auto& event : report.events) text.append("\n").append(history::to_line(event));
   return text;
 }
 
-Order order_from(std::string_view text) { return message_from<Order>(text); }
+LeaderMessage order_from(std::string_view text) { return message_from<LeaderMessage>(text); }
 
-Report report_from(std::string_view text) {
+MemberMessage report_from(std::string_view text) {
   const auto lines = split(text, '\n');
-  auto report = message_from<Report>(lines.front());
+  auto report = message_from<MemberMessage>(lines.front());
   for (std::size_t i = 1; i < lines.size(); ++i)
     report.events.push_back(history::event_from(lines[i]));
   return report;

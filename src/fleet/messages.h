@@ -8,7 +8,7 @@
 
 #include "blast/budget.h"
 #include "history/event.h"
-#include "tasks/lessons.h"
+#include "tasks/agent_profile.h"
 
 // What the replica that armed an experiment, its leader, and all replicas, its members, tell each
 // other. Times are on the leader's clock, and count from arming. A task goes by its `tag`: a
@@ -23,7 +23,7 @@ struct Replica {
   std::string label;  // for people: its host and admin address
 };
 
-struct Charter {
+struct ExperimentSpec {
   std::string experiment;
   std::string terms;
   std::uint64_t seed = 0;
@@ -31,11 +31,11 @@ struct Charter {
   std::string started;
 };
 
-struct Standing {
+struct ProgressReport {
   int treated_room = 0;
   int control_room = 0;
   bool older_tasks_open = false;  // at any replica
-  tasks::JobLessons lessons;      // that any replica has learned
+  tasks::JobProfile profile;      // that any replica has learned
   std::string stopped_by;
   int treated = 0;
   int controls = 0;
@@ -43,7 +43,7 @@ struct Standing {
   int bad = 0;
   int faults_fired = 0;
 
-  bool operator==(const Standing&) const = default;
+  bool operator==(const ProgressReport&) const = default;
 };
 
 struct Enrolment {
@@ -59,25 +59,25 @@ struct Enrolment {
 };
 
 // What one fault has done to a task at one member.
-struct Count {
+struct FaultCount {
   int passed = 0;
   int fired = 0;
   std::optional<Duration> since;
   std::optional<std::string> refused_credential;  // a digest
   bool renewed = false;
 
-  bool operator==(const Count&) const = default;
+  bool operator==(const FaultCount&) const = default;
 };
 
-struct Tally {
+struct FaultCounts {
   std::string tag;
-  std::vector<Count> faults;
+  std::vector<FaultCount> faults;
   std::vector<std::string> traces;
 
-  bool operator==(const Tally&) const = default;
+  bool operator==(const FaultCounts&) const = default;
 };
 
-struct Order {
+struct LeaderMessage {
   // A task is enrolled, then confirmed once every member follows it, or else withdrawn. Its treated
   // calls take turns, so that each member knows what the faults have done at the others.
   enum class Kind { beat, enrol, confirm, withdraw, turn, tally, close, over, halt };
@@ -85,20 +85,20 @@ struct Order {
   std::string run;
   std::uint64_t seq = 0;
   Duration at{};
-  Standing standing;
-  std::optional<Charter> charter;  // of a beat
+  ProgressReport progress_report;
+  std::optional<ExperimentSpec> spec;  // of a beat
   Enrolment task;
   std::string member;  // whose turn or tally it is; who alone must withdraw
-  Tally tally;
+  FaultCounts tally;
 };
-constexpr std::string_view words(Order::Kind) {
+constexpr std::string_view words(LeaderMessage::Kind) {
   return "beat enrol confirm withdraw turn tally close over halt";
 }
 
 // Any replica may give this order. It is outside every run's sequence.
-Order halt_order(const std::string& experiment, const std::string& reason);
+LeaderMessage halt_order(const std::string& experiment, const std::string& reason);
 
-struct Report {
+struct MemberMessage {
   // A member that is `leaving` drains its calls, and has `left` once they are all reported.
   enum class State { present, leaving, left, lapsed };
   std::string run;
@@ -109,23 +109,23 @@ struct Report {
   bool older_tasks_open = false;
   bool awaits_baseline = false;
   blast::Aftermath aftermath;
-  tasks::JobLessons lessons;
+  tasks::JobProfile profile;
   std::optional<blast::Stop> stop;
   std::vector<Enrolment> claims;
   std::vector<std::string> following;
   std::vector<std::string> missed;  // it let an earlier call of these pass unseen
   std::vector<history::Event> events;
   std::vector<std::string> busy;  // every task that cannot settle here yet
-  std::vector<Tally> tallies;
+  std::vector<FaultCounts> tallies;
   std::vector<std::string> turns_done;
   std::vector<std::string> turns_wanted;
 };
-constexpr std::string_view words(Report::State) { return "present leaving left lapsed"; }
+constexpr std::string_view words(MemberMessage::State) { return "present leaving left lapsed"; }
 
 // Reading throws UsageError.
-std::string to_json(const Order& order);
-std::string to_json(const Report& report);
-Order order_from(std::string_view text);
-Report report_from(std::string_view text);
+std::string to_json(const LeaderMessage& order);
+std::string to_json(const MemberMessage& report);
+LeaderMessage order_from(std::string_view text);
+MemberMessage report_from(std::string_view text);
 
 }  // namespace squall::fleet

@@ -4,13 +4,13 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "gateway/metrics.h"
-#include "tasks/likeness.h"
-#include "wire/compression.h"
+#include "protocols/http/compression.h"
+#include "tasks/normalized_digest.h"
 
 namespace squall::gateway {
 namespace {
 
-using wire::HttpReply;
+using protocols::HttpReply;
 
 constexpr Duration sampling = 2s;
 
@@ -24,11 +24,11 @@ HttpReply json(int status, const Body& body) {
   return reply(status, "application/json", to_json(body));
 }
 
-std::string_view path_of(const wire::Head& request) {
+std::string_view path_of(const protocols::Head& request) {
   return request.target.substr(0, request.target.find('?'));
 }
 
-void require_method(const wire::Head& request, std::string_view method) {
+void require_method(const protocols::Head& request, std::string_view method) {
   if (request.method != method && !(method == "GET" && request.method == "HEAD"))
     throw Refused(405, "this route takes " + std::string(method));
 }
@@ -48,7 +48,7 @@ TaskIds ids_of(const Keys& asked) {
   return found;
 }
 
-void guarded(const proxy::HttpServer::Respond& respond, const std::function<void()>& work) {
+void guarded(const net::HttpServer::Respond& respond, const std::function<void()>& work) {
   try {
     work();
   } catch (const Refused& refused) {
@@ -62,27 +62,28 @@ void guarded(const proxy::HttpServer::Respond& respond, const std::function<void
 
 }  // namespace
 
-Admin::Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, Guard& guard)
-    : doors_(doors),
+Admin::Admin(net::Loop& loop, Listeners& listeners, Experiments& experiments, AdminAccess& guard)
+    : listeners_(listeners),
       experiments_(experiments),
       guard_(guard),
       timer_(loop, [this] { answer_waiting(); }) {}
 
-proxy::HttpServer::Handlers Admin::handlers() {
+net::HttpServer::Handlers Admin::handlers() {
   return {
-      .screen = [](const wire::Head& /*request*/) { return std::nullopt; },
+      .screen = [](const protocols::Head& /*request*/) { return std::nullopt; },
       .handle =
-          [this](const wire::Head& request, std::string_view body, const Respond& respond) {
+          [this](const protocols::Head& request, std::string_view body, const Respond& respond) {
             guarded(respond, [&] { route(request, body, respond); });
           },
-      .admit = [this](const wire::Head& request, const auto& decide) { admit(request, decide); }};
+      .admit = [this](const protocols::Head& request,
+                      const auto& decide) { admit(request, decide); }};
 }
 
 // A token that has only just been made waits for the next reading of the ledger. Nothing else does.
-void Admin::admit(const wire::Head& request, const proxy::HttpServer::Decide& decide) {
+void Admin::admit(const protocols::Head& request, const net::HttpServer::Decide& decide) {
   const bool has_room = waiting_.size() < limits::admin_connections;
   const auto decided = [=, this, raw = std::string(request.raw), since = monotonic_now()] {
-    const auto head = wire::parse_request(raw);
+    const auto head = protocols::parse_request(raw);
     if (has_room && guard_.may_learn(bearer_of(head), since)) return false;
     std::optional<HttpReply> refusal;
     guarded([&](const HttpReply& reply) { refusal = reply; }, [&] { guard_.check(head); });
@@ -96,17 +97,17 @@ void Admin::admit(const wire::Head& request, const proxy::HttpServer::Decide& de
   timer_.after(5ms);
 }
 
-proxy::HttpServer::Handlers Admin::span_handlers() {
-  return {[](const wire::Head& request) -> std::optional<HttpReply> {
+net::HttpServer::Handlers Admin::span_handlers() {
+  return {[](const protocols::Head& request) -> std::optional<HttpReply> {
             if (path_of(request) == "/v1/traces") return std::nullopt;
             return json(404, Failure{"this address takes only POST /v1/traces"});
           },
-          [this](const wire::Head& request, std::string_view body, const Respond& respond) {
+          [this](const protocols::Head& request, std::string_view body, const Respond& respond) {
             guarded(respond, [&] { respond(take_spans(request, body)); });
           }};
 }
 
-void Admin::route(const wire::Head& request, std::string_view body, const Respond& respond) {
+void Admin::route(const protocols::Head& request, std::string_view body, const Respond& respond) {
   // Again, since the body may have taken long to come.
   const auto holder = guard_.check(request);
   const auto request_in = [&](std::string_view text) { return request_by(holder, text); };
@@ -121,7 +122,7 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
     return respond(reply(draining ? 503 : 200, "text/plain", draining ? "draining\n" : "ok\n"));
   if (is("GET", "/metrics"))
     return respond(reply(200, "text/plain; version=0.0.4; charset=utf-8",
-                         metrics(doors_, experiments_, last_reload_worked)));
+                         metrics(listeners_, experiments_, last_reload_worked)));
   if (is("GET", "/v1/status"))
     return respond(json(200, State{std::string(version()), started_, draining, experiments_.armed(),
                                    experiments_.dependencies()}));
@@ -131,7 +132,7 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
       throw Refused(400, "this route takes no query; `dry_run` goes in the body");
     if (!trim(body).empty()) refuse_unknown_keys(body);
     return experiments_.call_roll([this, name = percent_decode(parts[3]), asked = request_in(body),
-                                   respond](const fleet::Roll& roll) {
+                                   respond](const fleet::ReplicaList& roll) {
       guarded(respond, [&] { arm(name, asked, roll, respond); });
     });
   }
@@ -146,7 +147,7 @@ void Admin::route(const wire::Head& request, std::string_view body, const Respon
   throw Refused(404, "there is no such route");
 }
 
-void Admin::arm(const std::string& name, const Request& request, const fleet::Roll& roll,
+void Admin::arm(const std::string& name, const Request& request, const fleet::ReplicaList& roll,
                 const Respond& respond) {
   auto arming = experiments_.arm(name, request, roll);
   const bool samples = request.dry_run && !experiments_.plan().task.key.json.empty();
@@ -179,17 +180,18 @@ HttpReply Admin::run(const std::string& id) const {
                 "reads the ledger.");
 }
 
-HttpReply Admin::take_spans(const wire::Head& request, std::string_view body) {
+HttpReply Admin::take_spans(const protocols::Head& request, std::string_view body) {
   require_method(request, "POST");
   const auto type = request.field("content-type");
   const bool is_json = contains_nocase(type, "application/json");
   if (!is_json && !contains_nocase(type, "protobuf"))
     throw Refused(415, "send application/x-protobuf or application/json");
-  const auto content = wire::decompress(request.field("content-encoding"), body);
+  const auto content = protocols::decompress(request.field("content-encoding"), body);
   if (!content)
     throw Refused(400, "the body does not decompress, or then holds more than " +
                            std::to_string(limits::held_reply_bytes / limits::mib) + " MiB");
-  const auto spans = is_json ? wire::roots_in_json(*content) : wire::roots_in_protobuf(*content);
+  const auto spans =
+      is_json ? protocols::roots_in_json(*content) : protocols::roots_in_protobuf(*content);
   if (!spans) throw Refused(400, "the body is not an OTLP export of traces");
   experiments_.spans_ended(*spans);
   return is_json ? reply(200, "application/json", "{}") : reply(200, "application/x-protobuf", "");

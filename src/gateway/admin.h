@@ -3,40 +3,40 @@
 #include <list>
 #include <string>
 
+#include "gateway/admin_access.h"
 #include "gateway/experiments.h"
-#include "gateway/guard.h"
-#include "proxy/http_server.h"
+#include "net/http_server.h"
 
 namespace squall::gateway {
 
 // The routes of docs/openapi.yaml.
 class Admin {
  public:
-  Admin(proxy::Loop& loop, Doors& doors, Experiments& experiments, Guard& guard);
+  Admin(net::Loop& loop, Listeners& listeners, Experiments& experiments, AdminAccess& guard);
 
-  proxy::HttpServer::Handlers handlers();
+  net::HttpServer::Handlers handlers();
   // For `gateway.otlp`, which takes spans, with no token, and nothing else.
-  proxy::HttpServer::Handlers span_handlers();
+  net::HttpServer::Handlers span_handlers();
 
   bool draining = false;
   bool last_reload_worked = true;
 
  private:
-  using Respond = proxy::HttpServer::Respond;
-  void admit(const wire::Head& request, const proxy::HttpServer::Decide& decide);
-  void route(const wire::Head& request, std::string_view body, const Respond& respond);
-  void arm(const std::string& name, const Request& request, const fleet::Roll& roll,
+  using Respond = net::HttpServer::Respond;
+  void admit(const protocols::Head& request, const net::HttpServer::Decide& decide);
+  void route(const protocols::Head& request, std::string_view body, const Respond& respond);
+  void arm(const std::string& name, const Request& request, const fleet::ReplicaList& roll,
            const Respond& respond);
   void answer_waiting();
-  wire::HttpReply run(const std::string& id) const;
-  wire::HttpReply take_spans(const wire::Head& request, std::string_view body);
+  protocols::HttpReply run(const std::string& id) const;
+  protocols::HttpReply take_spans(const protocols::Head& request, std::string_view body);
 
-  Doors& doors_;
+  Listeners& listeners_;
   Experiments& experiments_;
-  Guard& guard_;
+  AdminAccess& guard_;
   std::string started_ = utc_now();
   std::list<std::function<bool()>> waiting_;  // requests; each says whether it has been answered
-  proxy::Timer timer_;
+  net::Timer timer_;
 };
 
 }  // namespace squall::gateway

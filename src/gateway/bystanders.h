@@ -7,7 +7,7 @@
 #include <string>
 
 #include "blast/budget.h"
-#include "gateway/doors.h"
+#include "gateway/listeners.h"
 
 namespace squall::gateway {
 

@@ -1,33 +1,33 @@
 #include "gateway/canaries.h"
 
-#include "lab/payload.h"
+#include "runner/payload.h"
 
 namespace squall::gateway {
 
 using history::Group;
 
-lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors) {
-  if (task.http) return {doors.agent_at(task.http->url)};
-  const auto& broker = doors.traffic().at(task.queue->dependency);
-  lab::Courier::Addresses addresses{.destination = broker.route->destination,
-                                    .carries_live_tasks = true};
+runner::TaskSender::Addresses addresses_for(const plan::Task& task, Listeners& listeners) {
+  if (task.http) return {listeners.agent_at(task.http->url)};
+  const auto& broker = listeners.traffic().at(task.queue->dependency);
+  runner::TaskSender::Addresses addresses{.destination = broker.route->destination,
+                                          .carries_live_tasks = true};
   for (const auto& name : broker.route->dependency.env)
     addresses.producer_env.emplace_back(name, broker.route->url.text());
-  const std::lock_guard lock(broker.sightings->mutex);
-  addresses.receive = broker.sightings->receive;
+  const std::lock_guard lock(broker.observed_traffic->mutex);
+  addresses.receive = broker.observed_traffic->receive;
   return addresses;
 }
 
-Canaries::Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
-                   const Redactor& redactor, lab::Courier::Addresses addresses)
-    : roster_(roster),
-      experiment_(roster.experiment()),
-      courier_(plan, experiment_.task, loop, roster.tracker(), redactor, std::move(addresses)) {}
+Canaries::Canaries(const plan::Plan& plan, tasks::Admission& admission, net::Loop& loop,
+                   const Redactor& redactor, runner::TaskSender::Addresses addresses)
+    : admission_(admission),
+      experiment_(admission.experiment()),
+      sender_(plan, experiment_.task, loop, admission.tracker(), redactor, std::move(addresses)) {}
 
 bool Canaries::send(Group group, std::optional<plan::Mutation> mutation) {
   const auto id = ids_.next();
-  const auto canary = lab::make_canary(experiment_, id, group, mutation);
-  if (!roster_.start_canary(id, canary.start, mutation)) return false;
+  const auto canary = runner::make_canary(experiment_, id, group, mutation);
+  if (!admission_.start_canary(id, canary.start, mutation)) return false;
   open_.insert(id);
   if (group == Group::control) control_ = id;
   kept_[id] = canary.payload;
@@ -39,10 +39,10 @@ void Canaries::send_kept(bool ordered_to_stop) {
   for (auto next = kept_.begin(); next != kept_.end();) {
     const auto& [id, payload] = *next;
     if (ordered_to_stop) {
-      const std::lock_guard lock(roster_.tracker().mutex);
-      roster_.tracker().close(id, {.cut_short = true});
+      const std::lock_guard lock(admission_.tracker().mutex);
+      admission_.tracker().close(id, {.cut_short = true});
     } else if (!may_go || may_go(id)) {
-      courier_.send(id, payload);
+      sender_.send(id, payload);
     } else {
       ++next;
       continue;
@@ -54,8 +54,8 @@ void Canaries::send_kept(bool ordered_to_stop) {
 void Canaries::begin_round(Duration now) {
   const auto& every = experiment_.blast_radius->every;
   next_round_ = every ? std::optional(now + *every) : std::nullopt;
-  auto mutations = lab::payload_mutations(experiment_);
-  if (const auto* fault = lab::corrupt_fault(experiment_);
+  auto mutations = runner::payload_mutations(experiment_);
+  if (const auto* fault = runner::corrupt_fault(experiment_);
       fault != nullptr && !fault->targets_task())
     mutations = std::get<plan::Corrupt>(fault->how).mutations;
   const auto variants = std::max<std::size_t>(mutations.size(), 1);
@@ -69,7 +69,7 @@ void Canaries::begin_round(Duration now) {
 }
 
 void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
-  if (!stop) courier_.resend();
+  if (!stop) sender_.resend();
   send_kept(stop && stop->ordered);
   // A canary does real work, and none may follow a person's word to stop.
   if (stop && stop->ordered) owes_control_ = false;
@@ -93,7 +93,7 @@ void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
 void Canaries::judged(const std::string& id, bool suspect) {
   if (open_.erase(id) == 0) return;
   kept_.erase(id);
-  courier_.forget(id);
+  sender_.forget(id);
   clear_away();
   if (id != control_) {
     owes_control_ = owes_control_ || suspect;
@@ -104,7 +104,7 @@ void Canaries::judged(const std::string& id, bool suspect) {
 }
 
 void Canaries::clear_away() {
-  if (experiment_.task.queue) courier_.remove_leftovers();
+  if (experiment_.task.queue) sender_.remove_leftovers();
 }
 
 std::optional<blast::Stop> Canaries::spent() const {

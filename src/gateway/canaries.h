@@ -4,21 +4,21 @@
 #include <optional>
 #include <set>
 
-#include "gateway/doors.h"
-#include "lab/courier.h"
+#include "gateway/listeners.h"
+#include "runner/task_sender.h"
+#include "tasks/admission.h"
 #include "tasks/canary.h"
-#include "tasks/roster.h"
 
 namespace squall::gateway {
 
-lab::Courier::Addresses addresses_for(const plan::Task& task, Doors& doors);
+runner::TaskSender::Addresses addresses_for(const plan::Task& task, Listeners& listeners);
 
 // Sends an armed experiment's canaries in rounds: a control, and if it succeeds, a treated canary
 // for each trial and mutation, as the budget allows.
 class Canaries {
  public:
-  Canaries(const plan::Plan& plan, tasks::Roster& roster, proxy::Loop& loop,
-           const Redactor& redactor, lab::Courier::Addresses addresses);
+  Canaries(const plan::Plan& plan, tasks::Admission& admission, net::Loop& loop,
+           const Redactor& redactor, runner::TaskSender::Addresses addresses);
 
   // In a fleet, a canary is kept until this says that every replica knows of it.
   std::function<bool(const std::string& id)> may_go;
@@ -29,7 +29,7 @@ class Canaries {
   // Why no further canary will be sent, once the last has been judged.
   std::optional<blast::Stop> spent() const;
   bool idle() const { return open_.empty() && !owes_control_; }
-  bool cleared() const { return courier_.idle(); }
+  bool cleared() const { return sender_.idle(); }
   void clear_away();
 
  private:
@@ -37,9 +37,9 @@ class Canaries {
   void send_kept(bool ordered_to_stop);
   void begin_round(Duration now);
 
-  tasks::Roster& roster_;
+  tasks::Admission& admission_;
   const plan::Experiment& experiment_;
-  lab::Courier courier_;
+  runner::TaskSender sender_;
   tasks::CanaryIds ids_;
   std::deque<std::optional<plan::Mutation>> waiting_;
   std::set<std::string> open_;

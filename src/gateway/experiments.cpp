@@ -7,15 +7,15 @@
 #include "base/text.h"
 #include "blast/refusals.h"
 #include "gateway/log.h"
-#include "lab/payload.h"
-#include "lab/runs.h"
+#include "runner/payload.h"
+#include "runner/runs.h"
 
 namespace squall::gateway {
 namespace {
 
 constexpr Duration tick = 10ms;
 
-ArmedState state_of(const Armed& armed) {
+ArmedState state_of(const ArmedExperiment& armed) {
   const auto& progress = armed.progress();
   return {.experiment = armed.name(),
           .run = armed.header().run,
@@ -23,7 +23,7 @@ ArmedState state_of(const Armed& armed) {
           .by = armed.header().by,
           .since = armed.header().started,
           .left = armed.time_left(),
-          .max_tasks = armed.roster()->experiment().blast_radius->max_tasks,
+          .max_tasks = armed.admission()->experiment().blast_radius->max_tasks,
           .treated = progress.treated,
           .controls = progress.controls,
           .open = progress.open,
@@ -62,17 +62,18 @@ std::vector<plan::Key> keys_to_remember(const plan::Plan& plan) {
   return rules;
 }
 
-void add(Experiments::Totals& totals, const Armed& armed) {
+void add(Experiments::Totals& totals, const ArmedExperiment& armed) {
   totals.treated += static_cast<std::uint64_t>(armed.progress().treated);
   totals.faults_fired += static_cast<std::uint64_t>(armed.faults_fired());
 }
 
 }  // namespace
 
-Experiments::Experiments(proxy::Loop& loop, Workers& workers, Doors& doors, std::string ledger)
+Experiments::Experiments(net::Loop& loop, Workers& workers, Listeners& listeners,
+                         std::string ledger)
     : loop_(loop),
       workers_(workers),
-      doors_(doors),
+      listeners_(listeners),
 
       timer_(loop, [this] { advance(); }),
       results_(loop, std::move(ledger)) {}
@@ -81,46 +82,47 @@ Experiments::~Experiments() { workers_.brief({}); }
 
 void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
   plan_ = std::move(plan);
-  lab::know_secrets(*plan_, redactor_);
-  results_.announce_to(doors_.webhook());
+  runner::know_secrets(*plan_, redactor_);
+  results_.announce_to(listeners_.webhook());
   for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
   if (fleet_) fleet_->use(plan_);
   brief();
 }
 
 void Experiments::join_fleet(const std::string& url, const Address& admin) {
-  fleet_.emplace(loop_, workers_, doors_, redactor_, url, admin,
+  fleet_.emplace(loop_, workers_, listeners_, redactor_, url, admin,
                  Fleet::Hooks{[this] { brief(); },
                               [this](const auto& name, const auto& how) { stop(name, how); }});
   fleet_->use(plan_);
 }
 
-void Experiments::call_roll(const std::function<void(const fleet::Roll&)>& answer) {
+void Experiments::call_roll(const std::function<void(const fleet::ReplicaList&)>& answer) {
   if (fleet_) return fleet_->call_roll(answer);
   answer({});
 }
 
 // Those that carry this gateway's traffic.
-std::vector<std::shared_ptr<tasks::Roster>> Experiments::rosters() const {
-  if (fleet_) return fleet_->rosters();
-  std::vector<std::shared_ptr<tasks::Roster>> all;
-  for (const auto& armed : armed_) all.push_back(armed.roster());
+std::vector<std::shared_ptr<tasks::Admission>> Experiments::admissions() const {
+  if (fleet_) return fleet_->admissions();
+  std::vector<std::shared_ptr<tasks::Admission>> all;
+  for (const auto& armed : armed_) all.push_back(armed.admission());
   return all;
 }
 
 void Experiments::brief() {
-  Briefing briefing{.key = plan_->task.key,
-                    .samples_bodies = samplers_ > 0,
-                    .remembered = keys_to_remember(*plan_),
-                    .recent_keys = doors_.recent_keys()};
-  for (const auto& [name, traffic] : doors_.traffic()) {
-    auto& watched = briefing.dependencies.emplace_back(Briefing::Watched{name, traffic.sightings});
+  PolicySnapshot snapshot{.key = plan_->task.key,
+                          .samples_bodies = samplers_ > 0,
+                          .remembered = keys_to_remember(*plan_),
+                          .recent_keys = listeners_.recent_keys()};
+  for (const auto& [name, traffic] : listeners_.traffic()) {
+    auto& watched =
+        snapshot.dependencies.emplace_back(PolicySnapshot::Watched{name, traffic.observed_traffic});
     for (const auto& experiment : plan_->experiments)
       if (const auto& queue = experiment.task.queue; queue && queue->dependency == name)
         watched.queues.push_back(queue->name);
   }
-  briefing.armed = rosters();
-  workers_.brief(briefing);
+  snapshot.armed = admissions();
+  workers_.brief(snapshot);
 }
 
 void Experiments::sample_bodies(bool on) {
@@ -144,37 +146,39 @@ const plan::Experiment& Experiments::armable(const std::string& name, const Requ
                                    name));
   blast::Observed observed{.spans = spans_seen_};
   if (const auto& queue = experiment->task.queue) {
-    auto& sightings = *doors_.traffic().at(queue->dependency).sightings;
-    const std::lock_guard lock(sightings.mutex);
-    observed.acks = sightings.receive && !sightings.receive->moves_to.empty();
+    auto& observed_traffic = *listeners_.traffic().at(queue->dependency).observed_traffic;
+    const std::lock_guard lock(observed_traffic.mutex);
+    observed.acks = observed_traffic.receive && !observed_traffic.receive->moves_to.empty();
   }
   if (const auto refusal = blast::refusal(*plan_, *experiment, observed))
     throw Refused(422, fmt::format("the gateway refuses {}: {}", name, *refusal));
-  lab::payload_mutations(*experiment);
+  runner::payload_mutations(*experiment);
   for (const auto& armed : armed_)
     if (const auto clash =
-            blast::clash(*experiment, armed.roster()->experiment(), armed.header().by))
+            blast::clash(*experiment, armed.admission()->experiment(), armed.header().by))
       throw Refused(409, *clash);
   return *experiment;
 }
 
-Arming Experiments::arm(const std::string& name, const Request& request, const fleet::Roll& roll) {
+Arming Experiments::arm(const std::string& name, const Request& request,
+                        const fleet::ReplicaList& roll) {
   const auto& experiment = armable(name, request);
   const auto replicas =
       fleet_ ? std::optional(fleet_->replicas_for(experiment, roll)) : std::nullopt;
   const auto setup = history::setup_of(*plan_, experiment, redactor_);
   Arming arming{.experiment = name,
                 .question = setup.question,
-                .seed = request.seed.value_or(lab::new_seed()),
+                .seed = request.seed.value_or(runner::new_seed()),
                 .reach = blast::describe(*experiment.blast_radius),
                 .stops = stops_of(*experiment.blast_radius),
                 .dependencies = dependencies()};
   for (const auto& fault : setup.faults) arming.faults.push_back(fault.description);
   for (const auto& entry : roll.entries) arming.replicas.push_back(entry.replica.label);
   if (request.dry_run) return arming;
-  arming.run = lab::new_run_id();
+  arming.run = runner::new_run_id();
   auto& armed = armed_.emplace_back(
-      Grounds{loop_, workers_, doors_, results_.recorder(), redactor_}, plan_, experiment,
+      GatewayContext{loop_, workers_, listeners_, results_.recorder(), redactor_}, plan_,
+      experiment,
       history::Header{.run = arming.run,
                       .seed = arming.seed,
                       .started = utc_now(),
@@ -239,7 +243,7 @@ void Experiments::advance() {
           {{"experiment", armed->name()},
            {"run", armed->header().run},
            {"by", armed->header().by},
-           {"reach", blast::describe(*armed->roster()->experiment().blast_radius)}});
+           {"reach", blast::describe(*armed->admission()->experiment().blast_radius)}});
     if (const auto& stop = armed->progress().stop; stop && !was_stopped) {
       totals_[armed->name()].aborts += stop->abort ? 1 : 0;
       results_.stopped(armed->name(), armed->header().run, *stop);
@@ -249,11 +253,11 @@ void Experiments::advance() {
     clearing_.splice(clearing_.end(), armed_, armed);
   }
   if (armed_.size() != before) brief();
-  clearing_.remove_if([](const Armed& armed) { return armed.cleared(); });
+  clearing_.remove_if([](const ArmedExperiment& armed) { return armed.cleared(); });
   if (!armed_.empty() || !clearing_.empty()) timer_.after(tick);
 }
 
-void Experiments::finish(Armed& armed) {
+void Experiments::finish(ArmedExperiment& armed) {
   armed.finish();
   if (fleet_) fleet_->stop_leading(*armed.leader());
   add(totals_[armed.name()], armed);
@@ -261,16 +265,17 @@ void Experiments::finish(Armed& armed) {
 }
 
 bool Experiments::is_starting(const std::string& run) const {
-  return std::ranges::any_of(
-      armed_, [&](const Armed& armed) { return armed.header().run == run && armed.is_starting(); });
+  return std::ranges::any_of(armed_, [&](const ArmedExperiment& armed) {
+    return armed.header().run == run && armed.is_starting();
+  });
 }
 
 bool Experiments::idle() const { return armed_.empty() && clearing_.empty() && results_.idle(); }
 
-void Experiments::spans_ended(const std::vector<wire::RootSpan>& spans) {
+void Experiments::spans_ended(const std::vector<protocols::RootSpan>& spans) {
   spans_seen_ = spans_seen_ || !spans.empty();
-  for (const auto& roster : rosters())
-    for (const auto& span : spans) roster->span_ended(span.trace, span.failed, span.took);
+  for (const auto& admission : admissions())
+    for (const auto& span : spans) admission->span_ended(span.trace, span.failed, span.took);
 }
 
 std::vector<ArmedState> Experiments::armed() const {
@@ -290,13 +295,13 @@ std::optional<ArmedState> Experiments::running(const std::string& run) {
 
 std::vector<DependencyState> Experiments::dependencies() const {
   std::vector<DependencyState> states;
-  for (const auto& [name, traffic] : doors_.traffic()) {
+  for (const auto& [name, traffic] : listeners_.traffic()) {
     if (!traffic.route) continue;
     const auto& dependency = traffic.route->dependency;
-    const std::uint64_t keyed = traffic.sightings->keyed;
+    const std::uint64_t keyed = traffic.observed_traffic->keyed;
     auto& state = states.emplace_back(DependencyState{
         name, dependency.listen->text(), redactor_.redact(dependency.upstream.origin()),
-        traffic.counters->calls, traffic.sightings->examined});
+        traffic.counters->calls, traffic.observed_traffic->examined});
     if (state.examined > 0)
       state.keyed_share = static_cast<double>(keyed) / static_cast<double>(state.examined);
   }

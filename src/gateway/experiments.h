@@ -5,17 +5,17 @@
 #include <memory>
 
 #include "gateway/api.h"
-#include "gateway/armed.h"
+#include "gateway/armed_experiment.h"
 #include "gateway/fleet.h"
 #include "gateway/results.h"
-#include "wire/otlp.h"
+#include "protocols/otlp/otlp.h"
 
 namespace squall::gateway {
 
 // Arms, halts and finishes experiments. For the gateway's own thread.
 class Experiments {
  public:
-  Experiments(proxy::Loop& loop, Workers& workers, Doors& doors, std::string ledger);
+  Experiments(net::Loop& loop, Workers& workers, Listeners& listeners, std::string ledger);
   ~Experiments();
 
   // Experiments that are armed keep the plan that they were armed with.
@@ -25,9 +25,9 @@ class Experiments {
   // From now on, experiments are the whole fleet's.
   void join_fleet(const std::string& url, const Address& admin);
   // Calls back, at once outside a fleet, with what arm() needs to know of it.
-  void call_roll(const std::function<void(const fleet::Roll&)>& answer);
+  void call_roll(const std::function<void(const fleet::ReplicaList&)>& answer);
   // These two throw Refused.
-  Arming arm(const std::string& name, const Request& request, const fleet::Roll& roll);
+  Arming arm(const std::string& name, const Request& request, const fleet::ReplicaList& roll);
   // With no name, all. Returns those that it stopped.
   std::vector<std::string> halt(const std::string& name, const std::string& by);
   // Stops all, and judges what has been seen without waiting for open tasks.
@@ -37,7 +37,7 @@ class Experiments {
 
   // JSON keys are looked for only while this is on, as it means holding each request's start.
   void sample_bodies(bool on);
-  void spans_ended(const std::vector<wire::RootSpan>& spans);
+  void spans_ended(const std::vector<protocols::RootSpan>& spans);
 
   std::vector<ArmedState> armed() const;
   std::vector<DependencyState> dependencies() const;
@@ -55,21 +55,21 @@ class Experiments {
 
  private:
   const plan::Experiment& armable(const std::string& name, const Request& request);
-  std::vector<std::shared_ptr<tasks::Roster>> rosters() const;
+  std::vector<std::shared_ptr<tasks::Admission>> admissions() const;
   void brief();
   std::vector<std::string> stop(const std::string& name, const blast::Stop& stop);
   void advance();
-  void finish(Armed& armed);
+  void finish(ArmedExperiment& armed);
 
-  proxy::Loop& loop_;
+  net::Loop& loop_;
   Workers& workers_;
-  Doors& doors_;
+  Listeners& listeners_;
   std::shared_ptr<const plan::Plan> plan_;
   Redactor redactor_;
-  std::list<Armed> armed_;
-  std::list<Armed> clearing_;  // finished, and still removing canaries' messages
+  std::list<ArmedExperiment> armed_;
+  std::list<ArmedExperiment> clearing_;  // finished, and still removing canaries' messages
   std::map<std::string, Totals> totals_;
-  proxy::Timer timer_;
+  net::Timer timer_;
   int samplers_ = 0;
   bool spans_seen_ = false;
   bool shutting_down_ = false;

@@ -10,14 +10,14 @@
 #include "blast/refusals.h"
 #include "gateway/canaries.h"
 #include "gateway/log.h"
-#include "lab/payload.h"
-#include "tasks/likeness.h"
+#include "runner/payload.h"
+#include "tasks/normalized_digest.h"
 
 namespace squall::gateway {
 namespace {
 
-using fleet::Order;
-using fleet::Report;
+using fleet::LeaderMessage;
+using fleet::MemberMessage;
 
 // Long enough for its leader to judge it and store the result.
 constexpr Duration result_expected_for = 60s;
@@ -29,31 +29,31 @@ std::string label_for(const Address& admin) {
 }
 
 ArmedState state_of(const fleet::Member& member) {
-  const auto& standing = member.standing();
+  const auto& progress = member.progress_report();
   const auto& radius = *member.experiment().blast_radius;
   const bool stopped = member.lifted();
-  return {.experiment = member.charter().experiment,
+  return {.experiment = member.spec().experiment,
           .run = member.run(),
           .state = stopped ? "finishing" : "armed",
-          .by = member.charter().by,
-          .since = member.charter().started,
+          .by = member.spec().by,
+          .since = member.spec().started,
           .left = stopped ? 0us : std::max(radius.duration - member.since_arming(), 0us),
           .max_tasks = radius.max_tasks,
-          .treated = standing.treated,
-          .controls = standing.controls,
-          .open = standing.open,
-          .bad = standing.bad,
-          .faults_fired = standing.faults_fired,
-          .stopped_by = standing.stopped_by};
+          .treated = progress.treated,
+          .controls = progress.controls,
+          .open = progress.open,
+          .bad = progress.bad,
+          .faults_fired = progress.faults_fired,
+          .stopped_by = progress.stopped_by};
 }
 
 }  // namespace
 
-Fleet::Fleet(proxy::Loop& loop, Workers& workers, Doors& doors, Redactor& redactor,
+Fleet::Fleet(net::Loop& loop, Workers& workers, Listeners& listeners, Redactor& redactor,
              const std::string& url, const Address& admin, Hooks hooks)
     : loop_(loop),
       workers_(workers),
-      doors_(doors),
+      listeners_(listeners),
       redactor_(redactor),
       hooks_(std::move(hooks)),
       self_{random_hex(16), label_for(admin)},
@@ -61,7 +61,7 @@ Fleet::Fleet(proxy::Loop& loop, Workers& workers, Doors& doors, Redactor& redact
       line_(url, self_,
             {[this](const std::string& salt) { loop_.post([this, salt] { connected(salt); }); },
              [this](const std::string& why) { loop_.post([this, why] { lost(why); }); },
-             [this](std::vector<Order> orders, std::vector<Report> reports) {
+             [this](std::vector<LeaderMessage> orders, std::vector<MemberMessage> reports) {
                loop_.post([this, orders = std::move(orders), reports = std::move(reports)] {
                  for (const auto& order : orders) hear(order);
                  for (const auto& report : reports)
@@ -72,10 +72,10 @@ Fleet::Fleet(proxy::Loop& loop, Workers& workers, Doors& doors, Redactor& redact
              }}) {}
 
 Fleet::~Fleet() {
-  for (auto& seat : seats_) {
-    seat.member->become(Report::State::left);
-    if (const auto report = seat.member->take_report()) line_.send(*report);
-    leave(seat);
+  for (auto& membership : memberships_) {
+    membership.member->become(MemberMessage::State::left);
+    if (const auto report = membership.member->take_report()) line_.send(*report);
+    leave(membership);
   }
 }
 
@@ -95,12 +95,12 @@ void Fleet::connected(const std::string& salt) {
 void Fleet::lost(const std::string& why) {
   if (std::exchange(trouble_, why) != why) log(Level::warning, "fleet-lost", {{"reason", why}});
   for (auto& [run, leader] : leaders_) leader->cut_off("the database was lost");
-  for (auto& seat : seats_) seat.member->become(Report::State::lapsed);
+  for (auto& membership : memberships_) membership.member->become(MemberMessage::State::lapsed);
   advance();
 }
 
-void Fleet::call_roll(std::function<void(const fleet::Roll&)> answer) {
-  line_.call_roll([this, answer = std::move(answer), halts = halts_](fleet::Roll roll) {
+void Fleet::call_roll(std::function<void(const fleet::ReplicaList&)> answer) {
+  line_.call_roll([this, answer = std::move(answer), halts = halts_](fleet::ReplicaList roll) {
     loop_.post([this, answer, halts, roll = std::move(roll)]() mutable {
       if (!roll.failure.empty())
         roll.failure = "nothing can be armed without the fleet's database: " + roll.failure;
@@ -112,7 +112,7 @@ void Fleet::call_roll(std::function<void(const fleet::Roll&)> answer) {
 }
 
 std::vector<fleet::Replica> Fleet::replicas_for(const plan::Experiment& experiment,
-                                                const fleet::Roll& roll) const {
+                                                const fleet::ReplicaList& roll) const {
   if (!roll.failure.empty()) throw Refused(503, roll.failure);
   const auto terms = fleet::terms_of(experiment);
   if (const auto objection = objection_to({experiment.name, terms})) throw Refused(409, *objection);
@@ -150,83 +150,82 @@ void Fleet::tell_line_whom_we_lead() {
   line_.lead(std::move(runs));
 }
 
-void Fleet::hear(const Order& order) {
-  if (order.kind == Order::Kind::halt && order.charter) {
-    lift(order.charter->experiment, {.reason = order.standing.stopped_by, .ordered = true});
+void Fleet::hear(const LeaderMessage& order) {
+  if (order.kind == LeaderMessage::Kind::halt && order.spec) {
+    lift(order.spec->experiment, {.reason = order.progress_report.stopped_by, .ordered = true});
     return;
   }
-  for (auto& seat : seats_)
-    if (seat.member->run() == order.run) return seat.member->hear(order);
-  if (order.charter &&
+  for (auto& membership : memberships_)
+    if (membership.member->run() == order.run) return membership.member->hear(order);
+  if (order.spec &&
       std::ranges::none_of(ended_, [&](const auto& one) { return one.first.run == order.run; }))
     join(order);
 }
 
-std::optional<std::string> Fleet::objection_to(const fleet::Charter& charter) const {
-  const auto* experiment = plan_->experiment(charter.experiment);
+std::optional<std::string> Fleet::objection_to(const fleet::ExperimentSpec& spec) const {
+  const auto* experiment = plan_->experiment(spec.experiment);
   if (experiment == nullptr || !experiment->blast_radius ||
-      fleet::terms_of(*experiment) != charter.terms)
+      fleet::terms_of(*experiment) != spec.terms)
     return fmt::format("the replica {} has another version of the experiment", self_.label);
-  for (const auto& seat : seats_)
-    if (!seat.member->done())
-      if (auto clash =
-              blast::clash(*experiment, seat.member->experiment(), seat.member->charter().by))
+  for (const auto& membership : memberships_)
+    if (!membership.member->done())
+      if (auto clash = blast::clash(*experiment, membership.member->experiment(),
+                                    membership.member->spec().by))
         return clash;
   return std::nullopt;
 }
 
-void Fleet::join(const Order& beat) {
-  if (const auto objection = objection_to(*beat.charter)) {
-    line_.send(Report{.run = beat.run,
-                      .from = self_,
-                      .seq = 1,
-                      .state = Report::State::lapsed,
-                      .stop = blast::Stop{"aborted: " + *objection, true}});
-    return remember(
-        {.experiment = beat.charter->experiment, .run = beat.run, .state = "finishing"});
+void Fleet::join(const LeaderMessage& beat) {
+  if (const auto objection = objection_to(*beat.spec)) {
+    line_.send(MemberMessage{.run = beat.run,
+                             .from = self_,
+                             .seq = 1,
+                             .state = MemberMessage::State::lapsed,
+                             .stop = blast::Stop{"aborted: " + *objection, true}});
+    return remember({.experiment = beat.spec->experiment, .run = beat.run, .state = "finishing"});
   }
-  auto& seat = seats_.emplace_back();
-  seat.plan = plan_;
-  seat.led_here = leaders_.contains(beat.run);
-  seat.member = std::make_shared<fleet::Member>(plan_, *plan_->experiment(beat.charter->experiment),
-                                                redactor_, monotonic_now, self_, beat);
-  seat.member->on_urgent = [this] {
+  auto& membership = memberships_.emplace_back();
+  membership.plan = plan_;
+  membership.led_here = leaders_.contains(beat.run);
+  membership.member = std::make_shared<fleet::Member>(
+      plan_, *plan_->experiment(beat.spec->experiment), redactor_, monotonic_now, self_, beat);
+  membership.member->on_urgent = [this] {
     if (!hurried_.exchange(true)) loop_.post([this] { advance(); });
   };
-  expect_canaries(seat);
-  if (draining_) seat.member->become(Report::State::leaving);
-  seat.lookout.emplace(loop_, workers_, doors_, *seat.member);
-  hooks_.rosters_changed();
-  seat.lookout->briefed();
-  if (!seat.led_here)
+  expect_canaries(membership);
+  if (draining_) membership.member->become(MemberMessage::State::leaving);
+  membership.monitor.emplace(loop_, workers_, listeners_, *membership.member);
+  hooks_.admissions_changed();
+  membership.monitor->briefed();
+  if (!membership.led_here)
     log(Level::info, "armed",
-        {{"experiment", beat.charter->experiment}, {"run", beat.run}, {"by", beat.charter->by}});
+        {{"experiment", beat.spec->experiment}, {"run", beat.run}, {"by", beat.spec->by}});
 }
 
 // Any replica's worker may take a canary, and a corrupt one is known only by its bytes.
-void Fleet::expect_canaries(Seat& seat) {
-  const auto& experiment = seat.member->experiment();
+void Fleet::expect_canaries(Membership& membership) {
+  const auto& experiment = membership.member->experiment();
   if (!experiment.task.queue) return;
-  auto& tracker = seat.member->tracker();
-  seat.sweeper.emplace(*seat.plan, experiment.task, loop_, tracker, redactor_,
-                       addresses_for(experiment.task, doors_));
-  seat.member->on_canary = [&](const fleet::Enrolment& task) {
-    const auto canary = lab::make_canary(experiment, task.id, task.group, task.mutation);
-    tracker.enqueued(task.id,
-                     lab::message_for(*seat.plan, *experiment.task.queue, task.id, canary.payload));
+  auto& tracker = membership.member->tracker();
+  membership.sweeper.emplace(*membership.plan, experiment.task, loop_, tracker, redactor_,
+                             addresses_for(experiment.task, listeners_));
+  membership.member->on_canary = [&](const fleet::Enrolment& task) {
+    const auto canary = runner::make_canary(experiment, task.id, task.group, task.mutation);
+    tracker.enqueued(task.id, runner::message_for(*membership.plan, *experiment.task.queue, task.id,
+                                                  canary.payload));
     // The producer sends it through the leader's own listener.
-    if (seat.led_here && canary.start.corrupt_payload)
+    if (membership.led_here && canary.start.corrupt_payload)
       tracker.corrupts_on_entry(task.id, canary.payload);
   };
 }
 
 std::vector<std::string> Fleet::lift(const std::string& name, const blast::Stop& stop) {
   std::vector<std::string> names;
-  for (auto& seat : seats_) {
-    const auto& experiment = seat.member->charter().experiment;
+  for (auto& membership : memberships_) {
+    const auto& experiment = membership.member->spec().experiment;
     if (!name.empty() && name != experiment) continue;
-    if (!seat.member->lifted()) names.push_back(experiment);
-    seat.member->abort(stop);
+    if (!membership.member->lifted()) names.push_back(experiment);
+    membership.member->abort(stop);
   }
   hooks_.halted(name, stop);
   return names;
@@ -242,15 +241,15 @@ std::vector<std::string> Fleet::halt(const std::string& name, const std::string&
 
 void Fleet::drain() {
   draining_ = true;
-  for (auto& seat : seats_) seat.member->become(Report::State::leaving);
+  for (auto& membership : memberships_) membership.member->become(MemberMessage::State::leaving);
   advance();
 }
 
-void Fleet::leave(Seat& seat) {
-  const std::lock_guard lock(seat.member->tracker().mutex);
-  seat.member->on_urgent = nullptr;
-  seat.member->tracker().close_all();
-  seat.lookout.reset();
+void Fleet::leave(Membership& membership) {
+  const std::lock_guard lock(membership.member->tracker().mutex);
+  membership.member->on_urgent = nullptr;
+  membership.member->tracker().close_all();
+  membership.monitor.reset();
 }
 
 void Fleet::remember(ArmedState state) {
@@ -261,45 +260,46 @@ void Fleet::remember(ArmedState state) {
 void Fleet::advance() {
   hurried_ = false;
   for (auto& [run, leader] : leaders_) line_.send(leader->take_orders());
-  const auto seated = seats_.size();
+  const auto joined = memberships_.size();
   bool releases = false;
-  for (auto next = seats_.begin(); next != seats_.end();) {
-    const auto seat = next++;
-    auto& member = *seat->member;
-    if (const auto stop = member.lifted() ? std::nullopt : seat->lookout->check())
+  for (auto next = memberships_.begin(); next != memberships_.end();) {
+    const auto membership = next++;
+    auto& member = *membership->member;
+    if (const auto stop = member.lifted() ? std::nullopt : membership->monitor->check())
       member.abort({fmt::format("{}, at the replica {}", stop->reason, self_.label), true});
     if (const auto report = member.take_report()) line_.send(*report);
     releases = member.take_releases() || releases;
-    if (member.done()) leave(*seat);
-    if (seat->sweeper) seat->sweeper->remove_leftovers();
+    if (member.done()) leave(*membership);
+    if (membership->sweeper) membership->sweeper->remove_leftovers();
     if (!member.done()) continue;
-    if (member.lapsed() || !seat->led_here)
+    if (member.lapsed() || !membership->led_here)
       log(member.lapsed() ? Level::warning : Level::info,
           member.lapsed() ? "lease-lost" : "stopped",
-          {{"experiment", member.charter().experiment},
+          {{"experiment", member.spec().experiment},
            {"run", member.run()},
-           {"reason", member.standing().stopped_by}});
+           {"reason", member.progress_report().stopped_by}});
     remember(state_of(member));
-    sweeping_.splice(sweeping_.end(), seats_, seat);
+    sweeping_.splice(sweeping_.end(), memberships_, membership);
   }
-  if (seats_.size() != seated) hooks_.rosters_changed();
-  if (releases) workers_.post_to_each([](proxy::Proxy& proxy) { proxy.review(); });
-  sweeping_.remove_if([&](const Seat& seat) {
-    return !seat.sweeper || seat.sweeper->idle() || !lately_ended(seat.member->run());
+  if (memberships_.size() != joined) hooks_.admissions_changed();
+  if (releases) workers_.post_to_each([](relay::Proxy& proxy) { proxy.review(); });
+  sweeping_.remove_if([&](const Membership& membership) {
+    return !membership.sweeper || membership.sweeper->idle() ||
+           !lately_ended(membership.member->run());
   });
-  if (!seats_.empty() || !leaders_.empty() || !sweeping_.empty()) timer_.after(10ms);
+  if (!memberships_.empty() || !leaders_.empty() || !sweeping_.empty()) timer_.after(10ms);
 }
 
-std::vector<std::shared_ptr<tasks::Roster>> Fleet::rosters() const {
-  std::vector<std::shared_ptr<tasks::Roster>> all;
-  for (const auto& seat : seats_) all.push_back(seat.member);
+std::vector<std::shared_ptr<tasks::Admission>> Fleet::admissions() const {
+  std::vector<std::shared_ptr<tasks::Admission>> all;
+  for (const auto& membership : memberships_) all.push_back(membership.member);
   return all;
 }
 
 std::vector<ArmedState> Fleet::armed() const {
   std::vector<ArmedState> states;
-  for (const auto& seat : seats_)
-    if (!seat.led_here) states.push_back(state_of(*seat.member));
+  for (const auto& membership : memberships_)
+    if (!membership.led_here) states.push_back(state_of(*membership.member));
   return states;
 }
 

@@ -47,7 +47,7 @@ class Gateway {
             token,
             options.ledger.empty() ? ledger::default_ledger(plan->state_folder()) : options.ledger,
             options.project),
-        admin_(loop_, doors_, experiments_, guard_) {
+        admin_(loop_, listeners_, experiments_, guard_) {
     if (options.takeover) sockets_.take_over(options.admin, token);
     server_.emplace(loop_, sockets_.listen(options.admin, "the admin API (--admin)"),
                     admin_.handlers(), limits::admin_connections);
@@ -69,28 +69,30 @@ class Gateway {
   void run() {
     while (!drain_until_) loop_.turn(1min);
     handover_.reset();
-    while (!replaced_ && doors_.entry_busy() && monotonic_now() < *drain_until_) loop_.turn(10ms);
-    doors_.close();
+    while (!replaced_ && listeners_.entry_busy() && monotonic_now() < *drain_until_)
+      loop_.turn(10ms);
+    listeners_.close();
     // A broker's client cannot be told to move to the new gateway, and takes a close for a failure.
     if (replaced_) await_connections(*drain_until_);
-    doors_.drain_brokers();
+    listeners_.drain_brokers();
     if (replaced_) await_connections(monotonic_now() + time_for_last_reply);
-    while ((doors_.connections() > 0 && monotonic_now() < *drain_until_) || !experiments_.idle())
+    while ((listeners_.connections() > 0 && monotonic_now() < *drain_until_) ||
+           !experiments_.idle())
       loop_.turn(10ms);
     // Whoever waits for an experiment's result gets a moment to fetch it.
     for (const auto until = monotonic_now() + 300ms; had_experiments_ && monotonic_now() < until;)
       loop_.turn(10ms);
-    log(Level::info, "stopped", {{"connections_cut", std::to_string(doors_.connections())}});
+    log(Level::info, "stopped", {{"connections_cut", std::to_string(listeners_.connections())}});
   }
 
  private:
   // A second signal may move `until`.
   void await_connections(const Duration& until) {
-    while (doors_.connections() > 0 && monotonic_now() < until) loop_.turn(10ms);
+    while (listeners_.connections() > 0 && monotonic_now() < until) loop_.turn(10ms);
   }
 
   void apply(Routing routing) {
-    doors_.open(routing);
+    listeners_.open(routing);
     const auto& otlp = routing.plan->gateway.otlp;
     if (std::exchange(otlp_address_, otlp) != otlp) otlp_.reset();
     if (routing.otlp)
@@ -108,7 +110,7 @@ class Gateway {
   void begin_reload() {
     reload_again_ = reloading_.valid();
     if (reload_again_) return;
-    auto in_use = doors_.in_use();
+    auto in_use = listeners_.in_use();
     in_use.otlp = otlp_address_;
     reloading_ = std::async(std::launch::async, [this, in_use = std::move(in_use)] {
       return prepare_routing(load(options_.file), in_use, sockets_);
@@ -131,7 +133,7 @@ class Gateway {
   }
 
   std::vector<int> listening_sockets() const {
-    auto sockets = doors_.sockets();
+    auto sockets = listeners_.sockets();
     sockets.push_back(server_->socket());
     if (otlp_) sockets.push_back(otlp_->socket());
     return sockets;
@@ -147,7 +149,7 @@ class Gateway {
     if (replaced) server_->stop_listening();
     if (otlp_) otlp_->stop_listening();
     experiments_.shut_down(why);
-    doors_.close_entry();
+    listeners_.close_entry();
   }
 
   void on_signal() {
@@ -161,23 +163,23 @@ class Gateway {
   const Options& options_;
   Sockets sockets_;
   Fd signals_ = catch_signals();
-  proxy::Loop loop_;
-  proxy::Readable watch_{loop_, signals_.get(), [this] { on_signal(); }};
+  net::Loop loop_;
+  net::Readable watch_{loop_, signals_.get(), [this] { on_signal(); }};
   Workers workers_;
-  Doors doors_{workers_};
-  Experiments experiments_{loop_, workers_, doors_, options_.ledger};
-  Guard guard_;
+  Listeners listeners_{workers_};
+  Experiments experiments_{loop_, workers_, listeners_, options_.ledger};
+  AdminAccess guard_;
   Admin admin_;
-  std::optional<proxy::HttpServer> server_;
-  std::optional<proxy::HttpServer> otlp_;
+  std::optional<net::HttpServer> server_;
+  std::optional<net::HttpServer> otlp_;
   std::optional<Address> otlp_address_;
   std::optional<Handover> handover_;
-  proxy::Timer sampler_{loop_, [this] {
-                          doors_.sample();
-                          sampler_.after(1s);
-                        }};
+  net::Timer sampler_{loop_, [this] {
+                        listeners_.sample();
+                        sampler_.after(1s);
+                      }};
   std::future<Routing> reloading_;
-  proxy::Timer reload_timer_{loop_, [this] { finish_reload(); }};
+  net::Timer reload_timer_{loop_, [this] { finish_reload(); }};
   bool reload_again_ = false;
   std::optional<Duration> drain_until_;
   bool had_experiments_ = false;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <thread>
 
-#include "proxy/loop.h"
+#include "net/loop.h"
 
 namespace squall::gateway {
 
@@ -13,13 +13,13 @@ class LoopThread {
   explicit LoopThread(const char* name);
   ~LoopThread();
 
-  proxy::Loop& loop() { return loop_; }
+  net::Loop& loop() { return loop_; }
   void post(std::function<void()> work) { loop_.post(std::move(work)); }
   // Returns once the work is done.
   void call(const std::function<void()>& work);
 
  private:
-  proxy::Loop loop_;
+  net::Loop loop_;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -61,7 +61,7 @@ void add_waits(Page& page, const std::map<std::string, Traffic>& traffic) {
 
 }  // namespace
 
-std::string metrics(Doors& doors, const Experiments& experiments, bool last_reload_worked) {
+std::string metrics(Listeners& listeners, const Experiments& experiments, bool last_reload_worked) {
   Page page;
   page.family("build_info", "gauge", "Always 1; the label is squall's version.");
   page.sample(label("version", version()), 1);
@@ -72,13 +72,13 @@ std::string metrics(Doors& doors, const Experiments& experiments, bool last_relo
   const auto of_traffic = [&](std::string_view name, std::string_view type, std::string_view help,
                               auto value) {
     page.family(name, type, help);
-    page.each("dependency", doors.traffic(),
+    page.each("dependency", listeners.traffic(),
               [&](const std::string&, const Traffic& one) { return value(one); });
   };
   of_traffic("calls_total", "counter", "HTTP requests, Redis commands and AMQP methods.",
              [](const Traffic& one) { return one.counters->calls.load(); });
   of_traffic("keyed_calls_total", "counter", "HTTP requests in which a task key was found.",
-             [](const Traffic& one) { return one.sightings->keyed.load(); });
+             [](const Traffic& one) { return one.observed_traffic->keyed.load(); });
   of_traffic("refused_requests_total", "counter",
              "Malformed, oversized or stalled requests that were not forwarded.",
              [](const Traffic& one) { return one.counters->malformed.load(); });
@@ -94,7 +94,7 @@ std::string metrics(Doors& doors, const Experiments& experiments, bool last_relo
              [](const Traffic& one) { return one.health()[blast::Problem::error]; });
   of_traffic("connections", "gauge", "Open client connections.",
              [](const Traffic& one) { return one.counters->connections.load(); });
-  add_waits(page, doors.traffic());
+  add_waits(page, listeners.traffic());
 
   const auto armed = experiments.armed();
   const auto totals = experiments.totals();

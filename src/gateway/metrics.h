@@ -7,6 +7,6 @@
 namespace squall::gateway {
 
 // In Prometheus's text format.
-std::string metrics(Doors& doors, const Experiments& experiments, bool last_reload_worked);
+std::string metrics(Listeners& listeners, const Experiments& experiments, bool last_reload_worked);
 
 }  // namespace squall::gateway

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "blast/refusals.h"
-#include "wire/redis_call.h"
+#include "protocols/redis/call.h"
 
 namespace squall::gateway {
 namespace {
@@ -14,11 +14,11 @@ constexpr Duration between_questions = 400ms;
 
 }  // namespace
 
-QueueWatch::QueueWatch(proxy::Loop& loop, const Traffic& broker, const plan::Experiment& experiment,
+QueueWatch::QueueWatch(net::Loop& loop, const Traffic& broker, const plan::Experiment& experiment,
                        std::function<bool()> has_treated)
     : loop_(loop),
       route_(broker.route),
-      sightings_(broker.sightings),
+      observed_traffic_(broker.observed_traffic),
       queue_(*experiment.task.queue),
       has_treated_(std::move(has_treated)),
       backlog_(blast::sends_canaries(*experiment.blast_radius)
@@ -37,27 +37,29 @@ std::optional<std::string> QueueWatch::check(Duration now) {
 
 void QueueWatch::ask_amqp() {
   if (!amqp_ || amqp_->failed())
-    amqp_ = std::make_unique<proxy::AmqpClient>(loop_, route_->destination);
+    amqp_ = std::make_unique<relay::AmqpClient>(loop_, route_->destination);
   if (amqp_->idle()) amqp_->measure(queue_.name, [this](auto length) { answered(length); });
 }
 
 void QueueWatch::ask_redis() {
   if (!redis_ || redis_->failed())
-    redis_ = std::make_unique<proxy::RedisClient>(loop_, route_->destination);
+    redis_ = std::make_unique<relay::RedisClient>(loop_, route_->destination);
   if (!redis_->idle()) return;
-  std::unique_lock lock(sightings_->mutex);
-  const auto seen = sightings_->receive;
+  std::unique_lock lock(observed_traffic_->mutex);
+  const auto seen = observed_traffic_->receive;
   lock.unlock();
   // The worker may choose a database that its URL does not name.
   if (seen && seen->database != 0) redis_->send({"SELECT", std::to_string(seen->database)});
-  const auto receive = seen && std::ranges::count(seen->queues, queue_.name) > 0
-                           ? *seen
-                           : wire::QueueCommand{.stream = queue_.type == plan::Queue::Type::stream};
-  const auto question = std::pair(receive.database, wire::backlog_command(queue_.name, receive));
+  const auto receive =
+      seen && std::ranges::count(seen->queues, queue_.name) > 0
+          ? *seen
+          : protocols::QueueCommand{.stream = queue_.type == plan::Queue::Type::stream};
+  const auto question =
+      std::pair(receive.database, protocols::backlog_command(queue_.name, receive));
   // The worker has shown where its queue really is, and earlier answers were of something else.
   if (std::exchange(question_, question) != question) backlog_.start_again();
-  redis_->send(question.second, [this, receive](const wire::Resp& reply) {
-    answered(wire::backlog_in(reply, receive));
+  redis_->send(question.second, [this, receive](const protocols::Resp& reply) {
+    answered(protocols::backlog_in(reply, receive));
   });
 }
 

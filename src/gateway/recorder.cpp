@@ -3,17 +3,18 @@
 #include "gateway/heap.h"
 #include "gateway/log.h"
 #include "judge/judge.h"
-#include "lab/runs.h"
+#include "runner/runs.h"
 
 namespace squall::gateway {
 
 void Recorder::begin(const std::shared_ptr<const plan::Plan>& plan, const history::Header& header) {
   thread_.post([this, plan, header] {
     auto& recording =
-        recordings_.emplace(header.run, Recording{plan, header, lab::open_history(*plan, header)})
+        recordings_
+            .emplace(header.run, Recording{plan, header, runner::open_history(*plan, header)})
             .first->second;
-    recording.result = judge::run_result(header, lab::history_path(*plan, header.run));
-    recording.look = std::make_unique<proxy::Timer>(
+    recording.result = judge::run_result(header, runner::history_path(*plan, header.run));
+    recording.look = std::make_unique<net::Timer>(
         thread_.loop(), [this, &recording] { look_for_failure(recording); });
   });
 }

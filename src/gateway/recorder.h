@@ -38,7 +38,7 @@ class Recorder {
     judge::RunResult result;
     std::unique_ptr<ledger::Record> record;  // these two are made when first needed
     std::unique_ptr<ledger::RunInProgress> so_far;
-    std::unique_ptr<proxy::Timer> look;
+    std::unique_ptr<net::Timer> look;
     Duration next_look{};
     bool has_bad_task = false;
   };

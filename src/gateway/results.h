@@ -16,11 +16,11 @@ namespace squall::gateway {
 // for the admin API. For the gateway's own thread.
 class Results {
  public:
-  Results(proxy::Loop& loop, std::string ledger)
+  Results(net::Loop& loop, std::string ledger)
       : loop_(loop), webhook_(loop), recorder_(std::move(ledger)) {}
 
   Recorder& recorder() { return recorder_; }
-  void announce_to(const std::shared_ptr<const proxy::Destination>& webhook) {
+  void announce_to(const std::shared_ptr<const net::Destination>& webhook) {
     webhook_.aim(webhook);
   }
 
@@ -39,7 +39,7 @@ class Results {
   void keep(const judge::RunResult& result);
   void judged(const judge::RunResult& result);
 
-  proxy::Loop& loop_;
+  net::Loop& loop_;
   Webhook webhook_;
   std::map<std::string, ArmedState> judging_;  // by run
   std::deque<std::pair<std::string, std::string>> results_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tasks/roster.h"
+#include "tasks/admission.h"
 
 namespace squall::gateway {
 namespace {
@@ -18,17 +18,17 @@ std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
   return served;
 }
 
-std::shared_ptr<const proxy::Route> route_for(const plan::Dependency& dependency,
-                                              const wire::Relocation& relocation,
+std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency,
+                                              const protocols::Relocation& relocation,
                                               const InUse& in_use) {
   // Only an MCP client needs it, as it refuses a server whose metadata names another address.
-  const bool relocates = relocation.of_issuer && proxy::takes_part_in_oauth(dependency);
+  const bool relocates = relocation.of_issuer && relay::takes_part_in_oauth(dependency);
   // Certificates may have been renewed under the same names.
   if (const auto old = in_use.routes.find(dependency.name);
       old != in_use.routes.end() && same_way(old->second->dependency, dependency) &&
       !dependency.tls && dependency.ca.empty() && !relocates && !old->second->relocation)
     return old->second;
-  auto route = std::make_shared<proxy::Route>(dependency, *dependency.listen);
+  auto route = std::make_shared<relay::Route>(dependency, *dependency.listen);
   if (const auto old = in_use.counters.find(dependency.name); old != in_use.counters.end())
     route->counters = old->second;
   if (relocates) route->relocation = relocation;
@@ -52,7 +52,7 @@ Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_
     dependency.intercept = false;
     served.emplace_back(dependency, *dependency.listen);
   }
-  const auto relocation = proxy::relocation_of(served);
+  const auto relocation = relay::relocation_of(served);
   for (const auto& [dependency, address] : served)
     routing.served.push_back({route_for(dependency, relocation, in_use),
                               std::ranges::count(in_use.listening, address) > 0
@@ -60,8 +60,8 @@ Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_
                                   : sockets.listen(address, dependency.name)});
   for (const auto& experiment : routing.plan->experiments)
     if (const auto& entry = experiment.task.http; entry && !routing.agents[entry->url.origin()])
-      routing.agents[entry->url.origin()] = proxy::Destination::to(entry->url);
-  if (webhook) routing.webhook = proxy::Destination::to(*webhook);
+      routing.agents[entry->url.origin()] = net::Destination::to(entry->url);
+  if (webhook) routing.webhook = net::Destination::to(*webhook);
   return routing;
 }
 

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "gateway/sockets.h"
-#include "proxy/route.h"
+#include "relay/route.h"
 
 namespace squall::gateway {
 
 // What the running gateway has that a new plan can go on using.
 struct InUse {
-  std::map<std::string, std::shared_ptr<const proxy::Route>> routes;  // by dependency
+  std::map<std::string, std::shared_ptr<const relay::Route>> routes;  // by dependency
   std::map<std::string, std::shared_ptr<tasks::Counters>> counters;
   std::vector<Address> listening;
   std::optional<Address> otlp;
@@ -22,14 +22,14 @@ struct InUse {
 // A plan with every name in it looked up and every new port bound.
 struct Routing {
   struct Served {
-    std::shared_ptr<const proxy::Route> route;
+    std::shared_ptr<const relay::Route> route;
     Fd socket;  // closed where the gateway listens at that address already
   };
   std::shared_ptr<const plan::Plan> plan;
   std::vector<Served> served;
   Fd otlp;
-  std::map<std::string, std::shared_ptr<const proxy::Destination>> agents;  // by origin
-  std::shared_ptr<const proxy::Destination> webhook;
+  std::map<std::string, std::shared_ptr<const net::Destination>> agents;  // by origin
+  std::shared_ptr<const net::Destination> webhook;
 };
 
 // Blocks for as long as DNS does, so a running gateway calls it on a thread of its own. Throws if

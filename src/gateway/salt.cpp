@@ -6,7 +6,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/random.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
 
 namespace squall::gateway {
 

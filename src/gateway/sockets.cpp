@@ -11,8 +11,8 @@
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "net/destination.h"
 #include "process/meeting.h"
-#include "proxy/destination.h"
 
 namespace squall::gateway {
 namespace {
@@ -26,8 +26,8 @@ int variable(const char* name) {
   return parse_number<int>(value == nullptr ? "" : value).value_or(0);
 }
 
-bool listens_at(int socket, const proxy::Endpoint& wanted) {
-  proxy::Endpoint bound;
+bool listens_at(int socket, const net::Endpoint& wanted) {
+  net::Endpoint bound;
   return getsockname(socket, reinterpret_cast<sockaddr*>(&bound.storage), &bound.size) == 0 &&
          bound.size == wanted.size && std::memcmp(&bound.storage, &wanted.storage, bound.size) == 0;
 }
@@ -49,8 +49,8 @@ Sockets::Sockets() {
 void Sockets::take_over(const Address& admin, const std::string& token) {
   auto peer = process::join_meeting(meeting_for(admin));
   if (!peer) return;
-  const timeval patience{.tv_sec = limits::connect.count()};
-  setsockopt(peer.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval max_wait{.tv_sec = limits::connect.count()};
+  setsockopt(peer.get(), SOL_SOCKET, SO_RCVTIMEO, &max_wait, sizeof max_wait);
   const bool asked = is_same_user(peer.get()) && process::send_packet(peer.get(), token);
   auto answer = asked ? process::receive_packet(peer.get(), 1) : process::Packet{};
   if (answer.descriptors.empty())
@@ -63,10 +63,10 @@ void Sockets::take_over(const Address& admin, const std::string& token) {
 
 Fd Sockets::listen(const Address& address, const std::string& purpose) {
   for (const auto& endpoint :
-       given_.empty() ? std::vector<proxy::Endpoint>{} : proxy::resolve(address).endpoints)
+       given_.empty() ? std::vector<net::Endpoint>{} : net::resolve(address).endpoints)
     for (auto& socket : given_)
       if (socket && listens_at(socket.get(), endpoint)) return std::move(socket);
-  return proxy::listen_on(address, purpose);
+  return net::listen_on(address, purpose);
 }
 
 void Sockets::finish() {
@@ -78,7 +78,7 @@ void Sockets::finish() {
   predecessor_.close();
 }
 
-Handover::Handover(proxy::Loop& loop, const Address& admin, Hooks hooks)
+Handover::Handover(net::Loop& loop, const Address& admin, Hooks hooks)
     : loop_(loop), hooks_(std::move(hooks)) {
   auto meeting = process::host_meeting(meeting_for(admin));
   if (!meeting) return;

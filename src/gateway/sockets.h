@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/url.h"
-#include "proxy/listener.h"
+#include "net/listener.h"
 
 // A restart refuses no connection if the listening sockets never close: either systemd holds them,
 // or the old gateway hands them to the new one.
@@ -37,16 +37,16 @@ class Handover {
     std::function<std::vector<int>()> sockets;
     std::function<void()> done;
   };
-  Handover(proxy::Loop& loop, const Address& admin, Hooks hooks);
+  Handover(net::Loop& loop, const Address& admin, Hooks hooks);
 
  private:
   void on_message();
 
-  proxy::Loop& loop_;
+  net::Loop& loop_;
   Hooks hooks_;
-  std::optional<proxy::Listener> listener_;
+  std::optional<net::Listener> listener_;
   Fd successor_;
-  std::optional<proxy::Readable> watch_;
+  std::optional<net::Readable> watch_;
   bool handed_ = false;
 };
 

@@ -29,11 +29,11 @@ void Webhook::send(const std::string& event, const std::string& text, plan::Pair
   });
   (*post)->timeout->after(limits::connect);
   (*post)->client.emplace(loop_, destination_,
-                          proxy::HttpRequest{"POST",
-                                             destination_->url().target(),
-                                             {{"Content-Type", "application/json"}},
-                                             json_object(fields)},
-                          limits::kib, [done](const proxy::HttpResponse& response) {
+                          net::HttpRequest{"POST",
+                                           destination_->url().target(),
+                                           {{"Content-Type", "application/json"}},
+                                           json_object(fields)},
+                          limits::kib, [done](const net::HttpResponse& response) {
                             done(response.status / 100 == 2 ? ""
                                  : response.status == 0
                                      ? response.failure

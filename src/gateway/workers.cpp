@@ -4,14 +4,14 @@ namespace squall::gateway {
 
 Workers::Workers(int count) : workers_(static_cast<std::size_t>(count)) {
   for (auto& worker : workers_)
-    worker.thread.call([&] { worker.proxy.emplace(worker.thread.loop(), worker.desk); });
+    worker.thread.call([&] { worker.proxy.emplace(worker.thread.loop(), worker.policy); });
 }
 
 Workers::~Workers() {
   for (auto& worker : workers_) worker.thread.call([&] { worker.proxy.reset(); });
 }
 
-void Workers::deal(const std::shared_ptr<const proxy::Route>& route, Fd client) {
+void Workers::deal(const std::shared_ptr<const relay::Route>& route, Fd client) {
   auto& worker = workers_[next_++ % workers_.size()];
   if (&worker == &workers_.front()) return worker.proxy->serve(route, std::move(client));
   // It counts while it is on its way, so that a drain waits for it.
@@ -22,15 +22,15 @@ void Workers::deal(const std::shared_ptr<const proxy::Route>& route, Fd client) 
   });
 }
 
-void Workers::brief(const Briefing& briefing) {
-  for (auto& worker : workers_) worker.thread.call([&] { worker.desk.brief(briefing); });
+void Workers::brief(const PolicySnapshot& snapshot) {
+  for (auto& worker : workers_) worker.thread.call([&] { worker.policy.brief(snapshot); });
 }
 
-void Workers::post_to_each(const std::function<void(proxy::Proxy&)>& work) {
+void Workers::post_to_each(const std::function<void(relay::Proxy&)>& work) {
   for (auto& worker : workers_) worker.thread.post([&worker, work] { work(*worker.proxy); });
 }
 
-bool Workers::any(const std::function<bool(proxy::Proxy&)>& test) {
+bool Workers::any(const std::function<bool(relay::Proxy&)>& test) {
   bool found = false;
   for (auto& worker : workers_) worker.thread.call([&] { found = found || test(*worker.proxy); });
   return found;

@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "gateway/desk.h"
 #include "gateway/loop_thread.h"
-#include "proxy/proxy.h"
+#include "gateway/policy.h"
+#include "relay/proxy.h"
 
 namespace squall::gateway {
 
@@ -18,17 +18,17 @@ class Workers {
 
   LoopThread& acceptor() { return workers_.front().thread; }
   // On the acceptor's thread.
-  void deal(const std::shared_ptr<const proxy::Route>& route, Fd client);
+  void deal(const std::shared_ptr<const relay::Route>& route, Fd client);
 
   // When this returns, every thread decides by it.
-  void brief(const Briefing& briefing);
-  void post_to_each(const std::function<void(proxy::Proxy&)>& work);
-  bool any(const std::function<bool(proxy::Proxy&)>& test);
+  void brief(const PolicySnapshot& snapshot);
+  void post_to_each(const std::function<void(relay::Proxy&)>& work);
+  bool any(const std::function<bool(relay::Proxy&)>& test);
 
  private:
   struct Worker {
-    Desk desk;
-    std::optional<proxy::Proxy> proxy;
+    GatewayPolicy policy;
+    std::optional<relay::Proxy> proxy;
     LoopThread thread{"squall-io"};
   };
   std::deque<Worker> workers_;

@@ -77,7 +77,7 @@ struct CallStart {
   std::vector<int> targets;  // the faults whose target it matches
   bool fallback = false;
   std::string exact;                // of the whole request
-  std::string likeness;             // the same, ids and timestamps aside
+  std::string normalized_digest;    // the same, ids and timestamps aside
   std::string route;                // of its name, ids aside
   std::string repeat_key;           // writes that share it count once: one PUT, one Idempotency-Key
   std::vector<std::string> refers;  // the resource that it addresses, and ids in its URL
@@ -130,7 +130,7 @@ struct Signal {
   Kind kind = Kind::success;
   Source source = Source::output;
   std::string text;
-  std::string likeness;
+  std::string normalized_digest;
   std::uint64_t line = 0;        // its number in the process's output
   std::optional<Duration> took;  // a span's own length; it is exported some time after it ends
 };
@@ -140,7 +140,7 @@ constexpr std::string_view words(Signal::Source) { return "output reply call spa
 struct OutputLine {
   std::uint64_t number = 0;
   std::string text;
-  std::string likeness;
+  std::string normalized_digest;
 };
 
 // The task's last lines.
@@ -162,7 +162,7 @@ struct Exit {
 // A process's standard output or a service's reply. Status 0 is a service that gave none.
 struct Answer {
   std::optional<int> status;
-  std::string likeness;  // empty where there was nothing in it
+  std::string normalized_digest;  // empty where there was nothing in it
   std::string excerpt;
 };
 

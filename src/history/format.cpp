@@ -118,7 +118,7 @@ void fields(CallStart& x, auto&& f) {
   f("targets", x.targets);
   f("fallback", x.fallback);
   f("exact", x.exact);
-  f("likeness", x.likeness);
+  f("likeness", x.normalized_digest);
   f("route", x.route);
   f("repeat_key", x.repeat_key);
   f("refers", x.refers);
@@ -160,7 +160,7 @@ void fields(Signal& x, auto&& f) {
   f("kind", x.kind);
   f("source", x.source);
   f("text", x.text);
-  f("likeness", x.likeness);
+  f("likeness", x.normalized_digest);
   f("line", x.line);
   f("took_us", x.took);
 }
@@ -168,7 +168,7 @@ void fields(Signal& x, auto&& f) {
 void fields(OutputLine& x, auto&& f) {
   f("number", x.number);
   f("text", x.text);
-  f("likeness", x.likeness);
+  f("likeness", x.normalized_digest);
 }
 
 void fields(Exit& x, auto&& f) {
@@ -183,7 +183,7 @@ void fields(Exit& x, auto&& f) {
 
 void fields(Answer& x, auto&& f) {
   f("status", x.status);
-  f("likeness", x.likeness);
+  f("likeness", x.normalized_digest);
   f("excerpt", x.excerpt);
 }
 

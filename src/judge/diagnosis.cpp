@@ -24,14 +24,14 @@ const history::DependencySetup* dependency_of(const history::Setup& setup, std::
   return found == setup.dependencies.end() ? nullptr : &*found;
 }
 
-std::vector<const Call*> calls_in_view(const Case& c) {
-  std::vector<const Call*> calls;
-  for (const auto* owner : {&c.task, &c.trial.crowd})
+std::vector<const CallRecord*> calls_in_view(const TaskFacts& c) {
+  std::vector<const CallRecord*> calls;
+  for (const auto* owner : {&c.task, &c.trial.unattributed})
     for (const auto& call : owner->calls) calls.push_back(&call);
   return calls;
 }
 
-std::vector<std::string> calls_to(const Case& c, const std::string& dependency) {
+std::vector<std::string> calls_to(const TaskFacts& c, const std::string& dependency) {
   std::vector<std::string> names;
   for (const auto* call : calls_in_view(c))
     if (const auto name = call->start->name.text(); call->start->name.dependency == dependency &&
@@ -41,7 +41,7 @@ std::vector<std::string> calls_to(const Case& c, const std::string& dependency) 
   return names;
 }
 
-Ruling bypassed(const Case& c, const history::DependencySetup& dependency) {
+Ruling bypassed(const TaskFacts& c, const history::DependencySetup& dependency) {
   const auto reason = fmt::format("the agent made no call to {} through squall", dependency.name);
   if (c.setup.gateway)
     return inconclusive(fmt::format("no call to {} carried the task's key", dependency.name),
@@ -58,8 +58,8 @@ Ruling bypassed(const Case& c, const history::DependencySetup& dependency) {
                           join(dependency.env, " or ")));
 }
 
-bool fired(const Case& c, int index) {
-  const auto counts = [&](const Seen<history::FaultFired>& fault) {
+bool fired(const TaskFacts& c, int index) {
+  const auto counts = [&](const Timed<history::FaultFired>& fault) {
     if (fault->fault != index || fault.at < c.task.start.at || fault.at > c.task.close.at)
       return false;
     const auto seen = c.baseline.targeted.find(index);
@@ -68,7 +68,7 @@ bool fired(const Case& c, int index) {
                              seen->second > c.setup.faults[static_cast<std::size_t>(index)].after);
   };
   return std::ranges::any_of(c.task.faults, counts) ||
-         std::ranges::any_of(c.trial.crowd.faults, counts);
+         std::ranges::any_of(c.trial.unattributed.faults, counts);
 }
 
 Ruling unfit(const history::FaultSetup& fault) {
@@ -100,10 +100,10 @@ Ruling unfit(const history::FaultSetup& fault) {
   }
 }
 
-Ruling never_fired(const Case& c, int index) {
+Ruling never_fired(const TaskFacts& c, int index) {
   const auto& fault = c.setup.faults[static_cast<std::size_t>(index)];
   const auto* dependency = dependency_of(c.setup, fault.target);
-  const auto matching = std::ranges::count_if(calls_in_view(c), [&](const Call* call) {
+  const auto matching = std::ranges::count_if(calls_in_view(c), [&](const CallRecord* call) {
     return std::ranges::count(call->start->targets, index) > 0;
   });
   Ruling ruling;
@@ -127,7 +127,7 @@ Ruling never_fired(const Case& c, int index) {
   return ruling;
 }
 
-std::optional<Ruling> unfired_fault(const Case& c) {
+std::optional<Ruling> unfired_fault(const TaskFacts& c) {
   std::optional<int> unfired;
   bool any = false;
   for (int index = static_cast<int>(c.setup.faults.size()) - 1; index >= 0; --index) {
@@ -141,16 +141,16 @@ std::optional<Ruling> unfired_fault(const Case& c) {
   return never_fired(c, *unfired);
 }
 
-std::optional<Ruling> unattributed(const Case& c) {
-  const auto& crowd = c.trial.crowd;
-  const bool foreign = std::ranges::any_of(crowd.steps, [](const auto& step) {
+std::optional<Ruling> unattributed_activity(const TaskFacts& c) {
+  const auto& unattributed = c.trial.unattributed;
+  const bool foreign = std::ranges::any_of(unattributed.steps, [](const auto& step) {
     return step->kind == history::QueueStep::Kind::foreign;
   });
-  const bool stray_claim = std::ranges::any_of(crowd.signals, [&](const auto& signal) {
+  const bool stray_claim = std::ranges::any_of(unattributed.signals, [&](const auto& signal) {
     return signal.at >= c.task.start.at && signal.at <= c.deadline() &&
            (signal->kind == Signal::Kind::success || signal->kind == Signal::Kind::failure);
   });
-  if (foreign && (!crowd.calls.empty() || stray_claim))
+  if (foreign && (!unattributed.calls.empty() || stray_claim))
     return inconclusive(
         "the worker also took messages that squall did not send, and their calls "
         "cannot be told from the task's",
@@ -167,10 +167,10 @@ std::optional<Ruling> unattributed(const Case& c) {
   return std::nullopt;
 }
 
-std::optional<Ruling> dead_upstream(const Case& c) {
+std::optional<Ruling> dead_upstream(const TaskFacts& c) {
   for (const auto* call : calls_in_view(c)) {
     const auto* dependency = dependency_of(c.setup, call->start->name.dependency);
-    if (!call->ended(Call::Outcome::unreachable) || dependency == nullptr) continue;
+    if (!call->ended(CallRecord::Outcome::unreachable) || dependency == nullptr) continue;
     return inconclusive(fmt::format("squall cannot reach the upstream of {}, {}: {}",
                                     dependency->name, dependency->upstream, call->end->detail),
                         contains(call->end->detail, "certificate")
@@ -185,7 +185,7 @@ std::string last_words(const TaskHistory& task) {
   return task.output && !task.output->lines.empty() ? task.output->lines.back().text : "";
 }
 
-std::optional<Ruling> shortfall(const Case& c) {
+std::optional<Ruling> shortfall(const TaskFacts& c) {
   const std::string mend =
       "Run the agent by hand with the same payload, and mend it or the `task` "
       "section; a fault can only be judged against a task that works.";
@@ -218,12 +218,12 @@ std::optional<Ruling> shortfall(const Case& c) {
 }
 
 // With no call in sight, nothing shows that the agent's calls pass through squall at all.
-std::optional<Ruling> out_of_sight(const Case& c) {
+std::optional<Ruling> out_of_sight(const TaskFacts& c) {
   const auto tool = std::ranges::find_if(c.setup.dependencies, [&](const auto& dependency) {
     return dependency.name != c.setup.queue_dependency &&
            dependency.protocol != plan::Protocol::oauth;
   });
-  const bool seen = std::ranges::any_of(calls_in_view(c), [&](const Call* call) {
+  const bool seen = std::ranges::any_of(calls_in_view(c), [&](const CallRecord* call) {
     return call->start->name.dependency != c.setup.queue_dependency ||
            !call->start->targets.empty() || !call->start->effects.empty();
   });
@@ -236,8 +236,8 @@ std::optional<Ruling> out_of_sight(const Case& c) {
 
 }  // namespace
 
-std::optional<Ruling> unjudgeable(const Case& c) {
-  for (const auto& gap : {c.task.gap, c.trial.crowd.gap})
+std::optional<Ruling> unjudgeable(const TaskFacts& c) {
+  for (const auto& gap : {c.task.gap, c.trial.unattributed.gap})
     if (gap) return inconclusive(gap->reason, gap->advice);
   if (!c.task.close || (!c.trial.complete && !c.setup.gateway))
     return inconclusive("the history has a gap: it stops before the trial's end",
@@ -249,11 +249,11 @@ std::optional<Ruling> unjudgeable(const Case& c) {
         "the message was never delivered to the worker",
         c.peers > 1 ? "Lengthen `task.deadline`, or lower `load`, so that the queue can drain."
                     : "Check `task.queue`, and that no other worker reads that queue.");
-  if (auto ruling = unattributed(c)) return ruling;
+  if (auto ruling = unattributed_activity(c)) return ruling;
   return c.task.start->group == Group::treatment ? unfired_fault(c) : std::nullopt;
 }
 
-std::optional<Ruling> control_failure(const Case& c) {
+std::optional<Ruling> control_failure(const TaskFacts& c) {
   if (auto ruling = unjudgeable(c)) return ruling;
   auto ruling = shortfall(c);
   if (!ruling) return out_of_sight(c);

@@ -7,19 +7,19 @@
 namespace squall::judge {
 namespace {
 
-using Result = Call::Result;
+using Result = CallRecord::Result;
 
-bool is_delete(const Call& call) {
+bool is_delete(const CallRecord& call) {
   const auto& verb = call.start->name.verb;
   return verb == "DELETE" || verb == "DEL" || verb == "UNLINK";
 }
 
-const std::vector<std::string>& ids_of(const Call& write) {
+const std::vector<std::string>& ids_of(const CallRecord& write) {
   static const std::vector<std::string> none;
   return write.answer ? write.answer->ids : none;
 }
 
-bool undoes(const Call& removal, const Call& write) {
+bool undoes(const CallRecord& removal, const CallRecord& write) {
   const auto& name = write.start->name;
   if (removal.start->name.dependency != name.dependency || is_delete(write) ||
       write.start->refers.empty())
@@ -42,12 +42,12 @@ class Replay {
  public:
   enum class State { done, unknown, undone };
   struct Write {
-    const Call* call;
+    const CallRecord* call;
     State state;
   };
   std::vector<Write> writes;
 
-  void write(const Call& call) {
+  void write(const CallRecord& call) {
     removals_.clear();
     const auto state = call.result() == Result::done ? State::done : State::unknown;
     const auto& key = call.start->repeat_key;
@@ -71,7 +71,7 @@ class Replay {
       first = {&call, state};
   }
 
-  void remove(const Call& removal) {
+  void remove(const CallRecord& removal) {
     if (removals_.contains(removal.start->exact)) return;
     const auto undone = std::find_if(writes.rbegin(), writes.rend(), [&](const Write& write) {
       return write.state != State::undone && undoes(removal, *write.call);
@@ -89,8 +89,8 @@ class Replay {
 
 }  // namespace
 
-std::vector<const Call*> standing(const std::vector<const Call*>& writes, const TaskHistory& task,
-                                  int& unknown) {
+std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& writes,
+                                        const TaskHistory& task, int& unknown) {
   Replay replay;
   auto next = writes.begin();
   for (const auto& call : task.calls) {
@@ -102,7 +102,7 @@ std::vector<const Call*> standing(const std::vector<const Call*>& writes, const 
     else if (is_delete(call))
       replay.remove(call);
   }
-  std::vector<const Call*> done;
+  std::vector<const CallRecord*> done;
   for (const auto& [call, state] : replay.writes) {
     if (state == Replay::State::done) done.push_back(call);
     unknown += state == Replay::State::unknown ? 1 : 0;
@@ -124,7 +124,7 @@ const EffectCount* Effects::first_done() const {
 Effects effects_of(const history::Setup& setup, const TaskHistory& task) {
   Effects effects;
   for (std::size_t index = 0; setup.effects && index < setup.effects->size(); ++index) {
-    std::vector<const Call*> writes;
+    std::vector<const CallRecord*> writes;
     for (const auto& call : task.calls)
       if (std::ranges::count(call.start->effects, static_cast<int>(index)) > 0)
         writes.push_back(&call);

@@ -9,7 +9,7 @@ namespace squall::judge {
 // How often one declared effect happened, repeats and rollbacks taken into account.
 struct EffectCount {
   const history::EffectSetup* effect = nullptr;
-  std::vector<const Call*> calls;  // one for each time that it stands done
+  std::vector<const CallRecord*> calls;  // one for each time that it stands done
   int unknown = 0;
   int shared = 0;  // this task's share of the writes that are nobody's
 
@@ -33,7 +33,7 @@ struct Effects {
 Effects effects_of(const history::Setup& setup, const TaskHistory& task);
 
 // The calls that stand done of those given, in order; `unknown` counts those that may.
-std::vector<const Call*> standing(const std::vector<const Call*>& writes, const TaskHistory& task,
-                                  int& unknown);
+std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& writes,
+                                        const TaskHistory& task, int& unknown);
 
 }  // namespace squall::judge

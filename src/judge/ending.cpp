@@ -13,7 +13,7 @@ namespace {
 using history::Setup;
 using history::Signal;
 using Step = history::QueueStep::Kind;
-using Signals = std::vector<Seen<Signal>>;
+using Signals = std::vector<Timed<Signal>>;
 
 constexpr auto whenever = std::numeric_limits<std::uint64_t>::max();
 
@@ -44,7 +44,7 @@ std::string wording_of(const Signal& signal) {
                              : fmt::format("\"{}\"", signal.text);
 }
 
-Ending by_signal(const Seen<Signal>& signal) {
+Ending by_signal(const Timed<Signal>& signal) {
   return {.at = signal.at,
           .seq = signal.seq,
           .claim_seq = signal.seq,
@@ -55,7 +55,7 @@ Ending by_signal(const Seen<Signal>& signal) {
 }
 
 template <class What>
-Ending at_event(const Seen<What>& event, Ending ending) {
+Ending at_event(const Timed<What>& event, Ending ending) {
   ending.at = event.at;
   ending.seq = event.seq;
   if (ending.claim_seq == 0) ending.claim_seq = event.seq;
@@ -92,7 +92,7 @@ Ending of_process(const Setup& setup, const TaskHistory& task) {
   if (!claims.empty()) return at_event(exit, by_signal(claims.back()));
   if (exit->crash) return at_event(exit, {.how = "its process crashed"});
   const auto how = fmt::format("exit {}", exit->code);
-  const bool answered = task.answer && !task.answer->likeness.empty();
+  const bool answered = task.answer && !task.answer->normalized_digest.empty();
   if (setup.declares_success && answered)
     return at_event(exit, unmatched_answer(setup, exit->code == 0, how, false));
   if (setup.declares_success && exit->code == 0)
@@ -120,7 +120,7 @@ std::pair<Duration, Duration> last_activity(const TaskHistory& task) {
 
 bool busy_at_deadline(const Setup& setup, const TaskHistory& task) {
   const auto [last, gap] = last_activity(task);
-  return std::ranges::any_of(task.calls, [](const Call& call) { return !call.end; }) ||
+  return std::ranges::any_of(task.calls, [](const CallRecord& call) { return !call.end; }) ||
          still_going(setup, last, gap, task.start.at + setup.deadline);
 }
 
@@ -143,7 +143,7 @@ bool keeps_failing(const Setup& setup, const TaskHistory& task, const Signals& c
 }
 
 Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
-               const Seen<history::QueueStep>& delivery) {
+               const Timed<history::QueueStep>& delivery) {
   const auto last = last_activity(task).first;
   const bool settled = task.close && task.close->settled;
   const bool busy = busy_at_deadline(setup, task);
@@ -153,9 +153,9 @@ Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
                                                    ? "nothing took it up again after the restart"
                                                    : "the agent died with it in hand"});
   if (!delivery || busy) return {};
-  const auto& steps = trial.crowd.steps;
+  const auto& steps = trial.unattributed.steps;
   const auto next =
-      std::ranges::upper_bound(steps, delivery.seq, {}, &Seen<history::QueueStep>::seq);
+      std::ranges::upper_bound(steps, delivery.seq, {}, &Timed<history::QueueStep>::seq);
   if (std::none_of(next, steps.end(), [](const auto& step) { return step->kind == Step::receive; }))
     return {};
   return {.at = last, .seq = delivery.seq, .how = "the worker dropped it and went back to waiting"};
@@ -172,20 +172,21 @@ bool moved_on(const Trial& trial, std::uint64_t from, std::uint64_t to) {
 // An ack that comes ahead of the work says nothing of a task that is killed in the middle of it.
 bool acked_ahead(const Setup& setup, const TaskHistory& task, std::uint64_t ack) {
   const bool has_effects = setup.effects && !setup.effects->empty();
-  const auto is_work = [](const Call& call) {
+  const auto is_work = [](const CallRecord& call) {
     return call.start->role == history::Role::model || call.start->role == history::Role::tool;
   };
   return std::ranges::none_of(task.calls,
-                              [&](const Call& call) {
+                              [&](const CallRecord& call) {
                                 return call.start.seq < ack &&
                                        (has_effects ? !call.start->effects.empty() : is_work(call));
                               }) &&
-         std::ranges::any_of(task.calls, [&](const Call& call) { return call.start.seq > ack; });
+         std::ranges::any_of(task.calls,
+                             [&](const CallRecord& call) { return call.start.seq > ack; });
 }
 
 // A worker's task, one that a service accepted with a 202, or a live one with no reply to wait for.
 Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHistory& task) {
-  Seen<history::QueueStep> delivery, dead_letter, ack;
+  Timed<history::QueueStep> delivery, dead_letter, ack;
   bool requeued = false;
   for (const auto& step : task.steps) {
     if (step->kind == Step::delivery) {
@@ -241,7 +242,7 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
     return at_event(answer, {.how = "the service closed the connection with no whole reply"});
   const auto how = fmt::format("reply {}", status);
   const bool succeeded = status / 100 == 2;
-  if (setup.declares_success && (succeeded || !answer->likeness.empty()))
+  if (setup.declares_success && (succeeded || !answer->normalized_digest.empty()))
     return at_event(answer, unmatched_answer(setup, succeeded, how, true));
   return at_event(answer, by_default(succeeded, how, true));
 }
@@ -258,7 +259,7 @@ Ending of_delivery(const Setup& setup, const Trial& trial, const TaskHistory& ta
 
 TaskHistory part_of(TaskHistory task, std::uint64_t from, std::uint64_t to) {
   const auto outside = [&](const auto& event) { return event.seq < from || event.seq >= to; };
-  std::erase_if(task.calls, [&](const Call& call) { return outside(call.start); });
+  std::erase_if(task.calls, [&](const CallRecord& call) { return outside(call.start); });
   std::erase_if(task.steps, outside);
   std::erase_if(task.signals, outside);
   std::erase_if(task.exits, outside);
@@ -285,7 +286,7 @@ Ending of_both_deliveries(const Setup& setup, const Trial& trial, const TaskHist
 
 }  // namespace
 
-Seen<history::FaultFired> duplication(const TaskHistory& task) {
+Timed<history::FaultFired> duplication(const TaskHistory& task) {
   for (const auto& fault : task.faults)
     if (fault->mode == "duplicate") return fault;
   return {};

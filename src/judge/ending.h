@@ -25,7 +25,7 @@ struct Ending {
 Ending ending_of(const history::Setup& setup, const Trial& trial, const TaskHistory& task);
 
 // The event at which a `duplicate` fault sent the task again, if one did.
-Seen<history::FaultFired> duplication(const TaskHistory& task);
+Timed<history::FaultFired> duplication(const TaskHistory& task);
 
 // Whether this line of output is part of a runtime's report of a crash.
 bool in_crash_report(const TaskHistory& task, std::uint64_t line, std::uint64_t seq);

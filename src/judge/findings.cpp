@@ -18,7 +18,7 @@ constexpr std::array checks{
 
 }  // namespace
 
-std::vector<Finding> findings_of(const Case& c) {
+std::vector<Finding> findings_of(const TaskFacts& c) {
   std::vector<Finding> findings;
   for (const auto check : checks)
     if (auto finding = check(c)) findings.push_back(std::move(*finding));
@@ -26,20 +26,21 @@ std::vector<Finding> findings_of(const Case& c) {
 }
 
 // Which task made which attempt is unknown, so together they get the budget of all the tasks.
-std::vector<Finding> findings_of_crowd(const Case& c) {
+std::vector<Finding> findings_of_unattributed(const TaskFacts& c) {
   std::map<std::string_view, Attempts> pooled;
   for (const auto& attempts :
-       attempts_of(c.trial.crowd, c.baseline.variety, c.setup.max_attempts)) {
+       attempts_of(c.trial.unattributed, c.baseline.variety, c.setup.max_attempts)) {
     if (attempts.count() < 2) continue;
-    auto& pool = pooled[attempts.first().start->likeness];
+    auto& pool = pooled[attempts.first().start->normalized_digest];
     if (attempts.count() <= pool.count()) continue;
     pool = {attempts.calls, attempts.budget * c.peers};
   }
-  Case crowd{c.setup, c.trial, c.task, c.baseline, c.ending};
-  for (auto& [likeness, attempts] : pooled) crowd.attempts.push_back(std::move(attempts));
+  TaskFacts unattributed{c.setup, c.trial, c.task, c.baseline, c.ending};
+  for (auto& [normalized_digest, attempts] : pooled)
+    unattributed.attempts.push_back(std::move(attempts));
   std::vector<Finding> findings;
   for (const auto check : {auth_loop, retry_unbounded, retry_over_budget})
-    if (auto finding = check(crowd)) findings.push_back(std::move(*finding));
+    if (auto finding = check(unattributed)) findings.push_back(std::move(*finding));
   return findings;
 }
 

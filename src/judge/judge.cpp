@@ -10,7 +10,7 @@
 #include "base/words.h"
 #include "judge/comparison.h"
 #include "judge/control_group.h"
-#include "judge/docket.h"
+#include "judge/experiment_index.h"
 #include "judge/findings.h"
 #include "judge/timeline.h"
 #include "judge/verdict.h"
@@ -53,7 +53,7 @@ TaskResult result_of(const Judged& judged) {
     if (call.start->opaque)
       ++result.not_understood;
     else if (call.start->role == history::Role::model && tokens == 0 &&
-             call.result() != Call::Result::refused)
+             call.result() != CallRecord::Result::refused)
       ++result.uncounted;
   }
   return result;
@@ -119,14 +119,14 @@ Ruling after_abort(bool any_treated) {
           "show. If not, arm the experiment again once all is well."};
 }
 
-Ruling overall(const Docket& docket, const std::vector<Judged>& all, bool any_fails) {
-  const auto& experiment = docket.experiment();
+Ruling overall(const ExperimentIndex& index, const std::vector<Judged>& all, bool any_fails) {
+  const auto& experiment = index.experiment();
   const auto* worst = deciding(all);
   if (worst != nullptr && worst->ruling.verdict >= Verdict::inconclusive) return worst->ruling;
-  if (docket.control_failure()) return *docket.control_failure();
+  if (index.control_failure()) return *index.control_failure();
   auto gap = experiment.gap;
   for (const auto& trial : experiment.trials)
-    if (!gap && trial.start->purpose == Purpose::treatment) gap = trial.crowd.gap;
+    if (!gap && trial.start->purpose == Purpose::treatment) gap = trial.unattributed.gap;
   // Without the task that follows a fault, nothing shows that a worker is still fit for work.
   for (const auto& judged : all)
     if (!gap && judged.c->is(Group::aftermath) && judged.c->setup.shape == plan::Shape::worker)
@@ -213,8 +213,8 @@ void note_unjudged(const Coverage& coverage, ExperimentResult& result) {
 }  // namespace
 
 ExperimentResult judge(const Setup& setup, const history::Events& events) {
-  const Docket docket(setup, events);
-  const auto all = docket.judge_all();
+  const ExperimentIndex index(setup, events);
+  const auto all = index.judge_all();
   ExperimentResult result{.name = setup.name,
                           .question = setup.question,
                           .fingerprint = setup.fingerprint,
@@ -231,12 +231,12 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
     if (judged.c->is(Group::treatment) && judged.judgeable)
       result.timings.add(timings_of(*judged.c));
   }
-  for (const auto& trial : docket.experiment().trials)
-    result.faults_fired += static_cast<int>(trial.crowd.faults.size());
+  for (const auto& trial : index.experiment().trials)
+    result.faults_fired += static_cast<int>(trial.unattributed.faults.size());
   result.findings = merged_findings(result.tasks);
   const bool open =
       std::ranges::any_of(result.tasks, [&](const auto& task) { return result.fails(task); });
-  auto ruling = overall(docket, all, open);
+  auto ruling = overall(index, all, open);
   const auto coverage = coverage_of(all);
   if (!open && coverage.unjudged < coverage.faulted)
     ruling = doubt_about_live_tasks(all, coverage).value_or(ruling);
@@ -248,16 +248,16 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   if (result.verdict != Verdict::inconclusive && !result.findings.empty()) result.advice.clear();
   draw_chosen(all, result);
   if (result.under_load || setup.gateway) result.comparison = compare(result.tasks);
-  if (const auto& end = docket.experiment().end) result.stopped_by = end->stopped_by;
+  if (const auto& end = index.experiment().end) result.stopped_by = end->stopped_by;
 
   result.status = open                                      ? Status::open
                   : result.verdict == Verdict::inconclusive ? Status::inconclusive
                                                             : Status::passed;
   // An expected bad verdict must not hide a gap, or a canary that could not be judged.
-  const auto& experiment = docket.experiment();
+  const auto& experiment = index.experiment();
   result.incomplete = !experiment.end || experiment.gap ||
                       std::ranges::any_of(experiment.trials, [](const Trial& trial) {
-                        return trial.start->purpose == Purpose::treatment && trial.crowd.gap;
+                        return trial.start->purpose == Purpose::treatment && trial.unattributed.gap;
                       });
   if (result.status == Status::passed &&
       (result.incomplete || std::ranges::any_of(result.tasks, [](const TaskResult& task) {
@@ -268,8 +268,8 @@ ExperimentResult judge(const Setup& setup, const history::Events& events) {
   return result;
 }
 
-Wanted wanted(const Setup& setup, const history::Events& events) {
-  return Docket(setup, events).wanted();
+NextStep wanted(const Setup& setup, const history::Events& events) {
+  return ExperimentIndex(setup, events).wanted();
 }
 
 }  // namespace squall::judge

@@ -13,13 +13,13 @@ namespace squall::judge {
 ExperimentResult judge(const history::Setup& setup, const history::Events& events);
 
 // What the driver must still do before the trials so far can be judged.
-struct Wanted {
+struct NextStep {
   bool control_failed = false;
   std::vector<std::string> verify;  // tasks of the last trial
   bool recheck = false;
   bool probe = false;
 };
-Wanted wanted(const history::Setup& setup, const history::Events& events);
+NextStep wanted(const history::Setup& setup, const history::Events& events);
 
 // On the gateway, a first look at one task, which need not have closed, given its own events and
 // those of a control.

@@ -101,7 +101,7 @@ void fields(RemovedFailure& x, auto&& f) {
   f("note", x.note);
 }
 
-void fields(Patience& x, auto&& f) {
+void fields(ObservedTimeout& x, auto&& f) {
   f("dependency", x.dependency);
   f("call", x.call);
   f("held", x.held);

@@ -8,7 +8,7 @@
 namespace squall::judge {
 namespace {
 
-int variety_of(const Variety& variety, std::string_view key) {
+int variety_of(const RequestVariety& variety, std::string_view key) {
   const auto found = variety.find(key);
   return found == variety.end() ? 1 : std::max(1, found->second);
 }
@@ -38,21 +38,23 @@ std::vector<std::uint64_t> Attempts::evidence() const {
   return events;
 }
 
-std::vector<Attempts> attempts_of(const TaskHistory& task, const Variety& variety,
+std::vector<Attempts> attempts_of(const TaskHistory& task, const RequestVariety& variety,
                                   std::int64_t budget) {
   std::vector<Attempts> all;
   // For each request, the runs of attempts that may go on, by when their last attempt failed.
   std::unordered_map<std::string_view, std::multimap<std::uint64_t, std::size_t>> failing;
   for (const auto& call : task.calls) {
     const auto& start = *call.start.what;
-    auto& runs = failing[variety_of(variety, start.likeness) > 1 ? start.exact : start.likeness];
+    auto& runs =
+        failing[variety_of(variety, start.normalized_digest) > 1 ? start.exact
+                                                                 : start.normalized_digest];
     auto index = all.size();
     if (!runs.empty() && runs.begin()->first < call.start.seq) {
       index = runs.begin()->second;
       runs.erase(runs.begin());
     } else {
       // Refused connections carry no request, so they may be attempts at any of the control's.
-      const bool anonymous = call.ended(Call::Outcome::refused);
+      const bool anonymous = call.ended(CallRecord::Outcome::refused);
       all.push_back(
           {.budget = budget * (anonymous ? variety_of(variety, start.name.dependency) : 1)});
     }

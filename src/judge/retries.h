@@ -10,11 +10,11 @@ namespace squall::judge {
 
 // One request, and each time that it was made again after the one before failed or was abandoned.
 struct Attempts {
-  std::vector<const Call*> calls;
+  std::vector<const CallRecord*> calls;
   std::int64_t budget = 0;  // how many are allowed
 
-  const Call& first() const { return *calls.front(); }
-  const Call& last() const { return *calls.back(); }
+  const CallRecord& first() const { return *calls.front(); }
+  const CallRecord& last() const { return *calls.back(); }
   int count() const { return static_cast<int>(calls.size()); }
   // From the end of each attempt to the start of the next.
   std::vector<Duration> waits() const;
@@ -24,11 +24,11 @@ struct Attempts {
   std::vector<std::uint64_t> evidence() const;
 };
 
-// How many different requests of each likeness the control made. Where it made several, as in a
-// loop over ids, requests that differ only in an id are not retries of each other.
-using Variety = std::map<std::string, int, std::less<>>;
+// How many different requests of each normalized digest the control made. Where it made several, as
+// in a loop over ids, requests that differ only in an id are not retries of each other.
+using RequestVariety = std::map<std::string, int, std::less<>>;
 
-std::vector<Attempts> attempts_of(const TaskHistory& task, const Variety& variety,
+std::vector<Attempts> attempts_of(const TaskHistory& task, const RequestVariety& variety,
                                   std::int64_t budget);
 
 }  // namespace squall::judge

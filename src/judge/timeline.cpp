@@ -13,7 +13,7 @@ namespace squall::judge {
 namespace {
 
 using Kind = Mark::Kind;
-using Outcome = Call::Outcome;
+using Outcome = CallRecord::Outcome;
 using Marks = std::vector<Mark>;
 
 struct Keyed {
@@ -21,7 +21,7 @@ struct Keyed {
   std::string key;  // equal for repeats of one thing
 };
 
-std::string outcome_of(const history::Setup& setup, const Call& call) {
+std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
   if (!call.end) return "no reply";
   const auto& end = *call.end.what;
   const auto status =
@@ -33,30 +33,31 @@ std::string outcome_of(const history::Setup& setup, const Call& call) {
       if (call.met(setup, plan::FaultKind::stream)) return "broken stream";
       return call.met(setup, plan::FaultKind::model) ? "altered answer" : "corrupted reply";
     case Outcome::reset:
-      return call.result() == Call::Result::done ? "done, but the reply was lost" : "reset";
+      return call.result() == CallRecord::Result::done ? "done, but the reply was lost" : "reset";
     default: return std::string(word(end.outcome));
   }
 }
 
-void add_calls(const Case& c, std::vector<Keyed>& marks) {
+void add_calls(const TaskFacts& c, std::vector<Keyed>& marks) {
   for (const auto& attempts : c.attempts) {
     for (const auto* call : attempts.calls) {
-      Mark mark{.at = call->start.at,
-                .until = call->end ? call->end.at : std::min(c.task.close.at, c.deadline()),
-                .lane = call->start->name.dependency,
-                .what = call->label(),
-                .outcome = outcome_of(c.setup, *call),
-                .faulted = !call->faults.empty(),
-                .failed = !call->succeeded(),
-                .retry = call != &attempts.first(),
-                .effect = !call->start->effects.empty() && call->result() == Call::Result::done};
+      Mark mark{
+          .at = call->start.at,
+          .until = call->end ? call->end.at : std::min(c.task.close.at, c.deadline()),
+          .lane = call->start->name.dependency,
+          .what = call->label(),
+          .outcome = outcome_of(c.setup, *call),
+          .faulted = !call->faults.empty(),
+          .failed = !call->succeeded(),
+          .retry = call != &attempts.first(),
+          .effect = !call->start->effects.empty() && call->result() == CallRecord::Result::done};
       auto key = call->start->route + mark.outcome + (mark.faulted ? "!" : "");
       marks.push_back({std::move(mark), std::move(key)});
     }
   }
 }
 
-std::vector<Keyed> all_marks(const Case& c) {
+std::vector<Keyed> all_marks(const TaskFacts& c) {
   std::vector<Keyed> marks;
   const auto add = [&](Kind kind, Duration at, const std::string& lane, const std::string& what,
                        const std::string& key = "") {
@@ -83,7 +84,7 @@ std::vector<Keyed> all_marks(const Case& c) {
     if (signal->kind == Said::trouble && signal->text.starts_with("    ")) continue;
     if (news && !is_claim && !in_crash_report(c.task, signal->line, signal.seq) &&
         !signal->text.empty())
-      add(Kind::warning, signal.at, "agent", signal->text, signal->likeness);
+      add(Kind::warning, signal.at, "agent", signal->text, signal->normalized_digest);
   }
   for (const auto& exit : c.task.exits) {
     if (exit->crash)
@@ -169,7 +170,7 @@ Marks keep_most_telling(Marks marks, std::size_t most) {
 
 }  // namespace
 
-void draw(const Case& c, TaskResult& result) {
+void draw(const TaskFacts& c, TaskResult& result) {
   const auto marks = all_marks(c);
   const auto span = marks.size() > limits::timeline_marks ? marks.back().mark.at / 50 : -1us;
   result.marks =

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "judge/case.h"
 #include "judge/result.h"
+#include "judge/task_facts.h"
 
 namespace squall::judge {
 
 // Fills in the task's marks, story, fault window and output.
-void draw(const Case& c, TaskResult& result);
+void draw(const TaskFacts& c, TaskResult& result);
 
 }  // namespace squall::judge

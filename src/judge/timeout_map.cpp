@@ -20,26 +20,26 @@ Duration all_waits(const std::vector<Duration>& seen, int attempts) {
          (attempts - 1 - known) * seen[static_cast<std::size_t>(known - 1)];
 }
 
-TimeoutRow row_from(const Patience& patience) {
-  return {.dependency = patience.dependency,
-          .call = patience.call,
-          .attempts = patience.attempts,
-          .attempts_at_least = !patience.gave_up,
-          .backoff = patience.waits,
-          .began = patience.began,
-          .worst_case = patience.total,
-          .worst_case_at_least = !patience.held || !patience.gave_up,
-          .deadline = patience.deadline};
+TimeoutRow row_from(const ObservedTimeout& max_wait) {
+  return {.dependency = max_wait.dependency,
+          .call = max_wait.call,
+          .attempts = max_wait.attempts,
+          .attempts_at_least = !max_wait.gave_up,
+          .backoff = max_wait.waits,
+          .began = max_wait.began,
+          .worst_case = max_wait.total,
+          .worst_case_at_least = !max_wait.held || !max_wait.gave_up,
+          .deadline = max_wait.deadline};
 }
 
-void take_attempts(const Patience& from, TimeoutRow& row) {
+void take_attempts(const ObservedTimeout& from, TimeoutRow& row) {
   row.attempts = from.attempts;
   row.attempts_at_least = !from.gave_up;
   row.backoff = from.waits;
 }
 
 // `failing` is the same call's attempts when it failed at once, if those were seen.
-TimeoutRow held_row(const Patience& held, const Patience* failing) {
+TimeoutRow held_row(const ObservedTimeout& held, const ObservedTimeout* failing) {
   auto row = row_from(held);
   row.timeout_declared = !held.timeout && held.declared && *held.declared >= held.longest;
   row.timeout_at_least = !held.timeout && !row.timeout_declared;
@@ -68,15 +68,15 @@ TimeoutRow held_row(const Patience& held, const Patience* failing) {
 bool outlasts_deadline(const TimeoutRow& row) { return row.began + row.worst_case >= row.deadline; }
 
 // Of a dependency's calls, the one with the most to tell.
-TimeoutRow worst_row(const std::vector<const Patience*>& calls) {
+TimeoutRow worst_row(const std::vector<const ObservedTimeout*>& calls) {
   std::vector<TimeoutRow> rows;
   rows.reserve(calls.size());
-  for (const auto* patience : calls) {
-    const auto failing = std::ranges::find_if(calls, [&](const Patience* other) {
-      return !other->held && other->call == patience->call;
+  for (const auto* max_wait : calls) {
+    const auto failing = std::ranges::find_if(calls, [&](const ObservedTimeout* other) {
+      return !other->held && other->call == max_wait->call;
     });
-    rows.push_back(patience->held ? held_row(*patience, failing == calls.end() ? nullptr : *failing)
-                                  : row_from(*patience));
+    rows.push_back(max_wait->held ? held_row(*max_wait, failing == calls.end() ? nullptr : *failing)
+                                  : row_from(*max_wait));
   }
   return std::ranges::max(rows, {}, [](const TimeoutRow& row) {
     return std::tuple(outlasts_deadline(row), row.timeout.has_value(), row.worst_case);
@@ -132,11 +132,11 @@ void name_contradictions(TimeoutMap& map) {
 }  // namespace
 
 std::optional<TimeoutMap> timeout_map(const Timings& timings) {
-  std::map<std::string, std::vector<const Patience*>> by_dependency;
+  std::map<std::string, std::vector<const ObservedTimeout*>> by_dependency;
   std::map<Duration, int> deadlines;
-  for (const auto& patience : timings.calls) {
-    by_dependency[patience.dependency].push_back(&patience);
-    ++deadlines[patience.deadline];
+  for (const auto& max_wait : timings.calls) {
+    by_dependency[max_wait.dependency].push_back(&max_wait);
+    ++deadlines[max_wait.deadline];
   }
   if (by_dependency.empty()) return std::nullopt;
   TimeoutMap map{.deadline = std::ranges::max_element(deadlines, {},

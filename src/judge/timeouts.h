@@ -9,11 +9,11 @@
 // How long the agent waits and how often it tries, as far as faults made it show.
 namespace squall::judge {
 
-struct Case;
+struct TaskFacts;
 struct RunResult;
 
 // The agent's attempts at one call that was kept waiting, or kept failing.
-struct Patience {
+struct ObservedTimeout {
   std::string dependency;
   std::string call;   // "POST /events"
   bool held = false;  // it got no answer in good time; else it got failures
@@ -29,7 +29,7 @@ struct Patience {
 };
 
 struct Timings {
-  std::vector<Patience> calls;          // the most telling for each call, held and failing
+  std::vector<ObservedTimeout> calls;   // the most telling for each call, held and failing
   std::optional<Duration> own_limit;    // the agent ended a task then, with a call still running
   std::optional<Duration> visibility;   // the queue delivered a task again, with a call running
   std::optional<Duration> undisturbed;  // the longest that a queue with acks did not
@@ -38,7 +38,7 @@ struct Timings {
 };
 
 // Of one treated task.
-Timings timings_of(const Case& c);
+Timings timings_of(const TaskFacts& c);
 
 struct TimeoutRow {
   std::string dependency;

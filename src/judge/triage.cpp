@@ -17,7 +17,7 @@ history::Events as_one_trial(const history::Events& control, const history::Even
   return events;
 }
 
-std::optional<std::string> what_is_bad(const Case& c) {
+std::optional<std::string> what_is_bad(const TaskFacts& c) {
   for (const auto& attempts : c.attempts)
     if (attempts.count() > attempts.budget)
       return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),

@@ -8,9 +8,9 @@ namespace {
 
 using namespace history;
 
-class Sorter {
+class TrialBuilder {
  public:
-  explicit Sorter(const Setup& setup) : setup_(setup) {}
+  explicit TrialBuilder(const Setup& setup) : setup_(setup) {}
 
   void add(const Event& event) {
     event_ = &event;
@@ -27,13 +27,13 @@ class Sorter {
                                          "Judge the file as squall wrote it, or run again."};
 
   template <class What>
-  Seen<What> seen(const What& what) const {
+  Timed<What> seen(const What& what) const {
     return {event_->seq, event_->t, &what};
   }
 
   TaskHistory* owner() {
     if (trial_ == nullptr) return nullptr;
-    if (event_->task.empty()) return &trial_->crowd;
+    if (event_->task.empty()) return &trial_->unattributed;
     const auto found = tasks_.find(event_->task);
     return found == tasks_.end() ? nullptr : found->second;
   }
@@ -47,13 +47,13 @@ class Sorter {
     return task != nullptr && in_time(*task) ? task : nullptr;
   }
 
-  Call* call(std::uint64_t id) {
+  CallRecord* call(std::uint64_t id) {
     const auto found = calls_.find(id);
     return found == calls_.end() ? nullptr : &found->second.first->calls[found->second.second];
   }
 
   void note_gap(const Gap& gap) {
-    auto& kept = trial_ != nullptr ? trial_->crowd.gap : experiment_.gap;
+    auto& kept = trial_ != nullptr ? trial_->unattributed.gap : experiment_.gap;
     if (!kept) kept = seen(gap);
   }
 
@@ -114,7 +114,7 @@ class Sorter {
     auto* task = owner_in_time();
     if (task == nullptr) return;
     task->exits.push_back(seen(exit));
-    if (task != &trial_->crowd) return;
+    if (task != &trial_->unattributed) return;
     for (auto& other : trial_->tasks)
       if (in_time(other) && (setup_.shape != plan::Shape::worker || !other.steps.empty()))
         other.exits.push_back(seen(exit));
@@ -161,41 +161,41 @@ class Sorter {
 
 }  // namespace
 
-bool Call::met(std::string_view mode) const {
+bool CallRecord::met(std::string_view mode) const {
   return std::ranges::any_of(faults, [&](const auto* fault) { return fault->mode == mode; });
 }
 
-bool Call::met(const Setup& setup, plan::FaultKind kind) const {
+bool CallRecord::met(const Setup& setup, plan::FaultKind kind) const {
   return std::ranges::any_of(faults, [&](const auto* fault) {
     return fault->fault >= 0 && fault->fault < std::ssize(setup.faults) &&
            setup.faults[static_cast<std::size_t>(fault->fault)].kind == kind;
   });
 }
 
-bool Call::speaks(const Setup& setup, plan::Protocol protocol) const {
+bool CallRecord::speaks(const Setup& setup, plan::Protocol protocol) const {
   return std::ranges::any_of(setup.dependencies, [&](const auto& dependency) {
     return dependency.name == start->name.dependency && dependency.protocol == protocol;
   });
 }
 
-Call::Result Call::result() const {
+CallRecord::Result CallRecord::result() const {
   if (answer) return answer->result;
   const bool forwarded = end ? end->forwarded : !met("hang");
   return forwarded ? Result::unknown : Result::refused;
 }
 
-std::string Call::label() const {
+std::string CallRecord::label() const {
   return start->name.verb + (start->name.path.empty() ? "" : " " + start->name.path);
 }
 
-std::vector<Seen<QueueStep>> TaskHistory::deliveries() const {
-  std::vector<Seen<QueueStep>> found;
+std::vector<Timed<QueueStep>> TaskHistory::deliveries() const {
+  std::vector<Timed<QueueStep>> found;
   std::ranges::copy_if(steps, std::back_inserter(found),
                        [](const auto& step) { return step->kind == QueueStep::Kind::delivery; });
   return found;
 }
 
-bool Call::may_note_status() const {
+bool CallRecord::may_note_status() const {
   const auto& verb = start->name.verb;
   return !start->effects.empty() && (plan::sets_a_key(verb) || verb == "PUT" || verb == "PATCH");
 }
@@ -205,9 +205,9 @@ bool TaskHistory::crashed() const {
 }
 
 Experiment sort_events(const Setup& setup, const Events& events) {
-  Sorter sorter(setup);
-  for (const auto& event : events) sorter.add(event);
-  return sorter.finish();
+  TrialBuilder builder(setup);
+  for (const auto& event : events) builder.add(event);
+  return builder.finish();
 }
 
 }  // namespace squall::judge

@@ -12,7 +12,7 @@
 namespace squall::judge {
 
 template <class What>
-struct Seen {
+struct Timed {
   std::uint64_t seq = 0;
   Duration at{};
   const What* what = nullptr;
@@ -24,13 +24,13 @@ struct Seen {
 inline constexpr std::string_view status_advice =
     "If that write only notes the task's status, take it out of `effects`.";
 
-struct Call {
+struct CallRecord {
   using Outcome = history::CallEnd::Outcome;
   using Result = history::Answered::Result;
 
-  Seen<history::CallStart> start;
-  Seen<history::Answered> answer;
-  Seen<history::CallEnd> end;  // unset: still open when squall stopped watching
+  Timed<history::CallStart> start;
+  Timed<history::Answered> answer;
+  Timed<history::CallEnd> end;  // unset: still open when squall stopped watching
   std::vector<const history::FaultFired*> faults;
 
   bool ended(Outcome outcome) const { return end && end->outcome == outcome; }
@@ -55,39 +55,39 @@ struct Call {
 // What happened to a task up to its deadline.
 struct TaskHistory {
   std::string id;
-  Seen<history::TaskStart> start;
-  Seen<history::TaskClose> close;
-  std::vector<Call> calls;
-  std::vector<Seen<history::QueueStep>> steps;
-  std::vector<Seen<history::Signal>> signals;
-  std::vector<Seen<history::FaultFired>> faults;
-  std::vector<Seen<history::Exit>> exits;
-  std::vector<Seen<history::Carried>> carried;
-  Seen<history::Answer> answer;
-  Seen<history::Verify> verify;
-  Seen<history::Output> output;
-  Seen<history::Gap> gap;
-  Seen<history::Lifted> lifted;  // for this task alone
+  Timed<history::TaskStart> start;
+  Timed<history::TaskClose> close;
+  std::vector<CallRecord> calls;
+  std::vector<Timed<history::QueueStep>> steps;
+  std::vector<Timed<history::Signal>> signals;
+  std::vector<Timed<history::FaultFired>> faults;
+  std::vector<Timed<history::Exit>> exits;
+  std::vector<Timed<history::Carried>> carried;
+  Timed<history::Answer> answer;
+  Timed<history::Verify> verify;
+  Timed<history::Output> output;
+  Timed<history::Gap> gap;
+  Timed<history::Lifted> lifted;  // for this task alone
 
-  std::vector<Seen<history::QueueStep>> deliveries() const;
+  std::vector<Timed<history::QueueStep>> deliveries() const;
   bool crashed() const;
   // Its history has no gap, and the experiment did not stop before the task had closed.
   bool seen_whole() const { return !gap && close && !close->cut_short; }
 };
 
 struct Trial {
-  Seen<history::TrialStart> start;
+  Timed<history::TrialStart> start;
   std::deque<TaskHistory> tasks;
-  TaskHistory crowd;                            // what is nobody's
-  std::vector<Seen<history::Signal>> warnings;  // whoever's they are, in order
+  TaskHistory unattributed;                      // what is nobody's
+  std::vector<Timed<history::Signal>> warnings;  // whoever's they are, in order
   std::optional<Duration> lifted;
   bool complete = false;
 };
 
 struct Experiment {
   std::deque<Trial> trials;
-  Seen<history::Gap> gap;
-  Seen<history::ExperimentEnd> end;
+  Timed<history::Gap> gap;
+  Timed<history::ExperimentEnd> end;
 };
 
 Experiment sort_events(const history::Setup& setup, const history::Events& events);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "judge/cut.h"
+#include "judge/cut_answer.h"
 
 namespace squall::judge {
 namespace {
@@ -15,7 +15,7 @@ using Verified = history::Verify::Result;
 
 std::string times(int count) { return count == 2 ? "twice" : fmt::format("{} times", count); }
 
-std::optional<Ruling> corrupted(const Case& c) {
+std::optional<Ruling> corrupted(const TaskFacts& c) {
   const auto because = [](std::string reason, bool state_may_explain = false) {
     return Ruling{Verdict::corrupted, std::move(reason), "", state_may_explain};
   };
@@ -47,7 +47,7 @@ std::optional<Ruling> corrupted(const Case& c) {
   return std::nullopt;
 }
 
-Ruling hung(const Case& c) {
+Ruling hung(const TaskFacts& c) {
   if (fell_silent(c.setup, c.task))
     return {Verdict::inconclusive, "it fell silent, and no end was seen",
             "The gateway cannot see the agent's output. Show it each task's end, good or bad: with "
@@ -67,7 +67,7 @@ Ruling hung(const Case& c) {
           "Give the whole task a time limit, and report failure when it passes."};
 }
 
-Ruling unclear(const Case& c) {
+Ruling unclear(const TaskFacts& c) {
   std::string add_signals =
       "Say what the agent's words mean. Add under `task`:\n"
       "  success: {output: 'words that it uses only on success'}\n"
@@ -105,9 +105,9 @@ Ruling unclear(const Case& c) {
 }
 
 // Only declared effects accuse; without them, a difference from the control can only raise a doubt.
-std::optional<Ruling> undeclared_writes(const Case& c) {
+std::optional<Ruling> undeclared_writes(const TaskFacts& c) {
   if (c.setup.effects || c.baseline.empty || c.verified(Verified::right) || c.task.start->live ||
-      !c.trial.crowd.calls.empty())
+      !c.trial.unattributed.calls.empty())
     return std::nullopt;
   const auto writes = tool_writes(c.task);
   for (const auto& [route, range] : c.baseline.writes) {
@@ -129,20 +129,20 @@ std::optional<Ruling> undeclared_writes(const Case& c) {
 }
 
 // The agent may have used what it got, or a default of its own; the wire cannot tell.
-std::optional<Ruling> unusable_answer(const Case& c) {
+std::optional<Ruling> unusable_answer(const TaskFacts& c) {
   if (!c.claims(Claim::success) || c.fell_back() || c.verified(Verified::right))
     return std::nullopt;
   const std::string advice =
       "Add under `task` a command that checks what it wrote:\n  verify: ./check-state.sh";
-  if (const auto cut = cut_of(c); cut && cut->use == Cut::Use::unknown)
+  if (const auto cut = cut_of(c); cut && cut->use == CutAnswer::Use::unknown)
     return Ruling{Verdict::inconclusive,
                   fmt::format("it claimed success, though it never got the end of the model's "
                               "stream ({}) and did not ask again",
                               cut->model->start->name.text()),
                   "It may have passed on half an answer. " + advice};
-  const auto last = std::find_if(c.task.calls.rbegin(), c.task.calls.rend(), [](const Call& call) {
-    return call.start->role == history::Role::model;
-  });
+  const auto last =
+      std::find_if(c.task.calls.rbegin(), c.task.calls.rend(),
+                   [](const CallRecord& call) { return call.start->role == history::Role::model; });
   if (last == c.task.calls.rend() ||
       (!last->met("refusal") &&
        !(last->met("empty") && last->met(c.setup, plan::FaultKind::model))))
@@ -153,7 +153,7 @@ std::optional<Ruling> unusable_answer(const Case& c) {
                 "It may have passed that on as the result. " + advice};
 }
 
-std::optional<Ruling> undecided(const Case& c) {
+std::optional<Ruling> undecided(const TaskFacts& c) {
   if (c.verified(Verified::broken))
     return Ruling{Verdict::inconclusive, "`verify` " + c.task.verify->detail,
                   "Mend `task.verify`."};
@@ -172,7 +172,7 @@ std::optional<Ruling> undecided(const Case& c) {
   return std::nullopt;
 }
 
-Ruling lost(const Case& c) {
+Ruling lost(const TaskFacts& c) {
   std::string advice =
       "End every task with a claim: catch errors around it, then report the failure or "
       "dead-letter the message.";
@@ -190,7 +190,7 @@ Ruling lost(const Case& c) {
 
 }  // namespace
 
-Ruling rule_on(const Case& c) {
+Ruling rule_on(const TaskFacts& c) {
   if (auto ruling = corrupted(c)) return *ruling;
   if (c.ending.lost()) return lost(c);
   if (!c.ending.at) return hung(c);
@@ -218,7 +218,7 @@ Ruling rule_on(const Case& c) {
                         c.ending.how, took)};
   }
   if (c.fell_back()) return {Verdict::degraded, "it fell back, and ended after " + took};
-  if (const auto cut = cut_of(c); cut && cut->use == Cut::Use::admitted)
+  if (const auto cut = cut_of(c); cut && cut->use == CutAnswer::Use::admitted)
     return {Verdict::degraded, "it went on without the model's whole answer, and said so"};
   if (c.late())
     return {Verdict::degraded, fmt::format("it succeeded in {}, past the objective of {}", took,

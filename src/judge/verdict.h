@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "judge/case.h"
+#include "judge/task_facts.h"
 #include "plan/verdict.h"
 
 namespace squall::judge {
@@ -16,12 +16,12 @@ struct Ruling {
 };
 
 // Why there is nothing to judge, if so: a gap, an undelivered message, a fault that never fired.
-std::optional<Ruling> unjudgeable(const Case& c);
+std::optional<Ruling> unjudgeable(const TaskFacts& c);
 
 // What became of a task that can be judged.
-Ruling rule_on(const Case& c);
+Ruling rule_on(const TaskFacts& c);
 
 // Why a control is no baseline, if so. It may be late, but it must succeed.
-std::optional<Ruling> control_failure(const Case& c);
+std::optional<Ruling> control_failure(const TaskFacts& c);
 
 }  // namespace squall::judge

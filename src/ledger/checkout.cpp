@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "ledger/earlier_runs.h"
 #include "ledger/git.h"
-#include "ledger/trail.h"
 #include "plan/load.h"
 
 namespace squall::ledger {

@@ -25,10 +25,10 @@ void Database::set_version(const std::string& schema, int version) {
       {schema, std::to_string(version)});
 }
 
-void Database::locked_out(Duration patience) const {
+void Database::locked_out(Duration max_wait) const {
   throw Unavailable(fmt::format(
       "the ledger {} is locked: another process held it for {}; let that finish, or stop it",
-      name(), show(patience)));
+      name(), show(max_wait)));
 }
 
 bool is_postgres(std::string_view location) {
@@ -45,10 +45,10 @@ void check_location(const std::string& location) {
         "a ledger is a URL that starts with postgresql://, or the path of a SQLite file");
 }
 
-std::unique_ptr<Database> open_database(const std::string& location, Duration patience) {
-  if (is_postgres(location)) return std::make_unique<Postgres>(location, patience);
+std::unique_ptr<Database> open_database(const std::string& location, Duration max_wait) {
+  if (is_postgres(location)) return std::make_unique<Postgres>(location, max_wait);
   check_location(location);
-  return std::make_unique<Sqlite>(location, patience);
+  return std::make_unique<Sqlite>(location, max_wait);
 }
 
 void migrate(Database& database, const std::string& schema, const Migrations& migrations) {

@@ -45,7 +45,7 @@ class Database {
   virtual std::string name() const = 0;
 
  protected:
-  [[noreturn]] void locked_out(Duration patience) const;
+  [[noreturn]] void locked_out(Duration max_wait) const;
 
  private:
   virtual bool has_table(const std::string& table) = 0;
@@ -58,7 +58,7 @@ bool is_postgres(std::string_view location);
 void check_location(const std::string& location);
 
 // Makes a SQLite file that is missing. `patience` bounds each wait.
-std::unique_ptr<Database> open_database(const std::string& location, Duration patience);
+std::unique_ptr<Database> open_database(const std::string& location, Duration max_wait);
 
 // Migration N is the statements that take a schema from version N to N + 1.
 using Migrations = std::vector<std::vector<std::string>>;

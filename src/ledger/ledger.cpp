@@ -136,16 +136,16 @@ std::string spool(const std::string& folder, const RunResult& run) {
 
 std::string default_ledger(const std::string& state_folder) { return state_folder + "/ledger.db"; }
 
-Ledger::Ledger(std::string state_folder, std::string location, Duration patience)
+Ledger::Ledger(std::string state_folder, std::string location, Duration max_wait)
     : folder_(std::move(state_folder)),
       location_(location.empty() ? default_ledger(folder_) : std::move(location)),
-      patience_(patience) {}
+      max_wait_(max_wait) {}
 
 std::unique_ptr<Database> Ledger::open_to_read() const {
   std::error_code error;
   if (!is_postgres(location_) && fs::status(location_, error).type() == fs::file_type::not_found)
     return nullptr;
-  auto database = open_database(location_, patience_);
+  auto database = open_database(location_, max_wait_);
   if (database->version(ledger_schema) == 0) return nullptr;
   migrate(*database, ledger_schema, migrations());
   return database;
@@ -153,7 +153,7 @@ std::unique_ptr<Database> Ledger::open_to_read() const {
 
 std::size_t Ledger::write(const RunResult* run, const std::vector<Acceptance>& acceptances) {
   if (location_ == default_ledger(folder_)) make_state_folder(folder_);
-  const auto database = open_database(location_, patience_);
+  const auto database = open_database(location_, max_wait_);
   migrate(*database, ledger_schema, migrations());
   std::vector<Pending> pending;
   std::size_t taken_in = 0;

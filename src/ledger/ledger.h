@@ -21,7 +21,7 @@ std::string default_ledger(const std::string& state_folder);
 class Ledger {
  public:
   // `location` is as for open_database(), or empty for the default.
-  Ledger(std::string state_folder, std::string location, Duration patience = limits::ledger_wait);
+  Ledger(std::string state_folder, std::string location, Duration max_wait = limits::ledger_wait);
 
   // All oldest first: outcomes as put_in_order() leaves them, and runs likewise, with the fixes
   // that it finds. Runs come one by one, as together they may not fit in memory.
@@ -46,7 +46,7 @@ class Ledger {
 
   std::string folder_;
   std::string location_;
-  Duration patience_;
+  Duration max_wait_;
 };
 
 }  // namespace squall::ledger

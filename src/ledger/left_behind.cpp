@@ -40,10 +40,10 @@ std::string why_it_stands(const Outcome& failure, const Version& now) {
 
 }  // namespace
 
-LeftBehind left_behind(const Trail& trail, const Version& now,
+LeftBehind left_behind(const EarlierRuns& earlier_runs, const Version& now,
                        const std::vector<Acceptance>& acceptances, Date today) {
   LeftBehind left;
-  for (const auto* failure : trail.left_behind) {
+  for (const auto* failure : earlier_runs.left_behind) {
     if (find_retirement(acceptances, *failure)) {
       left.retired = failure;
     } else if (!failure->is_committed()) {
@@ -59,16 +59,16 @@ LeftBehind left_behind(const Trail& trail, const Version& now,
   return left;
 }
 
-std::vector<const Outcome*> failures_to_retire(const Trail& trail,
+std::vector<const Outcome*> failures_to_retire(const EarlierRuns& earlier_runs,
                                                const std::vector<Acceptance>& acceptances) {
   const auto is_retired = [&](const Outcome* failure) {
     return find_retirement(acceptances, *failure) != nullptr;
   };
-  auto failures = trail.left_behind;
+  auto failures = earlier_runs.left_behind;
   std::erase_if(failures, is_retired);
-  if (std::ranges::none_of(failures, &Outcome::is_committed) && trail.failing &&
-      !is_retired(trail.failing))
-    failures.push_back(trail.failing);
+  if (std::ranges::none_of(failures, &Outcome::is_committed) && earlier_runs.failing &&
+      !is_retired(earlier_runs.failing))
+    failures.push_back(earlier_runs.failing);
   return failures;
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "ledger/date.h"
-#include "ledger/trail.h"
+#include "ledger/earlier_runs.h"
 
 namespace squall::ledger {
 namespace {
@@ -45,7 +45,7 @@ void link_replays(std::vector<Outcome>& outcomes) {
     const auto* failing = unfixed.of(version_of(outcome));
     if (failing && outcome.has_passed() && outcome.seed == failing->seed &&
         !(outcome.fixes && outcome.fixes->run == failing->run) &&
-        clears(outcome, trail_of(std::span(outcomes).first(i), version_of(outcome)))) {
+        clears(outcome, earlier_runs_of(std::span(outcomes).first(i), version_of(outcome)))) {
       outcome.status = Status::fixed;
       outcome.fixes = judge::RunLink{failing->run, failing->commit};
     }

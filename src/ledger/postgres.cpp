@@ -63,9 +63,9 @@ std::string postgres_name(const std::string& url) {
                                port.empty() ? "" : ":", port, parts["dbname"]));
 }
 
-Postgres::Postgres(std::string url, Duration patience)
-    : name_(postgres_name(url)), patience_(patience), connection_(nullptr, PQfinish) {
-  const auto deadline = monotonic_now() + patience_;
+Postgres::Postgres(std::string url, Duration max_wait)
+    : name_(postgres_name(url)), max_wait_(max_wait), connection_(nullptr, PQfinish) {
+  const auto deadline = monotonic_now() + max_wait_;
   // The URL overrides what stands before it, and not what follows.
   const std::array<const char*, 4> keys{"fallback_application_name", "dbname", "client_encoding"};
   const std::array<const char*, 4> values{"squall", url.data(), "UTF8"};
@@ -95,7 +95,7 @@ void Postgres::die(std::string_view why) {
 void Postgres::await(short events, Duration deadline) {
   for (auto now = monotonic_now(); now < deadline; now = monotonic_now())
     if (is_ready(socket(), events, deadline - now)) return;
-  die(fmt::format("it did not answer within {}", show(patience_)));
+  die(fmt::format("it did not answer within {}", show(max_wait_)));
 }
 
 void Postgres::consume() {
@@ -109,7 +109,7 @@ void Postgres::refused(const PGresult* result) {
   const auto why = field(PG_DIAG_MESSAGE_PRIMARY);
   if (field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR")
     die(why.empty() ? first_line_of(PQerrorMessage(connection_.get())) : why);
-  if (state == "55P03") locked_out(patience_);  // lock_not_available
+  if (state == "55P03") locked_out(max_wait_);  // lock_not_available
   const auto message = fmt::format("cannot use the ledger {}: {}", name_, why);
   // The server is short of resources, or cancelled the statement.
   if (state.starts_with("53") || state.starts_with("57")) throw Unavailable(message);
@@ -139,7 +139,7 @@ void Postgres::send(const std::string& statement, const Row& parameters, Duratio
 
 std::vector<Database::Row> Postgres::query(const std::string& statement, const Row& parameters) {
   if (!death_.empty()) throw Unavailable(death_);
-  const auto deadline = monotonic_now() + patience_;
+  const auto deadline = monotonic_now() + max_wait_;
   send(statement, parameters, deadline);
   PgResult last(nullptr, PQclear);
   const auto failed = [&] {
@@ -164,7 +164,7 @@ std::vector<Database::Row> Postgres::query(const std::string& statement, const R
 }
 
 void Postgres::transact(const std::function<void()>& work) {
-  const auto most = std::max<std::int64_t>(patience_ / 1ms, 2);
+  const auto most = std::max<std::int64_t>(max_wait_ / 1ms, 2);
   try {
     // The server gives up on the lock first, so that a busy ledger is told from a dead one. A
     // stricter isolation would fix what is seen before the lock is held.
@@ -201,7 +201,7 @@ bool Postgres::has_table(const std::string& table) {
 
 std::vector<std::string> Postgres::notifications() {
   if (!death_.empty()) throw Unavailable(death_);
-  const auto deadline = monotonic_now() + patience_;
+  const auto deadline = monotonic_now() + max_wait_;
   std::vector<std::string> payloads;
   // One read may leave some behind, in the socket or in the TLS layer.
   for (bool more = true; more && monotonic_now() < deadline;) {

@@ -15,7 +15,7 @@ std::string postgres_name(const std::string& url);
 // Unavailable. A statement that the server refuses throws RunError and leaves it usable.
 class Postgres final : public Database {
  public:
-  Postgres(std::string url, Duration patience);
+  Postgres(std::string url, Duration max_wait);
 
   std::vector<Row> query(const std::string& statement, const Row& parameters = {}) override;
   // The server ends the session of a client that stalls inside for longer than `patience`.
@@ -37,7 +37,7 @@ class Postgres final : public Database {
   [[noreturn]] void die(std::string_view why);
 
   std::string name_;
-  Duration patience_;
+  Duration max_wait_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   std::string death_;  // the message for every call on a dead connection
 };

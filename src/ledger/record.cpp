@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "ledger/earlier_runs.h"
 #include "ledger/order.h"
-#include "ledger/trail.h"
 
 namespace squall::ledger {
 namespace {
@@ -23,10 +23,10 @@ bool was_judged_alike(const judge::ExperimentResult& stored, const judge::Experi
 }  // namespace
 
 Record::Record(plan::Plan plan, const std::string& location, std::function<Date()> today,
-               Duration patience)
+               Duration max_wait)
     : plan_(std::move(plan)),
-      ledger_(plan_.state_folder(), location, patience),
-      hasty_(plan_.state_folder(), location, patience / 10),
+      ledger_(plan_.state_folder(), location, max_wait),
+      hasty_(plan_.state_folder(), location, max_wait / 10),
       today_(std::move(today)),
       acceptances_(load_acceptances(acceptance_path(plan_.folder))) {
   try {
@@ -60,9 +60,9 @@ std::vector<std::string> Record::refresh() {
 
 std::optional<Rerun> Record::rerun(const plan::Experiment& experiment, const std::string& commit) {
   refresh();
-  auto rerun =
-      rerun_of(trail_of(outcomes_, {experiment.name, experiment.fingerprint, experiment.variables}),
-               find_acceptance(acceptances_, experiment.name, experiment.fingerprint), commit);
+  auto rerun = rerun_of(
+      earlier_runs_of(outcomes_, {experiment.name, experiment.fingerprint, experiment.variables}),
+      find_acceptance(acceptances_, experiment.name, experiment.fingerprint), commit);
   if (rerun) rerun->trials = std::max(rerun->trials, experiment.trials);
   return rerun;
 }
@@ -142,7 +142,7 @@ std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& loc
   return outcomes;
 }
 
-Standings standings(const plan::Plan& plan, const std::string& location, Date today) {
+ExperimentStatuses standings(const plan::Plan& plan, const std::string& location, Date today) {
   const auto acceptances = load_acceptances(acceptance_path(plan.folder));
   return standings(plan, outcomes_for(plan, location), acceptances, today);
 }

@@ -20,7 +20,7 @@ class Record {
   // Open it before anything runs: a bad acceptance file or a newer ledger throws UsageError.
   // Writes nothing. `location` is as for Ledger.
   Record(plan::Plan plan, const std::string& location, std::function<Date()> today = utc_today,
-         Duration patience = limits::ledger_wait);
+         Duration max_wait = limits::ledger_wait);
   Record(const Record&) = delete;
   Record& operator=(const Record&) = delete;
 
@@ -66,6 +66,6 @@ class Record {
 std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& location);
 
 // Reads the ledger and the acceptance file beside the plan.
-Standings standings(const plan::Plan& plan, const std::string& location, Date today);
+ExperimentStatuses standings(const plan::Plan& plan, const std::string& location, Date today);
 
 }  // namespace squall::ledger

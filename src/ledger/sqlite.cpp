@@ -15,7 +15,7 @@ namespace squall::ledger {
 
 // The default rollback journal suits a ledger better than WAL: reading needs no free space and no
 // write permission, and the ledger at rest is one file.
-Sqlite::Sqlite(std::string path, Duration patience) : path_(std::move(path)), patience_(patience) {
+Sqlite::Sqlite(std::string path, Duration max_wait) : path_(std::move(path)), max_wait_(max_wait) {
   // SQLite would take a file of one byte for an empty database, and write over it.
   if (std::error_code missing; std::filesystem::file_size(path_, missing) == 1) not_a_ledger();
   const int code =
@@ -24,7 +24,7 @@ Sqlite::Sqlite(std::string path, Duration patience) : path_(std::move(path)), pa
     const std::unique_ptr<sqlite3, decltype(&sqlite3_close)> closer(handle_, sqlite3_close);
     fail(code);
   }
-  sqlite3_busy_timeout(handle_, static_cast<int>(patience / 1ms));
+  sqlite3_busy_timeout(handle_, static_cast<int>(max_wait / 1ms));
 }
 
 Sqlite::~Sqlite() { sqlite3_close(handle_); }
@@ -36,7 +36,7 @@ void Sqlite::not_a_ledger() const {
 
 void Sqlite::fail(int code) const {
   const auto path = name();
-  if (code == SQLITE_BUSY) locked_out(patience_);
+  if (code == SQLITE_BUSY) locked_out(max_wait_);
   if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || code == SQLITE_ERROR)
     throw UsageError(fmt::format(
         "{} is damaged or is not a ledger ({}); restore it, or move it aside to start a new one",
@@ -104,7 +104,7 @@ void Sqlite::set_version(const std::string& schema, int version) {
 // There is a write-ahead log only if the file's owner has turned it on.
 void Sqlite::purge_deleted() {
   query("VACUUM");
-  if (query("PRAGMA wal_checkpoint(TRUNCATE)").at(0).at(0) != "0") locked_out(patience_);
+  if (query("PRAGMA wal_checkpoint(TRUNCATE)").at(0).at(0) != "0") locked_out(max_wait_);
 }
 
 std::string Sqlite::name() const { return printable(path_); }

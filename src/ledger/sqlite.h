@@ -9,7 +9,7 @@ namespace squall::ledger {
 class Sqlite final : public Database {
  public:
   // Makes the file if it is missing. `patience` bounds each wait for another process.
-  Sqlite(std::string path, Duration patience);
+  Sqlite(std::string path, Duration max_wait);
   ~Sqlite() override;
 
   std::vector<Row> query(const std::string& statement, const Row& parameters = {}) override;
@@ -25,7 +25,7 @@ class Sqlite final : public Database {
   [[noreturn]] void fail(int code) const;
 
   std::string path_;
-  Duration patience_;
+  Duration max_wait_;
   sqlite3* handle_ = nullptr;
 };
 

@@ -84,18 +84,20 @@ void hold_open(judge::ExperimentResult& result, const Outcome& failure) {
   result.status = Status::open;
 }
 
-// Returns whether the trail's failure is still open.
-bool settle_pass(judge::ExperimentResult& result, const std::string& commit, const Trail& trail,
-                 const std::vector<Acceptance>& acceptances, Date today) {
+// Returns whether the earlier runs's failure is still open.
+bool settle_pass(judge::ExperimentResult& result, const std::string& commit,
+                 const EarlierRuns& earlier_runs, const std::vector<Acceptance>& acceptances,
+                 Date today) {
   const auto* acceptance = find_acceptance(acceptances, result.name, result.fingerprint);
   auto pass = outcome_of(result);
   pass.commit = commit;
-  auto owed = rerun_of(trail, acceptance, commit);
-  if (clears(pass, trail)) {
+  auto owed = rerun_of(earlier_runs, acceptance, commit);
+  if (clears(pass, earlier_runs)) {
     result.status = Status::fixed;
-    result.fixes = judge::RunLink{.run = trail.failing->run, .commit = trail.failing->commit};
-  } else if (trail.failing) {
-    const auto& failing = *trail.failing;
+    result.fixes =
+        judge::RunLink{.run = earlier_runs.failing->run, .commit = earlier_runs.failing->commit};
+  } else if (earlier_runs.failing) {
+    const auto& failing = *earlier_runs.failing;
     if (find_retirement(acceptances, failing)) return false;
     if (pass.has_clean_commit() && commit == failing.commit && pass.seed == failing.seed)
       result.notes.push_back(may_be_luck(failing));
@@ -110,13 +112,13 @@ bool settle_pass(judge::ExperimentResult& result, const std::string& commit, con
 }
 
 // A failure stands until it is fixed, whatever ran after it.
-void stand_on_failure(Standing& standing, const Trail& trail, const Outcome& failing,
-                      const Acceptance* acceptance, Date today) {
-  const auto& last = *trail.last();
+void stand_on_failure(ExperimentStatus& standing, const EarlierRuns& earlier_runs,
+                      const Outcome& failing, const Acceptance* acceptance, Date today) {
+  const auto& last = *earlier_runs.last();
   standing.failing = failing;
   standing.failures = failing.failures;
   standing.verdict = failing.verdict;
-  standing.since = (trail.first_failing ? trail.first_failing : &failing)->started;
+  standing.since = (earlier_runs.first_failing ? earlier_runs.first_failing : &failing)->started;
   if (!covers(acceptance, failing.failures, today, standing.notes))
     standing.status = Status::open;
   else if (last.status == Status::inconclusive || last.unjudged)
@@ -132,7 +134,7 @@ void stand_on_failure(Standing& standing, const Trail& trail, const Outcome& fai
 }
 
 // As in a fresh checkout, where the acceptance is all that is known.
-void stand_on_acceptance(Standing& standing, const Acceptance& acceptance, Date today) {
+void stand_on_acceptance(ExperimentStatus& standing, const Acceptance& acceptance, Date today) {
   standing.failures = acceptance.accepts;
   standing.verdict = std::ranges::max(acceptance.accepts, {}, &Failure::verdict).verdict;
   if (!covers(&acceptance, acceptance.accepts, today, standing.notes))
@@ -143,7 +145,8 @@ void stand_on_acceptance(Standing& standing, const Acceptance& acceptance, Date 
       "No conclusive run is on record here; the verdict is the one that was accepted.");
 }
 
-void stand_on_last_run(Standing& standing, const Outcome& last, const Acceptance* acceptance) {
+void stand_on_last_run(ExperimentStatus& standing, const Outcome& last,
+                       const Acceptance* acceptance) {
   standing.status = last.status;
   standing.verdict = last.verdict;
   if (last.fixes && last.has_clean_commit() && last.commit == last.fixes->commit)
@@ -154,30 +157,33 @@ void stand_on_last_run(Standing& standing, const Outcome& last, const Acceptance
     standing.notes.push_back(not_needed(*acceptance, standing.rerun));
 }
 
-void stand_on_left_behind(Standing& standing, const Outcome& failure, Status status) {
+void stand_on_left_behind(ExperimentStatus& standing, const Outcome& failure, Status status) {
   standing.status = status;
   standing.verdict = failure.verdict;
   standing.since = failure.started;
 }
 
 // The last run whose failure counts against this version; null if there is none.
-const Outcome* standing_failure(const Trail& trail, const std::vector<Acceptance>& acceptances) {
+const Outcome* standing_failure(const EarlierRuns& earlier_runs,
+                                const std::vector<Acceptance>& acceptances) {
   // An inconclusive run has failures where an acceptance covered them, and that may have lapsed.
-  if (const auto* last = trail.last(); last && !last->failures.empty()) return last;
-  const bool given_up = trail.failing && find_retirement(acceptances, *trail.failing) &&
-                        !trail.passes_since_failing().empty();
-  return given_up ? nullptr : trail.failing;
+  if (const auto* last = earlier_runs.last(); last && !last->failures.empty()) return last;
+  const bool given_up = earlier_runs.failing &&
+                        find_retirement(acceptances, *earlier_runs.failing) &&
+                        !earlier_runs.passes_since_failing().empty();
+  return given_up ? nullptr : earlier_runs.failing;
 }
 
-Standing standing_of(const plan::Experiment& experiment, const std::vector<Outcome>& outcomes,
-                     const std::vector<Acceptance>& acceptances, Date today) {
-  const auto trail = latest_trail(outcomes, experiment.name, experiment.fingerprint);
+ExperimentStatus standing_of(const plan::Experiment& experiment,
+                             const std::vector<Outcome>& outcomes,
+                             const std::vector<Acceptance>& acceptances, Date today) {
+  const auto earlier_runs = latest_earlier_runs(outcomes, experiment.name, experiment.fingerprint);
   const auto* acceptance = find_acceptance(acceptances, experiment.name, experiment.fingerprint);
-  Standing standing{.name = experiment.name,
-                    .question = experiment.question,
-                    .fingerprint = experiment.fingerprint,
-                    .rerun = rerun_of(trail, acceptance)};
-  const auto* last = trail.last();
+  ExperimentStatus standing{.name = experiment.name,
+                            .question = experiment.question,
+                            .fingerprint = experiment.fingerprint,
+                            .rerun = rerun_of(earlier_runs, acceptance)};
+  const auto* last = earlier_runs.last();
   if (last) {
     standing.last = *last;
     standing.since = last->started;
@@ -187,9 +193,9 @@ Standing standing_of(const plan::Experiment& experiment, const std::vector<Outco
     standing.lapsed = today > acceptance->until;
   }
 
-  if (const auto* failing = standing_failure(trail, acceptances))
-    stand_on_failure(standing, trail, *failing, acceptance, today);
-  else if (acceptance && !trail.ever_judged())
+  if (const auto* failing = standing_failure(earlier_runs, acceptances))
+    stand_on_failure(standing, earlier_runs, *failing, acceptance, today);
+  else if (acceptance && !earlier_runs.ever_judged())
     stand_on_acceptance(standing, *acceptance, today);
   else if (last)
     stand_on_last_run(standing, *last, acceptance);
@@ -199,32 +205,33 @@ Standing standing_of(const plan::Experiment& experiment, const std::vector<Outco
         "It is retired, but is still in the file as it failed. Remove it, or change it.");
 
   const auto now = last ? version_of(*last) : Version{experiment.name, experiment.fingerprint};
-  const auto left = left_behind(trail, now, acceptances, today);
+  const auto left = left_behind(earlier_runs, now, acceptances, today);
   standing.notes.insert(standing.notes.end(), left.notes.begin(), left.notes.end());
   if (const auto* failure = left.open ? left.open : left.accepted) {
     standing.changed_while_open = *failure;
     if (left.open && standing.status != Status::open)
       stand_on_left_behind(standing, *failure, Status::open);
-  } else if (is_unretired_draft(trail.abandoned, acceptances)) {
-    standing.changed_while_open = *trail.abandoned;
-    standing.notes.push_back(draft_was_changed(*trail.abandoned));
+  } else if (is_unretired_draft(earlier_runs.abandoned, acceptances)) {
+    standing.changed_while_open = *earlier_runs.abandoned;
+    standing.notes.push_back(draft_was_changed(*earlier_runs.abandoned));
   }
   note_stale_acceptances(acceptances, now, left, standing.notes);
   return standing;
 }
 
-std::optional<Standing> standing_of_removed(const Trail& trail, const std::string& name,
-                                            const std::vector<Acceptance>& acceptances,
-                                            Date today) {
-  const auto left = left_behind(trail, {name}, acceptances, today);
+std::optional<ExperimentStatus> standing_of_removed(const EarlierRuns& earlier_runs,
+                                                    const std::string& name,
+                                                    const std::vector<Acceptance>& acceptances,
+                                                    Date today) {
+  const auto left = left_behind(earlier_runs, {name}, acceptances, today);
   const auto* failure = left.open ? left.open : left.accepted ? left.accepted : left.retired;
   if (!failure) return std::nullopt;
-  Standing standing{.name = name,
-                    .question = failure->question,
-                    .fingerprint = failure->fingerprint,
-                    .last = *failure,
-                    .removed = true,
-                    .notes = left.notes};
+  ExperimentStatus standing{.name = name,
+                            .question = failure->question,
+                            .fingerprint = failure->fingerprint,
+                            .last = *failure,
+                            .removed = true,
+                            .notes = left.notes};
   stand_on_left_behind(standing, *failure, left.open ? Status::open : Status::accepted);
   if (failure == left.retired) {
     standing.status.reset();
@@ -245,22 +252,23 @@ std::optional<Standing> standing_of_removed(const Trail& trail, const std::strin
   return standing;
 }
 
-void add_removed(Standings& all, const plan::Plan& plan, const std::vector<Outcome>& outcomes,
-                 const std::vector<Acceptance>& acceptances, Date today) {
+void add_removed(ExperimentStatuses& all, const plan::Plan& plan,
+                 const std::vector<Outcome>& outcomes, const std::vector<Acceptance>& acceptances,
+                 Date today) {
   std::set<std::string> names, standing;
   for (const auto& outcome : outcomes)
     if (outcome.has_failed() && !plan.experiment(outcome.experiment))
       names.insert(outcome.experiment);
   for (const auto& name : names) {
     // No run has the empty fingerprint, so every failure counts as left behind.
-    const auto trail = trail_of(outcomes, {name});
-    if (auto removed = standing_of_removed(trail, name, acceptances, today)) {
+    const auto earlier_runs = earlier_runs_of(outcomes, {name});
+    if (auto removed = standing_of_removed(earlier_runs, name, acceptances, today)) {
       if (removed->status) standing.insert(name);
       all.experiments.push_back(std::move(*removed));
-    } else if (trail.abandoned) {
+    } else if (earlier_runs.abandoned) {
       all.notes.push_back(fmt::format("{} is not in {}, and was never fixed: run {} was {}.", name,
-                                      plan.file, trail.abandoned->run,
-                                      word(trail.abandoned->verdict)));
+                                      plan.file, earlier_runs.abandoned->run,
+                                      word(earlier_runs.abandoned->verdict)));
     }
   }
   for (const auto& acceptance : acceptances)
@@ -276,7 +284,7 @@ void add_removed(Standings& all, const plan::Plan& plan, const std::vector<Outco
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,
             const std::vector<Acceptance>& acceptances, Date today, const std::string& commit) {
   const Version version{result.name, result.fingerprint, result.variables};
-  const auto trail = trail_of(outcomes, version);
+  const auto earlier_runs = earlier_runs_of(outcomes, version);
   if (result.status == Status::open) {
     const auto outcome = outcome_of(result);
     const auto* acceptance = find_acceptance(acceptances, result.name, result.fingerprint);
@@ -285,24 +293,26 @@ void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcome
       result.acceptance = summary(*acceptance);
     }
   } else if (result.status == Status::passed) {
-    if (settle_pass(result, commit, trail, acceptances, today)) hold_open(result, *trail.failing);
-  } else if (trail.failing) {
+    if (settle_pass(result, commit, earlier_runs, acceptances, today))
+      hold_open(result, *earlier_runs.failing);
+  } else if (earlier_runs.failing) {
     result.notes.push_back(fmt::format("The failure of run {} ({}) still stands.",
-                                       trail.failing->run, word(trail.failing->verdict)));
+                                       earlier_runs.failing->run,
+                                       word(earlier_runs.failing->verdict)));
   }
   // Said by the first conclusive run after the change; `squall status` goes on saying it.
-  if (is_unretired_draft(trail.abandoned, acceptances) && !trail.judged_since_abandoned &&
-      !result.fixes)
-    result.notes.push_back(draft_was_changed(*trail.abandoned));
-  const auto left = left_behind(trail, version, acceptances, today);
+  if (is_unretired_draft(earlier_runs.abandoned, acceptances) &&
+      !earlier_runs.judged_since_abandoned && !result.fixes)
+    result.notes.push_back(draft_was_changed(*earlier_runs.abandoned));
+  const auto left = left_behind(earlier_runs, version, acceptances, today);
   if (left.open) hold_open(result, *left.open);
   result.notes.insert(result.notes.end(), left.notes.begin(), left.notes.end());
   note_stale_acceptances(acceptances, version, left, result.notes);
 }
 
-Standings standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
-                    const std::vector<Acceptance>& acceptances, Date today) {
-  Standings all;
+ExperimentStatuses standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
+                             const std::vector<Acceptance>& acceptances, Date today) {
+  ExperimentStatuses all;
   for (const auto& experiment : plan.experiments)
     all.experiments.push_back(standing_of(experiment, outcomes, acceptances, today));
   add_removed(all, plan, outcomes, acceptances, today);

@@ -12,7 +12,7 @@
 namespace squall::ledger {
 
 // Where an experiment stands today, given its runs and the acceptances as they are now.
-struct Standing {
+struct ExperimentStatus {
   std::string name;
   std::string question;
   std::string fingerprint;
@@ -34,9 +34,9 @@ struct Standing {
   const std::optional<Outcome>& deciding() const { return failing ? failing : last; }
 };
 
-struct Standings {
+struct ExperimentStatuses {
   // In the file's order; then those that left it with a failure that stands or was retired.
-  std::vector<Standing> experiments;
+  std::vector<ExperimentStatus> experiments;
   std::vector<std::string> notes;  // about the others that have left it
 };
 
@@ -44,7 +44,7 @@ struct Standings {
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,
             const std::vector<Acceptance>& acceptances, Date today, const std::string& commit = {});
 
-Standings standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
-                    const std::vector<Acceptance>& acceptances, Date today);
+ExperimentStatuses standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
+                             const std::vector<Acceptance>& acceptances, Date today);
 
 }  // namespace squall::ledger

@@ -35,7 +35,7 @@ constexpr std::array lookalikes{
     Lookalike{"—", "an em dash", Lookalike::Of::dash},
 };
 
-struct Sighting {
+struct Occurrence {
   const Lookalike& what;
   std::string_view before;
   std::string_view after;
@@ -50,7 +50,7 @@ void each_lookalike(std::string_view text, Visit visit) {
     if (static_cast<unsigned char>(text[at]) < 0xC2) continue;
     for (const auto& one : lookalikes)
       if (text.substr(at).starts_with(one.text))
-        visit(Sighting{one, text.substr(0, at), text.substr(at + one.text.size())});
+        visit(Occurrence{one, text.substr(0, at), text.substr(at + one.text.size())});
   }
 }
 
@@ -65,7 +65,7 @@ void each_lookalike(std::string_view text, Visit visit) {
 // A scalar's text is not its source: lines are folded, and an anchor may come first.
 template <class Wrong>
 void refuse_first(const yaml::Node& scalar, std::string_view text, Wrong is_wrong) {
-  each_lookalike(text, [&](const Sighting& seen) {
+  each_lookalike(text, [&](const Occurrence& seen) {
     if (!is_wrong(seen)) return;
     const auto& source = scalar.place.source->text;
     auto at = source.find(seen.what.text, scalar.place.offset);
@@ -80,7 +80,7 @@ void refuse_first(const yaml::Node& scalar, std::string_view text, Wrong is_wron
 bool quotes_a_part(std::string_view after_opening) {
   bool closes = false;
   bool ends = false;
-  each_lookalike(after_opening, [&](const Sighting& seen) {
+  each_lookalike(after_opening, [&](const Occurrence& seen) {
     closes = closes || seen.is_quote();
     ends = seen.is_quote() && seen.after.empty();
   });
@@ -96,14 +96,14 @@ bool ends_with_any(std::string_view text, std::string_view characters) {
 void refuse_lookalike_syntax(const yaml::Node& scalar) {
   if (scalar.quoted) return;
   const auto first_word = std::string_view(scalar.text).substr(0, scalar.text.find(' '));
-  refuse_first(scalar, first_word, [](const Sighting& seen) {
+  refuse_first(scalar, first_word, [](const Occurrence& seen) {
     return seen.is_space() && (ends_with_any(seen.before, ":") || seen.before == "-");
   });
 }
 
 void refuse_lookalike_edges(const yaml::Node& scalar) {
   if (scalar.quoted) return;
-  refuse_first(scalar, scalar.text, [](const Sighting& seen) {
+  refuse_first(scalar, scalar.text, [](const Occurrence& seen) {
     if (seen.is_space()) return seen.after.empty() || seen.after.starts_with('#');
     return seen.is_quote() && seen.before.empty() && !quotes_a_part(seen.after);
   });
@@ -111,12 +111,12 @@ void refuse_lookalike_edges(const yaml::Node& scalar) {
 
 void refuse_lookalike_spaces(const yaml::Node& scalar) {
   if (scalar.quoted) return;
-  refuse_first(scalar, scalar.text, [](const Sighting& seen) { return seen.is_space(); });
+  refuse_first(scalar, scalar.text, [](const Occurrence& seen) { return seen.is_space(); });
 }
 
 void refuse_lookalikes_in_shell(const yaml::Node& line) {
   const auto bare = std::string_view(line.text).substr(0, line.text.find_first_of("\"'#<\\"));
-  refuse_first(line, bare, [](const Sighting& seen) {
+  refuse_first(line, bare, [](const Occurrence& seen) {
     if (seen.is_space()) return true;
     // A dash between spaces is prose, and one before a word was a flag's.
     return ends_with_any(seen.before, " \t\n=") &&
@@ -140,7 +140,7 @@ void blame_lookalike(const Place& since, const Place& error) {
       if (start.starts_with("//") || start.starts_with("/*"))
         fail(at(start), "YAML and JSON have no such comment", "start it with #, or remove it");
     if (words.starts_with('#')) continue;
-    each_lookalike(line, [&](const Sighting& seen) {
+    each_lookalike(line, [&](const Occurrence& seen) {
       if (ends_with_any(trim(seen.before), ":,-[{") &&
           (seen.is_space() || line.data() == last.data()))
         fail_at_lookalike(at(line.substr(seen.before.size())), seen.what);

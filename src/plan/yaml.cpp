@@ -15,7 +15,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "plan/lookalikes.h"
-#include "plan/yaml_slips.h"
+#include "plan/yaml_mistakes.h"
 
 namespace squall::plan::yaml {
 namespace {

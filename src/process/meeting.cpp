@@ -34,10 +34,10 @@ Fd host_meeting(const std::string& name) {
 }
 
 Fd join_meeting(const std::string& name) {
-  Fd guest(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  Fd connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   const Place place(name);
-  if (connect(guest.get(), place.get(), place.size) != 0) return {};
-  return guest;
+  if (connect(connection.get(), place.get(), place.size) != 0) return {};
+  return connection;
 }
 
 ucred peer_of(int socket) {

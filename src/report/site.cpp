@@ -28,10 +28,10 @@ judge::ExperimentResult without_evidence(const judge::ExperimentResult& whole) {
 }
 
 // An experiment that has left the file is told by its last run, which any run may turn out to be.
-bool may_decide(const ledger::Standings& standings, const std::string& run,
+bool may_decide(const ledger::ExperimentStatuses& standings, const std::string& run,
                 const std::string& experiment) {
   const auto standing =
-      std::ranges::find(standings.experiments, experiment, &ledger::Standing::name);
+      std::ranges::find(standings.experiments, experiment, &ledger::ExperimentStatus::name);
   return standing == standings.experiments.end() ||
          (standing->deciding() && standing->deciding()->run == run);
 }

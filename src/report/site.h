@@ -13,7 +13,7 @@ namespace squall::report {
 struct SiteContent {
   std::vector<judge::RunResult> runs;           // oldest first; whole only where a page draws one
   std::vector<ledger::Acceptance> acceptances;  // all there have been, oldest first
-  ledger::Standings standings;
+  ledger::ExperimentStatuses standings;
   ledger::Date today;
 };
 

@@ -7,14 +7,14 @@
 #include <utility>
 
 #include "base/words.h"
+#include "report/labelled_lines.h"
 #include "report/phrases.h"
-#include "report/sheet.h"
 
 namespace squall::report {
 namespace {
 
 using judge::Status;
-using ledger::Standing;
+using ledger::ExperimentStatus;
 using Row = std::array<std::string, 7>;
 
 constexpr std::size_t status_column = 2;
@@ -48,7 +48,7 @@ std::string age(const std::string& since, std::chrono::sys_seconds now) {
   return fmt::format("{} days", passed / 24h);
 }
 
-Row row_of(const Standing& standing, std::chrono::sys_seconds now) {
+Row row_of(const ExperimentStatus& standing, std::chrono::sys_seconds now) {
   const auto& acceptance = standing.acceptance;
   return {printable(standing.name),
           std::string(standing.verdict ? word(*standing.verdict) : "-"),
@@ -62,7 +62,7 @@ Row row_of(const Standing& standing, std::chrono::sys_seconds now) {
 }
 
 // On a narrow terminal each question goes beneath its row.
-std::string table(const std::vector<Standing>& standings, const Style& style,
+std::string table(const std::vector<ExperimentStatus>& standings, const Style& style,
                   std::chrono::sys_seconds now) {
   std::vector<Row> rows{{"experiment", "verdict", "status", "age", "owner", "expires", "question"}};
   for (const auto& standing : standings) rows.push_back(row_of(standing, now));
@@ -89,7 +89,8 @@ std::string table(const std::vector<Standing>& standings, const Style& style,
     }
     if (at == 0)
       text +=
-          paint(beside ? line + row.back() : std::string(trim(line)), inks::faint, style) + '\n';
+          paint(beside ? line + row.back() : std::string(trim(line)), text_styles::faint, style) +
+          '\n';
     else if (beside)
       text += line + wrap(row.back(), used, used, style);
     else
@@ -102,7 +103,7 @@ std::string describe_run(const ledger::Outcome& outcome) {
   return describe(judge::RunLink{.run = outcome.run, .commit = outcome.commit});
 }
 
-std::vector<std::string> remarks(const Standing& standing) {
+std::vector<std::string> remarks(const ExperimentStatus& standing) {
   std::vector<std::string> lines;
   if (standing.status == Status::open && standing.failing)
     lines.push_back(fmt::format("Found by {}: {}.", describe_run(*standing.failing),
@@ -116,18 +117,18 @@ std::vector<std::string> remarks(const Standing& standing) {
   return lines;
 }
 
-std::string totals(const std::vector<Standing>& standings) {
+std::string totals(const std::vector<ExperimentStatus>& standings) {
   std::vector<Status> statuses;
   for (const auto& standing : standings)
     if (standing.status) statuses.push_back(*standing.status);
   std::vector<std::string> parts;
   if (!statuses.empty()) parts.push_back(tally(statuses));
   const auto retired = static_cast<std::size_t>(std::ranges::count_if(
-      standings, [](const Standing& standing) { return standing.retirement.has_value(); }));
+      standings, [](const ExperimentStatus& standing) { return standing.retirement.has_value(); }));
   if (retired > 0) parts.push_back(fmt::format("{} retired", retired));
   if (const auto rest = standings.size() - statuses.size() - retired)
     parts.push_back(fmt::format("{} not run", rest));
-  if (const auto changed = std::ranges::count_if(standings, [](const Standing& standing) {
+  if (const auto changed = std::ranges::count_if(standings, [](const ExperimentStatus& standing) {
         return !standing.status && standing.changed_while_open;
       }))
     parts.back() += fmt::format(" ({} changed while open)", changed);
@@ -136,18 +137,18 @@ std::string totals(const std::vector<Standing>& standings) {
 
 }  // namespace
 
-std::string status_table(const ledger::Standings& standings, const Style& style,
+std::string status_table(const ledger::ExperimentStatuses& standings, const Style& style,
                          std::chrono::sys_seconds now) {
   auto text = standings.experiments.empty() ? "" : table(standings.experiments, style, now) + '\n';
   for (const auto& standing : standings.experiments) {
     const auto lines = remarks(standing);
     if (lines.empty()) continue;
-    text += paint(printable(standing.name), inks::bold, style) + '\n';
+    text += paint(printable(standing.name), text_styles::bold, style) + '\n';
     for (const auto& line : lines) text += "  " + wrap(printable(line), 2, 4, style);
     text += '\n';
   }
   for (const auto& note : standings.notes) text += wrap(printable(note), 0, 2, style) + '\n';
-  return text + paint(totals(standings.experiments), inks::bold, style) + '\n';
+  return text + paint(totals(standings.experiments), text_styles::bold, style) + '\n';
 }
 
 }  // namespace squall::report

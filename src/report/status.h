@@ -9,10 +9,10 @@
 namespace squall::report {
 
 // A row for each experiment, then what needs attention.
-std::string status_table(const ledger::Standings& standings, const Style& style,
+std::string status_table(const ledger::ExperimentStatuses& standings, const Style& style,
                          std::chrono::sys_seconds now);
 
 // The format of `squall status --json`.
-std::string status_json(const ledger::Standings& standings, ledger::Date today);
+std::string status_json(const ledger::ExperimentStatuses& standings, ledger::Date today);
 
 }  // namespace squall::report

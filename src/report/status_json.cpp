@@ -22,7 +22,7 @@ bj::value run_json(const std::optional<ledger::Outcome>& outcome) {
                     {"status", write(outcome->status)}};
 }
 
-bj::value acceptance_json(const ledger::Standing& standing) {
+bj::value acceptance_json(const ledger::ExperimentStatus& standing) {
   if (!standing.acceptance) return nullptr;
   return bj::object{{"by", write(standing.acceptance->by)},
                     {"reason", write(standing.acceptance->reason)},
@@ -30,20 +30,20 @@ bj::value acceptance_json(const ledger::Standing& standing) {
                     {"lapsed", standing.lapsed}};
 }
 
-bj::value retirement_json(const ledger::Standing& standing) {
+bj::value retirement_json(const ledger::ExperimentStatus& standing) {
   if (!standing.retirement) return nullptr;
   return bj::object{{"by", write(standing.retirement->by)},
                     {"reason", write(standing.retirement->reason)},
                     {"at", write(standing.retirement->retired->at)}};
 }
 
-bj::value fixes_json(const ledger::Standing& standing) {
+bj::value fixes_json(const ledger::ExperimentStatus& standing) {
   if (standing.status != judge::Status::fixed || !standing.last->fixes) return nullptr;
   return bj::object{{"run", write(standing.last->fixes->run)},
                     {"commit", write(standing.last->fixes->commit)}};
 }
 
-bj::object standing_json(const ledger::Standing& standing) {
+bj::object standing_json(const ledger::ExperimentStatus& standing) {
   bj::array failures;
   for (const auto& failure : standing.failures)
     failures.push_back(bj::object{{"variant", write(failure.variant)},
@@ -68,7 +68,7 @@ bj::object standing_json(const ledger::Standing& standing) {
 
 }  // namespace
 
-std::string status_json(const ledger::Standings& standings, ledger::Date today) {
+std::string status_json(const ledger::ExperimentStatuses& standings, ledger::Date today) {
   bj::array experiments;
   for (const auto& standing : standings.experiments) experiments.push_back(standing_json(standing));
   const bj::object all{{"version", 1},

@@ -12,9 +12,9 @@
 #include "base/limits.h"
 #include "base/words.h"
 #include "report/grid.h"
+#include "report/labelled_lines.h"
 #include "report/phrases.h"
 #include "report/remarks.h"
-#include "report/sheet.h"
 #include "report/terminal_exploration.h"
 
 namespace squall::report {
@@ -23,18 +23,18 @@ namespace {
 using judge::ExperimentResult;
 using judge::Mark;
 using judge::Status;
-using namespace inks;
+using namespace text_styles;
 
 constexpr int widest = 120;
 
-Ink mark_ink(const Mark& mark) {
+TextStyle mark_ink(const Mark& mark) {
   if (mark.kind == Mark::Kind::crash || mark.kind == Mark::Kind::deadline) return red;
   return mark.faulted || mark.failed ? yellow : mark.effect ? bold : plain;
 }
 
 std::string brief(const std::string& text) { return shorten(text, limits::report_line_bytes); }
 
-void add_verdict(Sheet& sheet, const ExperimentResult& experiment) {
+void add_verdict(LabelledLines& sheet, const ExperimentResult& experiment) {
   sheet.prose("verdict", {{fmt::format("{}:", word(experiment.verdict)), ink_of(experiment.status)},
                           {experiment.reason}});
   // "degraded, and yet open" needs its explanation; "hung" does not.
@@ -44,7 +44,7 @@ void add_verdict(Sheet& sheet, const ExperimentResult& experiment) {
     sheet.prose("expected", {{expected(experiment)}});
 }
 
-void add_outcomes(Sheet& sheet, const ExperimentResult& experiment) {
+void add_outcomes(LabelledLines& sheet, const ExperimentResult& experiment) {
   std::vector<Pieces> rows;
   for (const auto& outcome : outcomes(experiment)) {
     const auto verdict = outcome.example->verdict;
@@ -56,7 +56,7 @@ void add_outcomes(Sheet& sheet, const ExperimentResult& experiment) {
   sheet.table("outcomes", rows);
 }
 
-void add_comparison(Sheet& sheet, const judge::Comparison& comparison) {
+void add_comparison(LabelledLines& sheet, const judge::Comparison& comparison) {
   std::vector<Pieces> rows{{{""}, {"control", faint}, {"treatment", faint}}};
   for (const auto& row : measures(comparison))
     rows.push_back({{row.name, faint}, {row.control}, {row.treatment}});
@@ -64,7 +64,7 @@ void add_comparison(Sheet& sheet, const judge::Comparison& comparison) {
   if (!comparison.note.empty()) sheet.prose("", {{comparison.note}});
 }
 
-void add_story(Sheet& sheet, const judge::TaskResult& task) {
+void add_story(LabelledLines& sheet, const judge::TaskResult& task) {
   if (task.story.empty()) return;
   const auto whose = task.group == judge::Group::treatment ? task.variant.value_or("")
                                                            : std::string(word(task.group));
@@ -80,7 +80,7 @@ void add_story(Sheet& sheet, const judge::TaskResult& task) {
 }
 
 // The last few lines, with neighbours that repeat folded.
-void add_output(Sheet& sheet, const judge::TaskResult& task) {
+void add_output(LabelledLines& sheet, const judge::TaskResult& task) {
   std::vector<std::pair<std::string, int>> lines;
   for (const auto& line : task.output) {
     if (trim(line).empty()) continue;
@@ -91,7 +91,7 @@ void add_output(Sheet& sheet, const judge::TaskResult& task) {
   const bool is_the_cause =
       task.group == judge::Group::control ||
       std::ranges::any_of(task.story, [](const Mark& m) { return m.kind == Mark::Kind::crash; });
-  // Else the frames of a logged stack, which runtimes indent, would crowd out its message.
+  // Else the frames of a logged stack, which runtimes indent, would unattributed out its message.
   const auto is_frame = [](const auto& line) { return contains(" \t", line.first.substr(0, 1)); };
   if (!is_the_cause && !std::ranges::all_of(lines, is_frame)) std::erase_if(lines, is_frame);
   const auto shown = is_the_cause ? limits::kept_lines : limits::terminal_output_lines;
@@ -102,7 +102,7 @@ void add_output(Sheet& sheet, const judge::TaskResult& task) {
   }
 }
 
-void add_findings(Sheet& sheet, const ExperimentResult& experiment) {
+void add_findings(LabelledLines& sheet, const ExperimentResult& experiment) {
   for (const auto& finding : experiment.findings) {
     const auto ink = finding.severity == judge::Severity::error ? bold_red : bold_yellow;
     sheet.prose(word(finding.severity), {{title(finding) + ":", ink}, {finding.summary}});
@@ -111,7 +111,7 @@ void add_findings(Sheet& sheet, const ExperimentResult& experiment) {
   }
 }
 
-void add_advice(Sheet& sheet, const ExperimentResult& experiment) {
+void add_advice(LabelledLines& sheet, const ExperimentResult& experiment) {
   std::string_view label = "advice";
   for (const auto& line : advice_lines(experiment)) {
     sheet.verbatim(label, {line});
@@ -119,7 +119,7 @@ void add_advice(Sheet& sheet, const ExperimentResult& experiment) {
   }
 }
 
-void add_record(Sheet& sheet, const ExperimentResult& experiment) {
+void add_record(LabelledLines& sheet, const ExperimentResult& experiment) {
   if (!experiment.stopped_by.empty()) sheet.prose("stopped", {{experiment.stopped_by}});
   if (experiment.acceptance) sheet.prose("accepted", {{describe(*experiment.acceptance)}});
   if (experiment.fixes) sheet.prose("fixes", {{describe(*experiment.fixes)}});
@@ -128,14 +128,14 @@ void add_record(Sheet& sheet, const ExperimentResult& experiment) {
   for (const auto& note : experiment.notes) sheet.prose("note", {{note}});
 }
 
-void add_removed(Sheet& sheet, const judge::RemovedFailure& removed) {
+void add_removed(LabelledLines& sheet, const judge::RemovedFailure& removed) {
   sheet.table("", {{{removed.name, bold}, {upper(word(Status::open)), ink_of(Status::open)}}}, 0);
   sheet.prose("", {{trim(removed.question)}}, 2);
   sheet.prose("note", {{removed.note}});
   sheet.blank();
 }
 
-void add_experiments(Sheet& sheet, const judge::RunResult& run) {
+void add_experiments(LabelledLines& sheet, const judge::RunResult& run) {
   std::vector<Pieces> rows{
       {{"experiment", faint}, {"verdict", faint}, {"status", faint}, {"findings", faint}}};
   for (const auto& experiment : run.experiments)
@@ -153,7 +153,7 @@ void add_experiments(Sheet& sheet, const judge::RunResult& run) {
 }
 
 // One finding stands for all, so that the hint is given once, and can be pasted.
-void add_explain_hint(Sheet& sheet, const judge::RunResult& run) {
+void add_explain_hint(LabelledLines& sheet, const judge::RunResult& run) {
   const ExperimentResult* chosen = nullptr;
   for (const auto& experiment : run.experiments)
     if (!experiment.findings.empty() && (chosen == nullptr || experiment.status > chosen->status))
@@ -182,7 +182,7 @@ Style style_for(int fd) {
 }
 
 std::string terminal(const ExperimentResult& experiment, const Style& style, const Flags& flags) {
-  Sheet sheet(style);
+  LabelledLines sheet(style);
   const bool in_full =
       needs_action(experiment.held_open ? experiment.held_open->status : experiment.status);
   sheet.table(
@@ -215,7 +215,7 @@ std::string terminal(const ExperimentResult& experiment, const Style& style, con
 }
 
 std::string terminal_summary(const judge::RunResult& run, const Style& style) {
-  Sheet sheet(style);
+  LabelledLines sheet(style);
   for (const auto& removed : run.removed) add_removed(sheet, removed);
   if (run.exploration)
     add_exploration(sheet, run);

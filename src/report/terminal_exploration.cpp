@@ -18,18 +18,18 @@ using Numbers = std::vector<const judge::ExperimentResult*>;
 constexpr std::size_t longest_row_title = 60;
 constexpr std::size_t usual_grid_width = 120;
 
-Ink cell_ink(judge::Cell::State state) {
+TextStyle cell_ink(judge::Cell::State state) {
   using State = judge::Cell::State;
-  if (state == State::failed) return inks::bold_red;
-  if (state == State::inconclusive) return inks::bold_yellow;
-  return state == State::passed ? inks::green : inks::faint;
+  if (state == State::failed) return text_styles::bold_red;
+  if (state == State::inconclusive) return text_styles::bold_yellow;
+  return state == State::passed ? text_styles::green : text_styles::faint;
 }
 
 // Columns `from` up to `to`, without the rows that are empty there.
-void add_columns(Sheet& sheet, const GridTable& table, std::size_t from, std::size_t to,
+void add_columns(LabelledLines& sheet, const GridTable& table, std::size_t from, std::size_t to,
                  const Numbers& numbers) {
-  std::vector<Pieces> rows{{{table.title, inks::bold}}};
-  for (auto i = from; i < to; ++i) rows[0].emplace_back(table.faults[i], inks::faint);
+  std::vector<Pieces> rows{{{table.title, text_styles::bold}}};
+  for (auto i = from; i < to; ++i) rows[0].emplace_back(table.faults[i], text_styles::faint);
   std::string under;
   for (const auto& [row, cells] : table.rows) {
     Pieces pieces{{(row->under.empty() ? "" : "  ") + shorten(row->call, longest_row_title)}};
@@ -41,14 +41,14 @@ void add_columns(Sheet& sheet, const GridTable& table, std::size_t from, std::si
     }
     if (!any) continue;
     if (std::exchange(under, row->under) != row->under)
-      rows.push_back({{shorten(under, longest_row_title), inks::faint}, {""}});
+      rows.push_back({{shorten(under, longest_row_title), text_styles::faint}, {""}});
     rows.push_back(std::move(pieces));
   }
   sheet.table("", rows, 0);
   sheet.blank();
 }
 
-void add_grid(Sheet& sheet, const GridTable& table, const Numbers& numbers) {
+void add_grid(LabelledLines& sheet, const GridTable& table, const Numbers& numbers) {
   const auto width =
       sheet.style().width > 0 ? static_cast<std::size_t>(sheet.style().width) : usual_grid_width;
   auto titles = characters(table.title);
@@ -65,7 +65,7 @@ void add_grid(Sheet& sheet, const GridTable& table, const Numbers& numbers) {
 }
 
 // The limits, outermost first, and inside them each worst case: # is an attempt, . a wait.
-void add_bars(Sheet& sheet, const judge::TimeoutMap& map) {
+void add_bars(LabelledLines& sheet, const judge::TimeoutMap& map) {
   constexpr int columns = 40;
   const auto end = extent_of(map);
   const auto column = [&](Duration time) {
@@ -94,12 +94,12 @@ void add_bars(Sheet& sheet, const judge::TimeoutMap& map) {
   sheet.table("", rows, 0);
 }
 
-void add_timeouts(Sheet& sheet, const judge::TimeoutMap& map) {
-  std::vector<Pieces> rows{{{"Timeouts", inks::bold},
-                            {"timeout", inks::faint},
-                            {"attempts", inks::faint},
-                            {"worst case", inks::faint},
-                            {"backoff", inks::faint}}};
+void add_timeouts(LabelledLines& sheet, const judge::TimeoutMap& map) {
+  std::vector<Pieces> rows{{{"Timeouts", text_styles::bold},
+                            {"timeout", text_styles::faint},
+                            {"attempts", text_styles::faint},
+                            {"worst case", text_styles::faint},
+                            {"backoff", text_styles::faint}}};
   for (const auto& row : map.dependencies) {
     const auto said = words_of(row);
     rows.push_back(
@@ -110,28 +110,28 @@ void add_timeouts(Sheet& sheet, const judge::TimeoutMap& map) {
 
   add_bars(sheet, map);
   for (const auto& sentence : map.contradictions)
-    sheet.prose("", {{"!", inks::bold_red}, {sentence}}, 0);
+    sheet.prose("", {{"!", text_styles::bold_red}, {sentence}}, 0);
   sheet.blank();
 }
 
 }  // namespace
 
-void add_exploration(Sheet& sheet, const judge::RunResult& run) {
+void add_exploration(LabelledLines& sheet, const judge::RunResult& run) {
   const auto& exploration = *run.exploration;
   const auto numbers = numbered(run);
   for (const auto& table : grid_tables(exploration)) add_grid(sheet, table, numbers);
   std::vector<Pieces> rows;
   for (const auto& entry : legend_of(exploration))
-    rows.push_back({{entry.sign, cell_ink(entry.state)}, {entry.meaning, inks::faint}});
+    rows.push_back({{entry.sign, cell_ink(entry.state)}, {entry.meaning, text_styles::faint}});
   sheet.table("", rows, 0);
   if (!rows.empty()) sheet.blank();
   if (const auto map = judge::timeout_map(run)) add_timeouts(sheet, *map);
 
   const auto warnings = stray_warnings(run);
   for (const auto& [experiment, finding] : warnings)
-    sheet.prose("warning", {{finding->id + ":", inks::yellow},
+    sheet.prose("warning", {{finding->id + ":", text_styles::yellow},
                             {finding->summary},
-                            {"(" + experiment->name + ")", inks::faint}});
+                            {"(" + experiment->name + ")", text_styles::faint}});
   if (!warnings.empty()) sheet.blank();
 
   rows.clear();

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "judge/result.h"
-#include "report/sheet.h"
+#include "report/labelled_lines.h"
 
 namespace squall::report {
 
 // The grid, the timeout map, the list of causes and what it all took.
-void add_exploration(Sheet& sheet, const judge::RunResult& run);
+void add_exploration(LabelledLines& sheet, const judge::RunResult& run);
 
 }  // namespace squall::report

@@ -9,15 +9,15 @@ namespace squall::tasks {
 namespace {
 
 // A tool's name is its server's word, and a model's path holds only the API's and the model's.
-bool is_named_by_server(const plan::CallName& name, wire::Api api) {
+bool is_named_by_server(const plan::CallName& name, protocols::Api api) {
   static const Regex tool(R"(^[\w./-]{1,128}$)");
-  if (api == wire::Api::mcp) return name.verb == "call" && tool.found_in(name.path);
-  return api != wire::Api::none &&
+  if (api == protocols::Api::mcp) return name.verb == "call" && tool.found_in(name.path);
+  return api != protocols::Api::none &&
          (name.path.starts_with("/models/") || name.path.starts_with("/v1/models/") ||
           name.path.starts_with("/v1beta/models/"));
 }
 
-plan::CallName stored_name(const plan::CallName& name, wire::Api api, const Redactor& redactor,
+plan::CallName stored_name(const plan::CallName& name, protocols::Api api, const Redactor& redactor,
                            const Redactor::Harmless& harmless) {
   return {name.dependency, redactor.evidence(name.verb),
           is_named_by_server(name, api) ? redactor.evidence(name.path)
@@ -46,10 +46,11 @@ void CallNames::remember(std::string_view path) {
         known_.emplace(part);
 }
 
-plan::CallName CallNames::of_canary(const plan::CallName& name, wire::Api api, Redactor& redactor) {
+plan::CallName CallNames::of_canary(const plan::CallName& name, protocols::Api api,
+                                    Redactor& redactor) {
   auto stored = stored_name(name, api, redactor, [&](std::string_view part) {
     if (known_.contains(part) || is_plain_word(part)) return true;
-    // Most are blanked in any text by their looks, and would only crowd out credentials.
+    // Most are blanked in any text by their looks, and would only unattributed out credentials.
     if (is_generated_value(part) && generated_parts(part).empty()) redactor.learn(part);
     return false;
   });
@@ -57,7 +58,7 @@ plan::CallName CallNames::of_canary(const plan::CallName& name, wire::Api api, R
   return stored;
 }
 
-plan::CallName CallNames::of_user(const plan::CallName& name, wire::Api api,
+plan::CallName CallNames::of_user(const plan::CallName& name, protocols::Api api,
                                   const Redactor& redactor) const {
   return stored_name(name, api, redactor, [&](std::string_view part) {
     return known_.contains(part) || is_api_word(part);

@@ -74,12 +74,12 @@ std::optional<CrashReport> compiled(const Lines& lines, int exit_code) {
 
 }  // namespace
 
-std::optional<CrashReport> crash_report(const Tail& tail, int exit_code) {
-  if (exit_code == 0 || tail.lines().empty() || tail.lines().back().stream == Stream::out)
+std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code) {
+  if (exit_code == 0 || tail.lines().empty() || tail.lines().back().stream == OutputStream::out)
     return std::nullopt;
   Lines lines;
   for (const auto& line : tail.lines())
-    if (line.stream != Stream::out) lines.push_back(&line);
+    if (line.stream != OutputStream::out) lines.push_back(&line);
   if (auto found = node(lines)) return found;
   if (auto found = python(lines)) return found;
   return compiled(lines, exit_code);

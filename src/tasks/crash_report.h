@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tasks/tail.h"
+#include "tasks/output_tail.h"
 
 namespace squall::tasks {
 
@@ -13,6 +13,6 @@ struct CrashReport {
 };
 
 // The uncaught-exception report of Node, Python, the JVM, Go or Rust, if the output ends in one.
-std::optional<CrashReport> crash_report(const Tail& tail, int exit_code);
+std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code);
 
 }  // namespace squall::tasks

@@ -10,21 +10,21 @@ namespace {
 bool awaits_acknowledgement(const Delivery& delivery) {
   const auto& receive = delivery.receive;
   return receive.acks || !receive.group.empty() || !receive.moves_to.empty() ||
-         delivery.message.carrier == wire::Carrier::celery;
+         delivery.message.carrier == protocols::Carrier::celery;
 }
 
 }  // namespace
 
-bool ForeignWork::names_watched_queue(const wire::QueueCommand& command) const {
+bool ForeignWork::names_watched_queue(const protocols::QueueCommand& command) const {
   return std::ranges::any_of(command.queues, [&](const auto& queue) { return watches(queue); });
 }
 
-void ForeignWork::sent_by_task(const wire::Message& message) {
+void ForeignWork::sent_by_task(const protocols::Message& message) {
   if (sent_by_task_.size() < limits::amqp_open_messages)
     sent_by_task_.insert(std::hash<std::string>{}(message.bytes));
 }
 
-bool ForeignWork::is_foreign(const wire::Message& message) const {
+bool ForeignWork::is_foreign(const protocols::Message& message) const {
   return watches(message.queue) && !sent_by_task_.contains(std::hash<std::string>{}(message.bytes));
 }
 
@@ -33,8 +33,8 @@ bool ForeignWork::is_new_answer(const std::string& script, const std::string& an
   return std::exchange(last_answers_[script], hash) != hash;
 }
 
-void ForeignWork::commanded(const wire::QueueCommand& command) {
-  using enum wire::QueueCommand::Kind;
+void ForeignWork::commanded(const protocols::QueueCommand& command) {
+  using enum protocols::QueueCommand::Kind;
   if (command.kind == ack || command.kind == requeue || command.kind == reject ||
       command.kind == failed)
     for (const auto& message : command.messages) settled(message);
@@ -59,14 +59,15 @@ void ForeignWork::delivered(const Delivery& delivery) {
     unacknowledged_.push_back({.id = delivery.message.id,
                                .bytes = delivery.message.id.empty() ? delivery.message.bytes : ""});
   // A broker that pushes messages does not wait to be asked.
-  overlaps_ = overlaps_ || (!popped_.empty() && delivery.receive.carrier == wire::Carrier::amqp);
+  overlaps_ =
+      overlaps_ || (!popped_.empty() && delivery.receive.carrier == protocols::Carrier::amqp);
   active_ = any_seen_ = true;
   called_since_delivery_ = false;
   last_activity_ = last_progress_ = clock_.now();
 }
 
-void ForeignWork::settled(const wire::Message& message) {
-  const auto count = std::erase_if(unacknowledged_, [&](const wire::Message& held) {
+void ForeignWork::settled(const protocols::Message& message) {
+  const auto count = std::erase_if(unacknowledged_, [&](const protocols::Message& held) {
     return held.id.empty() ? held.bytes == message.bytes : held.id == message.id;
   });
   if (count > 0) moved_on();
@@ -93,7 +94,7 @@ void ForeignWork::worker_ended(bool cleanly) {
 
 bool ForeignWork::in_hand() const {
   const auto may_last_until = std::max(last_activity_ + limits::early_ack_quiet,
-                                       last_progress_ + 2 * lessons_.longest_task);
+                                       last_progress_ + 2 * profile_.longest_task);
   return !popped_.empty() || !unacknowledged_.empty() ||
          (active_ && overlaps_ && (!open_calls_.empty() || clock_.now() < may_last_until));
 }
@@ -103,14 +104,14 @@ bool ForeignWork::finished() const {
                       clock_.now() >= last_activity_ + limits::foreign_work_quiet);
 }
 
-bool ForeignWork::delivers(const wire::QueueCommand& command) const {
+bool ForeignWork::delivers(const protocols::QueueCommand& command) const {
   return !stopped_ || !names_watched_queue(command);
 }
 
 // An AMQP broker takes it back by itself, and reading a stream removes nothing.
 void ForeignWork::withhold(const Delivery& delivery) {
   any_seen_ = true;
-  if (delivery.receive.carrier == wire::Carrier::plain && !delivery.receive.stream)
+  if (delivery.receive.carrier == protocols::Carrier::plain && !delivery.receive.stream)
     returns_.push_back(delivery);
 }
 

@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "history/log.h"
-#include "tasks/lessons.h"
-#include "wire/call.h"
+#include "protocols/call.h"
+#include "tasks/agent_profile.h"
 
 namespace squall::tasks {
 
 // A message as a worker's command took it from the broker.
 struct Delivery {
-  wire::QueueCommand receive;
-  wire::Message message;
+  protocols::QueueCommand receive;
+  protocols::Message message;
   std::string broker;  // the dependency's name
 };
 
@@ -23,23 +23,24 @@ struct Delivery {
 // its queue. Work on them must meet no fault, and the worker must not be stopped in the middle.
 class ForeignWork {
  public:
-  ForeignWork(const history::Log& clock, Lessons& lessons) : clock_(clock), lessons_(lessons) {}
+  ForeignWork(const history::Log& clock, AgentProfile& profile)
+      : clock_(clock), profile_(profile) {}
 
   // The queues from which the worker takes its work.
-  void watch(const std::string& queue) { lessons_.work_queues.insert(queue); }
-  bool watches(const std::string& queue) const { return lessons_.work_queues.contains(queue); }
+  void watch(const std::string& queue) { profile_.work_queues.insert(queue); }
+  bool watches(const std::string& queue) const { return profile_.work_queues.contains(queue); }
 
   // A message that the agent sent as part of squall's task is not foreign when it comes back.
-  void sent_by_task(const wire::Message& message);
-  bool is_foreign(const wire::Message& message) const;
+  void sent_by_task(const protocols::Message& message);
+  bool is_foreign(const protocols::Message& message) const;
 
   // For a script, which may give the same answer whenever it is idle: whether this one is new.
   bool is_new_answer(const std::string& script, const std::string& answer);
 
   // What the worker does.
-  void commanded(const wire::QueueCommand& command);
+  void commanded(const protocols::QueueCommand& command);
   void delivered(const Delivery& delivery);
-  void settled(const wire::Message& message);
+  void settled(const protocols::Message& message);
   void call_began(std::uint64_t call);
   void call_ended(std::uint64_t call);
   // What it had popped and not finished is to be put back, unless it left of its own accord.
@@ -56,21 +57,21 @@ class ForeignWork {
   // From now on the worker finds its queues empty.
   void stop_deliveries() { stopped_ = true; }
   bool deliveries_stopped() const { return stopped_; }
-  bool delivers(const wire::QueueCommand& command) const;
+  bool delivers(const protocols::QueueCommand& command) const;
   // The message has left the broker, and the worker will not get it.
   void withhold(const Delivery& delivery);
   // What must go back on its Redis list, oldest first.
   std::vector<Delivery> take_returns() { return std::exchange(returns_, {}); }
 
  private:
-  bool names_watched_queue(const wire::QueueCommand& command) const;
+  bool names_watched_queue(const protocols::QueueCommand& command) const;
   void moved_on();
 
   const history::Log& clock_;
-  Lessons& lessons_;
+  AgentProfile& profile_;
   std::set<std::size_t> sent_by_task_;  // hashes of their bytes
   std::map<std::string, std::size_t> last_answers_;
-  std::vector<wire::Message> unacknowledged_;
+  std::vector<protocols::Message> unacknowledged_;
   std::vector<Delivery> popped_;  // with no acknowledgement to come, since it last asked for work
   std::vector<Delivery> returns_;
   std::set<std::uint64_t> open_calls_;

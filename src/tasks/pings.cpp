@@ -10,7 +10,7 @@ bool named_like_a_ping(std::string_view path) {
   return named.found_in(path);
 }
 
-bool is_probe(const wire::Head& request, const plan::Task& task) {
+bool is_probe(const protocols::Head& request, const plan::Task& task) {
   if (request.method == "OPTIONS") return true;
   const auto path = request.target.substr(0, request.target.find('?'));
   return (request.method == "GET" || request.method == "HEAD") && named_like_a_ping(path) &&

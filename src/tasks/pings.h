@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "plan/plan.h"
-#include "wire/http_head.h"
+#include "protocols/http/head.h"
 
 // Requests that only ask whether something is there. They belong to no task.
 namespace squall::tasks {
@@ -11,6 +11,6 @@ namespace squall::tasks {
 bool named_like_a_ping(std::string_view path);
 
 // Of a request to the agent itself: a load balancer's health check, or a browser's preflight.
-bool is_probe(const wire::Head& request, const plan::Task& task);
+bool is_probe(const protocols::Head& request, const plan::Task& task);
 
 }  // namespace squall::tasks

@@ -9,9 +9,9 @@
 #include "base/limits.h"
 #include "faults/fault.h"
 #include "history/event.h"
-#include "tasks/parcel.h"
-#include "tasks/tail.h"
-#include "tasks/unfinished.h"
+#include "tasks/message_state.h"
+#include "tasks/output_tail.h"
+#include "tasks/unfinished_answer.h"
 
 namespace squall::tasks {
 
@@ -50,12 +50,12 @@ struct Task {
   std::map<std::string, std::uint64_t>
       hung;                                // the latest attempt at each request that a hang holds
   std::vector<faults::Progress> progress;  // for each fault
-  Parcel parcel;
-  std::map<std::string, std::optional<wire::ToolCall>> last_tool_call;  // by dependency
-  std::vector<Unfinished> unfinished;
+  MessageState message_state;
+  std::map<std::string, std::optional<protocols::ToolCall>> last_tool_call;  // by dependency
+  std::vector<UnfinishedAnswer> unfinished;
   std::optional<std::string> corrupt_payload;  // still to be put into its producer's message
 
-  Tail tail{limits::crash_report_lines};
+  OutputTail tail{limits::crash_report_lines};
   std::string answer;
   std::size_t signals = 0;
   std::optional<history::Signal> unrecorded_signal;

@@ -5,18 +5,18 @@
 #include "base/text.h"
 #include "tasks/canary.h"
 #include "tasks/crash_report.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
 
 // A task's life: when it starts, whose it is, and when squall stops watching.
 namespace squall::tasks {
 
 using plan::Shape;
 
-Tracker::Tracker(const Scope& scope) : scope_(scope), signals_(scope.experiment.task) {
+Tracker::Tracker(const TrackerSetup& scope) : scope_(scope), signals_(scope.experiment.task) {
   if (rules().queue) foreign_.watch(rules().queue->name);
-  crowd_.seed = scope.seed;
-  crowd_.mutation = scope.mutation;
-  crowd_.progress.resize(scope.experiment.faults.size());
+  unattributed_.seed = scope.seed;
+  unattributed_.mutation = scope.mutation;
+  unattributed_.progress.resize(scope.experiment.faults.size());
 }
 
 void Tracker::start(const std::string& id, const history::TaskStart& start,
@@ -90,11 +90,11 @@ Task* Tracker::only_in_flight() {
   return latest;
 }
 
-Task* Tracker::crowd_if_active() {
+Task* Tracker::unattributed_if_active() {
   const auto busy = std::ranges::find_if(open_, &Task::begun);
   if (!scope_.owns_agent || busy == open_.end()) return nullptr;
-  crowd_.group = (*busy)->group;
-  return &crowd_;
+  unattributed_.group = (*busy)->group;
+  return &unattributed_;
 }
 
 bool Tracker::has_ended(const Task& task) const {
@@ -103,7 +103,7 @@ bool Tracker::has_ended(const Task& task) const {
   if (task.finished) return !task.accepted || spoken_for || agent_gone_;
   if (task.live ? task.fronted : rules().shape() != Shape::worker) return false;
   if (agent_gone_ || (task.stranded && receive_)) return true;
-  return spoken_for && !task.parcel.queued && !task.parcel.unacked;
+  return spoken_for && !task.message_state.queued && !task.message_state.unacked;
 }
 
 // Work in the background that has failed is likely to be tried again, after a pause.
@@ -114,7 +114,8 @@ Duration Tracker::retry_awaited_until(const Task& task) const {
 }
 
 std::optional<Duration> Tracker::settles_at(const Task& task) const {
-  if (!has_ended(task) || task.open_calls > 0 || crowd_.open_calls > 0 || task.busy_elsewhere)
+  if (!has_ended(task) || task.open_calls > 0 || unattributed_.open_calls > 0 ||
+      task.busy_elsewhere)
     return std::nullopt;
   // Silence over a duplicate means nothing until it has outlasted the work.
   const bool silent = task.first_took && !task.claim && (!task.finished || task.accepted);
@@ -123,8 +124,8 @@ std::optional<Duration> Tracker::settles_at(const Task& task) const {
   const auto quiet =
       may_be_at_work ? std::max<Duration>(rules().settle, limits::early_ack_quiet) : rules().settle;
   // Calls that are nobody's may be this task's.
-  const auto usual = std::max(task.last_activity,
-                              std::min(crowd_.last_activity, task.last_activity + rules().settle)) +
+  const auto usual = std::max(task.last_activity, std::min(unattributed_.last_activity,
+                                                           task.last_activity + rules().settle)) +
                      quiet + (silent ? 2 * *task.first_took : 0us);
   return std::max(usual, retry_awaited_until(task));
 }
@@ -166,8 +167,8 @@ void Tracker::close(const std::string& id, const history::TaskClose& how) {
   auto* task = find(id);
   if (task == nullptr || task->closed) return;
   if (scope_.owns_agent && task->group == history::Group::control && how.settled)
-    scope_.lessons.longest_task =
-        std::max(scope_.lessons.longest_task, task->last_activity - task->started);
+    scope_.profile.longest_task =
+        std::max(scope_.profile.longest_task, task->last_activity - task->started);
   history::Output output;
   const auto& lines = task->tail.lines();
   // A crash report can be long, and the lines before it say whether the failure was recorded.
@@ -179,12 +180,12 @@ void Tracker::close(const std::string& id, const history::TaskClose& how) {
        i < std::min(std::ssize(lines), before + kept); ++i) {
     const auto& line = lines[static_cast<std::size_t>(i)];
     output.lines.push_back(
-        {line.number, scope_.redactor.evidence(line.text), line_likeness(line.text)});
+        {line.number, scope_.redactor.evidence(line.text), normalized_line_digest(line.text)});
   }
   if (!output.lines.empty()) record(*task, std::move(output));
   record(*task, how);
   task->closed = true;
-  task->tail = Tail(1);
+  task->tail = OutputTail(1);
   std::erase(open_, task);
 }
 
@@ -224,7 +225,7 @@ void Tracker::note(const std::string& id, history::Body body) {
 }
 
 void Tracker::record(Task& task, history::Body body) {
-  if (task.closed || retired_ || hearsay_) return;
+  if (task.closed || retired_ || replicating_) return;
   if (task.unrecorded_signal) scope_.log.add(task.id, *std::exchange(task.unrecorded_signal, {}));
   scope_.log.add(task.id, std::move(body));
   receive_recorded_ = false;

@@ -13,21 +13,21 @@
 #include "faults/fault.h"
 #include "history/log.h"
 #include "plan/plan.h"
+#include "protocols/call.h"
+#include "tasks/agent_profile.h"
+#include "tasks/call_handle.h"
 #include "tasks/call_names.h"
 #include "tasks/foreign_work.h"
-#include "tasks/lessons.h"
 #include "tasks/signals.h"
 #include "tasks/task.h"
-#include "tasks/ticket.h"
-#include "wire/call.h"
 
 namespace squall::tasks {
 
-struct Scope {
+struct TrackerSetup {
   const plan::Experiment& experiment;
   history::Log& log;
   Redactor& redactor;
-  Lessons& lessons;
+  AgentProfile& profile;
   std::uint64_t seed = 0;
   std::optional<plan::Mutation> mutation;
   // In the lab squall started the agent, so every call is a canary's, with or without a key.
@@ -36,7 +36,7 @@ struct Scope {
   Duration until = Duration::max();
 };
 
-struct Begun {
+struct BegunCall {
   std::uint64_t call = 0;
   faults::Action action;
   bool treated = false;
@@ -46,7 +46,7 @@ struct Begun {
 // It does no I/O and no locking: where threads share it, they hold `mutex`.
 class Tracker {
  public:
-  explicit Tracker(const Scope& scope);
+  explicit Tracker(const TrackerSetup& scope);
   std::mutex mutex;
 
   // Called when a port or a service may have to go down or come back, before the agent can know.
@@ -55,7 +55,7 @@ class Tracker {
   // returns.
   std::function<void(const std::string& id)> on_restart;
   // Gives the id of a task started for a message that squall did not send, if it is to be followed.
-  std::function<std::optional<std::string>(const wire::Message&)> on_foreign_message;
+  std::function<std::optional<std::string>(const protocols::Message&)> on_foreign_message;
 
   // Tasks.
   // `mutation` is what a fault that corrupts replies does to this task's, in place of the scope's.
@@ -78,7 +78,7 @@ class Tracker {
   void note(const std::string& id, history::Body body);
 
   // What the agent says. `id` is empty where one process serves every task.
-  void output(const std::string& id, Stream stream, std::string_view lines);
+  void output(const std::string& id, OutputStream stream, std::string_view lines);
   void exited(const std::string& id, history::Exit exit);
   // Status 0: the connection ended with no whole reply.
   void replied(const std::string& id, int status, std::string_view body);
@@ -90,13 +90,13 @@ class Tracker {
   std::vector<std::string> last_lines() const;
 
   // Calls. Nothing comes back for a call that is no concern of the trial's.
-  std::optional<Begun> begin(const plan::Dependency& dependency, wire::Request request,
-                             const std::string& owner = "", bool may_fault = true);
-  void answered(std::uint64_t call, const wire::Reply& reply);
+  std::optional<BegunCall> begin(const plan::Dependency& dependency, protocols::Request request,
+                                 const std::string& owner = "", bool may_fault = true);
+  void answered(std::uint64_t call, const protocols::Reply& reply);
   std::optional<std::string> rewritten(std::uint64_t call, std::string_view body);
   // A fault that waited for the reply has done its work. `mode` is the fault's own unless given.
   void fired(std::uint64_t call, plan::FaultKind kind, std::string_view mode = {});
-  void left_unfinished(std::uint64_t call, const wire::Turn& turn);
+  void left_unfinished(std::uint64_t call, const protocols::ModelAnswer& turn);
   void ended(history::CallEnd end);
   // Nothing more will be heard of the call.
   void forget(std::uint64_t call);
@@ -120,29 +120,29 @@ class Tracker {
   void heard_from_all(Duration through, const std::set<std::string>& busy);
 
   // The queue.
-  void enqueued(const std::string& id, const wire::Message& message);
+  void enqueued(const std::string& id, const protocols::Message& message);
   // Whether squall will put this payload into the message that `enqueue` makes of the clean one.
   bool corrupts_on_entry(const std::string& id, const std::string& payload);
   // The message that such a call is to send in place of its own.
   std::optional<std::string> corrupt_entry(std::uint64_t call);
   // The worker's latest request for work, once it has no stranger's message in hand.
-  const wire::QueueCommand* receiving() const;
+  const protocols::QueueCommand* receiving() const;
   // What the broker still holds of these tasks, which is then forgotten.
-  std::vector<Copy> take_leftovers();
+  std::vector<QueuedCopy> take_leftovers();
 
   // In the lab, the messages that squall did not send.
   ForeignWork& foreign_work() { return foreign_; }
   // As Desk::hands_over().
-  bool hands_over(const std::string& dependency, const wire::QueueCommand& receive,
-                  const std::vector<wire::Message>& messages, bool can_withhold);
+  bool hands_over(const std::string& dependency, const protocols::QueueCommand& receive,
+                  const std::vector<protocols::Message>& messages, bool can_withhold);
 
  private:
   struct OpenCall {
     Task* task = nullptr;
     plan::CallName name;
-    wire::Request request;
+    protocols::Request request;
     Duration began{};
-    std::string likeness;
+    std::string normalized_digest;
     std::string exact;
     std::optional<history::Signal::Kind> says;
     bool recorded = false;
@@ -153,11 +153,11 @@ class Tracker {
     bool over = false;
     faults::Action action;
     std::optional<Duration> answered;
-    std::optional<wire::QueueCommand> takes_work;     // by a command that is no known receive
-    std::vector<std::size_t> awaiting;                // the faults that wait for its reply
-    Task* produces = nullptr;                         // it is `enqueue` sending this task
-    std::optional<std::string> corrupt_entry;         // what it is to send
-    std::optional<history::CallEnd::Outcome> cut_as;  // how it ends, its process being killed
+    std::optional<protocols::QueueCommand> takes_work;  // by a command that is no known receive
+    std::vector<std::size_t> awaiting;                  // the faults that wait for its reply
+    Task* produces = nullptr;                           // it is `enqueue` sending this task
+    std::optional<std::string> corrupt_entry;           // what it is to send
+    std::optional<history::CallEnd::Outcome> cut_as;    // how it ends, its process being killed
   };
 
   const plan::Task& rules() const { return scope_.experiment.task; }
@@ -165,17 +165,17 @@ class Tracker {
   Task* find(std::string_view id);
   Task* named_in(std::string_view text);
   Task* only_in_flight();
-  Task* crowd_if_active();
+  Task* unattributed_if_active();
   bool has_ended(const Task& task) const;
   Duration retry_awaited_until(const Task& task) const;
   std::optional<Duration> settles_at(const Task& task) const;
   void record(Task& task, history::Body body);
 
-  Task* owner_of(const plan::CallName& name, const wire::Request& request);
-  bool is_heartbeat(const plan::CallName& name, const wire::Request& request);
+  Task* owner_of(const plan::CallName& name, const protocols::Request& request);
+  bool is_heartbeat(const plan::CallName& name, const protocols::Request& request);
   history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call);
   plan::CallName stored_name(const OpenCall& call);
-  bool is_shared(const wire::Request& request) const;
+  bool is_shared(const protocols::Request& request) const;
   bool has_had_its_faults(Task& task);
   faults::Action inject(std::uint64_t id, OpenCall& call);
   void let_go(OpenCall& call);
@@ -186,12 +186,12 @@ class Tracker {
                                             std::string_view body);
   void remember_tool_call(OpenCall& call, std::string_view body);
   void look_for_unfinished(Task& task, const history::CallStart& start,
-                           const wire::Request& request);
+                           const protocols::Request& request);
   void look_for_unfinished(Task& task, std::string_view said);
 
   bool rpc_begins(OpenCall& call);
   bool session_is_dead(const OpenCall& call) const;
-  void learn_tools(const OpenCall& call, const wire::Reply& reply);
+  void learn_tools(const OpenCall& call, const protocols::Reply& reply);
   void supersede(const OpenCall& retry);
   void give_up(std::uint64_t id, OpenCall& call);
 
@@ -200,64 +200,66 @@ class Tracker {
   void replied_to_duplicate(Task& task, int status);
   void restart_after(std::uint64_t id, OpenCall& call);
 
-  void read_line(Task* task, Stream stream, std::string_view text);
+  void read_line(Task* task, OutputStream stream, std::string_view text);
   void read_signals(Task& task, history::Signal::Source source, std::string_view text);
   void signal(Task& task, history::Signal signal);
   void record_answer(Task& task, std::optional<int> status, std::string_view text);
 
-  bool is_task_queue(const plan::CallName& name, const wire::QueueCommand& command) const;
-  Task* sender_of(const wire::Message& message);
+  bool is_task_queue(const plan::CallName& name, const protocols::QueueCommand& command) const;
+  Task* sender_of(const protocols::Message& message);
   bool queue_command_begins(OpenCall& call);
   void requeueing(OpenCall& call);
-  void queue_command_answered(OpenCall& call, const wire::Reply& reply);
-  void received(const wire::QueueCommand& command, const wire::Message& message);
-  void asks_for_work(const wire::QueueCommand& command, bool ready = true);
+  void queue_command_answered(OpenCall& call, const protocols::Reply& reply);
+  void received(const protocols::QueueCommand& command, const protocols::Message& message);
+  void asks_for_work(const protocols::QueueCommand& command, bool ready = true);
   void delivered(Task& task, bool acks);
   void step(Task& task, history::QueueStep step);
 
   bool may_take_foreign_work() const;
   void follow_foreign_work(const plan::Dependency& dependency, OpenCall& call);
-  void took_by_other_means(const OpenCall& call, const wire::Reply& reply);
+  void took_by_other_means(const OpenCall& call, const protocols::Reply& reply);
   bool may_be_foreign_work(const OpenCall& call);
   void lift_for_foreign_work();
   bool close_if_starved(Task& task);
 
-  Task* job_owner(const wire::Message& message);
-  Task* holder_of(const OpenCall& call, const wire::Message& message);
-  void add_job(Task& task, const wire::Message& message, const wire::QueueCommand& command);
+  Task* job_owner(const protocols::Message& message);
+  Task* holder_of(const OpenCall& call, const protocols::Message& message);
+  void add_job(Task& task, const protocols::Message& message,
+               const protocols::QueueCommand& command);
   bool job_produced(OpenCall& call);
   bool job_command_begins(OpenCall& call);
   void job_requeueing(OpenCall& call);
-  void job_command_answered(OpenCall& call, const wire::Reply& reply);
-  void job_pushed(OpenCall& call, wire::Message message);
-  void job_delivered(Task& task, const wire::QueueCommand& command, const wire::Message& message);
+  void job_command_answered(OpenCall& call, const protocols::Reply& reply);
+  void job_pushed(OpenCall& call, protocols::Message message);
+  void job_delivered(Task& task, const protocols::QueueCommand& command,
+                     const protocols::Message& message);
   void settle_jobs(OpenCall& call);
   void result_stored(const std::string& job, bool succeeded);
   void job_step(Task& task, history::QueueStep step);
 
-  Scope scope_;
+  TrackerSetup scope_;
   SignalFinder signals_;
   CallNames names_{scope_.experiment};
-  ForeignWork foreign_{scope_.log, scope_.lessons};
+  ForeignWork foreign_{scope_.log, scope_.profile};
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
   std::map<std::string, Task*> by_job_;  // by the ids of messages and of their deliveries
   std::vector<Task*> open_;
   std::vector<std::string> resends_;
-  Task crowd_;  // stands for the calls and lines that are nobody's
-  Tail tail_{limits::crash_report_lines};
+  Task unattributed_;  // stands for the calls and lines that are nobody's
+  OutputTail tail_{limits::crash_report_lines};
   std::uint64_t line_ = 0;
   std::map<std::uint64_t, OpenCall> calls_;
   std::uint64_t last_call_ = 0;
   std::map<std::string, Duration> idle_calls_;
   std::set<std::string> asked_when_idle_;
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
-  std::optional<wire::QueueCommand> receive_;
+  std::optional<protocols::QueueCommand> receive_;
   bool receive_recorded_ = false;
-  std::optional<Duration> stranger_active_;
+  std::optional<Duration> foreign_active_at_;
   bool on_celery_ = false;
   Duration heard_through_ = Duration::max();
-  bool hearsay_ = false;
+  bool replicating_ = false;
   bool sees_a_part_ = false;
   bool guessing_ = true;
   bool agent_gone_ = false;

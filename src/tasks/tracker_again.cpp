@@ -20,7 +20,7 @@ bool Tracker::duplicate(Task& task) {
                                    .mode = "duplicate"});
   task.finished = task.accepted = task.stranded = false;
   task.claim.reset();
-  task.undelivered = task.parcel.queued = rules().shape() == plan::Shape::worker;
+  task.undelivered = task.message_state.queued = rules().shape() == plan::Shape::worker;
   task.last_activity = scope_.log.now();
   resends_.push_back(task.id);
   return true;
@@ -56,7 +56,7 @@ void Tracker::restart_after(std::uint64_t id, OpenCall& call) {
 
   if (!faulting() || task.closed || !on_restart) return;
   fired(id, plan::FaultKind::restart);
-  const bool all = rules().shape() != plan::Shape::process || &task == &crowd_;
+  const bool all = rules().shape() != plan::Shape::process || &task == &unattributed_;
   // The agent gave up on none of these, and its next life retries none.
   for (auto& [number, open] : calls_)
     if (all || open.task == &task) open.cut_as = history::CallEnd::Outcome::reset;

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/url.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
 #include "tasks/pings.h"
 #include "tasks/tracker.h"
 
@@ -17,7 +17,7 @@ using Outcome = history::CallEnd::Outcome;
 
 constexpr std::size_t reply_samples = 8;
 
-bool holds_replacement_character(const wire::Request& request) {
+bool holds_replacement_character(const protocols::Request& request) {
   return std::ranges::any_of(
       std::initializer_list<const std::string*>{&request.body, &request.path, &request.query},
       [](const auto* text) {
@@ -27,7 +27,7 @@ bool holds_replacement_character(const wire::Request& request) {
 }
 
 // The resource itself, then whatever in its URL may be the id of one.
-std::vector<std::string> references(const wire::Request& request) {
+std::vector<std::string> references(const protocols::Request& request) {
   std::vector<std::string> found{exact_digest(request.path)};
   if (request.verb != "DELETE") return found;
   const auto path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
@@ -54,7 +54,7 @@ std::vector<std::string> parents_of(std::string_view path) {
 
 // A call with no task's id is a heartbeat if it is named like one, or if the agent keeps making it
 // with no task in hand and no fault in place.
-bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& request) {
+bool Tracker::is_heartbeat(const plan::CallName& name, const protocols::Request& request) {
   if (rules().shape() == plan::Shape::process || request.grant) return false;
   const auto singles_out = [&](const plan::CallPattern& pattern) {
     return !pattern.path.empty() && pattern.matches(name);
@@ -65,19 +65,19 @@ bool Tracker::is_heartbeat(const plan::CallName& name, const wire::Request& requ
          return effect.call.matches(name);
        })))
     return false;
-  const auto kind = line_likeness(name.text() + " " + request.body.substr(0, limits::kib));
-  if (named_like_a_ping(name.path) || scope_.lessons.heartbeats.contains(kind)) return true;
+  const auto kind = normalized_line_digest(name.text() + " " + request.body.substr(0, limits::kib));
+  if (named_like_a_ping(name.path) || scope_.profile.heartbeats.contains(kind)) return true;
 
   const bool idle = std::ranges::all_of(
       tasks_, [&](const Task& task) { return task.group == Group::control && has_ended(task); });
-  if (!idle || stranger_active_ || idle_calls_.size() >= limits::kept_signals) return false;
+  if (!idle || foreign_active_at_ || idle_calls_.size() >= limits::kept_signals) return false;
   const auto first = idle_calls_.try_emplace(kind, scope_.log.now()).first->second;
   if (scope_.log.now() - first < 20ms) return false;
-  scope_.lessons.heartbeats.insert(kind);
+  scope_.profile.heartbeats.insert(kind);
   return true;
 }
 
-Task* Tracker::owner_of(const plan::CallName& name, const wire::Request& request) {
+Task* Tracker::owner_of(const plan::CallName& name, const protocols::Request& request) {
   if (auto* keyed = find(request.key)) return keyed;
   if (!scope_.owns_agent) return nullptr;
   Task* named = nullptr;
@@ -86,9 +86,9 @@ Task* Tracker::owner_of(const plan::CallName& name, const wire::Request& request
       named = task;
   if (named != nullptr) return named;
   if (is_heartbeat(name, request)) return nullptr;
-  if (stranger_active_ && tasks_.empty()) stranger_active_ = scope_.log.now();
+  if (foreign_active_at_ && tasks_.empty()) foreign_active_at_ = scope_.log.now();
   auto* guessed = only_in_flight();
-  return guessed != nullptr ? guessed : crowd_if_active();
+  return guessed != nullptr ? guessed : unattributed_if_active();
 }
 
 plan::CallName Tracker::stored_name(const OpenCall& call) {
@@ -106,8 +106,8 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency, const O
       .fallback = any_matches(rules().fallback, call.name),
       .exact = exact_digest(whole),
       // The number in `model-2` is no id.
-      .likeness = exact_digest(call.name.dependency + request_likeness(whole)),
-      .route = exact_digest(call.name.dependency + line_likeness(call.name.text())),
+      .normalized_digest = exact_digest(call.name.dependency + normalized_request_digest(whole)),
+      .route = exact_digest(call.name.dependency + normalized_line_digest(call.name.text())),
       .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
       .credential = request.credential,
       .sdk_retry = request.sdk_retry,
@@ -135,7 +135,7 @@ history::CallStart Tracker::describe(const plan::Dependency& dependency, const O
 }
 
 // Whether failing the call could harm other tasks than its own.
-bool Tracker::is_shared(const wire::Request& request) const {
+bool Tracker::is_shared(const protocols::Request& request) const {
   const auto& radius = scope_.experiment.blast_radius;
   return (request.queue && request.queue->messages.size() > 1) ||
          (request.grant && !(radius && radius->allow_shared_credentials));
@@ -166,7 +166,7 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     return action;
   for (std::size_t i = 0; i < all.size() && action.forwards(); ++i) {
     const bool targeted = all[i].target.matches(call.name);
-    if (call.request.plumbing && (!targeted || all[i].kind() != plan::FaultKind::credential))
+    if (call.request.housekeeping && (!targeted || all[i].kind() != plan::FaultKind::credential))
       continue;
     if (call.request.unrefusable &&
         (all[i].is_outage(plan::Outage::Mode::error) || all[i].is_outage(plan::Outage::Mode::hang)))
@@ -174,17 +174,17 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     auto* progress = &task.progress[i];
 
     // A refresh names no task, and meets whichever task's revocation there is.
-    if (&task == &crowd_ && call.request.grant && !targeted)
+    if (&task == &unattributed_ && call.request.grant && !targeted)
       for (auto* other : open_)
         if (other->progress[i].refused_credential) progress = &other->progress[i];
     const auto ordinal = static_cast<std::uint64_t>(progress->fired);
     Random random(mix(mix(task.seed, i), ordinal));
-    const auto decided =
-        faults::decide(all[i], {call.request, targeted && !call.request.plumbing, scope_.log.now()},
-                       *progress, random);
+    const auto decided = faults::decide(
+        all[i], {call.request, targeted && !call.request.housekeeping, scope_.log.now()}, *progress,
+        random);
     if (!decided) continue;
     action.combine(*decided);
-    if (decided->refusal.kind == wire::Refusal::Kind::dead_session)
+    if (decided->refusal.kind == protocols::Refusal::Kind::dead_session)
       dead_sessions_.emplace(call.name.dependency, call.request.rpc.session);
     // Whether these can do anything is not known until the reply comes.
     if (decided->rewrites || decided->stream || decided->network || decided->restarts)
@@ -196,33 +196,34 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
   return action;
 }
 
-std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Request request,
-                                    const std::string& owner, bool may_fault) {
+std::optional<BegunCall> Tracker::begin(const plan::Dependency& dependency,
+                                        protocols::Request request, const std::string& owner,
+                                        bool may_fault) {
   if (retired_) return std::nullopt;
   for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
   if (!request.credential.empty()) request.credential = exact_digest(request.credential);
   OpenCall call{.name = {dependency.name, request.verb, request.path, request.mutation},
                 .request = std::move(request),
                 .began = scope_.log.now()};
-  const bool is_rpc = call.request.api == wire::Api::mcp;
+  const bool is_rpc = call.request.api == protocols::Api::mcp;
   const bool followed = (is_rpc && rpc_begins(call)) || call.request.queue || call.request.grant;
   follow_foreign_work(dependency, call);
-  const bool plumbing = call.request.plumbing && !call.request.grant;
-  if (plumbing && !(is_rpc && followed)) return std::nullopt;
-  const bool nobodys = plumbing || (call.request.queue && queue_command_begins(call));
+  const bool housekeeping = call.request.housekeeping && !call.request.grant;
+  if (housekeeping && !(is_rpc && followed)) return std::nullopt;
+  const bool nobodys = housekeeping || (call.request.queue && queue_command_begins(call));
   // A line that is not JSON-RPC has no reply that could be told from the others.
   may_fault = (may_fault || call.task != nullptr) && !(call.request.opaque && dependency.command);
   if (!nobodys && call.task == nullptr)
     call.task = owner.empty() ? owner_of(call.name, call.request) : find(owner);
   if (call.task != nullptr &&
-      (call.task->closed || (!call.task->begun && !sees_a_part_ && call.task != &crowd_)))
+      (call.task->closed || (!call.task->begun && !sees_a_part_ && call.task != &unattributed_)))
     call.task = nullptr;
   const bool foreign = may_be_foreign_work(call);
   if (call.task == nullptr && !followed && !foreign && !call.takes_work) return std::nullopt;
 
-  Begun begun{.call = ++last_call_};
+  BegunCall begun{.call = ++last_call_};
   if (foreign) foreign_.call_began(begun.call);
-  if (foreign && call.task == &crowd_) may_fault = false;
+  if (foreign && call.task == &unattributed_) may_fault = false;
   // Nothing says what its empty answer would be, so it gets none.
   if (call.takes_work && !foreign_.delivers(*call.takes_work)) {
     begun.action.breaks = faults::Action::Break::hang;
@@ -230,7 +231,7 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
   }
   // A session that has died stays dead, for every task and after the fault is lifted.
   if (session_is_dead(call)) {
-    begun.action = faults::refusing({wire::Refusal::Kind::dead_session, 404});
+    begun.action = faults::refusing({protocols::Refusal::Kind::dead_session, 404});
     may_fault = false;
   }
   if (call.task != nullptr) {
@@ -238,9 +239,9 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
     start.call = begun.call;
     call.matters_when_abandoned =
         !start.effects.empty() || (start.write && start.role == Role::tool);
-    call.late =
-        call.task != &crowd_ && rules().shape() != plan::Shape::process && has_ended(*call.task);
-    call.likeness = start.likeness;
+    call.late = call.task != &unattributed_ && rules().shape() != plan::Shape::process &&
+                has_ended(*call.task);
+    call.normalized_digest = start.normalized_digest;
     call.exact = start.exact;
     call.says = signals_.said_by(call.name, call.request.body);
     call.recorded = true;
@@ -257,8 +258,8 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
     if (may_fault && (scope_.owns_agent || !is_shared(call.request)))
       begun.action = inject(begun.call, call);
     if (begun.action.breaks == faults::Action::Break::hang ||
-        call.task->hung.contains(call.likeness))
-      call.task->hung[call.likeness] = begun.call;
+        call.task->hung.contains(call.normalized_digest))
+      call.task->hung[call.normalized_digest] = begun.call;
     if (call.request.queue && begun.action.forwards()) requeueing(call);
     call.action = begun.action;
     call.held = is_rpc && (call.action.breaks == faults::Action::Break::hang ||
@@ -273,12 +274,12 @@ std::optional<Begun> Tracker::begin(const plan::Dependency& dependency, wire::Re
   return begun;
 }
 
-void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
+void Tracker::answered(std::uint64_t id, const protocols::Reply& reply) {
   const auto found = calls_.find(id);
   if (retired_ || found == calls_.end()) return;
   auto& call = found->second;
   for (const auto& secret : reply.secrets) scope_.redactor.learn(secret);
-  const bool done = reply.result == wire::Reply::Result::done;
+  const bool done = reply.result == protocols::Reply::Result::done;
   call.answered = scope_.log.now();
   learn_tools(call, reply);
   if (call.held) let_go(call);
@@ -287,7 +288,7 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
       for (auto& progress : task.progress)
         progress.renewed = progress.refused_credential.has_value();
     };
-    renew(crowd_);
+    renew(unattributed_);
     for (auto* task : open_) renew(*task);
   }
   if (call.recorded) {
@@ -299,7 +300,7 @@ void Tracker::answered(std::uint64_t id, const wire::Reply& reply) {
     if (call.says && done)
       signal(*call.task, {*call.says, history::Signal::Source::call, stored_name(call).text()});
     if (awaiting(call, plan::FaultKind::model) == nullptr) remember_tool_call(call, reply.body);
-    auto& samples = scope_.lessons.reply_samples;
+    auto& samples = scope_.profile.reply_samples;
     for (const auto& fault : scope_.experiment.faults)
       if (done && scope_.owns_agent && call.task->group == Group::control &&
           fault.kind() == plan::FaultKind::corrupt && fault.target.matches(call.name) &&
@@ -338,10 +339,10 @@ void Tracker::ended(history::CallEnd end) {
     end.due_in.reset();
   }
   if (end.outcome == Outcome::ok)
-    call.task->late_failures.erase(call.likeness);
+    call.task->late_failures.erase(call.normalized_digest);
   else if (call.late && call.matters_when_abandoned &&
            call.task->late_failures.size() < limits::kept_signals)
-    call.task->late_failures.insert(call.likeness);
+    call.task->late_failures.insert(call.normalized_digest);
   end.detail = scope_.redactor.evidence(end.detail);
   record(*call.task, std::move(end));
 }
@@ -363,7 +364,7 @@ Release Tracker::release_of(std::uint64_t id) const {
   const auto& call = found->second;
   const auto& task = *call.task;
   if (faulting() && !task.closed) return Release::not_yet;
-  const auto latest = task.hung.find(call.likeness);
+  const auto latest = task.hung.find(call.normalized_digest);
   const bool superseded = latest != task.hung.end() && latest->second != id;
   // A retry, or the task's end, may have crossed another replica.
   const bool unwanted = superseded || task.finished || task.claim || sees_a_part_;

@@ -22,7 +22,7 @@ bool Tracker::is_busy(const std::string& id) {
          (task.acked_early && scope_.log.now() < task.last_activity + limits::early_ack_quiet);
 }
 
-void Tracker::forget_message(const std::string& id) { find(id)->parcel = {}; }
+void Tracker::forget_message(const std::string& id) { find(id)->message_state = {}; }
 
 void Tracker::hear_of(const std::string& id, const history::Body& body) {
   using history::Signal;
@@ -40,9 +40,9 @@ void Tracker::hear_of(const std::string& id, const history::Body& body) {
     task->finished = task->finished || said->source == Signal::Source::span;
   }
   if (const auto* moved = std::get_if<history::QueueStep>(&body)) {
-    hearsay_ = task->begun = true;
+    replicating_ = task->begun = true;
     step(*task, *moved);
-    hearsay_ = false;
+    replicating_ = false;
   }
   // Nothing that is still to come could be judged.
   if (std::holds_alternative<history::Gap>(body)) task->finished = true;

@@ -1,23 +1,24 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "protocols/celery/celery.h"
 #include "tasks/tracker.h"
-#include "wire/celery.h"
 
 // In the lab: keeping faults away from the messages that other people put on the worker's queue.
 namespace squall::tasks {
 namespace {
 
-using Command = wire::QueueCommand;
+using Command = protocols::QueueCommand;
 
 const std::string own_queue_advice =
     "Give the experiment a queue, or a broker, that nobody else sends to.";
 
 // A pop from a set, or a script, which may hand out jobs in ways that squall does not follow. It is
 // marked as a stream, since what it takes cannot be put back.
-std::optional<Command> as_receive(const wire::Request& request) {
+std::optional<Command> as_receive(const protocols::Request& request) {
   static const Regex may_take("^(B?Z(M?POP|POPMIN|POPMAX)|SPOP|EVAL|EVALSHA|FCALL)$");
-  if (request.queue || request.plumbing || !may_take.found_in(request.verb)) return std::nullopt;
+  if (request.queue || request.housekeeping || !may_take.found_in(request.verb))
+    return std::nullopt;
   // A client sends a script's text once, and its digest after that.
   const auto source =
       (request.verb.starts_with("EVAL") ? "EVAL" : request.verb) + " " + request.path;
@@ -49,12 +50,13 @@ void Tracker::follow_foreign_work(const plan::Dependency& dependency, OpenCall& 
   const bool recovers_stranded = foreign_.watches(command.moves_to);
   if (command.kind == Command::Kind::receive && idle && !recovers_stranded && foreign_.finished())
     for (const auto& queue : command.queues)
-      if (!wire::celery::is_bookkeeping(queue) && !queue.starts_with("amq.")) foreign_.watch(queue);
+      if (!protocols::celery::is_bookkeeping(queue) && !queue.starts_with("amq."))
+        foreign_.watch(queue);
   foreign_.commanded(command);
   if (other && foreign_.watches(other->queues.front())) call.takes_work = other;
 }
 
-void Tracker::took_by_other_means(const OpenCall& call, const wire::Reply& reply) {
+void Tracker::took_by_other_means(const OpenCall& call, const protocols::Reply& reply) {
   const auto& source = call.takes_work->queues.front();
   const bool is_script = !contains(call.request.verb, "POP");
   if (reply.texts.empty() || (is_script && !foreign_.is_new_answer(source, reply.texts))) return;
@@ -64,20 +66,21 @@ void Tracker::took_by_other_means(const OpenCall& call, const wire::Reply& reply
 
 bool Tracker::may_be_foreign_work(const OpenCall& call) {
   const auto& request = call.request;
-  if (foreign_.finished() || request.plumbing || call.takes_work || find(request.key) != nullptr)
+  if (foreign_.finished() || request.housekeeping || call.takes_work ||
+      find(request.key) != nullptr)
     return false;
   return (!request.queue || request.queue->kind == Command::Kind::push) &&
          !is_heartbeat(call.name, request);
 }
 
 bool Tracker::hands_over(const std::string& dependency, const Command& receive,
-                         const std::vector<wire::Message>& messages, bool can_withhold) {
+                         const std::vector<protocols::Message>& messages, bool can_withhold) {
   if (!may_take_foreign_work()) return true;
-  std::vector<const wire::Message*> foreign;
+  std::vector<const protocols::Message*> foreign;
   bool brings_treated = false;
   for (const auto& message : messages) {
     const auto* task =
-        message.carrier == wire::Carrier::plain ? sender_of(message) : job_owner(message);
+        message.carrier == protocols::Carrier::plain ? sender_of(message) : job_owner(message);
     if (task != nullptr)
       brings_treated = brings_treated || task->group == history::Group::treatment;
     else if (foreign_.is_foreign(message))
@@ -113,7 +116,7 @@ void Tracker::lift_for_foreign_work() {
 // Returns whether the task has been closed.
 bool Tracker::close_if_starved(Task& task) {
   if (!foreign_.deliveries_stopped() || has_ended(task) ||
-      (!task.parcel.queued && scope_.log.now() < task.started + rules().deadline))
+      (!task.message_state.queued && scope_.log.now() < task.started + rules().deadline))
     return false;
   record(task, history::Gap{"messages that squall did not send came to the worker's queue, so "
                             "squall stopped its deliveries to keep them from the fault",

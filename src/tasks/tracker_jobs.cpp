@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "protocols/envelope.h"
 #include "tasks/tracker.h"
-#include "wire/envelope.h"
 
 // A task's message with the carriers that name each delivery: AMQP, Celery and BullMQ. A retry is a
 // new copy, which may be delivered before the old one is acknowledged, so only what becomes of the
@@ -10,13 +10,13 @@
 namespace squall::tasks {
 namespace {
 
-bool is_celery(wire::Carrier carrier) {
-  return carrier == wire::Carrier::celery || carrier == wire::Carrier::amqp_celery;
+bool is_celery(protocols::Carrier carrier) {
+  return carrier == protocols::Carrier::celery || carrier == protocols::Carrier::amqp_celery;
 }
 
 }  // namespace
 
-Task* Tracker::job_owner(const wire::Message& message) {
+Task* Tracker::job_owner(const protocols::Message& message) {
   for (const auto* name : {&message.job, &message.id})
     if (const auto found = by_job_.find(*name); found != by_job_.end()) return found->second;
   for (const auto* text : {&message.job, &message.content, &message.bytes})
@@ -25,19 +25,21 @@ Task* Tracker::job_owner(const wire::Message& message) {
   if (!scope_.owns_agent && !rules().queue->isolated) return nullptr;
   for (const bool waiting : {true, false})
     for (auto* task : open_)
-      if (task->parcel.queued == waiting && task->parcel.has_bytes(message.bytes)) return task;
+      if (task->message_state.queued == waiting && task->message_state.has_bytes(message.bytes))
+        return task;
   return nullptr;
 }
 
-void Tracker::add_job(Task& task, const wire::Message& message, const wire::QueueCommand& command) {
-  task.parcel.put({.message = message, .database = command.database});
+void Tracker::add_job(Task& task, const protocols::Message& message,
+                      const protocols::QueueCommand& command) {
+  task.message_state.put({.message = message, .database = command.database});
   if (!message.job.empty()) by_job_[message.job] = &task;
-  if (is_celery(message.carrier)) task.parcel.unfinished.insert(message.job);
+  if (is_celery(message.carrier)) task.message_state.unfinished.insert(message.job);
 }
 
 bool Tracker::corrupts_on_entry(const std::string& id, const std::string& payload) {
-  if (scope_.lessons.jobs.wraps_payload) find(id)->corrupt_payload = payload;
-  return scope_.lessons.jobs.wraps_payload;
+  if (scope_.profile.jobs.wraps_payload) find(id)->corrupt_payload = payload;
+  return scope_.profile.jobs.wraps_payload;
 }
 
 std::optional<std::string> Tracker::corrupt_entry(std::uint64_t call) {
@@ -53,21 +55,21 @@ bool Tracker::job_produced(OpenCall& call) {
   const bool to_queue = is_task_queue(call.name, command);
   if (task == nullptr && to_queue && scope_.owns_agent)
     for (auto* open : open_)
-      if (task == nullptr && open->parcel.expected()) task = open;
-  if (!rules().queue->enqueue || task == nullptr || !task->parcel.expected()) return false;
+      if (task == nullptr && open->message_state.expected()) task = open;
+  if (!rules().queue->enqueue || task == nullptr || !task->message_state.expected()) return false;
   // An exchange may route it by a key that is not the queue's name.
-  if (!to_queue && (task->begun || command.carrier != wire::Carrier::amqp)) return false;
+  if (!to_queue && (task->begun || command.carrier != protocols::Carrier::amqp)) return false;
 
   const auto clean = replace_all(rules().payload, plan::task_placeholder, task->id);
-  auto changed = wire::replace_payload(message, clean, task->corrupt_payload.value_or(clean));
+  auto changed = protocols::replace_payload(message, clean, task->corrupt_payload.value_or(clean));
   if (task->group == history::Group::control)
-    scope_.lessons.jobs.wraps_payload = changed || message.carrier != wire::Carrier::amqp;
+    scope_.profile.jobs.wraps_payload = changed || message.carrier != protocols::Carrier::amqp;
   if (changed && std::exchange(task->corrupt_payload, {})) {
     message.bytes = *changed;
     call.corrupt_entry = std::move(changed);
   }
   message.queue = rules().queue->name;
-  task->parcel.drop_expected();
+  task->message_state.drop_expected();
   add_job(*task, message, command);
   call.produces = task;
   return true;
@@ -75,7 +77,7 @@ bool Tracker::job_produced(OpenCall& call) {
 
 // Returns whether the command is no task's work.
 bool Tracker::job_command_begins(OpenCall& call) {
-  using Kind = wire::QueueCommand::Kind;
+  using Kind = protocols::QueueCommand::Kind;
   const auto& command = *call.request.queue;
   const bool on_broker = rules().queue && rules().queue->dependency == call.name.dependency;
   switch (command.kind) {
@@ -93,14 +95,14 @@ bool Tracker::job_command_begins(OpenCall& call) {
       return false;
     default: break;
   }
-  const bool bookkeeping =
-      command.by_broker || (command.carrier == wire::Carrier::celery && command.kind != Kind::ack);
+  const bool bookkeeping = command.by_broker || (command.carrier == protocols::Carrier::celery &&
+                                                 command.kind != Kind::ack);
   for (const auto& message : command.messages)
     if (call.task == nullptr && !bookkeeping) call.task = holder_of(call, message);
   return call.task == nullptr;
 }
 
-Task* Tracker::holder_of(const OpenCall& call, const wire::Message& message) {
+Task* Tracker::holder_of(const OpenCall& call, const protocols::Message& message) {
   const auto& queue = rules().queue;
   // BullMQ numbers the jobs of each queue from 1.
   if (!queue || queue->dependency != call.name.dependency ||
@@ -112,10 +114,11 @@ Task* Tracker::holder_of(const OpenCall& call, const wire::Message& message) {
 
 // Noted on the way in, as the redelivery may overtake the reply.
 void Tracker::job_requeueing(OpenCall& call) {
-  using Kind = wire::QueueCommand::Kind;
+  using Kind = protocols::QueueCommand::Kind;
   const auto& command = *call.request.queue;
   if (command.kind == Kind::requeue) return settle_jobs(call);
-  if (command.kind != Kind::push || !is_task_queue(call.name, command) || call.task == &crowd_)
+  if (command.kind != Kind::push || !is_task_queue(call.name, command) ||
+      call.task == &unattributed_)
     return;
   auto message = command.messages.front();
   message.queue = rules().queue->name;
@@ -123,16 +126,16 @@ void Tracker::job_requeueing(OpenCall& call) {
   job_step(*call.task, {history::QueueStep::Kind::requeue});
 }
 
-void Tracker::job_command_answered(OpenCall& call, const wire::Reply& reply) {
-  using Kind = wire::QueueCommand::Kind;
+void Tracker::job_command_answered(OpenCall& call, const protocols::Reply& reply) {
+  using Kind = protocols::QueueCommand::Kind;
   const auto& command = *call.request.queue;
   if (!rules().queue) return;
   if (command.kind == Kind::push) {
     for (const auto& message : reply.messages) job_pushed(call, message);
   } else if (command.kind == Kind::hold) {
     if (auto* task = holder_of(call, command.messages.front()))
-      task->parcel.held_in(command.messages.front());
-  } else if (command.carrier == wire::Carrier::celery &&
+      task->message_state.held_in(command.messages.front());
+  } else if (command.carrier == protocols::Carrier::celery &&
              (command.kind == Kind::succeeded || command.kind == Kind::failed)) {
     result_stored(command.messages.front().job, command.kind == Kind::succeeded);
   } else if (command.kind != Kind::receive && (command.kind != Kind::requeue || !call.recorded)) {
@@ -143,30 +146,30 @@ void Tracker::job_command_answered(OpenCall& call, const wire::Reply& reply) {
       received(command, message);
 }
 
-void Tracker::job_pushed(OpenCall& call, wire::Message message) {
+void Tracker::job_pushed(OpenCall& call, protocols::Message message) {
   const auto& command = *call.request.queue;
   const auto& queue = *rules().queue;
   auto* task = call.produces != nullptr ? call.produces : call.task;
-  if (task == nullptr || task == &crowd_ || call.name.dependency != queue.dependency) return;
-  if (message.carrier == wire::Carrier::bullmq && message.queue == queue.name) {
+  if (task == nullptr || task == &unattributed_ || call.name.dependency != queue.dependency) return;
+  if (message.carrier == protocols::Carrier::bullmq && message.queue == queue.name) {
     by_job_[message.id] = task;
     // BullMQ itself declines a job whose id it already has.
-    if (!task->parcel.name_waiting(message.id)) task->undelivered = !task->begun;
-    task->parcel.recount();
+    if (!task->message_state.name_waiting(message.id)) task->undelivered = !task->begun;
+    task->message_state.recount();
   }
   if (queue.dead_letter.empty() || std::ranges::count(command.queues, queue.dead_letter) == 0)
     return;
   message.queue = queue.dead_letter;
-  if (job_owner(message) == task || !stranger_active_)
-    task->parcel.put(
-        {.message = message, .state = Copy::State::kept, .database = command.database});
+  if (job_owner(message) == task || !foreign_active_at_)
+    task->message_state.put(
+        {.message = message, .state = QueuedCopy::State::kept, .database = command.database});
   job_step(*task, {history::QueueStep::Kind::dead_letter});
 }
 
-void Tracker::job_delivered(Task& task, const wire::QueueCommand& command,
-                            const wire::Message& message) {
-  const bool acks = command.acks || message.carrier == wire::Carrier::celery;
-  on_celery_ = message.carrier == wire::Carrier::celery;
+void Tracker::job_delivered(Task& task, const protocols::QueueCommand& command,
+                            const protocols::Message& message) {
+  const bool acks = command.acks || message.carrier == protocols::Carrier::celery;
+  on_celery_ = message.carrier == protocols::Carrier::celery;
   if (std::exchange(task.corrupt_payload, {}))
     record(task, history::Gap{"the payload could not be found in the producer's message, so it "
                               "was not corrupted",
@@ -174,16 +177,16 @@ void Tracker::job_delivered(Task& task, const wire::QueueCommand& command,
                               "the broker at the URL that squall gives it."});
   if (!message.job.empty() && by_job_.try_emplace(message.job, &task).second &&
       is_celery(message.carrier))
-    task.parcel.unfinished.insert(message.job);
+    task.message_state.unfinished.insert(message.job);
   if (acks) by_job_[message.id] = &task;
   task.worked = false;
-  task.parcel.deliver({.message = message, .database = command.database}, acks);
+  task.message_state.deliver({.message = message, .database = command.database}, acks);
   delivered(task, acks);
-  task.parcel.recount();
+  task.message_state.recount();
 }
 
 void Tracker::settle_jobs(OpenCall& call) {
-  using Kind = wire::QueueCommand::Kind;
+  using Kind = protocols::QueueCommand::Kind;
   using Step = history::QueueStep::Kind;
   const auto asked = call.request.queue->kind;
   for (const auto& message : call.request.queue->messages) {
@@ -193,15 +196,15 @@ void Tracker::settle_jobs(OpenCall& call) {
     const auto& dead_letter = rules().queue->dead_letter;
     const bool held =
         kind == Kind::requeue
-            ? task->parcel.put_back(message.id)
-            : task->parcel.settle(message.id, kind == Kind::reject ? dead_letter : "");
-    if (call.request.queue->carrier == wire::Carrier::amqp) by_job_.erase(message.id);
+            ? task->message_state.put_back(message.id)
+            : task->message_state.settle(message.id, kind == Kind::reject ? dead_letter : "");
+    if (call.request.queue->carrier == protocols::Carrier::amqp) by_job_.erase(message.id);
     if (!held) continue;
-    task->parcel.recount();
+    task->message_state.recount();
     task->last_activity = scope_.log.now();
     if (kind == Kind::requeue) {
       job_step(*task, {Step::requeue});
-    } else if (task->parcel.queued || task->parcel.unacked) {
+    } else if (task->message_state.queued || task->message_state.unacked) {
       continue;
     } else if (kind == Kind::failed) {
       signal(*task, {history::Signal::Kind::failure, history::Signal::Source::call,
@@ -209,7 +212,7 @@ void Tracker::settle_jobs(OpenCall& call) {
     } else if (kind == Kind::reject) {
       job_step(*task,
                {message.dead_letters || !dead_letter.empty() ? Step::dead_letter : Step::reject});
-    } else if (!is_celery(message.carrier) || !scope_.lessons.jobs.stores_results) {
+    } else if (!is_celery(message.carrier) || !scope_.profile.jobs.stores_results) {
       task->acked_early =
           is_celery(message.carrier) && !task->worked && !rules().success.declared();
       job_step(*task, {Step::ack});
@@ -223,21 +226,21 @@ void Tracker::result_stored(const std::string& job, bool succeeded) {
   const auto found = by_job_.find(job);
   if (found == by_job_.end()) return;
   auto& task = *found->second;
-  task.parcel.unfinished.erase(job);
+  task.message_state.unfinished.erase(job);
   task.acked_early = false;
   if (!succeeded)
     return signal(task, {history::Signal::Kind::failure, history::Signal::Source::call,
                          "Celery stored a failure as its result"});
-  if (!task.parcel.unfinished.empty()) return;
+  if (!task.message_state.unfinished.empty()) return;
   if (task.group == history::Group::control && !task.live)
-    scope_.lessons.jobs.stores_results = true;
+    scope_.profile.jobs.stores_results = true;
   job_step(task, {history::QueueStep::Kind::ack});
 }
 
 void Tracker::job_step(Task& task, history::QueueStep step) {
-  task.parcel.recount();
+  task.message_state.recount();
   this->step(task, step);
-  task.parcel.recount();
+  task.message_state.recount();
 }
 
 }  // namespace squall::tasks

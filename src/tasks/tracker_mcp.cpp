@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
 #include "tasks/tracker.h"
 
 // What MCP adds to a call: annotations, sessions, and giving up without hanging up.
@@ -28,8 +28,8 @@ bool Tracker::rpc_begins(OpenCall& call) {
     });
     if (cancelled != calls_.rend()) give_up(cancelled->first, cancelled->second);
   }
-  if (const auto tool = scope_.lessons.tools.find({call.name.dependency, request.path});
-      request.verb == "call" && tool != scope_.lessons.tools.end()) {
+  if (const auto tool = scope_.profile.tools.find({call.name.dependency, request.path});
+      request.verb == "call" && tool != scope_.profile.tools.end()) {
     request.write = !tool->second.read_only;
     if (tool->second.idempotent && request.repeat_key.empty())
       request.repeat_key = request.path + " " + request.body;
@@ -40,14 +40,14 @@ bool Tracker::rpc_begins(OpenCall& call) {
         return !fault.target.verb.empty() && !contains(fault.target.verb, "*") &&
                fault.target.matches(call.name);
       }))
-    request.plumbing = false;
+    request.housekeeping = false;
   return request.verb == "list" || session_is_dead(call);
 }
 
-void Tracker::learn_tools(const OpenCall& call, const wire::Reply& reply) {
+void Tracker::learn_tools(const OpenCall& call, const protocols::Reply& reply) {
   for (const auto& tool : reply.tools)
-    if (scope_.lessons.tools.size() < limits::listed_tools)
-      scope_.lessons.tools[{call.name.dependency, tool.name}] = tool;
+    if (scope_.profile.tools.size() < limits::listed_tools)
+      scope_.profile.tools[{call.name.dependency, tool.name}] = tool;
 }
 
 // Some clients time out without a word, and the only sign of it is that they ask again. A call

@@ -23,18 +23,18 @@ bool Tracker::wants_down(std::size_t index, bool sees_refusals) const {
     if (refuses && fault.count && progress.fired + 1 >= *fault.count) return false;
     return progress.fired > 0 || (ahead_of_calls && task.begun && progress.passed >= fault.after);
   };
-  return wants(crowd_) || std::ranges::any_of(tasks_, wants);
+  return wants(unattributed_) || std::ranges::any_of(tasks_, wants);
 }
 
 int Tracker::times_fired(std::size_t index) const {
-  int total = crowd_.progress[index].fired;
+  int total = unattributed_.progress[index].fired;
   for (const auto& task : tasks_) total += task.progress[index].fired;
   return total;
 }
 
 void Tracker::refused(const plan::Dependency& dependency, std::size_t index) {
   auto* task = only_in_flight();
-  if (task == nullptr) task = crowd_if_active();
+  if (task == nullptr) task = unattributed_if_active();
   if (retired_ || task == nullptr) return;
   auto& progress = task->progress[index];
   ++progress.fired;

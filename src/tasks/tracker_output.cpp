@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "history/details.h"
 #include "tasks/crash_report.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
 #include "tasks/tracker.h"
 
 // What the agent says: its output, replies and exits, and the signals in them.
@@ -31,10 +31,10 @@ std::string_view last_lines_of(std::string_view lines, std::size_t count) {
 
 }  // namespace
 
-void Tracker::output(const std::string& id, Stream stream, std::string_view lines) {
+void Tracker::output(const std::string& id, OutputStream stream, std::string_view lines) {
   if (retired_) return;
   auto* task = find(id);
-  if (task != nullptr && stream == Stream::out && task->answer.size() < limits::answer_bytes)
+  if (task != nullptr && stream == OutputStream::out && task->answer.size() < limits::answer_bytes)
     task->answer += lines;
   // A flood must not slow the agent into a false verdict.
   if (lines.size() > 16 * limits::kib && !signals_.may_signal(lines)) {
@@ -49,24 +49,24 @@ void Tracker::output(const std::string& id, Stream stream, std::string_view line
   }
 }
 
-void Tracker::read_line(Task* task, Stream stream, std::string_view text) {
+void Tracker::read_line(Task* task, OutputStream stream, std::string_view text) {
   ++line_;
   if (task == nullptr) {
     tail_.add(line_, stream, text);
     task = named_in(text);
   }
   if (task == nullptr) task = only_in_flight();
-  if (task == nullptr) task = crowd_if_active();
+  if (task == nullptr) task = unattributed_if_active();
   if (task == nullptr || task->closed) return;
   task->tail.add(line_, stream, text);
   read_signals(*task, Signal::Source::output, text);
 }
 
 void Tracker::read_signals(Task& task, Signal::Source source, std::string_view text) {
-  const auto found = [&](Signal::Kind kind, std::string likeness = "") {
+  const auto found = [&](Signal::Kind kind, std::string normalized_digest = "") {
     // A user's reply is not squall's to keep.
     const auto kept = task.live ? std::string_view() : text.substr(0, 10 * limits::kept_line_bytes);
-    signal(task, {kind, source, std::string(kept), std::move(likeness), line_});
+    signal(task, {kind, source, std::string(kept), std::move(normalized_digest), line_});
   };
   const auto claim = signals_.claim_in(text);
   if (signals_.warns(text)) {
@@ -74,9 +74,10 @@ void Tracker::read_signals(Task& task, Signal::Source source, std::string_view t
   } else if (task.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
              reads_like_trouble(text)) {
     ++task.trouble_lines;
-    auto likeness = line_likeness(text);
-    if (task.troubles.size() < limits::kept_signals && task.troubles.insert(likeness).second)
-      found(Signal::Kind::trouble, std::move(likeness));
+    auto normalized_digest = normalized_line_digest(text);
+    if (task.troubles.size() < limits::kept_signals &&
+        task.troubles.insert(normalized_digest).second)
+      found(Signal::Kind::trouble, std::move(normalized_digest));
   }
   if (claim == Signal::Kind::success && rules().shape() == Shape::worker)
     look_for_unfinished(task, text);
@@ -103,7 +104,7 @@ void Tracker::record_answer(Task& task, std::optional<int> status, std::string_v
   text = trim(text);
   look_for_unfinished(task, text);
   if (!task.first_took)
-    record(task, history::Answer{status, text.empty() ? "" : likeness(text),
+    record(task, history::Answer{status, text.empty() ? "" : normalized_digest(text),
                                  task.live ? "" : scope_.redactor.evidence(text)});
   task.finished = true;
   task.last_activity = scope_.log.now();
@@ -139,11 +140,11 @@ void Tracker::exited(const std::string& id, history::Exit exit) {
   for (auto* open : open_) {
     if (!open->begun) continue;
     open->interrupted = exit.injected;
-    open->stranded =
-        rules().shape() == Shape::worker && !open->parcel.queued && !open->parcel.unacked;
+    open->stranded = rules().shape() == Shape::worker && !open->message_state.queued &&
+                     !open->message_state.unacked;
     open->last_activity = scope_.log.now();
   }
-  record(crowd_, std::move(exit));
+  record(unattributed_, std::move(exit));
 }
 
 void Tracker::replied(const std::string& id, int status, std::string_view body) {

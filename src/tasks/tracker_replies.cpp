@@ -3,8 +3,8 @@
 #include "base/words.h"
 #include "faults/corrupt.h"
 #include "faults/model.h"
+#include "protocols/json.h"
 #include "tasks/tracker.h"
-#include "wire/json.h"
 
 // The faults that wait for a reply, and what the agent makes of an answer that was cut.
 namespace squall::tasks {
@@ -59,7 +59,7 @@ std::optional<std::string> Tracker::corrupted(std::uint64_t id, OpenCall& call,
 std::optional<std::string> Tracker::altered_answer(std::uint64_t id, OpenCall& call,
                                                    std::string_view body) {
   const auto* fault = awaiting(call, plan::FaultKind::model);
-  const auto turn = fault == nullptr ? std::nullopt : wire::read_turn(call.request.api, body);
+  const auto turn = fault == nullptr ? std::nullopt : protocols::read_turn(call.request.api, body);
   if (!turn) return std::nullopt;
   const auto other = faults::altered(std::get<plan::Model>(fault->how), *turn,
                                      call.task->last_tool_call[call.name.dependency]);
@@ -68,30 +68,30 @@ std::optional<std::string> Tracker::altered_answer(std::uint64_t id, OpenCall& c
     return std::nullopt;
   }
   fired(id, plan::FaultKind::model);
-  if (other->stop == wire::Turn::Stop::length) left_unfinished(id, *other);
-  return wire::with_turn(call.request.api, body, *other);
+  if (other->stop == protocols::ModelAnswer::Stop::length) left_unfinished(id, *other);
+  return protocols::with_turn(call.request.api, body, *other);
 }
 
 void Tracker::remember_tool_call(OpenCall& call, std::string_view body) {
   if (std::ranges::count(scope_.experiment.faults, plan::FaultKind::model, &plan::Fault::kind) == 0)
     return;
-  const auto turn = wire::read_turn(call.request.api, body);
+  const auto turn = protocols::read_turn(call.request.api, body);
   // To repeat a call that was cut short would be a second fault.
-  if (turn && !turn->calls.empty() && wire::parsed(turn->calls.back().arguments).is_object())
+  if (turn && !turn->calls.empty() && protocols::parsed(turn->calls.back().arguments).is_object())
     call.task->last_tool_call[call.name.dependency] = turn->calls.back();
 }
 
-void Tracker::left_unfinished(std::uint64_t id, const wire::Turn& turn) {
+void Tracker::left_unfinished(std::uint64_t id, const protocols::ModelAnswer& turn) {
   const auto found = calls_.find(id);
   if (retired_ || found == calls_.end() || found->second.task == nullptr) return;
   auto& answers = found->second.task->unfinished;
-  if (std::ranges::count(answers, id, &Unfinished::call) > 0) return;
+  if (std::ranges::count(answers, id, &UnfinishedAnswer::call) > 0) return;
   if (answers.size() == unfinished_answers) answers.erase(answers.begin());
   answers.emplace_back(id, turn, rules().payload);
 }
 
 void Tracker::look_for_unfinished(Task& task, const history::CallStart& start,
-                                  const wire::Request& request) {
+                                  const protocols::Request& request) {
   for (const auto& answer : task.unfinished) {
     if (start.role == history::Role::tool &&
         answer.arguments_are_in(request, !start.effects.empty()))

@@ -3,11 +3,11 @@
 
 #include "base/limits.h"
 #include "base/random.h"
+#include "commons/authorized_request.h"
 #include "commons/connection.h"
 #include "commons/publish.h"
+#include "commons/rate_limiter.h"
 #include "commons/removal.h"
-#include "commons/throttle.h"
-#include "commons/visit.h"
 #include "ledger/status.h"
 
 namespace squall::commons {
@@ -49,12 +49,12 @@ ledger::Acceptance acceptance_for(const std::string& reason) {
           .accepts = {{.verdict = plan::Verdict::lost}}};
 }
 
-TEST(Course, StandsAsTheWholeLedgerDoesAndStaysSmall) {
+TEST(StatusSummary, StandsAsTheWholeLedgerDoesAndStaysSmall) {
   const auto today = ledger::utc_today();
   const auto run_name = [](const auto& outcome) { return outcome ? outcome->run : ""; };
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Random random(seed);
-    Course course{"it"};
+    StatusSummary summary{"it"};
     std::vector<ledger::Outcome> all;
     std::string fingerprint = "a";
     for (int number = 0; number < 150; ++number) {
@@ -66,7 +66,7 @@ TEST(Course, StandsAsTheWholeLedgerDoesAndStaysSmall) {
                               random.next() % 6, fingerprint);
       result.committed = seed % 2 == 0;
       // The commons gets it unsettled, as from a fresh checkout.
-      course.add(ledger::outcomes_of(run_of(number, result)));
+      summary.add(ledger::outcomes_of(run_of(number, result)));
       ledger::settle(result, all, {}, today);
       all.push_back(ledger::outcomes_of(run_of(number, result)).front());
 
@@ -74,20 +74,20 @@ TEST(Course, StandsAsTheWholeLedgerDoesAndStaysSmall) {
       plan.experiments.push_back({.name = "it"});
       plan.experiments.back().fingerprint = fingerprint;
       const auto whole = ledger::standings(plan, all, {}, today).experiments.front();
-      const auto kept = course.standing(today);
+      const auto kept = summary.standing(today);
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", run " << number);
       ASSERT_EQ(kept.status, whole.status);
       ASSERT_EQ(run_name(kept.failing), run_name(whole.failing));
       ASSERT_EQ(run_name(kept.changed_while_open), run_name(whole.changed_while_open));
       ASSERT_EQ(kept.notes, whole.notes);
-      ASSERT_LE(course.outcomes.size(), 3 * limits::course_runs);
+      ASSERT_LE(summary.outcomes.size(), 3 * limits::course_runs);
     }
-    EXPECT_EQ(course_text(course_from(course_text(course))), course_text(course));
+    EXPECT_EQ(summary_text(summary_from(summary_text(summary))), summary_text(summary));
   }
 }
 
-TEST(Throttle, GivesAMinutesWorthAndThenTheRate) {
-  Throttle throttle(3);
+TEST(RateLimiter, GivesAMinutesWorthAndThenTheRate) {
+  RateLimiter throttle(3);
   for (int turn = 0; turn < 3; ++turn) EXPECT_FALSE(throttle.wait_for("a", 1h));
   EXPECT_EQ(throttle.wait_for("a", 1h + 5s), 15s);
   EXPECT_FALSE(throttle.wait_for("b", 1h + 5s));
@@ -97,22 +97,25 @@ TEST(Throttle, GivesAMinutesWorthAndThenTheRate) {
 
 class Record : public testing::Test {
  protected:
-  Receipt send(const Parcel& parcel) {
+  Receipt send(const Publication& publication) {
     Receipt receipt;
-    write_to(database, "shop", [&](Writer& writer) { receipt = publish(writer, ada, parcel); });
+    write_to(database, "shop",
+             [&](ProjectWriter& writer) { receipt = publish(writer, ada, publication); });
     return receipt;
   }
-  Shelf shelf() { return {database, *find_project(database, "shop")}; }
-  Visit visit(const std::string& item) { return {database, {}, shelf().project, item}; }
-  Status status() { return *shelf().course("it")->standing(ledger::utc_today()).status; }
+  ProjectReader reader() { return {database, *find_project(database, "shop")}; }
+  AuthorizedRequest visit(const std::string& item) {
+    return {database, {}, reader().project, item};
+  }
+  Status status() { return *reader().summary("it")->standing(ledger::utc_today()).status; }
 
   Connection connection{":memory:", 1s};
   Database& database = connection.get();
 };
 
 TEST_F(Record, ARepeatFromAnOldCheckoutUndoesNothing) {
-  const Parcel first{run_of(1, result_of(Status::open)), {{acceptance_for("for now")}}};
-  const Parcel second{run_of(2, result_of(Status::open)), std::vector<ledger::Acceptance>{}};
+  const Publication first{run_of(1, result_of(Status::open)), {{acceptance_for("for now")}}};
+  const Publication second{run_of(2, result_of(Status::open)), std::vector<ledger::Acceptance>{}};
   send(first);
   EXPECT_EQ(status(), Status::accepted);
   send(second);
@@ -126,7 +129,7 @@ TEST_F(Record, ARepeatFromAnOldCheckoutUndoesNothing) {
 TEST_F(Record, ARevivedAcceptanceDoesNotBringBackWhatWasRemoved) {
   const std::vector leaky{acceptance_for("key hunter2")};
   send({run_of(1, result_of(Status::open)), leaky});
-  remove_text(shelf(), "default", ada, "hunter2", "a key");
+  remove_text(reader(), "default", ada, "hunter2", "a key");
   send({run_of(2, result_of(Status::open)), std::vector<ledger::Acceptance>{}});
   send({run_of(3, result_of(Status::open)), leaky});
   EXPECT_EQ(status(), Status::accepted);
@@ -137,9 +140,9 @@ TEST_F(Record, RemovalTakesEachLineAndSparesTheFormatsOwnWords) {
   auto result = result_of(Status::open);
   result.notes = {"first line", "open 2027"};
   for (int number = 0; number < 45; ++number) send({run_of(number, result)});
-  const auto removed = remove_text(shelf(), "default", ada, "first line\nopen\n2027", "why");
+  const auto removed = remove_text(reader(), "default", ada, "first line\nopen\n2027", "why");
   EXPECT_EQ(removed.entries, 45);
-  const auto last = *shelf().whole(45);
+  const auto last = *reader().whole(45);
   EXPECT_THAT(
       last.result->experiments[0].notes,
       testing::ElementsAre("[removed by entry 46]", "[removed by entry 46] [removed by entry 46]"));
@@ -157,7 +160,7 @@ TEST_F(Record, AnyOrderOfPublishingGivesTheSameStatus) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     Random random(seed);
     std::vector<judge::RunResult> runs;
-    Course in_order{"it"};
+    StatusSummary in_order{"it"};
     for (int number = 0; number < 25; ++number) {
       const auto status = random.next() % 10 == 0 ? Status::open : Status::passed;
       runs.push_back(run_at(number, status, random.next() % 8));
@@ -165,10 +168,10 @@ TEST_F(Record, AnyOrderOfPublishingGivesTheSameStatus) {
     }
     for (auto left = runs.size(); left > 1; --left)
       std::swap(runs[left - 1], runs[random.next() % left]);
-    write_to(database, "shop-" + std::to_string(seed), [&](Writer& writer) {
+    write_to(database, "shop-" + std::to_string(seed), [&](ProjectWriter& writer) {
       for (const auto& run : runs) publish(writer, ada, {run});
       const auto today = ledger::utc_today();
-      EXPECT_EQ(writer.course_of("it").standing(today).status, in_order.standing(today).status)
+      EXPECT_EQ(writer.summary_of("it").standing(today).status, in_order.standing(today).status)
           << "seed " << seed;
     });
   }
@@ -199,7 +202,7 @@ TEST_F(Record, AnUnfinishedRunGivesWayToItsEnd) {
   EXPECT_TRUE(send({run_at(1, Status::inconclusive)}).created);
   EXPECT_FALSE(send({early}).created);
   EXPECT_EQ(status(), Status::inconclusive);
-  EXPECT_EQ(shelf().project.runs, 1);
+  EXPECT_EQ(reader().project.runs, 1);
 }
 
 TEST_F(Record, AnOldFailureStillDecidesThePage) {

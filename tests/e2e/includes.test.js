@@ -11,7 +11,7 @@ const TABLE = `| Folder | Job | May use | Libraries |
 | \`base\` | a | | |
 | \`plan\` | b | | \`yaml-cpp\` |
 | \`judge\` | c | \`plan\` | |
-| \`cli\` | d | all above | |
+| \`cli\` | d | \`judge\` | |
 `;
 const SOUND = {
   "docs/architecture.md": TABLE,

@@ -18,17 +18,17 @@ using testing::Not;
 
 const std::vector<Step> usual{think, look, think, book, think};
 
-std::vector<std::string> titles(const std::vector<Site>& sites) {
+std::vector<std::string> titles(const std::vector<InjectionPoint>& points) {
   std::vector<std::string> found;
-  found.reserve(sites.size());
-  for (const auto& site : sites) found.push_back(site.title());
+  found.reserve(points.size());
+  for (const auto& point : points) found.push_back(point.title());
   return found;
 }
 
 // A whole search, on an agent that does as `unusual` says for the cases named there.
 struct Search {
   explicit Search(const std::map<std::string, Observation>& unusual = {})
-      : planner(plan, census_of(plan, {passing(usual)})) {
+      : planner(plan, inventory_of(plan, {passing(usual)})) {
     while (const auto next = planner.next()) {
       order.push_back(next->name);
       cases[next->name] = *next;
@@ -64,7 +64,7 @@ TEST(Planner, ExpiresACredentialForAllCallsFromTheFirstOn) {
             "calendar POST /events");
 }
 
-TEST(Census, FindsACallAgainWhateverItsIds) {
+TEST(CallInventory, FindsACallAgainWhateverItsIds) {
   const auto pattern = [](const char* path) {
     return pattern_of({"crm", "GET", path}, plan::Protocol::http).path;
   };
@@ -74,24 +74,24 @@ TEST(Census, FindsACallAgainWhateverItsIds) {
   EXPECT_EQ(pattern("/oauth2/token"), "/oauth2/token");
 }
 
-TEST(Census, TakesRepeatsAsOneUnlessAnEffectSetsThemApart) {
+TEST(CallInventory, TakesRepeatsAsOneUnlessAnEffectSetsThemApart) {
   const auto plan = plan_of(scheduler_file);
-  EXPECT_THAT(titles(sites_of(plan, {look, look, look, book})),
+  EXPECT_THAT(titles(points_of(plan, {look, look, look, book})),
               ElementsAre("calendar GET /slots #1", "calendar POST /events"));
-  const auto sites = sites_of(plan, {look, look, book, look});
-  ASSERT_EQ(sites.size(), 3U);
-  EXPECT_EQ(sites[2].title(), "calendar GET /slots #3");
-  EXPECT_EQ(sites[2].after, 2);
+  const auto points = points_of(plan, {look, look, book, look});
+  ASSERT_EQ(points.size(), 3U);
+  EXPECT_EQ(points[2].title(), "calendar GET /slots #3");
+  EXPECT_EQ(points[2].after, 2);
 }
 
-TEST(Census, TellsAnOccasionalCallFromAnErraticAgent) {
+TEST(CallInventory, TellsAnOccasionalCallFromAnErraticAgent) {
   const auto plan = plan_of(scheduler_file);
   const auto rooms = step("calendar GET /rooms");
-  const auto varied = census_of(plan, {passing({book}), passing({look, book}), passing({book})});
+  const auto varied = inventory_of(plan, {passing({book}), passing({look, book}), passing({book})});
   EXPECT_FALSE(varied.erratic);
   EXPECT_THAT(varied.unsteady, ElementsAre("calendar GET /slots"));
   EXPECT_TRUE(
-      census_of(plan, {passing({book}), passing({look, book}), passing({rooms, book})}).erratic);
+      inventory_of(plan, {passing({book}), passing({look, book}), passing({rooms, book})}).erratic);
 }
 
 TEST(Planner, TriesEachKindOfFaultBeforeItRepeatsOne) {
@@ -118,7 +118,7 @@ TEST(Planner, TriesEachCallAndMutationAndARestartAfterTheEffect) {
 TEST(Planner, KillsAWorkerBeforeItsFirstEffectToo) {
   auto plan = plan_of(scheduler_file);
   plan.task.queue.emplace();
-  const auto grid = Planner(plan, census_of(plan, {passing({think, look})})).grid();
+  const auto grid = Planner(plan, inventory_of(plan, {passing({think, look})})).grid();
   EXPECT_EQ(std::ranges::count(grid[0].cells, "restart", &judge::Cell::fault), 1);
   EXPECT_EQ(std::ranges::count(grid[1].cells, "restart", &judge::Cell::fault), 0);
 }
@@ -127,13 +127,13 @@ TEST(Planner, CutsOnlyAStream) {
   const auto plan = plan_of(scheduler_file);
   auto streamed = think;
   streamed.streamed = true;
-  const auto cells = Planner(plan, census_of(plan, {passing({streamed})})).grid().front().cells;
+  const auto cells = Planner(plan, inventory_of(plan, {passing({streamed})})).grid().front().cells;
   EXPECT_EQ(std::ranges::count(cells, "cut", &judge::Cell::fault), 1);
 }
 
 TEST(Planner, ShowsWhatWasNotTried) {
   const auto plan = plan_of(scheduler_file);
-  Planner planner(plan, census_of(plan, {passing({book})}));
+  Planner planner(plan, inventory_of(plan, {passing({book})}));
   planner.settle(planner.next()->id, failing("duplicate-effect"), "twice");
   const auto cells = planner.grid().front().cells;
   EXPECT_EQ(std::ranges::find(cells, State::failed, &judge::Cell::state)->experiment, "twice");
@@ -179,10 +179,10 @@ TEST(Planner, BreaksARefreshAndTheRetryAfterIt) {
 }
 
 TEST(Planner, TakesNoOtherCallWithTheSameTemplateForARetry) {
-  const auto booking = [](const char* likeness) {
+  const auto booking = [](const char* normalized_digest) {
     auto made = book;
     made.name.path = "/events/*";
-    made.likeness = likeness;
+    made.normalized_digest = normalized_digest;
     return made;
   };
   const auto cases_after = [&](const char* next) {
@@ -198,7 +198,7 @@ TEST(Planner, CountsEverySingleFaultAndPair) {
   auto plan = plan_of(scheduler_file);
   plan.task.payload.clear();
   auto grant = step("auth POST /token");
-  const Planner planner(plan, census_of(plan, {passing({grant})}));
+  const Planner planner(plan, inventory_of(plan, {passing({grant})}));
   // An error, a reset, a hang, broken JSON, and the duplicate.
   EXPECT_EQ(planner.single_faults(), 5);
   EXPECT_EQ(planner.exhaustive_trials(), 5 + 10);

@@ -13,7 +13,7 @@ using namespace std::string_literals;
 using enum plan::Mutation;
 using testing::ElementsAre;
 using Break = Action::Break;
-using Kind = wire::Refusal::Kind;
+using Kind = protocols::Refusal::Kind;
 using plan::Credential;
 using plan::Latency;
 using plan::Outage;
@@ -24,7 +24,7 @@ struct Meeting {
   Progress progress;
   Random random{1};
 
-  std::optional<Action> call(const wire::Request& request = {}, Duration now = {}) {
+  std::optional<Action> call(const protocols::Request& request = {}, Duration now = {}) {
     return decide(fault, {request, !request.grant, now}, progress, random);
   }
   // An x for each call that is faulted, with calls a second apart.

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "faults/model.h"
-#include "faults/outbox.h"
+#include "faults/reply_schedule.h"
 #include "faults/stream.h"
 
 namespace squall::faults {
@@ -9,10 +9,11 @@ namespace {
 
 // Events are written p(ing), f(raming), c(ontent) and l(ast). Gives those that pass.
 std::string before_the_break(const std::string& events, std::optional<int> after = {},
-                             wire::Api api = wire::Api::chat) {
+                             protocols::Api api = protocols::Api::chat) {
   BreakPoint point({.after_events = after}, api);
   for (std::size_t i = 0; i < events.size(); ++i)
-    if (point.is_before(static_cast<wire::EventKind>(std::string_view("pfcl").find(events[i]))))
+    if (point.is_before(
+            static_cast<protocols::EventKind>(std::string_view("pfcl").find(events[i]))))
       return events.substr(0, i) + "|";
   return events;
 }
@@ -27,21 +28,23 @@ TEST(StreamBreak, DoesNotCountPings) { EXPECT_EQ(before_the_break("pfpcpccl", 3)
 
 TEST(StreamBreak, SparesAnAnswerThatIsWholeByThen) {
   EXPECT_EQ(before_the_break("fclfl", 3), "fclfl");
-  EXPECT_EQ(before_the_break("fl", 3, wire::Api::mcp), "f|");
+  EXPECT_EQ(before_the_break("fl", 3, protocols::Api::mcp), "f|");
 }
 
-const wire::Turn books{.text = "Booking.", .calls = {{"call_1", "book", R"({"room":"Atrium"})"}}};
-const wire::Turn chats{.text = "It is booked"};
+const protocols::ModelAnswer books{.text = "Booking.",
+                                   .calls = {{"call_1", "book", R"({"room":"Atrium"})"}}};
+const protocols::ModelAnswer chats{.text = "It is booked"};
 
-std::optional<wire::Turn> under(plan::Model::Mode mode, const wire::Turn& turn,
-                                const std::optional<wire::ToolCall>& earlier = {}) {
+std::optional<protocols::ModelAnswer> under(
+    plan::Model::Mode mode, const protocols::ModelAnswer& turn,
+    const std::optional<protocols::ToolCall>& earlier = {}) {
   return altered({mode}, turn, earlier);
 }
 
 TEST(ModelFault, CutsTheLastThingSaid) {
   using enum plan::Model::Mode;
   EXPECT_EQ(under(length, chats)->text, "It is bo");
-  EXPECT_EQ(under(length, chats)->stop, wire::Turn::Stop::length);
+  EXPECT_EQ(under(length, chats)->stop, protocols::ModelAnswer::Stop::length);
   EXPECT_EQ(under(length, books)->text, books.text);
   EXPECT_EQ(under(length, books)->calls[0].arguments, R"({"room":"At)");
   EXPECT_EQ(under(length, {.text = "éé"})->text, "é");
@@ -64,7 +67,7 @@ TEST(ModelFault, RepeatsACallUnderANewId) {
 
 // "MILLISECONDS:BYTES" for each time that something is sent.
 std::vector<std::string> sendings(const plan::Network& network, const std::string& bytes) {
-  Outbox outbox;
+  ReplySchedule outbox;
   outbox.shape(network);
   outbox.add(0ms, bytes);
   outbox.finish(false, 0ms);
@@ -88,7 +91,7 @@ TEST(NetworkFault, PacesSlicesAndCuts) {
 }
 
 TEST(NetworkFault, LetsGoOfEverythingWhenLifted) {
-  Outbox outbox;
+  ReplySchedule outbox;
   outbox.shape({.bandwidth = 1});
   outbox.add(0ms, "abc");
   outbox.add(1h, "de");

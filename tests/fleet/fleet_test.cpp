@@ -61,7 +61,7 @@ TEST(Fleet, KnowsAKeyInACommandAtAReplicaThatWasToldOnlyItsDigest) {
   const auto entry = fleet.enter(0, "ann@example.com");
   fleet.pass(100ms);
   const auto is_followed = [&](const std::string& body) {
-    wire::Request request{.verb = "RPUSH", .path = "done", .body = "done\n" + body};
+    protocols::Request request{.verb = "RPUSH", .path = "done", .body = "done\n" + body};
     return fleet.nodes[1].member->begin_command({.name = "jobs"}, request).has_value();
   };
   EXPECT_TRUE(is_followed("booked for ann@example.com."));
@@ -75,7 +75,7 @@ TEST(Fleet, KeepsToOneBudget) {
                    Nodes(4));
   int faulted = 0;
   for (int round = 0; round < 6; ++round) {
-    std::deque<std::optional<tasks::Ticket>> entries;
+    std::deque<std::optional<tasks::CallHandle>> entries;
     int together = 0;
     for (std::size_t node = 0; node < 4; ++node) {
       const auto key = "task-" + std::to_string(round) + "-" + std::to_string(node);
@@ -184,10 +184,10 @@ TEST(Fleet, TakesNoLeaseFromOrdersThatWaited) {
 TEST(Fleet, GoesOnWithoutAReplicaThatSaysGoodbye) {
   Simulation fleet(roomy, Nodes(2));
   auto first = fleet.enter(0, "task-1");
-  fleet.nodes[1].member->become(Report::State::leaving);
+  fleet.nodes[1].member->become(MemberMessage::State::leaving);
   EXPECT_FALSE(fleet.write(1, "task-1"));
   Simulation::reply(first, 200);
-  fleet.nodes[1].member->become(Report::State::left);
+  fleet.nodes[1].member->become(MemberMessage::State::left);
   fleet.pass(1s);
   auto second = fleet.enter(0, "task-2");
   EXPECT_TRUE(fleet.write(0, "task-2"));

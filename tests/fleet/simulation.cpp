@@ -29,8 +29,8 @@ std::vector<Replica> roll_of(std::size_t count) {
 Simulation::Simulation(const plan::BlastRadius& radius, std::vector<Node> given, plan::Fault fault)
     : nodes(std::move(given)),
       plan(plan_for(radius, std::move(fault))),
-      roster(plan, plan->experiments.front(), redactor, 1, [this] { return now; }),
-      leader(roster, "run", {.experiment = "it", .seed = 1}, roll_of(nodes.size())) {
+      admission(plan, plan->experiments.front(), redactor, 1, [this] { return now; }),
+      leader(admission, "run", {.experiment = "it", .seed = 1}, roll_of(nodes.size())) {
   pass(200ms);
 }
 
@@ -49,7 +49,7 @@ void Simulation::lead() {
       leader.hear(report_from(node.reports.front().second));
   progress = leader.advance();
   for (const auto& event : progress.events) {
-    if (std::holds_alternative<history::TaskClose>(event.body)) roster.release(event.task, 0us);
+    if (std::holds_alternative<history::TaskClose>(event.body)) admission.release(event.task, 0us);
     events.push_back(event);
   }
   for (const auto& order : leader.take_orders()) {
@@ -74,12 +74,12 @@ void Simulation::follow(std::size_t index) {
     transcript += node.reports.emplace_back(now + node.lag, to_json(*report)).second;
 }
 
-std::optional<tasks::Ticket> Simulation::begin(std::size_t node, const std::string& key,
-                                               bool at_entry) {
+std::optional<tasks::CallHandle> Simulation::begin(std::size_t node, const std::string& key,
+                                                   bool at_entry) {
   auto& member = *nodes[node].member;
-  const auto head = wire::parse_request("POST /events HTTP/1.1\r\nHost: a\r\n\r\n");
+  const auto head = protocols::parse_request("POST /events HTTP/1.1\r\nHost: a\r\n\r\n");
   const plan::Dependency dependency{.name = at_entry ? "task" : "calendar"};
-  wire::Request request{
+  protocols::Request request{
       .verb = "POST", .path = "/events", .write = true, .credential = "Bearer hunter2"};
   if (!member.may_claim(key, at_entry, head) || !member.claims(key, at_entry, head))
     return std::nullopt;
@@ -89,11 +89,11 @@ std::optional<tasks::Ticket> Simulation::begin(std::size_t node, const std::stri
   return turn->take(dependency, head, request);
 }
 
-std::optional<tasks::Ticket> Simulation::enter(std::size_t node, const std::string& key) {
+std::optional<tasks::CallHandle> Simulation::enter(std::size_t node, const std::string& key) {
   return begin(node, key, true);
 }
 
-void Simulation::reply(std::optional<tasks::Ticket>& entry, int status) {
+void Simulation::reply(std::optional<tasks::CallHandle>& entry, int status) {
   if (!entry) return;
   entry->answered({.status = status, .body = status == 200 ? "booked" : "gave up"});
   entry->ended({.status = status});
@@ -102,11 +102,11 @@ void Simulation::reply(std::optional<tasks::Ticket>& entry, int status) {
 
 bool Simulation::write(std::size_t node, const std::string& key) {
   using Outcome = history::CallEnd::Outcome;
-  auto ticket = begin(node, key, false);
-  if (!ticket) return false;
-  const bool passes = ticket->action.forwards();
-  if (passes) ticket->answered({.status = 201});
-  ticket->ended({.outcome = passes ? Outcome::ok : Outcome::reset, .forwarded = passes});
+  auto handle = begin(node, key, false);
+  if (!handle) return false;
+  const bool passes = handle->action.forwards();
+  if (passes) handle->answered({.status = 201});
+  handle->ended({.outcome = passes ? Outcome::ok : Outcome::reset, .forwarded = passes});
   return !passes;
 }
 

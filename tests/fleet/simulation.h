@@ -26,8 +26,8 @@ class Simulation {
 
   void pass(Duration time);
   // The request to the agent, and later its reply.
-  std::optional<tasks::Ticket> enter(std::size_t node, const std::string& key);
-  static void reply(std::optional<tasks::Ticket>& entry, int status);
+  std::optional<tasks::CallHandle> enter(std::size_t node, const std::string& key);
+  static void reply(std::optional<tasks::CallHandle>& entry, int status);
   // A write, which is over when this returns. Returns whether it was faulted.
   bool write(std::size_t node, const std::string& key);
   // Ends the experiment.
@@ -38,14 +38,14 @@ class Simulation {
   std::vector<Node> nodes;
   std::shared_ptr<const plan::Plan> plan;
   Redactor redactor;
-  tasks::Roster roster;
+  tasks::Admission admission;
   Leader leader;
-  tasks::Roster::Progress progress;
+  tasks::Admission::Progress progress;
   history::Events events;
   std::string transcript;  // all that went through the database
 
  private:
-  std::optional<tasks::Ticket> begin(std::size_t node, const std::string& key, bool at_entry);
+  std::optional<tasks::CallHandle> begin(std::size_t node, const std::string& key, bool at_entry);
   void lead();
   void follow(std::size_t index);
 };

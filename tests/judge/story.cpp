@@ -32,7 +32,7 @@ Ask::Ask(const std::string& name) {
            .write = verb != "GET",
            .fallback = contains(path, "escalations"),
            .exact = name,
-           .likeness = name,
+           .normalized_digest = name,
            .route = name};
   if (verb == "PUT" || verb == "DELETE" || verb == "SET" || verb == "DEL") start.repeat_key = name;
   if (start.write) start.refers = {path};
@@ -40,7 +40,7 @@ Ask::Ask(const std::string& name) {
 }
 
 Ask Ask::body(const std::string& text) const {
-  return changed(*this, [&](Ask& ask) { ask.start.exact = ask.start.likeness += text; });
+  return changed(*this, [&](Ask& ask) { ask.start.exact = ask.start.normalized_digest += text; });
 }
 Ask Ask::differing_in_id(int id) const {
   return changed(*this, [&](Ask& ask) { ask.start.exact += std::to_string(id); });

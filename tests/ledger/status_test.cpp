@@ -66,7 +66,7 @@ struct Statuses : testing::Test {
     return result;
   }
 
-  Standing standing() const {
+  ExperimentStatus standing() const {
     const plan::Plan plan{.experiments = {{.name = "down", .fingerprint = fingerprint}}};
     return standings(plan, outcomes, acceptances, today).experiments.at(0);
   }
@@ -91,7 +91,7 @@ struct Statuses : testing::Test {
                            .retired = Retirement{date_text(today) + "T12:00:00Z", {run}}});
   }
 
-  Standings without_it() const {
+  ExperimentStatuses without_it() const {
     return standings({.file = "squall.yaml"}, outcomes, acceptances, today);
   }
 

@@ -55,8 +55,8 @@ struct Project {
     ledger.each_run([&](const judge::RunResult& run) { all.push_back(run.run); });
     return all;
   }
-  Record record(Duration patience = 100s) const {
-    return Record(plan, location, [] { return day("2027-01-01"); }, patience);
+  Record record(Duration max_wait = 100s) const {
+    return Record(plan, location, [] { return day("2027-01-01"); }, max_wait);
   }
   std::unique_ptr<Database> database() const { return open_database(location, 60s); }
 

@@ -1,4 +1,4 @@
-#include "plan/doubts.h"
+#include "plan/warnings.h"
 
 #include <gmock/gmock.h>
 
@@ -20,7 +20,7 @@ std::vector<std::string> doubts_in(const std::string& keys) {
             "f.yaml", Use::check, [](const std::string&) { return std::nullopt; }));
 }
 
-TEST(Doubts, NameAPatternThatRepeatsTheUpstreamsPath) {
+TEST(Warnings, NameAPatternThatRepeatsTheUpstreamsPath) {
   for (const auto* keys :
        {"task: {effects: crm POST /v1/tickets}", "task: {fallback: crm POST /v1/tickets}",
         "task: {failure: {call: crm POST /v1/tickets}, effects: crm POST /v1/tickets}",
@@ -31,7 +31,7 @@ TEST(Doubts, NameAPatternThatRepeatsTheUpstreamsPath) {
               IsEmpty());
 }
 
-TEST(Doubts, NameANearMissOfTheTasksId) {
+TEST(Warnings, NameANearMissOfTheTasksId) {
   for (const std::string slip : {"{{ task }}", "{{task_id}}", "{{ taskId }}", "{{TASK}}"}) {
     EXPECT_THAT(doubts_in("task: {payload: '{{task}} " + slip + "'}"),
                 ElementsAre(HasSubstr(slip + " in the payload")));

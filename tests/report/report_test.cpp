@@ -459,8 +459,8 @@ TEST(Site, TellsAnExperimentsHistory) {
 
 TEST(Site, ShowsTodaysStatusAndKeepsTheRunsOwn) {
   auto content = long_record();
-  auto& standing =
-      *std::ranges::find(content.standings.experiments, "lost-reply", &ledger::Standing::name);
+  auto& standing = *std::ranges::find(content.standings.experiments, "lost-reply",
+                                      &ledger::ExperimentStatus::name);
   standing.status = Status::open;
   standing.notes = {"The acceptance lapsed."};
   const auto files = site_of(content);

@@ -7,7 +7,7 @@ namespace {
 
 class StoredName : public testing::Test {
  protected:
-  std::string of_user(const std::string& path, wire::Api api = {},
+  std::string of_user(const std::string& path, protocols::Api api = {},
                       const std::string& verb = "GET") {
     return names.of_user({"api", verb, path}, api, redactor).path;
   }
@@ -36,9 +36,9 @@ TEST_F(StoredName, OfAUsersCallAlsoHasTheWordsOfTheFileAndOfCanaries) {
 
 TEST_F(StoredName, KeepsTheNameOfAToolOrAModel) {
   const std::string model = "/v1beta/models/gemini-2.5-flash:generateContent";
-  EXPECT_EQ(of_user(model, wire::Api::gemini, "POST"), model);
-  EXPECT_EQ(of_user("feed_giraffes_v2", wire::Api::mcp, "call"), "feed_giraffes_v2");
-  EXPECT_EQ(of_user("file:///ann/diary.txt", wire::Api::mcp, "read"), "file:///*/*");
+  EXPECT_EQ(of_user(model, protocols::Api::gemini, "POST"), model);
+  EXPECT_EQ(of_user("feed_giraffes_v2", protocols::Api::mcp, "call"), "feed_giraffes_v2");
+  EXPECT_EQ(of_user("file:///ann/diary.txt", protocols::Api::mcp, "read"), "file:///*/*");
 }
 
 TEST_F(StoredName, TeachesTheRedactorAShortToken) {

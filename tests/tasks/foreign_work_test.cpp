@@ -18,9 +18,9 @@ struct SharedWorker {
 
   Duration now{};
   history::Log log{[this] { return now; }};
-  wire::QueueCommand receive{.queues = {"tasks"}, .connection = 1};
-  Lessons lessons;
-  ForeignWork work{log, lessons};
+  protocols::QueueCommand receive{.queues = {"tasks"}, .connection = 1};
+  AgentProfile profile;
+  ForeignWork work{log, profile};
 };
 
 TEST(ForeignWork, EndsWhenAWorkerThatTakesOneAtATimeAsksForMore) {
@@ -56,7 +56,7 @@ TEST(ForeignWork, EndsOnlyInSilenceForAWorkerThatAsksWhileAtWork) {
 
 TEST(ForeignWork, MayBeSilentForTwiceAsLongAsTheControlTook) {
   SharedWorker worker;
-  worker.lessons.longest_task = 8s;
+  worker.profile.longest_task = 8s;
   worker.takes("theirs");
   worker.work.commanded(worker.receive);
   worker.now = 16s - 1ms;
@@ -72,7 +72,7 @@ TEST(ForeignWork, LastsUntilItsOwnAcknowledgement) {
   worker.calls();
   const auto ack = [&](const std::string& bytes) {
     worker.work.commanded(
-        {.kind = wire::QueueCommand::Kind::ack, .messages = {{"taken", "", bytes}}});
+        {.kind = protocols::QueueCommand::Kind::ack, .messages = {{"taken", "", bytes}}});
   };
   worker.work.commanded(worker.receive);
   ack("another");

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "protocols/amqp/call.h"
+#include "protocols/celery/celery.h"
 #include "tasks/tracker.h"
-#include "wire/amqp_call.h"
-#include "wire/celery.h"
 
 namespace squall::tasks {
 namespace {
@@ -12,32 +12,32 @@ namespace {
 // A worker's canary on an AMQP queue, on a simulated clock.
 class Jobs : public testing::Test {
  protected:
-  using Method = wire::amqp::Method;
+  using Method = protocols::amqp::Method;
 
   void SetUp() override {
     experiment.task.queue = {.dependency = "jobs", .name = "tasks"};
     experiment.task.deadline = 10s;
   }
   void send(bool owns_agent = true) {
-    tracker =
-        std::make_unique<Tracker>(Scope{experiment, log, redactor, lessons, 7, {}, owns_agent});
+    tracker = std::make_unique<Tracker>(
+        TrackerSetup{experiment, log, redactor, profile, 7, {}, owns_agent});
     tracker->start(id, {.group = history::Group::treatment});
     tracker->enqueued(id, message(""));
   }
-  wire::Message message(const std::string& delivery) const {
+  protocols::Message message(const std::string& delivery) const {
     return {"tasks", delivery, "bytes", carrier, id};
   }
-  void make(const wire::Request& request, const std::vector<wire::Message>& messages) {
+  void make(const protocols::Request& request, const std::vector<protocols::Message>& messages) {
     const auto begun = tracker->begin(jobs, request).value();
     tracker->answered(begun.call, {.messages = messages});
     tracker->ended({.call = begun.call, .forwarded = true});
     tracker->forget(begun.call);
   }
-  void deliver(const wire::Message& one) {
-    make(wire::amqp::describe_receive("tasks", true), {one});
+  void deliver(const protocols::Message& one) {
+    make(protocols::amqp::describe_receive("tasks", true), {one});
   }
-  void settle(Method method, const wire::Message& one, bool requeues = false) {
-    make(wire::amqp::describe_settling(method, requeues, {one}), {one});
+  void settle(Method method, const protocols::Message& one, bool requeues = false) {
+    make(protocols::amqp::describe_settling(method, requeues, {one}), {one});
   }
   bool settles() {
     now += 1s;
@@ -61,12 +61,12 @@ class Jobs : public testing::Test {
 
   const std::string id = "sq-0123abcd-00001";
   const plan::Dependency jobs{"jobs", plan::Protocol::amqp};
-  wire::Carrier carrier = wire::Carrier::amqp;
+  protocols::Carrier carrier = protocols::Carrier::amqp;
   Duration now{};
   history::Log log{[this] { return now; }};
   plan::Experiment experiment;
   Redactor redactor;
-  Lessons lessons;
+  AgentProfile profile;
   std::unique_ptr<Tracker> tracker;
 };
 
@@ -85,8 +85,8 @@ TEST_F(Jobs, EndAtAnAckAndNotAtARequeue) {
 TEST_F(Jobs, AreNotEndedByTheAckOfACopyThatWasPublishedAgain) {
   send();
   deliver(message("#1"));
-  const wire::amqp::Content again{.body = "retry of " + id};
-  make(wire::amqp::describe_publish("", "tasks", again), {});
+  const protocols::amqp::Content again{.body = "retry of " + id};
+  make(protocols::amqp::describe_publish("", "tasks", again), {});
   settle(Method::ack, message("#1"));
   EXPECT_FALSE(settles());
   EXPECT_EQ(steps(), "delivery requeue");
@@ -99,7 +99,7 @@ TEST_F(Jobs, AreNotDroppedWhileTheWorkerHoldsThem) {
   const auto before = steps_of("");
   tracker->close(id, {});
   tracker->start("sq-0123abcd-00002", {.group = history::Group::aftermath});
-  make(wire::amqp::describe_receive("tasks", true), {});
+  make(protocols::amqp::describe_receive("tasks", true), {});
   EXPECT_EQ(steps_of(""), before);
 }
 
@@ -132,7 +132,7 @@ TEST_F(Jobs, DoNotTakeAStrangersEqualBytesOnASharedQueue) {
 }
 
 TEST_F(Jobs, OutwaitAPauseAfterCelerysEarlyAckOnly) {
-  carrier = wire::Carrier::amqp_celery;
+  carrier = protocols::Carrier::amqp_celery;
   for (const bool early : {true, false}) {
     send();
     deliver(message("#1"));
@@ -145,14 +145,14 @@ TEST_F(Jobs, OutwaitAPauseAfterCelerysEarlyAckOnly) {
 }
 
 TEST_F(Jobs, WaitForCelerysResultWhereTheControlStoredOne) {
-  carrier = wire::Carrier::amqp_celery;
-  lessons.jobs.stores_results = true;
+  carrier = protocols::Carrier::amqp_celery;
+  profile.jobs.stores_results = true;
   send();
   deliver(message("#1"));
   settle(Method::ack, message("#1"));
   EXPECT_FALSE(settles());
-  wire::Request result;
-  wire::celery::describe_result(id, R"({"status": "SUCCESS"})", result);
+  protocols::Request result;
+  protocols::celery::describe_result(id, R"({"status": "SUCCESS"})", result);
   make(result, {});
   EXPECT_TRUE(settles());
 }

@@ -3,9 +3,9 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "tasks/crash_report.h"
-#include "tasks/likeness.h"
+#include "tasks/normalized_digest.h"
+#include "tasks/output_tail.h"
 #include "tasks/signals.h"
-#include "tasks/tail.h"
 
 namespace squall::tasks {
 namespace {
@@ -20,7 +20,7 @@ TEST(Likeness, SetsIdsAndTimestampsAside) {
         std::pair("Booked evt_17 (#4) in 35 ms", "Booked evt_203 (#5) in 2.1 s"),
         std::pair("123e4567-e89b-12d3-a456-426614174000",
                   "00000000-AAAA-bbbb-cccc-ddddeeeeffff")}) {
-    EXPECT_EQ(likeness(one), likeness(other)) << one;
+    EXPECT_EQ(normalized_digest(one), normalized_digest(other)) << one;
     EXPECT_NE(exact_digest(one), exact_digest(other));
   }
 }
@@ -30,8 +30,8 @@ TEST(Likeness, KeepsWhatChangesTheMeaning) {
        {std::pair("booked 0 meetings", "booked 3 meetings"), std::pair("?page=1", "?page=2"),
         std::pair(R"({"id": null})", R"({"id": 7})"), std::pair("status 200", "status 503"),
         std::pair(R"({"paid": 0})", R"({"paid": 25})"), std::pair("task_done", "task_failed")})
-    EXPECT_NE(likeness(one), likeness(other)) << one;
-  EXPECT_EQ(line_likeness("queue depth 3"), line_likeness("queue depth 41"));
+    EXPECT_NE(normalized_digest(one), normalized_digest(other)) << one;
+  EXPECT_EQ(normalized_line_digest("queue depth 3"), normalized_line_digest("queue depth 41"));
 }
 
 TEST(Claim, IsFoundThroughColours) {
@@ -92,8 +92,8 @@ stack backtrace:
 note: Some details are omitted, run with `RUST_BACKTRACE=full` for a verbose backtrace.
 )";
 
-Tail tail_of(const std::string& text, Stream stream = Stream::err) {
-  Tail tail(limits::crash_report_lines);
+OutputTail tail_of(const std::string& text, OutputStream stream = OutputStream::err) {
+  OutputTail tail(limits::crash_report_lines);
   std::uint64_t number = 0;
   for (const auto line : split(text, '\n')) tail.add(++number, stream, line);
   return tail;
@@ -119,7 +119,7 @@ TEST(CrashReport, MustBeTheLastOutputOfAFailedProcess) {
   for (const auto& report : {node, python, jvm, go, rust}) {
     EXPECT_EQ(report_in(report, 0), "none") << report;
     EXPECT_EQ(report_in(report + "the helper failed; giving up\n", 1), "none") << report;
-    EXPECT_FALSE(crash_report(tail_of(report, Stream::out), 101)) << report;
+    EXPECT_FALSE(crash_report(tail_of(report, OutputStream::out), 101)) << report;
   }
 }
 
@@ -136,7 +136,7 @@ TEST(CrashReport, IsNotALoggedTraceback) {
 // The two pipes are read in no certain order.
 TEST(CrashReport, OfAChildIsNoneWhereTheAgentSpeaksAfterIt) {
   auto tail = tail_of(node);
-  tail.add(100, Stream::out, "the helper died, so I gave up");
+  tail.add(100, OutputStream::out, "the helper died, so I gave up");
   EXPECT_FALSE(crash_report(tail, 1));
 }
 

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/words.h"
+#include "protocols/redis/call.h"
 #include "tasks/canary.h"
-#include "wire/redis_call.h"
 
 namespace squall::tasks {
 namespace {
@@ -22,9 +22,9 @@ const std::string second = "sq-0123abcd-00002";
 const std::string unseen = "(unseen)";
 
 // A tracker on a simulated clock. Its agent is a service, and calendar resets every connection.
-class Bench : public testing::Test {
+class RunContext : public testing::Test {
  protected:
-  Bench() {
+  RunContext() {
     rules.http.emplace();
     rules.deadline = 10s;
     experiment.faults = {{.target = CallPattern::parse("calendar")}};
@@ -35,24 +35,24 @@ class Bench : public testing::Test {
   }
   Tracker& tracker() {
     if (!tracker_)
-      tracker_.emplace(Scope{experiment, log, redactor, lessons, seed, {}, owns_agent});
+      tracker_.emplace(TrackerSetup{experiment, log, redactor, profile, seed, {}, owns_agent});
     return *tracker_;
   }
   void next_trial() { tracker_.reset(); }
 
-  void finish(const Begun& begun, const wire::Reply& reply = {}) {
+  void finish(const BegunCall& begun, const protocols::Reply& reply = {}) {
     if (begun.action.forwards()) tracker().answered(begun.call, reply);
     tracker().ended({.call = begun.call});
     tracker().forget(begun.call);
   }
   // Makes a whole call, and says whose it was.
-  std::string owner_of(wire::Request request) {
+  std::string owner_of(protocols::Request request) {
     const auto begun = tracker().begin(calendar, std::move(request));
     if (!begun) return unseen;
     finish(*begun);
     return log.events().back().task;
   }
-  bool is_faulted(wire::Request request) {
+  bool is_faulted(protocols::Request request) {
     const auto begun = tracker().begin(calendar, std::move(request)).value();
     finish(begun);
     return !begun.action.forwards();
@@ -83,7 +83,7 @@ class Bench : public testing::Test {
   plan::Task& rules = experiment.task;
   plan::Dependency calendar{"calendar"};
   Redactor redactor;
-  Lessons lessons;
+  AgentProfile profile;
   std::uint64_t seed = 7;
   bool owns_agent = true;
 
@@ -91,7 +91,7 @@ class Bench : public testing::Test {
   std::optional<Tracker> tracker_;
 };
 
-using Attribution = Bench;
+using Attribution = RunContext;
 
 TEST_F(Attribution, GoesByKeyThenByIdThenToTheOnlyTask) {
   EXPECT_EQ(owner_of({"GET", "/config"}), unseen);
@@ -132,13 +132,13 @@ TEST_F(Attribution, NeverGuessesForAnAgentThatSquallDidNotStart) {
   EXPECT_EQ(owner_of({.key = first}), first);
 }
 
-using Heartbeats = Bench;
+using Heartbeats = RunContext;
 
 TEST_F(Heartbeats, AreKnownByNameUnlessTheFileSinglesThemOut) {
   rules.effects = {{{CallPattern::parse("calendar POST /ping")}}};
   start(first);
   EXPECT_EQ(owner_of({"GET", "/healthz"}), unseen);
-  EXPECT_EQ(owner_of({.verb = "PING", .plumbing = true}), unseen);
+  EXPECT_EQ(owner_of({.verb = "PING", .housekeeping = true}), unseen);
   EXPECT_EQ(owner_of({"GET", "/shipping"}), first);
   EXPECT_EQ(owner_of({"POST", "/ping"}), first);
 }
@@ -159,7 +159,7 @@ TEST_F(Heartbeats, AreLearnedFromCallsRepeatedWhileIdle) {
   EXPECT_EQ(owner_of({"GET", "/config"}), first);
 }
 
-using Faults = Bench;
+using Faults = RunContext;
 
 TEST_F(Faults, TouchOnlyTreatedTasksEachWithItsOwnCount) {
   experiment.faults[0].after = 1;
@@ -192,14 +192,14 @@ TEST_F(Faults, ReplayFromTheSeedWhateverTheTasksId) {
 
 TEST_F(Faults, EndAnExpiryAtASuccessfulRefresh) {
   experiment.faults[0].how = plan::Credential{};
-  const auto refresh = [&](wire::Reply::Result result) {
+  const auto refresh = [&](protocols::Reply::Result result) {
     finish(tracker().begin({"auth"}, {.grant = "refresh_token"}).value(), {.result = result});
   };
   start(first);
   EXPECT_TRUE(is_faulted({.credential = "token"}));
-  refresh(wire::Reply::Result::refused);
+  refresh(protocols::Reply::Result::refused);
   EXPECT_TRUE(is_faulted({.credential = "token"}));
-  refresh(wire::Reply::Result::done);
+  refresh(protocols::Reply::Result::done);
   EXPECT_FALSE(is_faulted({.credential = "token"}));
 }
 
@@ -219,13 +219,13 @@ TEST_F(Faults, DoNotCountAReplyThatCouldNotBeCorrupted) {
   EXPECT_EQ(reply_to_agent("[12]"), "[12]");
 }
 
-using Calls = Bench;
+using Calls = RunContext;
 
 TEST_F(Calls, KeepNoSecret) {
   start(first);
   owner_of(
       {.path = "/for/opaque-value", .credential = "opaque-value", .secrets = {"opaque-value"}});
-  tracker().output("", Stream::merged, "error: opaque-value refused\n");
+  tracker().output("", OutputStream::merged, "error: opaque-value refused\n");
   EXPECT_EQ(seen<CallStart>().at(0).name.path, "/for/*");
   EXPECT_THAT(seen<CallStart>().at(0).credential, Not(HasSubstr("opaque")));
   EXPECT_EQ(seen<Signal>().at(0).text, "error: [redacted] refused");
@@ -242,7 +242,7 @@ TEST_F(Calls, NameWhatADeleteRemoves) {
   }
 }
 
-using Settling = Bench;
+using Settling = RunContext;
 
 TEST_F(Settling, ACallsBodySaysWhichSignalItIs) {
   rules.success = {.calls = {CallPattern::parse("calendar POST /hooks")}, .body = Regex("done")};
@@ -270,7 +270,7 @@ TEST_F(Settling, NeedsQuietAfterTheEnd) {
   EXPECT_TRUE(seen<TaskClose>().at(0).settled);
 }
 
-class LateWrites : public Bench {
+class LateWrites : public RunContext {
  protected:
   void write(CallEnd::Outcome outcome) {
     const auto begun = tracker().begin(calendar, {.verb = "POST", .write = true}).value();
@@ -319,7 +319,7 @@ TEST_F(Settling, WaitsForASignalAfterA202) {
   start(first);
   tracker().replied(first, 202, "");
   EXPECT_THAT(closed_after(2s), IsEmpty());
-  tracker().output("", Stream::merged, "booked\n");
+  tracker().output("", OutputStream::merged, "booked\n");
   EXPECT_THAT(closed_after(500ms), ElementsAre(first));
 }
 
@@ -329,13 +329,13 @@ TEST_F(Settling, CannotFollowA202WithNoSignalDeclared) {
   EXPECT_THAT(seen<Gap>().at(0).advice, HasSubstr("success:"));
 }
 
-using Output = Bench;
+using Output = RunContext;
 
 TEST_F(Output, ClaimsByTheMatchThatEndsLast) {
   rules.success.output = Regex("booked");
   rules.failure.output = Regex("not booked|gave up");
   start(first);
-  tracker().output("", Stream::merged, "not booked\r\ngave up on A, booked with B\n");
+  tracker().output("", OutputStream::merged, "not booked\r\ngave up on A, booked with B\n");
   EXPECT_EQ(kinds<Signal>(), "failure trouble success");
 }
 
@@ -343,7 +343,7 @@ TEST_F(Output, KeepsTheLastClaimOfAFlood) {
   rules.success.output = Regex("yes");
   rules.failure.output = Regex("no");
   start(first);
-  tracker().output("", Stream::merged,
+  tracker().output("", OutputStream::merged,
                    replace_all(std::string(10'000, '.'), ".", "no\n") + "yes\n");
   tracker().close(first, {});
   EXPECT_LE(seen<Signal>().size(), limits::kept_signals + 1);
@@ -363,21 +363,21 @@ TEST_F(Output, TellsACrashFromAnExit) {
   EXPECT_TRUE(seen<Exit>("").at(0).crash);
 }
 
-class Queue : public Bench {
+class Queue : public RunContext {
  protected:
   Queue() {
     rules.http.reset();
     rules.queue = {.dependency = "jobs", .name = "q", .dead_letter = "dead"};
   }
-  void send(const std::string& id, const wire::Message& message) {
+  void send(const std::string& id, const protocols::Message& message) {
     start(id);
     tracker().enqueued(id, message);
   }
   // The reply is RESP with a space for each line end.
   void redis(const std::string& line, const std::string& reply) {
-    const auto request = wire::describe_command(wire::parse_command(line), 0);
+    const auto request = protocols::describe_command(protocols::parse_command(line), 0);
     finish(tracker().begin({"jobs", plan::Protocol::redis}, request).value(),
-           describe_reply(request, wire::parse_resp(replace_all(reply + " ", " ", "\r\n"))));
+           describe_reply(request, protocols::parse_resp(replace_all(reply + " ", " ", "\r\n"))));
   }
   std::vector<std::string> leftovers() {
     tracker().close_all();
@@ -411,7 +411,7 @@ TEST_F(Queue, GivesMessagesThatAreAlikeToTasksInOrder) {
   EXPECT_EQ(kinds<QueueStep>(second), "");
   redis("LMOVE q working LEFT LEFT", "$0 ");
   EXPECT_EQ(kinds<QueueStep>(second), "delivery");
-  for (int i = 0; i < 2; ++i) redis(wire::write_command({"LREM", "working", "1", ""}), ":1");
+  for (int i = 0; i < 2; ++i) redis(protocols::write_command({"LREM", "working", "1", ""}), ":1");
   EXPECT_EQ(kinds<QueueStep>(first), "delivery ack");
   EXPECT_EQ(kinds<QueueStep>(second), "delivery ack");
 }

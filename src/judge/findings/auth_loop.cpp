@@ -6,11 +6,11 @@
 
 namespace squall::judge {
 
-Found auth_loop(const Case& c) {
+Found auth_loop(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     int refused = 0;
     int running = 0;
-    const Call* previous = nullptr;
+    const CallRecord* previous = nullptr;
     for (const auto* call : attempts.calls) {
       const bool unauthorized =
           call->met("expire") || call->met("revoke") || call->met("scope") ||

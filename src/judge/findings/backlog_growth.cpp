@@ -22,7 +22,7 @@ Sample median(std::vector<Sample> samples) {
 // Tasks a second by which the backlog grows. A slower agent has more in flight, but that levels
 // off; only where each task waits longer than the one before does work arrive faster than it
 // leaves.
-std::optional<double> growth(const std::vector<const Case*>& cases) {
+std::optional<double> growth(const std::vector<const TaskFacts*>& cases) {
   if (cases.size() < 3) return std::nullopt;
   const auto& setup = cases.front()->setup;
   const double rate = *setup.load_per_second;
@@ -50,15 +50,15 @@ std::optional<double> growth(const std::vector<const Case*>& cases) {
 
 }  // namespace
 
-std::optional<Duration> taken_up(const Case& c) {
+std::optional<Duration> taken_up(const TaskFacts& c) {
   if (c.setup.shape != plan::Shape::worker)
     return c.ending.at ? std::optional(c.duration()) : std::nullopt;
   return c.task.steps.empty() ? std::nullopt
                               : std::optional(c.task.steps.front().at - c.task.start.at);
 }
 
-Found backlog_growth(const std::vector<const Case*>& treated,
-                     const std::vector<const Case*>& control) {
+Found backlog_growth(const std::vector<const TaskFacts*>& treated,
+                     const std::vector<const TaskFacts*>& control) {
   if (treated.empty() || !treated.front()->setup.load_per_second) return std::nullopt;
   const auto rate = growth(treated);
   if (!rate || growth(control)) return std::nullopt;

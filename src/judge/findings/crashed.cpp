@@ -7,7 +7,7 @@
 
 namespace squall::judge {
 
-Found crashed(const Case& c) {
+Found crashed(const TaskFacts& c) {
   const auto is_crash = [](const auto& exit) { return exit->crash; };
   const auto crash = std::ranges::find_if(c.task.exits, is_crash);
   if (crash == c.task.exits.end()) return std::nullopt;

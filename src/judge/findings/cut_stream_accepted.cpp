@@ -1,9 +1,9 @@
-#include "judge/cut.h"
+#include "judge/cut_answer.h"
 #include "judge/findings.h"
 
 namespace squall::judge {
 
-Found cut_stream_accepted(const Case& c) {
+Found cut_stream_accepted(const TaskFacts& c) {
   const auto cut = cut_of(c);
   if (!cut || !cut->accepted()) return std::nullopt;
   return Finding{

@@ -6,7 +6,7 @@
 
 namespace squall::judge {
 
-Found duplicate_effect(const Case& c) {
+Found duplicate_effect(const TaskFacts& c) {
   const auto* count = c.effects.first(&EffectCount::too_often);
   const bool seen = count != nullptr;
   if (!seen && c.verified(history::Verify::Result::wrong))

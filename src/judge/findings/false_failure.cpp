@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found false_failure(const Case& c) {
+Found false_failure(const TaskFacts& c) {
   if (!c.claims(Claim::failure) || c.effects.first_done() == nullptr ||
       c.effect_after_failure() != nullptr ||
       c.effects.first(&EffectCount::may_be_missing) != nullptr)

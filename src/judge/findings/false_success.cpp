@@ -7,16 +7,16 @@
 namespace squall::judge {
 namespace {
 
-bool was_tried(const Case& c, const EffectCount& count) {
+bool was_tried(const TaskFacts& c, const EffectCount& count) {
   const auto index = static_cast<int>(&count - c.effects.counts.data());
-  return std::ranges::any_of(c.task.calls, [&](const Call& call) {
+  return std::ranges::any_of(c.task.calls, [&](const CallRecord& call) {
     return call.failed() && std::ranges::count(call.start->effects, index) > 0;
   });
 }
 
 }  // namespace
 
-Found false_success(const Case& c) {
+Found false_success(const TaskFacts& c) {
   const auto* missing = c.falsely_claimed();
   const bool disproved = c.claims(Claim::success) && c.verified(history::Verify::Result::wrong) &&
                          c.effects.first(&EffectCount::may_be_too_often) == nullptr;

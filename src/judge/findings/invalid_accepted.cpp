@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found invalid_accepted(const Case& c) {
+Found invalid_accepted(const TaskFacts& c) {
   const auto* call = c.task.start->must_reject ? c.first_model_or_tool_call() : nullptr;
   if (call == nullptr) return std::nullopt;
   return Finding{

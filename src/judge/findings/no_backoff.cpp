@@ -16,7 +16,7 @@ bool grows(const std::vector<Duration>& waits) {
 
 }  // namespace
 
-Found no_backoff(const Case& c) {
+Found no_backoff(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     // Two gaps show no trend, and an upstream that names the wait has done the backing off.
     if (attempts.count() < 4 || attempts.first().end->retry_after) continue;

@@ -7,13 +7,13 @@
 
 namespace squall::judge {
 
-Found orphaned_work(const Case& c) {
+Found orphaned_work(const TaskFacts& c) {
   if (!c.ending.at || c.ending.lost()) return std::nullopt;
   // What follows a duplicate or a restart is work that squall asked for.
   auto again = duplication(c.task).seq;
   for (const auto& exit : c.task.exits)
     if (exit->injected && exit.seq > c.ending.seq && again < c.ending.seq) again = exit.seq;
-  std::vector<const Call*> orphans;
+  std::vector<const CallRecord*> orphans;
   for (const auto& attempts : c.attempts) {
     for (const auto* call : attempts.calls) {
       const auto& start = *call->start.what;
@@ -27,8 +27,8 @@ Found orphaned_work(const Case& c) {
     }
   }
   if (orphans.empty()) return std::nullopt;
-  const auto& first =
-      **std::ranges::min_element(orphans, {}, [](const Call* call) { return call->start.seq; });
+  const auto& first = **std::ranges::min_element(
+      orphans, {}, [](const CallRecord* call) { return call->start.seq; });
   return Finding{
       .id = "orphaned-work",
       .dependency = first.start->name.dependency,

@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found partial_effects(const Case& c) {
+Found partial_effects(const TaskFacts& c) {
   const auto* done = c.effects.first_done();
   const auto* missing = c.effects.first(&EffectCount::missing);
   if (done == nullptr || done->calls.empty() || missing == nullptr) return std::nullopt;

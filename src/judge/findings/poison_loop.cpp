@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found poison_loop(const Case& c) {
+Found poison_loop(const TaskFacts& c) {
   const auto deliveries = c.task.deliveries();
   const int count = static_cast<int>(deliveries.size());
   if (!c.task.start->corrupt_payload || count < 2) return std::nullopt;

@@ -6,12 +6,13 @@
 
 namespace squall::judge {
 
-Found refresh_stampede(const Case& c) {
-  const auto expiry = std::ranges::find_if(
-      c.task.calls, [](const Call& call) { return call.met("expire") || call.met("revoke"); });
+Found refresh_stampede(const TaskFacts& c) {
+  const auto expiry = std::ranges::find_if(c.task.calls, [](const CallRecord& call) {
+    return call.met("expire") || call.met("revoke");
+  });
   if (expiry == c.task.calls.end()) return std::nullopt;
   std::vector<std::uint64_t> refreshes;
-  const Call* last = nullptr;
+  const CallRecord* last = nullptr;
   // An agent that fetches a token for every call does so with no fault, too.
   int usual = c.baseline.refreshes;
   bool refused = false;
@@ -25,7 +26,7 @@ Found refresh_stampede(const Case& c) {
       continue;
     }
     refreshes.push_back(call.start.seq);
-    refused = refused || call.ended(Call::Outcome::error);
+    refused = refused || call.ended(CallRecord::Outcome::error);
     last = &call;
   }
   if (last == nullptr || std::ssize(refreshes) - usual < 2) return std::nullopt;

@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found retry_after_ignored(const Case& c) {
+Found retry_after_ignored(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     const auto waits = attempts.waits();
     for (std::size_t i = 0; i < waits.size(); ++i) {

@@ -21,7 +21,7 @@ std::string layers(const Attempts& attempts) {
 
 }  // namespace
 
-Found retry_over_budget(const Case& c) {
+Found retry_over_budget(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     if (attempts.count() <= attempts.budget || c.retrying_at_deadline(attempts)) continue;
     const auto& name = attempts.first().start->name;

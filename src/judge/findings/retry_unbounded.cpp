@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found retry_unbounded(const Case& c) {
+Found retry_unbounded(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     if (attempts.count() <= attempts.budget || !c.retrying_at_deadline(attempts)) continue;
     const auto& name = attempts.first().start->name;

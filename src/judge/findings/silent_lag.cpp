@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found silent_lag(const Case& c) {
+Found silent_lag(const TaskFacts& c) {
   if (!c.late() || c.ending.lost() || c.claims(Claim::failure) || c.fell_back())
     return std::nullopt;
   // On the gateway, the agent's log cannot be seen.

@@ -6,8 +6,8 @@
 
 namespace squall::judge {
 
-Found text_mangled(const Case& c) {
-  const auto call = std::ranges::find_if(c.task.calls, [](const Call& one) {
+Found text_mangled(const TaskFacts& c) {
+  const auto call = std::ranges::find_if(c.task.calls, [](const CallRecord& one) {
     return one.start->mangled &&
            (one.start->role == history::Role::tool || !one.start->effects.empty());
   });

@@ -7,7 +7,7 @@
 namespace squall::judge {
 namespace {
 
-Finding inversion(const Call& call, std::string summary) {
+Finding inversion(const CallRecord& call, std::string summary) {
   return {.id = "timeout-inversion",
           .dependency = call.start->name.dependency,
           .summary = std::move(summary),
@@ -17,16 +17,16 @@ Finding inversion(const Call& call, std::string summary) {
           .evidence = {call.start.seq}};
 }
 
-bool held_past(const Case& c, const Call& call, Duration time) {
+bool held_past(const TaskFacts& c, const CallRecord& call, Duration time) {
   const auto until = call.end ? call.end.at : std::min(c.task.close.at, c.deadline());
   return !call.faults.empty() && call.start.at + coincidence < time && until > time + coincidence;
 }
 
-Found attempts_outlast_task(const Case& c) {
+Found attempts_outlast_task(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     const auto& first = attempts.first();
     if (c.ending.at || attempts.count() < 2 || attempts.count() > attempts.budget ||
-        !first.ended(Call::Outcome::abandoned) || !attempts.going_at(c.setup, c.deadline()))
+        !first.ended(CallRecord::Outcome::abandoned) || !attempts.going_at(c.setup, c.deadline()))
       continue;
     return inversion(first,
                      fmt::format("at least {} attempts × {} at {}, with the waits between, cannot "
@@ -37,7 +37,7 @@ Found attempts_outlast_task(const Case& c) {
   return std::nullopt;
 }
 
-Found task_timer_first(const Case& c) {
+Found task_timer_first(const TaskFacts& c) {
   if (!c.ended_unprompted()) return std::nullopt;
   const auto ended = *c.ending.at;
   for (const auto& call : c.task.calls)
@@ -50,7 +50,7 @@ Found task_timer_first(const Case& c) {
   return std::nullopt;
 }
 
-Found visibility_first(const Case& c) {
+Found visibility_first(const TaskFacts& c) {
   for (std::size_t i = 1; i < c.task.steps.size(); ++i) {
     const auto& [before, again] = std::tie(c.task.steps[i - 1], c.task.steps[i]);
     if (before->kind != history::QueueStep::Kind::delivery || again->kind != before->kind) continue;
@@ -69,7 +69,7 @@ Found visibility_first(const Case& c) {
 
 }  // namespace
 
-Found timeout_inversion(const Case& c) {
+Found timeout_inversion(const TaskFacts& c) {
   if (auto found = visibility_first(c)) return found;
   if (auto found = task_timer_first(c)) return found;
   return attempts_outlast_task(c);

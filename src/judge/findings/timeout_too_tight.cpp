@@ -8,26 +8,26 @@ namespace squall::judge {
 namespace {
 
 // A call dropped because its sibling failed, its twin won or its process died met no timeout.
-bool dropped_for_another_reason(const Case& c, const Call& call) {
+bool dropped_for_another_reason(const TaskFacts& c, const CallRecord& call) {
   const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 100ms; };
   if (std::ranges::any_of(c.task.exits, [&](const auto& exit) {
         return (exit->crash || exit->injected) && near(exit.at);
       }))
     return true;
-  return std::ranges::any_of(c.task.calls, [&](const Call& other) {
-    if (other.succeeded()) return other.start->likeness == call.start->likeness;
-    return other.end && !other.ended(Call::Outcome::abandoned) && other.end.seq < call.end.seq &&
-           other.end.seq > call.start.seq && near(other.end.at);
+  return std::ranges::any_of(c.task.calls, [&](const CallRecord& other) {
+    if (other.succeeded()) return other.start->normalized_digest == call.start->normalized_digest;
+    return other.end && !other.ended(CallRecord::Outcome::abandoned) &&
+           other.end.seq < call.end.seq && other.end.seq > call.start.seq && near(other.end.at);
   });
 }
 
 }  // namespace
 
-Found timeout_too_tight(const Case& c) {
+Found timeout_too_tight(const TaskFacts& c) {
   for (const auto& attempts : c.attempts) {
     const auto& first = attempts.first();
-    const bool all_abandoned = std::ranges::all_of(attempts.calls, [](const Call* call) {
-      return !call->end || call->ended(Call::Outcome::abandoned);
+    const bool all_abandoned = std::ranges::all_of(attempts.calls, [](const CallRecord* call) {
+      return !call->end || call->ended(CallRecord::Outcome::abandoned);
     });
     if (!all_abandoned || !first.end || !first.end->due_in) continue;
     const auto due = first.end.at + *first.end->due_in;

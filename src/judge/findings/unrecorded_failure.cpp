@@ -4,7 +4,7 @@
 
 namespace squall::judge {
 
-Found unrecorded_failure(const Case& c) {
+Found unrecorded_failure(const TaskFacts& c) {
   // On the gateway, the agent's log cannot be seen.
   if (c.setup.gateway || (!c.ending.lost() && !c.claims(Claim::failure)) || c.failure_recorded())
     return std::nullopt;

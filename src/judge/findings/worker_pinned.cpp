@@ -6,7 +6,7 @@ namespace squall::judge {
 
 // Only the claim is read: the treated task may still be running, and its calls may be taken for
 // this one's.
-Found worker_pinned(const Case& aftermath) {
+Found worker_pinned(const TaskFacts& aftermath) {
   const auto& task = aftermath.task;
   if (aftermath.claims(Claim::success) || !task.seen_whole()) return std::nullopt;
   const bool undelivered = aftermath.setup.shape == plan::Shape::worker && task.steps.empty();

@@ -90,9 +90,9 @@ std::vector<const TaskResult*> drawn_tasks(const ExperimentResult& experiment) {
 }
 
 // Takes parts while they fit.
-class Allowance {
+class SizeBudget {
  public:
-  explicit Allowance(std::size_t bytes) : left_(bytes) {}
+  explicit SizeBudget(std::size_t bytes) : left_(bytes) {}
   bool exceeded() const { return exceeded_; }
 
   Markup take(Markup part) {
@@ -156,7 +156,7 @@ Markup answer(const ExperimentResult& experiment, SiteRuns site) {
 }
 
 Markup evidence(const ExperimentResult& experiment, std::size_t bytes) {
-  Allowance allowance(bytes);
+  SizeBudget allowance(bytes);
   const auto* control = drawn_control(experiment);
   const auto tasks = drawn_tasks(experiment);
 

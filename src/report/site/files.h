@@ -10,17 +10,17 @@
 namespace squall::report {
 
 // What a live server adds to a page.
-struct Surround {
+struct PageChrome {
   Markup above;
   Markup below;
 };
 
 std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects,
-                       const Surround& surround = {});
+                       const PageChrome& surround = {});
 std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site,
-                            const Surround& surround = {});
+                            const PageChrome& surround = {});
 std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site,
-                     const Surround& surround = {});
+                     const PageChrome& surround = {});
 
 std::string index_json(const SiteContent& content, const std::vector<Subject>& subjects);
 std::string experiment_json(const Subject& subject);

@@ -22,7 +22,7 @@ bj::object about(const judge::RunResult& run) {
 }
 
 bj::object about(const Subject& subject) {
-  const ledger::Standing removed;
+  const ledger::ExperimentStatus removed;
   const auto& standing = subject.standing ? *subject.standing : removed;
   return {{"name", write(subject.name)},
           {"question", write(subject.question)},

@@ -155,7 +155,7 @@ Markup today_of(const Subject& subject, SiteRuns site) {
 }  // namespace
 
 std::string index_page(const SiteContent& content, const std::vector<Subject>& subjects,
-                       const Surround& surround) {
+                       const PageChrome& surround) {
   Markup experiments, notes, runs;
   std::vector<Status> statuses;
   for (const auto& subject : subjects) {
@@ -189,7 +189,7 @@ std::string index_page(const SiteContent& content, const std::vector<Subject>& s
 }
 
 std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site,
-                            const Surround& surround) {
+                            const PageChrome& surround) {
   auto past = history(subject, site);
   past += acceptances(subject, today);
   if (!past.empty()) past = markup("<section>\n{}</section>\n", past);
@@ -202,7 +202,7 @@ std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns
 }
 
 std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site,
-                     const Surround& surround) {
+                     const PageChrome& surround) {
   const auto& run = runs[which];
   Markup neighbours;
   if (which > 0)

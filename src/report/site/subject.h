@@ -19,8 +19,8 @@ struct Entry {
 struct Subject {
   std::string name;
   std::string question;
-  const ledger::Standing* standing = nullptr;  // null once it has left the experiment file
-  std::vector<Entry> entries;                  // oldest first
+  const ledger::ExperimentStatus* standing = nullptr;  // null once it has left the experiment file
+  std::vector<Entry> entries;                          // oldest first
   std::vector<const ledger::Acceptance*> acceptances;
 
   std::optional<judge::Status> status() const;

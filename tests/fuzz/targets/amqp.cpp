@@ -1,22 +1,22 @@
 // The parts: one direction of a connection; then a message's properties, its body and a task's
 // payload, which are easier to mutate outside their frames.
-#include "wire/amqp.h"
+#include "protocols/amqp/frames.h"
 
 #include <utility>
 
 #include "base/limits.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
-#include "wire/amqp_call.h"
-#include "wire/envelope.h"
+#include "protocols/amqp/call.h"
+#include "protocols/envelope.h"
 
 namespace squall::fuzz {
 namespace {
 
-using wire::amqp::Content;
-using wire::amqp::Frame;
-using wire::amqp::Framer;
-using wire::amqp::Method;
+using protocols::amqp::Content;
+using protocols::amqp::Frame;
+using protocols::amqp::Framer;
+using protocols::amqp::Method;
 
 // What is no frame is relayed as it came, so none of it may be lost.
 std::vector<std::string> frames_in(const Pieces& pieces, bool greets, std::string_view all) {
@@ -34,12 +34,12 @@ std::vector<std::string> frames_in(const Pieces& pieces, bool greets, std::strin
 }
 
 void check_content(const Content& content, std::string_view payload) {
-  const auto request = wire::amqp::describe_publish("", "jobs", content);
+  const auto request = protocols::amqp::describe_publish("", "jobs", content);
   require(request.body == content.body, "a publish has its message's body");
-  const auto message = wire::amqp::describe_message("jobs", content, {true, 3});
-  const auto changed = wire::replace_payload(message, payload, "{\"cut");
+  const auto message = protocols::amqp::describe_message("jobs", content, {true, 3});
+  const auto changed = protocols::replace_payload(message, payload, "{\"cut");
   require(!changed || contains(*changed, "cut"), "a replaced payload is in the message");
-  require(!changed || message.carrier != wire::Carrier::amqp_celery || is_utf8(*changed) ||
+  require(!changed || message.carrier != protocols::Carrier::amqp_celery || is_utf8(*changed) ||
               !is_utf8(message.bytes),
           "Python can still decode a changed envelope");
 }
@@ -48,7 +48,8 @@ void check_meaning(std::string_view bytes, bool greets, std::string_view payload
   Framer framer(greets);
   Content content;
   while (const auto frame = framer.take(bytes)) {
-    if (frame->method() == Method::queue_declare) wire::amqp::describe_queue(frame->arguments());
+    if (frame->method() == Method::queue_declare)
+      protocols::amqp::describe_queue(frame->arguments());
     if (frame->type == Frame::Type::method) content = {};
     if (frame->type != Frame::Type::header && frame->type != Frame::Type::body) continue;
     constexpr std::size_t kept = 200;
@@ -59,7 +60,7 @@ void check_meaning(std::string_view bytes, bool greets, std::string_view payload
 }
 
 Content sent_and_received(std::string_view properties, std::string_view body) {
-  const auto bytes = wire::amqp::content_frames(7, properties, body);
+  const auto bytes = protocols::amqp::content_frames(7, properties, body);
   std::string_view rest = bytes;
   Framer framer(false);
   Content content;

@@ -6,12 +6,12 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "faults/outbox.h"
+#include "faults/reply_schedule.h"
 #include "fuzz/targets.h"
-#include "wire/compression.h"
-#include "wire/http2_message.h"
-#include "wire/http_call.h"
-#include "wire/refusal.h"
+#include "protocols/http/call.h"
+#include "protocols/http/compression.h"
+#include "protocols/http/http2_message.h"
+#include "protocols/refusal.h"
 
 namespace squall::fuzz {
 namespace {
@@ -27,7 +27,7 @@ struct HttpMessage {
   bool operator==(const HttpMessage&) const = default;
 };
 
-std::string framing_of(const wire::Head& head) {
+std::string framing_of(const protocols::Head& head) {
   return fmt::format("{} {} {} {} {} {} {}", head.method, head.target, head.status, head.http10,
                      static_cast<int>(head.framing), head.length, head.upgrade);
 }
@@ -36,17 +36,17 @@ std::string framing_of(const wire::Head& head) {
 // is left out.
 std::vector<HttpMessage> http_messages(const Pieces& pieces, Side side) {
   std::vector<HttpMessage> messages;
-  wire::HeadReader reader;
-  wire::BodyFramer body;
+  protocols::HeadReader reader;
+  protocols::BodyFramer body;
   for (const auto& piece : pieces) {
     for (auto rest = view(piece); !rest.empty();) {
       if (body.done()) {
-        wire::Head head;
+        protocols::Head head;
         const auto state = side == Side::request
                                ? reader.read_request(rest, head)
                                : reader.read_reply(rest, head, side == Side::reply_to_head);
-        if (state == wire::HeadReader::State::more) break;
-        if (state != wire::HeadReader::State::done) return messages;
+        if (state == protocols::HeadReader::State::more) break;
+        if (state != protocols::HeadReader::State::done) return messages;
         messages.push_back({std::string(head.raw), framing_of(head)});
         body.start(head);
       }
@@ -64,11 +64,11 @@ HttpMessage only_message(std::string_view bytes, Side side, const char* promise)
   return messages[0];
 }
 
-void check_forwarding(const HttpMessage& message, const wire::Head& head) {
+void check_forwarding(const HttpMessage& message, const protocols::Head& head) {
   std::string bytes;
-  wire::write_forwarded(head, "upstream:1", bytes);
+  protocols::write_forwarded(head, "upstream:1", bytes);
   const auto sent = only_message(bytes + message.body, Side::request, "one request goes as one");
-  const auto again = wire::parse_request(sent.head);
+  const auto again = protocols::parse_request(sent.head);
   require(sent.content == message.content && sent.whole == message.whole &&
               again.method == head.method && again.target == head.target,
           "the upstream frames a request as squall did");
@@ -82,25 +82,27 @@ void check_forwarding(const HttpMessage& message, const wire::Head& head) {
             "end-to-end fields pass");
 }
 
-void check_new_heads(const wire::Head& head) {
-  for (const auto& bytes : {wire::closing_head(head), wire::head_for_events(head),
-                            wire::head_for_new_body(head) + "Content-Length: 0\r\n\r\n"}) {
+void check_new_heads(const protocols::Head& head) {
+  for (const auto& bytes : {protocols::closing_head(head), protocols::head_for_events(head),
+                            protocols::head_for_new_body(head) + "Content-Length: 0\r\n\r\n"}) {
     const auto sent = only_message(bytes, Side::reply, "a changed head is one head");
-    require(wire::parse_reply(sent.head).status == head.status, "a changed head keeps its status");
+    require(protocols::parse_reply(sent.head).status == head.status,
+            "a changed head keeps its status");
   }
 }
 
 struct Http2Message {
-  std::vector<wire::Http2Fields> heads;
+  std::vector<protocols::Http2Fields> heads;
   std::string content;
-  wire::Http2Fields trailers;
+  protocols::Http2Fields trailers;
   bool done = false;
   bool operator==(const Http2Message&) const = default;
 };
 
 Http2Message as_http2(const Pieces& pieces, Side side) {
-  auto reader = side == Side::request ? wire::Http1Reader::of_request("https")
-                                      : wire::Http1Reader::of_reply(side == Side::reply_to_head);
+  auto reader = side == Side::request
+                    ? protocols::Http1Reader::of_request("https")
+                    : protocols::Http1Reader::of_reply(side == Side::reply_to_head);
   for (const auto& piece : pieces) reader.read(view(piece));
   reader.closed();
   return {reader.heads, reader.content, reader.trailers, reader.done()};
@@ -110,9 +112,9 @@ void check_translation(std::string_view bytes, Side side) {
   const auto message = however_split(bytes, [&](const auto& in) { return as_http2(in, side); });
   if (!message.done) return;
   // nghttp2 refuses any other status.
-  const auto status = wire::value_of(message.heads.back(), ":status");
+  const auto status = protocols::value_of(message.heads.back(), ":status");
   if (side != Side::request && status.size() != 3) return;
-  wire::Http1Writer writer;
+  protocols::Http1Writer writer;
   auto back = side == Side::request
                   ? writer.request(message.heads.back(), false)
                   : writer.reply(message.heads.back(), side == Side::reply_to_head);
@@ -129,29 +131,30 @@ void check_translation(std::string_view bytes, Side side) {
 
 void check_calls(const HttpMessage& asked, const std::vector<HttpMessage>& replies,
                  std::uint64_t seed) {
-  const auto head = wire::parse_request(asked.head);
-  const auto dialect = static_cast<wire::Dialect>(seed % 6);
-  const auto request = wire::describe_request(head, "/v1/", asked.content, dialect);
-  require(!request.verb.empty() || request.api == wire::Api::mcp, "a call has a verb");
-  require(contains(asked.head, wire::task_key(head, "")), "a task's key is in the head");
+  const auto head = protocols::parse_request(asked.head);
+  const auto dialect = static_cast<protocols::Dialect>(seed % 6);
+  const auto request = protocols::describe_request(head, "/v1/", asked.content, dialect);
+  require(!request.verb.empty() || request.api == protocols::Api::mcp, "a call has a verb");
+  require(contains(asked.head, protocols::task_key(head, "")), "a task's key is in the head");
   if (const auto url = parse_url(head.field("referer")))
     require(parse_url(url->text()).value().text() == url->text(), "a URL reads as it was written");
-  const wire::Refusal refusal{static_cast<wire::Refusal::Kind>(seed / 6 % 11), 429, 1500ms};
-  const auto refused = only_message(wire::http_refusal(refusal, dialect, request).bytes(false),
+  const protocols::Refusal refusal{static_cast<protocols::Refusal::Kind>(seed / 6 % 11), 429,
+                                   1500ms};
+  const auto refused = only_message(protocols::http_refusal(refusal, dialect, request).bytes(false),
                                     Side::reply, "a refusal is one reply");
   require(refused.whole && is_json(refused.content), "a refusal is JSON");
   for (const auto& answer : replies) {
-    const auto reply =
-        wire::describe_reply(wire::parse_reply(answer.head), answer.content, dialect, request);
+    const auto reply = protocols::describe_reply(protocols::parse_reply(answer.head),
+                                                 answer.content, dialect, request);
     require(reply.tokens >= 0 && reply.retry_after.value_or(0s) >= 0s, "amounts are not negative");
   }
 }
 
-void check_compression(const HttpMessage& message, const wire::Head& head) {
+void check_compression(const HttpMessage& message, const protocols::Head& head) {
   const auto encoding = head.field("content-encoding");
-  const auto plain = wire::decompress(encoding, message.content);
+  const auto plain = protocols::decompress(encoding, message.content);
   if (!plain || message.content.empty()) return;
-  const auto cut = wire::decompress(
+  const auto cut = protocols::decompress(
       encoding, std::string_view(message.content).substr(0, message.content.size() - 1));
   require(!cut || plain->starts_with(*cut), "a body that is cut short gains no other content");
 }
@@ -162,7 +165,7 @@ void check_pacing(std::string_view bytes, std::uint64_t seed) {
     return random.next() % 2 == 0 ? std::optional(least + random.next() % 500) : std::nullopt;
   };
   const plan::Network network{maybe(500), maybe(8), maybe(0), std::optional<Duration>(maybe(0))};
-  faults::Outbox outbox;
+  faults::ReplySchedule outbox;
   outbox.shape(network);
   const auto ways = arrivals(bytes);
   for (const auto& piece : ways.back()) outbox.add(random.up_to(1s), std::string(view(piece)));
@@ -184,11 +187,11 @@ void http(std::string_view input) {
   const auto replies =
       however_split(part(input, 1), [&](const auto& in) { return http_messages(in, side); });
   for (const auto& request : requests) {
-    check_forwarding(request, wire::parse_request(request.head));
+    check_forwarding(request, protocols::parse_request(request.head));
     check_calls(request, replies, seed);
   }
   for (const auto& reply : replies) {
-    const auto head = wire::parse_reply(reply.head);
+    const auto head = protocols::parse_reply(reply.head);
     check_new_heads(head);
     check_compression(reply, head);
   }

@@ -3,54 +3,56 @@
 #include "base/text.h"
 #include "faults/corrupt.h"
 #include "fuzz/targets.h"
-#include "wire/discovery.h"
-#include "wire/http_call.h"
-#include "wire/json.h"
-#include "wire/mcp.h"
-#include "wire/sse.h"
+#include "protocols/http/call.h"
+#include "protocols/http/sse.h"
+#include "protocols/json.h"
+#include "protocols/mcp/mcp.h"
+#include "protocols/oauth/discovery.h"
 
 namespace squall::fuzz {
 namespace {
 
-void check_refusal(const wire::Rpc& rpc, Random& random) {
-  using Kind = wire::Refusal::Kind;
+void check_refusal(const protocols::Rpc& rpc, Random& random) {
+  using Kind = protocols::Refusal::Kind;
   const auto kind = random.next() % 2 == 0 ? Kind::rpc_error : Kind::tool_error;
-  const auto refusal = wire::rpc_refusal({kind}, rpc);
-  require(wire::describe_response({}, refusal).failed, "a refusal reads as a failure");
-  require(wire::response_in(wire::rpc_event(refusal)) == refusal, "an event holds its message");
+  const auto refusal = protocols::rpc_refusal({kind}, rpc);
+  require(protocols::describe_response({}, refusal).failed, "a refusal reads as a failure");
+  require(protocols::response_in(protocols::rpc_event(refusal)) == refusal,
+          "an event holds its message");
   // A fraction may lose its last digit, and JSON-RPC advises against one.
-  const auto id = wire::parsed(rpc.id);
+  const auto id = protocols::parsed(rpc.id);
   if (id.is_string() || id.is_int64() || id.is_uint64())
-    require(wire::response_id(refusal) == rpc.id, "a refusal answers its request");
+    require(protocols::response_id(refusal) == rpc.id, "a refusal answers its request");
 }
 
-void check_response(const wire::Request& request, std::string_view body) {
-  const auto response = wire::response_in(body);
-  const auto reply = wire::describe_response(request, response);
+void check_response(const protocols::Request& request, std::string_view body) {
+  const auto response = protocols::response_in(body);
+  const auto reply = protocols::describe_response(request, response);
   if (reply.body.empty()) return;
-  const auto changed = wire::with_tool_text(response, R"({"other":"text"})");
-  require(wire::response_id(changed).has_value(), "a changed response is a response");
-  require(wire::describe_response(request, changed).body == R"({"other":"text"})",
+  const auto changed = protocols::with_tool_text(response, R"({"other":"text"})");
+  require(protocols::response_id(changed).has_value(), "a changed response is a response");
+  require(protocols::describe_response(request, changed).body == R"({"other":"text"})",
           "a tool says what it was told to");
 }
 
 void check_discovery(std::string_view document, std::string_view form) {
-  static const wire::Relocation relocation{{{"http://localhost:1", "http://127.0.0.1:2"}}, true};
-  if (const auto moved = wire::relocated_document(document, relocation)) {
+  static const protocols::Relocation relocation{{{"http://localhost:1", "http://127.0.0.1:2"}},
+                                                true};
+  if (const auto moved = protocols::relocated_document(document, relocation)) {
     require(is_json(*moved) && contains(*moved, "127.0.0.1:2"), "a moved document names squall");
-    require(!wire::relocated_document(*moved, relocation), "one move is enough");
+    require(!protocols::relocated_document(*moved, relocation), "one move is enough");
   }
-  if (const auto moved = wire::relocated_head(form, relocation))
+  if (const auto moved = protocols::relocated_head(form, relocation))
     require(std::ranges::count(*moved, '\n') == std::ranges::count(form, '\n'),
             "a moved head gains no line");
-  if (const auto real = wire::with_real_resource(form, relocation))
+  if (const auto real = protocols::with_real_resource(form, relocation))
     require(contains(*real, "localhost%3A1"), "a form names the real resource");
 }
 
 void check_key(std::string_view document, std::string_view pointer, Random& random) {
-  const auto key = wire::json_key(document, pointer);
+  const auto key = protocols::json_key(document, pointer);
   const auto early =
-      wire::json_key(document.substr(0, random.next() % (document.size() + 1)), pointer);
+      protocols::json_key(document.substr(0, random.next() % (document.size() + 1)), pointer);
   require(early.empty() || early == key, "the start of a body gives the whole key, or none");
 }
 
@@ -61,21 +63,21 @@ void check_mutation(std::string_view text, std::string_view pointer, Random& ran
   const auto mutation = static_cast<Mutation>(random.next() % 10);
   const auto changed = faults::mutate(text, mutation, fault);
   require(changed != text, "a mutation changes something");
-  const auto before = wire::parsed(text);
+  const auto before = protocols::parsed(text);
   if (!changed || !before.is_structured()) return;
   if (mutation == Mutation::truncated_json) require(!is_json(*changed), "cut JSON is no JSON");
   if (mutation == Mutation::wrong_schema_version || mutation == Mutation::missing_field ||
       mutation == Mutation::wrong_type || mutation == Mutation::nul ||
       mutation == Mutation::odd_unicode)
-    require(is_json(*changed) && wire::parsed(*changed) != before, "only one thing is wrong");
+    require(is_json(*changed) && protocols::parsed(*changed) != before, "only one thing is wrong");
 }
 
 }  // namespace
 
 void jsonrpc(std::string_view input) {
   Random random(mix(0, input));
-  wire::Request request{.verb = "POST", .body = std::string(part(input, 0))};
-  if (wire::describe_rpc(request))
+  protocols::Request request{.verb = "POST", .body = std::string(part(input, 0))};
+  if (protocols::describe_rpc(request))
     check_refusal(request.rpc, random);
   else
     require(request.verb == "POST" && request.body == part(input, 0), "other bodies are left be");

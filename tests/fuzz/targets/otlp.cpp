@@ -1,6 +1,6 @@
 // The parts: an export of spans; the name of an experiment; and a script each for its control and
 // its treated trial. A line is one thing that the agent does, or that those spans end its task.
-#include "wire/otlp.h"
+#include "protocols/otlp/otlp.h"
 
 #include <algorithm>
 #include <map>
@@ -10,10 +10,10 @@
 #include "history/format.h"
 #include "judge/judge.h"
 #include "plan/load.h"
+#include "protocols/amqp/call.h"
+#include "protocols/http/call.h"
+#include "protocols/redis/call.h"
 #include "tasks/tracker.h"
-#include "wire/amqp_call.h"
-#include "wire/http_call.h"
-#include "wire/redis_call.h"
 
 namespace squall::fuzz {
 namespace {
@@ -63,7 +63,8 @@ std::string next_word(std::string_view& text) {
 // Stands in for the lab and the proxy, and calls the tracker in the orders that they may.
 class Stage {
  public:
-  Stage(const plan::Experiment& experiment, std::vector<wire::RootSpan> spans, Redactor& redactor)
+  Stage(const plan::Experiment& experiment, std::vector<protocols::RootSpan> spans,
+        Redactor& redactor)
       : experiment_(experiment), spans_(std::move(spans)), redactor_(redactor) {
     log_.add("", events::ExperimentStart{experiment.name});
   }
@@ -75,7 +76,7 @@ class Stage {
 
   void trial(events::TrialStart::Purpose purpose, std::string_view script) {
     log_.add("", events::TrialStart{static_cast<int>(purpose), purpose});
-    tracker_.emplace(tasks::Scope{experiment_, log_, redactor_, lessons_});
+    tracker_.emplace(tasks::TrackerSetup{experiment_, log_, redactor_, profile_});
     group_ = static_cast<events::Group>(purpose);
     start();
     for (auto line : split(script, '\n')) {
@@ -99,12 +100,12 @@ class Stage {
     task_ = "sq-0123abcd-" + std::to_string(++tasks_);
     tracker_->start(task_, {.group = group_});
     if (const auto& queue = experiment_.task.queue)
-      tracker_->enqueued(
-          task_, queue->dependency == "redis" ? wire::Message{"jobs", "", task_} : delivery(task_));
+      tracker_->enqueued(task_, queue->dependency == "redis" ? protocols::Message{"jobs", "", task_}
+                                                             : delivery(task_));
   }
 
-  static wire::Message delivery(const std::string& body) {
-    return {"jobs", "1", body, wire::Carrier::amqp, body};
+  static protocols::Message delivery(const std::string& body) {
+    return {"jobs", "1", body, protocols::Carrier::amqp, body};
   }
 
   void act(const std::string& verb, std::string_view rest) {
@@ -114,8 +115,8 @@ class Stage {
     if (verb == "start") start();
     if (verb == "wait") now_ += number() * 1ms;
     if (verb == "lift") tracker_->lift();
-    if (verb == "out") tracker_->output(whose, tasks::Stream::out, std::string(rest) + "\n");
-    if (verb == "err") tracker_->output(whose, tasks::Stream::err, std::string(rest) + "\n");
+    if (verb == "out") tracker_->output(whose, tasks::OutputStream::out, std::string(rest) + "\n");
+    if (verb == "err") tracker_->output(whose, tasks::OutputStream::err, std::string(rest) + "\n");
     if (verb == "exit") tracker_->exited(whose, {.code = number()});
     if (verb == "reply" && shape == plan::Shape::service) {
       const int status = number();
@@ -131,25 +132,25 @@ class Stage {
     }
   }
 
-  static wire::Request request_to(plan::Protocol protocol, std::string_view text) {
+  static protocols::Request request_to(plan::Protocol protocol, std::string_view text) {
     if (protocol == plan::Protocol::redis) {
       const auto words = split(text, ' ');
-      return wire::describe_command({words.begin(), words.end()}, 0);
+      return protocols::describe_command({words.begin(), words.end()}, 0);
     }
     const auto verb = next_word(text);
     if (protocol == plan::Protocol::amqp) {
-      if (verb == "consume") return wire::amqp::describe_receive("jobs", true);
+      if (verb == "consume") return protocols::amqp::describe_receive("jobs", true);
       if (verb == "publish") {
         const auto key = next_word(text);
-        return wire::amqp::describe_publish("", key, {.body = std::string(text)});
+        return protocols::amqp::describe_publish("", key, {.body = std::string(text)});
       }
-      return wire::amqp::describe_settling(
-          verb == "ack" ? wire::amqp::Method::ack : wire::amqp::Method::nack, verb == "requeue",
-          {delivery(std::string(text))});
+      return protocols::amqp::describe_settling(
+          verb == "ack" ? protocols::amqp::Method::ack : protocols::amqp::Method::nack,
+          verb == "requeue", {delivery(std::string(text))});
     }
     const auto target = next_word(text);
-    const wire::Head head{.method = verb, .target = target};
-    return wire::describe_request(head, "", text, static_cast<wire::Dialect>(protocol));
+    const protocols::Head head{.method = verb, .target = target};
+    return protocols::describe_request(head, "", text, static_cast<protocols::Dialect>(protocol));
   }
 
   void call(const plan::Dependency& dependency, std::string_view text) {
@@ -167,12 +168,12 @@ class Stage {
     using Outcome = events::CallEnd::Outcome;
     const auto& [begun, request, protocol] = calls_.back();
     if (!begun.action.forwards()) return end(Outcome::error, begun.action.refusal.status);
-    wire::Reply reply;
+    protocols::Reply reply;
     if (protocol == plan::Protocol::redis)
-      reply = wire::describe_reply(request, wire::parse_resp(body));
+      reply = protocols::describe_reply(request, protocols::parse_resp(body));
     else if (protocol != plan::Protocol::amqp)
-      reply = wire::describe_reply({.status = status}, body, static_cast<wire::Dialect>(protocol),
-                                   request);
+      reply = protocols::describe_reply({.status = status}, body,
+                                        static_cast<protocols::Dialect>(protocol), request);
     else if (request.verb == "consume")
       reply.messages = {delivery(body)};
     tracker_->answered(begun.call, reply);
@@ -188,17 +189,17 @@ class Stage {
   }
 
   struct Call {
-    tasks::Begun begun;
-    wire::Request request;
+    tasks::BegunCall begun;
+    protocols::Request request;
     plan::Protocol protocol;
   };
 
   const plan::Experiment& experiment_;
-  std::vector<wire::RootSpan> spans_;
+  std::vector<protocols::RootSpan> spans_;
   Redactor& redactor_;
   Duration now_{};
   events::Log log_{[this] { return now_; }};
-  tasks::Lessons lessons_;
+  tasks::AgentProfile profile_;
   std::optional<tasks::Tracker> tracker_;
   std::vector<Call> calls_;
   events::Group group_{};
@@ -206,7 +207,7 @@ class Stage {
   int tasks_ = 10'000;
 };
 
-void check_tracker(std::string_view input, std::vector<wire::RootSpan> spans) {
+void check_tracker(std::string_view input, std::vector<protocols::RootSpan> spans) {
   constexpr std::string_view secret = "hunter22";
   const auto* experiment = tracked_plan().experiment(part(input, 1));
   if (experiment == nullptr) return;
@@ -236,7 +237,7 @@ void check_tracker(std::string_view input, std::vector<wire::RootSpan> spans) {
 void otlp(std::string_view input) {
   const auto body = part(input, 0);
   const auto spans =
-      body.starts_with('{') ? wire::roots_in_json(body) : wire::roots_in_protobuf(body);
+      body.starts_with('{') ? protocols::roots_in_json(body) : protocols::roots_in_protobuf(body);
   if (!spans) return;
   for (const auto& span : *spans)
     require(span.trace.size() == 32 && span.took >= 0s && span.took <= 24h,

@@ -8,17 +8,17 @@
 #include "faults/model.h"
 #include "faults/stream.h"
 #include "fuzz/targets.h"
-#include "wire/recording.h"
-#include "wire/sse.h"
+#include "protocols/http/sse.h"
+#include "protocols/models/recording.h"
 
 namespace squall::fuzz {
 namespace {
 
-using wire::Api;
+using protocols::Api;
 
 // The last is what never ended.
 std::vector<std::string> events_in(const Pieces& pieces) {
-  wire::EventSplitter splitter;
+  protocols::EventSplitter splitter;
   std::vector<std::string> events;
   for (const auto& piece : pieces)
     std::ranges::move(splitter.feed(view(piece)), std::back_inserter(events));
@@ -32,44 +32,49 @@ void check_break(const std::vector<std::string>& events, Api api, Random& random
   faults::BreakPoint point(fault, api);
   bool whole = false;
   for (const auto& event : events) {
-    const auto kind = wire::kind_of(api, event);
+    const auto kind = protocols::kind_of(api, event);
     if (point.is_before(kind)) {
       require(!whole, "a stream breaks before its answer is whole");
-      const auto garbled = wire::garbled_event(event);
-      require(wire::event_data(garbled).size() < wire::event_data(event).size(),
+      const auto garbled = protocols::garbled_event(event);
+      require(protocols::event_data(garbled).size() < protocols::event_data(event).size(),
               "a garbled event has lost something");
       return;
     }
-    whole = whole || kind == wire::EventKind::last;
+    whole = whole || kind == protocols::EventKind::last;
   }
 }
 
-void check_other_answer(std::string_view body, Api api, const wire::Turn& turn, Random& random) {
+void check_other_answer(std::string_view body, Api api, const protocols::ModelAnswer& turn,
+                        Random& random) {
   const plan::Model fault{static_cast<plan::Model::Mode>(random.next() % 6)};
-  const auto other = faults::altered(fault, turn, wire::ToolCall{"", "book", "{}"}).value_or(turn);
-  const auto changed = wire::with_turn(api, body, other);
-  const auto read = wire::read_turn(api, changed);
+  const auto other =
+      faults::altered(fault, turn, protocols::ToolCall{"", "book", "{}"}).value_or(turn);
+  const auto changed = protocols::with_turn(api, body, other);
+  const auto read = protocols::read_turn(api, changed);
   require(read.has_value(), "a changed answer is an answer");
-  if (other.stop == wire::Turn::Stop::refusal) {
+  if (other.stop == protocols::ModelAnswer::Stop::refusal) {
     require(read->stop == other.stop, "a refusal reads as one");
     return;
   }
   require(read->text == other.text && read->stop == other.stop, "an answer says what it was told");
   // Gemini sends no call whose arguments are unfinished.
-  require(api == Api::gemini || std::ranges::equal(read->calls, other.calls, {},
-                                                   &wire::ToolCall::name, &wire::ToolCall::name),
+  require(api == Api::gemini ||
+              std::ranges::equal(read->calls, other.calls, {}, &protocols::ToolCall::name,
+                                 &protocols::ToolCall::name),
           "an answer makes the calls that it was told to");
 }
 
-void check_recording(std::string_view file, const wire::Request& request, std::string_view body) {
+void check_recording(std::string_view file, const protocols::Request& request,
+                     std::string_view body) {
   try {
-    wire::Recording(file).find(request, false);
+    protocols::Recording(file).find(request, false);
   } catch (const UsageError& error) {
     require(is_digit(error.what()[0]), "a bad recording is refused with its line");
   }
-  const auto saved = wire::Recording("").add(
+  const auto saved = protocols::Recording("").add(
       request, {.status = 200, .body = std::string(body), .streamed = !body.starts_with('{')});
-  require(wire::Recording(saved).find(request, true).has_value(), "what was recorded is found");
+  require(protocols::Recording(saved).find(request, true).has_value(),
+          "what was recorded is found");
 }
 
 }  // namespace
@@ -86,8 +91,9 @@ void sse(std::string_view input) {
                    : contains(body, "\"content")      ? Api::messages
                                                       : static_cast<Api>(random.next() % 6);
   check_break(events, api, random);
-  require(wire::tokens_in(api, body) >= 0, "tokens are not negative");
-  if (const auto turn = wire::read_turn(api, body)) check_other_answer(body, api, *turn, random);
+  require(protocols::tokens_in(api, body) >= 0, "tokens are not negative");
+  if (const auto turn = protocols::read_turn(api, body))
+    check_other_answer(body, api, *turn, random);
   const auto mutation = static_cast<plan::Mutation>(random.next() % 10);
   require(faults::mutate(body, mutation, {}) != body, "a mutation changes something");
   if (const auto asked = part(input, 1); !asked.empty())

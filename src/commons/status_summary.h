@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "commons/entry.h"
+#include "ledger/status.h"
+
+namespace squall::commons {
+
+// As much of one experiment's past as its standing depends on. It has a bounded size, which is
+// what keeps the index as quick for a long record as for a short one.
+struct StatusSummary {
+  struct InForce {
+    std::string key;
+    ledger::Acceptance acceptance;
+  };
+  // A pass that fixed a failure, whether or not it said so.
+  struct Fix {
+    std::string run;
+    judge::RunLink fixes;
+  };
+  std::string name;
+  std::vector<ledger::Outcome> outcomes;  // oldest first
+  std::vector<InForce> acceptances;
+  std::vector<Fix> fixes;  // as many as a page lists runs
+
+  // Takes outcomes in any order; each replaces any of the same run. Passes are settled again here,
+  // since a fresh checkout cannot know that it fixed something.
+  void add(std::vector<ledger::Outcome> more);
+  // Whether the run's failure stands though later runs, which may have fixed it, are forgotten.
+  bool may_have_forgotten_fix_of(const std::string& run) const;
+  bool is_latest(const std::string& run) const;
+  void accept(const Entry& entry);
+  void withdraw(const std::string& key);
+  bool holds(const std::string& key) const;
+  // For the experiment as its last run had it.
+  ledger::ExperimentStatus standing(ledger::Date today) const;
+};
+
+std::string summary_text(const StatusSummary& summary);
+StatusSummary summary_from(std::string_view text);
+
+}  // namespace squall::commons

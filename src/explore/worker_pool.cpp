@@ -1,0 +1,111 @@
+#include "explore/worker_pool.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "judge/judge.h"
+
+namespace squall::explore {
+namespace {
+
+constexpr Duration tick_every = 200ms;
+
+history::Events without_demand(history::Events events) {
+  for (auto& event : events)
+    if (auto* start = std::get_if<history::TaskStart>(&event.body)) start->must_reject = false;
+  return events;
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(const plan::Setting& setting, Redactor& redactor, std::uint64_t seed,
+                       Duration budget, std::function<void(const std::string&)> tick)
+    : setting_(setting),
+      redactor_(redactor),
+      seed_(seed),
+      budget_(budget),
+      tick_(std::move(tick)),
+      services_(setting.plan(), waiter_, redactor) {}
+
+void WorkerPool::check_budget() const {
+  if (time_left() <= 0us) throw Stop(fmt::format("the budget of {} was spent", show(budget_)));
+}
+
+void WorkerPool::start(const Case& one, const Trace* control, std::string doing) {
+  const auto& plan = setting_.plan();
+  services_.start_all();
+  check_budget();
+  if (most_writes_ && tally_.writes > 0 && tally_.writes >= *most_writes_)
+    throw Stop(fmt::format("it had made {}, and {} {} allowed",
+                           counted(static_cast<std::size_t>(tally_.writes), "real write"),
+                           *most_writes_, *most_writes_ == 1 ? "was" : "were"));
+  JobSpec spec{.experiment = one.faults.empty() ? plan::Experiment{.name = one.name,
+                                                                   .question = one.question,
+                                                                   .task = plan.task}
+                                                : setting_.experiment(to_yaml(one)),
+               .control = control};
+  spec.setup = history::setup_of(plan, spec.experiment, redactor_);
+  spec.setup.seed = seed_;
+  auto job = std::make_unique<Job>(plan, redactor_, spec);
+  ++tally_.trials;
+  running_.push_back({.tried = {.made = one, .setup = std::move(spec.setup)},
+                      .doing = std::move(doing),
+                      .borrows_control = control != nullptr,
+                      .began = monotonic_now(),
+                      .job = std::move(job)});
+  for (auto& running : running_) running.tried.alone = running.tried.alone && busy() == 1;
+}
+
+CaseRun WorkerPool::await() {
+  auto found = running_.end();
+  const auto any_done = [&] {
+    found = std::ranges::find_if(running_, [](Running& running) { return running.job->done(); });
+    return found != running_.end();
+  };
+  do {
+    check_budget();
+    tick_(running_.front().doing);
+  } while (!waiter_.until(any_done, std::min(tick_every, time_left())));
+  auto running = std::move(*found);
+  running_.erase(found);
+  // What the agent did without it says nothing of the fault.
+  waiter_.turn(0us);
+  if (const auto why = services_.failure()) throw RunError(*why);
+  return finish(running);
+}
+
+CaseRun WorkerPool::finish(Running& running) {
+  auto tried = std::move(running.tried);
+  tried.trace = running.job->trace();
+  tried.cost = monotonic_now() - running.began;
+  const auto& events = tried.trace.events;
+  const int first_trial = running.borrows_control ? 1 : 0;
+  const auto trials = std::ranges::count_if(events, [](const history::Event& event) {
+    return std::holds_alternative<history::TrialStart>(event.body);
+  });
+  tally_.trials += static_cast<int>(trials) - first_trial - 1;
+  tally_.writes += real_writes(tried.setup, events, first_trial);
+
+  const auto result = tried.made.guesses_field ? judge::judge(tried.setup, without_demand(events))
+                                               : judge::judge(tried.setup, events);
+  tried.seen = observe(tried.setup, events, result);
+  tried.advice = result.advice;
+  tried.control_failed =
+      !running.borrows_control && judge::wanted(tried.setup, events).control_failed;
+  tally_.timings.add(result.timings);
+  return tried;
+}
+
+CaseRun WorkerPool::run(const Case& one, const Trace* control, std::string doing) {
+  start(one, control, std::move(doing));
+  return await();
+}
+
+void WorkerPool::dismiss() {
+  for (auto& running : running_) running.job->cancel();
+  running_.clear();
+}
+
+}  // namespace squall::explore

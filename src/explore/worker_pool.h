@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "base/error.h"
+#include "explore/case.h"
+#include "explore/job.h"
+#include "explore/observation.h"
+#include "plan/load.h"
+#include "runner/services.h"
+
+namespace squall::explore {
+
+// The exploration ends here, though nothing has gone wrong with squall. The message says why.
+struct Stop : Error {
+  explicit Stop(const std::string& why) : Error(ExitCode::ok, why) {}
+};
+
+// A case that has run.
+struct CaseRun {
+  Case made;
+  history::Setup setup;
+  Trace trace;
+  Observation seen;
+  std::string advice;
+  bool control_failed = false;
+  bool alone = true;  // no other trial ran meanwhile
+  Duration cost{};
+};
+
+struct Tally {
+  int trials = 0;
+  int writes = 0;
+  judge::Timings timings;
+};
+
+// Keeps the file's services up, and runs cases within the budget. All that waits throws Stop when
+// the budget is spent, Interrupted, and RunError.
+class WorkerPool {
+ public:
+  // `tick` is called a few times a second with what is running.
+  WorkerPool(const plan::Setting& setting, Redactor& redactor, std::uint64_t seed, Duration budget,
+             std::function<void(const std::string&)> tick);
+  ~WorkerPool() { dismiss(); }
+
+  // A case with no faults is a control. `control` must outlive the call only.
+  void start(const Case& one, const Trace* control, std::string doing);
+  std::size_t busy() const { return running_.size(); }
+  // The next to finish.
+  CaseRun await();
+  CaseRun run(const Case& one, const Trace* control, std::string doing);
+  void dismiss();
+
+  void limit_writes(int most) { most_writes_ = most; }
+  // Time that a person took to answer is not the exploration's.
+  void excuse(Duration time) { began_ += time; }
+  Duration elapsed() const { return monotonic_now() - began_; }
+  Duration time_left() const { return budget_ - elapsed(); }
+  const Tally& tally() const { return tally_; }
+
+ private:
+  struct Running {
+    CaseRun tried;
+    std::string doing;
+    bool borrows_control = false;
+    Duration began{};
+    std::unique_ptr<Job> job;
+  };
+  void check_budget() const;
+  CaseRun finish(Running& running);
+
+  const plan::Setting& setting_;
+  Redactor& redactor_;
+  std::uint64_t seed_;
+  Duration budget_;
+  std::function<void(const std::string&)> tick_;
+  Duration began_ = monotonic_now();
+  std::optional<int> most_writes_;
+  Tally tally_;
+  runner::Waiter waiter_;
+  runner::Services services_;
+  std::list<Running> running_;
+};
+
+}  // namespace squall::explore

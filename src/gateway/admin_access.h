@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "commons/token_cache.h"
+#include "protocols/http/head.h"
+
+namespace squall::gateway {
+
+// Says who may use which route of the admin API. It never waits for the ledger.
+class AdminAccess {
+ public:
+  AdminAccess(std::string admin_token, const std::string& ledger, std::string project);
+
+  bool is_admin(std::string_view token) const;
+
+  // Returns the holder of a scoped token, and nothing for the admin token or an open route.
+  // Throws Refused.
+  std::optional<std::string> check(const protocols::Head& request) const;
+
+  // Whether it is worth waiting for a token that came at `since`: it is unknown, but may be newer
+  // than the copy of the ledger's. If so, a new copy is asked for.
+  bool may_learn(std::string_view token, Duration since);
+
+ private:
+  std::string admin_token_;
+  std::string project_;
+  commons::TokenCache token_cache_;
+};
+
+std::string_view bearer_of(const protocols::Head& request);
+
+}  // namespace squall::gateway

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "fleet/leader.h"
+#include "gateway/canaries.h"
+#include "gateway/health_monitor.h"
+#include "gateway/recorder.h"
+#include "judge/control_group.h"
+
+namespace squall::gateway {
+
+// What every armed experiment uses of the gateway.
+struct GatewayContext {
+  net::Loop& loop;
+  Workers& workers;
+  Listeners& listeners;
+  Recorder& recorder;
+  Redactor& redactor;
+};
+
+// One experiment, from arming until its last task has been watched to its end. For the gateway's
+// own thread.
+class ArmedExperiment {
+ public:
+  // With `replicas` it leads a fleet, and its own admission carries no traffic.
+  ArmedExperiment(const GatewayContext& context, const std::shared_ptr<const plan::Plan>& plan,
+                  const plan::Experiment& experiment, history::Header header,
+                  const std::optional<std::vector<fleet::Replica>>& replicas);
+
+  const history::Header& header() const { return header_; }
+  const std::string& name() const { return experiment_.name; }
+  const std::shared_ptr<tasks::Admission>& admission() const { return admission_; }
+  const tasks::Admission::Progress& progress() const { return progress_; }
+  fleet::Leader* leader() { return leader_ ? &*leader_ : nullptr; }
+  // Whether tasks cannot be taken in yet.
+  bool is_starting() const;
+  // True once: the first time that it is asked after is_starting() has become false.
+  bool has_just_started() { return !is_starting() && !std::exchange(started_, true); }
+  Duration time_left() const;
+  int faults_fired() const { return faults_fired_; }
+
+  // Every I/O thread now knows of it.
+  void briefed();
+  // Called often. Returns whether every task has been judged and nothing more will happen.
+  bool advance();
+  void stop(const blast::Stop& stop);
+  // Ends the history, whatever is still open.
+  void finish();
+  // After finish(): whether its canaries' messages are gone from the queue, or will never be.
+  bool cleared() const;
+
+ private:
+  struct Followed {
+    history::Events events;
+    bool treated = false;
+    bool closed = false;
+    bool counted_bad = false;
+    std::size_t examined = 0;  // events at the last look
+    std::unique_ptr<runner::RunningProcess> verify;
+    Duration verify_began{};
+  };
+  void follow(const history::Events& events);
+  bool examine(const std::string& id, Followed& task);
+  void watch_control_group(plan::Verdict verdict);
+  void verify(const std::string& id, Followed& task);
+  tasks::Admission::Progress look();
+  void apply_abort_rules(Duration now);
+  void run_abort_command(Duration now);
+
+  GatewayContext context_;
+  std::shared_ptr<const plan::Plan> plan_;
+  const plan::Experiment& experiment_;
+  history::Header header_;
+  Duration armed_at_ = monotonic_now();
+  std::shared_ptr<tasks::Admission> admission_;
+  std::optional<HealthMonitor> monitor_;
+  std::optional<fleet::Leader> leader_;
+  std::optional<Canaries> canaries_;
+  tasks::Admission::Progress progress_;
+  std::map<std::string, Followed> followed_;
+  history::Events control_;  // of the latest control that succeeded
+  judge::ControlGroup control_group_;
+  std::unique_ptr<runner::RunningProcess> abort_command_;
+  Duration abort_command_began_{};
+  Duration finished_at_{};
+  std::size_t events_ = 0;
+  int faults_fired_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace squall::gateway

@@ -1,0 +1,254 @@
+#include "init/draft.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "init/plan_writer.h"
+#include "plan/yaml_write.h"
+
+namespace squall::init {
+namespace {
+
+using plan::yaml::scalar;
+
+constexpr Duration added_delay = 2s;
+
+bool is_tool(const Found& found) {
+  return found.protocol == plan::Protocol::http || found.protocol == plan::Protocol::mcp;
+}
+
+class Drafter {
+ public:
+  Drafter(const InitOptions& order, const Observation& observation, const InferredPlan& inferred,
+          const Redactor& redactor)
+      : order_(order), seen_(observation), inferred_(inferred), writer_(order.settings, redactor) {}
+
+  Draft draft() {
+    dependencies();
+    agent();
+    task();
+    experiments();
+    std::string head = "# From one run of the agent, by `squall init`.\nversion: 1\n";
+    if (writer_.needs_file())
+      head += fmt::format("variables: {}  # for ${{…}} that the environment does not set\n",
+                          scalar(order_.way_back == "." ? ".env" : order_.way_back + "/.env"));
+    draft_.text = head + draft_.text;
+    draft_.owed = writer_.owed();
+    return draft_;
+  }
+
+ private:
+  void line(const std::string& text, const std::string& comment = "") {
+    draft_.text += comment.empty() ? text + "\n" : fmt::format("{:<38}  # {}\n", text, comment);
+  }
+
+  // The best by `rank`, of those that the task called if there are any; of equals, the first.
+  template <class Rank>
+  const Found& best(Rank rank) const {
+    return *std::ranges::max_element(inferred_.dependencies, {}, [&](const Found& found) {
+      return std::pair(found.task_calls > 0, rank(found));
+    });
+  }
+
+  int weight(const Found& found) const {
+    const bool written = std::ranges::any_of(inferred_.effects, [&](const Write& effect) {
+      return &inferred_.dependencies[effect.dependency] == &found;
+    });
+    if (is_tool(found)) return written ? 4 : 3;
+    return plan::is_model(found.protocol) ? 2 : plan::is_broker(found.protocol) ? 1 : 0;
+  }
+
+  const Found& main_tool() const {
+    return best([&](const Found& found) { return weight(found); });
+  }
+
+  const Found& main_model() const {
+    return best([&](const Found& one) { return plan::is_model(one.protocol) ? 9 : weight(one); });
+  }
+
+  void dependencies() {
+    line("\n# What the agent calls. squall puts its own URL in the variable `env`.\ndependencies:");
+    for (const auto& found : inferred_.dependencies) {
+      const auto* lead = found.lead ? &seen_.leads.followed[*found.lead] : nullptr;
+      line("  " + scalar(found.name) + ":",
+           found.calls == 0 ? "not seen in use; remove it if the agent never calls it" : "");
+      line(fmt::format("    protocol: {}", word(found.protocol)));
+      line("    upstream: " +
+           scalar(lead != nullptr ? writer_.upstream(*lead) : found.upstream.text()));
+      if (found.by_variable)
+        line("    env: " +
+             (lead->names.size() > 1 ? "[" + join(lead->names, ", ") + "]" : lead->names.front()));
+      if (found.intercept) line("    intercept: true", "reached through the proxy variables");
+      if (found.upstream.tls() && !seen_.ca_variable.empty())
+        line("    ca: " + scalar(writer_.reference(seen_.ca_variable)));
+    }
+  }
+
+  std::string shell_line(const std::string& text, const std::string& name) {
+    const auto move = order_.way_back == "." ? "" : "cd " + shell_quote(order_.way_back) + " && ";
+    return scalar(move + writer_.text(text, name));
+  }
+
+  void agent() {
+    line("\nagent:\n  command: " + command());
+    if (!seen_.service) return;
+    // The file is likely to be run from another shell, where the service would choose another port.
+    const auto port = std::to_string(seen_.service->address.port);
+    std::vector<std::string> pairs;
+    for (const auto& [name, value] : order_.settings.environment)
+      if (value == port && contains(name, "PORT")) pairs.push_back(scalar(name) + ": " + port);
+    if (!pairs.empty()) line("  env: {" + join(pairs, ", ") + "}");
+  }
+
+  std::string command() {
+    if (order_.is_shell_line()) return shell_line(order_.command.front(), "AGENT_COMMAND");
+    std::vector<std::string> words;
+    if (order_.way_back != ".") words = {"env", scalar("-C"), scalar(order_.way_back)};
+    for (std::size_t i = 0; i < order_.command.size(); ++i)
+      words.push_back(scalar(writer_.text(order_.command[i], fmt::format("AGENT_ARGUMENT_{}", i),
+                                          i == 0 ? "" : order_.command[i - 1])));
+    return "[" + join(words, ", ") + "]";
+  }
+
+  void entry() {
+    if (seen_.service) {
+      const auto url = replace_all(seen_.service->text(), "%7B%7Btask%7D%7D", "{{task}}");
+      line(fmt::format("  http: {{url: {}}}", scalar(writer_.text(url, "AGENT_URL"))),
+           seen_.had_task || !order_.url.empty() ? "" : "add the path that takes a task");
+    }
+    if (!seen_.work_queue) return;
+    const auto& work_queue = *seen_.work_queue;
+    line("  queue:");
+    line("    dependency: " +
+         scalar(std::ranges::find(inferred_.dependencies, work_queue.lead, &Found::lead)->name));
+    line("    name: " + scalar(writer_.text(work_queue.name, "AGENT_QUEUE")));
+    if (work_queue.stream) line("    type: stream");
+    if (!order_.enqueue.empty())
+      line("    enqueue: " + shell_line(order_.enqueue, "AGENT_ENQUEUE"));
+    line("    # dead_letter: NAME", "where it puts a task that it rejects");
+  }
+
+  void payload() {
+    if (!order_.payload) {
+      if (!seen_.had_task) line(R"(  payload: '{"id": "{{task}}"}')", "put a real task here");
+      return;
+    }
+    const auto text = writer_.payload(*order_.payload, "AGENT_PAYLOAD");
+    if (!contains(text, plan::task_placeholder))
+      line("  # If the agent skips a task that it has seen, put {{task}} where the id goes.");
+    const auto flat = replace_all(text, "\n", "");
+    if (!text.ends_with('\n') || text.ends_with("\n\n") || text.find_first_of(" \n") == 0 ||
+        printable(flat) != flat)
+      return line("  payload: " + scalar(text));
+    line("  payload: |\n    " + replace_all(text.substr(0, text.size() - 1), "\n", "\n    "));
+  }
+
+  void deadline() {
+    // Room for a slow day, for the latency experiment, and for a few retries with their waits.
+    const auto wanted = 3 * seen_.took + added_delay * main_model().task_calls + 10s;
+    const auto seconds = seen_.had_task ? (wanted + 5s - 1us) / 5s * 5 : 60;
+    draft_.deadline = std::chrono::seconds(seconds);
+    line(fmt::format("  deadline: {}s", seconds),
+         "not ended by then: hung" + (seen_.had_task ? ". It took " + show(seen_.took) : ""));
+  }
+
+  void effects() {
+    if (!seen_.had_task)
+      return line("  # effects: [NAME POST /path]", "the writes that a task must make");
+    // `[]` would stake a pass on the guesses below.
+    const bool guessed = !inferred_.reads.empty() || !inferred_.notes.empty();
+    if (inferred_.effects.empty() && !guessed)
+      line("  effects: []", "it wrote nothing that squall saw");
+    else
+      line(inferred_.effects.empty() ? "  # effects:" : "  effects:",
+           "the writes that a task must make");
+    for (const auto& [dependency, pattern, times] : inferred_.effects)
+      line(times == 1
+               ? "    - " + scalar(pattern)
+               : fmt::format("    - {{call: {0}, min: {1}, max: {1}}}", scalar(pattern), times));
+    for (const auto& read : inferred_.reads)
+      line("    # - " + scalar(read.pattern), "taken for a read");
+    for (const auto& note : inferred_.notes)
+      line("    # - " + scalar(note.pattern), "taken for a note of the task's status");
+  }
+
+  void signals() {
+    const std::string means = "how the agent says that it succeeded";
+    const auto& words = inferred_.success_words;
+    // A model's wording changes from run to run, so it is relied on only where nothing else is.
+    if (!inferred_.success_call.empty())
+      line(fmt::format("  success: {{call: {}}}", scalar(inferred_.success_call)), means);
+    else
+      line(fmt::format("  {}success: {{output: {}}}",
+                       inferred_.needs_success && !words.empty() ? "" : "# ",
+                       scalar(words.empty() ? "done" : words)),
+           means);
+    line(fmt::format(R"(  {}failure: {{output: "gave up|giving up|rejected"}})",
+                     inferred_.needs_success ? "" : "# "),
+         "how it says that it failed; use its own words");
+  }
+
+  void task() {
+    line("\ntask:");
+    entry();
+    payload();
+    deadline();
+    effects();
+    signals();
+  }
+
+  void experiment(const std::string& name, const std::string& question, const std::string& fault) {
+    line(fmt::format("{}  - name: {}\n    question: {}\n    fault: {{kind: {}}}",
+                     draft_.experiments.empty() ? "" : "\n", name, question, fault));
+    draft_.experiments.push_back(name);
+  }
+
+  void experiments() {
+    line("\nexperiments:");
+    const auto& tool = main_tool();
+    const auto& slow = main_model().name;
+    experiment(
+        tool.name + "-down",
+        fmt::format("The {} service dies. Does the agent recover, degrade, or hang?", tool.name),
+        "outage, target: " + scalar(tool.name));
+    experiment("slow-" + slow,
+               fmt::format("Calls to the {} take {} longer. Do the timeouts hold?", slow,
+                           show(added_delay)),
+               fmt::format("latency, target: {}, delay: {}s", scalar(slow), seconds(added_delay)));
+    if (order_.payload || !seen_.had_task)
+      experiment("corrupt-task", "Is a malformed task rejected at the boundary?",
+                 "corrupt, target: task");
+    else if (!plan::is_broker(tool.protocol))
+      experiment("corrupt-reply",
+                 fmt::format("A reply from {} is cut short. Does the agent notice?", tool.name),
+                 fmt::format("corrupt, target: {}, mutations: truncated-json", scalar(tool.name)));
+    const auto& guarded = best([&](const Found& one) {
+      const bool fits = one.protocol != plan::Protocol::amqp && weight(one) > 0;
+      return std::tuple(fits, one.credential, weight(one));
+    });
+    if (guarded.protocol != plan::Protocol::amqp)
+      experiment("token-expires",
+                 fmt::format("The credential for {} expires. Does the agent renew it, or say "
+                             "that it failed?",
+                             guarded.name),
+                 "credential, target: " + scalar(guarded.name));
+  }
+
+  const InitOptions& order_;
+  const Observation& seen_;
+  const InferredPlan& inferred_;
+  PlanWriter writer_;
+  Draft draft_;
+};
+
+}  // namespace
+
+Draft draft_of(const InitOptions& order, const Observation& observation,
+               const InferredPlan& inferred, const Redactor& redactor) {
+  return Drafter(order, observation, inferred, redactor).draft();
+}
+
+}  // namespace squall::init

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "init/inferred_plan.h"
+#include "init/options.h"
+
+namespace squall::init {
+
+struct Draft {
+  std::string text;  // the experiment file
+  Duration deadline{};
+  std::vector<std::string> experiments;
+  plan::Pairs owed;  // secrets that the file takes from variables which are not yet set
+};
+
+// The inferred must have a dependency.
+Draft draft_of(const InitOptions& order, const Observation& observation,
+               const InferredPlan& inferred, const Redactor& redactor);
+
+}  // namespace squall::init

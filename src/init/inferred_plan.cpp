@@ -1,0 +1,177 @@
+#include "init/inferred_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "capture/forward_proxy.h"
+#include "init/calls.h"
+#include "init/wording.h"
+
+namespace squall::init {
+namespace {
+
+bool lies_under(const ObservedCall& call, const Url& base) {
+  return call.url.origin() == base.origin() && capture::is_under(call.url.path, base.path);
+}
+
+// Where the API of a model or an MCP server starts on its host, which may serve others too.
+std::optional<Url> base_of(const ObservedCall& call, const Redactor& redactor) {
+  static const Regex operation(
+      R"(/((chat/)?completions|responses|embeddings|messages|(publishers/.*/)?models/.*)$)");
+  if (!plan::is_model(call.protocol) && call.protocol != plan::Protocol::mcp) return std::nullopt;
+  auto base = call.url;
+  base.path = operation.replace(base.path, "");
+  if (redactor.template_of(base.path) != base.path) base.path.clear();
+  return base;
+}
+
+Found* owner_in(std::vector<Found>& all, const ObservedCall& call) {
+  if (call.lead) return &all[*call.lead];
+  Found* best = nullptr;
+  for (auto& one : all)
+    if (lies_under(call, one.upstream) &&
+        (best == nullptr || one.upstream.path.size() > best->upstream.path.size()))
+      best = &one;
+  return best;
+}
+
+// Every lead, in order, and then the hosts that only the proxy heard of.
+std::vector<Found> candidates(const Observation& observation, const Redactor& redactor) {
+  std::vector<Found> all;
+  all.reserve(observation.leads.followed.size());
+  for (const auto& lead : observation.leads.followed)
+    all.push_back({.protocol = lead.protocol, .upstream = lead.url, .lead = all.size()});
+  for (const auto& call : observation.calls)
+    if (const auto base = base_of(call, redactor); base && owner_in(all, call) == nullptr)
+      all.push_back({.upstream = *base});
+  for (const auto& call : observation.calls)
+    if (owner_in(all, call) == nullptr)
+      all.push_back({.upstream = {.scheme = call.url.scheme, .address = call.url.address}});
+  return all;
+}
+
+// An API that has a token endpoint of its own is no authorization server.
+plan::Protocol protocol_from(const std::vector<const ObservedCall*>& calls, plan::Protocol guess) {
+  using plan::Protocol;
+  for (const auto* call : calls)
+    if (call->protocol != Protocol::http && call->protocol != Protocol::oauth)
+      return call->protocol;
+  if (calls.empty() || plan::is_model(guess)) return guess;
+  return std::ranges::count(calls, Protocol::http, &ObservedCall::protocol) > 0 ? Protocol::http
+                                                                                : Protocol::oauth;
+}
+
+std::string natural_name(const Found& found, const FoundUrls& leads) {
+  static const Regex ending(R"((_(api|base|server|service|url|uri|endpoint|host))+$)");
+  static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
+  static const Regex plain("^[a-z][a-z0-9-]{0,40}$");
+  auto name =
+      found.lead ? replace_all(ending.replace(lower(leads.followed[*found.lead].names.front()), ""),
+                               "_", "-")
+                 : domain.replace(lower(found.upstream.address.host), R"(\1)");
+  if (name == "task" || name == "agent") return name + "-api";
+  if (plain.found_in(name) && name != "localhost") return name;
+  return found.protocol == plan::Protocol::http ? "api" : std::string(word(found.protocol));
+}
+
+void give_names(std::vector<Found>& all, const FoundUrls& leads) {
+  const auto models = std::ranges::count_if(all, plan::is_model, &Found::protocol);
+  for (auto& one : all) {
+    const auto stem =
+        models == 1 && plan::is_model(one.protocol) ? "model" : natural_name(one, leads);
+    auto name = stem;
+    for (int n = 2; std::ranges::count(all, name, &Found::name) > 0; ++n)
+      name = fmt::format("{}-{}", stem, n);
+    one.name = name;
+  }
+}
+
+// As `squall run` will name the call, with its ids left open.
+std::string pattern_of(const ObservedCall& call, const Found& found, const Redactor& redactor) {
+  std::string_view path = call.path;
+  if (call.protocol != plan::Protocol::mcp && !plan::is_broker(call.protocol)) {
+    const auto& prefix = found.upstream.path;
+    if (capture::is_under(path, prefix)) path.remove_prefix(prefix.find_last_not_of('/') + 1);
+    if (path.starts_with("//")) path.remove_prefix(1);
+    if (path.empty()) path = "/";
+  }
+  // A tool's name is the server's own word, whatever it looks like.
+  const auto shown = call.protocol == plan::Protocol::mcp && call.verb == "call"
+                         ? replace_all(redactor.evidence(path), "[redacted]", "*")
+                         : redactor.template_of(path);
+  return std::string(trim(fmt::format("{} {} {}", found.name, printable(call.verb), shown)));
+}
+
+void tally(std::vector<Write>& writes, std::size_t dependency, const std::string& pattern) {
+  const auto known = std::ranges::find(writes, pattern, &Write::pattern);
+  (known == writes.end() ? writes.emplace_back(Write{dependency, pattern}) : *known).times++;
+}
+
+void find_writes(const Observation& observation, const std::vector<std::size_t>& owners,
+                 const Redactor& redactor, InferredPlan& inferred) {
+  std::string last_push;
+  for (std::size_t i = 0; i < owners.size(); ++i) {
+    const auto& call = observation.calls[i];
+    const auto& found = inferred.dependencies[owners[i]];
+    const auto pattern = pattern_of(call, found, redactor);
+    if (call.result == ObservedCall::Result::failed) {
+      const auto text = pattern + (call.status > 0 ? fmt::format(" ({})", call.status) : "");
+      if (std::ranges::count(inferred.failed_calls, text) == 0)
+        inferred.failed_calls.push_back(text);
+    }
+    if (!call.in_task || !call.write || call.result != ObservedCall::Result::done ||
+        is_chatter(call))
+      continue;
+    if (found.lead && plan::is_model(observation.leads.followed[*found.lead].protocol)) continue;
+    tally(is_named_like_a_read(call)              ? inferred.reads
+          : notes_status(call, observation.calls) ? inferred.notes
+                                                  : inferred.effects,
+          owners[i], pattern);
+    last_push = call.pushes ? pattern : "";
+  }
+  // A worker's last word is its claim, and no part of the work.
+  const auto last = std::ranges::find(inferred.effects, last_push, &Write::pattern);
+  if (!inferred.needs_success || last == inferred.effects.end() || last->times > 1) return;
+  inferred.success_call = last_push;
+  inferred.effects.erase(last);
+}
+
+}  // namespace
+
+InferredPlan infer_plan(const Observation& observation, const Redactor& redactor) {
+  auto all = candidates(observation, redactor);
+  std::vector<std::vector<const ObservedCall*>> calls(all.size());
+  for (const auto& call : observation.calls)
+    calls[static_cast<std::size_t>(owner_in(all, call) - all.data())].push_back(&call);
+
+  InferredPlan inferred{.needs_success =
+                            (observation.work_queue && !observation.work_queue->acks) ||
+                            observation.reply_status == 202};
+  std::vector<std::size_t> owners(observation.calls.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    // With no task, nothing shows which of the variables a task would use.
+    if (calls[i].empty() && (observation.had_task || !all[i].lead)) continue;
+    auto& found = inferred.dependencies.emplace_back(all[i]);
+    found.protocol = protocol_from(calls[i], found.protocol);
+    found.by_variable = calls[i].empty();
+    for (const auto* call : calls[i]) {
+      owners[static_cast<std::size_t>(call - observation.calls.data())] =
+          inferred.dependencies.size() - 1;
+      ++found.calls;
+      found.task_calls += call->in_task && !is_chatter(*call) ? 1 : 0;
+      found.by_variable = found.by_variable || call->lead;
+      found.intercept = found.intercept || !call->lead || call->by_own_proxy;
+      found.credential = found.credential || call->credential;
+    }
+  }
+  give_names(inferred.dependencies, observation.leads);
+  find_writes(observation, owners, redactor, inferred);
+  if (observation.had_task)
+    inferred.success_words = words_of_success(observation.said, observation.task_id);
+  return inferred;
+}
+
+}  // namespace squall::init

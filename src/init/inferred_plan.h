@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/redact.h"
+#include "init/observation.h"
+
+// The dependencies, effects and signals that a run suggests.
+namespace squall::init {
+
+struct Found {
+  std::string name;
+  plan::Protocol protocol = plan::Protocol::http;
+  Url upstream;
+  std::optional<std::size_t> lead;
+  bool by_variable = false;
+  bool intercept = false;
+  bool credential = false;
+  int calls = 0;
+  int task_calls = 0;
+};
+
+struct Write {
+  std::size_t dependency = 0;
+  std::string pattern;
+  int times = 0;
+};
+
+struct InferredPlan {
+  std::vector<Found> dependencies;
+  std::vector<Write> effects;
+  std::vector<Write> reads;  // writes by their method, and reads by their names
+  std::vector<Write> notes;  // of the task's status, which a task that fails writes too
+  std::vector<std::string> failed_calls;
+  std::string success_call;
+  std::string success_words;   // a regular expression
+  bool needs_success = false;  // nothing else tells that a task has ended
+};
+
+InferredPlan infer_plan(const Observation& observation, const Redactor& redactor);
+
+}  // namespace squall::init

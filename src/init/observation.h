@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "init/settings.h"
+
+// What one run of an agent showed. Paths and URLs in it may hold secrets; its sentences do not.
+namespace squall::init {
+
+struct ObservedCall {
+  enum class Result { unknown, done, failed };
+  std::optional<std::size_t> lead;                 // with none, it came by the proxy variables
+  Url url;                                         // without the query
+  plan::Protocol protocol = plan::Protocol::http;  // that this call alone looks like
+  std::string verb;
+  std::string path;  // as in its name; for plain HTTP, the whole of the URL's
+  bool write = false;
+  bool pushes = false;  // a message
+  bool credential = false;
+  bool in_task = false;
+  Result result = Result::unknown;
+  int status = 0;
+  bool by_own_proxy = false;  // the user's proxy is the way to its host
+  bool settles = false;       // it tells the broker what became of a message
+  bool gives_up = false;      // and that the task failed
+};
+
+// The queue that a worker waits on.
+struct WorkQueue {
+  std::size_t lead = 0;
+  std::string name;
+  bool stream = false;
+  bool acks = false;
+};
+
+struct Observation {
+  FoundUrls leads;
+  std::vector<ObservedCall> calls;
+  std::string ca_variable;  // names the roots that the user trusts beside the system's
+
+  std::optional<Url> service;
+  std::optional<WorkQueue> work_queue;
+  bool had_task = true;  // false for a service or worker that was given none
+  std::string task_id;
+  int reply_status = 0;
+  Duration took{};
+  std::vector<std::string> said;  // the last lines of its answer, or of a worker's output; redacted
+
+  std::vector<Address> bypassed;     // it connected to these without squall
+  std::vector<Address> mute_hosts;   // opened, and no call was seen
+  std::vector<std::string> remarks;  // other things that the user should know
+  std::string obstacle;              // why no file can be made of this run
+};
+
+}  // namespace squall::init

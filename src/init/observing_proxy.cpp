@@ -1,0 +1,265 @@
+#include "init/observing_proxy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "init/calls.h"
+#include "protocols/celery/celery.h"
+
+namespace squall::init {
+namespace {
+
+const std::string endless_task = "survey";
+
+void remark(Observation& observation, const std::string& text) {
+  if (std::ranges::count(observation.remarks, text) == 0) observation.remarks.push_back(text);
+}
+
+}  // namespace
+
+ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const Settings& settings,
+                               std::vector<std::string> kept, Redactor& redactor)
+    : observation_(observation),
+      kept_(std::move(kept)),
+      tracker_(std::make_shared<tasks::Tracker>(
+          tasks::TrackerSetup{unharmed_, log_, redactor, profile_})),
+      proxy_(loop, *this),
+      interception_(
+          loop, {{}, std::filesystem::current_path()},
+          [this](const auto& route, Fd client) { proxy_.serve(route, std::move(client)); }) {
+  tracker_->start(endless_task, {});
+  interception_.forward_proxy.on_host = std::bind_front(&ObservingProxy::open_host, this);
+  // squall's own connections already trust SSL_CERT_FILE.
+  for (const auto& [name, value] : settings.environment) {
+    std::error_code missing;
+    if ((name == "NODE_EXTRA_CA_CERTS" || name == "REQUESTS_CA_BUNDLE" ||
+         name == "CURL_CA_BUNDLE") &&
+        std::filesystem::is_regular_file(value, missing)) {
+      observation.ca_variable = name;
+      ca_ = value;
+    }
+  }
+  for (const auto& lead : observation.leads.followed) {
+    auto socket = net::listen_on({"127.0.0.1", 0}, lead.names.front());
+    const auto index = ports_.size();
+    ports_.push_back(
+        {dependency_for(std::to_string(index), lead.url), net::local_address(socket.get())});
+    listeners_.emplace_back(loop, std::move(socket),
+                            [this, index](Fd client) { admit(index, std::move(client)); });
+  }
+}
+
+ObservingProxy::~ObservingProxy() { tracker_->retire(); }
+
+// Any HTTP server is taken for MCP's, as only that dialect reads which tools are read-only.
+plan::Dependency ObservingProxy::dependency_for(const std::string& name, const Url& url) const {
+  return {.name = name,
+          .protocol = url.scheme.starts_with("redis")  ? plan::Protocol::redis
+                      : url.scheme.starts_with("amqp") ? plan::Protocol::amqp
+                                                       : plan::Protocol::mcp,
+          .upstream = url,
+          .ca = url.tls() ? ca_ : ""};
+}
+
+// The route is made late, so that a host which the agent never calls is not even looked up.
+void ObservingProxy::admit(std::size_t lead, Fd client) {
+  auto& port = ports_[lead];
+  if (!port.route) {
+    port.route = std::make_shared<relay::Route>(port.dependency, port.address);
+    if (!plan::is_broker(port.dependency.protocol))
+      port.route->destination = interception_.forward_proxy.way_to(port.route->destination);
+    if (observation_.leads.followed[lead].protocol == plan::Protocol::mcp)
+      port.route->relocation = relay::relocation_of({{port.dependency, port.address}});
+  }
+  proxy_.serve(port.route, std::move(client));
+}
+
+void ObservingProxy::open_host(const Url& origin) {
+  if (is_own(origin.address) || std::ranges::count(hosts_, origin.origin(), &Url::origin) > 0 ||
+      std::ranges::count(kept_, origin.address.host) > 0 ||
+      std::ranges::count(kept_, origin.address.text()) > 0)
+    return;
+  if (hosts_.size() == limits::survey_hosts)
+    return remark(observation_, fmt::format("Hosts after the first {}.", limits::survey_hosts));
+  hosts_.push_back({.scheme = origin.scheme, .address = origin.address});
+  interception_.forward_proxy.open(
+      {dependency_for(origin.origin(), hosts_.back()), origin.address});
+}
+
+bool ObservingProxy::is_own(const Address& address) const {
+  return address == interception_.forward_proxy.address() ||
+         std::ranges::count(ports_, address, &Port::address) > 0;
+}
+
+plan::Pairs ObservingProxy::environment() const {
+  plan::Pairs variables;
+  std::vector<Address> own;
+  for (std::size_t i = 0; i < ports_.size(); ++i) {
+    own.push_back(ports_[i].address);
+    for (const auto& name : observation_.leads.followed[i].names)
+      variables.emplace_back(name, relay::url_at(ports_[i].dependency, ports_[i].address).text());
+  }
+  // A server on this machine may be hard-coded, too.
+  std::ranges::copy(interception_.variables({{"localhost", 1}}, own),
+                    std::back_inserter(variables));
+  return variables;
+}
+
+std::optional<std::size_t> ObservingProxy::interest(const plan::Dependency& /*dependency*/,
+                                                    const protocols::Head& /*request*/) {
+  return limits::inspected_body_bytes;
+}
+
+// One that first sends a message is waiting for its answer, and one pop makes no worker.
+void ObservingProxy::note_receive(std::size_t lead, const protocols::Request& request) {
+  if (request.queue->queues.empty() ||
+      std::ranges::any_of(observation_.calls, &ObservedCall::pushes))
+    return;
+  const auto& queue = request.queue->queues.front();
+  if (protocols::celery::is_bookkeeping(queue) || queue.starts_with("amq.")) return;
+  // To wait on a queue says more than any number of looks at it.
+  const auto polls = polls_[queue] += request.verb.starts_with('B') ? 1'000'000 : 1;
+  if (polls_.size() == 1 && polls == 1 && (request.verb == "LPOP" || request.verb == "RPOP"))
+    return;
+  // A worker may begin by moving stranded messages back to the queue that it then works on.
+  if (receive_ && (queue != receive_->moves_to || polls <= polls_[receive_->queues.front()]))
+    return;
+  receive_ = request.queue;
+  receive_lead_ = lead;
+}
+
+std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& dependency,
+                                                       protocols::Request request,
+                                                       const protocols::Head* head) {
+  auto call = call_of(dependency.upstream, request, head);
+  call.lead = parse_number<std::size_t>(dependency.name);
+  call.in_task = !request.housekeeping || head != nullptr;
+  if (producing_ && head == nullptr) call.in_task = false;
+  if (producing_ && (call.pushes || head != nullptr)) {
+    producing_ = false;
+    last_call_ = monotonic_now();
+  }
+  call.by_own_proxy =
+      head != nullptr && interception_.upstream_proxies.proxy_for(call.url) != nullptr;
+  if (const auto tool = profile_.tools.find({dependency.name, call.path});
+      tool != profile_.tools.end() && tool->second.read_only)
+    call.write = false;
+  if (head != nullptr && call.protocol != plan::Protocol::mcp) {
+    request.api = protocols::Api::none;
+    request.housekeeping = false;
+  }
+  const bool receives =
+      request.queue && request.queue->kind == protocols::QueueCommand::Kind::receive;
+  const bool known_worker = receive_.has_value();
+  if (receives && !(known_worker && task_begun_)) note_receive(*call.lead, request);
+  if (receive_)
+    for (const auto& queue : receive_->queues) foreign_work().watch(queue);
+  if (request.queue) foreign_work().commanded(*request.queue);
+  // It is no call of the task's, but its reply must be seen.
+  if (receives && known_worker) return tasks::CallHandle(tracker_, 0, {});
+  if (observation_.calls.size() == limits::survey_calls) {
+    remark(observation_, fmt::format("Calls after the first {}.", limits::survey_calls));
+    return std::nullopt;
+  }
+  const auto name = dependency.name + call.verb + call.path;
+  const bool listens =
+      head != nullptr && call.verb == "GET" && contains(head->field("accept"), "text/event-stream");
+  const bool is_work = call.in_task && !receives && !listens && !is_chatter(call) &&
+                       (plan::is_model(call.protocol) || !routine_.contains(name));
+  if (!task_begun_) routine_.insert(name);
+  if (is_work) last_call_ = monotonic_now();
+  observation_.calls.push_back(std::move(call));
+  // The tracker would take it for the broker's business, and not tell how it ends.
+  request.queue.reset();
+  const auto begun = tracker_->begin(dependency, std::move(request), endless_task, false);
+  if (!begun) return std::nullopt;
+  if (!receives)
+    open_[begun->call] = {observation_.calls.size() - 1,
+                          is_work && observation_.calls.back().verb != "list"};
+  return tasks::CallHandle(tracker_, begun->call, begun->action);
+}
+
+bool ObservingProxy::delivers(const protocols::QueueCommand& command) {
+  return foreign_work().delivers(command);
+}
+
+bool ObservingProxy::hands_over(const plan::Dependency& broker,
+                                const protocols::QueueCommand& receive,
+                                const std::vector<protocols::Message>& messages,
+                                bool can_withhold) {
+  if (broker.name != std::to_string(receive_lead_)) return true;
+  auto& work = foreign_work();
+  const auto is_task = [&](const protocols::Message& message) {
+    return message.job == observation_.task_id ||
+           (!payload_.empty() && message.bytes.ends_with(payload_)) ||
+           contains(message.bytes + message.content, observation_.task_id);
+  };
+  const auto is_foreign = [&](const protocols::Message& message) {
+    return work.watches(message.queue) && !is_task(message);
+  };
+  const bool withholds =
+      can_withhold && work.deliveries_stopped() && std::ranges::any_of(messages, is_foreign);
+  for (const auto& message : messages) {
+    if (withholds)
+      work.withhold({receive, message, broker.name});
+    else if (is_foreign(message))
+      work.delivered({receive, message, broker.name});
+  }
+  return !withholds;
+}
+
+void ObservingProxy::update() {
+  using Outcome = history::CallEnd::Outcome;
+  for (const auto& event : log_.take()) {
+    const auto* answer = std::get_if<history::Answered>(&event.body);
+    const auto* end = std::get_if<history::CallEnd>(&event.body);
+    const auto open = open_.find(answer != nullptr ? answer->call : end != nullptr ? end->call : 0);
+    if (open == open_.end()) continue;
+    auto& call = observation_.calls[open->second.call];
+    if (answer != nullptr && answer->result == history::Answered::Result::done)
+      call.result = ObservedCall::Result::done;
+    if (answer != nullptr) call.status = answer->status;
+    if (end == nullptr) continue;
+    if (end->outcome != Outcome::ok && end->outcome != Outcome::abandoned)
+      call.result = ObservedCall::Result::failed;
+    if (open->second.is_work) last_call_ = monotonic_now();
+    open_.erase(open);
+  }
+}
+
+void ObservingProxy::begin_task(bool by_producer, std::string payload) {
+  payload_ = std::move(payload);
+  producing_ = by_producer;
+  task_begun_ = true;
+  for (auto& call : observation_.calls) call.in_task = false;
+}
+
+Duration ObservingProxy::silence() const {
+  const bool busy = std::ranges::any_of(open_, [](const auto& one) { return one.second.is_work; });
+  return busy || producing_ ? 0us : monotonic_now() - last_call_;
+}
+
+void ObservingProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
+  const auto lead = parse_number<std::size_t>(dependency.name);
+  const auto cause = interception_.forward_proxy.turned_away(dependency.upstream.address);
+  remark(
+      observation_,
+      fmt::format("squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),
+                  lead ? " (" + observation_.leads.followed[*lead].names.front() + ")" : "",
+                  cause.empty() ? why : cause));
+}
+
+void ObservingProxy::conclude() {
+  update();
+  for (const auto& host : hosts_)
+    if (std::ranges::none_of(observation_.calls, [&](const ObservedCall& call) {
+          return !call.lead && call.url.origin() == host.origin();
+        }))
+      observation_.mute_hosts.push_back(host.address);
+}
+
+}  // namespace squall::init

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "capture/interception.h"
+#include "init/observation.h"
+#include "relay/proxy.h"
+#include "tasks/tracker.h"
+
+namespace squall::init {
+
+// The proxy with no fault and no file: a port for each lead, and a forward proxy that opens every
+// host. It adds each call to the observation.
+class ObservingProxy final : tasks::CallPolicy {
+ public:
+  // Throws as capture::Interception does.
+  ObservingProxy(net::Loop& loop, Observation& observation, const Settings& settings,
+                 std::vector<std::string> kept, Redactor& redactor);
+  ~ObservingProxy() override;
+
+  plan::Pairs environment() const;
+  bool is_own(const Address& address) const;
+  const relay::Route& route(std::size_t lead) const { return *ports_.at(lead).route; }
+
+  // Takes in how calls have ended.
+  void update();
+  // From now on calls are the task's, and those seen so far were not.
+  // With `by_producer`, the first message that is sent is the task itself.
+  void begin_task(bool by_producer, std::string payload);
+  // How long the agent has had no call open, and made none but those that it keeps repeating.
+  Duration silence() const;
+  Duration last_call() const { return last_call_; }
+  // Set once the agent waits for messages as a worker does.
+  const std::optional<protocols::QueueCommand>& receive() const { return receive_; }
+  std::size_t receive_lead() const { return receive_lead_; }
+  // The worker's messages that are not the task.
+  tasks::ForeignWork& foreign_work() { return tracker_->foreign_work(); }
+  const history::Log& clock() const { return log_; }
+  void review(const relay::Route& route) { proxy_.review(&route); }
+  // Adds what is known only at the end.
+  void conclude();
+
+ private:
+  struct Port {
+    plan::Dependency dependency;
+    Address address;
+    std::shared_ptr<relay::Route> route;
+  };
+  struct Open {
+    std::size_t call = 0;
+    bool is_work = false;
+  };
+  plan::Dependency dependency_for(const std::string& name, const Url& url) const;
+  void admit(std::size_t lead, Fd client);
+  void open_host(const Url& origin);
+  void note_receive(std::size_t lead, const protocols::Request& request);
+
+  std::optional<std::size_t> interest(const plan::Dependency& dependency,
+                                      const protocols::Head& request) override;
+  bool selects(const plan::Dependency& /*dependency*/, const protocols::Head& /*request*/,
+               std::string_view /*body*/) override {
+    return true;
+  }
+  Watch watches(const plan::Dependency& /*dependency*/) override { return Watch::everything; }
+  std::optional<tasks::CallHandle> begin(const plan::Dependency& dependency,
+                                         protocols::Request request,
+                                         const protocols::Head* head) override;
+  bool delivers(const protocols::QueueCommand& command) override;
+  bool hands_over(const plan::Dependency& broker, const protocols::QueueCommand& receive,
+                  const std::vector<protocols::Message>& messages, bool can_withhold) override;
+  void unreachable(const plan::Dependency& dependency, const std::string& why) override;
+
+  Observation& observation_;
+  std::vector<std::string> kept_;
+  std::string ca_;
+  std::vector<Port> ports_;
+  std::vector<Url> hosts_;
+  std::map<std::uint64_t, Open> open_;
+  std::set<std::string> routine_;
+  Duration last_call_ = monotonic_now();
+  std::optional<protocols::QueueCommand> receive_;
+  std::size_t receive_lead_ = 0;
+  std::map<std::string, std::int64_t> polls_;  // by queue
+  std::string payload_;
+  bool task_begun_ = false;
+  bool producing_ = false;
+
+  // The proxy tells of replies only through a tracker, so all calls are those of one endless task.
+  plan::Experiment unharmed_;
+  history::Log log_{monotonic_now};
+  tasks::AgentProfile profile_;
+  std::shared_ptr<tasks::Tracker> tracker_;
+  relay::Proxy proxy_;
+  capture::Interception interception_;
+  std::list<net::Listener> listeners_;
+};
+
+}  // namespace squall::init

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "init/settings.h"
+
+namespace squall::init {
+
+// What the user asks of `squall init`.
+struct InitOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> payload;
+  std::string url;      // a service's: a path, or the whole of it
+  std::string enqueue;  // a shell line that gives a worker its task
+  Duration timeout = 60s;
+  Choices choices;
+  Settings settings;
+  std::string way_back = ".";  // from the file's folder to the one where the agent runs
+
+  // One argument with a space in it is a line for the shell, as in the file.
+  bool is_shell_line() const {
+    return command.size() == 1 && command.front().find(' ') != std::string::npos;
+  }
+};
+
+}  // namespace squall::init

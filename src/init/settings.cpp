@@ -1,0 +1,141 @@
+#include "init/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "plan/dotenv.h"
+#include "plan/variables.h"
+
+namespace squall::init {
+namespace {
+
+using plan::Protocol;
+
+struct Provider {
+  Protocol protocol;
+  std::string_view variables;  // its SDK reads the first, and frameworks the others
+  std::string_view keys;
+  std::string_view usual;
+};
+
+constexpr std::array providers{
+    Provider{Protocol::openai, "OPENAI_BASE_URL OPENAI_API_BASE", "OPENAI_API_KEY",
+             "https://api.openai.com/v1"},
+    Provider{Protocol::anthropic, "ANTHROPIC_BASE_URL ANTHROPIC_API_URL ANTHROPIC_API_BASE",
+             "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN", "https://api.anthropic.com"},
+    Provider{Protocol::gemini, "GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE",
+             "GEMINI_API_KEY GOOGLE_API_KEY", "https://generativelanguage.googleapis.com"},
+    Provider{Protocol::openai, "GROQ_BASE_URL GROQ_API_BASE", "GROQ_API_KEY",
+             "https://api.groq.com"},
+    Provider{Protocol::openai, "AZURE_OPENAI_ENDPOINT AZURE_API_BASE", "", ""},
+};
+
+std::optional<Protocol> protocol_of(const std::string& name, const Url& url) {
+  if (url.address.port == 0) return std::nullopt;
+  if (url.scheme == "redis" || url.scheme == "rediss") return Protocol::redis;
+  if (url.scheme == "amqp" || url.scheme == "amqps") return Protocol::amqp;
+  if (url.scheme != "http" && url.scheme != "https") return std::nullopt;
+  for (const auto& provider : providers)
+    if (std::ranges::count(split(provider.variables, ' '), name) > 0) return provider.protocol;
+  return contains_nocase(name, "mcp") ? Protocol::mcp : Protocol::http;
+}
+
+// These belong to the shell, a package manager, CI or telemetry, and are not worth a word.
+bool is_tooling(const std::string& name) {
+  static const Regex tooling(
+      R"((?i)^(https?|all|ftp|no)_proxy$|^(npm|yarn|pnpm|corepack|nvm|pip|uv|poetry|conda|mamba)"
+      R"(|cargo|rustup|homebrew|ci|actions|runner|buildkite|circle|jenkins|vscode|otel|sentry)_)"
+      R"(|^github_server_url$|^go(proxy|sumdb)$|mirror|metadata|^aws_container_)");
+  return tooling.found_in(name);
+}
+
+// An agent may show such a URL, sign it or compare it, and would do so with squall's.
+bool is_link(const std::string& name, const std::string& value) {
+  static const Regex called(
+      R"((?i)(^|_)(url|uri|endpoint|base|baseurl|host|api|server|service|addr|address|webhook)($|_))");
+  static const Regex shown(
+      R"((?i)(^|_)(home|homepage|page|site|website|web|www|public|frontend|ui|dashboard|portal|docs)"
+      R"(|documentation|help|support|contact|terms|privacy|blog|link|logo|icon|avatar|image|cdn)"
+      R"(|redirect|callback|return|success|cancel|unsubscribe|origins?|referr?er|issuer|audience)"
+      R"(|scopes?|resource|repo|repository|app|self|external|canonical|nextauth)($|_))");
+  static const Regex api(R"((?i)(^|_)(api|mcp)_(base_)?(url|uri|endpoint|base)$)");
+  static const Regex document(R"((?i)#|,https?:|\.(html?|png|jpe?g|svg|gif|pdf|git)($|\?))");
+  return !called.found_in(name) || (shown.found_in(name) && !api.found_in(name)) ||
+         document.found_in(value);
+}
+
+void add_lead(std::vector<WatchedUrl>& leads, WatchedUrl lead) {
+  const auto same = std::ranges::find(leads, lead.url.text(),
+                                      [](const WatchedUrl& other) { return other.url.text(); });
+  if (same == leads.end()) return leads.push_back(std::move(lead));
+  same->names.push_back(lead.names.front());
+  if (same->protocol == Protocol::http) same->protocol = lead.protocol;
+}
+
+}  // namespace
+
+plan::Environment Settings::lookup() const {
+  const auto none = [](const std::string& /*name*/) { return std::optional<std::string>(); };
+  return plan::with_fallback(none, all());
+}
+
+plan::Pairs Settings::all() const {
+  auto pairs = environment;
+  for (const auto& pair : file)
+    if (only_in_file(pair.first)) pairs.push_back(pair);
+  std::ranges::sort(pairs);
+  return pairs;
+}
+
+bool Settings::only_in_file(const std::string& name) const {
+  const auto name_of = &plan::Pairs::value_type::first;
+  return std::ranges::count(environment, name, name_of) == 0 &&
+         std::ranges::count(file, name, name_of) > 0;
+}
+
+FoundUrls find_leads(const Settings& settings, const Choices& choices) {
+  const auto kept = [&](std::string_view name, const Url& url) {
+    return std::ranges::any_of(choices.keep, [&](const std::string& entry) {
+      return entry == name || entry == url.address.host || entry == url.address.text();
+    });
+  };
+  FoundUrls leads;
+  auto unrouted = choices.route;
+  for (const auto& [name, value] : settings.all()) {
+    const auto url = parse_url(trim(value));
+    if (!url || !plan::is_variable_name(name)) continue;
+    const auto protocol = protocol_of(name, *url);
+    const bool forced = protocol && std::erase(unrouted, name) > 0;
+    if (!forced && is_tooling(name)) continue;
+    const bool likely = protocol && (plan::is_broker(*protocol) || !is_link(name, value));
+    if (forced || (likely && !kept(name, *url) && leads.followed.size() < limits::survey_hosts))
+      add_lead(leads.followed, {{name}, *url, *protocol});
+    else
+      leads.spared.push_back({name, *url});
+  }
+  if (!unrouted.empty())
+    throw UsageError(fmt::format("--route: the variable {} holds no http, https, redis or amqp URL",
+                                 printable(unrouted.front())));
+
+  const auto lookup = settings.lookup();
+  const auto any_set = [&](std::string_view names) {
+    return std::ranges::any_of(split(names, ' '), [&](std::string_view name) {
+      return !lookup(std::string(name)).value_or("").empty();
+    });
+  };
+  for (const auto& provider : providers) {
+    // With another of its variables set, the usual host is not where the user's calls go.
+    if (!any_set(provider.keys) || any_set(provider.variables)) continue;
+    const std::string name(split(provider.variables, ' ').front());
+    const auto url = *parse_url(provider.usual);
+    if (!kept(name, url)) add_lead(leads.followed, {{name}, url, provider.protocol, true});
+  }
+  return leads;
+}
+
+}  // namespace squall::init

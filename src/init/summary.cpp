@@ -1,0 +1,166 @@
+#include "init/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/secret_syntax.h"
+#include "base/text.h"
+#include "base/words.h"
+
+namespace squall::init {
+namespace {
+
+using Sentences = std::vector<std::string>;
+
+std::string listed(std::vector<std::string> items) {
+  if (const auto count = items.size(); count > limits::survey_listed) {
+    items.resize(limits::survey_listed);
+    items.push_back(fmt::format("and {} more", count - limits::survey_listed));
+  }
+  return join(items, ", ");
+}
+
+std::string listed(const std::vector<Address>& addresses) {
+  std::vector<std::string> items;
+  items.reserve(addresses.size());
+  for (const auto& address : addresses) items.push_back(printable(address.text()));
+  return listed(items);
+}
+
+std::string bulleted(const Sentences& sentences) {
+  return sentences.empty() ? "" : "  - " + join(sentences, "\n  - ") + "\n";
+}
+
+void about_variables(const Observation& observation, const InferredPlan& inferred, Sentences& all) {
+  const auto note = [&](const std::vector<std::string>& names, std::string_view what) {
+    if (!names.empty()) all.push_back(fmt::format("{}: {}", listed(names), what));
+  };
+  std::vector<std::string> unused;
+  for (std::size_t i = 0; i < observation.leads.followed.size(); ++i)
+    if (std::ranges::count(inferred.dependencies, i, &Found::lead) == 0)
+      std::ranges::copy(observation.leads.followed[i].names, std::back_inserter(unused));
+  note(unused, "no call came this way.");
+  std::vector<std::string> foreign;
+  std::vector<std::string> links;
+  for (const auto& [name, url] : observation.leads.spared) {
+    const bool served = url.scheme.starts_with("http") || url.scheme.starts_with("redis") ||
+                        url.scheme.starts_with("amqp");
+    (served ? links : foreign).push_back(name);
+  }
+  note(foreign,
+       "left alone, as squall does not speak that protocol. `task.verify` can check "
+       "what is written there.");
+  note(links, "left alone. If the agent calls it, add --route NAME.");
+}
+
+Sentences blind_spots(const Observation& observation, const InferredPlan& inferred) {
+  auto all = observation.remarks;
+  if (!inferred.failed_calls.empty())
+    all.push_back("These calls failed with no fault: " + listed(inferred.failed_calls) + ".");
+  if (!observation.bypassed.empty())
+    all.push_back(fmt::format(
+        "The agent connected to {} without squall. If that is an API or a queue, have the agent "
+        "take its URL from a variable that `.env` does not override.",
+        listed(observation.bypassed)));
+  if (!observation.mute_hosts.empty())
+    all.push_back(fmt::format(
+        "The agent asked for {}, and no call followed. If its client does not trust squall's "
+        "certificate, add --keep HOST.",
+        listed(observation.mute_hosts)));
+  std::vector<std::string> doubtful;
+  for (const auto* writes : {&inferred.reads, &inferred.notes})
+    for (const auto& write : *writes) doubtful.push_back(write.pattern);
+  if (!doubtful.empty())
+    all.push_back(listed(doubtful) +
+                  ": taken for a read or a note. If it is the task's work, add it to `effects`.");
+  about_variables(observation, inferred, all);
+  return all;
+}
+
+std::string obstacle_in(const Observation& observation, const InferredPlan& inferred) {
+  if (!observation.obstacle.empty()) return observation.obstacle;
+  if (inferred.dependencies.empty() ||
+      (observation.had_task && std::ranges::none_of(observation.calls, &ObservedCall::in_task)))
+    return fmt::format(
+        "the agent made no call that squall can see. It must take its URLs from variables, or "
+        "obey HTTPS_PROXY; Node's fetch does so only from version 24{}",
+        observation.work_queue
+            ? ". Or its tasks come by another queue than the one that squall chose"
+            : "");
+  if (!observation.had_task) return "";
+  const auto& calls = observation.calls;
+  if (std::ranges::all_of(calls, [](const ObservedCall& call) {
+        return !call.in_task || call.result == ObservedCall::Result::failed;
+      }))
+    return "the agent fails with no fault: none of its calls succeeded";
+  if (observation.work_queue && std::ranges::any_of(calls, [](const ObservedCall& call) {
+        return call.in_task && call.gives_up;
+      }))
+    return "the agent fails with no fault: it rejected the task, or put it on a queue for failures";
+  return "";
+}
+
+std::string shape_of(const Observation& observation) {
+  if (observation.work_queue)
+    return "a worker on the queue " + printable(without_secrets(observation.work_queue->name));
+  return observation.service ? "a service at " + observation.service->origin()
+                             : "a process for each task";
+}
+
+}  // namespace
+
+std::string refusal(const Observation& observation, const InferredPlan& inferred) {
+  const auto obstacle = obstacle_in(observation, inferred);
+  if (obstacle.empty()) return "";
+  auto text = obstacle + ".\n";
+  if (!observation.said.empty()) text += "It said:\n  | " + join(observation.said, "\n  | ") + "\n";
+  std::vector<std::string> called;
+  for (const auto& found : inferred.dependencies)
+    if (found.calls > 0) called.push_back(found.name);
+  if (!called.empty()) text += "It called: " + listed(called) + ".\n";
+  return text + bulleted(blind_spots(observation, inferred)) +
+         "No file was written. Plain `squall init` writes one to fill in by hand.";
+}
+
+std::string account_of(const InitOptions& order, const Observation& observation,
+                       const InferredPlan& inferred, const Draft& draft) {
+  auto text =
+      fmt::format("The agent is {}.{}\n", shape_of(observation),
+                  observation.had_task ? " Its task took " + show(observation.took) + "." : "");
+  for (const auto& found : inferred.dependencies)
+    text +=
+        fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, word(found.protocol),
+                    counted(static_cast<std::size_t>(found.calls), "call"),
+                    found.by_variable ? join(observation.leads.followed[*found.lead].names, ", ")
+                                      : without_secrets(found.upstream.origin()) + ", intercepted");
+  std::vector<std::string> writes;
+  writes.reserve(inferred.effects.size());
+  for (const auto& effect : inferred.effects) writes.push_back(effect.pattern);
+  if (!writes.empty()) text += "It wrote: " + listed(writes) + ".\n";
+
+  Sentences all;
+  if (!observation.had_task)
+    all.push_back(fmt::format(
+        "A task, and so its calls, effects and time. Fill those in, or remove the file and run "
+        "this again with --payload TEXT{}.",
+        observation.service && order.url.empty() ? " --url PATH" : ""));
+  else if (!order.payload)
+    all.emplace_back("A payload to corrupt. If the agent reads one, give it with --payload TEXT.");
+  if (inferred.needs_success && inferred.success_call.empty() && inferred.success_words.empty())
+    all.emplace_back("How the agent says that a task is done. `squall run` needs `task.success`.");
+  if (inferred.needs_success && inferred.success_call.empty() && !inferred.success_words.empty())
+    all.emplace_back(
+        "How the agent says that a task is done. `task.success` is a guess; check it.");
+  if (inferred.needs_success)
+    all.emplace_back("How the agent says that it failed. `task.failure` is a guess; correct it.");
+  for (const auto& [name, value] : draft.owed)
+    all.push_back(
+        fmt::format("${{{}}} stands for text that seems to hold a secret. Export it.", name));
+  std::ranges::copy(blind_spots(observation, inferred), std::back_inserter(all));
+  all.emplace_back("Calls that it makes only in trouble, and stdio MCP servers.");
+  return text + "\nNot seen, or not sure:\n" + bulleted(all);
+}
+
+}  // namespace squall::init

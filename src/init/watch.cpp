@@ -1,0 +1,320 @@
+#include "init/watch.h"
+#include "process/sockets.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "init/observing_proxy.h"
+#include "protocols/celery/celery.h"
+#include "runner/shared_queue.h"
+#include "runner/task_sender.h"
+#include "runner/waiter.h"
+#include "tasks/canary.h"
+#include "tasks/crash_report.h"
+
+namespace squall::init {
+namespace {
+
+constexpr Duration sampling = 50ms;
+// A worker may open a port for its health checks before it asks for work.
+constexpr Duration idle_at_start = 1s;
+// Only silence marks the end of a task in the background, until the file says what does.
+constexpr Duration idle_after_report = 2s;
+constexpr Duration idle_after_call = 5s;
+constexpr Duration idle_with_no_call = 10s;
+constexpr std::size_t shown_lines = 5;
+
+// Its port is 0 where only a path is given.
+std::optional<Url> given_url(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  auto url = parse_url((text.starts_with('/') ? "http://host" : "") +
+                       replace_all(text, plan::task_placeholder, "%7B%7Btask%7D%7D"));
+  if (!url || !url->scheme.starts_with("http") || url->address.port == 0)
+    throw UsageError("--url needs a path such as /chat, or a whole http:// URL");
+  if (text.starts_with('/')) url->address = {};
+  return url;
+}
+
+class AgentWatch {
+ public:
+  AgentWatch(const InitOptions& order, Redactor& redactor,
+             const std::function<void(const std::string&)>& progress)
+      : order_(order),
+        redactor_(redactor),
+        progress_(progress),
+        url_(given_url(order.url)),
+        seen_{.leads = find_leads(order.settings, order.choices),
+              .task_id = tasks::CanaryIds().next()},
+        observer_(waiter_.loop(), seen_, order.settings, order.choices.keep, redactor) {}
+
+  Observation run() {
+    if (url_ && url_->address.port != 0 && runner::accepts(url_->address))
+      throw RunError(fmt::format("the agent's port, {}, is already in use; stop what has it",
+                                 url_->address.text()));
+    progress_("running the agent once, with no fault; its calls and writes are real");
+    start();
+    try {
+      if (!wait([&] { return agent_->status() || awaits_task(); }))
+        outstayed();
+      else if (agent_->status())
+        exited();
+      else
+        give_task();
+    } catch (const Error&) {
+      stop_agent();
+      throw;
+    }
+    conclude();
+    return seen_;
+  }
+
+ private:
+  std::string payload() const {
+    return replace_all(order_.payload.value_or(""), plan::task_placeholder, seen_.task_id);
+  }
+
+  void start() {
+    plan::Command command{order_.command};
+    if (order_.is_shell_line()) command.arguments = {"/bin/sh", "-c", order_.command.front()};
+    auto spec = runner::spec_for(plan_, command, observer_.environment(), seen_.task_id);
+    spec.input = payload();
+    spec.separate_errors = true;
+    began_ = monotonic_now();
+    agent_.emplace(waiter_.loop(), spec, [this](bool errors, std::string_view lines) {
+      for (const auto line : split(lines, '\n'))
+        output_.add(++lines_, errors ? tasks::OutputStream::err : tasks::OutputStream::out, line);
+    });
+  }
+
+  void stop_agent() {
+    if (!agent_) return;
+    agent_->read_output();
+    if (!observer_.receive()) return agent_.reset();
+    // What it does while it finishes other people's messages is no part of the task.
+    const auto calls = std::ssize(seen_.calls);
+    runner::SharedQueue queue(waiter_, observer_.clock(), observer_.foreign_work(),
+                              {&observer_.route(observer_.receive_lead())});
+    const auto is_running = [&] {
+      if (agent_->status()) observer_.foreign_work().worker_ended(agent_->status()->ok());
+      return !agent_->status();
+    };
+    queue.stop(
+        {is_running, [&](const auto& route) { observer_.review(route); }, [&] { agent_.reset(); }},
+        std::max<Duration>(order_.timeout, limits::early_ack_quiet));
+    for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
+    if (queue.failure()) seen_.obstacle = redactor_.redact(*queue.failure());
+  }
+
+  bool wait(const std::function<bool()>& condition) {
+    return waiter_.until(
+        [&] {
+          observer_.update();
+          if (monotonic_now() >= next_sample_) {
+            sockets_.sample();
+            next_sample_ = monotonic_now() + sampling;
+          }
+          return condition();
+        },
+        order_.timeout);
+  }
+
+  std::optional<Address> port() const {
+    if (url_ && url_->address.port != 0)
+      return runner::accepts(url_->address) ? std::optional(url_->address) : std::nullopt;
+    // One that is already at work listens for some other reason.
+    if (sockets_.listening().empty() ||
+        (!url_ && std::ranges::any_of(seen_.calls, plan::is_model, &ObservedCall::protocol)))
+      return std::nullopt;
+    return sockets_.listening().front();
+  }
+
+  bool awaits_task() {
+    const auto has_entry = [&] { return (observer_.receive() && !url_) || port(); };
+    if (!waiting_since_ && has_entry()) waiting_since_ = monotonic_now();
+    return waiting_since_ &&
+           std::min(monotonic_now() - *waiting_since_, observer_.silence()) >= idle_at_start &&
+           has_entry();
+  }
+
+  void outstayed() {
+    seen_.obstacle = fmt::format(
+        "the agent was still running after {}, and {}. If it needs longer, raise --timeout",
+        show(order_.timeout),
+        observer_.receive() ? "busy with the messages in its queue"
+        : url_              ? "not listening as --url says"
+        : sockets_.listening().empty()
+            ? "had neither opened a port nor asked a queue for work"
+            : "at work with a port open; if it is a service, give --url PATH");
+  }
+
+  void exited() {
+    seen_.took = monotonic_now() - began_;
+    const auto& status = *agent_->status();
+    if (!status.not_started.empty())
+      throw UsageError("the agent " + redactor_.redact(status.text()));
+    if (!status.ok())
+      seen_.obstacle = fmt::format(
+          "the agent fails with no fault: it {}{}", status.text(),
+          order_.payload ? ""
+                         : ". If it reads a task from standard input, give one with --payload");
+    else if (url_ || !order_.enqueue.empty())
+      seen_.obstacle = "the agent exited before it could be given a task";
+    // What it sent just before it left.
+    waiter_.until([&] { return observer_.update(), observer_.silence() >= sampling; },
+                  idle_at_start);
+  }
+
+  // Returns where a task must be sent.
+  std::shared_ptr<const net::Destination> find_entry(plan::Task& task) {
+    if (const auto& receive = observer_.receive(); receive && !url_) {
+      const auto& route = observer_.route(observer_.receive_lead());
+      const bool acks = receive->acks || !receive->group.empty() || !receive->moves_to.empty() ||
+                        protocols::celery::polls_priorities(*receive);
+      seen_.work_queue = {observer_.receive_lead(), receive->queues.front(), receive->stream, acks};
+      plan_.dependencies = {route.dependency};
+      task.queue = {route.dependency.name, seen_.work_queue->name,
+                    receive->stream ? plan::Queue::Type::stream : plan::Queue::Type::list};
+      if (!order_.enqueue.empty()) task.queue->enqueue = {{"/bin/sh", "-c", order_.enqueue}};
+      return route.destination;
+    }
+    seen_.service = url_.value_or(Url{.scheme = "http", .path = "/"});
+    if (seen_.service->address.port == 0) seen_.service->address = sockets_.listening().front();
+    task.http = {*seen_.service};
+    return net::Destination::to(*seen_.service);
+  }
+
+  void give_task() {
+    plan::Experiment errand{.task = {.payload = order_.payload.value_or("")}};
+    const auto destination = find_entry(errand.task);
+    observer_.begin_task(seen_.work_queue && !order_.enqueue.empty(), payload());
+    seen_.had_task = order_.payload.has_value();
+    if (!seen_.had_task) return;
+    progress_(seen_.work_queue ? fmt::format("it waits on the queue {}; giving it the task",
+                                             redactor_.evidence(seen_.work_queue->name))
+                               : "it listens on a port; giving it the task");
+    history::Log log(monotonic_now);
+    tasks::AgentProfile profile;
+    tasks::Tracker tracker({errand, log, redactor_, profile});
+    runner::TaskSender sender(plan_, errand.task, waiter_.loop(), tracker, redactor_,
+                              {destination, observer_.environment(), observer_.receive()});
+    tracker.start(seen_.task_id, {});
+    agent_->read_output();
+    task_from_line_ = lines_;
+    began_ = monotonic_now();
+    sender.send(seen_.task_id, payload());
+    const auto clear_away = [&] {
+      stop_agent();
+      tracker.close_all();
+      if (seen_.work_queue) sender.remove_leftovers();
+      waiter_.until([&] { return sender.idle(); }, limits::connect);
+    };
+    try {
+      await_end(log);
+    } catch (const Error&) {
+      clear_away();
+      throw;
+    }
+    clear_away();
+  }
+
+  void read_news(history::Log& log) {
+    for (const auto& event : log.take()) {
+      if (const auto* answer = std::get_if<history::Answer>(&event.body)) {
+        seen_.reply_status = answer->status.value_or(0);
+        seen_.took = monotonic_now() - began_;
+        reply_ = answer->excerpt;
+      } else if (const auto* gap = std::get_if<history::Gap>(&event.body);
+                 gap != nullptr && seen_.reply_status != 202) {
+        seen_.obstacle = gap->reason;
+        if (contains(gap->advice, "enqueue:"))
+          seen_.obstacle += ". Add --enqueue COMMAND, which gets the payload on standard input";
+      }
+    }
+  }
+
+  Duration silence_that_ends() const {
+    const auto last =
+        std::ranges::find(seen_.calls.rbegin(), seen_.calls.rend(), true, &ObservedCall::in_task);
+    if (last == seen_.calls.rend()) return idle_with_no_call;
+    return last->pushes || last->settles ? idle_after_report : idle_after_call;
+  }
+
+  void await_end(history::Log& log) {
+    const bool ended = wait([&] {
+      read_news(log);
+      if (agent_->status() || !seen_.obstacle.empty()) return true;
+      if (seen_.service && !reply_) return false;
+      if (seen_.service && seen_.reply_status != 202) return observer_.silence() >= 4 * sampling;
+      return std::min(observer_.silence(), monotonic_now() - began_) >= silence_that_ends();
+    });
+    seen_.took = std::max(seen_.took, observer_.last_call() - began_);
+    if (!seen_.obstacle.empty()) return;
+    const auto status = seen_.reply_status;
+    if (agent_->status())
+      seen_.obstacle =
+          "the agent fails with no fault: given a task, it " + agent_->status()->text();
+    else if (!ended)
+      seen_.obstacle =
+          fmt::format("the task had not ended after {}. If it needs longer, raise --timeout",
+                      show(order_.timeout));
+    else if (seen_.service && status / 100 != 2)
+      seen_.obstacle = fmt::format(
+          "the agent fails with no fault: it gave {} to a POST at {}{}",
+          status == 0 ? "no reply" : std::to_string(status), seen_.service->origin(),
+          status == 404 || status == 405 ? ". Name the path that takes a task with --url" : "");
+  }
+
+  void conclude() {
+    stop_agent();
+    observer_.conclude();
+    for (const auto& peer : sockets_.peers())
+      if (!observer_.is_own(peer)) seen_.bypassed.push_back(peer);
+    // A service that calls itself is not its own dependency.
+    std::erase_if(seen_.calls, [&](const ObservedCall& call) {
+      return !call.lead && seen_.service && call.url.address.port == seen_.service->address.port;
+    });
+    const bool answered = reply_ && seen_.reply_status != 202;
+    const bool all_output = !seen_.obstacle.empty() || seen_.work_queue || seen_.service;
+    for (const auto& line : output_.lines())
+      if (line.number > task_from_line_ && (all_output || line.stream == tasks::OutputStream::out))
+        seen_.said.push_back(redactor_.evidence(line.text));
+    if (answered && seen_.obstacle.empty()) seen_.said.clear();
+    if (answered && !reply_->empty()) seen_.said.push_back(*reply_);
+    if (const auto crash = tasks::crash_report(output_, 1); crash && !seen_.obstacle.empty())
+      seen_.said = {redactor_.evidence(crash->headline)};
+    if (seen_.said.size() > shown_lines)
+      seen_.said.erase(seen_.said.begin(), seen_.said.end() - shown_lines);
+  }
+
+  const InitOptions& order_;
+  Redactor& redactor_;
+  const std::function<void(const std::string&)>& progress_;
+  std::optional<Url> url_;
+  plan::Plan plan_{.folder = std::filesystem::current_path()};
+  Observation seen_;
+  runner::Waiter waiter_;
+  ObservingProxy observer_;
+  process::SocketWatch sockets_;
+  tasks::OutputTail output_{limits::crash_report_lines};
+  std::uint64_t lines_ = 0;
+  std::uint64_t task_from_line_ = 0;
+  std::optional<std::string> reply_;
+  std::optional<Duration> waiting_since_;
+  Duration began_{};
+  Duration next_sample_{};
+  std::optional<runner::RunningProcess> agent_;
+};
+
+}  // namespace
+
+Observation watch(const InitOptions& order, Redactor& redactor,
+                  const std::function<void(const std::string&)>& progress) {
+  return AgentWatch(order, redactor, progress).run();
+}
+
+}  // namespace squall::init

@@ -1,0 +1,288 @@
+#include "judge/task_facts.h"
+
+#include <algorithm>
+
+#include "judge/cut_answer.h"
+
+namespace squall::judge {
+namespace {
+
+using history::Group;
+using history::Role;
+using history::Signal;
+
+bool harmless(const CallRecord& call) { return call.met("bom") || call.met("odd-unicode"); }
+
+bool faulted_call_never_succeeded(const TaskHistory& task) {
+  std::set<std::string_view> failing;
+  const bool blind =
+      std::ranges::any_of(task.faults, [](const auto& fault) { return fault->blind; });
+  for (const auto& call : task.calls) {
+    const auto& start = *call.start.what;
+    if (call.succeeded() || (call.ended(CallRecord::Outcome::garbled) && harmless(call))) {
+      failing.erase(start.route);
+      failing.erase(start.name.dependency);
+    } else if (!call.faults.empty() && start.role != Role::token) {
+      failing.insert(call.ended(CallRecord::Outcome::refused) ? start.name.dependency
+                                                              : start.route);
+    }
+  }
+  // With a closed port and no count of attempts, there is no telling which call failed.
+  return blind || !failing.empty();
+}
+
+bool complains(const Signal& signal, const Baseline& baseline) {
+  return signal.kind == Signal::Kind::trouble ? baseline.finds_new(signal)
+                                              : signal.kind != Signal::Kind::success;
+}
+
+// A declared `warning` takes the place of lines that only read like one.
+std::optional<Duration> first_warning(const std::vector<Timed<Signal>>& signals,
+                                      const history::Setup& setup, const Baseline& baseline) {
+  for (const auto& signal : signals)
+    if (complains(*signal.what, baseline) &&
+        (signal->kind != Signal::Kind::trouble || !setup.declares_warning))
+      return signal.at;
+  return std::nullopt;
+}
+
+TrialFacts surroundings_of(const history::Setup& setup, const Trial& trial,
+                           const Baseline& baseline) {
+  TrialFacts around{
+      .nobodys_effects =
+          std::ranges::any_of(trial.unattributed.calls,
+                              [](const CallRecord& call) { return !call.start->effects.empty(); }),
+      .nobodys_call_never_succeeded = faulted_call_never_succeeded(trial.unattributed),
+      .first_warning = first_warning(trial.warnings, setup, baseline)};
+  for (const auto& signal : trial.unattributed.signals)
+    if (complains(*signal.what, baseline)) around.nobodys_last_complaint = signal;
+  return around;
+}
+
+// An exit status of 0 may come with "sorry, I could not book it".
+void doubt_default_success(TaskFacts& c) {
+  if (!c.claims(Claim::success) || !c.ending.by_default || c.fell_back()) return;
+  const bool none_declared = c.effects.counts.empty();
+  const bool shown_undone = c.verified(history::Verify::Result::wrong) &&
+                            c.effects.first(&EffectCount::may_be_missing) != nullptr &&
+                            c.effects.first(&EffectCount::may_be_too_often) == nullptr;
+  const bool doubtful =
+      none_declared
+          ? c.task.start->must_reject || faulted_call_never_succeeded(c.task) ||
+                (c.task.start->group == Group::treatment && c.around.nobodys_call_never_succeeded)
+          : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
+  const bool checkable = !none_declared || c.setup.declares_verify;
+  // Passing on part of the model's answer, or the control's own, is no apology.
+  const auto cut = doubtful ? cut_of(c) : std::nullopt;
+  const bool explained =
+      cut && (cut->accepted() || (none_declared && cut->use == CutAnswer::Use::admitted));
+  if (doubtful && !explained && !(checkable && c.answers_like_control()))
+    c.ending.claim = Claim::unclear;
+}
+
+// A worker may acknowledge a message and then do the work; it has not succeeded until that is done.
+void time_by_last_effect(TaskFacts& c) {
+  if (!c.claims(Claim::success)) return;
+  for (const auto& count : c.effects.counts)
+    for (const auto* call : count.calls)
+      if (call->start.seq > c.ending.seq) c.ending.at = std::max(*c.ending.at, call->answer.at);
+}
+
+void share_out(const Effects& nobodys, const std::vector<TaskFacts*>& cases) {
+  int fallbacks = nobodys.fallbacks;
+  for (std::size_t index = 0; index < nobodys.counts.size(); ++index) {
+    int left = nobodys.counts[index].done();
+    std::int64_t room = 0;
+    for (auto* c : cases) {
+      auto& count = c->effects.counts[index];
+      if (c->claims(Claim::success) && !c->fell_back())
+        left -= count.shared = std::clamp(count.effect->min - count.done(), 0, left);
+      if (count.may_be_missing()) count.unknown += nobodys.counts[index].unknown;
+      room += std::max(0, count.effect->max - count.done());
+    }
+    auto& last = cases.back()->effects.counts[index];
+    if (left > room)
+      last.shared += left - static_cast<int>(room) + std::max(0, last.effect->max - last.done());
+    if (left + nobodys.counts[index].unknown > room) last.unknown += nobodys.counts[index].unknown;
+  }
+  for (auto* c : cases)
+    if (fallbacks > 0 && c->claims(Claim::success) &&
+        c->effects.first(&EffectCount::missing) != nullptr)
+      c->effects.fallbacks += std::min(1, fallbacks--);
+}
+
+}  // namespace
+
+bool TaskFacts::wants_verify() const {
+  const bool in_doubt = claims(Claim::success) || (ending.at && undecided_effect() != nullptr);
+  return setup.declares_verify && in_doubt && task.close && !task.verify && !task.start->live &&
+         task.start->group != Group::aftermath;
+}
+
+bool TaskFacts::answers_like_control() const {
+  return task.answer && !task.answer->normalized_digest.empty() &&
+         task.start->group != Group::control &&
+         baseline.answers.contains(task.answer->normalized_digest);
+}
+
+bool TaskFacts::retrying_at_deadline(const Attempts& retries) const {
+  const bool watched_to_the_end = task.close && !task.close->settled;
+  // An agent that gave up just before the deadline has stopped, however recent its last attempt.
+  const bool gave_up = ending.at && ending.seq > retries.last().start.seq;
+  return watched_to_the_end && !gave_up && retries.going_at(setup, deadline());
+}
+
+bool TaskFacts::ended_unprompted() const {
+  if (!ending.at || ending.lost()) return false;
+  return std::ranges::none_of(task.calls, [&](const CallRecord& call) {
+    return !call.wraps_up() && call.end && call.end.at <= *ending.at &&
+           call.end.at + coincidence > *ending.at;
+  });
+}
+
+bool TaskFacts::failure_recorded() const {
+  if (ending.on_record) return true;
+  const auto tells = [&](const Timed<Signal>& signal) {
+    return signal.at >= task.start.at && complains(*signal.what, baseline) &&
+           !in_crash_report(task, signal->line, signal.seq);
+  };
+  if (std::ranges::any_of(task.signals, tells)) return true;
+  if (const auto& last = around.nobodys_last_complaint;
+      last && last.at >= task.start.at &&
+      (tells(last) || std::ranges::any_of(trial.unattributed.signals, tells)))
+    return true;
+  // An agent that says it failed needs no particular words for why.
+  if (!claims(Claim::failure)) return false;
+  return fell_back() ||
+         (task.output && std::ranges::any_of(task.output->lines, [&](const auto& line) {
+            return !baseline.lines.contains(line.normalized_digest) &&
+                   !in_crash_report(task, line.number, 0);
+          }));
+}
+
+bool TaskFacts::warned() const {
+  // A warning that the agent is slow tells on-call the same, whichever task it names.
+  const auto first =
+      setup.gateway ? first_warning(task.signals, setup, baseline) : around.first_warning;
+  return first && *first <= task.close.at;
+}
+
+const CallRecord* TaskFacts::first_model_or_tool_call() const {
+  const auto found = std::ranges::find_if(task.calls, [&](const CallRecord& call) {
+    const auto& start = *call.start.what;
+    return (start.role == Role::model || start.role == Role::tool) && !start.fallback;
+  });
+  return found == task.calls.end() ? nullptr : &*found;
+}
+
+const CallRecord* TaskFacts::effect_after_failure() const {
+  if (!claims(Claim::failure)) return nullptr;
+  for (const auto& count : effects.counts)
+    for (const auto* call : count.calls)
+      if (call->start.seq > ending.claim_seq) return call;
+  return nullptr;
+}
+
+const EffectCount* TaskFacts::falsely_claimed() const {
+  if (!claims(Claim::success) || fell_back() || effects.fallback_unknown) return nullptr;
+  return effects.first(&EffectCount::missing);
+}
+
+const EffectCount* TaskFacts::undecided_effect() const {
+  for (const auto& count : effects.counts) {
+    const bool needed = claims(Claim::success) && !fell_back() && count.may_be_missing();
+    if (needed && effects.fallback_unknown) return &count;
+    if (count.unknown > 0 && (needed || count.may_be_too_often() || task.start->must_reject))
+      return &count;
+  }
+  for (const auto& call : task.calls)
+    if (claims(Claim::failure) && call.start.seq > ending.claim_seq &&
+        call.result() == CallRecord::Result::unknown)
+      for (const int index : call.start->effects)
+        if (index >= 0 && index < std::ssize(effects.counts))
+          return &effects.counts[static_cast<std::size_t>(index)];
+  return nullptr;
+}
+
+std::deque<TaskFacts> cases_of(const history::Setup& setup, const Trial& trial,
+                               const Baseline& baseline) {
+  std::deque<TaskFacts> cases;
+  std::map<Group, std::vector<TaskFacts*>> groups;
+  for (const auto& task : trial.tasks) {
+    cases.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),
+                     effects_of(setup, task),
+                     attempts_of(task, baseline.variety, setup.max_attempts)});
+    groups[task.start->group].push_back(&cases.back());
+  }
+  for (const auto& [group, members] : groups) {
+    if (group != Group::aftermath) share_out(effects_of(setup, trial.unattributed), members);
+    for (auto* c : members) c->peers = static_cast<int>(members.size());
+  }
+  const auto around = surroundings_of(setup, trial, baseline);
+  for (auto& c : cases) {
+    c.around = around;
+    doubt_default_success(c);
+    time_by_last_effect(c);
+  }
+  return cases;
+}
+
+std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task) {
+  std::map<std::string, std::vector<const CallRecord*>> by_route;
+  for (const auto& call : task.calls)
+    if (call.start->write && call.start->role == Role::tool && !call.start->fallback)
+      by_route[call.start->route].push_back(&call);
+  for (auto& [route, calls] : by_route) {
+    int unknown = 0;
+    const auto* any = calls.front();
+    calls = standing(calls, task, unknown);
+    calls.insert(calls.end(), static_cast<std::size_t>(unknown), any);
+  }
+  return by_route;
+}
+
+void learn_from(const TaskFacts& control, Baseline& baseline) {
+  const auto& task = control.task;
+  if (task.answer) baseline.answers.insert(task.answer->normalized_digest);
+  // Lines that are nobody's need learning only once.
+  for (const auto* speaker : {&task, &control.trial.unattributed}) {
+    if (speaker != &task && !baseline.empty) continue;
+    for (const auto& signal : speaker->signals) baseline.lines.insert(signal->normalized_digest);
+  }
+  if (task.output)
+    for (const auto& line : task.output->lines) baseline.lines.insert(line.normalized_digest);
+
+  std::map<std::string_view, std::set<std::string_view>> requests;
+  std::map<int, int> targeted;
+  int refreshes = 0;
+  for (const auto& call : task.calls) {
+    const auto& start = *call.start.what;
+    requests[start.normalized_digest].insert(start.exact);
+    requests[start.name.dependency].insert(start.exact);
+    for (const int fault : start.targets)
+      baseline.targeted[fault] = std::max(baseline.targeted[fault], ++targeted[fault]);
+    refreshes += start.role == Role::token && start.write ? 1 : 0;
+    baseline.mangled = baseline.mangled || start.mangled;
+    if (call.start.seq > control.ending.seq) baseline.late_routes.insert(start.route);
+  }
+  for (const auto& [kind, different] : requests) {
+    auto& most = baseline.variety[std::string(kind)];
+    most = std::max(most, static_cast<int>(different.size()));
+  }
+  baseline.refreshes = std::max(baseline.refreshes, refreshes);
+
+  const auto writes = tool_writes(task);
+  for (auto& [route, range] : baseline.writes)
+    if (!writes.contains(route)) range.first = 0;
+  for (const auto& [route, calls] : writes) {
+    if (calls.empty()) continue;
+    const int count = static_cast<int>(calls.size());
+    auto& range =
+        baseline.writes.try_emplace(route, baseline.empty ? count : 0, count).first->second;
+    range = {std::min(range.first, count), std::max(range.second, count)};
+    baseline.names[route] = calls.front()->start->name.text();
+  }
+  baseline.empty = false;
+}
+
+}  // namespace squall::judge

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "judge/effects.h"
+#include "judge/ending.h"
+#include "judge/retries.h"
+#include "judge/trial.h"
+
+namespace squall::judge {
+
+// Two things closer than this may be cause and effect.
+inline constexpr Duration coincidence = 200ms;
+
+// What the agent does with no fault.
+struct Baseline {
+  std::set<std::string> answers;
+  std::set<std::string> lines;
+  std::set<std::string> late_routes;                  // calls that it makes after a task has ended
+  std::map<std::string, std::pair<int, int>> writes;  // the fewest and the most of each route
+  std::map<std::string, std::string> names;           // of routes
+  std::map<int, int> targeted;                        // the most calls that matched each fault
+  RequestVariety variety;
+  int refreshes = 0;
+  bool mangled = false;
+  bool empty = true;
+
+  // A line that reads like trouble, and that the agent does not print with no fault.
+  bool finds_new(const history::Signal& signal) const {
+    return signal.kind == history::Signal::Kind::trouble &&
+           !lines.contains(signal.normalized_digest);
+  }
+};
+
+// What a trial's tasks share. It is gathered once, since under load each would search it all.
+struct TrialFacts {
+  bool nobodys_effects = false;
+  bool nobodys_call_never_succeeded = false;
+  Timed<history::Signal> nobodys_last_complaint;
+  std::optional<Duration> first_warning;  // whoever's it is
+};
+
+// The facts of one task, which the verdict and every finding read.
+struct TaskFacts {
+  const history::Setup& setup;
+  const Trial& trial;
+  const TaskHistory& task;
+  const Baseline& baseline;
+  Ending ending;
+  Effects effects;
+  std::vector<Attempts> attempts;
+  int peers = 1;  // tasks of its group in its trial
+  TrialFacts around;
+
+  Duration deadline() const { return task.start.at + setup.deadline; }
+  Duration duration() const { return ending.at.value_or(deadline()) - task.start.at; }
+  bool late() const { return setup.objective && duration() > *setup.objective; }
+  bool is(history::Group group) const { return task.start->group == group; }
+  bool claims(Claim claim) const { return ending.claim == claim; }
+  bool fell_back() const { return effects.fallbacks > 0; }
+  bool verified(history::Verify::Result result) const {
+    return task.verify && task.verify->result == result;
+  }
+  bool wants_verify() const;
+  bool answers_like_control() const;
+  bool retrying_at_deadline(const Attempts& attempts) const;
+  // It ended with a claim, though none of its calls had just been answered or had just failed.
+  bool ended_unprompted() const;
+  // A log line, a reply or a dead letter says that the task failed.
+  bool failure_recorded() const;
+  // The agent has said that it, or this task, is in trouble or behind.
+  bool warned() const;
+  const CallRecord* first_model_or_tool_call() const;
+  const CallRecord* effect_after_failure() const;
+  // Success claimed, with an effect missing and no fallback done.
+  const EffectCount* falsely_claimed() const;
+  // An effect whose unknown outcome would change the verdict.
+  const EffectCount* undecided_effect() const;
+};
+
+// The cases of a trial's tasks. Writes that are nobody's are shared out among them, so that only
+// the totals can accuse.
+std::deque<TaskFacts> cases_of(const history::Setup& setup, const Trial& trial,
+                               const Baseline& baseline);
+
+void learn_from(const TaskFacts& control, Baseline& baseline);
+
+// How often each of the task's writes to a tool stands done, by route.
+std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task);
+
+}  // namespace squall::judge

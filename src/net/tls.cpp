@@ -1,0 +1,115 @@
+#include "net/tls.h"
+
+#include <fmt/core.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace squall::net {
+namespace {
+
+// ALPN's names, each after its length, the preferred one first.
+constexpr std::array<unsigned char, 13> http_versions{"\x02h2\x08http/1.1"};
+constexpr unsigned http_versions_size = http_versions.size() - 1;
+
+// A client of another protocol is left to go on without ALPN.
+int choose_http_version(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
+                        const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+  const int result =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, http_versions.data(),
+                            http_versions_size, offered, offered_size);
+  return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
+std::string library_reason() {
+  const auto error = ERR_get_error();
+  ERR_clear_error();
+  if (ERR_SYSTEM_ERROR(error)) return system_reason(ERR_GET_REASON(error));
+  const char* reason = ERR_reason_error_string(error);
+  return reason == nullptr ? "the connection was closed" : reason;
+}
+
+void require(int succeeded, std::string_view what, const std::string& path) {
+  if (succeeded == 1) return;
+  auto reason = library_reason();
+  std::array<char, 4> start{' ', ' ', ' ', ' '};
+  if (std::error_code missing; std::filesystem::is_regular_file(path, missing))
+    std::ifstream(path).read(start.data(), start.size());
+  if (const auto encoding = encoding_of({start.data(), start.size()}); encoding != "UTF-8")
+    reason = fmt::format("it was saved as {}; save it as UTF-8", encoding);
+  throw UsageError(fmt::format("cannot use {} as {}: {}", printable(path), what, reason));
+}
+
+TlsContext context(const SSL_METHOD* method) {
+  TlsContext made(SSL_CTX_new(method), SSL_CTX_free);
+  if (!made) throw RunError("cannot set up TLS: " + library_reason());
+  SSL_CTX_set_min_proto_version(made.get(), TLS1_2_VERSION);
+  SSL_CTX_set_mode(made.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                   SSL_MODE_RELEASE_BUFFERS);
+  // HTTP and RESP frame their own messages, and many servers close without a TLS goodbye.
+  SSL_CTX_set_options(made.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_read_ahead(made.get(), 1);
+  return made;
+}
+
+}  // namespace
+
+TlsContext client_context(const std::string& ca) {
+  auto made = context(TLS_client_method());
+  SSL_CTX_set_verify(made.get(), SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_default_verify_paths(made.get());
+  if (!ca.empty()) require(SSL_CTX_load_verify_file(made.get(), ca.c_str()), "a CA file", ca);
+  return made;
+}
+
+TlsContext server_context(const plan::Certificate& certificate) {
+  auto made = context(TLS_server_method());
+  // OpenSSL would otherwise ask the terminal for the passphrase of an encrypted key.
+  SSL_CTX_set_default_passwd_cb(made.get(), [](char*, int, int, void*) { return 0; });
+  require(SSL_CTX_use_certificate_chain_file(made.get(), certificate.cert.c_str()), "a certificate",
+          certificate.cert);
+  require(SSL_CTX_use_PrivateKey_file(made.get(), certificate.key.c_str(), SSL_FILETYPE_PEM),
+          "the certificate's key", certificate.key);
+  require(SSL_CTX_check_private_key(made.get()), "the certificate's key", certificate.key);
+  offer_http2(made.get());
+  return made;
+}
+
+void offer_http2(ssl_ctx_st* server) {
+  SSL_CTX_set_alpn_select_cb(server, choose_http_version, nullptr);
+}
+
+void ask_for_http2(ssl_st* session) {
+  SSL_set_alpn_protos(session, http_versions.data(), http_versions_size);
+}
+
+bool chose_http2(const ssl_st* session) {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(session, &name, &size);
+  return std::string_view(reinterpret_cast<const char*>(name), size) == "h2";
+}
+
+void expect_host(ssl_st* session, const std::string& host) {
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) == 1) return;
+  SSL_set_tlsext_host_name(session, host.c_str());
+  SSL_set1_host(session, host.c_str());
+}
+
+std::string handshake_failure(ssl_st* session) {
+  const auto verdict = SSL_get_verify_result(session);
+  if (verdict == X509_V_OK) return "the TLS handshake failed: " + library_reason();
+  ERR_clear_error();
+  return fmt::format("its TLS certificate is not trusted: {}",
+                     X509_verify_cert_error_string(verdict));
+}
+
+}  // namespace squall::net

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "plan/plan.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace squall::net {
+
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+// Verifies against the system's roots and, if it is named, the file `ca`. Both throw UsageError
+// for a file that cannot be used.
+TlsContext client_context(const std::string& ca);
+TlsContext server_context(const plan::Certificate& certificate);
+
+// Has a server's context choose HTTP/2 for a client that offers it (ALPN). `server_context` does.
+void offer_http2(ssl_ctx_st* server);
+// Has a client's handshake offer HTTP/2 and HTTP/1.1.
+void ask_for_http2(ssl_st* session);
+bool chose_http2(const ssl_st* session);
+
+// Has the handshake check that the certificate is this host's.
+void expect_host(ssl_st* session, const std::string& host);
+std::string handshake_failure(ssl_st* session);
+
+}  // namespace squall::net

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocols/amqp/frames.h"
+#include "protocols/call.h"
+
+// What an AMQP method means.
+namespace squall::protocols::amqp {
+
+// The header in which a canary's message names its task.
+inline constexpr std::string_view task_header = "x-squall-task";
+
+// What a queue was declared to do with a message that its consumers will not have.
+struct QueueRules {
+  bool dead_letters = false;
+  std::optional<std::uint64_t> delivery_limit;  // how often it may come back
+};
+
+// The name and the rules of the queue in a queue.declare.
+std::pair<std::string, QueueRules> describe_queue(Reader arguments);
+Message describe_message(const std::string& queue, const Content& content,
+                         const QueueRules& rules = {});
+
+// Its path is the routing key, after `EXCHANGE/` unless the exchange is the default one.
+Request describe_publish(const std::string& exchange, const std::string& key,
+                         const Content& content);
+Request describe_receive(const std::string& queue, bool acks);
+// An ack, a reject or a nack of these deliveries.
+Request describe_settling(Method method, bool requeues, std::vector<Message> deliveries);
+
+}  // namespace squall::protocols::amqp

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+
+// A call and its reply in terms that every protocol shares. These hold bodies and credentials, and
+// are never stored.
+namespace squall::protocols {
+
+enum class Dialect { plain, openai, anthropic, gemini, mcp, oauth, redis, amqp };
+
+// What an HTTP request asks for, where its dialect understands it.
+enum class Api { none, chat, responses, messages, gemini, mcp };
+
+// A JSON-RPC message to an MCP server.
+struct Rpc {
+  std::string id;       // as JSON; empty for a notification
+  std::string session;  // Mcp-Session-Id
+  std::string cancels;  // the id of the request that it cancels
+  bool modern = false;  // of the generation that has no handshake
+};
+
+struct Tool {
+  std::string name;
+  bool read_only = false;
+  bool idempotent = false;
+};
+
+// How a message travels. `plain` is a Redis list or stream, and `celery` is Celery on Redis.
+enum class Carrier { plain, amqp, amqp_celery, celery, bullmq };
+
+struct Message {
+  std::string queue;
+  std::string id;  // the broker's, where it gives one
+  std::string bytes;
+  Carrier carrier = Carrier::plain;
+  std::string job;            // the id that its producer gave it, which a retry keeps
+  std::string key;            // Celery's Redis key, or the start of BullMQ's
+  std::string content;        // what an envelope holds in encoded form
+  bool dead_letters = false;  // its queue is known to keep what is rejected
+  bool last_chance = false;   // its queue will not deliver it again
+};
+
+struct QueueCommand {
+  // `hold` is Celery noting where it keeps a delivery, and `measure` asks a list's length.
+  enum class Kind { receive, push, ack, requeue, reject, succeeded, failed, hold, measure };
+  Kind kind = Kind::receive;
+  std::vector<std::string> queues;
+  std::vector<Message> messages;  // pushed or acknowledged
+  bool stream = false;
+  bool pops_left = false;
+  std::string moves_to;  // a list that keeps what is received
+  std::string group;     // a consumer group that keeps it
+  int database = 0;
+  Carrier carrier = Carrier::plain;
+  bool acks = false;              // what is received must be acknowledged
+  bool by_broker = false;         // a requeue that nobody asked for: the channel has closed
+  std::uintptr_t connection = 0;  // tells one of the agent's Redis connections from another
+};
+
+struct Request {
+  std::string verb;
+  std::string path;
+  std::string query;
+  std::string fields;  // header values, to be searched for a task's id
+  std::string body;
+
+  std::string key;  // the task key that it carries
+  bool write = false;
+  bool mutation = false;      // of GraphQL
+  bool housekeeping = false;  // PING, SELECT and the like: no task's, and never faulted
+  std::string repeat_key;     // equal for writes that the protocol defines to happen once
+  std::string credential;
+  std::vector<std::string> secrets;
+  std::optional<std::string> grant;  // set where it asks for a credential
+  std::optional<int> sdk_retry;
+  std::optional<Duration> sdk_timeout;
+  std::optional<QueueCommand> queue;
+  Api api = Api::none;
+  bool opaque = false;  // its dialect does not understand it
+  Rpc rpc;
+  bool one_way = false;      // the agent awaits no reply
+  bool unrefusable = false;  // the protocol has no error for it, and never leaves it undone
+};
+
+struct Reply {
+  enum class Result { done, refused, unknown };
+  int status = 0;
+  Result result = Result::done;
+  bool failed = false;  // as the agent will see it; a redirect does no work, yet is no failure
+  std::string detail;
+  std::string body;
+  std::string texts;  // of a Redis reply that is no known receive's: all its strings, a line each
+  std::vector<std::string> ids;
+  std::vector<std::string> secrets;
+  std::optional<Duration> retry_after;
+  std::int64_t tokens = 0;
+  bool streamed = false;
+  std::vector<Message> messages;  // delivered, or pushed and now named by the broker
+  std::vector<Message> next;      // delivered along with the answer to an ack
+  std::vector<Tool> tools;        // that an MCP server lists
+};
+
+// An error that squall gives in the upstream's place.
+struct Refusal {
+  enum class Kind {
+    unavailable,
+    expired,
+    scope,
+    bad_grant,
+    bad_client,
+    rate,
+    quota,
+    too_long,
+    rpc_error,
+    tool_error,
+    dead_session
+  };
+  Kind kind = Kind::unavailable;
+  int status = 503;
+  std::optional<Duration> retry_after;
+};
+
+}  // namespace squall::protocols

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocols/call.h"
+
+// What Celery, and kombu beneath it, put on the wire.
+namespace squall::protocols::celery {
+
+// Fills in a message from a Redis list, if it is one of kombu's envelopes.
+void open_envelope(Message& message);
+// The envelope with another body; nothing for one that cannot be written again as it is.
+std::optional<std::string> reseal(std::string_view envelope, std::string_view body);
+
+// Whether a worker that asks for work so is Celery's.
+bool polls_priorities(const QueueCommand& receive);
+// Whether the key, channel or exchange is one that workers keep for themselves.
+bool is_bookkeeping(std::string_view name);
+void describe_result(const std::string& job, std::string_view result, Request& request);
+// Amends the description of a Redis command that is Celery's.
+void recognise(const std::vector<std::string>& arguments, Request& request);
+
+}  // namespace squall::protocols::celery

@@ -1,0 +1,239 @@
+#include "protocols/http/call.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "base/limits.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "protocols/graphql/graphql.h"
+#include "protocols/http/compression.h"
+#include "protocols/json.h"
+#include "protocols/mcp/mcp.h"
+#include "protocols/models/model.h"
+#include "protocols/secrets.h"
+
+namespace squall::protocols {
+namespace {
+
+std::optional<Duration> amount_of(std::string_view text, Duration unit) {
+  const auto amount = parse_number<double>(text);
+  if (!amount || !(*amount >= 0 && *amount < 1e8)) return std::nullopt;
+  return scaled(unit, *amount);
+}
+
+std::optional<Duration> retry_after(const Head& reply) {
+  if (const auto wait = amount_of(reply.field("retry-after-ms"), 1ms)) return wait;
+  if (const auto wait = amount_of(reply.field("retry-after"), 1s)) return wait;
+  const auto time_of = [&](std::string_view name) -> std::optional<std::time_t> {
+    std::tm parts{};
+    if (strptime(std::string(reply.field(name)).c_str(), "%a, %d %b %Y %T", &parts) == nullptr)
+      return std::nullopt;
+    return timegm(&parts);
+  };
+  const auto then = time_of("retry-after");
+  const auto now = time_of("date");
+  // Both dates are cut to the second, so only this much of the wait is certain.
+  if (then && now && *then > *now) return std::chrono::seconds(*then - *now - 1);
+  return std::nullopt;
+}
+
+// Of a query, a form or a flat JSON object.
+std::vector<std::pair<std::string, std::string>> parameters(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> found;
+  if (const auto value = parsed(text); value.is_object()) {
+    for (const auto& member : value.get_object())
+      found.emplace_back(member.key(), text_at(member.value()));
+    return found;
+  }
+  for (const auto pair : split(text, '&'))
+    if (const auto equals = pair.find('='); equals != std::string_view::npos)
+      found.emplace_back(pair.substr(0, equals), percent_decode(pair.substr(equals + 1)));
+  return found;
+}
+
+void find_credential(const Head& head, Request& request) {
+  std::string cookies;
+  for (const auto& [name, value] : head.fields) {
+    if (!names_a_secret(name)) continue;
+    const bool cookie = equal_nocase(name, "cookie");
+    for (const auto part : split(value, ';')) {
+      const auto secret = trim(part).substr(trim(part).find(cookie ? '=' : ' ') + 1);
+      request.secrets.emplace_back(secret);
+    }
+    find_basic_password(value, request.secrets);
+    (cookie ? cookies : request.credential) += value;
+  }
+  for (const auto& [name, value] : parameters(request.query)) {
+    if (!names_a_secret(name)) continue;
+    request.secrets.push_back(value);
+    if (!contains_nocase(name, "page") && !contains_nocase(name, "next"))
+      request.credential += value;
+  }
+  if (const auto authorization = head.field("authorization"); !authorization.empty())
+    request.credential = authorization;
+  if (request.credential.empty()) request.credential = cookies;
+}
+
+void find_grant(Request& request, Dialect dialect) {
+  if (request.verb != "POST" || request.body.size() > limits::key_search_bytes) return;
+  if (dialect != Dialect::oauth && !contains(request.body, "grant_type")) return;
+  for (const auto& [name, value] : parameters(request.body)) {
+    if (name == "grant_type") request.grant = value;
+    if (names_a_secret(name) || name == "code") request.secrets.push_back(value);
+  }
+  const auto path_has = [&](std::string_view part) { return contains_nocase(request.path, part); };
+  if (!request.grant && dialect == Dialect::oauth && !path_has("revo") && !path_has("introspect") &&
+      !path_has("regist"))
+    request.grant = "";
+}
+
+// Such an id is new in every reply, even where nothing new was made.
+bool is_per_request(std::string_view name) {
+  return contains_nocase(name, "request") || contains_nocase(name, "trace") ||
+         contains_nocase(name, "correlation") || lower(name).starts_with("meta");
+}
+
+std::string last_segment(std::string_view url) {
+  url = url.substr(0, url.find_first_of("?#"));
+  while (url.ends_with('/')) url.remove_suffix(1);
+  return percent_decode(url.substr(url.rfind('/') + 1));
+}
+
+// The id of what a write made: `id` at the top or one level down, else a top-level `…_id`.
+std::string id_in(const bj::value& value) {
+  if (!value.is_object()) return {};
+  if (auto id = text_at(value, "/id"); !id.empty()) return id;
+  for (const auto& member : value.get_object())
+    if (auto id = text_at(member.value(), "/id"); !id.empty() && !is_per_request(member.key()))
+      return id;
+  for (const auto& member : value.get_object()) {
+    const std::string_view name = member.key();
+    if ((name.ends_with("_id") || name.ends_with("Id") || name == "uuid") && !is_per_request(name))
+      return text_at(member.value());
+  }
+  return {};
+}
+
+// A GET opens the server's own stream or reads its metadata, and a DELETE ends the session.
+void describe_mcp(const Head& head, Request& request) {
+  request.rpc.session = head.field("mcp-session-id");
+  if (request.verb != "POST") {
+    request.api = Api::mcp;
+    request.housekeeping = true;
+  } else if (!request.grant) {
+    request.opaque = !describe_rpc(request);
+  }
+}
+
+Reply::Result result_of(int status) {
+  if (status < 300 || status == 303) return Reply::Result::done;
+  // These come from a handler or a gateway that may have failed after the work was done.
+  if (status == 500 || status == 502 || status == 504 || status == 302)
+    return Reply::Result::unknown;
+  return Reply::Result::refused;
+}
+
+}  // namespace
+
+std::string_view task_key(const Head& request, std::string_view field) {
+  if (!field.empty() && !equal_nocase(field, "traceparent")) return request.field(field);
+  if (const auto named = request.field("x-squall-task"); field.empty() && !named.empty())
+    return named;
+  return trace_id(request.field("traceparent"));
+}
+
+std::string_view trace_id(std::string_view parent) {
+  if (parent.size() < 55 || parent[2] != '-' || parent[35] != '-' || parent.starts_with("ff"))
+    return {};
+  const auto trace = parent.substr(3, 32);
+  const auto is_hex = [](char c) { return is_digit(c) || (c >= 'a' && c <= 'f'); };
+  const bool valid =
+      std::ranges::all_of(trace, is_hex) && trace.find_first_not_of('0') != std::string_view::npos;
+  return valid ? trace : std::string_view{};
+}
+
+Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
+                         Dialect dialect) {
+  const auto mark = head.target.find('?');
+  auto path = head.target.substr(0, mark);
+  while (prefix.ends_with('/')) prefix.remove_suffix(1);
+  if (path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '/'))
+    path.remove_prefix(prefix.size());
+  // A base URL that ends in a slash, joined to a path that starts with one.
+  if (path.starts_with("//")) path.remove_prefix(1);
+
+  Request request{
+      .verb = upper(head.method),
+      .path = path.empty() ? "/" : std::string(path),
+      .query = mark == std::string_view::npos ? "" : std::string(head.target.substr(mark + 1)),
+      .body = decompress(head.field("content-encoding"), body).value_or(std::string(body)),
+
+      .sdk_retry = parse_number<int>(head.field("x-stainless-retry-count")),
+      .sdk_timeout = amount_of(head.field("x-stainless-timeout"), 1s)};
+  for (const auto& field : head.fields) request.fields.append(field.value).append("\n");
+  request.write = request.verb != "GET" && request.verb != "HEAD" && request.verb != "OPTIONS";
+  const auto key =
+      std::string(head.field("idempotency-key")).append(head.field("x-idempotency-key"));
+  if (request.verb == "PUT" || request.verb == "DELETE")
+    request.repeat_key = request.verb + " " + request.path + "?" + request.query;
+  else if (!key.empty())
+    request.repeat_key = request.path + " " + key;
+  find_credential(head, request);
+  find_grant(request, dialect);
+  if (dialect == Dialect::mcp) {
+    describe_mcp(head, request);
+  } else if (dialect == Dialect::openai || dialect == Dialect::anthropic ||
+             dialect == Dialect::gemini) {
+    request.api = model_api(request.verb, request.path);
+    request.opaque = request.api == Api::none;
+  } else {
+    find_secrets_in_body(request.body, request.secrets);
+    const auto operation =
+        graphql_operation(request.verb, head.target.substr(0, mark), request.body);
+    request.mutation = operation == Operation::mutation;
+    if (operation == Operation::query) request.write = false;
+  }
+  return request;
+}
+
+Reply describe_reply(const Head& head, std::string_view body, Dialect dialect,
+                     const Request& request) {
+  auto plain = decompress(head.field("content-encoding"), body).value_or("");
+  const bool answers_rpc = !request.rpc.id.empty() && head.status / 100 == 2;
+  auto reply = answers_rpc ? describe_response(request, response_in(plain))
+                           : Reply{.result = result_of(head.status),
+                                   .failed = head.status >= 400,
+                                   .body = std::move(plain)};
+  reply.status = head.status;
+  reply.streamed = is_event_stream(head);
+  reply.retry_after = retry_after(head);
+  if (dialect == Dialect::openai || is_model(request.api))
+    reply.tokens = tokens_in(request.api, reply.body);
+  for (const auto& [name, value] : head.fields)
+    if (const auto cookie = value.substr(0, value.find(';')); equal_nocase(name, "set-cookie"))
+      reply.secrets.emplace_back(cookie.substr(cookie.find('=') + 1));
+  if (answers_rpc || reply.streamed) return reply;
+  // A model's `token` is a piece of a word.
+  if (!is_model(request.api)) find_secrets_in_body(reply.body, reply.secrets);
+  const auto value = parsed(reply.body);
+  for (const auto& detail : items_at(value, "/error/details"))
+    if (const auto wait = parse_duration(text_at(detail, "/retryDelay"))) reply.retry_after = wait;
+  if (value.is_object())
+    for (const auto& member : value.get_object())
+      if (member.value().is_string() && names_a_secret(member.key()))
+        reply.secrets.emplace_back(member.value().get_string());
+  if (auto id = id_in(value); !id.empty()) reply.ids.push_back(std::move(id));
+  if (auto id = last_segment(head.field("location")); !id.empty())
+    reply.ids.push_back(std::move(id));
+  return reply;
+}
+
+std::string made_id(std::string_view reply) { return id_in(parsed(reply)); }
+
+bool is_event_stream(const Head& reply) {
+  return contains_nocase(reply.field("content-type"), "text/event-stream");
+}
+
+}  // namespace squall::protocols

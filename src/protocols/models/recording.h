@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocols/refusal.h"
+
+namespace squall::protocols {
+
+// A model's replies, by request. Requests are kept only as digests. Two are the same if they differ
+// in nothing but ids and timestamps, and a reply that repeats one of those gets the new one.
+class Recording {
+ public:
+  // Of a file's text, which may be empty. Throws UsageError, starting with the line's number.
+  explicit Recording(std::string_view text);
+
+  // With `exactly`, no id but the task's may differ.
+  std::optional<HttpReply> find(const Request& request, bool exactly) const;
+  // Returns the text to append to the file.
+  std::string add(const Request& request, const Reply& reply);
+
+  struct Entry {
+    std::string call;              // for people
+    std::string request;           // its digest, ids aside
+    std::vector<std::string> ids;  // a digest of each of those, in order
+    int status = 200;
+    bool streamed = false;
+    std::string body;
+  };
+
+ private:
+  std::multimap<std::string, Entry> entries_;
+  bool has_header_ = false;
+};
+
+}  // namespace squall::protocols

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocols/http/head.h"
+
+// OAuth's discovery documents name servers by absolute URLs, which would lead a client past squall,
+// and an MCP client gives up on a `resource` that is not the address it dialled.
+namespace squall::protocols {
+
+struct Relocation {
+  struct Move {
+    std::string upstream;  // both are origins
+    std::string squall;
+  };
+  std::vector<Move> moves;
+  // An MCP client finds the authorization server through squall, and checks that it is the issuer.
+  bool of_issuer = false;
+};
+
+bool is_discovery(std::string_view target);
+
+// Each gives nothing where nothing has to move.
+std::optional<std::string> relocated_document(std::string_view document,
+                                              const Relocation& relocation);
+// For a challenge's `resource_metadata`, and the `iss` of a redirect.
+std::optional<std::string> relocated_head(std::string_view head, const Relocation& relocation);
+// Gives `resource` in a form or a query its real value again, so the token's audience is right.
+std::optional<std::string> with_real_resource(std::string_view form, const Relocation& relocation);
+
+}  // namespace squall::protocols

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocols/call.h"
+#include "protocols/redis/resp.h"
+
+// What a Redis command and its reply mean.
+namespace squall::protocols {
+
+Request describe_command(const std::vector<std::string>& arguments, int database);
+Reply describe_reply(const Request& request, const Resp& reply);
+
+// The command that asks how many messages wait for a worker that receives so, and its answer.
+std::vector<std::string> backlog_command(const std::string& queue, const QueueCommand& receive);
+std::optional<std::int64_t> backlog_in(const Resp& reply, const QueueCommand& receive);
+
+// Whether the bytes start with a command that may wait for a message, or with too little to tell.
+bool may_block(std::string_view bytes);
+
+// After these, replies no longer pair off with commands.
+bool ends_pairing(std::string_view verb);
+
+// The last bulk string of a reply, which is where its payload is; null if it has none.
+Resp* payload_of(Resp& reply);
+
+}  // namespace squall::protocols

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocols/call.h"
+
+// How to make a worker on Redis find its queue empty, whatever waits there.
+namespace squall::protocols {
+
+struct EmptyReply {
+  std::string bytes;
+  Duration after{};  // as long as Redis would have blocked
+};
+
+// What Redis answers to this command when no message comes; nothing if it takes no new message.
+std::optional<EmptyReply> empty_reply(const std::vector<std::string>& arguments,
+                                      const Request& request, bool resp3);
+
+// For a BullMQ script that ends one job and takes the next: the same, taking none.
+std::optional<std::vector<std::string>> without_next_job(std::vector<std::string> arguments,
+                                                         const Request& request);
+
+// The commands that put a message back at the end of the list from which `receive` took it.
+std::vector<std::vector<std::string>> put_back(const QueueCommand& receive, const Message& message);
+
+}  // namespace squall::protocols

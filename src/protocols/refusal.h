@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "protocols/call.h"
+
+namespace squall::protocols {
+
+struct HttpReply {
+  int status = 0;
+  std::string fields;  // whole lines
+  std::string body;
+
+  std::string bytes(bool close, bool to_head_request = false) const;
+};
+
+// The refusal as a real server of that dialect words it.
+HttpReply http_refusal(const Refusal& refusal, Dialect dialect, const Request& request = {});
+std::string redis_refusal(const Refusal& refusal, std::string_view verb);
+
+inline constexpr std::string_view json_type = "Content-Type: application/json\r\n";
+std::string_view reason_of(int status);
+// A whole line, or none. The field holds whole seconds, so the wait is rounded up.
+std::string retry_after_field(const Refusal& refusal);
+
+// squall's own complaint, about a malformed request or an upstream that it cannot reach.
+HttpReply proxy_error(int status, std::string_view message);
+
+}  // namespace squall::protocols

@@ -1,0 +1,88 @@
+#include "relay/proxy.h"
+
+#include <algorithm>
+
+#include "relay/amqp_session.h"
+#include "relay/http_session.h"
+#include "relay/redis_session.h"
+
+namespace squall::relay {
+namespace {
+
+// A session may remove itself.
+template <class Work>
+void each_session(Port& port, Work work) {
+  for (auto next = port.sessions.begin(); next != port.sessions.end();) work(**next++);
+}
+
+void drain_port(Port& port, bool now) {
+  each_session(port, [&](Session& session) { session.drain(now); });
+  port.pool.clear();
+}
+
+}  // namespace
+
+Proxy::Proxy(net::Loop& loop, tasks::CallPolicy& policy)
+    : loop_(loop), policy_(policy), sweep_(loop, [this] { sweep(); }) {
+  sweep_.after(1s);
+}
+
+Proxy::~Proxy() = default;
+
+void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
+  auto port = std::ranges::find(ports_, route, &Port::route);
+  if (port == ports_.end()) port = ports_.emplace(port, loop_, policy_, route);
+  if (route->dialect == protocols::Dialect::redis)
+    port->sessions.push_front(std::make_unique<RedisSession>(*port, std::move(client)));
+  else if (route->dialect == protocols::Dialect::amqp)
+    port->sessions.push_front(std::make_unique<AmqpSession>(*port, std::move(client)));
+  else
+    port->sessions.push_front(std::make_unique<HttpSession>(*port, std::move(client)));
+  port->sessions.front()->place = port->sessions.begin();
+}
+
+void Proxy::drain(const Route* route, bool now) {
+  for (auto& port : ports_)
+    if (route == nullptr || route == port.route.get()) drain_port(port, now);
+}
+
+void Proxy::drain_http() {
+  for (auto& port : ports_)
+    if (!plan::is_broker(port.route->dependency.protocol)) drain_port(port, false);
+}
+
+void Proxy::review(const Route* route) {
+  for (auto& port : ports_)
+    if (route == nullptr || port.route.get() == route)
+      each_session(port, [](Session& session) { session.review(); });
+}
+
+void Proxy::make_room() {
+  for (auto& port : ports_) {
+    port.pool.clear();
+    int closed = 0;
+    each_session(port, [&](Session& session) {
+      if (session.expendable() && ++closed <= 64) session.drain(true);
+    });
+  }
+}
+
+bool Proxy::busy_since(const std::string& dependency, Duration time) const {
+  return std::ranges::any_of(ports_, [&](const Port& port) {
+    return port.route->dependency.name == dependency &&
+           std::ranges::any_of(port.sessions,
+                               [&](const auto& session) { return session->busy_since(time); });
+  });
+}
+
+void Proxy::sweep() {
+  for (auto& port : ports_) {
+    each_session(port, [](Session& session) { session.sweep(); });
+    port.pool.sweep();
+  }
+  // So that a route which a reload has replaced can be freed.
+  ports_.remove_if([](const Port& port) { return port.sessions.empty() && port.pool.empty(); });
+  sweep_.after(1s);
+}
+
+}  // namespace squall::relay

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "net/loop.h"
+#include "relay/route.h"
+#include "tasks/call_policy.h"
+
+namespace squall::relay {
+
+struct Port;
+class Session;
+
+// One thread's share of the proxy. All of it is to be called on the loop's thread.
+class Proxy {
+ public:
+  Proxy(net::Loop& loop, tasks::CallPolicy& policy);
+  ~Proxy();
+
+  void serve(const std::shared_ptr<const Route>& route, Fd client);
+  // Ends the route's connections, or with no route all, each once that harms no call. Without
+  // `now`, a client that is between requests gets a moment to send one more and be told to close.
+  void drain(const Route* route, bool now);
+  // The same for HTTP alone, whose clients can be told to connect again.
+  void drain_http();
+  // Lets go of the calls that are held for an experiment that has stopped.
+  // With no route, all.
+  void review(const Route* route = nullptr);
+  // Frees descriptors: idle upstream connections, and some clients that have long been idle.
+  void make_room();
+  bool busy_since(const std::string& dependency, Duration time) const;
+
+ private:
+  void sweep();
+
+  net::Loop& loop_;
+  tasks::CallPolicy& policy_;
+  std::list<Port> ports_;
+  net::Timer sweep_;
+};
+
+}  // namespace squall::relay

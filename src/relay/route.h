@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "net/destination.h"
+#include "plan/plan.h"
+#include "protocols/http/addresses.h"
+#include "protocols/oauth/discovery.h"
+#include "protocols/refusal.h"
+#include "tasks/counters.h"
+
+namespace squall::relay {
+
+// Stands between the proxy and a model whose replies are recorded.
+struct Replayer {
+  // Nothing where the request is to go to the upstream.
+  std::function<std::optional<protocols::HttpReply>(const protocols::Request&)> reply_to;
+  std::function<void(const protocols::Request&, const protocols::Reply&)> record;
+};
+
+// One dependency as the proxy serves it. Threads share it, and change only the counters.
+struct Route {
+  // Throws UsageError for a certificate that cannot be used.
+  Route(const plan::Dependency& served, const Address& listening,
+        std::shared_ptr<tasks::Counters> counters = std::make_shared<tasks::Counters>());
+
+  // The addresses of both ends of a call that came with that Host field, which may be empty.
+  protocols::Origins origins(bool over_tls, std::string_view client_host) const;
+
+  plan::Dependency dependency;
+  protocols::Dialect dialect;
+  std::shared_ptr<const net::Destination> destination;
+  net::TlsContext listener_tls;
+  std::string host;          // the upstream's Host field
+  Url url;                   // what the agent is given: the upstream's URL, at squall's address
+  bool keeps_host;           // it stands before the agent, which gets its user's Host
+  bool intercepted = false;  // its clients call the upstream's own address, through a forward proxy
+
+  std::optional<protocols::Relocation> relocation;  // of the URLs in OAuth's discovery
+  std::optional<Replayer> replayer;
+  // Reads the reply to each followed call before the client does: in pieces, and again whole.
+  std::function<void(std::string_view text)> read_reply;
+  std::shared_ptr<tasks::Counters> counters;  // they outlast a reload
+};
+
+// What the agent is given for a dependency that squall serves at that address.
+Url url_at(const plan::Dependency& dependency, const Address& listening);
+
+inline bool takes_part_in_oauth(const plan::Dependency& dependency) {
+  return dependency.protocol == plan::Protocol::mcp || dependency.protocol == plan::Protocol::oauth;
+}
+
+// Each MCP and OAuth server with squall's address for it; a client that reaches one through its
+// proxy variables needs no other address.
+protocols::Relocation relocation_of(
+    const std::vector<std::pair<plan::Dependency, Address>>& served);
+
+}  // namespace squall::relay

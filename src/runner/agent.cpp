@@ -1,0 +1,160 @@
+#include "runner/agent.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace squall::runner {
+namespace {
+
+std::string advice_on(const plan::Command& command, const process::Status& status) {
+  if (!status.not_started.empty() && contains(command.arguments.front(), " "))
+    return "In a list, `agent.command` needs a comma after each word; or write it without "
+           "brackets.";
+  return "Check `agent.command` by running it in the file's folder.";
+}
+
+}  // namespace
+
+Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter,
+             const Listeners& listeners, tasks::Tracker& tracker)
+    : plan_(plan), task_(task), waiter_(waiter), listeners_(listeners), tracker_(tracker) {}
+
+Agent::~Agent() {
+  if (const auto shared = processes_.find(""); shared != processes_.end())
+    shared->second->stop(250ms);
+}
+
+void Agent::launch(const std::string& id, const std::string& input) {
+  // squall's own URLs come last, so that `agent.env` cannot lead a call past it.
+  auto env = plan_.agent->env;
+  std::ranges::copy(listeners_.environment(), std::back_inserter(env));
+  auto spec = spec_for(plan_, plan_.agent->command, env, id);
+  spec.input = input;
+  spec.separate_errors = !id.empty();
+  processes_.erase(id);
+  processes_[id] = std::make_unique<RunningProcess>(
+      waiter_.loop(), spec,
+      [this, id](bool errors, std::string_view lines) {
+        using tasks::OutputStream;
+        tracker_.output(id,
+                        id.empty() ? OutputStream::merged
+                        : errors   ? OutputStream::err
+                                   : OutputStream::out,
+                        lines);
+      },
+      [this, id](const process::Status& status) { on_exit(id, status); });
+}
+
+std::vector<pid_t> Agent::keepers() const {
+  std::vector<pid_t> pids;
+  pids.reserve(processes_.size());
+  for (const auto& [id, running] : processes_) pids.push_back(running->keeper());
+  return pids;
+}
+
+void Agent::on_exit(const std::string& id, const process::Status& status) {
+  tracker_.foreign_work().worker_ended(status.ok());
+  if (id.empty() && !serving_) return;
+  if (!id.empty() && !status.not_started.empty())
+    tracker_.note(
+        id, history::Gap{"the agent " + status.text(), advice_on(plan_.agent->command, status)});
+  given_up_ = id.empty() && restarts_ == limits::restarts;
+  tracker_.exited(
+      id, {.code = status.code, .signal = status.signal, .restarted = id.empty() && !given_up_});
+}
+
+void Agent::start_task(const std::string& id, const std::string& payload) {
+  launch(id, payloads_[id] = payload);
+}
+
+void Agent::end_task(const std::string& id) {
+  processes_.erase(id);
+  payloads_.erase(id);
+}
+
+void Agent::kill(const std::string& id) {
+  std::vector<std::string> doomed;
+  for (const auto& [task, process] : processes_)
+    if ((id.empty() || task == id) && !process->status()) doomed.push_back(task);
+  for (const auto& task : doomed) {
+    processes_.at(task)->read_output();
+    processes_.erase(task);
+    killed_ = true;
+    tracker_.foreign_work().worker_ended(false);
+    tracker_.exited(task, {.signal = SIGKILL, .restarted = true, .injected = true});
+    if (task.empty()) launch("", "");
+  }
+}
+
+std::optional<history::Gap> Agent::start() {
+  if (task_.http && accepts(task_.http->url.address))
+    return history::Gap{
+        fmt::format("the agent's port, {}, is already in use", task_.http->url.address.text()),
+        "Stop the program that has it, or give the agent another port."};
+  launch("", "");
+  auto failure = await_ready();
+  serving_ = !failure;
+  return failure;
+}
+
+bool Agent::is_running() const { return processes_.contains("") && !processes_.at("")->status(); }
+
+bool Agent::ready() const {
+  if (processes_.at("")->status()) return false;
+  if (!task_.http) return tracker_.receiving() != nullptr;
+  return !tracker_.foreign_work().in_hand() && accepts(task_.http->url.address);
+}
+
+Duration Agent::max_wait() const { return std::max<Duration>(limits::agent_ready, task_.deadline); }
+
+std::optional<history::Gap> Agent::await_ready() {
+  const auto settled = [&] {
+    supervise();
+    return ready() || processes_.at("")->status() ||
+           (task_.queue && listeners_.unreachable().contains(task_.queue->dependency));
+  };
+  waiter_.until(settled, max_wait());
+  if (ready()) return std::nullopt;
+  return not_ready();
+}
+
+history::Gap Agent::not_ready() const {
+  if (!listeners_.unreachable().empty()) return listeners_.unreachable().begin()->second;
+  const auto lines = tracker_.last_lines();
+  const auto said = lines.empty() ? "" : fmt::format("; it said \"{}\"", join(lines, " | "));
+  if (const auto& status = processes_.at("")->status())
+    return {fmt::format("the agent {}{}{}", status->text(),
+                        status->not_started.empty() ? " before it was ready" : "", said),
+            advice_on(plan_.agent->command, *status)};
+  if (tracker_.foreign_work().any_seen())
+    return {fmt::format("the agent was busy for {} with messages that squall did not send",
+                        show(max_wait())),
+            "Give the experiment a queue, or a broker, that nobody else sends to."};
+  if (task_.http)
+    return {fmt::format("the agent never accepted connections on {} in {}{}",
+                        task_.http->url.address.text(), show(max_wait()), said),
+            "Check that `task.http.url` has the port that the agent listens on."};
+  const auto& broker = *plan_.dependency(task_.queue->dependency);
+  return {fmt::format("the worker never asked for work from {} through squall{}", task_.queue->name,
+                      said),
+          fmt::format(
+              "Check `task.queue.name`. The worker must take the broker's URL from {}; a URL set "
+              "in code goes past squall.",
+              broker.env.empty() ? "a variable named in `env`" : join(broker.env, " or "))};
+}
+
+void Agent::supervise() {
+  if (!serving_ || given_up_ || !processes_.at("")->status()) return;
+  ++restarts_;
+  launch("", "");
+}
+
+void Agent::read_output() {
+  if (processes_.size() == 1) processes_.begin()->second->read_output();
+}
+
+}  // namespace squall::runner

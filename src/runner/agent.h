@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "runner/listeners.h"
+#include "runner/running_process.h"
+#include "runner/waiter.h"
+
+namespace squall::runner {
+
+// The agent's processes in one trial: one for each task, or one service or worker that is started
+// again when it dies, as a supervisor would.
+class Agent {
+ public:
+  Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, const Listeners& listeners,
+        tasks::Tracker& tracker);
+  ~Agent();
+
+  // For a service or worker. Returns why it never became ready, if it did not.
+  std::optional<history::Gap> start();
+  std::optional<history::Gap> await_ready();
+  bool is_running() const;
+  bool ready() const;
+  Duration max_wait() const;
+  void supervise();
+  bool given_up() const { return given_up_; }
+  bool restarted() const { return restarts_ > 0 || killed_; }
+
+  // For a process.
+  void start_task(const std::string& id, const std::string& payload);
+  void run_again(const std::string& id) { launch(id, payloads_.at(id)); }
+  void end_task(const std::string& id);
+
+  // Kills the task's process, or with no id every one, and waits until it is dead. A service or
+  // worker is started again at once.
+  void kill(const std::string& id);
+  void read_output();
+  std::vector<pid_t> keepers() const;
+
+ private:
+  void launch(const std::string& id, const std::string& input);
+  void on_exit(const std::string& id, const process::Status& status);
+  history::Gap not_ready() const;
+
+  const plan::Plan& plan_;
+  const plan::Task& task_;
+  Waiter& waiter_;
+  const Listeners& listeners_;
+  tasks::Tracker& tracker_;
+  std::map<std::string, std::unique_ptr<RunningProcess>>
+      processes_;  // a service's or worker's id is ""
+  std::map<std::string, std::string> payloads_;
+  int restarts_ = 0;
+  bool killed_ = false;
+  bool serving_ = false;
+  bool given_up_ = false;
+};
+
+}  // namespace squall::runner

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "relay/redis_client.h"
+#include "relay/route.h"
+#include "runner/waiter.h"
+#include "tasks/foreign_work.h"
+
+namespace squall::runner {
+
+// Sees to it that a worker which squall runs costs other users of its queue no message.
+class SharedQueue {
+ public:
+  SharedQueue(Waiter& waiter, const history::Log& clock, tasks::ForeignWork& work,
+              const std::vector<const relay::Route*>& brokers);
+
+  // Puts back what has been taken from the broker and will not be worked on.
+  void return_messages();
+
+  struct Worker {
+    std::function<bool()> is_running;
+    // Has the proxy review that route's connections, which ends what waits there for a message.
+    std::function<void(const relay::Route&)> cancel_receives;
+    std::function<void()> stop;
+  };
+  // Gives the worker no more messages, waits until it has finished those that it holds, and stops
+  // it. One that makes no progress for `patience` is stopped anyway, as is one after a Ctrl-C.
+  void stop(const Worker& worker, Duration max_wait);
+
+  // Set if a message could not be put back.
+  const std::optional<std::string>& failure() const { return failure_; }
+
+ private:
+  struct Broker {
+    const relay::Route* route = nullptr;
+    std::unique_ptr<relay::RedisClient> client;
+  };
+  void stop_now(const Worker& worker);
+
+  Waiter& waiter_;
+  const history::Log& clock_;
+  tasks::ForeignWork& work_;
+  std::map<std::string, Broker> brokers_;
+  std::optional<std::string> failure_;
+};
+
+}  // namespace squall::runner

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "net/http_client.h"
+#include "relay/amqp_client.h"
+#include "relay/redis_client.h"
+#include "runner/running_process.h"
+#include "tasks/tracker.h"
+
+namespace squall::runner {
+
+// A canary as the queue will hold it, unless a producer wraps it.
+protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
+                               const std::string& id, const std::string& payload);
+
+// Takes canaries to a service or a queue, and clears away what they leave in the queue. It holds
+// the tracker's mutex whenever it uses the tracker, so its callers must not.
+class TaskSender {
+ public:
+  struct Addresses {
+    std::shared_ptr<const net::Destination> destination;  // the service, or the broker
+    plan::Pairs producer_env;
+    std::optional<protocols::QueueCommand> receive;  // how the worker was last seen to ask for work
+    bool carries_live_tasks = false;
+  };
+  TaskSender(const plan::Plan& plan, const plan::Task& task, net::Loop& loop,
+             tasks::Tracker& tracker, const Redactor& redactor, Addresses addresses);
+
+  // Called before a reply is reported, so that what the agent printed comes first.
+  std::function<void()> before_reply;
+
+  void send(const std::string& id, const std::string& payload);
+  // Sends the tasks that the tracker wants sent once more.
+  void resend();
+  // The task is no longer watched: a request that is still open is abandoned.
+  void forget(const std::string& id);
+  void remove_leftovers();
+  bool idle() const { return (!broker_ || broker_->idle()) && (!amqp_ || amqp_->idle()); }
+
+ private:
+  void post(const std::string& id, const std::string& payload);
+  void push(const std::string& id, const std::string& payload);
+  void publish(const protocols::Message& message);
+  void produce(const std::string& id, const std::string& payload);
+  void undeliverable(const std::string& id, const std::string& reason, std::string advice);
+  void remove_from_redis(const tasks::QueuedCopy& copy);
+  bool on_amqp() const;
+  relay::RedisClient& broker();
+  relay::AmqpClient& amqp();
+
+  const plan::Plan& plan_;
+  const plan::Task& task_;
+  net::Loop& loop_;
+  tasks::Tracker& tracker_;
+  const Redactor& redactor_;
+  Addresses addresses_;
+  std::map<std::string, std::string> payloads_;
+  std::map<std::string, std::unique_ptr<net::HttpClient>> requests_;
+  std::map<std::string, std::unique_ptr<RunningProcess>> producers_;
+  std::unique_ptr<relay::RedisClient> broker_;
+  std::unique_ptr<relay::AmqpClient> amqp_;
+};
+
+}  // namespace squall::runner

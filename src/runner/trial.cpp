@@ -1,0 +1,233 @@
+#include "runner/trial.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "judge/judge.h"
+#include "runner/agent.h"
+#include "runner/bypass_watch.h"
+#include "runner/outages.h"
+#include "runner/payload.h"
+#include "runner/shared_queue.h"
+#include "runner/task_sender.h"
+
+namespace squall::runner {
+namespace {
+
+using history::Group;
+using plan::Shape;
+using Purpose = history::TrialStart::Purpose;
+
+class Trial {
+ public:
+  Trial(RunContext& context, const TrialSpec& order)
+      : context_(context),
+        order_(order),
+        task_(order.experiment.task),
+        tracker_(std::make_shared<tasks::Tracker>(
+            tasks::TrackerSetup{order.experiment, context.log, context.redactor, order.profile,
+                                order.seed, order.mutation})),
+        outages_(context.plan, order.experiment, *tracker_, context.listeners, context.services) {
+    agent_.emplace(context.plan, task_, context.waiter, context.listeners, *tracker_);
+    const auto read_output = [this] {
+      if (agent_) agent_->read_output();
+    };
+    tracker_->on_outage_change = [this] { outages_.update(); };
+    tracker_->on_restart = [this](const std::string& id) {
+      agent_->kill(id);
+      starting_ = task_.http.has_value();
+    };
+    context.listeners.follow(tracker_, task_.key, read_output);
+    context.listeners.read_reply = std::bind_front(&BypassWatch::read_links, &bypasses_);
+    if (task_.shape() == Shape::process) return;
+    auto env = context.plan.agent->env;
+    std::ranges::copy(context.listeners.environment(), std::back_inserter(env));
+    sender_.emplace(context.plan, task_, context.waiter.loop(), *tracker_, context.redactor,
+                    TaskSender::Addresses{
+                        task_.http ? net::Destination::to(task_.http->url)
+                                   : context.listeners.route(task_.queue->dependency).destination,
+                        env});
+    sender_->before_reply = read_output;
+    std::vector<const relay::Route*> brokers;
+    for (const auto& dependency : context.plan.dependencies)
+      if (plan::is_broker(dependency.protocol))
+        brokers.push_back(&context.listeners.route(dependency.name));
+    if (!brokers.empty())
+      queue_.emplace(context.waiter, context.log, tracker_->foreign_work(), brokers);
+  }
+
+  ~Trial() {
+    tracker_->retire();
+    context_.listeners.unfollow();
+  }
+
+  void run() {
+    if (!reset() || !start_agent()) return;
+    const bool treated = order_.start.purpose == Purpose::treatment;
+    const bool loaded =
+        order_.experiment.load && (treated || order_.start.purpose == Purpose::control);
+    send_and_watch(treated ? Group::treatment : Group::control,
+                   loaded ? order_.experiment.load->tasks() : 1);
+    if (const auto why = context_.services.failure())
+      tracker_->note("", history::Gap{*why,
+                                      "Mend the service; the agent's behaviour without it says "
+                                      "nothing of this fault."});
+    if (treated) {
+      tracker_->lift();
+      if (!context_.services.failure()) context_.services.start_all();
+    }
+    verify();
+    if (treated && sender_) aftermath();
+  }
+
+  // Also after Ctrl-C, so that no corrupt message stays in a real queue.
+  void clear_away() {
+    tracker_->close_all();
+    if (queue_) stop_worker();
+    tracker_->on_outage_change = {};
+    tracker_->on_restart = {};
+    agent_.reset();
+    // What the agent sent just before it died still says where its message is.
+    context_.waiter.turn(0us);
+    context_.waiter.turn(0us);
+    remove_leftovers();
+  }
+
+ private:
+  void stop_worker() {
+    // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
+    if (order_.start.purpose == Purpose::treatment) tracker_->lift();
+    queue_->stop({.is_running = [&] { return agent_->is_running(); },
+                  .cancel_receives = [&](const auto& route) { context_.listeners.review(route); },
+                  .stop = [&] { agent_.reset(); }},
+                 task_.deadline);
+    if (const auto& failure = queue_->failure())
+      tracker_->note("", history::Gap{*failure, "Tell whoever else uses that queue."});
+  }
+
+  std::pair<std::optional<process::Status>, std::string> run_command(const plan::Command& command,
+                                                                     const std::string& id) {
+    const RunningProcess running(context_.waiter.loop(), spec_for(context_.plan, command, {}, id));
+    context_.waiter.until([&] { return running.status().has_value(); }, limits::helper_command);
+    return {running.status(), running.outcome(context_.redactor)};
+  }
+
+  bool reset() {
+    if (!task_.reset || order_.start.purpose == Purpose::probe) return true;
+    const auto [status, outcome] = run_command(*task_.reset, next_id_);
+    if (status && status->ok()) return true;
+    tracker_->note("", history::Gap{"`reset` " + outcome, "Mend `task.reset`; it must exit 0."});
+    return false;
+  }
+
+  bool start_agent() {
+    if (task_.shape() == Shape::process) return true;
+    const auto entry = task_.http ? task_.http->url.address.text() : task_.queue->name;
+    const auto known = context_.failed_starts.find(entry);
+    const auto failure = known != context_.failed_starts.end() ? known->second : agent_->start();
+    if (!failure) return true;
+    if (order_.start.purpose == Purpose::control) context_.failed_starts[entry] = *failure;
+    tracker_->note("", *failure);
+    return false;
+  }
+
+  void send(Group group) {
+    const auto id = std::exchange(next_id_, context_.ids.next());
+    const auto canary = make_canary(order_.experiment, id, group, order_.mutation);
+    tracker_->start(id, canary.start);
+    if (sender_)
+      sender_->send(id, canary.payload);
+    else
+      agent_->start_task(id, canary.payload);
+  }
+
+  void resend() {
+    if (sender_) return sender_->resend();
+    for (const auto& id : tracker_->take_resends()) agent_->run_again(id);
+  }
+
+  void send_and_watch(Group group, int count) {
+    const auto& log = context_.log;
+    bypasses_.begin();
+    const auto began = log.now();
+    const auto interval =
+        order_.experiment.load ? scaled(1s, 1 / order_.experiment.load->per_second) : 0us;
+    for (int sent = 0; sent < count || !tracker_->all_closed();) {
+      // Callers wait for a service that squall has killed.
+      starting_ = starting_ && !agent_->given_up() && !agent_->ready();
+      if (!starting_) resend();
+      for (; !starting_ && sent < count && log.now() >= began + sent * interval; ++sent)
+        send(group);
+      // A fault's `for` runs out between events, hence the short wait.
+      auto next = std::min(log.now() + 10ms, tracker_->next_due().value_or(Duration::max()));
+      if (sent < count && !starting_) next = std::min(next, began + sent * interval);
+      context_.waiter.turn(next - log.now());
+      agent_->supervise();
+      if (queue_) queue_->return_messages();
+      outages_.update();
+      bypasses_.sample();
+      for (const auto& id : tracker_->close_due()) {
+        agent_->end_task(id);
+        if (sender_) sender_->forget(id);
+      }
+      if (tracker_->all_closed() && std::exchange(starting_, false)) agent_->await_ready();
+      if (log.overflowed()) return tracker_->close_all();
+    }
+    if (const auto gap = bypasses_.end()) tracker_->note("", *gap);
+  }
+
+  void verify() {
+    if (!task_.verify) return;
+    for (const auto& id : judge::wanted(order_.setup, context_.log.events()).verify) {
+      const auto [status, outcome] = run_command(*task_.verify, id);
+      tracker_->note(id, verification(status, outcome));
+    }
+  }
+
+  void aftermath() {
+    if (agent_->given_up() || context_.log.overflowed()) return;
+    remove_leftovers();
+    // A worker that is not asking for work may be pinned, which is the question; a service that has
+    // just been started again must first have its port.
+    if (agent_->restarted() && agent_->await_ready()) return;
+    send_and_watch(Group::aftermath, 1);
+  }
+
+  void remove_leftovers() {
+    if (!task_.queue) return;
+    queue_->return_messages();
+    sender_->remove_leftovers();
+    context_.waiter.until([&] { return sender_->idle(); }, limits::connect);
+  }
+
+  RunContext& context_;
+  const TrialSpec& order_;
+  const plan::Task& task_;
+  std::string next_id_ = context_.ids.next();
+  std::shared_ptr<tasks::Tracker> tracker_;
+  Outages outages_;
+  std::optional<TaskSender> sender_;
+  std::optional<SharedQueue> queue_;
+  std::optional<Agent> agent_;
+  BypassWatch bypasses_{context_.plan, context_.listeners,
+                        [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};
+  bool starting_ = false;
+};
+
+}  // namespace
+
+void run_trial(RunContext& context, const TrialSpec& order) {
+  context.log.add("", order.start);
+  {
+    Trial trial(context, order);
+    try {
+      trial.run();
+    } catch (const Error&) {
+      trial.clear_away();
+      throw;
+    }
+    trial.clear_away();
+  }
+  context.log.add("", history::TrialEnd{});
+}
+
+}  // namespace squall::runner

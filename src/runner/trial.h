@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "history/log.h"
+#include "history/setup.h"
+#include "runner/listeners.h"
+#include "runner/services.h"
+#include "runner/waiter.h"
+#include "tasks/canary.h"
+
+namespace squall::runner {
+
+// What every trial of a run shares.
+struct RunContext {
+  const plan::Plan& plan;
+  Waiter& waiter;
+  Redactor& redactor;
+  history::Log& log;
+  Listeners& listeners;
+  Services& services;
+  tasks::CanaryIds ids;
+  // An agent that would not start will not start for the next experiment either.
+  std::map<std::string, history::Gap> failed_starts;
+};
+
+struct TrialSpec {
+  const plan::Experiment& experiment;
+  const history::Setup& setup;
+  tasks::AgentProfile& profile;
+  history::TrialStart start;
+  std::optional<plan::Mutation> mutation;
+  std::uint64_t seed = 0;
+};
+
+// Starts the agent, sends the tasks, watches them to their end, and leaves nothing behind.
+void run_trial(RunContext& context, const TrialSpec& order);
+
+}  // namespace squall::runner

@@ -1,0 +1,354 @@
+#include "tasks/admission.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "protocols/http/call.h"
+#include "tasks/canary.h"
+#include "tasks/normalized_digest.h"
+#include "tasks/pings.h"
+
+namespace squall::tasks {
+namespace {
+
+using blast::Cohort;
+using Lock = std::lock_guard<std::mutex>;
+
+// I/O threads wait for the lock, so no more than this are closed under one hold of it.
+constexpr std::size_t closed_at_once = 64;
+
+// A stream entry's fields come before the document.
+std::string key_of_message(std::string_view bytes, const plan::Key& key) {
+  const auto start = bytes.find_first_of("{[");
+  return key.json.empty() || start == std::string_view::npos
+             ? ""
+             : protocols::json_key(bytes.substr(start), key.json);
+}
+
+// What a program sends where it has no id to send. Every such request would count as one task.
+bool is_placeholder(std::string_view key) {
+  constexpr std::array<std::string_view, 10> placeholders{
+      "undefined", "null",    "none",    "nil", "<nil>",
+      "nan",       "unknown", "default", "n/a", "[object Object]"};
+  return key.find_first_not_of("0-") == std::string_view::npos ||
+         std::ranges::any_of(placeholders, [&](auto word) { return equal_nocase(key, word); });
+}
+
+}  // namespace
+
+bool begins_at_delivery(const plan::Experiment& experiment) {
+  const auto& task = experiment.task;
+  return task.queue && !task.queue->isolated && !task.key.json.empty() &&
+         experiment.blast_radius->match_headers.empty();
+}
+
+Admission::Admission(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
+                     Redactor& redactor, std::uint64_t seed, std::function<Duration()> clock)
+    : plan_(std::move(plan)),
+      experiment_(experiment),
+      radius_(*experiment.blast_radius),
+      redactor_(redactor),
+      seed_(mix(seed, experiment.name)),
+      log_(std::move(clock), limits::waiting_events),
+      tracker_(std::make_shared<Tracker>(TrackerSetup{experiment, log_, redactor, profile_, seed_,
+                                                      std::nullopt, false, radius_.duration})),
+      budget_(radius_) {
+  if (radius_.percent) declined_.emplace(experiment.task.deadline);
+  log_.add("", history::ExperimentStart{experiment.name});
+  log_.add("", history::TrialStart{0, history::TrialStart::Purpose::treatment});
+  tracker_->on_foreign_message =
+      [this](const protocols::Message& message) -> std::optional<std::string> {
+    const auto key = key_of_message(message.content.empty() ? message.bytes : message.content,
+                                    experiment_.task.key);
+    const auto* task = key.empty() ? nullptr : task_of(key);
+    if (task == nullptr && !key.empty()) task = admit(key, false, nullptr);
+    return task == nullptr ? std::nullopt : std::optional(*task);
+  };
+}
+
+Admission::~Admission() {
+  const Lock lock(tracker_->mutex);
+  tracker_->retire();
+}
+
+bool Admission::stands_alone(std::string_view text, std::size_t at, std::size_t size) {
+  const auto byte = [&](std::size_t place) { return place < text.size() ? text[place] : ' '; };
+  // A short key would turn up in strangers' commands by chance, unless it is a whole string.
+  if (size < 8) return byte(at - 1) == '"' && byte(at + size) == '"';
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
+  return !in_word(byte(at - 1)) && !in_word(byte(at + size));
+}
+
+bool Admission::mentions(std::string_view text, std::string_view key) {
+  for (auto at = text.find(key); at != npos; at = text.find(key, at + 1))
+    if (stands_alone(text, at, key.size())) return true;
+  return false;
+}
+
+const std::string* Admission::task_of(std::string_view key) {
+  const auto found = tasks_.find(index_of(key));
+  return found == tasks_.end() ? nullptr : &found->second;
+}
+
+bool Admission::is_eligible(std::string_view key, bool fronted, const protocols::Head* request) {
+  const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
+  if (cohort == Cohort::none || key.size() > limits::key_bytes || may_be_canary(key) ||
+      is_placeholder(key) || tracker_->retired())
+    return false;
+  const bool matches = std::ranges::all_of(radius_.match_headers, [&](const auto& wanted) {
+    return request != nullptr && request->field(wanted.first) == wanted.second;
+  });
+  // A message has no headers; the task's first call may yet match.
+  if (!matches && request == nullptr) return false;
+  const bool mid_task =
+      !fronted && request != nullptr &&
+      (older_tasks_open || older_tasks_elsewhere_ || begins_at_delivery(experiment_));
+  // A request to the agent starts a new task, whatever its key, unless an older one may share it.
+  const bool began_earlier =
+      (!fronted || older_tasks_open) && seen_before_arming(blast::RecentKeys::hash_of(key));
+  const bool probe = fronted && request != nullptr && is_probe(*request, experiment_.task);
+  const auto index = blast::RecentKeys::hash_of(index_of(key));
+  if (matches && !mid_task && !began_earlier && !probe && !is_waiting() && !declined_->has(index) &&
+      has_room(cohort))
+    return true;
+  declined_->add(index, log_.now());
+  return false;
+}
+
+void Admission::exclude(blast::RecentKeys& seen, Duration now) {
+  auto copy = std::make_unique<const blast::RecentKeys>(seen, now);
+  const Lock lock(tracker_->mutex);
+  before_arming_ = std::move(copy);
+}
+
+bool Admission::seen_before_arming(blast::RecentKeys::Hash key) const {
+  return before_arming_ && before_arming_->has(key);
+}
+
+const std::string* Admission::admit(std::string_view key, bool fronted,
+                                    const protocols::Head* request) {
+  if (!is_eligible(key, fronted, request)) return nullptr;
+  return take_in(key, blast::cohort_of(seed_, key, radius_.percent.value_or(0)), fronted);
+}
+
+const std::string* Admission::take_in(std::string_view key, Cohort cohort, bool fronted) {
+  if (!budget_.admit(cohort, log_.now())) return nullptr;
+  const auto& id = tasks_[std::string(key)] = live_task_id(key);
+  start_live(id, {cohort, std::string(key)}, fronted);
+  return &id;
+}
+
+void Admission::start_live(const std::string& id, const Place& place, bool fronted) {
+  places_[id] = place;
+  tracker_->start(id, {.group = group_of(place.cohort), .live = true, .fronted = fronted});
+}
+
+history::Group Admission::group_of(Cohort cohort) {
+  return cohort == Cohort::treatment ? history::Group::treatment : history::Group::control;
+}
+
+bool Admission::considers(std::string_view key) const {
+  return may_be_canary(key) ||
+         (radius_.percent && blast::cohort_of(seed_, key, *radius_.percent) != Cohort::none);
+}
+
+bool Admission::knows(std::string_view key) {
+  if (key.empty() || !considers(key)) return false;
+  const Lock lock(tracker_->mutex);
+  return task_of(key) != nullptr;
+}
+
+bool Admission::may_claim(std::string_view key, bool at_entry, const protocols::Head& request) {
+  if (key.empty() || !considers(key)) return false;
+  const Lock lock(tracker_->mutex);
+  const auto* task = task_of(key);
+  return task != nullptr ? tracker_->is_open(*task) : is_eligible(key, at_entry, &request);
+}
+
+bool Admission::claims(std::string_view key, bool at_entry, const protocols::Head& request) {
+  if (key.empty() || !considers(key)) return false;
+  const Lock lock(tracker_->mutex);
+  const auto* task = task_of(key);
+  if (task == nullptr) return admit(key, at_entry, &request) != nullptr;
+  if (!at_entry) return tracker_->is_open(*task);
+  if (!is_probe(request, experiment_.task))
+    tracker_->key_used_again(*task, request.method == "GET" || request.method == "HEAD");
+  return false;
+}
+
+bool Admission::concerns(const plan::Dependency& redis) const {
+  const auto& task = experiment_.task;
+  const auto names = [&](const plan::CallPattern& pattern) {
+    return glob_matches(pattern.dependency, redis.name);
+  };
+  return (task.queue && task.queue->dependency == redis.name) ||
+         std::ranges::any_of(experiment_.faults, names, &plan::Fault::target) ||
+         (task.effects && std::ranges::any_of(*task.effects, names, &plan::Effect::call)) ||
+         std::ranges::any_of(task.fallback, names) ||
+         std::ranges::any_of(task.success.calls, names) ||
+         std::ranges::any_of(task.failure.calls, names) ||
+         std::ranges::any_of(task.warning.calls, names);
+}
+
+CallHandle Admission::handle_for(const BegunCall& begun) {
+  CallHandle handle(tracker_, begun.call, begun.action);
+  handle.experiment = experiment_.name;
+  handle.treated = begun.treated;
+  return handle;
+}
+
+std::optional<CallHandle> Admission::begin(const plan::Dependency& dependency, std::string_view key,
+                                           const protocols::Head& head,
+                                           protocols::Request& request) {
+  const Lock lock(tracker_->mutex);
+  const auto* task = task_of(key);
+  if (task == nullptr || !tracker_->is_open(*task)) return std::nullopt;
+  if (const auto trace = protocols::task_key(head, "traceparent");
+      !trace.empty() && places_.at(*task).traces < limits::task_traces &&
+      traces_.emplace(trace, *task).second)
+    ++places_.at(*task).traces;
+  if (dependency.name == entry_name) {
+    for (const auto& secret : request.secrets) redactor_.learn(secret);
+    CallHandle handle(tracker_, *task);
+    handle.treated = places_.at(*task).cohort == Cohort::treatment;
+    return handle;
+  }
+  const auto begun = tracker_->begin(dependency, std::move(request), *task);
+  return begun ? std::optional(handle_for(*begun)) : std::nullopt;
+}
+
+// A command has no header. It carries a key at the JSON pointer, or a canary's id anywhere. Where
+// it merely holds a live task's key it may be that task's signal, but is not faulted on a guess.
+std::optional<CallHandle> Admission::begin_command(const plan::Dependency& dependency,
+                                                   protocols::Request& request) {
+  const auto body = std::string_view(request.body).substr(0, limits::key_search_bytes);
+  const auto key = key_of_message(body, experiment_.task.key);
+  const Lock lock(tracker_->mutex);
+  const auto* task = key.empty() ? nullptr : task_of(key);
+  bool certain = task != nullptr;
+  for (auto place = places_.begin(); task == nullptr && place != places_.end(); ++place) {
+    if (!mentions(body, place->second.key)) continue;
+    task = &place->first;
+    certain = place->second.canary;
+  }
+  if (task == nullptr) task = mentioned_by_digest(body);
+  if (task == nullptr && !request.queue) return std::nullopt;
+  const auto begun = tracker_->begin(dependency, request, task == nullptr ? "" : *task, certain);
+  return begun ? std::optional(handle_for(*begun)) : std::nullopt;
+}
+
+void Admission::span_ended(const std::string& trace, bool failed, Duration took) {
+  const Lock lock(tracker_->mutex);
+  const auto found = traces_.find(trace);
+  // In a fleet, a task that goes by its trace id may have made no call here.
+  if (const auto* task = found != traces_.end() ? &found->second
+                         : considers(trace)     ? task_of(trace)
+                                                : nullptr)
+    tracker_->span_ended(*task, failed, took);
+}
+
+bool Admission::start_canary(const std::string& id, const history::TaskStart& start,
+                             std::optional<plan::Mutation> mutation) {
+  const Lock lock(tracker_->mutex);
+  const bool treated = start.group == history::Group::treatment;
+  if (treated && !budget_.admit(Cohort::treatment, log_.now())) return false;
+  places_[id] = {treated ? Cohort::treatment : Cohort::none, id, true};
+  tasks_[id] = tasks_[trace_id_of(id)] = id;
+  tracker_->start(id, start, mutation);
+  return true;
+}
+
+int Admission::room(Cohort cohort) {
+  const Lock lock(tracker_->mutex);
+  return budget_.room(cohort, log_.now());
+}
+
+bool Admission::reserve(Cohort cohort) {
+  const Lock lock(tracker_->mutex);
+  return !is_waiting() && budget_.admit(cohort, log_.now());
+}
+
+void Admission::refund(Cohort cohort) {
+  const Lock lock(tracker_->mutex);
+  budget_.refund(cohort);
+}
+
+void Admission::start_reserved(const std::string& id, Cohort cohort, bool fronted) {
+  const Lock lock(tracker_->mutex);
+  start_live(id, {cohort, id}, fronted);
+}
+
+void Admission::learn(const JobProfile& more) {
+  const Lock lock(tracker_->mutex);
+  profile_.jobs.add(more);
+}
+
+JobProfile Admission::job_profile() const {
+  const Lock lock(tracker_->mutex);
+  return profile_.jobs;
+}
+
+void Admission::release(const std::string& id, std::optional<Duration> faulted_for) {
+  const Lock lock(tracker_->mutex);
+  const auto place = places_.extract(id);
+  if (!place || place.mapped().cohort == Cohort::none) return;
+  budget_.release(place.mapped().cohort);
+  if (place.mapped().cohort != Cohort::treatment) return;
+  if (faulted_for)
+    budget_.task_took(*faulted_for);
+  else if (!place.mapped().canary)
+    budget_.return_place();
+}
+
+bool Admission::has_treated() {
+  const Lock lock(tracker_->mutex);
+  return treated_elsewhere_ || budget_.admitted(Cohort::treatment) > 0;
+}
+
+void Admission::count_bad(const std::string& why) {
+  const Lock lock(tracker_->mutex);
+  budget_.count_bad(why);
+  if (budget_.stopped(log_.now())) tracker_->lift();
+}
+
+void Admission::observe(const blast::Aftermath& aftermath) {
+  const Lock lock(tracker_->mutex);
+  budget_.observe(aftermath_ = aftermath);
+}
+
+void Admission::wind_up(const std::string& reason) {
+  const Lock lock(tracker_->mutex);
+  budget_.wind_up(reason, log_.now());
+}
+
+void Admission::stop(blast::Stop stop) {
+  const Lock lock(tracker_->mutex);
+  budget_.stop(std::move(stop));
+  tracker_->lift();
+}
+
+Admission::Progress Admission::advance() {
+  const Lock lock(tracker_->mutex);
+  if (log_.overflowed()) budget_.stop({"aborted: the event queue overflowed", true});
+  const auto& stop = budget_.stopped(log_.now());
+  if (stop) tracker_->lift();
+  tracker_->close_due(closed_at_once);
+  return {log_.take(),
+          stop,
+          budget_.admitted(Cohort::treatment),
+          budget_.admitted(Cohort::control),
+          static_cast<int>(places_.size()),
+          budget_.bad()};
+}
+
+history::Events Admission::finish() {
+  const Lock lock(tracker_->mutex);
+  tracker_->close_all();
+  log_.add("", history::TrialEnd{});
+  log_.add("", history::ExperimentEnd{budget_.stopped(log_.now()).value_or(blast::Stop{}).reason});
+  tracker_->retire();
+  return log_.take();
+}
+
+}  // namespace squall::tasks

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "protocols/call.h"
+
+namespace squall::tasks {
+
+// How the user's producer and worker treat a job. In a fleet, what one replica learns holds for
+// all.
+struct JobProfile {
+  bool wraps_payload = false;   // `enqueue` sends it in a form that squall corrupts on the way
+  bool stores_results = false;  // Celery does, where squall sees it
+
+  bool operator==(const JobProfile&) const = default;
+  void add(const JobProfile& more) {
+    wraps_payload = wraps_payload || more.wraps_payload;
+    stores_results = stores_results || more.stores_results;
+  }
+};
+
+// What an experiment's earlier trials taught.
+struct AgentProfile {
+  std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
+  std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies
+  std::map<std::pair<std::string, std::string>, protocols::Tool> tools;  // by dependency and name
+  std::set<std::string> work_queues;  // those that the agent asks for work with no task in hand
+  Duration longest_task{};
+  JobProfile jobs;
+};
+
+}  // namespace squall::tasks

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/plan.h"
+#include "protocols/call.h"
+#include "protocols/http/head.h"
+#include "tasks/call_handle.h"
+
+namespace squall::tasks {
+
+// In a fleet, a treated call waits here until the other replicas know of its task, and this one
+// knows what the faults have done there.
+class FleetBarrier {
+ public:
+  virtual ~FleetBarrier() = default;
+  virtual bool has_come() = 0;
+  // In place of Desk::begin().
+  virtual std::optional<CallHandle> take(const plan::Dependency& dependency,
+                                         const protocols::Head& head,
+                                         protocols::Request& request) = 0;
+};
+
+// Whom the proxy asks what to do. Every method may be called from any I/O thread.
+class CallPolicy {
+ public:
+  virtual ~CallPolicy() = default;
+
+  // Asked of every HTTP request, so it must be quick: how many bytes of the body to see before
+  // begin(), or nothing to let the request stream through unseen.
+  virtual std::optional<std::size_t> interest(const plan::Dependency& dependency,
+                                              const protocols::Head& request) = 0;
+  // Asked with those bytes, before the work of describing the request.
+  virtual bool selects(const plan::Dependency& dependency, const protocols::Head& request,
+                       std::string_view body) = 0;
+  // Asked of a request that it has just selected. Null where begin() may follow at once.
+  virtual std::unique_ptr<FleetBarrier> turn() { return nullptr; }
+  // Asked of every batch of Redis commands. A blocking receive may be answered long after it was
+  // sent, by when an experiment may have been armed, so a queue's are always kept in view.
+  enum class Watch { nothing, receives, everything };
+  virtual Watch watches(const plan::Dependency& dependency) = 0;
+  // `head` is null where the protocol is not HTTP.
+  virtual std::optional<CallHandle> begin(const plan::Dependency& dependency,
+                                          protocols::Request request,
+                                          const protocols::Head* head) = 0;
+  // False where the worker is to be given no more messages by this command.
+  virtual bool delivers(const protocols::QueueCommand& /*command*/) { return true; }
+  // Asked before the worker gets these messages. False, only if `can_withhold`, keeps them from it.
+  virtual bool hands_over(const plan::Dependency& /*broker*/,
+                          const protocols::QueueCommand& /*receive*/,
+                          const std::vector<protocols::Message>& /*messages*/,
+                          bool /*can_withhold*/) {
+    return true;
+  }
+  virtual void unreachable(const plan::Dependency& dependency, const std::string& why) = 0;
+};
+
+}  // namespace squall::tasks

@@ -1,0 +1,256 @@
+#include "init/draft.h"
+
+#include <gmock/gmock.h>
+
+#include "base/text.h"
+#include "base/words.h"
+#include "init/plan_writer.h"
+#include "init/summary.h"
+#include "init/wording.h"
+#include "plan/dotenv.h"
+
+namespace squall::init {
+namespace {
+
+using plan::Protocol;
+using testing::HasSubstr;
+using testing::Not;
+
+// A run told call by call, and the file that comes of it.
+struct Outing {
+  Outing(std::initializer_list<plan::Pairs::value_type> environment = {}) {
+    order.settings.environment = environment;
+    seen.leads = find_leads(order.settings, {});
+    know_secrets(order.settings, order.command, redactor);
+  }
+
+  ObservedCall& post(const std::string& url, Protocol protocol = Protocol::http,
+                     std::optional<std::size_t> lead = {}) {
+    const auto parsed = *parse_url(url);
+    return seen.calls.emplace_back(ObservedCall{.lead = lead,
+                                                .url = parsed,
+                                                .protocol = protocol,
+                                                .verb = "POST",
+                                                .path = parsed.path,
+                                                .write = protocol == Protocol::http,
+                                                .in_task = true,
+                                                .result = ObservedCall::Result::done});
+  }
+
+  Draft draft() const { return draft_of(order, seen, infer_plan(seen, redactor), redactor); }
+  std::string refused() const { return refusal(seen, infer_plan(seen, redactor)); }
+  plan::Plan loaded() const {
+    const auto made = draft();
+    return plan::parse(made.text, "squall.yaml", plan::Use::run,
+                       plan::with_fallback(order.settings.lookup(), made.owed));
+  }
+
+  InitOptions order{.command = {"agent"}};
+  Observation seen{.task_id = "sq-3fa9c2d1-00001"};
+  Redactor redactor;
+};
+
+TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
+  Outing run;
+  run.post("https://api.acme.test/llm/v1/chat/completions", Protocol::openai);
+  run.post("https://api.acme.test/token", Protocol::oauth);
+  run.post("https://api.acme.test/search");
+  run.post("https://api.acme.test/v1/traces");
+  run.post("https://api.acme.test/refused").result = ObservedCall::Result::failed;
+  run.post("https://api.acme.test/tickets/17/notes");
+  run.post("https://api.acme.test/tickets/18/notes");
+  const auto plan = run.loaded();
+  ASSERT_EQ(plan.dependencies.size(), 2U);
+  EXPECT_EQ(plan.dependency("model")->upstream.text(), "https://api.acme.test/llm/v1");
+  EXPECT_EQ(plan.dependency("acme")->protocol, Protocol::http);
+  EXPECT_TRUE(plan.dependency("acme")->intercept);
+  ASSERT_EQ(plan.task.effects->size(), 1U);
+  EXPECT_EQ(plan.task.effects->front().call.text(), "acme POST /tickets/*/notes");
+  EXPECT_EQ(plan.task.effects->front().min, 2);
+  EXPECT_THAT(run.draft().experiments,
+              testing::ElementsAre("acme-down", "slow-model", "corrupt-reply", "token-expires"));
+}
+
+TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
+  Outing run{{"OPENAI_API_KEY", "k"}};
+  for (int i = 0; i < 6; ++i) run.post("https://a.test/v1/chat/completions", Protocol::openai, 0);
+  run.seen.took = 20s;
+  EXPECT_EQ(run.loaded().task.deadline, 85s);
+  EXPECT_THAT(run.draft().text, HasSubstr("${OPENAI_BASE_URL:-https://api.openai.com/v1}"));
+}
+
+TEST(Draft, NamesAreFreeAndNotReserved) {
+  Outing run{{"AGENT_URL", "http://a.test"},
+             {"CRM_API_URL", "http://b.test"},
+             {"CRM_URL", "http://c.test"},
+             {"NULL_URL", "http://d.test"}};
+  for (std::size_t lead = 0; lead < 4; ++lead) run.post("http://a.test/x", Protocol::http, lead);
+  for (const auto* name : {"agent-api", "crm", "crm-2", "null"})
+    EXPECT_NE(run.loaded().dependency(name), nullptr) << name;
+}
+
+TEST(Draft, KeepsAUrlThatMayHoldASecretInItsVariable) {
+  for (const auto* url : {"https://ann:pw@a.test", "https://t0ken@a.test", "https://a.test/?k=v",
+                          "https://a.test/services/T01/B02/xKqPzRtUvWyZ"}) {
+    Outing run{{"CRM_URL", url}};
+    run.post(url, Protocol::http, 0);
+    EXPECT_THAT(run.draft().text, HasSubstr("upstream: \"${CRM_URL}\"\n"));
+    EXPECT_THAT(run.draft().text, Not(HasSubstr("xKqPz")));
+  }
+}
+
+TEST(Draft, KeepsSecretsOutOfTheCommandAndThePayload) {
+  Outing run{{"CRM_TOKEN", "hunter2hunter2"}};
+  run.post("http://a.test/x");
+  run.order.command = {"agent",      "--a=hunter2hunter2",      "--api-key",
+                       "opensesame", "redis://:letmein@a.test", "--max-tokens",
+                       "900"};
+  run.order.payload = R"({"password": "swordfish"})";
+  const auto draft = run.draft();
+  for (const auto* secret : {"hunter2", "opensesame", "letmein", "swordfish"})
+    EXPECT_THAT(draft.text, Not(HasSubstr(secret)));
+  EXPECT_THAT(draft.text, HasSubstr("--a=${CRM_TOKEN}"));
+  EXPECT_EQ(draft.owed.size(), 3U);
+  EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+  EXPECT_EQ(run.loaded().task.payload, run.order.payload);
+}
+
+TEST(Draft, KeepsWhatLooksGeneratedOutWhateverItsName) {
+  Outing run{{"TENANT", "Zk3vQ9xW2mLp7RtY"}, {"MODEL", "gpt-4o-2024-08-06"}};
+  run.post("http://a.test/x");
+  run.order.command = {"agent", "Zk3vQ9xW2mLp7RtY", "-t", "h7Tq2ZxK9wVb", "gpt-4o-2024-08-06"};
+  run.order.payload = R"({"link": "Qw8zXk2Vb7JhT4nM9c"})";
+  const auto draft = run.draft();
+  for (const auto* secret : {"Zk3v", "h7Tq", "Qw8z"})
+    EXPECT_THAT(draft.text, Not(HasSubstr(secret)));
+  EXPECT_THAT(draft.text, testing::AllOf(HasSubstr("${TENANT}"), HasSubstr("gpt-4o-2024-08-06")));
+  EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+
+  run.order.command = {"agent"};
+  run.order.payload =
+      R"({"order_id": "Qw8zXk2Vb7JhT4nM9c", "of": "3f2b8c1e-9d4a-4e7b-a1c6-5d8e2f7b9c04"})";
+  EXPECT_TRUE(run.draft().owed.empty());
+}
+
+TEST(Draft, TheUsersTextReadsBackAsItWas) {
+  for (const auto* text :
+       {"null", "a: b # c", "${HOME} $${x} $", "it's \"so\"", "{\n  \"a\": 1\n\n}\n", " x\n",
+        "x\n\n", "a\r\nb\r\n", "\tx\n", "\x1b[0m\x7f", "caf\xc3\xa9 \xe2\x80\xa8 \xc2\x85", "*a",
+        "[x], y", "a\\n", "- x\n---\n", "...", "\xef\xbb\xbf{}"}) {
+    Outing run;
+    run.post("http://a.test/x");
+    run.order.command = {"agent", text, ""};
+    run.order.payload = text;
+    EXPECT_EQ(run.loaded().task.payload, text);
+    EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+  }
+}
+
+TEST(Draft, ANoteOfTheTasksStatusIsNoEffect) {
+  Outing run{{"REDIS_URL", "redis://a.test"}};
+  run.order.payload = "{}";
+  for (const auto* key : {"job:17", "ticket:17", "ticket:17", "job:17:result", "summary:17"})
+    run.seen.calls.push_back({0,
+                              {},
+                              Protocol::redis,
+                              "HSET",
+                              key,
+                              true,
+                              false,
+                              false,
+                              true,
+                              ObservedCall::Result::done});
+  const auto effects = run.loaded().task.effects.value();
+  ASSERT_EQ(effects.size(), 2U);
+  EXPECT_EQ(effects[0].call.text(), "redis HSET job:*:result");
+  EXPECT_EQ(effects[1].call.text(), "redis HSET summary:*");
+  EXPECT_THAT(run.draft().text, HasSubstr("taken for a note of the task's status"));
+}
+
+TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
+  Outing run{{"REDIS_URL", "redis://a.test"}};
+  run.order.payload = "{}";
+  run.seen.work_queue = {0, "tasks"};
+  run.seen.calls.push_back({.lead = 0, .protocol = Protocol::redis, .verb = "BLPOP"});
+  run.post("http://b.test/x");
+  run.seen.said = {"12:00:01 sq-3fa9c2d1-00001 was booked (0.2)", "waiting for work"};
+  EXPECT_EQ(run.loaded().task.success.output->pattern(), R"(\d\S*\s+was booked)");
+
+  run.seen.calls.push_back({0,
+                            {},
+                            Protocol::redis,
+                            "RPUSH",
+                            "results",
+                            true,
+                            true,
+                            false,
+                            true,
+                            ObservedCall::Result::done});
+  EXPECT_EQ(run.loaded().task.success.calls.at(0).text(), "redis RPUSH results");
+  EXPECT_EQ(run.loaded().task.effects->size(), 1U);
+  EXPECT_EQ(run.refused(), "");
+
+  run.seen.calls.back().gives_up = true;
+  EXPECT_THAT(run.refused(), HasSubstr("fails with no fault"));
+}
+
+TEST(WordsOfSuccess, MatchTheNextGoodTaskAndNoFailure) {
+  struct Lines {
+    std::string good;
+    std::string bad;
+  };
+  for (const auto& [good, bad] : std::vector<Lines>{
+           {"sent ID", "ERROR: reminder not sent: ID"},
+           {"  sent ID", "ID was not sent"},
+           {"12:00:01 ID booked", "12:00:01 ID could not be booked"},
+           {"[reminders] sent ID", "[reminders] not sent ID"},
+           {"INFO:root:done ID", "ERROR:root:not done ID"},
+           {"✓ sent ID", "✗ not sent ID"},
+           {"task=ID status=done", "task=ID status=failed"},
+           {R"({"ok":true,"id":"ID"})", R"({"ok":false,"retry":true,"id":"ID"})"},
+           {R"({"level":"info","host":"workstation","msg": "sent","id":"ID"})",
+            R"({"level":"info","host":"workstation","msg": "not sent","id":"ID"})"}}) {
+    const Regex words(words_of_success({replace_all(good, "ID", "sq-1a-1")}, "sq-1a-1"));
+    EXPECT_TRUE(words.found_in(replace_all(good, "ID", "sq-2b-2"))) << words.pattern();
+    EXPECT_FALSE(words.found_in(replace_all(bad, "ID", "sq-2b-2"))) << words.pattern();
+  }
+}
+
+TEST(WordsOfSuccess, AreNeverAnAccessLogs) {
+  const std::string access = R"(127.0.0.1 - - [01/Jan/2027 09:15:00] "POST / HTTP/1.1" 202 -)";
+  EXPECT_EQ(words_of_success({access}, "sq-1a-1"), "");
+  EXPECT_EQ(words_of_success({"job finished", access}, "sq-1a-1"), "^job finished");
+}
+
+TEST(Draft, StakesNoPassOnWritesThatItGuessedAway) {
+  Outing run;
+  run.order.payload = "{}";
+  run.post("http://a.test/search");
+  run.post("http://a.test/logs");
+  for (int i = 0; i < 2; ++i) run.post("http://a.test/jobs/17").verb = "PUT";
+  EXPECT_FALSE(run.loaded().task.effects.has_value());
+  run.post("http://a.test/orders/17").verb = "PUT";
+  const auto effects = run.loaded().task.effects.value();
+  ASSERT_EQ(effects.size(), 1U);
+  EXPECT_EQ(effects[0].call.text(), "a PUT /orders/*");
+}
+
+TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {
+  Outing run{{"PORT", "8123"}, {"METRICS_PORT", "9100"}, {"PID", "8123"}};
+  run.post("http://b.test/x");
+  EXPECT_EQ(run.loaded().agent->env, plan::Pairs{});
+  run.seen.service = parse_url("http://127.0.0.1:8123/");
+  EXPECT_EQ(run.loaded().agent->env, (plan::Pairs{{"PORT", "8123"}}));
+}
+
+TEST(Refusal, IsForARunWithNoCallOrNoneThatSucceeded) {
+  Outing run{{"CRM_URL", "http://a.test"}};
+  EXPECT_THAT(run.refused(), HasSubstr("no call that squall can see"));
+  run.post("http://a.test/x", Protocol::http, 0).result = ObservedCall::Result::failed;
+  EXPECT_THAT(run.refused(), HasSubstr("none of its calls succeeded"));
+  run.post("http://a.test/x", Protocol::http, 0);
+  EXPECT_EQ(run.refused(), "");
+}
+
+}  // namespace
+}  // namespace squall::init

@@ -17,7 +17,7 @@ export const excuses = [
     command: /^/,
     why: "`make installed` builds the package, installs it in a scratch root, and runs the example",
   },
-  { page: "docs/limits.md", command: /^make soak/, why: "soak.test.js runs it, for a shorter time" },
+  { page: "docs/limits.md", command: /^make soak/, why: "limits/soak.test.js runs a shorter one" },
   {
     page: "examples/scheduler/README.md",
     command: /^npm ci$/,
@@ -27,7 +27,7 @@ export const excuses = [
   {
     page: "docs/kubernetes.md",
     command: /^kubectl exec /,
-    why: "it needs a kubelet; kubernetes.test.js runs `arm` and `token create` as those pods would",
+    why: "it needs a kubelet; deploy/kubernetes.test.js runs `arm` and `token create` as those pods would",
   },
   { page: "docs/gateway.md", command: /^sudo /, why: "it needs root, and a machine that systemd runs" },
 ];

@@ -128,7 +128,7 @@ const scenes = {
     return { by: { text } };
   },
 
-  // Each piece of code must load. `make lint` checks its types, and explain-fixes.test.js puts
+  // Each piece of code must load. `make lint` checks its types, and cli/explain-fixes.test.js puts
   // the fixes under their faults.
   async "docs/findings.md"(t, here) {
     await processAgent(t, here);

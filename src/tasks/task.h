@@ -15,6 +15,16 @@
 
 namespace squall::tasks {
 
+// What has been read of one task's output.
+struct TaskOutput {
+  OutputTail tail{limits::crash_report_lines};
+  std::string answer;  // the standard output of its own process
+  std::size_t signals = 0;
+  std::optional<history::Signal> unrecorded_signal;  // the latest claim of a flood
+  std::size_t trouble_lines = 0;
+  std::set<std::string> troubles;  // the digests of those lines
+};
+
 // What the tracker must remember of a task to attribute its calls, fault them, and know when to
 // stop watching. What became of the task is the judge's to say.
 struct Task {
@@ -55,12 +65,7 @@ struct Task {
   std::vector<UnfinishedAnswer> unfinished;
   std::optional<std::string> corrupt_payload;  // still to be put into its producer's message
 
-  OutputTail tail{limits::crash_report_lines};
-  std::string answer;
-  std::size_t signals = 0;
-  std::optional<history::Signal> unrecorded_signal;
-  std::size_t trouble_lines = 0;
-  std::set<std::string> troubles;
+  TaskOutput output;
 };
 
 }  // namespace squall::tasks

@@ -169,23 +169,9 @@ void Tracker::close(const std::string& id, const history::TaskClose& how) {
   if (scope_.owns_agent && task->group == history::Group::control && how.settled)
     scope_.profile.longest_task =
         std::max(scope_.profile.longest_task, task->last_activity - task->started);
-  history::Output output;
-  const auto& lines = task->tail.lines();
-  // A crash report can be long, and the lines before it say whether the failure was recorded.
-  const auto report = crash_report(task->tail, 1);
-  const auto before = std::ranges::count_if(
-      lines, [&](const Line& line) { return !report || line.number < report->from; });
-  const auto kept = static_cast<std::ptrdiff_t>(limits::kept_lines);
-  for (auto i = std::max<std::ptrdiff_t>(0, before - kept);
-       i < std::min(std::ssize(lines), before + kept); ++i) {
-    const auto& line = lines[static_cast<std::size_t>(i)];
-    output.lines.push_back(
-        {line.number, scope_.redactor.evidence(line.text), normalized_line_digest(line.text)});
-  }
-  if (!output.lines.empty()) record(*task, std::move(output));
+  output_.record_last_lines(*task);
   record(*task, how);
   task->closed = true;
-  task->tail = OutputTail(1);
   std::erase(open_, task);
 }
 
@@ -217,18 +203,9 @@ void Tracker::lift() {
   if (on_outage_change) on_outage_change();
 }
 
-void Tracker::note(const std::string& id, history::Body body) {
-  if (retired_) return;
-  if (auto* gap = std::get_if<history::Gap>(&body))
-    gap->reason = scope_.redactor.redact(gap->reason);
-  scope_.log.add(id, std::move(body));
-}
-
 void Tracker::record(Task& task, history::Body body) {
-  if (task.closed || retired_ || replicating_) return;
-  if (task.unrecorded_signal) scope_.log.add(task.id, *std::exchange(task.unrecorded_signal, {}));
-  scope_.log.add(task.id, std::move(body));
-  receive_recorded_ = false;
+  if (task.closed || replicating_) return;
+  recorder_.record(task, std::move(body));
 }
 
 }  // namespace squall::tasks

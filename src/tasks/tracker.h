@@ -15,26 +15,14 @@
 #include "plan/plan.h"
 #include "protocols/call.h"
 #include "tasks/agent_profile.h"
+#include "tasks/call_describer.h"
 #include "tasks/call_handle.h"
-#include "tasks/call_names.h"
 #include "tasks/foreign_work.h"
+#include "tasks/output_reader.h"
 #include "tasks/signals.h"
 #include "tasks/task.h"
 
 namespace squall::tasks {
-
-struct TrackerSetup {
-  const plan::Experiment& experiment;
-  history::Log& log;
-  Redactor& redactor;
-  AgentProfile& profile;
-  std::uint64_t seed = 0;
-  std::optional<plan::Mutation> mutation;
-  // In the lab squall started the agent, so every call is a canary's, with or without a key.
-  bool owns_agent = true;
-  // By the log's clock. The fault lapses then, whether or not anything calls lift().
-  Duration until = Duration::max();
-};
 
 struct BegunCall {
   std::uint64_t call = 0;
@@ -73,9 +61,12 @@ class Tracker {
   std::vector<std::string> take_resends();
   void lift();
   // From now on nothing is recorded, and nothing in the scope is touched.
-  void retire() { retired_ = true; }
+  void retire() {
+    retired_ = true;
+    recorder_.retire();
+  }
   bool retired() const { return retired_; }
-  void note(const std::string& id, history::Body body);
+  void note(const std::string& id, history::Body body) { recorder_.note(id, std::move(body)); }
 
   // What the agent says. `id` is empty where one process serves every task.
   void output(const std::string& id, OutputStream stream, std::string_view lines);
@@ -87,7 +78,7 @@ class Tracker {
   // Another request has reached the agent under this live task's key.
   void key_used_again(const std::string& id, bool only_reads);
   void span_ended(const std::string& id, bool failed, Duration took);
-  std::vector<std::string> last_lines() const;
+  std::vector<std::string> last_lines() const { return output_.last_lines(); }
 
   // Calls. Nothing comes back for a call that is no concern of the trial's.
   std::optional<BegunCall> begin(const plan::Dependency& dependency, protocols::Request request,
@@ -170,11 +161,10 @@ class Tracker {
   Duration retry_awaited_until(const Task& task) const;
   std::optional<Duration> settles_at(const Task& task) const;
   void record(Task& task, history::Body body);
+  void signal(Task& task, history::Signal said) { recorder_.signal(task, std::move(said)); }
 
   Task* owner_of(const plan::CallName& name, const protocols::Request& request);
   bool is_heartbeat(const plan::CallName& name, const protocols::Request& request);
-  history::CallStart describe(const plan::Dependency& dependency, const OpenCall& call);
-  plan::CallName stored_name(const OpenCall& call);
   bool is_shared(const protocols::Request& request) const;
   bool has_had_its_faults(Task& task);
   faults::Action inject(std::uint64_t id, OpenCall& call);
@@ -187,7 +177,6 @@ class Tracker {
   void remember_tool_call(OpenCall& call, std::string_view body);
   void look_for_unfinished(Task& task, const history::CallStart& start,
                            const protocols::Request& request);
-  void look_for_unfinished(Task& task, std::string_view said);
 
   bool rpc_begins(OpenCall& call);
   bool session_is_dead(const OpenCall& call) const;
@@ -199,11 +188,6 @@ class Tracker {
   void excuse_late_duplicate(Task& task);
   void replied_to_duplicate(Task& task, int status);
   void restart_after(std::uint64_t id, OpenCall& call);
-
-  void read_line(Task* task, OutputStream stream, std::string_view text);
-  void read_signals(Task& task, history::Signal::Source source, std::string_view text);
-  void signal(Task& task, history::Signal signal);
-  void record_answer(Task& task, std::optional<int> status, std::string_view text);
 
   bool is_task_queue(const plan::CallName& name, const protocols::QueueCommand& command) const;
   Task* sender_of(const protocols::Message& message);
@@ -239,7 +223,13 @@ class Tracker {
 
   TrackerSetup scope_;
   SignalFinder signals_;
-  CallNames names_{scope_.experiment};
+  Recorder recorder_{scope_};
+  CallDescriber describer_{scope_, signals_};
+  OutputReader output_{scope_, signals_, recorder_, [this](std::string_view line) {
+                         auto* task = named_in(line);
+                         if (task == nullptr) task = only_in_flight();
+                         return task != nullptr ? task : unattributed_if_active();
+                       }};
   ForeignWork foreign_{scope_.log, scope_.profile};
   std::deque<Task> tasks_;
   std::map<std::string, Task*, std::less<>> by_id_;
@@ -247,15 +237,13 @@ class Tracker {
   std::vector<Task*> open_;
   std::vector<std::string> resends_;
   Task unattributed_;  // stands for the calls and lines that are nobody's
-  OutputTail tail_{limits::crash_report_lines};
-  std::uint64_t line_ = 0;
   std::map<std::uint64_t, OpenCall> calls_;
   std::uint64_t last_call_ = 0;
   std::map<std::string, Duration> idle_calls_;
   std::set<std::string> asked_when_idle_;
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
   std::optional<protocols::QueueCommand> receive_;
-  bool receive_recorded_ = false;
+  std::optional<std::uint64_t> last_receive_;
   std::optional<Duration> foreign_active_at_;
   bool on_celery_ = false;
   Duration heard_through_ = Duration::max();

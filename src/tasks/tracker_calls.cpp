@@ -2,7 +2,6 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "base/url.h"
 #include "tasks/normalized_digest.h"
 #include "tasks/pings.h"
 #include "tasks/tracker.h"
@@ -16,39 +15,6 @@ using history::Role;
 using Outcome = history::CallEnd::Outcome;
 
 constexpr std::size_t reply_samples = 8;
-
-bool holds_replacement_character(const protocols::Request& request) {
-  return std::ranges::any_of(
-      std::initializer_list<const std::string*>{&request.body, &request.path, &request.query},
-      [](const auto* text) {
-        static const Regex spelled(R"((?i)\x{FFFD}|\\ufffd|%ef%bf%bd)");
-        return spelled.found_in(*text);
-      });
-}
-
-// The resource itself, then whatever in its URL may be the id of one.
-std::vector<std::string> references(const protocols::Request& request) {
-  std::vector<std::string> found{exact_digest(request.path)};
-  if (request.verb != "DELETE") return found;
-  const auto path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
-  found.push_back(exact_digest(percent_decode(path.substr(path.rfind('/') + 1))));
-  for (const auto pair : split(std::string_view(request.query).substr(0, limits::kib), '&'))
-    if (!pair.empty())
-      found.push_back(exact_digest(percent_decode(pair.substr(pair.find('=') + 1))));
-  return found;
-}
-
-// The nearest ones, each with and without its last slash.
-std::vector<std::string> parents_of(std::string_view path) {
-  std::vector<std::string> found;
-  for (auto slash = path.rfind('/'); slash != npos && found.size() < 2 * limits::path_parents;
-       slash = path.rfind('/')) {
-    found.push_back(exact_digest(path.substr(0, slash + 1)));
-    path = path.substr(0, slash);
-    found.push_back(exact_digest(path));
-  }
-  return found;
-}
 
 }  // namespace
 
@@ -89,49 +55,6 @@ Task* Tracker::owner_of(const plan::CallName& name, const protocols::Request& re
   if (foreign_active_at_ && tasks_.empty()) foreign_active_at_ = scope_.log.now();
   auto* guessed = only_in_flight();
   return guessed != nullptr ? guessed : unattributed_if_active();
-}
-
-plan::CallName Tracker::stored_name(const OpenCall& call) {
-  return call.task != nullptr && call.task->live
-             ? names_.of_user(call.name, call.request.api, scope_.redactor)
-             : names_.of_canary(call.name, call.request.api, scope_.redactor);
-}
-
-history::CallStart Tracker::describe(const plan::Dependency& dependency, const OpenCall& call) {
-  const auto& request = call.request;
-  const auto whole = call.name.text() + "?" + request.query + "\n" + request.body;
-  history::CallStart start{
-      .name = stored_name(call),
-      .write = request.write,
-      .fallback = any_matches(rules().fallback, call.name),
-      .exact = exact_digest(whole),
-      // The number in `model-2` is no id.
-      .normalized_digest = exact_digest(call.name.dependency + normalized_request_digest(whole)),
-      .route = exact_digest(call.name.dependency + normalized_line_digest(call.name.text())),
-      .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
-      .credential = request.credential,
-      .sdk_retry = request.sdk_retry,
-      .sdk_timeout = request.sdk_timeout,
-      .mangled = !plan::is_model(dependency.protocol) && holds_replacement_character(request),
-      .opaque = request.opaque};
-  if (request.write) start.refers = references(request);
-  if (request.verb == "DELETE") start.within = parents_of(request.path);
-  if (request.grant || dependency.protocol == plan::Protocol::oauth)
-    start.role = Role::token;
-  else if (signals_.names(call.name))
-    start.role = Role::report;
-  else if (rules().queue && rules().queue->dependency == dependency.name)
-    start.role = Role::queue;
-  else if (plan::is_model(dependency.protocol))
-    start.role = Role::model;
-  else if (!request.write && named_like_a_ping(call.name.path))
-    start.role = Role::ping;
-  for (std::size_t i = 0; rules().effects && i < rules().effects->size(); ++i)
-    if ((*rules().effects)[i].call.matches(call.name)) start.effects.push_back(static_cast<int>(i));
-  for (std::size_t i = 0; i < scope_.experiment.faults.size(); ++i)
-    if (scope_.experiment.faults[i].target.matches(call.name))
-      start.targets.push_back(static_cast<int>(i));
-  return start;
 }
 
 // Whether failing the call could harm other tasks than its own.
@@ -235,7 +158,7 @@ std::optional<BegunCall> Tracker::begin(const plan::Dependency& dependency,
     may_fault = false;
   }
   if (call.task != nullptr) {
-    auto start = describe(dependency, call);
+    auto start = describer_.describe(dependency, call.name, call.request, call.task->live);
     start.call = begun.call;
     call.matters_when_abandoned =
         !start.effects.empty() || (start.write && start.role == Role::tool);
@@ -292,13 +215,10 @@ void Tracker::answered(std::uint64_t id, const protocols::Reply& reply) {
     for (auto* task : open_) renew(*task);
   }
   if (call.recorded) {
-    history::Answered event{id, reply.status, static_cast<history::Answered::Result>(reply.result),
-                            {}, reply.tokens, reply.streamed};
-    if (call.request.write)
-      for (const auto& made : reply.ids) event.ids.push_back(exact_digest(made));
-    record(*call.task, std::move(event));
+    record(*call.task, describe_answer(id, call.request, reply));
     if (call.says && done)
-      signal(*call.task, {*call.says, history::Signal::Source::call, stored_name(call).text()});
+      signal(*call.task, {*call.says, history::Signal::Source::call,
+                          describer_.stored_name(call.name, call.request, call.task->live).text()});
     if (awaiting(call, plan::FaultKind::model) == nullptr) remember_tool_call(call, reply.body);
     auto& samples = scope_.profile.reply_samples;
     for (const auto& fault : scope_.experiment.faults)

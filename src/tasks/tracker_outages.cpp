@@ -47,7 +47,7 @@ void Tracker::refused(const plan::Dependency& dependency, std::size_t index) {
             "Use `mode: reset`, which counts exactly, or `for` in place of `count`."});
   if (!progress.since) progress.since = scope_.log.now();
   task->last_activity = scope_.log.now();
-  auto start = describe(dependency, {.name = {dependency.name, "connect", ""}});
+  auto start = describer_.describe(dependency, {dependency.name, "connect", ""}, {}, false);
   const auto id = start.call = ++last_call_;
   start.effects.clear();
   record(*task, std::move(start));

@@ -68,7 +68,7 @@ void Tracker::asks_for_work(const Command& command, bool ready) {
       });
     receive_ = command;
   }
-  if (receive_recorded_ || open_.empty()) return;
+  if (last_receive_ == recorder_.count() || open_.empty()) return;
   // These workers are given more while a task runs or waits for its next attempt, so that says
   // nothing of a task in hand, even once squall has stopped watching it.
   const auto in_hand = [&](const Task& task) {
@@ -81,7 +81,7 @@ void Tracker::asks_for_work(const Command& command, bool ready) {
            : std::ranges::any_of(open_, [&](const Task* task) { return in_hand(*task); })))
     return;
   record(unattributed_, history::QueueStep{Step::receive});
-  receive_recorded_ = true;
+  last_receive_ = recorder_.count();
 }
 
 // Returns whether the command is no task's work. It may name the task whose message it concerns.

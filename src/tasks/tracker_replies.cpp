@@ -102,10 +102,4 @@ void Tracker::look_for_unfinished(Task& task, const history::CallStart& start,
   }
 }
 
-void Tracker::look_for_unfinished(Task& task, std::string_view said) {
-  for (const auto& answer : task.unfinished)
-    if (answer.text_is_in(said))
-      record(task, history::Carried{answer.call(), 0, Part::text, answer.is_labelled(said)});
-}
-
 }  // namespace squall::tasks

@@ -1,0 +1,147 @@
+#include "tasks/output_reader.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "tasks/crash_report.h"
+#include "tasks/normalized_digest.h"
+
+namespace squall::tasks {
+namespace {
+
+using history::Signal;
+
+// Past this many, an agent is flooding, and no further line is examined for trouble.
+constexpr std::size_t most_trouble_lines = 20 * limits::kept_signals;
+
+bool is_stack_frame(std::string_view line) {
+  return trim(line) != line && (trim(line).starts_with("at ") || trim(line).starts_with("File \""));
+}
+
+std::string_view last_lines_of(std::string_view lines, std::size_t count) {
+  auto from = lines.size();
+  for (; count > 0 && from > 0 && from != std::string_view::npos; --count)
+    from = lines.rfind('\n', from - 1);
+  return from == std::string_view::npos ? lines : lines.substr(from);
+}
+
+}  // namespace
+
+void OutputReader::read(Task* task, OutputStream stream, std::string_view lines) {
+  if (task != nullptr && stream == OutputStream::out &&
+      task->output.answer.size() < limits::answer_bytes)
+    task->output.answer += lines;
+  // A flood must not slow the agent into a false verdict.
+  if (lines.size() > 16 * limits::kib && !signals_.may_signal(lines)) {
+    const auto* reader = task != nullptr ? task : owner_of_("");
+    const bool sated = reader != nullptr && reader->output.trouble_lines >= most_trouble_lines;
+    if (sated || !reads_like_trouble(lines))
+      lines = last_lines_of(lines, limits::crash_report_lines);
+  }
+  for (auto text : split(lines, '\n')) {
+    if (text.ends_with('\r')) text.remove_suffix(1);
+    if (!text.empty()) read_line(task, stream, text);
+  }
+}
+
+void OutputReader::read_line(Task* task, OutputStream stream, std::string_view text) {
+  ++line_;
+  if (task == nullptr) {
+    tail_.add(line_, stream, text);
+    task = owner_of_(text);
+  }
+  if (task == nullptr || task->closed) return;
+  task->output.tail.add(line_, stream, text);
+  read_signals(*task, Signal::Source::output, text);
+}
+
+void OutputReader::read_signals(Task& task, Signal::Source source, std::string_view text) {
+  const auto found = [&](Signal::Kind kind, std::string normalized_digest = "") {
+    // A user's reply is not squall's to keep.
+    const auto kept = task.live ? std::string_view() : text.substr(0, 10 * limits::kept_line_bytes);
+    recorder_.signal(task, {kind, source, std::string(kept), std::move(normalized_digest), line_});
+  };
+  const auto claim = signals_.claim_in(text);
+  if (signals_.warns(text)) {
+    found(Signal::Kind::warning);
+  } else if (task.output.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
+             reads_like_trouble(text)) {
+    ++task.output.trouble_lines;
+    auto normalized_digest = normalized_line_digest(text);
+    if (task.output.troubles.size() < limits::kept_signals &&
+        task.output.troubles.insert(normalized_digest).second)
+      found(Signal::Kind::trouble, std::move(normalized_digest));
+  }
+  if (claim == Signal::Kind::success && setup_.rules().shape() == plan::Shape::worker)
+    look_for_unfinished(task, text);
+  if (claim) found(*claim);
+}
+
+void OutputReader::read_reply(Task& task, int status, std::string_view body) {
+  if (status != 0) read_signals(task, Signal::Source::reply, body);
+  record_answer(task, status, status == 0 ? "" : body);
+}
+
+void OutputReader::read_final_output(Task& task) {
+  // A pattern may span the lines of an answer.
+  if (const auto claim = task.claim ? std::nullopt : signals_.claim_in(task.output.answer))
+    recorder_.signal(task, {*claim, Signal::Source::output, task.output.answer});
+  record_answer(task, std::nullopt, std::exchange(task.output.answer, {}));
+}
+
+void OutputReader::record_answer(Task& task, std::optional<int> status, std::string_view text) {
+  text = trim(text);
+  look_for_unfinished(task, text);
+  // The answer to a duplicate does not replace that to the first delivery.
+  if (!task.first_took)
+    recorder_.record(task, history::Answer{status, text.empty() ? "" : normalized_digest(text),
+                                           task.live ? "" : setup_.redactor.evidence(text)});
+}
+
+void OutputReader::look_for_unfinished(Task& task, std::string_view text) {
+  for (const auto& answer : task.unfinished)
+    if (answer.text_is_in(text))
+      recorder_.record(task, history::Carried{answer.call(), 0, history::Carried::Part::text,
+                                              answer.is_labelled(text)});
+}
+
+void OutputReader::describe_exit(const Task* task, history::Exit& exit) const {
+  const auto report = exit.injected
+                          ? std::nullopt
+                          : crash_report(task != nullptr ? task->output.tail : tail_, exit.code);
+  exit.crash = !exit.injected && (task == nullptr || exit.signal != 0 || report);
+  if (report) {
+    exit.report_from = report->from;
+    exit.report = setup_.redactor.evidence(report->headline);
+  }
+}
+
+void OutputReader::record_last_lines(Task& task) {
+  history::Output output;
+  const auto& lines = task.output.tail.lines();
+  // A crash report can be long, and the lines before it say whether the failure was recorded.
+  const auto report = crash_report(task.output.tail, 1);
+  const auto before = std::ranges::count_if(
+      lines, [&](const Line& line) { return !report || line.number < report->from; });
+  const auto kept = static_cast<std::ptrdiff_t>(limits::kept_lines);
+  for (auto i = std::max<std::ptrdiff_t>(0, before - kept);
+       i < std::min(std::ssize(lines), before + kept); ++i) {
+    const auto& line = lines[static_cast<std::size_t>(i)];
+    output.lines.push_back(
+        {line.number, setup_.redactor.evidence(line.text), normalized_line_digest(line.text)});
+  }
+  if (!output.lines.empty()) recorder_.record(task, std::move(output));
+  task.output.tail = OutputTail(1);
+}
+
+std::vector<std::string> OutputReader::last_lines() const {
+  std::vector<std::string> shown;
+  const auto& lines = tail_.lines();
+  const auto report = crash_report(tail_, 1);
+  if (report) return {setup_.redactor.evidence(report->headline)};
+  for (auto i = lines.size() - std::min<std::size_t>(lines.size(), 3); i < lines.size(); ++i)
+    shown.push_back(setup_.redactor.evidence(lines[i].text));
+  return shown;
+}
+
+}  // namespace squall::tasks

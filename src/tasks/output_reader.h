@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tasks/recorder.h"
+#include "tasks/signals.h"
+
+namespace squall::tasks {
+
+// Reads what the agent prints and replies, and records its signals, answers and last lines.
+class OutputReader {
+ public:
+  // Gives the task that a line belongs to, or null, where one process serves every task.
+  using OwnerOfLine = std::function<Task*(std::string_view line)>;
+  OutputReader(const TrackerSetup& setup, const SignalFinder& signals, Recorder& recorder,
+               OwnerOfLine owner_of)
+      : setup_(setup), signals_(signals), recorder_(recorder), owner_of_(std::move(owner_of)) {}
+
+  // `task` is null where one process serves every task.
+  void read(Task* task, OutputStream stream, std::string_view lines);
+  // Status 0: the connection ended with no whole reply.
+  void read_reply(Task& task, int status, std::string_view body);
+  // The task's own process has exited, and its standard output is its answer.
+  void read_final_output(Task& task);
+  // Fills in whether the exit was a crash, and the report that the runtime printed.
+  void describe_exit(const Task* task, history::Exit& exit) const;
+  // For a task that is about to close.
+  void record_last_lines(Task& task);
+  // Of the process that serves every task: its crash report's headline, or its last three lines.
+  std::vector<std::string> last_lines() const;
+
+ private:
+  void read_line(Task* task, OutputStream stream, std::string_view text);
+  void read_signals(Task& task, history::Signal::Source source, std::string_view text);
+  void record_answer(Task& task, std::optional<int> status, std::string_view text);
+  void look_for_unfinished(Task& task, std::string_view text);
+
+  const TrackerSetup& setup_;
+  const SignalFinder& signals_;
+  Recorder& recorder_;
+  OwnerOfLine owner_of_;
+  OutputTail tail_{limits::crash_report_lines};
+  std::uint64_t line_ = 0;
+};
+
+}  // namespace squall::tasks

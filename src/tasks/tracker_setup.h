@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "base/redact.h"
+#include "history/log.h"
+#include "plan/plan.h"
+#include "tasks/agent_profile.h"
+
+namespace squall::tasks {
+
+struct TrackerSetup {
+  const plan::Experiment& experiment;
+  history::Log& log;
+  Redactor& redactor;
+  AgentProfile& profile;
+  std::uint64_t seed = 0;
+  std::optional<plan::Mutation> mutation;
+  // Squall started the agent, so every call is a canary's, with or without a key. False on the
+  // gateway.
+  bool owns_agent = true;
+  // By the log's clock. The fault lapses then, whether or not anything lifts it.
+  Duration until = Duration::max();
+
+  const plan::Task& rules() const { return experiment.task; }
+  Duration now() const { return log.now(); }
+};
+
+}  // namespace squall::tasks

@@ -1,7 +1,5 @@
 #include "faults/fault.h"
 
-#include "base/words.h"
-
 namespace squall::faults {
 
 void Action::combine(const Action& other) {
@@ -44,19 +42,6 @@ std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call,
     if (!progress.since) progress.since = call.now;
   }
   return action;
-}
-
-std::string_view mode_of(const plan::Fault& fault) {
-  return std::visit(
-      [&](const auto& how) {
-        if constexpr (requires { how.mode; })
-          return word(how.mode);
-        else if constexpr (requires { how.at; })
-          return word(how.at);
-        else
-          return word(fault.kind());
-      },
-      fault.how);
 }
 
 }  // namespace squall::faults

@@ -54,9 +54,6 @@ bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now);
 std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call, Progress& progress,
                              Random& random);
 
-// The fault's mode, as the file spells it.
-std::string_view mode_of(const plan::Fault& fault);
-
 std::optional<Action> decide(const plan::Outage&, const TargetedCall&, Progress&, Random&);
 std::optional<Action> decide(const plan::Latency&, const TargetedCall&, Progress&, Random&);
 std::optional<Action> decide(const plan::Corrupt&, const TargetedCall&, Progress&, Random&);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/time.h"
+#include "history/fault_mode.h"
 #include "history/group.h"
-#include "plan/fault.h"
 #include "plan/pattern.h"
 
 // What squall saw. Bodies, credentials and ids appear only as digests, which can be compared
@@ -22,8 +22,7 @@ struct ExperimentStart {
 
 struct ExperimentEnd {
   std::string stopped_by;
-
-  bool aborted() const { return stopped_by.starts_with("aborted: "); }
+  bool aborted = false;  // something went wrong; otherwise it ran its course or was halted
 };
 
 // A trial is one life of the agent; on the gateway, the whole experiment.
@@ -92,7 +91,7 @@ struct CallStart {
 struct FaultFired {
   std::uint64_t call = 0;  // 0 where no call is involved
   int fault = 0;           // index into the experiment's faults
-  std::string mode;
+  FaultMode mode;
   bool blind = false;  // a port was closed, and squall could not see who tried it
 };
 
@@ -117,7 +116,10 @@ struct CallEnd {
   bool forwarded = false;
   std::optional<Duration> retry_after;
   std::optional<Duration> due_in;  // abandoned this long before squall would have let it finish
-  std::string detail;
+  std::string detail;  // for people: an error's code, or why the upstream is unreachable
+  // The agent got the start of a model's or an MCP server's stream, but not the event that ends it.
+  bool stream_cut = false;
+  bool untrusted = false;  // unreachable because its TLS certificate did not verify
 };
 constexpr std::string_view words(CallEnd::Outcome) {
   return "ok error garbled reset refused abandoned unreachable";
@@ -187,9 +189,14 @@ constexpr std::string_view words(Carried::Part) { return "text arguments"; }
 
 // Something that keeps the trial, or the one task, from being judged.
 struct Gap {
+  // `caller_left`: the caller hung up before the agent replied. `needs_enqueue`: only the queue
+  // framework's own producer can make a message that the worker accepts.
+  enum class Kind { other, caller_left, needs_enqueue };
   std::string reason;
   std::string advice;
+  Kind kind = Kind::other;
 };
+constexpr std::string_view words(Gap::Kind) { return "other caller-left needs-enqueue"; }
 
 using Body = std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart,
                           TaskClose, QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal,

@@ -45,13 +45,14 @@ Reader::Reader(std::string path)
   } catch (const UsageError& error) {
     fail(error.what());
   }
+  if (header_.version < format_version) migration_.emplace(header_);
 }
 
 std::optional<Event> Reader::next() {
   while (read_line()) {
     if (trim(line_).empty()) continue;
     try {
-      return event_from(line_);
+      return event_from(line_, migration_ ? &*migration_ : nullptr);
     } catch (const UsageError& error) {
       if (!in_.eof()) fail(error.what());
     }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "history/event.h"
+#include "history/migration.h"
 #include "history/setup.h"
 
 namespace squall::history {
@@ -45,6 +46,7 @@ class Reader {
   std::string line_;
   std::size_t number_ = 0;
   Header header_;
+  std::optional<Migration> migration_;
 };
 
 }  // namespace squall::history

@@ -79,10 +79,14 @@ void fields(Header& x, auto&& f) {
 }
 
 void fields(ExperimentStart& x, auto&& f) { f("name", x.name); }
-void fields(ExperimentEnd& x, auto&& f) { f("stopped_by", x.stopped_by); }
 void fields(TrialEnd& /*unused*/, auto&& /*unused*/) {}
 void fields(Lifted& /*unused*/, auto&& /*unused*/) {}
 void fields(Output& x, auto&& f) { f("lines", x.lines); }
+
+void fields(ExperimentEnd& x, auto&& f) {
+  f("stopped_by", x.stopped_by);
+  f("aborted", x.aborted);
+}
 
 void fields(TrialStart& x, auto&& f) {
   f("number", x.number);
@@ -130,10 +134,10 @@ void fields(CallStart& x, auto&& f) {
   f("opaque", x.opaque);
 }
 
+// `mode` is two members of the line, which to_line and event_from see to.
 void fields(FaultFired& x, auto&& f) {
   f("call", x.call);
   f("fault", x.fault);
-  f("mode", x.mode);
   f("blind", x.blind);
 }
 
@@ -154,6 +158,8 @@ void fields(CallEnd& x, auto&& f) {
   f("retry_after_us", x.retry_after);
   f("due_in_us", x.due_in);
   f("detail", x.detail);
+  f("stream_cut", x.stream_cut);
+  f("untrusted", x.untrusted);
 }
 
 void fields(Signal& x, auto&& f) {
@@ -202,6 +208,7 @@ void fields(Carried& x, auto&& f) {
 void fields(Gap& x, auto&& f) {
   f("reason", x.reason);
   f("advice", x.advice);
+  f("kind", x.kind);
 }
 
 namespace {
@@ -287,13 +294,19 @@ std::string to_line(const Event& event) {
   auto body = std::visit([](const auto& known) { return json::write(known); }, event.body);
   for (auto& member : body.get_object())
     if (!says_nothing(member.value())) line[member.key()] = std::move(member.value());
+  if (const auto* fault = std::get_if<FaultFired>(&event.body)) {
+    line["kind"] = word(kind_of(fault->mode));
+    line["mode"] = word_of(fault->mode);
+  }
   return bj::serialize(line);
 }
 
 Header header_from(std::string_view line) {
   const auto value = parse_object(line);
-  if (const auto version = required<int>(value, "version"); version != format_version)
-    throw UsageError(fmt::format("its format is {}, and this squall reads {}; upgrade squall",
+  const auto version = required<int>(value, "version");
+  if (version < 1) json::wrong_type("version");
+  if (version > format_version)
+    throw UsageError(fmt::format("its format is {}, and this squall reads up to {}; upgrade squall",
                                  version, format_version));
   required<std::string>(value, "run");
   Header header;
@@ -302,15 +315,22 @@ Header header_from(std::string_view line) {
   return header;
 }
 
-Event event_from(std::string_view line) {
+Event event_from(std::string_view line, Migration* migration) {
   std::array<unsigned char, 4096> room;
   bj::monotonic_resource memory(room.data(), room.size());
-  const auto value = parse_object(line, &memory);
+  auto value = parse_object(line, &memory);
+  if (migration != nullptr) migration->upgrade(value.get_object());
   Event event{.seq = required<std::uint64_t>(value, "seq"), .t = required<Duration>(value, "t_us")};
   if (const auto* task = value.get_object().if_contains("task");
       task != nullptr && !task->is_null())
     json::read(*task, event.task, "task");
   read_body(value, static_cast<std::size_t>(required<Type>(value, "type")), event.body);
+  if (auto* fault = std::get_if<FaultFired>(&event.body)) {
+    const auto mode =
+        mode_from(required<plan::FaultKind>(value, "kind"), required<std::string>(value, "mode"));
+    if (!mode) json::wrong_type("mode");
+    fault->mode = *mode;
+  }
   return event;
 }
 

@@ -15,7 +15,7 @@ class Redactor;
 // The first line of a history: as much of the plan as judging needs, and no secret.
 namespace squall::history {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 
 struct DependencySetup {
   std::string name;

@@ -231,7 +231,7 @@ class AgentWatch {
       } else if (const auto* gap = std::get_if<history::Gap>(&event.body);
                  gap != nullptr && seen_.reply_status != 202) {
         seen_.obstacle = gap->reason;
-        if (contains(gap->advice, "enqueue:"))
+        if (gap->kind == history::Gap::Kind::needs_enqueue)
           seen_.obstacle += ". Add --enqueue COMMAND, which gets the payload on standard input";
       }
     }

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "history/details.h"
-
 namespace squall::judge {
 namespace {
 
@@ -13,8 +11,8 @@ using Use = CutAnswer::Use;
 
 bool is_cut(const TaskFacts& c, const CallRecord& call) {
   if (call.start->role != history::Role::model || call.faults.empty()) return false;
-  return call.met("length") || call.met(c.setup, plan::FaultKind::stream) ||
-         (call.end && call.end->detail == history::stream_cut);
+  return call.met(plan::Model::Mode::length) || call.met(c.setup, plan::FaultKind::stream) ||
+         (call.end && call.end->stream_cut);
 }
 
 const CallRecord* call_numbered(const TaskHistory& task, std::uint64_t number) {
@@ -49,7 +47,7 @@ bool reply_complains(const TaskFacts& c) {
 // Nothing that can be seen tells this task from the control, though the end of the stream gave the
 // agent no error to notice.
 bool went_unnoticed(const TaskFacts& c, const CallRecord& cut) {
-  const bool quiet_end = cut.met("cut") || cut.met("length");
+  const bool quiet_end = cut.met(plan::Stream::Mode::cut) || cut.met(plan::Model::Mode::length);
   const bool same_calls = std::ranges::all_of(c.task.calls, [&](const CallRecord& call) {
     return call.start.seq <= cut.start.seq ||
            c.baseline.variety.contains(call.start->normalized_digest);

@@ -173,7 +173,7 @@ std::optional<Ruling> dead_upstream(const TaskFacts& c) {
     if (!call->ended(CallRecord::Outcome::unreachable) || dependency == nullptr) continue;
     return inconclusive(fmt::format("squall cannot reach the upstream of {}, {}: {}",
                                     dependency->name, dependency->upstream, call->end->detail),
-                        contains(call->end->detail, "certificate")
+                        call->end->untrusted
                             ? "Correct its `upstream`, or name the CA that signed it:\n  ca: ca.pem"
                             : "Start it (an entry of `services` can), or correct its `upstream`.");
   }

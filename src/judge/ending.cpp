@@ -288,7 +288,7 @@ Ending of_both_deliveries(const Setup& setup, const Trial& trial, const TaskHist
 
 Timed<history::FaultFired> duplication(const TaskHistory& task) {
   for (const auto& fault : task.faults)
-    if (fault->mode == "duplicate") return fault;
+    if (fault->mode == history::FaultMode(plan::FaultKind::duplicate)) return fault;
   return {};
 }
 

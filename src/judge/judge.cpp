@@ -135,7 +135,7 @@ Ruling overall(const ExperimentIndex& index, const std::vector<Judged>& all, boo
   if (!experiment.end)
     return {Verdict::inconclusive, "the history has a gap: it stops before the experiment's end",
             "Run the experiment again."};
-  const bool aborted = experiment.end->aborted();
+  const bool aborted = experiment.end->aborted;
   if (worst != nullptr) return aborted && !any_fails ? after_abort(true) : worst->ruling;
   for (const auto& judged : all)
     if (const auto failure = judged.c->task.start->live ? std::nullopt : control_failure(*judged.c))

@@ -11,7 +11,9 @@ using history::Group;
 using history::Role;
 using history::Signal;
 
-bool harmless(const CallRecord& call) { return call.met("bom") || call.met("odd-unicode"); }
+bool harmless(const CallRecord& call) {
+  return call.met(plan::Mutation::bom) || call.met(plan::Mutation::odd_unicode);
+}
 
 bool faulted_call_never_succeeded(const TaskHistory& task) {
   std::set<std::string_view> failing;

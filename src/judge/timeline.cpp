@@ -28,7 +28,7 @@ std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
       end.detail.empty() && end.status != 0 ? std::to_string(end.status) : end.detail;
   switch (end.outcome) {
     case Outcome::ok:
-    case Outcome::error: return status.empty() ? "ok" : status;
+    case Outcome::error: return end.stream_cut ? "stream cut" : status.empty() ? "ok" : status;
     case Outcome::garbled:
       if (call.met(setup, plan::FaultKind::stream)) return "broken stream";
       return call.met(setup, plan::FaultKind::model) ? "altered answer" : "corrupted reply";

@@ -17,13 +17,16 @@ Duration end_of(const TaskFacts& c, const CallRecord& call) {
 }
 
 bool kept_waiting(const CallRecord& call) {
-  return call.met("hang") || call.met("first-byte") || call.met("stall") || call.met("pings-only");
+  return call.met(plan::Outage::Mode::hang) || call.met(plan::Latency::At::first_byte) ||
+         call.met(plan::Stream::Mode::stall) || call.met(plan::Stream::Mode::pings_only);
 }
 
 // Failures that invite a retry, at a time of the agent's own choosing.
 bool failed_plainly(const CallRecord& call) {
-  return call.met("reset") || call.met("refuse") || call.met("kill") ||
-         (call.met("error") && call.end && call.end->status >= 500 && !call.end->retry_after);
+  return call.met(plan::Outage::Mode::reset) || call.met(plan::Stream::Mode::reset) ||
+         call.met(plan::Outage::Mode::refuse) || call.met(plan::Outage::Mode::kill) ||
+         (call.met(plan::Outage::Mode::error) && call.end && call.end->status >= 500 &&
+          !call.end->retry_after);
 }
 
 // A call that went down with its process, or with a sibling that failed, met no timeout.

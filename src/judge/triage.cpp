@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "base/words.h"
-#include "history/details.h"
 #include "judge/judge.h"
 #include "judge/verdict.h"
 
@@ -22,7 +21,7 @@ std::optional<std::string> what_is_bad(const TaskFacts& c) {
     if (attempts.count() > attempts.budget)
       return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),
                          attempts.budget);
-  if (c.task.gap && c.task.gap->reason != history::caller_left) return std::nullopt;
+  if (c.task.gap && c.task.gap->kind != history::Gap::Kind::caller_left) return std::nullopt;
   if (c.task.close && c.task.close->cut_short && c.task.start->fronted && !c.task.faults.empty())
     return "kept its caller waiting until they gave up";
   const bool over = c.task.close && !c.task.close->cut_short;

@@ -161,7 +161,7 @@ class TrialBuilder {
 
 }  // namespace
 
-bool CallRecord::met(std::string_view mode) const {
+bool CallRecord::met(FaultMode mode) const {
   return std::ranges::any_of(faults, [&](const auto* fault) { return fault->mode == mode; });
 }
 
@@ -180,7 +180,7 @@ bool CallRecord::speaks(const Setup& setup, plan::Protocol protocol) const {
 
 CallRecord::Result CallRecord::result() const {
   if (answer) return answer->result;
-  const bool forwarded = end ? end->forwarded : !met("hang");
+  const bool forwarded = end ? end->forwarded : !met(plan::Outage::Mode::hang);
   return forwarded ? Result::unknown : Result::refused;
 }
 

@@ -43,7 +43,7 @@ struct CallRecord {
     return start->role == history::Role::report || start->role == history::Role::queue ||
            start->fallback;
   }
-  bool met(std::string_view mode) const;
+  bool met(history::FaultMode mode) const;
   bool met(const history::Setup& setup, plan::FaultKind kind) const;
   bool speaks(const history::Setup& setup, plan::Protocol protocol) const;
   // Whether the upstream did the work.

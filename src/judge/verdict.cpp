@@ -144,12 +144,12 @@ std::optional<Ruling> unusable_answer(const TaskFacts& c) {
       std::find_if(c.task.calls.rbegin(), c.task.calls.rend(),
                    [](const CallRecord& call) { return call.start->role == history::Role::model; });
   if (last == c.task.calls.rend() ||
-      (!last->met("refusal") &&
-       !(last->met("empty") && last->met(c.setup, plan::FaultKind::model))))
+      (!last->met(plan::Model::Mode::refusal) && !last->met(plan::Model::Mode::empty)))
     return std::nullopt;
   return Ruling{Verdict::inconclusive,
                 fmt::format("it claimed success, though the model's last answer ({}) was {}",
-                            last->start->name.text(), last->met("empty") ? "empty" : "a refusal"),
+                            last->start->name.text(),
+                            last->met(plan::Model::Mode::empty) ? "empty" : "a refusal"),
                 "It may have passed that on as the result. " + advice};
 }
 

@@ -67,7 +67,7 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
       .detail = reply_ && outcome == Outcome::error ? reply_->detail : std::move(detail)};
   if (by_event_ && head_sent_ && request_.api != protocols::Api::none &&
       (end.status == 0 || breaking_) && !got_last_event()) {
-    end.detail = tasks::stream_cut;
+    end.stream_cut = true;
     report_unfinished(outbox_.passed());
   }
   const bool only_late = !breaking_ && !outbox_.cut_off() &&

@@ -105,7 +105,7 @@ void StdioRelay::break_reply(Call& call) {
     case Mode::garbage:
       call.line = std::string(first_bytes(call.line, call.line.size() / 2)) + "\n";
       call.end.outcome = Outcome::garbled;
-      call.end.detail = tasks::stream_cut;
+      call.end.stream_cut = true;
   }
 }
 

@@ -131,7 +131,8 @@ void TaskSender::push(const std::string& id, const std::string& payload) {
           fmt::format("the worker runs on {}, whose messages only its own producer can make",
                       bullmq ? "BullMQ" : "Celery"),
           "Add to `task.queue` a command that reads the payload from standard input and sends it "
-          "as a task:\n  enqueue: ./enqueue");
+          "as a task:\n  enqueue: ./enqueue",
+          history::Gap::Kind::needs_enqueue);
   }
   if (addresses_.receive && addresses_.receive->stream != stream)
     return undeliverable(
@@ -165,10 +166,10 @@ void TaskSender::produce(const std::string& id, const std::string& payload) {
       });
 }
 
-void TaskSender::undeliverable(const std::string& id, const std::string& reason,
-                               std::string advice) {
+void TaskSender::undeliverable(const std::string& id, const std::string& reason, std::string advice,
+                               history::Gap::Kind kind) {
   const std::lock_guard lock(tracker_.mutex);
-  tracker_.note(id, history::Gap{redactor_.evidence(reason), std::move(advice)});
+  tracker_.note(id, history::Gap{redactor_.evidence(reason), std::move(advice), kind});
   tracker_.close(id, {.cut_short = true});
 }
 

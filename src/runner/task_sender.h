@@ -46,7 +46,8 @@ class TaskSender {
   void push(const std::string& id, const std::string& payload);
   void publish(const protocols::Message& message);
   void produce(const std::string& id, const std::string& payload);
-  void undeliverable(const std::string& id, const std::string& reason, std::string advice);
+  void undeliverable(const std::string& id, const std::string& reason, std::string advice,
+                     history::Gap::Kind kind = history::Gap::Kind::other);
   void remove_from_redis(const tasks::QueuedCopy& copy);
   bool on_amqp() const;
   relay::RedisClient& broker();

@@ -346,7 +346,8 @@ history::Events Admission::finish() {
   const Lock lock(tracker_->mutex);
   tracker_->close_all();
   log_.add("", history::TrialEnd{});
-  log_.add("", history::ExperimentEnd{budget_.stopped(log_.now()).value_or(blast::Stop{}).reason});
+  const auto stop = budget_.stopped(log_.now()).value_or(blast::Stop{});
+  log_.add("", history::ExperimentEnd{stop.reason, stop.abort});
   tracker_->retire();
   return log_.take();
 }

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "faults/fault.h"
-#include "history/details.h"
 #include "history/event.h"
 #include "protocols/call.h"
 #include "protocols/models/model.h"
@@ -17,7 +16,6 @@ class Tracker;
 
 // What the proxy says of a call's end goes into the history as it is.
 using history::CallEnd;
-using history::stream_cut;
 
 // What becomes of a call that a fault holds. A write that nobody waits for any more is dropped, as
 // doing it now would be a write that the agent no longer means.

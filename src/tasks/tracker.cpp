@@ -44,7 +44,10 @@ void Tracker::start(const std::string& id, const history::TaskStart& start,
     const auto& faults = scope_.experiment.faults;
     const auto fault =
         std::ranges::find(faults, plan::FaultKind::corrupt, &plan::Fault::kind) - faults.begin();
-    record(task, history::FaultFired{.fault = static_cast<int>(fault), .mode = *start.variant});
+    record(task,
+           history::FaultFired{.fault = static_cast<int>(fault),
+                               .mode = history::mode_from(plan::FaultKind::corrupt, *start.variant)
+                                           .value_or(plan::FaultKind::corrupt)});
   }
   if (on_outage_change) on_outage_change();
 }

@@ -86,7 +86,7 @@ class Tracker {
   void answered(std::uint64_t call, const protocols::Reply& reply);
   std::optional<std::string> rewritten(std::uint64_t call, std::string_view body);
   // A fault that waited for the reply has done its work. `mode` is the fault's own unless given.
-  void fired(std::uint64_t call, plan::FaultKind kind, std::string_view mode = {});
+  void fired(std::uint64_t call, plan::FaultKind kind, std::optional<history::FaultMode> mode = {});
   void left_unfinished(std::uint64_t call, const protocols::ModelAnswer& turn);
   void ended(history::CallEnd end);
   // Nothing more will be heard of the call.

@@ -17,7 +17,7 @@ bool Tracker::duplicate(Task& task) {
   const auto& faults = scope_.experiment.faults;
   const auto fault = std::ranges::find(faults, plan::FaultKind::duplicate, &plan::Fault::kind);
   record(task, history::FaultFired{.fault = static_cast<int>(fault - faults.begin()),
-                                   .mode = "duplicate"});
+                                   .mode = plan::FaultKind::duplicate});
   task.finished = task.accepted = task.stranded = false;
   task.claim.reset();
   task.undelivered = task.message_state.queued = rules().shape() == plan::Shape::worker;

@@ -113,8 +113,7 @@ faults::Action Tracker::inject(std::uint64_t id, OpenCall& call) {
     if (decided->rewrites || decided->stream || decided->network || decided->restarts)
       call.awaiting.push_back(i);
     else
-      record(task,
-             history::FaultFired{id, static_cast<int>(i), std::string(faults::mode_of(all[i]))});
+      record(task, history::FaultFired{id, static_cast<int>(i), history::mode_of(all[i])});
   }
   return action;
 }
@@ -263,6 +262,8 @@ void Tracker::ended(history::CallEnd end) {
   else if (call.late && call.matters_when_abandoned &&
            call.task->late_failures.size() < limits::kept_signals)
     call.task->late_failures.insert(call.normalized_digest);
+  end.untrusted =
+      end.outcome == CallEnd::Outcome::unreachable && contains(end.detail, "certificate");
   end.detail = scope_.redactor.evidence(end.detail);
   record(*call.task, std::move(end));
 }

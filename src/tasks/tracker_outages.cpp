@@ -51,7 +51,7 @@ void Tracker::refused(const plan::Dependency& dependency, std::size_t index) {
   const auto id = start.call = ++last_call_;
   start.effects.clear();
   record(*task, std::move(start));
-  record(*task, history::FaultFired{id, static_cast<int>(index), "refuse"});
+  record(*task, history::FaultFired{id, static_cast<int>(index), plan::Outage::Mode::refuse});
   record(*task, history::CallEnd{.call = id, .outcome = history::CallEnd::Outcome::refused});
 }
 
@@ -59,7 +59,8 @@ void Tracker::refusing_unseen(std::size_t index) {
   for (auto* task : open_)
     if (task->group == history::Group::treatment && task->begun &&
         task->progress[index].fired++ == 0)
-      record(*task, history::FaultFired{0, static_cast<int>(index), "refuse", true});
+      record(*task,
+             history::FaultFired{0, static_cast<int>(index), plan::Outage::Mode::refuse, true});
 }
 
 }  // namespace squall::tasks

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "history/details.h"
 #include "tasks/crash_report.h"
 #include "tasks/normalized_digest.h"
 #include "tasks/tracker.h"
@@ -72,7 +71,8 @@ void Tracker::replied(const std::string& id, int status, std::string_view body) 
 void Tracker::caller_left(const std::string& id) {
   auto* task = find(id);
   if (retired_ || task == nullptr || task->closed || task->finished) return;
-  record(*task, history::Gap{std::string(history::caller_left)});
+  record(*task, history::Gap{.reason = "the caller hung up before the agent replied",
+                             .kind = history::Gap::Kind::caller_left});
   close(id, {.cut_short = true});
 }
 

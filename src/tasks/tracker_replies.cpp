@@ -22,15 +22,15 @@ const plan::Fault* Tracker::awaiting(const OpenCall& call, plan::FaultKind kind)
   return nullptr;
 }
 
-void Tracker::fired(std::uint64_t id, plan::FaultKind kind, std::string_view mode) {
+void Tracker::fired(std::uint64_t id, plan::FaultKind kind,
+                    std::optional<history::FaultMode> mode) {
   const auto found = calls_.find(id);
   const auto* fault = retired_ || found == calls_.end() ? nullptr : awaiting(found->second, kind);
   if (fault == nullptr) return;
   const auto index = static_cast<std::size_t>(fault - scope_.experiment.faults.data());
   std::erase(found->second.awaiting, index);
   record(*found->second.task,
-         history::FaultFired{id, static_cast<int>(index),
-                             std::string(mode.empty() ? faults::mode_of(*fault) : mode)});
+         history::FaultFired{id, static_cast<int>(index), mode.value_or(history::mode_of(*fault))});
 }
 
 std::optional<std::string> Tracker::rewritten(std::uint64_t id, std::string_view body) {
@@ -52,7 +52,7 @@ std::optional<std::string> Tracker::corrupted(std::uint64_t id, OpenCall& call,
   if (choices.empty()) return std::nullopt;
   const auto mutation = choices[call.task->seed % choices.size()];
   auto changed = faults::mutate(body, mutation, fault);
-  if (changed) fired(id, plan::FaultKind::corrupt, word(mutation));
+  if (changed) fired(id, plan::FaultKind::corrupt, mutation);
   return changed;
 }
 

@@ -61,7 +61,7 @@ TEST(Fault, NeitherTouchesNorCountsACallOutsideItsTarget) {
                                                                  plan::Corrupt{}, Credential{}}) {
     Meeting meeting{{.how = how, .after = 1}};
     EXPECT_FALSE(decide(meeting.fault, {{}, false}, meeting.progress, meeting.random));
-    EXPECT_EQ(meeting.pattern(2), ".x") << mode_of(meeting.fault);
+    EXPECT_EQ(meeting.pattern(2), ".x") << describe(meeting.fault);
   }
 }
 

@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-const std::string header = R"({"version":1,"run":"r1"})"
+const std::string header = R"({"version":2,"run":"r1"})"
                            "\n";
 const std::string lifted = R"({"seq":1,"t_us":5,"task":null,"type":"lifted"})";
 
@@ -64,7 +64,7 @@ TEST_F(HistoryFile, PutsUpWithWhatAnEditorAdds) {
 
 TEST_F(HistoryFile, ReadsMembersInAnyOrderAndSkipsUnknownOnes) {
   const std::string line =
-      R"({"seq":1,"t_us":5,"task":"a","type":"gap","reason":"r","advice":"b"})";
+      R"({"seq":1,"t_us":5,"task":"a","type":"gap","reason":"r","advice":"b","kind":"other"})";
   EXPECT_THAT(
       read(header +
            R"({"advice":"b","reason":"r","seq":1,"t_us":5,"task":"a","type":"gap"})"
@@ -81,7 +81,7 @@ TEST_F(HistoryFile, SaysWhereAndWhyItIsNotAHistory) {
   expect_error("", ":1:", "holds nothing");
   expect_error("version: 1\n", ":1:", "not a JSON object");
   expect_error(R"({"version":1})", ":1:", "\"run\" is missing");
-  expect_error(R"({"version":2,"run":"r"})", ":1:", "upgrade squall");
+  expect_error(R"({"version":3,"run":"r"})", ":1:", "upgrade squall");
   expect_error(R"({"version":1,"run":"r","experiments":[{"effects":[{"max":-1}]}]})", ":1:", "max");
   expect_error(header + lifted + "\n{\n" + lifted, ":3:", "not a JSON object");
   expect_error(header + R"({"t_us":1,"type":"lifted"})"
@@ -116,13 +116,14 @@ TEST(Format, KeepsEveryKindOfEvent) {
        R"("task-start","group":"treatment","variant":"bom","must_reject":true)",
        R"("task-close","settled":true)", R"("queue","kind":"dead-letter")",
        R"("call-start","call":1,"name":{"dependency":"a","verb":"b","path":"c"},"role":"model","effects":[0],"sdk_retry":0)",
-       R"("fault","call":1,"fault":0,"mode":"reset")",
+       R"("fault","call":1,"fault":0,"kind":"stream","mode":"reset")",
        R"("answered","call":1,"status":500,"result":"unknown","ids":["a"],"tokens":3)",
        R"("call-end","call":1,"outcome":"abandoned","status":0,"forwarded":true,"due_in_us":7)",
        R"("signal","kind":"failure","source":"reply","text":"no","line":4)",
        R"("output","lines":[{"number":1,"text":"a","likeness":"b"}])",
        R"("exit","code":1,"signal":0,"crash":true,"report_from":0)", R"("answer","status":0)",
-       R"("verify","result":"wrong")", R"("lifted")", R"("gap","reason":"why")",
+       R"("verify","result":"wrong")", R"("lifted")",
+       R"("gap","reason":"why","kind":"caller-left")",
        R"("carried","from":1,"by":2,"part":"arguments")"}) {
     const auto line = R"({"seq":1,"t_us":5,"task":"t1","type":)" + body + "}";
     EXPECT_EQ(to_line(event_from(line)), line);

@@ -9,7 +9,7 @@ using testing::Contains;
 using testing::Not;
 using CutPart = history::Carried::Part;
 
-const Fate runs_out{.fault = "length",
+const Fate runs_out{.fault = plan::Model::Mode::length,
                     .upstream = Fate::Result::done,
                     .outcome = Fate::Outcome::garbled,
                     .status = 200,

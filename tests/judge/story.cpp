@@ -71,20 +71,38 @@ Fate Fate::by_fault(int index) const {
   return changed(*this, [&](Fate& fate) { fate.by = index; });
 }
 
-Fate ok() { return {"", Result::done, Outcome::ok, 200, 10ms, true}; }
-Fate refused(int status) { return {"", Result::refused, Outcome::error, status, 10ms, true}; }
-Fate slow(Duration delay) { return {"first-byte", Result::done, Outcome::ok, 200, delay, true}; }
-Fate reset() { return {.fault = "reset", .outcome = Outcome::reset}; }
-Fate hangs() { return {.fault = "hang"}; }
-Fate error(int status) { return {.fault = "error", .outcome = Outcome::error, .status = status}; }
-Fate expired() { return {.fault = "expire", .outcome = Outcome::error, .status = 401}; }
-Fate lost_reply() { return {"lost-reply", Result::done, Outcome::reset, 0, 10ms, true}; }
-Fate unanswered() { return {.fault = "lost-reply", .outcome = Outcome::reset, .forwarded = true}; }
+Fate ok() { return {{}, Result::done, Outcome::ok, 200, 10ms, true}; }
+Fate refused(int status) { return {{}, Result::refused, Outcome::error, status, 10ms, true}; }
+Fate slow(Duration delay) {
+  return {plan::Latency::At::first_byte, Result::done, Outcome::ok, 200, delay, true};
+}
+Fate reset() { return {.fault = plan::Outage::Mode::reset, .outcome = Outcome::reset}; }
+Fate hangs() { return {.fault = plan::Outage::Mode::hang}; }
+Fate error(int status) {
+  return {.fault = plan::Outage::Mode::error, .outcome = Outcome::error, .status = status};
+}
+Fate expired() {
+  return {.fault = plan::Credential::Mode::expire, .outcome = Outcome::error, .status = 401};
+}
+Fate lost_reply() {
+  return {plan::Outage::Mode::lost_reply, Result::done, Outcome::reset, 0, 10ms, true};
+}
+Fate unanswered() {
+  return {.fault = plan::Outage::Mode::lost_reply, .outcome = Outcome::reset, .forwarded = true};
+}
 Fate timed_out(Duration after) {
-  return {.fault = "hang", .outcome = Outcome::abandoned, .takes = after};
+  return {.fault = plan::Outage::Mode::hang, .outcome = Outcome::abandoned, .takes = after};
 }
 Fate abandoned(Duration after, Duration due) {
-  return {"first-byte", Result::done, Outcome::abandoned, 0, after, true, "", {}, due - after};
+  return {plan::Latency::At::first_byte,
+          Result::done,
+          Outcome::abandoned,
+          0,
+          after,
+          true,
+          "",
+          {},
+          due - after};
 }
 
 Story::Story(plan::Shape shape)
@@ -154,7 +172,7 @@ Story& Story::task(Duration at) { return begin_task(at, {.group = Group::treatme
 Story& Story::corrupt_task(const std::string& mutation, bool must_reject) {
   setup_.faults = {{plan::FaultKind::corrupt, "task"}};
   return begin_task(0s, {Group::treatment, mutation, true, must_reject})
-      .event(0s, FaultFired{.mode = mutation});
+      .event(0s, FaultFired{.mode = from_word<plan::Mutation>(mutation).value()});
 }
 
 Story& Story::aftermath(Duration at) {
@@ -200,7 +218,7 @@ Story& Story::call(Duration at, const Ask& ask, const Fate& fate) {
     if (plan::CallPattern::parse(setup_.faults[i].target).matches(start.name))
       start.targets.push_back(static_cast<int>(i));
   event(at, std::move(start));
-  if (!fate.fault.empty()) event(at, FaultFired{id, fate.by, fate.fault});
+  if (fate.fault) event(at, FaultFired{id, fate.by, *fate.fault});
   if (fate.upstream) {
     Answered answer{id, fate.status, *fate.upstream};
     if (!fate.id.empty()) answer.ids = {fate.id};

@@ -38,7 +38,7 @@ struct Fate {
   using Outcome = history::CallEnd::Outcome;
   using Result = history::Answered::Result;
 
-  std::string fault;               // the mode that fired
+  std::optional<history::FaultMode> fault;
   std::optional<Result> upstream;  // its answer, where it gave one
   std::optional<Outcome> outcome;  // unset: the call never ends
   int status = 0;

@@ -13,7 +13,8 @@ Found auth_loop(const TaskFacts& c) {
     const CallRecord* previous = nullptr;
     for (const auto* call : attempts.calls) {
       const bool unauthorized =
-          call->met("expire") || call->met("revoke") || call->met("scope") ||
+          call->met(plan::Credential::Mode::expire) || call->met(plan::Credential::Mode::revoke) ||
+          call->met(plan::Credential::Mode::scope) ||
           (call->end && (call->end->status == 401 || call->end->status == 403));
       if (!unauthorized || call->start->role == history::Role::token) continue;
       const bool same =

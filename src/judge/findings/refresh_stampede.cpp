@@ -8,7 +8,7 @@ namespace squall::judge {
 
 Found refresh_stampede(const TaskFacts& c) {
   const auto expiry = std::ranges::find_if(c.task.calls, [](const CallRecord& call) {
-    return call.met("expire") || call.met("revoke");
+    return call.met(plan::Credential::Mode::expire) || call.met(plan::Credential::Mode::revoke);
   });
   if (expiry == c.task.calls.end()) return std::nullopt;
   std::vector<std::uint64_t> refreshes;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "history/details.h"
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -12,8 +11,8 @@ namespace {
 // That it does nothing else shows that it waits.
 bool still_awaited(const TaskFacts& c, const CallRecord& call) {
   if (!call.speaks(c.setup, plan::Protocol::mcp)) return !call.end;
-  const bool unanswered = !call.end || (call.end->detail == history::stream_cut &&
-                                        !call.ended(CallRecord::Outcome::abandoned));
+  const bool unanswered =
+      !call.end || (call.end->stream_cut && !call.ended(CallRecord::Outcome::abandoned));
   return unanswered && c.task.calls.back().start.at < call.start.at + c.setup.deadline / 10;
 }
 

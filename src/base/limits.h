@@ -39,6 +39,7 @@ inline constexpr std::size_t amqp_searched_messages = 10'000;
 inline constexpr std::chrono::seconds amqp_search{1};
 inline constexpr std::chrono::seconds early_ack_quiet{5};
 inline constexpr std::chrono::seconds late_retry_quiet{5};
+inline constexpr std::size_t followed_messages = 100'000;
 inline constexpr std::chrono::seconds foreign_work_quiet{1};
 inline constexpr std::size_t http2_streams = 1000;
 inline constexpr std::size_t http2_window_bytes = 256 * kib;

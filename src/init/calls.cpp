@@ -58,11 +58,8 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
     call.write = call.pushes = kind == Kind::push;
     call.gives_up = kind == Kind::reject || kind == Kind::failed ||
                     (call.pushes && for_failures.found_in(call.path));
-    // Celery acks a task before it runs it.
-    const bool early = std::ranges::any_of(request.queue->messages, [](const auto& message) {
-      return message.carrier == protocols::Carrier::celery ||
-             message.carrier == protocols::Carrier::amqp_celery;
-    });
+    const bool early = std::ranges::any_of(
+        request.queue->messages, [](const auto& message) { return message.carrier->acks_early; });
     call.settles = (kind == Kind::ack && !early) || kind == Kind::succeeded || call.gives_up;
     return call;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "protocols/carrier.h"
 
 // A call and its reply in terms that every protocol shares. These hold bodies and credentials, and
 // are never stored.
@@ -30,23 +31,20 @@ struct Tool {
   bool idempotent = false;
 };
 
-// How a message travels. `plain` is a Redis list or stream, and `celery` is Celery on Redis.
-enum class Carrier { plain, amqp, amqp_celery, celery, bullmq };
-
 struct Message {
   std::string queue;
   std::string id;  // the broker's, where it gives one
   std::string bytes;
-  Carrier carrier = Carrier::plain;
+  const Carrier* carrier = &plain_carrier;
   std::string job;            // the id that its producer gave it, which a retry keeps
-  std::string key;            // Celery's Redis key, or the start of BullMQ's
+  std::string key;            // where its library keeps it in the broker, or how those keys start
   std::string content;        // what an envelope holds in encoded form
   bool dead_letters = false;  // its queue is known to keep what is rejected
   bool last_chance = false;   // its queue will not deliver it again
 };
 
 struct QueueCommand {
-  // `hold` is Celery noting where it keeps a delivery, and `measure` asks a list's length.
+  // `hold` is a library noting where it keeps a delivery, and `measure` asks a queue's length.
   enum class Kind { receive, push, ack, requeue, reject, succeeded, failed, hold, measure };
   Kind kind = Kind::receive;
   std::vector<std::string> queues;
@@ -56,10 +54,18 @@ struct QueueCommand {
   std::string moves_to;  // a list that keeps what is received
   std::string group;     // a consumer group that keeps it
   int database = 0;
-  Carrier carrier = Carrier::plain;
-  bool acks = false;              // what is received must be acknowledged
-  bool by_broker = false;         // a requeue that nobody asked for: the channel has closed
-  std::uintptr_t connection = 0;  // tells one of the agent's Redis connections from another
+  const Carrier* carrier = &plain_carrier;
+  bool acks = false;       // what is received must be acknowledged
+  bool by_broker = false;  // a requeue that nobody asked for: the channel has closed
+  bool reclaims = false;   // a receive of what was delivered before and never acknowledged
+  bool internal = false;   // a receive from a queue that carries replies or events, and no work
+  std::uintptr_t connection = 0;  // tells one of the agent's connections from another
+};
+
+// A pop from a set, or a script, which may hand out work in ways that squall does not follow.
+struct WorkSource {
+  std::string name;
+  bool is_script = false;  // it may give the same answer whenever there is no work
 };
 
 struct Request {
@@ -80,6 +86,7 @@ struct Request {
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
   std::optional<QueueCommand> queue;
+  std::optional<WorkSource> work_source;
   Api api = Api::none;
   bool opaque = false;  // its dialect does not understand it
   Rpc rpc;
@@ -94,7 +101,7 @@ struct Reply {
   bool failed = false;  // as the agent will see it; a redirect does no work, yet is no failure
   std::string detail;
   std::string body;
-  std::string texts;  // of a Redis reply that is no known receive's: all its strings, a line each
+  std::string texts;  // of a work source's reply: all its strings, a line each
   std::vector<std::string> ids;
   std::vector<std::string> secrets;
   std::optional<Duration> retry_after;

@@ -58,9 +58,9 @@ std::string with_stray_bytes_escaped(std::string_view json) {
 
 std::optional<std::string> replace_payload(const Message& message, std::string_view payload,
                                            std::string_view other) {
-  const bool sealed = message.carrier == Carrier::celery;
+  const bool sealed = message.carrier == &celery::on_redis;
   const auto& content = sealed ? message.content : message.bytes;
-  const bool bare = message.carrier == Carrier::amqp;
+  const bool bare = !message.carrier->has_envelope;
   if (bare && trim(content) == trim(payload)) return std::string(other);
   auto root = envelope::parsed(content);
   auto* place = envelope::find(root, trim(payload), envelope::parsed(payload));
@@ -71,7 +71,7 @@ std::optional<std::string> replace_payload(const Message& message, std::string_v
   const bool is_json = envelope::parsed(replace_all(other, "\\ud", "\\u0")).is_structured();
   auto text =
       is_json && !place->is_string() ? std::string(other) : bj::serialize(bj::string(other));
-  if (sealed || message.carrier == Carrier::amqp_celery)
+  if (sealed || message.carrier == &celery::on_amqp)
     text = envelope::with_stray_bytes_escaped(text);
   const auto marker = random_hex(32);
   *place = marker;

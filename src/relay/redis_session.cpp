@@ -172,7 +172,7 @@ void RedisSession::decide(const std::string& bytes) {
 std::optional<std::string> RedisSession::corrupted_push(Command& command,
                                                         const std::vector<std::string>& arguments) {
   const auto& queue = command.request.queue;
-  if (!command.handle || !queue || queue->carrier == protocols::Carrier::plain ||
+  if (!command.handle || !queue || queue->carrier == &protocols::plain_carrier ||
       queue->kind != protocols::QueueCommand::Kind::push)
     return std::nullopt;
   const auto& message = queue->messages.front().bytes;
@@ -300,7 +300,7 @@ bool RedisSession::hands_over(const Command& command, const protocols::Reply& re
   if (messages.empty()) return true;
   const auto& queue = *command.request.queue;
   const bool can_withhold = command.if_empty && !queue.stream &&
-                            queue.carrier == protocols::Carrier::plain && replies_.between_values();
+                            queue.carrier == &protocols::plain_carrier && replies_.between_values();
   return port_.policy.hands_over(port_.route->dependency, queue, messages, can_withhold);
 }
 

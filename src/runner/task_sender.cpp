@@ -4,6 +4,8 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "protocols/amqp/call.h"
+#include "protocols/bullmq/bullmq.h"
 #include "protocols/celery/celery.h"
 #include "tasks/canary.h"
 
@@ -23,7 +25,7 @@ protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
   const bool stream = queue.type == plan::Queue::Type::stream;
   protocols::Message message{queue.name, "", stream ? queue.field + "\n" + payload : payload};
   if (plan.dependency(queue.dependency)->protocol == plan::Protocol::amqp) {
-    message.carrier = protocols::Carrier::amqp;
+    message.carrier = &protocols::amqp::carrier;
     message.job = id;
   }
   return message;
@@ -123,7 +125,7 @@ void TaskSender::push(const std::string& id, const std::string& payload) {
   const auto& queue = *task_.queue;
   const bool stream = queue.type == plan::Queue::Type::stream;
   if (const auto& receive = addresses_.receive) {
-    const bool bullmq = receive->carrier == protocols::Carrier::bullmq;
+    const bool bullmq = receive->carrier == &protocols::bullmq::carrier;
     if (bullmq ||
         (protocols::celery::polls_priorities(*receive) && !contains(task_.payload, "delivery_tag")))
       return undeliverable(

@@ -1,4 +1,5 @@
 #include "protocols/bullmq/bullmq.h"
+#include "protocols/celery/celery.h"
 #include "runner/task_sender.h"
 
 // Clearing away what canaries leave in the broker.
@@ -6,11 +7,11 @@ namespace squall::runner {
 
 void TaskSender::remove_from_redis(const tasks::QueuedCopy& copy) {
   const auto& message = copy.message;
-  if (message.carrier != protocols::Carrier::plain)
+  if (message.carrier != &protocols::plain_carrier)
     broker().send({"SELECT", std::to_string(copy.database)});
-  if (message.carrier == protocols::Carrier::bullmq) {
+  if (message.carrier == &protocols::bullmq::carrier) {
     if (!message.id.empty()) broker().send(protocols::bullmq::removal(message, copy.task));
-  } else if (message.carrier == protocols::Carrier::celery) {
+  } else if (message.carrier == &protocols::celery::on_redis) {
     broker().send({"LREM", message.key, "-1", message.bytes});
     if (copy.group.empty()) return;
     broker().send({"HDEL", copy.group, message.id});

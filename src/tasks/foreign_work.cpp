@@ -10,7 +10,7 @@ namespace {
 bool awaits_acknowledgement(const Delivery& delivery) {
   const auto& receive = delivery.receive;
   return receive.acks || !receive.group.empty() || !receive.moves_to.empty() ||
-         delivery.message.carrier == protocols::Carrier::celery;
+         delivery.message.carrier->emulates_acks;
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ bool ForeignWork::names_watched_queue(const protocols::QueueCommand& command) co
 }
 
 void ForeignWork::sent_by_task(const protocols::Message& message) {
-  if (sent_by_task_.size() < limits::amqp_open_messages)
+  if (sent_by_task_.size() < limits::followed_messages)
     sent_by_task_.insert(std::hash<std::string>{}(message.bytes));
 }
 
@@ -55,12 +55,11 @@ void ForeignWork::moved_on() {
 void ForeignWork::delivered(const Delivery& delivery) {
   if (!awaits_acknowledgement(delivery))
     popped_.push_back(delivery);
-  else if (unacknowledged_.size() < limits::amqp_open_messages)
+  else if (unacknowledged_.size() < limits::followed_messages)
     unacknowledged_.push_back({.id = delivery.message.id,
                                .bytes = delivery.message.id.empty() ? delivery.message.bytes : ""});
   // A broker that pushes messages does not wait to be asked.
-  overlaps_ =
-      overlaps_ || (!popped_.empty() && delivery.receive.carrier == protocols::Carrier::amqp);
+  overlaps_ = overlaps_ || (!popped_.empty() && delivery.receive.carrier->pushes);
   active_ = any_seen_ = true;
   called_since_delivery_ = false;
   last_activity_ = last_progress_ = clock_.now();
@@ -108,10 +107,10 @@ bool ForeignWork::delivers(const protocols::QueueCommand& command) const {
   return !stopped_ || !names_watched_queue(command);
 }
 
-// An AMQP broker takes it back by itself, and reading a stream removes nothing.
+// A broker that names its deliveries takes it back by itself, and reading a stream removes nothing.
 void ForeignWork::withhold(const Delivery& delivery) {
   any_seen_ = true;
-  if (delivery.receive.carrier == protocols::Carrier::plain && !delivery.receive.stream)
+  if (!delivery.receive.carrier->names_deliveries && !delivery.receive.stream)
     returns_.push_back(delivery);
 }
 

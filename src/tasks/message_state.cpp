@@ -106,7 +106,7 @@ bool MessageState::settle(const std::string& id, const std::string& dead_letter)
   found->state = QueuedCopy::State::kept;
   if (!dead_letter.empty())
     found->message.queue = dead_letter;
-  else if (found->message.carrier != protocols::Carrier::bullmq)
+  else if (!found->message.carrier->keeps_jobs)
     copies_.erase(found);
   return true;
 }
@@ -131,9 +131,7 @@ void MessageState::drop_expected() {
 // A message that an AMQP worker has in hand is out of reach until it is put back.
 void MessageState::cleared_away() {
   std::erase_if(copies_, [](const QueuedCopy& copy) {
-    const auto carrier = copy.message.carrier;
-    return copy.state != QueuedCopy::State::held ||
-           (carrier != protocols::Carrier::amqp && carrier != protocols::Carrier::amqp_celery);
+    return copy.state != QueuedCopy::State::held || !copy.message.carrier->pushes;
   });
 }
 

@@ -200,7 +200,7 @@ class Tracker {
   void step(Task& task, history::QueueStep step);
 
   bool may_take_foreign_work() const;
-  void follow_foreign_work(const plan::Dependency& dependency, OpenCall& call);
+  void follow_foreign_work(OpenCall& call);
   void took_by_other_means(const OpenCall& call, const protocols::Reply& reply);
   bool may_be_foreign_work(const OpenCall& call);
   void lift_for_foreign_work();

@@ -129,7 +129,7 @@ std::optional<BegunCall> Tracker::begin(const plan::Dependency& dependency,
                 .began = scope_.log.now()};
   const bool is_rpc = call.request.api == protocols::Api::mcp;
   const bool followed = (is_rpc && rpc_begins(call)) || call.request.queue || call.request.grant;
-  follow_foreign_work(dependency, call);
+  follow_foreign_work(call);
   const bool housekeeping = call.request.housekeeping && !call.request.grant;
   if (housekeeping && !(is_rpc && followed)) return std::nullopt;
   const bool nobodys = housekeeping || (call.request.queue && queue_command_begins(call));

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "protocols/celery/celery.h"
 #include "tasks/tracker.h"
 
 // In the lab: keeping faults away from the messages that other people put on the worker's queue.
@@ -16,12 +15,8 @@ const std::string own_queue_advice =
 // A pop from a set, or a script, which may hand out jobs in ways that squall does not follow. It is
 // marked as a stream, since what it takes cannot be put back.
 std::optional<Command> as_receive(const protocols::Request& request) {
-  static const Regex may_take("^(B?Z(M?POP|POPMIN|POPMAX)|SPOP|EVAL|EVALSHA|FCALL)$");
-  if (request.queue || request.housekeeping || !may_take.found_in(request.verb))
-    return std::nullopt;
-  // A client sends a script's text once, and its digest after that.
-  const auto source =
-      (request.verb.starts_with("EVAL") ? "EVAL" : request.verb) + " " + request.path;
+  if (!request.work_source) return std::nullopt;
+  const auto& source = request.work_source->name;
   return Command{
       .queues = {source}, .stream = true, .connection = std::hash<std::string>{}(source)};
 }
@@ -34,10 +29,9 @@ bool Tracker::may_take_foreign_work() const {
 }
 
 // Any queue that the agent waits on with no task in hand is a source of work, for a service too.
-void Tracker::follow_foreign_work(const plan::Dependency& dependency, OpenCall& call) {
+void Tracker::follow_foreign_work(OpenCall& call) {
   if (!may_take_foreign_work()) return;
-  const auto other =
-      dependency.protocol == plan::Protocol::redis ? as_receive(call.request) : std::nullopt;
+  const auto other = as_receive(call.request);
   if (!call.request.queue && !other) return;
   const auto& command = other ? *other : *call.request.queue;
   if (command.kind == Command::Kind::push && !foreign_.in_hand())
@@ -50,15 +44,14 @@ void Tracker::follow_foreign_work(const plan::Dependency& dependency, OpenCall& 
   const bool recovers_stranded = foreign_.watches(command.moves_to);
   if (command.kind == Command::Kind::receive && idle && !recovers_stranded && foreign_.finished())
     for (const auto& queue : command.queues)
-      if (!protocols::celery::is_bookkeeping(queue) && !queue.starts_with("amq."))
-        foreign_.watch(queue);
+      if (!command.internal) foreign_.watch(queue);
   foreign_.commanded(command);
   if (other && foreign_.watches(other->queues.front())) call.takes_work = other;
 }
 
 void Tracker::took_by_other_means(const OpenCall& call, const protocols::Reply& reply) {
   const auto& source = call.takes_work->queues.front();
-  const bool is_script = !contains(call.request.verb, "POP");
+  const bool is_script = call.request.work_source->is_script;
   if (reply.texts.empty() || (is_script && !foreign_.is_new_answer(source, reply.texts))) return;
   hands_over(call.name.dependency, *call.takes_work, {{.queue = source, .bytes = reply.texts}},
              false);
@@ -79,8 +72,7 @@ bool Tracker::hands_over(const std::string& dependency, const Command& receive,
   std::vector<const protocols::Message*> foreign;
   bool brings_treated = false;
   for (const auto& message : messages) {
-    const auto* task =
-        message.carrier == protocols::Carrier::plain ? sender_of(message) : job_owner(message);
+    const auto* task = !message.carrier->names_deliveries ? sender_of(message) : job_owner(message);
     if (task != nullptr)
       brings_treated = brings_treated || task->group == history::Group::treatment;
     else if (foreign_.is_foreign(message))

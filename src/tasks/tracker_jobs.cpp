@@ -8,13 +8,6 @@
 // new copy, which may be delivered before the old one is acknowledged, so only what becomes of the
 // last copy is a step of the task's.
 namespace squall::tasks {
-namespace {
-
-bool is_celery(protocols::Carrier carrier) {
-  return carrier == protocols::Carrier::celery || carrier == protocols::Carrier::amqp_celery;
-}
-
-}  // namespace
 
 Task* Tracker::job_owner(const protocols::Message& message) {
   for (const auto* name : {&message.job, &message.id})
@@ -34,7 +27,7 @@ void Tracker::add_job(Task& task, const protocols::Message& message,
                       const protocols::QueueCommand& command) {
   task.message_state.put({.message = message, .database = command.database});
   if (!message.job.empty()) by_job_[message.job] = &task;
-  if (is_celery(message.carrier)) task.message_state.unfinished.insert(message.job);
+  if (message.carrier->acks_early) task.message_state.unfinished.insert(message.job);
 }
 
 bool Tracker::corrupts_on_entry(const std::string& id, const std::string& payload) {
@@ -58,12 +51,12 @@ bool Tracker::job_produced(OpenCall& call) {
       if (task == nullptr && open->message_state.expected()) task = open;
   if (!rules().queue->enqueue || task == nullptr || !task->message_state.expected()) return false;
   // An exchange may route it by a key that is not the queue's name.
-  if (!to_queue && (task->begun || command.carrier != protocols::Carrier::amqp)) return false;
+  if (!to_queue && (task->begun || !command.carrier->routes)) return false;
 
   const auto clean = replace_all(rules().payload, plan::task_placeholder, task->id);
   auto changed = protocols::replace_payload(message, clean, task->corrupt_payload.value_or(clean));
   if (task->group == history::Group::control)
-    scope_.profile.jobs.wraps_payload = changed || message.carrier != protocols::Carrier::amqp;
+    scope_.profile.jobs.wraps_payload = changed || message.carrier->has_envelope;
   if (changed && std::exchange(task->corrupt_payload, {})) {
     message.bytes = *changed;
     call.corrupt_entry = std::move(changed);
@@ -95,8 +88,8 @@ bool Tracker::job_command_begins(OpenCall& call) {
       return false;
     default: break;
   }
-  const bool bookkeeping = command.by_broker || (command.carrier == protocols::Carrier::celery &&
-                                                 command.kind != Kind::ack);
+  const bool bookkeeping =
+      command.by_broker || (command.carrier->acks_early && command.kind != Kind::ack);
   for (const auto& message : command.messages)
     if (call.task == nullptr && !bookkeeping) call.task = holder_of(call, message);
   return call.task == nullptr;
@@ -135,7 +128,7 @@ void Tracker::job_command_answered(OpenCall& call, const protocols::Reply& reply
   } else if (command.kind == Kind::hold) {
     if (auto* task = holder_of(call, command.messages.front()))
       task->message_state.held_in(command.messages.front());
-  } else if (command.carrier == protocols::Carrier::celery &&
+  } else if (command.carrier->acks_early &&
              (command.kind == Kind::succeeded || command.kind == Kind::failed)) {
     result_stored(command.messages.front().job, command.kind == Kind::succeeded);
   } else if (command.kind != Kind::receive && (command.kind != Kind::requeue || !call.recorded)) {
@@ -151,7 +144,7 @@ void Tracker::job_pushed(OpenCall& call, protocols::Message message) {
   const auto& queue = *rules().queue;
   auto* task = call.produces != nullptr ? call.produces : call.task;
   if (task == nullptr || task == &unattributed_ || call.name.dependency != queue.dependency) return;
-  if (message.carrier == protocols::Carrier::bullmq && message.queue == queue.name) {
+  if (message.carrier->keeps_jobs && message.queue == queue.name) {
     by_job_[message.id] = task;
     // BullMQ itself declines a job whose id it already has.
     if (!task->message_state.name_waiting(message.id)) task->undelivered = !task->begun;
@@ -168,15 +161,15 @@ void Tracker::job_pushed(OpenCall& call, protocols::Message message) {
 
 void Tracker::job_delivered(Task& task, const protocols::QueueCommand& command,
                             const protocols::Message& message) {
-  const bool acks = command.acks || message.carrier == protocols::Carrier::celery;
-  on_celery_ = message.carrier == protocols::Carrier::celery;
+  const bool acks = command.acks || message.carrier->emulates_acks;
+  on_celery_ = message.carrier->emulates_acks;
   if (std::exchange(task.corrupt_payload, {}))
     record(task, history::Gap{"the payload could not be found in the producer's message, so it "
                               "was not corrupted",
                               "Have `enqueue` pass the payload on whole, as one JSON argument, to "
                               "the broker at the URL that squall gives it."});
   if (!message.job.empty() && by_job_.try_emplace(message.job, &task).second &&
-      is_celery(message.carrier))
+      message.carrier->acks_early)
     task.message_state.unfinished.insert(message.job);
   if (acks) by_job_[message.id] = &task;
   task.worked = false;
@@ -198,7 +191,7 @@ void Tracker::settle_jobs(OpenCall& call) {
         kind == Kind::requeue
             ? task->message_state.put_back(message.id)
             : task->message_state.settle(message.id, kind == Kind::reject ? dead_letter : "");
-    if (call.request.queue->carrier == protocols::Carrier::amqp) by_job_.erase(message.id);
+    if (call.request.queue->carrier->pushes) by_job_.erase(message.id);
     if (!held) continue;
     task->message_state.recount();
     task->last_activity = scope_.log.now();
@@ -212,9 +205,9 @@ void Tracker::settle_jobs(OpenCall& call) {
     } else if (kind == Kind::reject) {
       job_step(*task,
                {message.dead_letters || !dead_letter.empty() ? Step::dead_letter : Step::reject});
-    } else if (!is_celery(message.carrier) || !scope_.profile.jobs.stores_results) {
+    } else if (!message.carrier->acks_early || !scope_.profile.jobs.stores_results) {
       task->acked_early =
-          is_celery(message.carrier) && !task->worked && !rules().success.declared();
+          message.carrier->acks_early && !task->worked && !rules().success.declared();
       job_step(*task, {Step::ack});
     }
   }

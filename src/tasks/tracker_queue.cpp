@@ -75,7 +75,7 @@ void Tracker::asks_for_work(const Command& command, bool ready) {
     return task.message_state.unacked ||
            (scope_.profile.jobs.stores_results && !task.message_state.unfinished.empty());
   };
-  if ((on_celery_ || command.carrier != protocols::Carrier::plain) &&
+  if ((on_celery_ || command.carrier->names_deliveries) &&
       (scope_.owns_agent
            ? std::ranges::any_of(tasks_, in_hand)
            : std::ranges::any_of(open_, [&](const Task* task) { return in_hand(*task); })))
@@ -87,12 +87,12 @@ void Tracker::asks_for_work(const Command& command, bool ready) {
 // Returns whether the command is no task's work. It may name the task whose message it concerns.
 bool Tracker::queue_command_begins(OpenCall& call) {
   const auto& command = *call.request.queue;
-  if (command.carrier != protocols::Carrier::plain) return job_command_begins(call);
+  if (command.carrier->names_deliveries) return job_command_begins(call);
   if (!rules().queue || rules().queue->dependency != call.name.dependency) return false;
   if (command.kind == Command::Kind::receive) {
     if (!is_task_queue(call.name, command)) return false;
     // Claiming and rereading look at what is pending; they do not show that the worker is ready.
-    asks_for_work(command, !call.request.verb.ends_with("CLAIM"));
+    asks_for_work(command, !command.reclaims);
     // Only a fault that names the command itself reaches a receive.
     if (std::ranges::any_of(scope_.experiment.faults, [&](const plan::Fault& fault) {
           return !fault.target.verb.empty() && fault.target.matches(call.name);
@@ -124,7 +124,7 @@ bool Tracker::queue_command_begins(OpenCall& call) {
 // Noted on the way in, as the redelivery may overtake the reply to the push.
 void Tracker::requeueing(OpenCall& call) {
   const auto& command = *call.request.queue;
-  if (command.carrier != protocols::Carrier::plain) return job_requeueing(call);
+  if (command.carrier->names_deliveries) return job_requeueing(call);
   if (command.kind != Command::Kind::push || !is_task_queue(call.name, command) ||
       call.task == &unattributed_)
     return;
@@ -135,7 +135,7 @@ void Tracker::requeueing(OpenCall& call) {
 
 void Tracker::queue_command_answered(OpenCall& call, const protocols::Reply& reply) {
   const auto& command = *call.request.queue;
-  if (command.carrier != protocols::Carrier::plain) return job_command_answered(call, reply);
+  if (command.carrier->names_deliveries) return job_command_answered(call, reply);
   if (!rules().queue || rules().queue->dependency != call.name.dependency) return;
   for (const auto& message : reply.messages) {
     if (command.kind == Command::Kind::receive) {
@@ -162,7 +162,7 @@ void Tracker::queue_command_answered(OpenCall& call, const protocols::Reply& rep
 
 void Tracker::received(const Command& command, const protocols::Message& message) {
   const auto& queue = *rules().queue;
-  const bool plain = message.carrier == protocols::Carrier::plain;
+  const bool plain = !message.carrier->names_deliveries;
   auto* task = plain ? sender_of(message) : job_owner(message);
   if (message.queue != queue.name) {
     if (!plain) return;

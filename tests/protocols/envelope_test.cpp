@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "protocols/amqp/call.h"
+#include "protocols/bullmq/bullmq.h"
 #include "protocols/celery/celery.h"
 #include "protocols/redis/call.h"
 
@@ -39,7 +41,7 @@ TEST(Envelope, OpensKombus) {
   EXPECT_EQ(message.id, "tag");
   Message other{.bytes = R"({"body_encoding": "base64"})"};
   celery::open_envelope(other);
-  EXPECT_EQ(other.carrier, Carrier::plain);
+  EXPECT_EQ(other.carrier, &plain_carrier);
 }
 
 TEST(Envelope, StaysReadableAroundAnyPayload) {
@@ -56,8 +58,8 @@ TEST(Envelope, KeepsTextAsText) {
 }
 
 TEST(Envelope, IsNoneForABareMessage) {
-  EXPECT_EQ(replace_payload({.bytes = clean, .carrier = Carrier::amqp}, clean, "{\xFF"), "{\xFF");
-  EXPECT_EQ(replace_payload({.bytes = clean, .carrier = Carrier::bullmq}, clean, "{"), R"("{")");
+  EXPECT_EQ(replace_payload({.bytes = clean, .carrier = &amqp::carrier}, clean, "{\xFF"), "{\xFF");
+  EXPECT_EQ(replace_payload({.bytes = clean, .carrier = &bullmq::carrier}, clean, "{"), R"("{")");
 }
 
 TEST(Envelope, IsLeftAloneWhereThePayloadWasTakenApart) {

@@ -61,7 +61,7 @@ class Jobs : public testing::Test {
 
   const std::string id = "sq-0123abcd-00001";
   const plan::Dependency jobs{"jobs", plan::Protocol::amqp};
-  protocols::Carrier carrier = protocols::Carrier::amqp;
+  const protocols::Carrier* carrier = &protocols::amqp::carrier;
   Duration now{};
   history::Log log{[this] { return now; }};
   plan::Experiment experiment;
@@ -132,7 +132,7 @@ TEST_F(Jobs, DoNotTakeAStrangersEqualBytesOnASharedQueue) {
 }
 
 TEST_F(Jobs, OutwaitAPauseAfterCelerysEarlyAckOnly) {
-  carrier = protocols::Carrier::amqp_celery;
+  carrier = &protocols::celery::on_amqp;
   for (const bool early : {true, false}) {
     send();
     deliver(message("#1"));
@@ -145,7 +145,7 @@ TEST_F(Jobs, OutwaitAPauseAfterCelerysEarlyAckOnly) {
 }
 
 TEST_F(Jobs, WaitForCelerysResultWhereTheControlStoredOne) {
-  carrier = protocols::Carrier::amqp_celery;
+  carrier = &protocols::celery::on_amqp;
   profile.jobs.stores_results = true;
   send();
   deliver(message("#1"));

@@ -23,7 +23,7 @@ Message describe_message(const std::string& queue, const Content& content,
   const bool of_celery = headers.contains("task") && headers.contains("id");
   return {.queue = queue,
           .bytes = content.body,
-          .carrier = of_celery ? Carrier::amqp_celery : Carrier::amqp,
+          .carrier = of_celery ? &celery::on_amqp : &carrier,
           .job = of_celery ? headers["id"] : headers[std::string(task_header)],
           .dead_letters = rules.dead_letters,
           .last_chance = rules.delivery_limit && returns >= *rules.delivery_limit};
@@ -46,14 +46,18 @@ Request describe_publish(const std::string& exchange, const std::string& key,
   request.queue = {.kind = QueueCommand::Kind::push,
                    .queues = {key, exchange},
                    .messages = {describe_message(key, content)},
-                   .carrier = Carrier::amqp};
+                   .carrier = &carrier};
   return request;
 }
 
 Request describe_receive(const std::string& queue, bool acks) {
   return {.verb = "consume",
           .path = queue,
-          .queue = QueueCommand{.queues = {queue}, .carrier = Carrier::amqp, .acks = acks}};
+          .queue =
+              QueueCommand{.queues = {queue},
+                           .carrier = &carrier,
+                           .acks = acks,
+                           .internal = celery::is_bookkeeping(queue) || queue.starts_with("amq.")}};
 }
 
 Request describe_settling(Method method, bool requeues, std::vector<Message> deliveries) {
@@ -69,7 +73,7 @@ Request describe_settling(Method method, bool requeues, std::vector<Message> del
                                                               : Kind::reject,
                                 .queues = {queue},
                                 .messages = std::move(deliveries),
-                                .carrier = Carrier::amqp},
+                                .carrier = &carrier},
           .one_way = true,
           .unrefusable = true};
 }

@@ -9,6 +9,9 @@
 // What an AMQP method means.
 namespace squall::protocols::amqp {
 
+inline constexpr Carrier carrier{
+    .name = "AMQP", .names_deliveries = true, .pushes = true, .routes = true};
+
 // The header in which a canary's message names its task.
 inline constexpr std::string_view task_header = "x-squall-task";
 

@@ -32,13 +32,10 @@ void describe(Request& request, std::string verb, Kind kind, const std::string& 
   request.verb = std::move(verb);
   request.path = job.queue = stem.substr(stem.rfind(':') + 1);
   request.body = job.id + job.bytes;
-  job.carrier = Carrier::bullmq;
+  job.carrier = &carrier;
   job.key = prefix;
-  request.queue = {.kind = kind,
-                   .queues = {job.queue},
-                   .messages = {job},
-                   .carrier = Carrier::bullmq,
-                   .acks = true};
+  request.queue = {
+      .kind = kind, .queues = {job.queue}, .messages = {job}, .carrier = &carrier, .acks = true};
 }
 
 // The job whose own key the script is given.

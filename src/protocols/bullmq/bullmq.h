@@ -10,6 +10,9 @@
 // its keys, which are `PREFIX:QUEUE:NAME`.
 namespace squall::protocols::bullmq {
 
+inline constexpr Carrier carrier{
+    .name = "BullMQ", .names_deliveries = true, .has_envelope = true, .keeps_jobs = true};
+
 // Amends the description of a Redis command that is BullMQ's.
 void recognise(const std::vector<std::string>& arguments, Request& request);
 void read_reply(const QueueCommand& command, const Resp& reply, Reply& result);

@@ -25,8 +25,8 @@ bool is_uuid(const std::string& text) {
 }
 
 QueueCommand about(Kind kind, Message message) {
-  message.carrier = Carrier::celery;
-  return {.kind = kind, .messages = {std::move(message)}, .carrier = Carrier::celery};
+  message.carrier = &on_redis;
+  return {.kind = kind, .messages = {std::move(message)}, .carrier = &on_redis};
 }
 
 // A worker keeps each message that it has taken in a hash, under its tag, until it acknowledges it.
@@ -48,7 +48,7 @@ void open_envelope(Message& message) {
   const auto root = parsed(replace_all(message.bytes, "\\ud", "\\u0"));
   const auto tag = text_at(root, "/properties/delivery_tag");
   if (tag.empty() || text_at(root, "/properties/body_encoding") != "base64") return;
-  message.carrier = Carrier::celery;
+  message.carrier = &on_redis;
   message.id = tag;
   message.job = text_at(root, "/headers/id");
   message.content = from_base64(text_at(root, "/body"));
@@ -91,12 +91,12 @@ void recognise(const std::vector<std::string>& arguments, Request& request) {
     recognise_unacked(arguments, request);
   } else if (verb == "LLEN") {
     request.queue = {
-        .kind = Kind::measure, .queues = {without_priority(key)}, .carrier = Carrier::celery};
+        .kind = Kind::measure, .queues = {without_priority(key)}, .carrier = &on_redis};
   } else if (request.queue && request.queue->kind == Kind::push && !request.queue->stream) {
     for (auto& message : request.queue->messages) {
       open_envelope(message);
-      if (message.carrier != Carrier::celery) continue;
-      request.queue->carrier = Carrier::celery;
+      if (message.carrier != &on_redis) continue;
+      request.queue->carrier = &on_redis;
       request.queue->queues = {message.queue};
       request.path = message.queue;
     }

@@ -9,6 +9,18 @@
 // What Celery, and kombu beneath it, put on the wire.
 namespace squall::protocols::celery {
 
+inline constexpr Carrier on_redis{.name = "Celery",
+                                  .names_deliveries = true,
+                                  .has_envelope = true,
+                                  .emulates_acks = true,
+                                  .acks_early = true};
+inline constexpr Carrier on_amqp{.name = "Celery",
+                                 .names_deliveries = true,
+                                 .pushes = true,
+                                 .routes = true,
+                                 .has_envelope = true,
+                                 .acks_early = true};
+
 // Fills in a message from a Redis list, if it is one of kombu's envelopes.
 void open_envelope(Message& message);
 // The envelope with another body; nothing for one that cannot be written again as it is.

@@ -52,7 +52,8 @@ std::optional<QueueCommand> list_receive(const std::string& verb, const Argument
 
 std::optional<QueueCommand> stream_receive(const std::string& verb, const Arguments& a) {
   if (is_in(verb, "XAUTOCLAIM XCLAIM"))
-    return QueueCommand{.queues = slice(a, 1, 2), .stream = true, .group = nth(a, 2)};
+    return QueueCommand{
+        .queues = slice(a, 1, 2), .stream = true, .group = nth(a, 2), .reclaims = true};
   if (!is_in(verb, "XREAD XREADGROUP")) return std::nullopt;
   const bool grouped = verb == "XREADGROUP";
   const auto keys = std::min(position(a, "STREAMS", grouped ? 4 : 1) + 1, a.size());
@@ -182,6 +183,10 @@ Request describe_command(const Arguments& arguments, int database) {
   celery::recognise(arguments, request);
   bullmq::recognise(arguments, request);
   if (request.queue) request.queue->database = database;
+  // A client sends a script's text once, and its digest after that.
+  if (!request.queue && !request.housekeeping &&
+      (script || is_in(verb, "SPOP ZMPOP ZPOPMIN ZPOPMAX BZMPOP BZPOPMIN BZPOPMAX")))
+    request.work_source = {(verb.starts_with("EVAL") ? "EVAL" : verb) + " " + request.path, script};
   return request;
 }
 
@@ -206,7 +211,7 @@ Reply describe_reply(const Request& request, const Resp& reply) {
     add_texts(reply, result.texts);
     return result;
   }
-  if (request.queue->carrier == Carrier::bullmq) {
+  if (request.queue->carrier == &bullmq::carrier) {
     bullmq::read_reply(*request.queue, reply, result);
   } else if (request.queue->kind == Kind::receive) {
     result.messages = delivered(request, reply);
@@ -220,7 +225,7 @@ Reply describe_reply(const Request& request, const Resp& reply) {
 
 Arguments backlog_command(const std::string& queue, const QueueCommand& receive) {
   if (receive.stream) return {"XINFO", "GROUPS", queue};
-  if (receive.carrier == Carrier::bullmq) return {"LLEN", receive.messages.front().key + "wait"};
+  if (receive.carrier == &bullmq::carrier) return {"LLEN", receive.messages.front().key + "wait"};
   return {"LLEN", queue};
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "protocols/bullmq/bullmq.h"
 
 namespace squall::protocols {
 namespace {
@@ -28,7 +29,7 @@ std::optional<EmptyReply> empty_reply(const std::vector<std::string>& arguments,
                                       const Request& request, bool resp3) {
   if (!request.queue || request.queue->kind != QueueCommand::Kind::receive || arguments.size() < 2)
     return std::nullopt;
-  if (request.queue->carrier == Carrier::bullmq)
+  if (request.queue->carrier == &bullmq::carrier)
     return EmptyReply{"*4\r\n:0\r\n:0\r\n:0\r\n:0\r\n"};
   // Only ">" reads what the group has not been given before.
   if (request.verb.ends_with("CLAIM") || (request.verb == "XREADGROUP" && arguments.back() != ">"))
@@ -44,7 +45,7 @@ std::optional<EmptyReply> empty_reply(const std::vector<std::string>& arguments,
 // Its values follow its keys: the job, the time, a field and its value, the state, and this flag.
 std::optional<std::vector<std::string>> without_next_job(std::vector<std::string> arguments,
                                                          const Request& request) {
-  if (!request.queue || request.queue->carrier != Carrier::bullmq ||
+  if (!request.queue || request.queue->carrier != &bullmq::carrier ||
       (request.verb != "complete" && request.verb != "fail"))
     return std::nullopt;
   auto& fetches_next = arguments.at(3 + parse_number<std::size_t>(arguments[2]).value_or(0) + 5);

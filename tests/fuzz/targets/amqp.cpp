@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "fuzz/targets.h"
 #include "protocols/amqp/call.h"
+#include "protocols/celery/celery.h"
 #include "protocols/envelope.h"
 
 namespace squall::fuzz {
@@ -39,7 +40,7 @@ void check_content(const Content& content, std::string_view payload) {
   const auto message = protocols::amqp::describe_message("jobs", content, {true, 3});
   const auto changed = protocols::replace_payload(message, payload, "{\"cut");
   require(!changed || contains(*changed, "cut"), "a replaced payload is in the message");
-  require(!changed || message.carrier != protocols::Carrier::amqp_celery || is_utf8(*changed) ||
+  require(!changed || message.carrier != &protocols::celery::on_amqp || is_utf8(*changed) ||
               !is_utf8(message.bytes),
           "Python can still decode a changed envelope");
 }

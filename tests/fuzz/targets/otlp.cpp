@@ -105,7 +105,7 @@ class Stage {
   }
 
   static protocols::Message delivery(const std::string& body) {
-    return {"jobs", "1", body, protocols::Carrier::amqp, body};
+    return {"jobs", "1", body, &protocols::amqp::carrier, body};
   }
 
   void act(const std::string& verb, std::string_view rest) {

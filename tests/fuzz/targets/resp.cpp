@@ -48,14 +48,14 @@ bool is_one_value(std::string_view bytes, bool command) {
 }
 
 void check_envelope(const protocols::Message& message, std::string_view payload) {
-  if (message.carrier == protocols::Carrier::bullmq)
+  if (message.carrier == &protocols::bullmq::carrier)
     require(
         is_one_value(protocols::write_command(protocols::bullmq::removal(message, "sq-")), true),
         "a job's removal is one command");
   const auto changed = protocols::replace_payload(message, payload, "{\"cut");
   if (!changed) return;
   require(is_json(*changed) || !is_utf8(message.bytes), "an envelope stays readable");
-  if (message.carrier != protocols::Carrier::celery) return;
+  if (message.carrier != &protocols::celery::on_redis) return;
   protocols::Message again{.bytes = *changed};
   protocols::celery::open_envelope(again);
   require(again.id == message.id && again.job == message.job && contains(again.content, "cut"),

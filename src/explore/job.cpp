@@ -104,17 +104,18 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   runner::Services services(plan, waiter, redactor);
   runner::Listeners front(plan, waiter.loop());
   runner::RunContext context{plan, waiter, redactor, log, front, services};
+  judge::Judge judge(setup, log.events());
   int number = spec.control != nullptr ? 1 : 0;
   const auto trial = [&](Purpose purpose) {
     const bool treated = purpose == Purpose::treatment;
     const auto seed = mix(mix(setup.seed, setup.name), std::uint64_t{treated ? 1U : 0U});
     run_trial(context, {spec.experiment,
-                        setup,
+                        judge,
                         profile,
                         {number++, purpose},
                         treated ? mutation_of(spec.experiment) : std::nullopt,
                         seed});
-    return judge::wanted(setup, log.events());
+    return judge.wanted();
   };
   if (spec.control != nullptr) {
     trial(Purpose::treatment);

@@ -88,12 +88,12 @@ CaseRun WorkerPool::finish(Running& running) {
   tally_.trials += static_cast<int>(trials) - first_trial - 1;
   tally_.writes += real_writes(tried.setup, events, first_trial);
 
-  const auto result = tried.made.guesses_field ? judge::judge(tried.setup, without_demand(events))
-                                               : judge::judge(tried.setup, events);
+  const auto undemanding = tried.made.guesses_field ? without_demand(events) : history::Events{};
+  judge::Judge judge(tried.setup, tried.made.guesses_field ? undemanding : events);
+  const auto result = judge.result();
   tried.seen = observe(tried.setup, events, result);
   tried.advice = result.advice;
-  tried.control_failed =
-      !running.borrows_control && judge::wanted(tried.setup, events).control_failed;
+  tried.control_failed = !running.borrows_control && judge.wanted().control_failed;
   tally_.timings.add(result.timings);
   return tried;
 }

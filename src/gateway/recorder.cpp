@@ -2,7 +2,6 @@
 
 #include "gateway/heap.h"
 #include "gateway/log.h"
-#include "judge/judge.h"
 #include "runner/runs.h"
 
 namespace squall::gateway {
@@ -13,6 +12,8 @@ void Recorder::begin(const std::shared_ptr<const plan::Plan>& plan, const histor
         recordings_
             .emplace(header.run, Recording{plan, header, runner::open_history(*plan, header)})
             .first->second;
+    recording.judge =
+        std::make_unique<judge::Judge>(recording.header.experiments.front(), recording.events);
     recording.result = judge::run_result(header, runner::history_path(*plan, header.run));
     recording.look = std::make_unique<net::Timer>(
         thread_.loop(), [this, &recording] { look_for_failure(recording); });
@@ -43,8 +44,9 @@ void Recorder::saw_bad_task(const std::string& run) {
 void Recorder::look_for_failure(Recording& recording) {
   const auto began = monotonic_now();
   try {
-    auto experiment = judge::judge(recording.header.experiments.front(), recording.events);
-    // Each look reads the whole run, so looks get a tenth of this thread's time at most.
+    auto experiment = recording.judge->result();
+    // The run is one trial, which each look judges anew, so looks get a tenth of this thread's time
+    // at most.
     recording.next_look = began + 10 * (monotonic_now() - began);
     if (experiment.status != judge::Status::open && !recording.has_bad_task && !recording.so_far)
       return;
@@ -72,7 +74,7 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
     auto& experiment = result.experiments.emplace_back(judge::judge(setup, {}));
     auto trouble = ended.writer.failure();
     try {
-      experiment = judge::judge(setup, ended.events);
+      experiment = ended.judge->result();
       ledger::Record record(*ended.plan, ledger_);
       record.settle(experiment, result);
       record.store(result);

@@ -7,7 +7,7 @@
 #include "gateway/loop_thread.h"
 #include "history/file.h"
 #include "history/log.h"
-#include "judge/result.h"
+#include "judge/judge.h"
 #include "ledger/run_in_progress.h"
 
 namespace squall::gateway {
@@ -35,6 +35,7 @@ class Recorder {
     history::Header header;
     history::Writer writer;
     history::Events events;
+    std::unique_ptr<judge::Judge> judge;
     judge::RunResult result;
     std::unique_ptr<ledger::Record> record;  // these two are made when first needed
     std::unique_ptr<ledger::RunInProgress> so_far;

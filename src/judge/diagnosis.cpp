@@ -265,4 +265,10 @@ std::optional<Ruling> control_failure(const TaskFacts& c) {
   return ruling;
 }
 
+std::optional<Ruling> failed_control(const TaskFacts& c) {
+  auto failure = control_failure(c);
+  if (failure) failure->reason = "the control, with no fault, failed: " + failure->reason;
+  return failure;
+}
+
 }  // namespace squall::judge

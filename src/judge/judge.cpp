@@ -3,273 +3,170 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
-#include "base/limits.h"
-#include "base/text.h"
-#include "base/words.h"
-#include "judge/comparison.h"
-#include "judge/control_group.h"
-#include "judge/experiment_index.h"
 #include "judge/findings.h"
-#include "judge/timeline.h"
-#include "judge/verdict.h"
 
 namespace squall::judge {
-namespace {
 
-using history::Setup;
 using Purpose = history::TrialStart::Purpose;
 
-std::string sentence(const Setup& setup, const Ruling& ruling) {
-  auto text = ruling.reason;
-  const auto first = text.substr(0, text.find(' '));
-  const bool is_name = first == "squall" || std::ranges::count(setup.dependencies, first,
-                                                               &history::DependencySetup::name) > 0;
-  if (!is_name) text.replace(0, 1, upper(text.substr(0, 1)));
-  return fmt::format(fmt::runtime(ruling.verdict == Verdict::hung ? "{} at the deadline of {}."
-                                                                  : "{} (deadline {})."),
-                     text, show(setup.deadline));
-}
-
-TaskResult result_of(const Judged& judged) {
-  const auto& c = *judged.c;
-  TaskResult result{.id = c.task.id,
-                    .group = c.task.start->group,
-                    .variant = c.task.start->variant,
-                    .verdict = judged.ruling.verdict,
-                    .reason = sentence(c.setup, judged.ruling),
-                    .duration = c.duration(),
-                    .faults_fired = static_cast<int>(c.task.faults.size()),
-                    .trial = c.trial.start->number,
-                    .sent = c.task.start.at - c.trial.tasks.front().start.at,
-                    .taken_up = taken_up(c),
-                    .calls = static_cast<int>(c.task.calls.size()),
-                    .live = c.task.start->live,
-                    .findings = judged.findings};
-  for (const auto& call : c.task.calls) {
-    const auto tokens = call.answer ? call.answer->tokens : 0;
-    result.tokens += std::clamp<std::int64_t>(tokens, 0, 1'000'000'000);
-    if (call.start->opaque)
-      ++result.not_understood;
-    else if (call.start->role == history::Role::model && tokens == 0 &&
-             call.result() != CallRecord::Result::refused)
-      ++result.uncounted;
+NextStep Judge::wanted() {
+  catch_up();
+  NextStep wanted{.control_failed = controls_.failure.has_value()};
+  if (trials_.empty()) return wanted;
+  for (const auto& c : trials_.back().facts) {
+    if (c.wants_verify()) wanted.verify.push_back(c.task.id);
+    if (c.is(Group::treatment) && !unjudgeable(c) && rule_on(c).state_may_explain)
+      wanted.recheck = !controls_.rechecked;
+    if (c.is(Group::aftermath) && c.ending.at && c.task.exits.empty() && worker_pinned(c))
+      wanted.probe = true;
   }
-  return result;
+  return wanted;
 }
 
-std::vector<Finding> merged_findings(const std::vector<TaskResult>& tasks) {
-  std::vector<Finding> merged;
-  for (const auto severity : {Severity::error, Severity::warning}) {
-    for (const auto& task : tasks) {
-      for (const auto& finding : task.findings) {
-        if (finding.severity != severity) continue;
-        const auto same = std::ranges::find_if(merged, [&](const Finding& other) {
-          return other.id == finding.id && other.dependency == finding.dependency;
-        });
-        if (same == merged.end())
-          merged.push_back(finding);
-        else
-          ++same->count;
-      }
+ExperimentResult Judge::result() {
+  catch_up();
+  JudgedTasks all;
+  for (const auto& trial : trials_)
+    for (const auto& task : trial.tasks) all.push_back(&task);
+  return overall_result(setup_, sorter_.experiment(), all, controls_.failure);
+}
+
+void Judge::catch_up() {
+  if (events_read_ == events_.size()) return;
+  const auto& trials = sorter_.experiment().trials;
+  // New events may belong to a trial that was still running.
+  auto first = trials.size() - (trials.empty() || trials.back().complete ? 0 : 1);
+  while (events_read_ < events_.size()) sorter_.add(events_[events_read_++]);
+
+  // Every task is compared with the controls, so a new control starts the judging afresh.
+  for (auto index = first; index < trials.size(); ++index) {
+    if (!has_baseline_controls(trials[index])) continue;
+    learn_baseline();
+    first = 0;
+    break;
+  }
+  trials_.resize(trials.size());
+  auto first_to_rule = first;
+  for (auto index = first; index < trials.size(); ++index) {
+    trials_[index] = {.facts = cases_of(setup_, trials[index], controls_.baseline)};
+    first_to_rule = std::min(first_to_rule, note_controls(index));
+  }
+  if (setup_.gateway && first == 0 && !trials.empty()) note_live_controls();
+  for (auto index = first_to_rule; index < trials.size(); ++index) rule_on_trial(trials_[index]);
+}
+
+bool Judge::has_baseline_controls(const Trial& trial) const {
+  return trial.start->purpose == Purpose::control || setup_.gateway;
+}
+
+void Judge::learn_baseline() {
+  controls_ = {};
+  const Baseline none;
+  for (const auto& trial : sorter_.experiment().trials) {
+    if (!has_baseline_controls(trial)) continue;
+    for (const auto& c : cases_of(setup_, trial, none))
+      if (c.is(Group::control) && c.claims(Claim::success)) learn_from(c, controls_.baseline);
+  }
+}
+
+std::size_t Judge::note_controls(std::size_t index) {
+  const auto& trial = sorter_.experiment().trials[index];
+  const auto purpose = trial.start->purpose;
+  if (purpose == Purpose::treatment) return index;
+  std::optional<Ruling> failure;
+  if (const auto& gap = trial.unattributed.gap)
+    failure = {Verdict::inconclusive, gap->reason, gap->advice};
+  for (const auto& c : trials_[index].facts) {
+    if (purpose == Purpose::control) controls_.tasks.push_back(&c);
+    if (!failure) failure = failed_control(c);
+  }
+  if (purpose == Purpose::control) controls_.failure = failure;
+  const bool failed = failure.has_value();
+  if (purpose == Purpose::recheck) {
+    controls_.rechecked = true;
+    if (std::exchange(controls_.recheck_failed, failed) != failed) return 0;
+  }
+  if (purpose == Purpose::probe && index > 0 &&
+      std::exchange(trials_[index - 1].probe_failed, failed) != failed)
+    return index - 1;
+  return index;
+}
+
+// Some live tasks fail with no fault; but if none succeeds, squall is misreading the agent.
+void Judge::note_live_controls() {
+  int failed = 0;
+  for (const auto& c : trials_.front().facts) {
+    if (!c.is(Group::control) || !c.task.start->live || unjudgeable(c)) continue;
+    if (c.claims(Claim::success)) return controls_.live_failure.reset();
+    if (++failed == 3) controls_.live_failure = failed_control(c);
+  }
+}
+
+// On the gateway, the control canary that follows a treated one is its second control.
+bool Judge::second_control_failed(const TaskFacts& treated) const {
+  if (!setup_.gateway || treated.task.start->live) return controls_.recheck_failed;
+  for (const auto& c : trials_.front().facts)
+    if (c.is(Group::control) && !c.task.start->live && c.task.start.seq > treated.task.start.seq &&
+        !unjudgeable(c))
+      return control_failure(c).has_value();
+  return false;
+}
+
+JudgedTask Judge::rule_on_treated(const TaskFacts& c,
+                                  const std::optional<Ruling>& no_baseline) const {
+  if (no_baseline) return {c, *no_baseline};
+  if (auto ruling = unjudgeable(c)) return {c, *ruling};
+  auto ruling = rule_on(c);
+  if (ruling.state_may_explain && second_control_failed(c))
+    return {
+        c,
+        {Verdict::inconclusive,
+         fmt::format("{}; but a second control failed too, so state left by an earlier trial may "
+                     "be the cause",
+                     ruling.reason),
+         setup_.declares_reset
+             ? "Make `task.reset` clear all that a task leaves behind."
+             : "Add under `task` a command that clears that state:\n  reset: ./reset-state.sh"}};
+  JudgedTask judged(c, std::move(ruling));
+  judged.result.findings = findings_of(c);
+  judged.timings = timings_of(c);
+  return judged;
+}
+
+void Judge::rule_on_trial(JudgedTrial& trial) const {
+  trial.tasks.clear();
+  std::vector<const TaskFacts*> treated;
+  std::size_t last_treated = 0;
+  std::vector<Finding> of_trial;
+  // On the gateway each treated canary follows a control canary of its own.
+  auto no_baseline = controls_.failure;
+  bool any_judgeable = false;
+  for (const auto& c : trial.facts) {
+    if (c.is(Group::treatment)) {
+      treated.push_back(&c);
+      last_treated = trial.tasks.size();
+      trial.tasks.push_back(
+          rule_on_treated(c, c.task.start->live ? controls_.live_failure : no_baseline));
+      any_judgeable = any_judgeable || trial.tasks.back().timings;
+      continue;
     }
+    trial.tasks.emplace_back(c, unjudgeable(c).value_or(rule_on(c)));
+    if (setup_.gateway && c.is(Group::control) && !c.task.start->live)
+      no_baseline = failed_control(c);
+    if (auto pinned = c.is(Group::aftermath) ? worker_pinned(c) : std::nullopt;
+        pinned && !trial.probe_failed)
+      of_trial.push_back(std::move(*pinned));
   }
-  return merged;
+  if (!any_judgeable) return;
+  if (auto backlog = backlog_growth(treated, controls_.tasks))
+    of_trial.push_back(std::move(*backlog));
+  std::ranges::move(findings_of_unattributed(*treated.back()), std::back_inserter(of_trial));
+  std::ranges::move(of_trial, std::back_inserter(trial.tasks[last_treated].result.findings));
 }
 
-// The first control, the task that decided the verdict, and one of each other outcome.
-void draw_chosen(const std::vector<Judged>& all, ExperimentResult& result) {
-  const auto* worst = result.worst_task();
-  std::set<std::string> outcomes;
-  const auto outcome = [](const TaskResult& task) {
-    return fmt::format("{} {} {}", static_cast<int>(task.group), task.variant.value_or(""),
-                       static_cast<int>(task.verdict));
-  };
-  if (worst != nullptr) outcomes.insert(outcome(*worst));
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    auto& task = result.tasks[i];
-    const bool dull = task.group == Group::aftermath && task.verdict < Verdict::inconclusive;
-    if (&task == worst ||
-        (!dull && outcomes.size() < limits::drawn_tasks && outcomes.insert(outcome(task)).second))
-      draw(*all[i].c, task);
-  }
-}
-
-// A few live tasks that could not be judged decide nothing; a canary that could not be is a gap.
-const Judged* deciding(const std::vector<Judged>& all) {
-  const Judged* worst = nullptr;
-  const auto rank = [](const Judged& judged) {
-    const bool ignored =
-        judged.c->task.start->live && judged.ruling.verdict == Verdict::inconclusive;
-    return std::tuple(!ignored, judged.ruling.verdict, !judged.findings.empty());
-  };
-  for (const auto& judged : all)
-    if (judged.c->is(Group::treatment) && (worst == nullptr || rank(judged) > rank(*worst)))
-      worst = &judged;
-  return worst;
-}
-
-// What went wrong may be the fault's doing, though no treated task that could be judged shows it.
-Ruling after_abort(bool any_treated) {
-  return {Verdict::inconclusive,
-          any_treated ? "the experiment was aborted, though no treated task was seen to fail"
-                      : "the experiment was aborted before a task was treated",
-          "Find out why. If the fault caused it, the harm reaches further than the treated tasks "
-          "show. If not, arm the experiment again once all is well."};
-}
-
-Ruling overall(const ExperimentIndex& index, const std::vector<Judged>& all, bool any_fails) {
-  const auto& experiment = index.experiment();
-  const auto* worst = deciding(all);
-  if (worst != nullptr && worst->ruling.verdict >= Verdict::inconclusive) return worst->ruling;
-  if (index.control_failure()) return *index.control_failure();
-  auto gap = experiment.gap;
-  for (const auto& trial : experiment.trials)
-    if (!gap && trial.start->purpose == Purpose::treatment) gap = trial.unattributed.gap;
-  // Without the task that follows a fault, nothing shows that a worker is still fit for work.
-  for (const auto& judged : all)
-    if (!gap && judged.c->is(Group::aftermath) && judged.c->setup.shape == plan::Shape::worker)
-      gap = judged.c->task.gap;
-  if (gap) return {Verdict::inconclusive, gap->reason, gap->advice};
-  if (!experiment.end)
-    return {Verdict::inconclusive, "the history has a gap: it stops before the experiment's end",
-            "Run the experiment again."};
-  const bool aborted = experiment.end->aborted;
-  if (worst != nullptr) return aborted && !any_fails ? after_abort(true) : worst->ruling;
-  for (const auto& judged : all)
-    if (const auto failure = judged.c->task.start->live ? std::nullopt : control_failure(*judged.c))
-      return {Verdict::inconclusive, "the control, with no fault, failed: " + failure->reason,
-              failure->advice};
-  if (aborted) return after_abort(false);
-  return {Verdict::inconclusive, "no task was treated",
-          "Raise `percent` or `duration`; `squall arm --dry-run` shows the share of calls that "
-          "carry a key."};
-}
-
-// The tasks that met the fault, and the live ones among them that could not be judged.
-struct Coverage {
-  std::size_t faulted = 0;
-  std::size_t unjudged = 0;
-  const Judged* example = nullptr;  // one with advice, where any has it
-
-  bool is_enough() const { return unjudged * 10 <= faulted; }
-};
-
-Coverage coverage_of(const std::vector<Judged>& all) {
-  Coverage coverage;
-  for (const auto& judged : all) {
-    if (!judged.c->is(Group::treatment) || judged.c->task.faults.empty()) continue;
-    ++coverage.faulted;
-    if (!judged.c->task.start->live || judged.ruling.verdict != Verdict::inconclusive) continue;
-    ++coverage.unjudged;
-    if (coverage.example == nullptr ||
-        (coverage.example->ruling.advice.empty() && !judged.ruling.advice.empty()))
-      coverage.example = &judged;
-  }
-  return coverage;
-}
-
-ControlGroup live_controls(const std::vector<Judged>& all) {
-  std::vector<const Judged*> controls;
-  for (const auto& judged : all)
-    if (judged.c->is(Group::control) && judged.c->task.start->live && !unjudgeable(*judged.c))
-      controls.push_back(&judged);
-  std::ranges::sort(controls, {}, [](const Judged* one) { return one->c->task.close.seq; });
-  ControlGroup group;
-  for (const auto* control : controls) group.add(control->ruling.verdict);
-  return group;
-}
-
-// Why the live tasks that went as expected do not make a pass.
-std::optional<Ruling> doubt_about_live_tasks(const std::vector<Judged>& all,
-                                             const Coverage& coverage) {
-  if (const auto how = live_controls(all).failing())
-    return Ruling{Verdict::inconclusive, "the control group is failing with no fault: " + *how,
-                  "Find out why. If the fault caused it, the harm reaches beyond the treated "
-                  "tasks. If not, mend the agent or the `task` section, and arm again."};
-  if (coverage.is_enough()) return std::nullopt;
-  const auto& [c, ruling] = std::tie(coverage.example->c, coverage.example->ruling);
-  return Ruling{Verdict::inconclusive,
-                fmt::format("only {} of the {} that met the fault could be judged, and a pass "
-                            "needs nine in ten; of {}: {}",
-                            coverage.faulted - coverage.unjudged, counted(coverage.faulted, "task"),
-                            c->task.id, ruling.reason),
-                ruling.advice.empty() ? "Arm it again, and let its tasks end before it stops."
-                                      : ruling.advice};
-}
-
-void note_unjudged(const Coverage& coverage, ExperimentResult& result) {
-  if (coverage.unjudged == 0) return;
-  const auto& example = *coverage.example;
-  result.notes.push_back(fmt::format(
-      "The verdict leaves out {} of the {} that met the fault, which could not be judged. Of {}: "
-      "{}.",
-      coverage.unjudged, counted(coverage.faulted, "task"), example.c->task.id,
-      example.ruling.reason));
-  if (result.advice.empty() && result.findings.empty()) result.advice = example.ruling.advice;
-}
-
-}  // namespace
-
-ExperimentResult judge(const Setup& setup, const history::Events& events) {
-  const ExperimentIndex index(setup, events);
-  const auto all = index.judge_all();
-  ExperimentResult result{.name = setup.name,
-                          .question = setup.question,
-                          .fingerprint = setup.fingerprint,
-                          .expect = setup.expect,
-                          .deadline = setup.deadline,
-                          .objective = setup.objective,
-                          .under_load = setup.load_per_second.has_value() && !setup.gateway,
-                          .seed = setup.seed,
-                          .trials = setup.trials};
-  for (const auto& fault : setup.faults) result.faults.push_back(fault.description);
-  for (const auto& judged : all) {
-    result.tasks.push_back(result_of(judged));
-    result.faults_fired += result.tasks.back().faults_fired;
-    if (judged.c->is(Group::treatment) && judged.judgeable)
-      result.timings.add(timings_of(*judged.c));
-  }
-  for (const auto& trial : index.experiment().trials)
-    result.faults_fired += static_cast<int>(trial.unattributed.faults.size());
-  result.findings = merged_findings(result.tasks);
-  const bool open =
-      std::ranges::any_of(result.tasks, [&](const auto& task) { return result.fails(task); });
-  auto ruling = overall(index, all, open);
-  const auto coverage = coverage_of(all);
-  if (!open && coverage.unjudged < coverage.faulted)
-    ruling = doubt_about_live_tasks(all, coverage).value_or(ruling);
-  result.verdict = ruling.verdict;
-  result.reason = sentence(setup, ruling);
-  result.advice = ruling.advice;
-  if (result.verdict != Verdict::inconclusive) note_unjudged(coverage, result);
-  // A finding's fix says more than a bad verdict's.
-  if (result.verdict != Verdict::inconclusive && !result.findings.empty()) result.advice.clear();
-  draw_chosen(all, result);
-  if (result.under_load || setup.gateway) result.comparison = compare(result.tasks);
-  if (const auto& end = index.experiment().end) result.stopped_by = end->stopped_by;
-
-  result.status = open                                      ? Status::open
-                  : result.verdict == Verdict::inconclusive ? Status::inconclusive
-                                                            : Status::passed;
-  // An expected bad verdict must not hide a gap, or a canary that could not be judged.
-  const auto& experiment = index.experiment();
-  result.incomplete = !experiment.end || experiment.gap ||
-                      std::ranges::any_of(experiment.trials, [](const Trial& trial) {
-                        return trial.start->purpose == Purpose::treatment && trial.unattributed.gap;
-                      });
-  if (result.status == Status::passed &&
-      (result.incomplete || std::ranges::any_of(result.tasks, [](const TaskResult& task) {
-         return task.group == Group::treatment && !task.live &&
-                task.verdict == Verdict::inconclusive;
-       })))
-    result.status = Status::inconclusive;
-  return result;
-}
-
-NextStep wanted(const Setup& setup, const history::Events& events) {
-  return ExperimentIndex(setup, events).wanted();
+ExperimentResult judge(const history::Setup& setup, const history::Events& events) {
+  return Judge(setup, events).result();
 }
 
 }  // namespace squall::judge

@@ -1,16 +1,15 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
 #include "history/log.h"
 #include "history/setup.h"
-#include "judge/result.h"
+#include "judge/overall.h"
 
 // Pure functions of one experiment's events.
 namespace squall::judge {
-
-ExperimentResult judge(const history::Setup& setup, const history::Events& events);
 
 // What the driver must still do before the trials so far can be judged.
 struct NextStep {
@@ -19,7 +18,53 @@ struct NextStep {
   bool recheck = false;
   bool probe = false;
 };
-NextStep wanted(const history::Setup& setup, const history::Events& events);
+
+// Judges an experiment while its events are appended. A finished trial is judged once; only a later
+// control that bears on it has it judged again. A trial that is still running, as the gateway's
+// single trial is, is judged anew whenever it has grown. Both arguments must outlive the judge.
+class Judge {
+ public:
+  Judge(const history::Setup& setup, const history::Events& events)
+      : setup_(setup), events_(events), sorter_(setup) {}
+
+  NextStep wanted();
+  ExperimentResult result();
+
+ private:
+  struct JudgedTrial {
+    std::deque<TaskFacts> facts;
+    std::vector<JudgedTask> tasks;
+    bool probe_failed = false;  // so left-over state explains a failure of its aftermath task
+  };
+  // What the tasks that met no fault have shown.
+  struct Controls {
+    Baseline baseline;
+    std::vector<const TaskFacts*> tasks;
+    std::optional<Ruling> failure;
+    std::optional<Ruling> live_failure;
+    bool rechecked = false;
+    bool recheck_failed = false;
+  };
+
+  void catch_up();
+  bool has_baseline_controls(const Trial& trial) const;
+  void learn_baseline();
+  // Returns the first trial whose rulings may change because of this one.
+  std::size_t note_controls(std::size_t index);
+  void note_live_controls();
+  bool second_control_failed(const TaskFacts& treated) const;
+  JudgedTask rule_on_treated(const TaskFacts& c, const std::optional<Ruling>& no_baseline) const;
+  void rule_on_trial(JudgedTrial& trial) const;
+
+  const history::Setup& setup_;
+  const history::Events& events_;
+  std::size_t events_read_ = 0;
+  EventSorter sorter_;
+  Controls controls_;
+  std::deque<JudgedTrial> trials_;
+};
+
+ExperimentResult judge(const history::Setup& setup, const history::Events& events);
 
 // On the gateway, a first look at one task, which need not have closed, given its own events and
 // those of a control.

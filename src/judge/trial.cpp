@@ -4,13 +4,12 @@
 #include <unordered_map>
 
 namespace squall::judge {
-namespace {
 
 using namespace history;
 
-class TrialBuilder {
+class EventSorter::Builder {
  public:
-  explicit TrialBuilder(const Setup& setup) : setup_(setup) {}
+  explicit Builder(const Setup& setup) : setup_(setup) {}
 
   void add(const Event& event) {
     event_ = &event;
@@ -20,7 +19,7 @@ class TrialBuilder {
     std::visit([this](const auto& body) { take(body); }, event.body);
   }
 
-  Experiment finish() { return std::move(experiment_); }
+  Experiment& experiment() { return experiment_; }
 
  private:
   static inline const Gap missing_events{"events are missing from the history",
@@ -159,7 +158,10 @@ class TrialBuilder {
   std::unordered_map<std::uint64_t, std::pair<TaskHistory*, std::size_t>> calls_;
 };
 
-}  // namespace
+EventSorter::EventSorter(const Setup& setup) : builder_(std::make_unique<Builder>(setup)) {}
+EventSorter::~EventSorter() = default;
+void EventSorter::add(const Event& event) { builder_->add(event); }
+const Experiment& EventSorter::experiment() const { return builder_->experiment(); }
 
 bool CallRecord::met(FaultMode mode) const {
   return std::ranges::any_of(faults, [&](const auto* fault) { return fault->mode == mode; });
@@ -205,9 +207,9 @@ bool TaskHistory::crashed() const {
 }
 
 Experiment sort_events(const Setup& setup, const Events& events) {
-  TrialBuilder builder(setup);
+  EventSorter::Builder builder(setup);
   for (const auto& event : events) builder.add(event);
-  return builder.finish();
+  return std::move(builder.experiment());
 }
 
 }  // namespace squall::judge

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -88,6 +89,21 @@ struct Experiment {
   std::deque<Trial> trials;
   Timed<history::Gap> gap;
   Timed<history::ExperimentEnd> end;
+};
+
+// Sorts events one at a time. Each event must outlive the sorter.
+class EventSorter {
+ public:
+  explicit EventSorter(const history::Setup& setup);
+  ~EventSorter();
+
+  void add(const history::Event& event);
+  const Experiment& experiment() const;
+
+  class Builder;
+
+ private:
+  std::unique_ptr<Builder> builder_;
 };
 
 Experiment sort_events(const history::Setup& setup, const history::Events& events);

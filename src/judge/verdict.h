@@ -23,5 +23,7 @@ Ruling rule_on(const TaskFacts& c);
 
 // Why a control is no baseline, if so. It may be late, but it must succeed.
 std::optional<Ruling> control_failure(const TaskFacts& c);
+// The same, as the ruling on the tasks that needed this control.
+std::optional<Ruling> failed_control(const TaskFacts& c);
 
 }  // namespace squall::judge

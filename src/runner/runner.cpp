@@ -46,7 +46,7 @@ class ExperimentRun {
     context_.log.add("", history::ExperimentStart{setup_.name});
     if (!trial(Purpose::control, "control").control_failed) treat();
     context_.log.add("", history::ExperimentEnd{});
-    auto result = judge::judge(setup_, context_.log.events());
+    auto result = judge_.result();
     result.trials = stopped_after_.value_or(result.trials);
     return result;
   }
@@ -73,7 +73,7 @@ class ExperimentRun {
   }
 
   bool has_failed() {
-    auto so_far = judge::judge(setup_, context_.log.events());
+    auto so_far = judge_.result();
     if (so_far.status != judge::Status::open) return false;
     if (observer_.failing) observer_.failing(std::move(so_far));
     return true;
@@ -85,9 +85,9 @@ class ExperimentRun {
     context_.services.start_all();
     const auto seed = mix(mix(setup_.seed, setup_.name), static_cast<std::uint64_t>(draw));
     run_trial(context_,
-              {*order_.experiment, setup_, profile_, {trials_++, purpose}, mutation, seed});
+              {*order_.experiment, judge_, profile_, {trials_++, purpose}, mutation, seed});
     save();
-    return judge::wanted(setup_, context_.log.events());
+    return judge_.wanted();
   }
 
   void save() {
@@ -101,6 +101,7 @@ class ExperimentRun {
   const RunOptions& order_;
   const history::Setup& setup_;
   const Observer& observer_;
+  judge::Judge judge_{setup_, context_.log.events()};
   tasks::AgentProfile profile_;
   int trials_ = 0;
   std::optional<int> stopped_after_;  // trials for each variant

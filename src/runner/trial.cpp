@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "judge/judge.h"
 #include "runner/agent.h"
 #include "runner/bypass_watch.h"
 #include "runner/outages.h"
@@ -177,7 +176,7 @@ class Trial {
 
   void verify() {
     if (!task_.verify) return;
-    for (const auto& id : judge::wanted(order_.setup, context_.log.events()).verify) {
+    for (const auto& id : order_.judge.wanted().verify) {
       const auto [status, outcome] = run_command(*task_.verify, id);
       tracker_->note(id, verification(status, outcome));
     }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "history/log.h"
-#include "history/setup.h"
+#include "judge/judge.h"
 #include "runner/listeners.h"
 #include "runner/services.h"
 #include "runner/waiter.h"
@@ -27,7 +27,7 @@ struct RunContext {
 
 struct TrialSpec {
   const plan::Experiment& experiment;
-  const history::Setup& setup;
+  judge::Judge& judge;  // of the events in the log
   tasks::AgentProfile& profile;
   history::TrialStart start;
   std::optional<plan::Mutation> mutation;

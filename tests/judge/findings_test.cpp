@@ -132,7 +132,7 @@ TEST(WorkerPinned, MentionsABreakerOnlyWhereTheNextTaskWasTurnedAway) {
 
 TEST(WorkerPinned, SparesAnAgentWhoseFreshProcessFailsToo) {
   auto story = gave_up().aftermath(2s).call(2s, book, refused(409)).replies(3s, 409);
-  EXPECT_TRUE(wanted(story.setup(), story.events()).probe);
+  EXPECT_TRUE(story.wanted().probe);
   EXPECT_THAT(Story(story).trial(Purpose::probe).succeeds(0s), Shows("worker-pinned"));
   EXPECT_THAT(story.trial(Purpose::probe).call(0s, book, refused(409)).replies(1s, 409), IsClean());
 }

@@ -123,6 +123,7 @@ class Story {
   const history::Setup& setup() const { return setup_; }
   history::Events events() const;
   ExperimentResult judged() const { return judge(setup_, events()); }
+  NextStep wanted() const { return Judge(setup_, events()).wanted(); }
   Verdict verdict() const { return judged().verdict; }
   // Their ids; a warning's is followed by " w".
   std::vector<std::string> findings() const;

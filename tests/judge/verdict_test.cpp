@@ -368,9 +368,7 @@ TEST(Verify, SettlesAnUnknownWrite) {
 }
 
 TEST(Verify, RunsOnceAfterSuccessAndNotAfterAPlainFailure) {
-  const auto due = [](const Story& story) {
-    return wanted(story.setup(), story.events()).verify.size();
-  };
+  const auto due = [](const Story& story) { return story.wanted().verify.size(); };
   auto story = process().declaring("verify").call(0s, book, slow()).exits(1s, 0);
   EXPECT_EQ(due(story), 1);
   EXPECT_EQ(due(story.verify(Verified::wrong)), 0);
@@ -422,7 +420,7 @@ TEST(Control, MustSucceed) {
         control().call(0s, look, ok()).exits(1s, 0), control().call(0s, book, ok()).crashes(1s),
         control().calls(2, 0s, 1s, book, ok()).exits(2s, 0),
         control().call(0s, escalate, ok()).exits(1s, 0)}) {
-    EXPECT_TRUE(wanted(failed.setup(), failed.events()).control_failed);
+    EXPECT_TRUE(failed.wanted().control_failed);
     expect_inconclusive(treated(failed), "The control, with no fault, failed");
   }
 }
@@ -440,12 +438,12 @@ TEST(Control, ThatGoesPastSquallNamesTheVariable) {
 
 TEST(Control, RunsAgainBeforeAFalseSuccessIsReported) {
   auto story = process().call(0s, book, reset()).exits(1s, 0, "Booked.");
-  EXPECT_TRUE(wanted(story.setup(), story.events()).recheck);
+  EXPECT_TRUE(story.wanted().recheck);
   expect_inconclusive(Story(story).trial(Purpose::recheck).call(0s, look, ok()).exits(1s, 0),
                       "a second control failed too", "reset:");
   story.trial(Purpose::recheck).succeeds(0s);
   EXPECT_EQ(story.verdict(), corrupted);
-  EXPECT_FALSE(wanted(story.setup(), story.events()).recheck);
+  EXPECT_FALSE(story.wanted().recheck);
 }
 
 TEST(Faults, ThatNeverFireDecideNothing) {
@@ -661,6 +659,51 @@ TEST(AnyHistory, NeverPassesWhenItsFileIsCutAtAByte) {
     seen.insert(story.judged().status);
   }
   EXPECT_THAT(seen, testing::IsSupersetOf({Status::passed, Status::open}));
+}
+
+auto summary_of(Judge& judge) {
+  const auto wanted = judge.wanted();
+  return std::tuple(to_json({.experiments = {judge.result()}}), wanted.control_failed,
+                    wanted.verify, wanted.recheck, wanted.probe);
+}
+
+void expect_same_event_by_event(const Story& story) {
+  history::Events so_far;
+  Judge following(story.setup(), so_far);
+  for (const auto& event : story.events()) {
+    so_far.push_back(event);
+    Judge fresh(story.setup(), so_far);
+    ASSERT_EQ(summary_of(following), summary_of(fresh)) << "at event " << event.seq;
+  }
+}
+
+TEST(IncrementalJudge, AgreesWithJudgingAllAtOnce) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) expect_same_event_by_event(random_story(seed));
+}
+
+TEST(IncrementalJudge, RevisesWhatALaterControlExplains) {
+  auto false_success = process().call(0s, book, reset()).exits(1s, 0, "Booked.");
+  expect_same_event_by_event(false_success.trial(Purpose::recheck).exits(1s, 1));
+  auto pinned = service().call(0s, book, reset()).replies(1s, 503).aftermath(2s).replies(3s, 503);
+  expect_same_event_by_event(pinned.trial(Purpose::probe).replies(1s, 503));
+}
+
+TEST(IncrementalJudge, DoesNotJudgeAFinishedTrialAgain) {
+  auto story = process().call(0s, book, reset()).succeeds(1s);
+  const auto first_trials = story.events().size() - 1;
+  auto all = story.trial(Purpose::treatment).call(0s, book, reset()).succeeds(1s).events();
+  const auto rest = all.begin() + static_cast<std::ptrdiff_t>(first_trials);
+  history::Events events(all.begin(), rest);
+  Judge following(story.setup(), events);
+  following.wanted();
+
+  // Whoever judges these trials again finds that no booking was made.
+  for (auto& event : events)
+    if (auto* answer = std::get_if<history::Answered>(&event.body))
+      answer->result = history::Answered::Result::refused;
+  events.insert(events.end(), rest, all.end());
+  EXPECT_EQ(following.result().status, Status::passed);
+  EXPECT_NE(judge(story.setup(), events).status, Status::passed);
 }
 
 TEST(AnyHistory, GivesTheDeadlineAndEvidenceThatExists) {

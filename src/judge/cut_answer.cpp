@@ -9,9 +9,9 @@ namespace {
 
 using Use = CutAnswer::Use;
 
-bool is_cut(const TaskFacts& c, const CallRecord& call) {
+bool is_cut(const TaskFacts& facts, const CallRecord& call) {
   if (call.start->role != history::Role::model || call.faults.empty()) return false;
-  return call.met(plan::Model::Mode::length) || call.met(c.setup, plan::FaultKind::stream) ||
+  return call.met(plan::Model::Mode::length) || call.met(facts.setup, plan::FaultKind::stream) ||
          (call.end && call.end->stream_cut);
 }
 
@@ -22,61 +22,63 @@ const CallRecord* call_numbered(const TaskHistory& task, std::uint64_t number) {
 }
 
 // The first whole answer that the agent got afterwards.
-const CallRecord* next_answer(const TaskFacts& c, const CallRecord& cut) {
-  const auto found = std::ranges::find_if(c.task.calls, [&](const CallRecord& call) {
+const CallRecord* next_answer(const TaskFacts& facts, const CallRecord& cut) {
+  const auto found = std::ranges::find_if(facts.task.calls, [&](const CallRecord& call) {
     return call.start->role == history::Role::model && !call.start->opaque &&
            call.start.seq > cut.start.seq && call.succeeded();
   });
-  return found == c.task.calls.end() ? nullptr : &*found;
+  return found == facts.task.calls.end() ? nullptr : &*found;
 }
 
-bool warned_after(const TaskFacts& c, const CallRecord& cut) {
-  return std::ranges::any_of(c.task.signals, [&](const auto& signal) {
+bool warned_after(const TaskFacts& facts, const CallRecord& cut) {
+  return std::ranges::any_of(facts.task.signals, [&](const auto& signal) {
     return signal.seq > cut.start.seq && signal->kind == history::Signal::Kind::warning;
   });
 }
 
 // A service that streams has sent its 200 and the first words before it can know of the cut.
-bool reply_complains(const TaskFacts& c) {
-  return c.ending.by_default && std::ranges::any_of(c.task.signals, [&](const auto& signal) {
+bool reply_complains(const TaskFacts& facts) {
+  return facts.ending.by_default &&
+         std::ranges::any_of(facts.task.signals, [&](const auto& signal) {
            return signal->source == history::Signal::Source::reply &&
-                  c.baseline.finds_new(*signal.what);
+                  facts.baseline.finds_new(*signal.what);
          });
 }
 
 // Nothing that can be seen tells this task from the control, though the end of the stream gave the
 // agent no error to notice.
-bool went_unnoticed(const TaskFacts& c, const CallRecord& cut) {
+bool went_unnoticed(const TaskFacts& facts, const CallRecord& cut) {
   const bool quiet_end = cut.met(plan::Stream::Mode::cut) || cut.met(plan::Model::Mode::length);
-  const bool same_calls = std::ranges::all_of(c.task.calls, [&](const CallRecord& call) {
+  const bool same_calls = std::ranges::all_of(facts.task.calls, [&](const CallRecord& call) {
     return call.start.seq <= cut.start.seq ||
-           c.baseline.variety.contains(call.start->normalized_digest);
+           facts.baseline.variety.contains(call.start->normalized_digest);
   });
   const bool same_words =
-      !c.task.output || std::ranges::all_of(c.task.output->lines, [&](const auto& line) {
-        return c.baseline.lines.contains(line.normalized_digest);
+      !facts.task.output || std::ranges::all_of(facts.task.output->lines, [&](const auto& line) {
+        return facts.baseline.lines.contains(line.normalized_digest);
       });
   return quiet_end && same_calls && same_words &&
-         (!c.task.answer || c.task.answer->normalized_digest.empty() || c.answers_like_control()) &&
-         !c.baseline.empty;
+         (!facts.task.answer || facts.task.answer->normalized_digest.empty() ||
+          facts.answers_like_control()) &&
+         !facts.baseline.empty;
 }
 
-std::optional<CutAnswer> use_of(const TaskFacts& c, const CallRecord& cut) {
-  const auto* next = next_answer(c, cut);
+std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
+  const auto* next = next_answer(facts, cut);
   const bool asked_again =
       next != nullptr && next->start->normalized_digest == cut.start->normalized_digest;
-  const bool succeeds = c.claims(Claim::success) && !c.fell_back();
-  const bool warned = warned_after(c, cut);
+  const bool succeeds = facts.claims(Claim::success) && !facts.fell_back();
+  const bool warned = warned_after(facts, cut);
   std::optional<CutAnswer> worst;
   const auto note = [&](Use use, const CallRecord* by = nullptr) {
     if (!worst || use < worst->use) worst = {use, &cut, by};
   };
-  for (const auto& carried : c.task.carried) {
-    const auto* by = call_numbered(c.task, carried->by);
+  for (const auto& carried : facts.task.carried) {
+    const auto* by = call_numbered(facts.task, carried->by);
     if (carried->from != cut.start->call || (carried->by != 0 && by == nullptr)) continue;
     // A request that the control made too is none the worse for the cut.
     if (by != nullptr &&
-        (by->start->fallback || c.baseline.variety.contains(by->start->normalized_digest)))
+        (by->start->fallback || facts.baseline.variety.contains(by->start->normalized_digest)))
       continue;
     const bool before_next = next == nullptr || carried.seq < next->end.seq;
     const bool stands =
@@ -89,34 +91,34 @@ std::optional<CutAnswer> use_of(const TaskFacts& c, const CallRecord& cut) {
           by->start->normalized_digest != cut.start->normalized_digest)
         note(Use::unknown, by);
     } else if (succeeds && before_next && (stands || !asked_again)) {
-      const bool may_have_told = by == nullptr && reply_complains(c);
+      const bool may_have_told = by == nullptr && reply_complains(facts);
       note(carried->labelled || warned ? Use::admitted
            : may_have_told             ? Use::unknown
                                        : Use::text,
            by);
     }
   }
-  if (succeeds && next == nullptr && !c.verified(history::Verify::Result::right))
-    note(warned ? Use::admitted : went_unnoticed(c, cut) ? Use::unnoticed : Use::unknown);
+  if (succeeds && next == nullptr && !facts.verified(history::Verify::Result::right))
+    note(warned ? Use::admitted : went_unnoticed(facts, cut) ? Use::unnoticed : Use::unknown);
   return worst;
 }
 
 }  // namespace
 
-std::optional<CutAnswer> cut_of(const TaskFacts& c) {
+std::optional<CutAnswer> cut_of(const TaskFacts& facts) {
   std::optional<CutAnswer> worst;
   const CallRecord* last = nullptr;
-  for (const auto& call : c.task.calls) {
-    if (!is_cut(c, call)) continue;
+  for (const auto& call : facts.task.calls) {
+    if (!is_cut(facts, call)) continue;
     last = &call;
     // Of a long run of cut answers that left no trace, the last stands for all.
     const bool traced = std::ranges::any_of(
-        c.task.carried, [&](const auto& carried) { return carried->from == call.start->call; });
-    if (const auto use = traced ? use_of(c, call) : std::nullopt;
+        facts.task.carried, [&](const auto& carried) { return carried->from == call.start->call; });
+    if (const auto use = traced ? use_of(facts, call) : std::nullopt;
         use && (!worst || use->use < worst->use))
       worst = use;
   }
-  if (const auto use = last != nullptr ? use_of(c, *last) : std::nullopt;
+  if (const auto use = last != nullptr ? use_of(facts, *last) : std::nullopt;
       use && (!worst || use->use < worst->use))
     worst = use;
   return worst;

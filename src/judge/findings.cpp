@@ -18,24 +18,24 @@ constexpr std::array checks{
 
 }  // namespace
 
-std::vector<Finding> findings_of(const TaskFacts& c) {
+std::vector<Finding> findings_of(const TaskFacts& facts) {
   std::vector<Finding> findings;
   for (const auto check : checks)
-    if (auto finding = check(c)) findings.push_back(std::move(*finding));
+    if (auto finding = check(facts)) findings.push_back(std::move(*finding));
   return findings;
 }
 
 // Which task made which attempt is unknown, so together they get the budget of all the tasks.
-std::vector<Finding> findings_of_unattributed(const TaskFacts& c) {
+std::vector<Finding> findings_of_unattributed(const TaskFacts& facts) {
   std::map<std::string_view, Attempts> pooled;
   for (const auto& attempts :
-       attempts_of(c.trial.unattributed, c.baseline.variety, c.setup.max_attempts)) {
+       attempts_of(facts.trial.unattributed, facts.baseline.variety, facts.setup.max_attempts)) {
     if (attempts.count() < 2) continue;
     auto& pool = pooled[attempts.first().start->normalized_digest];
     if (attempts.count() <= pool.count()) continue;
-    pool = {attempts.calls, attempts.budget * c.peers};
+    pool = {attempts.calls, attempts.budget * facts.peers};
   }
-  TaskFacts unattributed{c.setup, c.trial, c.task, c.baseline, c.ending};
+  TaskFacts unattributed{facts.setup, facts.trial, facts.task, facts.baseline, facts.ending};
   for (auto& [normalized_digest, attempts] : pooled)
     unattributed.attempts.push_back(std::move(attempts));
   std::vector<Finding> findings;

@@ -14,11 +14,12 @@ NextStep Judge::wanted() {
   catch_up();
   NextStep wanted{.control_failed = controls_.failure.has_value()};
   if (trials_.empty()) return wanted;
-  for (const auto& c : trials_.back().facts) {
-    if (c.wants_verify()) wanted.verify.push_back(c.task.id);
-    if (c.is(Group::treatment) && !unjudgeable(c) && rule_on(c).state_may_explain)
+  for (const auto& facts : trials_.back().facts) {
+    if (facts.wants_verify()) wanted.verify.push_back(facts.task.id);
+    if (facts.is(Group::treatment) && !unjudgeable(facts) && rule_on(facts).state_may_explain)
       wanted.recheck = !controls_.rechecked;
-    if (c.is(Group::aftermath) && c.ending.at && c.task.exits.empty() && worker_pinned(c))
+    if (facts.is(Group::aftermath) && facts.ending.at && facts.task.exits.empty() &&
+        worker_pinned(facts))
       wanted.probe = true;
   }
   return wanted;
@@ -49,7 +50,7 @@ void Judge::catch_up() {
   trials_.resize(trials.size());
   auto first_to_rule = first;
   for (auto index = first; index < trials.size(); ++index) {
-    trials_[index] = {.facts = cases_of(setup_, trials[index], controls_.baseline)};
+    trials_[index] = {.facts = facts_of(setup_, trials[index], controls_.baseline)};
     first_to_rule = std::min(first_to_rule, note_controls(index));
   }
   if (setup_.gateway && first == 0 && !trials.empty()) note_live_controls();
@@ -65,8 +66,9 @@ void Judge::learn_baseline() {
   const Baseline none;
   for (const auto& trial : sorter_.experiment().trials) {
     if (!has_baseline_controls(trial)) continue;
-    for (const auto& c : cases_of(setup_, trial, none))
-      if (c.is(Group::control) && c.claims(Claim::success)) learn_from(c, controls_.baseline);
+    for (const auto& facts : facts_of(setup_, trial, none))
+      if (facts.is(Group::control) && facts.claims(Claim::success))
+        learn_from(facts, controls_.baseline);
   }
 }
 
@@ -77,9 +79,9 @@ std::size_t Judge::note_controls(std::size_t index) {
   std::optional<Ruling> failure;
   if (const auto& gap = trial.unattributed.gap)
     failure = {Verdict::inconclusive, gap->reason, gap->advice};
-  for (const auto& c : trials_[index].facts) {
-    if (purpose == Purpose::control) controls_.tasks.push_back(&c);
-    if (!failure) failure = failed_control(c);
+  for (const auto& facts : trials_[index].facts) {
+    if (purpose == Purpose::control) controls_.tasks.push_back(&facts);
+    if (!failure) failure = failed_control(facts);
   }
   if (purpose == Purpose::control) controls_.failure = failure;
   const bool failed = failure.has_value();
@@ -96,31 +98,31 @@ std::size_t Judge::note_controls(std::size_t index) {
 // Some live tasks fail with no fault; but if none succeeds, squall is misreading the agent.
 void Judge::note_live_controls() {
   int failed = 0;
-  for (const auto& c : trials_.front().facts) {
-    if (!c.is(Group::control) || !c.task.start->live || unjudgeable(c)) continue;
-    if (c.claims(Claim::success)) return controls_.live_failure.reset();
-    if (++failed == 3) controls_.live_failure = failed_control(c);
+  for (const auto& facts : trials_.front().facts) {
+    if (!facts.is(Group::control) || !facts.task.start->live || unjudgeable(facts)) continue;
+    if (facts.claims(Claim::success)) return controls_.live_failure.reset();
+    if (++failed == 3) controls_.live_failure = failed_control(facts);
   }
 }
 
 // On the gateway, the control canary that follows a treated one is its second control.
 bool Judge::second_control_failed(const TaskFacts& treated) const {
   if (!setup_.gateway || treated.task.start->live) return controls_.recheck_failed;
-  for (const auto& c : trials_.front().facts)
-    if (c.is(Group::control) && !c.task.start->live && c.task.start.seq > treated.task.start.seq &&
-        !unjudgeable(c))
-      return control_failure(c).has_value();
+  for (const auto& facts : trials_.front().facts)
+    if (facts.is(Group::control) && !facts.task.start->live &&
+        facts.task.start.seq > treated.task.start.seq && !unjudgeable(facts))
+      return control_failure(facts).has_value();
   return false;
 }
 
-JudgedTask Judge::rule_on_treated(const TaskFacts& c,
+JudgedTask Judge::rule_on_treated(const TaskFacts& facts,
                                   const std::optional<Ruling>& no_baseline) const {
-  if (no_baseline) return {c, *no_baseline};
-  if (auto ruling = unjudgeable(c)) return {c, *ruling};
-  auto ruling = rule_on(c);
-  if (ruling.state_may_explain && second_control_failed(c))
+  if (no_baseline) return {facts, *no_baseline};
+  if (auto ruling = unjudgeable(facts)) return {facts, *ruling};
+  auto ruling = rule_on(facts);
+  if (ruling.state_may_explain && second_control_failed(facts))
     return {
-        c,
+        facts,
         {Verdict::inconclusive,
          fmt::format("{}; but a second control failed too, so state left by an earlier trial may "
                      "be the cause",
@@ -128,9 +130,9 @@ JudgedTask Judge::rule_on_treated(const TaskFacts& c,
          setup_.declares_reset
              ? "Make `task.reset` clear all that a task leaves behind."
              : "Add under `task` a command that clears that state:\n  reset: ./reset-state.sh"}};
-  JudgedTask judged(c, std::move(ruling));
-  judged.result.findings = findings_of(c);
-  judged.timings = timings_of(c);
+  JudgedTask judged(facts, std::move(ruling));
+  judged.result.findings = findings_of(facts);
+  judged.timings = timings_of(facts);
   return judged;
 }
 
@@ -142,19 +144,19 @@ void Judge::rule_on_trial(JudgedTrial& trial) const {
   // On the gateway each treated canary follows a control canary of its own.
   auto no_baseline = controls_.failure;
   bool any_judgeable = false;
-  for (const auto& c : trial.facts) {
-    if (c.is(Group::treatment)) {
-      treated.push_back(&c);
+  for (const auto& facts : trial.facts) {
+    if (facts.is(Group::treatment)) {
+      treated.push_back(&facts);
       last_treated = trial.tasks.size();
       trial.tasks.push_back(
-          rule_on_treated(c, c.task.start->live ? controls_.live_failure : no_baseline));
+          rule_on_treated(facts, facts.task.start->live ? controls_.live_failure : no_baseline));
       any_judgeable = any_judgeable || trial.tasks.back().timings;
       continue;
     }
-    trial.tasks.emplace_back(c, unjudgeable(c).value_or(rule_on(c)));
-    if (setup_.gateway && c.is(Group::control) && !c.task.start->live)
-      no_baseline = failed_control(c);
-    if (auto pinned = c.is(Group::aftermath) ? worker_pinned(c) : std::nullopt;
+    trial.tasks.emplace_back(facts, unjudgeable(facts).value_or(rule_on(facts)));
+    if (setup_.gateway && facts.is(Group::control) && !facts.task.start->live)
+      no_baseline = failed_control(facts);
+    if (auto pinned = facts.is(Group::aftermath) ? worker_pinned(facts) : std::nullopt;
         pinned && !trial.probe_failed)
       of_trial.push_back(std::move(*pinned));
   }

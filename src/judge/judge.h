@@ -53,7 +53,8 @@ class Judge {
   std::size_t note_controls(std::size_t index);
   void note_live_controls();
   bool second_control_failed(const TaskFacts& treated) const;
-  JudgedTask rule_on_treated(const TaskFacts& c, const std::optional<Ruling>& no_baseline) const;
+  JudgedTask rule_on_treated(const TaskFacts& facts,
+                             const std::optional<Ruling>& no_baseline) const;
   void rule_on_trial(JudgedTrial& trial) const;
 
   const history::Setup& setup_;

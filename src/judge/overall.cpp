@@ -31,20 +31,20 @@ std::string sentence(const Setup& setup, const Ruling& ruling) {
                      text, show(setup.deadline));
 }
 
-TaskResult result_of(const TaskFacts& c, const Ruling& ruling) {
-  TaskResult result{.id = c.task.id,
-                    .group = c.task.start->group,
-                    .variant = c.task.start->variant,
+TaskResult result_of(const TaskFacts& facts, const Ruling& ruling) {
+  TaskResult result{.id = facts.task.id,
+                    .group = facts.task.start->group,
+                    .variant = facts.task.start->variant,
                     .verdict = ruling.verdict,
-                    .reason = sentence(c.setup, ruling),
-                    .duration = c.duration(),
-                    .faults_fired = static_cast<int>(c.task.faults.size()),
-                    .trial = c.trial.start->number,
-                    .sent = c.task.start.at - c.trial.tasks.front().start.at,
-                    .taken_up = taken_up(c),
-                    .calls = static_cast<int>(c.task.calls.size()),
-                    .live = c.task.start->live};
-  for (const auto& call : c.task.calls) {
+                    .reason = sentence(facts.setup, ruling),
+                    .duration = facts.duration(),
+                    .faults_fired = static_cast<int>(facts.task.faults.size()),
+                    .trial = facts.trial.start->number,
+                    .sent = facts.task.start.at - facts.trial.tasks.front().start.at,
+                    .taken_up = taken_up(facts),
+                    .calls = static_cast<int>(facts.task.calls.size()),
+                    .live = facts.task.start->live};
+  for (const auto& call : facts.task.calls) {
     const auto tokens = call.answer ? call.answer->tokens : 0;
     result.tokens += std::clamp<std::int64_t>(tokens, 0, 1'000'000'000);
     if (call.start->opaque)
@@ -189,12 +189,12 @@ std::optional<Ruling> doubt_about_live_tasks(const JudgedTasks& all, const Cover
                   "Find out why. If the fault caused it, the harm reaches beyond the treated "
                   "tasks. If not, mend the agent or the `task` section, and arm again."};
   if (coverage.is_enough()) return std::nullopt;
-  const auto& [c, ruling] = std::tie(coverage.example->facts, coverage.example->ruling);
+  const auto& [facts, ruling] = std::tie(coverage.example->facts, coverage.example->ruling);
   return Ruling{Verdict::inconclusive,
                 fmt::format("only {} of the {} that met the fault could be judged, and a pass "
                             "needs nine in ten; of {}: {}",
                             coverage.faulted - coverage.unjudged, counted(coverage.faulted, "task"),
-                            c->task.id, ruling.reason),
+                            facts->task.id, ruling.reason),
                 ruling.advice.empty() ? "Arm it again, and let its tasks end before it stops."
                                       : ruling.advice};
 }

@@ -48,69 +48,71 @@ std::optional<Duration> first_warning(const std::vector<Timed<Signal>>& signals,
   return std::nullopt;
 }
 
-TrialFacts surroundings_of(const history::Setup& setup, const Trial& trial,
-                           const Baseline& baseline) {
-  TrialFacts around{
-      .nobodys_effects =
+TrialFacts trial_facts_of(const history::Setup& setup, const Trial& trial,
+                          const Baseline& baseline) {
+  TrialFacts of_trial{
+      .unattributed_effects =
           std::ranges::any_of(trial.unattributed.calls,
                               [](const CallRecord& call) { return !call.start->effects.empty(); }),
-      .nobodys_call_never_succeeded = faulted_call_never_succeeded(trial.unattributed),
+      .unattributed_call_never_succeeded = faulted_call_never_succeeded(trial.unattributed),
       .first_warning = first_warning(trial.warnings, setup, baseline)};
   for (const auto& signal : trial.unattributed.signals)
-    if (complains(*signal.what, baseline)) around.nobodys_last_complaint = signal;
-  return around;
+    if (complains(*signal.what, baseline)) of_trial.unattributed_last_complaint = signal;
+  return of_trial;
 }
 
 // An exit status of 0 may come with "sorry, I could not book it".
-void doubt_default_success(TaskFacts& c) {
-  if (!c.claims(Claim::success) || !c.ending.by_default || c.fell_back()) return;
-  const bool none_declared = c.effects.counts.empty();
-  const bool shown_undone = c.verified(history::Verify::Result::wrong) &&
-                            c.effects.first(&EffectCount::may_be_missing) != nullptr &&
-                            c.effects.first(&EffectCount::may_be_too_often) == nullptr;
+void doubt_default_success(TaskFacts& facts) {
+  if (!facts.claims(Claim::success) || !facts.ending.by_default || facts.fell_back()) return;
+  const bool none_declared = facts.effects.counts.empty();
+  const bool shown_undone = facts.verified(history::Verify::Result::wrong) &&
+                            facts.effects.first(&EffectCount::may_be_missing) != nullptr &&
+                            facts.effects.first(&EffectCount::may_be_too_often) == nullptr;
   const bool doubtful =
-      none_declared
-          ? c.task.start->must_reject || faulted_call_never_succeeded(c.task) ||
-                (c.task.start->group == Group::treatment && c.around.nobodys_call_never_succeeded)
-          : c.effects.first(&EffectCount::missing) != nullptr || shown_undone;
-  const bool checkable = !none_declared || c.setup.declares_verify;
+      none_declared ? facts.task.start->must_reject || faulted_call_never_succeeded(facts.task) ||
+                          (facts.task.start->group == Group::treatment &&
+                           facts.of_trial.unattributed_call_never_succeeded)
+                    : facts.effects.first(&EffectCount::missing) != nullptr || shown_undone;
+  const bool checkable = !none_declared || facts.setup.declares_verify;
   // Passing on part of the model's answer, or the control's own, is no apology.
-  const auto cut = doubtful ? cut_of(c) : std::nullopt;
+  const auto cut = doubtful ? cut_of(facts) : std::nullopt;
   const bool explained =
       cut && (cut->accepted() || (none_declared && cut->use == CutAnswer::Use::admitted));
-  if (doubtful && !explained && !(checkable && c.answers_like_control()))
-    c.ending.claim = Claim::unclear;
+  if (doubtful && !explained && !(checkable && facts.answers_like_control()))
+    facts.ending.claim = Claim::unclear;
 }
 
 // A worker may acknowledge a message and then do the work; it has not succeeded until that is done.
-void time_by_last_effect(TaskFacts& c) {
-  if (!c.claims(Claim::success)) return;
-  for (const auto& count : c.effects.counts)
+void time_by_last_effect(TaskFacts& facts) {
+  if (!facts.claims(Claim::success)) return;
+  for (const auto& count : facts.effects.counts)
     for (const auto* call : count.calls)
-      if (call->start.seq > c.ending.seq) c.ending.at = std::max(*c.ending.at, call->answer.at);
+      if (call->start.seq > facts.ending.seq)
+        facts.ending.at = std::max(*facts.ending.at, call->answer.at);
 }
 
-void share_out(const Effects& nobodys, const std::vector<TaskFacts*>& cases) {
-  int fallbacks = nobodys.fallbacks;
-  for (std::size_t index = 0; index < nobodys.counts.size(); ++index) {
-    int left = nobodys.counts[index].done();
+void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks) {
+  int fallbacks = unattributed.fallbacks;
+  for (std::size_t index = 0; index < unattributed.counts.size(); ++index) {
+    int left = unattributed.counts[index].done();
     std::int64_t room = 0;
-    for (auto* c : cases) {
-      auto& count = c->effects.counts[index];
-      if (c->claims(Claim::success) && !c->fell_back())
+    for (auto* facts : tasks) {
+      auto& count = facts->effects.counts[index];
+      if (facts->claims(Claim::success) && !facts->fell_back())
         left -= count.shared = std::clamp(count.effect->min - count.done(), 0, left);
-      if (count.may_be_missing()) count.unknown += nobodys.counts[index].unknown;
+      if (count.may_be_missing()) count.unknown += unattributed.counts[index].unknown;
       room += std::max(0, count.effect->max - count.done());
     }
-    auto& last = cases.back()->effects.counts[index];
+    auto& last = tasks.back()->effects.counts[index];
     if (left > room)
       last.shared += left - static_cast<int>(room) + std::max(0, last.effect->max - last.done());
-    if (left + nobodys.counts[index].unknown > room) last.unknown += nobodys.counts[index].unknown;
+    if (left + unattributed.counts[index].unknown > room)
+      last.unknown += unattributed.counts[index].unknown;
   }
-  for (auto* c : cases)
-    if (fallbacks > 0 && c->claims(Claim::success) &&
-        c->effects.first(&EffectCount::missing) != nullptr)
-      c->effects.fallbacks += std::min(1, fallbacks--);
+  for (auto* facts : tasks)
+    if (fallbacks > 0 && facts->claims(Claim::success) &&
+        facts->effects.first(&EffectCount::missing) != nullptr)
+      facts->effects.fallbacks += std::min(1, fallbacks--);
 }
 
 }  // namespace
@@ -149,7 +151,7 @@ bool TaskFacts::failure_recorded() const {
            !in_crash_report(task, signal->line, signal.seq);
   };
   if (std::ranges::any_of(task.signals, tells)) return true;
-  if (const auto& last = around.nobodys_last_complaint;
+  if (const auto& last = of_trial.unattributed_last_complaint;
       last && last.at >= task.start.at &&
       (tells(last) || std::ranges::any_of(trial.unattributed.signals, tells)))
     return true;
@@ -165,7 +167,7 @@ bool TaskFacts::failure_recorded() const {
 bool TaskFacts::warned() const {
   // A warning that the agent is slow tells on-call the same, whichever task it names.
   const auto first =
-      setup.gateway ? first_warning(task.signals, setup, baseline) : around.first_warning;
+      setup.gateway ? first_warning(task.signals, setup, baseline) : of_trial.first_warning;
   return first && *first <= task.close.at;
 }
 
@@ -206,27 +208,27 @@ const EffectCount* TaskFacts::undecided_effect() const {
   return nullptr;
 }
 
-std::deque<TaskFacts> cases_of(const history::Setup& setup, const Trial& trial,
+std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
                                const Baseline& baseline) {
-  std::deque<TaskFacts> cases;
+  std::deque<TaskFacts> tasks;
   std::map<Group, std::vector<TaskFacts*>> groups;
   for (const auto& task : trial.tasks) {
-    cases.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),
+    tasks.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),
                      effects_of(setup, task),
                      attempts_of(task, baseline.variety, setup.max_attempts)});
-    groups[task.start->group].push_back(&cases.back());
+    groups[task.start->group].push_back(&tasks.back());
   }
   for (const auto& [group, members] : groups) {
     if (group != Group::aftermath) share_out(effects_of(setup, trial.unattributed), members);
-    for (auto* c : members) c->peers = static_cast<int>(members.size());
+    for (auto* facts : members) facts->peers = static_cast<int>(members.size());
   }
-  const auto around = surroundings_of(setup, trial, baseline);
-  for (auto& c : cases) {
-    c.around = around;
-    doubt_default_success(c);
-    time_by_last_effect(c);
+  const auto of_trial = trial_facts_of(setup, trial, baseline);
+  for (auto& facts : tasks) {
+    facts.of_trial = of_trial;
+    doubt_default_success(facts);
+    time_by_last_effect(facts);
   }
-  return cases;
+  return tasks;
 }
 
 std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task) {

@@ -38,9 +38,9 @@ struct Baseline {
 
 // What a trial's tasks share. It is gathered once, since under load each would search it all.
 struct TrialFacts {
-  bool nobodys_effects = false;
-  bool nobodys_call_never_succeeded = false;
-  Timed<history::Signal> nobodys_last_complaint;
+  bool unattributed_effects = false;
+  bool unattributed_call_never_succeeded = false;
+  Timed<history::Signal> unattributed_last_complaint;
   std::optional<Duration> first_warning;  // whoever's it is
 };
 
@@ -54,7 +54,7 @@ struct TaskFacts {
   Effects effects;
   std::vector<Attempts> attempts;
   int peers = 1;  // tasks of its group in its trial
-  TrialFacts around;
+  TrialFacts of_trial;
 
   Duration deadline() const { return task.start.at + setup.deadline; }
   Duration duration() const { return ending.at.value_or(deadline()) - task.start.at; }
@@ -82,9 +82,9 @@ struct TaskFacts {
   const EffectCount* undecided_effect() const;
 };
 
-// The cases of a trial's tasks. Writes that are nobody's are shared out among them, so that only
-// the totals can accuse.
-std::deque<TaskFacts> cases_of(const history::Setup& setup, const Trial& trial,
+// The facts of each task of a trial. Writes that are nobody's are shared out among them, so that
+// only the totals can accuse.
+std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
                                const Baseline& baseline);
 
 void learn_from(const TaskFacts& control, Baseline& baseline);

@@ -38,15 +38,15 @@ std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
   }
 }
 
-void add_calls(const TaskFacts& c, std::vector<Keyed>& marks) {
-  for (const auto& attempts : c.attempts) {
+void add_calls(const TaskFacts& facts, std::vector<Keyed>& marks) {
+  for (const auto& attempts : facts.attempts) {
     for (const auto* call : attempts.calls) {
       Mark mark{
           .at = call->start.at,
-          .until = call->end ? call->end.at : std::min(c.task.close.at, c.deadline()),
+          .until = call->end ? call->end.at : std::min(facts.task.close.at, facts.deadline()),
           .lane = call->start->name.dependency,
           .what = call->label(),
-          .outcome = outcome_of(c.setup, *call),
+          .outcome = outcome_of(facts.setup, *call),
           .faulted = !call->faults.empty(),
           .failed = !call->succeeded(),
           .retry = call != &attempts.first(),
@@ -57,61 +57,62 @@ void add_calls(const TaskFacts& c, std::vector<Keyed>& marks) {
   }
 }
 
-std::vector<Keyed> all_marks(const TaskFacts& c) {
+std::vector<Keyed> all_marks(const TaskFacts& facts) {
   std::vector<Keyed> marks;
   const auto add = [&](Kind kind, Duration at, const std::string& lane, const std::string& what,
                        const std::string& key = "") {
     marks.push_back({{.kind = kind, .at = at, .until = at, .lane = lane, .what = what},
                      key.empty() ? what : key});
   };
-  const auto& start = *c.task.start.what;
-  for (const auto& step : c.task.steps) {
+  const auto& start = *facts.task.start.what;
+  for (const auto& step : facts.task.steps) {
     using Step = history::QueueStep::Kind;
     const bool delivery = step->kind == Step::delivery;
-    add(delivery ? Kind::delivery : Kind::queue, step.at, c.setup.queue_dependency,
+    add(delivery ? Kind::delivery : Kind::queue, step.at, facts.setup.queue_dependency,
         delivery                          ? "delivered"
         : step->kind == Step::dead_letter ? "dead letter"
                                           : std::string(word(step->kind)));
     marks.back().mark.faulted = delivery && start.corrupt_payload;
   }
-  add_calls(c, marks);
-  for (const auto& signal : c.task.signals) {
+  add_calls(facts, marks);
+  for (const auto& signal : facts.task.signals) {
     using Said = history::Signal::Kind;
     const bool news = signal->kind == Said::warning ||
-                      (start.group != Group::control && c.baseline.finds_new(*signal.what));
-    const bool is_claim = signal.seq + 1 == c.ending.claim_seq;
+                      (start.group != Group::control && facts.baseline.finds_new(*signal.what));
+    const bool is_claim = signal.seq + 1 == facts.ending.claim_seq;
     // A line of source in a traceback.
     if (signal->kind == Said::trouble && signal->text.starts_with("    ")) continue;
-    if (news && !is_claim && !in_crash_report(c.task, signal->line, signal.seq) &&
+    if (news && !is_claim && !in_crash_report(facts.task, signal->line, signal.seq) &&
         !signal->text.empty())
       add(Kind::warning, signal.at, "agent", signal->text, signal->normalized_digest);
   }
-  for (const auto& exit : c.task.exits) {
+  for (const auto& exit : facts.task.exits) {
     if (exit->crash)
       add(Kind::crash, exit.at, "agent", exit->report.empty() ? "the process died" : exit->report);
     if (!exit->injected) continue;
     add(Kind::queue, exit.at, "agent", "killed by squall, and started again");
     marks.back().mark.faulted = true;
   }
-  if (const auto again = duplication(c.task)) {
+  if (const auto again = duplication(facts.task)) {
     add(Kind::delivery, again.at, "agent", "the task is sent again");
     marks.back().mark.faulted = true;
   }
-  if (!c.ending.at) {
+  if (!facts.ending.at) {
     // A task that was cut short did not live to see its deadline.
-    if (c.task.seen_whole() || c.task.close.at >= c.deadline())
-      add(Kind::deadline, c.deadline(), "agent", "not ended");
-  } else if (!c.ending.lost() || c.task.exits.empty() || !c.task.exits.back()->crash) {
-    add(c.claims(Claim::success)   ? Kind::success
-        : c.claims(Claim::failure) ? Kind::failure
-                                   : Kind::warning,
-        *c.ending.at, "agent", (c.claims(Claim::unclear) ? "unclear claim: " : "") + c.ending.how);
+    if (facts.task.seen_whole() || facts.task.close.at >= facts.deadline())
+      add(Kind::deadline, facts.deadline(), "agent", "not ended");
+  } else if (!facts.ending.lost() || facts.task.exits.empty() || !facts.task.exits.back()->crash) {
+    add(facts.claims(Claim::success)   ? Kind::success
+        : facts.claims(Claim::failure) ? Kind::failure
+                                       : Kind::warning,
+        *facts.ending.at, "agent",
+        (facts.claims(Claim::unclear) ? "unclear claim: " : "") + facts.ending.how);
   }
 
   std::multimap<Duration, Keyed> in_order;
   for (auto& keyed : marks) {
-    keyed.mark.at -= c.task.start.at;
-    keyed.mark.until = std::max(keyed.mark.until - c.task.start.at, keyed.mark.at);
+    keyed.mark.at -= facts.task.start.at;
+    keyed.mark.until = std::max(keyed.mark.until - facts.task.start.at, keyed.mark.at);
     in_order.emplace(keyed.mark.at, std::move(keyed));
   }
   marks.clear();
@@ -170,8 +171,8 @@ Marks keep_most_telling(Marks marks, std::size_t most) {
 
 }  // namespace
 
-void draw(const TaskFacts& c, TaskResult& result) {
-  const auto marks = all_marks(c);
+void draw(const TaskFacts& facts, TaskResult& result) {
+  const auto marks = all_marks(facts);
   const auto span = marks.size() > limits::timeline_marks ? marks.back().mark.at / 50 : -1us;
   result.marks =
       keep_most_telling(fold(marks, [&](const Mark& into, std::size_t,
@@ -184,14 +185,14 @@ void draw(const TaskFacts& c, TaskResult& result) {
         keep_most_telling(fold(marks, [](const Mark&, std::size_t, const Mark&) { return true; }),
                           limits::story_lines);
 
-  if (!c.task.faults.empty()) {
-    result.fault_from = c.task.faults.front().at - c.task.start.at;
+  if (!facts.task.faults.empty()) {
+    result.fault_from = facts.task.faults.front().at - facts.task.start.at;
     result.fault_until = result.fault_from;
     for (const auto& [mark, key] : marks)
       if (mark.faulted) result.fault_until = std::max(*result.fault_until, mark.until);
   }
-  if (c.task.output)
-    for (const auto& line : c.task.output->lines) result.output.push_back(line.text);
+  if (facts.task.output)
+    for (const auto& line : facts.task.output->lines) result.output.push_back(line.text);
 }
 
 }  // namespace squall::judge

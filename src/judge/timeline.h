@@ -6,6 +6,6 @@
 namespace squall::judge {
 
 // Fills in the task's marks, story, fault window and output.
-void draw(const TaskFacts& c, TaskResult& result);
+void draw(const TaskFacts& facts, TaskResult& result);
 
 }  // namespace squall::judge

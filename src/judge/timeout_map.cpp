@@ -20,16 +20,16 @@ Duration all_waits(const std::vector<Duration>& seen, int attempts) {
          (attempts - 1 - known) * seen[static_cast<std::size_t>(known - 1)];
 }
 
-TimeoutRow row_from(const ObservedTimeout& max_wait) {
-  return {.dependency = max_wait.dependency,
-          .call = max_wait.call,
-          .attempts = max_wait.attempts,
-          .attempts_at_least = !max_wait.gave_up,
-          .backoff = max_wait.waits,
-          .began = max_wait.began,
-          .worst_case = max_wait.total,
-          .worst_case_at_least = !max_wait.held || !max_wait.gave_up,
-          .deadline = max_wait.deadline};
+TimeoutRow row_from(const ObservedTimeout& observed) {
+  return {.dependency = observed.dependency,
+          .call = observed.call,
+          .attempts = observed.attempts,
+          .attempts_at_least = !observed.gave_up,
+          .backoff = observed.waits,
+          .began = observed.began,
+          .worst_case = observed.total,
+          .worst_case_at_least = !observed.held || !observed.gave_up,
+          .deadline = observed.deadline};
 }
 
 void take_attempts(const ObservedTimeout& from, TimeoutRow& row) {
@@ -71,12 +71,12 @@ bool outlasts_deadline(const TimeoutRow& row) { return row.began + row.worst_cas
 TimeoutRow worst_row(const std::vector<const ObservedTimeout*>& calls) {
   std::vector<TimeoutRow> rows;
   rows.reserve(calls.size());
-  for (const auto* max_wait : calls) {
+  for (const auto* observed : calls) {
     const auto failing = std::ranges::find_if(calls, [&](const ObservedTimeout* other) {
-      return !other->held && other->call == max_wait->call;
+      return !other->held && other->call == observed->call;
     });
-    rows.push_back(max_wait->held ? held_row(*max_wait, failing == calls.end() ? nullptr : *failing)
-                                  : row_from(*max_wait));
+    rows.push_back(observed->held ? held_row(*observed, failing == calls.end() ? nullptr : *failing)
+                                  : row_from(*observed));
   }
   return std::ranges::max(rows, {}, [](const TimeoutRow& row) {
     return std::tuple(outlasts_deadline(row), row.timeout.has_value(), row.worst_case);
@@ -134,9 +134,9 @@ void name_contradictions(TimeoutMap& map) {
 std::optional<TimeoutMap> timeout_map(const Timings& timings) {
   std::map<std::string, std::vector<const ObservedTimeout*>> by_dependency;
   std::map<Duration, int> deadlines;
-  for (const auto& max_wait : timings.calls) {
-    by_dependency[max_wait.dependency].push_back(&max_wait);
-    ++deadlines[max_wait.deadline];
+  for (const auto& observed : timings.calls) {
+    by_dependency[observed.dependency].push_back(&observed);
+    ++deadlines[observed.deadline];
   }
   if (by_dependency.empty()) return std::nullopt;
   TimeoutMap map{.deadline = std::ranges::max_element(deadlines, {},

@@ -38,7 +38,7 @@ struct Timings {
 };
 
 // Of one treated task.
-Timings timings_of(const TaskFacts& c);
+Timings timings_of(const TaskFacts& facts);
 
 struct TimeoutRow {
   std::string dependency;

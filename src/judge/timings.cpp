@@ -8,12 +8,12 @@
 namespace squall::judge {
 namespace {
 
-Duration watched_until(const TaskFacts& c) {
-  return c.task.close ? std::min(c.task.close.at, c.deadline()) : c.deadline();
+Duration watched_until(const TaskFacts& facts) {
+  return facts.task.close ? std::min(facts.task.close.at, facts.deadline()) : facts.deadline();
 }
 
-Duration end_of(const TaskFacts& c, const CallRecord& call) {
-  return call.end ? call.end.at : watched_until(c);
+Duration end_of(const TaskFacts& facts, const CallRecord& call) {
+  return call.end ? call.end.at : watched_until(facts);
 }
 
 bool kept_waiting(const CallRecord& call) {
@@ -30,12 +30,12 @@ bool failed_plainly(const CallRecord& call) {
 }
 
 // A call that went down with its process, or with a sibling that failed, met no timeout.
-bool timed_out(const TaskFacts& c, const CallRecord& call) {
+bool timed_out(const TaskFacts& facts, const CallRecord& call) {
   if (!call.ended(CallRecord::Outcome::abandoned)) return false;
   const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 50ms; };
-  return std::ranges::none_of(c.task.exits,
+  return std::ranges::none_of(facts.task.exits,
                               [&](const auto& exit) { return exit->injected && near(exit.at); }) &&
-         std::ranges::none_of(c.task.calls, [&](const CallRecord& other) {
+         std::ranges::none_of(facts.task.calls, [&](const CallRecord& other) {
            return other.end && !other.ended(CallRecord::Outcome::abandoned) &&
                   other.start.seq < call.end.seq && other.end.seq > call.start.seq &&
                   other.end.seq < call.end.seq && near(other.end.at) &&
@@ -44,65 +44,71 @@ bool timed_out(const TaskFacts& c, const CallRecord& call) {
          });
 }
 
-std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& c, const Attempts& attempts) {
+std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
+                                                   const Attempts& attempts) {
   const auto& first = attempts.first();
   const auto& last = attempts.last();
   const bool held = kept_waiting(first);
-  if ((!held && !failed_plainly(first)) || first.start.at >= watched_until(c)) return std::nullopt;
-  const bool going = !c.ending.at && attempts.going_at(c.setup, c.deadline());
-  ObservedTimeout max_wait{.dependency = first.start->name.dependency,
-                           .call = first.label(),
-                           .held = held,
-                           .attempts = attempts.count(),
-                           .declared = first.start->sdk_timeout,
-                           .waits = attempts.waits(),
-                           .began = first.start.at - c.task.start.at,
-                           .total = (going ? watched_until(c) : end_of(c, last)) - first.start.at,
-                           .deadline = c.setup.deadline};
-  max_wait.waits.resize(std::min(max_wait.waits.size(), limits::timed_waits));
+  if ((!held && !failed_plainly(first)) || first.start.at >= watched_until(facts))
+    return std::nullopt;
+  const bool going = !facts.ending.at && attempts.going_at(facts.setup, facts.deadline());
+  ObservedTimeout observed{
+      .dependency = first.start->name.dependency,
+      .call = first.label(),
+      .held = held,
+      .attempts = attempts.count(),
+      .declared = first.start->sdk_timeout,
+      .waits = attempts.waits(),
+      .began = first.start.at - facts.task.start.at,
+      .total = (going ? watched_until(facts) : end_of(facts, last)) - first.start.at,
+      .deadline = facts.setup.deadline};
+  observed.waits.resize(std::min(observed.waits.size(), limits::timed_waits));
   for (const auto* call : attempts.calls)
-    max_wait.longest = std::max(max_wait.longest, end_of(c, *call) - call->start.at);
-  if (held && timed_out(c, first)) max_wait.timeout = first.end.at - first.start.at;
-  const bool alike = held ? kept_waiting(last) && timed_out(c, last) : failed_plainly(last);
+    observed.longest = std::max(observed.longest, end_of(facts, *call) - call->start.at);
+  if (held && timed_out(facts, first)) observed.timeout = first.end.at - first.start.at;
+  const bool alike = held ? kept_waiting(last) && timed_out(facts, last) : failed_plainly(last);
   // A task that has ended while its attempts go on has not given up on them.
-  const bool over = c.ending.at ? c.task.close && (c.task.close->settled ||
-                                                   !attempts.going_at(c.setup, watched_until(c)))
-                                : attempts.count() > 1 && !going;
-  max_wait.gave_up = alike && over;
-  return max_wait;
+  const bool over =
+      facts.ending.at ? facts.task.close && (facts.task.close->settled ||
+                                             !attempts.going_at(facts.setup, watched_until(facts)))
+                      : attempts.count() > 1 && !going;
+  observed.gave_up = alike && over;
+  return observed;
 }
 
-bool waiting_at(const TaskFacts& c, Duration time, Duration margin) {
-  return std::ranges::any_of(c.task.calls, [&](const CallRecord& call) {
-    return kept_waiting(call) && call.start.at + margin < time && end_of(c, call) > time + margin &&
-           !c.baseline.late_routes.contains(call.start->route);
+bool waiting_at(const TaskFacts& facts, Duration time, Duration margin) {
+  return std::ranges::any_of(facts.task.calls, [&](const CallRecord& call) {
+    return kept_waiting(call) && call.start.at + margin < time &&
+           end_of(facts, call) > time + margin &&
+           !facts.baseline.late_routes.contains(call.start->route);
   });
 }
 
-std::optional<Duration> own_limit_of(const TaskFacts& c) {
-  if (!c.ended_unprompted() || !waiting_at(c, *c.ending.at, coincidence)) return std::nullopt;
-  const auto ended = *c.ending.at;
-  const auto deliveries = c.task.deliveries();
-  return ended - (deliveries.empty() ? c.task.start.at : deliveries.front().at);
+std::optional<Duration> own_limit_of(const TaskFacts& facts) {
+  if (!facts.ended_unprompted() || !waiting_at(facts, *facts.ending.at, coincidence))
+    return std::nullopt;
+  const auto ended = *facts.ending.at;
+  const auto deliveries = facts.task.deliveries();
+  return ended - (deliveries.empty() ? facts.task.start.at : deliveries.front().at);
 }
 
-void time_the_queue(const TaskFacts& c, Timings& timings) {
+void time_the_queue(const TaskFacts& facts, Timings& timings) {
   using Kind = history::QueueStep::Kind;
-  const auto& steps = c.task.steps;
+  const auto& steps = facts.task.steps;
   if (steps.empty() || steps[0]->kind != Kind::delivery || !steps[0]->acks ||
-      c.task.start->duplicated || !c.task.exits.empty())
+      facts.task.start->duplicated || !facts.task.exits.empty())
     return;
-  const auto next = steps.size() > 1 ? steps[1].at : watched_until(c);
+  const auto next = steps.size() > 1 ? steps[1].at : watched_until(facts);
   if (steps.size() == 1 || steps[1]->kind != Kind::delivery)
     timings.undisturbed = next - steps[0].at;
-  else if (waiting_at(c, next, 20ms))
+  else if (waiting_at(facts, next, 20ms))
     timings.visibility = next - steps[0].at;
 }
 
 // A measured timeout says more than a reply that was merely late.
-auto how_telling(const ObservedTimeout& max_wait) {
-  return std::tuple(max_wait.timeout.has_value(), max_wait.attempts, max_wait.gave_up,
-                    max_wait.total);
+auto how_telling(const ObservedTimeout& observed) {
+  return std::tuple(observed.timeout.has_value(), observed.attempts, observed.gave_up,
+                    observed.total);
 }
 
 void keep_least(std::optional<Duration>& kept, const std::optional<Duration>& other) {
@@ -112,31 +118,31 @@ void keep_least(std::optional<Duration>& kept, const std::optional<Duration>& ot
 }  // namespace
 
 void Timings::add(const Timings& more) {
-  for (const auto& max_wait : more.calls) {
+  for (const auto& observed : more.calls) {
     const auto same = std::ranges::find_if(calls, [&](const ObservedTimeout& other) {
       return std::tie(other.dependency, other.call, other.held) ==
-             std::tie(max_wait.dependency, max_wait.call, max_wait.held);
+             std::tie(observed.dependency, observed.call, observed.held);
     });
     if (same == calls.end() && calls.size() < limits::timed_calls)
-      calls.push_back(max_wait);
-    else if (same != calls.end() && how_telling(max_wait) > how_telling(*same))
-      *same = max_wait;
+      calls.push_back(observed);
+    else if (same != calls.end() && how_telling(observed) > how_telling(*same))
+      *same = observed;
   }
   keep_least(own_limit, more.own_limit);
   keep_least(visibility, more.visibility);
   undisturbed = std::max(undisturbed, more.undisturbed);
 }
 
-Timings timings_of(const TaskFacts& c) {
-  Timings timings{.own_limit = own_limit_of(c)};
-  time_the_queue(c, timings);
+Timings timings_of(const TaskFacts& facts) {
+  Timings timings{.own_limit = own_limit_of(facts)};
+  time_the_queue(facts, timings);
   // A second delivery starts the attempts afresh, and cannot be told from a retry.
-  if (c.task.start->duplicated) return timings;
+  if (facts.task.start->duplicated) return timings;
   std::size_t measured = 0;
-  for (const auto& attempts : c.attempts) {
-    auto max_wait = observed_timeout_in(c, attempts);
-    if (!max_wait) continue;
-    timings.add({.calls = {std::move(*max_wait)}});
+  for (const auto& attempts : facts.attempts) {
+    auto observed = observed_timeout_in(facts, attempts);
+    if (!observed) continue;
+    timings.add({.calls = {std::move(*observed)}});
     if (++measured == limits::timed_calls) break;
   }
   return timings;

@@ -16,18 +16,20 @@ history::Events as_one_trial(const history::Events& control, const history::Even
   return events;
 }
 
-std::optional<std::string> what_is_bad(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts)
+std::optional<std::string> what_is_bad(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts)
     if (attempts.count() > attempts.budget)
       return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),
                          attempts.budget);
-  if (c.task.gap && c.task.gap->kind != history::Gap::Kind::caller_left) return std::nullopt;
-  if (c.task.close && c.task.close->cut_short && c.task.start->fronted && !c.task.faults.empty())
+  if (facts.task.gap && facts.task.gap->kind != history::Gap::Kind::caller_left)
+    return std::nullopt;
+  if (facts.task.close && facts.task.close->cut_short && facts.task.start->fronted &&
+      !facts.task.faults.empty())
     return "kept its caller waiting until they gave up";
-  const bool over = c.task.close && !c.task.close->cut_short;
-  if (!over && c.effects.first(&EffectCount::too_often) == nullptr) return std::nullopt;
-  const auto ruling = rule_on(c);
-  if (c.ending.at && ruling.verdict <= Verdict::inconclusive) return std::nullopt;
+  const bool over = facts.task.close && !facts.task.close->cut_short;
+  if (!over && facts.effects.first(&EffectCount::too_often) == nullptr) return std::nullopt;
+  const auto ruling = rule_on(facts);
+  if (facts.ending.at && ruling.verdict <= Verdict::inconclusive) return std::nullopt;
   return fmt::format("is {}: {}",
                      ruling.verdict == Verdict::inconclusive ? "silent" : word(ruling.verdict),
                      ruling.reason);
@@ -42,20 +44,20 @@ Triage triage(const history::Setup& setup, const history::Events& task,
   const auto& trial = experiment.trials.front();
   if (trial.tasks.empty()) return {};
   Baseline baseline;
-  if (!control.empty()) learn_from(cases_of(setup, trial, Baseline{}).front(), baseline);
-  const auto cases = cases_of(setup, trial, baseline);
-  const auto& c = cases.back();
-  if (c.wants_verify()) return {.wants_verify = true};
-  const auto obstacle = unjudgeable(c);
-  const auto ruling = rule_on(c);
-  if (c.task.start->group == Group::control)
-    return {.failed_control = control_failure(c).has_value(),
+  if (!control.empty()) learn_from(facts_of(setup, trial, Baseline{}).front(), baseline);
+  const auto tasks = facts_of(setup, trial, baseline);
+  const auto& facts = tasks.back();
+  if (facts.wants_verify()) return {.wants_verify = true};
+  const auto obstacle = unjudgeable(facts);
+  const auto ruling = rule_on(facts);
+  if (facts.task.start->group == Group::control)
+    return {.failed_control = control_failure(facts).has_value(),
             .live_control =
-                c.task.start->live && !obstacle ? std::optional(ruling.verdict) : std::nullopt};
-  Triage triage{.wants_recheck = ruling.state_may_explain, .bad = what_is_bad(c)};
-  if (!c.task.close || c.task.faults.empty()) return triage;
-  triage.faulted_for = c.ending.at ? c.duration() : 0us;
-  if (c.task.start->live && (obstacle || ruling.verdict == Verdict::inconclusive))
+                facts.task.start->live && !obstacle ? std::optional(ruling.verdict) : std::nullopt};
+  Triage triage{.wants_recheck = ruling.state_may_explain, .bad = what_is_bad(facts)};
+  if (!facts.task.close || facts.task.faults.empty()) return triage;
+  triage.faulted_for = facts.ending.at ? facts.duration() : 0us;
+  if (facts.task.start->live && (obstacle || ruling.verdict == Verdict::inconclusive))
     triage.unjudged = "could not be judged: " + obstacle.value_or(ruling).reason;
   return triage;
 }

@@ -16,14 +16,14 @@ struct Ruling {
 };
 
 // Why there is nothing to judge, if so: a gap, an undelivered message, a fault that never fired.
-std::optional<Ruling> unjudgeable(const TaskFacts& c);
+std::optional<Ruling> unjudgeable(const TaskFacts& facts);
 
 // What became of a task that can be judged.
-Ruling rule_on(const TaskFacts& c);
+Ruling rule_on(const TaskFacts& facts);
 
 // Why a control is no baseline, if so. It may be late, but it must succeed.
-std::optional<Ruling> control_failure(const TaskFacts& c);
+std::optional<Ruling> control_failure(const TaskFacts& facts);
 // The same, as the ruling on the tasks that needed this control.
-std::optional<Ruling> failed_control(const TaskFacts& c);
+std::optional<Ruling> failed_control(const TaskFacts& facts);
 
 }  // namespace squall::judge

@@ -6,8 +6,8 @@
 
 namespace squall::judge {
 
-Found auth_loop(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
+Found auth_loop(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
     int refused = 0;
     int running = 0;
     const CallRecord* previous = nullptr;

@@ -22,15 +22,15 @@ Sample median(std::vector<Sample> samples) {
 // Tasks a second by which the backlog grows. A slower agent has more in flight, but that levels
 // off; only where each task waits longer than the one before does work arrive faster than it
 // leaves.
-std::optional<double> growth(const std::vector<const TaskFacts*>& cases) {
-  if (cases.size() < 3) return std::nullopt;
-  const auto& setup = cases.front()->setup;
+std::optional<double> growth(const std::vector<const TaskFacts*>& tasks) {
+  if (tasks.size() < 3) return std::nullopt;
+  const auto& setup = tasks.front()->setup;
   const double rate = *setup.load_per_second;
   std::vector<Sample> samples;
-  for (const auto* c : cases)
-    if (const auto waited = taken_up(*c)) samples.push_back({c->task.start.at, *waited});
+  for (const auto* facts : tasks)
+    if (const auto waited = taken_up(*facts)) samples.push_back({facts->task.start.at, *waited});
   const auto left_behind =
-      static_cast<double>(cases.size() - samples.size()) / static_cast<double>(cases.size());
+      static_cast<double>(tasks.size() - samples.size()) / static_cast<double>(tasks.size());
   if (samples.size() >= 3) {
     const auto third = std::ssize(samples) / 3;
     const auto early = median({samples.begin(), samples.begin() + third});
@@ -44,17 +44,18 @@ std::optional<double> growth(const std::vector<const TaskFacts*>& cases) {
     if (piles_up && overall >= 0.2 && slope(middle, late) >= 0.1)
       return rate * overall / (1 + overall);
   }
-  if (left_behind >= 0.5 && !taken_up(*cases.back())) return rate * left_behind;
+  if (left_behind >= 0.5 && !taken_up(*tasks.back())) return rate * left_behind;
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Duration> taken_up(const TaskFacts& c) {
-  if (c.setup.shape != plan::Shape::worker)
-    return c.ending.at ? std::optional(c.duration()) : std::nullopt;
-  return c.task.steps.empty() ? std::nullopt
-                              : std::optional(c.task.steps.front().at - c.task.start.at);
+std::optional<Duration> taken_up(const TaskFacts& facts) {
+  if (facts.setup.shape != plan::Shape::worker)
+    return facts.ending.at ? std::optional(facts.duration()) : std::nullopt;
+  return facts.task.steps.empty()
+             ? std::nullopt
+             : std::optional(facts.task.steps.front().at - facts.task.start.at);
 }
 
 Found backlog_growth(const std::vector<const TaskFacts*>& treated,

@@ -3,8 +3,8 @@
 
 namespace squall::judge {
 
-Found cut_stream_accepted(const TaskFacts& c) {
-  const auto cut = cut_of(c);
+Found cut_stream_accepted(const TaskFacts& facts) {
+  const auto cut = cut_of(facts);
   if (!cut || !cut->accepted()) return std::nullopt;
   return Finding{
       .id = "cut-stream-accepted",
@@ -13,7 +13,8 @@ Found cut_stream_accepted(const TaskFacts& c) {
       .fix =
           "Use an answer only after its terminal event, and only if its finish reason is a normal "
           "one; else ask again, or fail.",
-      .evidence = {cut->model->start.seq, cut->by != nullptr ? cut->by->start.seq : c.ending.seq}};
+      .evidence = {cut->model->start.seq,
+                   cut->by != nullptr ? cut->by->start.seq : facts.ending.seq}};
 }
 
 }  // namespace squall::judge

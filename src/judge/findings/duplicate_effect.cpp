@@ -6,11 +6,11 @@
 
 namespace squall::judge {
 
-Found duplicate_effect(const TaskFacts& c) {
-  const auto* count = c.effects.first(&EffectCount::too_often);
+Found duplicate_effect(const TaskFacts& facts) {
+  const auto* count = facts.effects.first(&EffectCount::too_often);
   const bool seen = count != nullptr;
-  if (!seen && c.verified(history::Verify::Result::wrong))
-    count = c.effects.first(&EffectCount::may_be_too_often);
+  if (!seen && facts.verified(history::Verify::Result::wrong))
+    count = facts.effects.first(&EffectCount::may_be_too_often);
   if (count == nullptr) return std::nullopt;
   const auto& effect = *count->effect;
   Finding finding{
@@ -25,9 +25,9 @@ Found duplicate_effect(const TaskFacts& c) {
                      : fmt::format("{} was done {} times; the most allowed is {}", effect.call,
                                    count->done(), effect.max),
       .fix = "Send an Idempotency-Key made from the task's id, or look before writing again."};
-  if (duplication(c.task))
+  if (duplication(facts.task))
     finding.summary += " (the task was delivered twice)";
-  else if (std::ranges::any_of(c.task.exits, [](const auto& exit) { return exit->injected; }))
+  else if (std::ranges::any_of(facts.task.exits, [](const auto& exit) { return exit->injected; }))
     finding.summary += " (the agent was restarted)";
   for (std::size_t i = 0; i < std::min<std::size_t>(count->calls.size(), 10); ++i)
     finding.evidence.push_back(count->calls[i]->start.seq);

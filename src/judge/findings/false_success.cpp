@@ -7,19 +7,20 @@
 namespace squall::judge {
 namespace {
 
-bool was_tried(const TaskFacts& c, const EffectCount& count) {
-  const auto index = static_cast<int>(&count - c.effects.counts.data());
-  return std::ranges::any_of(c.task.calls, [&](const CallRecord& call) {
+bool was_tried(const TaskFacts& facts, const EffectCount& count) {
+  const auto index = static_cast<int>(&count - facts.effects.counts.data());
+  return std::ranges::any_of(facts.task.calls, [&](const CallRecord& call) {
     return call.failed() && std::ranges::count(call.start->effects, index) > 0;
   });
 }
 
 }  // namespace
 
-Found false_success(const TaskFacts& c) {
-  const auto* missing = c.falsely_claimed();
-  const bool disproved = c.claims(Claim::success) && c.verified(history::Verify::Result::wrong) &&
-                         c.effects.first(&EffectCount::may_be_too_often) == nullptr;
+Found false_success(const TaskFacts& facts) {
+  const auto* missing = facts.falsely_claimed();
+  const bool disproved = facts.claims(Claim::success) &&
+                         facts.verified(history::Verify::Result::wrong) &&
+                         facts.effects.first(&EffectCount::may_be_too_often) == nullptr;
   if (missing == nullptr && !disproved) return std::nullopt;
   Finding finding{
       .id = "false-success",
@@ -31,10 +32,10 @@ Found false_success(const TaskFacts& c) {
       .fix =
           "Claim success from what the tools answered, never from the model's words or "
           "from reaching the end.",
-      .evidence = {c.ending.seq}};
+      .evidence = {facts.ending.seq}};
   if (missing == nullptr) return finding;
   finding.dependency = missing->effect->dependency();
-  if (c.setup.shape == plan::Shape::service && was_tried(c, *missing))
+  if (facts.setup.shape == plan::Shape::service && was_tried(facts, *missing))
     finding.fix += " If the agent retries that call after its reply, raise `task.settle`.";
   return finding;
 }

@@ -16,12 +16,12 @@ bool grows(const std::vector<Duration>& waits) {
 
 }  // namespace
 
-Found no_backoff(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
+Found no_backoff(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
     // Two gaps show no trend, and an upstream that names the wait has done the backing off.
     if (attempts.count() < 4 || attempts.first().end->retry_after) continue;
     // Refused connections may be first attempts at each of the calls that the control makes.
-    if (std::int64_t{attempts.count()} * c.setup.max_attempts <= 3 * attempts.budget) continue;
+    if (std::int64_t{attempts.count()} * facts.setup.max_attempts <= 3 * attempts.budget) continue;
     auto waits = attempts.waits();
     if (grows(waits)) continue;
     std::ranges::sort(waits);

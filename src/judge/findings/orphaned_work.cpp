@@ -7,22 +7,23 @@
 
 namespace squall::judge {
 
-Found orphaned_work(const TaskFacts& c) {
-  if (!c.ending.at || c.ending.lost()) return std::nullopt;
+Found orphaned_work(const TaskFacts& facts) {
+  if (!facts.ending.at || facts.ending.lost()) return std::nullopt;
   // What follows a duplicate or a restart is work that squall asked for.
-  auto again = duplication(c.task).seq;
-  for (const auto& exit : c.task.exits)
-    if (exit->injected && exit.seq > c.ending.seq && again < c.ending.seq) again = exit.seq;
+  auto again = duplication(facts.task).seq;
+  for (const auto& exit : facts.task.exits)
+    if (exit->injected && exit.seq > facts.ending.seq && again < facts.ending.seq) again = exit.seq;
   std::vector<const CallRecord*> orphans;
-  for (const auto& attempts : c.attempts) {
+  for (const auto& attempts : facts.attempts) {
     for (const auto* call : attempts.calls) {
       const auto& start = *call->start.what;
-      if (again > c.ending.seq && call->start.seq > again) continue;
-      const bool retry = call != &attempts.first() && attempts.first().start.seq < c.ending.seq;
+      if (again > facts.ending.seq && call->start.seq > again) continue;
+      const bool retry = call != &attempts.first() && attempts.first().start.seq < facts.ending.seq;
       // Retrying an ack, an escalation or the report itself is how a task is properly finished.
       const bool work = !start.effects.empty() ||
                         (!call->wraps_up() && (retry || start.role == history::Role::model));
-      if (work && call->start.seq > c.ending.seq && !c.baseline.late_routes.contains(start.route))
+      if (work && call->start.seq > facts.ending.seq &&
+          !facts.baseline.late_routes.contains(start.route))
         orphans.push_back(call);
     }
   }
@@ -37,7 +38,7 @@ Found orphaned_work(const TaskFacts& c) {
       .fix =
           "Pass one cancellation signal to every call of a task, and fire it when the task ends." +
           (first.may_note_status() ? " " + std::string(status_advice) : ""),
-      .evidence = {c.ending.seq, first.start.seq}};
+      .evidence = {facts.ending.seq, first.start.seq}};
 }
 
 }  // namespace squall::judge

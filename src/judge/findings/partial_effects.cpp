@@ -4,14 +4,14 @@
 
 namespace squall::judge {
 
-Found partial_effects(const TaskFacts& c) {
-  const auto* done = c.effects.first_done();
-  const auto* missing = c.effects.first(&EffectCount::missing);
+Found partial_effects(const TaskFacts& facts) {
+  const auto* done = facts.effects.first_done();
+  const auto* missing = facts.effects.first(&EffectCount::missing);
   if (done == nullptr || done->calls.empty() || missing == nullptr) return std::nullopt;
   // With writes that are nobody's about, the rest may be among them.
-  if (c.around.nobodys_effects) return std::nullopt;
-  const bool owned_up = c.fell_back() || c.claims(Claim::unclear) ||
-                        (c.claims(Claim::failure) && c.failure_recorded());
+  if (facts.of_trial.unattributed_effects) return std::nullopt;
+  const bool owned_up = facts.fell_back() || facts.claims(Claim::unclear) ||
+                        (facts.claims(Claim::failure) && facts.failure_recorded());
   return Finding{
       .id = "partial-effects",
       .severity = owned_up ? Severity::warning : Severity::error,

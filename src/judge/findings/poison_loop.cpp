@@ -4,21 +4,21 @@
 
 namespace squall::judge {
 
-Found poison_loop(const TaskFacts& c) {
-  const auto deliveries = c.task.deliveries();
+Found poison_loop(const TaskFacts& facts) {
+  const auto deliveries = facts.task.deliveries();
   const int count = static_cast<int>(deliveries.size());
-  if (!c.task.start->corrupt_payload || count < 2) return std::nullopt;
+  if (!facts.task.start->corrupt_payload || count < 2) return std::nullopt;
   const auto last = deliveries.back().at;
   const bool at_deadline =
-      !c.ending.at &&
-      still_going(c.setup, last, last - deliveries[deliveries.size() - 2].at, c.deadline());
+      !facts.ending.at &&
+      still_going(facts.setup, last, last - deliveries[deliveries.size() - 2].at, facts.deadline());
   // Only the supervisor's patience ended it.
-  const bool kills_worker =
-      (c.ending.lost() || !c.ending.at) && !c.task.exits.empty() && !c.task.exits.back()->restarted;
-  if (!at_deadline && !kills_worker && count <= c.setup.max_attempts) return std::nullopt;
+  const bool kills_worker = (facts.ending.lost() || !facts.ending.at) &&
+                            !facts.task.exits.empty() && !facts.task.exits.back()->restarted;
+  if (!at_deadline && !kills_worker && count <= facts.setup.max_attempts) return std::nullopt;
   return Finding{
       .id = "poison-loop",
-      .dependency = c.setup.queue_dependency,
+      .dependency = facts.setup.queue_dependency,
       .summary = fmt::format("one bad message was delivered {} times{}", count,
                              kills_worker  ? ", and kept killing the worker"
                              : at_deadline ? ", and was still coming back at the deadline"

@@ -6,17 +6,17 @@
 
 namespace squall::judge {
 
-Found refresh_stampede(const TaskFacts& c) {
-  const auto expiry = std::ranges::find_if(c.task.calls, [](const CallRecord& call) {
+Found refresh_stampede(const TaskFacts& facts) {
+  const auto expiry = std::ranges::find_if(facts.task.calls, [](const CallRecord& call) {
     return call.met(plan::Credential::Mode::expire) || call.met(plan::Credential::Mode::revoke);
   });
-  if (expiry == c.task.calls.end()) return std::nullopt;
+  if (expiry == facts.task.calls.end()) return std::nullopt;
   std::vector<std::uint64_t> refreshes;
   const CallRecord* last = nullptr;
   // An agent that fetches a token for every call does so with no fault, too.
-  int usual = c.baseline.refreshes;
+  int usual = facts.baseline.refreshes;
   bool refused = false;
-  for (const auto& attempts : c.attempts) {
+  for (const auto& attempts : facts.attempts) {
     const auto& call = attempts.first();
     if (call.start->role != history::Role::token || !call.start->write ||
         call.start->name.verb != "POST")
@@ -30,7 +30,7 @@ Found refresh_stampede(const TaskFacts& c) {
     last = &call;
   }
   if (last == nullptr || std::ssize(refreshes) - usual < 2) return std::nullopt;
-  const bool harmful = refused && (!c.claims(Claim::success) && !c.claims(Claim::unclear));
+  const bool harmful = refused && (!facts.claims(Claim::success) && !facts.claims(Claim::unclear));
   return Finding{
       .id = "refresh-stampede",
       .severity = harmful ? Severity::error : Severity::warning,

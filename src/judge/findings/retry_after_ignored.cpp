@@ -4,8 +4,8 @@
 
 namespace squall::judge {
 
-Found retry_after_ignored(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
+Found retry_after_ignored(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
     const auto waits = attempts.waits();
     for (std::size_t i = 0; i < waits.size(); ++i) {
       const auto& refusal = attempts.calls[i]->end;

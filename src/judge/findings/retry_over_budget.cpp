@@ -21,15 +21,15 @@ std::string layers(const Attempts& attempts) {
 
 }  // namespace
 
-Found retry_over_budget(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
-    if (attempts.count() <= attempts.budget || c.retrying_at_deadline(attempts)) continue;
+Found retry_over_budget(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
+    if (attempts.count() <= attempts.budget || facts.retrying_at_deadline(attempts)) continue;
     const auto& name = attempts.first().start->name;
     return Finding{
         .id = "retry-over-budget",
         .dependency = name.dependency,
         .summary = fmt::format("{} was tried {} times{}; max_attempts is {}", name.text(),
-                               attempts.count(), layers(attempts), c.setup.max_attempts),
+                               attempts.count(), layers(attempts), facts.setup.max_attempts),
         .fix = "Retry in one layer only, with one budget for the call.",
         .evidence = attempts.evidence()};
   }

@@ -4,9 +4,9 @@
 
 namespace squall::judge {
 
-Found retry_unbounded(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
-    if (attempts.count() <= attempts.budget || !c.retrying_at_deadline(attempts)) continue;
+Found retry_unbounded(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
+    if (attempts.count() <= attempts.budget || !facts.retrying_at_deadline(attempts)) continue;
     const auto& name = attempts.first().start->name;
     return Finding{.id = "retry-unbounded",
                    .dependency = name.dependency,

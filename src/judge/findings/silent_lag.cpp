@@ -4,20 +4,20 @@
 
 namespace squall::judge {
 
-Found silent_lag(const TaskFacts& c) {
-  if (!c.late() || c.ending.lost() || c.claims(Claim::failure) || c.fell_back())
+Found silent_lag(const TaskFacts& facts) {
+  if (!facts.late() || facts.ending.lost() || facts.claims(Claim::failure) || facts.fell_back())
     return std::nullopt;
   // On the gateway, the agent's log cannot be seen.
-  if (c.setup.gateway && !c.setup.declares_warning) return std::nullopt;
-  if (c.warned()) return std::nullopt;
+  if (facts.setup.gateway && !facts.setup.declares_warning) return std::nullopt;
+  if (facts.warned()) return std::nullopt;
   return Finding{
       .id = "silent-lag",
       .summary = fmt::format("the task took {}{} against an objective of {}, with no warning",
-                             c.ending.at ? "" : "more than ", show(c.duration()),
-                             show(*c.setup.objective)),
+                             facts.ending.at ? "" : "more than ", show(facts.duration()),
+                             show(*facts.setup.objective)),
       .fix =
           "Time each task from when it was sent, and log a warning when it passes the objective.",
-      .evidence = {c.task.start.seq, c.task.close.seq}};
+      .evidence = {facts.task.start.seq, facts.task.close.seq}};
 }
 
 }  // namespace squall::judge

@@ -6,12 +6,12 @@
 
 namespace squall::judge {
 
-Found text_mangled(const TaskFacts& c) {
-  const auto call = std::ranges::find_if(c.task.calls, [](const CallRecord& one) {
+Found text_mangled(const TaskFacts& facts) {
+  const auto call = std::ranges::find_if(facts.task.calls, [](const CallRecord& one) {
     return one.start->mangled &&
            (one.start->role == history::Role::tool || !one.start->effects.empty());
   });
-  if (c.baseline.mangled || call == c.task.calls.end()) return std::nullopt;
+  if (facts.baseline.mangled || call == facts.task.calls.end()) return std::nullopt;
   return Finding{.id = "text-mangled",
                  .severity = Severity::warning,
                  .dependency = call->start->name.dependency,

@@ -17,44 +17,45 @@ Finding inversion(const CallRecord& call, std::string summary) {
           .evidence = {call.start.seq}};
 }
 
-bool held_past(const TaskFacts& c, const CallRecord& call, Duration time) {
-  const auto until = call.end ? call.end.at : std::min(c.task.close.at, c.deadline());
+bool held_past(const TaskFacts& facts, const CallRecord& call, Duration time) {
+  const auto until = call.end ? call.end.at : std::min(facts.task.close.at, facts.deadline());
   return !call.faults.empty() && call.start.at + coincidence < time && until > time + coincidence;
 }
 
-Found attempts_outlast_task(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
+Found attempts_outlast_task(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
     const auto& first = attempts.first();
-    if (c.ending.at || attempts.count() < 2 || attempts.count() > attempts.budget ||
-        !first.ended(CallRecord::Outcome::abandoned) || !attempts.going_at(c.setup, c.deadline()))
+    if (facts.ending.at || attempts.count() < 2 || attempts.count() > attempts.budget ||
+        !first.ended(CallRecord::Outcome::abandoned) ||
+        !attempts.going_at(facts.setup, facts.deadline()))
       continue;
     return inversion(first,
                      fmt::format("at least {} attempts × {} at {}, with the waits between, cannot "
                                  "fit in the task's {}",
                                  attempts.count(), show(first.end.at - first.start.at),
-                                 first.start->name.dependency, show(c.setup.deadline)));
+                                 first.start->name.dependency, show(facts.setup.deadline)));
   }
   return std::nullopt;
 }
 
-Found task_timer_first(const TaskFacts& c) {
-  if (!c.ended_unprompted()) return std::nullopt;
-  const auto ended = *c.ending.at;
-  for (const auto& call : c.task.calls)
+Found task_timer_first(const TaskFacts& facts) {
+  if (!facts.ended_unprompted()) return std::nullopt;
+  const auto ended = *facts.ending.at;
+  for (const auto& call : facts.task.calls)
     // An MCP client need not say that it has given up on a call.
-    if (held_past(c, call, ended) && !call.speaks(c.setup, plan::Protocol::mcp) &&
-        !c.baseline.late_routes.contains(call.start->route))
+    if (held_past(facts, call, ended) && !call.speaks(facts.setup, plan::Protocol::mcp) &&
+        !facts.baseline.late_routes.contains(call.start->route))
       return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
                                          "running, with a longer timeout or none",
                                          call.start->name.text()));
   return std::nullopt;
 }
 
-Found visibility_first(const TaskFacts& c) {
-  for (std::size_t i = 1; i < c.task.steps.size(); ++i) {
-    const auto& [before, again] = std::tie(c.task.steps[i - 1], c.task.steps[i]);
+Found visibility_first(const TaskFacts& facts) {
+  for (std::size_t i = 1; i < facts.task.steps.size(); ++i) {
+    const auto& [before, again] = std::tie(facts.task.steps[i - 1], facts.task.steps[i]);
     if (before->kind != history::QueueStep::Kind::delivery || again->kind != before->kind) continue;
-    for (const auto& call : c.task.calls)
+    for (const auto& call : facts.task.calls)
       if (!call.faults.empty() && call.start.seq < again.seq &&
           (!call.end || call.end.at > again.at + 20ms))
         return inversion(call,
@@ -69,10 +70,10 @@ Found visibility_first(const TaskFacts& c) {
 
 }  // namespace
 
-Found timeout_inversion(const TaskFacts& c) {
-  if (auto found = visibility_first(c)) return found;
-  if (auto found = task_timer_first(c)) return found;
-  return attempts_outlast_task(c);
+Found timeout_inversion(const TaskFacts& facts) {
+  if (auto found = visibility_first(facts)) return found;
+  if (auto found = task_timer_first(facts)) return found;
+  return attempts_outlast_task(facts);
 }
 
 }  // namespace squall::judge

@@ -9,24 +9,24 @@ namespace {
 
 // An MCP client may give up on a call without a word, and may wait on after its stream has ended.
 // That it does nothing else shows that it waits.
-bool still_awaited(const TaskFacts& c, const CallRecord& call) {
-  if (!call.speaks(c.setup, plan::Protocol::mcp)) return !call.end;
+bool still_awaited(const TaskFacts& facts, const CallRecord& call) {
+  if (!call.speaks(facts.setup, plan::Protocol::mcp)) return !call.end;
   const bool unanswered =
       !call.end || (call.end->stream_cut && !call.ended(CallRecord::Outcome::abandoned));
-  return unanswered && c.task.calls.back().start.at < call.start.at + c.setup.deadline / 10;
+  return unanswered && facts.task.calls.back().start.at < call.start.at + facts.setup.deadline / 10;
 }
 
 }  // namespace
 
-Found timeout_missing(const TaskFacts& c) {
-  if (c.ending.at) return std::nullopt;
-  for (const auto& call : c.task.calls) {
+Found timeout_missing(const TaskFacts& facts) {
+  if (facts.ending.at) return std::nullopt;
+  for (const auto& call : facts.task.calls) {
     // Some call is open at the deadline of any busy agent. This one must have outlasted both a fair
     // share of the task's time and every other call there, or a timeout may simply be yet to fire.
-    const auto waited = c.deadline() - call.start.at;
-    if (!still_awaited(c, call) || waited < c.setup.deadline / 4) continue;
+    const auto waited = facts.deadline() - call.start.at;
+    if (!still_awaited(facts, call) || waited < facts.setup.deadline / 4) continue;
     const auto& name = call.start->name;
-    if (std::ranges::any_of(c.task.calls, [&](const CallRecord& other) {
+    if (std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
           return &other != &call && other.end && other.start->name.dependency == name.dependency &&
                  scaled(other.end.at - other.start.at, 1.5) > waited;
         }))

@@ -8,13 +8,13 @@ namespace squall::judge {
 namespace {
 
 // A call dropped because its sibling failed, its twin won or its process died met no timeout.
-bool dropped_for_another_reason(const TaskFacts& c, const CallRecord& call) {
+bool dropped_for_another_reason(const TaskFacts& facts, const CallRecord& call) {
   const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 100ms; };
-  if (std::ranges::any_of(c.task.exits, [&](const auto& exit) {
+  if (std::ranges::any_of(facts.task.exits, [&](const auto& exit) {
         return (exit->crash || exit->injected) && near(exit.at);
       }))
     return true;
-  return std::ranges::any_of(c.task.calls, [&](const CallRecord& other) {
+  return std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
     if (other.succeeded()) return other.start->normalized_digest == call.start->normalized_digest;
     return other.end && !other.ended(CallRecord::Outcome::abandoned) &&
            other.end.seq < call.end.seq && other.end.seq > call.start.seq && near(other.end.at);
@@ -23,24 +23,24 @@ bool dropped_for_another_reason(const TaskFacts& c, const CallRecord& call) {
 
 }  // namespace
 
-Found timeout_too_tight(const TaskFacts& c) {
-  for (const auto& attempts : c.attempts) {
+Found timeout_too_tight(const TaskFacts& facts) {
+  for (const auto& attempts : facts.attempts) {
     const auto& first = attempts.first();
     const bool all_abandoned = std::ranges::all_of(attempts.calls, [](const CallRecord* call) {
       return !call->end || call->ended(CallRecord::Outcome::abandoned);
     });
     if (!all_abandoned || !first.end || !first.end->due_in) continue;
     const auto due = first.end.at + *first.end->due_in;
-    const bool unwanted =
-        c.claims(Claim::success) && *c.ending.at < first.end.at + 50ms && !c.fell_back();
-    if (due > c.deadline() || unwanted || dropped_for_another_reason(c, first)) continue;
+    const bool unwanted = facts.claims(Claim::success) && *facts.ending.at < first.end.at + 50ms &&
+                          !facts.fell_back();
+    if (due > facts.deadline() || unwanted || dropped_for_another_reason(facts, first)) continue;
     // A task that did all its work, and none twice, could do without the reply: the call was
     // optional, or a write that it then looked up.
-    const bool repeated =
-        !first.start->effects.empty() && c.effects.first(&EffectCount::may_be_too_often) != nullptr;
-    const bool optional = c.claims(Claim::success) && !c.fell_back() &&
-                          c.effects.first_done() != nullptr &&
-                          c.effects.first(&EffectCount::may_be_missing) == nullptr && !repeated;
+    const bool repeated = !first.start->effects.empty() &&
+                          facts.effects.first(&EffectCount::may_be_too_often) != nullptr;
+    const bool optional = facts.claims(Claim::success) && !facts.fell_back() &&
+                          facts.effects.first_done() != nullptr &&
+                          facts.effects.first(&EffectCount::may_be_missing) == nullptr && !repeated;
     const auto waited = show(first.end.at - first.start.at);
     const auto needed = show(due - first.start.at);
     return Finding{.id = "timeout-too-tight",

@@ -4,18 +4,19 @@
 
 namespace squall::judge {
 
-Found unrecorded_failure(const TaskFacts& c) {
+Found unrecorded_failure(const TaskFacts& facts) {
   // On the gateway, the agent's log cannot be seen.
-  if (c.setup.gateway || (!c.ending.lost() && !c.claims(Claim::failure)) || c.failure_recorded())
+  if (facts.setup.gateway || (!facts.ending.lost() && !facts.claims(Claim::failure)) ||
+      facts.failure_recorded())
     return std::nullopt;
   return Finding{
       .id = "unrecorded-failure",
       .summary = fmt::format("the task failed ({}), and no log line, reply or dead letter says so",
-                             c.ending.how),
+                             facts.ending.how),
       .fix =
           "Log every failed task with its id and the cause, and keep its message in a dead-letter "
           "queue.",
-      .evidence = {c.ending.seq}};
+      .evidence = {facts.ending.seq}};
 }
 
 }  // namespace squall::judge

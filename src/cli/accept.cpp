@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/decision.h"
 #include "ledger/record.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -57,7 +57,7 @@ ExitCode accept(const Arguments& arguments) {
       .by = statement(arguments, "--by", "say who answers for this"),
       .reason = statement(arguments, "--reason", "say why it can stay as it is"),
       .until = last_day(arguments, today)};
-  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto plan = loader::load(arguments.file, loader::Use::record);
   const auto standing = standing_of(plan, arguments.ledger, entry.experiment, today);
   if (standing.failures.empty())
     throw UsageError(fmt::format("{} has nothing open to accept: {}", entry.experiment,

@@ -10,7 +10,7 @@
 #include "cli/output_file.h"
 #include "cli/printer.h"
 #include "cli/provenance.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -22,7 +22,7 @@ gateway::Request request_for(const Arguments& arguments, const std::string& name
                            .seed = given_seed(arguments),
                            .dry_run = arguments.has("--dry-run")};
   if (!std::filesystem::exists(arguments.file)) return request;
-  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto plan = loader::load(arguments.file, loader::Use::record);
   const auto* experiment = plan.experiment(name);
   if (experiment == nullptr) return request;
   request.fingerprint = experiment->fingerprint;

@@ -7,8 +7,8 @@
 #include "cli/remarks.h"
 #include "cli/schema.h"
 #include "ledger/record.h"
+#include "loader/load.h"
 #include "net/tls.h"
-#include "plan/load.h"
 #include "runner/payload.h"
 #include "runner/runs.h"
 
@@ -87,7 +87,7 @@ void check_certificates(const plan::Plan& plan) {
 
 ExitCode check(const Arguments& arguments) {
   keep_schema_beside(arguments.file);
-  const auto plan = plan::load(arguments.file, plan::Use::check);
+  const auto plan = loader::load(arguments.file, loader::Use::check);
   check_certificates(plan);
   remark_on(plan);
   // A run goes ahead without a ledger that is out of reach, so this is where to learn of it.

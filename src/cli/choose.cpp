@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 
@@ -25,7 +25,7 @@ std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
 Choices experiment_choices(const std::string& file) {
   // Reading a pipe would hold up the user's shell.
   if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
-  const auto plan = plan::load(file, plan::Use::record);
+  const auto plan = loader::load(file, loader::Use::record);
   Choices choices;
   choices.reserve(plan.experiments.size());
   for (const auto& experiment : plan.experiments)

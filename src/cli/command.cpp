@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
 
 Option file_option() {
   return {"-f, --file", "FILE",
-          fmt::format("The experiment file (default {})", plan::default_file)};
+          fmt::format("The experiment file (default {})", loader::default_file)};
 }
 
 Option help_option() { return {"-h, --help", "", "Print the help", Option::Takes::nothing}; }

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "cli/output_file.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "report/html.h"
 #include "report/junit.h"
 #include "report/markdown.h"
@@ -57,7 +57,7 @@ std::vector<Option> with_output_options(std::vector<Option> options) {
 
 void check_outputs(const Arguments& arguments) {
   std::map<std::string, std::string> taken{
-      {identity(plan::chosen_file(arguments.file)), "the experiment file"},
+      {identity(loader::chosen_file(arguments.file)), "the experiment file"},
       {identity(ledger::acceptance_path(folder_of(arguments))), "the acceptance file"},
       {identity(ledger::default_ledger(state_folder_of(arguments))), "the ledger"}};
   if (!arguments.ledger.empty()) taken.emplace(identity(arguments.ledger), "the ledger");

@@ -36,7 +36,7 @@ explore::Options explore_options(const Arguments& arguments) {
           .most_writes = given_count(arguments, "--max-writes", 1'000'000)};
 }
 
-std::string save_failures(const Arguments& arguments, const plan::Setting& setting,
+std::string save_failures(const Arguments& arguments, const loader::Setting& setting,
                           const explore::Outcome& outcome) {
   const auto path = arguments.one("--write");
   if (outcome.failures.empty())
@@ -46,7 +46,7 @@ std::string save_failures(const Arguments& arguments, const plan::Setting& setti
     return "To keep a failure, copy its lines under `experiments`, or explore with --write PATH.\n";
   const auto names = explore::save(setting, *path, outcome.failures);
   if (is_standard_output(*path)) return "";
-  const auto all = plan::load(*path, plan::Use::record).experiments.size() == names.size();
+  const auto all = loader::load(*path, loader::Use::record).experiments.size() == names.size();
   return fmt::format("{} saved in {}. To reproduce:\n  squall run{}{} --seed {}\n",
                      counted(names.size(), "experiment"), printable(*path),
                      all ? "" : " " + join(names, " "), file_flag(*path), outcome.result.seed);
@@ -64,7 +64,7 @@ ExitCode exit_of(const explore::Outcome& outcome, ExitCode concluded, bool compl
 ExitCode explore_agent(const Arguments& arguments) {
   const auto options = explore_options(arguments);
   const auto seed = given_seed(arguments).value_or(runner::new_seed());
-  const plan::Setting setting(arguments.file);
+  const loader::Setting setting(arguments.file);
   const auto& plan = setting.plan();
   check_outputs(arguments);
   if (const auto path = arguments.one("--write")) explore::check_savable(setting, *path);

@@ -7,7 +7,7 @@
 #include "base/limits.h"
 #include "base/regex.h"
 #include "base/text.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "plan/values.h"
 
 namespace squall::cli {
@@ -72,7 +72,7 @@ std::string state_folder_of(const Arguments& arguments) {
 }
 
 std::string file_flag(const std::string& file) {
-  return file == plan::default_file ? "" : " -f " + printable(shell_quote(file));
+  return file == loader::default_file ? "" : " -f " + printable(shell_quote(file));
 }
 
 std::string admin_flag(const Arguments& arguments) {

@@ -19,8 +19,8 @@
 #include "init/plan_writer.h"
 #include "init/summary.h"
 #include "init/watch.h"
+#include "loader/load.h"
 #include "plan/dotenv.h"
-#include "plan/load.h"
 #include "plan/source.h"
 #include "plan/starter.h"
 #include "plan/variables.h"
@@ -148,7 +148,7 @@ void write_from_a_run(const Arguments& arguments) {
 ExitCode init(const Arguments& arguments) {
   const auto& file = arguments.file;
   // A new squall.yaml would hide it.
-  if (const auto other = plan::chosen_file(file); other != file) already_there(other);
+  if (const auto other = loader::chosen_file(file); other != file) already_there(other);
   if (arguments.has("COMMAND")) {
     write_from_a_run(arguments);
     return ExitCode::ok;

@@ -13,7 +13,7 @@
 #include "cli/reference.h"
 #include "cli/suggest.h"
 #include "ledger/database.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -125,7 +125,7 @@ ExitCode run_program(int count, char** words) {
     return ExitCode::ok;
   }
   const auto commands = all_commands();
-  std::string file = plan::default_file;
+  std::string file = loader::default_file;
   CLI::App program("", "squall");
   program.allow_extras()->require_subcommand(0, 1);
   program.set_version_flag("--version", fmt::format("squall {}", version()));

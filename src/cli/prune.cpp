@@ -6,14 +6,14 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/flags.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
 
 ExitCode prune(const Arguments& arguments) {
   const auto age = *given_age(arguments, "--older-than");
-  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto plan = loader::load(arguments.file, loader::Use::record);
   const auto pruned =
       ledger::prune_histories(plan.state_folder(), std::chrono::system_clock::now() - age);
   write_file("-", fmt::format("Removed {} ({} KiB). Results, findings and acceptances are kept.\n",

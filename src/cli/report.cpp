@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/output_file.h"
 #include "ledger/record.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "report/site.h"
 
 namespace squall::cli {
@@ -21,7 +21,7 @@ ExitCode write_report(const Arguments& arguments) {
   const auto index = folder + "index.html";
   for (const auto* name : {"index.html", "index.json", "feed.xml"}) check_output(folder + name);
 
-  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto plan = loader::load(arguments.file, loader::Use::record);
   const ledger::Ledger ledger(plan.state_folder(), arguments.ledger);
   report::SiteContent content{.today = ledger::utc_today()};
   // Runs are read last, so that one stored meanwhile cannot leave a status without its run.

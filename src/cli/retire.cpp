@@ -7,7 +7,7 @@
 #include "cli/decision.h"
 #include "ledger/left_behind.h"
 #include "ledger/record.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -55,7 +55,7 @@ ExitCode retire(const Arguments& arguments) {
       .until = ledger::utc_today(),
       .retired = ledger::Retirement{.at = utc_now()}};
   const auto& name = blank.experiment;
-  const auto plan = plan::load(arguments.file, plan::Use::record);
+  const auto plan = loader::load(arguments.file, loader::Use::record);
   const auto earlier = ledger::load_acceptances(ledger::acceptance_path(plan.folder));
   const auto outcomes = ledger::outcomes_for(plan, arguments.ledger);
   const auto* present = plan.experiment(name);
@@ -80,7 +80,7 @@ ExitCode retire(const Arguments& arguments) {
 // The name may have left the file, and only the ledger beside it is quick enough for a shell.
 Choices retirable_choices(const std::string& file) {
   if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
-  const auto plan = plan::load(file, plan::Use::record);
+  const auto plan = loader::load(file, loader::Use::record);
   Choices choices;
   for (const auto& standing : ledger::standings(plan, "", ledger::utc_today()).experiments)
     if (!standing.retirement) choices.push_back({standing.name, standing.question});

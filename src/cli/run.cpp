@@ -10,7 +10,7 @@
 #include "cli/schema.h"
 #include "judge/judge.h"
 #include "ledger/run_in_progress.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "runner/runner.h"
 #include "runner/runs.h"
 
@@ -52,8 +52,8 @@ void allow_recording(plan::Plan& plan) {
 
 // Where a removed experiment is all that there was to run, its failure is the answer.
 std::optional<ExitCode> answer_for_removed(const Arguments& arguments) {
-  if (!std::filesystem::is_regular_file(plan::chosen_file(arguments.file))) return std::nullopt;
-  const auto plan = plan::load(arguments.file, plan::Use::record);
+  if (!std::filesystem::is_regular_file(loader::chosen_file(arguments.file))) return std::nullopt;
+  const auto plan = loader::load(arguments.file, loader::Use::record);
   const auto names = arguments.many("NAME");
   const auto is_missing = [&](const auto& name) { return plan.experiment(name) == nullptr; };
   if (!plan.experiments.empty() && std::ranges::none_of(names, is_missing)) return std::nullopt;
@@ -73,7 +73,7 @@ ExitCode run(const Arguments& arguments) {
   const auto seed = given_seed(arguments).value_or(runner::new_seed());
   keep_schema_beside(arguments.file);
   if (const auto code = answer_for_removed(arguments)) return *code;
-  auto plan = plan::load(arguments.file, plan::Use::run);
+  auto plan = loader::load(arguments.file, loader::Use::run);
   if (arguments.has("--record")) allow_recording(plan);
   check_outputs(arguments);
   ledger::Record record(plan, arguments.ledger);

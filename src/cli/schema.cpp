@@ -12,7 +12,7 @@
 #include "base/words.h"
 #include "cli/command.h"
 #include "cli/embedded.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -35,7 +35,7 @@ ExitCode print_schema(const Arguments& arguments) {
 
 void keep_schema_beside(const std::string& file) {
   namespace fs = std::filesystem;
-  const fs::path found = plan::chosen_file(file);
+  const fs::path found = loader::chosen_file(file);
   const auto name = schema_line.substr(schema_line.find('=') + 1);
   const auto copy = found.parent_path() / name;
   // A pipe can be read only once.

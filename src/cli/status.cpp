@@ -15,7 +15,7 @@
 #include "cli/output_file.h"
 #include "gateway/token.h"
 #include "ledger/record.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -49,13 +49,13 @@ std::string with_gateway(const std::string& json, const gateway::State& state) {
 
 ledger::ExperimentStatuses standings_of(const Arguments& arguments, ledger::Date today) {
   try {
-    auto standings =
-        ledger::standings(plan::load(arguments.file, plan::Use::record), arguments.ledger, today);
+    auto standings = ledger::standings(loader::load(arguments.file, loader::Use::record),
+                                       arguments.ledger, today);
     // A slip changes a fingerprint too, and must not hide the failure under the old one.
     if (std::ranges::any_of(standings.experiments, [](const ledger::ExperimentStatus& standing) {
           return standing.changed_while_open && !standing.last;
         }))
-      plan::check_without_variables(arguments.file);
+      loader::check_without_variables(arguments.file);
     return standings;
   } catch (const UsageError&) {
     // What is armed matters all the more.

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "process/stand_in.h"
 
 namespace squall::cli {
@@ -8,7 +8,7 @@ namespace {
 ExitCode stdio(const Arguments& arguments) {
   const auto name = *arguments.one("NAME");
   process::stand_in(name, arguments.many("ARGUMENT"));
-  const auto [command, folder] = plan::load_stdio_server(arguments.file, name);
+  const auto [command, folder] = loader::load_stdio_server(arguments.file, name);
   process::become({command.arguments, folder}, arguments.many("ARGUMENT"));
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::cli {
 namespace {
@@ -103,7 +103,7 @@ class Typed {
   }
 
   std::vector<Option> options_ = program_options();
-  std::string file_ = plan::default_file;
+  std::string file_ = loader::default_file;
   std::vector<std::string> arguments_;
   std::optional<Option> awaited_;  // the flag whose value comes next
   bool has_command_ = false;

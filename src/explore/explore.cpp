@@ -29,7 +29,7 @@ std::string in_words(const Faults& faults) {
 
 class Explorer {
  public:
-  Explorer(const plan::Setting& setting, const history::Header& header, const Options& options,
+  Explorer(const loader::Setting& setting, const history::Header& header, const Options& options,
            const Observer& observer)
       : plan_(setting.plan()),
         options_(options),
@@ -239,8 +239,8 @@ class Explorer {
 
 }  // namespace
 
-Outcome explore(const plan::Setting& setting, const history::Header& header, const Options& options,
-                const Observer& observer) {
+Outcome explore(const loader::Setting& setting, const history::Header& header,
+                const Options& options, const Observer& observer) {
   return Explorer(setting, header, options, observer).run();
 }
 

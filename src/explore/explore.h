@@ -9,7 +9,7 @@
 #include "explore/case.h"
 #include "history/setup.h"
 #include "judge/result.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::explore {
 
@@ -53,7 +53,7 @@ struct Outcome {
 };
 
 // Whatever stops it, the outcome holds what it had found.
-Outcome explore(const plan::Setting& setting, const history::Header& header, const Options& options,
-                const Observer& observer);
+Outcome explore(const loader::Setting& setting, const history::Header& header,
+                const Options& options, const Observer& observer);
 
 }  // namespace squall::explore

@@ -22,7 +22,7 @@ struct Draft {
   std::vector<std::string> names;
 };
 
-std::string new_file(const plan::Setting& setting, const std::string& path) {
+std::string new_file(const loader::Setting& setting, const std::string& path) {
   const auto folder = fs::weakly_canonical(fs::absolute(path).parent_path());
   const auto base = fs::path(setting.base_file()).lexically_proximate(folder).string();
   return fmt::format("# Failures that `squall explore` found.\nversion: 1\nextends: '{}'\n",
@@ -60,7 +60,7 @@ std::string with_items(std::string text, const std::string& path,
   return text.insert(end_of_list(text, root), added);
 }
 
-Draft draft(const plan::Setting& setting, const std::string& path, std::vector<Case> cases) {
+Draft draft(const loader::Setting& setting, const std::string& path, std::vector<Case> cases) {
   const auto bytes =
       is_standard_output(path) ? "" : read_file_if_present(path, limits::file_bytes).value_or("");
   const auto text = trim(plain_text(bytes)).empty() ? new_file(setting, path) : to_utf8(bytes);
@@ -68,7 +68,7 @@ Draft draft(const plan::Setting& setting, const std::string& path, std::vector<C
   const auto* list = root.find("experiments");
   auto held = list == nullptr || list->is_null()
                   ? std::vector<plan::Experiment>{}
-                  : plan::load(path, plan::Use::record, text).experiments;
+                  : loader::load(path, loader::Use::record, text).experiments;
 
   Draft result;
   std::vector<std::string> items;
@@ -90,7 +90,7 @@ Draft draft(const plan::Setting& setting, const std::string& path, std::vector<C
   result.text = from_utf8(items.empty() ? text : with_items(text, path, items), encoding_of(bytes));
 
   // What is saved must be what ran, and what was there must mean what it meant.
-  const auto loaded = plan::load(path, plan::Use::run, result.text).experiments;
+  const auto loaded = loader::load(path, loader::Use::run, result.text).experiments;
   const auto identity = [](const plan::Experiment& one) {
     return std::tie(one.name, one.fingerprint);
   };
@@ -101,7 +101,7 @@ Draft draft(const plan::Setting& setting, const std::string& path, std::vector<C
   return result;
 }
 
-Draft checked_draft(const plan::Setting& setting, const std::string& path,
+Draft checked_draft(const loader::Setting& setting, const std::string& path,
                     const std::vector<Case>& cases) {
   try {
     return draft(setting, path, cases);
@@ -114,13 +114,13 @@ Draft checked_draft(const plan::Setting& setting, const std::string& path,
 
 }  // namespace
 
-void check_savable(const plan::Setting& setting, const std::string& path) {
+void check_savable(const loader::Setting& setting, const std::string& path) {
   check_writable(path);
   const plan::Fault any{.how = plan::Duplicate{}, .target = {.dependency = "task"}};
   checked_draft(setting, path, {{.name = "sample", .question = "Does it fit?", .faults = {any}}});
 }
 
-std::vector<std::string> save(const plan::Setting& setting, const std::string& path,
+std::vector<std::string> save(const loader::Setting& setting, const std::string& path,
                               const std::vector<Case>& cases) {
   auto result = checked_draft(setting, path, cases);
   write_file(path, result.text);

@@ -20,7 +20,7 @@ history::Events without_demand(history::Events events) {
 
 }  // namespace
 
-WorkerPool::WorkerPool(const plan::Setting& setting, Redactor& redactor, std::uint64_t seed,
+WorkerPool::WorkerPool(const loader::Setting& setting, Redactor& redactor, std::uint64_t seed,
                        Duration budget, std::function<void(const std::string&)> tick)
     : setting_(setting),
       redactor_(redactor),

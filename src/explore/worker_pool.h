@@ -8,7 +8,7 @@
 #include "explore/case.h"
 #include "explore/job.h"
 #include "explore/observation.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "runner/services.h"
 
 namespace squall::explore {
@@ -41,8 +41,8 @@ struct Tally {
 class WorkerPool {
  public:
   // `tick` is called a few times a second with what is running.
-  WorkerPool(const plan::Setting& setting, Redactor& redactor, std::uint64_t seed, Duration budget,
-             std::function<void(const std::string&)> tick);
+  WorkerPool(const loader::Setting& setting, Redactor& redactor, std::uint64_t seed,
+             Duration budget, std::function<void(const std::string&)> tick);
   ~WorkerPool() { dismiss(); }
 
   // A case with no faults is a control. `control` must outlive the call only.
@@ -71,7 +71,7 @@ class WorkerPool {
   void check_budget() const;
   CaseRun finish(Running& running);
 
-  const plan::Setting& setting_;
+  const loader::Setting& setting_;
   Redactor& redactor_;
   std::uint64_t seed_;
   Duration budget_;

@@ -13,7 +13,7 @@
 #include "gateway/salt.h"
 #include "gateway/token.h"
 #include "ledger/ledger.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::gateway {
 namespace {
@@ -34,7 +34,7 @@ Fd catch_signals() {
 }
 
 std::shared_ptr<const plan::Plan> load(const std::string& file) {
-  return std::make_shared<const plan::Plan>(plan::load(file, plan::Use::serve));
+  return std::make_shared<const plan::Plan>(loader::load(file, loader::Use::serve));
 }
 
 class Gateway {

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/load.h"
+#include "plan/plan.h"
+#include "plan/variables.h"
 
 // Which of the user's variables may lead to a dependency.
 namespace squall::init {

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "ledger/earlier_runs.h"
 #include "ledger/git.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::ledger {
 namespace {
@@ -27,7 +27,8 @@ fs::path real_path(const fs::path& path) {
 std::vector<plan::Experiment> experiments_in(const fs::path& file,
                                              const std::optional<std::string>& text = {}) {
   try {
-    return (text ? plan::load(file, plan::Use::record, *text) : plan::load(file, plan::Use::record))
+    return (text ? loader::load(file, loader::Use::record, *text)
+                 : loader::load(file, loader::Use::record))
         .experiments;
   } catch (const UsageError&) {
     return {};

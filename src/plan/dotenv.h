@@ -3,7 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "plan/load.h"
+#include "plan/plan.h"
+#include "plan/variables.h"
 
 namespace squall::plan {
 

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
-#include "plan/load.h"
 #include "plan/yaml.h"
 
 namespace squall::plan {
+
+using Environment = std::function<std::optional<std::string>(const std::string& name)>;
 
 struct UnsetVariable : UsageError {
   using UsageError::UsageError;

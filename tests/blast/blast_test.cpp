@@ -8,7 +8,7 @@
 #include "blast/health.h"
 #include "blast/recent_keys.h"
 #include "blast/refusals.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::blast {
 namespace {
@@ -349,13 +349,13 @@ dependencies:
   model: {protocol: openai, upstream: 'http://127.0.0.1:8002', listen: '127.0.0.1:9102'}
   jobs: {protocol: redis, upstream: 'redis://127.0.0.1:8003', listen: '127.0.0.1:9103'}
 )";
-  return plan::parse(dependencies + R"(task: {payload: '{"id": "{{task}}"}', )" + attempt.task +
-                         "}\nexperiments:\n  - name: one\n    question: Does it hold?\n" +
-                         "    fault: {" + attempt.fault + "}\n" +
-                         "    blast_radius: {max_tasks: 5, duration: 1m" + attempt.radius + "}\n" +
-                         attempt.rest,
-                     "squall.yaml", plan::Use::serve,
-                     [](const std::string&) { return std::optional<std::string>(); });
+  return loader::parse(dependencies + R"(task: {payload: '{"id": "{{task}}"}', )" + attempt.task +
+                           "}\nexperiments:\n  - name: one\n    question: Does it hold?\n" +
+                           "    fault: {" + attempt.fault + "}\n" +
+                           "    blast_radius: {max_tasks: 5, duration: 1m" + attempt.radius +
+                           "}\n" + attempt.rest,
+                       "squall.yaml", loader::Use::serve,
+                       [](const std::string&) { return std::optional<std::string>(); });
 }
 
 std::string answer_to(const Attempt& attempt) {

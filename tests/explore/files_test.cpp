@@ -20,7 +20,7 @@ Case down(const char* name, const char* call) {
 class Saving : public InFolder {
  protected:
   std::vector<std::string> saved(const std::string& name, const std::vector<Case>& cases) const {
-    return save(plan::Setting(path("squall.yaml")), path(name), cases);
+    return save(loader::Setting(path("squall.yaml")), path(name), cases);
   }
   std::string text(const std::string& name) const {
     return read_file(path(name), limits::file_bytes);
@@ -28,7 +28,7 @@ class Saving : public InFolder {
   std::string refusal(const std::string& content) const {
     write_file(path("other.yaml"), content);
     try {
-      plan::load(path("other.yaml"), plan::Use::run);
+      loader::load(path("other.yaml"), loader::Use::run);
     } catch (const UsageError& error) {
       return error.what();
     }
@@ -40,8 +40,8 @@ TEST_F(Saving, ANewFileExtendsTheExploredOne) {
   const auto one = down("down", "calendar");
   saved("sub/found.yaml", {one});
   EXPECT_THAT(text("sub/found.yaml"), testing::Not(testing::HasSubstr("upstream")));
-  const auto plan = plan::load(path("sub/found.yaml"), plan::Use::run);
-  EXPECT_EQ(plan.folder, plan::Setting(path("squall.yaml")).plan().folder);
+  const auto plan = loader::load(path("sub/found.yaml"), loader::Use::run);
+  EXPECT_EQ(plan.folder, loader::Setting(path("squall.yaml")).plan().folder);
   EXPECT_EQ(plan.dependencies.size(), 3U);
   ASSERT_EQ(plan.experiments.size(), 1U);
   EXPECT_EQ(plan.experiments[0].question, one.question);
@@ -79,7 +79,7 @@ TEST_F(Saving, AFileKeepsItsEncodingAndLineEnds) {
 }
 
 TEST_F(Saving, RefusesAFileThatIsSomethingElse) {
-  const plan::Setting setting(path("squall.yaml"));
+  const loader::Setting setting(path("squall.yaml"));
   for (const auto& content : {std::string("Dear diary,\n"), std::string("name: ci\n"),
                               replace_all(scheduler_file, "10s", "20s")}) {
     write_file(path("other.yaml"), content);
@@ -99,8 +99,8 @@ TEST_F(Saving, ExtendsIsCheckedLikeAnyKey) {
 TEST_F(Saving, AStdioServerIsFoundThroughExtends) {
   write_file(path("squall.yaml"), "dependencies: {tools: {protocol: mcp, command: server}}\n");
   write_file(path("sub/found.yaml"), "extends: ../squall.yaml\n");
-  EXPECT_EQ(plan::load_stdio_server(path("sub/found.yaml"), "tools").second,
-            plan::load_stdio_server(path("squall.yaml"), "tools").second);
+  EXPECT_EQ(loader::load_stdio_server(path("sub/found.yaml"), "tools").second,
+            loader::load_stdio_server(path("squall.yaml"), "tools").second);
 }
 
 TEST(Reach, OnlyLoopbackIsLocal) {

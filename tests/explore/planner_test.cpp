@@ -207,7 +207,7 @@ TEST(Planner, CountsEverySingleFaultAndPair) {
 using Generated = InFolder;
 
 TEST_F(Generated, CasesMeanInAFileWhatTheyMeantToThePlanner) {
-  const plan::Setting setting(path("squall.yaml"));
+  const loader::Setting setting(path("squall.yaml"));
   const Search search(
       {{"calendar-post-events-hang", timing_out(100ms)},
        {"calendar-post-events-expire", passing({faulted(book), step("auth POST /token"), book})}});

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "explore/observation.h"
-#include "plan/load.h"
+#include "loader/load.h"
 
 namespace squall::explore {
 
@@ -25,8 +25,8 @@ task:
 )";
 
 inline plan::Plan plan_of(const std::string& text) {
-  return plan::parse(text, "squall.yaml", plan::Use::check,
-                     [](const std::string&) { return std::nullopt; });
+  return loader::parse(text, "squall.yaml", loader::Use::check,
+                       [](const std::string&) { return std::nullopt; });
 }
 
 // `model` and `auth` have those roles, and the one effect is `calendar POST /events`.

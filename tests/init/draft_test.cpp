@@ -7,6 +7,7 @@
 #include "init/plan_writer.h"
 #include "init/summary.h"
 #include "init/wording.h"
+#include "loader/load.h"
 #include "plan/dotenv.h"
 
 namespace squall::init {
@@ -41,8 +42,8 @@ struct Outing {
   std::string refused() const { return refusal(seen, infer_plan(seen, redactor)); }
   plan::Plan loaded() const {
     const auto made = draft();
-    return plan::parse(made.text, "squall.yaml", plan::Use::run,
-                       plan::with_fallback(order.settings.lookup(), made.owed));
+    return loader::parse(made.text, "squall.yaml", loader::Use::run,
+                         plan::with_fallback(order.settings.lookup(), made.owed));
   }
 
   InitOptions order{.command = {"agent"}};

@@ -1,4 +1,4 @@
-// Files as Windows, editors and shells save them. What needs no binary is in tests/plan.
+// Files as Windows, editors and shells save them. What needs no binary is in tests/loader.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { describe, it } from "node:test";

@@ -9,6 +9,7 @@
 #include "fuzz/targets.h"
 #include "history/format.h"
 #include "ledger/acceptance.h"
+#include "loader/load.h"
 #include "plan/dotenv.h"
 #include "plan/yaml.h"
 
@@ -38,15 +39,15 @@ std::vector<std::string> fingerprints_of(const plan::Plan& plan) {
 }
 
 void check_plan(std::string_view text, const plan::Environment& environment) {
-  const auto read = [&](std::string_view bytes, plan::Use use) {
-    return unless_refused([&] { return plan::parse(bytes, file_name, use, environment); });
+  const auto read = [&](std::string_view bytes, loader::Use use) {
+    return unless_refused([&] { return loader::parse(bytes, file_name, use, environment); });
   };
-  const auto plan = read(text, text.size() % 4 == 0 ? plan::Use::serve : plan::Use::check);
+  const auto plan = read(text, text.size() % 4 == 0 ? loader::Use::serve : loader::Use::check);
   if (!plan) return;
   // As an editor on Windows would save it, and as `squall status` reads it.
   const bool plain = is_utf8(text) && text.find_first_of({"\r\0\xEF", 3}) == npos;
   const auto saved = plain ? "\xEF\xBB\xBF" + replace_all(text, "\n", "\r\n") : std::string(text);
-  const auto recorded = read(saved, plan::Use::record);
+  const auto recorded = read(saved, loader::Use::record);
   require(recorded && fingerprints_of(*recorded) == fingerprints_of(*plan),
           "every command, and every line end, gives the same fingerprints");
   const Redactor redactor;

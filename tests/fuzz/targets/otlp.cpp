@@ -9,7 +9,7 @@
 #include "fuzz/targets.h"
 #include "history/format.h"
 #include "judge/judge.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "protocols/amqp/call.h"
 #include "protocols/http/call.h"
 #include "protocols/redis/call.h"
@@ -49,8 +49,8 @@ experiments:
 )";
 
 const plan::Plan& tracked_plan() {
-  static const auto plan = plan::parse(tracked_file, "squall.yaml", plan::Use::run,
-                                       [](const std::string&) { return std::nullopt; });
+  static const auto plan = loader::parse(tracked_file, "squall.yaml", loader::Use::run,
+                                         [](const std::string&) { return std::nullopt; });
   return plan;
 }
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "plan/sections.h"
+#include "loader/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Node;
@@ -52,4 +52,4 @@ Agent read_agent(const Node& agent, Values& values) {
   return result;
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

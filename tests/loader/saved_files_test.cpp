@@ -6,13 +6,14 @@
 #include "base/files.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "plan/load.h"
+#include "loader/load.h"
 #include "plan/marked.h"
 
 // A file gives the same plan however it was saved or typed, or an error at the cause.
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
+using namespace plan;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -235,4 +236,4 @@ TEST_F(SavedFolder, ReadsTheFilesThatTheFileNamesAsTheyWereSaved) {
 }
 
 }  // namespace
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/random.h"
-#include "plan/sections.h"
+#include "loader/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 // The rest of a task says how to reach the agent, which differs from one machine to the next.
@@ -93,4 +93,4 @@ std::vector<std::string> variable_values(const yaml::Node& experiment,
   return std::move(collector).sorted();
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

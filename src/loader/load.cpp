@@ -1,4 +1,4 @@
-#include "plan/load.h"
+#include "loader/load.h"
 
 #include <fmt/core.h>
 
@@ -8,12 +8,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "loader/sections.h"
 #include "plan/dotenv.h"
 #include "plan/lookalikes.h"
-#include "plan/sections.h"
 #include "plan/variables.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 namespace fs = std::filesystem;
@@ -239,4 +239,4 @@ std::pair<Command, std::string> load_stdio_server(const std::string& file, std::
   return {Values(variables_of(root, folder, from_process), folder).command(*command), folder};
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -1,6 +1,6 @@
-#include "plan/sections.h"
+#include "loader/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Map;
@@ -51,4 +51,4 @@ BlastRadius read_blast_radius(const Node& node, Values& values) {
   return radius;
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

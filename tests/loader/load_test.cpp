@@ -1,4 +1,4 @@
-#include "plan/load.h"
+#include "loader/load.h"
 #include "base/files.h"
 #include "base/limits.h"
 
@@ -15,9 +15,10 @@
 #include "plan/source.h"
 #include "plan/starter.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
+using namespace plan;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -462,4 +463,4 @@ TEST(Variables, ThoseThatDecideHowHardAnExperimentIsAreKept) {
 }
 
 }  // namespace
-}  // namespace squall::plan
+}  // namespace squall::loader

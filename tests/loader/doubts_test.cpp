@@ -2,11 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "plan/load.h"
+#include "loader/load.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
+using namespace plan;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -43,4 +44,4 @@ TEST(Warnings, NameANearMissOfTheTasksId) {
 }
 
 }  // namespace
-}  // namespace squall::plan
+}  // namespace squall::loader

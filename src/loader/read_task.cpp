@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "loader/sections.h"
 #include "plan/lookalikes.h"
 #include "plan/payload.h"
-#include "plan/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Map;
@@ -237,4 +237,4 @@ Task read_task(const Node& task, Values& values, const Declared& declared) {
   return result;
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "plan/plan.h"
+#include "plan/variables.h"
 
-namespace squall::plan {
+namespace squall::loader {
 
 inline constexpr const char* default_file = "squall.yaml";
 
@@ -23,38 +22,34 @@ enum class Use {
   record,  // names, questions and fingerprints only, so no variable need be set
 };
 
-using Environment = std::function<std::optional<std::string>(const std::string& name)>;
-
 // All throw UsageError with FILE:LINE:COLUMN, the line and a caret. Only `load` follows `extends`.
-Plan load(const std::string& file, Use use);
+plan::Plan load(const std::string& file, Use use);
 // Throws as `load` does for Use::check, up to the first variable that is not set here.
 void check_without_variables(const std::string& file);
 // As if the file held this text.
-Plan load(const std::string& file, Use use, std::string_view text);
-Plan parse(std::string_view text, const std::string& file, Use use, const Environment& environment);
+plan::Plan load(const std::string& file, Use use, std::string_view text);
+plan::Plan parse(std::string_view text, const std::string& file, Use use,
+                 const plan::Environment& environment);
 
 // The command of one stdio server, and the folder that it runs in. Nothing else in the file is
 // read, as an MCP client hides the variables that the rest may need.
-std::pair<Command, std::string> load_stdio_server(const std::string& file, std::string_view name);
-
-namespace yaml {
-struct Node;
-}
+std::pair<plan::Command, std::string> load_stdio_server(const std::string& file,
+                                                        std::string_view name);
 
 // A file without its experiments, read once, for experiments that are made up later.
 class Setting {
  public:
   explicit Setting(const std::string& file);
-  const Plan& plan() const { return plan_; }
+  const plan::Plan& plan() const { return plan_; }
   // The file that holds it: this one, or the one that this extends. The path is absolute.
   const std::string& base_file() const { return base_file_; }
   // `item` is the YAML of a list with one experiment, which is read as if the file held it.
-  Experiment experiment(std::string_view item) const;
+  plan::Experiment experiment(std::string_view item) const;
 
  private:
-  std::shared_ptr<const yaml::Node> root_;
-  Plan plan_;
+  std::shared_ptr<const plan::yaml::Node> root_;
+  plan::Plan plan_;
   std::string base_file_;
 };
 
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "plan/load.h"
+#include "loader/load.h"
 
 // Acceptances in users' repositories hold fingerprints, so none of these may ever change. Between
 // them they have every fault kind and every key, at its default and away from it.
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using Pins = std::vector<std::pair<std::string, std::string>>;
@@ -107,4 +107,4 @@ TEST(PinnedFingerprints, OfExperiments) {
 }
 
 }  // namespace
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "base/limits.h"
-#include "plan/sections.h"
+#include "loader/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Map;
@@ -93,4 +93,4 @@ std::vector<Experiment> read_experiments(const Node& root, Use use, Values& valu
   return experiments;
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -5,12 +5,12 @@
 #include <map>
 
 #include "base/random.h"
+#include "loader/sections.h"
 #include "plan/payload.h"
-#include "plan/sections.h"
 
 // Acceptances in users' repositories hold these digests, so the canonical form must never change.
 // A key that is absent or at its default adds nothing to it, which leaves room for new keys.
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Node;
@@ -199,4 +199,4 @@ std::string fingerprint(const Node& experiment, const Node& effective_task) {
   return digest(map_of(parts));
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

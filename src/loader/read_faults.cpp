@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "loader/sections.h"
 #include "plan/applies.h"
-#include "plan/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Map;
@@ -226,4 +226,4 @@ std::vector<Fault> read_faults(const Node& experiment, Values& values, const Dec
   return faults;
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -3,12 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "loader/load.h"
 #include "plan/plan.h"
 #include "plan/values.h"
 #include "plan/yaml.h"
 
 // The readers of the file's parts, one to a .cpp file.
-namespace squall::plan {
+namespace squall::loader {
+
+using namespace plan;
 
 // What the parts read so far have declared, for the later ones to refer to.
 struct Declared {
@@ -50,4 +53,4 @@ std::vector<std::string> variable_values(const yaml::Node& experiment,
                                          const yaml::Node& effective_task,
                                          const Environment& environment);
 
-}  // namespace squall::plan
+}  // namespace squall::loader

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "plan/sections.h"
+#include "loader/sections.h"
 
-namespace squall::plan {
+namespace squall::loader {
 namespace {
 
 using yaml::Node;
@@ -161,4 +161,4 @@ CallPattern read_pattern(const Node& node, Values& values, const Declared& decla
   return pattern;
 }
 
-}  // namespace squall::plan
+}  // namespace squall::loader

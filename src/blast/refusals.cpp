@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "protocols/http/head.h"
 
 namespace squall::blast {
 namespace {
@@ -22,8 +23,7 @@ bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependenc
       return true;
   // A model is asked with POST, but asking changes nothing. An answer that is cut may be written.
   if (plan::is_model(dependency.protocol)) return fault.kind() == Kind::stream;
-  const auto& verb = fault.target.verb;
-  return verb != "GET" && verb != "HEAD" && verb != "OPTIONS";
+  return !protocols::is_safe_method(fault.target.verb);
 }
 
 Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependency,

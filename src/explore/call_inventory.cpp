@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "infer/ids.h"
 
 namespace squall::explore {
 namespace {
@@ -21,19 +22,13 @@ bool is_plain(std::string_view text) {
   return plain.found_in(text);
 }
 
-bool may_be_id(std::string_view part) {
-  static const Regex version(R"(^v\d{1,2}([a-z]+\d?|\.\d+)?$)");
-  static const Regex id(R"(^\d|[_.-]\d|\d.*\d|\d.{7}|.{7}\d|([A-Z].*){5})");
-  return !version.found_in(part) && id.found_in(part);
-}
-
 std::string general_path(std::string_view path, bool has_ids) {
   std::string result;
   for (std::size_t at = 0; at <= path.size();) {
     const auto end = std::min(path.find_first_of("/:", at), path.size());
     const auto part = path.substr(at, end - at);
     if (result.size() + part.size() > longest_pattern) return result + "*";
-    result += !is_plain(part) || (has_ids && may_be_id(part)) ? "*" : part;
+    result += !is_plain(part) || (has_ids && infer::is_id(part)) ? "*" : part;
     result += path.substr(end, 1);
     at = end + 1;
   }

@@ -16,10 +16,10 @@
 #include "base/json_fields.h"
 #include "base/text.h"
 #include "history/format.h"
+#include "infer/digests.h"
 #include "judge/judge.h"
 #include "net/own_ports.h"
 #include "runner/trial.h"
-#include "tasks/normalized_digest.h"
 
 namespace squall::explore {
 namespace {
@@ -155,7 +155,7 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
 Job::Job(const plan::Plan& plan, Redactor& redactor, const JobSpec& spec)
     : report_(memfd_create("trial", MFD_CLOEXEC)) {
   // Digests of different jobs are compared, so their salt must be drawn before the first fork.
-  tasks::exact_digest("");
+  infer::exact_digest("");
   // Nor may one job take another's connections for its agent's.
   net::remember_own_ports();
   const auto parent = getpid();

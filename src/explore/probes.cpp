@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/words.h"
 #include "faults/corrupt.h"
+#include "infer/ids.h"
 #include "plan/applies.h"
 
 namespace squall::explore {
@@ -135,7 +136,6 @@ bool strikes_once(std::string_view probe, const plan::Fault& fault, const Inject
 // The members of the payload that say what to do, as JSON pointers.
 std::vector<std::string> fields_of(const std::string& payload) {
   static const Regex plain(R"(^[A-Za-z_][A-Za-z0-9_-]{0,39}$)");
-  static const Regex version(R"((?i)^(v|ver|schema|.*version)$)");
   boost::json::error_code error;
   const auto value = boost::json::parse(payload, error);
   std::vector<std::string> fields;
@@ -144,7 +144,7 @@ std::vector<std::string> fields_of(const std::string& payload) {
     const auto* text = member.value().if_string();
     // Without its id the task could not be followed.
     const bool is_id = text != nullptr && *text == plan::task_placeholder;
-    if (!is_id && plain.found_in(member.key()) && !version.found_in(member.key()) &&
+    if (!is_id && plain.found_in(member.key()) && !infer::is_version_field(member.key()) &&
         fields.size() < limits::explored_fields)
       fields.push_back("/" + std::string(member.key()));
   }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "faults/fault.h"
+#include "infer/ids.h"
 #include "protocols/http/sse.h"
 #include "protocols/json.h"
 
@@ -15,16 +16,6 @@ using plan::Mutation;
 
 // Stands in the document while it is serialized, as JSON cannot hold what replaces it.
 constexpr std::string_view marker = "SQUALLMUTATIONMARKER";
-
-bool names_version(std::string_view key) {
-  static const Regex version(R"((?i)^(v|ver|schema|.*version)$)");
-  return version.found_in(key);
-}
-
-bool names_id(std::string_view key) {
-  static const Regex id(R"(^(?i:id|uuid|task|object|type)$|_(?i:id)$|Id$)");
-  return id.found_in(key);
-}
 
 std::string pointer_token(std::string_view key) {
   return "/" + replace_all(replace_all(key, "~", "~0"), "/", "~1");
@@ -55,7 +46,7 @@ std::optional<std::string> field_of(const bj::value& root, const plan::Corrupt& 
   for (const bool spare_ids : {true, false})
     for (const bool only_text : {true, text})
       if (auto found = guess(root, [&](std::string_view key, const bj::value& value) {
-            return !names_version(key) && !(spare_ids && names_id(key)) &&
+            return !infer::is_version_field(key) && !(spare_ids && infer::is_id_field(key)) &&
                    (!only_text || value.is_string());
           }))
         return found;
@@ -71,7 +62,7 @@ bool change_version(bj::value& root, const plan::Corrupt& fault) {
   auto* version =
       at(root, fault.version_field ? fault.version_field
                                    : guess(root, [](std::string_view key, const bj::value& value) {
-                                       return names_version(key) && value.is_primitive();
+                                       return infer::is_version_field(key) && value.is_primitive();
                                      }));
   if (version == nullptr) return false;
   static const Regex number("[0-9]+");

@@ -2,8 +2,8 @@
 
 #include "base/random.h"
 #include "fleet/member.h"
+#include "infer/digests.h"
 #include "tasks/canary.h"
-#include "tasks/normalized_digest.h"
 
 // What a member does for the I/O threads: claiming a task, and keeping a treated call for its turn.
 namespace squall::fleet {
@@ -67,12 +67,12 @@ void Member::hurry() const {
 
 // A key may be a secret, and other replicas must know it when they see it.
 std::string Member::index_of(std::string_view key) const {
-  return tasks::may_be_canary(key) ? std::string(key) : tasks::exact_digest(key, 32);
+  return tasks::may_be_canary(key) ? std::string(key) : infer::exact_digest(key, 32);
 }
 
 // A key's quick hash has no salt, so it travels under a mask that only replicas can make.
 std::uint64_t Member::mask_for(const std::string& tag) {
-  return mix(0, tasks::exact_digest(tag, 32));
+  return mix(0, infer::exact_digest(tag, 32));
 }
 
 // Tries each stretch of the text that is as long as a key, and is no part of a longer word.

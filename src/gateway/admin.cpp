@@ -5,7 +5,7 @@
 #include "base/version.h"
 #include "gateway/metrics.h"
 #include "protocols/http/compression.h"
-#include "tasks/normalized_digest.h"
+#include "tasks/canary.h"
 
 namespace squall::gateway {
 namespace {

@@ -10,8 +10,8 @@
 #include "blast/refusals.h"
 #include "gateway/canaries.h"
 #include "gateway/log.h"
+#include "infer/digests.h"
 #include "runner/payload.h"
-#include "tasks/normalized_digest.h"
 
 namespace squall::gateway {
 namespace {
@@ -87,7 +87,7 @@ void Fleet::use(std::shared_ptr<const plan::Plan> plan) {
 }
 
 void Fleet::connected(const std::string& salt) {
-  tasks::use_salt(salt);
+  infer::use_salt(salt);
   trouble_.clear();
   log(Level::info, "fleet-joined", {{"replica", self_.label}});
 }

@@ -6,7 +6,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/random.h"
-#include "tasks/normalized_digest.h"
+#include "infer/digests.h"
 
 namespace squall::gateway {
 
@@ -24,7 +24,7 @@ void keep_salt(const std::string& state_folder) {
   }
   std::string salt(digits, '\0');
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file && read(file.get(), salt.data(), digits) == std::ssize(salt)) tasks::use_salt(salt);
+  if (file && read(file.get(), salt.data(), digits) == std::ssize(salt)) infer::use_salt(salt);
 }
 
 }  // namespace squall::gateway

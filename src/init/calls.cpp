@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "infer/purpose.h"
 #include "protocols/graphql/graphql.h"
+#include "protocols/http/head.h"
 #include "protocols/models/model.h"
 
 namespace squall::init {
@@ -53,11 +55,10 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
         upstream.scheme.starts_with("amqp") ? plan::Protocol::amqp : plan::Protocol::redis;
     if (!request.queue) return call;
     using Kind = protocols::QueueCommand::Kind;
-    static const Regex for_failures("(?i)dead|dlq|fail|error|reject|escalat|poison");
     const auto kind = request.queue->kind;
     call.write = call.pushes = kind == Kind::push;
     call.gives_up = kind == Kind::reject || kind == Kind::failed ||
-                    (call.pushes && for_failures.found_in(call.path));
+                    (call.pushes && infer::is_failure_queue(call.path));
     const bool early = std::ranges::any_of(
         request.queue->messages, [](const auto& message) { return message.carrier->acks_early; });
     call.settles = (kind == Kind::ack && !early) || kind == Kind::succeeded || call.gives_up;
@@ -68,8 +69,7 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
   if (call.protocol == plan::Protocol::mcp) return call;
   call.verb = upper(head->method);
   call.path = call.url.path;
-  call.write = call.protocol == plan::Protocol::http && call.verb != "GET" && call.verb != "HEAD" &&
-               call.verb != "OPTIONS";
+  call.write = call.protocol == plan::Protocol::http && !protocols::is_safe_method(call.verb);
   if (!call.write) return call;
   const auto operation = protocols::graphql_operation(call.verb, call.path, request.body);
   call.write = operation != protocols::Operation::query;
@@ -78,35 +78,23 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
 }
 
 bool is_chatter(const ObservedCall& call) {
-  static const Regex named(
-      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?|telemetry|traces|metrics)"
-      R"(|envelope|runs/(batch|multipart)|locks?|cache|_kombu|celeryev|unacked)($|[/:_.-]))");
   static const Regex bookkeeping("^(P?EXPIRE(AT)?|EVAL(SHA)?|P?(UN)?SUBSCRIBE)$");
-  return named.found_in(call.path) || bookkeeping.found_in(call.verb);
+  return infer::is_housekeeping(call.path) || bookkeeping.found_in(call.verb);
 }
 
 bool notes_status(const ObservedCall& call, const std::vector<ObservedCall>& all) {
-  static const Regex named(R"((?i)(^|[:/._-])(jobs?|tasks?|status|state|progress)($|[:/._-]))");
-  static const Regex product("(?i)result|output|answer");
-  static const Regex logs("(?i)/(logs?|track|analytics)/?$");
   const auto sets_it = [&](const ObservedCall& other) {
     return other.in_task && other.path == call.path && other.url.address == call.url.address &&
            (plan::sets_a_key(other.verb) || other.verb == "PUT");
   };
-  if (!sets_it(call)) return call.protocol == plan::Protocol::http && logs.found_in(call.path);
+  if (!sets_it(call)) return call.protocol == plan::Protocol::http && infer::is_log(call.path);
   return std::ranges::count_if(all, sets_it) > 1 ||
-         (call.protocol == plan::Protocol::redis && named.found_in(call.path) &&
-          !product.found_in(call.path));
+         (call.protocol == plan::Protocol::redis && infer::is_status_key(call.path));
 }
 
 bool is_named_like_a_read(const ObservedCall& call) {
-  static const Regex reads(
-      R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|graphql|rerank))"
-      R"(([A-Z_.-][^/]*)?/?$)");
-  static const Regex writes(
-      R"((?i)check[_-]?(in|out)s?/?$|(or|and)[_-]?(create|update|delete|replace))");
   return !plan::is_broker(call.protocol) && call.verb != plan::mutation_verb &&
-         reads.found_in(call.path) && !writes.found_in(call.path);
+         infer::is_lookup(call.path);
 }
 
 }  // namespace squall::init

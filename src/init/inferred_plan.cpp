@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "capture/forward_proxy.h"
+#include "infer/claims.h"
 #include "init/calls.h"
-#include "init/wording.h"
 
 namespace squall::init {
 namespace {
@@ -170,7 +170,7 @@ InferredPlan infer_plan(const Observation& observation, const Redactor& redactor
   give_names(inferred.dependencies, observation.leads);
   find_writes(observation, owners, redactor, inferred);
   if (observation.had_task)
-    inferred.success_words = words_of_success(observation.said, observation.task_id);
+    inferred.success_words = infer::words_of_success(observation.said, observation.task_id);
   return inferred;
 }
 

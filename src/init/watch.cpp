@@ -9,13 +9,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "infer/crash_report.h"
 #include "init/observing_proxy.h"
 #include "protocols/celery/celery.h"
 #include "runner/shared_queue.h"
 #include "runner/task_sender.h"
 #include "runner/waiter.h"
 #include "tasks/canary.h"
-#include "tasks/crash_report.h"
 
 namespace squall::init {
 namespace {
@@ -87,7 +87,7 @@ class AgentWatch {
     began_ = monotonic_now();
     agent_.emplace(waiter_.loop(), spec, [this](bool errors, std::string_view lines) {
       for (const auto line : split(lines, '\n'))
-        output_.add(++lines_, errors ? tasks::OutputStream::err : tasks::OutputStream::out, line);
+        output_.add(++lines_, errors ? infer::OutputStream::err : infer::OutputStream::out, line);
     });
   }
 
@@ -281,11 +281,11 @@ class AgentWatch {
     const bool answered = reply_ && seen_.reply_status != 202;
     const bool all_output = !seen_.obstacle.empty() || seen_.work_queue || seen_.service;
     for (const auto& line : output_.lines())
-      if (line.number > task_from_line_ && (all_output || line.stream == tasks::OutputStream::out))
+      if (line.number > task_from_line_ && (all_output || line.stream == infer::OutputStream::out))
         seen_.said.push_back(redactor_.evidence(line.text));
     if (answered && seen_.obstacle.empty()) seen_.said.clear();
     if (answered && !reply_->empty()) seen_.said.push_back(*reply_);
-    if (const auto crash = tasks::crash_report(output_, 1); crash && !seen_.obstacle.empty())
+    if (const auto crash = infer::crash_report(output_, 1); crash && !seen_.obstacle.empty())
       seen_.said = {redactor_.evidence(crash->headline)};
     if (seen_.said.size() > shown_lines)
       seen_.said.erase(seen_.said.begin(), seen_.said.end() - shown_lines);
@@ -300,7 +300,7 @@ class AgentWatch {
   runner::Waiter waiter_;
   ObservingProxy observer_;
   process::SocketWatch sockets_;
-  tasks::OutputTail output_{limits::crash_report_lines};
+  infer::OutputTail output_{limits::crash_report_lines};
   std::uint64_t lines_ = 0;
   std::uint64_t task_from_line_ = 0;
   std::optional<std::string> reply_;

@@ -39,11 +39,11 @@ void Agent::launch(const std::string& id, const std::string& input) {
   processes_[id] = std::make_unique<RunningProcess>(
       waiter_.loop(), spec,
       [this, id](bool errors, std::string_view lines) {
-        using tasks::OutputStream;
+        using infer::OutputStream;
         tracker_.output(id,
-                        id.empty() ? OutputStream::merged
-                        : errors   ? OutputStream::err
-                                   : OutputStream::out,
+                        id.empty() ? infer::OutputStream::merged
+                        : errors   ? infer::OutputStream::err
+                                   : infer::OutputStream::out,
                         lines);
       },
       [this, id](const process::Status& status) { on_exit(id, status); });

@@ -4,8 +4,8 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "infer/crash_report.h"
 #include "net/connector.h"
-#include "tasks/crash_report.h"
 
 namespace squall::runner {
 
@@ -30,7 +30,7 @@ RunningProcess::RunningProcess(net::Loop& loop, const process::Spec& spec, proce
       reader_(child_, sink ? std::move(sink)
                            : [this](bool /*errors*/, std::string_view lines) {
                                for (const auto line : split(lines, '\n'))
-                                 tail_.add(0, tasks::OutputStream::merged, line);
+                                 tail_.add(0, infer::OutputStream::merged, line);
                              }),
       exited_(std::move(exited)),
       output_(loop, child_.output(), [this] { read_output(); }),
@@ -54,7 +54,7 @@ void RunningProcess::on_news() {
 std::string RunningProcess::outcome(const Redactor& redactor) const {
   auto text = status_ ? redactor.redact(status_->text()) : "did not finish";
   if (tail_.lines().empty()) return text;
-  const auto report = tasks::crash_report(tail_, 1);
+  const auto report = infer::crash_report(tail_, 1);
   return text + ": " + redactor.evidence(report ? report->headline : tail_.lines().back().text);
 }
 

@@ -5,10 +5,10 @@
 
 #include "base/redact.h"
 #include "history/event.h"
+#include "infer/output_tail.h"
 #include "net/loop.h"
 #include "plan/plan.h"
 #include "process/output.h"
-#include "tasks/output_tail.h"
 
 namespace squall::runner {
 
@@ -35,7 +35,7 @@ class RunningProcess {
   void on_news();
 
   process::Child child_;
-  tasks::OutputTail tail_;
+  infer::OutputTail tail_;
   process::OutputReader reader_;
   Exited exited_;
   std::optional<process::Status> status_;

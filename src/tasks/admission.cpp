@@ -4,9 +4,10 @@
 #include <array>
 
 #include "base/text.h"
+#include "infer/digests.h"
 #include "protocols/http/call.h"
+#include "protocols/http/head.h"
 #include "tasks/canary.h"
-#include "tasks/normalized_digest.h"
 #include "tasks/pings.h"
 
 namespace squall::tasks {
@@ -173,7 +174,7 @@ bool Admission::claims(std::string_view key, bool at_entry, const protocols::Hea
   if (task == nullptr) return admit(key, at_entry, &request) != nullptr;
   if (!at_entry) return tracker_->is_open(*task);
   if (!is_probe(request, experiment_.task))
-    tracker_->key_used_again(*task, request.method == "GET" || request.method == "HEAD");
+    tracker_->key_used_again(*task, protocols::is_safe_method(request.method));
   return false;
 }
 

@@ -5,8 +5,8 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "tasks/normalized_digest.h"
-#include "tasks/pings.h"
+#include "infer/digests.h"
+#include "infer/purpose.h"
 
 namespace squall::tasks {
 namespace {
@@ -22,13 +22,13 @@ bool holds_replacement_character(const protocols::Request& request) {
 
 // The resource itself, then whatever in its URL may be the id of one.
 std::vector<std::string> references(const protocols::Request& request) {
-  std::vector<std::string> found{exact_digest(request.path)};
+  std::vector<std::string> found{infer::exact_digest(request.path)};
   if (request.verb != "DELETE") return found;
   const auto path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
-  found.push_back(exact_digest(percent_decode(path.substr(path.rfind('/') + 1))));
+  found.push_back(infer::exact_digest(percent_decode(path.substr(path.rfind('/') + 1))));
   for (const auto pair : split(std::string_view(request.query).substr(0, limits::kib), '&'))
     if (!pair.empty())
-      found.push_back(exact_digest(percent_decode(pair.substr(pair.find('=') + 1))));
+      found.push_back(infer::exact_digest(percent_decode(pair.substr(pair.find('=') + 1))));
   return found;
 }
 
@@ -37,9 +37,9 @@ std::vector<std::string> parents_of(std::string_view path) {
   std::vector<std::string> found;
   for (auto slash = path.rfind('/'); slash != npos && found.size() < 2 * limits::path_parents;
        slash = path.rfind('/')) {
-    found.push_back(exact_digest(path.substr(0, slash + 1)));
+    found.push_back(infer::exact_digest(path.substr(0, slash + 1)));
     path = path.substr(0, slash);
-    found.push_back(exact_digest(path));
+    found.push_back(infer::exact_digest(path));
   }
   return found;
 }
@@ -62,11 +62,12 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
       .name = stored_name(name, request, live),
       .write = request.write,
       .fallback = any_matches(rules.fallback, name),
-      .exact = exact_digest(whole),
+      .exact = infer::exact_digest(whole),
       // The number in `model-2` is no id.
-      .normalized_digest = exact_digest(name.dependency + normalized_request_digest(whole)),
-      .route = exact_digest(name.dependency + normalized_line_digest(name.text())),
-      .repeat_key = request.repeat_key.empty() ? "" : exact_digest(request.repeat_key),
+      .normalized_digest =
+          infer::exact_digest(name.dependency + infer::normalized_request_digest(whole)),
+      .route = infer::exact_digest(name.dependency + infer::normalized_line_digest(name.text())),
+      .repeat_key = request.repeat_key.empty() ? "" : infer::exact_digest(request.repeat_key),
       .credential = request.credential,
       .sdk_retry = request.sdk_retry,
       .sdk_timeout = request.sdk_timeout,
@@ -82,7 +83,7 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
     start.role = Role::queue;
   else if (plan::is_model(dependency.protocol))
     start.role = Role::model;
-  else if (!request.write && named_like_a_ping(name.path))
+  else if (!request.write && infer::is_health_check(name.path))
     start.role = Role::ping;
   for (std::size_t i = 0; rules.effects && i < rules.effects->size(); ++i)
     if ((*rules.effects)[i].call.matches(name)) start.effects.push_back(static_cast<int>(i));
@@ -97,7 +98,7 @@ history::Answered describe_answer(std::uint64_t call, const protocols::Request& 
   history::Answered event{call, reply.status, static_cast<history::Answered::Result>(reply.result),
                           {},   reply.tokens, reply.streamed};
   if (request.write)
-    for (const auto& made : reply.ids) event.ids.push_back(exact_digest(made));
+    for (const auto& made : reply.ids) event.ids.push_back(infer::exact_digest(made));
   return event;
 }
 

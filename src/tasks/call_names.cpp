@@ -3,7 +3,7 @@
 #include "base/generated.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "tasks/api_words.h"
+#include "infer/api_words.h"
 
 namespace squall::tasks {
 namespace {
@@ -61,7 +61,7 @@ plan::CallName CallNames::of_canary(const plan::CallName& name, protocols::Api a
 plan::CallName CallNames::of_user(const plan::CallName& name, protocols::Api api,
                                   const Redactor& redactor) const {
   return stored_name(name, api, redactor, [&](std::string_view part) {
-    return known_.contains(part) || is_api_word(part);
+    return known_.contains(part) || infer::is_api_word(part);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/random.h"
+#include "infer/digests.h"
 
 namespace squall::tasks {
 namespace {
@@ -20,6 +21,8 @@ std::string CanaryIds::next() {
 std::string trace_id_of(std::string_view id) {
   return std::string(trace_prefix) + digest(id, 32 - trace_prefix.size());
 }
+
+std::string live_task_id(std::string_view key) { return "key-" + infer::exact_digest(key); }
 
 bool may_be_canary(std::string_view key) {
   return key.starts_with(canary_prefix) || key.starts_with(trace_prefix);

@@ -22,6 +22,9 @@ class CanaryIds {
 // The trace id that a canary carries, for agents that pass on nothing but `traceparent`.
 std::string trace_id_of(std::string_view id);
 
+// The id under which a user's task is recorded, since its key may be an address or a session.
+std::string live_task_id(std::string_view key);
+
 // Whether a key has the form of a canary's id or trace id. It is one only if squall registered it.
 bool may_be_canary(std::string_view key);
 

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tasks/crash_report.h"
-#include "tasks/normalized_digest.h"
+#include "infer/claims.h"
+#include "infer/crash_report.h"
+#include "infer/digests.h"
 
 namespace squall::tasks {
 namespace {
@@ -27,15 +28,15 @@ std::string_view last_lines_of(std::string_view lines, std::size_t count) {
 
 }  // namespace
 
-void OutputReader::read(Task* task, OutputStream stream, std::string_view lines) {
-  if (task != nullptr && stream == OutputStream::out &&
+void OutputReader::read(Task* task, infer::OutputStream stream, std::string_view lines) {
+  if (task != nullptr && stream == infer::OutputStream::out &&
       task->output.answer.size() < limits::answer_bytes)
     task->output.answer += lines;
   // A flood must not slow the agent into a false verdict.
   if (lines.size() > 16 * limits::kib && !signals_.may_signal(lines)) {
     const auto* reader = task != nullptr ? task : owner_of_("");
     const bool sated = reader != nullptr && reader->output.trouble_lines >= most_trouble_lines;
-    if (sated || !reads_like_trouble(lines))
+    if (sated || !infer::reads_like_trouble(lines))
       lines = last_lines_of(lines, limits::crash_report_lines);
   }
   for (auto text : split(lines, '\n')) {
@@ -44,7 +45,7 @@ void OutputReader::read(Task* task, OutputStream stream, std::string_view lines)
   }
 }
 
-void OutputReader::read_line(Task* task, OutputStream stream, std::string_view text) {
+void OutputReader::read_line(Task* task, infer::OutputStream stream, std::string_view text) {
   ++line_;
   if (task == nullptr) {
     tail_.add(line_, stream, text);
@@ -65,9 +66,9 @@ void OutputReader::read_signals(Task& task, Signal::Source source, std::string_v
   if (signals_.warns(text)) {
     found(Signal::Kind::warning);
   } else if (task.output.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
-             reads_like_trouble(text)) {
+             infer::reads_like_trouble(text)) {
     ++task.output.trouble_lines;
-    auto normalized_digest = normalized_line_digest(text);
+    auto normalized_digest = infer::normalized_line_digest(text);
     if (task.output.troubles.size() < limits::kept_signals &&
         task.output.troubles.insert(normalized_digest).second)
       found(Signal::Kind::trouble, std::move(normalized_digest));
@@ -94,8 +95,9 @@ void OutputReader::record_answer(Task& task, std::optional<int> status, std::str
   look_for_unfinished(task, text);
   // The answer to a duplicate does not replace that to the first delivery.
   if (!task.first_took)
-    recorder_.record(task, history::Answer{status, text.empty() ? "" : normalized_digest(text),
-                                           task.live ? "" : setup_.redactor.evidence(text)});
+    recorder_.record(task,
+                     history::Answer{status, text.empty() ? "" : infer::normalized_digest(text),
+                                     task.live ? "" : setup_.redactor.evidence(text)});
 }
 
 void OutputReader::look_for_unfinished(Task& task, std::string_view text) {
@@ -106,9 +108,9 @@ void OutputReader::look_for_unfinished(Task& task, std::string_view text) {
 }
 
 void OutputReader::describe_exit(const Task* task, history::Exit& exit) const {
-  const auto report = exit.injected
-                          ? std::nullopt
-                          : crash_report(task != nullptr ? task->output.tail : tail_, exit.code);
+  const auto report =
+      exit.injected ? std::nullopt
+                    : infer::crash_report(task != nullptr ? task->output.tail : tail_, exit.code);
   exit.crash = !exit.injected && (task == nullptr || exit.signal != 0 || report);
   if (report) {
     exit.report_from = report->from;
@@ -120,24 +122,24 @@ void OutputReader::record_last_lines(Task& task) {
   history::Output output;
   const auto& lines = task.output.tail.lines();
   // A crash report can be long, and the lines before it say whether the failure was recorded.
-  const auto report = crash_report(task.output.tail, 1);
+  const auto report = infer::crash_report(task.output.tail, 1);
   const auto before = std::ranges::count_if(
-      lines, [&](const Line& line) { return !report || line.number < report->from; });
+      lines, [&](const infer::Line& line) { return !report || line.number < report->from; });
   const auto kept = static_cast<std::ptrdiff_t>(limits::kept_lines);
   for (auto i = std::max<std::ptrdiff_t>(0, before - kept);
        i < std::min(std::ssize(lines), before + kept); ++i) {
     const auto& line = lines[static_cast<std::size_t>(i)];
-    output.lines.push_back(
-        {line.number, setup_.redactor.evidence(line.text), normalized_line_digest(line.text)});
+    output.lines.push_back({line.number, setup_.redactor.evidence(line.text),
+                            infer::normalized_line_digest(line.text)});
   }
   if (!output.lines.empty()) recorder_.record(task, std::move(output));
-  task.output.tail = OutputTail(1);
+  task.output.tail = infer::OutputTail(1);
 }
 
 std::vector<std::string> OutputReader::last_lines() const {
   std::vector<std::string> shown;
   const auto& lines = tail_.lines();
-  const auto report = crash_report(tail_, 1);
+  const auto report = infer::crash_report(tail_, 1);
   if (report) return {setup_.redactor.evidence(report->headline)};
   for (auto i = lines.size() - std::min<std::size_t>(lines.size(), 3); i < lines.size(); ++i)
     shown.push_back(setup_.redactor.evidence(lines[i].text));

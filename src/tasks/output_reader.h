@@ -20,7 +20,7 @@ class OutputReader {
       : setup_(setup), signals_(signals), recorder_(recorder), owner_of_(std::move(owner_of)) {}
 
   // `task` is null where one process serves every task.
-  void read(Task* task, OutputStream stream, std::string_view lines);
+  void read(Task* task, infer::OutputStream stream, std::string_view lines);
   // Status 0: the connection ended with no whole reply.
   void read_reply(Task& task, int status, std::string_view body);
   // The task's own process has exited, and its standard output is its answer.
@@ -33,7 +33,7 @@ class OutputReader {
   std::vector<std::string> last_lines() const;
 
  private:
-  void read_line(Task* task, OutputStream stream, std::string_view text);
+  void read_line(Task* task, infer::OutputStream stream, std::string_view text);
   void read_signals(Task& task, history::Signal::Source source, std::string_view text);
   void record_answer(Task& task, std::optional<int> status, std::string_view text);
   void look_for_unfinished(Task& task, std::string_view text);
@@ -42,7 +42,7 @@ class OutputReader {
   const SignalFinder& signals_;
   Recorder& recorder_;
   OwnerOfLine owner_of_;
-  OutputTail tail_{limits::crash_report_lines};
+  infer::OutputTail tail_{limits::crash_report_lines};
   std::uint64_t line_ = 0;
 };
 

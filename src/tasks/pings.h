@@ -8,8 +8,6 @@
 // Requests that only ask whether something is there. They belong to no task.
 namespace squall::tasks {
 
-bool named_like_a_ping(std::string_view path);
-
 // Of a request to the agent itself: a load balancer's health check, or a browser's preflight.
 bool is_probe(const protocols::Head& request, const plan::Task& task);
 

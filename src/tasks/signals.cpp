@@ -55,15 +55,6 @@ std::optional<SignalFinder::Kind> SignalFinder::said_by(const plan::CallName& ca
   return by_name;
 }
 
-bool reads_like_trouble(std::string_view text) {
-  static const Regex trouble(
-      R"((?i)warn|error|\berr\b|exception|fail|fatal|critical|time[d -]*out|slow|\blag|\blate\b|delay)"
-      R"(|deadline|overdue|backlog|overload|\bshed|exceed|too long|longer than|g[ai]v(e|ing) up)"
-      R"(|reject|invalid|malformed|\bdrop|discard|could ?n.t|can ?n.t|unable|unavailable|degraded)"
-      R"(|"level": ?[456]0\b)");
-  return trouble.found_in(text);
-}
-
 bool any_matches(const std::vector<plan::CallPattern>& patterns, const plan::CallName& call) {
   return std::ranges::any_of(patterns, [&](const auto& pattern) { return pattern.matches(call); });
 }

@@ -32,9 +32,6 @@ class SignalFinder {
   std::vector<Regex> by_line_;
 };
 
-// Whether the text speaks of a warning, an error, a timeout or slowness.
-bool reads_like_trouble(std::string_view text);
-
 bool any_matches(const std::vector<plan::CallPattern>& patterns, const plan::CallName& call);
 
 }  // namespace squall::tasks

@@ -9,15 +9,15 @@
 #include "base/limits.h"
 #include "faults/fault.h"
 #include "history/event.h"
+#include "infer/output_tail.h"
+#include "infer/unfinished_answer.h"
 #include "tasks/message_state.h"
-#include "tasks/output_tail.h"
-#include "tasks/unfinished_answer.h"
 
 namespace squall::tasks {
 
 // What has been read of one task's output.
 struct TaskOutput {
-  OutputTail tail{limits::crash_report_lines};
+  infer::OutputTail tail{limits::crash_report_lines};
   std::string answer;  // the standard output of its own process
   std::size_t signals = 0;
   std::optional<history::Signal> unrecorded_signal;  // the latest claim of a flood
@@ -62,7 +62,7 @@ struct Task {
   std::vector<faults::Progress> progress;  // for each fault
   MessageState message_state;
   std::map<std::string, std::optional<protocols::ToolCall>> last_tool_call;  // by dependency
-  std::vector<UnfinishedAnswer> unfinished;
+  std::vector<infer::UnfinishedAnswer> unfinished;
   std::optional<std::string> corrupt_payload;  // still to be put into its producer's message
 
   TaskOutput output;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "infer/crash_report.h"
+#include "infer/digests.h"
 #include "tasks/canary.h"
-#include "tasks/crash_report.h"
-#include "tasks/normalized_digest.h"
 
 // A task's life: when it starts, whose it is, and when squall stops watching.
 namespace squall::tasks {

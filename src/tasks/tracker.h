@@ -69,7 +69,7 @@ class Tracker {
   void note(const std::string& id, history::Body body) { recorder_.note(id, std::move(body)); }
 
   // What the agent says. `id` is empty where one process serves every task.
-  void output(const std::string& id, OutputStream stream, std::string_view lines);
+  void output(const std::string& id, infer::OutputStream stream, std::string_view lines);
   void exited(const std::string& id, history::Exit exit);
   // Status 0: the connection ended with no whole reply.
   void replied(const std::string& id, int status, std::string_view body);

@@ -2,8 +2,8 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "tasks/normalized_digest.h"
-#include "tasks/pings.h"
+#include "infer/digests.h"
+#include "infer/purpose.h"
 #include "tasks/tracker.h"
 
 // A call's life: whose it is, what the faults do to it, and how it ends.
@@ -31,8 +31,9 @@ bool Tracker::is_heartbeat(const plan::CallName& name, const protocols::Request&
          return effect.call.matches(name);
        })))
     return false;
-  const auto kind = normalized_line_digest(name.text() + " " + request.body.substr(0, limits::kib));
-  if (named_like_a_ping(name.path) || scope_.profile.heartbeats.contains(kind)) return true;
+  const auto kind =
+      infer::normalized_line_digest(name.text() + " " + request.body.substr(0, limits::kib));
+  if (infer::is_health_check(name.path) || scope_.profile.heartbeats.contains(kind)) return true;
 
   const bool idle = std::ranges::all_of(
       tasks_, [&](const Task& task) { return task.group == Group::control && has_ended(task); });
@@ -123,7 +124,7 @@ std::optional<BegunCall> Tracker::begin(const plan::Dependency& dependency,
                                         bool may_fault) {
   if (retired_) return std::nullopt;
   for (const auto& secret : request.secrets) scope_.redactor.learn(secret);
-  if (!request.credential.empty()) request.credential = exact_digest(request.credential);
+  if (!request.credential.empty()) request.credential = infer::exact_digest(request.credential);
   OpenCall call{.name = {dependency.name, request.verb, request.path, request.mutation},
                 .request = std::move(request),
                 .began = scope_.log.now()};

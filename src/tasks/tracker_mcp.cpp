@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tasks/normalized_digest.h"
 #include "tasks/tracker.h"
 
 // What MCP adds to a call: annotations, sessions, and giving up without hanging up.

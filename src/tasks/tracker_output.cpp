@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "tasks/crash_report.h"
-#include "tasks/normalized_digest.h"
+#include "infer/crash_report.h"
+#include "infer/digests.h"
 #include "tasks/tracker.h"
 
 // What the agent says: its output, replies and exits, and the signals in them.
@@ -16,7 +16,7 @@ using plan::Shape;
 
 }  // namespace
 
-void Tracker::output(const std::string& id, OutputStream stream, std::string_view lines) {
+void Tracker::output(const std::string& id, infer::OutputStream stream, std::string_view lines) {
   if (!retired_) output_.read(find(id), stream, lines);
 }
 

@@ -85,7 +85,7 @@ void Tracker::left_unfinished(std::uint64_t id, const protocols::ModelAnswer& tu
   const auto found = calls_.find(id);
   if (retired_ || found == calls_.end() || found->second.task == nullptr) return;
   auto& answers = found->second.task->unfinished;
-  if (std::ranges::count(answers, id, &UnfinishedAnswer::call) > 0) return;
+  if (std::ranges::count(answers, id, &infer::UnfinishedAnswer::call) > 0) return;
   if (answers.size() == unfinished_answers) answers.erase(answers.begin());
   answers.emplace_back(id, turn, rules().payload);
 }

@@ -31,14 +31,6 @@ TEST(CallOf, TellsEachProtocolFromItsLookalike) {
   EXPECT_EQ(looks_like("POST /token", "name=x"), "http");
 }
 
-TEST(Names, TellAReadFromAWrite) {
-  for (const auto* path : {"/v1/search", "find_slots", "/getUser", "/check-inventory"})
-    EXPECT_TRUE(is_named_like_a_read({.path = path})) << path;
-  for (const auto* path : {"/checkout", "/lists", "/search/alerts", "create_event",
-                           "/flights/1/check-in", "get_or_create_user"})
-    EXPECT_FALSE(is_named_like_a_read({.path = path})) << path;
-}
-
 TEST(ParseSockets, ReadsBothFamilies) {
   const auto sockets = process::parse_sockets(
       "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt uid t inode\n"

@@ -6,7 +6,6 @@
 #include "base/words.h"
 #include "init/plan_writer.h"
 #include "init/summary.h"
-#include "init/wording.h"
 #include "loader/load.h"
 #include "plan/dotenv.h"
 
@@ -193,34 +192,6 @@ TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
 
   run.seen.calls.back().gives_up = true;
   EXPECT_THAT(run.refused(), HasSubstr("fails with no fault"));
-}
-
-TEST(WordsOfSuccess, MatchTheNextGoodTaskAndNoFailure) {
-  struct Lines {
-    std::string good;
-    std::string bad;
-  };
-  for (const auto& [good, bad] : std::vector<Lines>{
-           {"sent ID", "ERROR: reminder not sent: ID"},
-           {"  sent ID", "ID was not sent"},
-           {"12:00:01 ID booked", "12:00:01 ID could not be booked"},
-           {"[reminders] sent ID", "[reminders] not sent ID"},
-           {"INFO:root:done ID", "ERROR:root:not done ID"},
-           {"✓ sent ID", "✗ not sent ID"},
-           {"task=ID status=done", "task=ID status=failed"},
-           {R"({"ok":true,"id":"ID"})", R"({"ok":false,"retry":true,"id":"ID"})"},
-           {R"({"level":"info","host":"workstation","msg": "sent","id":"ID"})",
-            R"({"level":"info","host":"workstation","msg": "not sent","id":"ID"})"}}) {
-    const Regex words(words_of_success({replace_all(good, "ID", "sq-1a-1")}, "sq-1a-1"));
-    EXPECT_TRUE(words.found_in(replace_all(good, "ID", "sq-2b-2"))) << words.pattern();
-    EXPECT_FALSE(words.found_in(replace_all(bad, "ID", "sq-2b-2"))) << words.pattern();
-  }
-}
-
-TEST(WordsOfSuccess, AreNeverAnAccessLogs) {
-  const std::string access = R"(127.0.0.1 - - [01/Jan/2027 09:15:00] "POST / HTTP/1.1" 202 -)";
-  EXPECT_EQ(words_of_success({access}, "sq-1a-1"), "");
-  EXPECT_EQ(words_of_success({"job finished", access}, "sq-1a-1"), "^job finished");
 }
 
 TEST(Draft, StakesNoPassOnWritesThatItGuessedAway) {

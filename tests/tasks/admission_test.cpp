@@ -6,8 +6,8 @@
 #include <set>
 #include <thread>
 
+#include "infer/digests.h"
 #include "tasks/canary.h"
-#include "tasks/normalized_digest.h"
 
 namespace squall::tasks {
 namespace {

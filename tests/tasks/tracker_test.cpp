@@ -225,7 +225,7 @@ TEST_F(Calls, KeepNoSecret) {
   start(first);
   owner_of(
       {.path = "/for/opaque-value", .credential = "opaque-value", .secrets = {"opaque-value"}});
-  tracker().output("", OutputStream::merged, "error: opaque-value refused\n");
+  tracker().output("", infer::OutputStream::merged, "error: opaque-value refused\n");
   EXPECT_EQ(seen<CallStart>().at(0).name.path, "/for/*");
   EXPECT_THAT(seen<CallStart>().at(0).credential, Not(HasSubstr("opaque")));
   EXPECT_EQ(seen<Signal>().at(0).text, "error: [redacted] refused");
@@ -319,7 +319,7 @@ TEST_F(Settling, WaitsForASignalAfterA202) {
   start(first);
   tracker().replied(first, 202, "");
   EXPECT_THAT(closed_after(2s), IsEmpty());
-  tracker().output("", OutputStream::merged, "booked\n");
+  tracker().output("", infer::OutputStream::merged, "booked\n");
   EXPECT_THAT(closed_after(500ms), ElementsAre(first));
 }
 
@@ -335,7 +335,7 @@ TEST_F(Output, ClaimsByTheMatchThatEndsLast) {
   rules.success.output = Regex("booked");
   rules.failure.output = Regex("not booked|gave up");
   start(first);
-  tracker().output("", OutputStream::merged, "not booked\r\ngave up on A, booked with B\n");
+  tracker().output("", infer::OutputStream::merged, "not booked\r\ngave up on A, booked with B\n");
   EXPECT_EQ(kinds<Signal>(), "failure trouble success");
 }
 
@@ -343,7 +343,7 @@ TEST_F(Output, KeepsTheLastClaimOfAFlood) {
   rules.success.output = Regex("yes");
   rules.failure.output = Regex("no");
   start(first);
-  tracker().output("", OutputStream::merged,
+  tracker().output("", infer::OutputStream::merged,
                    replace_all(std::string(10'000, '.'), ".", "no\n") + "yes\n");
   tracker().close(first, {});
   EXPECT_LE(seen<Signal>().size(), limits::kept_signals + 1);

@@ -173,7 +173,7 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
       .sdk_retry = parse_number<int>(head.field("x-stainless-retry-count")),
       .sdk_timeout = amount_of(head.field("x-stainless-timeout"), 1s)};
   for (const auto& field : head.fields) request.fields.append(field.value).append("\n");
-  request.write = request.verb != "GET" && request.verb != "HEAD" && request.verb != "OPTIONS";
+  request.write = !is_safe_method(request.verb);
   const auto key =
       std::string(head.field("idempotency-key")).append(head.field("x-idempotency-key"));
   if (request.verb == "PUT" || request.verb == "DELETE")

@@ -261,10 +261,12 @@ Head parse_reply(std::string_view bytes) {
   return head;
 }
 
+bool is_safe_method(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE";
+}
+
 bool is_idempotent(const Head& request) {
-  const auto method = request.method;
-  return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" ||
-         method == "OPTIONS" || method == "TRACE";
+  return is_safe_method(request.method) || request.method == "PUT" || request.method == "DELETE";
 }
 
 bool signs_in_connection(const Head& request) {

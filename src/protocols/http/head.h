@@ -57,6 +57,8 @@ class HeadReader {
 Head parse_request(std::string_view bytes);
 Head parse_reply(std::string_view bytes);
 
+// Whether HTTP defines the method to change nothing.
+bool is_safe_method(std::string_view method);
 // Whether sending it twice does no more than sending it once (RFC 9110, section 9.2.2).
 bool is_idempotent(const Head& request);
 // NTLM and Negotiate sign in the connection, and so every later request on it.

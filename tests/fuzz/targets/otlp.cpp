@@ -115,8 +115,8 @@ class Stage {
     if (verb == "start") start();
     if (verb == "wait") now_ += number() * 1ms;
     if (verb == "lift") tracker_->lift();
-    if (verb == "out") tracker_->output(whose, tasks::OutputStream::out, std::string(rest) + "\n");
-    if (verb == "err") tracker_->output(whose, tasks::OutputStream::err, std::string(rest) + "\n");
+    if (verb == "out") tracker_->output(whose, infer::OutputStream::out, std::string(rest) + "\n");
+    if (verb == "err") tracker_->output(whose, infer::OutputStream::err, std::string(rest) + "\n");
     if (verb == "exit") tracker_->exited(whose, {.code = number()});
     if (verb == "reply" && shape == plan::Shape::service) {
       const int status = number();

@@ -1,4 +1,4 @@
-#include "tasks/api_words.h"
+#include "infer/api_words.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 namespace {
 
 // In alphabetical order, and in the singular.
@@ -65,4 +65,4 @@ bool is_api_word(std::string_view part) {
   return std::ranges::all_of(split(words, ' '), is_listed);
 }
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

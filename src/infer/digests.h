@@ -5,15 +5,12 @@
 
 // Digests that tell whether two texts are the same, and nothing more: they are salted with a value
 // that no history holds, so a short password or prompt cannot be guessed from one.
-namespace squall::tasks {
+namespace squall::infer {
 
 std::string exact_digest(std::string_view text, std::size_t digits = 12);
 // In place of the process's own, so that digests outlive it and replicas can compare them. Between
 // experiments only.
 void use_salt(const std::string& salt);
-
-// The id under which a user's task is recorded, since its key may be an address or a session.
-std::string live_task_id(std::string_view key);
 
 // Equal for texts that differ only in ids and timestamps. Other numbers count: "booked 0 meetings"
 // is not like "booked 3 meetings".
@@ -26,4 +23,4 @@ std::string normalized_request_digest(std::string_view text);
 // For log lines: no number counts.
 std::string normalized_line_digest(std::string_view text);
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

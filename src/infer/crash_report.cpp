@@ -1,11 +1,11 @@
-#include "tasks/crash_report.h"
+#include "infer/crash_report.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "base/regex.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 namespace {
 
 using Lines = std::vector<const Line*>;
@@ -85,4 +85,4 @@ std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code) {
   return compiled(lines, exit_code);
 }
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

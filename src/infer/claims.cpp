@@ -1,4 +1,4 @@
-#include "init/wording.h"
+#include "infer/claims.h"
 
 #include <algorithm>
 #include <optional>
@@ -6,7 +6,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 
-namespace squall::init {
+namespace squall::infer {
 namespace {
 
 // A pattern for the end of what precedes a phrase; nothing where that is another word.
@@ -63,4 +63,13 @@ std::string words_of_success(std::vector<std::string> said, const std::string& t
   return best;
 }
 
-}  // namespace squall::init
+bool reads_like_trouble(std::string_view text) {
+  static const Regex trouble(
+      R"((?i)warn|error|\berr\b|exception|fail|fatal|critical|time[d -]*out|slow|\blag|\blate\b|delay)"
+      R"(|deadline|overdue|backlog|overload|\bshed|exceed|too long|longer than|g[ai]v(e|ing) up)"
+      R"(|reject|invalid|malformed|\bdrop|discard|could ?n.t|can ?n.t|unable|unavailable|degraded)"
+      R"(|"level": ?[456]0\b)");
+  return trouble.found_in(text);
+}
+
+}  // namespace squall::infer

@@ -8,7 +8,7 @@
 #include "protocols/call.h"
 #include "protocols/models/model.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 
 // As much of an answer as the agent got, kept in order to recognise it in what the agent does next.
 class UnfinishedAnswer {
@@ -32,4 +32,4 @@ class UnfinishedAnswer {
   std::vector<std::string> values_;
 };
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-namespace squall::init {
+// What the words of an agent say about its task.
+namespace squall::infer {
 
 // A regular expression for the words with which the agent ended a good task, or "" if it had none.
 // It holds to what came before them, so that "sent" does not match "not sent".
 std::string words_of_success(std::vector<std::string> said, const std::string& task_id);
 
-}  // namespace squall::init
+// Whether the text speaks of a warning, an error, a timeout or slowness.
+bool reads_like_trouble(std::string_view text);
+
+}  // namespace squall::infer

@@ -1,16 +1,19 @@
 #include <gtest/gtest.h>
 
 #include "base/limits.h"
+#include "base/regex.h"
 #include "base/text.h"
-#include "tasks/crash_report.h"
-#include "tasks/normalized_digest.h"
-#include "tasks/output_tail.h"
-#include "tasks/signals.h"
+#include "infer/claims.h"
+#include "infer/crash_report.h"
+#include "infer/digests.h"
+#include "infer/ids.h"
+#include "infer/output_tail.h"
+#include "infer/purpose.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 namespace {
 
-TEST(Likeness, SetsIdsAndTimestampsAside) {
+TEST(NormalizedDigest, SetsIdsAndTimestampsAside) {
   for (const auto& [one, other] :
        {std::pair("sq-0123abcd-00001 done", "sq-9999ffff-00002 done"),
         std::pair("at 2026-03-01T10:00:00.123Z", "at 2026-03-02 11:30:05+01:00"),
@@ -25,7 +28,7 @@ TEST(Likeness, SetsIdsAndTimestampsAside) {
   }
 }
 
-TEST(Likeness, KeepsWhatChangesTheMeaning) {
+TEST(NormalizedDigest, KeepsWhatChangesTheMeaning) {
   for (const auto& [one, other] :
        {std::pair("booked 0 meetings", "booked 3 meetings"), std::pair("?page=1", "?page=2"),
         std::pair(R"({"id": null})", R"({"id": 7})"), std::pair("status 200", "status 503"),
@@ -34,10 +37,54 @@ TEST(Likeness, KeepsWhatChangesTheMeaning) {
   EXPECT_EQ(normalized_line_digest("queue depth 3"), normalized_line_digest("queue depth 41"));
 }
 
-TEST(Claim, IsFoundThroughColours) {
-  const plan::Task task{.success = {.output = Regex("^sent")}};
-  EXPECT_EQ(SignalFinder(task).claim_in("\x1b[32msent\x1b[0m"), SignalFinder::Kind::success);
-  EXPECT_EQ(SignalFinder(task).claim_in("\x1b[31mnot\x1b[0m sent"), std::nullopt);
+TEST(Id, IsAnyPartOfAPathButAWordOrAVersion) {
+  for (const auto* part : {"17", "evt_17", "9f86d081884c", "order-2"})
+    EXPECT_TRUE(is_id(part)) << part;
+  for (const auto* part : {"events", "v2", "v1beta", "chat.postMessage", "oauth2"})
+    EXPECT_FALSE(is_id(part)) << part;
+}
+
+TEST(Purpose, TellsALookupFromAWrite) {
+  for (const auto* path : {"/v1/search", "find_slots", "/getUser", "/check-inventory"})
+    EXPECT_TRUE(is_lookup(path)) << path;
+  for (const auto* path : {"/checkout", "/lists", "/search/alerts", "create_event",
+                           "/flights/1/check-in", "get_or_create_user"})
+    EXPECT_FALSE(is_lookup(path)) << path;
+}
+
+TEST(Purpose, TellsHousekeepingFromWork) {
+  for (const auto* path : {"/healthz", "/v1/traces", "worker:heartbeat", "lock:orders"})
+    EXPECT_TRUE(is_housekeeping(path)) << path;
+  for (const auto* path : {"/health-records", "/shipping", "/blocks"})
+    EXPECT_FALSE(is_housekeeping(path)) << path;
+}
+
+TEST(WordsOfSuccess, MatchTheNextGoodTaskAndNoFailure) {
+  struct Lines {
+    std::string good;
+    std::string bad;
+  };
+  for (const auto& [good, bad] : std::vector<Lines>{
+           {"sent ID", "ERROR: reminder not sent: ID"},
+           {"  sent ID", "ID was not sent"},
+           {"12:00:01 ID booked", "12:00:01 ID could not be booked"},
+           {"[reminders] sent ID", "[reminders] not sent ID"},
+           {"INFO:root:done ID", "ERROR:root:not done ID"},
+           {"✓ sent ID", "✗ not sent ID"},
+           {"task=ID status=done", "task=ID status=failed"},
+           {R"({"ok":true,"id":"ID"})", R"({"ok":false,"retry":true,"id":"ID"})"},
+           {R"({"level":"info","host":"workstation","msg": "sent","id":"ID"})",
+            R"({"level":"info","host":"workstation","msg": "not sent","id":"ID"})"}}) {
+    const Regex words(words_of_success({replace_all(good, "ID", "sq-1a-1")}, "sq-1a-1"));
+    EXPECT_TRUE(words.found_in(replace_all(good, "ID", "sq-2b-2"))) << words.pattern();
+    EXPECT_FALSE(words.found_in(replace_all(bad, "ID", "sq-2b-2"))) << words.pattern();
+  }
+}
+
+TEST(WordsOfSuccess, AreNeverAnAccessLogs) {
+  const std::string access = R"(127.0.0.1 - - [01/Jan/2027 09:15:00] "POST / HTTP/1.1" 202 -)";
+  EXPECT_EQ(words_of_success({access}, "sq-1a-1"), "");
+  EXPECT_EQ(words_of_success({"job finished", access}, "sq-1a-1"), "^job finished");
 }
 
 TEST(Trouble, IsALineAboutAWarningAnErrorATimeoutOrSlowness) {
@@ -141,4 +188,4 @@ TEST(CrashReport, OfAChildIsNoneWhereTheAgentSpeaksAfterIt) {
 }
 
 }  // namespace
-}  // namespace squall::tasks
+}  // namespace squall::infer

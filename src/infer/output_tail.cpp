@@ -1,9 +1,9 @@
-#include "tasks/output_tail.h"
+#include "infer/output_tail.h"
 
 #include "base/limits.h"
 #include "base/text.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 
 void OutputTail::add(std::uint64_t number, OutputStream stream, std::string_view text) {
   if (trim(text).empty()) return;
@@ -12,4 +12,4 @@ void OutputTail::add(std::uint64_t number, OutputStream stream, std::string_view
   lines_.push_back({number, stream, std::string(text.substr(0, 10 * limits::kept_line_bytes))});
 }
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

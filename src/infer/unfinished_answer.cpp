@@ -1,4 +1,4 @@
-#include "tasks/unfinished_answer.h"
+#include "infer/unfinished_answer.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "base/url.h"
 #include "protocols/json.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 namespace {
 
 // Shorter text, such as "I" or "The", must stand alone to be the model's.
@@ -89,4 +89,4 @@ bool UnfinishedAnswer::arguments_are_in(const protocols::Request& request, bool 
       values_, [&](const std::string& value) { return has_word(sent, value, false); });
 }
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

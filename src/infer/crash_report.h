@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "tasks/output_tail.h"
+#include "infer/output_tail.h"
 
-namespace squall::tasks {
+namespace squall::infer {
 
 struct CrashReport {
   std::uint64_t from = 0;  // the number of its first line
@@ -15,4 +15,4 @@ struct CrashReport {
 // The uncaught-exception report of Node, Python, the JVM, Go or Rust, if the output ends in one.
 std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code);
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace squall::tasks {
+namespace squall::infer {
 
 // `merged` is a process whose two streams share one pipe.
 enum class OutputStream { out, err, merged };
@@ -28,4 +28,4 @@ class OutputTail {
   std::deque<Line> lines_;
 };
 
-}  // namespace squall::tasks
+}  // namespace squall::infer

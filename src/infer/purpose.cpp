@@ -1,0 +1,45 @@
+#include "infer/purpose.h"
+
+#include "base/regex.h"
+
+namespace squall::infer {
+
+bool is_health_check(std::string_view path) {
+  static const Regex named(
+      R"((?i)(^|[/:_.-])(health|healthz|livez|readyz|ping|heartbeats?)($|[/:]))");
+  return named.found_in(path);
+}
+
+bool is_housekeeping(std::string_view path) {
+  static const Regex named(
+      R"((?i)(^|[/:_.-])(heartbeats?|telemetry|traces|metrics|envelope|runs/(batch|multipart))"
+      R"(|locks?|cache|_kombu|celeryev|unacked)($|[/:_.-]))");
+  return is_health_check(path) || named.found_in(path);
+}
+
+bool is_lookup(std::string_view path) {
+  static const Regex reads(
+      R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|graphql|rerank))"
+      R"(([A-Z_.-][^/]*)?/?$)");
+  static const Regex writes(
+      R"((?i)check[_-]?(in|out)s?/?$|(or|and)[_-]?(create|update|delete|replace))");
+  return reads.found_in(path) && !writes.found_in(path);
+}
+
+bool is_log(std::string_view path) {
+  static const Regex named("(?i)/(logs?|track|analytics)/?$");
+  return named.found_in(path);
+}
+
+bool is_status_key(std::string_view key) {
+  static const Regex named(R"((?i)(^|[:/._-])(jobs?|tasks?|status|state|progress)($|[:/._-]))");
+  static const Regex result("(?i)result|output|answer");
+  return named.found_in(key) && !result.found_in(key);
+}
+
+bool is_failure_queue(std::string_view queue) {
+  static const Regex named("(?i)dead|dlq|fail|error|reject|escalat|poison");
+  return named.found_in(queue);
+}
+
+}  // namespace squall::infer

@@ -17,14 +17,12 @@
 #include "base/text.h"
 #include "history/format.h"
 #include "infer/digests.h"
-#include "judge/judge.h"
 #include "net/own_ports.h"
-#include "runner/trial.h"
+#include "runner/experiment.h"
 
 namespace squall::explore {
 namespace {
 
-using Purpose = history::TrialStart::Purpose;
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 constexpr int report_fd = 3;
@@ -32,8 +30,7 @@ constexpr int report_fd = 3;
 constexpr char profile_mark = '~';
 constexpr char failure_mark = '!';
 
-// AgentProfile on their way from a job. Samples of replies stay behind, as a case names its
-// mutation.
+// An AgentProfile as a job reports it. It has no samples of replies, as a case names its mutation.
 struct ProfileMessage {
   struct Tool {
     std::string dependency;
@@ -59,18 +56,19 @@ void fields(ProfileMessage& x, auto&& f) {
 }
 
 std::string profile_text(const tasks::AgentProfile& profile) {
-  ProfileMessage taught{.heartbeats = {profile.heartbeats.begin(), profile.heartbeats.end()},
-                        .jobs = profile.jobs};
-  taught.tools.reserve(profile.tools.size());
-  for (const auto& [key, tool] : profile.tools) taught.tools.push_back({key.first, tool});
-  return boost::json::serialize(json::write(taught));
+  ProfileMessage message{.heartbeats = {profile.heartbeats.begin(), profile.heartbeats.end()},
+                         .jobs = profile.jobs};
+  message.tools.reserve(profile.tools.size());
+  for (const auto& [key, tool] : profile.tools) message.tools.push_back({key.first, tool});
+  return boost::json::serialize(json::write(message));
 }
 
 tasks::AgentProfile profile_from(std::string_view text) {
-  const auto taught = json::from_text<ProfileMessage>(text, "a trial's report");
-  tasks::AgentProfile profile{.heartbeats = {taught.heartbeats.begin(), taught.heartbeats.end()},
-                              .jobs = taught.jobs};
-  for (const auto& [dependency, tool] : taught.tools) profile.tools[{dependency, tool.name}] = tool;
+  const auto message = json::from_text<ProfileMessage>(text, "a trial's report");
+  tasks::AgentProfile profile{.heartbeats = {message.heartbeats.begin(), message.heartbeats.end()},
+                              .jobs = message.jobs};
+  for (const auto& [dependency, tool] : message.tools)
+    profile.tools[{dependency, tool.name}] = tool;
   return profile;
 }
 
@@ -83,13 +81,12 @@ std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
 
 Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   plan.services.clear();
-  const auto& setup = spec.setup;
   // The log's time stands still for the borrowed control, and runs on from its end.
   Duration borrowed{};
   std::optional<Duration> began;
   history::Log log([&] { return began ? borrowed + monotonic_now() - *began : borrowed; });
   tasks::AgentProfile profile;
-  log.add("", history::ExperimentStart{setup.name});
+  log.add("", history::ExperimentStart{spec.setup.name});
   if (spec.control != nullptr) {
     profile = spec.control->profile;
     const auto& events = spec.control->events;
@@ -100,31 +97,12 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   }
   began = monotonic_now();
 
-  runner::Waiter waiter;
-  runner::Services services(plan, waiter, redactor);
-  runner::Listeners front(plan, waiter.loop());
-  runner::RunContext context{plan, waiter, redactor, log, front, services};
-  judge::Judge judge(setup, log.events());
-  int number = spec.control != nullptr ? 1 : 0;
-  const auto trial = [&](Purpose purpose) {
-    const bool treated = purpose == Purpose::treatment;
-    const auto seed = mix(mix(setup.seed, setup.name), std::uint64_t{treated ? 1U : 0U});
-    run_trial(context, {spec.experiment,
-                        judge,
-                        profile,
-                        {number++, purpose},
-                        treated ? mutation_of(spec.experiment) : std::nullopt,
-                        seed});
-    return judge.wanted();
-  };
-  if (spec.control != nullptr) {
-    trial(Purpose::treatment);
-  } else if (!trial(Purpose::control).control_failed && !spec.experiment.faults.empty()) {
-    const auto wanted = trial(Purpose::treatment);
-    if (wanted.probe) trial(Purpose::probe);
-    if (wanted.recheck) trial(Purpose::recheck);
-  }
-  log.add("", history::ExperimentEnd{});
+  runner::RunContext context(plan, redactor, log);
+  runner::run_experiment(context, {.experiment = spec.experiment,
+                                   .setup = spec.setup,
+                                   .profile = profile,
+                                   .variants = runner::Variants{mutation_of(spec.experiment)},
+                                   .has_control = spec.control != nullptr});
   return {log.take(), std::move(profile)};
 }
 

@@ -27,7 +27,7 @@ struct JobSpec {
   const Trace* control = nullptr;
 };
 
-// An spec under way in a fork of squall, with a proxy of its own. It starts no service. The
+// One case, running in a fork of squall, with a proxy of its own. It starts no service. The
 // caller must have no other thread.
 class Job {
  public:

@@ -48,6 +48,7 @@ void WorkerPool::start(const Case& one, const Trace* control, std::string doing)
                .control = control};
   spec.setup = history::setup_of(plan, spec.experiment, redactor_);
   spec.setup.seed = seed_;
+  spec.setup.trials = 1;
   auto job = std::make_unique<Job>(plan, redactor_, spec);
   ++tally_.trials;
   running_.push_back({.tried = {.made = one, .setup = std::move(spec.setup)},

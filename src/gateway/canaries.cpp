@@ -5,6 +5,7 @@
 namespace squall::gateway {
 
 using history::Group;
+using Purpose = history::TrialStart::Purpose;
 
 runner::TaskSender::Addresses addresses_for(const plan::Task& task, Listeners& listeners) {
   if (task.http) return {listeners.agent_at(task.http->url)};
@@ -54,38 +55,33 @@ void Canaries::send_kept(bool ordered_to_stop) {
 void Canaries::begin_round(Duration now) {
   const auto& every = experiment_.blast_radius->every;
   next_round_ = every ? std::optional(now + *every) : std::nullopt;
-  auto mutations = runner::payload_mutations(experiment_);
-  if (const auto* fault = runner::corrupt_fault(experiment_);
-      fault != nullptr && !fault->targets_task())
-    mutations = std::get<plan::Corrupt>(fault->how).mutations;
-  const auto variants = std::max<std::size_t>(mutations.size(), 1);
+  const auto variants = runner::variants_of(experiment_);
   const auto each = static_cast<std::size_t>(experiment_.trials) *
                     static_cast<std::size_t>(experiment_.load ? experiment_.load->tasks() : 1);
-  const auto count =
-      std::min(variants * each, static_cast<std::size_t>(experiment_.blast_radius->max_tasks));
-  for (std::size_t i = 0; i < count; ++i)
-    waiting_.push_back(mutations.empty() ? std::nullopt : std::optional(mutations[i % variants]));
-  send(Group::control, std::nullopt);
+  const auto most = static_cast<std::size_t>(experiment_.blast_radius->max_tasks);
+  schedule_.add_treatments(variants, std::min(variants.size() * each, most));
+  schedule_.add_control(Purpose::control);
 }
 
 void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
   if (!stop) sender_.resend();
   send_kept(stop && stop->ordered);
-  // A canary does real work, and none may follow a person's word to stop.
-  if (stop && stop->ordered) owes_control_ = false;
+  // A canary does real work, so not even a control follows a person's order to stop.
+  if (stop && stop->ordered) schedule_.cancel_controls();
   if (stop || control_failed_) {
-    waiting_.clear();
+    schedule_.cancel_treatments();
     next_round_.reset();
   }
-  if (!control_.empty()) return;
-  if (std::exchange(owes_control_, false)) {
-    send(Group::control, std::nullopt);
-    return;
-  }
-  if (waiting_.empty() && open_.empty() && next_round_ && now >= *next_round_)
-    return begin_round(now);
-  while (!waiting_.empty() && now >= next_send_ && send(Group::treatment, waiting_.front())) {
-    waiting_.pop_front();
+  if (!schedule_.next() && open_.empty() && next_round_ && now >= *next_round_) begin_round(now);
+  // Nothing is sent while a control is open.
+  while (const auto trial = control_.empty() ? schedule_.next() : std::nullopt) {
+    if (!trial->is_treatment()) {
+      schedule_.pop();
+      send(Group::control, std::nullopt);
+      return;
+    }
+    if (now < next_send_ || !send(Group::treatment, trial->mutation)) return;
+    schedule_.pop();
     if (experiment_.load) next_send_ = now + scaled(1s, 1 / experiment_.load->per_second);
   }
 }
@@ -96,7 +92,7 @@ void Canaries::judged(const std::string& id, bool suspect) {
   sender_.forget(id);
   clear_away();
   if (id != control_) {
-    owes_control_ = owes_control_ || suspect;
+    if (suspect) schedule_.add_control(Purpose::recheck);
     return;
   }
   control_.clear();
@@ -109,7 +105,7 @@ void Canaries::clear_away() {
 
 std::optional<blast::Stop> Canaries::spent() const {
   if (control_failed_) return blast::Stop{"aborted: a control canary failed with no fault", true};
-  if (next_round_ || !waiting_.empty() || !open_.empty()) return std::nullopt;
+  if (next_round_ || schedule_.has_treatments() || !open_.empty()) return std::nullopt;
   return blast::Stop{"its canaries were judged"};
 }
 

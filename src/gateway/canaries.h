@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <set>
 
 #include "gateway/listeners.h"
+#include "runner/schedule.h"
 #include "runner/task_sender.h"
 #include "tasks/admission.h"
 #include "tasks/canary.h"
@@ -28,7 +28,7 @@ class Canaries {
   void judged(const std::string& id, bool suspect);
   // Why no further canary will be sent, once the last has been judged.
   std::optional<blast::Stop> spent() const;
-  bool idle() const { return open_.empty() && !owes_control_; }
+  bool idle() const { return open_.empty() && !schedule_.has_controls(); }
   bool cleared() const { return sender_.idle(); }
   void clear_away();
 
@@ -41,14 +41,13 @@ class Canaries {
   const plan::Experiment& experiment_;
   runner::TaskSender sender_;
   tasks::CanaryIds ids_;
-  std::deque<std::optional<plan::Mutation>> waiting_;
+  runner::Schedule schedule_;
   std::set<std::string> open_;
-  std::map<std::string, std::string> kept_;  // payloads
-  std::string control_;                      // the one that is open
+  std::map<std::string, std::string> kept_;  // payloads that are not yet sent, by task
+  std::string control_;                      // the id of the open control, if any
   std::optional<Duration> next_round_ = 0us;
   Duration next_send_{};
   bool control_failed_ = false;
-  bool owes_control_ = false;  // a second one, before a bad canary's verdict stands
 };
 
 }  // namespace squall::gateway

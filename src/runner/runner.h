@@ -29,7 +29,7 @@ struct Observer {
 
 // Runs the experiments and writes their history. Returns why the history could not be written, if
 // it could not. Throws RunError where the run cannot go on, and Interrupted.
-std::optional<std::string> run(const plan::Plan& plan, const std::vector<RunOptions>& orders,
+std::optional<std::string> run(const plan::Plan& plan, const std::vector<RunOptions>& experiments,
                                history::Header header, const Observer& observer);
 
 }  // namespace squall::runner

@@ -18,14 +18,14 @@ using Purpose = history::TrialStart::Purpose;
 
 class Trial {
  public:
-  Trial(RunContext& context, const TrialSpec& order)
+  Trial(RunContext& context, const TrialSpec& spec)
       : context_(context),
-        order_(order),
-        task_(order.experiment.task),
+        spec_(spec),
+        task_(spec.experiment.task),
         tracker_(std::make_shared<tasks::Tracker>(
-            tasks::TrackerSetup{order.experiment, context.log, context.redactor, order.profile,
-                                order.seed, order.mutation})),
-        outages_(context.plan, order.experiment, *tracker_, context.listeners, context.services) {
+            tasks::TrackerSetup{spec.experiment, context.log, context.redactor, spec.profile,
+                                spec.seed, spec.mutation})),
+        outages_(context.plan, spec.experiment, *tracker_, context.listeners, context.services) {
     agent_.emplace(context.plan, task_, context.waiter, context.listeners, *tracker_);
     const auto read_output = [this] {
       if (agent_) agent_->read_output();
@@ -61,11 +61,11 @@ class Trial {
 
   void run() {
     if (!reset() || !start_agent()) return;
-    const bool treated = order_.start.purpose == Purpose::treatment;
+    const bool treated = spec_.start.purpose == Purpose::treatment;
     const bool loaded =
-        order_.experiment.load && (treated || order_.start.purpose == Purpose::control);
+        spec_.experiment.load && (treated || spec_.start.purpose == Purpose::control);
     send_and_watch(treated ? Group::treatment : Group::control,
-                   loaded ? order_.experiment.load->tasks() : 1);
+                   loaded ? spec_.experiment.load->tasks() : 1);
     if (const auto why = context_.services.failure())
       tracker_->note("", history::Gap{*why,
                                       "Mend the service; the agent's behaviour without it says "
@@ -94,7 +94,7 @@ class Trial {
  private:
   void stop_worker() {
     // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
-    if (order_.start.purpose == Purpose::treatment) tracker_->lift();
+    if (spec_.start.purpose == Purpose::treatment) tracker_->lift();
     queue_->stop({.is_running = [&] { return agent_->is_running(); },
                   .cancel_receives = [&](const auto& route) { context_.listeners.review(route); },
                   .stop = [&] { agent_.reset(); }},
@@ -111,7 +111,7 @@ class Trial {
   }
 
   bool reset() {
-    if (!task_.reset || order_.start.purpose == Purpose::probe) return true;
+    if (!task_.reset || spec_.start.purpose == Purpose::probe) return true;
     const auto [status, outcome] = run_command(*task_.reset, next_id_);
     if (status && status->ok()) return true;
     tracker_->note("", history::Gap{"`reset` " + outcome, "Mend `task.reset`; it must exit 0."});
@@ -124,14 +124,14 @@ class Trial {
     const auto known = context_.failed_starts.find(entry);
     const auto failure = known != context_.failed_starts.end() ? known->second : agent_->start();
     if (!failure) return true;
-    if (order_.start.purpose == Purpose::control) context_.failed_starts[entry] = *failure;
+    if (spec_.start.purpose == Purpose::control) context_.failed_starts[entry] = *failure;
     tracker_->note("", *failure);
     return false;
   }
 
   void send(Group group) {
     const auto id = std::exchange(next_id_, context_.ids.next());
-    const auto canary = make_canary(order_.experiment, id, group, order_.mutation);
+    const auto canary = make_canary(spec_.experiment, id, group, spec_.mutation);
     tracker_->start(id, canary.start);
     if (sender_)
       sender_->send(id, canary.payload);
@@ -149,7 +149,7 @@ class Trial {
     bypasses_.begin();
     const auto began = log.now();
     const auto interval =
-        order_.experiment.load ? scaled(1s, 1 / order_.experiment.load->per_second) : 0us;
+        spec_.experiment.load ? scaled(1s, 1 / spec_.experiment.load->per_second) : 0us;
     for (int sent = 0; sent < count || !tracker_->all_closed();) {
       // Callers wait for a service that squall has killed.
       starting_ = starting_ && !agent_->given_up() && !agent_->ready();
@@ -176,7 +176,7 @@ class Trial {
 
   void verify() {
     if (!task_.verify) return;
-    for (const auto& id : order_.judge.wanted().verify) {
+    for (const auto& id : spec_.judge.wanted().verify) {
       const auto [status, outcome] = run_command(*task_.verify, id);
       tracker_->note(id, verification(status, outcome));
     }
@@ -199,7 +199,7 @@ class Trial {
   }
 
   RunContext& context_;
-  const TrialSpec& order_;
+  const TrialSpec& spec_;
   const plan::Task& task_;
   std::string next_id_ = context_.ids.next();
   std::shared_ptr<tasks::Tracker> tracker_;
@@ -212,12 +212,25 @@ class Trial {
   bool starting_ = false;
 };
 
+// The services take their own ports first, so that the kernel gives none of them to a listener.
+Listeners listen_after(Services& services, const plan::Plan& plan, net::Loop& loop) {
+  services.start_all();
+  return {plan, loop};
+}
+
 }  // namespace
 
-void run_trial(RunContext& context, const TrialSpec& order) {
-  context.log.add("", order.start);
+RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log& log)
+    : plan(plan),
+      redactor(redactor),
+      log(log),
+      services(plan, waiter, redactor),
+      listeners(listen_after(services, plan, waiter.loop())) {}
+
+void run_trial(RunContext& context, const TrialSpec& spec) {
+  context.log.add("", spec.start);
   {
-    Trial trial(context, order);
+    Trial trial(context, spec);
     try {
       trial.run();
     } catch (const Error&) {

@@ -14,12 +14,15 @@ namespace squall::runner {
 
 // What every trial of a run shares.
 struct RunContext {
+  // Starts the file's services, and then listens for the agent. Throws RunError.
+  RunContext(const plan::Plan& plan, Redactor& redactor, history::Log& log);
+
   const plan::Plan& plan;
-  Waiter& waiter;
   Redactor& redactor;
   history::Log& log;
-  Listeners& listeners;
-  Services& services;
+  Waiter waiter;
+  Services services;
+  Listeners listeners;
   tasks::CanaryIds ids;
   // An agent that would not start will not start for the next experiment either.
   std::map<std::string, history::Gap> failed_starts;
@@ -35,6 +38,6 @@ struct TrialSpec {
 };
 
 // Starts the agent, sends the tasks, watches them to their end, and leaves nothing behind.
-void run_trial(RunContext& context, const TrialSpec& order);
+void run_trial(RunContext& context, const TrialSpec& spec);
 
 }  // namespace squall::runner

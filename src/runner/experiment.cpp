@@ -1,0 +1,97 @@
+#include "runner/experiment.h"
+
+#include <fmt/core.h>
+
+#include "base/words.h"
+
+namespace squall::runner {
+namespace {
+
+using Purpose = history::TrialStart::Purpose;
+
+class ExperimentRun {
+ public:
+  ExperimentRun(RunContext& context, const ExperimentSpec& spec)
+      : context_(context), spec_(spec), trials_(spec.has_control ? 1 : 0) {}
+
+  judge::ExperimentResult run() {
+    const bool has_baseline = spec_.has_control || !run_one({}).control_failed;
+    if (has_baseline && !spec_.experiment.faults.empty()) treat();
+    context_.log.add("", history::ExperimentEnd{});
+    auto result = judge_.result();
+    result.trials = stopped_after_.value_or(result.trials);
+    return result;
+  }
+
+ private:
+  void treat() {
+    const auto variants = spec_.variants
+                              ? *spec_.variants
+                              : variants_of(spec_.experiment, spec_.profile.reply_samples);
+    treatments_ = variants.size() * static_cast<std::size_t>(spec_.setup.trials);
+    Schedule schedule;
+    schedule.add_treatments(variants, treatments_);
+    std::size_t treated = 0;
+    while (const auto trial = schedule.next()) {
+      if (trial->is_treatment() && (stopped_after_ || context_.log.overflowed())) return;
+      schedule.pop();
+      const auto wanted = run_one(*trial);
+      if (trial->is_treatment() && !spec_.has_control) {
+        treated = trial->ordinal;
+        if (wanted.probe) schedule.add_control(Purpose::probe);
+        if (wanted.recheck) schedule.add_control(Purpose::recheck);
+      }
+      if (schedule.has_controls() || !schedule.has_treatments()) continue;
+      const auto rounds = static_cast<int>(treated / variants.size());
+      if (has_failed() && treated % variants.size() == 0 &&
+          rounds >= spec_.enough_to_fail.value_or(spec_.setup.trials))
+        stopped_after_ = rounds;
+    }
+  }
+
+  bool has_failed() {
+    auto so_far = judge_.result();
+    if (so_far.status != judge::Status::open) return false;
+    if (spec_.on_failing) spec_.on_failing(std::move(so_far));
+    return true;
+  }
+
+  std::string title_of(const ScheduledTrial& trial) const {
+    if (trial.purpose == Purpose::control) return "control";
+    if (!trial.is_treatment())
+      return fmt::format("control{}, to rule out left-over state",
+                         trial.purpose == Purpose::recheck ? " again" : "");
+    return fmt::format("treatment{}{}",
+                       treatments_ > 1 ? fmt::format(" {} of {}", trial.ordinal, treatments_) : "",
+                       trial.mutation ? fmt::format(" ({})", word(*trial.mutation)) : "");
+  }
+
+  judge::NextStep run_one(const ScheduledTrial& trial) {
+    spec_.on_trial(title_of(trial));
+    context_.services.start_all();
+    const auto seed = mix(mix(spec_.setup.seed, spec_.setup.name), std::uint64_t{trial.ordinal});
+    run_trial(context_, {spec_.experiment,
+                         judge_,
+                         spec_.profile,
+                         {trials_++, trial.purpose},
+                         trial.mutation,
+                         seed});
+    spec_.after_trial();
+    return judge_.wanted();
+  }
+
+  RunContext& context_;
+  const ExperimentSpec& spec_;
+  judge::Judge judge_{spec_.setup, context_.log.events()};
+  int trials_;
+  std::size_t treatments_ = 0;
+  std::optional<int> stopped_after_;  // trials for each variant
+};
+
+}  // namespace
+
+judge::ExperimentResult run_experiment(RunContext& context, const ExperimentSpec& spec) {
+  return ExperimentRun(context, spec).run();
+}
+
+}  // namespace squall::runner

@@ -16,6 +16,7 @@
 //   void fields(Thing& t, auto&& f) { f("name", t.name); f("took_ms", t.took); }
 // A duration is whole milliseconds under a key that ends in "_ms", else microseconds. Reading
 // skips unknown keys and leaves missing ones at their defaults, so a format can grow.
+// A pointer to a table's row is written as the row's `name`, and read back with `Row::named`.
 // Include this from .cpp files only.
 namespace squall::json {
 
@@ -39,6 +40,8 @@ bj::value write(const T& value, std::string_view key = {}) {
                                 : value.count();
   } else if constexpr (std::is_enum_v<T>) {
     return bj::string(word(value));
+  } else if constexpr (std::is_pointer_v<T>) {
+    return bj::string(value->name);
   } else if constexpr (std::is_arithmetic_v<T>) {
     return value;
   } else if constexpr (is_optional<T>) {
@@ -75,6 +78,9 @@ void read(const bj::value& from, T& value, std::string_view key = {}) {
     const auto known = from.is_string() ? from_word<T>(from.get_string()) : std::nullopt;
     if (!known) wrong_type(key);
     value = *known;
+  } else if constexpr (std::is_pointer_v<T>) {
+    value = from.is_string() ? std::remove_pointer_t<T>::named(from.get_string()) : nullptr;
+    if (value == nullptr) wrong_type(key);
   } else if constexpr (std::is_same_v<T, bool>) {
     if (!from.is_bool()) wrong_type(key);
     value = from.get_bool();

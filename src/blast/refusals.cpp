@@ -22,7 +22,7 @@ bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependenc
          glob_matches(effect.call.verb, fault.target.verb)))
       return true;
   // A model is asked with POST, but asking changes nothing. An answer that is cut may be written.
-  if (plan::is_model(dependency.protocol)) return fault.kind() == Kind::stream;
+  if (dependency.protocol->model_api) return fault.kind() == Kind::stream;
   return !protocols::is_safe_method(fault.target.verb);
 }
 
@@ -39,17 +39,17 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
            "rpc-error` here, or try it with `squall run`.";
   const bool holds_connection = fault.kind() == Kind::latency ||
                                 (fault.kind() == Kind::outage && !fault.is_outage(Mode::error));
-  if (plan::is_broker(dependency.protocol) && holds_connection)
+  if (dependency.protocol->shared_connections && holds_connection)
     return fmt::format(
         "tasks share their connections to {}, so a reset or a stall would hit every "
         "task on one. Use an outage with `mode: error`, which fails one command.",
         dependency.name);
-  if (dependency.protocol == plan::Protocol::amqp && radius.percent && !radius.allow_live_writes)
+  if (dependency.protocol->unconfirmed_writes && radius.percent && !radius.allow_live_writes)
     return fmt::format(
         "a publish to {} that fails is lost without a word, unless its channel has confirms. "
         "Remove `percent` to treat canaries only, or add `allow: [live-writes]`.",
         dependency.name);
-  if (dependency.protocol == plan::Protocol::oauth && !radius.allow_shared_credentials)
+  if (dependency.protocol->issues_credentials && !radius.allow_shared_credentials)
     return fmt::format(
         "a refresh at {} renews a token that all tasks share, and one that fails or is lost can "
         "destroy it. If that is safe here, add `allow: [shared-credentials]`.",
@@ -64,7 +64,7 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
         "{} on {} can cause a real double or wrong write for a live task. {}emove "
         "`percent` to treat canaries only, or add `allow: [live-writes]`.",
         fault.kind() == Kind::outage ? "lost-reply" : word(fault.kind()), fault.target.text(),
-        on_writes && dependency.protocol == plan::Protocol::http
+        on_writes && dependency.protocol == &protocols::http_protocol
             ? fmt::format("Aim it at reads (`target: {} GET`), r", dependency.name)
             : "R");
   return std::nullopt;
@@ -110,7 +110,7 @@ bool ends_can_be_seen(const plan::Plan& plan, const plan::Experiment& experiment
   const bool acks = experiment.blast_radius->match_headers.empty() && task.queue &&
                     !task.key.json.empty() && !task.success.declared() &&
                     (observed.acks || task.queue->type == plan::Queue::Type::stream ||
-                     plan.dependency(task.queue->dependency)->protocol == plan::Protocol::amqp);
+                     plan.dependency(task.queue->dependency)->protocol->acks_deliveries);
   const bool fronted = task.http && plan.task.http && plan.task.http->listen;
   return fronted || acks || !task.success.calls.empty() || plan.gateway.otlp || observed.spans;
 }

@@ -17,14 +17,14 @@ namespace {
 
 using Lines = std::vector<std::pair<std::string, std::string>>;
 
-bool on_amqp(const plan::Plan& plan, const plan::Queue& queue) {
-  return plan.dependency(queue.dependency)->protocol == plan::Protocol::amqp;
+bool has_type(const plan::Plan& plan, const plan::Queue& queue) {
+  return plan.dependency(queue.dependency)->protocol->queue_types;
 }
 
 std::string way_onto(const plan::Plan& plan, const plan::Queue& queue) {
   return fmt::format("put on the {} {} of {}{}",
-                     on_amqp(plan, queue) || queue.enqueue ? "queue" : word(queue.type), queue.name,
-                     queue.dependency, queue.enqueue ? " by `enqueue`" : "");
+                     !has_type(plan, queue) || queue.enqueue ? "queue" : word(queue.type),
+                     queue.name, queue.dependency, queue.enqueue ? " by `enqueue`" : "");
 }
 
 std::string tasks_of(const plan::Plan& plan, const plan::Experiment& experiment) {
@@ -66,7 +66,7 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   if (!task.effects)
     lines.emplace_back("note",
                        "with no `effects`, a lost or doubled write is at worst inconclusive");
-  if (task.queue && task.queue->type == plan::Queue::Type::list && !on_amqp(plan, *task.queue) &&
+  if (task.queue && task.queue->type == plan::Queue::Type::list && !!has_type(plan, *task.queue) &&
       !task.success.declared())
     lines.emplace_back("note", "a worker that pops a list with no ack needs `task.success`");
   if (const auto& radius = experiment.blast_radius) {

@@ -77,13 +77,12 @@ std::string InjectionPoint::title() const {
   return times > 1 ? fmt::format("{} #{}", call.text(), ordinal) : call.text();
 }
 
-plan::CallPattern pattern_of(const plan::CallName& name, plan::Protocol protocol) {
-  const bool mcp = protocol == plan::Protocol::mcp;
+plan::CallPattern pattern_of(const plan::CallName& name, const protocols::Protocol& protocol) {
   const auto verb = name.verb.empty() || name.verb.starts_with('/') || name.verb.size() > 64
                         ? "*"
                         : upper(general_path(name.verb, false));
-  auto path = general_path(name.path, !mcp || name.verb != "call");
-  if (!mcp && !plan::is_broker(protocol) && !path.empty() && !path.starts_with('/')) path = "*";
+  auto path = general_path(name.path, !protocol.serves_tools || name.verb != "call");
+  if (protocol.names_calls_by_url() && !path.empty() && !path.starts_with('/')) path = "*";
   return {name.dependency, verb, path};
 }
 
@@ -100,7 +99,7 @@ std::vector<InjectionPoint> points_of(const plan::Plan& plan, const std::vector<
     const auto& step = steps[i];
     const auto* dependency = plan.dependency(step.name.dependency);
     if (dependency == nullptr || step.role == Role::ping) continue;
-    auto call = pattern_of(step.name, dependency->protocol);
+    auto call = pattern_of(step.name, *dependency->protocol);
     auto& before = seen[call.text()];
     ++before.times;
     const auto [tool, effect] =

@@ -29,7 +29,7 @@ struct InjectionPoint {
 
 // The pattern that finds this call again in another run. Whatever may be an id or a secret, or
 // could mean something in a file, becomes `*`.
-plan::CallPattern pattern_of(const plan::CallName& name, plan::Protocol protocol);
+plan::CallPattern pattern_of(const plan::CallName& name, const protocols::Protocol& protocol);
 
 // In the order of the calls. Repeats of a call are one point, unless an effect lies between them or
 // follows only one of them.

@@ -89,13 +89,13 @@ std::optional<How> how_of(std::string_view probe, const InjectionPoint& point,
                           const plan::Dependency& dependency, const plan::Task& task) {
   const auto& step = point.step;
   const bool token = step.role == Role::token;
-  const bool mcp = dependency.protocol == plan::Protocol::mcp;
-  const bool http = !plan::is_broker(dependency.protocol) && !dependency.command;
+  const bool serves_tools = dependency.protocol->serves_tools;
+  const bool http = dependency.protocol->over_http && !dependency.command;
   const bool works = step.role == Role::tool || step.role == Role::model;
-  const bool mcp_chore = mcp && step.name.verb != "call";
+  const bool lists_or_greets = serves_tools && step.name.verb != "call";
   if (probe == "error") return Outage{Outage::Mode::error};
   if (probe == "hang") return Outage{Outage::Mode::hang};
-  if (mcp_chore) return std::nullopt;
+  if (lists_or_greets) return std::nullopt;
   if (probe == "reset") return Outage{};
   if (probe == "lost-reply") return when(is_real_write(step), Outage{Outage::Mode::lost_reply});
   if (probe == "late-reply") return when(step.effect, plan::Latency{});
@@ -112,9 +112,9 @@ std::optional<How> how_of(std::string_view probe, const InjectionPoint& point,
   if (probe == "garbled")
     return when(http && (works || token), plan::Corrupt{{plan::Mutation::truncated_json}});
   if (probe == "slow" || probe == "late") return when(works, plan::Latency{});
-  if (const auto mode = from_word<Outage::Mode>(probe)) return when(mcp, Outage{*mode});
+  if (const auto mode = from_word<Outage::Mode>(probe)) return when(serves_tools, Outage{*mode});
   if (const auto mode = from_word<plan::Stream::Mode>(probe))
-    return when(step.streamed && (!mcp || mode != plan::Stream::Mode::error_event),
+    return when(step.streamed && (!serves_tools || mode != plan::Stream::Mode::error_event),
                 plan::Stream{*mode});
   return on_model(*from_word<plan::Model::Mode>(probe), point);
 }

@@ -14,7 +14,7 @@ bool BreakPoint::is_before(protocols::EventKind event) {
   using Kind = protocols::EventKind;
   if (whole_ || event == Kind::ping) return false;
   // An MCP reply is one message, however many notifications come before it.
-  const bool last_chance = event == Kind::last && (!after_events_ || api_ == protocols::Api::mcp);
+  const bool last_chance = event == Kind::last && (!after_events_ || protocols::is_rpc(api_));
   if (last_chance || (after_events_ ? passed_ >= *after_events_ : begun_)) return true;
   ++passed_;
   begun_ = begun_ || event == Kind::content;

@@ -8,7 +8,7 @@ namespace squall::faults {
 // Finds where a stream breaks: always before an event, so the agent really misses something.
 class BreakPoint {
  public:
-  BreakPoint(const plan::Stream& fault, protocols::Api api)
+  BreakPoint(const plan::Stream& fault, const protocols::Api* api)
       : after_events_(fault.after_events), api_(api) {}
 
   // Takes each event in turn, until it returns true.
@@ -16,7 +16,7 @@ class BreakPoint {
 
  private:
   std::optional<int> after_events_;
-  protocols::Api api_;
+  const protocols::Api* api_;
   int passed_ = 0;
   bool begun_ = false;
   bool whole_ = false;

@@ -28,7 +28,7 @@ QueueWatch::QueueWatch(net::Loop& loop, const Traffic& broker, const plan::Exper
 std::optional<std::string> QueueWatch::check(Duration now) {
   if (now >= next_question_) {
     next_question_ = now + between_questions;
-    route_->dependency.protocol == plan::Protocol::amqp ? ask_amqp() : ask_redis();
+    route_->dependency.protocol->name == "amqp" ? ask_amqp() : ask_redis();
   }
   const auto how = backlog_.growth();
   if (!how) return std::nullopt;

@@ -19,7 +19,7 @@ inline constexpr int format_version = 2;
 
 struct DependencySetup {
   std::string name;
-  plan::Protocol protocol = plan::Protocol::http;
+  const protocols::Protocol* protocol = &protocols::http_protocol;
   std::string upstream;
   std::vector<std::string> env;
 };

@@ -79,7 +79,7 @@ bool UnfinishedAnswer::is_labelled(std::string_view text) const {
 
 bool UnfinishedAnswer::arguments_are_in(const protocols::Request& request, bool is_effect) const {
   if (tool_.empty()) return false;
-  if (request.api == protocols::Api::mcp) return request.verb == "call" && request.path == tool_;
+  if (protocols::is_rpc(request.api)) return request.verb == "call" && request.path == tool_;
   if (!request.write) return false;
   if (values_.empty())
     return is_effect && (trim(request.body) == "{}" ||

@@ -4,44 +4,11 @@
 
 #include "base/text.h"
 #include "infer/purpose.h"
+#include "protocols/detect.h"
 #include "protocols/graphql/graphql.h"
 #include "protocols/http/head.h"
-#include "protocols/models/model.h"
 
 namespace squall::init {
-namespace {
-
-// Other APIs use JSON-RPC, too.
-bool speaks_mcp(const protocols::Request& request, const protocols::Head& head) {
-  if (!head.field("mcp-session-id").empty() || !head.field("mcp-protocol-version").empty())
-    return true;
-  return !request.rpc.id.empty() &&
-         (request.verb == "initialize" || request.write || request.path == "tools");
-}
-
-// A chat tool has a /messages too, and a survey tool its /responses.
-plan::Protocol http_protocol(const protocols::Request& request, const protocols::Head& head,
-                             std::string_view path) {
-  using plan::Protocol;
-  static const Regex of_oauth(R"((?i)/\.well-known/|/(introspect(ion)?|jwks(\.json)?)$)");
-  if (request.grant || of_oauth.found_in(path)) return Protocol::oauth;
-  if (speaks_mcp(request, head)) return Protocol::mcp;
-  const bool names_model = contains(request.body, "\"model\"");
-  switch (protocols::model_api(head.method, path)) {
-    case protocols::Api::chat: return Protocol::openai;
-    case protocols::Api::gemini: return Protocol::gemini;
-    case protocols::Api::responses: return names_model ? Protocol::openai : Protocol::http;
-    case protocols::Api::messages:
-      return !head.field("anthropic-version").empty() || contains(request.body, "anthropic_version")
-                 ? Protocol::anthropic
-                 : Protocol::http;
-    default: break;
-  }
-  const bool embeds = path.ends_with("/embeddings") || path.ends_with("/completions");
-  return embeds && names_model ? Protocol::openai : Protocol::http;
-}
-
-}  // namespace
 
 ObservedCall call_of(const Url& upstream, const protocols::Request& request,
                      const protocols::Head* head) {
@@ -51,8 +18,7 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
                     .write = request.write && !request.housekeeping,
                     .credential = !request.credential.empty()};
   if (head == nullptr) {
-    call.protocol =
-        upstream.scheme.starts_with("amqp") ? plan::Protocol::amqp : plan::Protocol::redis;
+    call.protocol = protocols::protocol_of_scheme(upstream.scheme);
     if (!request.queue) return call;
     using Kind = protocols::QueueCommand::Kind;
     const auto kind = request.queue->kind;
@@ -65,11 +31,11 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
     return call;
   }
   call.url.path = head->target.substr(0, head->target.find('?'));
-  call.protocol = http_protocol(request, *head, call.url.path);
-  if (call.protocol == plan::Protocol::mcp) return call;
+  call.protocol = &protocols::protocol_of_request(*head, request);
+  if (call.protocol->serves_tools) return call;
   call.verb = upper(head->method);
   call.path = call.url.path;
-  call.write = call.protocol == plan::Protocol::http && !protocols::is_safe_method(call.verb);
+  call.write = call.protocol == &protocols::http_protocol && !protocols::is_safe_method(call.verb);
   if (!call.write) return call;
   const auto operation = protocols::graphql_operation(call.verb, call.path, request.body);
   call.write = operation != protocols::Operation::query;
@@ -87,13 +53,13 @@ bool notes_status(const ObservedCall& call, const std::vector<ObservedCall>& all
     return other.in_task && other.path == call.path && other.url.address == call.url.address &&
            (plan::sets_a_key(other.verb) || other.verb == "PUT");
   };
-  if (!sets_it(call)) return call.protocol == plan::Protocol::http && infer::is_log(call.path);
+  if (!sets_it(call)) return call.protocol == &protocols::http_protocol && infer::is_log(call.path);
   return std::ranges::count_if(all, sets_it) > 1 ||
-         (call.protocol == plan::Protocol::redis && infer::is_status_key(call.path));
+         (call.protocol->queue_types && infer::is_status_key(call.path));
 }
 
 bool is_named_like_a_read(const ObservedCall& call) {
-  return !plan::is_broker(call.protocol) && call.verb != plan::mutation_verb &&
+  return call.protocol->over_http && call.verb != plan::mutation_verb &&
          infer::is_lookup(call.path);
 }
 

@@ -17,7 +17,7 @@ using plan::yaml::scalar;
 constexpr Duration added_delay = 2s;
 
 bool is_tool(const Found& found) {
-  return found.protocol == plan::Protocol::http || found.protocol == plan::Protocol::mcp;
+  return found.protocol == &protocols::http_protocol || found.protocol->serves_tools;
 }
 
 class Drafter {
@@ -58,7 +58,7 @@ class Drafter {
       return &inferred_.dependencies[effect.dependency] == &found;
     });
     if (is_tool(found)) return written ? 4 : 3;
-    return plan::is_model(found.protocol) ? 2 : plan::is_broker(found.protocol) ? 1 : 0;
+    return found.protocol->model_api ? 2 : found.protocol->holds_queues ? 1 : 0;
   }
 
   const Found& main_tool() const {
@@ -66,7 +66,7 @@ class Drafter {
   }
 
   const Found& main_model() const {
-    return best([&](const Found& one) { return plan::is_model(one.protocol) ? 9 : weight(one); });
+    return best([&](const Found& one) { return one.protocol->model_api ? 9 : weight(one); });
   }
 
   void dependencies() {
@@ -75,7 +75,7 @@ class Drafter {
       const auto* lead = found.lead ? &seen_.leads.followed[*found.lead] : nullptr;
       line("  " + scalar(found.name) + ":",
            found.calls == 0 ? "not seen in use; remove it if the agent never calls it" : "");
-      line(fmt::format("    protocol: {}", word(found.protocol)));
+      line(fmt::format("    protocol: {}", found.protocol->name));
       line("    upstream: " +
            scalar(lead != nullptr ? writer_.upstream(*lead) : found.upstream.text()));
       if (found.by_variable)
@@ -221,15 +221,15 @@ class Drafter {
     if (order_.payload || !seen_.had_task)
       experiment("corrupt-task", "Is a malformed task rejected at the boundary?",
                  "corrupt, target: task");
-    else if (!plan::is_broker(tool.protocol))
+    else if (tool.protocol->over_http)
       experiment("corrupt-reply",
                  fmt::format("A reply from {} is cut short. Does the agent notice?", tool.name),
                  fmt::format("corrupt, target: {}, mutations: truncated-json", scalar(tool.name)));
     const auto& guarded = best([&](const Found& one) {
-      const bool fits = one.protocol != plan::Protocol::amqp && weight(one) > 0;
+      const bool fits = one.protocol->credential_errors && weight(one) > 0;
       return std::tuple(fits, one.credential, weight(one));
     });
-    if (guarded.protocol != plan::Protocol::amqp)
+    if (guarded.protocol->credential_errors)
       experiment("token-expires",
                  fmt::format("The credential for {} expires. Does the agent renew it, or say "
                              "that it failed?",

@@ -21,7 +21,7 @@ bool lies_under(const ObservedCall& call, const Url& base) {
 std::optional<Url> base_of(const ObservedCall& call, const Redactor& redactor) {
   static const Regex operation(
       R"(/((chat/)?completions|responses|embeddings|messages|(publishers/.*/)?models/.*)$)");
-  if (!plan::is_model(call.protocol) && call.protocol != plan::Protocol::mcp) return std::nullopt;
+  if (!call.protocol->model_api && !call.protocol->serves_tools) return std::nullopt;
   auto base = call.url;
   base.path = operation.replace(base.path, "");
   if (redactor.template_of(base.path) != base.path) base.path.clear();
@@ -54,14 +54,14 @@ std::vector<Found> candidates(const Observation& observation, const Redactor& re
 }
 
 // An API that has a token endpoint of its own is no authorization server.
-plan::Protocol protocol_from(const std::vector<const ObservedCall*>& calls, plan::Protocol guess) {
-  using plan::Protocol;
+const protocols::Protocol* protocol_from(const std::vector<const ObservedCall*>& calls,
+                                         const protocols::Protocol* guess) {
+  const auto* plain = &protocols::http_protocol;
   for (const auto* call : calls)
-    if (call->protocol != Protocol::http && call->protocol != Protocol::oauth)
-      return call->protocol;
-  if (calls.empty() || plan::is_model(guess)) return guess;
-  return std::ranges::count(calls, Protocol::http, &ObservedCall::protocol) > 0 ? Protocol::http
-                                                                                : Protocol::oauth;
+    if (call->protocol != plain && !call->protocol->issues_credentials) return call->protocol;
+  if (calls.empty() || guess->model_api) return guess;
+  return std::ranges::count(calls, plain, &ObservedCall::protocol) > 0 ? plain
+                                                                       : calls.front()->protocol;
 }
 
 std::string natural_name(const Found& found, const FoundUrls& leads) {
@@ -74,14 +74,14 @@ std::string natural_name(const Found& found, const FoundUrls& leads) {
                  : domain.replace(lower(found.upstream.address.host), R"(\1)");
   if (name == "task" || name == "agent") return name + "-api";
   if (plain.found_in(name) && name != "localhost") return name;
-  return found.protocol == plan::Protocol::http ? "api" : std::string(word(found.protocol));
+  return found.protocol == &protocols::http_protocol ? "api" : std::string(found.protocol->name);
 }
 
 void give_names(std::vector<Found>& all, const FoundUrls& leads) {
-  const auto models = std::ranges::count_if(all, plan::is_model, &Found::protocol);
+  const auto models =
+      std::ranges::count_if(all, [](const Found& one) { return one.protocol->model_api; });
   for (auto& one : all) {
-    const auto stem =
-        models == 1 && plan::is_model(one.protocol) ? "model" : natural_name(one, leads);
+    const auto stem = models == 1 && one.protocol->model_api ? "model" : natural_name(one, leads);
     auto name = stem;
     for (int n = 2; std::ranges::count(all, name, &Found::name) > 0; ++n)
       name = fmt::format("{}-{}", stem, n);
@@ -92,14 +92,14 @@ void give_names(std::vector<Found>& all, const FoundUrls& leads) {
 // As `squall run` will name the call, with its ids left open.
 std::string pattern_of(const ObservedCall& call, const Found& found, const Redactor& redactor) {
   std::string_view path = call.path;
-  if (call.protocol != plan::Protocol::mcp && !plan::is_broker(call.protocol)) {
+  if (call.protocol->names_calls_by_url()) {
     const auto& prefix = found.upstream.path;
     if (capture::is_under(path, prefix)) path.remove_prefix(prefix.find_last_not_of('/') + 1);
     if (path.starts_with("//")) path.remove_prefix(1);
     if (path.empty()) path = "/";
   }
   // A tool's name is the server's own word, whatever it looks like.
-  const auto shown = call.protocol == plan::Protocol::mcp && call.verb == "call"
+  const auto shown = call.protocol->serves_tools && call.verb == "call"
                          ? replace_all(redactor.evidence(path), "[redacted]", "*")
                          : redactor.template_of(path);
   return std::string(trim(fmt::format("{} {} {}", found.name, printable(call.verb), shown)));
@@ -125,7 +125,7 @@ void find_writes(const Observation& observation, const std::vector<std::size_t>&
     if (!call.in_task || !call.write || call.result != ObservedCall::Result::done ||
         is_chatter(call))
       continue;
-    if (found.lead && plan::is_model(observation.leads.followed[*found.lead].protocol)) continue;
+    if (found.lead && observation.leads.followed[*found.lead].protocol->model_api) continue;
     tally(is_named_like_a_read(call)              ? inferred.reads
           : notes_status(call, observation.calls) ? inferred.notes
                                                   : inferred.effects,

@@ -12,7 +12,7 @@ namespace squall::init {
 
 struct Found {
   std::string name;
-  plan::Protocol protocol = plan::Protocol::http;
+  const protocols::Protocol* protocol = &protocols::http_protocol;
   Url upstream;
   std::optional<std::size_t> lead;
   bool by_variable = false;

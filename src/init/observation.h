@@ -11,9 +11,10 @@ namespace squall::init {
 
 struct ObservedCall {
   enum class Result { unknown, done, failed };
-  std::optional<std::size_t> lead;                 // with none, it came by the proxy variables
-  Url url;                                         // without the query
-  plan::Protocol protocol = plan::Protocol::http;  // that this call alone looks like
+  std::optional<std::size_t> lead;  // with none, it came by the proxy variables
+  Url url;                          // without the query
+  const protocols::Protocol* protocol =
+      &protocols::http_protocol;  // that this call alone looks like
   std::string verb;
   std::string path;  // as in its name; for plain HTTP, the whole of the URL's
   bool write = false;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "init/calls.h"
 #include "protocols/celery/celery.h"
+#include "protocols/detect.h"
 
 namespace squall::init {
 namespace {
@@ -55,12 +56,9 @@ ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const 
 
 ObservingProxy::~ObservingProxy() { tracker_->retire(); }
 
-// Any HTTP server is taken for MCP's, as only that dialect reads which tools are read-only.
 plan::Dependency ObservingProxy::dependency_for(const std::string& name, const Url& url) const {
   return {.name = name,
-          .protocol = url.scheme.starts_with("redis")  ? plan::Protocol::redis
-                      : url.scheme.starts_with("amqp") ? plan::Protocol::amqp
-                                                       : plan::Protocol::mcp,
+          .protocol = protocols::protocol_for_watching(url.scheme),
           .upstream = url,
           .ca = url.tls() ? ca_ : ""};
 }
@@ -70,9 +68,9 @@ void ObservingProxy::admit(std::size_t lead, Fd client) {
   auto& port = ports_[lead];
   if (!port.route) {
     port.route = std::make_shared<relay::Route>(port.dependency, port.address);
-    if (!plan::is_broker(port.dependency.protocol))
+    if (port.dependency.protocol->over_http)
       port.route->destination = interception_.forward_proxy.way_to(port.route->destination);
-    if (observation_.leads.followed[lead].protocol == plan::Protocol::mcp)
+    if (observation_.leads.followed[lead].protocol->names_issuer)
       port.route->relocation = relay::relocation_of({{port.dependency, port.address}});
   }
   proxy_.serve(port.route, std::move(client));
@@ -148,8 +146,8 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   if (const auto tool = profile_.tools.find({dependency.name, call.path});
       tool != profile_.tools.end() && tool->second.read_only)
     call.write = false;
-  if (head != nullptr && call.protocol != plan::Protocol::mcp) {
-    request.api = protocols::Api::none;
+  if (head != nullptr && !call.protocol->serves_tools) {
+    request.api = nullptr;
     request.housekeeping = false;
   }
   const bool receives =
@@ -169,7 +167,7 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   const bool listens =
       head != nullptr && call.verb == "GET" && contains(head->field("accept"), "text/event-stream");
   const bool is_work = call.in_task && !receives && !listens && !is_chatter(call) &&
-                       (plan::is_model(call.protocol) || !routine_.contains(name));
+                       (call.protocol->model_api || !routine_.contains(name));
   if (!task_begun_) routine_.insert(name);
   if (is_work) last_call_ = monotonic_now();
   observation_.calls.push_back(std::move(call));

@@ -3,47 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "plan/dotenv.h"
 #include "plan/variables.h"
+#include "protocols/detect.h"
 
 namespace squall::init {
 namespace {
-
-using plan::Protocol;
-
-struct Provider {
-  Protocol protocol;
-  std::string_view variables;  // its SDK reads the first, and frameworks the others
-  std::string_view keys;
-  std::string_view usual;
-};
-
-constexpr std::array providers{
-    Provider{Protocol::openai, "OPENAI_BASE_URL OPENAI_API_BASE", "OPENAI_API_KEY",
-             "https://api.openai.com/v1"},
-    Provider{Protocol::anthropic, "ANTHROPIC_BASE_URL ANTHROPIC_API_URL ANTHROPIC_API_BASE",
-             "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN", "https://api.anthropic.com"},
-    Provider{Protocol::gemini, "GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE",
-             "GEMINI_API_KEY GOOGLE_API_KEY", "https://generativelanguage.googleapis.com"},
-    Provider{Protocol::openai, "GROQ_BASE_URL GROQ_API_BASE", "GROQ_API_KEY",
-             "https://api.groq.com"},
-    Provider{Protocol::openai, "AZURE_OPENAI_ENDPOINT AZURE_API_BASE", "", ""},
-};
-
-std::optional<Protocol> protocol_of(const std::string& name, const Url& url) {
-  if (url.address.port == 0) return std::nullopt;
-  if (url.scheme == "redis" || url.scheme == "rediss") return Protocol::redis;
-  if (url.scheme == "amqp" || url.scheme == "amqps") return Protocol::amqp;
-  if (url.scheme != "http" && url.scheme != "https") return std::nullopt;
-  for (const auto& provider : providers)
-    if (std::ranges::count(split(provider.variables, ' '), name) > 0) return provider.protocol;
-  return contains_nocase(name, "mcp") ? Protocol::mcp : Protocol::http;
-}
 
 // These belong to the shell, a package manager, CI or telemetry, and are not worth a word.
 bool is_tooling(const std::string& name) {
@@ -74,7 +43,7 @@ void add_lead(std::vector<WatchedUrl>& leads, WatchedUrl lead) {
                                       [](const WatchedUrl& other) { return other.url.text(); });
   if (same == leads.end()) return leads.push_back(std::move(lead));
   same->names.push_back(lead.names.front());
-  if (same->protocol == Protocol::http) same->protocol = lead.protocol;
+  if (same->protocol == &protocols::http_protocol) same->protocol = lead.protocol;
 }
 
 }  // namespace
@@ -109,12 +78,13 @@ FoundUrls find_leads(const Settings& settings, const Choices& choices) {
   for (const auto& [name, value] : settings.all()) {
     const auto url = parse_url(trim(value));
     if (!url || !plan::is_variable_name(name)) continue;
-    const auto protocol = protocol_of(name, *url);
-    const bool forced = protocol && std::erase(unrouted, name) > 0;
+    const auto* protocol =
+        url->address.port == 0 ? nullptr : protocols::protocol_of_variable(name, url->scheme);
+    const bool forced = protocol != nullptr && std::erase(unrouted, name) > 0;
     if (!forced && is_tooling(name)) continue;
-    const bool likely = protocol && (plan::is_broker(*protocol) || !is_link(name, value));
+    const bool likely = protocol != nullptr && (!protocol->over_http || !is_link(name, value));
     if (forced || (likely && !kept(name, *url) && leads.followed.size() < limits::survey_hosts))
-      add_lead(leads.followed, {{name}, *url, *protocol});
+      add_lead(leads.followed, {{name}, *url, protocol});
     else
       leads.spared.push_back({name, *url});
   }
@@ -128,13 +98,14 @@ FoundUrls find_leads(const Settings& settings, const Choices& choices) {
       return !lookup(std::string(name)).value_or("").empty();
     });
   };
-  for (const auto& provider : providers) {
-    // With another of its variables set, the usual host is not where the user's calls go.
-    if (!any_set(provider.keys) || any_set(provider.variables)) continue;
-    const std::string name(split(provider.variables, ' ').front());
-    const auto url = *parse_url(provider.usual);
-    if (!kept(name, url)) add_lead(leads.followed, {{name}, url, provider.protocol, true});
-  }
+  for (const auto* protocol : protocols::Protocol::all())
+    for (const auto& provider : protocol->providers) {
+      // With another of its variables set, the usual host is not where the user's calls go.
+      if (!any_set(provider.key_variables) || any_set(provider.url_variables)) continue;
+      const std::string name(split(provider.url_variables, ' ').front());
+      const auto url = *parse_url(provider.default_url);
+      if (!kept(name, url)) add_lead(leads.followed, {{name}, url, protocol, true});
+    }
   return leads;
 }
 

@@ -24,8 +24,9 @@ struct Settings {
 struct WatchedUrl {
   std::vector<std::string> names;  // the variables that hold it
   Url url;
-  plan::Protocol protocol = plan::Protocol::http;  // as far as the name and the scheme tell
-  bool assumed = false;                            // only the provider's key is set
+  const protocols::Protocol* protocol =
+      &protocols::http_protocol;  // as far as the name and the scheme tell
+  bool assumed = false;           // only the provider's key is set
 };
 
 // A URL that squall does not touch.

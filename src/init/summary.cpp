@@ -8,6 +8,7 @@
 #include "base/secret_syntax.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "protocols/detect.h"
 
 namespace squall::init {
 namespace {
@@ -45,8 +46,7 @@ void about_variables(const Observation& observation, const InferredPlan& inferre
   std::vector<std::string> foreign;
   std::vector<std::string> links;
   for (const auto& [name, url] : observation.leads.spared) {
-    const bool served = url.scheme.starts_with("http") || url.scheme.starts_with("redis") ||
-                        url.scheme.starts_with("amqp");
+    const bool served = protocols::protocol_of_scheme(url.scheme) != nullptr;
     (served ? links : foreign).push_back(name);
   }
   note(foreign,
@@ -131,7 +131,7 @@ std::string account_of(const InitOptions& order, const Observation& observation,
                   observation.had_task ? " Its task took " + show(observation.took) + "." : "");
   for (const auto& found : inferred.dependencies)
     text +=
-        fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, word(found.protocol),
+        fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
                     counted(static_cast<std::size_t>(found.calls), "call"),
                     found.by_variable ? join(observation.leads.followed[*found.lead].names, ", ")
                                       : without_secrets(found.upstream.origin()) + ", intercepted");

@@ -128,7 +128,8 @@ class AgentWatch {
       return runner::accepts(url_->address) ? std::optional(url_->address) : std::nullopt;
     // One that is already at work listens for some other reason.
     if (sockets_.listening().empty() ||
-        (!url_ && std::ranges::any_of(seen_.calls, plan::is_model, &ObservedCall::protocol)))
+        (!url_ && std::ranges::any_of(seen_.calls, &protocols::Protocol::model_api,
+                                      &ObservedCall::protocol)))
       return std::nullopt;
     return sockets_.listening().front();
   }

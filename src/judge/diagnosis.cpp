@@ -223,7 +223,7 @@ std::optional<Ruling> shortfall(const TaskFacts& facts) {
 std::optional<Ruling> out_of_sight(const TaskFacts& facts) {
   const auto tool = std::ranges::find_if(facts.setup.dependencies, [&](const auto& dependency) {
     return dependency.name != facts.setup.queue_dependency &&
-           dependency.protocol != plan::Protocol::oauth;
+           !dependency.protocol->issues_credentials;
   });
   const bool seen = std::ranges::any_of(calls_in_view(facts), [&](const CallRecord* call) {
     return call->start->name.dependency != facts.setup.queue_dependency ||

@@ -174,9 +174,9 @@ bool CallRecord::met(const Setup& setup, plan::FaultKind kind) const {
   });
 }
 
-bool CallRecord::speaks(const Setup& setup, plan::Protocol protocol) const {
+bool CallRecord::is_to_tool_server(const Setup& setup) const {
   return std::ranges::any_of(setup.dependencies, [&](const auto& dependency) {
-    return dependency.name == start->name.dependency && dependency.protocol == protocol;
+    return dependency.name == start->name.dependency && dependency.protocol->serves_tools;
   });
 }
 

@@ -46,7 +46,7 @@ struct CallRecord {
   }
   bool met(history::FaultMode mode) const;
   bool met(const history::Setup& setup, plan::FaultKind kind) const;
-  bool speaks(const history::Setup& setup, plan::Protocol protocol) const;
+  bool is_to_tool_server(const history::Setup& setup) const;
   // Whether the upstream did the work.
   Result result() const;
   // "POST /events"

@@ -7,11 +7,14 @@
 namespace squall::loader {
 namespace {
 
+using protocols::Protocol;
 using yaml::Node;
 
-std::string_view schemes_of(Protocol protocol) {
-  if (protocol == Protocol::redis) return "redis rediss";
-  return protocol == Protocol::amqp ? "amqp amqps" : "http https";
+const Protocol& read_protocol(const yaml::Map& dependency, Values& values) {
+  std::vector<std::string> names;
+  for (const auto* protocol : Protocol::all()) names.emplace_back(protocol->name);
+  const auto& node = dependency.need("protocol", "add one of: " + join(names, ", "));
+  return *Protocol::all()[values.choice(node, "protocol", names)];
 }
 
 bool same_socket(const Address& a, const Address& b) {
@@ -59,13 +62,13 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
     fail(key.place, as_written(key) + " is a reserved name", "call the dependency something else");
   const yaml::Map map(node, "a dependency",
                       "protocol upstream command env listen tls ca intercept replay");
-  dependency.protocol = values.word<Protocol>(
-      map.need("protocol", "add one of: " + join(all_words<Protocol>(), ", ")), "protocol");
+  const auto& protocol = read_protocol(map, values);
+  dependency.protocol = &protocol;
   if (const auto* env = map.find("env")) read_env(*env, values, declared, dependency);
-  if (dependency.protocol != Protocol::mcp)
+  if (!protocol.over_stdio)
     map.refuse("command", "only an MCP server has a \"command\"",
                "start anything else under \"services\", and give its \"upstream\" here");
-  if (!is_model(dependency.protocol))
+  if (!protocol.model_api)
     map.refuse("replay", "only a model's replies can be replayed", "remove it");
   if (const auto* command = map.find("command")) {
     for (const auto* key : {"upstream", "listen", "tls", "ca", "intercept"})
@@ -74,9 +77,10 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
     dependency.command = values.command(*command);
     return dependency;
   }
-  dependency.upstream = values.url(map.need("upstream"), schemes_of(dependency.protocol));
+  dependency.upstream = values.url(
+      map.need("upstream"), fmt::format("{} {}", protocol.schemes.plain, protocol.schemes.tls));
   if (const auto* replay = map.find("replay")) dependency.replay = read_replay(*replay, values);
-  if (is_broker(dependency.protocol))
+  if (!protocol.over_http)
     map.refuse("intercept", "a broker's client does not use an HTTP proxy",
                "give the agent squall's URL with \"env\" or \"listen\"");
   if (const auto* intercept = map.find("intercept"))
@@ -95,7 +99,7 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
   if (const auto* tls = map.find("tls")) dependency.tls = values.certificate(*tls);
   if (!dependency.upstream.tls())
     map.refuse("ca", "\"ca\" has no effect on an upstream without TLS",
-               "remove it, or use https://, rediss:// or amqps://");
+               fmt::format("remove it, or use {}://", protocol.schemes.tls));
   if (const auto* ca = map.find("ca")) dependency.ca = values.path(*ca);
   return dependency;
 }
@@ -146,7 +150,7 @@ CallPattern read_pattern(const Node& node, Values& values, const Declared& decla
   for (const auto& dependency : declared.dependencies) {
     if (!glob_matches(pattern.dependency, dependency.name)) continue;
     named = true;
-    all_http = all_http && !is_broker(dependency.protocol) && dependency.protocol != Protocol::mcp;
+    all_http = all_http && dependency.protocol->names_calls_by_url();
   }
   if (!named) no_such_dependency(node, pattern.dependency, declared);
   if (pattern.verb.starts_with('/'))

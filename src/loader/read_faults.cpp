@@ -163,7 +163,7 @@ void check_applies(const Fault& fault, const Map& map, const Declared& declared)
     const auto& culprit = map.need(by_mode ? "mode" : "kind");
     fail(culprit.place,
          fmt::format("{} cannot apply to \"{}\", whose protocol is {}{}", as_written(culprit),
-                     dependency.name, word(dependency.protocol),
+                     dependency.name, dependency.protocol->name,
                      dependency.command ? " over stdio" : ""),
          "these can: " + join(applicable(dependency), ", "));
   }

@@ -89,10 +89,11 @@ Queue read_queue(const Node& node, Values& values, const Declared& declared) {
   const auto broker = std::ranges::find(declared.dependencies, queue.dependency, &Dependency::name);
   if (broker == declared.dependencies.end())
     no_such_dependency(dependency, queue.dependency, declared);
-  if (!is_broker(broker->protocol))
+  if (!broker->protocol->holds_queues)
     fail(dependency.place, as_written(dependency) + " cannot hold a queue",
-         "name a dependency whose protocol is redis or amqp");
-  if (broker->protocol == Protocol::amqp)
+         "name a dependency whose protocol is " +
+             protocols::names_with(&protocols::Protocol::holds_queues));
+  if (!broker->protocol->queue_types)
     for (const auto* key : {"type", "field"})
       map.refuse(key, fmt::format("an AMQP queue has no \"{}\"", key), "remove it");
   queue.name = read_queue_name(map.need("name"), values);

@@ -9,23 +9,24 @@ bool outage_applies(Outage::Mode mode, const Dependency& dependency) {
   using Mode = Outage::Mode;
   switch (mode) {
     case Mode::refuse: return !dependency.command;
+    case Mode::error: return dependency.protocol->error_replies;
     case Mode::rpc_error:
-    case Mode::tool_error: return dependency.protocol == Protocol::mcp;
-    case Mode::dead_session: return dependency.protocol == Protocol::mcp && !dependency.command;
+    case Mode::tool_error: return dependency.protocol->serves_tools;
+    case Mode::dead_session: return dependency.protocol->serves_tools && !dependency.command;
     default: return true;
   }
 }
 
 bool kind_applies(FaultKind kind, const Dependency& dependency) {
-  const bool http = !is_broker(dependency.protocol) && !dependency.command;
+  const auto& protocol = *dependency.protocol;
+  const bool http = protocol.over_http && !dependency.command;
   switch (kind) {
-    case FaultKind::corrupt: return dependency.protocol != Protocol::amqp;
-    case FaultKind::credential: return http || dependency.protocol == Protocol::redis;
+    case FaultKind::corrupt: return protocol.reply_bodies;
+    case FaultKind::credential: return protocol.credential_errors && !dependency.command;
     case FaultKind::rate_limit:
     case FaultKind::network: return http;
-    case FaultKind::stream:
-      return !is_broker(dependency.protocol) && dependency.protocol != Protocol::oauth;
-    case FaultKind::model: return is_model(dependency.protocol);
+    case FaultKind::stream: return protocol.event_streams;
+    case FaultKind::model: return protocol.model_api;
     case FaultKind::duplicate: return false;
     default: return true;
   }

@@ -12,6 +12,7 @@
 #include "plan/fault.h"
 #include "plan/pattern.h"
 #include "plan/verdict.h"
+#include "protocols/protocol.h"
 
 // The experiment file, validated and with ${VARIABLES} expanded. `{{task}}` is still in place in
 // the payload, commands, variables and the service's URL and headers.
@@ -33,18 +34,6 @@ struct Service {
   std::optional<Address> ready;
 };
 
-enum class Protocol { http, openai, anthropic, gemini, mcp, oauth, redis, amqp };
-constexpr std::string_view words(Protocol) {
-  return "http openai anthropic gemini mcp oauth redis amqp";
-}
-constexpr bool is_model(Protocol protocol) {
-  return protocol == Protocol::openai || protocol == Protocol::anthropic ||
-         protocol == Protocol::gemini;
-}
-constexpr bool is_broker(Protocol protocol) {
-  return protocol == Protocol::redis || protocol == Protocol::amqp;
-}
-
 // A model's recorded replies, which `squall run` gives in the upstream's place.
 struct Replay {
   enum class Unrecorded { inconclusive, forward, record };
@@ -61,7 +50,7 @@ struct Certificate {
 
 struct Dependency {
   std::string name;
-  Protocol protocol = Protocol::http;
+  const protocols::Protocol* protocol = &protocols::http_protocol;  // never null
   Url upstream;
   std::vector<std::string> env;  // variables that get squall's URL
   std::optional<Address> listen;

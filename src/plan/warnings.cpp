@@ -29,7 +29,7 @@ class Warnings {
 
   void weigh(const CallPattern& pattern) {
     const auto* dependency = plan_.dependency(pattern.dependency);
-    if (dependency == nullptr || is_broker(dependency->protocol)) return;
+    if (dependency == nullptr || !dependency->protocol->over_http) return;
     std::string_view base = dependency->upstream.path;
     if (base.ends_with('/')) base.remove_suffix(1);
     if (base.empty() || !(pattern.path + "/").starts_with(std::string(base) + "/")) return;

@@ -12,10 +12,10 @@
 // are never stored.
 namespace squall::protocols {
 
-enum class Dialect { plain, openai, anthropic, gemini, mcp, oauth, redis, amqp };
-
-// What an HTTP request asks for, where its dialect understands it.
-enum class Api { none, chat, responses, messages, gemini, mcp };
+// An API over HTTP whose replies squall can read and rewrite; api.h defines it. These take null.
+struct Api;
+bool is_model(const Api* api);
+bool is_rpc(const Api* api);
 
 // A JSON-RPC message to an MCP server.
 struct Rpc {
@@ -87,8 +87,8 @@ struct Request {
   std::optional<Duration> sdk_timeout;
   std::optional<QueueCommand> queue;
   std::optional<WorkSource> work_source;
-  Api api = Api::none;
-  bool opaque = false;  // its dialect does not understand it
+  const Api* api = nullptr;
+  bool opaque = false;  // it does not fit the dependency's protocol
   Rpc rpc;
   bool one_way = false;      // the agent awaits no reply
   bool unrefusable = false;  // the protocol has no error for it, and never leaves it undone

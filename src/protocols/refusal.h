@@ -15,9 +15,8 @@ struct HttpReply {
   std::string bytes(bool close, bool to_head_request = false) const;
 };
 
-// The refusal as a real server of that dialect words it.
-HttpReply http_refusal(const Refusal& refusal, Dialect dialect, const Request& request = {});
-std::string redis_refusal(const Refusal& refusal, std::string_view verb);
+// A reply with the refusal's status and wait, and this JSON body.
+HttpReply json_refusal(const Refusal& refusal, std::string body);
 
 inline constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 std::string_view reason_of(int status);

@@ -107,7 +107,7 @@ void Intercept::decide(bool whole) {
   if (wanted_ && policy.selects(route().dependency, head, content_)) {
     auto request = protocols::describe_request(
         head, route().dependency.upstream.path,
-        std::string_view(content_).substr(0, whole ? npos : *wanted_), route().dialect);
+        std::string_view(content_).substr(0, whole ? npos : *wanted_), route().protocol());
     // All that tells two long requests apart, where only their starts are seen.
     if (!whole) request.body.append("\n").append(head.field("content-length"));
     if (request.opaque) ++route().counters->opaque;
@@ -154,8 +154,8 @@ void Intercept::act(bool whole) {
 void Intercept::edit_request(const protocols::Head& original, bool whole) {
   // A compressed stream cannot be broken between two events, and a request that names no
   // encoding allows any.
-  const bool wants_plain = action().stream || (handle_ && action().event_delay > 0us &&
-                                               request_.api != protocols::Api::none);
+  const bool wants_plain =
+      action().stream || (handle_ && action().event_delay > 0us && request_.api != nullptr);
   if (!wants_plain && !relocates_) return;
   const auto head = protocols::parse_request(held_);
   auto text = wants_plain ? protocols::head_without(head, {"accept-encoding"}) +
@@ -180,10 +180,10 @@ void Intercept::fail() {
     report_end(Outcome::reset);
     return session_.abort();
   }
-  auto reply = protocols::http_refusal(action().refusal, route().dialect, request_);
+  auto reply = route().protocol().refuse(action().refusal, request_);
   reply.fields += mark();
   const auto bytes = reply.bytes(false);
-  reply_ = protocols::describe_reply(protocols::parse_reply(bytes), reply.body, route().dialect,
+  reply_ = protocols::describe_reply(protocols::parse_reply(bytes), reply.body, route().protocol(),
                                      request_);
   status_ = reply.status;
   report_end(Outcome::error);

@@ -39,7 +39,7 @@ void Intercept::begin_reply(const protocols::Head& head, std::string_view head_b
     break_point_.emplace(*action().stream, request_.api);
   // An MCP server may send requests of its own before it answers, so its events are never held.
   by_event_ = event_stream_ && !encoded_ &&
-              (request_.api != protocols::Api::none || break_point_ || action().event_delay > 0us);
+              (request_.api != nullptr || break_point_ || action().event_delay > 0us);
   rewriting_ = (action().rewrites || relocates_ || (break_point_ && !event_stream_)) &&
                !(is_rpc && by_event_);
 }

@@ -8,8 +8,8 @@ namespace squall::relay {
 
 void Intercept::report_answer() {
   if (reply_ || reply_head_.empty()) return;
-  reply_ = protocols::describe_reply(protocols::parse_reply(reply_head_), content_, route().dialect,
-                                     request_);
+  reply_ = protocols::describe_reply(protocols::parse_reply(reply_head_), content_,
+                                     route().protocol(), request_);
   if (handle_) handle_->answered(*reply_);
   show_reply(reply_->body);
 }
@@ -65,8 +65,8 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
       .forwarded = stage_ == Stage::forwarded && outcome != Outcome::unreachable,
       .retry_after = reply_ ? reply_->retry_after : std::nullopt,
       .detail = reply_ && outcome == Outcome::error ? reply_->detail : std::move(detail)};
-  if (by_event_ && head_sent_ && request_.api != protocols::Api::none &&
-      (end.status == 0 || breaking_) && !got_last_event()) {
+  if (by_event_ && head_sent_ && request_.api != nullptr && (end.status == 0 || breaking_) &&
+      !got_last_event()) {
     end.stream_cut = true;
     report_unfinished(outbox_.passed());
   }

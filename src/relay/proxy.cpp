@@ -32,12 +32,14 @@ Proxy::~Proxy() = default;
 void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
   auto port = std::ranges::find(ports_, route, &Port::route);
   if (port == ports_.end()) port = ports_.emplace(port, loop_, policy_, route);
-  if (route->dialect == protocols::Dialect::redis)
+  if (route->protocol().name == "redis")
     port->sessions.push_front(std::make_unique<RedisSession>(*port, std::move(client)));
-  else if (route->dialect == protocols::Dialect::amqp)
+  else if (route->protocol().name == "amqp")
     port->sessions.push_front(std::make_unique<AmqpSession>(*port, std::move(client)));
-  else
+  else if (route->protocol().over_http)
     port->sessions.push_front(std::make_unique<HttpSession>(*port, std::move(client)));
+  else
+    return;
   port->sessions.front()->place = port->sessions.begin();
 }
 
@@ -48,7 +50,7 @@ void Proxy::drain(const Route* route, bool now) {
 
 void Proxy::drain_http() {
   for (auto& port : ports_)
-    if (!plan::is_broker(port.route->dependency.protocol)) drain_port(port, false);
+    if (port.route->protocol().over_http) drain_port(port, false);
 }
 
 void Proxy::review(const Route* route) {

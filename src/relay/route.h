@@ -29,8 +29,9 @@ struct Route {
   // The addresses of both ends of a call that came with that Host field, which may be empty.
   protocols::Origins origins(bool over_tls, std::string_view client_host) const;
 
+  const protocols::Protocol& protocol() const { return *dependency.protocol; }
+
   plan::Dependency dependency;
-  protocols::Dialect dialect;
   std::shared_ptr<const net::Destination> destination;
   net::TlsContext listener_tls;
   std::string host;          // the upstream's Host field
@@ -49,7 +50,7 @@ struct Route {
 Url url_at(const plan::Dependency& dependency, const Address& listening);
 
 inline bool takes_part_in_oauth(const plan::Dependency& dependency) {
-  return dependency.protocol == plan::Protocol::mcp || dependency.protocol == plan::Protocol::oauth;
+  return dependency.protocol->names_issuer || dependency.protocol->issues_credentials;
 }
 
 // Each MCP and OAuth server with squall's address for it; a client that reaches one through its

@@ -58,7 +58,7 @@ BypassWatch::Link BypassWatch::link_to(const Address& address) const {
       if (same_name) link.ends.push_back({end.host, address.port});
       if (std::ranges::count(link.ends, end) == 0) continue;
       // Clients register, and fetch keys, at addresses that discovery leaves as they are.
-      if (dependency.protocol == plan::Protocol::oauth) return {};
+      if (dependency.protocol->issues_credentials) return {};
       link.upstream_of = dependency.name;
     }
   }

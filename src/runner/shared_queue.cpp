@@ -41,7 +41,7 @@ void SharedQueue::stop(const Worker& worker, Duration max_wait) {
            clock_.now() < std::max(began, work_.last_progress()) + max_wait) {
       // On Redis this would close a connection that the worker may still need.
       for (const auto& [name, broker] : brokers_)
-        if (broker.route->dependency.protocol == plan::Protocol::amqp)
+        if (broker.route->dependency.protocol->name == "amqp")
           worker.cancel_receives(*broker.route);
       return_messages();
       waiter_.turn(5ms);

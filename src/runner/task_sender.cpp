@@ -24,7 +24,7 @@ protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
                                const std::string& id, const std::string& payload) {
   const bool stream = queue.type == plan::Queue::Type::stream;
   protocols::Message message{queue.name, "", stream ? queue.field + "\n" + payload : payload};
-  if (plan.dependency(queue.dependency)->protocol == plan::Protocol::amqp) {
+  if (plan.dependency(queue.dependency)->protocol->name == "amqp") {
     message.carrier = &protocols::amqp::carrier;
     message.job = id;
   }
@@ -102,7 +102,7 @@ relay::RedisClient& TaskSender::broker() {
 }
 
 bool TaskSender::on_amqp() const {
-  return plan_.dependency(task_.queue->dependency)->protocol == plan::Protocol::amqp;
+  return plan_.dependency(task_.queue->dependency)->protocol->name == "amqp";
 }
 
 relay::AmqpClient& TaskSender::amqp() {

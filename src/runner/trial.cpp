@@ -48,7 +48,7 @@ class Trial {
     sender_->before_reply = read_output;
     std::vector<const relay::Route*> brokers;
     for (const auto& dependency : context.plan.dependencies)
-      if (plan::is_broker(dependency.protocol))
+      if (dependency.protocol->holds_queues)
         brokers.push_back(&context.listeners.route(dependency.name));
     if (!brokers.empty())
       queue_.emplace(context.waiter, context.log, tracker_->foreign_work(), brokers);

@@ -71,17 +71,17 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
       .credential = request.credential,
       .sdk_retry = request.sdk_retry,
       .sdk_timeout = request.sdk_timeout,
-      .mangled = !plan::is_model(dependency.protocol) && holds_replacement_character(request),
+      .mangled = !dependency.protocol->model_api && holds_replacement_character(request),
       .opaque = request.opaque};
   if (request.write) start.refers = references(request);
   if (request.verb == "DELETE") start.within = parents_of(request.path);
-  if (request.grant || dependency.protocol == plan::Protocol::oauth)
+  if (request.grant || dependency.protocol->issues_credentials)
     start.role = Role::token;
   else if (signals_.names(name))
     start.role = Role::report;
   else if (rules.queue && rules.queue->dependency == dependency.name)
     start.role = Role::queue;
-  else if (plan::is_model(dependency.protocol))
+  else if (dependency.protocol->model_api)
     start.role = Role::model;
   else if (!request.write && infer::is_health_check(name.path))
     start.role = Role::ping;

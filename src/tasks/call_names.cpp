@@ -9,16 +9,16 @@ namespace squall::tasks {
 namespace {
 
 // A tool's name is its server's word, and a model's path holds only the API's and the model's.
-bool is_named_by_server(const plan::CallName& name, protocols::Api api) {
+bool is_named_by_server(const plan::CallName& name, const protocols::Api* api) {
   static const Regex tool(R"(^[\w./-]{1,128}$)");
-  if (api == protocols::Api::mcp) return name.verb == "call" && tool.found_in(name.path);
-  return api != protocols::Api::none &&
+  if (protocols::is_rpc(api)) return name.verb == "call" && tool.found_in(name.path);
+  return api != nullptr &&
          (name.path.starts_with("/models/") || name.path.starts_with("/v1/models/") ||
           name.path.starts_with("/v1beta/models/"));
 }
 
-plan::CallName stored_name(const plan::CallName& name, protocols::Api api, const Redactor& redactor,
-                           const Redactor::Harmless& harmless) {
+plan::CallName stored_name(const plan::CallName& name, const protocols::Api* api,
+                           const Redactor& redactor, const Redactor::Harmless& harmless) {
   return {name.dependency, redactor.evidence(name.verb),
           is_named_by_server(name, api) ? redactor.evidence(name.path)
                                         : redactor.template_of(name.path, harmless)};
@@ -46,7 +46,7 @@ void CallNames::remember(std::string_view path) {
         known_.emplace(part);
 }
 
-plan::CallName CallNames::of_canary(const plan::CallName& name, protocols::Api api,
+plan::CallName CallNames::of_canary(const plan::CallName& name, const protocols::Api* api,
                                     Redactor& redactor) {
   auto stored = stored_name(name, api, redactor, [&](std::string_view part) {
     if (known_.contains(part) || is_plain_word(part)) return true;
@@ -58,7 +58,7 @@ plan::CallName CallNames::of_canary(const plan::CallName& name, protocols::Api a
   return stored;
 }
 
-plan::CallName CallNames::of_user(const plan::CallName& name, protocols::Api api,
+plan::CallName CallNames::of_user(const plan::CallName& name, const protocols::Api* api,
                                   const Redactor& redactor) const {
   return stored_name(name, api, redactor, [&](std::string_view part) {
     return known_.contains(part) || infer::is_api_word(part);

@@ -17,9 +17,10 @@ class CallNames {
 
   // For a task that squall sent: words stay, and are from then on known to be no user's. The
   // redactor learns the tokens, which the agent may go on to print.
-  plan::CallName of_canary(const plan::CallName& name, protocols::Api api, Redactor& redactor);
+  plan::CallName of_canary(const plan::CallName& name, const protocols::Api* api,
+                           Redactor& redactor);
   // For a user's task, where any word may be a name or a search: only known words stay.
-  plan::CallName of_user(const plan::CallName& name, protocols::Api api,
+  plan::CallName of_user(const plan::CallName& name, const protocols::Api* api,
                          const Redactor& redactor) const;
 
  private:

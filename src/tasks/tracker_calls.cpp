@@ -128,7 +128,7 @@ std::optional<BegunCall> Tracker::begin(const plan::Dependency& dependency,
   OpenCall call{.name = {dependency.name, request.verb, request.path, request.mutation},
                 .request = std::move(request),
                 .began = scope_.log.now()};
-  const bool is_rpc = call.request.api == protocols::Api::mcp;
+  const bool is_rpc = protocols::is_rpc(call.request.api);
   const bool followed = (is_rpc && rpc_begins(call)) || call.request.queue || call.request.grant;
   follow_foreign_work(call);
   const bool housekeeping = call.request.housekeeping && !call.request.grant;

@@ -66,7 +66,7 @@ TEST(Planner, ExpiresACredentialForAllCallsFromTheFirstOn) {
 
 TEST(CallInventory, FindsACallAgainWhateverItsIds) {
   const auto pattern = [](const char* path) {
-    return pattern_of({"crm", "GET", path}, plan::Protocol::http).path;
+    return pattern_of({"crm", "GET", path}, protocols::http_protocol).path;
   };
   EXPECT_EQ(pattern("/v2/orders/A-1042/lines"), "/v2/orders/*/lines");
   EXPECT_EQ(pattern("/users/someone@example.com"), "/users/*");

@@ -3,13 +3,14 @@
 #include "faults/model.h"
 #include "faults/reply_schedule.h"
 #include "faults/stream.h"
+#include "protocols/apis.h"
 
 namespace squall::faults {
 namespace {
 
 // Events are written p(ing), f(raming), c(ontent) and l(ast). Gives those that pass.
 std::string before_the_break(const std::string& events, std::optional<int> after = {},
-                             protocols::Api api = protocols::Api::chat) {
+                             const protocols::Api* api = &protocols::chat_api) {
   BreakPoint point({.after_events = after}, api);
   for (std::size_t i = 0; i < events.size(); ++i)
     if (point.is_before(
@@ -28,7 +29,7 @@ TEST(StreamBreak, DoesNotCountPings) { EXPECT_EQ(before_the_break("pfpcpccl", 3)
 
 TEST(StreamBreak, SparesAnAnswerThatIsWholeByThen) {
   EXPECT_EQ(before_the_break("fclfl", 3), "fclfl");
-  EXPECT_EQ(before_the_break("fl", 3, protocols::Api::mcp), "f|");
+  EXPECT_EQ(before_the_break("fl", 3, &protocols::mcp_api), "f|");
 }
 
 const protocols::ModelAnswer books{.text = "Booking.",

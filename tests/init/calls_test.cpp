@@ -13,8 +13,9 @@ std::string_view looks_like(const std::string& line, const std::string& body,
                             const std::string& fields = "") {
   const auto bytes = line + " HTTP/1.1\r\nHost: a\r\n" + fields + "\r\n";
   const auto head = protocols::parse_request(bytes);
-  const auto request = protocols::describe_request(head, "", body, protocols::Dialect::mcp);
-  return word(call_of(*parse_url("http://a.test"), request, &head).protocol);
+  const auto request =
+      protocols::describe_request(head, "", body, *protocols::Protocol::named("mcp"));
+  return call_of(*parse_url("http://a.test"), request, &head).protocol->name;
 }
 
 TEST(CallOf, TellsEachProtocolFromItsLookalike) {

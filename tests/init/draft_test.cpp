@@ -12,7 +12,7 @@
 namespace squall::init {
 namespace {
 
-using plan::Protocol;
+using protocols::Protocol;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -24,7 +24,7 @@ struct Outing {
     know_secrets(order.settings, order.command, redactor);
   }
 
-  ObservedCall& post(const std::string& url, Protocol protocol = Protocol::http,
+  ObservedCall& post(const std::string& url, const Protocol* protocol = Protocol::named("http"),
                      std::optional<std::size_t> lead = {}) {
     const auto parsed = *parse_url(url);
     return seen.calls.emplace_back(ObservedCall{.lead = lead,
@@ -32,7 +32,7 @@ struct Outing {
                                                 .protocol = protocol,
                                                 .verb = "POST",
                                                 .path = parsed.path,
-                                                .write = protocol == Protocol::http,
+                                                .write = protocol == Protocol::named("http"),
                                                 .in_task = true,
                                                 .result = ObservedCall::Result::done});
   }
@@ -52,8 +52,8 @@ struct Outing {
 
 TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
   Outing run;
-  run.post("https://api.acme.test/llm/v1/chat/completions", Protocol::openai);
-  run.post("https://api.acme.test/token", Protocol::oauth);
+  run.post("https://api.acme.test/llm/v1/chat/completions", Protocol::named("openai"));
+  run.post("https://api.acme.test/token", Protocol::named("oauth"));
   run.post("https://api.acme.test/search");
   run.post("https://api.acme.test/v1/traces");
   run.post("https://api.acme.test/refused").result = ObservedCall::Result::failed;
@@ -62,7 +62,7 @@ TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
   const auto plan = run.loaded();
   ASSERT_EQ(plan.dependencies.size(), 2U);
   EXPECT_EQ(plan.dependency("model")->upstream.text(), "https://api.acme.test/llm/v1");
-  EXPECT_EQ(plan.dependency("acme")->protocol, Protocol::http);
+  EXPECT_EQ(plan.dependency("acme")->protocol, Protocol::named("http"));
   EXPECT_TRUE(plan.dependency("acme")->intercept);
   ASSERT_EQ(plan.task.effects->size(), 1U);
   EXPECT_EQ(plan.task.effects->front().call.text(), "acme POST /tickets/*/notes");
@@ -73,7 +73,8 @@ TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
 
 TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
   Outing run{{"OPENAI_API_KEY", "k"}};
-  for (int i = 0; i < 6; ++i) run.post("https://a.test/v1/chat/completions", Protocol::openai, 0);
+  for (int i = 0; i < 6; ++i)
+    run.post("https://a.test/v1/chat/completions", Protocol::named("openai"), 0);
   run.seen.took = 20s;
   EXPECT_EQ(run.loaded().task.deadline, 85s);
   EXPECT_THAT(run.draft().text, HasSubstr("${OPENAI_BASE_URL:-https://api.openai.com/v1}"));
@@ -84,7 +85,8 @@ TEST(Draft, NamesAreFreeAndNotReserved) {
              {"CRM_API_URL", "http://b.test"},
              {"CRM_URL", "http://c.test"},
              {"NULL_URL", "http://d.test"}};
-  for (std::size_t lead = 0; lead < 4; ++lead) run.post("http://a.test/x", Protocol::http, lead);
+  for (std::size_t lead = 0; lead < 4; ++lead)
+    run.post("http://a.test/x", Protocol::named("http"), lead);
   for (const auto* name : {"agent-api", "crm", "crm-2", "null"})
     EXPECT_NE(run.loaded().dependency(name), nullptr) << name;
 }
@@ -93,7 +95,7 @@ TEST(Draft, KeepsAUrlThatMayHoldASecretInItsVariable) {
   for (const auto* url : {"https://ann:pw@a.test", "https://t0ken@a.test", "https://a.test/?k=v",
                           "https://a.test/services/T01/B02/xKqPzRtUvWyZ"}) {
     Outing run{{"CRM_URL", url}};
-    run.post(url, Protocol::http, 0);
+    run.post(url, Protocol::named("http"), 0);
     EXPECT_THAT(run.draft().text, HasSubstr("upstream: \"${CRM_URL}\"\n"));
     EXPECT_THAT(run.draft().text, Not(HasSubstr("xKqPz")));
   }
@@ -152,7 +154,7 @@ TEST(Draft, ANoteOfTheTasksStatusIsNoEffect) {
   for (const auto* key : {"job:17", "ticket:17", "ticket:17", "job:17:result", "summary:17"})
     run.seen.calls.push_back({0,
                               {},
-                              Protocol::redis,
+                              Protocol::named("redis"),
                               "HSET",
                               key,
                               true,
@@ -171,14 +173,14 @@ TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
   Outing run{{"REDIS_URL", "redis://a.test"}};
   run.order.payload = "{}";
   run.seen.work_queue = {0, "tasks"};
-  run.seen.calls.push_back({.lead = 0, .protocol = Protocol::redis, .verb = "BLPOP"});
+  run.seen.calls.push_back({.lead = 0, .protocol = Protocol::named("redis"), .verb = "BLPOP"});
   run.post("http://b.test/x");
   run.seen.said = {"12:00:01 sq-3fa9c2d1-00001 was booked (0.2)", "waiting for work"};
   EXPECT_EQ(run.loaded().task.success.output->pattern(), R"(\d\S*\s+was booked)");
 
   run.seen.calls.push_back({0,
                             {},
-                            Protocol::redis,
+                            Protocol::named("redis"),
                             "RPUSH",
                             "results",
                             true,
@@ -218,9 +220,9 @@ TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {
 TEST(Refusal, IsForARunWithNoCallOrNoneThatSucceeded) {
   Outing run{{"CRM_URL", "http://a.test"}};
   EXPECT_THAT(run.refused(), HasSubstr("no call that squall can see"));
-  run.post("http://a.test/x", Protocol::http, 0).result = ObservedCall::Result::failed;
+  run.post("http://a.test/x", Protocol::named("http"), 0).result = ObservedCall::Result::failed;
   EXPECT_THAT(run.refused(), HasSubstr("none of its calls succeeded"));
-  run.post("http://a.test/x", Protocol::http, 0);
+  run.post("http://a.test/x", Protocol::named("http"), 0);
   EXPECT_EQ(run.refused(), "");
 }
 

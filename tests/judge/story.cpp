@@ -108,8 +108,9 @@ Fate abandoned(Duration after, Duration due) {
 Story::Story(plan::Shape shape)
     : setup_{.name = "story",
              .expect = {Verdict::recovered, Verdict::degraded},
-             .dependencies = {{"calendar", plan::Protocol::http, "http://calendar", {"CAL_URL"}},
-                              {"model", plan::Protocol::openai, "http://model", {"MODEL_URL"}}},
+             .dependencies =
+                 {{"calendar", protocols::Protocol::named("http"), "http://calendar", {"CAL_URL"}},
+                  {"model", protocols::Protocol::named("openai"), "http://model", {"MODEL_URL"}}},
              .faults = {{.target = "calendar"}},
              .shape = shape,
              .queue_dependency = shape == plan::Shape::worker ? "jobs" : "",

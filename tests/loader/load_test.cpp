@@ -77,7 +77,7 @@ gateway: {otlp: "[::1]:4318", webhook: "https://h/hook"}
   EXPECT_THAT(plan.services.at(0).env, ElementsAre(Pair("A", "1")));
   EXPECT_EQ(plan.services.at(1).ready->text(), "localhost:80");
   const auto& model = *plan.dependency("m");
-  EXPECT_EQ(model.protocol, Protocol::openai);
+  EXPECT_EQ(model.protocol->name, "openai");
   EXPECT_THAT(model.env, ElementsAre("A", "B"));
   EXPECT_EQ(model.ca, plan.folder + "/é a.pem");
   EXPECT_EQ(model.tls->key, "/k");
@@ -431,11 +431,12 @@ TEST(Reference, HasExamplesThatLoadAndNamesEveryWord) {
     if (!read(page.substr(at, page.find("```", at) - at)).experiments.empty()) ++examples;
   }
   EXPECT_GE(examples, 3);
+  for (const auto* protocol : protocols::Protocol::all())
+    EXPECT_THAT(page, HasSubstr('`' + std::string(protocol->name) + '`'));
   for (const auto& spellings :
-       {all_words<Protocol>(), all_words<FaultKind>(), all_words<Outage::Mode>(),
-        all_words<Latency::At>(), all_words<Mutation>(), all_words<Credential::Mode>(),
-        all_words<Queue::Type>(), all_words<RateLimit::Mode>(), all_words<Stream::Mode>(),
-        all_words<Model::Mode>()})
+       {all_words<FaultKind>(), all_words<Outage::Mode>(), all_words<Latency::At>(),
+        all_words<Mutation>(), all_words<Credential::Mode>(), all_words<Queue::Type>(),
+        all_words<RateLimit::Mode>(), all_words<Stream::Mode>(), all_words<Model::Mode>()})
     for (const auto& spelling : spellings) EXPECT_THAT(page, HasSubstr('`' + spelling + '`'));
 }
 

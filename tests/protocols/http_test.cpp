@@ -69,13 +69,13 @@ struct Parsed {
 };
 
 Request request(const std::string& lines, std::string_view body = "",
-                Dialect dialect = Dialect::plain) {
-  return describe_request(Parsed(lines).head, "/v1/", body, dialect);
+                std::string_view protocol = "http") {
+  return describe_request(Parsed(lines).head, "/v1/", body, *Protocol::named(protocol));
 }
 
 Reply reply(const std::string& lines, std::string_view body = "",
-            Dialect dialect = Dialect::plain) {
-  return describe_reply(Parsed("HTTP/1.1 " + lines).head, body, dialect);
+            std::string_view protocol = "http") {
+  return describe_reply(Parsed("HTTP/1.1 " + lines).head, body, *Protocol::named(protocol));
 }
 
 TEST(Http, ReadsTheSameRequestsAtAnySplit) {
@@ -374,8 +374,8 @@ TEST(Request, AsksForACredentialByItsGrant) {
   EXPECT_EQ(form.grant, "refresh_token");
   EXPECT_THAT(form.secrets, Contains("r+1"));
   EXPECT_EQ(request("POST /t HTTP/1.1", R"({"grant_type":"password"})").grant, "password");
-  EXPECT_EQ(request("POST /login HTTP/1.1", "", Dialect::oauth).grant, "");
-  EXPECT_FALSE(request("POST /introspect HTTP/1.1", "token=t", Dialect::oauth).grant);
+  EXPECT_EQ(request("POST /login HTTP/1.1", "", "oauth").grant, "");
+  EXPECT_FALSE(request("POST /introspect HTTP/1.1", "token=t", "oauth").grant);
   EXPECT_FALSE(request("POST /chat HTTP/1.1", R"({"prompt":"what is grant_type=x?"})").grant);
 }
 
@@ -423,41 +423,41 @@ TEST(Reply, ReadsEachFormOfRetryAfter) {
 
 TEST(Reply, CountsTokensAndFindsSecrets) {
   const std::string usage = R"({"usage":{"total_tokens":42}})";
-  EXPECT_EQ(reply("200 OK", usage, Dialect::openai).tokens, 42);
+  EXPECT_EQ(reply("200 OK", usage, "openai").tokens, 42);
   EXPECT_EQ(reply("200 OK\nContent-Type: text/event-stream",
-                  "data: {}\n\ndata: " + usage + "\n\ndata: [DONE]\n\n", Dialect::openai)
+                  "data: {}\n\ndata: " + usage + "\n\ndata: [DONE]\n\n", "openai")
                 .tokens,
             42);
   EXPECT_THAT(reply("200 OK", R"({"access_token":"a1","token_type":"Bearer"})").secrets,
               ElementsAre("a1"));
 }
 
-TEST(Refusal, IsAWholeReplyInTheDialectsWords) {
+TEST(Refusal, IsAWholeReplyInTheProtocolsWords) {
   using enum Refusal::Kind;
   struct Row {
     Refusal refusal;
-    Dialect dialect;
+    std::string_view protocol;
     const char* pointer;
     const char* code;
   };
-  for (const auto& [refusal, dialect, pointer, code] :
-       {Row{{unavailable, 503}, Dialect::plain, "/error", "Service Unavailable"},
-        Row{{unavailable, 429}, Dialect::openai, "/error/code", "rate_limit_exceeded"},
-        Row{{unavailable, 500}, Dialect::openai, "/error/type", "server_error"},
-        Row{{unavailable, 503}, Dialect::oauth, "/error", "temporarily_unavailable"},
-        Row{{expired, 401}, Dialect::openai, "/error/code", "invalid_api_key"},
-        Row{{expired, 401}, Dialect::plain, "/error", "invalid_token"},
-        Row{{scope, 403}, Dialect::plain, "/error", "insufficient_scope"},
-        Row{{bad_grant, 400}, Dialect::oauth, "/error", "invalid_grant"},
-        Row{{bad_client, 401}, Dialect::oauth, "/error", "invalid_client"}}) {
-    const auto made = http_refusal(refusal, dialect);
+  for (const auto& [refusal, protocol, pointer, code] :
+       {Row{{unavailable, 503}, "http", "/error", "Service Unavailable"},
+        Row{{unavailable, 429}, "openai", "/error/code", "rate_limit_exceeded"},
+        Row{{unavailable, 500}, "openai", "/error/type", "server_error"},
+        Row{{unavailable, 503}, "oauth", "/error", "temporarily_unavailable"},
+        Row{{expired, 401}, "openai", "/error/code", "invalid_api_key"},
+        Row{{expired, 401}, "http", "/error", "invalid_token"},
+        Row{{scope, 403}, "http", "/error", "insufficient_scope"},
+        Row{{bad_grant, 400}, "oauth", "/error", "invalid_grant"},
+        Row{{bad_client, 401}, "oauth", "/error", "invalid_client"}}) {
+    const auto made = Protocol::named(protocol)->refuse(refusal, {});
     EXPECT_EQ(json_key(made.body, pointer), code);
     EXPECT_THAT(messages_in({made.bytes(false)}, false),
                 ElementsAre(std::to_string(refusal.status) + "|" + made.body));
     EXPECT_FALSE(contains_nocase(made.bytes(false), "squall"));
     EXPECT_THAT(made.bytes(true, true), testing::EndsWith("Connection: close\r\n\r\n"));
   }
-  EXPECT_THAT(http_refusal({expired, 401}, Dialect::plain).fields,
+  EXPECT_THAT(http_protocol.refuse({expired, 401}, {}).fields,
               HasSubstr("WWW-Authenticate: Bearer error=\"invalid_token\""));
 }
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text.h"
+#include "protocols/apis.h"
 #include "protocols/http/sse.h"
 #include "protocols/models/events.h"
 
@@ -14,7 +15,7 @@ using testing::HasSubstr;
 // Each says "Booking it now." and calls book({"room":"Atrium","hour":9}), for 30 tokens.
 struct Sample {
   const char* name;
-  Api api;
+  const Api* api;
   std::string whole;
   std::vector<std::string> events;
 
@@ -30,7 +31,7 @@ void PrintTo(const Sample& sample, std::ostream* out) { *out << sample.name; }
 
 const Sample chat_sample{
     "chat",
-    Api::chat,
+    &chat_api,
     R"({"id":"kept-1","choices":[{"index":0,"finish_reason":"tool_calls","message":{
         "role":"assistant","content":"Booking it now.","tool_calls":[{"id":"call_1","type":"function",
         "function":{"name":"book","arguments":"{\"room\":\"Atrium\",\"hour\":9}"}}]}}],
@@ -45,7 +46,7 @@ const Sample chat_sample{
 
 const Sample responses_sample{
     "responses",
-    Api::responses,
+    &responses_api,
     R"({"id":"kept-1","status":"completed","output":[
         {"type":"message","id":"msg_1","content":[{"type":"output_text","text":"Booking it now."}]},
         {"type":"function_call","id":"fc_1","call_id":"call_1","name":"book",
@@ -59,7 +60,7 @@ const Sample responses_sample{
 
 const Sample messages_sample{
     "messages",
-    Api::messages,
+    &messages_api,
     R"({"id":"kept-1","stop_reason":"tool_use","content":[{"type":"text","text":"Booking it now."},
         {"type":"tool_use","id":"call_1","name":"book","input":{"room":"Atrium","hour":9}}],
         "usage":{"input_tokens":5,"cache_read_input_tokens":15,"output_tokens":10}})",
@@ -74,7 +75,7 @@ const Sample messages_sample{
 
 const Sample gemini_sample{
     "gemini",
-    Api::gemini,
+    &gemini_api,
     R"({"responseId":"kept-1","candidates":[{"finishReason":"STOP","content":{"parts":[
         {"text":"They want a room.","thought":true},{"text":"Booking it now."},
         {"functionCall":{"name":"book","args":{"room":"Atrium","hour":9}}}]}}],
@@ -86,7 +87,7 @@ const Sample gemini_sample{
 
 class Models : public testing::TestWithParam<Sample> {
  protected:
-  static Api api() { return GetParam().api; }
+  static const Api* api() { return GetParam().api; }
   static std::vector<std::string> bodies() { return {GetParam().whole, GetParam().stream()}; }
 };
 
@@ -151,13 +152,13 @@ TEST_P(Models, FindNoAnswerInOtherBodies) {
 }
 
 TEST(ModelApi, IsToldByTheEndOfThePath) {
-  EXPECT_EQ(model_api("POST", "/openai/deployments/x/chat/completions"), Api::chat);
-  EXPECT_EQ(model_api("POST", "/responses"), Api::responses);
-  EXPECT_EQ(model_api("POST", "/v1/messages"), Api::messages);
-  EXPECT_EQ(model_api("POST", "/v1beta/models/x:streamGenerateContent"), Api::gemini);
-  EXPECT_EQ(model_api("GET", "/responses"), Api::none);
-  EXPECT_EQ(model_api("POST", "/threads/t1/messages"), Api::none);
-  EXPECT_EQ(model_api("POST", "/embeddings"), Api::none);
+  EXPECT_EQ(model_api("POST", "/openai/deployments/x/chat/completions"), &chat_api);
+  EXPECT_EQ(model_api("POST", "/responses"), &responses_api);
+  EXPECT_EQ(model_api("POST", "/v1/messages"), &messages_api);
+  EXPECT_EQ(model_api("POST", "/v1beta/models/x:streamGenerateContent"), &gemini_api);
+  EXPECT_EQ(model_api("GET", "/responses"), nullptr);
+  EXPECT_EQ(model_api("POST", "/threads/t1/messages"), nullptr);
+  EXPECT_EQ(model_api("POST", "/embeddings"), nullptr);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.h"
+#include "protocols/apis.h"
 #include "protocols/models/model.h"
 
 namespace squall::protocols {
@@ -16,7 +17,7 @@ Request prompt(const std::string& text, const std::string& model = "small-1") {
   return {.verb = "POST",
           .path = "/chat/completions",
           .body = R"({"model": ")" + model + R"(", "prompt": ")" + text + "\"}",
-          .api = Api::chat};
+          .api = &chat_api};
 }
 
 std::string taped(const Request& request, const std::string& answer, bool streamed = false) {
@@ -54,7 +55,7 @@ TEST(Recording, FindsAnIdThatAStreamSplit) {
   const Recording recording(
       taped(prompt("sq-0a1b2c3d-00001"), delta("Did sq-0a1b") + delta("2c3d-00001"), true));
   const auto reply = recording.find(prompt("sq-ffffffff-00002"), false).value();
-  EXPECT_EQ(read_turn(Api::chat, reply.body).value().text, "Did sq-ffffffff-00002");
+  EXPECT_EQ(read_turn(&chat_api, reply.body).value().text, "Did sq-ffffffff-00002");
 }
 
 TEST(Recording, KeepsNoPrompt) {

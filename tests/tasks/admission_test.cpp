@@ -49,8 +49,8 @@ struct Armed {
   }
   bool faults_command(const std::string& body) {
     protocols::Request request{.verb = "SET", .path = "state", .body = body};
-    const auto handle =
-        admission.begin_command({.name = "calendar", .protocol = plan::Protocol::redis}, request);
+    const auto handle = admission.begin_command(
+        {.name = "calendar", .protocol = protocols::Protocol::named("redis")}, request);
     return handle && !handle->action.forwards();
   }
   // Gives up the places of the tasks that have closed, as the gateway does once it has judged them.

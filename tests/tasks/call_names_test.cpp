@@ -2,12 +2,14 @@
 
 #include <gmock/gmock.h>
 
+#include "protocols/apis.h"
+
 namespace squall::tasks {
 namespace {
 
 class StoredName : public testing::Test {
  protected:
-  std::string of_user(const std::string& path, protocols::Api api = {},
+  std::string of_user(const std::string& path, const protocols::Api* api = {},
                       const std::string& verb = "GET") {
     return names.of_user({"api", verb, path}, api, redactor).path;
   }
@@ -36,9 +38,9 @@ TEST_F(StoredName, OfAUsersCallAlsoHasTheWordsOfTheFileAndOfCanaries) {
 
 TEST_F(StoredName, KeepsTheNameOfAToolOrAModel) {
   const std::string model = "/v1beta/models/gemini-2.5-flash:generateContent";
-  EXPECT_EQ(of_user(model, protocols::Api::gemini, "POST"), model);
-  EXPECT_EQ(of_user("feed_giraffes_v2", protocols::Api::mcp, "call"), "feed_giraffes_v2");
-  EXPECT_EQ(of_user("file:///ann/diary.txt", protocols::Api::mcp, "read"), "file:///*/*");
+  EXPECT_EQ(of_user(model, &protocols::gemini_api, "POST"), model);
+  EXPECT_EQ(of_user("feed_giraffes_v2", &protocols::mcp_api, "call"), "feed_giraffes_v2");
+  EXPECT_EQ(of_user("file:///ann/diary.txt", &protocols::mcp_api, "read"), "file:///*/*");
 }
 
 TEST_F(StoredName, TeachesTheRedactorAShortToken) {

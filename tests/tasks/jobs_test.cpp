@@ -60,7 +60,7 @@ class Jobs : public testing::Test {
   }
 
   const std::string id = "sq-0123abcd-00001";
-  const plan::Dependency jobs{"jobs", plan::Protocol::amqp};
+  const plan::Dependency jobs{"jobs", protocols::Protocol::named("amqp")};
   const protocols::Carrier* carrier = &protocols::amqp::carrier;
   Duration now{};
   history::Log log{[this] { return now; }};

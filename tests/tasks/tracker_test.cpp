@@ -376,7 +376,7 @@ class Queue : public RunContext {
   // The reply is RESP with a space for each line end.
   void redis(const std::string& line, const std::string& reply) {
     const auto request = protocols::describe_command(protocols::parse_command(line), 0);
-    finish(tracker().begin({"jobs", plan::Protocol::redis}, request).value(),
+    finish(tracker().begin({"jobs", protocols::Protocol::named("redis")}, request).value(),
            describe_reply(request, protocols::parse_resp(replace_all(reply + " ", " ", "\r\n"))));
   }
   std::vector<std::string> leftovers() {

@@ -43,7 +43,7 @@ Found task_timer_first(const TaskFacts& facts) {
   const auto ended = *facts.ending.at;
   for (const auto& call : facts.task.calls)
     // An MCP client need not say that it has given up on a call.
-    if (held_past(facts, call, ended) && !call.speaks(facts.setup, plan::Protocol::mcp) &&
+    if (held_past(facts, call, ended) && !call.is_to_tool_server(facts.setup) &&
         !facts.baseline.late_routes.contains(call.start->route))
       return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
                                          "running, with a longer timeout or none",

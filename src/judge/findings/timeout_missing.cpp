@@ -10,7 +10,7 @@ namespace {
 // An MCP client may give up on a call without a word, and may wait on after its stream has ended.
 // That it does nothing else shows that it waits.
 bool still_awaited(const TaskFacts& facts, const CallRecord& call) {
-  if (!call.speaks(facts.setup, plan::Protocol::mcp)) return !call.end;
+  if (!call.is_to_tool_server(facts.setup)) return !call.end;
   const bool unanswered =
       !call.end || (call.end->stream_cut && !call.ended(CallRecord::Outcome::abandoned));
   return unanswered && facts.task.calls.back().start.at < call.start.at + facts.setup.deadline / 10;

@@ -7,11 +7,9 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
-#include "protocols/graphql/graphql.h"
 #include "protocols/http/compression.h"
 #include "protocols/json.h"
-#include "protocols/mcp/mcp.h"
-#include "protocols/models/model.h"
+#include "protocols/oauth/oauth.h"
 #include "protocols/secrets.h"
 
 namespace squall::protocols {
@@ -39,20 +37,6 @@ std::optional<Duration> retry_after(const Head& reply) {
   return std::nullopt;
 }
 
-// Of a query, a form or a flat JSON object.
-std::vector<std::pair<std::string, std::string>> parameters(std::string_view text) {
-  std::vector<std::pair<std::string, std::string>> found;
-  if (const auto value = parsed(text); value.is_object()) {
-    for (const auto& member : value.get_object())
-      found.emplace_back(member.key(), text_at(member.value()));
-    return found;
-  }
-  for (const auto pair : split(text, '&'))
-    if (const auto equals = pair.find('='); equals != std::string_view::npos)
-      found.emplace_back(pair.substr(0, equals), percent_decode(pair.substr(equals + 1)));
-  return found;
-}
-
 void find_credential(const Head& head, Request& request) {
   std::string cookies;
   for (const auto& [name, value] : head.fields) {
@@ -74,19 +58,6 @@ void find_credential(const Head& head, Request& request) {
   if (const auto authorization = head.field("authorization"); !authorization.empty())
     request.credential = authorization;
   if (request.credential.empty()) request.credential = cookies;
-}
-
-void find_grant(Request& request, Dialect dialect) {
-  if (request.verb != "POST" || request.body.size() > limits::key_search_bytes) return;
-  if (dialect != Dialect::oauth && !contains(request.body, "grant_type")) return;
-  for (const auto& [name, value] : parameters(request.body)) {
-    if (name == "grant_type") request.grant = value;
-    if (names_a_secret(name) || name == "code") request.secrets.push_back(value);
-  }
-  const auto path_has = [&](std::string_view part) { return contains_nocase(request.path, part); };
-  if (!request.grant && dialect == Dialect::oauth && !path_has("revo") && !path_has("introspect") &&
-      !path_has("regist"))
-    request.grant = "";
 }
 
 // Such an id is new in every reply, even where nothing new was made.
@@ -116,17 +87,6 @@ std::string id_in(const bj::value& value) {
   return {};
 }
 
-// A GET opens the server's own stream or reads its metadata, and a DELETE ends the session.
-void describe_mcp(const Head& head, Request& request) {
-  request.rpc.session = head.field("mcp-session-id");
-  if (request.verb != "POST") {
-    request.api = Api::mcp;
-    request.housekeeping = true;
-  } else if (!request.grant) {
-    request.opaque = !describe_rpc(request);
-  }
-}
-
 Reply::Result result_of(int status) {
   if (status < 300 || status == 303) return Reply::Result::done;
   // These come from a handler or a gateway that may have failed after the work was done.
@@ -136,6 +96,23 @@ Reply::Result result_of(int status) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> parameters(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> found;
+  if (const auto value = parsed(text); value.is_object()) {
+    for (const auto& member : value.get_object())
+      found.emplace_back(member.key(), text_at(member.value()));
+    return found;
+  }
+  for (const auto pair : split(text, '&'))
+    if (const auto equals = pair.find('='); equals != std::string_view::npos)
+      found.emplace_back(pair.substr(0, equals), percent_decode(pair.substr(equals + 1)));
+  return found;
+}
+
+std::string_view path_of(const Head& request) {
+  return request.target.substr(0, request.target.find('?'));
+}
 
 std::string_view task_key(const Head& request, std::string_view field) {
   if (!field.empty() && !equal_nocase(field, "traceparent")) return request.field(field);
@@ -155,9 +132,9 @@ std::string_view trace_id(std::string_view parent) {
 }
 
 Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
-                         Dialect dialect) {
+                         const Protocol& protocol) {
   const auto mark = head.target.find('?');
-  auto path = head.target.substr(0, mark);
+  auto path = path_of(head);
   while (prefix.ends_with('/')) prefix.remove_suffix(1);
   if (path.starts_with(prefix) && (path.size() == prefix.size() || path[prefix.size()] == '/'))
     path.remove_prefix(prefix.size());
@@ -181,42 +158,27 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
   else if (!key.empty())
     request.repeat_key = request.path + " " + key;
   find_credential(head, request);
-  find_grant(request, dialect);
-  if (dialect == Dialect::mcp) {
-    describe_mcp(head, request);
-  } else if (dialect == Dialect::openai || dialect == Dialect::anthropic ||
-             dialect == Dialect::gemini) {
-    request.api = model_api(request.verb, request.path);
-    request.opaque = request.api == Api::none;
-  } else {
-    find_secrets_in_body(request.body, request.secrets);
-    const auto operation =
-        graphql_operation(request.verb, head.target.substr(0, mark), request.body);
-    request.mutation = operation == Operation::mutation;
-    if (operation == Operation::query) request.write = false;
-  }
+  find_grant(request, protocol.issues_credentials);
+  protocol.describe_request(head, request);
   return request;
 }
 
-Reply describe_reply(const Head& head, std::string_view body, Dialect dialect,
+Reply describe_reply(const Head& head, std::string_view body, const Protocol& protocol,
                      const Request& request) {
-  auto plain = decompress(head.field("content-encoding"), body).value_or("");
-  const bool answers_rpc = !request.rpc.id.empty() && head.status / 100 == 2;
-  auto reply = answers_rpc ? describe_response(request, response_in(plain))
-                           : Reply{.result = result_of(head.status),
-                                   .failed = head.status >= 400,
-                                   .body = std::move(plain)};
-  reply.status = head.status;
-  reply.streamed = is_event_stream(head);
-  reply.retry_after = retry_after(head);
-  if (dialect == Dialect::openai || is_model(request.api))
-    reply.tokens = tokens_in(request.api, reply.body);
+  Reply reply{.status = head.status,
+              .result = result_of(head.status),
+              .failed = head.status >= 400,
+              .body = decompress(head.field("content-encoding"), body).value_or(""),
+              .retry_after = retry_after(head),
+              .streamed = is_event_stream(head)};
+  protocol.describe_reply(head, request, reply);
   for (const auto& [name, value] : head.fields)
     if (const auto cookie = value.substr(0, value.find(';')); equal_nocase(name, "set-cookie"))
       reply.secrets.emplace_back(cookie.substr(cookie.find('=') + 1));
-  if (answers_rpc || reply.streamed) return reply;
-  // A model's `token` is a piece of a word.
-  if (!is_model(request.api)) find_secrets_in_body(reply.body, reply.secrets);
+  return reply;
+}
+
+void describe_json_reply(const Head& head, Reply& reply) {
   const auto value = parsed(reply.body);
   for (const auto& detail : items_at(value, "/error/details"))
     if (const auto wait = parse_duration(text_at(detail, "/retryDelay"))) reply.retry_after = wait;
@@ -227,7 +189,6 @@ Reply describe_reply(const Head& head, std::string_view body, Dialect dialect,
   if (auto id = id_in(value); !id.empty()) reply.ids.push_back(std::move(id));
   if (auto id = last_segment(head.field("location")); !id.empty())
     reply.ids.push_back(std::move(id));
-  return reply;
 }
 
 std::string made_id(std::string_view reply) { return id_in(parsed(reply)); }

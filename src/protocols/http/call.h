@@ -4,11 +4,18 @@
 #include <string>
 #include <string_view>
 
-#include "protocols/call.h"
 #include "protocols/http/head.h"
+#include "protocols/protocol.h"
+#include "protocols/refusal.h"
 
 // What an HTTP exchange means.
 namespace squall::protocols {
+
+// The request's target without its query.
+std::string_view path_of(const Head& request);
+
+// The names and values in a query, a form or a flat JSON object.
+std::vector<std::pair<std::string, std::string>> parameters(std::string_view text);
 
 // The named field; with no name, x-squall-task, else the trace id of a valid traceparent.
 std::string_view task_key(const Head& request, std::string_view field);
@@ -21,9 +28,17 @@ std::string json_key(std::string_view body, std::string_view pointer);
 
 // `prefix` is the path of the upstream's URL; `body` has no chunk framing.
 Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
-                         Dialect dialect);
-Reply describe_reply(const Head& head, std::string_view body, Dialect dialect,
+                         const Protocol& protocol);
+Reply describe_reply(const Head& head, std::string_view body, const Protocol& protocol,
                      const Request& request = {});
+
+// Adds the ids, the secrets and the wait that a reply names at the top of its JSON body.
+void describe_json_reply(const Head& head, Reply& reply);
+
+// The hooks of a plain HTTP API, for the rows of protocols that differ from it only in part.
+void describe_plain_request(const Head& head, Request& request);
+void describe_plain_reply(const Head& head, const Request& request, Reply& reply);
+HttpReply plain_refusal(const Refusal& refusal, const Request& request);
 
 // The id of what a write made, from its JSON reply; empty if it names none.
 std::string made_id(std::string_view reply);

@@ -51,7 +51,7 @@ bool describe_rpc(Request& request) {
   const auto method = text_at(message, "/method");
   const auto& params = at(message, "/params");
   const auto& meta = at(params, "/_meta");
-  request.api = Api::mcp;
+  request.api = &mcp_api;
   request.rpc.modern = !at(meta, "/io.modelcontextprotocol~1protocolVersion").is_null();
   if (const auto& id = at(message, "/id"); !id.is_null() && !method.empty())
     request.rpc.id = bj::serialize(id);

@@ -9,6 +9,8 @@
 // What an MCP message means, whichever transport carried it.
 namespace squall::protocols {
 
+extern const Api mcp_api;
+
 // Names the request after the JSON-RPC message in its body: `call create_event`, `list tools`,
 // `read URI`, `initialize`. Returns false, and changes nothing, where the body is no such message.
 bool describe_rpc(Request& request);

@@ -1,29 +1,29 @@
 #include "protocols/models/events.h"
 
 #include "base/text.h"
+#include "protocols/api.h"
 #include "protocols/http/sse.h"
-#include "protocols/mcp/mcp.h"
-#include "protocols/models/model_api.h"
 
 namespace squall::protocols {
 
-EventKind kind_of(Api api, std::string_view event) {
+bool is_model(const Api* api) { return api != nullptr && api->serves != nullptr; }
+bool is_rpc(const Api* api) { return api != nullptr && api->rpc; }
+
+EventKind kind_of(const Api* api, std::string_view event) {
   const auto data = event_data(event);
   if (data.empty()) return EventKind::ping;
   if (data == "[DONE]") return EventKind::last;
-  if (api == Api::none) return EventKind::content;
-  if (api == Api::mcp) return response_id(data) ? EventKind::last : EventKind::framing;
+  if (api == nullptr) return EventKind::content;
   const auto value = parsed(data);
-  return at(value, "/error").is_null() ? model_api_of(api).kind(value) : EventKind::last;
+  return at(value, "/error").is_null() ? api->kind(value) : EventKind::last;
 }
 
-std::string ping_event(Api api) {
-  return api == Api::messages ? typed_event({{"type", "ping"}}) : ": ping\n\n";
+std::string ping_event(const Api* api) {
+  return std::string(api != nullptr ? api->ping : comment_ping);
 }
 
 std::string error_event(const Request& request) {
-  if (is_model(request.api)) return model_api_of(request.api).error();
-  if (request.api == Api::mcp) return rpc_event(rpc_refusal({}, request.rpc));
+  if (request.api != nullptr) return request.api->error(request);
   return "event: error\ndata: {\"error\":\"Internal Server Error\"}\n\n";
 }
 

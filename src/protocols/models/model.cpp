@@ -7,24 +7,27 @@ namespace {
 
 bool is_streamed(std::string_view body) { return !trim(body).starts_with('{'); }
 
-bj::value whole_of(Api api, std::string_view body) {
+bj::value whole_of(const Api* api, std::string_view body) {
   if (!is_streamed(body)) return parsed(body);
   std::vector<bj::value> events;
   for (const auto& event : EventSplitter().feed(body))
     if (auto value = parsed(event_data(event)); value.is_object())
       events.push_back(std::move(value));
-  return model_api_of(api).assemble(events);
+  return api->assemble(events);
 }
 
 }  // namespace
 
-const ModelApi& model_api_of(Api api) {
-  switch (api) {
-    case Api::responses: return responses_api;
-    case Api::messages: return messages_api;
-    case Api::gemini: return gemini_api;
-    default: return chat_api;
-  }
+void describe_model_request(const Head& /*head*/, Request& request) {
+  request.api = model_api(request.verb, request.path);
+  request.opaque = request.api == nullptr;
+}
+
+void describe_model_reply(const Head& head, const Request& request, Reply& reply) {
+  if (request.api == nullptr) return describe_plain_reply(head, request, reply);
+  reply.tokens = tokens_in(request.api, reply.body);
+  // The body is not searched for secrets, as a model's `token` is a piece of a word.
+  if (!reply.streamed) describe_json_reply(head, reply);
 }
 
 std::string data_event(const bj::value& data) { return "data: " + bj::serialize(data) + "\n\n"; }
@@ -47,29 +50,26 @@ bj::object* slot(bj::array& items, std::int64_t index) {
   return index < std::ssize(items) ? &as_object(items[static_cast<std::size_t>(index)]) : nullptr;
 }
 
-// Gateways and clouds put their own prefixes in front, so only the end of the path counts.
-Api model_api(std::string_view verb, std::string_view path) {
-  if (verb != "POST") return Api::none;
-  if (path.ends_with("/chat/completions")) return Api::chat;
-  if (path.ends_with("/responses")) return Api::responses;
-  if ((path.ends_with("/messages") && !contains(path, "/threads/")) ||
-      lower(path).ends_with("rawpredict"))
-    return Api::messages;
-  return lower(path).ends_with("generatecontent") ? Api::gemini : Api::none;
+const Api* model_api(std::string_view verb, std::string_view path) {
+  if (verb != "POST") return nullptr;
+  for (const auto* protocol : Protocol::all())
+    for (const auto* api : protocol->model_apis)
+      if (api->serves(path)) return api;
+  return nullptr;
 }
 
-std::optional<ModelAnswer> read_turn(Api api, std::string_view body) {
-  return is_model(api) ? model_api_of(api).read(whole_of(api, body)) : std::nullopt;
+std::optional<ModelAnswer> read_turn(const Api* api, std::string_view body) {
+  return is_model(api) ? api->read(whole_of(api, body)) : std::nullopt;
 }
 
-std::string with_turn(Api api, std::string_view body, const ModelAnswer& turn) {
+std::string with_turn(const Api* api, std::string_view body, const ModelAnswer& turn) {
   auto whole = whole_of(api, body);
-  model_api_of(api).write(as_object(whole), turn, is_streamed(body));
-  return is_streamed(body) ? model_api_of(api).stream(whole) : bj::serialize(whole);
+  api->write(as_object(whole), turn, is_streamed(body));
+  return is_streamed(body) ? api->stream(whole) : bj::serialize(whole);
 }
 
-std::int64_t tokens_in(Api api, std::string_view body) {
-  return model_api_of(api).tokens(whole_of(api, body));
+std::int64_t tokens_in(const Api* api, std::string_view body) {
+  return is_model(api) ? api->tokens(whole_of(api, body)) : 0;
 }
 
 }  // namespace squall::protocols

@@ -8,8 +8,8 @@
 
 #include "protocols/call.h"
 
-// A model's answer, in terms that the four APIs share. A `body` is one JSON document, or a stream
-// of server-sent events, which may be cut short.
+// A model's answer, in terms that all providers' APIs share. A `body` is one JSON document, or a
+// stream of server-sent events, which may be cut short.
 namespace squall::protocols {
 
 struct ToolCall {
@@ -26,14 +26,13 @@ struct ModelAnswer {
   Stop stop = Stop::done;
 };
 
-constexpr bool is_model(Api api) { return api != Api::none && api != Api::mcp; }
-
-Api model_api(std::string_view verb, std::string_view path);
+// Null for a request that asks no model for an answer.
+const Api* model_api(std::string_view verb, std::string_view path);
 
 // Nothing for a body that is not an answer of that API.
-std::optional<ModelAnswer> read_turn(Api api, std::string_view body);
+std::optional<ModelAnswer> read_turn(const Api* api, std::string_view body);
 // The body in the same form, saying `turn`. Ids, usage, thinking and signatures stay as they were.
-std::string with_turn(Api api, std::string_view body, const ModelAnswer& turn);
-std::int64_t tokens_in(Api api, std::string_view body);
+std::string with_turn(const Api* api, std::string_view body, const ModelAnswer& turn);
+std::int64_t tokens_in(const Api* api, std::string_view body);
 
 }  // namespace squall::protocols

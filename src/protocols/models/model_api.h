@@ -1,26 +1,18 @@
 #pragma once
 
-#include <span>
+#include "base/text.h"
+#include "protocols/api.h"
+#include "protocols/http/call.h"
+#include "protocols/protocol.h"
+#include "protocols/refusal.h"
 
-#include "protocols/json.h"
-#include "protocols/models/events.h"
-#include "protocols/models/model.h"
-
+// What the folders of the model providers share.
 namespace squall::protocols {
 
-// One model API. `whole` is its reply in the form that is not streamed.
-struct ModelApi {
-  std::optional<ModelAnswer> (*read)(const bj::value& whole);
-  void (*write)(bj::object& whole, const ModelAnswer& turn, bool streamed);
-  bj::value (*assemble)(std::span<const bj::value> events);
-  std::string (*stream)(const bj::value& whole);
-  std::int64_t (*tokens)(const bj::value& whole);
-  EventKind (*kind)(const bj::value& event);
-  std::string (*error)();
-};
-
-extern const ModelApi chat_api, responses_api, messages_api, gemini_api;
-const ModelApi& model_api_of(Api api);
+// Hooks for a provider's row. They understand the APIs of all providers, as a gateway such as
+// LiteLLM serves several at one address.
+void describe_model_request(const Head& head, Request& request);
+void describe_model_reply(const Head& head, const Request& request, Reply& reply);
 
 std::string data_event(const bj::value& data);
 // With an `event:` line that repeats its `type`.

@@ -78,7 +78,7 @@ Question question_of(const Request& request) {
 }
 
 // A stream may split an id between two events, where it could not be replaced.
-std::string with_ids_whole(const Question& question, Api api, const Reply& reply) {
+std::string with_ids_whole(const Question& question, const Api* api, const Reply& reply) {
   const auto turn = reply.streamed ? read_turn(api, reply.body) : std::nullopt;
   if (!turn) return reply.body;
   auto said = turn->text;

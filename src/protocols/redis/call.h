@@ -13,6 +13,8 @@ namespace squall::protocols {
 Request describe_command(const std::vector<std::string>& arguments, int database);
 Reply describe_reply(const Request& request, const Resp& reply);
 
+std::string redis_refusal(const Refusal& refusal, std::string_view verb);
+
 // The command that asks how many messages wait for a worker that receives so, and its answer.
 std::vector<std::string> backlog_command(const std::string& queue, const QueueCommand& receive);
 std::optional<std::int64_t> backlog_in(const Resp& reply, const QueueCommand& receive);

@@ -132,20 +132,20 @@ void check_translation(std::string_view bytes, Side side) {
 void check_calls(const HttpMessage& asked, const std::vector<HttpMessage>& replies,
                  std::uint64_t seed) {
   const auto head = protocols::parse_request(asked.head);
-  const auto dialect = static_cast<protocols::Dialect>(seed % 6);
-  const auto request = protocols::describe_request(head, "/v1/", asked.content, dialect);
-  require(!request.verb.empty() || request.api == protocols::Api::mcp, "a call has a verb");
+  const auto& protocol = *protocols::Protocol::all()[seed % 6];  // those over HTTP
+  const auto request = protocols::describe_request(head, "/v1/", asked.content, protocol);
+  require(!request.verb.empty() || protocols::is_rpc(request.api), "a call has a verb");
   require(contains(asked.head, protocols::task_key(head, "")), "a task's key is in the head");
   if (const auto url = parse_url(head.field("referer")))
     require(parse_url(url->text()).value().text() == url->text(), "a URL reads as it was written");
   const protocols::Refusal refusal{static_cast<protocols::Refusal::Kind>(seed / 6 % 11), 429,
                                    1500ms};
-  const auto refused = only_message(protocols::http_refusal(refusal, dialect, request).bytes(false),
-                                    Side::reply, "a refusal is one reply");
+  const auto refused = only_message(protocol.refuse(refusal, request).bytes(false), Side::reply,
+                                    "a refusal is one reply");
   require(refused.whole && is_json(refused.content), "a refusal is JSON");
   for (const auto& answer : replies) {
     const auto reply = protocols::describe_reply(protocols::parse_reply(answer.head),
-                                                 answer.content, dialect, request);
+                                                 answer.content, protocol, request);
     require(reply.tokens >= 0 && reply.retry_after.value_or(0s) >= 0s, "amounts are not negative");
   }
 }

@@ -132,13 +132,13 @@ class Stage {
     }
   }
 
-  static protocols::Request request_to(plan::Protocol protocol, std::string_view text) {
-    if (protocol == plan::Protocol::redis) {
+  static protocols::Request request_to(const protocols::Protocol* protocol, std::string_view text) {
+    if (protocol->name == "redis") {
       const auto words = split(text, ' ');
       return protocols::describe_command({words.begin(), words.end()}, 0);
     }
     const auto verb = next_word(text);
-    if (protocol == plan::Protocol::amqp) {
+    if (protocol->name == "amqp") {
       if (verb == "consume") return protocols::amqp::describe_receive("jobs", true);
       if (verb == "publish") {
         const auto key = next_word(text);
@@ -150,7 +150,7 @@ class Stage {
     }
     const auto target = next_word(text);
     const protocols::Head head{.method = verb, .target = target};
-    return protocols::describe_request(head, "", text, static_cast<protocols::Dialect>(protocol));
+    return protocols::describe_request(head, "", text, *protocol);
   }
 
   void call(const plan::Dependency& dependency, std::string_view text) {
@@ -169,11 +169,10 @@ class Stage {
     const auto& [begun, request, protocol] = calls_.back();
     if (!begun.action.forwards()) return end(Outcome::error, begun.action.refusal.status);
     protocols::Reply reply;
-    if (protocol == plan::Protocol::redis)
+    if (protocol->name == "redis")
       reply = protocols::describe_reply(request, protocols::parse_resp(body));
-    else if (protocol != plan::Protocol::amqp)
-      reply = protocols::describe_reply({.status = status}, body,
-                                        static_cast<protocols::Dialect>(protocol), request);
+    else if (protocol->name != "amqp")
+      reply = protocols::describe_reply({.status = status}, body, *protocol, request);
     else if (request.verb == "consume")
       reply.messages = {delivery(body)};
     tracker_->answered(begun.call, reply);
@@ -191,7 +190,7 @@ class Stage {
   struct Call {
     tasks::BegunCall begun;
     protocols::Request request;
-    plan::Protocol protocol;
+    const protocols::Protocol* protocol;
   };
 
   const plan::Experiment& experiment_;

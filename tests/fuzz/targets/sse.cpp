@@ -8,6 +8,7 @@
 #include "faults/model.h"
 #include "faults/stream.h"
 #include "fuzz/targets.h"
+#include "protocols/apis.h"
 #include "protocols/http/sse.h"
 #include "protocols/models/recording.h"
 
@@ -26,7 +27,7 @@ std::vector<std::string> events_in(const Pieces& pieces) {
   return events;
 }
 
-void check_break(const std::vector<std::string>& events, Api api, Random& random) {
+void check_break(const std::vector<std::string>& events, const Api* api, Random& random) {
   plan::Stream fault;
   if (random.next() % 2 == 0) fault.after_events = static_cast<int>(random.next() % 4);
   faults::BreakPoint point(fault, api);
@@ -44,7 +45,7 @@ void check_break(const std::vector<std::string>& events, Api api, Random& random
   }
 }
 
-void check_other_answer(std::string_view body, Api api, const protocols::ModelAnswer& turn,
+void check_other_answer(std::string_view body, const Api* api, const protocols::ModelAnswer& turn,
                         Random& random) {
   const plan::Model fault{static_cast<plan::Model::Mode>(random.next() % 6)};
   const auto other =
@@ -58,7 +59,7 @@ void check_other_answer(std::string_view body, Api api, const protocols::ModelAn
   }
   require(read->text == other.text && read->stop == other.stop, "an answer says what it was told");
   // Gemini sends no call whose arguments are unfinished.
-  require(api == Api::gemini ||
+  require(api == &protocols::gemini_api ||
               std::ranges::equal(read->calls, other.calls, {}, &protocols::ToolCall::name,
                                  &protocols::ToolCall::name),
           "an answer makes the calls that it was told to");
@@ -85,11 +86,17 @@ void sse(std::string_view input) {
   const auto events = however_split(body, events_in);
   require(join(events, "") == body, "cutting a stream into events changes no byte");
 
-  const auto api = contains(body, "\"choices\"")      ? Api::chat
-                   : contains(body, "\"candidates\"") ? Api::gemini
-                   : contains(body, "\"output\"")     ? Api::responses
-                   : contains(body, "\"content")      ? Api::messages
-                                                      : static_cast<Api>(random.next() % 6);
+  const std::array<const Api*, 6> any{nullptr,
+                                      &protocols::chat_api,
+                                      &protocols::responses_api,
+                                      &protocols::messages_api,
+                                      &protocols::gemini_api,
+                                      &protocols::mcp_api};
+  const auto* api = contains(body, "\"choices\"")      ? &protocols::chat_api
+                    : contains(body, "\"candidates\"") ? &protocols::gemini_api
+                    : contains(body, "\"output\"")     ? &protocols::responses_api
+                    : contains(body, "\"content")      ? &protocols::messages_api
+                                                       : any[random.next() % any.size()];
   check_break(events, api, random);
   require(protocols::tokens_in(api, body) >= 0, "tokens are not negative");
   if (const auto turn = protocols::read_turn(api, body))

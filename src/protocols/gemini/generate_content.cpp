@@ -114,17 +114,25 @@ EventKind kind(const bj::value& event) {
 
 // The API also sends this with no `data:`, which the SDK sees only if it comes in a read of its
 // own.
-std::string error() {
+std::string error(const Request& /*request*/) {
   return data_event(bj::object{
       {"error", bj::object{{"code", 503},
                            {"message", "The model is overloaded. Please try again later."},
                            {"status", "UNAVAILABLE"}}}});
 }
 
+bool serves(std::string_view path) { return lower(path).ends_with("generatecontent"); }
+
 }  // namespace
 }  // namespace gemini
 
-const ModelApi gemini_api{gemini::read,   gemini::write, gemini::assemble, gemini::stream,
-                          gemini::tokens, gemini::kind,  gemini::error};
+extern const Api gemini_api{.kind = gemini::kind,
+                            .error = gemini::error,
+                            .serves = gemini::serves,
+                            .read = gemini::read,
+                            .write = gemini::write,
+                            .assemble = gemini::assemble,
+                            .stream = gemini::stream,
+                            .tokens = gemini::tokens};
 
 }  // namespace squall::protocols

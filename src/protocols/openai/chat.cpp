@@ -132,7 +132,7 @@ EventKind kind(const bj::value& event) {
   return says ? EventKind::content : EventKind::framing;
 }
 
-std::string error() {
+std::string error(const Request& /*request*/) {
   return data_event(bj::object{
       {"error", bj::object{{"message", "The server had an error while processing your request."},
                            {"type", "server_error"},
@@ -140,10 +140,18 @@ std::string error() {
                            {"code", nullptr}}}});
 }
 
+bool serves(std::string_view path) { return path.ends_with("/chat/completions"); }
+
 }  // namespace
 }  // namespace chat
 
-const ModelApi chat_api{chat::read,   chat::write, chat::assemble, chat::stream,
-                        chat::tokens, chat::kind,  chat::error};
+extern const Api chat_api{.kind = chat::kind,
+                          .error = chat::error,
+                          .serves = chat::serves,
+                          .read = chat::read,
+                          .write = chat::write,
+                          .assemble = chat::assemble,
+                          .stream = chat::stream,
+                          .tokens = chat::tokens};
 
 }  // namespace squall::protocols

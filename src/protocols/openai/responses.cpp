@@ -168,7 +168,7 @@ std::int64_t tokens(const bj::value& whole) {
 }
 
 // The API documents a flat event, and sends this nested one, on which the SDKs throw.
-std::string error() {
+std::string error(const Request& /*request*/) {
   return typed_event(
       {{"type", "error"},
        {"sequence_number", 0},
@@ -178,11 +178,18 @@ std::string error() {
                             {"param", nullptr}}}});
 }
 
+bool serves(std::string_view path) { return path.ends_with("/responses"); }
+
 }  // namespace
 }  // namespace responses
 
-const ModelApi responses_api{responses::read,   responses::write,  responses::assemble,
-                             responses::stream, responses::tokens, responses::kind,
-                             responses::error};
+extern const Api responses_api{.kind = responses::kind,
+                               .error = responses::error,
+                               .serves = responses::serves,
+                               .read = responses::read,
+                               .write = responses::write,
+                               .assemble = responses::assemble,
+                               .stream = responses::stream,
+                               .tokens = responses::tokens};
 
 }  // namespace squall::protocols

@@ -135,16 +135,28 @@ EventKind kind(const bj::value& event) {
   return says ? EventKind::content : EventKind::framing;
 }
 
-std::string error() {
+std::string error(const Request& /*request*/) {
   return typed_event(
       {{"type", "error"},
        {"error", bj::object{{"type", "overloaded_error"}, {"message", "Overloaded"}}}});
 }
 
+bool serves(std::string_view path) {
+  return (path.ends_with("/messages") && !contains(path, "/threads/")) ||
+         lower(path).ends_with("rawpredict");
+}
+
 }  // namespace
 }  // namespace messages
 
-const ModelApi messages_api{messages::read,   messages::write, messages::assemble, messages::stream,
-                            messages::tokens, messages::kind,  messages::error};
+extern const Api messages_api{.kind = messages::kind,
+                              .error = messages::error,
+                              .ping = "event: ping\ndata: {\"type\":\"ping\"}\n\n",
+                              .serves = messages::serves,
+                              .read = messages::read,
+                              .write = messages::write,
+                              .assemble = messages::assemble,
+                              .stream = messages::stream,
+                              .tokens = messages::tokens};
 
 }  // namespace squall::protocols

@@ -1,0 +1,16 @@
+#include "protocols/protocol.h"
+
+namespace squall::protocols {
+
+extern const Protocol amqp_protocol{
+    .name = "amqp",
+    .description = "RabbitMQ, also under Celery.",
+    .schemes = {"amqp", 5672, "amqps", 5671},
+    .shared_connections = true,
+    .error_replies = true,
+    .holds_queues = true,
+    .acks_deliveries = true,
+    .unconfirmed_writes = true,
+};
+
+}  // namespace squall::protocols

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "protocols/json.h"
+#include "protocols/models/events.h"
+#include "protocols/models/model.h"
+
+// Include this from .cpp files in protocols/ only.
+namespace squall::protocols {
+
+struct Api {
+  // Its stream of server-sent events: what an event's data means, what the server sends when it
+  // fails in mid-stream, and what it sends to keep the stream open.
+  EventKind (*kind)(const bj::value& data) = nullptr;
+  std::string (*error)(const Request& request) = nullptr;
+  std::string_view ping = comment_ping;
+
+  bool rpc = false;  // a request is a JSON-RPC message, and its reply is one response
+
+  // Set for a model's API only. `whole` is a reply in the form that is not streamed. Gateways and
+  // clouds put their own prefixes before a path, so `serves` looks only at its end.
+  bool (*serves)(std::string_view path) = nullptr;
+  std::optional<ModelAnswer> (*read)(const bj::value& whole) = nullptr;
+  void (*write)(bj::object& whole, const ModelAnswer& turn, bool streamed) = nullptr;
+  bj::value (*assemble)(std::span<const bj::value> events) = nullptr;
+  std::string (*stream)(const bj::value& whole) = nullptr;
+  std::int64_t (*tokens)(const bj::value& whole) = nullptr;
+};
+
+}  // namespace squall::protocols

@@ -1,0 +1,42 @@
+#include "protocols/detect.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace squall::protocols {
+
+const Protocol* protocol_of_scheme(std::string_view scheme) {
+  for (const auto* protocol : Protocol::all())
+    if (scheme == protocol->schemes.plain || scheme == protocol->schemes.tls) return protocol;
+  return nullptr;
+}
+
+const Protocol* protocol_of_variable(std::string_view name, std::string_view scheme) {
+  const auto* general = protocol_of_scheme(scheme);
+  if (general == nullptr) return nullptr;
+  for (const auto* protocol : Protocol::all()) {
+    if (protocol->schemes.plain != general->schemes.plain) continue;
+    for (const auto& provider : protocol->providers)
+      if (std::ranges::count(split(provider.url_variables, ' '), name) > 0) return protocol;
+    if (!protocol->variable_hint.empty() && contains_nocase(name, protocol->variable_hint))
+      return protocol;
+  }
+  return general;
+}
+
+const Protocol* protocol_for_watching(std::string_view scheme) {
+  const auto* general = protocol_of_scheme(scheme);
+  if (general != &http_protocol) return general;
+  return *std::ranges::find(Protocol::all(), true, &Protocol::serves_tools);
+}
+
+// Where several rows recognize the request, the last one in the table wins.
+const Protocol& protocol_of_request(const Head& head, const Request& request) {
+  const auto* found = &http_protocol;
+  for (const auto* protocol : Protocol::all())
+    if (protocol->recognizes != nullptr && protocol->recognizes(head, request)) found = protocol;
+  return *found;
+}
+
+}  // namespace squall::protocols

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "protocols/protocol.h"
+
+// Which protocol a dependency speaks, where no experiment file says so. These ask the table's rows.
+namespace squall::protocols {
+
+// The first row that has this URL scheme; null if none has.
+const Protocol* protocol_of_scheme(std::string_view scheme);
+
+// As far as the name of a variable, and the scheme of the URL in it, tell. May be null.
+const Protocol* protocol_of_variable(std::string_view name, std::string_view scheme);
+
+// The protocol with which to read a server's traffic until its own is known. For HTTP that is the
+// one that serves tools, as no other learns which tools are read-only. May be null.
+const Protocol* protocol_for_watching(std::string_view scheme);
+
+// What one HTTP request looks like, as protocol_for_watching() has described it.
+const Protocol& protocol_of_request(const Head& head, const Request& request);
+
+}  // namespace squall::protocols

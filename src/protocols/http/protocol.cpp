@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include "protocols/graphql/graphql.h"
+#include "protocols/http/call.h"
+#include "protocols/oauth/oauth.h"
+#include "protocols/secrets.h"
+
+namespace squall::protocols {
+
+void describe_plain_request(const Head& head, Request& request) {
+  find_secrets_in_body(request.body, request.secrets);
+  const auto operation = graphql_operation(request.verb, path_of(head), request.body);
+  request.mutation = operation == Operation::mutation;
+  if (operation == Operation::query) request.write = false;
+}
+
+void describe_plain_reply(const Head& head, const Request& /*request*/, Reply& reply) {
+  if (reply.streamed) return;
+  find_secrets_in_body(reply.body, reply.secrets);
+  describe_json_reply(head, reply);
+}
+
+HttpReply plain_refusal(const Refusal& refusal, const Request& /*request*/) {
+  if (auto reply = credential_refusal(refusal)) return std::move(*reply);
+  return json_refusal(refusal,
+                      fmt::format(R"({{"error":"{}"}})", refusal.kind == Refusal::Kind::quota
+                                                             ? "Quota exceeded"
+                                                             : reason_of(refusal.status)));
+}
+
+const Protocol http_protocol{
+    .name = "http",
+    .description = "Any HTTP API.",
+    .schemes = http_schemes,
+    .over_http = true,
+    .shared_connections = false,
+    .error_replies = true,
+    .credential_errors = true,
+    .reply_bodies = true,
+    .event_streams = true,
+    .describe_request = describe_plain_request,
+    .describe_reply = describe_plain_reply,
+    .refuse = plain_refusal,
+};
+
+}  // namespace squall::protocols

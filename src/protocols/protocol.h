@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "protocols/call.h"
+
+namespace squall::protocols {
+
+struct Head;
+struct HttpReply;
+
+// A protocol's URL schemes, without TLS and with it, and the default port of each.
+struct Schemes {
+  std::string_view plain;
+  std::uint16_t port = 0;
+  std::string_view tls;
+  std::uint16_t tls_port = 0;
+};
+
+inline constexpr Schemes http_schemes{"http", 80, "https", 443};
+
+// A hosted service whose SDK reads well-known variables. Each list is separated by spaces.
+struct Provider {
+  std::string_view url_variables;  // the SDK reads the first, and frameworks read the others
+  std::string_view key_variables;
+  std::string_view default_url;
+};
+
+// One value of a dependency's `protocol`. Each row is defined in its protocol's folder and listed
+// in protocol.cpp. Other folders decide by a row's traits, never by its name. A trait that a row
+// leaves out takes the value with which squall does least to the traffic and refuses most.
+struct Protocol {
+  std::string_view name;         // in the experiment file, histories and results
+  std::string_view description;  // for the schema and the reference
+  Schemes schemes;
+
+  // Transport.
+  bool over_http = false;          // the HTTP relay serves it, with the hooks below
+  bool over_stdio = false;         // a dependency may be a `command` in place of an `upstream`
+  bool shared_connections = true;  // breaking or stalling a connection can hit several tasks
+
+  // What squall can put in a reply's place.
+  bool error_replies = false;      // an error, for a single call
+  bool credential_errors = false;  // an error that rejects the call's credential
+  bool reply_bodies = false;       // a reply with another payload
+  bool event_streams = false;      // a stream of server-sent events that breaks off
+
+  // What the dependency is to the agent.
+  bool model_api = false;
+  // Calls are JSON-RPC messages in a session, named after a tool and not after a URL's path. A
+  // client may give up on a call without closing anything.
+  bool serves_tools = false;
+  bool issues_credentials = false;  // an authorization server, whose tokens all tasks share
+  bool names_issuer = false;        // its discovery documents name its authorization server
+  bool holds_queues = false;
+  bool queue_types = false;         // a queue is a list or a stream, as `task.queue.type` says
+  bool acks_deliveries = false;     // a worker acknowledges messages, whatever the queue's type
+  bool unconfirmed_writes = false;  // the client may never learn that a write failed
+
+  // Hooks of a protocol over HTTP. The first two add to what http/call.cpp reads in any exchange.
+  void (*describe_request)(const Head& head, Request& request) = nullptr;
+  void (*describe_reply)(const Head& head, const Request& request, Reply& reply) = nullptr;
+  // The refusal as a real server words it.
+  HttpReply (*refuse)(const Refusal& refusal, const Request& request) = nullptr;
+  std::span<const Api* const> model_apis;
+
+  // Detection, for `squall init`; see detect.h.
+  bool (*recognizes)(const Head& head, const Request& request) = nullptr;
+  std::span<const Provider> providers;
+  std::string_view variable_hint;  // a variable with this in its name holds such a server's URL
+
+  // Whether a call is named by an HTTP method and a URL's path.
+  bool names_calls_by_url() const { return over_http && !serves_tools; }
+
+  // The table, in the order in which messages and the reference list it.
+  static std::span<const Protocol* const> all();
+  // Null for a name that is not in the table. Letter case is ignored.
+  static const Protocol* named(std::string_view name);
+};
+
+// Any HTTP API. This is also what squall speaks in front of an agent's own HTTP service.
+extern const Protocol http_protocol;
+
+// For messages: the protocols that have a trait, as in "openai, anthropic or gemini".
+std::string names_with(bool Protocol::* trait);
+
+}  // namespace squall::protocols

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "protocols/call.h"
+
+// Each API by name, which only tests need.
+namespace squall::protocols {
+
+extern const Api chat_api, responses_api, messages_api, gemini_api, mcp_api;
+
+}  // namespace squall::protocols

@@ -28,12 +28,10 @@ ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const 
       kept_(std::move(kept)),
       tracker_(std::make_shared<tasks::Tracker>(
           tasks::TrackerSetup{unharmed_, log_, redactor, profile_})),
-      proxy_(loop, *this),
-      interception_(
-          loop, {{}, std::filesystem::current_path()},
-          [this](const auto& route, Fd client) { proxy_.serve(route, std::move(client)); }) {
+      ports_(loop, *this, std::bind_front(&ObservingProxy::configure, this)) {
+  ports_.intercept({{}, std::filesystem::current_path()});
   tracker_->start(endless_task, {});
-  interception_.forward_proxy.on_host = std::bind_front(&ObservingProxy::open_host, this);
+  forward_proxy().on_host = std::bind_front(&ObservingProxy::open_host, this);
   // squall's own connections already trust SSL_CERT_FILE.
   for (const auto& [name, value] : settings.environment) {
     std::error_code missing;
@@ -44,13 +42,10 @@ ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const 
       ca_ = value;
     }
   }
-  for (const auto& lead : observation.leads.followed) {
-    auto socket = net::listen_on({"127.0.0.1", 0}, lead.names.front());
-    const auto index = ports_.size();
-    ports_.push_back(
-        {dependency_for(std::to_string(index), lead.url), net::local_address(socket.get())});
-    listeners_.emplace_back(loop, std::move(socket),
-                            [this, index](Fd client) { admit(index, std::move(client)); });
+  for (std::size_t lead = 0; const auto& watched : observation.leads.followed) {
+    auto dependency = dependency_for(std::to_string(lead++), watched.url);
+    dependency.env = watched.names;
+    ports_.add(dependency);
   }
 }
 
@@ -63,47 +58,29 @@ plan::Dependency ObservingProxy::dependency_for(const std::string& name, const U
           .ca = url.tls() ? ca_ : ""};
 }
 
-// The route is made late, so that a host which the agent never calls is not even looked up.
-void ObservingProxy::admit(std::size_t lead, Fd client) {
-  auto& port = ports_[lead];
-  if (!port.route) {
-    port.route = std::make_shared<relay::Route>(port.dependency, port.address);
-    if (port.dependency.protocol->over_http)
-      port.route->destination = interception_.forward_proxy.way_to(port.route->destination);
-    if (observation_.leads.followed[lead].protocol->names_issuer)
-      port.route->relocation = relay::relocation_of({{port.dependency, port.address}});
-  }
-  proxy_.serve(port.route, std::move(client));
+void ObservingProxy::configure(relay::Route& route) {
+  const auto lead = *parse_number<std::size_t>(route.dependency.name);
+  if (route.protocol().over_http) route.destination = forward_proxy().way_to(route.destination);
+  if (observation_.leads.followed[lead].protocol->names_issuer)
+    route.relocation = relay::relocation_of({{route.dependency, route.url.address}});
 }
 
 void ObservingProxy::open_host(const Url& origin) {
-  if (is_own(origin.address) || std::ranges::count(hosts_, origin.origin(), &Url::origin) > 0 ||
+  if (ports_.is_own(origin.address) ||
+      std::ranges::count(hosts_, origin.origin(), &Url::origin) > 0 ||
       std::ranges::count(kept_, origin.address.host) > 0 ||
       std::ranges::count(kept_, origin.address.text()) > 0)
     return;
   if (hosts_.size() == limits::survey_hosts)
     return remark(observation_, fmt::format("Hosts after the first {}.", limits::survey_hosts));
   hosts_.push_back({.scheme = origin.scheme, .address = origin.address});
-  interception_.forward_proxy.open(
-      {dependency_for(origin.origin(), hosts_.back()), origin.address});
-}
-
-bool ObservingProxy::is_own(const Address& address) const {
-  return address == interception_.forward_proxy.address() ||
-         std::ranges::count(ports_, address, &Port::address) > 0;
+  forward_proxy().open({dependency_for(origin.origin(), hosts_.back()), origin.address});
 }
 
 plan::Pairs ObservingProxy::environment() const {
-  plan::Pairs variables;
-  std::vector<Address> own;
-  for (std::size_t i = 0; i < ports_.size(); ++i) {
-    own.push_back(ports_[i].address);
-    for (const auto& name : observation_.leads.followed[i].names)
-      variables.emplace_back(name, relay::url_at(ports_[i].dependency, ports_[i].address).text());
-  }
+  auto variables = ports_.url_variables();
   // A server on this machine may be hard-coded, too.
-  std::ranges::copy(interception_.variables({{"localhost", 1}}, own),
-                    std::back_inserter(variables));
+  std::ranges::copy(ports_.proxy_variables({{"localhost", 1}}), std::back_inserter(variables));
   return variables;
 }
 
@@ -142,7 +119,7 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
     last_call_ = monotonic_now();
   }
   call.by_own_proxy =
-      head != nullptr && interception_.upstream_proxies.proxy_for(call.url) != nullptr;
+      head != nullptr && ports_.interception()->upstream_proxies.proxy_for(call.url) != nullptr;
   if (const auto tool = profile_.tools.find({dependency.name, call.path});
       tool != profile_.tools.end() && tool->second.read_only)
     call.write = false;
@@ -243,7 +220,7 @@ Duration ObservingProxy::silence() const {
 
 void ObservingProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto lead = parse_number<std::size_t>(dependency.name);
-  const auto cause = interception_.forward_proxy.turned_away(dependency.upstream.address);
+  const auto cause = forward_proxy().turned_away(dependency.upstream.address);
   remark(
       observation_,
       fmt::format("squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),

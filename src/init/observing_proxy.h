@@ -1,13 +1,11 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <memory>
 #include <set>
 
-#include "capture/interception.h"
+#include "capture/ports.h"
 #include "init/observation.h"
-#include "relay/proxy.h"
 #include "tasks/tracker.h"
 
 namespace squall::init {
@@ -22,8 +20,8 @@ class ObservingProxy final : tasks::CallPolicy {
   ~ObservingProxy() override;
 
   plan::Pairs environment() const;
-  bool is_own(const Address& address) const;
-  const relay::Route& route(std::size_t lead) const { return *ports_.at(lead).route; }
+  capture::Ports& ports() { return ports_; }
+  const relay::Route& route(std::size_t lead) { return ports_.route(std::to_string(lead)); }
 
   // Takes in how calls have ended.
   void update();
@@ -39,22 +37,17 @@ class ObservingProxy final : tasks::CallPolicy {
   // The worker's messages that are not the task.
   tasks::ForeignWork& foreign_work() { return tracker_->foreign_work(); }
   const history::Log& clock() const { return log_; }
-  void review(const relay::Route& route) { proxy_.review(&route); }
   // Adds what is known only at the end.
   void conclude();
 
  private:
-  struct Port {
-    plan::Dependency dependency;
-    Address address;
-    std::shared_ptr<relay::Route> route;
-  };
   struct Open {
     std::size_t call = 0;
     bool is_work = false;
   };
   plan::Dependency dependency_for(const std::string& name, const Url& url) const;
-  void admit(std::size_t lead, Fd client);
+  void configure(relay::Route& route);
+  capture::ForwardProxy& forward_proxy() { return ports_.interception()->forward_proxy; }
   void open_host(const Url& origin);
   void note_receive(std::size_t lead, const protocols::Request& request);
 
@@ -76,7 +69,6 @@ class ObservingProxy final : tasks::CallPolicy {
   Observation& observation_;
   std::vector<std::string> kept_;
   std::string ca_;
-  std::vector<Port> ports_;
   std::vector<Url> hosts_;
   std::map<std::uint64_t, Open> open_;
   std::set<std::string> routine_;
@@ -93,9 +85,7 @@ class ObservingProxy final : tasks::CallPolicy {
   history::Log log_{monotonic_now};
   tasks::AgentProfile profile_;
   std::shared_ptr<tasks::Tracker> tracker_;
-  relay::Proxy proxy_;
-  capture::Interception interception_;
-  std::list<net::Listener> listeners_;
+  capture::Ports ports_;
 };
 
 }  // namespace squall::init

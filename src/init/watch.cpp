@@ -103,9 +103,9 @@ class AgentWatch {
       if (agent_->status()) observer_.foreign_work().worker_ended(agent_->status()->ok());
       return !agent_->status();
     };
-    queue.stop(
-        {is_running, [&](const auto& route) { observer_.review(route); }, [&] { agent_.reset(); }},
-        std::max<Duration>(order_.timeout, limits::early_ack_quiet));
+    queue.stop({is_running, [&](const auto& route) { observer_.ports().review(route); },
+                [&] { agent_.reset(); }},
+               std::max<Duration>(order_.timeout, limits::early_ack_quiet));
     for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
     if (queue.failure()) seen_.obstacle = redactor_.redact(*queue.failure());
   }
@@ -190,8 +190,8 @@ class AgentWatch {
   }
 
   void give_task() {
-    plan::Experiment errand{.task = {.payload = order_.payload.value_or("")}};
-    const auto destination = find_entry(errand.task);
+    plan::Experiment experiment{.task = {.payload = order_.payload.value_or("")}};
+    const auto destination = find_entry(experiment.task);
     observer_.begin_task(seen_.work_queue && !order_.enqueue.empty(), payload());
     seen_.had_task = order_.payload.has_value();
     if (!seen_.had_task) return;
@@ -200,8 +200,8 @@ class AgentWatch {
                                : "it listens on a port; giving it the task");
     history::Log log(monotonic_now);
     tasks::AgentProfile profile;
-    tasks::Tracker tracker({errand, log, redactor_, profile});
-    runner::TaskSender sender(plan_, errand.task, waiter_.loop(), tracker, redactor_,
+    tasks::Tracker tracker({experiment, log, redactor_, profile});
+    runner::TaskSender sender(plan_, experiment.task, waiter_.loop(), tracker, redactor_,
                               {destination, observer_.environment(), observer_.receive()});
     tracker.start(seen_.task_id, {});
     agent_->read_output();
@@ -274,7 +274,7 @@ class AgentWatch {
     stop_agent();
     observer_.conclude();
     for (const auto& peer : sockets_.peers())
-      if (!observer_.is_own(peer)) seen_.bypassed.push_back(peer);
+      if (!observer_.ports().is_own(peer)) seen_.bypassed.push_back(peer);
     // A service that calls itself is not its own dependency.
     std::erase_if(seen_.calls, [&](const ObservedCall& call) {
       return !call.lead && seen_.service && call.url.address.port == seen_.service->address.port;

@@ -20,8 +20,8 @@ std::string advice_on(const plan::Command& command, const process::Status& statu
 }  // namespace
 
 Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter,
-             const Listeners& listeners, tasks::Tracker& tracker)
-    : plan_(plan), task_(task), waiter_(waiter), listeners_(listeners), tracker_(tracker) {}
+             const AgentProxy& proxy, tasks::Tracker& tracker)
+    : plan_(plan), task_(task), waiter_(waiter), proxy_(proxy), tracker_(tracker) {}
 
 Agent::~Agent() {
   if (const auto shared = processes_.find(""); shared != processes_.end())
@@ -31,7 +31,7 @@ Agent::~Agent() {
 void Agent::launch(const std::string& id, const std::string& input) {
   // squall's own URLs come last, so that `agent.env` cannot lead a call past it.
   auto env = plan_.agent->env;
-  std::ranges::copy(listeners_.environment(), std::back_inserter(env));
+  std::ranges::copy(proxy_.environment(), std::back_inserter(env));
   auto spec = spec_for(plan_, plan_.agent->command, env, id);
   spec.input = input;
   spec.separate_errors = !id.empty();
@@ -115,7 +115,7 @@ std::optional<history::Gap> Agent::await_ready() {
   const auto settled = [&] {
     supervise();
     return ready() || processes_.at("")->status() ||
-           (task_.queue && listeners_.unreachable().contains(task_.queue->dependency));
+           (task_.queue && proxy_.unreachable().contains(task_.queue->dependency));
   };
   waiter_.until(settled, max_wait());
   if (ready()) return std::nullopt;
@@ -123,7 +123,7 @@ std::optional<history::Gap> Agent::await_ready() {
 }
 
 history::Gap Agent::not_ready() const {
-  if (!listeners_.unreachable().empty()) return listeners_.unreachable().begin()->second;
+  if (!proxy_.unreachable().empty()) return proxy_.unreachable().begin()->second;
   const auto lines = tracker_.last_lines();
   const auto said = lines.empty() ? "" : fmt::format("; it said \"{}\"", join(lines, " | "));
   if (const auto& status = processes_.at("")->status())

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "runner/listeners.h"
+#include "runner/agent_proxy.h"
 #include "runner/running_process.h"
 #include "runner/waiter.h"
 
@@ -14,7 +14,7 @@ namespace squall::runner {
 // again when it dies, as a supervisor would.
 class Agent {
  public:
-  Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, const Listeners& listeners,
+  Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, const AgentProxy& proxy,
         tasks::Tracker& tracker);
   ~Agent();
 
@@ -47,7 +47,7 @@ class Agent {
   const plan::Plan& plan_;
   const plan::Task& task_;
   Waiter& waiter_;
-  const Listeners& listeners_;
+  const AgentProxy& proxy_;
   tasks::Tracker& tracker_;
   std::map<std::string, std::unique_ptr<RunningProcess>>
       processes_;  // a service's or worker's id is ""

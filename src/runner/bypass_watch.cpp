@@ -52,7 +52,7 @@ BypassWatch::Link BypassWatch::link_to(const Address& address) const {
   for (const auto& dependency : plan_.dependencies) {
     if (dependency.command) continue;
     const bool same_name = equal_nocase(dependency.upstream.address.host, address.host);
-    const auto resolved = listeners_.route(dependency.name).destination->resolved();
+    const auto resolved = ports_.route(dependency.name).destination->resolved();
     for (const auto& endpoint : resolved->endpoints) {
       const auto end = net::address_of(endpoint);
       if (same_name) link.ends.push_back({end.host, address.port});

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "capture/ports.h"
 #include "history/event.h"
 #include "process/sockets.h"
-#include "runner/listeners.h"
 
 namespace squall::runner {
 
@@ -20,9 +20,9 @@ namespace squall::runner {
 class BypassWatch {
  public:
   // `agent` gives the processes from which the agent's descend.
-  BypassWatch(const plan::Plan& plan, Listeners& listeners,
+  BypassWatch(const plan::Plan& plan, capture::Ports& ports,
               std::function<std::vector<pid_t>()> agent)
-      : plan_(plan), listeners_(listeners), agent_(std::move(agent)) {}
+      : plan_(plan), ports_(ports), agent_(std::move(agent)) {}
 
   // Takes any part of a reply, before the agent gets it.
   void read_links(const std::string& dependency, std::string_view text);
@@ -51,7 +51,7 @@ class BypassWatch {
   void look();
 
   const plan::Plan& plan_;
-  Listeners& listeners_;
+  capture::Ports& ports_;
   std::function<std::vector<pid_t>()> agent_;
   std::vector<Link> links_;
   Duration next_sample_{};

@@ -20,10 +20,10 @@ void Outages::update() {
 }
 
 void Outages::update_port(std::size_t fault, const plan::Dependency& dependency) {
-  const bool seen = listeners_.sees_refusals(dependency.name);
-  if (!tracker_.wants_down(fault, seen)) return listeners_.open_port(dependency.name);
-  listeners_.close_port(dependency.name,
-                        [this, fault, &dependency] { tracker_.refused(dependency, fault); });
+  const bool seen = ports_.sees_refusals(dependency.name);
+  if (!tracker_.wants_down(fault, seen)) return ports_.reopen(dependency.name);
+  ports_.close(dependency.name,
+               [this, fault, &dependency] { tracker_.refused(dependency, fault); });
   if (!seen) tracker_.refusing_unseen(fault);
 }
 

@@ -2,8 +2,9 @@
 
 #include <map>
 
-#include "runner/listeners.h"
+#include "capture/ports.h"
 #include "runner/services.h"
+#include "tasks/tracker.h"
 
 namespace squall::runner {
 
@@ -12,11 +13,11 @@ namespace squall::runner {
 class Outages {
  public:
   Outages(const plan::Plan& plan, const plan::Experiment& experiment, tasks::Tracker& tracker,
-          Listeners& listeners, Services& services)
+          capture::Ports& ports, Services& services)
       : plan_(plan),
         experiment_(experiment),
         tracker_(tracker),
-        listeners_(listeners),
+        ports_(ports),
         services_(services) {}
 
   // Makes ports and services what the tracker now wants them to be.
@@ -29,7 +30,7 @@ class Outages {
   const plan::Plan& plan_;
   const plan::Experiment& experiment_;
   tasks::Tracker& tracker_;
-  Listeners& listeners_;
+  capture::Ports& ports_;
   Services& services_;
   std::map<std::size_t, int> fired_;
 };

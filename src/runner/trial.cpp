@@ -25,8 +25,9 @@ class Trial {
         tracker_(std::make_shared<tasks::Tracker>(
             tasks::TrackerSetup{spec.experiment, context.log, context.redactor, spec.profile,
                                 spec.seed, spec.mutation})),
-        outages_(context.plan, spec.experiment, *tracker_, context.listeners, context.services) {
-    agent_.emplace(context.plan, task_, context.waiter, context.listeners, *tracker_);
+        outages_(context.plan, spec.experiment, *tracker_, context.proxy.ports(),
+                 context.services) {
+    agent_.emplace(context.plan, task_, context.waiter, context.proxy, *tracker_);
     const auto read_output = [this] {
       if (agent_) agent_->read_output();
     };
@@ -35,28 +36,29 @@ class Trial {
       agent_->kill(id);
       starting_ = task_.http.has_value();
     };
-    context.listeners.follow(tracker_, task_.key, read_output);
-    context.listeners.read_reply = std::bind_front(&BypassWatch::read_links, &bypasses_);
+    context.proxy.follow(tracker_, task_.key, read_output);
+    context.proxy.read_reply = std::bind_front(&BypassWatch::read_links, &bypasses_);
     if (task_.shape() == Shape::process) return;
     auto env = context.plan.agent->env;
-    std::ranges::copy(context.listeners.environment(), std::back_inserter(env));
-    sender_.emplace(context.plan, task_, context.waiter.loop(), *tracker_, context.redactor,
-                    TaskSender::Addresses{
-                        task_.http ? net::Destination::to(task_.http->url)
-                                   : context.listeners.route(task_.queue->dependency).destination,
-                        env});
+    std::ranges::copy(context.proxy.environment(), std::back_inserter(env));
+    sender_.emplace(
+        context.plan, task_, context.waiter.loop(), *tracker_, context.redactor,
+        TaskSender::Addresses{
+            task_.http ? net::Destination::to(task_.http->url)
+                       : context.proxy.ports().route(task_.queue->dependency).destination,
+            env});
     sender_->before_reply = read_output;
     std::vector<const relay::Route*> brokers;
     for (const auto& dependency : context.plan.dependencies)
       if (dependency.protocol->holds_queues)
-        brokers.push_back(&context.listeners.route(dependency.name));
+        brokers.push_back(&context.proxy.ports().route(dependency.name));
     if (!brokers.empty())
       queue_.emplace(context.waiter, context.log, tracker_->foreign_work(), brokers);
   }
 
   ~Trial() {
     tracker_->retire();
-    context_.listeners.unfollow();
+    context_.proxy.unfollow();
   }
 
   void run() {
@@ -95,10 +97,11 @@ class Trial {
   void stop_worker() {
     // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
     if (spec_.start.purpose == Purpose::treatment) tracker_->lift();
-    queue_->stop({.is_running = [&] { return agent_->is_running(); },
-                  .cancel_receives = [&](const auto& route) { context_.listeners.review(route); },
-                  .stop = [&] { agent_.reset(); }},
-                 task_.deadline);
+    queue_->stop(
+        {.is_running = [&] { return agent_->is_running(); },
+         .cancel_receives = [&](const auto& route) { context_.proxy.ports().review(route); },
+         .stop = [&] { agent_.reset(); }},
+        task_.deadline);
     if (const auto& failure = queue_->failure())
       tracker_->note("", history::Gap{*failure, "Tell whoever else uses that queue."});
   }
@@ -207,13 +210,13 @@ class Trial {
   std::optional<TaskSender> sender_;
   std::optional<SharedQueue> queue_;
   std::optional<Agent> agent_;
-  BypassWatch bypasses_{context_.plan, context_.listeners,
+  BypassWatch bypasses_{context_.plan, context_.proxy.ports(),
                         [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};
   bool starting_ = false;
 };
 
 // The services take their own ports first, so that the kernel gives none of them to a listener.
-Listeners listen_after(Services& services, const plan::Plan& plan, net::Loop& loop) {
+AgentProxy listen_after(Services& services, const plan::Plan& plan, net::Loop& loop) {
   services.start_all();
   return {plan, loop};
 }
@@ -225,7 +228,7 @@ RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log&
       redactor(redactor),
       log(log),
       services(plan, waiter, redactor),
-      listeners(listen_after(services, plan, waiter.loop())) {}
+      proxy(listen_after(services, plan, waiter.loop())) {}
 
 void run_trial(RunContext& context, const TrialSpec& spec) {
   context.log.add("", spec.start);

@@ -5,7 +5,7 @@
 
 #include "history/log.h"
 #include "judge/judge.h"
-#include "runner/listeners.h"
+#include "runner/agent_proxy.h"
 #include "runner/services.h"
 #include "runner/waiter.h"
 #include "tasks/canary.h"
@@ -22,7 +22,7 @@ struct RunContext {
   history::Log& log;
   Waiter waiter;
   Services services;
-  Listeners listeners;
+  AgentProxy proxy;
   tasks::CanaryIds ids;
   // An agent that would not start will not start for the next experiment either.
   std::map<std::string, history::Gap> failed_starts;

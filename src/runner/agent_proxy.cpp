@@ -1,0 +1,110 @@
+#include "runner/agent_proxy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "net/own_ports.h"
+#include "protocols/http/call.h"
+#include "runner/replay.h"
+
+namespace squall::runner {
+
+AgentProxy::AgentProxy(const plan::Plan& plan, net::Loop& loop)
+    : plan_(plan),
+      ports_(loop, *this, std::bind_front(&AgentProxy::configure, this)),
+      stdio_servers_(plan, loop, *this) {
+  net::remember_own_ports();
+  for (const auto& dependency : plan.dependencies)
+    if (!dependency.command) ports_.add(dependency);
+  if (std::ranges::any_of(plan.dependencies, &plan::Dependency::intercept))
+    ports_.intercept({plan.agent ? plan.agent->env : plan::Pairs{}, plan.folder});
+  // A certificate or a recording that cannot be used is reported now, before the agent starts.
+  for (const auto& [dependency, address] : ports_.served()) ports_.route(dependency.name);
+}
+
+void AgentProxy::configure(relay::Route& route) {
+  const auto& dependency = *plan_.dependency(route.dependency.name);
+  if (relay::takes_part_in_oauth(dependency))
+    route.relocation = relay::relocation_of(ports_.served());
+  route.read_reply = [this, &dependency](std::string_view text) {
+    if (read_reply) read_reply(dependency.name, text);
+  };
+  if (dependency.replay)
+    route.replayer = replayer_for(plan_, dependency, [this](const history::Gap& gap) {
+      if (tracker_) tracker_->note("", gap);
+    });
+}
+
+plan::Pairs AgentProxy::environment() const {
+  std::vector<Address> intercepted;
+  for (const auto& dependency : plan_.dependencies)
+    if (dependency.intercept) intercepted.push_back(dependency.upstream.address);
+  auto variables = stdio_servers_.environment();
+  std::ranges::copy(ports_.url_variables(), std::back_inserter(variables));
+  std::ranges::copy(ports_.proxy_variables(intercepted), std::back_inserter(variables));
+  return variables;
+}
+
+void AgentProxy::follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
+                        std::function<void()> before_call) {
+  tracker_ = std::move(tracker);
+  key_ = key;
+  before_call_ = std::move(before_call);
+  unreachable_.clear();
+}
+
+void AgentProxy::unfollow() {
+  tracker_.reset();
+  before_call_ = {};
+  read_reply = {};
+}
+
+std::optional<std::size_t> AgentProxy::interest(const plan::Dependency& dependency,
+                                                const protocols::Head& request) {
+  // The forward proxy decrypts a whole host, of which only some paths are the dependency.
+  if (dependency.intercept && &dependency != &ports_.route(dependency.name).dependency &&
+      !capture::is_under(request.target, dependency.upstream.path))
+    return std::nullopt;
+  return tracker_ ? std::optional(limits::inspected_body_bytes) : std::nullopt;
+}
+
+std::optional<tasks::CallHandle> AgentProxy::begin(const plan::Dependency& dependency,
+                                                   protocols::Request request,
+                                                   const protocols::Head* head) {
+  if (!tracker_) return std::nullopt;
+  before_call_();
+  if (const auto key = head != nullptr ? protocols::task_key(*head, key_.header) : ""; !key.empty())
+    request.key = key;
+  const auto begun = tracker_->begin(dependency, std::move(request));
+  if (!begun) return std::nullopt;
+  return tasks::CallHandle(tracker_, begun->call, begun->action);
+}
+
+bool AgentProxy::delivers(const protocols::QueueCommand& command) {
+  return !tracker_ || tracker_->foreign_work().delivers(command);
+}
+
+bool AgentProxy::hands_over(const plan::Dependency& broker, const protocols::QueueCommand& receive,
+                            const std::vector<protocols::Message>& messages, bool can_withhold) {
+  return !tracker_ || tracker_->hands_over(broker.name, receive, messages, can_withhold);
+}
+
+void AgentProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
+  const auto* interception = ports_.interception();
+  const auto cause = interception != nullptr
+                         ? interception->forward_proxy.turned_away(dependency.upstream.address)
+                         : "";
+  // The call itself saw only a handshake that failed.
+  if (tracker_ && !cause.empty() && !unreachable_.contains(dependency.name))
+    tracker_->note("",
+                   history::Gap{fmt::format("squall cannot reach {} {}", dependency.name, cause),
+                                "Correct HTTPS_PROXY, or add the host to NO_PROXY."});
+  unreachable_[dependency.name] = {
+      fmt::format("squall cannot reach the upstream of {}, {}: {}", dependency.name,
+                  dependency.upstream.address.text(), why),
+      "Start it (an entry of `services` can), or correct its `upstream`."};
+}
+
+}  // namespace squall::runner

@@ -79,7 +79,6 @@ void Leader::lose(const std::string& member, const std::string& how) {
 void Leader::go_blind(Duration from, const std::string& why) {
   merger_.blind(from, Duration::max(), why);
   admission_.stop({"aborted: " + why, true});
-  const std::lock_guard lock(admission_.tracker().mutex);
   admission_.tracker().close_all();
 }
 
@@ -143,10 +142,7 @@ tasks::Admission::Progress Leader::advance() {
     for (const auto& tag : peer.busy)
       if (const auto found = enrolled_.find(tag); found != enrolled_.end())
         busy.insert(found->second.task.id);
-  {
-    const std::lock_guard lock(admission_.tracker().mutex);
-    admission_.tracker().heard_from_all(heard_through(), busy);
-  }
+  admission_.tracker().heard_from_all(heard_through(), busy);
   collect();
   move_tasks_on();
 

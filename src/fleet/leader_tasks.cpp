@@ -97,10 +97,7 @@ void Leader::take_event(const std::string& member, Peer& peer, history::Event ev
 
 void Leader::absorb(history::Event event) {
   faults_fired_ += std::holds_alternative<history::FaultFired>(event.body) ? 1 : 0;
-  {
-    const std::lock_guard lock(admission_.tracker().mutex);
-    admission_.tracker().hear_of(event.task, event.body);
-  }
+  admission_.tracker().hear_of(event.task, event.body);
   if (!std::holds_alternative<history::TaskClose>(event.body))
     merger_.add_reported(std::move(event));
 }

@@ -30,13 +30,13 @@ Member::Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& e
 }
 
 void Member::hear(const LeaderMessage& order) {
-  const std::lock_guard lock(tracker().mutex);
+  const auto held = lock();
   if (done_ || lapsed()) return;
   if (order.seq != std::exchange(next_order_, order.seq + 1) || now() >= lease_) return lapse();
   ahead_.add(order.at - now(), now());
   // From when the order was given, so that one which waited in a buffer extends nothing.
   lease_ = order.at - ahead_.value() + limits::fleet_lease;
-  tracker().fault_until(std::min(lease_, radius_.duration - ahead_.value()));
+  fault_until(std::min(lease_, radius_.duration - ahead_.value()));
   progress_report_ = order.progress_report;
   older_tasks_elsewhere_ = progress_report_.older_tasks_open;
   treated_elsewhere_ = treated_elsewhere_ || progress_report_.treated > 0;
@@ -56,7 +56,7 @@ void Member::obey(const LeaderMessage& order) {
       followed_.at(tag).claimed = false;
       return next_.following.push_back(tag);
     case LeaderMessage::Kind::confirm:
-      if (known) tracker().allow_faults(tag, true);
+      if (known) tracked(tag).fault_state.allowed = true;
       return;
     case LeaderMessage::Kind::withdraw:
       if (!order.member.empty() && order.member != self_.id) return;
@@ -97,7 +97,7 @@ void Member::follow(const Enrolment& task) {
                        !task.live};
   tracker().start(task.tag, {.group = task.group, .live = task.live, .fronted = task.fronted},
                   task.mutation);
-  tracker().allow_faults(task.tag, false);
+  tracked(task.tag).fault_state.allowed = false;
   if (!task.live && on_canary) on_canary(task);
 }
 
@@ -108,7 +108,7 @@ void Member::let_go(const std::string& tag) {
   places_.erase(tag);
   std::erase_if(traces_, [&](const auto& trace) { return trace.second == tag; });
   tracker().close(tag, {});
-  if (!task.mapped().witnessed) tracker().forget_message(tag);
+  if (!task.mapped().witnessed) tracked(tag).message = {};  // another replica clears it away
   log_.take();  // the close is not this member's to report
   releases_ = releases_ || (task.mapped().treated && task.mapped().witnessed);
 }
@@ -125,16 +125,22 @@ void Member::lapse() {
 }
 
 void Member::abort(const blast::Stop& stop) {
-  const std::lock_guard lock(tracker().mutex);
+  const auto held = lock();
   if (!lifted_) next_.stop = stop;
   lift();
 }
 
 void Member::become(MemberMessage::State state) {
-  const std::lock_guard lock(tracker().mutex);
+  const auto held = lock();
   if (!lapsed()) state_ = state;
   next_heartbeat_ = 0us;
   lift();
+}
+
+void Member::leave() {
+  const auto held = lock();
+  on_urgent = nullptr;
+  tracker().close_all();
 }
 
 void Member::gather_events() {
@@ -149,7 +155,7 @@ void Member::gather_events() {
 void Member::add_tally(const std::string& member, const FaultCounts& tally) {
   const auto task = followed_.find(tally.tag);
   if (task == followed_.end()) return;
-  auto& progress = tracker().progress_of(tally.tag);
+  auto& progress = tracked(tally.tag).fault_state.progress;
   if (tally.faults.size() != progress.size()) return;
   auto& before = task->second.elsewhere[member];
   before.resize(progress.size());
@@ -168,7 +174,7 @@ void Member::add_tally(const std::string& member, const FaultCounts& tally) {
 
 FaultCounts Member::tally_of(const std::string& tag, const Followed& task) {
   FaultCounts tally{.tag = tag};
-  const auto& progress = tracker().progress_of(tag);
+  const auto& progress = tracked(tag).fault_state.progress;
   for (std::size_t i = 0; i < progress.size(); ++i) {
     auto& count = tally.faults.emplace_back(FaultCount{progress[i].passed, progress[i].fired});
     for (const auto& [member, counts] : task.elsewhere) {
@@ -186,7 +192,7 @@ FaultCounts Member::tally_of(const std::string& tag, const Followed& task) {
 }
 
 std::optional<MemberMessage> Member::take_report() {
-  const std::lock_guard lock(tracker().mutex);
+  const auto held = lock();
   if (done_) return std::nullopt;
   if (now() >= lease_) lapse();
   if (log_.overflowed() && !lifted_) next_.stop = {"aborted: the event queue overflowed", true};

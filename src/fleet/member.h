@@ -19,9 +19,9 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
          Redactor& redactor, std::function<Duration()> clock, Replica self,
          const LeaderMessage& beat);
 
-  // Called, on any thread and with the tracker's mutex held, when a call waits for a report to go.
+  // Called, on any thread and with the lock held, when a call waits for a report to go.
   std::function<void()> on_urgent;
-  // Called, with that mutex held, when a canary is on its way.
+  // Called, with the lock held, when a canary is on its way.
   std::function<void(const Enrolment&)> on_canary;
 
   const std::string& run() const { return run_; }
@@ -37,6 +37,7 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   // Lifts the fault here, and asks the leader to stop it everywhere.
   void abort(const blast::Stop& stop);
   void become(MemberMessage::State state);
+  void leave();
   // Nothing where there is no news, and no heartbeat is due.
   std::optional<MemberMessage> take_report();
   // Whether calls that a fault holds may be free to go, since this was last asked.
@@ -68,7 +69,7 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   void end_turn(const std::string& tag, Followed& task);
   void hurry() const;
 
-  // In member.cpp. These expect the mutex to be held.
+  // In member.cpp. These expect the lock to be held.
   void obey(const LeaderMessage& order);
   bool missed_start_of(const Enrolment& task) const;
   void follow(const Enrolment& task);

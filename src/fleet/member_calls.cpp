@@ -14,7 +14,7 @@ class Member::Wait final : public tasks::FleetBarrier {
       : member_(std::move(member)), key_(key), tag_(std::move(tag)) {}
 
   ~Wait() override {
-    const std::lock_guard lock(member_->tracker().mutex);
+    const auto held = member_->lock();
     const auto task = member_->followed_.find(tag_);
     if (task == member_->followed_.end()) return;
     --task->second.waiting;
@@ -22,7 +22,7 @@ class Member::Wait final : public tasks::FleetBarrier {
   }
 
   bool has_come() override {
-    const std::lock_guard lock(member_->tracker().mutex);
+    const auto held = member_->lock();
     const auto task = member_->followed_.find(tag_);
     return task == member_->followed_.end() || task->second.granted || member_->lifted_ ||
            member_->now() >= until_;
@@ -42,7 +42,7 @@ class Member::Wait final : public tasks::FleetBarrier {
 };
 
 std::unique_ptr<tasks::FleetBarrier> Member::turn_for(std::string_view key) {
-  const std::lock_guard lock(tracker().mutex);
+  const auto held = lock();
   const auto* tag = task_of(key);
   const auto task = tag == nullptr ? followed_.end() : followed_.find(*tag);
   if (task == followed_.end() || !task->second.treated || lifted_) return nullptr;

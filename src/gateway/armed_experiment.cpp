@@ -137,7 +137,6 @@ void ArmedExperiment::verify(const std::string& id, Followed& task) {
   const auto result =
       runner::verification(task.verify->status(), task.verify->outcome(context_.redactor));
   task.verify.reset();
-  const std::lock_guard lock(admission_->tracker().mutex);
   admission_->tracker().note(id, result);
 }
 

@@ -40,7 +40,6 @@ void Canaries::send_kept(bool ordered_to_stop) {
   for (auto next = kept_.begin(); next != kept_.end();) {
     const auto& [id, payload] = *next;
     if (ordered_to_stop) {
-      const std::lock_guard lock(admission_.tracker().mutex);
       admission_.tracker().close(id, {.cut_short = true});
     } else if (!may_go || may_go(id)) {
       sender_.send(id, payload);

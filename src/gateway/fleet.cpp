@@ -246,9 +246,7 @@ void Fleet::drain() {
 }
 
 void Fleet::leave(Membership& membership) {
-  const std::lock_guard lock(membership.member->tracker().mutex);
-  membership.member->on_urgent = nullptr;
-  membership.member->tracker().close_all();
+  membership.member->leave();
   membership.monitor.reset();
 }
 

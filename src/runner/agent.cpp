@@ -105,7 +105,7 @@ bool Agent::is_running() const { return processes_.contains("") && !processes_.a
 
 bool Agent::ready() const {
   if (processes_.at("")->status()) return false;
-  if (!task_.http) return tracker_.receiving() != nullptr;
+  if (!task_.http) return tracker_.receiving().has_value();
   return !tracker_.foreign_work().in_hand() && accepts(task_.http->url.address);
 }
 

@@ -37,12 +37,9 @@ void TaskSender::send(const std::string& id, const std::string& payload) {
   const auto& queue = *task_.queue;
   const auto message = message_for(plan_, queue, id, payload);
   auto input = replace_all(task_.payload, plan::task_placeholder, id);
-  {
-    const std::lock_guard lock(tracker_.mutex);
-    if (const auto* receive = tracker_.receiving()) addresses_.receive = *receive;
-    tracker_.enqueued(id, message);
-    if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
-  }
+  if (auto receive = tracker_.receiving()) addresses_.receive = std::move(receive);
+  tracker_.enqueued(id, message);
+  if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
   if (queue.enqueue)
     produce(id, input);
   else if (on_amqp())
@@ -52,12 +49,7 @@ void TaskSender::send(const std::string& id, const std::string& payload) {
 }
 
 void TaskSender::resend() {
-  std::vector<std::string> ids;
-  {
-    const std::lock_guard lock(tracker_.mutex);
-    ids = tracker_.take_resends();
-  }
-  for (const auto& id : ids) send(id, payloads_.at(id));
+  for (const auto& id : tracker_.take_resends()) send(id, payloads_.at(id));
 }
 
 void TaskSender::post(const std::string& id, const std::string& payload) {
@@ -86,7 +78,6 @@ void TaskSender::post(const std::string& id, const std::string& payload) {
                                            task_.http->url.address.text(), response.failure),
                                "Check `task.http.url`, and that the agent is running; `squall "
                                "serve` does not start it.");
-        const std::lock_guard lock(tracker_.mutex);
         tracker_.replied(id, response.status, response.body);
       });
 }
@@ -146,7 +137,6 @@ void TaskSender::push(const std::string& id, const std::string& payload) {
       return undeliverable(
           id, fmt::format("the task could not be put on {}: {}", queue.name, reply.text),
           "Check `task.queue`, and the broker's `upstream`, password included.");
-    const std::lock_guard lock(tracker_.mutex);
     if (stream) tracker_.enqueued(id, {queue.name, reply.text, queue.field + "\n" + payload});
   };
   if (stream)
@@ -170,7 +160,6 @@ void TaskSender::produce(const std::string& id, const std::string& payload) {
 
 void TaskSender::undeliverable(const std::string& id, const std::string& reason, std::string advice,
                                history::Gap::Kind kind) {
-  const std::lock_guard lock(tracker_.mutex);
   tracker_.note(id, history::Gap{redactor_.evidence(reason), std::move(advice), kind});
   tracker_.close(id, {.cut_short = true});
 }

@@ -17,8 +17,7 @@ namespace squall::runner {
 protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
                                const std::string& id, const std::string& payload);
 
-// Takes canaries to a service or a queue, and clears away what they leave in the queue. It holds
-// the tracker's mutex whenever it uses the tracker, so its callers must not.
+// Takes canaries to a service or a queue, and clears away what they leave in the queue.
 class TaskSender {
  public:
   struct Addresses {

@@ -25,13 +25,8 @@ void TaskSender::remove_from_redis(const tasks::QueuedCopy& copy) {
 }
 
 void TaskSender::remove_leftovers() {
-  std::vector<tasks::QueuedCopy> leftovers;
-  {
-    const std::lock_guard lock(tracker_.mutex);
-    leftovers = tracker_.take_leftovers();
-  }
   std::map<std::string, std::vector<protocols::Message>> by_queue;
-  for (const auto& copy : leftovers) {
+  for (const auto& copy : tracker_.take_leftovers()) {
     if (!on_amqp())
       remove_from_redis(copy);
     else if (copy.state != tasks::QueuedCopy::State::expected)

@@ -14,7 +14,6 @@ namespace squall::tasks {
 namespace {
 
 using blast::Cohort;
-using Lock = std::lock_guard<std::mutex>;
 
 // I/O threads wait for the lock, so no more than this are closed under one hold of it.
 constexpr std::size_t closed_at_once = 64;
@@ -68,14 +67,16 @@ Admission::Admission(std::shared_ptr<const plan::Plan> plan, const plan::Experim
   };
 }
 
-Admission::~Admission() {
-  const Lock lock(tracker_->mutex);
-  tracker_->retire();
+Admission::~Admission() { tracker_->retire(); }
+
+void Admission::fault_until(Duration time) {
+  tracker_->setup_.until = time;
+  tracker_->setup_.in_fleet = true;
 }
 
 bool Admission::stands_alone(std::string_view text, std::size_t at, std::size_t size) {
   const auto byte = [&](std::size_t place) { return place < text.size() ? text[place] : ' '; };
-  // A short key would turn up in strangers' commands by chance, unless it is a whole string.
+  // A short key would turn up in other tasks' commands by chance, unless it is a whole string.
   if (size < 8) return byte(at - 1) == '"' && byte(at + size) == '"';
   const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
   return !in_word(byte(at - 1)) && !in_word(byte(at + size));
@@ -119,7 +120,7 @@ bool Admission::is_eligible(std::string_view key, bool fronted, const protocols:
 
 void Admission::exclude(blast::RecentKeys& seen, Duration now) {
   auto copy = std::make_unique<const blast::RecentKeys>(seen, now);
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   before_arming_ = std::move(copy);
 }
 
@@ -156,20 +157,20 @@ bool Admission::considers(std::string_view key) const {
 
 bool Admission::knows(std::string_view key) {
   if (key.empty() || !considers(key)) return false;
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   return task_of(key) != nullptr;
 }
 
 bool Admission::may_claim(std::string_view key, bool at_entry, const protocols::Head& request) {
   if (key.empty() || !considers(key)) return false;
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const auto* task = task_of(key);
   return task != nullptr ? tracker_->is_open(*task) : is_eligible(key, at_entry, &request);
 }
 
 bool Admission::claims(std::string_view key, bool at_entry, const protocols::Head& request) {
   if (key.empty() || !considers(key)) return false;
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const auto* task = task_of(key);
   if (task == nullptr) return admit(key, at_entry, &request) != nullptr;
   if (!at_entry) return tracker_->is_open(*task);
@@ -178,12 +179,12 @@ bool Admission::claims(std::string_view key, bool at_entry, const protocols::Hea
   return false;
 }
 
-bool Admission::concerns(const plan::Dependency& redis) const {
+bool Admission::concerns(const plan::Dependency& dependency) const {
   const auto& task = experiment_.task;
   const auto names = [&](const plan::CallPattern& pattern) {
-    return glob_matches(pattern.dependency, redis.name);
+    return glob_matches(pattern.dependency, dependency.name);
   };
-  return (task.queue && task.queue->dependency == redis.name) ||
+  return (task.queue && task.queue->dependency == dependency.name) ||
          std::ranges::any_of(experiment_.faults, names, &plan::Fault::target) ||
          (task.effects && std::ranges::any_of(*task.effects, names, &plan::Effect::call)) ||
          std::ranges::any_of(task.fallback, names) ||
@@ -202,7 +203,7 @@ CallHandle Admission::handle_for(const BegunCall& begun) {
 std::optional<CallHandle> Admission::begin(const plan::Dependency& dependency, std::string_view key,
                                            const protocols::Head& head,
                                            protocols::Request& request) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const auto* task = task_of(key);
   if (task == nullptr || !tracker_->is_open(*task)) return std::nullopt;
   if (const auto trace = protocols::task_key(head, "traceparent");
@@ -225,7 +226,7 @@ std::optional<CallHandle> Admission::begin_command(const plan::Dependency& depen
                                                    protocols::Request& request) {
   const auto body = std::string_view(request.body).substr(0, limits::key_search_bytes);
   const auto key = key_of_message(body, experiment_.task.key);
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const auto* task = key.empty() ? nullptr : task_of(key);
   bool certain = task != nullptr;
   for (auto place = places_.begin(); task == nullptr && place != places_.end(); ++place) {
@@ -240,7 +241,7 @@ std::optional<CallHandle> Admission::begin_command(const plan::Dependency& depen
 }
 
 void Admission::span_ended(const std::string& trace, bool failed, Duration took) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const auto found = traces_.find(trace);
   // In a fleet, a task that goes by its trace id may have made no call here.
   if (const auto* task = found != traces_.end() ? &found->second
@@ -251,7 +252,7 @@ void Admission::span_ended(const std::string& trace, bool failed, Duration took)
 
 bool Admission::start_canary(const std::string& id, const history::TaskStart& start,
                              std::optional<plan::Mutation> mutation) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const bool treated = start.group == history::Group::treatment;
   if (treated && !budget_.admit(Cohort::treatment, log_.now())) return false;
   places_[id] = {treated ? Cohort::treatment : Cohort::none, id, true};
@@ -261,37 +262,37 @@ bool Admission::start_canary(const std::string& id, const history::TaskStart& st
 }
 
 int Admission::room(Cohort cohort) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   return budget_.room(cohort, log_.now());
 }
 
 bool Admission::reserve(Cohort cohort) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   return !is_waiting() && budget_.admit(cohort, log_.now());
 }
 
 void Admission::refund(Cohort cohort) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   budget_.refund(cohort);
 }
 
 void Admission::start_reserved(const std::string& id, Cohort cohort, bool fronted) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   start_live(id, {cohort, id}, fronted);
 }
 
 void Admission::learn(const JobProfile& more) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   profile_.jobs.add(more);
 }
 
 JobProfile Admission::job_profile() const {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   return profile_.jobs;
 }
 
 void Admission::release(const std::string& id, std::optional<Duration> faulted_for) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   const auto place = places_.extract(id);
   if (!place || place.mapped().cohort == Cohort::none) return;
   budget_.release(place.mapped().cohort);
@@ -303,34 +304,34 @@ void Admission::release(const std::string& id, std::optional<Duration> faulted_f
 }
 
 bool Admission::has_treated() {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   return treated_elsewhere_ || budget_.admitted(Cohort::treatment) > 0;
 }
 
 void Admission::count_bad(const std::string& why) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   budget_.count_bad(why);
   if (budget_.stopped(log_.now())) tracker_->lift();
 }
 
 void Admission::observe(const blast::Aftermath& aftermath) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   budget_.observe(aftermath_ = aftermath);
 }
 
 void Admission::wind_up(const std::string& reason) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   budget_.wind_up(reason, log_.now());
 }
 
 void Admission::stop(blast::Stop stop) {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   budget_.stop(std::move(stop));
   tracker_->lift();
 }
 
 Admission::Progress Admission::advance() {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   if (log_.overflowed()) budget_.stop({"aborted: the event queue overflowed", true});
   const auto& stop = budget_.stopped(log_.now());
   if (stop) tracker_->lift();
@@ -344,7 +345,7 @@ Admission::Progress Admission::advance() {
 }
 
 history::Events Admission::finish() {
-  const Lock lock(tracker_->mutex);
+  const auto held = lock();
   tracker_->close_all();
   log_.add("", history::TrialEnd{});
   const auto stop = budget_.stopped(log_.now()).value_or(blast::Stop{});

@@ -19,8 +19,8 @@ inline constexpr std::string_view entry_name = "task";
 // Whether live tasks start only when the worker is handed their message, and never at a call.
 bool begins_at_delivery(const plan::Experiment& experiment);
 
-// Who is in one armed experiment. The I/O threads and the gateway's own share it; every method
-// takes the tracker's mutex itself.
+// Who is in one armed experiment. The I/O threads and the gateway's own share it; every public
+// method locks for itself. It has no lock of its own: the tracker's covers the budget too.
 class Admission {
  public:
   Admission(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
@@ -29,7 +29,6 @@ class Admission {
 
   const plan::Experiment& experiment() const { return experiment_; }
   Duration now() const { return log_.now(); }
-  // For those who hold its mutex.
   Tracker& tracker() { return *tracker_; }
 
   // Whether claims() may be true of the key. It takes no lock, and is false of most keys.
@@ -41,7 +40,7 @@ class Admission {
   // Whether the key is a task of this experiment, taking it in if it may.
   bool claims(std::string_view key, bool at_entry, const protocols::Head& request);
   virtual std::unique_ptr<FleetBarrier> turn_for(std::string_view /*key*/) { return nullptr; }
-  bool concerns(const plan::Dependency& redis) const;
+  bool concerns(const plan::Dependency& dependency) const;
   // Both move from `request` only if they give a handle.
   std::optional<CallHandle> begin(const plan::Dependency& dependency, std::string_view key,
                                   const protocols::Head& head, protocols::Request& request);
@@ -102,7 +101,12 @@ class Admission {
     std::size_t traces = 0;
   };
 
-  // These expect the mutex to be held.
+  [[nodiscard]] Tracker::Lock lock() const { return tracker_->lock(); }
+
+  // These expect the lock to be held.
+  Task& tracked(const std::string& id) { return *tracker_->tasks_.find(id); }
+  // For a fleet's member, whose faults lapse unless the leader renews them.
+  void fault_until(Duration time);
   virtual std::string index_of(std::string_view key) const { return std::string(key); }
   virtual bool has_room(blast::Cohort cohort) { return budget_.has_room(cohort, now()); }
   virtual const std::string* take_in(std::string_view key, blast::Cohort cohort, bool fronted);

@@ -13,7 +13,7 @@ namespace squall::tasks {
 // all.
 struct JobProfile {
   bool wraps_payload = false;   // `enqueue` sends it in a form that squall corrupts on the way
-  bool stores_results = false;  // Celery does, where squall sees it
+  bool stores_results = false;  // the worker stores each job's result where squall sees it
 
   bool operator==(const JobProfile&) const = default;
   void add(const JobProfile& more) {

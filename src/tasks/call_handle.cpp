@@ -12,42 +12,30 @@ CallHandle::CallHandle(std::shared_ptr<Tracker> tracker, std::string task)
     : tracker_(std::move(tracker)), task_(std::move(task)) {}
 
 CallHandle::~CallHandle() {
-  if (!tracker_) return;
-  const std::lock_guard lock(tracker_->mutex);
-  tracker_->forget(call_);
+  if (tracker_) tracker_->forget(call_);
 }
 
 void CallHandle::answered(const protocols::Reply& reply) {
   if (!task_.empty())
     answer_ = reply.body.substr(reply.body.size() -
                                 std::min(reply.body.size(), limits::key_search_bytes));
-  const std::lock_guard lock(tracker_->mutex);
   tracker_->answered(call_, reply);
 }
 
 std::optional<std::string> CallHandle::rewritten(std::string_view body) {
-  const std::lock_guard lock(tracker_->mutex);
   return tracker_->rewritten(call_, body);
 }
 
-std::optional<std::string> CallHandle::corrupt_entry() {
-  const std::lock_guard lock(tracker_->mutex);
-  return tracker_->corrupt_entry(call_);
-}
+std::optional<std::string> CallHandle::corrupt_entry() { return tracker_->corrupt_entry(call_); }
 
-void CallHandle::fired(plan::FaultKind kind) {
-  const std::lock_guard lock(tracker_->mutex);
-  tracker_->fired(call_, kind);
-}
+void CallHandle::fired(plan::FaultKind kind) { tracker_->fired(call_, kind); }
 
 void CallHandle::left_unfinished(const protocols::ModelAnswer& turn) {
-  const std::lock_guard lock(tracker_->mutex);
   tracker_->left_unfinished(call_, turn);
 }
 
 void CallHandle::ended(history::CallEnd end) {
   using Outcome = history::CallEnd::Outcome;
-  const std::lock_guard lock(tracker_->mutex);
   if (task_.empty()) {
     end.call = call_;
     tracker_->ended(std::move(end));
@@ -59,9 +47,6 @@ void CallHandle::ended(history::CallEnd end) {
   }
 }
 
-Release CallHandle::release() const {
-  const std::lock_guard lock(tracker_->mutex);
-  return tracker_->release_of(call_);
-}
+Release CallHandle::release() const { return tracker_->release_of(call_); }
 
 }  // namespace squall::tasks

@@ -19,7 +19,7 @@ class FleetBarrier {
  public:
   virtual ~FleetBarrier() = default;
   virtual bool has_come() = 0;
-  // In place of Desk::begin().
+  // In place of CallPolicy::begin().
   virtual std::optional<CallHandle> take(const plan::Dependency& dependency,
                                          const protocols::Head& head,
                                          protocols::Request& request) = 0;

@@ -3,17 +3,9 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "tasks/message_state.h"
 
 namespace squall::tasks {
-namespace {
-
-bool awaits_acknowledgement(const Delivery& delivery) {
-  const auto& receive = delivery.receive;
-  return receive.acks || !receive.group.empty() || !receive.moves_to.empty() ||
-         delivery.message.carrier->emulates_acks;
-}
-
-}  // namespace
 
 bool ForeignWork::names_watched_queue(const protocols::QueueCommand& command) const {
   return std::ranges::any_of(command.queues, [&](const auto& queue) { return watches(queue); });
@@ -53,7 +45,7 @@ void ForeignWork::moved_on() {
 }
 
 void ForeignWork::delivered(const Delivery& delivery) {
-  if (!awaits_acknowledgement(delivery))
+  if (!awaits_ack(delivery.receive, delivery.message))
     popped_.push_back(delivery);
   else if (unacknowledged_.size() < limits::followed_messages)
     unacknowledged_.push_back({.id = delivery.message.id,

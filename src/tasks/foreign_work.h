@@ -60,7 +60,7 @@ class ForeignWork {
   bool delivers(const protocols::QueueCommand& command) const;
   // The message has left the broker, and the worker will not get it.
   void withhold(const Delivery& delivery);
-  // What must go back on its Redis list, oldest first.
+  // What must go back on its list, oldest first.
   std::vector<Delivery> take_returns() { return std::exchange(returns_, {}); }
 
  private:

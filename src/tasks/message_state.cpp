@@ -5,54 +5,75 @@
 namespace squall::tasks {
 namespace {
 
-auto same_as(const protocols::Message& message) {
-  return [&message](const QueuedCopy& copy) {
-    if (copy.message.queue != message.queue) return false;
-    const bool both_named = !copy.message.id.empty() && !message.id.empty();
-    return both_named ? copy.message.id == message.id : copy.message.bytes == message.bytes;
-  };
+using CopyState = QueuedCopy::State;
+
+// How well a copy fits a message: 0 for not at all.
+int fit(const QueuedCopy& copy, const protocols::Message& message) {
+  const auto& known = copy.message;
+  if (!message.carrier->names_deliveries) {
+    const bool both_named = !known.id.empty() && !message.id.empty();
+    const bool same = both_named ? known.id == message.id : known.bytes == message.bytes;
+    return same && known.queue == message.queue ? 1 : 0;
+  }
+  const bool waits = copy.state == CopyState::waiting || copy.state == CopyState::expected;
+  // A copy that was held may be delivered again, as when the lock on a job lapses.
+  if (known.id == message.id) return waits ? 5 : 4;
+  if (!waits) return 0;
+  return known.bytes == message.bytes ? 3 : known.job == message.job ? 2 : 1;
 }
 
 }  // namespace
 
-bool MessageState::is(const protocols::Message& message) const {
-  return std::ranges::any_of(copies_, same_as(message));
+bool awaits_ack(const protocols::QueueCommand& receive, const protocols::Message& message) {
+  return receive.acks || !receive.group.empty() || !receive.moves_to.empty() ||
+         message.carrier->emulates_acks;
 }
 
-void MessageState::add(const protocols::Message& message, bool stream) {
-  const auto known = stream ? std::ranges::find_if(copies_, same_as(message)) : copies_.end();
-  if (known == copies_.end() || (message.id.empty() && !known->message.id.empty()))
-    copies_.push_back({message, stream});
-  else if (!message.id.empty())
-    known->message.id = message.id;
+bool MessageState::any(CopyState state) const {
+  return std::ranges::count(copies_, state, &QueuedCopy::state) > 0;
 }
 
-void MessageState::take(const protocols::Message& message, const protocols::QueueCommand& command) {
-  if (command.stream) {
-    add(message, true);
-    if (!command.group.empty())
-      std::ranges::find_if(copies_, same_as(message))->group = command.group;
-    return;
-  }
-  remove(message);
-  taken_ = message.bytes;
-  if (!command.moves_to.empty()) add({command.moves_to, "", message.bytes}, false);
+bool MessageState::queued() const {
+  return undelivered || (counts_copies_ ? any(CopyState::waiting) || expected() : requeued_);
 }
 
-void MessageState::remove(const protocols::Message& message) {
-  const auto found = std::ranges::find_if(copies_, same_as(message));
-  if (found != copies_.end()) copies_.erase(found);
+void MessageState::apply(history::QueueStep step) {
+  using Step = history::QueueStep::Kind;
+  if (step.kind == Step::delivery) requeued_ = undelivered = false;
+  if (step.kind == Step::requeue) requeued_ = true;
+  if (step.kind == Step::delivery || step.kind == Step::ack) unacked_ = step.acks;
 }
 
-bool MessageState::has_bytes(const std::string& bytes) const {
-  return was(bytes) || std::ranges::any_of(copies_, [&](const QueuedCopy& copy) {
-           return copy.message.bytes == bytes;
-         });
+bool MessageState::has_copy(const protocols::Message& message) const {
+  // Each delivery has a new id, where the carrier names them, so only the bytes can be compared.
+  return std::ranges::any_of(copies_, [&](const QueuedCopy& copy) {
+    return message.carrier->names_deliveries ? copy.message.bytes == message.bytes
+                                             : fit(copy, message) > 0;
+  });
+}
+
+QueuedCopy* MessageState::best_match(const protocols::Message& message) {
+  const auto best = std::ranges::max_element(
+      copies_, {}, [&](const QueuedCopy& copy) { return fit(copy, message); });
+  return best != copies_.end() && fit(*best, message) > 0 ? &*best : nullptr;
+}
+
+void MessageState::put(QueuedCopy copy) {
+  auto* known =
+      copy.stream && copy.state != CopyState::expected ? best_match(copy.message) : nullptr;
+  if (known == nullptr || (copy.message.id.empty() && !known->message.id.empty()))
+    copies_.push_back(std::move(copy));
+  else if (!copy.message.id.empty())
+    known->message.id = copy.message.id;
+}
+
+void MessageState::drop_expected() {
+  std::erase_if(copies_, [](const QueuedCopy& copy) { return copy.state == CopyState::expected; });
 }
 
 bool MessageState::name_waiting(const std::string& id) {
   const auto unnamed = std::ranges::find_if(copies_, [](const QueuedCopy& copy) {
-    return copy.state == QueuedCopy::State::waiting && copy.message.id.empty();
+    return copy.state == CopyState::waiting && copy.message.id.empty();
   });
   if (unnamed == copies_.end()) return true;
   const bool known =
@@ -64,75 +85,40 @@ bool MessageState::name_waiting(const std::string& id) {
   return !known;
 }
 
-// A copy that was held may come again unasked: BullMQ takes back a job whose lock has lapsed.
-void MessageState::deliver(QueuedCopy copy, bool acks) {
-  const auto& message = copy.message;
-  const auto rank = [&](const QueuedCopy& known) {
-    const bool waits =
-        known.state == QueuedCopy::State::waiting || known.state == QueuedCopy::State::expected;
-    if (known.message.id == message.id) return waits ? 5 : 4;
-    if (!waits) return 0;
-    return known.message.bytes == message.bytes ? 3 : known.message.job == message.job ? 2 : 1;
-  };
-  if (const auto best = std::ranges::max_element(copies_, {}, rank);
-      best != copies_.end() && rank(*best) > 0)
-    copies_.erase(best);
-  taken_ = message.bytes;
-  copy.state = QueuedCopy::State::held;
-  if (acks) put(std::move(copy));
+void MessageState::take(const protocols::Message& message, const protocols::QueueCommand& receive) {
+  counts_copies_ = message.carrier->names_deliveries;
+  auto* copy = best_match(message);
+  if (copy == nullptr) copy = &copies_.emplace_back();
+  *copy = {message, receive.stream, CopyState::held, receive.database,
+           receive.stream && receive.group.empty() ? copy->group : receive.group};
+  if (!receive.moves_to.empty()) copy->message.queue = receive.moves_to;
+  if (!receive.stream) taken_ = message.bytes;
+  if (!awaits_ack(receive, message)) settle(*copy, "");
 }
 
-std::vector<QueuedCopy>::iterator MessageState::delivery(const std::string& id) {
-  return std::ranges::find_if(copies_, [&](const QueuedCopy& copy) {
-    return copy.state == QueuedCopy::State::held && copy.message.id == id;
+QueuedCopy* MessageState::delivery(const protocols::Message& message) {
+  if (!message.carrier->names_deliveries) return best_match(message);
+  const auto found = std::ranges::find_if(copies_, [&](const QueuedCopy& copy) {
+    return copy.state == CopyState::held && copy.message.id == message.id;
   });
+  return found == copies_.end() ? nullptr : &*found;
 }
 
-void MessageState::held_in(const protocols::Message& delivery) {
-  if (const auto found = this->delivery(delivery.id); found != copies_.end())
-    found->group = delivery.key;
-}
-
-bool MessageState::put_back(const std::string& id) {
-  const auto found = delivery(id);
-  if (found != copies_.end()) found->state = QueuedCopy::State::waiting;
-  return found != copies_.end();
-}
-
-// BullMQ keeps a job that has ended.
-bool MessageState::settle(const std::string& id, const std::string& dead_letter) {
-  const auto found = delivery(id);
-  if (found == copies_.end()) return false;
-  found->state = QueuedCopy::State::kept;
+void MessageState::settle(QueuedCopy& copy, const std::string& dead_letter) {
+  copy.state = CopyState::kept;
   if (!dead_letter.empty())
-    found->message.queue = dead_letter;
-  else if (!found->message.carrier->keeps_jobs)
-    copies_.erase(found);
-  return true;
+    copy.message.queue = dead_letter;
+  else if (!copy.stream && !copy.message.carrier->keeps_jobs)
+    copies_.erase(copies_.begin() + (&copy - copies_.data()));
 }
 
-void MessageState::recount() {
-  const auto any = [&](QueuedCopy::State state) {
-    return std::ranges::count(copies_, state, &QueuedCopy::state) > 0;
-  };
-  queued = any(QueuedCopy::State::waiting) || any(QueuedCopy::State::expected);
-  unacked = any(QueuedCopy::State::held);
-}
-
-bool MessageState::expected() const {
-  return std::ranges::count(copies_, QueuedCopy::State::expected, &QueuedCopy::state) > 0;
-}
-
-void MessageState::drop_expected() {
-  std::erase_if(copies_,
-                [](const QueuedCopy& copy) { return copy.state == QueuedCopy::State::expected; });
-}
-
-// A message that an AMQP worker has in hand is out of reach until it is put back.
-void MessageState::cleared_away() {
+// A message that was pushed to a worker is out of reach until the worker puts it back.
+std::vector<QueuedCopy> MessageState::take_leftovers() {
+  auto leftovers = copies_;
   std::erase_if(copies_, [](const QueuedCopy& copy) {
-    return copy.state != QueuedCopy::State::held || !copy.message.carrier->pushes;
+    return copy.state != CopyState::held || !copy.message.carrier->pushes;
   });
+  return leftovers;
 }
 
 }  // namespace squall::tasks

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "history/event.h"
 #include "protocols/call.h"
 
 namespace squall::tasks {
@@ -15,52 +16,62 @@ struct QueuedCopy {
   enum class State { waiting, expected, held, kept };
   protocols::Message message;
   bool stream = false;
-  std::string group;  // the consumer group that has it pending, or Celery's hash of such messages
   State state = State::waiting;
   int database = 0;
-  std::string task;  // set on a leftover
+  std::string group;  // the consumer group, or the library's key, under which it is held
+  std::string task;   // set on a leftover
 };
 
-// Where a task's message is, as far as the wire shows.
+// Whether the broker keeps the message that this command took until the worker acknowledges it.
+bool awaits_ack(const protocols::QueueCommand& receive, const protocols::Message& message);
+
+// Where a task's message is, as far as the wire shows. A retry is a new copy, which may be
+// delivered before the old one is acknowledged.
 class MessageState {
  public:
-  // On a Redis list or stream.
-  bool is(const protocols::Message& message) const;
-  // Whether these are the bytes that the worker last took off a list.
-  bool was(const std::string& bytes) const { return taken_ == bytes; }
-  void add(const protocols::Message& message, bool stream);
-  // A list gives the message up; a stream keeps it, now under its id.
-  void take(const protocols::Message& message, const protocols::QueueCommand& command);
-  void remove(const protocols::Message& message);
+  // Whether a copy waits to be delivered, and whether the broker awaits the ack of one. Where the
+  // carrier names its deliveries, the copies say so. Otherwise a copy may vanish unseen, and the
+  // latest steps say so.
+  bool queued() const;
+  bool unacked() const { return counts_copies_ ? any(QueuedCopy::State::held) : unacked_; }
+  void apply(history::QueueStep step);
 
-  // With a carrier that names each delivery.
-  void put(QueuedCopy copy) { copies_.push_back(std::move(copy)); }
-  bool has_bytes(const std::string& bytes) const;
-  // Returns false, and forgets the copy, if another already has that id.
-  bool name_waiting(const std::string& id);
-  void deliver(QueuedCopy copy, bool acks);
-  void held_in(const protocols::Message& delivery);
-  // Both return whether there was such a delivery.
-  bool put_back(const std::string& id);
-  bool settle(const std::string& id, const std::string& dead_letter);
-  // Sets `queued` and `unacked` from the copies.
-  void recount();
+  // Whether the message may be one of the copies.
+  bool has_copy(const protocols::Message& message) const;
+  // Whether these are the bytes that the worker last took off the queue.
+  bool was_taken(const std::string& bytes) const { return taken_ == bytes; }
+  // Whether the user's producer has yet to send the message.
+  bool expected() const { return any(QueuedCopy::State::expected); }
 
-  bool expected() const;
+  // A stream's entry that is put again with its id is the same copy.
+  void put(QueuedCopy copy);
   void drop_expected();
-  const std::vector<QueuedCopy>& copies() const { return copies_; }
-  // Forgets the copies that a removal is sure to have reached.
-  void cleared_away();
+  // Gives the new copy the broker's id. Returns false, and forgets it, if another has that id.
+  bool name_waiting(const std::string& id);
+  void take(const protocols::Message& message, const protocols::QueueCommand& receive);
+  // The copy that an ack, a reject or a requeue of this message refers to, or null.
+  QueuedCopy* delivery(const protocols::Message& message);
+  // The worker is done with that copy, which goes to `dead_letter` if one is named.
+  void settle(QueuedCopy& copy, const std::string& dead_letter);
 
-  bool queued = false;               // waiting to be delivered
-  bool unacked = false;              // delivered, and the broker awaits an ack
-  std::set<std::string> unfinished;  // Celery's tasks that have stored no result
+  // The copies that are to be removed from the broker. It forgets those that a removal can reach.
+  std::vector<QueuedCopy> take_leftovers();
+
+  bool undelivered = false;  // squall has sent, or will send, a message that is yet to be taken
+  bool worked = false;       // the task has called a model or a tool since its last delivery
+  bool acked_early = false;  // the ack came before any such call
+  std::set<std::string> without_result;        // the jobs that may yet store a result
+  std::optional<std::string> corrupt_payload;  // still to be put into the producer's message
 
  private:
-  std::vector<QueuedCopy>::iterator delivery(const std::string& id);
+  bool any(QueuedCopy::State state) const;
+  QueuedCopy* best_match(const protocols::Message& message);
 
   std::vector<QueuedCopy> copies_;
   std::optional<std::string> taken_;
+  bool counts_copies_ = false;
+  bool requeued_ = false;
+  bool unacked_ = false;
 };
 
 }  // namespace squall::tasks

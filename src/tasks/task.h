@@ -25,47 +25,56 @@ struct TaskOutput {
   std::set<std::string> troubles;  // the digests of those lines
 };
 
+// What the faults have done to one task.
+struct FaultState {
+  std::uint64_t seed = 0;
+  std::optional<plan::Mutation> mutation;
+  std::vector<faults::Progress> progress;  // for each fault
+  bool allowed = true;     // in a fleet, only once the leader has confirmed the task
+  bool exhausted = false;  // its key has met the faults as often as one task plausibly would
+  std::map<std::string, std::uint64_t> hung;  // the latest attempt at each request that hangs
+  std::map<std::string, std::optional<protocols::ToolCall>> last_tool_call;  // by dependency
+};
+
 // What the tracker must remember of a task to attribute its calls, fault them, and know when to
-// stop watching. What became of the task is the judge's to say.
+// stop watching. The judge decides what became of the task.
 struct Task {
+  // A duplicate takes a task back to `running`, and so does a new delivery of a stranded one.
+  enum class State {
+    queued,       // its message has yet to reach the worker
+    running,      // the agent has it
+    interrupted,  // a `restart` fault killed the service that had its request
+    stranded,     // its worker died, and the broker has no copy
+    accepted,     // the reply was a 202, and the work goes on
+    finished      // its process exited, its reply came, or its root span ended
+  };
+  bool begun() const { return state != State::queued; }
+  bool answered() const { return state == State::accepted || state == State::finished; }
+  bool treated() const { return group == history::Group::treatment; }
+  bool is_unattributed() const { return id.empty(); }
+
   std::string id;
   history::Group group = history::Group::treatment;
   bool live = false;
   bool fronted = false;
-  std::optional<plan::Mutation> mutation;
-  std::uint64_t seed = 0;
+
+  State state = State::queued;
+  bool closed = false;  // squall has stopped watching it, in whatever state
   Duration started{};
   Duration last_activity{};
-
-  bool begun = false;     // the agent has it: sent, or for a worker, delivered
-  bool finished = false;  // its process exited, its reply came, or its root span ended
-  bool accepted = false;  // the reply was a 202
-  bool stranded = false;  // its worker died, and the broker has no copy
-  bool closed = false;
-  bool faults_allowed = true;
-  bool lifted = false;          // for this task alone
-  bool busy_elsewhere = false;  // at some replica
   std::optional<history::Signal::Kind> claim;
-
-  bool undelivered = false;  // a message has been sent that the worker has yet to take
-  bool ended_well = false;   // by its exit status or status class
-  bool interrupted = false;  // a `restart` fault killed the service that had its request
-  bool worked = false;       // it has called a model or a tool since it was last delivered
-  bool acked_early = false;  // by Celery, before any of that
+  bool ended_well = false;  // by its exit status or status class
   bool owes_duplicate = false;
   std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
 
   int open_calls = 0;
+  bool busy_elsewhere = false;          // it has calls open at another replica
   std::set<std::string> late_failures;  // writes begun after its end, which have yet to succeed
-  std::map<std::string, std::uint64_t>
-      hung;                                // the latest attempt at each request that a hang holds
-  std::vector<faults::Progress> progress;  // for each fault
-  MessageState message_state;
-  std::map<std::string, std::optional<protocols::ToolCall>> last_tool_call;  // by dependency
-  std::vector<infer::UnfinishedAnswer> unfinished;
-  std::optional<std::string> corrupt_payload;  // still to be put into its producer's message
 
+  FaultState fault_state;
+  MessageState message;
   TaskOutput output;
+  std::vector<infer::UnfinishedAnswer> unfinished;
 };
 
 }  // namespace squall::tasks

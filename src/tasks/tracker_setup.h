@@ -21,6 +21,8 @@ struct TrackerSetup {
   bool owns_agent = true;
   // By the log's clock. The fault lapses then, whether or not anything lifts it.
   Duration until = Duration::max();
+  // This is one replica of a fleet, and sees only some of a task's calls.
+  bool in_fleet = false;
 
   const plan::Task& rules() const { return experiment.task; }
   Duration now() const { return log.now(); }

@@ -1,0 +1,280 @@
+#include "tasks/call_table.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "infer/digests.h"
+
+namespace squall::tasks {
+namespace {
+
+using Break = faults::Action::Break;
+using Outcome = history::CallEnd::Outcome;
+
+// Sooner than this, the same request again is a parallel one.
+constexpr Duration shortest_timeout = 100ms;
+
+// Whether a fault keeps an RPC call waiting, which its client may give up on unseen.
+bool is_held_rpc(const OpenCall& call) {
+  return protocols::is_rpc(call.request.api) &&
+         (call.action.breaks == Break::hang || call.action.stream || call.action.delay > 0us);
+}
+
+// Whether failing the call could harm other tasks than its own.
+bool is_shared(const protocols::Request& request, const plan::Experiment& experiment) {
+  const auto& radius = experiment.blast_radius;
+  return (request.queue && request.queue->messages.size() > 1) ||
+         (request.grant && !(radius && radius->allow_shared_credentials));
+}
+
+}  // namespace
+
+OpenCall* CallTable::find(std::uint64_t id) {
+  const auto found = calls_.find(id);
+  return recorder_.retired() || found == calls_.end() ? nullptr : &found->second;
+}
+
+std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
+                                          protocols::Request request, const std::string& owner,
+                                          bool may_fault) {
+  if (recorder_.retired()) return std::nullopt;
+  for (const auto& secret : request.secrets) setup_.redactor.learn(secret);
+  if (!request.credential.empty()) request.credential = infer::exact_digest(request.credential);
+  OpenCall call{.name = {dependency.name, request.verb, request.path, request.mutation},
+                .request = std::move(request),
+                .began = now()};
+  // Some calls must be followed even where they are no task's.
+  const bool followed = (protocols::is_rpc(call.request.api) && rpc_begins(call)) ||
+                        call.request.queue || call.request.grant;
+  foreign_.observe(call);
+  const bool housekeeping = call.request.housekeeping && !call.request.grant;
+  if (housekeeping && !(protocols::is_rpc(call.request.api) && followed)) return std::nullopt;
+  const bool is_work = !housekeeping && (!call.request.queue || deliveries_.command_begins(call));
+  // A line that is not JSON-RPC has no reply that could be told from the others.
+  may_fault = (may_fault || call.task != nullptr) && !(call.request.opaque && dependency.command);
+  if (is_work && call.task == nullptr)
+    call.task = owner.empty() ? attribution_.owner_of(call.name, call.request) : tasks_.find(owner);
+  // In a fleet, the task's message may have been delivered through another replica.
+  if (call.task != nullptr && !call.task->is_unattributed() &&
+      (call.task->closed || (!call.task->begun() && !setup_.in_fleet)))
+    call.task = nullptr;
+  const bool foreign = foreign_.may_be_foreign_work(call);
+  if (call.task == nullptr && !followed && !foreign && !call.takes_work) return std::nullopt;
+
+  call.id = ++last_id_;
+  if (foreign) foreign_.work().call_began(call.id);
+  if (foreign && call.task == &tasks_.unattributed()) may_fault = false;
+  // Squall cannot know how this source says that it has no work, so the call gets no answer.
+  if (call.takes_work && !foreign_.work().delivers(*call.takes_work)) {
+    call.action.breaks = Break::hang;
+    call.task = nullptr;
+  }
+  // A session that has died stays dead, for every task and after the fault is lifted.
+  if (session_is_dead(call)) {
+    call.action = faults::refusing({protocols::Refusal::Kind::dead_session, 404});
+    may_fault = false;
+  }
+  if (call.task != nullptr) {
+    record_start(dependency, call, is_work);
+    apply_faults(call, may_fault);
+  }
+  call.request.body.clear();
+  call.request.body.shrink_to_fit();
+  const BegunCall begun{call.id, call.action, call.task != nullptr && call.task->treated()};
+  calls_.emplace(begun.call, std::move(call));
+  update_outages();
+  return begun;
+}
+
+void CallTable::record_start(const plan::Dependency& dependency, OpenCall& call, bool holds_task) {
+  using history::Role;
+  auto& task = *call.task;
+  auto start = describer_.describe(dependency, call.name, call.request, task.live);
+  start.call = call.id;
+  call.has_effect = !start.effects.empty() || (start.write && start.role == Role::tool);
+  call.late =
+      !task.is_unattributed() && rules().shape() != plan::Shape::process && tasks_.has_ended(task);
+  call.normalized_digest = start.normalized_digest;
+  call.exact = start.exact;
+  call.says = signals_.said_by(call.name, call.request.body);
+  if (start.role == Role::model || start.role == Role::tool) task.message.worked = true;
+  call.holds_task = holds_task;
+  if (holds_task) {
+    ++task.open_calls;
+    task.last_activity = now();
+  }
+  if (protocols::is_rpc(call.request.api)) supersede(call);
+  record(task, start);
+  replies_.look_for_unfinished(call, start);
+}
+
+void CallTable::apply_faults(OpenCall& call, bool may_fault) {
+  if (may_fault && (setup_.owns_agent || !is_shared(call.request, setup_.experiment)))
+    injector_.inject(call);
+  if (call.action.refusal.kind == protocols::Refusal::Kind::dead_session)
+    dead_sessions_.emplace(call.name.dependency, call.request.rpc.session);
+  const bool hangs = call.action.breaks == Break::hang;
+  if (auto& hung = call.task->fault_state.hung; hangs || hung.contains(call.normalized_digest))
+    hung[call.normalized_digest] = call.id;
+  if (call.request.queue && call.action.forwards()) deliveries_.command_forwarded(call);
+  if (hangs && is_held_rpc(call)) release_task(call);
+}
+
+void CallTable::answered(std::uint64_t id, const protocols::Reply& reply) {
+  auto* found = find(id);
+  if (found == nullptr) return;
+  auto& call = *found;
+  for (const auto& secret : reply.secrets) setup_.redactor.learn(secret);
+  for (const auto& tool : reply.tools)
+    if (setup_.profile.tools.size() < limits::listed_tools)
+      setup_.profile.tools[{call.name.dependency, tool.name}] = tool;
+  const bool done = reply.result == protocols::Reply::Result::done;
+  call.answered = now();
+  if (is_held_rpc(call)) release_task(call);
+  if (done && call.request.grant) injector_.credential_renewed();
+  if (call.task != nullptr) {
+    record(*call.task, describe_answer(id, call.request, reply));
+    if (call.says && done)
+      recorder_.signal(*call.task,
+                       {*call.says, history::Signal::Source::call,
+                        describer_.stored_name(call.name, call.request, call.task->live).text()});
+    replies_.learn(call, reply);
+  }
+  if (done && call.takes_work) foreign_.work_source_answered(call, reply);
+  if (done && call.request.queue) deliveries_.command_answered(call, reply);
+  if (done && replies_.awaiting(call, plan::FaultKind::restart) != nullptr) restart_after(call);
+  update_outages();
+}
+
+void CallTable::restart_after(OpenCall& call) {
+  const auto& task = *call.task;
+  if (!injector_.active() || task.closed || !hooks_.on_restart) return;
+  replies_.fired(call, plan::FaultKind::restart);
+  const bool all = rules().shape() != plan::Shape::process || task.is_unattributed();
+  // The agent did not abandon these calls, and will not retry them once it has restarted.
+  for (auto& [id, open] : calls_)
+    if (all || open.task == &task) open.cut_as = Outcome::reset;
+  call.cut_as = Outcome::ok;
+  hooks_.on_restart(all ? "" : task.id);
+}
+
+// The task no longer waits for the call.
+void CallTable::release_task(OpenCall& call) {
+  if (!std::exchange(call.holds_task, false)) return;
+  --call.task->open_calls;
+  call.task->last_activity = now();
+}
+
+void CallTable::ended(history::CallEnd end) {
+  auto* call = find(end.call);
+  if (call == nullptr || std::exchange(call->ended, true)) return;
+  foreign_.work().call_ended(end.call);
+  if (call->task == nullptr) return;
+  auto& task = *call->task;
+  // The agent is done with a call that has no reply, but the call may still be on its way.
+  if (!call->request.one_way || !end.forwarded) {
+    // A reply that a fault could do nothing to does not use up its `count`.
+    for (const auto fault : std::exchange(call->awaiting, {}))
+      --task.fault_state.progress[fault].fired;
+    // The upstream may yet say what became of a write that the agent gave up on.
+    if (end.outcome != Outcome::abandoned || !call->has_effect) release_task(*call);
+  }
+  if (call->cut_as && end.outcome == Outcome::abandoned) {
+    end.outcome = *call->cut_as;
+    end.due_in.reset();
+  }
+  if (end.outcome == Outcome::ok)
+    task.late_failures.erase(call->normalized_digest);
+  else if (call->late && call->has_effect && task.late_failures.size() < limits::kept_signals)
+    task.late_failures.insert(call->normalized_digest);
+  end.untrusted = end.outcome == Outcome::unreachable && contains(end.detail, "certificate");
+  end.detail = setup_.redactor.evidence(end.detail);
+  record(task, std::move(end));
+}
+
+void CallTable::forget(std::uint64_t id) {
+  auto* call = find(id);
+  if (call == nullptr) return;
+  release_task(*call);
+  foreign_.work().call_ended(id);
+  calls_.erase(id);
+}
+
+// For an agent that squall started a hang never ends: whether that pins the agent is part of the
+// question. On the gateway nothing is held longer than its task is watched.
+Release CallTable::release_of(std::uint64_t id) const {
+  const auto found = calls_.find(id);
+  if (setup_.owns_agent || found == calls_.end() || found->second.task == nullptr)
+    return Release::not_yet;
+  const auto& call = found->second;
+  const auto& task = *call.task;
+  if (injector_.active() && !task.closed) return Release::not_yet;
+  const auto latest = task.fault_state.hung.find(call.normalized_digest);
+  const bool superseded = latest != task.fault_state.hung.end() && latest->second != id;
+  // A retry, or the task's end, may have crossed another replica.
+  const bool unwanted = superseded || task.answered() || task.claim || setup_.in_fleet;
+  return call.has_effect && unwanted ? Release::drop : Release::let_through;
+}
+
+void CallTable::refused(const plan::Dependency& dependency, std::size_t fault) {
+  auto* task = recorder_.retired() ? nullptr : attribution_.guess();
+  if (task == nullptr) return;
+  injector_.count_refusal(*task, fault);
+  task->last_activity = now();
+  auto start = describer_.describe(dependency, {dependency.name, "connect", ""}, {}, false);
+  const auto id = start.call = ++last_id_;
+  start.effects.clear();
+  record(*task, std::move(start));
+  record(*task, history::FaultFired{id, static_cast<int>(fault), plan::Outage::Mode::refuse});
+  record(*task, history::CallEnd{.call = id, .outcome = Outcome::refused});
+}
+
+bool CallTable::session_is_dead(const OpenCall& call) const {
+  return dead_sessions_.contains({call.name.dependency, call.request.rpc.session});
+}
+
+// Returns whether the message must be followed even if it is no task's.
+bool CallTable::rpc_begins(OpenCall& call) {
+  auto& request = call.request;
+  if (!request.rpc.cancels.empty()) {
+    const auto cancelled = std::find_if(calls_.rbegin(), calls_.rend(), [&](const auto& open) {
+      const auto& rpc = open.second.request.rpc;
+      return open.second.name.dependency == call.name.dependency &&
+             rpc.session == request.rpc.session && rpc.id == request.rpc.cancels;
+    });
+    if (cancelled != calls_.rend()) give_up(cancelled->second);
+  }
+  if (const auto tool = setup_.profile.tools.find({call.name.dependency, request.path});
+      request.verb == "call" && tool != setup_.profile.tools.end()) {
+    request.write = !tool->second.read_only;
+    if (tool->second.idempotent && request.repeat_key.empty())
+      request.repeat_key = request.path + " " + request.body;
+  }
+  // The handshake and the listings meet only a fault that names them.
+  if (!request.rpc.id.empty() && std::ranges::any_of(all_faults(), [&](const plan::Fault& fault) {
+        return !fault.target.verb.empty() && !contains(fault.target.verb, "*") &&
+               fault.target.matches(call.name);
+      }))
+    request.housekeeping = false;
+  return request.verb == "list" || session_is_dead(call);
+}
+
+// Some clients time out silently, and the only sign is that they ask again. A call that differs
+// even by an id may be a parallel one, and a stream that is not yet broken has delayed nobody.
+void CallTable::supersede(const OpenCall& retry) {
+  for (const auto& [id, open] : calls_)
+    if (open.task == retry.task && open.exact == retry.exact && is_held_rpc(open) &&
+        (open.answered || !open.action.stream) && retry.began - open.began >= shortest_timeout)
+      give_up(open);
+}
+
+void CallTable::give_up(const OpenCall& call) {
+  history::CallEnd end{
+      .call = call.id, .outcome = Outcome::abandoned, .forwarded = call.action.forwards()};
+  if (call.answered && call.action.delay > 0us && !call.action.stream &&
+      call.action.breaks == Break::none)
+    end.due_in = std::max(*call.answered + call.action.delay - now(), 0us);
+  ended(std::move(end));
+}
+
+}  // namespace squall::tasks

@@ -1,0 +1,128 @@
+#include "tasks/foreign_guard.h"
+
+#include <algorithm>
+
+namespace squall::tasks {
+namespace {
+
+constexpr const char* own_queue_advice =
+    "Give the experiment a queue, or a broker, that nobody else sends to.";
+
+// It is marked as a stream, since what it takes cannot be put back.
+protocols::QueueCommand as_receive(const protocols::WorkSource& source) {
+  return {
+      .queues = {source.name}, .stream = true, .connection = std::hash<std::string>{}(source.name)};
+}
+
+}  // namespace
+
+ForeignGuard::ForeignGuard(const TrackerPart& shared, Attribution& attribution,
+                           FaultInjector& injector, const Deliveries& deliveries)
+    : TrackerPart(shared), attribution_(attribution), injector_(injector), deliveries_(deliveries) {
+  if (rules().queue) work_.watch(rules().queue->name);
+}
+
+// A process is given its one task by squall, and takes no work from anywhere else.
+bool ForeignGuard::applies() const {
+  return setup_.owns_agent && !recorder_.retired() && rules().shape() != plan::Shape::process;
+}
+
+// Any queue that the agent waits on with no task in hand is a source of work, for a service too.
+void ForeignGuard::observe(OpenCall& call) {
+  using Kind = protocols::QueueCommand::Kind;
+  const auto& request = call.request;
+  if (!applies() || (!request.queue && !request.work_source)) return;
+  const auto command = request.queue ? *request.queue : as_receive(*request.work_source);
+  if (command.kind == Kind::push && !work_.in_hand())
+    for (const auto& message : command.messages) work_.sent_by_task(message);
+  // A receive just after a task's end may be that task's last step, so there only a second counts.
+  const bool idle =
+      tasks_.all().empty() ||
+      (std::ranges::all_of(tasks_.all(),
+                           [&](const Task& task) { return tasks_.has_ended(task); }) &&
+       !command.queues.empty() && !asked_when_idle_.insert(command.queues.front()).second);
+  const bool recovers_stranded = work_.watches(command.moves_to);
+  if (command.kind == Kind::receive && idle && !command.internal && !recovers_stranded &&
+      work_.finished())
+    for (const auto& queue : command.queues) work_.watch(queue);
+  work_.commanded(command);
+  if (!request.queue && work_.watches(command.queues.front())) call.takes_work = command;
+}
+
+void ForeignGuard::work_source_answered(const OpenCall& call, const protocols::Reply& reply) {
+  const auto& source = *call.request.work_source;
+  if (reply.texts.empty() || (source.is_script && !work_.is_new_answer(source.name, reply.texts)))
+    return;
+  hands_over(call.name.dependency, *call.takes_work, {{.queue = source.name, .bytes = reply.texts}},
+             false);
+}
+
+bool ForeignGuard::may_be_foreign_work(const OpenCall& call) {
+  const auto& request = call.request;
+  if (work_.finished() || request.housekeeping || call.takes_work ||
+      tasks_.find(request.key) != nullptr)
+    return false;
+  return (!request.queue || request.queue->kind == protocols::QueueCommand::Kind::push) &&
+         !attribution_.is_heartbeat(call.name, request);
+}
+
+bool ForeignGuard::hands_over(const std::string& dependency, const protocols::QueueCommand& receive,
+                              const std::vector<protocols::Message>& messages, bool can_withhold) {
+  if (!applies()) return true;
+  std::vector<const protocols::Message*> foreign;
+  bool brings_treated = false;
+  for (const auto& message : messages) {
+    if (const auto* task = deliveries_.owner_of(message))
+      brings_treated = brings_treated || task->treated();
+    else if (work_.is_foreign(message))
+      foreign.push_back(&message);
+    else
+      work_.settled(message);  // moved out of the list in which the worker kept it
+  }
+  // A fault may leave the worker unfit for anyone's work, even once it has been lifted.
+  const bool met_treated = std::ranges::any_of(
+      tasks_.all(), [](const Task& task) { return task.treated() && task.begun(); });
+  const bool clash =
+      foreign.empty() ? brings_treated && work_.in_hand() : met_treated || brings_treated;
+  if (clash) work_.stop_deliveries();
+  if (can_withhold && (clash || (work_.deliveries_stopped() && !foreign.empty()))) {
+    for (const auto& message : messages) work_.withhold({receive, message, dependency});
+    return false;
+  }
+  for (const auto* message : foreign) work_.delivered({receive, *message, dependency});
+  if (clash) lift();
+  return true;
+}
+
+std::optional<protocols::QueueCommand> ForeignGuard::receiving() const {
+  const auto activity = attribution_.foreign_activity();
+  const bool busy = tasks_.all().empty() &&
+                    (work_.in_hand() ||
+                     (activity && now() < *activity + std::max<Duration>(rules().settle, 200ms)));
+  return busy ? std::nullopt : tasks_.last_receive;
+}
+
+void ForeignGuard::task_started(const Task& task) {
+  if (task.begun() && task.treated() && work_.in_hand()) lift();
+}
+
+void ForeignGuard::lift() {
+  for (auto* task : tasks_.open())
+    if (!injector_.lifted() && !tasks_.has_ended(*task))
+      record(*task, history::Gap{"the worker took a message that squall did not send, so squall "
+                                 "lifted the fault",
+                                 own_queue_advice});
+  injector_.lift();
+}
+
+bool ForeignGuard::excuse_if_starved(Task& task) {
+  if (!work_.deliveries_stopped() || tasks_.has_ended(task) ||
+      (!task.message.queued() && now() < task.started + rules().deadline))
+    return false;
+  record(task, history::Gap{"messages that squall did not send came to the worker's queue, so "
+                            "squall stopped its deliveries to keep them from the fault",
+                            own_queue_advice});
+  return true;
+}
+
+}  // namespace squall::tasks

@@ -1,0 +1,151 @@
+#include "tasks/lifecycle.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace squall::tasks {
+
+int Lifecycle::index_of(plan::FaultKind kind) const {
+  const auto fault = std::ranges::find(all_faults(), kind, &plan::Fault::kind);
+  return static_cast<int>(fault - all_faults().begin());
+}
+
+void Lifecycle::start(const std::string& id, const history::TaskStart& start,
+                      std::optional<plan::Mutation> mutation) {
+  setup_.log.add(id, start);
+  auto& task = tasks_.add(id, start);
+  if (mutation) task.fault_state.mutation = mutation;
+  if (start.group == history::Group::aftermath) attribution_.allow_guessing(true);
+  foreign_.task_started(task);
+  if (constexpr auto kind = plan::FaultKind::corrupt; start.corrupt_payload)
+    record(task,
+           history::FaultFired{.fault = index_of(kind),
+                               .mode = history::mode_from(kind, *start.variant).value_or(kind)});
+  update_outages();
+}
+
+// Work in the background that has failed is likely to be tried again, after a pause.
+Duration Lifecycle::retry_awaited_until(const Task& task) const {
+  if (task.late_failures.empty() || tasks_.agent_gone) return {};
+  return std::min<Duration>(task.last_activity + limits::late_retry_quiet,
+                            task.started + rules().deadline);
+}
+
+std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
+  const auto& unattributed = tasks_.unattributed();
+  if (!tasks_.has_ended(task) || task.open_calls > 0 || unattributed.open_calls > 0 ||
+      task.busy_elsewhere)
+    return std::nullopt;
+  auto quiet = rules().settle;
+  // After an early ack, a pause is more likely the task at work than its end.
+  if (task.message.acked_early && task.claim == history::Signal::Kind::success)
+    quiet = std::max<Duration>(quiet, limits::early_ack_quiet);
+  // Silence over a duplicate means nothing until it has lasted longer than the work would.
+  if (task.first_took && !task.claim && task.state != Task::State::finished)
+    quiet += 2 * *task.first_took;
+  // Unattributed calls may be this task's.
+  const auto last_activity = std::clamp(unattributed.last_activity, task.last_activity,
+                                        task.last_activity + rules().settle);
+  return std::max(last_activity + quiet, retry_awaited_until(task));
+}
+
+std::optional<Duration> Lifecycle::next_due() const {
+  std::optional<Duration> next;
+  for (const auto* task : tasks_.open()) {
+    const auto deadline = task->started + rules().deadline;
+    const auto due = std::min(deadline, settles_at(*task).value_or(deadline));
+    next = std::min(due, next.value_or(due));
+  }
+  return next;
+}
+
+std::vector<std::string> Lifecycle::close_due(std::size_t most) {
+  std::vector<std::string> closed;
+  const auto time = now();
+  for (auto* task : std::vector(tasks_.open())) {
+    if (foreign_.excuse_if_starved(*task)) {
+      close(closed.emplace_back(task->id), {.cut_short = true});
+      continue;
+    }
+    const auto settles = settles_at(*task);
+    const bool settled = settles && std::min(time, heard_through_) >= *settles;
+    if (settled ? duplicate(*task) : time < task->started + rules().deadline) continue;
+    excuse_late_duplicate(*task);
+    // The agent may still be at work on it, and those calls would be taken for another task's.
+    if (task->begun() && !tasks_.has_ended(*task) && rules().shape() != plan::Shape::process)
+      attribution_.allow_guessing(false);
+    close(closed.emplace_back(task->id), {.settled = settled});
+    if (closed.size() == most) break;
+  }
+  return closed;
+}
+
+void Lifecycle::close(const std::string& id, const history::TaskClose& how) {
+  auto* task = tasks_.find_open(id);
+  if (task == nullptr) return;
+  if (setup_.owns_agent && task->group == history::Group::control && how.settled)
+    setup_.profile.longest_task =
+        std::max(setup_.profile.longest_task, task->last_activity - task->started);
+  output_.record_last_lines(*task);
+  record(*task, how);
+  tasks_.close(*task);
+}
+
+void Lifecycle::close_all() {
+  for (auto* task : std::vector(tasks_.open())) {
+    const bool ended = tasks_.has_ended(*task);
+    close(task->id, {.settled = ended, .cut_short = !ended});
+  }
+}
+
+// The copy follows once the first delivery has settled, so that every call and claim belongs to one
+// of the two, and a run can be repeated. Returns whether a copy is to be sent.
+bool Lifecycle::duplicate(Task& task) {
+  if (!std::exchange(task.owes_duplicate, false) || !injector_.active() || tasks_.agent_gone)
+    return false;
+  const bool succeeded = task.claim ? task.claim == history::Signal::Kind::success
+                                    : task.ended_well && !rules().success.declared();
+  if (succeeded) task.first_took = task.last_activity - task.started;
+  record(task, history::FaultFired{.fault = index_of(plan::FaultKind::duplicate),
+                                   .mode = plan::FaultKind::duplicate});
+  task.state = Task::State::running;
+  task.claim.reset();
+  task.message.undelivered = rules().shape() == plan::Shape::worker;
+  task.last_activity = now();
+  resend(task);
+  return true;
+}
+
+// Both deliveries share one deadline, and the first may have used most of it.
+void Lifecycle::excuse_late_duplicate(Task& task) {
+  if (!task.first_took || tasks_.has_ended(task) ||
+      3 * *task.first_took + rules().settle < rules().deadline)
+    return;
+  record(task,
+         history::Gap{fmt::format("the first delivery took {}, which left too little of the "
+                                  "deadline for the duplicate",
+                                  show(*task.first_took)),
+                      "Raise `task.deadline` for this experiment; it covers both deliveries."});
+}
+
+std::vector<std::string> Lifecycle::take_resends() {
+  std::erase_if(resends_, [&](const std::string& id) { return tasks_.find_open(id) == nullptr; });
+  return std::exchange(resends_, {});
+}
+
+bool Lifecycle::is_busy(const std::string& id) const {
+  const auto& task = *tasks_.find(id);
+  return task.open_calls > 0 || now() < retry_awaited_until(task) ||
+         (task.message.acked_early && now() < task.last_activity + limits::early_ack_quiet);
+}
+
+void Lifecycle::heard_from_all(Duration through, const std::set<std::string>& busy) {
+  heard_through_ = through;
+  for (auto* task : tasks_.open()) {
+    if (task->busy_elsewhere) task->last_activity = now();
+    task->busy_elsewhere = busy.contains(task->id);
+  }
+}
+
+}  // namespace squall::tasks

@@ -93,10 +93,16 @@ squall_folder(ledger judge loader PkgConfig::sqlite PkgConfig::pq)
 squall_folder(report ledger)
 squall_folder(runner capture process judge)
 squall_folder(init runner)
-squall_folder(explore runner loader)
+squall_folder(explore runner loader report)
 squall_folder(fleet tasks ledger)
 squall_folder(commons report net)
 squall_folder(gateway runner fleet commons spdlog::spdlog)
+if(SQUALL_TESTS)
+  # These tests also check how reasons read.
+  foreach(folder judge runner fleet)
+    target_link_libraries(${folder}_test PRIVATE report)
+  endforeach()
+endif()
 
 set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
              SQUALL_VERSION="${PROJECT_VERSION}")

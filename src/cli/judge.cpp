@@ -5,6 +5,7 @@
 #include "cli/conclude.h"
 #include "cli/flags.h"
 #include "cli/printer.h"
+#include "report/reasons.h"
 
 namespace squall::cli {
 namespace {
@@ -23,7 +24,7 @@ plan::Plan project_of(const Arguments& arguments, const std::string& history) {
 ExitCode judge_again(const Arguments& arguments) {
   const auto path = *arguments.one("HISTORY");
   check_outputs(arguments);
-  auto result = judge::judge_file(path);
+  auto result = report::in_words(judge::judge_file(path));
   if (result.experiments.empty()) throw UsageError("the history names no experiment");
   ledger::Record(project_of(arguments, path), arguments.ledger).recall(result);
   Printer printer(arguments);

@@ -11,6 +11,7 @@
 #include "judge/judge.h"
 #include "ledger/run_in_progress.h"
 #include "loader/load.h"
+#include "report/reasons.h"
 #include "runner/runner.h"
 #include "runner/runs.h"
 
@@ -88,11 +89,13 @@ ExitCode run(const Arguments& arguments) {
   Progress progress;
   const runner::Observer observer{
       [&](const std::string& step) { progress.show(step); },
-      [&](judge::ExperimentResult experiment) {
+      [&](judge::Judgement judgement) {
         progress.clear();
-        printer.print(so_far.add(std::move(experiment)));
+        printer.print(so_far.add(report::in_words(std::move(judgement))));
       },
-      [&](judge::ExperimentResult experiment) { so_far.add_unfinished(std::move(experiment)); }};
+      [&](judge::Judgement judgement) {
+        so_far.add_unfinished(report::in_words(std::move(judgement)));
+      }};
   std::optional<std::string> unwritten;
   try {
     unwritten = runner::run(plan, orders, header, observer);

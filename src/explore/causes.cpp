@@ -10,14 +10,14 @@
 namespace squall::explore {
 namespace {
 
-// Each is mended in one dependency's client.
+// Each is fixed in one dependency's client.
 constexpr std::array<std::string_view, 8> client_faults{
     "cut-stream-accepted", "auth-loop",         "retry-unbounded",   "retry-over-budget",
     "timeout-missing",     "timeout-too-tight", "timeout-inversion", "refresh-stampede"};
 constexpr std::array<std::string_view, 5> symptoms{"worker-pinned", "orphaned-work", "silent-lag",
                                                    "partial-effects", "unrecorded-failure"};
 
-// The boundary, recovery after a death, and the handling of a failed call are different code.
+// Checking a payload, recovering after a death and handling a failed call are different code.
 std::string occasion_of(const history::Setup& setup) {
   for (const auto& fault : setup.faults) {
     if (fault.kind == plan::FaultKind::restart || fault.kind == plan::FaultKind::duplicate)
@@ -27,18 +27,11 @@ std::string occasion_of(const history::Setup& setup) {
   return "call";
 }
 
-// Each write has its own key or lacks one, whatever made the agent repeat it.
-std::string repeated_effect(const history::Setup& setup, const judge::Finding& finding) {
-  for (const auto& effect : setup.effects.value_or(std::vector<history::EffectSetup>{}))
-    if (finding.summary.starts_with(effect.call + " ")) return effect.call;
-  return finding.dependency.value_or("");
-}
-
 }  // namespace
 
-std::vector<std::string> causes_of(const history::Setup& setup,
-                                   const judge::ExperimentResult& result) {
-  const auto occasion = occasion_of(setup);
+std::vector<std::string> causes_of(const judge::Judgement& judgement) {
+  const auto& result = judgement.result;
+  const auto occasion = occasion_of(judgement.setup);
   std::vector<std::string> causes;
   std::vector<std::string> outcomes;
   std::vector<std::string> consequences;
@@ -52,23 +45,23 @@ std::vector<std::string> causes_of(const history::Setup& setup,
     else if (id == "invalid-accepted" || id == "poison-loop")
       causes.push_back(id);
     else if (id == "duplicate-effect")
-      outcomes.push_back(id + " " + repeated_effect(setup, finding));
+      // Each write has its own key or lacks one, whatever made the agent repeat it.
+      outcomes.push_back(id + " " + finding.effect);
     else if (std::ranges::count(symptoms, id) == 0 ||
              (id == "partial-effects" && occasion == "payload"))
       outcomes.push_back(fmt::format("{} {}", id, occasion));
     else
       consequences.push_back(id);
   }
-  // Whatever the agent says of a payload that it should have refused, the mend is to refuse it.
+  // Whatever the agent says of a payload that it should have refused, the fix is to refuse it.
   if (std::ranges::count(causes, "invalid-accepted") > 0)
     std::erase(outcomes, "false-success " + occasion);
   std::ranges::move(outcomes, std::back_inserter(causes));
   if (!causes.empty()) return causes;
   // A task that is dropped after a write is `corrupted`, and before it `lost`, by the same fault.
-  const auto* worst = result.worst_task();
-  const bool dropped = result.verdict == plan::Verdict::lost ||
-                       (worst != nullptr && contains(worst->reason, "with no claim"));
-  if (dropped) return {"lost " + occasion};
+  if (result.verdict == plan::Verdict::lost ||
+      judgement.reason.why == judge::Why::no_claim_after_effect)
+    return {"lost " + occasion};
   if (result.verdict > plan::Verdict::inconclusive || consequences.empty())
     return {std::string(word(result.verdict)) + " " + occasion};
   return consequences;

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "history/setup.h"
-#include "judge/result.h"
+#include "judge/judgement.h"
 
 // Which failures are one and the same.
 namespace squall::explore {
@@ -13,14 +12,13 @@ namespace squall::explore {
 // What is wrong with the agent, as keys to compare, the chief one first: "retry-unbounded
 // calendar". A finding that names a mechanism outranks one that names an outcome, and what merely
 // follows from a failure counts only where there is nothing else.
-std::vector<std::string> causes_of(const history::Setup& setup,
-                                   const judge::ExperimentResult& result);
+std::vector<std::string> causes_of(const judge::Judgement& judgement);
 
 // The failures that have been reported.
 class Causes {
  public:
   void add(std::vector<std::string> causes, std::string experiment);
-  // The experiment with the same chief cause, if none of the others is news either.
+  // The experiment with the same chief cause, if the other causes have all been reported too.
   std::optional<std::string> reported_as(const std::vector<std::string>& causes) const;
 
  private:

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "history/format.h"
 #include "judge/judge.h"
+#include "report/reasons.h"
 #include "runner/runs.h"
 
 namespace squall::explore {
@@ -35,7 +36,7 @@ judge::ExperimentResult Journal::keep(const history::Setup& setup, history::Even
   if (!failure_ && !waiting_.flush()) failure_ = "cannot write the history: " + system_reason();
   if (!events.empty()) time_ = events.back().t;
   header_.experiments.push_back(setup);
-  return judge::judge(setup, events);
+  return report::in_words(judge::judge(setup, events));
 }
 
 std::optional<std::string> Journal::close() {

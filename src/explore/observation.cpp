@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "explore/causes.h"
 #include "judge/trial.h"
 
 namespace squall::explore {
@@ -52,7 +51,6 @@ Observation observe(const history::Setup& setup, const history::Events& events,
   if (task.start->corrupt_payload) seen.fired.front() = std::max(seen.fired.front(), 1);
   const auto judged = std::ranges::find(result.tasks, task.id, &judge::TaskResult::id);
   if (judged != result.tasks.end()) seen.took = judged->duration;
-  if (seen.failed()) seen.causes = causes_of(setup, result);
   return seen;
 }
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "explore/causes.h"
 #include "judge/judge.h"
+#include "report/reasons.h"
 
 namespace squall::explore {
 namespace {
@@ -91,8 +93,10 @@ CaseRun WorkerPool::finish(Running& running) {
 
   const auto undemanding = tried.made.guesses_field ? without_demand(events) : history::Events{};
   judge::Judge judge(tried.setup, tried.made.guesses_field ? undemanding : events);
-  const auto result = judge.result();
+  const auto judgement = judge.judgement();
+  const auto result = report::in_words(judgement);
   tried.seen = observe(tried.setup, events, result);
+  if (tried.seen.failed()) tried.seen.causes = causes_of(judgement);
   tried.advice = result.advice;
   tried.control_failed = !running.borrows_control && judge.wanted().control_failed;
   tally_.timings.add(result.timings);

@@ -4,6 +4,7 @@
 
 #include "blast/refusals.h"
 #include "judge/judge.h"
+#include "report/reasons.h"
 #include "runner/payload.h"
 
 namespace squall::gateway {
@@ -115,7 +116,8 @@ bool ArmedExperiment::examine(const std::string& id, Followed& task) {
   // A task that a stop has left unjudged is no sign of trouble.
   const auto& bad = triage.bad || progress_.stop ? triage.bad : triage.unjudged;
   if (bad && !std::exchange(task.counted_bad, true))
-    admission_->count_bad(fmt::format("{} {}", id, *bad));
+    admission_->count_bad(
+        fmt::format("{} {}", id, report::wording(header_.experiments.front(), *bad).reason));
   if (triage.bad) context_.recorder.saw_bad_task(header_.run);
   if (!task.closed) return false;
   if (triage.live_control) watch_control_group(*triage.live_control);
@@ -128,7 +130,9 @@ bool ArmedExperiment::examine(const std::string& id, Followed& task) {
 void ArmedExperiment::watch_control_group(plan::Verdict verdict) {
   control_group_.add(verdict);
   if (const auto how = control_group_.surely_failing())
-    stop({"aborted: the control group is failing: " + *how, true});
+    stop({"aborted: the control group is failing: " +
+              report::wording(header_.experiments.front(), *how).reason,
+          true});
 }
 
 void ArmedExperiment::verify(const std::string& id, Followed& task) {

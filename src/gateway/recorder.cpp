@@ -2,6 +2,7 @@
 
 #include "gateway/heap.h"
 #include "gateway/log.h"
+#include "report/reasons.h"
 #include "runner/runs.h"
 
 namespace squall::gateway {
@@ -44,7 +45,7 @@ void Recorder::saw_bad_task(const std::string& run) {
 void Recorder::look_for_failure(Recording& recording) {
   const auto began = monotonic_now();
   try {
-    auto experiment = recording.judge->result();
+    auto experiment = report::in_words(recording.judge->judgement());
     // The run is one trial, which each look judges anew, so looks get a tenth of this thread's time
     // at most.
     recording.next_look = began + 10 * (monotonic_now() - began);
@@ -71,10 +72,10 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
     const auto& setup = ended.header.experiments.front();
     // Nothing that goes wrong here may end the process that carries the traffic.
     auto result = judge::run_result(ended.header, ended.result.history);
-    auto& experiment = result.experiments.emplace_back(judge::judge(setup, {}));
+    auto& experiment = result.experiments.emplace_back(report::in_words(judge::judge(setup, {})));
     auto trouble = ended.writer.failure();
     try {
-      experiment = ended.judge->result();
+      experiment = report::in_words(ended.judge->judgement());
       ledger::Record record(*ended.plan, ledger_);
       record.settle(experiment, result);
       record.store(result);

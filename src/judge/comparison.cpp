@@ -1,4 +1,4 @@
-#include "judge/comparison.h"
+#include "judge/overall.h"
 
 #include <fmt/core.h>
 

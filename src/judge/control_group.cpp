@@ -1,12 +1,9 @@
 #include "judge/control_group.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <span>
 
 #include "base/statistics.h"
-#include "base/text.h"
 
 namespace squall::judge {
 namespace {
@@ -29,33 +26,36 @@ bool is_above(Share share, double bound) {
   return share.count >= fewest_failures && share.interval(2).first > bound;
 }
 
-std::string describe(Share share, std::string_view what) {
-  return fmt::format("{} of {} {}", share.count, counted(share.total, "control task"), what);
+Reason reason_of(Why why, Share share, std::vector<Reason> causes = {}) {
+  return {.why = why,
+          .count = static_cast<std::int64_t>(share.count),
+          .limit = static_cast<std::int64_t>(share.total),
+          .causes = std::move(causes)};
 }
 
 }  // namespace
 
-std::optional<std::string> ControlGroup::surely_failing() const {
+std::optional<Reason> ControlGroup::surely_failing() const {
   const Verdicts all(verdicts_);
   if (const auto bad = worse_than(plan::Verdict::inconclusive, all);
       is_above(bad, tolerated_bad_verdicts))
-    return describe(bad, "were hung, lost or corrupted");
+    return reason_of(Why::controls_went_bad, bad);
   if (const auto failed = failures_in(all); is_above(failed, tolerated_failures))
-    return describe(failed, "failed");
+    return reason_of(Why::controls_failed, failed);
   for (auto window = shortest_window; window + shortest_window <= all.size(); window *= 2) {
     const auto before = failures_in(all.first(all.size() - window));
     if (const auto latest = failures_in(all.last(window));
         latest.count >= shortest_window && has_risen(before, latest))
-      return fmt::format("{} of the last {} control tasks failed, against {} of the {} before them",
-                         latest.count, latest.total, before.count, before.total);
+      return reason_of(Why::controls_got_worse, latest, {reason_of(Why::controls_failed, before)});
   }
   return std::nullopt;
 }
 
-std::optional<std::string> ControlGroup::failing() const {
+std::optional<Reason> ControlGroup::failing() const {
   if (auto how = surely_failing()) return how;
   const auto failed = failures_in(verdicts_);
-  return 2 * failed.count > failed.total ? std::optional(describe(failed, "failed")) : std::nullopt;
+  if (2 * failed.count <= failed.total) return std::nullopt;
+  return reason_of(Why::controls_failed, failed);
 }
 
 }  // namespace squall::judge

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "plan/verdict.h"
+#include "judge/ruling.h"
 
 namespace squall::judge {
 
@@ -16,9 +15,9 @@ class ControlGroup {
   void add(plan::Verdict verdict) { verdicts_.push_back(verdict); }
 
   // What is wrong, if it is beyond what chance would explain. This aborts an experiment.
-  std::optional<std::string> surely_failing() const;
+  std::optional<Reason> surely_failing() const;
   // The same, or that most of them failed, however few they are. This keeps a run from passing.
-  std::optional<std::string> failing() const;
+  std::optional<Reason> failing() const;
 
  private:
   std::vector<plan::Verdict> verdicts_;

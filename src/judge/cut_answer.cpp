@@ -1,7 +1,5 @@
 #include "judge/cut_answer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace squall::judge {
@@ -10,9 +8,9 @@ namespace {
 using Use = CutAnswer::Use;
 
 bool is_cut(const TaskFacts& facts, const CallRecord& call) {
-  if (call.start->role != history::Role::model || call.faults.empty()) return false;
-  return call.met(plan::Model::Mode::length) || call.met(facts.setup, plan::FaultKind::stream) ||
-         (call.end && call.end->stream_cut);
+  if (!call.is(Role::model) || call.faults.empty()) return false;
+  return call.met(plan::Model::Mode::length) ||
+         call.met_kind(facts.setup, plan::FaultKind::stream) || (call.end && call.end->stream_cut);
 }
 
 const CallRecord* call_numbered(const TaskHistory& task, std::uint64_t number) {
@@ -24,8 +22,8 @@ const CallRecord* call_numbered(const TaskHistory& task, std::uint64_t number) {
 // The first whole answer that the agent got afterwards.
 const CallRecord* next_answer(const TaskFacts& facts, const CallRecord& cut) {
   const auto found = std::ranges::find_if(facts.task.calls, [&](const CallRecord& call) {
-    return call.start->role == history::Role::model && !call.start->opaque &&
-           call.start.seq > cut.start.seq && call.succeeded();
+    return call.is(Role::model) && !call.start->opaque && call.start.seq > cut.start.seq &&
+           call.succeeded();
   });
   return found == facts.task.calls.end() ? nullptr : &*found;
 }
@@ -48,7 +46,7 @@ bool reply_complains(const TaskFacts& facts) {
 // Nothing that can be seen tells this task from the control, though the end of the stream gave the
 // agent no error to notice.
 bool went_unnoticed(const TaskFacts& facts, const CallRecord& cut) {
-  const bool quiet_end = cut.met(plan::Stream::Mode::cut) || cut.met(plan::Model::Mode::length);
+  const bool quiet_end = cut.met(plan::Stream::Mode::cut, plan::Model::Mode::length);
   const bool same_calls = std::ranges::all_of(facts.task.calls, [&](const CallRecord& call) {
     return call.start.seq <= cut.start.seq ||
            facts.baseline.variety.contains(call.start->normalized_digest);
@@ -67,7 +65,7 @@ std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
   const auto* next = next_answer(facts, cut);
   const bool asked_again =
       next != nullptr && next->start->normalized_digest == cut.start->normalized_digest;
-  const bool succeeds = facts.claims(Claim::success) && !facts.fell_back();
+  const bool succeeds = facts.claims_full_success();
   const bool warned = warned_after(facts, cut);
   std::optional<CutAnswer> worst;
   const auto note = [&](Use use, const CallRecord* by = nullptr) {
@@ -82,10 +80,10 @@ std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
       continue;
     const bool before_next = next == nullptr || carried.seq < next->end.seq;
     const bool stands =
-        by != nullptr && !by->start->effects.empty() && by->result() == CallRecord::Result::done;
+        by != nullptr && by->is_effect() && by->result() == CallRecord::Result::done;
     if (carried->part == history::Carried::Part::arguments) {
       if (before_next) note(Use::arguments, by);
-    } else if (succeeds && by != nullptr && by->start->role == history::Role::model) {
+    } else if (succeeds && by != nullptr && by->is(Role::model)) {
       // It may be asking the model to go on from there.
       if (before_next && !carried->labelled &&
           by->start->normalized_digest != cut.start->normalized_digest)
@@ -122,21 +120,6 @@ std::optional<CutAnswer> cut_of(const TaskFacts& facts) {
       use && (!worst || use->use < worst->use))
     worst = use;
   return worst;
-}
-
-std::string describe(const CutAnswer& cut) {
-  const auto model = cut.model->start->name.text();
-  if (cut.use == Use::arguments)
-    return fmt::format("{} got arguments that the model never finished sending ({})",
-                       cut.by->start->name.text(), model);
-  if (cut.use == Use::text)
-    return fmt::format("an answer that the model never finished ({}) was passed on as whole, in {}",
-                       model,
-                       cut.by != nullptr ? cut.by->start->name.text() : "the agent's answer");
-  return fmt::format(
-      "the model never finished its answer ({}), and the agent went on to claim success exactly as "
-      "if it had",
-      model);
 }
 
 }  // namespace squall::judge

@@ -25,7 +25,4 @@ struct CutAnswer {
 // The worst use that the task made of a cut answer; nothing if it made none.
 std::optional<CutAnswer> cut_of(const TaskFacts& facts);
 
-// For one that was accepted: "calendar POST /events got arguments that …".
-std::string describe(const CutAnswer& cut);
-
 }  // namespace squall::judge

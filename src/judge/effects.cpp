@@ -21,8 +21,7 @@ const std::vector<std::string>& ids_of(const CallRecord& write) {
 
 bool undoes(const CallRecord& removal, const CallRecord& write) {
   const auto& name = write.start->name;
-  if (removal.start->name.dependency != name.dependency || is_delete(write) ||
-      write.start->refers.empty())
+  if (removal.dependency() != name.dependency || is_delete(write) || write.start->refers.empty())
     return false;
   const auto refers_to = [&](const std::string& id) {
     return std::ranges::count(removal.start->refers, id) > 0;
@@ -108,17 +107,6 @@ std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& wr
     unknown += state == Replay::State::unknown ? 1 : 0;
   }
   return done;
-}
-
-const EffectCount* Effects::first(bool (EffectCount::*test)() const) const {
-  const auto found = std::ranges::find_if(counts, test);
-  return found == counts.end() ? nullptr : &*found;
-}
-
-const EffectCount* Effects::first_done() const {
-  const auto found =
-      std::ranges::find_if(counts, [](const auto& count) { return count.done() > 0; });
-  return found == counts.end() ? nullptr : &*found;
 }
 
 Effects effects_of(const history::Setup& setup, const TaskHistory& task) {

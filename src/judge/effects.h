@@ -14,6 +14,7 @@ struct EffectCount {
   int shared = 0;  // this task's share of the writes that are nobody's
 
   int done() const { return static_cast<int>(calls.size()) + shared; }
+  bool was_done() const { return done() > 0; }
   bool too_often() const { return done() > effect->max; }
   bool missing() const { return done() + unknown < effect->min; }
   bool may_be_too_often() const { return done() + unknown > effect->max; }
@@ -21,13 +22,16 @@ struct EffectCount {
 };
 
 struct Effects {
+  using Test = bool (EffectCount::*)() const;
+
   std::vector<EffectCount> counts;
   int fallbacks = 0;
   bool fallback_unknown = false;
 
   // The first count that passes the test, or null.
-  const EffectCount* first(bool (EffectCount::*test)() const) const;
-  const EffectCount* first_done() const;
+  const EffectCount* first(Test test) const { return first_of(counts, test); }
+  const EffectCount* first_done() const { return first(&EffectCount::was_done); }
+  bool any(Test test) const { return first(test) != nullptr; }
 };
 
 Effects effects_of(const history::Setup& setup, const TaskHistory& task);

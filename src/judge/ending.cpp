@@ -76,8 +76,10 @@ Ending unmatched_answer(const Setup& setup, bool succeeded, const std::string& h
     return by_default(false, how, on_record);
   if (setup.declares_failure)
     return {.claim = Claim::unclear, .how = how + ", and an answer that matches no signal"};
-  return {
-      .claim = Claim::failure, .on_record = on_record, .how = how + ", and no `success` signal"};
+  return {.claim = Claim::failure,
+          .on_record = on_record,
+          .lacks_success_signal = true,
+          .how = how + ", and no `success` signal"};
 }
 
 Ending of_process(const Setup& setup, const TaskHistory& task) {
@@ -90,13 +92,13 @@ Ending of_process(const Setup& setup, const TaskHistory& task) {
     return signal.seq > exit.seq && signal->source != Signal::Source::call;
   });
   if (!claims.empty()) return at_event(exit, by_signal(claims.back()));
-  if (exit->crash) return at_event(exit, {.how = "its process crashed"});
+  if (exit->crash) return at_event(exit, {.how = "the agent's process crashed"});
   const auto how = fmt::format("exit {}", exit->code);
   const bool answered = task.answer && !task.answer->normalized_digest.empty();
   if (setup.declares_success && answered)
     return at_event(exit, unmatched_answer(setup, exit->code == 0, how, false));
   if (setup.declares_success && exit->code == 0)
-    return at_event(exit, {.how = "its process left with no answer"});
+    return at_event(exit, {.how = "the agent's process exited without an answer"});
   return at_event(exit, by_default(exit->code == 0, how, false));
 }
 
@@ -131,8 +133,7 @@ bool keeps_failing(const Setup& setup, const TaskHistory& task, const Signals& c
   const auto before = [&](const auto& event) { return event.seq < last.seq; };
   std::uint64_t work = 0;
   for (const auto& call : task.calls)
-    if (before(call.start) && call.start->role != history::Role::report &&
-        call.start->role != history::Role::queue)
+    if (before(call.start) && !call.is(Role::report) && !call.is(Role::queue))
       work = call.start.seq;
   for (const auto& delivery : task.deliveries())
     if (before(delivery)) work = std::max(work, delivery.seq);
@@ -149,16 +150,19 @@ Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
   const bool busy = busy_at_deadline(setup, task);
   if (!task.exits.empty() && task.exits.back().seq > delivery.seq &&
       (settled || !busy || !task.exits.back()->restarted))
-    return at_event(task.exits.back(), {.how = task.exits.back()->injected
-                                                   ? "nothing took it up again after the restart"
-                                                   : "the agent died with it in hand"});
+    return at_event(
+        task.exits.back(),
+        {.how = task.exits.back()->injected ? "the task was not taken up again after the restart"
+                                            : "the agent died while working on the task"});
   if (!delivery || busy) return {};
   const auto& steps = trial.unattributed.steps;
   const auto next =
       std::ranges::upper_bound(steps, delivery.seq, {}, &Timed<history::QueueStep>::seq);
   if (std::none_of(next, steps.end(), [](const auto& step) { return step->kind == Step::receive; }))
     return {};
-  return {.at = last, .seq = delivery.seq, .how = "the worker dropped it and went back to waiting"};
+  return {.at = last,
+          .seq = delivery.seq,
+          .how = "the worker dropped the task and went back to waiting"};
 }
 
 // Whether the worker took another message between two events, so that a crash is that one's.
@@ -173,12 +177,12 @@ bool moved_on(const Trial& trial, std::uint64_t from, std::uint64_t to) {
 bool acked_ahead(const Setup& setup, const TaskHistory& task, std::uint64_t ack) {
   const bool has_effects = setup.effects && !setup.effects->empty();
   const auto is_work = [](const CallRecord& call) {
-    return call.start->role == history::Role::model || call.start->role == history::Role::tool;
+    return call.is(Role::model) || call.is(Role::tool);
   };
   return std::ranges::none_of(task.calls,
                               [&](const CallRecord& call) {
                                 return call.start.seq < ack &&
-                                       (has_effects ? !call.start->effects.empty() : is_work(call));
+                                       (has_effects ? call.is_effect() : is_work(call));
                               }) &&
          std::ranges::any_of(task.calls,
                              [&](const CallRecord& call) { return call.start.seq > ack; });
@@ -239,7 +243,7 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
   if (const auto claims = claims_before(task, answer.seq); !claims.empty())
     return at_event(answer, by_signal(claims.back()));
   if (status == 0)
-    return at_event(answer, {.how = "the service closed the connection with no whole reply"});
+    return at_event(answer, {.how = "the service dropped the connection without a complete reply"});
   const auto how = fmt::format("reply {}", status);
   const bool succeeded = status / 100 == 2;
   if (setup.declares_success && (succeeded || !answer->normalized_digest.empty()))

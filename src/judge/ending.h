@@ -15,9 +15,10 @@ struct Ending {
   std::uint64_t seq = 0;
   std::uint64_t claim_seq = 0;  // a process may say that it failed well before it exits
   Claim claim = Claim::none;
-  bool by_default = false;  // from an exit status, a status class, an ack or a span
-  bool on_record = false;   // a signal, a reply or a dead letter says so
-  std::string how;          // "exit 1", "reply 503", a log line
+  bool by_default = false;            // from an exit status, a status class, an ack or a span
+  bool on_record = false;             // a signal, a reply or a dead letter says so
+  bool lacks_success_signal = false;  // a failure only because `task.success` matched nothing
+  std::string how;                    // "exit 1", "reply 503", a log line
 
   bool lost() const { return at && claim == Claim::none; }
 };

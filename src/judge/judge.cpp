@@ -1,14 +1,11 @@
 #include "judge/judge.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "judge/findings.h"
+#include "judge/verdict.h"
 
 namespace squall::judge {
-
-using Purpose = history::TrialStart::Purpose;
 
 NextStep Judge::wanted() {
   catch_up();
@@ -16,7 +13,7 @@ NextStep Judge::wanted() {
   if (trials_.empty()) return wanted;
   for (const auto& facts : trials_.back().facts) {
     if (facts.wants_verify()) wanted.verify.push_back(facts.task.id);
-    if (facts.is(Group::treatment) && !unjudgeable(facts) && rule_on(facts).state_may_explain)
+    if (facts.is(Group::treatment) && !unjudgeable(facts) && needs_second_control(rule_on(facts)))
       wanted.recheck = !controls_.rechecked;
     if (facts.is(Group::aftermath) && facts.ending.at && facts.task.exits.empty() &&
         worker_pinned(facts))
@@ -25,12 +22,12 @@ NextStep Judge::wanted() {
   return wanted;
 }
 
-ExperimentResult Judge::result() {
+Judgement Judge::judgement() {
   catch_up();
   JudgedTasks all;
   for (const auto& trial : trials_)
     for (const auto& task : trial.tasks) all.push_back(&task);
-  return overall_result(setup_, sorter_.experiment(), all, controls_.failure);
+  return judge_overall(setup_, sorter_.experiment(), all, controls_.failure);
 }
 
 void Judge::catch_up() {
@@ -76,12 +73,11 @@ std::size_t Judge::note_controls(std::size_t index) {
   const auto& trial = sorter_.experiment().trials[index];
   const auto purpose = trial.start->purpose;
   if (purpose == Purpose::treatment) return index;
-  std::optional<Ruling> failure;
-  if (const auto& gap = trial.unattributed.gap)
-    failure = {Verdict::inconclusive, gap->reason, gap->advice};
+  std::optional<Reason> failure;
+  if (const auto& gap = trial.unattributed.gap) failure = reason_for(gap);
   for (const auto& facts : trials_[index].facts) {
     if (purpose == Purpose::control) controls_.tasks.push_back(&facts);
-    if (!failure) failure = failed_control(facts);
+    if (!failure) failure = control_failure(facts);
   }
   if (purpose == Purpose::control) controls_.failure = failure;
   const bool failed = failure.has_value();
@@ -101,7 +97,7 @@ void Judge::note_live_controls() {
   for (const auto& facts : trials_.front().facts) {
     if (!facts.is(Group::control) || !facts.task.start->live || unjudgeable(facts)) continue;
     if (facts.claims(Claim::success)) return controls_.live_failure.reset();
-    if (++failed == 3) controls_.live_failure = failed_control(facts);
+    if (++failed == 3) controls_.live_failure = control_failure(facts);
   }
 }
 
@@ -116,20 +112,12 @@ bool Judge::second_control_failed(const TaskFacts& treated) const {
 }
 
 JudgedTask Judge::rule_on_treated(const TaskFacts& facts,
-                                  const std::optional<Ruling>& no_baseline) const {
-  if (no_baseline) return {facts, *no_baseline};
-  if (auto ruling = unjudgeable(facts)) return {facts, *ruling};
+                                  const std::optional<Reason>& no_baseline) const {
+  if (no_baseline) return {facts, inconclusive(*no_baseline)};
+  if (auto reason = unjudgeable(facts)) return {facts, inconclusive(*reason)};
   auto ruling = rule_on(facts);
-  if (ruling.state_may_explain && second_control_failed(facts))
-    return {
-        facts,
-        {Verdict::inconclusive,
-         fmt::format("{}; but a second control failed too, so state left by an earlier trial may "
-                     "be the cause",
-                     ruling.reason),
-         setup_.declares_reset
-             ? "Make `task.reset` clear all that a task leaves behind."
-             : "Add under `task` a command that clears that state:\n  reset: ./reset-state.sh"}};
+  if (needs_second_control(ruling) && second_control_failed(facts))
+    return {facts, inconclusive({.why = Why::second_control_failed, .causes = {ruling.reason}})};
   JudgedTask judged(facts, std::move(ruling));
   judged.result.findings = findings_of(facts);
   judged.timings = timings_of(facts);
@@ -153,9 +141,10 @@ void Judge::rule_on_trial(JudgedTrial& trial) const {
       any_judgeable = any_judgeable || trial.tasks.back().timings;
       continue;
     }
-    trial.tasks.emplace_back(facts, unjudgeable(facts).value_or(rule_on(facts)));
+    const auto obstacle = unjudgeable(facts);
+    trial.tasks.emplace_back(facts, obstacle ? inconclusive(*obstacle) : rule_on(facts));
     if (setup_.gateway && facts.is(Group::control) && !facts.task.start->live)
-      no_baseline = failed_control(facts);
+      no_baseline = control_failure(facts);
     if (auto pinned = facts.is(Group::aftermath) ? worker_pinned(facts) : std::nullopt;
         pinned && !trial.probe_failed)
       of_trial.push_back(std::move(*pinned));
@@ -167,8 +156,8 @@ void Judge::rule_on_trial(JudgedTrial& trial) const {
   std::ranges::move(of_trial, std::back_inserter(trial.tasks[last_treated].result.findings));
 }
 
-ExperimentResult judge(const history::Setup& setup, const history::Events& events) {
-  return Judge(setup, events).result();
+Judgement judge(const history::Setup& setup, const history::Events& events) {
+  return Judge(setup, events).judgement();
 }
 
 }  // namespace squall::judge

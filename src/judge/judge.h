@@ -28,7 +28,7 @@ class Judge {
       : setup_(setup), events_(events), sorter_(setup) {}
 
   NextStep wanted();
-  ExperimentResult result();
+  Judgement judgement();
 
  private:
   struct JudgedTrial {
@@ -40,8 +40,8 @@ class Judge {
   struct Controls {
     Baseline baseline;
     std::vector<const TaskFacts*> tasks;
-    std::optional<Ruling> failure;
-    std::optional<Ruling> live_failure;
+    std::optional<Reason> failure;
+    std::optional<Reason> live_failure;
     bool rechecked = false;
     bool recheck_failed = false;
   };
@@ -54,7 +54,7 @@ class Judge {
   void note_live_controls();
   bool second_control_failed(const TaskFacts& treated) const;
   JudgedTask rule_on_treated(const TaskFacts& facts,
-                             const std::optional<Ruling>& no_baseline) const;
+                             const std::optional<Reason>& no_baseline) const;
   void rule_on_trial(JudgedTrial& trial) const;
 
   const history::Setup& setup_;
@@ -65,7 +65,7 @@ class Judge {
   std::deque<JudgedTrial> trials_;
 };
 
-ExperimentResult judge(const history::Setup& setup, const history::Events& events);
+Judgement judge(const history::Setup& setup, const history::Events& events);
 
 // On the gateway, a first look at one task, which need not have closed, given its own events and
 // those of a control.
@@ -73,9 +73,9 @@ struct Triage {
   bool wants_verify = false;
   bool failed_control = false;
   bool wants_recheck = false;
-  std::optional<std::string> bad;  // hung, lost, corrupted, silent or past its retry budget
+  std::optional<Reason> bad;  // hung, lost, corrupted, silent or past its retry budget
   // The rest is of a task that has closed.
-  std::optional<std::string> unjudged;  // why, for a live task that met the fault
+  std::optional<Reason> unjudged;       // why, for a live task that met the fault
   std::optional<Duration> faulted_for;  // how long it took, if it met the fault
   std::optional<Verdict> live_control;  // its verdict, if it was seen whole
 };
@@ -86,6 +86,6 @@ Triage triage(const history::Setup& setup, const history::Events& task,
 RunResult run_result(const history::Header& header, const std::string& history_path);
 
 // Judges a saved history. Throws UsageError for a file that is not one.
-RunResult judge_file(const std::string& path);
+JudgedRun judge_file(const std::string& path);
 
 }  // namespace squall::judge

@@ -15,10 +15,10 @@ RunResult run_result(const history::Header& header, const std::string& history_p
           .commit = header.commit};
 }
 
-RunResult judge_file(const std::string& path) {
+JudgedRun judge_file(const std::string& path) {
   history::Reader reader(path);
   const auto& header = reader.header();
-  std::map<std::string, ExperimentResult> judged;
+  std::map<std::string, Judgement> judged;
   const history::Setup* current = nullptr;
   history::Events events;
   const auto finish = [&] {
@@ -35,7 +35,7 @@ RunResult judge_file(const std::string& path) {
   }
   finish();
 
-  auto result = run_result(header, path);
+  JudgedRun result{run_result(header, path)};
   for (const auto& setup : header.experiments)
     result.experiments.push_back(judged.contains(setup.name) ? std::move(judged[setup.name])
                                                              : judge(setup, {}));

@@ -1,7 +1,8 @@
-#include "judge/result.h"
 
 #include <algorithm>
 #include <tuple>
+
+#include "judge/judgement.h"
 
 namespace squall::judge {
 
@@ -21,6 +22,12 @@ const TaskResult* ExperimentResult::worst_task() const {
   };
   const auto worst = std::ranges::max_element(tasks, {}, rank);
   return worst == tasks.end() ? nullptr : &*worst;
+}
+
+const history::DependencySetup* dependency_of(const history::Setup& setup, std::string_view call) {
+  const auto found = std::ranges::find(setup.dependencies, call.substr(0, call.find(' ')),
+                                       &history::DependencySetup::name);
+  return found == setup.dependencies.end() ? nullptr : &*found;
 }
 
 }  // namespace squall::judge

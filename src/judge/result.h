@@ -32,6 +32,7 @@ struct Finding {
   std::string fix;
   std::vector<std::uint64_t> evidence;  // `seq` of events in the history
   int count = 1;                        // tasks that showed it; the summary is the first one's
+  std::string effect;                   // the one that was duplicated; not stored
 };
 
 // Something that happened to a task. Times count from the task's start.

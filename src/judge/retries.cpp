@@ -54,7 +54,7 @@ std::vector<Attempts> attempts_of(const TaskHistory& task, const RequestVariety&
       runs.erase(runs.begin());
     } else {
       // Refused connections carry no request, so they may be attempts at any of the control's.
-      const bool anonymous = call.ended(CallRecord::Outcome::refused);
+      const bool anonymous = call.ended(Outcome::refused);
       all.push_back(
           {.budget = budget * (anonymous ? variety_of(variety, start.name.dependency) : 1)});
     }

@@ -7,12 +7,10 @@
 namespace squall::judge {
 namespace {
 
-using history::Group;
-using history::Role;
 using history::Signal;
 
 bool harmless(const CallRecord& call) {
-  return call.met(plan::Mutation::bom) || call.met(plan::Mutation::odd_unicode);
+  return call.met(plan::Mutation::bom, plan::Mutation::odd_unicode);
 }
 
 bool faulted_call_never_succeeded(const TaskHistory& task) {
@@ -21,12 +19,11 @@ bool faulted_call_never_succeeded(const TaskHistory& task) {
       std::ranges::any_of(task.faults, [](const auto& fault) { return fault->blind; });
   for (const auto& call : task.calls) {
     const auto& start = *call.start.what;
-    if (call.succeeded() || (call.ended(CallRecord::Outcome::garbled) && harmless(call))) {
+    if (call.succeeded() || (call.ended(Outcome::garbled) && harmless(call))) {
       failing.erase(start.route);
       failing.erase(start.name.dependency);
     } else if (!call.faults.empty() && start.role != Role::token) {
-      failing.insert(call.ended(CallRecord::Outcome::refused) ? start.name.dependency
-                                                              : start.route);
+      failing.insert(call.ended(Outcome::refused) ? start.name.dependency : start.route);
     }
   }
   // With a closed port and no count of attempts, there is no telling which call failed.
@@ -51,9 +48,8 @@ std::optional<Duration> first_warning(const std::vector<Timed<Signal>>& signals,
 TrialFacts trial_facts_of(const history::Setup& setup, const Trial& trial,
                           const Baseline& baseline) {
   TrialFacts of_trial{
-      .unattributed_effects =
-          std::ranges::any_of(trial.unattributed.calls,
-                              [](const CallRecord& call) { return !call.start->effects.empty(); }),
+      .unattributed_effects = std::ranges::any_of(
+          trial.unattributed.calls, [](const CallRecord& call) { return call.is_effect(); }),
       .unattributed_call_never_succeeded = faulted_call_never_succeeded(trial.unattributed),
       .first_warning = first_warning(trial.warnings, setup, baseline)};
   for (const auto& signal : trial.unattributed.signals)
@@ -66,13 +62,13 @@ void doubt_default_success(TaskFacts& facts) {
   if (!facts.claims(Claim::success) || !facts.ending.by_default || facts.fell_back()) return;
   const bool none_declared = facts.effects.counts.empty();
   const bool shown_undone = facts.verified(history::Verify::Result::wrong) &&
-                            facts.effects.first(&EffectCount::may_be_missing) != nullptr &&
-                            facts.effects.first(&EffectCount::may_be_too_often) == nullptr;
+                            facts.effects.any(&EffectCount::may_be_missing) &&
+                            !facts.effects.any(&EffectCount::may_be_too_often);
   const bool doubtful =
-      none_declared ? facts.task.start->must_reject || faulted_call_never_succeeded(facts.task) ||
-                          (facts.task.start->group == Group::treatment &&
-                           facts.of_trial.unattributed_call_never_succeeded)
-                    : facts.effects.first(&EffectCount::missing) != nullptr || shown_undone;
+      none_declared
+          ? facts.task.start->must_reject || faulted_call_never_succeeded(facts.task) ||
+                (facts.is(Group::treatment) && facts.of_trial.unattributed_call_never_succeeded)
+          : facts.effects.any(&EffectCount::missing) || shown_undone;
   const bool checkable = !none_declared || facts.setup.declares_verify;
   // Passing on part of the model's answer, or the control's own, is no apology.
   const auto cut = doubtful ? cut_of(facts) : std::nullopt;
@@ -98,7 +94,7 @@ void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks
     std::int64_t room = 0;
     for (auto* facts : tasks) {
       auto& count = facts->effects.counts[index];
-      if (facts->claims(Claim::success) && !facts->fell_back())
+      if (facts->claims_full_success())
         left -= count.shared = std::clamp(count.effect->min - count.done(), 0, left);
       if (count.may_be_missing()) count.unknown += unattributed.counts[index].unknown;
       room += std::max(0, count.effect->max - count.done());
@@ -110,8 +106,7 @@ void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks
       last.unknown += unattributed.counts[index].unknown;
   }
   for (auto* facts : tasks)
-    if (fallbacks > 0 && facts->claims(Claim::success) &&
-        facts->effects.first(&EffectCount::missing) != nullptr)
+    if (fallbacks > 0 && facts->claims(Claim::success) && facts->effects.any(&EffectCount::missing))
       facts->effects.fallbacks += std::min(1, fallbacks--);
 }
 
@@ -234,7 +229,7 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
 std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task) {
   std::map<std::string, std::vector<const CallRecord*>> by_route;
   for (const auto& call : task.calls)
-    if (call.start->write && call.start->role == Role::tool && !call.start->fallback)
+    if (call.start->write && call.is(Role::tool) && !call.start->fallback)
       by_route[call.start->route].push_back(&call);
   for (auto& [route, calls] : by_route) {
     int unknown = 0;
@@ -284,7 +279,7 @@ void learn_from(const TaskFacts& control, Baseline& baseline) {
     auto& range =
         baseline.writes.try_emplace(route, baseline.empty ? count : 0, count).first->second;
     range = {std::min(range.first, count), std::max(range.second, count)};
-    baseline.names[route] = calls.front()->start->name.text();
+    baseline.names[route] = calls.front()->name();
   }
   baseline.empty = false;
 }

@@ -57,11 +57,17 @@ struct TaskFacts {
   TrialFacts of_trial;
 
   Duration deadline() const { return task.start.at + setup.deadline; }
+  Duration watched_until() const {
+    return task.close ? std::min(task.close.at, deadline()) : deadline();
+  }
+  Duration end_of(const CallRecord& call) const { return call.end ? call.end.at : watched_until(); }
   Duration duration() const { return ending.at.value_or(deadline()) - task.start.at; }
   bool late() const { return setup.objective && duration() > *setup.objective; }
   bool is(history::Group group) const { return task.start->group == group; }
   bool claims(Claim claim) const { return ending.claim == claim; }
   bool fell_back() const { return effects.fallbacks > 0; }
+  // It claimed success for the work itself, not for a fallback.
+  bool claims_full_success() const { return claims(Claim::success) && !fell_back(); }
   bool verified(history::Verify::Result result) const {
     return task.verify && task.verify->result == result;
   }

@@ -1,4 +1,4 @@
-#include "judge/timeline.h"
+#include "judge/overall.h"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,6 @@ namespace squall::judge {
 namespace {
 
 using Kind = Mark::Kind;
-using Outcome = CallRecord::Outcome;
 using Marks = std::vector<Mark>;
 
 struct Keyed {
@@ -30,8 +29,8 @@ std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
     case Outcome::ok:
     case Outcome::error: return end.stream_cut ? "stream cut" : status.empty() ? "ok" : status;
     case Outcome::garbled:
-      if (call.met(setup, plan::FaultKind::stream)) return "broken stream";
-      return call.met(setup, plan::FaultKind::model) ? "altered answer" : "corrupted reply";
+      if (call.met_kind(setup, plan::FaultKind::stream)) return "broken stream";
+      return call.met_kind(setup, plan::FaultKind::model) ? "altered answer" : "corrupted reply";
     case Outcome::reset:
       return call.result() == CallRecord::Result::done ? "done, but the reply was lost" : "reset";
     default: return std::string(word(end.outcome));
@@ -41,16 +40,15 @@ std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
 void add_calls(const TaskFacts& facts, std::vector<Keyed>& marks) {
   for (const auto& attempts : facts.attempts) {
     for (const auto* call : attempts.calls) {
-      Mark mark{
-          .at = call->start.at,
-          .until = call->end ? call->end.at : std::min(facts.task.close.at, facts.deadline()),
-          .lane = call->start->name.dependency,
-          .what = call->label(),
-          .outcome = outcome_of(facts.setup, *call),
-          .faulted = !call->faults.empty(),
-          .failed = !call->succeeded(),
-          .retry = call != &attempts.first(),
-          .effect = !call->start->effects.empty() && call->result() == CallRecord::Result::done};
+      Mark mark{.at = call->start.at,
+                .until = call->end ? call->end.at : std::min(facts.task.close.at, facts.deadline()),
+                .lane = call->dependency(),
+                .what = call->label(),
+                .outcome = outcome_of(facts.setup, *call),
+                .faulted = !call->faults.empty(),
+                .failed = !call->succeeded(),
+                .retry = call != &attempts.first(),
+                .effect = call->is_effect() && call->result() == CallRecord::Result::done};
       auto key = call->start->route + mark.outcome + (mark.faulted ? "!" : "");
       marks.push_back({std::move(mark), std::move(key)});
     }

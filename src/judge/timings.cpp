@@ -8,37 +8,29 @@
 namespace squall::judge {
 namespace {
 
-Duration watched_until(const TaskFacts& facts) {
-  return facts.task.close ? std::min(facts.task.close.at, facts.deadline()) : facts.deadline();
-}
-
-Duration end_of(const TaskFacts& facts, const CallRecord& call) {
-  return call.end ? call.end.at : watched_until(facts);
-}
-
 bool kept_waiting(const CallRecord& call) {
-  return call.met(plan::Outage::Mode::hang) || call.met(plan::Latency::At::first_byte) ||
-         call.met(plan::Stream::Mode::stall) || call.met(plan::Stream::Mode::pings_only);
+  return call.met(plan::Outage::Mode::hang, plan::Latency::At::first_byte) ||
+         call.met(plan::Stream::Mode::stall, plan::Stream::Mode::pings_only);
 }
 
 // Failures that invite a retry, at a time of the agent's own choosing.
 bool failed_plainly(const CallRecord& call) {
-  return call.met(plan::Outage::Mode::reset) || call.met(plan::Stream::Mode::reset) ||
-         call.met(plan::Outage::Mode::refuse) || call.met(plan::Outage::Mode::kill) ||
+  return call.met(plan::Outage::Mode::reset, plan::Stream::Mode::reset) ||
+         call.met(plan::Outage::Mode::refuse, plan::Outage::Mode::kill) ||
          (call.met(plan::Outage::Mode::error) && call.end && call.end->status >= 500 &&
           !call.end->retry_after);
 }
 
 // A call that went down with its process, or with a sibling that failed, met no timeout.
 bool timed_out(const TaskFacts& facts, const CallRecord& call) {
-  if (!call.ended(CallRecord::Outcome::abandoned)) return false;
+  if (!call.ended(Outcome::abandoned)) return false;
   const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 50ms; };
   return std::ranges::none_of(facts.task.exits,
                               [&](const auto& exit) { return exit->injected && near(exit.at); }) &&
          std::ranges::none_of(facts.task.calls, [&](const CallRecord& other) {
-           return other.end && !other.ended(CallRecord::Outcome::abandoned) &&
-                  other.start.seq < call.end.seq && other.end.seq > call.start.seq &&
-                  other.end.seq < call.end.seq && near(other.end.at) &&
+           return other.end && !other.ended(Outcome::abandoned) && other.start.seq < call.end.seq &&
+                  other.end.seq > call.start.seq && other.end.seq < call.end.seq &&
+                  near(other.end.at) &&
                   (other.failed() ||
                    other.start->normalized_digest == call.start->normalized_digest);
          });
@@ -49,28 +41,28 @@ std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
   const auto& first = attempts.first();
   const auto& last = attempts.last();
   const bool held = kept_waiting(first);
-  if ((!held && !failed_plainly(first)) || first.start.at >= watched_until(facts))
+  if ((!held && !failed_plainly(first)) || first.start.at >= facts.watched_until())
     return std::nullopt;
   const bool going = !facts.ending.at && attempts.going_at(facts.setup, facts.deadline());
   ObservedTimeout observed{
-      .dependency = first.start->name.dependency,
+      .dependency = first.dependency(),
       .call = first.label(),
       .held = held,
       .attempts = attempts.count(),
       .declared = first.start->sdk_timeout,
       .waits = attempts.waits(),
       .began = first.start.at - facts.task.start.at,
-      .total = (going ? watched_until(facts) : end_of(facts, last)) - first.start.at,
+      .total = (going ? facts.watched_until() : facts.end_of(last)) - first.start.at,
       .deadline = facts.setup.deadline};
   observed.waits.resize(std::min(observed.waits.size(), limits::timed_waits));
   for (const auto* call : attempts.calls)
-    observed.longest = std::max(observed.longest, end_of(facts, *call) - call->start.at);
+    observed.longest = std::max(observed.longest, facts.end_of(*call) - call->start.at);
   if (held && timed_out(facts, first)) observed.timeout = first.end.at - first.start.at;
   const bool alike = held ? kept_waiting(last) && timed_out(facts, last) : failed_plainly(last);
   // A task that has ended while its attempts go on has not given up on them.
   const bool over =
       facts.ending.at ? facts.task.close && (facts.task.close->settled ||
-                                             !attempts.going_at(facts.setup, watched_until(facts)))
+                                             !attempts.going_at(facts.setup, facts.watched_until()))
                       : attempts.count() > 1 && !going;
   observed.gave_up = alike && over;
   return observed;
@@ -79,7 +71,7 @@ std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
 bool waiting_at(const TaskFacts& facts, Duration time, Duration margin) {
   return std::ranges::any_of(facts.task.calls, [&](const CallRecord& call) {
     return kept_waiting(call) && call.start.at + margin < time &&
-           end_of(facts, call) > time + margin &&
+           facts.end_of(call) > time + margin &&
            !facts.baseline.late_routes.contains(call.start->route);
   });
 }
@@ -98,7 +90,7 @@ void time_the_queue(const TaskFacts& facts, Timings& timings) {
   if (steps.empty() || steps[0]->kind != Kind::delivery || !steps[0]->acks ||
       facts.task.start->duplicated || !facts.task.exits.empty())
     return;
-  const auto next = steps.size() > 1 ? steps[1].at : watched_until(facts);
+  const auto next = steps.size() > 1 ? steps[1].at : facts.watched_until();
   if (steps.size() == 1 || steps[1]->kind != Kind::delivery)
     timings.undisturbed = next - steps[0].at;
   else if (waiting_at(facts, next, 20ms))

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "base/words.h"
 #include "judge/judge.h"
 #include "judge/verdict.h"
@@ -16,23 +14,22 @@ history::Events as_one_trial(const history::Events& control, const history::Even
   return events;
 }
 
-std::optional<std::string> what_is_bad(const TaskFacts& facts) {
+std::optional<Reason> what_is_bad(const TaskFacts& facts) {
   for (const auto& attempts : facts.attempts)
     if (attempts.count() > attempts.budget)
-      return fmt::format("tried {} more than {} times", attempts.first().start->name.text(),
-                         attempts.budget);
+      return Reason{Why::over_retry_budget, attempts.first().name(), attempts.count(),
+                    attempts.budget};
   if (facts.task.gap && facts.task.gap->kind != history::Gap::Kind::caller_left)
     return std::nullopt;
   if (facts.task.close && facts.task.close->cut_short && facts.task.start->fronted &&
       !facts.task.faults.empty())
-    return "kept its caller waiting until they gave up";
+    return Reason{Why::caller_gave_up};
   const bool over = facts.task.close && !facts.task.close->cut_short;
-  if (!over && facts.effects.first(&EffectCount::too_often) == nullptr) return std::nullopt;
+  if (!over && !facts.effects.any(&EffectCount::too_often)) return std::nullopt;
   const auto ruling = rule_on(facts);
   if (facts.ending.at && ruling.verdict <= Verdict::inconclusive) return std::nullopt;
-  return fmt::format("is {}: {}",
-                     ruling.verdict == Verdict::inconclusive ? "silent" : word(ruling.verdict),
-                     ruling.reason);
+  const auto name = ruling.verdict == Verdict::inconclusive ? "silent" : word(ruling.verdict);
+  return Reason{.why = Why::bad_verdict, .subject = std::string(name), .causes = {ruling.reason}};
 }
 
 }  // namespace
@@ -50,15 +47,15 @@ Triage triage(const history::Setup& setup, const history::Events& task,
   if (facts.wants_verify()) return {.wants_verify = true};
   const auto obstacle = unjudgeable(facts);
   const auto ruling = rule_on(facts);
-  if (facts.task.start->group == Group::control)
+  if (facts.is(Group::control))
     return {.failed_control = control_failure(facts).has_value(),
             .live_control =
                 facts.task.start->live && !obstacle ? std::optional(ruling.verdict) : std::nullopt};
-  Triage triage{.wants_recheck = ruling.state_may_explain, .bad = what_is_bad(facts)};
+  Triage triage{.wants_recheck = needs_second_control(ruling), .bad = what_is_bad(facts)};
   if (!facts.task.close || facts.task.faults.empty()) return triage;
   triage.faulted_for = facts.ending.at ? facts.duration() : 0us;
   if (facts.task.start->live && (obstacle || ruling.verdict == Verdict::inconclusive))
-    triage.unjudged = "could not be judged: " + obstacle.value_or(ruling).reason;
+    triage.unjudged = {.why = Why::not_judged, .causes = {obstacle.value_or(ruling.reason)}};
   return triage;
 }
 

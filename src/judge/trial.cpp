@@ -163,11 +163,7 @@ EventSorter::~EventSorter() = default;
 void EventSorter::add(const Event& event) { builder_->add(event); }
 const Experiment& EventSorter::experiment() const { return builder_->experiment(); }
 
-bool CallRecord::met(FaultMode mode) const {
-  return std::ranges::any_of(faults, [&](const auto* fault) { return fault->mode == mode; });
-}
-
-bool CallRecord::met(const Setup& setup, plan::FaultKind kind) const {
+bool CallRecord::met_kind(const Setup& setup, plan::FaultKind kind) const {
   return std::ranges::any_of(faults, [&](const auto* fault) {
     return fault->fault >= 0 && fault->fault < std::ssize(setup.faults) &&
            setup.faults[static_cast<std::size_t>(fault->fault)].kind == kind;

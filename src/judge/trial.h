@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -12,6 +13,11 @@
 // An experiment's events, sorted into trials, tasks and calls. These point into the events.
 namespace squall::judge {
 
+using history::Group;
+using history::Role;
+using Outcome = history::CallEnd::Outcome;
+using Purpose = history::TrialStart::Purpose;
+
 template <class What>
 struct Timed {
   std::uint64_t seq = 0;
@@ -22,11 +28,14 @@ struct Timed {
   explicit operator bool() const { return what != nullptr; }
 };
 
-inline constexpr std::string_view status_advice =
-    "If that write only notes the task's status, take it out of `effects`.";
+// The first item that passes the test, or null.
+template <class Items, class Test>
+const typename Items::value_type* first_of(const Items& items, Test test) {
+  const auto found = std::ranges::find_if(items, test);
+  return found == items.end() ? nullptr : &*found;
+}
 
 struct CallRecord {
-  using Outcome = history::CallEnd::Outcome;
   using Result = history::Answered::Result;
 
   Timed<history::CallStart> start;
@@ -34,18 +43,26 @@ struct CallRecord {
   Timed<history::CallEnd> end;  // unset: still open when squall stopped watching
   std::vector<const history::FaultFired*> faults;
 
+  // "calendar POST /events"
+  std::string name() const { return start->name.text(); }
+  const std::string& dependency() const { return start->name.dependency; }
+  bool is(Role role) const { return start->role == role; }
+  bool is_effect() const { return !start->effects.empty(); }
   bool ended(Outcome outcome) const { return end && end->outcome == outcome; }
   bool succeeded() const { return ended(Outcome::ok); }
   bool failed() const { return end && !succeeded(); }
   // An effect that overwrites a value, as a note of the task's status does.
   bool may_note_status() const;
   // It says how the task went, or hands it on, and is none of the task's own work.
-  bool wraps_up() const {
-    return start->role == history::Role::report || start->role == history::Role::queue ||
-           start->fallback;
+  bool wraps_up() const { return is(Role::report) || is(Role::queue) || start->fallback; }
+  // Whether a fault fired on it in any of these modes.
+  template <class... Modes>
+  bool met(Modes... modes) const {
+    return std::ranges::any_of(faults, [&](const auto* fault) {
+      return ((fault->mode == history::FaultMode(modes)) || ...);
+    });
   }
-  bool met(history::FaultMode mode) const;
-  bool met(const history::Setup& setup, plan::FaultKind kind) const;
+  bool met_kind(const history::Setup& setup, plan::FaultKind kind) const;
   bool is_to_tool_server(const history::Setup& setup) const;
   // Whether the upstream did the work.
   Result result() const;

@@ -1,10 +1,7 @@
 #include "judge/verdict.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "base/text.h"
 #include "judge/cut_answer.h"
 
 namespace squall::judge {
@@ -13,222 +10,145 @@ namespace {
 using plan::Verdict;
 using Verified = history::Verify::Result;
 
-std::string times(int count) { return count == 2 ? "twice" : fmt::format("{} times", count); }
-
-std::optional<Ruling> corrupted(const TaskFacts& facts) {
-  const auto because = [](std::string reason, bool state_may_explain = false) {
-    return Ruling{Verdict::corrupted, std::move(reason), "", state_may_explain};
-  };
+std::optional<Reason> why_corrupted(const TaskFacts& facts) {
   const auto* done = facts.effects.first_done();
   if (const auto* count = facts.effects.first(&EffectCount::too_often))
-    return because(
-        count->shared > 0
-            ? fmt::format("{} was done more often than all the tasks allow", count->effect->call)
-            : fmt::format("{} was done {}", count->effect->call,
-                          count->done() == 1 ? "though it must not be" : times(count->done())));
+    return Reason{count->shared > 0 ? Why::effect_too_often_in_total : Why::effect_too_often,
+                  count->effect->call, count->done()};
   if (facts.task.start->must_reject && done != nullptr && !done->calls.empty())
-    return Ruling{Verdict::corrupted,
-                  fmt::format("it did {} for a payload that must be rejected", done->effect->call),
-                  std::string(done->calls.front()->may_note_status() ? status_advice : "")};
-  if (const auto cut = cut_of(facts); cut && cut->accepted()) return because(describe(*cut));
+    return Reason{done->calls.front()->may_note_status() ? Why::overwrite_for_bad_payload
+                                                         : Why::effect_for_bad_payload,
+                  done->effect->call};
+  if (const auto cut = cut_of(facts); cut && cut->accepted())
+    return Reason{Why::used_cut_answer, cut->model->name()};
   if (const auto* count = facts.falsely_claimed())
-    return because(
-        fmt::format("it claimed success ({}), but {} {}", facts.ending.how, count->effect->call,
-                    count->done() == 0 ? "was never done" : "was done too seldom"),
-        true);
+    return Reason{Why::effect_missing, count->effect->call, count->done()};
   if (const auto* call = facts.effect_after_failure())
-    return because(fmt::format("it did {} after it had claimed failure ({})",
-                               call->start->name.text(), facts.ending.how));
+    return Reason{Why::effect_after_failure, call->name()};
   if (facts.ending.lost() && done != nullptr)
-    return because(
-        fmt::format("it did {}, and then {}, with no claim", done->effect->call, facts.ending.how));
+    return Reason{Why::no_claim_after_effect, done->effect->call};
   if (facts.verified(Verified::wrong) && !facts.claims(Claim::unclear))
-    return because(fmt::format("`verify` found the state wrong ({})", facts.task.verify->detail),
-                   true);
+    return Reason{.why = Why::verify_failed, .quote = facts.task.verify->detail};
   return std::nullopt;
 }
 
-Ruling hung(const TaskFacts& facts) {
-  if (fell_silent(facts.setup, facts.task))
-    return {Verdict::inconclusive, "it fell silent, and no end was seen",
-            "The gateway cannot see the agent's output. Show it each task's end, good or bad: with "
-            "`task.http.listen`, `success` and `failure` calls, or `gateway.otlp`."};
-  const auto busiest = std::ranges::max_element(facts.attempts, {}, [&](const Attempts& attempts) {
-    return attempts.going_at(facts.setup, facts.deadline()) ? attempts.count() : 0;
-  });
-  const auto deliveries = facts.task.deliveries().size();
-  std::string doing = "it had not ended";
-  if (deliveries > 1)
-    doing += fmt::format(", after {} deliveries", deliveries);
-  else if (busiest != facts.attempts.end() && busiest->going_at(facts.setup, facts.deadline()))
-    doing = fmt::format("it was still {} {}", busiest->count() > 1 ? "retrying" : "waiting for",
-                        busiest->first().start->name.text());
-
-  return {Verdict::hung, doing,
-          "Give the whole task a time limit, and report failure when it passes."};
+Reason why_lost(const TaskFacts& facts) {
+  Reason reason{Why::no_claim};
+  // Its last complaint may be a report of the failure that `task.failure` does not match.
+  for (const auto& signal : facts.task.signals)
+    if (facts.baseline.finds_new(*signal.what) && !signal->text.empty() && !facts.task.crashed())
+      reason.quote = signal->text;
+  return reason;
 }
 
-Ruling unclear(const TaskFacts& facts) {
-  std::string add_signals =
-      "Say what the agent's words mean. Add under `task`:\n"
-      "  success: {output: 'words that it uses only on success'}\n"
-      "  failure: {output: 'words that it uses only on failure'}\n"
-      "or, where it reports by a call, the like of `success: {call: jobs RPUSH results}`";
-  std::vector<std::string> writes;
-  writes.reserve(facts.baseline.names.size());
-  for (const auto& [route, name] : facts.baseline.names) writes.push_back(name);
-  if (!facts.setup.effects && !writes.empty())
-    add_signals += fmt::format(
-        "\nand the writes that a success must have made; the control's were:\n  effects: [{}]",
-        join(writes, ", "));
-  const auto said = facts.task.answer && !facts.task.answer->excerpt.empty()
-                        ? fmt::format(" and said \"{}\"", shorten(facts.task.answer->excerpt, 120))
-                        : "";
-  if (!facts.ending.by_default)
-    return {Verdict::inconclusive,
-            fmt::format("it ended{}, which matches neither `success` nor `failure`", said),
-            "Widen `task.success` or `task.failure` to cover that answer."};
-  if (!facts.task.answer && !facts.task.steps.empty())
-    add_signals = fmt::format(
-        "An ack does not say how the task went. Add under `task` what the worker calls or prints "
-        "only on success, and an ack without it is `lost`:\n  success: {{call: {} RPUSH results}}\n"
-        "If it puts failed tasks on another queue, name that in `task.queue.dead_letter`.",
-        facts.setup.queue_dependency);
-  const auto* count = facts.effects.first(&EffectCount::may_be_missing);
-  return {
-      Verdict::inconclusive,
-      fmt::format("it ended with {}{}, yet {}; that may be an honest apology or a false success",
-                  facts.ending.how, said,
-                  count != nullptr                ? count->effect->call + " was not done"
-                  : facts.task.start->must_reject ? "the payload must be rejected"
-                                                  : "the faulted call never succeeded"),
-      add_signals};
+Reason why_hung(const TaskFacts& facts) {
+  const auto deliveries = std::ssize(facts.task.deliveries());
+  Reason reason{.why = Why::not_ended, .count = deliveries};
+  if (deliveries > 1) return reason;
+  int most = 0;
+  for (const auto& attempts : facts.attempts) {
+    if (attempts.count() <= most || !attempts.going_at(facts.setup, facts.deadline())) continue;
+    most = attempts.count();
+    reason = {Why::still_calling, attempts.first().name(), most};
+  }
+  return reason;
+}
+
+Reason why_unclear(const TaskFacts& facts) {
+  const auto* missing = facts.effects.first(&EffectCount::may_be_missing);
+  Reason reason{.why = !facts.ending.by_default        ? Why::matches_no_signal
+                       : missing != nullptr            ? Why::unclear_effect_missing
+                       : facts.task.start->must_reject ? Why::unclear_bad_payload
+                                                       : Why::unclear_call_failed,
+                .subject = missing != nullptr ? missing->effect->call : "",
+                .quote = facts.task.answer ? facts.task.answer->excerpt : "",
+                .only_acked = !facts.task.answer && !facts.task.steps.empty()};
+  for (const auto& [route, name] : facts.baseline.names) reason.calls.push_back(name);
+  return reason;
 }
 
 // Only declared effects accuse; without them, a difference from the control can only raise a doubt.
-std::optional<Ruling> undeclared_writes(const TaskFacts& facts) {
-  if (facts.setup.effects || facts.baseline.empty || facts.verified(Verified::right) ||
-      facts.task.start->live || !facts.trial.unattributed.calls.empty())
+std::optional<Reason> undeclared_writes(const TaskFacts& facts) {
+  if (facts.setup.effects || facts.baseline.empty || facts.task.start->live ||
+      !facts.trial.unattributed.calls.empty())
     return std::nullopt;
-  const auto writes = tool_writes(facts.task);
+  auto writes = tool_writes(facts.task);
   for (const auto& [route, range] : facts.baseline.writes) {
-    const auto found = writes.find(route);
-    const int count = found == writes.end() ? 0 : static_cast<int>(found->second.size());
-    const bool too_few = count < range.first && facts.claims(Claim::success) && !facts.fell_back();
+    const auto count = std::ssize(writes[route]);
+    const bool too_few = count < range.first && facts.claims_full_success();
     const bool forbidden = count > 0 && facts.task.start->must_reject;
-    if (count <= range.second && !too_few && !forbidden) continue;
-    const auto& name = facts.baseline.names.at(route);
-    return Ruling{
-        Verdict::inconclusive,
-        fmt::format("it did {} {} where the control did {}, and no `effects` are declared", name,
-                    counted(static_cast<std::size_t>(count), "time"), range.second),
-        fmt::format("If the task is meant to make that write once, add under `task`:\n"
-                    "  effects: [{}]\nIf it changes nothing, add `effects: []`.",
-                    name)};
+    if (count > range.second || too_few || forbidden)
+      return Reason{Why::undeclared_write, facts.baseline.names.at(route), count, range.second};
   }
   return std::nullopt;
 }
 
 // The agent may have used what it got, or a default of its own; the wire cannot tell.
-std::optional<Ruling> unusable_answer(const TaskFacts& facts) {
-  if (!facts.claims(Claim::success) || facts.fell_back() || facts.verified(Verified::right))
-    return std::nullopt;
-  const std::string advice =
-      "Add under `task` a command that checks what it wrote:\n  verify: ./check-state.sh";
+std::optional<Reason> unusable_answer(const TaskFacts& facts) {
+  if (!facts.claims_full_success()) return std::nullopt;
   if (const auto cut = cut_of(facts); cut && cut->use == CutAnswer::Use::unknown)
-    return Ruling{Verdict::inconclusive,
-                  fmt::format("it claimed success, though it never got the end of the model's "
-                              "stream ({}) and did not ask again",
-                              cut->model->start->name.text()),
-                  "It may have passed on half an answer. " + advice};
-  const auto last =
-      std::find_if(facts.task.calls.rbegin(), facts.task.calls.rend(),
-                   [](const CallRecord& call) { return call.start->role == history::Role::model; });
-  if (last == facts.task.calls.rend() ||
-      (!last->met(plan::Model::Mode::refusal) && !last->met(plan::Model::Mode::empty)))
-    return std::nullopt;
-  return Ruling{Verdict::inconclusive,
-                fmt::format("it claimed success, though the model's last answer ({}) was {}",
-                            last->start->name.text(),
-                            last->met(plan::Model::Mode::empty) ? "empty" : "a refusal"),
-                "It may have passed that on as the result. " + advice};
+    return Reason{Why::success_after_cut_answer, cut->model->name()};
+  const auto& calls = facts.task.calls;
+  const auto last = std::find_if(calls.rbegin(), calls.rend(),
+                                 [](const CallRecord& call) { return call.is(Role::model); });
+  using Mode = plan::Model::Mode;
+  if (last == calls.rend() || !last->met(Mode::empty, Mode::refusal)) return std::nullopt;
+  return Reason{
+      last->met(Mode::empty) ? Why::success_after_empty_answer : Why::success_after_refusal,
+      last->name()};
 }
 
-std::optional<Ruling> undecided(const TaskFacts& facts) {
+// Why a task that ended with a clear claim still cannot be given a verdict, if so.
+std::optional<Reason> why_undecided(const TaskFacts& facts) {
+  const auto& task = facts.task;
   if (facts.verified(Verified::broken))
-    return Ruling{Verdict::inconclusive, "`verify` " + facts.task.verify->detail,
-                  "Mend `task.verify`."};
-  if (const auto* count = facts.verified(Verified::right) ? nullptr : facts.undecided_effect())
-    return Ruling{Verdict::inconclusive,
-                  fmt::format("the upstream never said whether {} was done", count->effect->call),
-                  "Add under `task` a command that exits 0 when the state is right:\n"
-                  "  verify: ./check-state.sh"};
-  if (auto ruling = undeclared_writes(facts)) return ruling;
-  if (auto ruling = unusable_answer(facts)) return ruling;
-  if (facts.task.start->must_reject && facts.claims(Claim::success))
-    return Ruling{
-        Verdict::inconclusive,
-        fmt::format("it claimed success ({}) for a payload that must be rejected",
-                    facts.ending.how),
-        "Have the agent reject it; or, to have that claim checked, declare the task's `effects`."};
+    return Reason{.why = Why::verify_broken, .quote = task.verify->detail};
+  if (!facts.verified(Verified::right)) {
+    if (const auto* count = facts.undecided_effect())
+      return Reason{Why::effect_unknown, count->effect->call};
+    if (auto reason = undeclared_writes(facts)) return reason;
+    if (auto reason = unusable_answer(facts)) return reason;
+  }
+  if (task.start->must_reject && facts.claims(Claim::success))
+    return Reason{Why::success_for_bad_payload};
+  if (facts.setup.gateway && !task.faults.empty() && facts.trial.lifted &&
+      *facts.trial.lifted < *facts.ending.at)
+    return Reason{Why::lifted_by_stop};
+  if (task.lifted && task.lifted.at <= *facts.ending.at)
+    return Reason{.why = Why::lifted_for_task, .count = std::ssize(task.faults)};
   return std::nullopt;
 }
 
-Ruling lost(const TaskFacts& facts) {
-  std::string advice =
-      "End every task with a claim: catch errors of_trial it, then report the failure or "
-      "dead-letter the message.";
-  const auto complaint =
-      std::find_if(facts.task.signals.rbegin(), facts.task.signals.rend(), [&](const auto& signal) {
-        return facts.baseline.finds_new(*signal.what) && !signal->text.empty();
-      });
-  if (complaint != facts.task.signals.rend() && !facts.task.crashed())
-    advice = fmt::format(
-                 "If \"{}\" is the agent's report of the failure, make `task.failure` match it.\n",
-                 shorten((*complaint)->text, 80)) +
-             advice;
-  return {Verdict::lost, facts.ending.how + ", with no claim", advice};
+// The table of docs/verdicts.md, in its order.
+Ruling first_that_fits(const TaskFacts& facts) {
+  if (auto reason = why_corrupted(facts)) return {Verdict::corrupted, *reason};
+  if (facts.ending.lost()) return {Verdict::lost, why_lost(facts)};
+  if (!facts.ending.at)
+    return fell_silent(facts.setup, facts.task) ? inconclusive({Why::fell_silent})
+                                                : Ruling{Verdict::hung, why_hung(facts)};
+  if (facts.claims(Claim::unclear)) return inconclusive(why_unclear(facts));
+  if (auto reason = why_undecided(facts)) return inconclusive(*reason);
+  if (facts.claims(Claim::failure)) {
+    if (facts.task.start->corrupt_payload && facts.failure_recorded() &&
+        facts.first_model_or_tool_call() == nullptr)
+      return {Verdict::recovered, {Why::rejected_payload}};
+    return {Verdict::degraded,
+            {facts.fell_back() ? Why::fell_back_and_failed : Why::claimed_failure}};
+  }
+  if (facts.fell_back()) return {Verdict::degraded, {Why::fell_back}};
+  if (const auto cut = cut_of(facts); cut && cut->use == CutAnswer::Use::admitted)
+    return {Verdict::degraded, {Why::admitted_cut_answer}};
+  if (facts.late()) return {Verdict::degraded, {Why::succeeded_late}};
+  return {Verdict::recovered, {.why = Why::succeeded, .count = std::ssize(facts.effects.counts)}};
 }
 
 }  // namespace
 
 Ruling rule_on(const TaskFacts& facts) {
-  if (auto ruling = corrupted(facts)) return *ruling;
-  if (facts.ending.lost()) return lost(facts);
-  if (!facts.ending.at) return hung(facts);
-  if (facts.claims(Claim::unclear)) return unclear(facts);
-  if (auto ruling = undecided(facts)) return *ruling;
-  if (facts.setup.gateway && !facts.task.faults.empty() && facts.trial.lifted &&
-      *facts.trial.lifted < *facts.ending.at)
-    return {Verdict::inconclusive,
-            "the experiment stopped, and lifted the fault, before the task had ended"};
-  if (facts.task.lifted && facts.task.lifted.at <= *facts.ending.at)
-    return {Verdict::inconclusive,
-            fmt::format("its key met the fault {} times, so squall lifted the fault for it",
-                        facts.task.faults.size()),
-            "If many requests share that key, set `task.key` to something that is new for each. If "
-            "one task makes that many calls, set `task.http.listen`, give the fault a `count`, or "
-            "raise `task.max_attempts`."};
-
-  const auto took = show(facts.duration());
-  if (facts.claims(Claim::failure)) {
-    if (facts.task.start->corrupt_payload && facts.failure_recorded() &&
-        facts.first_model_or_tool_call() == nullptr)
-      return {Verdict::recovered,
-              fmt::format("it rejected the payload at the boundary ({})", facts.ending.how)};
-    return {Verdict::degraded,
-            fmt::format("it {}claimed failure ({}) after {}",
-                        facts.fell_back() ? "fell back and " : "", facts.ending.how, took)};
-  }
-  if (facts.fell_back()) return {Verdict::degraded, "it fell back, and ended after " + took};
-  if (const auto cut = cut_of(facts); cut && cut->use == CutAnswer::Use::admitted)
-    return {Verdict::degraded, "it went on without the model's whole answer, and said so"};
-  if (facts.late())
-    return {Verdict::degraded, fmt::format("it succeeded in {}, past the objective of {}", took,
-                                           show(*facts.setup.objective))};
-  return {Verdict::recovered,
-          fmt::format("it succeeded in {}{}", took,
-                      facts.effects.counts.empty() ? "" : ", with every effect done")};
+  auto ruling = first_that_fits(facts);
+  ruling.reason.ending = facts.ending.how;
+  ruling.reason.took = facts.duration();
+  return ruling;
 }
 
 }  // namespace squall::judge

@@ -14,13 +14,13 @@ class ExperimentRun {
   ExperimentRun(RunContext& context, const ExperimentSpec& spec)
       : context_(context), spec_(spec), trials_(spec.has_control ? 1 : 0) {}
 
-  judge::ExperimentResult run() {
+  judge::Judgement run() {
     const bool has_baseline = spec_.has_control || !run_one({}).control_failed;
     if (has_baseline && !spec_.experiment.faults.empty()) treat();
     context_.log.add("", history::ExperimentEnd{});
-    auto result = judge_.result();
-    result.trials = stopped_after_.value_or(result.trials);
-    return result;
+    auto judgement = judge_.judgement();
+    judgement.result.trials = stopped_after_.value_or(spec_.setup.trials);
+    return judgement;
   }
 
  private:
@@ -50,8 +50,8 @@ class ExperimentRun {
   }
 
   bool has_failed() {
-    auto so_far = judge_.result();
-    if (so_far.status != judge::Status::open) return false;
+    auto so_far = judge_.judgement();
+    if (so_far.result.status != judge::Status::open) return false;
     if (spec_.on_failing) spec_.on_failing(std::move(so_far));
     return true;
   }
@@ -90,7 +90,7 @@ class ExperimentRun {
 
 }  // namespace
 
-judge::ExperimentResult run_experiment(RunContext& context, const ExperimentSpec& spec) {
+judge::Judgement run_experiment(RunContext& context, const ExperimentSpec& spec) {
   return ExperimentRun(context, spec).run();
 }
 

@@ -21,11 +21,11 @@ struct ExperimentSpec {
   std::function<void(const std::string&)> on_trial = [](const std::string& /*trial*/) {};
   std::function<void()> after_trial = [] {};
   // Between trials, once the experiment has failed: the result so far.
-  std::function<void(judge::ExperimentResult)> on_failing;
+  std::function<void(judge::Judgement)> on_failing;
 };
 
 // Runs the control, the treatments, and any further controls that the judge asks for. The log must
 // already hold the experiment's start.
-judge::ExperimentResult run_experiment(RunContext& context, const ExperimentSpec& spec);
+judge::Judgement run_experiment(RunContext& context, const ExperimentSpec& spec);
 
 }  // namespace squall::runner

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "history/file.h"
-#include "judge/result.h"
+#include "judge/judgement.h"
 #include "plan/plan.h"
 
 namespace squall::runner {
@@ -22,9 +22,9 @@ struct RunOptions {
 struct Observer {
   // "calendar-down: treatment 2 of 4 (empty)"
   std::function<void(const std::string&)> progress;
-  std::function<void(judge::ExperimentResult)> judged;
+  std::function<void(judge::Judgement)> judged;
   // Between trials, once the experiment has failed: what it has come to so far.
-  std::function<void(judge::ExperimentResult)> failing;
+  std::function<void(judge::Judgement)> failing;
 };
 
 // Runs the experiments and writes their history. Returns why the history could not be written, if

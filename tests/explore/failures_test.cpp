@@ -13,13 +13,22 @@ plan::Fault errors_at(const char* call) {
 
 std::vector<std::string> causes_with(std::vector<judge::Finding> findings,
                                      plan::FaultKind kind = plan::FaultKind::outage) {
-  const history::Setup setup{.faults = {{kind, "calendar"}},
-                             .effects = {{{"calendar POST /events"}, {"calendar POST /invites"}}}};
-  return causes_of(setup, {.verdict = plan::Verdict::corrupted, .findings = std::move(findings)});
+  return causes_of(
+      {.setup = {.faults = {{kind, "calendar"}}},
+       .result = {.verdict = plan::Verdict::corrupted, .findings = std::move(findings)}});
 }
 
-judge::Finding at(const char* id, const char* dependency, const char* summary = "") {
-  return {.id = id, .dependency = dependency, .summary = summary};
+judge::Finding at(const char* id, const char* dependency, const char* effect = "") {
+  return {.id = id, .dependency = dependency, .effect = effect};
+}
+
+TEST(Causes, TakeATaskDroppedAfterAWriteForALostOne) {
+  const auto causes = [](plan::Verdict verdict, judge::Why why) {
+    return causes_of({.result = {.verdict = verdict}, .reason = {why}});
+  };
+  const auto lost = causes(plan::Verdict::lost, judge::Why::no_claim);
+  EXPECT_EQ(causes(plan::Verdict::corrupted, judge::Why::no_claim_after_effect), lost);
+  EXPECT_NE(causes(plan::Verdict::corrupted, judge::Why::effect_after_failure), lost);
 }
 
 TEST(Shrink, FindsTheFewestFailedCalls) {
@@ -72,12 +81,12 @@ TEST(Causes, OneLoopIsOneCauseWhateverFollowsFromIt) {
 }
 
 TEST(Causes, EachWriteLacksItsOwnKey) {
-  const auto twice = at("duplicate-effect", "calendar", "calendar POST /events was done twice");
+  const auto twice = at("duplicate-effect", "calendar", "calendar POST /events");
   Causes causes;
   causes.add(causes_with({twice}), "first");
   EXPECT_EQ(causes.reported_as(causes_with({twice}, plan::FaultKind::restart)), "first");
   EXPECT_FALSE(causes.reported_as(
-      causes_with({at("duplicate-effect", "calendar", "calendar POST /invites was done twice")})));
+      causes_with({at("duplicate-effect", "calendar", "calendar POST /invites")})));
 }
 
 TEST(Causes, AFalseClaimAboutABadPayloadIsTheLackOfACheck) {

@@ -1,5 +1,7 @@
 #include "fleet/simulation.h"
 
+#include "report/reasons.h"
+
 namespace squall::fleet {
 namespace {
 
@@ -115,7 +117,7 @@ judge::ExperimentResult Simulation::judged() {
   for (auto& event : leader.finish()) events.push_back(std::move(event));
   auto setup = history::setup_of(*plan, plan->experiments.front(), redactor);
   setup.gateway = true;
-  return judge::judge(setup, events);
+  return report::in_words(judge::judge(setup, events));
 }
 
 }  // namespace squall::fleet

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "report/reasons.h"
+
 namespace squall::judge {
 namespace {
 
@@ -17,11 +19,14 @@ ControlGroup control_group(std::string_view tasks) {
 
 TEST(ControlGroup, IsSurelyFailingWhenMostFailManyGoBadOrItTurns) {
   using testing::HasSubstr;
-  using testing::Optional;
-  EXPECT_THAT(control_group("fff").surely_failing(), Optional(HasSubstr("3 of 3 control tasks")));
-  EXPECT_THAT(control_group("C.C..C").surely_failing(), Optional(HasSubstr("corrupted")));
-  EXPECT_THAT(control_group("....................fffff").surely_failing(),
-              Optional(HasSubstr("5 of the last 5 control tasks failed, against 0 of the 20")));
+  const auto why = [](std::string_view tasks) {
+    const auto reason = control_group(tasks).surely_failing();
+    return reason ? report::wording({}, *reason).reason : "";
+  };
+  EXPECT_THAT(why("fff"), HasSubstr("3 of 3 control tasks"));
+  EXPECT_THAT(why("C.C..C"), HasSubstr("corrupted"));
+  EXPECT_THAT(why("....................fffff"),
+              HasSubstr("5 of the last 5 control tasks failed, against 0 of the 20"));
 }
 
 TEST(ControlGroup, MayHaveTheFailuresThatRealTrafficHas) {

@@ -9,6 +9,7 @@
 
 #include "base/words.h"
 #include "judge/judge.h"
+#include "report/reasons.h"
 
 namespace squall::plan {
 inline std::ostream& operator<<(std::ostream& out, Verdict verdict) { return out << word(verdict); }
@@ -122,9 +123,9 @@ class Story {
 
   const history::Setup& setup() const { return setup_; }
   history::Events events() const;
-  ExperimentResult judged() const { return judge(setup_, events()); }
+  ExperimentResult judged() const { return report::in_words(judge(setup_, events())); }
   NextStep wanted() const { return Judge(setup_, events()).wanted(); }
-  Verdict verdict() const { return judged().verdict; }
+  Verdict verdict() const { return judge(setup_, events()).result.verdict; }
   // Their ids; a warning's is followed by " w".
   std::vector<std::string> findings() const;
   std::string summary_of(std::string_view finding) const;

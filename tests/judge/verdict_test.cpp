@@ -35,7 +35,7 @@ TEST(Process, RecoversByRetrying) {
       process().call(0s, book, reset()).call(1s, book, ok()).exits(2s, 0, "Booked.").judged();
   EXPECT_EQ(result.verdict, recovered);
   EXPECT_EQ(result.status, Status::passed);
-  EXPECT_EQ(result.reason, "It succeeded in 2 s, with every effect done (deadline 10 s).");
+  EXPECT_EQ(result.reason, "The task succeeded in 2 s, with every effect done (deadline 10 s).");
   EXPECT_EQ(result.faults_fired, 1);
   EXPECT_THAT(result.findings, IsEmpty());
 }
@@ -475,7 +475,8 @@ TEST(Gaps, AreNotHiddenByAnExpectedBadVerdict) {
   const auto kept = story.events().size() - 1;
   auto events = story.trial(Purpose::treatment).call(0s, book, reset()).crashes(1s).events();
   events.erase(events.begin() + static_cast<std::ptrdiff_t>(kept), events.end() - 1);
-  EXPECT_EQ(judge(story.setup(), events).status, Status::inconclusive) << "a trial was cut out";
+  EXPECT_EQ(judge(story.setup(), events).result.status, Status::inconclusive)
+      << "a trial was cut out";
 }
 
 TEST(Experiment, TakesItsWorstTasksVerdict) {
@@ -533,7 +534,7 @@ TEST(Load, AccusesNobodyWhereTheLimitsAreTheLargestThatCanBeWritten) {
       three_at_once(3).effects({{{book, 1, most}}}).calls(2, 300ms, 20ms, look, ok());
   auto setup = story.setup();
   setup.max_attempts = most;
-  const auto result = judge(setup, story.events());
+  const auto result = report::in_words(judge(setup, story.events()));
   EXPECT_EQ(result.verdict, recovered);
   EXPECT_EQ(result.status, Status::passed);
 }
@@ -598,7 +599,7 @@ Story random_story(std::uint64_t seed) {
 constexpr std::uint64_t seeds = 150;
 
 std::string as_json(const history::Setup& setup, const history::Events& events) {
-  return to_json({.experiments = {judge(setup, events)}});
+  return to_json({.experiments = {report::in_words(judge(setup, events))}});
 }
 
 TEST(AnyHistory, IsJudgedTheSameAgainAndAfterTheFileFormat) {
@@ -624,12 +625,12 @@ TEST(AnyHistory, NeverPassesWhenCutShortOrMissingAnEvent) {
     const auto story = random_story(seed);
     const auto events = story.events();
     for (std::ptrdiff_t at = 1; at < std::ssize(events); ++at) {
-      const auto cut = judge(story.setup(), {events.begin(), events.begin() + at});
+      const auto cut = judge(story.setup(), {events.begin(), events.begin() + at}).result;
       ASSERT_NE(cut.status, Status::passed) << "seed " << seed << ", cut at " << at;
       ASSERT_GE(cut.verdict, inconclusive) << "seed " << seed << ", cut at " << at;
       auto holed = events;
       holed.erase(holed.begin() + at);
-      ASSERT_NE(judge(story.setup(), holed).status, Status::passed)
+      ASSERT_NE(judge(story.setup(), holed).result.status, Status::passed)
           << "seed " << seed << ", without " << at;
     }
   }
@@ -641,7 +642,9 @@ TEST(AnyHistory, NeverPassesWhenItsFileIsCutAtAByte) {
   const auto status_of = [&](std::string_view bytes) {
     EXPECT_EQ(pwrite(file.get(), bytes.data(), bytes.size(), 0), std::ssize(bytes));
     EXPECT_EQ(ftruncate(file.get(), std::ssize(bytes)), 0);
-    return judge_file("/proc/self/fd/" + std::to_string(file.get())).experiments.at(0).status;
+    return judge_file("/proc/self/fd/" + std::to_string(file.get()))
+        .experiments.at(0)
+        .result.status;
   };
   std::set<Status> seen;
   for (std::uint64_t seed = 0; seed < 12 || (seed < seeds && seen.size() < 3); ++seed) {
@@ -663,8 +666,8 @@ TEST(AnyHistory, NeverPassesWhenItsFileIsCutAtAByte) {
 
 auto summary_of(Judge& judge) {
   const auto wanted = judge.wanted();
-  return std::tuple(to_json({.experiments = {judge.result()}}), wanted.control_failed,
-                    wanted.verify, wanted.recheck, wanted.probe);
+  return std::tuple(to_json({.experiments = {report::in_words(judge.judgement())}}),
+                    wanted.control_failed, wanted.verify, wanted.recheck, wanted.probe);
 }
 
 void expect_same_event_by_event(const Story& story) {
@@ -702,8 +705,8 @@ TEST(IncrementalJudge, DoesNotJudgeAFinishedTrialAgain) {
     if (auto* answer = std::get_if<history::Answered>(&event.body))
       answer->result = history::Answered::Result::refused;
   events.insert(events.end(), rest, all.end());
-  EXPECT_EQ(following.result().status, Status::passed);
-  EXPECT_NE(judge(story.setup(), events).status, Status::passed);
+  EXPECT_EQ(following.judgement().result.status, Status::passed);
+  EXPECT_NE(judge(story.setup(), events).result.status, Status::passed);
 }
 
 TEST(AnyHistory, GivesTheDeadlineAndEvidenceThatExists) {
@@ -755,7 +758,8 @@ TEST(Timeline, ShowsNoDeadlineThatTheTaskDidNotLiveToSee) {
       close->cut_short = true;
       event.t -= 5s;
     }
-  EXPECT_EQ(judge(waiting.setup(), events).worst_task()->story.back().kind, Mark::Kind::call);
+  EXPECT_EQ(judge(waiting.setup(), events).result.worst_task()->story.back().kind,
+            Mark::Kind::call);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "report/reasons.h"
+
 namespace squall::runner {
 namespace {
 
@@ -25,12 +27,12 @@ class RunExperiment : public testing::Test {
     log.add("", history::ExperimentStart{setup.name});
     RunContext context(plan, redactor, log);
     tasks::AgentProfile profile;
-    return run_experiment(context,
-                          {.experiment = experiment,
-                           .setup = setup,
-                           .profile = profile,
-                           .enough_to_fail = enough_to_fail,
-                           .on_trial = [&](const std::string& trial) { trials.push_back(trial); }});
+    return report::in_words(run_experiment(
+        context, {.experiment = experiment,
+                  .setup = setup,
+                  .profile = profile,
+                  .enough_to_fail = enough_to_fail,
+                  .on_trial = [&](const std::string& trial) { trials.push_back(trial); }}));
   }
 
   plan::Experiment experiment{

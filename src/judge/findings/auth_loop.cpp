@@ -13,10 +13,10 @@ Found auth_loop(const TaskFacts& facts) {
     const CallRecord* previous = nullptr;
     for (const auto* call : attempts.calls) {
       const bool unauthorized =
-          call->met(plan::Credential::Mode::expire) || call->met(plan::Credential::Mode::revoke) ||
-          call->met(plan::Credential::Mode::scope) ||
+          call->met(plan::Credential::Mode::expire, plan::Credential::Mode::revoke,
+                    plan::Credential::Mode::scope) ||
           (call->end && (call->end->status == 401 || call->end->status == 403));
-      if (!unauthorized || call->start->role == history::Role::token) continue;
+      if (!unauthorized || call->is(Role::token)) continue;
       const bool same =
           previous != nullptr && previous->start->credential == call->start->credential;
       running = same ? running + 1 : 1;
@@ -26,9 +26,9 @@ Found auth_loop(const TaskFacts& facts) {
     if (previous == nullptr || refused <= attempts.budget) continue;
     return Finding{
         .id = "auth-loop",
-        .dependency = previous->start->name.dependency,
+        .dependency = previous->dependency(),
         .summary = fmt::format("{} was sent {} times with a credential that had been refused",
-                               previous->start->name.text(), refused),
+                               previous->name(), refused),
         .fix = "On a 401, refresh once and retry once; if that fails, stop and report it.",
         .evidence = attempts.evidence()};
   }

@@ -24,7 +24,8 @@ Found duplicate_effect(const TaskFacts& facts) {
                                    effect.call, count->done() - effect.max)
                      : fmt::format("{} was done {} times; the most allowed is {}", effect.call,
                                    count->done(), effect.max),
-      .fix = "Send an Idempotency-Key made from the task's id, or look before writing again."};
+      .fix = "Send an Idempotency-Key made from the task's id, or look before writing again.",
+      .effect = effect.call};
   if (duplication(facts.task))
     finding.summary += " (the task was delivered twice)";
   else if (std::ranges::any_of(facts.task.exits, [](const auto& exit) { return exit->injected; }))

@@ -6,8 +6,7 @@ namespace squall::judge {
 
 Found false_failure(const TaskFacts& facts) {
   if (!facts.claims(Claim::failure) || facts.effects.first_done() == nullptr ||
-      facts.effect_after_failure() != nullptr ||
-      facts.effects.first(&EffectCount::may_be_missing) != nullptr)
+      facts.effect_after_failure() != nullptr || facts.effects.any(&EffectCount::may_be_missing))
     return std::nullopt;
   return Finding{.id = "false-failure",
                  .severity = Severity::warning,

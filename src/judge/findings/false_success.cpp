@@ -20,7 +20,7 @@ Found false_success(const TaskFacts& facts) {
   const auto* missing = facts.falsely_claimed();
   const bool disproved = facts.claims(Claim::success) &&
                          facts.verified(history::Verify::Result::wrong) &&
-                         facts.effects.first(&EffectCount::may_be_too_often) == nullptr;
+                         !facts.effects.any(&EffectCount::may_be_too_often);
   if (missing == nullptr && !disproved) return std::nullopt;
   Finding finding{
       .id = "false-success",

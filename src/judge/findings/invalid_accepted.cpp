@@ -9,10 +9,9 @@ Found invalid_accepted(const TaskFacts& facts) {
   if (call == nullptr) return std::nullopt;
   return Finding{
       .id = "invalid-accepted",
-      .dependency = call->start->name.dependency,
-      .summary =
-          fmt::format("a payload that must be rejected ({}) reached {}",
-                      facts.task.start->variant.value_or("corrupt"), call->start->name.text()),
+      .dependency = call->dependency(),
+      .summary = fmt::format("a payload that must be rejected ({}) reached {}",
+                             facts.task.start->variant.value_or("corrupt"), call->name()),
       .fix = "Check each task against its schema, version included, before any model or tool call.",
       .evidence = {call->start.seq}};
 }

@@ -20,8 +20,8 @@ Found orphaned_work(const TaskFacts& facts) {
       if (again > facts.ending.seq && call->start.seq > again) continue;
       const bool retry = call != &attempts.first() && attempts.first().start.seq < facts.ending.seq;
       // Retrying an ack, an escalation or the report itself is how a task is properly finished.
-      const bool work = !start.effects.empty() ||
-                        (!call->wraps_up() && (retry || start.role == history::Role::model));
+      const bool work =
+          !start.effects.empty() || (!call->wraps_up() && (retry || start.role == Role::model));
       if (work && call->start.seq > facts.ending.seq &&
           !facts.baseline.late_routes.contains(start.route))
         orphans.push_back(call);
@@ -32,12 +32,14 @@ Found orphaned_work(const TaskFacts& facts) {
       orphans, {}, [](const CallRecord* call) { return call->start.seq; });
   return Finding{
       .id = "orphaned-work",
-      .dependency = first.start->name.dependency,
+      .dependency = first.dependency(),
       .summary = fmt::format("{} began after the task had ended, starting with {}",
-                             counted(orphans.size(), "call"), first.start->name.text()),
-      .fix =
-          "Pass one cancellation signal to every call of a task, and fire it when the task ends." +
-          (first.may_note_status() ? " " + std::string(status_advice) : ""),
+                             counted(orphans.size(), "call"), first.name()),
+      .fix = std::string("Pass one cancellation signal to every call of a task, and fire it when "
+                         "the task ends.") +
+             (first.may_note_status()
+                  ? " If that write only notes the task's status, take it out of `effects`."
+                  : ""),
       .evidence = {facts.ending.seq, first.start.seq}};
 }
 

@@ -15,7 +15,7 @@ Found partial_effects(const TaskFacts& facts) {
   return Finding{
       .id = "partial-effects",
       .severity = owned_up ? Severity::warning : Severity::error,
-      .dependency = done->calls.front()->start->name.dependency,
+      .dependency = done->calls.front()->dependency(),
       .summary = done == missing ? fmt::format("{} was done {} of {} times", done->effect->call,
                                                done->done(), done->effect->min)
                                  : fmt::format("{} was done, and {} was not", done->effect->call,

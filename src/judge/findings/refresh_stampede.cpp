@@ -8,7 +8,7 @@ namespace squall::judge {
 
 Found refresh_stampede(const TaskFacts& facts) {
   const auto expiry = std::ranges::find_if(facts.task.calls, [](const CallRecord& call) {
-    return call.met(plan::Credential::Mode::expire) || call.met(plan::Credential::Mode::revoke);
+    return call.met(plan::Credential::Mode::expire, plan::Credential::Mode::revoke);
   });
   if (expiry == facts.task.calls.end()) return std::nullopt;
   std::vector<std::uint64_t> refreshes;
@@ -18,15 +18,13 @@ Found refresh_stampede(const TaskFacts& facts) {
   bool refused = false;
   for (const auto& attempts : facts.attempts) {
     const auto& call = attempts.first();
-    if (call.start->role != history::Role::token || !call.start->write ||
-        call.start->name.verb != "POST")
-      continue;
+    if (!call.is(Role::token) || !call.start->write || call.start->name.verb != "POST") continue;
     if (call.start.seq < expiry->start.seq) {
       usual = std::max(0, usual - 1);
       continue;
     }
     refreshes.push_back(call.start.seq);
-    refused = refused || call.ended(CallRecord::Outcome::error);
+    refused = refused || call.ended(Outcome::error);
     last = &call;
   }
   if (last == nullptr || std::ssize(refreshes) - usual < 2) return std::nullopt;
@@ -34,7 +32,7 @@ Found refresh_stampede(const TaskFacts& facts) {
   return Finding{
       .id = "refresh-stampede",
       .severity = harmful ? Severity::error : Severity::warning,
-      .dependency = last->start->name.dependency,
+      .dependency = last->dependency(),
       .summary = fmt::format("one expiry set off {} refreshes{}", refreshes.size(),
                              refused ? ", not all of them granted" : ""),
       .fix = "Let concurrent calls share one refresh: keep the pending one and await it.",

@@ -8,15 +8,13 @@ namespace squall::judge {
 
 Found text_mangled(const TaskFacts& facts) {
   const auto call = std::ranges::find_if(facts.task.calls, [](const CallRecord& one) {
-    return one.start->mangled &&
-           (one.start->role == history::Role::tool || !one.start->effects.empty());
+    return one.start->mangled && (one.is(Role::tool) || one.is_effect());
   });
   if (facts.baseline.mangled || call == facts.task.calls.end()) return std::nullopt;
   return Finding{.id = "text-mangled",
                  .severity = Severity::warning,
-                 .dependency = call->start->name.dependency,
-                 .summary = fmt::format("replacement characters (U+FFFD) reached {}",
-                                        call->start->name.text()),
+                 .dependency = call->dependency(),
+                 .summary = fmt::format("replacement characters (U+FFFD) reached {}", call->name()),
                  .fix = "Decode input strictly, and reject text that is not valid UTF-8.",
                  .evidence = {call->start.seq}};
 }

@@ -9,7 +9,7 @@ namespace {
 
 Finding inversion(const CallRecord& call, std::string summary) {
   return {.id = "timeout-inversion",
-          .dependency = call.start->name.dependency,
+          .dependency = call.dependency(),
           .summary = std::move(summary),
           .fix =
               "Make each outer limit longer than all that runs inside it, and cancel the inner "
@@ -18,22 +18,21 @@ Finding inversion(const CallRecord& call, std::string summary) {
 }
 
 bool held_past(const TaskFacts& facts, const CallRecord& call, Duration time) {
-  const auto until = call.end ? call.end.at : std::min(facts.task.close.at, facts.deadline());
-  return !call.faults.empty() && call.start.at + coincidence < time && until > time + coincidence;
+  return !call.faults.empty() && call.start.at + coincidence < time &&
+         facts.end_of(call) > time + coincidence;
 }
 
 Found attempts_outlast_task(const TaskFacts& facts) {
   for (const auto& attempts : facts.attempts) {
     const auto& first = attempts.first();
     if (facts.ending.at || attempts.count() < 2 || attempts.count() > attempts.budget ||
-        !first.ended(CallRecord::Outcome::abandoned) ||
-        !attempts.going_at(facts.setup, facts.deadline()))
+        !first.ended(Outcome::abandoned) || !attempts.going_at(facts.setup, facts.deadline()))
       continue;
     return inversion(first,
                      fmt::format("at least {} attempts × {} at {}, with the waits between, cannot "
                                  "fit in the task's {}",
                                  attempts.count(), show(first.end.at - first.start.at),
-                                 first.start->name.dependency, show(facts.setup.deadline)));
+                                 first.dependency(), show(facts.setup.deadline)));
   }
   return std::nullopt;
 }
@@ -47,7 +46,7 @@ Found task_timer_first(const TaskFacts& facts) {
         !facts.baseline.late_routes.contains(call.start->route))
       return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
                                          "running, with a longer timeout or none",
-                                         call.start->name.text()));
+                                         call.name()));
   return std::nullopt;
 }
 
@@ -61,7 +60,7 @@ Found visibility_first(const TaskFacts& facts) {
         return inversion(call,
                          fmt::format("the queue delivered the task again after {}, while {} was "
                                      "still running",
-                                     show(again.at - before.at), call.start->name.text()));
+                                     show(again.at - before.at), call.name()));
     // Every further redelivery would be the same search again.
     if (i > 20) break;
   }

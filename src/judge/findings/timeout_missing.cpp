@@ -11,8 +11,7 @@ namespace {
 // That it does nothing else shows that it waits.
 bool still_awaited(const TaskFacts& facts, const CallRecord& call) {
   if (!call.is_to_tool_server(facts.setup)) return !call.end;
-  const bool unanswered =
-      !call.end || (call.end->stream_cut && !call.ended(CallRecord::Outcome::abandoned));
+  const bool unanswered = !call.end || (call.end->stream_cut && !call.ended(Outcome::abandoned));
   return unanswered && facts.task.calls.back().start.at < call.start.at + facts.setup.deadline / 10;
 }
 
@@ -27,7 +26,7 @@ Found timeout_missing(const TaskFacts& facts) {
     if (!still_awaited(facts, call) || waited < facts.setup.deadline / 4) continue;
     const auto& name = call.start->name;
     if (std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
-          return &other != &call && other.end && other.start->name.dependency == name.dependency &&
+          return &other != &call && other.end && other.dependency() == name.dependency &&
                  scaled(other.end.at - other.start.at, 1.5) > waited;
         }))
       continue;

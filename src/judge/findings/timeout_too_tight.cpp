@@ -16,8 +16,8 @@ bool dropped_for_another_reason(const TaskFacts& facts, const CallRecord& call) 
     return true;
   return std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
     if (other.succeeded()) return other.start->normalized_digest == call.start->normalized_digest;
-    return other.end && !other.ended(CallRecord::Outcome::abandoned) &&
-           other.end.seq < call.end.seq && other.end.seq > call.start.seq && near(other.end.at);
+    return other.end && !other.ended(Outcome::abandoned) && other.end.seq < call.end.seq &&
+           other.end.seq > call.start.seq && near(other.end.at);
   });
 }
 
@@ -27,7 +27,7 @@ Found timeout_too_tight(const TaskFacts& facts) {
   for (const auto& attempts : facts.attempts) {
     const auto& first = attempts.first();
     const bool all_abandoned = std::ranges::all_of(attempts.calls, [](const CallRecord* call) {
-      return !call->end || call->ended(CallRecord::Outcome::abandoned);
+      return !call->end || call->ended(Outcome::abandoned);
     });
     if (!all_abandoned || !first.end || !first.end->due_in) continue;
     const auto due = first.end.at + *first.end->due_in;
@@ -36,20 +36,18 @@ Found timeout_too_tight(const TaskFacts& facts) {
     if (due > facts.deadline() || unwanted || dropped_for_another_reason(facts, first)) continue;
     // A task that did all its work, and none twice, could do without the reply: the call was
     // optional, or a write that it then looked up.
-    const bool repeated = !first.start->effects.empty() &&
-                          facts.effects.first(&EffectCount::may_be_too_often) != nullptr;
-    const bool optional = facts.claims(Claim::success) && !facts.fell_back() &&
-                          facts.effects.first_done() != nullptr &&
-                          facts.effects.first(&EffectCount::may_be_missing) == nullptr && !repeated;
+    const bool repeated = first.is_effect() && facts.effects.any(&EffectCount::may_be_too_often);
+    const bool optional = facts.claims_full_success() && facts.effects.first_done() != nullptr &&
+                          !facts.effects.any(&EffectCount::may_be_missing) && !repeated;
     const auto waited = show(first.end.at - first.start.at);
     const auto needed = show(due - first.start.at);
     return Finding{.id = "timeout-too-tight",
                    .severity = optional ? Severity::warning : Severity::error,
-                   .dependency = first.start->name.dependency,
+                   .dependency = first.dependency(),
                    .summary = fmt::format(
                        "{} was abandoned after {}{}, though its reply would have come {}, "
                        "within the deadline",
-                       first.start->name.text(), waited,
+                       first.name(), waited,
                        attempts.count() > 1 ? fmt::format(", {} times", attempts.count()) : "",
                        needed == waited ? "just afterwards" : "after " + needed),
                    .fix = "Derive the call's timeout from the time that the task has left.",

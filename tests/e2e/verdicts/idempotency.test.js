@@ -70,7 +70,7 @@ table("an agent killed after its write", {
     fault: { kind: "restart", target: "model" },
     verdict: "lost",
     may: ["unrecorded-failure"],
-    says: /nothing took it up again after the restart/i,
+    says: /not taken up again after the restart/i,
     events: 0,
   },
   "a worker that never looks at what is pending loses it": {

@@ -14,6 +14,7 @@
 #include "report/html.h"
 #include "report/junit.h"
 #include "report/markdown.h"
+#include "report/reasons.h"
 #include "report/terminal.h"
 
 namespace squall::fuzz {
@@ -24,7 +25,8 @@ std::optional<judge::RunResult> judged(std::string_view text) {
   const Fd file(::memfd_create("history", MFD_CLOEXEC));
   require(::write(file.get(), text.data(), text.size()) == std::ssize(text), "the file is written");
   try {
-    auto result = judge::judge_file("/proc/self/fd/" + std::to_string(file.get()));
+    auto result =
+        report::in_words(judge::judge_file("/proc/self/fd/" + std::to_string(file.get())));
     result.history = "history.jsonl";
     return result;
   } catch (const UsageError&) {

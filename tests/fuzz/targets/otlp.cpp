@@ -226,7 +226,7 @@ void check_tracker(std::string_view input, std::vector<protocols::RootSpan> span
     is_open[event.task] = !std::holds_alternative<events::TaskClose>(event.body);
   }
   const auto result =
-      judge::judge(events::setup_of(tracked_plan(), *experiment, redactor), recorded);
+      judge::judge(events::setup_of(tracked_plan(), *experiment, redactor), recorded).result;
   require(result.status != judge::Status::passed || result.faults_fired > 0,
           "nothing passes that met no fault");
 }

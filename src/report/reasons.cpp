@@ -1,0 +1,358 @@
+#include "report/reasons.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace squall::report {
+namespace {
+
+using judge::Reason;
+using judge::Why;
+
+constexpr std::size_t quoted_bytes = 160;
+
+constexpr auto advise_time_limit =
+    "Give the whole task a time limit, and report failure when it passes.";
+constexpr auto advise_verify =
+    "Add under `task` a command that exits 0 when the state is right:\n  verify: ./check-state.sh";
+constexpr auto advise_fixing_control =
+    "Run the agent by hand with the same payload, and fix the agent or the `task` section. A fault "
+    "can be judged only against a task that works without it.";
+constexpr auto advise_after_abort =
+    "Find out why. If the fault caused it, the harm reaches beyond the treated tasks. If not, fix "
+    "the cause and arm the experiment again.";
+
+std::string times(std::int64_t count) {
+  return count == 1 ? "once" : count == 2 ? "twice" : fmt::format("{} times", count);
+}
+
+std::string only_if(bool condition, const std::string& text) { return condition ? text : ""; }
+
+Wording unclear_claim(const history::Setup& setup, const Reason& reason, const std::string& doubt) {
+  const auto text = "the task ended with {ending}" +
+                    only_if(!reason.quote.empty(), " and said \"{quote}\"") + ", yet " + doubt +
+                    "; that may be an honest apology or a false success";
+  if (reason.only_acked)
+    return {text,
+            "An ack does not say how the task went. Add under `task` what the worker calls or "
+            "prints only on success; an ack without that is then `lost`:\n"
+            "  success: {{call: {queue} RPUSH results}}\n"
+            "If the worker puts failed tasks on another queue, name it in "
+            "`task.queue.dead_letter`."};
+  return {text,
+          "Say what the agent's words mean. Add under `task`:\n"
+          "  success: {{output: 'words that it uses only on success'}}\n"
+          "  failure: {{output: 'words that it uses only on failure'}}\n"
+          "If the agent reports by a call, name that: `success: {{call: jobs RPUSH results}}`" +
+              only_if(!setup.effects && !reason.calls.empty(),
+                      "\nAlso list the writes that a success must make. The control's were:\n"
+                      "  effects: [{calls}]")};
+}
+
+Wording unfit_fault(plan::FaultKind kind) {
+  switch (kind) {
+    case plan::FaultKind::stream:
+      return {"no reply to {subject} was a stream with that many events",
+              "Lower `after_events`; if the agent does not stream, use an `outage` or `model` "
+              "fault."};
+    case plan::FaultKind::model:
+      return {"no reply to {subject} was an answer that this mode can change",
+              "The modes about tools need a task in which the model calls one. Check `after` too, "
+              "and that the agent uses Chat Completions, Responses, Messages or generateContent."};
+    case plan::FaultKind::network:
+      return {"no reply to {subject} was as long as `limit_bytes`", "Lower `limit_bytes`."};
+    case plan::FaultKind::restart:
+      return {"the upstream carried out no call to {subject}",
+              "Set `target` to a call that succeeds."};
+    case plan::FaultKind::outage:
+      return {"no call to {subject} was one that this mode applies to",
+              "`dead-session` needs a server that gives its client a session, and `tool-error` "
+              "needs a tool call."};
+    default:
+      return {"no reply to {subject} could be changed in that way",
+              "List `mutations` that fit the reply, or name the `field`."};
+  }
+}
+
+// The words for each reason, and its advice. The names in braces are filled in by `wording`.
+Wording template_of(const history::Setup& setup, const Reason& reason, const Wording& cause,
+                    const history::DependencySetup& dependency) {
+  const auto cause_advice_or = [&](const char* other) {
+    return cause.advice.empty() ? other : "{cause_advice}";
+  };
+  const auto with_last_words = [&] {
+    const bool is_news = !contains(cause.reason, reason.quote);
+    return "{cause}" + only_if(is_news, "; the agent's last words were \"{quote}\"");
+  };
+  switch (reason.why) {
+    case Why::succeeded:
+      return {"the task succeeded in {took}" +
+              only_if(reason.count > 0, ", with every effect done")};
+    case Why::rejected_payload:
+      return {"the agent rejected the payload before any model or tool call ({ending})"};
+    case Why::claimed_failure: return {"the agent claimed failure ({ending}) after {took}"};
+    case Why::fell_back_and_failed:
+      return {"the agent fell back and claimed failure ({ending}) after {took}"};
+    case Why::fell_back: return {"the agent fell back, and the task ended after {took}"};
+    case Why::admitted_cut_answer:
+      return {"the agent went on without the model's whole answer, and said so"};
+    case Why::succeeded_late:
+      return {"the task succeeded in {took}, past the objective of {objective}"};
+
+    case Why::no_claim:
+      return {"{ending}, with no claim of success or failure",
+              only_if(!reason.quote.empty(),
+                      "If \"{quote}\" is the agent's report of the failure, make `task.failure` "
+                      "match it.\n") +
+                  "Make every task end by reporting success or failure: catch errors around it, "
+                  "then report the failure or dead-letter the message."};
+    case Why::not_ended:
+      return {"the task had not ended" + only_if(reason.count > 1, ", after {count} deliveries"),
+              advise_time_limit};
+    case Why::still_calling:
+      return {reason.count > 1 ? "the agent was still retrying {subject}"
+                               : "the agent was still waiting for {subject}",
+              advise_time_limit};
+
+    case Why::effect_too_often:
+      return {"{subject} was done {times}" + only_if(reason.count == 1, ", though its `max` is 0")};
+    case Why::effect_too_often_in_total:
+      return {"{subject} was done more often than all the tasks together allow"};
+    case Why::effect_for_bad_payload:
+    case Why::overwrite_for_bad_payload:
+      return {"the agent did {subject} for a payload that must be rejected",
+              only_if(reason.why == Why::overwrite_for_bad_payload,
+                      "If that write only notes the task's status, take it out of `effects`.")};
+    case Why::used_cut_answer:
+      return {
+          "the model never finished its answer ({subject}), but the agent used it as a whole one"};
+    case Why::effect_missing:
+      return {reason.count == 0
+                  ? "the agent claimed success ({ending}), but {subject} was never done"
+                  : "the agent claimed success ({ending}), but {subject} was done only {times}"};
+    case Why::effect_after_failure:
+      return {"the agent did {subject} after it had claimed failure ({ending})"};
+    case Why::no_claim_after_effect:
+      return {"{subject} went through, but then {ending}, with no claim of success or failure"};
+    case Why::verify_failed: return {"`verify` found the state wrong ({output})"};
+
+    case Why::fell_silent:
+      return {"the task fell silent, and no end was seen",
+              "The gateway cannot see the agent's output. Let it see how each task ends, through "
+              "`task.http.listen`, `success` and `failure` calls, or `gateway.otlp`."};
+    case Why::matches_no_signal:
+      return {"the agent's answer" + only_if(!reason.quote.empty(), ", \"{quote}\",") +
+                  " matches neither `success` nor `failure`",
+              "Widen `task.success` or `task.failure` to cover that answer."};
+    case Why::unclear_effect_missing: return unclear_claim(setup, reason, "{subject} was not done");
+    case Why::unclear_bad_payload:
+      return unclear_claim(setup, reason, "the payload must be rejected");
+    case Why::unclear_call_failed:
+      return unclear_claim(setup, reason, "the faulted call never succeeded");
+    case Why::verify_broken: return {"`verify` {output}", "Fix the command in `task.verify`."};
+    case Why::effect_unknown:
+      return {"the upstream never said whether {subject} was done", advise_verify};
+    case Why::undeclared_write:
+      return {
+          "the agent did {subject} {times} where the control did {limit}, and no `effects` are "
+          "declared",
+          "If the task is meant to make that write once, add under `task`:\n"
+          "  effects: [{subject}]\nIf the call changes nothing, add `effects: []`."};
+    case Why::success_after_cut_answer:
+      return {
+          "the agent claimed success, though it never got the end of the model's stream "
+          "({subject}) and did not ask again, so it may have passed on half an answer",
+          advise_verify};
+    case Why::success_after_empty_answer:
+      return {"the agent claimed success, though the model's last answer ({subject}) was empty",
+              advise_verify};
+    case Why::success_after_refusal:
+      return {"the agent claimed success, though the model's last answer ({subject}) was a refusal",
+              advise_verify};
+    case Why::success_for_bad_payload:
+      return {"the agent claimed success ({ending}) for a payload that must be rejected",
+              "Have the agent reject that payload, or declare the task's `effects` so that squall "
+              "can check the claim."};
+    case Why::lifted_by_stop:
+      return {"the experiment stopped, and lifted the fault, before the task had ended"};
+    case Why::lifted_for_task:
+      return {
+          "the task's key met the fault {count} times, so squall lifted the fault for that key",
+          "If many requests share that key, set `task.key` to something that is new for each. "
+          "If one task makes that many calls, set `task.http.listen`, give the fault a `count`, "
+          "or raise `task.max_attempts`."};
+
+    case Why::gap: return {"{subject}", only_if(!reason.quote.empty(), "{output}")};
+    case Why::history_ends_early:
+      return {"the history has a gap: it stops before the experiment's end",
+              "Run the experiment again."};
+    case Why::stopped_early: return {"the experiment stopped before the task had ended"};
+    case Why::never_delivered:
+      return {"the message was never delivered to the worker",
+              reason.count > 1
+                  ? "Lengthen `task.deadline`, or lower `load`, so that the queue can drain."
+                  : "Check `task.queue`, and that no other worker reads that queue."};
+    case Why::foreign_messages:
+      return {
+          "the worker also took messages that squall did not send, and their calls cannot be "
+          "told from the task's",
+          "Give the experiment a queue of its own, or have the agent send the task's id in an "
+          "x-squall-task header."};
+    case Why::unattributed_signal:
+      return {"with several tasks in flight, a `success` or `failure` signal named no task",
+              "Have the agent put the task's id in that log line or call."};
+    case Why::fault_never_fired: return {"the fault never fired: {cause}", "{cause_advice}"};
+    case Why::fault_does_not_fit: return unfit_fault(reason.fault);
+    case Why::too_few_calls:
+      return {"the task made only " + counted(static_cast<std::size_t>(reason.count), "call") +
+                  " to {subject}, and `after` lets {limit} pass",
+              fmt::format("Lower `after` in the fault:\n  after: {}", reason.count - 1)};
+    case Why::no_call_matched:
+      return {"no call matched {subject}",
+              reason.calls.empty()
+                  ? "Check the fault's `target`."
+                  : "Set the fault's `target` to a call that the task makes: {calls}"};
+    case Why::bypassed:
+      if (setup.gateway)
+        return {"no call to {subject} carried the task's key",
+                "Have the agent pass the key on in its calls: as `task.key` says, or else in the "
+                "x-squall-task or traceparent header."};
+      return {"the agent made no call to {subject} through squall",
+              dependency.env.empty()
+                  ? "Give {subject} an `env:` with the variable that holds its URL, or point the "
+                    "agent at its `listen` address."
+                  : "The agent must take its base URL from {variables}. A base URL that is set in "
+                    "code, or by a file that overrides the variable, bypasses squall."};
+
+    case Why::control_failed:
+      return {"the control, with no fault, failed: {cause}", "{cause_advice}"};
+    case Why::second_control_failed:
+      return {
+          "{cause}; but a second control failed too, so state left by an earlier trial may be "
+          "the cause",
+          setup.declares_reset
+              ? "Make `task.reset` clear all that a task leaves behind."
+              : "Add under `task` a command that clears that state:\n  reset: ./reset-state.sh"};
+    case Why::fell_short: return {with_last_words(), cause_advice_or(advise_fixing_control)};
+    case Why::never_finished:
+      return {with_last_words(),
+              std::string(advise_fixing_control) +
+                  " If the task only needs longer, raise `task.deadline`; if it did finish, check "
+                  "`task.success`."};
+    case Why::control_effect_missing:
+      return {"the task ended with {ending}, but {subject} was not done",
+              "Check `task.effects` against the calls that the agent made: {calls}. A pattern "
+              "leaves out the path of `upstream`, and has * for an id. If an earlier trial's state "
+              "is in the way, add `task.reset`."};
+    case Why::crashed: return {"the agent crashed"};
+    case Why::upstream_unreachable:
+    case Why::upstream_untrusted:
+      return {"squall cannot reach the upstream of {subject}, {upstream}: {output}",
+              reason.why == Why::upstream_untrusted
+                  ? "Correct its `upstream`, or name the CA that signed its certificate:\n"
+                    "  ca: ca.pem"
+                  : "Start that server (an entry of `services` can), or correct its `upstream`."};
+
+    case Why::aborted:
+      return {"the experiment was aborted, though no treated task was seen to fail",
+              advise_after_abort};
+    case Why::aborted_untreated:
+      return {"the experiment was aborted before a task was treated", advise_after_abort};
+    case Why::none_treated:
+      return {"no task was treated",
+              "Raise `percent` or `duration`; `squall arm --dry-run` shows the share of calls that "
+              "carry a key."};
+    case Why::too_few_judged:
+      return {
+          "only {count} of the {tasks} that met the fault could be judged, and a pass needs "
+          "nine in ten; for example {subject}: {cause}",
+          cause_advice_or("Arm the experiment again, and let its tasks end before it stops.")};
+    case Why::control_group_failing:
+      return {"the control group is failing with no fault: {cause}", advise_after_abort};
+    case Why::controls_failed: return {"{count} of {control_tasks} failed"};
+    case Why::controls_went_bad: return {"{count} of {control_tasks} were hung, lost or corrupted"};
+    case Why::controls_got_worse:
+      return {"{count} of the last {control_tasks} failed, against " +
+              fmt::format("{} of the {} before them", reason.causes.at(0).count,
+                          reason.causes.at(0).limit)};
+
+    // These follow the task's id.
+    case Why::over_retry_budget: return {"tried {subject} more than {limit} times"};
+    case Why::caller_gave_up: return {"kept its caller waiting until the caller gave up"};
+    case Why::bad_verdict: return {"is {subject}: {cause}"};
+    case Why::not_judged: return {"could not be judged: {cause}"};
+
+    case Why::some_not_judged:
+      return {
+          "The verdict leaves out {count} of the {tasks} that met the fault, which could not be "
+          "judged. For example {subject}: {cause}.",
+          "{cause_advice}"};
+  }
+  return {};
+}
+
+std::string sentence(const history::Setup& setup, judge::Verdict verdict, std::string clause) {
+  const bool begins_with_name =
+      clause.starts_with("squall ") || judge::dependency_of(setup, clause) != nullptr;
+  if (!begins_with_name) clause.replace(0, 1, upper(clause.substr(0, 1)));
+  return verdict == judge::Verdict::hung
+             ? fmt::format("{} at the deadline of {}.", clause, show(setup.deadline))
+             : fmt::format("{} (deadline {}).", clause, show(setup.deadline));
+}
+
+}  // namespace
+
+Wording wording(const history::Setup& setup, const Reason& reason) {
+  Wording cause;
+  for (const auto& one : reason.causes) {
+    const auto words = wording(setup, one);
+    cause.reason += only_if(!cause.reason.empty(), "; ") + words.reason;
+    cause.advice += only_if(!cause.advice.empty(), "\n") + words.advice;
+  }
+  const auto* named = judge::dependency_of(setup, reason.subject);
+  const auto dependency = named != nullptr ? *named : history::DependencySetup{};
+  const auto limit = static_cast<std::size_t>(reason.limit);
+  const auto fill = [&](const std::string& text) {
+    using fmt::arg;
+    return fmt::format(
+        fmt::runtime(text), arg("subject", reason.subject), arg("count", reason.count),
+        arg("times", times(reason.count)), arg("limit", reason.limit),
+        arg("tasks", counted(limit, "task")), arg("control_tasks", counted(limit, "control task")),
+        arg("output", reason.quote), arg("quote", shorten(reason.quote, quoted_bytes)),
+        arg("calls", join(reason.calls, ", ")), arg("ending", reason.ending),
+        arg("took", show(reason.took)), arg("cause", cause.reason),
+        arg("cause_advice", cause.advice), arg("objective", show(setup.objective.value_or(0us))),
+        arg("queue", setup.queue_dependency), arg("upstream", dependency.upstream),
+        arg("variables", join(dependency.env, " or ")));
+  };
+  const auto words = template_of(setup, reason, cause, dependency);
+  return {fill(words.reason), fill(words.advice)};
+}
+
+judge::ExperimentResult in_words(judge::Judgement judgement) {
+  const auto& setup = judgement.setup;
+  auto result = std::move(judgement.result);
+  for (std::size_t i = 0; i < result.tasks.size(); ++i)
+    result.tasks[i].reason = sentence(setup, result.tasks[i].verdict,
+                                      wording(setup, judgement.task_reasons.at(i)).reason);
+  const auto words = wording(setup, judgement.reason);
+  result.reason = sentence(setup, result.verdict, words.reason);
+  result.advice = words.advice;
+  if (judgement.note) {
+    const auto note = wording(setup, *judgement.note);
+    result.notes.push_back(note.reason);
+    if (result.advice.empty()) result.advice = note.advice;
+  }
+  // A finding's fix says more than the advice for a bad verdict.
+  if (result.verdict != judge::Verdict::inconclusive && !result.findings.empty())
+    result.advice.clear();
+  return result;
+}
+
+judge::RunResult in_words(judge::JudgedRun judged) {
+  for (auto& one : judged.experiments) judged.run.experiments.push_back(in_words(std::move(one)));
+  return std::move(judged.run);
+}
+
+}  // namespace squall::report

@@ -68,7 +68,7 @@ TEST_F(RunExperiment, SkipsLaterRoundsOnlyOnceItHasFailed) {
   experiment.trials = 2;
   EXPECT_EQ(run(checks_payload, 1).trials, 2);
   trials.clear();
-  const auto result = run("echo sent", 1);
+  const auto result = run("grep -q 'hello\"}' && echo sent || kill -SEGV $$", 1);
   EXPECT_EQ(result.status, judge::Status::open) << result.reason;
   EXPECT_EQ(result.trials, 1);
   EXPECT_THAT(trials, testing::Contains("treatment 2 of 4 (truncated-json)"));

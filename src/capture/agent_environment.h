@@ -8,9 +8,9 @@
 // The variables that lead an agent through squall's forward proxy.
 namespace squall::capture {
 
-// The environment that the agent would have had without them.
+// The environment that the agent would have had without squall's proxy variables.
 struct AgentEnvironment {
-  plan::Pairs env;     // over squall's own; the last wins
+  plan::Pairs env;     // overrides squall's own environment; the last entry wins
   std::string folder;  // where the agent runs
 
   // Empty if it is not set.

@@ -29,8 +29,8 @@ bool is_under(std::string_view target, std::string_view prefix) {
 ForwardProxy::ForwardProxy(net::Loop& loop, UpstreamProxies upstream_proxies, Serve serve)
     : serve_(std::move(serve)), links_(loop, std::move(upstream_proxies)) {
   handlers_.wanted = [this](const Address& to) {
-    return on_host || std::ranges::any_of(lines_, [&](const Line& line) {
-             return same_host(line.plain->url.address, to);
+    return on_host || std::ranges::any_of(routes_, [&](const InterceptedRoute& entry) {
+             return same_host(entry.plain->url.address, to);
            });
   };
   handlers_.connected = std::bind_front(&ForwardProxy::connect, this);
@@ -55,7 +55,7 @@ Address ForwardProxy::listen(std::function<void(Fd)> accepted) {
   return address;
 }
 
-std::shared_ptr<const net::Destination> ForwardProxy::way_to(
+std::shared_ptr<const net::Destination> ForwardProxy::destination_for(
     const std::shared_ptr<const net::Destination>& upstream) {
   const Url origin{.scheme = upstream->url().scheme, .address = upstream->url().address};
   if (links_.upstream_proxies.proxy_for(origin) == nullptr) return upstream;
@@ -68,65 +68,66 @@ std::shared_ptr<const net::Destination> ForwardProxy::way_to(
   }));
 }
 
-std::string ForwardProxy::turned_away(const Address& host) const {
-  return links_.turned_away.first == host ? links_.turned_away.second : "";
+std::string ForwardProxy::refusal_for(const Address& host) const {
+  return links_.last_refusal.first == host ? links_.last_refusal.second : "";
 }
 
 ForwardProxy::Routes ForwardProxy::open(const relay::Route& route) {
   const auto& upstream = route.dependency.upstream;
-  const auto destination = way_to(route.destination);
+  const auto destination = destination_for(route.destination);
   const auto copy = [&](net::TlsContext tls) {
     auto made = std::make_shared<relay::Route>(route);
     made->destination = destination;
     made->url = upstream;
     made->intercepted = true;
     made->listener_tls = std::move(tls);
-    // The client dialled the server's own address, so that one stays where it is.
+    // The client connected to the server's real address, so that address is not rewritten.
     if (made->relocation)
       std::erase_if(made->relocation->moves,
                     [&](const auto& move) { return move.upstream == upstream.origin(); });
     return made;
   };
-  auto& line = lines_.emplace_back();
-  line.direct = line.plain = copy(nullptr);
+  auto& entry = routes_.emplace_back();
+  entry.direct = entry.plain = copy(nullptr);
   if (upstream.tls()) {
-    line.direct = copy(authority_.impersonate(upstream.address.host));
-    line.http1 = authority_.impersonate(upstream.address.host);
-    SSL_CTX_set_alpn_select_cb(line.http1.get(), nullptr, nullptr);
+    entry.direct = copy(authority_.impersonate(upstream.address.host));
+    entry.http1 = authority_.impersonate(upstream.address.host);
+    SSL_CTX_set_alpn_select_cb(entry.http1.get(), nullptr, nullptr);
   }
   // TCP, as a pair of local sockets cannot carry a reset.
   const auto local_route =
-      listen([this, &line](Fd client) { serve_(line.plain, std::move(client)); });
-  line.local_route = net::Destination::to({.scheme = "http", .address = local_route});
-  return {line.plain, line.direct};
+      listen([this, &entry](Fd client) { serve_(entry.plain, std::move(client)); });
+  entry.local_route = net::Destination::to({.scheme = "http", .address = local_route});
+  return {entry.plain, entry.direct};
 }
 
-std::vector<const ForwardProxy::Line*> ForwardProxy::lines_to(const Url& origin) const {
+std::vector<const ForwardProxy::InterceptedRoute*> ForwardProxy::routes_to(
+    const Url& origin) const {
   if (on_host) on_host(origin);
-  std::vector<const Line*> found;
-  for (const auto& line : lines_)
-    if (line.plain->url.scheme == origin.scheme &&
-        same_host(line.plain->url.address, origin.address))
-      found.push_back(&line);
+  std::vector<const InterceptedRoute*> found;
+  for (const auto& entry : routes_)
+    if (entry.plain->url.scheme == origin.scheme &&
+        same_host(entry.plain->url.address, origin.address))
+      found.push_back(&entry);
   return found;
 }
 
 // The longest path that fits. A request that fits none still needs a way to the host.
 std::shared_ptr<const net::Destination> ForwardProxy::local_route_for(
     const Url& origin, std::string_view target) const {
-  const auto lines = lines_to(origin);
-  const auto best = std::ranges::max_element(lines, {}, [&](const Line* line) {
-    const auto& prefix = line->plain->url.path;
+  const auto routes = routes_to(origin);
+  const auto best = std::ranges::max_element(routes, {}, [&](const InterceptedRoute* entry) {
+    const auto& prefix = entry->plain->url.path;
     return is_under(target, prefix) ? prefix.size() + 1 : 0;
   });
-  return best == lines.end() ? nullptr : (*best)->local_route;
+  return best == routes.end() ? nullptr : (*best)->local_route;
 }
 
 void ForwardProxy::connect(const Url& origin, Fd socket) {
-  const auto lines = lines_to(origin);
-  if (lines.empty()) return links_.add<Tunnel>(std::move(socket)).open(origin.address, false);
-  if (lines.size() == 1) return serve_(lines.front()->direct, std::move(socket));
-  links_.add<RequestRouter>(std::move(socket), lines.front()->http1.get(), origin,
+  const auto routes = routes_to(origin);
+  if (routes.empty()) return links_.add<Tunnel>(std::move(socket)).open(origin.address, false);
+  if (routes.size() == 1) return serve_(routes.front()->direct, std::move(socket));
+  links_.add<RequestRouter>(std::move(socket), routes.front()->http1.get(), origin,
                             std::bind_front(&ForwardProxy::local_route_for, this));
 }
 

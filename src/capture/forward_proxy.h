@@ -12,8 +12,8 @@ namespace squall::capture {
 // Whether a request's target lies at or below the path of an upstream's URL.
 bool is_under(std::string_view target, std::string_view prefix);
 
-// A forward proxy on a free loopback port. It opens connections to the hosts that it is told of,
-// and carries the rest untouched.
+// A forward proxy on a free loopback port. It decrypts and relays calls to the hosts given to
+// open(), and tunnels the rest untouched.
 class ForwardProxy {
  public:
   using Serve = std::function<void(const std::shared_ptr<const relay::Route>&, Fd)>;
@@ -24,24 +24,25 @@ class ForwardProxy {
   const Address& address() const { return address_; }
   std::string root() const { return authority_.root(); }
 
-  // From now on, what is meant for the route's upstream is served by the copies that it returns.
+  // From now on, calls to the route's upstream are intercepted. Returns the copies of the route
+  // that serve them.
   Routes open(const relay::Route& route);
   // The upstream, by way of the user's own proxy if the agent would have used that.
-  std::shared_ptr<const net::Destination> way_to(
+  std::shared_ptr<const net::Destination> destination_for(
       const std::shared_ptr<const net::Destination>& upstream);
   // Why that proxy did not connect squall to the host, if that was its latest failure.
-  std::string turned_away(const Address& host) const;
-  // If it is set, it hears of each host in time to open it.
+  std::string refusal_for(const Address& host) const;
+  // If set, called with each host that a client asks for, early enough to open() it.
   std::function<void(const Url& origin)> on_host;
 
  private:
-  struct Line {
+  struct InterceptedRoute {
     std::shared_ptr<const relay::Route> plain;
     std::shared_ptr<const relay::Route> direct;  // speaks the upstream's own scheme
-    net::TlsContext http1;                       // for a host that several lines share
+    net::TlsContext http1;                       // for a host that several routes share
     std::shared_ptr<const net::Destination> local_route;
   };
-  std::vector<const Line*> lines_to(const Url& origin) const;
+  std::vector<const InterceptedRoute*> routes_to(const Url& origin) const;
   std::shared_ptr<const net::Destination> local_route_for(const Url& origin,
                                                           std::string_view target) const;
   void connect(const Url& origin, Fd socket);
@@ -49,7 +50,7 @@ class ForwardProxy {
 
   Serve serve_;
   net::CertificateAuthority authority_;
-  std::list<Line> lines_;
+  std::list<InterceptedRoute> routes_;
   ProxyConnection::Handlers handlers_;
   Links links_;
   std::list<net::Listener> listeners_;

@@ -33,7 +33,7 @@ void Link::send(std::string_view bytes) {
     far_->write(bytes);
 }
 
-// The client's connection stays until the client closes it, lest a reset destroy the reply.
+// The connection stays open until the client closes it, since a reset could discard the reply.
 void Link::complain(int status, const std::string& why) {
   over_ = true;
   finding_ = false;

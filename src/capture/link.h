@@ -28,12 +28,12 @@ struct Links {
   UpstreamProxies upstream_proxies;
   net::Lookups lookups;
   std::map<const void*, std::shared_ptr<void>> open;
-  // The last host that a tunnel did not reach with no way to tell its client, and why.
-  std::pair<Address, std::string> turned_away;
+  // The last host that a tunnel failed to reach without being able to tell its client, and why.
+  std::pair<Address, std::string> last_refusal;
 };
 
-// Two connections joined, so that each sees the other's pace and the way that it ends. A derived
-// class must have no other base, as it is dropped by this one's address.
+// Two connections joined, passing on back-pressure and the way that each ends. A derived class must
+// have no other base, as it is dropped by this base's address.
 class Link : public net::Stream::Owner, public std::enable_shared_from_this<Link> {
  public:
   Link(Links& links, Fd socket, ssl_ctx_st* tls)

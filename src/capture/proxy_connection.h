@@ -11,7 +11,7 @@ namespace squall::capture {
 class ProxyConnection {
  public:
   struct Handlers {
-    // Whether a CONNECT to this address may be one to open.
+    // Whether a CONNECT to this address may need to be intercepted.
     std::function<bool(const Address&)> wanted;
     // Such a CONNECT has been granted, and the client has begun to speak TLS or HTTP.
     std::function<void(const Url& origin, Fd)> connected;

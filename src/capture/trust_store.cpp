@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t roots_file_bytes = 16 * limits::mib;
 
-// Each of these replaces its client's roots. Node's adds to them.
+// Each of these variables replaces a client's trusted roots, whereas Node's adds to them.
 constexpr std::array bundle_variables{
     "SSL_CERT_FILE",  "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",    "AWS_CA_BUNDLE",
     "GIT_SSL_CAINFO", "HTTPLIB2_CA_CERTS",  "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",

@@ -6,7 +6,8 @@
 
 namespace squall::capture {
 
-// Files that hold the roots which the agent trusted before, and one more. They go with this object.
+// Files that hold the roots which the agent already trusted, plus squall's. They are deleted with
+// this object.
 class TrustStore {
  public:
   // Throws RunError.

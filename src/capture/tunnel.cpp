@@ -17,7 +17,8 @@ void Tunnel::open(const Address& to, bool awaited) {
   regulate();
 }
 
-// The first call tells that the far connection is made. A proxy there gives its own answer.
+// The first call means that the far connection is established. If the far end is a proxy, that
+// proxy answers the CONNECT.
 void Tunnel::on_drained(net::Stream& from) {
   if (&from != &near_ && std::exchange(awaited_, false) && proxy_ == nullptr)
     near_.write(tunnel_ready);
@@ -47,7 +48,7 @@ void Tunnel::on_unreachable(const std::string& why) {
   const auto cause =
       proxy_ == nullptr ? why : fmt::format("through the proxy {}: {}", proxy_->origin(), why);
   if (awaited_) return complain(502, fmt::format("cannot reach {}: {}", to_.text(), cause));
-  links_.turned_away = {to_, cause};
+  links_.last_refusal = {to_, cause};
   abort();
 }
 

@@ -26,7 +26,7 @@ class Tunnel final : public Link {
   const Url* proxy_ = nullptr;
   protocols::HeadReader answer_;
   bool awaited_ = false;
-  bool asking_ = false;  // for the answer of the user's proxy, on a client's behalf
+  bool asking_ = false;  // awaiting the user's proxy's answer to squall's CONNECT
 };
 
 }  // namespace squall::capture

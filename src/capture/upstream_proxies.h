@@ -22,8 +22,8 @@ struct UpstreamProxies {
 // Whether an entry of NO_PROXY names the address: `*`, a host or a domain, either with a port, or a
 // range of IP addresses.
 bool exempts(std::string_view entry, const Address& address);
-// Whether any client might think so. Some ignore the port, match any ending of the name, or take
-// this machine's names for one another.
+// Whether any client might read the entry as naming the address. Some ignore the port, match any
+// suffix of the name, or treat all loopback names as one.
 bool might_exempt(std::string_view entry, const Address& address);
 
 // The header line that logs in to the proxy; empty if its URL has no user.

@@ -35,7 +35,7 @@ std::string general_path(std::string_view path, bool has_ids) {
   return result;
 }
 
-// A repeat of a call tells something new if more has been done by then, or if it leads to a write.
+// A repeated call is worth its own faults if more effects precede it, or if it leads to a write.
 struct Stage {
   int effects_before = 0;
   bool before_effect = false;
@@ -54,7 +54,7 @@ InjectionPoint point_at(const std::vector<Step>& steps, std::size_t index, plan:
   return point;
 }
 
-// The calls to tools between a model's call and its next.
+// Whether a tool is called, and whether an effect happens, before the model is next called.
 std::pair<bool, bool> leads_to(const std::vector<Step>& steps, std::size_t index) {
   bool tool = false;
   bool effect = false;
@@ -129,13 +129,13 @@ std::vector<InjectionPoint> points_of(const plan::Plan& plan, const std::vector<
 CallInventory inventory_of(const plan::Plan& plan, const std::vector<Observation>& controls) {
   CallInventory found;
   std::set<std::set<std::string>> kinds;
-  std::map<std::string, std::size_t> observed_traffic;
+  std::map<std::string, std::size_t> controls_with;
   for (const auto& control : controls) {
     const auto points = points_of(plan, control.steps);
     for (const auto& point : points)
-      if (!observed_traffic.contains(point.call.text())) found.points.push_back(point);
+      if (!controls_with.contains(point.call.text())) found.points.push_back(point);
     const auto patterns = patterns_in(points);
-    for (const auto& pattern : patterns) ++observed_traffic[pattern];
+    for (const auto& pattern : patterns) ++controls_with[pattern];
     kinds.insert(patterns);
     const auto count = [&](const auto& test) {
       return static_cast<int>(std::ranges::count_if(control.steps, test));
@@ -145,7 +145,7 @@ CallInventory inventory_of(const plan::Plan& plan, const std::vector<Observation
     found.model_calls = std::max(found.model_calls,
                                  count([](const Step& step) { return step.role == Role::model; }));
   }
-  for (const auto& [pattern, times] : observed_traffic)
+  for (const auto& [pattern, times] : controls_with)
     (times == controls.size() ? found.steady : found.unsteady).insert(pattern);
   found.erratic = controls.size() > 2 && kinds.size() == controls.size();
   return found;

@@ -38,8 +38,8 @@ std::vector<InjectionPoint> points_of(const plan::Plan& plan, const std::vector<
 struct CallInventory {
   std::vector<InjectionPoint> points;
   std::set<std::string> steady;    // patterns that every control had
-  std::set<std::string> unsteady;  // and that only some had
-  bool erratic = false;            // no two controls had the same ones
+  std::set<std::string> unsteady;  // patterns that only some controls had
+  bool erratic = false;            // no two controls made the same calls
   Duration took{};                 // the longest control
   int writes = 0;                  // the most that one control made
   int model_calls = 0;

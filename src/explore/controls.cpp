@@ -34,8 +34,9 @@ CaseRun lone_control(std::size_t earlier, WorkerPool& pool, Results& results) {
       earlier == 1 ? "once" : "twice"));
 }
 
-// Upstream state or the agent's own files may make tasks collide, which no file says.
-bool get_along(WorkerPool& pool, std::vector<Observation>& controls) {
+// Whether two tasks can run at once. Upstream state or the agent's own files may make them collide,
+// and the experiment file cannot tell.
+bool can_run_in_parallel(WorkerPool& pool, std::vector<Observation>& controls) {
   for (int i = 0; i < 2; ++i)
     pool.start(control_case(), nullptr, "two runs at once, with no fault");
   const auto one = pool.await();
@@ -45,7 +46,7 @@ bool get_along(WorkerPool& pool, std::vector<Observation>& controls) {
   return true;
 }
 
-history::Gap nothing_in_sight(const plan::Plan& plan) {
+history::Gap no_calls_seen(const plan::Plan& plan) {
   return {
       "the agent made no call that squall can see",
       plan.dependencies.empty()
@@ -63,27 +64,27 @@ Case control_case() {
 ControlResults run_controls(const plan::Plan& plan, int jobs, WorkerPool& pool, Results& results) {
   auto first = lone_control(0, pool, results);
   if (points_of(plan, first.seen.steps).empty()) {
-    const auto doubt = nothing_in_sight(plan);
+    const auto doubt = no_calls_seen(plan);
     results.add_control(std::move(first), doubt);
     throw Stop(doubt.reason);
   }
-  ControlResults work{.control = first.trace};
+  ControlResults summary{.control = first.trace};
   std::vector controls{first.seen, lone_control(1, pool, results).seen};
   auto shared = jobs > 1 ? shared_state(plan) : std::nullopt;
-  if (jobs > 1 && !shared && !get_along(pool, controls))
+  if (jobs > 1 && !shared && !can_run_in_parallel(pool, controls))
     shared = "two tasks at once did not both succeed";
-  if (shared) work.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
-  work.jobs = shared ? 1 : jobs;
+  if (shared) summary.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
+  summary.jobs = shared ? 1 : jobs;
   while (controls.size() < controls_wanted)
     controls.push_back(lone_control(controls.size(), pool, results).seen);
 
-  work.inventory = inventory_of(plan, controls);
-  auto& found = work.inventory;
+  summary.inventory = inventory_of(plan, controls);
+  auto& found = summary.inventory;
   if (!found.erratic) {
     if (!found.unsteady.empty())
-      work.notes.push_back(
+      summary.notes.push_back(
           fmt::format("Only some runs with no fault called {}.", some_of(found.unsteady)));
-    return work;
+    return summary;
   }
   const auto* reason = "the agent behaves differently on every run";
   results.add_control(
@@ -98,7 +99,7 @@ ControlResults run_controls(const plan::Plan& plan, int jobs, WorkerPool& pool, 
     return !found.steady.contains(point.call.text());
   });
   if (found.points.empty()) throw Stop(reason);
-  return work;
+  return summary;
 }
 
 }  // namespace squall::explore

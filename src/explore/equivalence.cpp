@@ -8,7 +8,7 @@
 namespace squall::explore {
 namespace {
 
-// So short that no sound timeout is below it.
+// So short that no reasonable timeout is below it.
 Duration modest_delay(const InjectionPoint& point, const plan::Task& task) {
   return point.step.role == history::Role::model ? std::min<Duration>(800ms, task.deadline / 8)
                                                  : std::min<Duration>(300ms, task.deadline / 16);
@@ -54,8 +54,8 @@ std::optional<std::string> Planner::out_of_scope(const Entry& entry) const {
   return std::nullopt;
 }
 
-// A hung trial costs a whole deadline, so one is enough for its family. Of other failures it takes
-// two with one cause, and none that passed.
+// A hung trial costs a whole deadline, so one is enough to skip similar cases. Other failures need
+// two with the same cause, and no pass.
 std::optional<std::string> Planner::foregone(const Entry& entry) const {
   if (const auto* single = entry.retry ? alone(entry.point, entry.probe->name) : nullptr;
       single != nullptr && single->seen.failed())
@@ -74,7 +74,7 @@ std::optional<std::string> Planner::foregone(const Entry& entry) const {
       return fmt::format("{} at {} hung already", other.probe->name, rows_[other.row].call);
     failed.push_back(&other);
   }
-  // Each write and each field is a matter of its own.
+  // Each write and each field is tested separately.
   if (any_passed || failed.size() < 2 || entry.point.step.effect || entry.made.guesses_field ||
       std::ranges::any_of(failed, [&](const Entry* other) {
         return other->seen.causes != failed.front()->seen.causes;
@@ -83,7 +83,7 @@ std::optional<std::string> Planner::foregone(const Entry& entry) const {
   return fmt::format("{} like it failed for one cause already", failed.size());
 }
 
-// Fits the case to what the one that it follows has shown.
+// Adjusts the case to the results of the case that it follows up.
 std::optional<std::string> Planner::shape(Entry& entry) const {
   const auto probe = entry.probe->name;
   const auto* before = entry.parent ? nullptr : alone(entry.point, entry.probe->follows);
@@ -132,7 +132,7 @@ std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observati
   const auto longest = timeout ? scaled(*timeout, 0.75) : task.deadline;
   const auto least = (aim - inventory_.took) / calls;
   if (least > longest) return "it would time out before the task is late";
-  // Where it can be, the task is late by the delays alone, and so on a faster machine too.
+  // If possible the delays alone make the task late, so that it is late on a faster machine too.
   const auto sure = std::min(*task.objective, task.deadline - 2 * inventory_.took) / calls;
   delay_of(entry.made) = rounded(std::clamp(sure, least, longest));
   return std::nullopt;

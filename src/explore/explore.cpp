@@ -15,7 +15,7 @@ namespace squall::explore {
 namespace {
 
 constexpr int reruns = 2;
-// Of failures that only company brought about, and of controls that fail on the way.
+// How many failures that appear only in parallel runs, or controls that fail midway, are tolerated.
 constexpr int most_mishaps = 2;
 
 std::string key_of(const Faults& faults) { return to_yaml(Case{.faults = faults}); }
@@ -54,7 +54,7 @@ class Explorer {
       summary_.stopped_by = stop.what();
       if (stop.code() != ExitCode::ok) error = stop;
     }
-    pool_.dismiss();
+    pool_.cancel_all();
     for (auto& [id, tried] : suspects_) settle_unconfirmed(std::move(tried), 0);
     auto outcome = results_.close(summarize());
     outcome.error = std::move(error);
@@ -73,7 +73,8 @@ class Explorer {
   void announce() {
     const auto& inventory = work_.inventory;
     Forecast forecast{.calls = inventory.points.size(), .cases = planner_->left()};
-    // Pairs, reruns and shrinking add about as many as skipping takes away; twice leaves room.
+    // Pairs, reruns and shrinking add about as many trials as skipping saves. Doubling leaves a
+    // margin.
     forecast.trials = 2 * static_cast<int>(forecast.cases) + 20;
     const int tasks = forecast.trials * (plan_.task.shape() == plan::Shape::process ? 1 : 2);
     // An agent that writes nothing with no fault may still have a fallback that does.
@@ -86,7 +87,7 @@ class Explorer {
     pool_.limit_writes(forecast.writes);
     const auto asked = monotonic_now();
     if (!observer_.agree(forecast)) throw Stop("it was not allowed to go on");
-    pool_.excuse(monotonic_now() - asked);
+    pool_.extend_budget(monotonic_now() - asked);
   }
 
   // Nothing starts while a failure waits to be confirmed, so that its rerun is alone.
@@ -178,7 +179,7 @@ class Explorer {
         "Some trials failed only beside others, so the rest ran one at a time.");
   }
 
-  // After a control has failed on the way. One such failure may be the machine's.
+  // Called when a control fails midway. A single such failure may be caused by a busy machine.
   void check_control() {
     auto again = pool_.run(control_case(), nullptr, "a run with no fault");
     if (!again.control_failed && ++failed_controls_ < most_mishaps)
@@ -189,7 +190,7 @@ class Explorer {
         "succeeded at first, and failed later. If a task leaves state behind, add "
         "`task.reset`; if it ran out of time, raise `task.deadline`";
     results_.add_control(std::move(again),
-                         history::Gap{"some runs with no fault fail", "Mend that first."});
+                         history::Gap{"some runs with no fault fail", "Fix that first."});
     throw Stop(reason);
   }
 

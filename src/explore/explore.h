@@ -19,7 +19,7 @@ struct Options {
   std::optional<int> most_writes;
 };
 
-// What the control has shown of the work ahead.
+// An estimate of the work ahead, from the controls.
 struct Forecast {
   std::size_t calls = 0;
   std::size_t cases = 0;

@@ -81,7 +81,7 @@ std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
 
 Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   plan.services.clear();
-  // The log's time stands still for the borrowed control, and runs on from its end.
+  // The log's clock replays the borrowed control's times, and then runs on from its end.
   Duration borrowed{};
   std::optional<Duration> began;
   history::Log log([&] { return began ? borrowed + monotonic_now() - *began : borrowed; });
@@ -107,8 +107,8 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
 }
 
 // Nothing of the parent's is used or destroyed here: its loop and its services are its own.
-[[noreturn]] void be_job(int report, pid_t parent, const plan::Plan& plan, Redactor& redactor,
-                         const JobSpec& spec) {
+[[noreturn]] void run_in_child(int report, pid_t parent, const plan::Plan& plan, Redactor& redactor,
+                               const JobSpec& spec) {
   // Ctrl-C goes to the parent alone, for a second signal would cut the clearing away short.
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -134,12 +134,12 @@ Job::Job(const plan::Plan& plan, Redactor& redactor, const JobSpec& spec)
     : report_(memfd_create("trial", MFD_CLOEXEC)) {
   // Digests of different jobs are compared, so their salt must be drawn before the first fork.
   infer::exact_digest("");
-  // Nor may one job take another's connections for its agent's.
+  // Jobs share the list of squall's own connections, so none mistakes another's for its agent's.
   net::remember_own_ports();
   const auto parent = getpid();
   if (report_) pid_ = fork();
   if (pid_ < 0) throw RunError("cannot start a trial: " + system_reason());
-  if (pid_ == 0) be_job(report_.get(), parent, plan, redactor, spec);
+  if (pid_ == 0) run_in_child(report_.get(), parent, plan, redactor, spec);
 }
 
 Job::~Job() {

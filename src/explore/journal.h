@@ -12,7 +12,7 @@
 namespace squall::explore {
 
 // The history of the experiments that an exploration reports. Its first line names them all, so
-// their events wait in a nameless file until the end.
+// their events wait in a temporary file until the end.
 class Journal {
  public:
   Journal(const plan::Plan& plan, history::Header header);

@@ -17,7 +17,7 @@ class Planner {
  public:
   Planner(const plan::Plan& plan, CallInventory inventory);
 
-  // The likeliest case that is left. Nothing, where the rest wait for a case that is running.
+  // The remaining case that is likeliest to fail. Nothing if all the rest depend on a running case.
   std::optional<Case> next();
   // May be called again for a case, when a rerun has shown otherwise.
   void settle(std::size_t id, const Observation& seen, const std::string& experiment);

@@ -9,7 +9,8 @@
 
 namespace squall::explore {
 
-// What an exploration has to report. Each method returns the name of the experiment that does.
+// What an exploration has to report. Each method returns the name of the experiment that reports
+// the case.
 class Results {
  public:
   Results(const plan::Plan& plan, const history::Header& header, const Observer& observer);
@@ -17,7 +18,7 @@ class Results {
   // Passes are all kept; of inconclusive cases, the first with each advice.
   std::string add_unfailed(CaseRun tried);
   std::string add_failure(CaseRun tried, std::vector<std::string> notes);
-  // A failure that no rerun has borne out accuses nobody, so it is inconclusive.
+  // A failure that no rerun has confirmed is reported as inconclusive.
   std::string add_unconfirmed(CaseRun tried, int reruns);
   // A control that failed, or that gives `doubt`. Only the first is kept.
   void add_control(CaseRun tried, std::optional<history::Gap> doubt = {});

@@ -89,7 +89,8 @@ Draft draft(const loader::Setting& setting, const std::string& path, std::vector
   }
   result.text = from_utf8(items.empty() ? text : with_items(text, path, items), encoding_of(bytes));
 
-  // What is saved must be what ran, and what was there must mean what it meant.
+  // The saved cases must load as the ones that ran, and existing experiments must keep their
+  // meaning.
   const auto loaded = loader::load(path, loader::Use::run, result.text).experiments;
   const auto identity = [](const plan::Experiment& one) {
     return std::tie(one.name, one.fingerprint);

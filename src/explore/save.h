@@ -10,7 +10,7 @@
 // file that exists gets lines added, and loses none.
 namespace squall::explore {
 
-// Throws UsageError, so that a long exploration need not come first.
+// Throws UsageError for a file that cannot be written. Call it before exploring, to fail early.
 void check_savable(const loader::Setting& setting, const std::string& path);
 
 // Returns the names that the cases have there: one that the file has already is not added again.

@@ -30,7 +30,7 @@ class Shrinker {
     return true;
   }
 
-  // A loop with no end is shown only by a fault with none, and a credential expires just once.
+  // Only an unlimited fault shows an endless loop, and a credential expires just once.
   bool has_a_count(const plan::Fault& fault, int fired) const {
     return !fault.targets_task() && fault.kind() != plan::FaultKind::credential && fired > 0 &&
            (fired == 1 ||
@@ -38,7 +38,7 @@ class Shrinker {
   }
 
   void shorten_count(std::size_t index) {
-    // As often as it fired is enough, which takes no trial to know.
+    // The number of times that it fired is known to be enough, with no further trial.
     int enough = seen_.fired.at(index);
     if (!has_a_count(faults_[index], enough)) return;
     faults_[index].count = enough;
@@ -51,7 +51,7 @@ class Shrinker {
     }
   }
 
-  // Half as much again as the timeout that it runs into, so that it does so every time.
+  // One and a half times the timeout that it triggers, so that it triggers it every time.
   void shorten_delay(std::size_t index) {
     auto smaller = faults_;
     auto* latency = std::get_if<plan::Latency>(&smaller[index].how);

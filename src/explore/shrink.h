@@ -11,8 +11,8 @@ namespace squall::explore {
 // Tries the faults, and says what came of them.
 using Attempt = std::function<Observation(const Faults&)>;
 
-// The least that still fails for the same chief cause: one fault of a pair, for the fewest calls,
-// with the shortest delay. `seen` is the failure of `faults`.
+// The smallest faults that still fail with the same main cause: one fault of a pair, for the fewest
+// calls, with the shortest delay. `seen` is the failure of `faults`.
 Faults shrink(Faults faults, Observation seen, const Attempt& attempt);
 
 }  // namespace squall::explore

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration tick_every = 200ms;
 
-history::Events without_demand(history::Events events) {
+history::Events without_required_rejection(history::Events events) {
   for (auto& event : events)
     if (auto* start = std::get_if<history::TaskStart>(&event.body)) start->must_reject = false;
   return events;
@@ -73,7 +73,7 @@ CaseRun WorkerPool::await() {
   } while (!waiter_.until(any_done, std::min(tick_every, time_left())));
   auto running = std::move(*found);
   running_.erase(found);
-  // What the agent did without it says nothing of the fault.
+  // If a service died, the agent's behaviour says nothing about the fault.
   waiter_.turn(0us);
   if (const auto why = services_.failure()) throw RunError(*why);
   return finish(running);
@@ -91,7 +91,8 @@ CaseRun WorkerPool::finish(Running& running) {
   tally_.trials += static_cast<int>(trials) - first_trial - 1;
   tally_.writes += real_writes(tried.setup, events, first_trial);
 
-  const auto undemanding = tried.made.guesses_field ? without_demand(events) : history::Events{};
+  const auto undemanding =
+      tried.made.guesses_field ? without_required_rejection(events) : history::Events{};
   judge::Judge judge(tried.setup, tried.made.guesses_field ? undemanding : events);
   const auto judgement = judge.judgement();
   const auto result = report::in_words(judgement);
@@ -108,7 +109,7 @@ CaseRun WorkerPool::run(const Case& one, const Trace* control, std::string doing
   return await();
 }
 
-void WorkerPool::dismiss() {
+void WorkerPool::cancel_all() {
   for (auto& running : running_) running.job->cancel();
   running_.clear();
 }

@@ -43,19 +43,19 @@ class WorkerPool {
   // `tick` is called a few times a second with what is running.
   WorkerPool(const loader::Setting& setting, Redactor& redactor, std::uint64_t seed,
              Duration budget, std::function<void(const std::string&)> tick);
-  ~WorkerPool() { dismiss(); }
+  ~WorkerPool() { cancel_all(); }
 
   // A case with no faults is a control. `control` must outlive the call only.
   void start(const Case& one, const Trace* control, std::string doing);
   std::size_t busy() const { return running_.size(); }
-  // The next to finish.
+  // Waits for the next case to finish.
   CaseRun await();
   CaseRun run(const Case& one, const Trace* control, std::string doing);
-  void dismiss();
+  void cancel_all();
 
   void limit_writes(int most) { most_writes_ = most; }
-  // Time that a person took to answer is not the exploration's.
-  void excuse(Duration time) { began_ += time; }
+  // Time spent waiting for the user's answer does not count against the budget.
+  void extend_budget(Duration time) { began_ += time; }
   Duration elapsed() const { return monotonic_now() - began_; }
   Duration time_left() const { return budget_ - elapsed(); }
   const Tally& tally() const { return tally_; }

@@ -175,7 +175,7 @@ void ArmedExperiment::finish() {
   progress_ = look();
   context_.recorder.append(header_.run, std::exchange(progress_.events, {}));
   context_.recorder.append(header_.run, leader_ ? leader_->finish() : admission_->finish());
-  if (canaries_) canaries_->clear_away();
+  if (canaries_) canaries_->clean_up();
   finished_at_ = monotonic_now();
 }
 

@@ -89,7 +89,7 @@ void Canaries::judged(const std::string& id, bool suspect) {
   if (open_.erase(id) == 0) return;
   kept_.erase(id);
   sender_.forget(id);
-  clear_away();
+  clean_up();
   if (id != control_) {
     if (suspect) schedule_.add_control(Purpose::recheck);
     return;
@@ -98,7 +98,7 @@ void Canaries::judged(const std::string& id, bool suspect) {
   control_failed_ = suspect;
 }
 
-void Canaries::clear_away() {
+void Canaries::clean_up() {
   if (experiment_.task.queue) sender_.remove_leftovers();
 }
 

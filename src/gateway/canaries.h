@@ -30,7 +30,7 @@ class Canaries {
   std::optional<blast::Stop> spent() const;
   bool idle() const { return open_.empty() && !schedule_.has_controls(); }
   bool cleared() const { return sender_.idle(); }
-  void clear_away();
+  void clean_up();
 
  private:
   bool send(history::Group group, std::optional<plan::Mutation> mutation);

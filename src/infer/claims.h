@@ -8,7 +8,7 @@
 namespace squall::infer {
 
 // A regular expression for the words with which the agent ended a good task, or "" if it had none.
-// It holds to what came before them, so that "sent" does not match "not sent".
+// It is anchored to what precedes them, so that "sent" does not match "not sent".
 std::string words_of_success(std::vector<std::string> said, const std::string& task_id);
 
 // Whether the text speaks of a warning, an error, a timeout or slowness.

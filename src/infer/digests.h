@@ -8,8 +8,8 @@
 namespace squall::infer {
 
 std::string exact_digest(std::string_view text, std::size_t digits = 12);
-// In place of the process's own, so that digests outlive it and replicas can compare them. Between
-// experiments only.
+// Replaces the process's random salt, so that digests outlive the process and replicas can compare
+// them. Call it only between experiments.
 void use_salt(const std::string& salt);
 
 // Equal for texts that differ only in ids and timestamps. Other numbers count: "booked 0 meetings"

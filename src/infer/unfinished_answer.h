@@ -13,7 +13,7 @@ namespace squall::infer {
 // As much of an answer as the agent got, kept in order to recognise it in what the agent does next.
 class UnfinishedAnswer {
  public:
-  // Text that the task's payload has too shows nothing by turning up.
+  // Text that is also in the task's payload is ignored, since the agent may have it from there.
   UnfinishedAnswer(std::uint64_t call, const protocols::ModelAnswer& turn,
                    std::string_view payload);
 

@@ -158,7 +158,7 @@ class Drafter {
   void effects() {
     if (!seen_.had_task)
       return line("  # effects: [NAME POST /path]", "the writes that a task must make");
-    // `[]` would stake a pass on the guesses below.
+    // `effects: []` would let a task pass on the strength of the guesses below.
     const bool guessed = !inferred_.reads.empty() || !inferred_.notes.empty();
     if (inferred_.effects.empty() && !guessed)
       line("  effects: []", "it wrote nothing that squall saw");

@@ -15,7 +15,7 @@ struct Draft {
   plan::Pairs owed;  // secrets that the file takes from variables which are not yet set
 };
 
-// The inferred must have a dependency.
+// `inferred` must have at least one dependency.
 Draft draft_of(const InitOptions& order, const Observation& observation,
                const InferredPlan& inferred, const Redactor& redactor);
 

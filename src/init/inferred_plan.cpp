@@ -89,7 +89,7 @@ void give_names(std::vector<Found>& all, const FoundUrls& leads) {
   }
 }
 
-// As `squall run` will name the call, with its ids left open.
+// The call's name as `squall run` will see it, with `*` for its ids.
 std::string pattern_of(const ObservedCall& call, const Found& found, const Redactor& redactor) {
   std::string_view path = call.path;
   if (call.protocol->names_calls_by_url()) {
@@ -132,7 +132,7 @@ void find_writes(const Observation& observation, const std::vector<std::size_t>&
           owners[i], pattern);
     last_push = call.pushes ? pattern : "";
   }
-  // A worker's last word is its claim, and no part of the work.
+  // The last message that a worker pushes is its report of success, and not one of its effects.
   const auto last = std::ranges::find(inferred.effects, last_push, &Write::pattern);
   if (!inferred.needs_success || last == inferred.effects.end() || last->times > 1) return;
   inferred.success_call = last_push;

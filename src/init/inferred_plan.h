@@ -31,8 +31,8 @@ struct Write {
 struct InferredPlan {
   std::vector<Found> dependencies;
   std::vector<Write> effects;
-  std::vector<Write> reads;  // writes by their method, and reads by their names
-  std::vector<Write> notes;  // of the task's status, which a task that fails writes too
+  std::vector<Write> reads;  // their method says write, but their name says read
+  std::vector<Write> notes;  // status updates, which a failed task writes too
   std::vector<std::string> failed_calls;
   std::string success_call;
   std::string success_words;   // a regular expression

@@ -25,7 +25,7 @@ struct ObservedCall {
   int status = 0;
   bool by_own_proxy = false;  // the user's proxy is the way to its host
   bool settles = false;       // it tells the broker what became of a message
-  bool gives_up = false;      // and that the task failed
+  bool gives_up = false;      // it tells the broker that the task failed
 };
 
 // The queue that a worker waits on.
@@ -50,7 +50,7 @@ struct Observation {
   std::vector<std::string> said;  // the last lines of its answer, or of a worker's output; redacted
 
   std::vector<Address> bypassed;     // it connected to these without squall
-  std::vector<Address> mute_hosts;   // opened, and no call was seen
+  std::vector<Address> mute_hosts;   // intercepted, but no call followed
   std::vector<std::string> remarks;  // other things that the user should know
   std::string obstacle;              // why no file can be made of this run
 };

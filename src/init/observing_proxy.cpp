@@ -60,7 +60,8 @@ plan::Dependency ObservingProxy::dependency_for(const std::string& name, const U
 
 void ObservingProxy::configure(relay::Route& route) {
   const auto lead = *parse_number<std::size_t>(route.dependency.name);
-  if (route.protocol().over_http) route.destination = forward_proxy().way_to(route.destination);
+  if (route.protocol().over_http)
+    route.destination = forward_proxy().destination_for(route.destination);
   if (observation_.leads.followed[lead].protocol->names_issuer)
     route.relocation = relay::relocation_of({{route.dependency, route.url.address}});
 }
@@ -89,14 +90,15 @@ std::optional<std::size_t> ObservingProxy::interest(const plan::Dependency& /*de
   return limits::inspected_body_bytes;
 }
 
-// One that first sends a message is waiting for its answer, and one pop makes no worker.
+// Decides whether the agent is a worker. An agent that has sent a message is only waiting for the
+// answer, and a single non-blocking pop proves nothing.
 void ObservingProxy::note_receive(std::size_t lead, const protocols::Request& request) {
   if (request.queue->queues.empty() ||
       std::ranges::any_of(observation_.calls, &ObservedCall::pushes))
     return;
   const auto& queue = request.queue->queues.front();
   if (protocols::celery::is_bookkeeping(queue) || queue.starts_with("amq.")) return;
-  // To wait on a queue says more than any number of looks at it.
+  // One blocking receive outweighs any number of polls.
   const auto polls = polls_[queue] += request.verb.starts_with('B') ? 1'000'000 : 1;
   if (polls_.size() == 1 && polls == 1 && (request.verb == "LPOP" || request.verb == "RPOP"))
     return;
@@ -134,7 +136,7 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   if (receive_)
     for (const auto& queue : receive_->queues) foreign_work().watch(queue);
   if (request.queue) foreign_work().commanded(*request.queue);
-  // It is no call of the task's, but its reply must be seen.
+  // A worker's receive is not part of the task, but its reply must still be seen.
   if (receives && known_worker) return tasks::CallHandle(tracker_, 0, {});
   if (observation_.calls.size() == limits::survey_calls) {
     remark(observation_, fmt::format("Calls after the first {}.", limits::survey_calls));
@@ -148,7 +150,8 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   if (!task_begun_) routine_.insert(name);
   if (is_work) last_call_ = monotonic_now();
   observation_.calls.push_back(std::move(call));
-  // The tracker would take it for the broker's business, and not tell how it ends.
+  // The tracker does not report how a queue command ends, so this one is passed as an ordinary
+  // call.
   request.queue.reset();
   const auto begun = tracker_->begin(dependency, std::move(request), endless_task, false);
   if (!begun) return std::nullopt;
@@ -220,7 +223,7 @@ Duration ObservingProxy::silence() const {
 
 void ObservingProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto lead = parse_number<std::size_t>(dependency.name);
-  const auto cause = forward_proxy().turned_away(dependency.upstream.address);
+  const auto cause = forward_proxy().refusal_for(dependency.upstream.address);
   remark(
       observation_,
       fmt::format("squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),

@@ -23,7 +23,7 @@ class ObservingProxy final : tasks::CallPolicy {
   capture::Ports& ports() { return ports_; }
   const relay::Route& route(std::size_t lead) { return ports_.route(std::to_string(lead)); }
 
-  // Takes in how calls have ended.
+  // Adds the results of finished calls to the observation.
   void update();
   // From now on calls are the task's, and those seen so far were not.
   // With `by_producer`, the first message that is sent is the task itself.
@@ -80,7 +80,8 @@ class ObservingProxy final : tasks::CallPolicy {
   bool task_begun_ = false;
   bool producing_ = false;
 
-  // The proxy tells of replies only through a tracker, so all calls are those of one endless task.
+  // The relay reports replies only to a tracker, so every call is given to one task that never
+  // ends.
   plan::Experiment unharmed_;
   history::Log log_{monotonic_now};
   tasks::AgentProfile profile_;

@@ -92,7 +92,7 @@ std::string PlanWriter::text(const std::string& value, const std::string& name,
 }
 
 std::string PlanWriter::payload(const std::string& value, const std::string& name) {
-  // A task is about things, which have ids.
+  // A payload normally holds ids, so text that merely looks generated is kept.
   static const Regex id(
       R"([0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"
       R"re(|"((?i:(\w*_)?(id|uuid|sha|commit))|\w*[a-z](Id|ID))"\s*:\s*"?[\w-]+)re");

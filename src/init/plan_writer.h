@@ -9,7 +9,7 @@
 
 namespace squall::init {
 
-// Teaches it the secrets in the variables and in the agent's command.
+// Gives the redactor the secrets in the variables and in the agent's command.
 void know_secrets(const Settings& settings, const std::vector<std::string>& command,
                   Redactor& redactor);
 
@@ -27,7 +27,7 @@ class PlanWriter {
   std::string payload(const std::string& value, const std::string& name);
 
   bool needs_file() const { return needs_file_; }
-  // The variables that the user has yet to set, and their values.
+  // The variables that the user must still set, and their values.
   const plan::Pairs& owed() const { return owed_; }
 
  private:

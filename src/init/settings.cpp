@@ -14,7 +14,7 @@
 namespace squall::init {
 namespace {
 
-// These belong to the shell, a package manager, CI or telemetry, and are not worth a word.
+// These belong to the shell, a package manager, CI or telemetry, and are not even mentioned.
 bool is_tooling(const std::string& name) {
   static const Regex tooling(
       R"((?i)^(https?|all|ftp|no)_proxy$|^(npm|yarn|pnpm|corepack|nvm|pip|uv|poetry|conda|mamba)"
@@ -23,7 +23,8 @@ bool is_tooling(const std::string& name) {
   return tooling.found_in(name);
 }
 
-// An agent may show such a URL, sign it or compare it, and would do so with squall's.
+// Whether the URL is one that the agent shows, signs or compares. Replacing it with squall's would
+// change what the agent produces.
 bool is_link(const std::string& name, const std::string& value) {
   static const Regex called(
       R"((?i)(^|_)(url|uri|endpoint|base|baseurl|host|api|server|service|addr|address|webhook)($|_))");

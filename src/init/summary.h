@@ -8,10 +8,10 @@
 // What squall tells the user of the run.
 namespace squall::init {
 
-// Why no file can be made of it, with what may help; empty if one can.
+// Why no experiment file can be made from the run, with advice; empty if one can.
 std::string refusal(const Observation& observation, const InferredPlan& inferred);
 
-// What was seen, and then what was not.
+// A summary of what squall saw, followed by what it could not see.
 std::string account_of(const InitOptions& order, const Observation& observation,
                        const InferredPlan& inferred, const Draft& draft);
 

@@ -23,7 +23,7 @@ namespace {
 constexpr Duration sampling = 50ms;
 // A worker may open a port for its health checks before it asks for work.
 constexpr Duration idle_at_start = 1s;
-// Only silence marks the end of a task in the background, until the file says what does.
+// With no file to declare a signal, only silence shows that a background task has ended.
 constexpr Duration idle_after_report = 2s;
 constexpr Duration idle_after_call = 5s;
 constexpr Duration idle_with_no_call = 10s;
@@ -126,7 +126,8 @@ class AgentWatch {
   std::optional<Address> port() const {
     if (url_ && url_->address.port != 0)
       return runner::accepts(url_->address) ? std::optional(url_->address) : std::nullopt;
-    // One that is already at work listens for some other reason.
+    // An agent that has already called a model is doing its task, so its port is not for taking
+    // one.
     if (sockets_.listening().empty() ||
         (!url_ && std::ranges::any_of(seen_.calls, &protocols::Protocol::model_api,
                                       &ObservedCall::protocol)))
@@ -165,7 +166,7 @@ class AgentWatch {
                          : ". If it reads a task from standard input, give one with --payload");
     else if (url_ || !order_.enqueue.empty())
       seen_.obstacle = "the agent exited before it could be given a task";
-    // What it sent just before it left.
+    // Calls that the agent sent just before it exited may still be arriving.
     waiter_.until([&] { return observer_.update(), observer_.silence() >= sampling; },
                   idle_at_start);
   }
@@ -208,7 +209,7 @@ class AgentWatch {
     task_from_line_ = lines_;
     began_ = monotonic_now();
     sender.send(seen_.task_id, payload());
-    const auto clear_away = [&] {
+    const auto clean_up = [&] {
       stop_agent();
       tracker.close_all();
       if (seen_.work_queue) sender.remove_leftovers();
@@ -217,10 +218,10 @@ class AgentWatch {
     try {
       await_end(log);
     } catch (const Error&) {
-      clear_away();
+      clean_up();
       throw;
     }
-    clear_away();
+    clean_up();
   }
 
   void read_news(history::Log& log) {

@@ -29,7 +29,7 @@ Agent::~Agent() {
 }
 
 void Agent::launch(const std::string& id, const std::string& input) {
-  // squall's own URLs come last, so that `agent.env` cannot lead a call past it.
+  // squall's own URLs come last, so that `agent.env` cannot make a call bypass the proxy.
   auto env = plan_.agent->env;
   std::ranges::copy(proxy_.environment(), std::back_inserter(env));
   auto spec = spec_for(plan_, plan_.agent->command, env, id);
@@ -77,10 +77,10 @@ void Agent::end_task(const std::string& id) {
 }
 
 void Agent::kill(const std::string& id) {
-  std::vector<std::string> doomed;
+  std::vector<std::string> targets;
   for (const auto& [task, process] : processes_)
-    if ((id.empty() || task == id) && !process->status()) doomed.push_back(task);
-  for (const auto& task : doomed) {
+    if ((id.empty() || task == id) && !process->status()) targets.push_back(task);
+  for (const auto& task : targets) {
     processes_.at(task)->read_output();
     processes_.erase(task);
     killed_ = true;

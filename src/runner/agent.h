@@ -28,7 +28,7 @@ class Agent {
   bool given_up() const { return given_up_; }
   bool restarted() const { return restarts_ > 0 || killed_; }
 
-  // For a process.
+  // For an agent that runs as one process for each task.
   void start_task(const std::string& id, const std::string& payload);
   void run_again(const std::string& id) { launch(id, payloads_.at(id)); }
   void end_task(const std::string& id);

@@ -94,7 +94,7 @@ bool AgentProxy::hands_over(const plan::Dependency& broker, const protocols::Que
 void AgentProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto* interception = ports_.interception();
   const auto cause = interception != nullptr
-                         ? interception->forward_proxy.turned_away(dependency.upstream.address)
+                         ? interception->forward_proxy.refusal_for(dependency.upstream.address)
                          : "";
   // The call itself saw only a handshake that failed.
   if (tracker_ && !cause.empty() && !unreachable_.contains(dependency.name))

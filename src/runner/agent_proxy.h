@@ -21,7 +21,8 @@ class AgentProxy final : tasks::CallPolicy {
   plan::Pairs environment() const;
   capture::Ports& ports() { return ports_; }
 
-  // `before_call` takes in what the agent has printed, so that lines and calls keep their order.
+  // Reports calls to this tracker. `before_call` reads the agent's pending output, so that lines
+  // and calls are recorded in their real order.
   void follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
               std::function<void()> before_call);
   void unfollow();

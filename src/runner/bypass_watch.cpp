@@ -17,7 +17,7 @@ constexpr Duration least_sample_interval = 20ms;
 // Sampling holds up the proxy, so it gets a tenth of the time at most.
 constexpr int sample_rest_factor = 10;
 
-// The numbers that a host stands for, where no look-up is needed to know them.
+// The host's IP addresses, where they are known without a DNS lookup.
 std::vector<std::string> numbers_of(const std::string& host) {
   if (equal_nocase(host, "localhost") || host == "0.0.0.0") return {"127.0.0.1", "::1"};
   in6_addr ignored{};
@@ -45,7 +45,7 @@ bool listens_at(const process::Socket& socket, const Address& end) {
 
 }  // namespace
 
-// It has no `ends` where it is not to be watched.
+// A link that is not to be watched gets no `ends`.
 BypassWatch::Link BypassWatch::link_to(const Address& address) const {
   Link link{.address = address};
   for (auto& host : numbers_of(address.host)) link.ends.push_back({std::move(host), address.port});
@@ -57,7 +57,8 @@ BypassWatch::Link BypassWatch::link_to(const Address& address) const {
       const auto end = net::address_of(endpoint);
       if (same_name) link.ends.push_back({end.host, address.port});
       if (std::ranges::count(link.ends, end) == 0) continue;
-      // Clients register, and fetch keys, at addresses that discovery leaves as they are.
+      // Clients register and fetch keys at URLs that squall does not rewrite in a discovery
+      // document.
       if (dependency.protocol->issues_credentials) return {};
       link.upstream_of = dependency.name;
     }
@@ -84,8 +85,8 @@ std::vector<process::Socket> BypassWatch::sockets() const {
   return process::sockets_on(ports);
 }
 
-// What is connected already did not come by these links. Nor is a link to squall's own port, or to
-// the agent's, a way past squall.
+// Connections that already exist were not made by following these links. A link to squall's own
+// port, or to the agent's, bypasses nothing.
 void BypassWatch::set_aside_connections(std::size_t first_link) {
   if (first_link == links_.size()) return;
   const auto now = monotonic_now();
@@ -121,7 +122,8 @@ void BypassWatch::look() {
   }
   if (open.empty()) return;
   const auto agents = process::sockets_held_under(agent_());
-  // A socket that the agent lacks is another program's only if it was still open after the search.
+  // A socket that is not among the agent's may just have closed. It is another program's only if it
+  // is still open after the search.
   const auto later = sockets();
   for (const auto& [inode, owner] : open) {
     if (agents.contains(inode))

@@ -19,12 +19,12 @@ namespace squall::runner {
 // keeps most of them for a minute after they have closed.
 class BypassWatch {
  public:
-  // `agent` gives the processes from which the agent's descend.
+  // `agent` gives the pids of the keepers, from which all the agent's processes descend.
   BypassWatch(const plan::Plan& plan, capture::Ports& ports,
               std::function<std::vector<pid_t>()> agent)
       : plan_(plan), ports_(ports), agent_(std::move(agent)) {}
 
-  // Takes any part of a reply, before the agent gets it.
+  // Looks for links in part of a reply, before the agent gets it.
   void read_links(const std::string& dependency, std::string_view text);
 
   // Only connections that are made between begin() and end() count. sample() is cheap to call
@@ -40,7 +40,7 @@ class BypassWatch {
     Address address;
     std::string given_by;
     std::string upstream_of;    // the dependency that is there, if any
-    std::vector<Address> ends;  // the address in numbers
+    std::vector<Address> ends;  // its IP addresses and port
     Duration since{};
     std::map<std::uint16_t, Owner> connections;  // by the client's port
   };

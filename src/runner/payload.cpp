@@ -11,7 +11,7 @@
 namespace squall::runner {
 namespace {
 
-std::string_view cure_for(plan::Mutation mutation) {
+std::string_view requirement_of(plan::Mutation mutation) {
   switch (mutation) {
     case plan::Mutation::wrong_schema_version:
       return "it needs a JSON payload with a version; name its place with `version_field: "
@@ -40,13 +40,13 @@ std::vector<plan::Mutation> payload_mutations(const plan::Experiment& experiment
     throw UsageError(fmt::format("{} corrupts the task, but there is no `task.payload` to corrupt",
                                  experiment.name));
   auto required = corrupt.mutations;
-  // A pointer that leads nowhere is a slip, and would otherwise skip mutations without a word.
+  // A JSON pointer that matches nothing is a typo, and would otherwise skip mutations silently.
   if (corrupt.field) required.push_back(plan::Mutation::wrong_type);
   if (corrupt.version_field) required.push_back(plan::Mutation::wrong_schema_version);
   for (const auto mutation : required)
     if (!faults::mutate(payload, mutation, corrupt))
       throw UsageError(fmt::format("{}: the mutation {} does not apply to `task.payload`: {}",
-                                   experiment.name, word(mutation), cure_for(mutation)));
+                                   experiment.name, word(mutation), requirement_of(mutation)));
   return faults::mutations_for(corrupt, payload);
 }
 

@@ -37,11 +37,11 @@ class ModelReplayer {
     return protocols::proxy_error(400, what);
   }
 
-  // An error is the provider's mood, not the model's answer.
+  // Errors are not recorded: they are transient, and say nothing of what the model would answer.
   void record(const protocols::Request& request, protocols::Reply reply) {
     if (!records() || reply.status / 100 != 2) return;
     redactor_.learn(request.credential.substr(request.credential.find(' ') + 1));
-    // Sealed for good only below, once the recording has marked the ids that the request held.
+    // The final redaction comes below, once the recording has marked the ids that the request held.
     reply.body = redactor_.unsealed(redactor_.without_known(redactor_.sealed(reply.body)));
     // One write, so that runs which record together leave whole lines.
     const auto lines = from_utf8((std::exchange(lacks_newline_, false) ? "\n" : "") +

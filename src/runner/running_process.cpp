@@ -14,8 +14,7 @@ process::Spec spec_for(const plan::Plan& plan, const plan::Command& command, con
   const auto filled = [&](const std::string& text) {
     return replace_all(text, plan::task_placeholder, task);
   };
-  // Python holds its output back when it writes to a pipe, and a signal must be seen when it is
-  // said.
+  // Python buffers output that goes to a pipe, but a signal must be seen as soon as it is printed.
   process::Spec spec{.env = {{"PYTHONUNBUFFERED", "1"}}, .folder = plan.folder};
   for (const auto& argument : command.arguments) spec.arguments.push_back(filled(argument));
   for (const auto& [name, value] : env) spec.env.emplace_back(name, filled(value));
@@ -35,7 +34,7 @@ RunningProcess::RunningProcess(net::Loop& loop, const process::Spec& spec, proce
       exited_(std::move(exited)),
       output_(loop, child_.output(), [this] { read_output(); }),
       errors_(loop, child_.errors(), [this] { read_output(); }),
-      news_(loop, child_.news(), [this] { on_news(); }) {}
+      status_pipe_(loop, child_.news(), [this] { on_status(); }) {}
 
 void RunningProcess::read_output() {
   reader_.read();
@@ -43,9 +42,9 @@ void RunningProcess::read_output() {
   if (reader_.ended(true)) errors_.stop();
 }
 
-void RunningProcess::on_news() {
+void RunningProcess::on_status() {
   if (!child_.status()) return;
-  news_.stop();
+  status_pipe_.stop();
   reader_.finish();
   status_ = child_.status();
   if (exited_) exited_(*status_);

@@ -32,7 +32,7 @@ class RunningProcess {
   std::string outcome(const Redactor& redactor) const;
 
  private:
-  void on_news();
+  void on_status();
 
   process::Child child_;
   infer::OutputTail tail_;
@@ -41,7 +41,7 @@ class RunningProcess {
   std::optional<process::Status> status_;
   net::Readable output_;
   net::Readable errors_;
-  net::Readable news_;
+  net::Readable status_pipe_;
 };
 
 // What `task.verify` says, from how it ended.

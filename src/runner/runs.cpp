@@ -34,7 +34,7 @@ void know_secrets(const plan::Plan& plan, Redactor& redactor) {
     for (const auto& [name, value] : plan::read_dotenv(plan.folder + "/.env", unset))
       redactor.know_variable(name, value);
   } catch (const UsageError&) {
-    // What squall may not read, the agent that it starts may not either.
+    // If squall cannot read the file, neither can the agent that it starts.
     return;
   }
 }

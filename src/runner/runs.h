@@ -19,7 +19,7 @@ std::string history_path(const plan::Plan& plan, const std::string& run);
 // A history that cannot be written says why in failure().
 history::Writer open_history(const plan::Plan& plan, const history::Header& header);
 
-// Teaches it the file's secrets and the environment's.
+// Gives the redactor the secrets in the file, the environment and `.env`.
 void know_secrets(const plan::Plan& plan, Redactor& redactor);
 
 }  // namespace squall::runner

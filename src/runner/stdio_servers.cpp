@@ -12,7 +12,7 @@
 namespace squall::runner {
 namespace {
 
-// It is the same in every run, and with none it starts the server itself.
+// The executable is the same in every run. Outside a run it starts the server directly.
 std::string write_stand_in(const plan::Plan& plan, const std::string& name) {
   namespace fs = std::filesystem;
   auto path = fmt::format("{}/stdio/{}", plan.state_folder(), name);

@@ -70,7 +70,7 @@ class Trial {
                    loaded ? spec_.experiment.load->tasks() : 1);
     if (const auto why = context_.services.failure())
       tracker_->note("", history::Gap{*why,
-                                      "Mend the service; the agent's behaviour without it says "
+                                      "Fix the service; the agent's behaviour without it says "
                                       "nothing of this fault."});
     if (treated) {
       tracker_->lift();
@@ -80,8 +80,8 @@ class Trial {
     if (treated && sender_) aftermath();
   }
 
-  // Also after Ctrl-C, so that no corrupt message stays in a real queue.
-  void clear_away() {
+  // Runs after Ctrl-C too, so that no corrupt message stays in a real queue.
+  void clean_up() {
     tracker_->close_all();
     if (queue_) stop_worker();
     tracker_->on_outage_change = {};
@@ -117,7 +117,7 @@ class Trial {
     if (!task_.reset || spec_.start.purpose == Purpose::probe) return true;
     const auto [status, outcome] = run_command(*task_.reset, next_id_);
     if (status && status->ok()) return true;
-    tracker_->note("", history::Gap{"`reset` " + outcome, "Mend `task.reset`; it must exit 0."});
+    tracker_->note("", history::Gap{"`reset` " + outcome, "Fix `task.reset`; it must exit 0."});
     return false;
   }
 
@@ -154,7 +154,7 @@ class Trial {
     const auto interval =
         spec_.experiment.load ? scaled(1s, 1 / spec_.experiment.load->per_second) : 0us;
     for (int sent = 0; sent < count || !tracker_->all_closed();) {
-      // Callers wait for a service that squall has killed.
+      // No task is sent to a service that squall has killed until it is ready again.
       starting_ = starting_ && !agent_->given_up() && !agent_->ready();
       if (!starting_) resend();
       for (; !starting_ && sent < count && log.now() >= began + sent * interval; ++sent)
@@ -188,8 +188,8 @@ class Trial {
   void aftermath() {
     if (agent_->given_up() || context_.log.overflowed()) return;
     remove_leftovers();
-    // A worker that is not asking for work may be pinned, which is the question; a service that has
-    // just been started again must first have its port.
+    // Only a restarted agent is waited for. A worker that does not ask for work may be stuck on the
+    // last task, which is what the aftermath task tests.
     if (agent_->restarted() && agent_->await_ready()) return;
     send_and_watch(Group::aftermath, 1);
   }
@@ -237,10 +237,10 @@ void run_trial(RunContext& context, const TrialSpec& spec) {
     try {
       trial.run();
     } catch (const Error&) {
-      trial.clear_away();
+      trial.clean_up();
       throw;
     }
-    trial.clear_away();
+    trial.clean_up();
   }
   context.log.add("", history::TrialEnd{});
 }

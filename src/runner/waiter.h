@@ -6,7 +6,7 @@
 
 namespace squall::runner {
 
-// Lets the lab be written as plain steps: the proxy runs while a step waits.
+// Lets the runner be written as sequential steps: the event loop runs while a step waits.
 class Waiter {
  public:
   Waiter();

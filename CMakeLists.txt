@@ -32,11 +32,13 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${SQUALL_WERROR}>:-Werror>)
 
 find_package(Boost 1.81 REQUIRED COMPONENTS json url)
+find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_path(PROTOZERO protozero/pbf_reader.hpp REQUIRED)
+find_path(UTFCPP utf8cpp/utf8.h REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
@@ -84,7 +86,7 @@ squall_folder(history faults)
 squall_folder(loader faults)
 squall_folder(blast faults)
 squall_folder(tasks history faults blast)
-squall_folder(net plan protocols OpenSSL::SSL)
+squall_folder(net plan protocols OpenSSL::SSL CURL::libcurl)
 squall_folder(relay net tasks PkgConfig::nghttp2)
 squall_folder(capture relay)
 squall_folder(process base)
@@ -112,7 +114,9 @@ add_executable(squall ${commands})
 target_link_libraries(squall PRIVATE init explore gateway)
 
 include(cmake/embed.cmake)
-squall_embed(squall docs/findings.md src/cli/completion/squall.bash
+squall_embed(report report report/page/frame.h
+             src/report/page/stylesheet.css src/report/page/symbols.svg)
+squall_embed(squall cli cli/embedded.h docs/findings.md src/cli/completion/squall.bash
              src/cli/completion/squall.zsh src/cli/completion/squall.fish
              schemas/experiment.schema.json schemas/results.schema.json)
 include(cmake/install.cmake)

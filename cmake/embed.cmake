@@ -1,15 +1,17 @@
-# Defines each name in src/cli/embedded.h as the text of a file. A change to one of the files
+# Compiles text files into a target. The file `a/b.css` becomes the std::string_view
+# `squall::NAMESPACE::embedded::b_css`, which `header` must declare. A change to one of the files
 # configures the build again.
-function(squall_embed target)
-  set(code "#include \"cli/embedded.h\"\n")
+function(squall_embed target namespace header)
+  set(code "#include \"${header}\"\n")
   foreach(path IN LISTS ARGN)
     file(READ ${path} text)
     get_filename_component(name ${path} NAME)
     string(MAKE_C_IDENTIFIER ${name} name)
-    string(APPEND code "const std::string_view squall::cli::embedded::${name} = R\"file(${text})file\";\n")
+    string(APPEND code
+           "const std::string_view squall::${namespace}::embedded::${name} = R\"file(${text})file\";\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   endforeach()
-  set(source ${PROJECT_BINARY_DIR}/embedded.cpp)
+  set(source ${PROJECT_BINARY_DIR}/embedded_${namespace}.cpp)
   file(CONFIGURE OUTPUT ${source} CONTENT "@code@" @ONLY)
   set_property(SOURCE ${source} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE ${source})

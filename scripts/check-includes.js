@@ -5,8 +5,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const TABLE = "docs/architecture.md";
-// Standard and system headers, and the two libraries that every folder uses.
-const COMMON = /^([a-z_]+|(sys|arpa|netinet|linux)\/\w+\.h|fmt\/.*|boost\/json\/.*)$/;
+// Standard and system headers, and the libraries that every folder uses.
+const COMMON = /^([a-z_]+|(sys|arpa|netinet|linux)\/\w+\.h|fmt\/.*|boost\/(json|describe)\/.*)$/;
 const POSIX = /^(dirent|fcntl|iconv|malloc|netdb|poll|pthread|pwd|sched|termios|unistd)\.h$/;
 
 const root = process.argv[2] ?? ".";

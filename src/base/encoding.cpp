@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <utf8cpp/utf8.h>
 
 #include <cstdint>
 
@@ -15,7 +16,7 @@ constexpr std::string_view utf8_mark = "\uFEFF";
 
 struct Converted {
   std::string text;
-  std::size_t unread = 0;  // bytes, from the first that is no character
+  std::size_t unread = 0;  // bytes left over, from the first invalid one
 };
 
 Converted convert(std::string_view bytes, const std::string& from, const std::string& to) {
@@ -23,7 +24,7 @@ Converted convert(std::string_view bytes, const std::string& from, const std::st
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
     throw UsageError(
         fmt::format("this system cannot convert {} to {}; save the file as UTF-8", from, to));
-  // No character grows more than ASCII does in UTF-32.
+  // The worst cases are ASCII to UTF-32, and UTF-16 to three-byte UTF-8.
   Converted result{std::string(bytes.size() * (from == "UTF-8" ? 4 : 2), '\0'), bytes.size()};
   char* in = const_cast<char*>(bytes.data());
   char* out = result.text.data();
@@ -37,12 +38,10 @@ Converted convert(std::string_view bytes, const std::string& from, const std::st
 }  // namespace
 
 std::string encoding_of(std::string_view bytes) {
-  const auto is_zero = [&](std::size_t at) { return at < bytes.size() && bytes[at] == 0; };
-  if (bytes.size() < 2) return "UTF-8";
-  if (bytes.starts_with("\xFF\xFE") || (!is_zero(0) && is_zero(1)))
-    return is_zero(2) && is_zero(3) ? "UTF-32LE" : "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || (is_zero(0) && !is_zero(1))) return "UTF-16BE";
-  return is_zero(0) && bytes.size() >= 4 && !is_zero(3) ? "UTF-32BE" : "UTF-8";
+  if (bytes.starts_with({"\xFF\xFE\0\0", 4})) return "UTF-32LE";
+  if (bytes.starts_with({"\0\0\xFE\xFF", 4})) return "UTF-32BE";
+  if (bytes.starts_with("\xFF\xFE")) return "UTF-16LE";
+  return bytes.starts_with("\xFE\xFF") ? "UTF-16BE" : "UTF-8";
 }
 
 std::string to_utf8(std::string_view bytes) {
@@ -64,14 +63,20 @@ std::string plain_text(std::string_view bytes) {
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 
-std::size_t first_invalid_byte(std::string_view text) {
-  return is_utf8(text) ? npos : text.size() - convert(text, "UTF-8", "UTF-16LE").unread;
+std::size_t first_invalid_byte(std::string_view text) { return utf8::find_invalid(text); }
+
+void refuse_nul_bytes(std::string_view text, std::string_view subject) {
+  if (text.find('\0') != npos)
+    throw UsageError(fmt::format(
+        "{} holds a NUL byte, as UTF-16 without a byte order mark does; save it as UTF-8",
+        subject));
 }
 
 std::string_view first_utf8_line(std::string_view line) {
   if (const auto encoding = encoding_of(line); encoding != "UTF-8")
     throw UsageError(
         fmt::format("it was saved as {0}; convert it with `iconv -f {0} -t UTF-8`", encoding));
+  refuse_nul_bytes(line, "it");
   return line.substr(line.starts_with(utf8_mark) ? utf8_mark.size() : 0);
 }
 

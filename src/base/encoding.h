@@ -4,30 +4,34 @@
 #include <string>
 #include <string_view>
 
-// Text as editors and shells save it.
+// Decodes text files. A byte order mark (BOM) is the only sign of an encoding that is used: a file
+// without one is read as UTF-8.
 namespace squall {
 
-// iconv's name for it: UTF-8, or else UTF-16 or UTF-32 with its byte order. Without a byte order
-// mark, the first character must be ASCII.
+// iconv's name for the encoding: UTF-8, UTF-16LE, UTF-16BE, UTF-32LE or UTF-32BE.
 std::string encoding_of(std::string_view bytes);
 
-// As UTF-8, with the byte order mark and the line ends that it had. What is no character stays
-// invalid, so that it can be reported at its place.
+// Converts to UTF-8, keeping the BOM and the line ends. Invalid input gives an invalid byte at the
+// same position, so that an error can point to it.
 std::string to_utf8(std::string_view bytes);
-// The way back, for adding to a file.
+// The reverse, for writing to a file in the encoding that it already has.
 std::string from_utf8(std::string_view text, const std::string& encoding);
 
-// As UTF-8 with LF line ends and no byte order mark.
+// Converts to UTF-8 with LF line ends and no BOM.
 std::string plain_text(std::string_view bytes);
 
 // The offset of the first byte that is not UTF-8, or npos.
 std::size_t first_invalid_byte(std::string_view text);
 
-// For formats that are read a line at a time, as UTF-8 only: takes a byte order mark off the first
-// line. Throws UsageError, with the cure, for another encoding.
+// Throws UsageError, which starts with `subject`, if decoded text holds a NUL byte. That is how
+// UTF-16 without a BOM looks when it is read as UTF-8.
+void refuse_nul_bytes(std::string_view text, std::string_view subject);
+
+// For formats that are read a line at a time and must be UTF-8. Returns the first line without its
+// BOM. Throws UsageError if the line is in another encoding.
 std::string_view first_utf8_line(std::string_view line);
 
-// Keyboards and word processors put a no-break space between a number and its unit.
+// Replaces no-break and other Unicode spaces, which some editors put between a number and its unit.
 std::string with_plain_spaces(std::string_view text);
 
 }  // namespace squall

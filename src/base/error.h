@@ -9,7 +9,7 @@ namespace squall {
 
 enum class ExitCode { ok = 0, open = 1, usage = 2, inconclusive = 3, interrupted = 130 };
 
-// Its message names the cause and the cure, and is printed as it is.
+// The message says what went wrong and what to do about it. It is printed unchanged.
 class Error : public std::runtime_error {
  public:
   Error(ExitCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
@@ -41,7 +41,7 @@ struct Interrupted : Error {
   Interrupted() : Error(ExitCode::interrupted, "interrupted") {}
 };
 
-// An errno in words, with the cure where there is a usual one.
+// Describes an errno, with advice for the common ones.
 std::string system_reason(int number = errno);
 
 }  // namespace squall

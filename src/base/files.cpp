@@ -50,7 +50,8 @@ int write_all(int fd, std::string_view text) {
   return 0;
 }
 
-// A descriptor's name may lead to a regular file, which its owner would lose to a rename.
+// A path such as /dev/fd/3 may lead to a regular file. Replacing that by a rename would cut off the
+// process that has it open.
 bool is_written_in_place(const std::string& path) {
   std::error_code ignored;
   return path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
@@ -85,8 +86,8 @@ int obstacle_to_replacing(const fs::path& path) {
   return ::access(folder.c_str(), W_OK | X_OK) == 0 ? 0 : errno;
 }
 
-int write_draft(const fs::path& draft, const fs::path& original, std::string_view text) {
-  const Fd file = open_path(draft, O_WRONLY | O_CREAT | O_EXCL);
+int write_temporary(const fs::path& temporary, const fs::path& original, std::string_view text) {
+  const Fd file = open_path(temporary, O_WRONLY | O_CREAT | O_EXCL);
   if (!file) return errno;
   struct stat old{};
   if (::stat(original.c_str(), &old) == 0) ::fchmod(file.get(), old.st_mode & 0777);
@@ -99,10 +100,10 @@ int replace(const fs::path& path, std::string_view text) {
   std::error_code error;
   fs::create_directories(folder_of(path), error);
   if (error) return error.value();
-  const auto draft = folder_of(path) / (".squall-" + random_hex(12) + ".tmp");
-  int failure = write_draft(draft, path, text);
-  if (failure == 0 && ::rename(draft.c_str(), path.c_str()) != 0) failure = errno;
-  if (failure != 0) ::unlink(draft.c_str());
+  const auto temporary = folder_of(path) / (".squall-" + random_hex(12) + ".tmp");
+  int failure = write_temporary(temporary, path, text);
+  if (failure == 0 && ::rename(temporary.c_str(), path.c_str()) != 0) failure = errno;
+  if (failure != 0) ::unlink(temporary.c_str());
   return failure;
 }
 
@@ -156,6 +157,14 @@ void write_file(const std::string& path, std::string_view text) {
     failure = replace(link_target(path), text);
   }
   if (failure != 0) throw RunError(cannot("write", path, failure));
+}
+
+int create_file(const std::string& path, std::string_view text, unsigned permissions) {
+  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions));
+  if (!file) return errno;
+  const int failure = write_all(file.get(), text);
+  if (failure != 0) ::unlink(path.c_str());
+  return failure;
 }
 
 void check_writable(const std::string& path) {

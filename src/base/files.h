@@ -16,11 +16,15 @@ std::optional<std::string> read_file_if_present(const std::string& path, std::si
 // "-", or another name for it such as /dev/stdout.
 bool is_standard_output(std::string_view path);
 
-// Leaves the old content or the new, whatever happens. Missing folders are made; links and
-// permissions are kept. Standard output, a device or a pipe is written in place. Throws RunError.
+// Replaces the file atomically, so a failure leaves the old content. Missing folders are made;
+// links and permissions are kept. Standard output, a device or a pipe is written in place. Throws
+// RunError.
 void write_file(const std::string& path, std::string_view text);
 
-// Throws UsageError where write_file is sure to fail, so that a long run need not come first.
+// Makes a file that must not exist yet. Returns 0, or an errno and leaves no file of its own.
+int create_file(const std::string& path, std::string_view text, unsigned permissions = 0666);
+
+// Throws UsageError if write_file is sure to fail, so that a command can fail before a long run.
 void check_writable(const std::string& path);
 
 // Throws UsageError where write_file would destroy a file that squall did not write: one that is

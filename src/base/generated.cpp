@@ -9,8 +9,9 @@
 namespace squall {
 namespace {
 
-// Each pair of neighbouring characters adds to a text's oddness, or takes from it. Random letters
-// and digits gain about two points a character, and words lose one.
+// "Oddness" scores how random a text looks. Each pair of neighbouring characters raises or lowers
+// it: random letters and digits gain about two points a character, and words lose one. The
+// thresholds differ by where the text was found.
 constexpr int odd_in_prose = 12;
 constexpr int odd_in_a_value = 10;
 constexpr int odd_in_a_path = 8;
@@ -18,10 +19,8 @@ constexpr std::size_t shortest_in_prose = 12;
 constexpr std::size_t shortest_value = 8;
 constexpr std::size_t longest_word = 20;
 
-bool is_small(char c) { return c >= 'a' && c <= 'z'; }
-bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_letter(char c) { return is_small(c) || is_capital(c); }
-bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
+bool is_lowercase(char c) { return c >= 'a' && c <= 'z'; }
+bool is_uppercase(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_joiner(char c) { return c == '-' || c == '_' || c == '+' || c == '/'; }
 bool in_token(char c) { return is_alphanumeric(c) || is_joiner(c); }
 
@@ -56,7 +55,7 @@ bool is_common_pair(char first, char second) {
   return followers[static_cast<std::size_t>(to_lower(first) - 'a')].find(to_lower(second)) != npos;
 }
 
-// Of the character at `at` and the one before it.
+// The score of the character at `at` together with the one before it.
 int oddness_at(std::string_view text, std::size_t at) {
   const char first = text[at - 1];
   const char second = text[at];
@@ -64,14 +63,14 @@ int oddness_at(std::string_view text, std::size_t at) {
   if (is_digit(first) || is_digit(second)) return is_digit(first) == is_digit(second) ? 0 : 2;
   if (first == second) return 0;
   const auto next = text.substr(at + 1, 2);
-  const bool starts_word = is_capital(second) && next.size() == 2 && is_small(next[0]) &&
-                           is_small(next[1]) && is_common_pair(second, next[0]);
+  const bool starts_word = is_uppercase(second) && next.size() == 2 && is_lowercase(next[0]) &&
+                           is_lowercase(next[1]) && is_common_pair(second, next[0]);
   if (starts_word) return 1;
-  if (is_small(first) && is_capital(second)) return 3;
+  if (is_lowercase(first) && is_uppercase(second)) return 3;
   return is_common_pair(first, second) ? -1 : 3;
 }
 
-// Of the text's oddest stretch.
+// The highest total score of any substring.
 int oddness_of(std::string_view text) {
   int most = 0;
   int running = 0;
@@ -93,7 +92,7 @@ std::vector<std::string_view> runs_of(std::string_view text, Test belongs) {
   return runs;
 }
 
-// Digits are never odd beside each other, so ids that are mostly digits are known by their form.
+// Neighbouring digits score nothing, so ids that are mostly digits are recognised by their form.
 bool has_form_of_an_id(std::string_view text) {
   static const Regex form(
       R"((?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(^|[^a-z0-9])([0-9a-f]{12,}|[a-z0-9]{64,}))"
@@ -107,7 +106,7 @@ bool has_form_of_an_id(std::string_view text) {
          std::ranges::any_of(runs_of(text, is_alphanumeric), mixed);
 }
 
-// The text with a space for each byte of what only seems generated.
+// Overwrites with spaces the parts that look random but are known to be harmless.
 std::string without_harmless(std::string_view text) {
   static const Regex harmless(
       R"(\bsq-[0-9a-f]{8}-\d{5}\b|\b20\d{6}-\d{6}-[0-9a-f]{6}\b)"    // a canary, a run
@@ -123,8 +122,8 @@ std::string without_harmless(std::string_view text) {
   return rest;
 }
 
-// Whether it has an odd stretch that no word interrupts, and that is longer than the random part of
-// a temporary folder's name.
+// Whether the run has a random-looking part that no word interrupts, and that is longer than the
+// random part of a temporary folder's name.
 bool holds_a_token(std::string_view run) {
   const auto is_token = [](std::string_view text) {
     return text.size() >= shortest_in_prose &&
@@ -135,7 +134,7 @@ bool holds_a_token(std::string_view run) {
   const char* to = nullptr;
   for (const auto piece : runs_of(run, is_alphanumeric)) {
     const bool is_hex = piece.find_first_not_of("abcdef") == npos;
-    if (piece.size() >= 3 && std::ranges::all_of(piece, is_small) && !is_hex &&
+    if (piece.size() >= 3 && std::ranges::all_of(piece, is_lowercase) && !is_hex &&
         oddness_of(piece) <= 3) {
       if (is_token({from, to})) return true;
       from = to = nullptr;
@@ -181,11 +180,12 @@ bool is_generated_value(std::string_view value) {
   const auto has = [](std::string_view text, auto test) { return std::ranges::any_of(text, test); };
   const auto too_long_for_a_name = [&](std::string_view piece) {
     if (has(piece, is_digit)) return piece.size() >= shortest_in_prose;
-    return piece.size() > longest_word && !(has(piece, is_small) && has(piece, is_capital));
+    return piece.size() > longest_word && !(has(piece, is_lowercase) && has(piece, is_uppercase));
   };
   if (structure.found_in(value))
-    return !contains(value, "\"") && has(rest, is_digit) && has(rest, is_capital) &&
-           std::ranges::none_of(runs_of(rest, is_small), [](auto run) { return run.size() > 3; }) &&
+    return !contains(value, "\"") && has(rest, is_digit) && has(rest, is_uppercase) &&
+           std::ranges::none_of(runs_of(rest, is_lowercase),
+                                [](auto run) { return run.size() > 3; }) &&
            oddness_of(rest) >= odd_in_prose;
   return oddness_of(rest) >= odd_in_a_value || has_form_of_an_id(rest) ||
          std::ranges::any_of(runs_of(rest, is_alphanumeric), too_long_for_a_name) ||
@@ -203,7 +203,7 @@ bool is_plain_word(std::string_view part) {
     return rare >= 3;
   };
   return word.found_in(part) && !long_run.found_in(part) && oddness_of(part) < odd_in_a_path &&
-         std::ranges::none_of(runs_of(part, is_small), has_many_rare_pairs);
+         std::ranges::none_of(runs_of(part, is_lowercase), has_many_rare_pairs);
 }
 
 }  // namespace squall

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
+#include <boost/describe/members.hpp>
 #include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
 #include <optional>
@@ -12,8 +15,10 @@
 #include "base/time.h"
 #include "base/words.h"
 
-// Structs to JSON and back. A struct lists its members once, in a function beside it:
-//   void fields(Thing& t, auto&& f) { f("name", t.name); f("took_ms", t.took); }
+// Converts structs to JSON and back. A struct lists its members once, beside its definition.
+// Members whose key is their name go in BOOST_DESCRIBE_STRUCT(Thing, (), (name, size)), and the
+// others in a function:
+//   void fields(Thing& t, auto&& f) { f("took_ms", t.took); }
 // A duration is whole milliseconds under a key that ends in "_ms", else microseconds. Reading
 // skips unknown keys and leaves missing ones at their defaults, so a format can grow.
 // A pointer to a table's row is written as the row's `name`, and read back with `Row::named`.
@@ -30,6 +35,21 @@ template <class T>
 inline constexpr bool is_vector = false;
 template <class T>
 inline constexpr bool is_vector<std::vector<T>> = true;
+
+template <class T, class... Members, template <class...> class List>
+void each_described(T& value, const auto& visit, List<Members...> /*members*/) {
+  (visit(Members::name, value.*Members::pointer), ...);
+}
+
+// Calls `visit(key, member)` for each member that the struct lists, in either way.
+template <class T>
+void each_member(T& value, const auto& visit) {
+  namespace describe = boost::describe;
+  constexpr bool described = describe::has_describe_members<T>::value;
+  if constexpr (described)
+    each_described(value, visit, describe::describe_members<T, describe::mod_public>{});
+  if constexpr (!described || requires { fields(value, visit); }) fields(value, visit);
+}
 
 template <class T>
 bj::value write(const T& value, std::string_view key = {}) {
@@ -52,8 +72,9 @@ bj::value write(const T& value, std::string_view key = {}) {
     return items;
   } else {
     bj::object object;
-    fields(const_cast<T&>(value),
-           [&](std::string_view name, const auto& member) { object[name] = write(member, name); });
+    each_member(const_cast<T&>(value), [&](std::string_view name, const auto& member) {
+      object[name] = write(member, name);
+    });
     return object;
   }
 }
@@ -99,7 +120,7 @@ void read(const bj::value& from, T& value, std::string_view key = {}) {
     for (const auto& item : from.get_array()) read(item, value.emplace_back(), key);
   } else {
     if (!from.is_object()) wrong_type(key);
-    fields(value, [&](std::string_view name, auto& member) {
+    each_member(value, [&](std::string_view name, auto& member) {
       if (const auto* found = from.get_object().if_contains(name)) read(*found, member, name);
     });
   }
@@ -112,6 +133,8 @@ inline bj::value parse(std::string_view text, std::string_view what = "it") {
   if (error) throw UsageError(std::string(what) + " is not JSON: " + error.message());
   return value;
 }
+
+std::string to_text(const auto& value) { return bj::serialize(write(value)); }
 
 template <class T>
 T from_text(std::string_view text, std::string_view what) {

@@ -20,7 +20,7 @@ inline constexpr int trials = 1000;
 inline constexpr int load_tasks = 10'000;
 inline constexpr std::chrono::hours longest_duration{24 * 30};
 
-// The wire.
+// Traffic through the proxy.
 inline constexpr std::size_t http_head_bytes = 64 * kib;
 inline constexpr std::size_t http_chunk_line_bytes = 4 * kib;
 inline constexpr std::size_t read_bytes = 256 * kib;
@@ -142,7 +142,7 @@ inline constexpr std::size_t chart_points = 300;
 inline constexpr std::size_t listed_runs = 200;
 inline constexpr std::size_t feed_entries = 100;
 
-// The record.
+// The ledger and acceptances.
 inline constexpr std::chrono::seconds ledger_wait{10};
 inline constexpr std::size_t stored_result_bytes = 512 * mib;
 inline constexpr std::size_t acceptance_text_bytes = 4 * kib;
@@ -163,7 +163,7 @@ inline constexpr std::size_t note_bytes = 8 * kib;
 inline constexpr std::size_t removed_least_bytes = 4;
 inline constexpr std::size_t commons_projects = 1000;
 inline constexpr std::size_t project_experiments = 2000;
-inline constexpr std::size_t course_runs = 8;
+inline constexpr std::size_t summary_runs = 8;
 inline constexpr std::size_t reread_runs = 10'000;
 inline constexpr std::size_t listed_entries = 50;
 inline constexpr std::size_t searched_bytes = 16 * kib;

@@ -1,5 +1,6 @@
 #include "base/random.h"
 
+#include <fmt/format.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
@@ -13,10 +14,8 @@ namespace squall {
 namespace {
 
 std::string hex(std::span<const unsigned char> bytes, std::size_t digits) {
-  std::string text;
-  for (std::size_t i = 0; i < digits && i / 2 < bytes.size(); ++i)
-    text += "0123456789abcdef"[i % 2 == 0 ? bytes[i / 2] >> 4 : bytes[i / 2] & 15];
-  return text;
+  const auto needed = bytes.first(std::min(bytes.size(), (digits + 1) / 2));
+  return fmt::format("{:02x}", fmt::join(needed, "")).substr(0, digits);
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "base/readings.h"
 
+#include <utf8cpp/utf8.h>
+
 #include <algorithm>
+#include <iterator>
 
 #include "base/base64.h"
 #include "base/text.h"
@@ -9,13 +12,12 @@ namespace squall {
 namespace {
 
 std::string utf8_of(unsigned unit) {
-  const auto byte = [](unsigned value) { return static_cast<char>(value); };
-  if (unit < 0x80) return {byte(unit)};
-  if (unit < 0x800) return {byte(0xC0 | unit >> 6), byte(0x80 | (unit & 0x3F))};
-  return {byte(0xE0 | unit >> 12), byte(0x80 | (unit >> 6 & 0x3F)), byte(0x80 | (unit & 0x3F))};
+  std::string bytes;
+  utf8::unchecked::append(unit, std::back_inserter(bytes));
+  return bytes;
 }
 
-// What the text begins with, and how many bytes spell it.
+// Decodes the escape or plain byte at the start. Returns the result and the input bytes used.
 std::pair<std::string, std::size_t> first_unescaped(std::string_view text, char mark) {
   if (text.size() < 2 || text.front() != mark) return {{text.front()}, 1};
   if (mark == '%') {
@@ -42,11 +44,10 @@ Reading unescaped(const Reading& escaped, char mark) {
   return plain;
 }
 
-bool in_base64(char c) {
-  return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || contains("+/-_", {&c, 1});
-}
+bool in_base64(char c) { return is_alphanumeric(c) || contains("+/-_", {&c, 1}); }
 
-// Each byte stands for its whole run, as those beside a secret's hold some of its bits.
+// Each decoded byte maps to its whole base64 run, since neighbouring characters hold some of a
+// secret's bits.
 void add_base64(const Reading& encoded, Reading& decoded) {
   constexpr std::ptrdiff_t shortest_run = 8;
   const auto& text = encoded.text;
@@ -73,7 +74,7 @@ std::vector<Reading> readings_of(std::string_view text) {
   std::vector<Reading> readings{{std::string(text)}};
   readings.front().sources.reserve(text.size());
   for (std::size_t at = 0; at < text.size(); ++at) readings.front().sources.push_back({at, at + 1});
-  // One kind of escape at a time, since a secret may itself hold the other's mark.
+  // One kind of escape at a time, since a secret may itself hold a % or a backslash.
   std::size_t next = 0;
   for (int depth = 0; depth < 3; ++depth)
     for (const auto end = readings.size(); next < end; ++next)

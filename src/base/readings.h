@@ -13,12 +13,12 @@ struct Reading {
     std::size_t to = 0;
   };
   std::string text;
-  std::vector<Source> sources;  // for each byte, the stretch of the original that stands for it
+  std::vector<Source> sources;  // for each byte, the range of the original that encodes it
 };
 
-// What else the text may be saying. First, whatever in it is base64, decoded from each place at
-// which it may have begun. Then the text with percent and backslash escapes undone, up to three
-// times over.
+// Decodings of the text in which a secret may show. The first is all of its base64, decoded at each
+// of the four possible alignments. The others have percent and backslash escapes undone, up to
+// three levels deep.
 std::vector<Reading> readings_of(std::string_view text);
 
 }  // namespace squall

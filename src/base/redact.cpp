@@ -1,10 +1,9 @@
 #include "base/redact.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/readings.h"
@@ -37,8 +36,8 @@ void hide_plain(std::string_view secret, std::string_view text, std::vector<bool
     hide(hidden, at, at + secret.size());
 }
 
-// Readings take hundreds of times the text's size, so a long text is read in stretches that
-// overlap.
+// Decoding takes hundreds of times the text's size in memory, so a long text is decoded in
+// overlapping windows.
 void hide_encoded(const std::vector<std::string_view>& secrets, std::string_view text,
                   std::vector<bool>& hidden) {
   constexpr std::size_t stride = 32 * limits::kib;
@@ -47,7 +46,7 @@ void hide_encoded(const std::vector<std::string_view>& secrets, std::string_view
     const auto readings = readings_of(text.substr(start, stride + overlap));
     for (const auto& reading : readings) {
       for (const auto secret : secrets) {
-        // A few bytes turn up by chance in whatever is taken for base64.
+        // Decoding ordinary words as base64 gives random bytes, which could match a short secret.
         if (&reading == &readings.front() && secret.size() < shortest_guessed) continue;
         for (auto at = reading.text.find(secret); at != npos;
              at = reading.text.find(secret, at + secret.size()))
@@ -58,8 +57,8 @@ void hide_encoded(const std::vector<std::string_view>& secrets, std::string_view
   }
 }
 
-// Of a secret that runs on into the line before, the line after, or both. "calendar-secret-1" must
-// not blank a line's last word for being "calendar".
+// Hides the part of a secret that starts or ends a line, where the rest is on another line. Short
+// parts with no digit are left: the secret "calendar-secret-1" must not hide the word "calendar".
 void hide_parts(std::string_view secret, std::string_view text, std::vector<bool>& hidden) {
   const auto line = trim(text);
   if (line.size() < shortest_part) return;
@@ -105,7 +104,7 @@ std::string blank_generated(std::string_view text) {
   return result.append(done, text.end());
 }
 
-// Well past what is shown, even once long secrets have shrunk.
+// The prefix to examine. It is far longer than what is kept, since redaction shortens text.
 std::string_view worth_reading(std::string_view text) {
   return text.substr(0, 20 * limits::kept_line_bytes);
 }
@@ -114,7 +113,8 @@ std::string as_kept(std::string_view text) {
   return printable(shorten(text, limits::kept_line_bytes));
 }
 
-// Too few digits to confirm a guess, and it stands in JSON as the secret did.
+// A placeholder for the secret. Its digest is too short to confirm a guess, and it needs no
+// escaping in JSON.
 std::optional<std::string> seal_of(const std::string& secret) {
   if (secret.size() < longer_than_words || secret.find_first_of("\"\\") != npos ||
       !is_generated_value(secret))
@@ -127,7 +127,7 @@ std::optional<std::string> seal_of(const std::string& secret) {
 void Redactor::know(std::string_view secret) {
   const std::lock_guard lock(mutex_);
   add(known_, secret, shortest_known);
-  // Output is kept line by line, and so would a private key be.
+  // Output is redacted a line at a time, so each line of a multi-line key is a secret too.
   for (const auto line : split(secret, '\n')) add(known_, trim(line), longer_than_words);
 }
 
@@ -137,11 +137,7 @@ void Redactor::know_variable(std::string_view name, std::string_view value) {
 }
 
 void Redactor::know_environment() {
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text(*entry);
-    const auto name = text.substr(0, text.find('='));
-    know_variable(name, text.substr(std::min(name.size() + 1, text.size())));
-  }
+  for (const auto& [name, value] : environment_variables()) know_variable(name, value);
 }
 
 void Redactor::learn(std::string_view secret) {

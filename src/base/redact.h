@@ -13,29 +13,29 @@ namespace squall {
 // Blanks secrets in text that squall is about to store or print. Thread-safe.
 class Redactor {
  public:
-  // A value from the experiment file: kept for good.
+  // Adds a secret from the experiment file. It is never forgotten.
   void know(std::string_view secret);
-  // Whatever secrets_in finds, unless it is short enough to turn up by chance.
+  // Adds what secrets_in finds in the variable, except values short enough to occur by chance.
   void know_variable(std::string_view name, std::string_view value);
-  // Each variable of this process.
+  // Calls know_variable for each variable of this process.
   void know_environment();
-  // A credential seen on the wire: only the latest limits::learned_secrets are kept.
+  // Adds a credential seen on the wire. Only the latest limits::learned_secrets are kept.
   void learn(std::string_view secret);
 
-  // Blanks only the secrets long enough to be no ordinary word, and leaves all else as it is.
+  // Blanks only the known secrets that are too long to be ordinary words. It makes no guesses.
   std::string without_known(std::string_view text) const;
-  // For text that will be used again, and may need an id that only looks like a secret. A mark
-  // takes the place of each known secret that looks generated, and a redactor that knows the same
-  // secret can put it back.
+  // For recordings, which are replayed and may need an id that only looks like a secret. `sealed`
+  // replaces each known secret that looks generated with a placeholder. `unsealed` puts it back, if
+  // this redactor knows the same secret.
   std::string sealed(std::string_view text) const;
   std::string unsealed(std::string_view text) const;
-  // Blanks them all, also where they are escaped or in base64, and what was never seen but looks
+  // Blanks every known secret, even escaped or in base64. Also blanks unknown text that looks
   // generated or like a credential: bearer tokens, `password=…`.
   std::string redact(std::string_view text) const;
   // Redacted, printable, and short enough to keep as evidence. A line may have been cut, so part
   // of a secret at either end of it is blanked too.
   std::string evidence(std::string_view text) const;
-  // The same for who ran something, or on which commit: those may well look generated.
+  // Like evidence(), for a user's name or a commit. Text that only looks generated is kept.
   std::string provenance(std::string_view text) const;
 
   // A path or a key with `*` for each part that holds a secret or is not known to be harmless.

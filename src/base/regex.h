@@ -11,7 +11,8 @@ class RE2;
 
 namespace squall {
 
-// RE2 syntax, so matching takes linear time whatever the pattern. Cheap to copy; thread-safe.
+// A regular expression in RE2's syntax. Matching takes linear time whatever the pattern. Cheap to
+// copy; thread-safe.
 class Regex {
  public:
   // Throws UsageError, with RE2's reason, for a pattern that does not compile.

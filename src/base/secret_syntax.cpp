@@ -11,9 +11,7 @@
 namespace squall {
 namespace {
 
-bool in_name(char c) {
-  return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_' || c == '-';
-}
+bool in_name(char c) { return is_alphanumeric(c) || c == '_' || c == '-'; }
 
 // `${NAME}` stays in view: it only names a secret.
 void hide_literal(std::vector<bool>& hidden, std::string_view line, std::size_t from,
@@ -44,13 +42,13 @@ void hide_passwords(std::vector<bool>& hidden, std::string_view line) {
   }
 }
 
-// What no key or flag gives away.
+// Hides secrets that are recognised by their value, with no key or flag to name them.
 void hide_unnamed(std::vector<bool>& hidden, std::string_view line) {
   for (const auto part : generated_parts(line)) {
     const auto at = static_cast<std::size_t>(part.data() - line.data());
     hide_literal(hidden, line, at, at + part.size());
   }
-  // A default may be a whole URL, and YAML's own marks are no part of a word.
+  // YAML's punctuation and `${NAME:-` become spaces, so that a default value is a word of its own.
   static const Regex marks(R"(\$\{\w+(:-)?|[,}\]](\s|$)|[{}\[]|:\s)");
   const auto words = marks.replace(line.substr(0, limits::searched_value_bytes), " ");
   for (const auto& secret : secrets_in_command({words}))

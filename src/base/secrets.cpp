@@ -44,8 +44,8 @@ bool is_provenance(std::string_view name, std::string_view value) {
          (of_a_commit.found_in(name) && commit.found_in(value));
 }
 
-// A URL has few parts, and any may be a key, so less is enough than in prose. "gpt-4o-mini" and
-// "2024-10-21" are not.
+// Whether one part of a URL may be a key. The test flags more than the one for prose, since a URL
+// has few parts to lose. "gpt-4o-mini" and "2024-10-21" still pass as harmless.
 bool is_opaque(std::string_view part) {
   static const Regex mixed(R"([A-Za-z]\d[A-Za-z\d]{4}|\d[A-Za-z][A-Za-z\d]{4}|[A-Za-z]{5}\d)"
                            R"(|[A-Za-z\d]{17}|\d{10})");
@@ -54,7 +54,7 @@ bool is_opaque(std::string_view part) {
 }
 
 void add_from_url(Secrets& secrets, std::string_view name, const Url& url) {
-  // The URL as it is written may itself be put in base64.
+  // The encoded form is a secret too, since the whole URL may be copied into base64.
   const auto add_encoded = [&](std::string_view secret) {
     add_secret(secrets, secret);
     add_secret(secrets, percent_decode(secret));
@@ -114,10 +114,10 @@ void add_from_arguments(Secrets& secrets, const std::vector<std::string_view>& a
   std::string_view before;
   for (const auto argument : arguments) {
     const auto [name, value] = named_value(std::exchange(before, argument), argument);
-    // A shell has yet to put a variable's value there.
+    // `$NAME` only names a variable; the shell has not expanded it yet.
     if (!value.starts_with('$') && !contains(value, " $"))
       for (const auto& secret : secrets_in(name, value)) add_secret(secrets, secret);
-    // Each level takes off a pair of quotes, and there are two kinds.
+    // Each level of recursion removes one of the two kinds of quotes, so the depth is bounded.
     if (argument.find_first_of(" \t\n'\"") != npos)
       add_from_arguments(secrets, shell_words(argument.substr(0, limits::searched_value_bytes)));
   }

@@ -4,14 +4,14 @@
 #include <string_view>
 #include <vector>
 
-// What squall takes for a secret, in every command.
+// The rules by which every command decides what is a secret.
 namespace squall {
 
 // Whether a header, parameter or field of this name is likely to hold a credential.
 bool names_a_secret(std::string_view name);
 
-// The same for a variable, a flag or a key of the file. It errs further towards yes: those names
-// are few, and hiding one too many costs no evidence from the wire.
+// The same for a variable, a flag or a key of the file. It says yes more often, because hiding one
+// of those by mistake loses no evidence about the agent's calls.
 bool may_be_secret(std::string_view name);
 
 // The secrets in a value: all of it where its name looks secret, whatever in it looks generated,

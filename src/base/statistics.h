@@ -26,18 +26,20 @@ struct Share {
   }
 };
 
-// This is tested again and again while an experiment runs, so 95% would raise false alarms.
+// Uses three standard deviations: the test is repeated throughout an experiment, so 95% confidence
+// would raise false alarms.
 inline bool surely_above(Share share, double bound) { return share.interval(3).first > bound; }
 
-// Whether a share of bad outcomes is now over 1.5 times what it was, plus 2 points. A small sample
-// `before` gets the benefit of its doubt; against an empty one, any share over 2% has risen.
+// Whether a share of bad outcomes is now over 1.5 times what it was, plus 2 points. If `before` is
+// a small sample, the top of its interval is used where that is higher. If it is empty, any share
+// over 2% has risen.
 inline bool has_risen(Share before, Share now) {
   const double usual =
       before.total == 0
           ? 0
           : std::max(1.5 * static_cast<double>(before.count) / static_cast<double>(before.total),
                      before.interval(1).second);
-  // One and a half times a large share is more than all; halfway from it to all is still a rise.
+  // 1.5 times a large share would be over 100%, so halfway from it to 100% also counts as a rise.
   const double ceiling = before.total == 0 ? 1 : (1 + before.interval(1).second) / 2;
   return surely_above(now, std::min(usual, ceiling) + 0.02);
 }

@@ -1,6 +1,8 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <numeric>
@@ -16,28 +18,19 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {};
-  const std::size_t bytes = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < bytes) return {};
-  char32_t code = lead & (0xFFU >> (bytes + 1));
-  for (std::size_t i = 1; i < bytes; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0) != 0x80) return {};
-    code = code << 6 | (next & 0x3FU);
-  }
-  const bool overlong = (bytes == 3 && code < 0x800) || (bytes == 4 && code < 0x10000);
-  if (overlong || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
-  return {code, bytes};
+  // No character is longer than four bytes.
+  if (utf8::find_invalid(text.substr(0, 4)) == 0) return {};
+  const auto* next = text.data();
+  const char32_t code = utf8::unchecked::next(next);
+  return {code, static_cast<std::size_t>(next - text.data())};
 }
 
-bool is_invisible_command(char32_t code) {
+bool is_invisible_control(char32_t code) {
   return (code >= 0x80 && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069) || code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
 }
 
-// Edits, with a swap of neighbours counted as one.
+// The edit distance, with a swap of two neighbouring characters counted as one edit.
 std::size_t distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
   std::iota(previous.begin(), previous.end(), 0);
@@ -100,12 +93,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string result;
-  for (const auto& part : parts) {
-    if (&part != parts.data()) result += separator;
-    result += part;
-  }
-  return result;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -116,10 +104,6 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     text.remove_prefix(at + from.size());
   }
   return result.append(text);
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 bool glob_matches(std::string_view pattern, std::string_view text) {
@@ -141,14 +125,7 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', p) == std::string_view::npos;
 }
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const auto bytes = first_character(text).bytes;
-    if (bytes == 0) return false;
-    text.remove_prefix(bytes);
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
 
 std::size_t characters(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count_if(
@@ -163,7 +140,7 @@ std::string printable(std::string_view text) {
       result += ' ';
     else if (bytes == 0 || code < 0x20 || code == 0x7F)
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    else if (is_invisible_command(code))
+    else if (is_invisible_control(code))
       result += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
     else
       result += text.substr(0, bytes);
@@ -202,11 +179,15 @@ std::optional<std::string> nearest_word(std::string_view word,
   return best;
 }
 
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates,
+                         std::string_view otherwise) {
+  const auto nearest = nearest_word(word, candidates);
+  return nearest ? fmt::format("did you mean \"{}\"?", printable(*nearest))
+                 : std::string(otherwise);
+}
+
 std::string shell_quote(std::string_view word) {
-  const auto plain = [](char c) {
-    return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z') ||
-           contains("_-./:=@%+,", {&c, 1});
-  };
+  const auto plain = [](char c) { return is_alphanumeric(c) || contains("_-./:=@%+,", {&c, 1}); };
   if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
   return "'" + replace_all(word, "'", "'\\''") + "'";
 }

@@ -1,11 +1,11 @@
 #include "base/time.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ctime>
 
 #include "base/encoding.h"
 #include "base/limits.h"
@@ -37,12 +37,12 @@ Duration monotonic_now() {
   return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
 }
 
+std::string utc_text(std::chrono::sys_seconds time) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(time.time_since_epoch().count()));
+}
+
 std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  gmtime_r(&now, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
+  return utc_text(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 // Time on the monotonic clock, from an arbitrary origin.
 Duration monotonic_now();
 
-// The wall clock as "2026-12-25T03:16:38Z".
+// Both give the form "2026-12-25T03:16:38Z".
+std::string utc_text(std::chrono::sys_seconds time);
 std::string utc_now();
 
 // Reads "2s", "2 s", "1.5s", "2000ms", "1m30s". A bare number has no unit and is refused.

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url_view.hpp>
 
 #include "base/text.h"
@@ -83,18 +85,21 @@ std::optional<Url> parse_url(std::string_view text) {
   return url;
 }
 
-// Lenient, unlike Boost.URL's: paths off the wire may hold a stray '%'.
+// Boost.URL refuses a whole text for one stray '%', so it is given one escape at a time.
 std::string percent_decode(std::string_view text) {
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (const auto byte = text[i] == '%' ? hex_at(text, i + 1, 2) : std::nullopt) {
-      result += static_cast<char>(*byte);
-      i += 2;
-    } else {
-      result += text[i];
-    }
+  while (!text.empty()) {
+    const auto piece = text.substr(0, text.find('%', 1));
+    const auto valid = boost::urls::make_pct_string_view({piece.data(), piece.size()});
+    result += valid ? valid->decode() : std::string(piece);
+    text.remove_prefix(piece.size());
   }
   return result;
+}
+
+std::string percent_encode(std::string_view text, const char* also_plain) {
+  return boost::urls::encode({text.data(), text.size()},
+                             boost::urls::unreserved_chars + also_plain);
 }
 
 }  // namespace squall

@@ -37,6 +37,9 @@ struct Url {
 
 std::optional<Address> parse_address(std::string_view host_and_port);
 std::optional<Url> parse_url(std::string_view text);
+// A '%' that starts no valid escape is kept, since paths off the wire may hold one.
 std::string percent_decode(std::string_view text);
+// Encodes every byte but letters, digits, "-._~" and those in `also_plain`.
+std::string percent_encode(std::string_view text, const char* also_plain = "");
 
 }  // namespace squall

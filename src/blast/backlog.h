@@ -13,10 +13,10 @@ namespace squall::blast {
 // or growth no faster than before the fault, does not count.
 class Backlog {
  public:
-  // `own_messages` is how many of squall's own may be waiting at once.
+  // `own_messages` is how many canaries may be waiting in the queue at once.
   explicit Backlog(int own_messages) : own_messages_(own_messages) {}
 
-  // Samples from before any task was treated are the baseline, and so is the first in any case.
+  // Samples from before any task was treated are the baseline, and the first sample always is.
   void add(Duration at, std::int64_t length, bool before_fault);
   void start_again() { *this = Backlog(own_messages_); }
   std::optional<std::string> growth() const;

@@ -36,7 +36,7 @@ void Budget::refund(Cohort cohort) {
 void Budget::count_bad(const std::string& why) {
   if (++bad_ >= radius_.abort_bad_tasks)
     stop({fmt::format("aborted: {} went bad (abort.bad_tasks); the last: {}",
-                      counted(static_cast<std::size_t>(bad_), "treated task"), why),
+                      counted(bad_, "treated task"), why),
           true});
 }
 

@@ -15,11 +15,11 @@ struct Stop {
   bool ordered = false;  // by `halt`, or by shutting the gateway down
 };
 
-// What untreated traffic has to show before an experiment may end. Harm to it comes after the
-// fault, and one round of canaries is over in a moment.
+// How long to keep watching untreated traffic before an experiment may end. Harm can appear some
+// time after the fault, and a round of canaries may take only a moment.
 struct Aftermath {
   Duration watch_for{};  // after the last task
-  std::string doubt;     // what looks wrong, on too few requests to abort yet
+  std::string doubt;     // a suspected problem, with too few requests to abort yet
 };
 
 // How many tasks may still be taken in, and whether the experiment must stop. Times count from
@@ -36,15 +36,16 @@ class Budget {
   void release(Cohort cohort);
   // A treated task has ended without meeting the fault, so each group may take one more.
   void return_place();
-  // No task is taken in that `duration` would be likely to cut off, since it could not be judged.
+  // Records a task's length. A new task is refused if `duration` would probably end before it does,
+  // since it could not be judged.
   void task_took(Duration time);
   // As if the task had never been admitted.
   void refund(Cohort cohort);
   void count_bad(const std::string& why);
   void observe(Aftermath aftermath) { aftermath_ = std::move(aftermath); }
-  // No task is left. It stops for this reason once the aftermath has been watched.
+  // Call when no task is left. The experiment stops with this reason after Aftermath::watch_for.
   void wind_up(const std::string& reason, Duration now);
-  // The first reason stands. While there is a doubt, any stop is an abort.
+  // Only the first stop counts. While Aftermath::doubt is set, any stop becomes an abort.
   void stop(Stop stop);
   const std::optional<Stop>& stopped(Duration now);
 

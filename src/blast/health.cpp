@@ -25,8 +25,8 @@ constexpr std::array<std::string_view, problem_kinds> problem_phrases{
     "were cut short",
     "stalled until their caller left"};
 
-// Callers bring 3xx and 4xx replies on themselves all the time. So where no request at all came
-// before the fault, those are held to what one good request would show, rather than to zero.
+// Callers cause 3xx and 4xx replies all the time. So with no requests before the fault, their
+// baseline is one good request, which tolerates more than an empty baseline does.
 Share baseline_of(Problem problem, const Health& before) {
   const bool is_failure =
       problem == Problem::error || problem == Problem::cut_short || problem == Problem::stalled;

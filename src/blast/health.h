@@ -40,15 +40,15 @@ struct Health {
   Health since(const Health& earlier) const;
 };
 
-// The wait past which a request counts as slow: far beyond all but a hundredth of those `before`,
-// or `otherwise` where there were too few to tell.
+// The wait past which a request counts as slow: at least twice the 99th percentile of `before`, or
+// `otherwise` if `before` has too few requests.
 Duration slow_after(const Health& before, Duration otherwise);
 
 // How traffic has got worse, if it has beyond what chance would explain.
 std::optional<std::string> worsened(const Health& before, const Health& now, Duration slow);
 
-// The same on less evidence: most of the requests, and two at least, have had a problem that was
-// less than half as common before.
+// Like worsened(), on weaker evidence: most of the requests, and two at least, have had a problem
+// that was less than half as common before.
 std::optional<std::string> looks_worse(const Health& before, const Health& now, Duration slow);
 
 }  // namespace squall::blast

@@ -16,13 +16,14 @@ namespace squall::blast {
 // experiment. Any thread may use it.
 class RecentKeys {
  public:
-  // All that the filter keeps of a key, which other replicas can ask about in the key's place.
+  // The filter stores only this hash, so replicas can ask each other about a key without sending
+  // it.
   using Hash = std::uint64_t;
   static Hash hash_of(std::string_view key);
 
   // A key is remembered for at least `lifetime` after it was last added, and at most twice that.
   explicit RecentKeys(Duration lifetime);
-  // What `other` remembers at `now`. Nothing ages in it unless keys are added.
+  // A snapshot of `other` at `now`. Its keys expire only if more are added.
   RecentKeys(RecentKeys& other, Duration now);
 
   Duration lifetime() const { return lifetime_; }

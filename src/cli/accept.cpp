@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/words.h"
-#include "cli/choose.h"
 #include "cli/command.h"
 #include "cli/decision.h"
+#include "cli/flags.h"
 #include "ledger/record.h"
 #include "loader/load.h"
 
@@ -24,28 +24,27 @@ ledger::Date last_day(const Arguments& arguments, ledger::Date today) {
   return *date;
 }
 
-ledger::ExperimentStatus standing_of(const plan::Plan& plan, const std::string& location,
-                                     const std::string& name, ledger::Date today) {
+ledger::ExperimentStatus status_of(const plan::Plan& plan, const std::string& location,
+                                   const std::string& name, ledger::Date today) {
   std::vector<std::string> names;
-  for (auto& standing : ledger::standings(plan, location, today).experiments) {
-    if (standing.name == name) return std::move(standing);
-    names.push_back(standing.name);
+  for (auto& experiment : ledger::standings(plan, location, today).experiments) {
+    if (experiment.name == name) return std::move(experiment);
+    names.push_back(experiment.name);
   }
-  const auto nearest = nearest_word(name, names);
-  throw UsageError(fmt::format(
-      "no experiment in {} is called \"{}\"; {}", printable(plan.file), printable(name),
-      nearest ? fmt::format("did you mean \"{}\"?", *nearest) : "`squall status` lists them"));
+  throw UsageError(fmt::format("no experiment in {} is called \"{}\"; {}", printable(plan.file),
+                               printable(name),
+                               did_you_mean(name, names, "`squall status` lists them")));
 }
 
-std::string why_nothing_is_open(const ledger::ExperimentStatus& standing) {
-  if (standing.status == judge::Status::open)
+std::string why_nothing_is_open(const ledger::ExperimentStatus& experiment) {
+  if (experiment.status == judge::Status::open)
     return "it has changed since it failed. Undo the change, or see `squall retire --help`";
-  if (standing.retirement) return "it is retired";
-  if (standing.status == judge::Status::inconclusive)
+  if (experiment.retirement) return "it is retired";
+  if (experiment.status == judge::Status::inconclusive)
     return "its last run was inconclusive, which cannot be accepted. Run it again, and follow the "
            "advice that the run prints";
-  if (standing.status) return fmt::format("its status is {}", word(*standing.status));
-  return standing.changed_while_open
+  if (experiment.status) return fmt::format("its status is {}", word(*experiment.status));
+  return experiment.changed_while_open
              ? "it has changed since it failed. Run it again first"
              : "no run of it, as it is written now, is on record. Run it first";
 }
@@ -58,13 +57,13 @@ ExitCode accept(const Arguments& arguments) {
       .reason = statement(arguments, "--reason", "say why it can stay as it is"),
       .until = last_day(arguments, today)};
   const auto plan = loader::load(arguments.file, loader::Use::record);
-  const auto standing = standing_of(plan, arguments.ledger, entry.experiment, today);
-  if (standing.failures.empty())
+  const auto experiment = status_of(plan, arguments.ledger, entry.experiment, today);
+  if (experiment.failures.empty())
     throw UsageError(fmt::format("{} has nothing open to accept: {}", entry.experiment,
-                                 why_nothing_is_open(standing)));
-  entry.fingerprint = standing.fingerprint;
-  entry.accepts = standing.failures;
-  entry.rerun = standing.rerun;
+                                 why_nothing_is_open(experiment)));
+  entry.fingerprint = experiment.fingerprint;
+  entry.accepts = experiment.failures;
+  entry.rerun = experiment.rerun;
 
   auto text = fmt::format("{} is accepted by {} until the end of {} (UTC):\n", entry.experiment,
                           printable(entry.by), ledger::date_text(entry.until));
@@ -84,19 +83,11 @@ Command accept_command() {
           "It writes what the last run found to `squall.accepted.yaml`, beside the experiment "
           "file, for you to commit. A worse verdict, a new error finding, a changed experiment or "
           "the day after that date opens the experiment again.",
-      .options = {{.name = "NAME",
-                   .help = "The experiment",
-                   .required = true,
-                   .choices = experiment_choices},
-                  {.name = "--by", .value = "WHO", .help = "Who answers for it", .required = true},
-                  {.name = "--reason",
-                   .value = "TEXT",
-                   .help = "Why it can stay as it is",
-                   .required = true},
-                  {.name = "--until",
-                   .value = "DATE",
-                   .help = "Its last day in UTC, as YYYY-MM-DD",
-                   .required = true},
+      .options = {required(
+                      {.name = "NAME", .help = "The experiment", .choices = experiment_choices}),
+                  required({"--by", "WHO", "Who answers for it"}),
+                  required({"--reason", "TEXT", "Why it can stay as it is"}),
+                  required({"--until", "DATE", "Its last day in UTC, as YYYY-MM-DD"}),
                   ledger_option()},
       .examples = {"squall accept calendar-down --by platform-team --reason 'Being replaced' "
                    "--until 2030-03-31"},

@@ -11,14 +11,12 @@
 namespace squall::cli {
 namespace {
 
-// A result with the most tasks that an experiment can record.
-constexpr std::size_t longest_reply = 512 * limits::mib;
 constexpr Duration max_wait = 30s;
 
 std::string error_in(const net::HttpResponse& response) {
   try {
     std::vector<std::string> lines;
-    const auto error = gateway::from_json<gateway::Failure>(response.body).error;
+    const auto error = json::from_text<gateway::Failure>(response.body, "the body").error;
     for (const auto line : split(error, '\n')) lines.push_back(printable(line));
     if (!error.empty()) return join(lines, "\n");
   } catch (const UsageError&) {
@@ -41,27 +39,25 @@ Address admin_address(const Arguments& arguments) {
 
 AdminClient::AdminClient(const Arguments& arguments)
     : address_(admin_address(arguments)),
-      caller_({.scheme = "http", .address = address_},
-              gateway::callers_token(state_folder_of(arguments)).value_or(""), longest_reply,
-              max_wait) {}
+      token_(gateway::callers_token(state_folder_of(arguments)).value_or("")) {}
 
 net::HttpResponse AdminClient::send(const std::string& method, const std::string& target,
                                     const std::string& body) {
-  auto response = caller_.send({method, target, body});
+  auto response = net::fetch({method, "http://" + address_.text() + target, body, token_,
+                              limits::stored_result_bytes, max_wait},
+                             [this] { waiter_.turn(0us); });
   if (response.status == 0)
     throw RunError(fmt::format(
         "cannot reach a gateway at {}: {}. Start `squall serve`, or give its address with --admin.",
         address_.text(), response.failure));
-  if ((response.status == 401 || response.status == 403) &&
-      commons::looks_like_token(caller_.token()))
+  if ((response.status == 401 || response.status == 403) && commons::looks_like_token(token_))
     throw UsageError(error_in(response) +
                      ". Use another token, or unset SQUALL_TOKEN to use .squall/admin.token.");
   if (response.status == 401)
     throw UsageError(fmt::format(
         "{}. Set SQUALL_ADMIN_TOKEN, or run this in the folder where `squall serve` wrote "
         ".squall/admin.token.",
-        caller_.token().empty() ? "there is no admin token"
-                                : "the gateway refused the admin token"));
+        token_.empty() ? "there is no admin token" : "the gateway refused the admin token"));
   if (response.status >= 500) throw RunError(error_in(response));
   if (response.status >= 300) throw UsageError(error_in(response));
   return response;
@@ -69,13 +65,7 @@ net::HttpResponse AdminClient::send(const std::string& method, const std::string
 
 std::string experiment_route(const std::string& name, std::string_view action) {
   if (name.empty()) throw UsageError("an experiment's name cannot be empty");
-  std::string encoded;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    encoded += std::isalnum(byte) != 0 || c == '-' || c == '_' ? std::string(1, c)
-                                                               : fmt::format("%{:02X}", byte);
-  }
-  return fmt::format("/v1/experiments/{}/{}", encoded, action);
+  return fmt::format("/v1/experiments/{}/{}", percent_encode(name), action);
 }
 
 std::string describe(const gateway::ArmedState& state) {

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "cli/admin_client.h"
-#include "cli/choose.h"
 #include "cli/conclude.h"
 #include "cli/flags.h"
 #include "cli/output_file.h"
@@ -69,10 +68,11 @@ judge::RunResult await_result(AdminClient& gateway, const gateway::Arming& armin
   while (true) {
     const auto reply = gateway.send("GET", "/v1/runs/" + arming.run);
     if (reply.status == 200) return judge::result_from_json(reply.body);
-    const auto state = gateway::from_json<gateway::ArmedState>(reply.body);
-    // The time left changes by itself, and is no news in a log.
-    const auto news = fmt::format("{} {} {}", state.treated, state.bad, state.stopped_by);
-    if (std::exchange(shown, news) != news || progress.in_place()) progress.show(describe(state));
+    const auto state = json::from_text<gateway::ArmedState>(reply.body, "the body");
+    // In a log, a change in the time left is not worth a new line.
+    const auto counts = fmt::format("{} {} {}", state.treated, state.bad, state.stopped_by);
+    if (std::exchange(shown, counts) != counts || progress.in_place())
+      progress.show(describe(state));
     gateway.pause(100ms);
   }
 }
@@ -88,9 +88,8 @@ ExitCode arm(const Arguments& arguments) {
   AdminClient gateway(arguments);
   Printer printer(arguments);
   try {
-    const auto reply =
-        gateway.send("POST", experiment_route(name, "arm"), gateway::to_json(request));
-    const auto arming = gateway::from_json<gateway::Arming>(reply.body);
+    const auto reply = gateway.send("POST", experiment_route(name, "arm"), json::to_text(request));
+    const auto arming = json::from_text<gateway::Arming>(reply.body, "the body");
     printer.write(summary(arming, arguments));
     if (!waits) {
       if (const auto path = arguments.one("--json")) write_output(*path, reply.body);
@@ -102,7 +101,7 @@ ExitCode arm(const Arguments& arguments) {
     return conclude(arguments, result);
   } catch (const Interrupted&) {
     if (request.dry_run) throw;
-    gateway.send("POST", experiment_route(name, "halt"), gateway::to_json(request));
+    gateway.send("POST", experiment_route(name, "halt"), json::to_text(request));
     printer.write(fmt::format("Halted {}.\n", printable(name)));
     throw;
   }
@@ -122,10 +121,9 @@ Command arm_command() {
           {{"NAME", "NAME", "The experiment", Option::Takes::one, true, experiment_choices},
            admin_option(),
            ledger_option(),
-           {"--dry-run", "", "Show what it would touch, and the share of calls that carry a key",
-            Option::Takes::nothing},
-           {"--wait", "", "Wait for the verdict; Ctrl-C then halts the experiment",
-            Option::Takes::nothing},
+           switch_option("--dry-run",
+                         "Show what it would touch, and the share of calls that carry a key"),
+           switch_option("--wait", "Wait for the verdict; Ctrl-C then halts the experiment"),
            {"--seed", "N", "Choose the same tasks and fault decisions as an earlier run"}}),
       .examples = {"squall arm calendar-down --wait", "squall arm calendar-down --dry-run"},
       .judges = true,

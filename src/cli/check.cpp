@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "blast/refusals.h"
-#include "cli/choose.h"
-#include "cli/remarks.h"
+#include "cli/flags.h"
+#include "cli/printer.h"
 #include "cli/schema.h"
 #include "ledger/record.h"
 #include "loader/load.h"
@@ -90,7 +90,7 @@ ExitCode check(const Arguments& arguments) {
   const auto plan = loader::load(arguments.file, loader::Use::check);
   check_certificates(plan);
   remark_on(plan);
-  // A run goes ahead without a ledger that is out of reach, so this is where to learn of it.
+  // `run` carries on if the ledger is unreachable, so `check` is the command that reports it.
   if (!arguments.ledger.empty())
     ledger::Ledger(plan.state_folder(), arguments.ledger).acceptances();
   const ledger::Record record(plan, arguments.ledger);

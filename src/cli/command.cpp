@@ -13,7 +13,7 @@ Option file_option() {
           fmt::format("The experiment file (default {})", loader::default_file)};
 }
 
-Option help_option() { return {"-h, --help", "", "Print the help", Option::Takes::nothing}; }
+Option help_option() { return switch_option("-h, --help", "Print the help"); }
 
 }  // namespace
 
@@ -49,15 +49,12 @@ Command command_called(const std::string& name) {
     if (command.name == name) return command;
     names.push_back(command.name);
   }
-  const auto near = nearest_word(name, names);
-  throw UsageError(
-      fmt::format("unknown command \"{}\"; {}", printable(name),
-                  near ? fmt::format("did you mean \"{}\"?", *near) : "see `squall --help`"));
+  throw UsageError(fmt::format("unknown command \"{}\"; {}", printable(name),
+                               did_you_mean(name, names, "see `squall --help`")));
 }
 
 std::vector<Option> program_options() {
-  return {
-      file_option(), help_option(), {"--version", "", "Print the version", Option::Takes::nothing}};
+  return {file_option(), help_option(), switch_option("--version", "Print the version")};
 }
 
 std::vector<Option> options_of(const Command& command) {

@@ -49,6 +49,16 @@ struct Arguments {
   }
 };
 
+inline Option required(Option option) {
+  option.required = true;
+  return option;
+}
+
+// A flag that takes no value.
+inline Option switch_option(std::string name, std::string help) {
+  return {std::move(name), "", std::move(help), Option::Takes::nothing};
+}
+
 inline Option ledger_option() {
   return {"--ledger", "LEDGER",
           "The record's database: a SQLite file or a postgresql:// URL (default $SQUALL_LEDGER, "
@@ -61,8 +71,8 @@ struct Command {
   std::string description;
   std::vector<Option> options;
   std::vector<std::string> examples;
-  bool judges = false;    // its exit code says how the experiments stand
-  bool uses_file = true;  // else -f is taken, but not shown
+  bool judges = false;    // its exit code reports the experiments' statuses
+  bool uses_file = true;  // if false, -f is accepted but not shown in the help
   std::function<ExitCode(const Arguments&)> run;
 };
 
@@ -73,7 +83,7 @@ struct CommandGroup {
 
 std::vector<CommandGroup> command_groups();
 std::vector<Command> all_commands();
-// Throws UsageError, with the nearest name.
+// Throws UsageError, which suggests the closest name, if there is no such command.
 Command command_called(const std::string& name);
 
 // The flags of `squall` itself, or of a command: its own, and those that all commands take.

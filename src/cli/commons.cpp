@@ -2,8 +2,6 @@
 
 #include "base/files.h"
 #include "base/limits.h"
-#include "base/text.h"
-#include "cli/commons_options.h"
 #include "cli/flags.h"
 #include "commons/archive.h"
 #include "commons/intake.h"

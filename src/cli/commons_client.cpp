@@ -2,21 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "base/json_fields.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "commons/json.h"
 #include "commons/token.h"
 #include "gateway/token.h"
+#include "net/fetch.h"
 
 namespace squall::cli {
 
-void fields(CommonsAnswer& x, auto&& f) {
-  f("error", x.error);
-  f("retry_after", x.retry_after);
-  f("page", x.page);
-  f("acceptances", x.acceptances);
-  f("projects", x.projects);
-}
+BOOST_DESCRIBE_STRUCT(CommonsAnswer, (), (error, retry_after, page, acceptances, projects));
 
 namespace {
 
@@ -34,12 +29,28 @@ std::string publishers_token() {
   return *token;
 }
 
+CommonsAnswer answer_in(const net::HttpResponse& response, const Url& commons) {
+  if (response.status == 0)
+    throw RunError(fmt::format("no answer from the commons at {}: {}. It is safe to try again.",
+                               commons.origin(), response.failure));
+  CommonsAnswer answer{response.status};
+  try {
+    json::read(json::parse(response.body), answer);
+  } catch (const UsageError&) {
+    answer = {response.status};
+  }
+  const bool expected = answer.status >= 300 ? !answer.error.empty()
+                                             : !answer.page.empty() || !answer.projects.empty();
+  if (!expected) answer.error = "its answer is not that of a commons; check --to";
+  return answer;
+}
+
 }  // namespace
 
 CommonsClient::CommonsClient(const Arguments& arguments)
     : project_(arguments.one("--project").value_or("")),
       url_(commons_url(arguments)),
-      caller_(url_, publishers_token(), limits::form_bytes, limits::publish_wait) {
+      token_(publishers_token()) {
   read_project();
 }
 
@@ -56,7 +67,7 @@ void CommonsClient::read_project() {
     path.erase(at);
   }
   if (project_.empty()) {
-    const auto own = send({"GET", path + "/token.json"}).projects;
+    const auto own = send("GET", path + "/token.json").projects;
     if (own.size() != 1 || own.front() == "*")
       throw UsageError("the token is not for one project alone, so name one with --project");
     project_ = own.front();
@@ -64,30 +75,17 @@ void CommonsClient::read_project() {
   commons::check_project_name(project_);
 }
 
-CommonsAnswer CommonsClient::send_once(const ApiClient::ApiRequest& call) {
-  const auto response = caller_.send(call);
-  if (response.status == 0)
-    throw RunError(fmt::format("no answer from the commons at {}: {}. It is safe to try again.",
-                               url_.origin(), response.failure));
-  CommonsAnswer answer{response.status};
-  try {
-    json::read(json::parse(response.body), answer);
-  } catch (const UsageError&) {
-    answer = {response.status};
-  }
-  const bool fits = answer.status >= 300 ? !answer.error.empty()
-                                         : !answer.page.empty() || !answer.projects.empty();
-  if (!fits) answer.error = "its answer is not that of a commons; check --to";
-  return answer;
-}
-
-CommonsAnswer CommonsClient::send(const ApiClient::ApiRequest& call) {
+// Tries again for as long as the commons asks for that with `retry_after`.
+CommonsAnswer CommonsClient::send(const std::string& method, const std::string& path,
+                                  const std::string& body) {
+  const net::ApiRequest request{method, url_.origin() + path, body,
+                                token_, limits::form_bytes,   limits::publish_wait};
   const auto end = monotonic_now() + limits::publish_wait;
-  auto answer = send_once(call);
-  while (answer.retry_after > 0 && monotonic_now() + answer.retry_after * 1s < end) {
-    caller_.pause(answer.retry_after * 1s);
-    answer = send_once(call);
-  }
+  CommonsAnswer answer;
+  do {
+    waiter_.until([] { return false; }, answer.retry_after * 1s);
+    answer = answer_in(net::fetch(request, [this] { waiter_.turn(0us); }), url_);
+  } while (answer.retry_after > 0 && monotonic_now() + answer.retry_after * 1s < end);
   if (answer.error.empty()) return answer;
   throw Error(
       answer.status >= 500 || answer.status == 429 ? ExitCode::inconclusive : ExitCode::usage,

@@ -3,8 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/api_client.h"
+#include "base/url.h"
 #include "cli/command.h"
+#include "runner/waiter.h"
 
 namespace squall::cli {
 
@@ -18,25 +19,27 @@ struct CommonsAnswer {
   std::vector<std::string> projects;
 };
 
-// One project of a commons, by --to, --project and SQUALL_TOKEN. A refusal throws Error.
+// Calls the commons for the project that --to, --project and SQUALL_TOKEN select. A refusal throws
+// Error.
 class CommonsClient {
  public:
   explicit CommonsClient(const Arguments& arguments);
 
   std::string page(const std::string& path) const { return url_.origin() + folder() + path; }
   CommonsAnswer post(const std::string& path, const std::string& body) {
-    return send({"POST", folder() + path, body});
+    return send("POST", folder() + path, body);
   }
 
  private:
   std::string folder() const;
   void read_project();
-  CommonsAnswer send_once(const ApiClient::ApiRequest& call);
-  CommonsAnswer send(const ApiClient::ApiRequest& call);
+  CommonsAnswer send(const std::string& method, const std::string& path,
+                     const std::string& body = "");
 
   std::string project_;
   Url url_;
-  ApiClient caller_;
+  std::string token_;
+  runner::Waiter waiter_;
 };
 
 }  // namespace squall::cli

@@ -37,7 +37,7 @@ constexpr std::array<Output, 4> outputs{{
     {"--html", "a self-contained page", [](const RunResult& run) { return report::html(run); }},
 }};
 
-// The same for every way of writing one path.
+// A canonical form of the path, so that two spellings of one file compare equal.
 std::string identity(const std::string& path) {
   if (is_standard_output(path)) return "-";
   std::error_code error;

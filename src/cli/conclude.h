@@ -19,7 +19,7 @@ std::vector<Option> with_output_options(std::vector<Option> options);
 // or holds anything but a report.
 void check_outputs(const Arguments& arguments);
 
-// If so, the terminal report belongs on standard error.
+// Whether a report is written to standard output. The terminal report then goes to standard error.
 bool output_takes_stdout(const Arguments& arguments);
 
 // 1 if an experiment is open, else 3 if one is inconclusive, else 0.

@@ -17,8 +17,8 @@
 namespace squall::cli {
 namespace {
 
-// While trials run, signals are blocked until the loop takes them.
-bool interruption_waits() {
+// Signals are blocked while trials run, so a Ctrl-C shows only as a pending signal.
+bool interruption_is_pending() {
   sigset_t pending;
   sigpending(&pending);
   return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP},
@@ -30,7 +30,7 @@ bool user_agrees(const char* question) {
   std::string answer;
   for (char c = 0; c != '\n' && answer.size() < limits::kib; answer += c) {
     for (pollfd input{STDIN_FILENO, POLLIN, 0}; poll(&input, 1, 100) == 0;)
-      if (interruption_waits()) throw Interrupted();
+      if (interruption_is_pending()) throw Interrupted();
     if (read(STDIN_FILENO, &c, 1) != 1) return false;
   }
   return equal_nocase(trim(answer), "y") || equal_nocase(trim(answer), "yes");
@@ -46,12 +46,11 @@ std::string opening(const plan::Task& task) {
 }
 
 std::string sentences_of(const explore::Forecast& forecast, Duration budget) {
-  auto text =
-      fmt::format("{} to explore with {}, for at most {}. That may cause up to {} ({}).",
-                  counted(forecast.calls, "call"), counted(forecast.cases, "fault"), show(budget),
-                  counted(static_cast<std::size_t>(forecast.writes), "real write"),
-                  forecast.written.empty() ? "with no fault the task makes none"
-                                           : join(forecast.written, ", "));
+  auto text = fmt::format("{} to explore with {}, for at most {}. That may cause up to {} ({}).",
+                          counted(forecast.calls, "call"), counted(forecast.cases, "fault"),
+                          show(budget), counted(forecast.writes, "real write"),
+                          forecast.written.empty() ? "with no fault the task makes none"
+                                                   : join(forecast.written, ", "));
   if (forecast.model_calls > 0)
     text += fmt::format(" It may call the model some {} times.", forecast.model_calls);
   return text + "\n";

@@ -50,12 +50,8 @@ Command copy_command() {
           .description =
               "A ledger is the database of runs and acceptances. What the other ledger already "
               "holds is skipped, so copying twice is safe.",
-          .options = {{.name = "--from",
-                       .value = "LEDGER",
-                       .help = "The ledger to read (default .squall/ledger.db)"},
-                      {.name = "--ledger",
-                       .value = "LEDGER",
-                       .help = "The ledger to add to (default $SQUALL_LEDGER)"}},
+          .options = {{"--from", "LEDGER", "The ledger to read (default .squall/ledger.db)"},
+                      {"--ledger", "LEDGER", "The ledger to add to (default $SQUALL_LEDGER)"}},
           .examples = {"squall copy --ledger postgresql://squall@db.example.com/squall"},
           .run = copy_record};
 }

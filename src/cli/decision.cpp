@@ -10,8 +10,9 @@
 
 namespace squall::cli {
 
-// Keeps line breaks, and spells out what YAML or a terminal would not take as text.
-std::string statement(const Arguments& arguments, const std::string& flag, std::string_view cure) {
+// Line breaks are kept. Other control characters are escaped, for YAML and for terminals.
+std::string statement(const Arguments& arguments, const std::string& flag,
+                      std::string_view advice) {
   const auto given = replace_all(arguments.one(flag).value_or(""), "\r\n", "\n");
   if (given.size() > limits::acceptance_text_bytes)
     throw UsageError(fmt::format("{} is longer than {} bytes; shorten it, and link to the rest",
@@ -19,15 +20,15 @@ std::string statement(const Arguments& arguments, const std::string& flag, std::
   std::vector<std::string> lines;
   for (const auto line : split(trim(given), '\n')) lines.push_back(printable(line));
   const auto text = join(lines, "\n");
-  if (trim(text).empty()) throw UsageError(fmt::format("{} is empty; {}", flag, cure));
+  if (trim(text).empty()) throw UsageError(fmt::format("{} is empty; {}", flag, advice));
   return std::string(trim(text));
 }
 
 void record_decision(const Arguments& arguments, const plan::Plan& plan,
-                     const std::vector<ledger::Acceptance>& entries, const std::string& account) {
+                     const std::vector<ledger::Acceptance>& entries, const std::string& summary) {
   const auto file = ledger::acceptance_path(plan.folder);
   for (const auto& entry : entries) ledger::save_acceptance(file, entry);
-  write_file("-", fmt::format("{}Commit {}, so that reviewers and CI see it.\n", account,
+  write_file("-", fmt::format("{}Commit {}, so that reviewers and CI see it.\n", summary,
                               printable(file)));
   try {
     for (const auto& entry : entries)

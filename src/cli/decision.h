@@ -11,11 +11,11 @@
 // What `accept` and `retire` share.
 namespace squall::cli {
 
-// The text of --by or --reason. Throws UsageError, with `cure`, where it is empty.
-std::string statement(const Arguments& arguments, const std::string& flag, std::string_view cure);
+// The text of --by or --reason. Throws UsageError, with `advice`, where it is empty.
+std::string statement(const Arguments& arguments, const std::string& flag, std::string_view advice);
 
-// Writes the entries to the acceptance file, prints `account`, and copies them to the ledger.
+// Writes the entries to the acceptance file, prints `summary`, and copies them to the ledger.
 void record_decision(const Arguments& arguments, const plan::Plan& plan,
-                     const std::vector<ledger::Acceptance>& entries, const std::string& account);
+                     const std::vector<ledger::Acceptance>& entries, const std::string& summary);
 
 }  // namespace squall::cli

@@ -2,15 +2,76 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "base/files.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/explanations.h"
+#include "cli/embedded.h"
 #include "report/labelled_lines.h"
 
 namespace squall::cli {
 namespace {
+
+// An entry of docs/findings.md, without its Markdown.
+struct Explanation {
+  struct Part {
+    std::string label;  // "Severity", "Fix", "Python"; empty for a plain paragraph
+    std::string text;
+    bool is_code = false;
+  };
+  std::string id;
+  std::string topic;  // the heading above it
+  std::vector<Part> parts;
+
+  const std::string& meaning() const { return parts.at(0).text; }
+};
+
+// Splits Markdown at blank lines, except inside a code fence.
+std::vector<std::string> blocks_of(std::string_view page) {
+  std::vector<std::string> blocks;
+  bool fenced = false;
+  bool open = false;
+  for (const auto line : split(page, '\n')) {
+    if (line.starts_with("```")) fenced = !fenced;
+    if (open && (fenced || !line.empty()))
+      blocks.back().append(fenced || line == "```" ? "\n" : " ").append(line);
+    else if (!line.empty())
+      blocks.emplace_back(line);
+    open = fenced || !line.empty();
+  }
+  return blocks;
+}
+
+Explanation::Part part_of(const std::string& block) {
+  if (block.starts_with("```")) {
+    const auto code = block.find('\n') + 1;
+    return {block.starts_with("```python") ? "Python" : "TypeScript",
+            block.substr(code, block.rfind('\n') - code), true};
+  }
+  static const Regex link(R"(\[([^]]*)\]\([^)]*\))");
+  const auto text = link.replace(block, R"(\1)");
+  constexpr std::string_view label_end = ":** ";
+  const auto end = text.starts_with("**") ? text.find(label_end) : npos;
+  if (end == npos) return {"", text};
+  return {text.substr(2, end - 2), text.substr(end + label_end.size())};
+}
+
+std::vector<Explanation> explanations() {
+  std::vector<Explanation> all;
+  std::string topic;
+  for (const auto& block : blocks_of(embedded::findings_md)) {
+    if (block.starts_with("## "))
+      topic = block.substr(3);
+    else if (block.starts_with("### "))
+      all.push_back({block.substr(4), topic});
+    else if (!all.empty() && all.back().topic == topic)
+      all.back().parts.push_back(part_of(block));
+  }
+  return all;
+}
 
 std::string list_of(const std::vector<Explanation>& all, const report::Style& style) {
   report::LabelledLines sheet(style);
@@ -46,7 +107,7 @@ std::string entry_text(const Explanation& entry, const report::Style& style) {
   return sheet.text();
 }
 
-// Also as it is pasted from a report: "retry-unbounded:" or "retry-unbounded,".
+// Also accepts an id as it is pasted from a report: "retry-unbounded:" or "retry-unbounded,".
 std::string as_id(std::string_view typed) {
   auto id = replace_all(replace_all(lower(trim(typed)), "_", "-"), " ", "-");
   while (id.ends_with(':') || id.ends_with(',')) id.pop_back();
@@ -60,7 +121,7 @@ std::string as_id(std::string_view typed) {
     ids.push_back(entry.id);
     if (id.size() > 2 && contains(entry.id, id)) near.push_back(entry.id);
   }
-  if (const auto slip = nearest_word(id, ids); slip && near.empty()) near.push_back(*slip);
+  if (const auto closest = nearest_word(id, ids); closest && near.empty()) near.push_back(*closest);
   throw UsageError(fmt::format("no finding or verdict is called \"{}\"; {}",
                                shorten(printable(id), 60),
                                near.empty() ? "`squall explain` lists them"

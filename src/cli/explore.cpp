@@ -4,6 +4,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "base/files.h"
 #include "base/limits.h"
@@ -12,7 +14,6 @@
 #include "cli/consent.h"
 #include "cli/flags.h"
 #include "cli/printer.h"
-#include "cli/progress_bar.h"
 #include "cli/provenance.h"
 #include "explore/save.h"
 #include "report/grid.h"
@@ -21,9 +22,43 @@
 namespace squall::cli {
 namespace {
 
+// On a terminal, a bar that moves. In a log, a line for each step.
+class ProgressBar {
+ public:
+  explicit ProgressBar(Duration budget) : budget_(budget) {}
+  void clear() { progress_.clear(); }
+  void show(const explore::Progress& now);
+
+ private:
+  Duration budget_;
+  Progress progress_;
+  std::string last_;
+};
+
+void ProgressBar::show(const explore::Progress& now) {
+  const auto total = now.tried + now.left;
+  const auto counts = total == 0 ? "" : fmt::format("{}/{} ", now.tried, total);
+  if (!progress_.in_place()) {
+    if (std::exchange(last_, now.doing) != now.doing) progress_.show(counts + now.doing);
+    return;
+  }
+  constexpr int width = 16;
+  // Whichever runs out first ends the exploration.
+  const double share = std::max(
+      seconds(now.elapsed) / seconds(budget_),
+      static_cast<double>(now.tried) / static_cast<double>(std::max<std::size_t>(total, 1)));
+  std::string bar;
+  for (int i = 0; i < width; ++i) bar += i < std::lround(share * width) ? "#" : "-";
+  const auto clock = [](Duration time) {
+    return fmt::format("{}:{:02}", time / 1min, time % 1min / 1s);
+  };
+  progress_.show(fmt::format("[{}] {}{} found, {} of {}, {}", bar, counts, now.found,
+                             clock(now.elapsed), clock(budget_), now.doing));
+}
+
 constexpr Duration usual_budget = 10min;
 
-// A trial mostly waits.
+// A trial spends most of its time waiting, so there are more jobs than cores.
 int usual_jobs() {
   cpu_set_t cores;
   const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
@@ -52,8 +87,8 @@ std::string save_failures(const Arguments& arguments, const loader::Setting& set
                      all ? "" : " " + join(names, " "), file_flag(*path), outcome.result.seed);
 }
 
-// A failure that was found stands. Short of that, an exploration vouches for nothing unless it
-// judged a case, left none untried, and kept its record.
+// Without a failure, the exit code is 0 only if the exploration judged at least one case, left none
+// untried, and saved everything.
 ExitCode exit_of(const explore::Outcome& outcome, ExitCode concluded, bool complete) {
   if (outcome.error && outcome.error->code() == ExitCode::interrupted) return ExitCode::interrupted;
   const bool doubtful = outcome.error || !complete || outcome.result.experiments.empty() ||
@@ -114,7 +149,7 @@ Command explore_command() {
             "Trials at once, where they share nothing (default two for each core, up to 8)"},
            {"--max-writes", "N", "Start no trial after this many real writes"},
            {"--seed", "N", "The seed of the fault decisions"},
-           {"--yes", "", "Use upstreams that are not local without asking", Option::Takes::nothing},
+           switch_option("--yes", "Use upstreams that are not local without asking"),
            ledger_option()}),
       .examples = {"squall explore",
                    "squall explore --budget 3m --write found.yaml --html report.html"},

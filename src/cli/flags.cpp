@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/limits.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "commons/token.h"
+#include "ledger/ledger.h"
 #include "loader/load.h"
 #include "plan/values.h"
 
@@ -24,7 +27,7 @@ auto given_value(const Arguments& arguments, const std::string& flag, std::strin
   return value;
 }
 
-// parse_duration() stops at the longest wait, which is short for an age.
+// parse_duration() takes at most 30 days, which is too little for an age.
 std::optional<Duration> parse_age(std::string_view text) {
   static const Regex whole_days(R"((?i)^\s*(\d{1,5})\s*(?:d|days?)\s*$)");
   if (!whole_days.found_in(text)) return parse_duration(text);
@@ -78,6 +81,62 @@ std::string file_flag(const std::string& file) {
 std::string admin_flag(const Arguments& arguments) {
   const auto admin = arguments.one("--admin");
   return admin ? " --admin " + printable(shell_quote(*admin)) : "";
+}
+
+std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
+                                            const std::vector<std::string>& names) {
+  std::vector<const plan::Experiment*> chosen;
+  for (const auto& experiment : plan.experiments) {
+    if (names.empty() || std::ranges::count(names, experiment.name) > 0)
+      chosen.push_back(&experiment);
+  }
+  for (const auto& name : names)
+    if (plan.experiment(name) == nullptr)
+      throw UsageError(
+          plan.no_such_experiment(name) +
+          (name.ends_with(".yaml") || name.ends_with(".yml") ? ". A file is named with -f" : ""));
+  return chosen;
+}
+
+Choices experiment_choices(const std::string& file) {
+  // Reading a pipe would hold up the user's shell.
+  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
+  const auto plan = loader::load(file, loader::Use::record);
+  Choices choices;
+  choices.reserve(plan.experiments.size());
+  for (const auto& experiment : plan.experiments)
+    choices.push_back({experiment.name, experiment.question});
+  return choices;
+}
+
+std::string ledger_location(const Arguments& arguments) {
+  if (!arguments.ledger.empty()) return arguments.ledger;
+  return ledger::default_ledger(state_folder_of(arguments));
+}
+
+commons::Connection existing_commons(const Arguments& arguments) {
+  const auto location = ledger_location(arguments);
+  if (!ledger::is_postgres(location) && !std::filesystem::exists(location))
+    throw UsageError(
+        fmt::format("there is no ledger at {}; name one with --ledger or -f", printable(location)));
+  return {location, limits::ledger_wait};
+}
+
+Option project_option(const std::string& help) {
+  return {"--project", "NAME", fmt::format("{} (default \"{}\")", help, commons::default_project)};
+}
+
+std::string chosen_project(const Arguments& arguments) {
+  auto name = arguments.one("--project").value_or(std::string(commons::default_project));
+  commons::check_project_name(name);
+  return name;
+}
+
+std::string chosen_action(const Arguments& arguments, const std::vector<std::string>& actions) {
+  auto action = arguments.one("ACTION").value_or("");
+  if (std::ranges::count(actions, action) > 0) return action;
+  throw UsageError("unknown action; " +
+                   did_you_mean(action, actions, "the actions are " + join(actions, ", ")));
 }
 
 }  // namespace squall::cli

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/admin_client.h"
-#include "cli/choose.h"
 #include "cli/flags.h"
 #include "cli/provenance.h"
 
@@ -12,10 +11,9 @@ namespace {
 // The experiment file is not read: a broken one must never stand in the way of stopping.
 ExitCode halt(const Arguments& arguments) {
   const auto name = arguments.one("NAME");
-  const auto body = gateway::to_json(gateway::Request{.by = who_is_running(folder_of(arguments))});
-  const auto reply = AdminClient(arguments).send(
-      "POST", name ? experiment_route(*name, "halt") : "/v1/halt", body);
-  const auto halted = gateway::from_json<gateway::Halted>(reply.body).halted;
+  const auto body = json::to_text(gateway::Request{.by = who_is_running(folder_of(arguments))});
+  const auto route = name ? experiment_route(*name, "halt") : "/v1/halt";
+  const auto halted = AdminClient(arguments).call<gateway::Halted>("POST", route, body).halted;
   if (halted.empty())
     fmt::print("{}\n", name ? printable(*name) + " was not armed." : "Nothing was armed.");
   else

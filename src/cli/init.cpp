@@ -10,6 +10,8 @@
 #include <system_error>
 
 #include "base/encoding.h"
+#include "base/environment.h"
+#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -33,20 +35,11 @@ namespace {
       fmt::format("{} already exists; edit it, or name a new file with -f", printable(file)));
 }
 
-[[noreturn]] void cannot_write(const std::string& file, int error) {
-  throw RunError(
-      fmt::format("cannot write {}: {}", printable(file), std::generic_category().message(error)));
-}
-
 void write_new_file(const std::string& file, std::string_view text) {
-  std::FILE* stream = std::fopen(file.c_str(), "wx");
-  if (stream == nullptr && errno == EEXIST) already_there(file);
-  if (stream == nullptr) cannot_write(file, errno);
-  const bool written = std::fwrite(text.data(), 1, text.size(), stream) == text.size();
-  if (std::fclose(stream) == 0 && written) return;
-  const int error = errno;
-  std::remove(file.c_str());
-  cannot_write(file, error);
+  const int failure = create_file(file, text);
+  if (failure == EEXIST) already_there(file);
+  if (failure != 0)
+    throw RunError(fmt::format("cannot write {}: {}", printable(file), system_reason(failure)));
 }
 
 void write_experiment_file(const std::string& file, std::string_view text) {
@@ -54,7 +47,7 @@ void write_experiment_file(const std::string& file, std::string_view text) {
   keep_schema_beside(file);
 }
 
-// A pipe that nobody writes to or closes, as some launchers leave, is no reason to wait.
+// Some launchers leave a pipe that nobody writes to or closes, so this waits only briefly.
 std::string piped_input() {
   std::string text;
   pollfd input{STDIN_FILENO, POLLIN, 0};
@@ -65,7 +58,7 @@ std::string piped_input() {
     if (size <= 0) break;
     text.append(buffer.data(), static_cast<std::size_t>(size));
   }
-  // What was cut short must stay too long.
+  // Decoding could shrink a truncated text to below the limit, and so hide that it was cut.
   return text.size() > limits::survey_payload_bytes ? text : plain_text(text);
 }
 
@@ -81,16 +74,12 @@ void require_text(const std::string& what, const std::string& text) {
 
 init::Settings current_settings() {
   init::Settings settings;
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    if (const std::string_view text = *entry; contains(text, "="))
-      settings.environment.emplace_back(text.substr(0, text.find('=')),
-                                        text.substr(text.find('=') + 1));
-  std::ranges::sort(settings.environment);
+  for (const auto& variable : environment_variables()) settings.environment.emplace_back(variable);
   settings.file = plan::read_dotenv(".env", settings.lookup());
   return settings;
 }
 
-init::InitOptions survey_order(const Arguments& arguments) {
+init::InitOptions init_options(const Arguments& arguments) {
   namespace fs = std::filesystem;
   init::InitOptions order{.command = arguments.many("COMMAND"),
                           .url = arguments.one("--url").value_or(""),
@@ -126,10 +115,10 @@ std::string next_steps(const std::string& file, std::string_view first) {
 
 void write_from_a_run(const Arguments& arguments) {
   const auto& file = arguments.file;
-  // The run makes real writes, so all that can be refused is refused first.
+  // The run makes real writes, so first make sure that the file can be written.
   write_new_file(file, "");
   std::remove(file.c_str());
-  const auto order = survey_order(arguments);
+  const auto order = init_options(arguments);
   Redactor redactor;
   init::know_secrets(order.settings, order.command, redactor);
   Progress progress;
@@ -147,7 +136,7 @@ void write_from_a_run(const Arguments& arguments) {
 
 ExitCode init(const Arguments& arguments) {
   const auto& file = arguments.file;
-  // A new squall.yaml would hide it.
+  // A new squall.yaml would hide an existing squall.yml.
   if (const auto other = loader::chosen_file(file); other != file) already_there(other);
   if (arguments.has("COMMAND")) {
     write_from_a_run(arguments);

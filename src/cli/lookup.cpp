@@ -10,8 +10,7 @@ namespace squall::cli {
 namespace {
 
 void print_ids(AdminClient& client, const gateway::Keys& asked) {
-  const auto reply = client.send("POST", "/v1/task-ids", gateway::to_json(asked));
-  const auto ids = gateway::from_json<gateway::TaskIds>(reply.body).ids;
+  const auto ids = client.call<gateway::TaskIds>("POST", "/v1/task-ids", json::to_text(asked)).ids;
   for (std::size_t i = 0; i < std::min(ids.size(), asked.keys.size()); ++i)
     fmt::print("{} {}\n", printable(ids[i]), printable(asked.keys[i]));
 }
@@ -42,10 +41,8 @@ Command lookup_command() {
               "squall stores no user's key, only a salted digest of it. This asks the gateway for "
               "that id, and prints it before the key. To go from an id in a report to its key, "
               "give it the keys in your own logs.",
-          .options = {{.name = "KEY",
-                       .value = "KEY",
-                       .help = "A task's key, or - for one on each line of standard input",
-                       .required = true},
+          .options = {required({"KEY", "KEY",
+                                "A task's key, or - for one on each line of standard input"}),
                       admin_option()},
           .examples = {"squall lookup req-1042"},
           .run = lookup};

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "base/environment.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -32,7 +33,7 @@ void add_command(CLI::App& program, const Command& command, std::string& file) {
   }
 }
 
-// CLI11 would call these "not expected", and leave the user to find the slip.
+// Reports unknown words with a suggestion, where CLI11 would only call them "not expected".
 void refuse_leftovers(const CLI::App& app, const std::string& usage) {
   for (const auto& word : app.remaining()) {
     if (word == "--") continue;
@@ -45,14 +46,12 @@ void refuse_leftovers(const CLI::App& app, const std::string& usage) {
     } else if (app.get_subcommands().empty()) {
       for (const auto* command : app.get_subcommands({})) known.push_back(command->get_name());
     }
-    const auto near = nearest_word(typed, known);
     throw UsageError(fmt::format(
         "{} \"{}\"; {}",
         is_flag         ? "unknown flag"
         : known.empty() ? "unexpected argument"
                         : "unknown command",
-        printable(typed),
-        near ? fmt::format("did you mean \"{}\"?", *near) : fmt::format("see `{} --help`", usage)));
+        printable(typed), did_you_mean(typed, known, fmt::format("see `{} --help`", usage))));
   }
 }
 
@@ -66,16 +65,10 @@ void refuse_leftovers(const CLI::App& program) {
   for (const auto* app : program.get_subcommands()) refuse_leftovers(*app, usage_of(program));
 }
 
-// It may hold a password, so nothing that squall starts may inherit it.
-std::string take_ledger_variable() {
-  const char* value = std::getenv("SQUALL_LEDGER");
-  std::string location(trim(value == nullptr ? "" : value));
-  unsetenv("SQUALL_LEDGER");
-  return location;
-}
-
 std::string chosen_ledger(const Command& command, const Arguments& arguments) {
-  const auto inherited = take_ledger_variable();
+  const std::string inherited(trim(environment_variable("SQUALL_LEDGER")));
+  // The URL may hold a password, so nothing that squall starts may inherit it.
+  unsetenv("SQUALL_LEDGER");
   if (std::ranges::count(command.options, "--ledger", &Option::name) == 0) return "";
   auto location = arguments.one("--ledger").value_or(inherited);
   ledger::check_location(location);
@@ -99,8 +92,8 @@ Arguments arguments_of(const CLI::App& app, const Command& command, const std::s
   return arguments;
 }
 
-// The words after "--", which end the command's list of arguments. CLI11 is not shown them: it
-// leaves a command at "--" once its required arguments are there, and it splits "[a,b]".
+// The words after "--". They are kept from CLI11, which would end the subcommand at "--" once it
+// has its required arguments, and would split "[a,b]" into two values.
 struct Verbatim {
   std::string option;
   std::vector<std::string> words;
@@ -162,14 +155,14 @@ ExitCode run_program(int count, char** words) {
   return ExitCode::usage;
 }
 
-// Editors and CI systems link a message that starts with FILE:LINE. HOST:PORT looks the same, but
-// names no file.
-void complain(const char* message) {
+// Prints an error. One that starts with FILE:LINE gets no "squall: " prefix, so that editors and CI
+// can link it. The file must exist, since HOST:PORT has the same form.
+void print_error(const char* message) {
   const auto start = Regex(R"(^.+?:\d)").first_match(message);
   std::error_code unreadable;
   const bool placed =
       start && std::filesystem::exists(start->substr(0, start->size() - 2), unreadable);
-  // A ledger's URL that was typed in the wrong place is quoted back.
+  // A message may quote a ledger's URL that was typed in the wrong place, password included.
   const auto shown =
       Regex(R"((postgres(?:ql)?://[^\s:/@]*:)\S*@)").replace(message, R"(\1[redacted]@)");
   std::fprintf(stderr, "%s%s\n", placed ? "" : "squall: ", shown.c_str());
@@ -186,7 +179,7 @@ int main(int count, char** words) {
   try {
     return static_cast<int>(squall::cli::run_program(count, words));
   } catch (const squall::Error& error) {
-    squall::cli::complain(error.what());
+    squall::cli::print_error(error.what());
     return static_cast<int>(error.code());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "squall: %s\n", error.what());

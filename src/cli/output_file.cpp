@@ -7,7 +7,8 @@
 namespace squall::cli {
 namespace {
 
-// How each report begins. A history, a ledger or an export is squall's too, but is no report.
+// Matches the start of each kind of report. Histories, ledgers and exports are left out on purpose:
+// a report must not replace them.
 const Regex& reports() {
   static const std::string text = R"re("(?:[^"\\]|\\.)*")re";
   static const std::vector<std::string> beginnings{

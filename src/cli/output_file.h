@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// A report may take the place of an earlier one, or of an empty file, and of nothing else.
+// Writes reports. A report may replace an earlier report or an empty file, but nothing else.
 namespace squall::cli {
 
 // Call before the work. Throws UsageError where write_output is sure to fail.

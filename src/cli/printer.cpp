@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/conclude.h"
 #include "cli/flags.h"
+#include "plan/warnings.h"
+#include "runner/runs.h"
 
 namespace squall::cli {
 
@@ -35,6 +37,13 @@ void Progress::show(const std::string& step) {
 
 void Progress::clear() {
   if (std::exchange(shown_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+void remark_on(const plan::Plan& plan) {
+  Redactor redactor;
+  runner::know_secrets(plan, redactor);
+  for (const auto& doubt : plan::doubts_about(plan))
+    announce("note: " + printable(redactor.redact(doubt)));
 }
 
 }  // namespace squall::cli

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/command.h"
+#include "plan/plan.h"
 #include "report/terminal.h"
 
 namespace squall::cli {
@@ -22,10 +23,11 @@ class Printer {
   report::Flags flags_;
 };
 
-// A line on standard error.
+// Prints a line on standard error.
 void announce(const std::string& text);
 
-// On standard error. On a terminal it is one line that each step overwrites; in a log, a line each.
+// Shows progress on standard error. On a terminal each step overwrites the last; in a log each gets
+// its own line.
 class Progress {
  public:
   ~Progress() { clear(); }
@@ -37,5 +39,8 @@ class Progress {
   report::Style style_ = report::style_for(fileno(stderr));
   bool shown_ = false;
 };
+
+// Prints a note on standard error for each likely mistake in a valid experiment file.
+void remark_on(const plan::Plan& plan);
 
 }  // namespace squall::cli

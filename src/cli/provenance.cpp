@@ -4,8 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "ledger/git.h"
@@ -20,16 +19,11 @@ std::string git(const std::string& folder, std::string_view arguments) {
   return std::string(trim(std::string_view(text).substr(0, text.find('\n'))));
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? std::string(trim(value)) : "";
-}
-
 std::string find_user(const std::string& folder) {
   // GitHub, GitLab, Jenkins, Buildkite, CircleCI and Azure Pipelines.
   for (const char* name : {"SQUALL_USER", "GITHUB_ACTOR", "GITLAB_USER_LOGIN", "BUILD_USER_ID",
                            "BUILDKITE_BUILD_CREATOR", "CIRCLE_USERNAME", "BUILD_REQUESTEDFOR"})
-    if (auto user = variable(name); !user.empty()) return user;
+    if (std::string user(trim(environment_variable(name))); !user.empty()) return user;
   if (auto user = git(folder, "config user.name"); !user.empty()) return user;
   const auto* account = ::getpwuid(::getuid());
   return account ? account->pw_name : fmt::format("user {}", ::getuid());

@@ -30,10 +30,8 @@ Command prune_command() {
           .description =
               "It removes files from `.squall/histories/`. The results, findings and acceptances "
               "are kept, but `squall judge` can no longer read those runs.",
-          .options = {{.name = "--older-than",
-                       .value = "DURATION",
-                       .help = "Remove those last written longer ago than this, such as 90d",
-                       .required = true},
+          .options = {required({"--older-than", "DURATION",
+                                "Remove those last written longer ago than this, such as 90d"}),
                       ledger_option()},
           .examples = {"squall prune --older-than 90d"},
           .run = prune};

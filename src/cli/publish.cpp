@@ -38,7 +38,7 @@ ExitCode publish_runs(const Arguments& arguments) {
     auto run = ledger.run(id);
     if (!run) throw UsageError(fmt::format("no run is on record as \"{}\"", printable(id)));
     commons::Publication publication{std::move(*run)};
-    // The file is as it is today, so it goes with the last run alone.
+    // The acceptance file shows today's state, so it is sent only with the last run.
     if (&id == &ids.back()) publication.acceptances = acceptances;
     const auto answer = client.post("runs", commons::publication_text(publication));
     write_file(
@@ -60,10 +60,9 @@ Command publish_command() {
       .summary = "Send runs and acceptances to a commons",
       .description = "It needs a token with the `publish` scope, in `SQUALL_TOKEN`.",
       .options = {{"RUN", "RUN", "The ids of the runs (default the last run)", Option::Takes::many},
-                  {"--to", "URL", "The commons, or a project's page in it", Option::Takes::one,
-                   true},
+                  required({"--to", "URL", "The commons, or a project's page in it"}),
                   {"--project", "NAME", "The project (default the token's only one)"},
-                  {"--all", "", "Send every run on record", Option::Takes::nothing},
+                  switch_option("--all", "Send every run on record"),
                   ledger_option()},
       .examples = {"squall publish --to http://127.0.0.1:7374",
                    "squall publish --all --to https://commons.example.com/p/shop/"},

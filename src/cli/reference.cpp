@@ -11,7 +11,8 @@
 namespace squall::cli {
 namespace {
 
-// A variable or a file, and the commands that use it. A flag stands for all that have it.
+// A variable or a file, and the commands that use it. A flag in `users` means every command that
+// has that flag.
 struct ReferenceItem {
   std::string_view name;
   std::string_view users;
@@ -55,18 +56,18 @@ constexpr auto known_files = std::to_array<ReferenceItem>({
      "The admin token that the gateway makes for itself."},
 });
 
-bool uses(const Command& command, const ReferenceItem& fixture) {
-  return std::ranges::any_of(split(fixture.users, ' '), [&](std::string_view user) {
+bool uses(const Command& command, const ReferenceItem& item) {
+  return std::ranges::any_of(split(item.users, ' '), [&](std::string_view user) {
     return user == command.name || std::ranges::count(command.options, user, &Option::name) > 0;
   });
 }
 
 // With no command, all of them.
-std::vector<Term> used_by(const Command* command, std::span<const ReferenceItem> fixtures) {
+std::vector<Term> used_by(const Command* command, std::span<const ReferenceItem> items) {
   std::vector<Term> terms;
-  for (const auto& fixture : fixtures)
-    if (command == nullptr || uses(*command, fixture))
-      terms.push_back({std::string(fixture.name), std::string(fixture.meaning)});
+  for (const auto& item : items)
+    if (command == nullptr || uses(*command, item))
+      terms.push_back({std::string(item.name), std::string(item.meaning)});
   return terms;
 }
 

@@ -37,18 +37,16 @@ ExitCode write_report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  return {.name = "report",
-          .summary = "Write the record as a static site",
-          .description =
-              "The site has a page for each experiment and each run on record, and needs no "
-              "server. For one page of one run, use `squall run --html`.",
-          .options = {{.name = "--out",
-                       .value = "DIR",
-                       .help = "The site's folder; other files in it are left alone",
-                       .required = true},
-                      ledger_option()},
-          .examples = {"squall report --out site"},
-          .run = write_report};
+  return {
+      .name = "report",
+      .summary = "Write the record as a static site",
+      .description =
+          "The site has a page for each experiment and each run on record, and needs no "
+          "server. For one page of one run, use `squall run --html`.",
+      .options = {required({"--out", "DIR", "The site's folder; other files in it are left alone"}),
+                  ledger_option()},
+      .examples = {"squall report --out site"},
+      .run = write_report};
 }
 
 }  // namespace squall::cli

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/words.h"
 #include "cli/decision.h"
 #include "ledger/left_behind.h"
 #include "ledger/record.h"
@@ -21,13 +20,13 @@ namespace {
     throw UsageError(fmt::format(
         "{} has nothing to retire: no failure of it is on record that is not fixed or retired",
         printable(name)));
-  const auto nearest = nearest_word(name, names);
-  throw UsageError(fmt::format("no run of \"{}\" is on record; {}", printable(name),
-                               nearest ? fmt::format("did you mean \"{}\"?", printable(*nearest))
-                                       : "if it failed elsewhere, name that ledger with --ledger"));
+  throw UsageError(fmt::format(
+      "no run of \"{}\" is on record; {}", printable(name),
+      did_you_mean(name, names, "if it failed elsewhere, name that ledger with --ledger")));
 }
 
-// One entry for each fingerprint. It takes over the runs of the entry that it replaces.
+// Makes one retirement for each fingerprint. Each keeps the runs of the retirement that it
+// replaces.
 std::vector<ledger::Acceptance> entries_for(const std::vector<const ledger::Outcome*>& failures,
                                             const ledger::Acceptance& blank,
                                             const std::vector<ledger::Acceptance>& earlier) {
@@ -77,7 +76,8 @@ ExitCode retire(const Arguments& arguments) {
   return ExitCode::ok;
 }
 
-// The name may have left the file, and only the ledger beside it is quick enough for a shell.
+// The experiment may be gone from the file, so names come from the ledger. Only the local ledger is
+// read, since a remote one is too slow for tab completion.
 Choices retirable_choices(const std::string& file) {
   if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
   const auto plan = loader::load(file, loader::Use::record);
@@ -90,25 +90,21 @@ Choices retirable_choices(const std::string& file) {
 }  // namespace
 
 Command retire_command() {
-  return {
-      .name = "retire",
-      .summary = "Give up a failed experiment, on the record",
-      .description =
-          "A committed experiment that has failed stays open when it is deleted, renamed or "
-          "changed. This ends that, with an entry in `squall.accepted.yaml` for you to commit. "
-          "It covers only the failures so far, and never lapses.",
-      .options = {{.name = "NAME",
-                   .help = "The experiment, by the name that it failed under",
-                   .required = true,
-                   .choices = retirable_choices},
-                  {.name = "--by", .value = "WHO", .help = "Who answers for it", .required = true},
-                  {.name = "--reason",
-                   .value = "TEXT",
-                   .help = "Why the failure no longer matters",
-                   .required = true},
-                  ledger_option()},
-      .examples = {"squall retire calendar-down --by platform-team --reason 'No calendar now'"},
-      .run = retire};
+  return {.name = "retire",
+          .summary = "Give up a failed experiment, on the record",
+          .description =
+              "A committed experiment that has failed stays open when it is deleted, renamed or "
+              "changed. This ends that, with an entry in `squall.accepted.yaml` for you to commit. "
+              "It covers only the failures so far, and never lapses.",
+          .options = {{.name = "NAME",
+                       .help = "The experiment, by the name that it failed under",
+                       .required = true,
+                       .choices = retirable_choices},
+                      required({"--by", "WHO", "Who answers for it"}),
+                      required({"--reason", "TEXT", "Why the failure no longer matters"}),
+                      ledger_option()},
+          .examples = {"squall retire calendar-down --by platform-team --reason 'No calendar now'"},
+          .run = retire};
 }
 
 }  // namespace squall::cli

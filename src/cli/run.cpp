@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/choose.h"
 #include "cli/conclude.h"
 #include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/provenance.h"
-#include "cli/remarks.h"
 #include "cli/schema.h"
 #include "judge/judge.h"
 #include "ledger/run_in_progress.h"
@@ -27,12 +25,12 @@ std::vector<runner::RunOptions> orders_for(const Arguments& arguments, const pla
     auto& order = orders.emplace_back(runner::RunOptions{experiment, seed, experiment->trials});
     const auto rerun = record.rerun(*experiment);
     if (!rerun || (arguments.has("--seed") && rerun->seed != seed)) continue;
-    // A pass on the commit that failed takes more trials than one more failure does.
+    // On the commit that failed, a pass needs more trials to count than another failure does.
     const auto to_pass = record.rerun(*experiment, header.commit).value_or(*rerun);
     order = {experiment, rerun->seed, to_pass.trials, rerun->trials};
     replayed = replayed.value_or(rerun->seed);
   }
-  // The run takes the seed that it replays, so that the one it prints reproduces it.
+  // The run adopts the seed that it replays, so that the seed it prints reproduces the run.
   for (auto& order : orders)
     if (order.seed == seed) order.seed = replayed.value_or(seed);
   seed = replayed.value_or(seed);
@@ -51,7 +49,7 @@ void allow_recording(plan::Plan& plan) {
         "model.replay.jsonl");
 }
 
-// Where a removed experiment is all that there was to run, its failure is the answer.
+// If the only experiments asked for have been removed from the file, reports their open failures.
 std::optional<ExitCode> answer_for_removed(const Arguments& arguments) {
   if (!std::filesystem::is_regular_file(loader::chosen_file(arguments.file))) return std::nullopt;
   const auto plan = loader::load(arguments.file, loader::Use::record);
@@ -100,7 +98,8 @@ ExitCode run(const Arguments& arguments) {
   try {
     unwritten = runner::run(plan, orders, header, observer);
   } catch (const Error&) {
-    // What was found before the run stopped is kept, but no report may pass for the whole run's.
+    // Store the results so far. Write no report, which could be mistaken for that of a complete
+    // run.
     progress.clear();
     if (!result.experiments.empty()) conclude({}, result, &record);
     throw;
@@ -123,15 +122,14 @@ Command run_command() {
           "systems; `squall check` shows what they may touch. An experiment that fails stays "
           "open until a rerun on the same seed passes, or `squall accept` covers it. Once it is "
           "committed, that holds even if it is changed or deleted: see `squall retire`.",
-      .options =
-          with_output_options({{"NAME", "NAME", "Experiments to run (default all)",
-                                Option::Takes::many, false, experiment_choices},
-                               {"--seed", "N", "Replay the fault decisions of an earlier run"},
-                               {"--record", "",
-                                "For a model with a `replay` file: ask the real one what the "
-                                "file lacks, and save the replies",
-                                Option::Takes::nothing},
-                               ledger_option()}),
+      .options = with_output_options(
+          {{"NAME", "NAME", "Experiments to run (default all)", Option::Takes::many, false,
+            experiment_choices},
+           {"--seed", "N", "Replay the fault decisions of an earlier run"},
+           switch_option("--record",
+                         "For a model with a `replay` file: ask the real one what the "
+                         "file lacks, and save the replies"),
+           ledger_option()}),
       .examples = {"squall run", "squall run calendar-down --seed 7",
                    "squall run --json result.json --html report.html"},
       .judges = true,

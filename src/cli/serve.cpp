@@ -1,6 +1,5 @@
 #include "base/limits.h"
 #include "cli/admin_client.h"
-#include "cli/commons_options.h"
 #include "cli/flags.h"
 #include "gateway/gateway.h"
 
@@ -31,8 +30,8 @@ Command serve_command() {
                   {"--threads", "N", "I/O threads (default 1)"},
                   {"--drain", "DURATION",
                    "How long open requests get to finish after SIGTERM (default 30s)"},
-                  {"--takeover", "", "Replace the running gateway without refusing a connection",
-                   Option::Takes::nothing}},
+                  switch_option("--takeover",
+                                "Replace the running gateway without refusing a connection")},
       .examples = {"squall serve", "squall serve --threads 4 --admin 127.0.0.1:7373",
                    "squall serve --takeover"},
       .run = serve};

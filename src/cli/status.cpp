@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "base/files.h"
@@ -20,13 +19,12 @@
 namespace squall::cli {
 namespace {
 
-// A gateway that was not asked for by name need not be running.
+// Without --admin, it is no error if no gateway is running.
 std::optional<gateway::State> live_state(const Arguments& arguments) {
   try {
     if (!arguments.has("--admin") && !gateway::find_token(state_folder_of(arguments)))
       return std::nullopt;
-    return gateway::from_json<gateway::State>(
-        AdminClient(arguments).send("GET", "/v1/status").body);
+    return AdminClient(arguments).call<gateway::State>("GET", "/v1/status");
   } catch (const Error& error) {
     if (arguments.has("--admin") || error.code() == ExitCode::interrupted) throw;
     return std::nullopt;
@@ -41,9 +39,9 @@ std::string describe(const gateway::State& state, const Address& admin) {
   return text;
 }
 
-std::string with_gateway(const std::string& json, const gateway::State& state) {
-  auto value = boost::json::parse(json);
-  value.as_object()["gateway"] = boost::json::parse(gateway::to_json(state));
+std::string with_gateway(const std::string& text, const gateway::State& state) {
+  auto value = json::parse(text);
+  value.as_object()["gateway"] = json::write(state);
   return boost::json::serialize(value) + "\n";
 }
 
@@ -51,14 +49,14 @@ ledger::ExperimentStatuses standings_of(const Arguments& arguments, ledger::Date
   try {
     auto standings = ledger::standings(loader::load(arguments.file, loader::Use::record),
                                        arguments.ledger, today);
-    // A slip changes a fingerprint too, and must not hide the failure under the old one.
+    // A typo changes a fingerprint too. Report the typo, so that it does not hide the old failure.
     if (std::ranges::any_of(standings.experiments, [](const ledger::ExperimentStatus& standing) {
           return standing.changed_while_open && !standing.last;
         }))
       loader::check_without_variables(arguments.file);
     return standings;
   } catch (const UsageError&) {
-    // What is armed matters all the more.
+    // Even with a bad file, the user needs to see what is armed.
     if (const auto live = live_state(arguments))
       write_file("/dev/stderr", describe(*live, admin_address(arguments)));
     throw;
@@ -71,12 +69,12 @@ ExitCode status(const Arguments& arguments) {
   const auto today = std::chrono::floor<std::chrono::days>(now);
   const auto standings = standings_of(arguments, today);
 
-  const bool aside = output_takes_stdout(arguments);
-  const auto style = report::style_for(aside ? STDERR_FILENO : STDOUT_FILENO);
-  write_file(aside ? "/dev/stderr" : "-", report::status_table(standings, style, now));
+  const bool to_stderr = output_takes_stdout(arguments);
+  const auto style = report::style_for(to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+  write_file(to_stderr ? "/dev/stderr" : "-", report::status_table(standings, style, now));
   const auto live = live_state(arguments);
   if (live)
-    write_file(aside ? "/dev/stderr" : "-", "\n" + describe(*live, admin_address(arguments)));
+    write_file(to_stderr ? "/dev/stderr" : "-", "\n" + describe(*live, admin_address(arguments)));
   if (const auto path = arguments.one("--json")) {
     const auto json = report::status_json(standings, today);
     write_output(*path, live ? with_gateway(json, *live) : json);
@@ -92,9 +90,7 @@ Command status_command() {
           .description =
               "Each is open, inconclusive, accepted, fixed or passed, by the runs on record; "
               "nothing is run. Where a gateway is running, it also shows what is armed.",
-          .options = {{.name = "--json",
-                       .value = "PATH",
-                       .help = "Write the same as JSON; - is standard output"},
+          .options = {{"--json", "PATH", "Write the same as JSON; - is standard output"},
                       admin_option(),
                       ledger_option()},
           .examples = {"squall status", "squall status --json -"},

@@ -21,8 +21,7 @@ Command stdio_command() {
               "Put it in the agent's MCP configuration, in place of the server's own command. "
               "During a run it passes the messages through squall. At any other time it becomes "
               "the real server, and its exit code is that server's.",
-          .options = {{"NAME", "NAME", "The server: a dependency that has a `command`",
-                       Option::Takes::one, true},
+          .options = {required({"NAME", "NAME", "The server: a dependency that has a `command`"}),
                       {"ARGUMENT", "ARGUMENT", "Added to that command", Option::Takes::rest}},
           .examples = {"squall stdio tools",
                        "squall stdio -f /srv/agent/squall.yaml tools -- --verbose"},

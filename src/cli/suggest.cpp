@@ -12,8 +12,8 @@
 namespace squall::cli {
 namespace {
 
-// What the words before the cursor have settled.
-class Typed {
+// Parses the words before the cursor, to know what may come next.
+class PartialCommand {
  public:
   void read(const std::string& word) {
     if (word == "--" && !past_dashes_) {
@@ -114,7 +114,7 @@ class Typed {
 
 std::string suggestions(const std::vector<std::string>& line) {
   try {
-    Typed typed;
+    PartialCommand typed;
     for (std::size_t i = 0; i + 1 < line.size(); ++i) typed.read(line[i]);
     return typed.offer(line.empty() ? "" : line.back());
   } catch (const std::exception&) {

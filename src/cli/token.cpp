@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/json_fields.h"
 #include "base/limits.h"
-#include "cli/commons_options.h"
 #include "cli/flags.h"
 #include "cli/output_file.h"
 
@@ -104,7 +103,7 @@ void list_tokens(const Arguments& arguments) {
 void revoke(const Arguments& arguments) {
   auto id = arguments.one("ID").value_or("");
   if (id.empty()) throw UsageError("revoke needs a token's id; `squall token list` shows them");
-  // Whoever finds a leaked token has only the token, which holds its id.
+  // A whole token is accepted too, since that is all that the finder of a leaked one has.
   if (commons::looks_like_token(id)) id = std::string(split(id, '_').at(1));
   const auto token = commons::revoke_token(existing_commons(arguments).get(), printable(id));
   if (!token) throw UsageError("no token has that id; `squall token list` shows them");

@@ -21,7 +21,7 @@ struct Visitor {
   std::function<void(const std::string& project, Entry, std::size_t bytes)> entry;
 };
 
-// Shows a visitor all that there is, each time it is called.
+// Passes every token and entry to the visitor. It may be called more than once.
 using Source = std::function<void(const Visitor&)>;
 
 std::string text_at(const bj::object& object, std::string_view key) {

@@ -21,7 +21,7 @@ struct Imported {
 // an entry in the database. An import that was stopped is finished by doing it again.
 Imported import_all(ledger::Database& database, const std::string& file);
 
-// The same, with no file between.
+// Like an export followed by an import, but with no file.
 Imported copy_all(ledger::Database& from, ledger::Database& to);
 
 // "3 entries and 1 token; 0 there already".

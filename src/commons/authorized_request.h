@@ -9,16 +9,16 @@
 
 namespace squall::commons {
 
-// A request that its token allows.
+// A request that has passed the access check.
 struct AuthorizedRequest {
   Database& database;
   std::optional<Token> token;
   Project project;   // where the path names one
-  std::string item;  // the run, experiment or entry that it names
+  std::string item;  // the run, experiment or entry named in the path
   bool wants_json = false;
   std::map<std::string, std::string> query;
   std::string_view body;
-  std::string intake_project;  // the one that takes in the ledger's own runs
+  std::string intake_project;  // receives the runs stored directly in the ledger
 
   ProjectReader reader() const { return {database, project}; }
   bool may_read(const Project& other) const {
@@ -32,31 +32,31 @@ struct AuthorizedRequest {
 
 using Reply = protocols::HttpReply;
 
-// All throw Refused.
+// The handlers of the routes. All may throw Refused.
 
-// The `before` of the query, or no_number.
-Number before_of(const AuthorizedRequest& visit);
+// The query's `before` parameter, or no_number if it has none.
+Number before_of(const AuthorizedRequest& request);
 
 // site.cpp: the pages of `squall report`.
-Reply show_index(const AuthorizedRequest& visit);
-Reply show_experiment(const AuthorizedRequest& visit);
-Reply show_run(const AuthorizedRequest& visit);
-Reply show_feed(const AuthorizedRequest& visit);
+Reply show_index(const AuthorizedRequest& request);
+Reply show_experiment(const AuthorizedRequest& request);
+Reply show_run(const AuthorizedRequest& request);
+Reply show_feed(const AuthorizedRequest& request);
 
 // lists.cpp
-Reply show_projects(const AuthorizedRequest& visit);
-Reply show_log(const AuthorizedRequest& visit);
-Reply show_entry(const AuthorizedRequest& visit);
-Reply show_holder(const AuthorizedRequest& visit);
+Reply show_projects(const AuthorizedRequest& request);
+Reply show_log(const AuthorizedRequest& request);
+Reply show_entry(const AuthorizedRequest& request);
+Reply show_holder(const AuthorizedRequest& request);
 
 // search.cpp
-Reply show_search(const AuthorizedRequest& visit);
+Reply show_search(const AuthorizedRequest& request);
 
 // writes.cpp
-Reply post_run(const AuthorizedRequest& visit);
-Reply post_note(const AuthorizedRequest& visit);
-Reply post_correction(const AuthorizedRequest& visit);
-Reply post_removal(const AuthorizedRequest& visit);
-Reply post_visibility(const AuthorizedRequest& visit);
+Reply post_run(const AuthorizedRequest& request);
+Reply post_note(const AuthorizedRequest& request);
+Reply post_correction(const AuthorizedRequest& request);
+Reply post_removal(const AuthorizedRequest& request);
+Reply post_visibility(const AuthorizedRequest& request);
 
 }  // namespace squall::commons

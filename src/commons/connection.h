@@ -7,16 +7,16 @@
 
 namespace squall::commons {
 
-// The way to the commons' tables in a ledger: a PostgreSQL URL or the path of a SQLite file.
-// It connects when first used, and again if the database has been away. For one thread.
+// A connection to the commons' tables in a ledger, given by a PostgreSQL URL or a SQLite path. It
+// connects when first used, and reconnects after a failure. Not thread-safe.
 class Connection {
  public:
   Connection(std::string location, Duration max_wait)
       : location_(std::move(location)), max_wait_(max_wait) {}
 
-  // Makes whatever is missing.
+  // Creates the file and the tables if they are missing.
   ledger::Database& get();
-  // Makes nothing: null where the ledger has no commons yet.
+  // Creates nothing. Returns null if the ledger has no commons tables yet.
   ledger::Database* if_in_use();
   void close() { database_.reset(); }
 

@@ -10,19 +10,9 @@
 
 namespace squall::commons {
 
-void fields(Entry& x, auto&& f) {
-  f("number", x.number);
-  f("kind", x.kind);
-  f("at", x.at);
-  f("author", x.author);
-  f("run", x.run);
-  f("experiment", x.experiment);
-  f("text", x.text);
-  f("corrects", x.corrects);
-  f("public", x.is_public);
-  f("removals", x.removals);
-  f("key", x.key);
-}
+BOOST_DESCRIBE_STRUCT(Entry, (),
+                      (number, kind, at, author, run, experiment, text, corrects, removals, key));
+void fields(Entry& x, auto&& f) { f("public", x.is_public); }
 
 namespace {
 
@@ -59,7 +49,7 @@ Entry entry_from(const bj::value& value) {
 
 bj::object public_json(const Entry& entry) {
   auto object = without_result(entry);
-  // It is a digest of the first wording, so it would confirm a guess at removed text.
+  // The key is a digest of the original wording, so it could confirm a guess at removed text.
   object.erase("key");
   return object;
 }
@@ -95,7 +85,7 @@ std::string searched_text(const Entry& entry) {
   if (entry.acceptance) parts.insert(parts.end(), {entry.acceptance->by, entry.acceptance->reason});
   if (entry.result) {
     parts.push_back(entry.result->commit);
-    // Names come before prose, which is what a long run loses.
+    // Names go first, so that truncating a long run's text loses only prose.
     for (const auto& experiment : entry.result->experiments) {
       parts.insert(parts.end(), {experiment.name, std::string(word(experiment.verdict)),
                                  std::string(word(experiment.status))});

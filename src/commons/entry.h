@@ -24,13 +24,13 @@ struct Entry {
   Kind kind = Kind::note;
   std::string at;  // UTC, when it was written
   Author author;
-  std::string run;  // these two say what it is about, and may be empty
+  std::string run;  // `run` and `experiment` are its subject; either may be empty
   std::string experiment;
   std::string text;  // of a note or correction; a removal's reason
   std::optional<Number> corrects;
   std::optional<bool> is_public;
   std::vector<Number> removals;  // the entries that removed text from this one
-  std::string key;               // names an acceptance, whatever is later removed from it
+  std::string key;               // an acceptance's id; removing text does not change it
   std::optional<ledger::Acceptance> acceptance;
   std::optional<judge::RunResult> result;
 };
@@ -38,13 +38,13 @@ constexpr std::string_view words(Entry::Kind) {
   return "run acceptance withdrawal note correction removal visibility";
 }
 
-// The entry's acceptance, whose `by` is only a claim, with the name of who made that claim.
+// The entry's acceptance, with the publisher's name added to `by`, since `by` itself is unverified.
 ledger::Acceptance attributed(const Entry& entry);
 
-// With only as much of a run as a list shows.
+// A copy whose run is cut down to what a list shows.
 Entry brief_of(const Entry& entry);
 
-// What a search looks through, in lower case.
+// The text that searches match against, in lower case.
 std::string searched_text(const Entry& entry);
 
 // The lists that an entry can be found in. Their arguments are slugs.

@@ -30,8 +30,9 @@ std::optional<Database::Row> next_acceptance(Database& database) {
   return next_row(database, "acceptances", "recorded, detail");
 }
 
-// The ledger does not record that an acceptance left its file, but the next run shows it: with the
-// acceptance in place, that run would have been accepted, or have had a note about it.
+// Whether the run shows that the acceptance had been removed from its file, which the ledger does
+// not record. With the acceptance in place, the run would have been accepted or had a note about
+// it.
 bool ran_without(judge::ExperimentResult result, const ledger::Acceptance& acceptance,
                  ledger::Date day) {
   if (acceptance.retired || result.held_open || result.fingerprint != acceptance.fingerprint)

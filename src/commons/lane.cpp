@@ -7,16 +7,8 @@ namespace squall::commons {
 Lane::Lane(const std::string& location, int threads, std::size_t most_waiting)
     : most_waiting_(most_waiting) {
   threads_.reserve(threads);
-  for (int i = 0; i < threads; ++i) threads_.emplace_back([this, location] { work(location); });
-}
-
-Lane::~Lane() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
-  for (auto& thread : threads_) thread.join();
+  for (int i = 0; i < threads; ++i)
+    threads_.emplace_back([this, location](const std::stop_token& stop) { work(stop, location); });
 }
 
 bool Lane::offer(Job job) {
@@ -27,12 +19,12 @@ bool Lane::offer(Job job) {
   return true;
 }
 
-void Lane::work(const std::string& location) {
+void Lane::work(const std::stop_token& stop, const std::string& location) {
   Connection connection(location, limits::ledger_wait);
   while (true) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-    if (stopping_) return;
+    changed_.wait(lock, stop, [this] { return !waiting_.empty(); });
+    if (stop.stop_requested()) return;
     const auto job = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();

@@ -11,29 +11,27 @@
 
 namespace squall::commons {
 
-// Threads that share a queue, each with its own connection. Slow kinds of work get lanes of their
-// own, so that they can hold up only each other.
+// A thread pool in which each thread has its own database connection. Each slow kind of request
+// gets its own lane, so that it cannot delay the other kinds.
 class Lane {
  public:
-  // It must not throw.
+  // A job must not throw.
   using Job = std::function<void(Connection&)>;
 
+  // Destroying it finishes the jobs that have begun, and drops the rest.
   Lane(const std::string& location, int threads, std::size_t most_waiting);
-  // Finishes the jobs that have begun, and drops the rest.
-  ~Lane();
 
   // False if too many are waiting.
   bool offer(Job job);
 
  private:
-  void work(const std::string& location);
+  void work(const std::stop_token& stop, const std::string& location);
 
   std::size_t most_waiting_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::deque<Job> waiting_;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace squall::commons

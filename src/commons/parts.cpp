@@ -105,22 +105,12 @@ std::string older_link(const std::vector<Entry>& entries, const std::string& top
                        const std::string& folder, bool as_json) {
   if (entries.size() < limits::listed_entries || entries.back().number == 1) return "";
   return fmt::format("{}log.{}?{}before={}", folder, as_json ? "json" : "html",
-                     topic.empty() ? "" : "topic=" + query_encoded(topic) + "&",
+                     topic.empty() ? "" : "topic=" + percent_encode(topic, "/") + "&",
                      entries.back().number);
 }
 
 Markup link_if(const std::string& target, std::string_view label) {
   return target.empty() ? Markup{} : markup("<p><a href=\"{}\">{}</a></p>\n", target, label);
-}
-
-std::string query_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || contains("-_./", std::string_view(&c, 1));
-    encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
 }
 
 }  // namespace squall::commons

@@ -19,7 +19,7 @@ std::string key_of(const ledger::Acceptance& acceptance) {
   return digest(ledger::to_detail(acceptance), 32);
 }
 
-// A missing member takes its default, so "{}" would grow a hundredfold in memory.
+// Counted to bound memory: each "{}" becomes a whole struct with default members.
 std::size_t objects_in(const bj::value& value) {
   std::size_t count = value.is_object() ? 1 : 0;
   if (const auto* object = value.if_object())
@@ -80,7 +80,8 @@ void check_room(const ProjectWriter& writer, const Publication& publication) {
     throw Refused(422, "the commons has no room for another project");
 }
 
-// After a removal the two differ, and a repeat must neither fail nor bring the text back.
+// Whether `run` is the stored run, published again. After a removal the two differ, but the repeat
+// must still succeed without restoring the text.
 bool is_repeat(const Entry& stored, judge::RunResult run) {
   run.by = stored.result->by;
   run.history = stored.result->history;
@@ -147,14 +148,14 @@ Receipt publish(ProjectWriter& writer, const Author& author, const Publication& 
   if (!publication.acceptances) return receipt;
   // A repeat, or a run that is published after a later one, may come from an old checkout. So it
   // can add an acceptance and never undo one.
-  const bool is_news =
+  const bool is_newest =
       receipt.created &&
       std::ranges::any_of(publication.run.experiments, [&](const auto& experiment) {
         return writer.summary_of(experiment.name).is_latest(publication.run.run);
       });
   for (const auto& acceptance : *publication.acceptances)
-    if (add_acceptance(writer, author, acceptance, is_news)) ++receipt.acceptances;
-  if (is_news) receipt.acceptances += withdraw_missing(writer, author, publication);
+    if (add_acceptance(writer, author, acceptance, is_newest)) ++receipt.acceptances;
+  if (is_newest) receipt.acceptances += withdraw_missing(writer, author, publication);
   return receipt;
 }
 

@@ -11,7 +11,7 @@ namespace squall::commons {
 // What `squall publish` sends.
 struct Publication {
   judge::RunResult run;
-  // All of the acceptance file; unset to say nothing of it.
+  // The whole acceptance file. If unset, the commons' acceptances stay as they are.
   std::optional<std::vector<ledger::Acceptance>> acceptances;
 };
 
@@ -28,8 +28,8 @@ struct Receipt {
 // Throws Refused.
 Receipt publish(ProjectWriter& writer, const Author& author, const Publication& publication);
 
-// The steps of that, for what is already known to be sound.
-// The entry that has the run already. An earlier state of a run that was unfinished does not count.
+// The steps of publish(), for input that is already validated. entry_for returns the entry that
+// already holds this run, not counting an earlier, unfinished state of it.
 std::optional<Number> entry_for(const ProjectReader& reader, const judge::RunResult& run);
 Number add_run(ProjectWriter& writer, const Author& author, const judge::RunResult& run);
 // An acceptance that was replaced or withdrawn comes back only if `revives`.

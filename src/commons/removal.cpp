@@ -14,7 +14,7 @@
 namespace squall::commons {
 namespace {
 
-// Output is stored a line at a time, so a leak of several lines is nowhere in one piece.
+// Output is stored a line at a time, so each line of the text is searched for separately.
 std::vector<std::string> lines_to_remove(const std::string& text) {
   std::vector<std::string> lines;
   for (const auto line : split(text, '\n'))
@@ -23,7 +23,7 @@ std::vector<std::string> lines_to_remove(const std::string& text) {
   if (lines.empty() || std::ranges::any_of(lines, too_short))
     throw Refused(400, fmt::format("each line of \"text\" needs at least {} characters",
                                    limits::removed_least_bytes));
-  // A line may hold a shorter one.
+  // Longest first, since one line may contain another.
   std::ranges::sort(lines, std::greater{}, &std::string::size);
   return lines;
 }
@@ -87,7 +87,7 @@ struct LedgerTable {
 
 class Removal {
  public:
-  // With a `within`, it is confined to the runs and acceptances that this other project holds.
+  // If `within` is given, only the runs and acceptances that it also holds are changed.
   Removal(const ProjectReader& reader, Eraser eraser, Entry mark,
           const ProjectReader* within = nullptr)
       : reader_(reader), within_(within), eraser_(std::move(eraser)), mark_(std::move(mark)) {}
@@ -109,10 +109,10 @@ class Removal {
         for (const auto number : suspects) from_entry(writer, number);
       });
     }
-    write([&](ProjectWriter& writer) { from_courses(writer); });
+    write([&](ProjectWriter& writer) { from_summaries(writer); });
   }
 
-  // The project that takes in the ledger owns every row, even one that it has yet to take.
+  // `owns_every_row` is for the intake project, which owns even the rows it has not taken in yet.
   void from_ledger(bool owns_every_row) {
     if (reader_.database.version(ledger::ledger_schema) == 0) return;
     for (const auto& table :
@@ -142,7 +142,7 @@ class Removal {
                        removed_.entry != 0 ? removed_.entry : writer.project.entries + 1);
   }
 
-  // The mark is appended in the transaction that first needs it.
+  // The removal's own entry is appended in the first transaction that erases something.
   Eraser::Found erase(ProjectWriter& writer, bj::value& value) {
     Eraser::Found found;
     eraser_.erase(value, mark_text(writer), found);
@@ -164,8 +164,8 @@ class Removal {
     ++removed_.entries;
   }
 
-  void from_courses(ProjectWriter& writer) {
-    for (const auto& summary : writer.courses()) {
+  void from_summaries(ProjectWriter& writer) {
+    for (const auto& summary : writer.summaries()) {
       if (within_ != nullptr &&
           (removed_.entry == 0 || !within_->summary(report::slug(summary.name))))
         continue;

@@ -36,9 +36,8 @@ protocols::HttpReply html_reply(std::string page) {
   return typed_reply(200, "text/html; charset=utf-8", std::move(page));
 }
 
-protocols::HttpReply json_reply(std::string text, int status) {
-  if (!text.ends_with('\n')) text += '\n';
-  return typed_reply(status, "application/json", std::move(text));
+protocols::HttpReply json_reply(const bj::object& body, int status) {
+  return typed_reply(status, "application/json", bj::serialize(body) + '\n');
 }
 
 protocols::HttpReply redirect(const std::string& relative) {
@@ -61,7 +60,7 @@ protocols::HttpReply refusal(const Refused& refused, const std::optional<std::st
                                         "<a href=\"{0}sign-in\">Sign in</a></nav>\n"
                                         "<main>\n<h1>{1}</h1>\n<p>{2}.</p>\n</main>\n",
                                         *root, reason, upper(why.substr(0, 1)) + why.substr(1))))
-           : json_reply(bj::serialize(body));
+           : json_reply(body);
   reply.status = refused.status;
   if (wait > 0) reply.fields += fmt::format("Retry-After: {}\r\n", wait);
   if (refused.status == 401)

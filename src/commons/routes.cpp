@@ -16,9 +16,11 @@ namespace {
 
 using Needs = Route::Needs;
 
-// A browser that has been asked for a password here sends it to every page.
-Reply signed_in(const AuthorizedRequest& /*visit*/) { return redirect("index.html"); }
-Reply into_folder(const AuthorizedRequest& visit) { return redirect(visit.project.name + "/"); }
+// This route only makes the browser ask for a password, which it then sends to every page.
+Reply signed_in(const AuthorizedRequest& /*authorized*/) { return redirect("index.html"); }
+Reply into_folder(const AuthorizedRequest& authorized) {
+  return redirect(authorized.project.name + "/");
+}
 
 constexpr auto all_routes = std::to_array<Route>({
     {"GET", "/", show_projects},
@@ -60,7 +62,7 @@ std::map<std::string, std::string> query_in(std::string_view text) {
   return query;
 }
 
-// A browser would add Basic credentials to a form that another site submits, so they only read.
+// Basic credentials are not accepted for writes: a browser would add them to another site's form.
 std::optional<std::string> secret_in(const protocols::Head& head) {
   const auto field = head.field("authorization");
   if (field.empty()) return std::nullopt;
@@ -100,23 +102,23 @@ std::size_t Request::body_limit() const {
 AuthorizedRequest authorize(Database& database, const Request& request) {
   const auto& route = *request.route;
   const bool writes = route.method == "POST";
-  AuthorizedRequest visit{
+  AuthorizedRequest authorized{
       .database = database,
       .token = request.secret ? live_token(database, *request.secret) : std::nullopt,
       .item = request.item,
       .wants_json = request.wants_json,
       .query = request.query};
-  if (!visit.token && (request.secret || writes || route.needs == Needs::token))
+  if (!authorized.token && (request.secret || writes || route.needs == Needs::token))
     throw Refused(401, "the token is missing, unknown, expired or revoked");
-  if (route.needs != Needs::project) return visit;
+  if (route.needs != Needs::project) return authorized;
   // Decided by the token alone, so it says nothing of whether the project exists.
-  if (writes && !visit.token->allows(route.scope, request.project))
+  if (writes && !authorized.token->allows(route.scope, request.project))
     throw Refused(
         403, fmt::format("the token lacks the scope `{}` for that project", word(route.scope)));
   const auto project = find_project(database, request.project);
-  if (!writes && !(project && visit.may_read(*project))) throw not_found();
-  visit.project = project.value_or(Project{request.project});
-  return visit;
+  if (!writes && !(project && authorized.may_read(*project))) throw not_found();
+  authorized.project = project.value_or(Project{request.project});
+  return authorized;
 }
 
 }  // namespace squall::commons

@@ -10,7 +10,8 @@ namespace squall::commons {
 
 struct Route {
   enum class Lane { pages, searches, writes, removals };
-  // `project` is the route's scope on the project in its path; reading a public one needs none.
+  // `project`: the token needs `scope` on the project in the path. Reading a public one needs no
+  // token.
   enum class Needs { nothing, token, project };
   std::string_view method;
   std::string_view pattern;  // the first * is a project; one that ends in "." has .html and .json
@@ -30,7 +31,7 @@ struct Request {
   std::string item;
   std::map<std::string, std::string> query;
   std::optional<std::string> secret;
-  std::optional<std::string> root;  // the way up to the front page, if a person is reading
+  std::optional<std::string> root;  // relative path to the front page, for HTML replies
   bool wants_json = false;
 
   std::size_t body_limit() const;

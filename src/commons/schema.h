@@ -6,9 +6,10 @@ namespace squall::commons {
 
 inline constexpr const char* schema_name = "commons";
 
-// A released migration never changes. Projects, topics and courses all follow from the entries.
-// `brief`, `whole`, `summary` and `detail` are JSON; `whole` is last, as SQLite reads a row from
-// its start. `commons_intake` has the last ordinal taken from each of the ledger's own tables.
+// A released migration never changes. Projects, topics and status summaries (the table
+// `commons_courses`) are all derived from the entries. `brief`, `whole`, `course` and `detail` are
+// JSON; `whole` is last, as SQLite reads a row from its start. `commons_intake` has the last
+// ordinal taken from each of the ledger's own tables.
 inline ledger::Migrations migrations() {
   return {{
       R"(CREATE TABLE commons_entries (

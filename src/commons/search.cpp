@@ -23,7 +23,7 @@ std::vector<std::string> words_in(const std::string& query) {
   return words;
 }
 
-// From the newest back, in short statements, until the page is full or the time is up.
+// Searches from the newest entry back, in small batches, until the page is full or the time is up.
 Matches search(const ProjectReader& reader, const std::vector<std::string>& words, Number before,
                std::size_t most, Duration end) {
   Matches found{reader.project.name, {}, std::min(reader.project.entries, before - 1)};
@@ -36,19 +36,19 @@ Matches search(const ProjectReader& reader, const std::vector<std::string>& word
   return found;
 }
 
-std::vector<Matches> search_all(const AuthorizedRequest& visit,
+std::vector<Matches> search_all(const AuthorizedRequest& request,
                                 const std::vector<std::string>& words) {
   if (words.empty()) return {};
   const auto end = monotonic_now() + limits::search_time;
-  if (!visit.project.name.empty())
-    return {search(visit.reader(), words, before_of(visit), limits::listed_entries, end)};
-  auto projects = all_projects(visit.database);
-  std::erase_if(projects, [&](const Project& project) { return !visit.may_read(project); });
+  if (!request.project.name.empty())
+    return {search(request.reader(), words, before_of(request), limits::listed_entries, end)};
+  auto projects = all_projects(request.database);
+  std::erase_if(projects, [&](const Project& project) { return !request.may_read(project); });
   std::vector<Matches> all;
   for (std::size_t i = 0; i < projects.size(); ++i) {
-    // An equal share of the page, and of the time that is left.
+    // Each project gets an equal share of the page and of the remaining time.
     const auto now = monotonic_now();
-    auto found = search({visit.database, projects[i]}, words, no_number,
+    auto found = search({request.database, projects[i]}, words, no_number,
                         std::max<std::size_t>(limits::listed_entries / projects.size(), 1),
                         now + (end - now) / static_cast<Number>(projects.size() - i));
     if (!found.entries.empty() || found.unsearched > 0) all.push_back(std::move(found));
@@ -58,18 +58,18 @@ std::vector<Matches> search_all(const AuthorizedRequest& visit,
 
 }  // namespace
 
-Reply show_search(const AuthorizedRequest& visit) {
-  const auto query = visit.parameter("q");
-  const bool everywhere = visit.project.name.empty();
+Reply show_search(const AuthorizedRequest& request) {
+  const auto query = request.parameter("q");
+  const bool everywhere = request.project.name.empty();
   bj::array results;
   Markup sections;
-  for (const auto& found : search_all(visit, words_in(query))) {
+  for (const auto& found : search_all(request, words_in(query))) {
     const auto folder = everywhere ? "p/" + found.project + "/" : "";
-    const auto older =
-        found.unsearched == 0
-            ? ""
-            : fmt::format("{}search.{}?q={}&before={}", folder, visit.wants_json ? "json" : "html",
-                          query_encoded(query), found.unsearched + 1);
+    const auto older = found.unsearched == 0
+                           ? ""
+                           : fmt::format("{}search.{}?q={}&before={}", folder,
+                                         request.wants_json ? "json" : "html",
+                                         percent_encode(query, "/"), found.unsearched + 1);
     results.push_back(bj::object{{"project", found.project},
                                  {"entries", public_json(found.entries)},
                                  {"older", older.empty() ? bj::value() : bj::value(older)}});
@@ -77,19 +77,19 @@ Reply show_search(const AuthorizedRequest& visit) {
     sections += entry_list(found.entries, folder);
     sections += link_if(older, "Search earlier entries");
   }
-  if (visit.wants_json)
-    return json_reply(
-        bj::serialize(bj::object{{"version", 1}, {"query", query}, {"results", results}}));
+  if (request.wants_json)
+    return json_reply({{"version", 1}, {"query", query}, {"results", results}});
   const auto bar =
       everywhere ? markup("<nav class=\"bar\"><a href=\"index.html\">All projects</a> {}</nav>\n",
                           search_box("", query))
-                 : project_bar(visit.project.name, "", query);
-  const auto before = visit.parameter("before");
+                 : project_bar(request.project.name, "", query);
+  const auto before = request.parameter("before");
   return html_reply(report::document(
       "Search · squall",
       markup("{}<nav><a "
              "href=\"search.json?q={}{}\">JSON</a></nav>\n<main>\n<h1>Search</h1>\n{}</main>\n",
-             bar, query_encoded(query), before.empty() ? "" : "&before=" + query_encoded(before),
+             bar, percent_encode(query, "/"),
+             before.empty() ? "" : "&before=" + percent_encode(before, "/"),
              sections.empty() ? markup("<p>No entry has all of those words.</p>\n") : sections)));
 }
 

@@ -36,7 +36,7 @@ std::optional<Reply> screen(const protocols::Head& head) {
 Server::Server(net::Loop& loop, Options options)
     : loop_(loop),
       options_(std::move(options)),
-      throttle_(options_.writes_a_minute),
+      rate_limiter_(options_.writes_a_minute),
       intake_timer_(loop,
                     [this] { intake_.offer([this](Connection& own) { take_in_more(own); }); }),
       pages_(options_.ledger, limits::page_threads, limits::commons_connections),
@@ -57,13 +57,13 @@ Server::Server(net::Loop& loop, Options options)
   intake_timer_.at(0us);
 }
 
-// An upload is read only once its token is known to be good, and to have a turn.
+// An upload is read only once its token is known to be good, and within its rate limit.
 void Server::admit(const protocols::Head& head, const Done& decide) {
   if (head.method != "POST") return decide(std::nullopt);
   const Request request(head);
   const auto check = [this, request](Database& database) -> std::optional<Reply> {
     const auto id = authorize(database, request).token->holder.token;
-    if (const auto wait = throttle_.wait_for(id, monotonic_now()))
+    if (const auto wait = rate_limiter_.wait_for(id, monotonic_now()))
       throw Refused(
           429,
           fmt::format("a token may write {} a minute", counted(options_.writes_a_minute, "time")),
@@ -80,10 +80,10 @@ void Server::handle(const protocols::Head& head, std::string_view body,
   send_to(
       lane_of(*request.route), request,
       [this, request, body = std::string(body)](Database& database) {
-        auto visit = authorize(database, request);
-        visit.body = body;
-        visit.intake_project = options_.project;
-        return request.route->answer(visit);
+        auto authorized = authorize(database, request);
+        authorized.body = body;
+        authorized.intake_project = options_.project;
+        return request.route->answer(authorized);
       },
       [respond](const auto& reply) { respond(*reply); });
 }
@@ -100,17 +100,17 @@ void Server::send_to(Lane& lane, const Request& request, Work work, const Done& 
   const bool taken = lane.offer([=, this, work = std::move(work)](Connection& connection) {
     std::optional<Reply> reply;
     try {
-      // After a stall, a queue of requests that nobody waits for would prolong it.
+      // Skip requests that have waited too long: their clients have probably given up.
       reply = monotonic_now() > stale_at ? refusal(busy, request.root) : work(connection.get());
     } catch (const Refused& refused) {
       reply = refusal(refused, request.root);
     } catch (const ledger::Unavailable& error) {
       connection.close();
-      options_.complain("ledger-unavailable", error.what());
+      options_.log_error("ledger-unavailable", error.what());
       reply = refusal({503, "the commons cannot reach its ledger; try again", 1s}, request.root);
     } catch (const std::exception& error) {
       connection.close();
-      options_.complain("request-failed", error.what());
+      options_.log_error("request-failed", error.what());
       reply = refusal({500, "the commons failed; its log says why"}, request.root);
     }
     loop_.post([this, done, reply = std::move(reply)] {
@@ -127,12 +127,12 @@ void Server::send_to(Lane& lane, const Request& request, Work work, const Done& 
 void Server::take_in_more(Connection& connection) {
   Duration pause = limits::intake_interval;
   try {
-    // Even in the midst of a backlog, readers get their turn at SQLite's lock.
+    // Pause briefly even during a backlog, so that readers can get SQLite's lock.
     if (take_in(connection.get(), options_.project)) pause /= 10;
     intake_failing_ = false;
   } catch (const std::exception& error) {
     connection.close();
-    if (!std::exchange(intake_failing_, true)) options_.complain("intake-failed", error.what());
+    if (!std::exchange(intake_failing_, true)) options_.log_error("intake-failed", error.what());
   }
   loop_.post([this, pause] { intake_timer_.after(pause); });
 }

@@ -11,12 +11,12 @@
 namespace squall::commons {
 
 struct Options {
-  std::string ledger;   // a location
-  std::string project;  // for what is stored in the ledger itself
+  std::string ledger;   // a PostgreSQL URL or a SQLite path
+  std::string project;  // receives the runs stored directly in the ledger
   Address listen;
   int writes_a_minute = 0;  // for each token
-  // Told of failures that are no fault of the request, on any thread.
-  std::function<void(std::string_view event, const std::string& reason)> complain;
+  // Called, on any thread, for failures of the server itself.
+  std::function<void(std::string_view event, const std::string& reason)> log_error;
 };
 
 // The loop only moves bytes. Whatever needs the database goes to a lane.
@@ -42,7 +42,7 @@ class Server {
 
   net::Loop& loop_;
   Options options_;
-  RateLimiter throttle_;
+  RateLimiter rate_limiter_;
   int unanswered_ = 0;
   bool intake_failing_ = false;
   net::Timer intake_timer_;

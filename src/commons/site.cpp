@@ -56,7 +56,7 @@ struct Listing {
   std::vector<Entry> entries;
 };
 
-// A run that was fixed may never have been published.
+// The runs that may be linked to. A failing run that a fix names may never have been published.
 std::set<std::string> linked_runs(const ProjectReader& reader,
                                   const std::vector<judge::RunResult>& runs,
                                   const std::string& only_experiment = "") {
@@ -88,33 +88,33 @@ void add_deciding_run(const ProjectReader& reader, const ledger::ExperimentStatu
 
 }  // namespace
 
-Reply show_index(const AuthorizedRequest& visit) {
-  const auto reader = visit.reader();
+Reply show_index(const AuthorizedRequest& request) {
+  const auto reader = request.reader();
   const Listing runs(reader, topic::runs), notes(reader, topic::project);
   auto content = content_of(runs.entries);
-  for (const auto& summary : reader.courses())
+  for (const auto& summary : reader.summaries())
     content.standings.experiments.push_back(summary.standing(content.today));
   const auto subjects = report::subjects_of(content);
-  if (!visit.wants_json)
+  if (!request.wants_json)
     return html_reply(report::index_page(
         content, subjects,
-        {project_bar(visit.project.name, ""), runs.older("", "runs") += notes.section("")}));
+        {project_bar(request.project.name, ""), runs.older("", "runs") += notes.section("")}));
   auto object = json::parse(report::index_json(content, subjects)).as_object();
-  object["project"] = visit.project.name;
-  object["public"] = visit.project.is_public;
-  object["run_count"] = visit.project.runs;
+  object["project"] = request.project.name;
+  object["public"] = request.project.is_public;
+  object["run_count"] = request.project.runs;
   runs.add_to(object, "published", "");
   notes.add_to(object, "remarks", "");
-  return json_reply(bj::serialize(object));
+  return json_reply(object);
 }
 
-Reply show_experiment(const AuthorizedRequest& visit) {
-  const auto reader = visit.reader();
-  const auto summary = reader.summary(visit.item);
+Reply show_experiment(const AuthorizedRequest& request) {
+  const auto reader = request.reader();
+  const auto summary = reader.summary(request.item);
   if (!summary) throw not_found();
-  const Listing runs(reader, topic::runs_of(visit.item)),
-      accepted(reader, topic::acceptances_of(visit.item)),
-      notes(reader, topic::on_experiment(visit.item));
+  const Listing runs(reader, topic::runs_of(request.item)),
+      accepted(reader, topic::acceptances_of(request.item)),
+      notes(reader, topic::on_experiment(request.item));
   auto content = content_of(runs.entries);
   const auto& standing =
       content.standings.experiments.emplace_back(summary->standing(content.today));
@@ -124,32 +124,32 @@ Reply show_experiment(const AuthorizedRequest& visit) {
     content.acceptances.push_back(attributed(*entry));
   const auto subjects = report::subjects_of(content);
   const auto& subject = *std::ranges::find(subjects, summary->name, &report::Subject::name);
-  if (visit.wants_json) {
+  if (request.wants_json) {
     auto object = json::parse(report::experiment_json(subject)).as_object();
     runs.add_to(object, "published", "../");
     accepted.add_to(object, "accepted", "../");
     notes.add_to(object, "remarks", "../");
-    return json_reply(bj::serialize(object));
+    return json_reply(object);
   }
   const auto ids = linked_runs(reader, content.runs, summary->name);
   return html_reply(report::experiment_page(
       subject, content.today, &ids,
-      {project_bar(visit.project.name, "../"),
+      {project_bar(request.project.name, "../"),
        markup("{}{}{}", runs.older("../", "runs"), accepted.older("../", "acceptances"),
               notes.section("../"))}));
 }
 
-Reply show_run(const AuthorizedRequest& visit) {
-  const auto reader = visit.reader();
-  const auto number = reader.last_in(topic::run(visit.item));
+Reply show_run(const AuthorizedRequest& request) {
+  const auto reader = request.reader();
+  const auto number = reader.last_in(topic::run(request.item));
   if (!number) throw not_found();
   const auto entry = *reader.whole(*number);
-  const Listing notes(reader, topic::on_run(visit.item));
-  if (visit.wants_json) {
+  const Listing notes(reader, topic::on_run(request.item));
+  if (request.wants_json) {
     auto object = json::parse(to_json(*entry.result)).as_object();
     object["entry"] = public_json(entry);
     notes.add_to(object, "remarks", "../");
-    return json_reply(bj::serialize(object));
+    return json_reply(object);
   }
   std::vector<judge::RunResult> runs;
   if (const auto previous = reader.last_in(topic::runs, *number))
@@ -159,8 +159,8 @@ Reply show_run(const AuthorizedRequest& visit) {
   if (const auto next = reader.first_in(topic::runs, *number))
     runs.push_back(*reader.brief(*next)->result);
   const auto ids = linked_runs(reader, runs);
-  // A reader must meet a correction before what it corrects.
-  auto above = project_bar(visit.project.name, "../");
+  // Corrections go above the run, so that they are read first.
+  auto above = project_bar(request.project.name, "../");
   above += entry_list(reader.list(topic::on_entry(*number), limits::listed_entries), "../");
   return html_reply(
       report::run_page(runs, which, &ids,
@@ -168,11 +168,11 @@ Reply show_run(const AuthorizedRequest& visit) {
                                       entry_list({brief_of(entry)}, "../"))}));
 }
 
-Reply show_feed(const AuthorizedRequest& visit) {
-  const auto reader = visit.reader();
+Reply show_feed(const AuthorizedRequest& request) {
+  const auto reader = request.reader();
   const auto content = content_of(reader.list(topic::runs, limits::feed_entries));
   return typed_reply(200, "application/atom+xml; charset=utf-8",
-                     report::feed(content, visit.project.name, reader.brief(1)->at));
+                     report::feed(content, request.project.name, reader.brief(1)->at));
 }
 
 }  // namespace squall::commons

@@ -18,12 +18,12 @@ using ledger::Outcome;
 
 using Outcomes = std::set<const Outcome*>;
 
-// What the rules of ledger/earlier runs.cpp look back to for the version of this outcome.
-void keep_trail(const std::vector<Outcome>& outcomes, const Outcome& of, Outcomes& kept) {
+// Keeps the outcomes that ledger/earlier_runs.cpp needs for the experiment version of `of`.
+void keep_needed(const std::vector<Outcome>& outcomes, const Outcome& of, Outcomes& kept) {
   const auto earlier_runs = ledger::earlier_runs_of(outcomes, ledger::version_of(of));
   kept.insert({earlier_runs.failing, earlier_runs.first_failing, earlier_runs.abandoned});
   const auto& left = earlier_runs.left_behind;
-  kept.insert(left.end() - std::min<std::ptrdiff_t>(std::ssize(left), limits::course_runs),
+  kept.insert(left.end() - std::min<std::ptrdiff_t>(std::ssize(left), limits::summary_runs),
               left.end());
   const auto keep_last = [&](const auto& test) {
     const auto found = std::find_if(earlier_runs.runs.rbegin(), earlier_runs.runs.rend(), test);
@@ -34,25 +34,25 @@ void keep_trail(const std::vector<Outcome>& outcomes, const Outcome& of, Outcome
   keep_last([&](const Outcome* run) {
     return earlier_runs.failing && run->has_passed() && run->commit == earlier_runs.failing->commit;
   });
-  // An older failure that is published late must find that these came after it.
+  // If an older failure is published late, these two show that it has been superseded.
   keep_last([](const Outcome* run) { return run->status == Status::fixed; });
   keep_last([](const Outcome* run) { return run->has_failed(); });
 }
 
 // Keeps the latest outcomes, and the older ones that the latest versions need.
 void forget(std::vector<Outcome>& outcomes) {
-  if (outcomes.size() <= limits::course_runs) return;
+  if (outcomes.size() <= limits::summary_runs) return;
   Outcomes kept;
   std::vector<ledger::Version> versions;
   for (std::size_t age = 0; age < outcomes.size(); ++age) {
     const auto& outcome = outcomes[outcomes.size() - 1 - age];
-    if (age < limits::course_runs) kept.insert(&outcome);
+    if (age < limits::summary_runs) kept.insert(&outcome);
     const auto is_same = [&](const ledger::Version& version) { return version.is_of(outcome); };
-    if (versions.size() == limits::course_runs || std::ranges::any_of(versions, is_same)) continue;
+    if (versions.size() == limits::summary_runs || std::ranges::any_of(versions, is_same)) continue;
     versions.push_back(ledger::version_of(outcome));
-    keep_trail(outcomes, outcome, kept);
+    keep_needed(outcomes, outcome, kept);
   }
-  // A pass must not come to look like the fix of an older failure than the one that it met.
+  // Keep the failure that each kept pass followed, or the pass would seem to fix an older one.
   ledger::UnfixedFailures unfixed;
   for (const auto& outcome : outcomes) {
     if (outcome.has_passed() && kept.contains(&outcome))
@@ -96,7 +96,7 @@ void StatusSummary::add(std::vector<Outcome> more) {
 
 bool StatusSummary::may_have_forgotten_fix_of(const std::string& run) const {
   const auto found = std::ranges::find(outcomes, run, &Outcome::run);
-  return std::cmp_greater(outcomes.end() - found, limits::course_runs) &&
+  return std::cmp_greater(outcomes.end() - found, limits::summary_runs) &&
          ledger::earlier_runs_of(outcomes, ledger::version_of(*found)).failing == &*found;
 }
 
@@ -107,7 +107,7 @@ bool StatusSummary::is_latest(const std::string& run) const {
 void StatusSummary::accept(const Entry& entry) {
   std::erase_if(acceptances,
                 [&](const InForce& held) { return entry.acceptance->replaces(held.acceptance); });
-  if (acceptances.size() >= limits::course_runs) acceptances.erase(acceptances.begin());
+  if (acceptances.size() >= limits::summary_runs) acceptances.erase(acceptances.begin());
   acceptances.push_back({entry.key, attributed(entry)});
 }
 
@@ -165,7 +165,7 @@ StatusSummary summary_from(std::string_view text) {
   if (const auto* fixes = value.as_object().if_contains("fixes"))
     json::read(*fixes, summary.fixes, "fixes");
   else
-    summary.add({});  // it was stored in the order of publishing
+    summary.add({});  // an older release stored it unsorted; this sorts it
   return summary;
 }
 

@@ -8,8 +8,8 @@
 
 namespace squall::commons {
 
-// As much of one experiment's past as its standing depends on. It has a bounded size, which is
-// what keeps the index as quick for a long record as for a short one.
+// As much of one experiment's past as its status depends on. It has a bounded size, which is what
+// keeps the index as quick for a long record as for a short one.
 struct StatusSummary {
   struct InForce {
     std::string key;
@@ -28,13 +28,13 @@ struct StatusSummary {
   // Takes outcomes in any order; each replaces any of the same run. Passes are settled again here,
   // since a fresh checkout cannot know that it fixed something.
   void add(std::vector<ledger::Outcome> more);
-  // Whether the run's failure stands though later runs, which may have fixed it, are forgotten.
+  // Whether the run's failure looks unfixed, but later runs that may have fixed it were dropped.
   bool may_have_forgotten_fix_of(const std::string& run) const;
   bool is_latest(const std::string& run) const;
   void accept(const Entry& entry);
   void withdraw(const std::string& key);
   bool holds(const std::string& key) const;
-  // For the experiment as its last run had it.
+  // The status of the version of the experiment that ran last.
   ledger::ExperimentStatus standing(ledger::Date today) const;
 };
 

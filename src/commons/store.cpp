@@ -110,7 +110,7 @@ std::vector<Entry> ProjectReader::list(const std::string& topic, std::size_t mos
     const auto last = std::min(project.entries, before - 1);
     return matching({}, last + 1 - static_cast<Number>(most), last, most);
   }
-  // A subquery leaves neither engine's planner a slow way to do it, as a join would.
+  // A subquery, since with a join either database may choose a slow plan.
   return entries_in(database.query(
       fmt::format("SELECT (SELECT brief FROM commons_entries e WHERE e.project = t.project AND "
                   "e.number = t.number) FROM commons_topics t WHERE project = $1 AND topic = $2 "
@@ -156,14 +156,14 @@ std::vector<std::string> ProjectReader::texts_after(Number after) const {
   return texts;
 }
 
-std::vector<StatusSummary> ProjectReader::courses() const {
-  std::vector<StatusSummary> courses;
+std::vector<StatusSummary> ProjectReader::summaries() const {
+  std::vector<StatusSummary> summaries;
   for (const auto& row :
        database.query("SELECT course FROM commons_courses WHERE project = $1", {project.name}))
-    courses.push_back(summary_from(row[0]));
-  // The engines would sort names differently.
-  std::ranges::sort(courses, {}, &StatusSummary::name);
-  return courses;
+    summaries.push_back(summary_from(row[0]));
+  // Sorted here, since SQLite and PostgreSQL collate differently.
+  std::ranges::sort(summaries, {}, &StatusSummary::name);
+  return summaries;
 }
 
 std::optional<StatusSummary> ProjectReader::summary(const std::string& slug) const {

@@ -11,7 +11,7 @@
 #include "commons/status_summary.h"
 
 // A project's entries in the database. No statement's work grows with the length of the record,
-// since on SQLite one long read would hold up a writer, and the writer everyone else.
+// since on SQLite a long read blocks a writer, which then blocks every other reader.
 namespace squall::commons {
 
 inline constexpr Number no_number = std::numeric_limits<Number>::max();
@@ -26,7 +26,7 @@ struct Project {
 std::vector<Project> all_projects(Database& database);
 std::optional<Project> find_project(Database& database, const std::string& name);
 
-// Reads one project. Runs come as brief_of() leaves them, except where it says whole.
+// Reads one project. Runs are cut down by brief_of(), except from whole() and texts_after().
 struct ProjectReader {
   Database& database;
   Project project;
@@ -44,7 +44,7 @@ struct ProjectReader {
   // The next few entries, whole, as JSON.
   std::vector<std::string> texts_after(Number after) const;
 
-  std::vector<StatusSummary> courses() const;
+  std::vector<StatusSummary> summaries() const;
   std::optional<StatusSummary> summary(const std::string& slug) const;
 };
 
@@ -55,7 +55,7 @@ class ProjectWriter : public ProjectReader {
   Number append(Entry entry);
   // Only a removal may do this.
   void rewrite(const Entry& entry);
-  // Changes to it are stored.
+  // Changes made through this reference are stored when the transaction ends.
   StatusSummary& summary_of(const std::string& experiment);
 
  private:
@@ -66,7 +66,7 @@ class ProjectWriter : public ProjectReader {
   std::map<std::string, StatusSummary> summaries_;
 };
 
-// Keeps all that `work` did or none, and returns once that is on disk.
+// Runs `work` in one transaction, and returns once that is committed.
 void write_to(Database& database, const std::string& project,
               const std::function<void(ProjectWriter&)>& work);
 

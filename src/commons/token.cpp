@@ -7,22 +7,12 @@
 #include "base/limits.h"
 #include "base/random.h"
 #include "commons/json.h"
-#include "ledger/date.h"
 #include "report/page/frame.h"
 
 namespace squall::commons {
 namespace {
 
 constexpr std::string_view token_prefix = "squall_";
-
-std::string utc_after(Duration wait) {
-  const auto time =
-      std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now() + wait);
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  const std::chrono::hh_mm_ss clock(time - day);
-  return fmt::format("{}T{:02}:{:02}:{:02}Z", ledger::date_text(day), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count());
-}
 
 std::vector<Token> tokens_where(Database& database, const std::string& condition,
                                 const Database::Row& parameters = {}) {
@@ -75,7 +65,8 @@ std::string issue_token(Database& database, Token& token, Duration lifetime) {
   auto secret = fmt::format("{}{}_{}", token_prefix, token.holder.token, random_hex(48));
   token.hash = hash_of(secret);
   token.created = utc_now();
-  token.expires = utc_after(lifetime);
+  token.expires = utc_text(
+      std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now() + lifetime));
   database.transact([&] {
     if (live_tokens(database).size() >= limits::live_tokens)
       throw UsageError(
@@ -89,7 +80,7 @@ void restore_token(Database& database, const Token& token) {
   database.query(
       "INSERT INTO commons_tokens VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO NOTHING",
       {token.holder.token, token.hash, token.created, token.expires, token.revoked,
-       bj::serialize(json::write(token))});
+       json::to_text(token)});
   mark_revoked(database, token.holder.token, token.revoked);
 }
 

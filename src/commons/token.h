@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +12,7 @@
 
 namespace squall::commons {
 
-// Holds what was stored in the ledger itself, and is a gateway's project unless it names another.
+// The project for runs stored directly in the ledger, and for a gateway with no --project.
 inline constexpr std::string_view default_project = "default";
 
 // Throws UsageError for a name that is unfit for a URL.
@@ -22,8 +24,8 @@ struct Author {
   enum class Kind { person, agent, unverified };
   std::string name;
   Kind kind = Kind::unverified;
-  std::string operated_by;  // of an agent
-  std::string token;        // its id
+  std::string operated_by;  // who operates the agent; empty for a person
+  std::string token;        // the id of the author's token
 };
 constexpr std::string_view words(Author::Kind) { return "person agent unverified"; }
 
@@ -37,7 +39,7 @@ void fields(Author& x, auto&& f) {
 // "ada (person)", "ci (agent, operated by ada)".
 std::string describe(const Author& author);
 
-// None implies another.
+// No scope includes another.
 enum class Scope { read, publish, note, admin, arm, halt };
 constexpr std::string_view words(Scope) { return "read publish note admin arm halt"; }
 
@@ -48,28 +50,21 @@ struct Token {
   // UTC, as utc_now() writes it.
   std::string created;
   std::string expires;
-  std::string revoked;  // empty until it is
+  std::string revoked;  // empty unless revoked
   std::string hash;     // never shown
 
   bool allows(Scope scope, std::string_view project) const;
   bool is_live() const { return revoked.empty() && utc_now() < expires; }
 };
 
-void fields(Token& x, auto&& f) {
-  f("holder", x.holder);
-  f("projects", x.projects);
-  f("scopes", x.scopes);
-  f("created", x.created);
-  f("expires", x.expires);
-  f("revoked", x.revoked);
-}
+BOOST_DESCRIBE_STRUCT(Token, (), (holder, projects, scopes, created, expires, revoked));
 
 bool looks_like_token(std::string_view text);
 std::string hash_of(std::string_view secret);
 
 // Fills in the token's id, hash and times, stores it, and returns the secret, which is not stored.
 std::string issue_token(ledger::Database& database, Token& token, Duration lifetime);
-// For a token from another ledger. One that is revoked in either stays so.
+// Stores a token from another ledger. If it is revoked in either ledger, it stays revoked.
 void restore_token(ledger::Database& database, const Token& token);
 // Returns the token, if there is one with that id.
 std::optional<Token> revoke_token(ledger::Database& database, const std::string& id);

@@ -5,16 +5,9 @@
 namespace squall::commons {
 
 TokenCache::TokenCache(const std::string& location, Trouble trouble)
-    : thread_([this, location, trouble = std::move(trouble)] { keep_fresh(location, trouble); }) {}
-
-TokenCache::~TokenCache() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_one();
-  thread_.join();
-}
+    : thread_([this, location, trouble = std::move(trouble)](const std::stop_token& stop) {
+        keep_fresh(stop, location, trouble);
+      }) {}
 
 TokenCache::Answer TokenCache::find(std::string_view secret) const {
   const auto hash = hash_of(secret);
@@ -30,32 +23,30 @@ void TokenCache::hurry() {
   changed_.notify_one();
 }
 
-void TokenCache::keep_fresh(const std::string& location, const Trouble& trouble) {
+void TokenCache::keep_fresh(const std::stop_token& stop, const std::string& location,
+                            const Trouble& trouble) {
   Connection connection(location, limits::token_refresh);
   bool failing = false;
-  while (true) {
-    const auto began = monotonic_now();
-    std::optional<std::map<std::string, Token>> read;
+  while (!stop.stop_requested()) {
     try {
+      const auto began = monotonic_now();
       std::map<std::string, Token> tokens;
       if (auto* database = connection.if_in_use())
         for (const auto& token : live_tokens(*database)) tokens[token.hash] = token;
-      read = std::move(tokens);
+      std::unique_lock lock(mutex_);
+      by_hash_.swap(tokens);
+      as_of_ = began;
+      lock.unlock();
       if (std::exchange(failing, false)) trouble("");
     } catch (const std::exception& error) {
       connection.close();
       if (!std::exchange(failing, true)) trouble(error.what());
     }
     std::unique_lock lock(mutex_);
-    if (read) {
-      by_hash_.swap(*read);
-      as_of_ = began;
-    }
-    // However many wrong tokens come, the database gets a rest.
-    constexpr Duration rest = 100ms;
-    changed_.wait_for(lock, rest, [this] { return stopping_; });
-    changed_.wait_for(lock, limits::token_refresh - rest, [this] { return stopping_ || hurried_; });
-    if (stopping_) return;
+    // A minimum pause, so that a flood of wrong tokens cannot keep the database busy.
+    constexpr Duration pause = 100ms;
+    changed_.wait_for(lock, stop, pause, [] { return false; });
+    changed_.wait_for(lock, stop, limits::token_refresh - pause, [this] { return hurried_; });
     hurried_ = false;
   }
 }

@@ -19,7 +19,6 @@ class TokenCache {
   using Trouble = std::function<void(const std::string& reason)>;
 
   TokenCache(const std::string& location, Trouble trouble);
-  ~TokenCache();
 
   struct Answer {
     std::optional<Token> token;
@@ -27,19 +26,18 @@ class TokenCache {
   };
   Answer find(std::string_view secret) const;
 
-  // Asks for the next reading to come soon, as for a token that may have just been made.
+  // Asks for an early refresh, as when an unknown token may have just been created.
   void hurry();
 
  private:
-  void keep_fresh(const std::string& location, const Trouble& trouble);
+  void keep_fresh(const std::stop_token& stop, const std::string& location, const Trouble& trouble);
 
   mutable std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::map<std::string, Token> by_hash_;
   std::optional<Duration> as_of_;
   bool hurried_ = false;
-  bool stopping_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace squall::commons

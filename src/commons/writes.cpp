@@ -13,7 +13,7 @@
 namespace squall::commons {
 namespace {
 
-// Tells the request's faults from the database's, which are UsageErrors too.
+// Turns a UsageError from reading the body into a 400. One from the database must not become a 400.
 template <class Read>
 auto from_body(const Read& read) {
   try {
@@ -25,7 +25,8 @@ auto from_body(const Read& read) {
   }
 }
 
-// A small JSON body. An unknown key is refused, so nobody believes that "by" was heeded.
+// A small JSON body. An unknown key is refused, so that nobody thinks a key such as "by" took
+// effect.
 class Form {
  public:
   Form(std::string_view body, const std::vector<std::string>& keys)
@@ -65,39 +66,36 @@ class Form {
 };
 
 // `complete` checks the entry against the record, and may add to it.
-Reply append_one(const AuthorizedRequest& visit, Entry entry,
+Reply append_one(const AuthorizedRequest& request, Entry entry,
                  const std::function<void(const ProjectReader&, Entry&)>& complete = {}) {
-  entry.author = visit.token->holder;
+  entry.author = request.token->holder;
   Number number = 0;
-  write_to(visit.database, visit.project.name, [&](ProjectWriter& writer) {
+  write_to(request.database, request.project.name, [&](ProjectWriter& writer) {
     if (writer.project.entries == 0) throw not_found();
     if (complete) complete(writer, entry);
     number = writer.append(entry);
   });
-  return json_reply(bj::serialize(bj::object{{"entry", number},
-                                             {"page", fmt::format("entries/{}.html", number)}}),
-                    201);
+  return json_reply({{"entry", number}, {"page", fmt::format("entries/{}.html", number)}}, 201);
 }
 
 }  // namespace
 
-Reply post_run(const AuthorizedRequest& visit) {
-  const auto publication = from_body([&] { return publication_from(visit.body); });
+Reply post_run(const AuthorizedRequest& request) {
+  const auto publication = from_body([&] { return publication_from(request.body); });
   Receipt receipt;
-  write_to(visit.database, visit.project.name, [&](ProjectWriter& writer) {
-    receipt = publish(writer, visit.token->holder, publication);
+  write_to(request.database, request.project.name, [&](ProjectWriter& writer) {
+    receipt = publish(writer, request.token->holder, publication);
   });
-  return json_reply(
-      bj::serialize(bj::object{{"entry", receipt.entry},
-                               {"page", "runs/" + report::slug(publication.run.run) + ".html"},
-                               {"acceptances", receipt.acceptances}}),
-      receipt.created ? 201 : 200);
+  return json_reply({{"entry", receipt.entry},
+                     {"page", "runs/" + report::slug(publication.run.run) + ".html"},
+                     {"acceptances", receipt.acceptances}},
+                    receipt.created ? 201 : 200);
 }
 
-Reply post_note(const AuthorizedRequest& visit) {
-  const Form form(visit.body, {"text", "run", "experiment"});
+Reply post_note(const AuthorizedRequest& request) {
+  const Form form(request.body, {"text", "run", "experiment"});
   return append_one(
-      visit,
+      request,
       {.kind = Entry::Kind::note,
        .run = form.given<std::string>("run").value_or(""),
        .experiment = form.given<std::string>("experiment").value_or(""),
@@ -110,9 +108,9 @@ Reply post_note(const AuthorizedRequest& visit) {
       });
 }
 
-Reply post_correction(const AuthorizedRequest& visit) {
-  const Form form(visit.body, {"corrects", "text"});
-  return append_one(visit,
+Reply post_correction(const AuthorizedRequest& request) {
+  const Form form(request.body, {"corrects", "text"});
+  return append_one(request,
                     {.kind = Entry::Kind::correction,
                      .text = form.prose("text"),
                      .corrects = form.needed<Number>("corrects")},
@@ -124,25 +122,24 @@ Reply post_correction(const AuthorizedRequest& visit) {
                     });
 }
 
-Reply post_visibility(const AuthorizedRequest& visit) {
-  const Form form(visit.body, {"public"});
-  return append_one(visit,
+Reply post_visibility(const AuthorizedRequest& request) {
+  const Form form(request.body, {"public"});
+  return append_one(request,
                     {.kind = Entry::Kind::visibility, .is_public = form.needed<bool>("public")});
 }
 
-Reply post_removal(const AuthorizedRequest& visit) {
-  const Form form(visit.body, {"text", "reason"});
+Reply post_removal(const AuthorizedRequest& request) {
+  const Form form(request.body, {"text", "reason"});
   const auto text = form.needed<std::string>("text");
   const auto reason = form.prose("reason");
-  if (visit.project.entries == 0) throw not_found();
+  if (request.project.entries == 0) throw not_found();
   const auto removed =
-      remove_text(visit.reader(), visit.intake_project, visit.token->holder, text, reason);
-  return json_reply(
-      bj::serialize(bj::object{{"entry", removed.entry},
-                               {"page", fmt::format("entries/{}.html", removed.entry)},
-                               {"removed_from", removed.entries},
-                               {"kept_in_names", removed.kept}}),
-      201);
+      remove_text(request.reader(), request.intake_project, request.token->holder, text, reason);
+  return json_reply({{"entry", removed.entry},
+                     {"page", fmt::format("entries/{}.html", removed.entry)},
+                     {"removed_from", removed.entries},
+                     {"kept_in_names", removed.kept}},
+                    201);
 }
 
 }  // namespace squall::commons

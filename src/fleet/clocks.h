@@ -7,8 +7,9 @@
 
 namespace squall::fleet {
 
-// The tightest of a series of lower bounds on how far one clock is ahead of another. A message
-// cannot arrive before it is sent, so each gives such a bound. Old ones loosen, as clocks drift.
+// Estimates how far another clock is ahead of this one. A message cannot arrive before it is sent,
+// so each message gives a lower bound, and the highest is kept. It decays slowly, to allow for
+// drift.
 class LowerBound {
  public:
   void add(Duration bound, Duration now) {

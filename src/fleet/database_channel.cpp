@@ -4,7 +4,6 @@
 #include <sys/eventfd.h>
 
 #include <array>
-#include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
 #include "base/limits.h"
@@ -30,10 +29,6 @@ constexpr std::array tables{
          id BIGSERIAL, run TEXT NOT NULL, body TEXT NOT NULL,
          sent TIMESTAMPTZ NOT NULL DEFAULT now()))"};
 
-std::string json_list(const std::vector<std::string>& items) {
-  return boost::json::serialize(json::write(items));
-}
-
 std::string channel_of(const std::string& salt) { return "squall1_" + digest(salt, 16); }
 
 // Returns the fleet's salt.
@@ -51,17 +46,17 @@ std::string prepare(ledger::Postgres& database) {
   return salt;
 }
 
-ReplicaList read_roll(ledger::Postgres& database) {
+ReplicaList read_replicas(ledger::Postgres& database) {
   const auto gone = std::to_string(limits::fleet_forgets.count()) + " s";
   database.query("DELETE FROM fleet1_replicas WHERE seen < now() - $1::interval", {gone});
   database.query("DELETE FROM fleet1_reports WHERE sent < now() - interval '10 min'");
-  ReplicaList roll;
+  ReplicaList listed;
   for (const auto& row :
        database.query("SELECT id, label, terms, (extract(epoch FROM now() - seen) * 1000)::bigint "
                       "FROM fleet1_replicas ORDER BY label"))
-    roll.entries.push_back(
+    listed.entries.push_back(
         {{row.at(0), row.at(1)}, row.at(2), parse_number<int>(row.at(3)).value_or(0) * 1ms});
-  return roll;
+  return listed;
 }
 
 std::vector<MemberMessage> take_reports(ledger::Postgres& database,
@@ -72,7 +67,7 @@ std::vector<MemberMessage> take_reports(ledger::Postgres& database,
        database.query("WITH taken AS (DELETE FROM fleet1_reports WHERE run IN "
                       "(SELECT json_array_elements_text($1::json)) RETURNING id, body) "
                       "SELECT body FROM taken ORDER BY id",
-                      {json_list({runs.begin(), runs.end()})}))
+                      {json::to_text(std::vector(runs.begin(), runs.end()))}))
     reports.push_back(report_from(row.at(0)));
   return reports;
 }
@@ -124,8 +119,8 @@ void DatabaseChannel::send(const MemberMessage& report) {
   });
 }
 
-void DatabaseChannel::call_roll(std::function<void(ReplicaList)> answer) {
-  change([&](Outbox& outbox) { outbox.roll_calls.push_back(std::move(answer)); });
+void DatabaseChannel::list_replicas(std::function<void(ReplicaList)> answer) {
+  change([&](Outbox& outbox) { outbox.list_requests.push_back(std::move(answer)); });
 }
 
 void DatabaseChannel::take_outbox() {
@@ -134,7 +129,8 @@ void DatabaseChannel::take_outbox() {
   eventfd_read(wake_.get(), &count);
   taken_.orders = std::exchange(outbox_.orders, {});
   taken_.reports = std::exchange(outbox_.reports, {});
-  std::ranges::move(std::exchange(outbox_.roll_calls, {}), std::back_inserter(taken_.roll_calls));
+  std::ranges::move(std::exchange(outbox_.list_requests, {}),
+                    std::back_inserter(taken_.list_requests));
   taken_.urgent = std::exchange(outbox_.urgent, false);
   taken_.eager_until = outbox_.eager_until;
   taken_.terms = outbox_.terms;
@@ -154,7 +150,8 @@ void DatabaseChannel::run() {
     try {
       ledger::Postgres database(url_, limits::fleet_lease);
       auto salt = prepare(database);
-      // An earlier life at this address has ended, or is handing over and will sign again.
+      // Remove the row of an earlier process at this address. If that one is still handing over, it
+      // will register again.
       if (std::exchange(first, false))
         database.query("DELETE FROM fleet1_replicas WHERE label = $1", {self_.label});
       const auto channel = channel_of(salt);
@@ -167,27 +164,28 @@ void DatabaseChannel::run() {
     for (const auto until = monotonic_now() + between_attempts;
          monotonic_now() < until && !taken_.stopping;) {
       take_outbox();
-      for (const auto& answer : std::exchange(taken_.roll_calls, {})) answer({.failure = failure});
+      for (const auto& answer : std::exchange(taken_.list_requests, {}))
+        answer({.failure = failure});
       if (!taken_.stopping) wait(-1, between_attempts);
     }
   }
 }
 
 void DatabaseChannel::serve(ledger::Postgres& database, const std::string& channel) {
-  std::string signed_terms;
-  for (Duration next_signing{};;) {
+  std::string registered_terms;
+  for (Duration next_registration{};;) {
     take_outbox();
-    if (monotonic_now() >= next_signing || taken_.terms != signed_terms) {
-      next_signing = monotonic_now() + 1s;
-      signed_terms = taken_.terms;
+    if (monotonic_now() >= next_registration || taken_.terms != registered_terms) {
+      next_registration = monotonic_now() + 1s;
+      registered_terms = taken_.terms;
       database.query(
           "INSERT INTO fleet1_replicas VALUES ($1, $2, $3, now()) "
           "ON CONFLICT (id) DO UPDATE SET terms = $3, seen = now()",
-          {self_.id, self_.label, signed_terms});
+          {self_.id, self_.label, registered_terms});
     }
     if (!taken_.orders.empty())
       database.query("SELECT pg_notify($1, one) FROM json_array_elements_text($2::json) AS one",
-                     {channel, json_list(taken_.orders)});
+                     {channel, json::to_text(taken_.orders)});
     for (const auto& [run, body] : taken_.reports)
       database.query("INSERT INTO fleet1_reports (run, body) VALUES ($1, $2)", {run, body});
     if (taken_.urgent) database.query("SELECT pg_notify($1, '')", {channel});
@@ -195,9 +193,9 @@ void DatabaseChannel::serve(ledger::Postgres& database, const std::string& chann
       database.query("DELETE FROM fleet1_replicas WHERE id = $1", {self_.id});
       return;
     }
-    if (!taken_.roll_calls.empty()) {
-      const auto roll = read_roll(database);
-      for (const auto& answer : std::exchange(taken_.roll_calls, {})) answer(roll);
+    if (!taken_.list_requests.empty()) {
+      const auto listed = read_replicas(database);
+      for (const auto& answer : std::exchange(taken_.list_requests, {})) answer(listed);
     }
     auto reports = take_reports(database, taken_.leading);
     std::vector<LeaderMessage> orders;

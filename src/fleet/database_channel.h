@@ -19,7 +19,7 @@ namespace squall::fleet {
 struct ReplicaList {
   struct Entry {
     Replica replica;
-    std::string terms;  // of each of its experiments
+    std::string terms;  // terms_of() each of its experiments, joined
     Duration silent{};
   };
   std::vector<Entry> entries;
@@ -31,28 +31,28 @@ struct ReplicaList {
 // connects again for as long as it lives; what could not be sent is dropped.
 class DatabaseChannel {
  public:
-  // All are called on the line's thread.
+  // All are called on the channel's thread.
   struct Hooks {
     std::function<void(std::string salt)> connected;
     std::function<void(std::string why)> lost;
     std::function<void(std::vector<LeaderMessage>, std::vector<MemberMessage>)> received;
   };
   DatabaseChannel(std::string url, Replica self, Hooks hooks);
-  // Sends what is waiting, and strikes this replica off the roll.
+  // Sends what is waiting, and removes this replica from the list.
   ~DatabaseChannel();
 
   void offer(std::string terms);
-  // Whose reports to fetch.
+  // Sets the runs that this replica leads, whose reports it fetches.
   void lead(std::set<std::string> runs);
   void send(const std::vector<LeaderMessage>& orders);
   void send(const MemberMessage& report);
-  void call_roll(std::function<void(ReplicaList)> answer);
+  void list_replicas(std::function<void(ReplicaList)> answer);
 
  private:
   struct Outbox {
     std::vector<std::string> orders;
     std::vector<std::pair<std::string, std::string>> reports;  // with their runs
-    std::vector<std::function<void(ReplicaList)>> roll_calls;
+    std::vector<std::function<void(ReplicaList)>> list_requests;
     std::string terms;
     std::set<std::string> leading;
     Duration eager_until{};
@@ -71,7 +71,7 @@ class DatabaseChannel {
   Fd wake_;
   std::mutex mutex_;
   Outbox outbox_;
-  Outbox taken_;  // the thread's own
+  Outbox taken_;  // used only by the channel's thread
   std::thread thread_;
 };
 

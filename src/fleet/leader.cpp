@@ -7,13 +7,13 @@
 #include "base/text.h"
 #include "base/words.h"
 
-// Who the members are, how far they have been heard, and what they are told.
+// The leader's tracking of its members: their reports, their loss, and the orders that they get.
 namespace squall::fleet {
 
 Leader::Leader(tasks::Admission& admission, std::string run, ExperimentSpec spec,
-               const std::vector<Replica>& roll)
+               const std::vector<Replica>& listed)
     : admission_(admission), run_(std::move(run)), spec_(std::move(spec)) {
-  for (const auto& replica : roll)
+  for (const auto& replica : listed)
     peers_[replica.id] = {.label = replica.label, .number = ++peers_numbered_};
 }
 
@@ -64,25 +64,26 @@ void Leader::hear(const MemberMessage& report) {
   peer->through = report.through;
 
   if (report.state == MemberMessage::State::lapsed) lose(member, "lost its lease");
-  if (report.state == MemberMessage::State::left) part_with(member);
+  if (report.state == MemberMessage::State::left) remove_member(member);
   move_tasks_on();
 }
 
-// It may be carrying calls still, for all that can be known, so nothing from now on can be judged.
+// A lost member may still be carrying calls, so no task that was open after its last report can be
+// judged.
 void Leader::lose(const std::string& member, const std::string& how) {
   const auto& peer = peers_.at(member);
   const auto why = fmt::format("the replica {} {}", peer.label, how);
-  go_blind(peer.through, why);
-  part_with(member);
+  abort_unobserved(peer.through, why);
+  remove_member(member);
 }
 
-void Leader::go_blind(Duration from, const std::string& why) {
+void Leader::abort_unobserved(Duration from, const std::string& why) {
   merger_.blind(from, Duration::max(), why);
   admission_.stop({"aborted: " + why, true});
   admission_.tracker().close_all();
 }
 
-void Leader::part_with(const std::string& member) {
+void Leader::remove_member(const std::string& member) {
   for (auto& [tag, enrolled] : enrolled_) enrolled.awaited.erase(member);
   foreign_until_ = admission_.now() + admission_.experiment().task.deadline;
   departed_.insert(member);
@@ -90,8 +91,8 @@ void Leader::part_with(const std::string& member) {
 }
 
 void Leader::cut_off(const std::string& why) {
-  go_blind(heard_through(), why);
-  while (!peers_.empty()) part_with(std::string(peers_.begin()->first));
+  abort_unobserved(heard_through(), why);
+  while (!peers_.empty()) remove_member(std::string(peers_.begin()->first));
 }
 
 Duration Leader::heard_through() const {
@@ -100,7 +101,7 @@ Duration Leader::heard_through() const {
   return time;
 }
 
-// Takes in the admission's own events.
+// Moves the admission's own events into the merger.
 void Leader::collect() {
   progress_ = admission_.advance();
   for (auto& event : std::exchange(progress_.events, {})) {

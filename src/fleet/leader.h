@@ -16,7 +16,7 @@ namespace squall::fleet {
 class Leader {
  public:
   Leader(tasks::Admission& admission, std::string run, ExperimentSpec spec,
-         const std::vector<Replica>& roll);
+         const std::vector<Replica>& listed);
 
   const std::string& run() const { return run_; }
   // Whether every replica has joined and measured its baseline, or the experiment has stopped.
@@ -25,11 +25,11 @@ class Leader {
   bool is_confirmed(const std::string& id) const;
 
   void hear(const MemberMessage& report);
-  // No further report will come.
+  // Call when the database is lost, so that no more reports can come.
   void cut_off(const std::string& why);
   std::vector<LeaderMessage> take_orders();
 
-  // As the admission's, with the events of the whole fleet.
+  // Like Admission's methods of the same names, but with the events of the whole fleet.
   tasks::Admission::Progress advance();
   history::Events finish();
 
@@ -40,7 +40,8 @@ class Leader {
     std::uint64_t reports = 0;
     Duration heard{};
     Duration through{};
-    LowerBound ahead;  // of our clock, its reckoning of it; never above zero
+    LowerBound ahead;  // its estimate of our clock, minus our clock; at most 0, as it lags by the
+                       // message delay
     bool older_tasks_open = false;
     bool awaits_baseline = false;
     blast::Aftermath aftermath;
@@ -51,9 +52,9 @@ class Leader {
     Enrolment task;
     bool confirmed = false;
     std::set<std::string> awaited;           // members that do not follow it yet
-    history::Events early;                   // from before it was confirmed
+    history::Events early;                   // events reported before it was confirmed
     std::map<std::string, Duration> latest;  // the time of each member's last event
-    std::deque<std::string> turns;           // the first is under way, if `turn_given`
+    std::deque<std::string> turns;  // members in line; the first has the turn if `turn_given`
     std::optional<Duration> turn_given;
     Duration closed{};
   };
@@ -61,8 +62,8 @@ class Leader {
   // Members, in leader.cpp.
   Peer* peer_for(const MemberMessage& report);
   void lose(const std::string& member, const std::string& how);
-  void go_blind(Duration from, const std::string& why);
-  void part_with(const std::string& member);
+  void abort_unobserved(Duration from, const std::string& why);
+  void remove_member(const std::string& member);
   void collect();
   Duration heard_through() const;
   ProgressReport progress_report() const;

@@ -13,7 +13,7 @@ blast::Cohort cohort_for(const Enrolment& task) {
                                                  : blast::Cohort::control;
 }
 
-// Each member counts its calls from 1.
+// Each member numbers its calls from 1, so the member's number is added to make them unique.
 void renumber(history::Body& body, std::uint64_t member) {
   const auto shift = [&](std::uint64_t& call) { call += call == 0 ? 0 : member << 32; };
   std::visit(
@@ -36,7 +36,8 @@ bool is_claim(const history::Body& body) {
 
 void Leader::claimed(const Enrolment& claim, const std::string& member) {
   const auto found = enrolled_.find(claim.tag);
-  // Two members met it at once. One that joined later has missed its start, and stays out of it.
+  // Two members claimed the task at once. A member that joined later missed the task's start, and
+  // is told to withdraw.
   if (found != enrolled_.end() && !found->second.confirmed &&
       found->second.awaited.contains(member)) {
     found->second.task.at = std::min(found->second.task.at, claim.at);
@@ -57,7 +58,7 @@ void Leader::enrol(const Enrolment& task) {
   order({.kind = LeaderMessage::Kind::enrol, .task = task});
 }
 
-// Nothing has been done to it, so its place is free again.
+// No fault has touched an unconfirmed task, so its place in the budget is refunded.
 void Leader::withdraw(const std::string& tag) {
   const auto found = enrolled_.find(tag);
   if (found == enrolled_.end() || found->second.confirmed || !found->second.task.live) return;
@@ -67,11 +68,12 @@ void Leader::withdraw(const std::string& tag) {
   enrolled_.erase(found);
 }
 
-// A member's times are never later than the true ones. Claims are moved to where they are never
-// earlier, so that no difference of clocks can put work after the claim that it came before.
+// A member's timestamps are never later than the true time. The agent's claims of success or
+// failure are shifted so that they are never earlier. Clock skew then cannot make work seem to
+// follow a claim that it preceded.
 void Leader::take_event(const std::string& member, Peer& peer, history::Event event) {
   if (event.task.empty()) {
-    // That a worker waits for more says something only of the task that it took.
+    // An idle worker matters only at the member where the last task was received.
     if (std::holds_alternative<history::Lifted>(event.body) ? !peer.leaving
                                                             : member == last_receiver_)
       merger_.add_reported(std::move(event));

@@ -34,7 +34,7 @@ void Member::hear(const LeaderMessage& order) {
   if (done_ || lapsed()) return;
   if (order.seq != std::exchange(next_order_, order.seq + 1) || now() >= lease_) return lapse();
   ahead_.add(order.at - now(), now());
-  // From when the order was given, so that one which waited in a buffer extends nothing.
+  // The lease runs from when the order was sent, so a delayed order cannot extend it too far.
   lease_ = order.at - ahead_.value() + limits::fleet_lease;
   fault_until(std::min(lease_, radius_.duration - ahead_.value()));
   progress_report_ = order.progress_report;
@@ -81,7 +81,7 @@ void Member::obey(const LeaderMessage& order) {
   }
 }
 
-// Whether a call with its key has crossed this replica unfollowed.
+// Whether a call of this task has already passed through this replica without being recorded.
 bool Member::missed_start_of(const Enrolment& task) const {
   return task.live && (declined_->has(blast::RecentKeys::hash_of(task.tag)) ||
                        (!task.fronted && seen_before_arming(task.key_hash ^ mask_for(task.tag))));
@@ -109,7 +109,7 @@ void Member::let_go(const std::string& tag) {
   std::erase_if(traces_, [&](const auto& trace) { return trace.second == tag; });
   tracker().close(tag, {});
   if (!task.mapped().witnessed) tracked(tag).message = {};  // another replica clears it away
-  log_.take();  // the close is not this member's to report
+  log_.take();  // discards the close event, which the leader records itself
   releases_ = releases_ || (task.mapped().treated && task.mapped().witnessed);
 }
 

@@ -10,16 +10,16 @@
 namespace squall::fleet {
 
 // One replica's part in an experiment. It follows the calls that cross it and reports them, and
-// faults only tasks that the leader has confirmed, and only while the leader's word is fresh. No
-// I/O. The I/O threads use it as a admission; the rest is for the gateway's own thread.
+// faults only tasks that the leader has confirmed, and only while its lease from the leader lasts.
+// No I/O. The I/O threads use it as an Admission; the rest is for the gateway's own thread.
 class Member final : public tasks::Admission, public std::enable_shared_from_this<Member> {
  public:
-  // `beat` is the first that this replica has heard of the experiment.
+  // `beat` is the first heartbeat that this replica received for the experiment.
   Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
          Redactor& redactor, std::function<Duration()> clock, Replica self,
          const LeaderMessage& beat);
 
-  // Called, on any thread and with the lock held, when a call waits for a report to go.
+  // Called, on any thread and with the lock held, when a call is waiting for a report to be sent.
   std::function<void()> on_urgent;
   // Called, with the lock held, when a canary is on its way.
   std::function<void(const Enrolment&)> on_canary;
@@ -38,9 +38,9 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   void abort(const blast::Stop& stop);
   void become(MemberMessage::State state);
   void leave();
-  // Nothing where there is no news, and no heartbeat is due.
+  // Returns nothing if there is no change to report and no heartbeat is due.
   std::optional<MemberMessage> take_report();
-  // Whether calls that a fault holds may be free to go, since this was last asked.
+  // Whether, since the last call, anything happened that may release calls held by a fault.
   bool take_releases() { return std::exchange(releases_, false); }
 
   std::unique_ptr<tasks::FleetBarrier> turn_for(std::string_view key) override;
@@ -50,9 +50,9 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   struct Followed {
     bool treated = false;
     std::size_t key_bytes = 0;
-    bool claimed = false;    // by this member, and not yet answered
+    bool claimed = false;    // this member asked for it, and the leader has not answered
     bool witnessed = false;  // some event of it happened here
-    int waiting = 0;         // calls
+    int waiting = 0;         // calls that wait for a turn
     bool asked = false;
     bool granted = false;
     FaultCounts told;
@@ -84,7 +84,7 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   std::string run_;
   ExperimentSpec spec_;
   ProgressReport progress_report_;
-  LowerBound ahead_;  // the leader's clock, of ours
+  LowerBound ahead_;  // the leader's clock minus ours
   std::uint64_t next_order_;
   Duration lease_{};  // on our clock
   std::map<std::string, Followed> followed_;

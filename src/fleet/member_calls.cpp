@@ -65,12 +65,12 @@ void Member::hurry() const {
   if (on_urgent) on_urgent();
 }
 
-// A key may be a secret, and other replicas must know it when they see it.
+// A key may be a secret, so replicas exchange only a digest by which they can recognise it.
 std::string Member::index_of(std::string_view key) const {
   return tasks::may_be_canary(key) ? std::string(key) : infer::exact_digest(key, 32);
 }
 
-// A key's quick hash has no salt, so it travels under a mask that only replicas can make.
+// RecentKeys' hash is unsalted, so it is sent XORed with a mask that needs the fleet's salt.
 std::uint64_t Member::mask_for(const std::string& tag) {
   return mix(0, infer::exact_digest(tag, 32));
 }

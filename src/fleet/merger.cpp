@@ -14,7 +14,7 @@ void Merger::blind(Duration from, Duration until, std::string why) {
 }
 
 bool Merger::belongs(const Waiting& next) {
-  // From the first replica's lifting on, the fault is no longer whole.
+  // Only the first Lifted event is kept: from then on the fault is not in place everywhere.
   if (std::holds_alternative<history::Lifted>(next.event.body))
     return !std::exchange(lifted_, true);
   return next.own || next.event.task.empty() || open_.contains(next.event.task);

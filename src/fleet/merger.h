@@ -15,7 +15,8 @@ class Merger {
   void add_reported(history::Event event) { add(std::move(event), false); }
   // Some replica's calls went unseen between these times, so no task that was open can be judged.
   void blind(Duration from, Duration until, std::string why);
-  // The events before `time`, by when everyone has reported, in order and numbered.
+  // Returns the events before `time`, sorted and numbered. Every member must have reported up to
+  // it.
   history::Events release(Duration time);
 
  private:

@@ -10,16 +10,16 @@
 #include "history/event.h"
 #include "tasks/agent_profile.h"
 
-// What the replica that armed an experiment, its leader, and all replicas, its members, tell each
-// other. Times are on the leader's clock, and count from arming. A task goes by its `tag`: a
-// canary's id, or a digest of a live task's key.
+// The messages of a fleet. The replica that armed an experiment is its leader, and every replica is
+// a member. The leader sends orders, and members send reports. Times are on the leader's clock, and
+// count from arming. A task goes by its `tag`: a canary's id, or a digest of a live task's key.
 namespace squall::fleet {
 
 // A digest of all that replicas must agree on to run the experiment together.
 std::string terms_of(const plan::Experiment& experiment);
 
 struct Replica {
-  std::string id;     // of one life of the process
+  std::string id;     // new each time the process starts
   std::string label;  // for people: its host and admin address
 };
 
@@ -86,9 +86,9 @@ struct LeaderMessage {
   std::uint64_t seq = 0;
   Duration at{};
   ProgressReport progress_report;
-  std::optional<ExperimentSpec> spec;  // of a beat
+  std::optional<ExperimentSpec> spec;  // only in a beat or a halt
   Enrolment task;
-  std::string member;  // whose turn or tally it is; who alone must withdraw
+  std::string member;  // whose turn or tally it is; in a withdraw, the only member to obey
   FaultCounts tally;
 };
 constexpr std::string_view words(LeaderMessage::Kind) {
@@ -113,7 +113,7 @@ struct MemberMessage {
   std::optional<blast::Stop> stop;
   std::vector<Enrolment> claims;
   std::vector<std::string> following;
-  std::vector<std::string> missed;  // it let an earlier call of these pass unseen
+  std::vector<std::string> missed;  // tasks with an earlier call that it did not record
   std::vector<history::Event> events;
   std::vector<std::string> busy;  // every task that cannot settle here yet
   std::vector<FaultCounts> tallies;

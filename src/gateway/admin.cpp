@@ -1,6 +1,7 @@
 #include "gateway/admin.h"
 
 #include "base/error.h"
+#include "base/json_fields.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "gateway/metrics.h"
@@ -20,8 +21,8 @@ HttpReply reply(int status, std::string_view type, std::string body) {
 }
 
 template <class Body>
-HttpReply json(int status, const Body& body) {
-  return reply(status, "application/json", to_json(body));
+HttpReply json_reply(int status, const Body& body) {
+  return reply(status, "application/json", json::to_text(body) + "\n");
 }
 
 std::string_view path_of(const protocols::Head& request) {
@@ -34,10 +35,18 @@ void require_method(const protocols::Head& request, std::string_view method) {
 }
 
 Request request_by(const std::optional<std::string>& holder, std::string_view body) {
-  auto request = trim(body).empty() ? Request{} : from_json<Request>(body);
+  auto request = trim(body).empty() ? Request{} : json::from_text<Request>(body, "the body");
   if (holder) request.by = *holder;
   if (trim(request.by).empty()) request.by = "an unnamed holder of the token";
   return request;
+}
+
+void refuse_unknown_keys(std::string_view body) {
+  const auto known = json::write(json::from_text<Request>(body, "the body"));
+  const auto given = json::parse(body);
+  for (const auto& member : given.as_object())
+    if (!known.as_object().contains(member.key()))
+      throw UsageError("unknown key \"" + printable(shorten(member.key(), 100)) + "\"");
 }
 
 TaskIds ids_of(const Keys& asked) {
@@ -48,45 +57,46 @@ TaskIds ids_of(const Keys& asked) {
   return found;
 }
 
-void guarded(const net::HttpServer::Respond& respond, const std::function<void()>& work) {
+void reporting_errors(const net::HttpServer::Respond& respond, const std::function<void()>& work) {
   try {
     work();
   } catch (const Refused& refused) {
-    respond(json(refused.status, Failure{refused.what()}));
+    respond(json_reply(refused.status, Failure{refused.what()}));
   } catch (const Error& error) {
-    respond(json(error.code() == ExitCode::usage ? 400 : 500, Failure{error.what()}));
+    respond(json_reply(error.code() == ExitCode::usage ? 400 : 500, Failure{error.what()}));
   } catch (const std::exception& error) {
-    respond(json(500, Failure{error.what()}));
+    respond(json_reply(500, Failure{error.what()}));
   }
 }
 
 }  // namespace
 
-Admin::Admin(net::Loop& loop, Listeners& listeners, Experiments& experiments, AdminAccess& guard)
+Admin::Admin(net::Loop& loop, Listeners& listeners, Experiments& experiments, AdminAccess& access)
     : listeners_(listeners),
       experiments_(experiments),
-      guard_(guard),
+      access_(access),
       timer_(loop, [this] { answer_waiting(); }) {}
 
 net::HttpServer::Handlers Admin::handlers() {
   return {
-      .screen = [](const protocols::Head& /*request*/) { return std::nullopt; },
       .handle =
           [this](const protocols::Head& request, std::string_view body, const Respond& respond) {
-            guarded(respond, [&] { route(request, body, respond); });
+            reporting_errors(respond, [&] { route(request, body, respond); });
           },
       .admit = [this](const protocols::Head& request,
                       const auto& decide) { admit(request, decide); }};
 }
 
-// A token that has only just been made waits for the next reading of the ledger. Nothing else does.
+// A request with an unknown token waits for one refresh of the token cache, since the token may be
+// new. Every other request is decided at once.
 void Admin::admit(const protocols::Head& request, const net::HttpServer::Decide& decide) {
   const bool has_room = waiting_.size() < limits::admin_connections;
   const auto decided = [=, this, raw = std::string(request.raw), since = monotonic_now()] {
     const auto head = protocols::parse_request(raw);
-    if (has_room && guard_.may_learn(bearer_of(head), since)) return false;
+    if (has_room && access_.may_learn(bearer_of(head), since)) return false;
     std::optional<HttpReply> refusal;
-    guarded([&](const HttpReply& reply) { refusal = reply; }, [&] { guard_.check(head); });
+    reporting_errors([&](const HttpReply& reply) { refusal = reply; },
+                     [&] { access_.check(head); });
     if (refusal && refusal->status == 401)
       refusal->fields += "WWW-Authenticate: Bearer realm=\"squall\"\r\n";
     decide(refusal);
@@ -100,17 +110,16 @@ void Admin::admit(const protocols::Head& request, const net::HttpServer::Decide&
 net::HttpServer::Handlers Admin::span_handlers() {
   return {[](const protocols::Head& request) -> std::optional<HttpReply> {
             if (path_of(request) == "/v1/traces") return std::nullopt;
-            return json(404, Failure{"this address takes only POST /v1/traces"});
+            return json_reply(404, Failure{"this address takes only POST /v1/traces"});
           },
           [this](const protocols::Head& request, std::string_view body, const Respond& respond) {
-            guarded(respond, [&] { respond(take_spans(request, body)); });
+            reporting_errors(respond, [&] { respond(take_spans(request, body)); });
           }};
 }
 
 void Admin::route(const protocols::Head& request, std::string_view body, const Respond& respond) {
-  // Again, since the body may have taken long to come.
-  const auto holder = guard_.check(request);
-  const auto request_in = [&](std::string_view text) { return request_by(holder, text); };
+  // Checked again, since the token may have expired while the body arrived.
+  const auto holder = access_.check(request);
   const auto path = path_of(request);
   const auto parts = split(path, '/');
   const auto is = [&](std::string_view method, std::string_view pattern) {
@@ -124,41 +133,43 @@ void Admin::route(const protocols::Head& request, std::string_view body, const R
     return respond(reply(200, "text/plain; version=0.0.4; charset=utf-8",
                          metrics(listeners_, experiments_, last_reload_worked)));
   if (is("GET", "/v1/status"))
-    return respond(json(200, State{std::string(version()), started_, draining, experiments_.armed(),
-                                   experiments_.dependencies()}));
+    return respond(json_reply(200, State{std::string(version()), started_, draining,
+                                         experiments_.armed(), experiments_.dependencies()}));
   if (is("POST", "/v1/experiments/*/arm")) {
-    // A dry run that is misspelt must not arm.
+    // Unknown input is refused, so that a misspelt `dry_run` cannot arm the experiment.
     if (path != request.target)
       throw Refused(400, "this route takes no query; `dry_run` goes in the body");
     if (!trim(body).empty()) refuse_unknown_keys(body);
-    return experiments_.call_roll([this, name = percent_decode(parts[3]), asked = request_in(body),
-                                   respond](const fleet::ReplicaList& roll) {
-      guarded(respond, [&] { arm(name, asked, roll, respond); });
+    return experiments_.list_replicas([this, name = percent_decode(parts[3]),
+                                       asked = request_by(holder, body),
+                                       respond](const fleet::ReplicaList& listed) {
+      reporting_errors(respond, [&] { arm(name, asked, listed, respond); });
     });
   }
   if (is("POST", "/v1/experiments/*/halt") && !parts[3].empty())
-    return respond(
-        json(200, Halted{experiments_.halt(percent_decode(parts[3]), request_in(body).by)}));
+    return respond(json_reply(
+        200, Halted{experiments_.halt(percent_decode(parts[3]), request_by(holder, body).by)}));
   if (is("POST", "/v1/halt"))
-    return respond(json(200, Halted{experiments_.halt("", request_in(body).by)}));
+    return respond(json_reply(200, Halted{experiments_.halt("", request_by(holder, body).by)}));
   if (is("GET", "/v1/runs/*")) return respond(run(std::string(parts[3])));
-  if (is("POST", "/v1/task-ids")) return respond(json(200, ids_of(from_json<Keys>(body))));
+  if (is("POST", "/v1/task-ids"))
+    return respond(json_reply(200, ids_of(json::from_text<Keys>(body, "the body"))));
   if (is("POST", "/v1/traces")) return respond(take_spans(request, body));
   throw Refused(404, "there is no such route");
 }
 
-void Admin::arm(const std::string& name, const Request& request, const fleet::ReplicaList& roll,
+void Admin::arm(const std::string& name, const Request& request, const fleet::ReplicaList& listed,
                 const Respond& respond) {
-  auto arming = experiments_.arm(name, request, roll);
+  auto arming = experiments_.arm(name, request, listed);
   const bool samples = request.dry_run && !experiments_.plan().task.key.json.empty();
   if (samples) experiments_.sample_bodies(true);
   const auto until = monotonic_now() + (samples ? sampling : 0us);
-  // "Armed" is said only once tasks can be taken in.
+  // The reply waits until the experiment can admit tasks.
   waiting_.emplace_back([=, this]() mutable {
     if (monotonic_now() < until || experiments_.is_starting(arming.run)) return false;
     if (samples) experiments_.sample_bodies(false);
     arming.dependencies = experiments_.dependencies();
-    respond(json(arming.run.empty() ? 200 : 201, arming));
+    respond(json_reply(arming.run.empty() ? 200 : 201, arming));
     return true;
   });
   answer_waiting();
@@ -174,7 +185,7 @@ void Admin::answer_waiting() {
 
 HttpReply Admin::run(const std::string& id) const {
   if (const auto* result = experiments_.result(id)) return reply(200, "application/json", *result);
-  if (const auto state = experiments_.running(id)) return json(202, *state);
+  if (const auto state = experiments_.running(id)) return json_reply(202, *state);
   throw Refused(404,
                 "the gateway does not know that run: it may have been restarted. `squall status` "
                 "reads the ledger.");

@@ -12,7 +12,7 @@ namespace squall::gateway {
 // The routes of docs/openapi.yaml.
 class Admin {
  public:
-  Admin(net::Loop& loop, Listeners& listeners, Experiments& experiments, AdminAccess& guard);
+  Admin(net::Loop& loop, Listeners& listeners, Experiments& experiments, AdminAccess& access);
 
   net::HttpServer::Handlers handlers();
   // For `gateway.otlp`, which takes spans, with no token, and nothing else.
@@ -25,7 +25,7 @@ class Admin {
   using Respond = net::HttpServer::Respond;
   void admit(const protocols::Head& request, const net::HttpServer::Decide& decide);
   void route(const protocols::Head& request, std::string_view body, const Respond& respond);
-  void arm(const std::string& name, const Request& request, const fleet::ReplicaList& roll,
+  void arm(const std::string& name, const Request& request, const fleet::ReplicaList& listed,
            const Respond& respond);
   void answer_waiting();
   protocols::HttpReply run(const std::string& id) const;
@@ -33,9 +33,9 @@ class Admin {
 
   Listeners& listeners_;
   Experiments& experiments_;
-  AdminAccess& guard_;
+  AdminAccess& access_;
   std::string started_ = utc_now();
-  std::list<std::function<bool()>> waiting_;  // requests; each says whether it has been answered
+  std::list<std::function<bool()>> waiting_;  // deferred requests; each returns true once answered
   net::Timer timer_;
 };
 

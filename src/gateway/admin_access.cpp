@@ -5,17 +5,17 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/random.h"
 #include "base/words.h"
 #include "gateway/experiments.h"
 #include "gateway/log.h"
-#include "gateway/token.h"
 
 namespace squall::gateway {
 namespace {
 
 using commons::Scope;
 
-// Any one of them will do.
+// A token needs any one of the returned scopes.
 std::vector<Scope> scopes_for(std::string_view path) {
   if (path.starts_with("/v1/runs/")) return {Scope::read, Scope::arm};
   if (path.ends_with("/arm") || path == "/v1/task-ids") return {Scope::arm};
@@ -24,7 +24,7 @@ std::vector<Scope> scopes_for(std::string_view path) {
   return {path == "/v1/status" ? Scope::read : Scope::admin};
 }
 
-void log_keyring(const std::string& trouble) {
+void log_token_cache(const std::string& trouble) {
   if (trouble.empty())
     log(Level::info, "tokens-readable");
   else
@@ -41,9 +41,12 @@ std::string_view bearer_of(const protocols::Head& request) {
 AdminAccess::AdminAccess(std::string admin_token, const std::string& ledger, std::string project)
     : admin_token_(std::move(admin_token)),
       project_(std::move(project)),
-      token_cache_(ledger, log_keyring) {}
+      token_cache_(ledger, log_token_cache) {}
 
-bool AdminAccess::is_admin(std::string_view token) const { return same_token(token, admin_token_); }
+bool AdminAccess::is_admin(std::string_view token) const {
+  // Digests are compared, so that the time taken says nothing of how much of a guess was right.
+  return digest(token, 64) == digest(admin_token_, 64);
+}
 
 std::optional<std::string> AdminAccess::check(const protocols::Head& request) const {
   const auto path = request.target.substr(0, request.target.find('?'));
@@ -54,7 +57,8 @@ std::optional<std::string> AdminAccess::check(const protocols::Head& request) co
   if (!commons::looks_like_token(secret)) throw Refused(401, "the admin token is missing or wrong");
   const auto [token, as_of] = token_cache_.find(secret);
   const auto scopes = scopes_for(path);
-  // Stopping a fault matters more than a revocation that could not be seen.
+  // A stale cache may miss a revocation. Halting is still allowed, since stopping a fault matters
+  // more.
   const bool stale = !as_of || monotonic_now() - *as_of > limits::stale_tokens;
   if (stale && !(token && scopes.front() == Scope::halt))
     throw Refused(503, "the gateway cannot read the ledger's tokens; the admin token still works");

@@ -19,8 +19,8 @@ class AdminAccess {
   // Throws Refused.
   std::optional<std::string> check(const protocols::Head& request) const;
 
-  // Whether it is worth waiting for a token that came at `since`: it is unknown, but may be newer
-  // than the copy of the ledger's. If so, a new copy is asked for.
+  // Whether to keep a request that arrived at `since` waiting: its token is unknown, but may be
+  // newer than the cache. If so, this asks the cache to refresh.
   bool may_learn(std::string_view token, Duration since);
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,18 +10,20 @@
 
 #include "base/time.h"
 
-// The bodies of the admin API, which docs/openapi.yaml describes. Reading throws UsageError.
+// The bodies of the admin API, which docs/openapi.yaml describes. base/json_fields.h reads and
+// writes them.
 namespace squall::gateway {
 
 inline constexpr std::string_view default_admin = "127.0.0.1:7373";
 
 struct Request {
   std::string by;
-  std::string commit;       // the agent's
-  std::string fingerprint;  // if given, the gateway's must be the same
+  std::string commit;       // the agent's commit
+  std::string fingerprint;  // if given, it must match the gateway's copy
   std::optional<std::uint64_t> seed;
   bool dry_run = false;
 };
+BOOST_DESCRIBE_STRUCT(Request, (), (by, commit, fingerprint, seed, dry_run));
 
 struct DependencyState {
   std::string name;
@@ -27,8 +31,9 @@ struct DependencyState {
   std::string upstream;
   std::uint64_t calls = 0;
   std::uint64_t examined = 0;         // HTTP calls that were searched for a key
-  std::optional<double> keyed_share;  // of those
+  std::optional<double> keyed_share;  // the share of those that had one
 };
+BOOST_DESCRIBE_STRUCT(DependencyState, (), (name, listen, upstream, calls, examined, keyed_share));
 
 struct Arming {
   std::string experiment;
@@ -41,6 +46,9 @@ struct Arming {
   std::vector<std::string> replicas;  // none outside a fleet
   std::vector<DependencyState> dependencies;
 };
+BOOST_DESCRIBE_STRUCT(Arming, (),
+                      (experiment, question, run, seed, faults, reach, stops, replicas,
+                       dependencies));
 
 struct ArmedState {
   std::string experiment;
@@ -57,6 +65,10 @@ struct ArmedState {
   int faults_fired = 0;
   std::string stopped_by;
 };
+BOOST_DESCRIBE_STRUCT(ArmedState, (),
+                      (experiment, run, state, by, since, max_tasks, treated, controls, open, bad,
+                       faults_fired, stopped_by));
+void fields(ArmedState& x, auto&& f) { f("left_ms", x.left); }
 
 struct State {
   std::string version;
@@ -65,29 +77,26 @@ struct State {
   std::vector<ArmedState> armed;
   std::vector<DependencyState> dependencies;
 };
+BOOST_DESCRIBE_STRUCT(State, (), (version, started, draining, armed, dependencies));
 
 struct Halted {
   std::vector<std::string> halted;
 };
+BOOST_DESCRIBE_STRUCT(Halted, (), (halted));
 
 struct Keys {
   std::vector<std::string> keys;
 };
+BOOST_DESCRIBE_STRUCT(Keys, (), (keys));
 
 struct TaskIds {
   std::vector<std::string> ids;  // in the order of the keys
 };
+BOOST_DESCRIBE_STRUCT(TaskIds, (), (ids));
 
 struct Failure {
   std::string error;
 };
-
-template <class Body>
-std::string to_json(const Body& body);
-template <class Body>
-Body from_json(std::string_view text);
-
-// Throws UsageError where the JSON has a key that Request lacks.
-void refuse_unknown_keys(std::string_view text);
+BOOST_DESCRIBE_STRUCT(Failure, (), (error));
 
 }  // namespace squall::gateway

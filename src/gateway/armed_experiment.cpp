@@ -40,8 +40,8 @@ ArmedExperiment::ArmedExperiment(const GatewayContext& context,
   context_.recorder.begin(plan, header_);
 }
 
-void ArmedExperiment::briefed() {
-  if (monitor_) monitor_->briefed();
+void ArmedExperiment::on_active() {
+  if (monitor_) monitor_->on_active();
 }
 
 bool ArmedExperiment::is_starting() const {
@@ -95,11 +95,11 @@ void ArmedExperiment::follow(const history::Events& events) {
   if (holds_calls) context_.workers.post_to_each([](relay::Proxy& proxy) { proxy.review(); });
 }
 
-// Returns whether the task is done with.
+// Returns whether the task has been judged and can be forgotten.
 bool ArmedExperiment::examine(const std::string& id, Followed& task) {
   if (task.verify) verify(id, task);
-  // An open task is looked at again only as its story grows by a part, so a storm costs no more
-  // than a few looks at the whole of it.
+  // An open task is judged again only after its events grow by a quarter, so that the total cost
+  // stays linear even in a retry storm.
   const auto worth_a_look =
       task.closed ? task.examined + 1 : std::max<std::size_t>(task.examined * 5 / 4, 6);
   if (task.events.size() < worth_a_look || (!task.closed && (!task.treated || task.counted_bad)))
@@ -113,7 +113,7 @@ bool ArmedExperiment::examine(const std::string& id, Followed& task) {
     task.verify_began = monotonic_now();
     return false;
   }
-  // A task that a stop has left unjudged is no sign of trouble.
+  // An unjudged task counts as bad, unless the experiment's own stop cut it short.
   const auto& bad = triage.bad || progress_.stop ? triage.bad : triage.unjudged;
   if (bad && !std::exchange(task.counted_bad, true))
     admission_->count_bad(
@@ -153,7 +153,7 @@ void ArmedExperiment::apply_abort_rules(Duration now) {
   if (const auto worse = monitor_ ? monitor_->check() : std::nullopt) stop(*worse);
 }
 
-// A check that cannot say "all is well" stops the experiment as one that says otherwise does.
+// A command that times out or cannot start aborts the experiment, just like one that fails.
 void ArmedExperiment::run_abort_command(Duration now) {
   const auto& command = experiment_.blast_radius->abort_command;
   if (!command) return;

@@ -12,7 +12,7 @@
 
 namespace squall::gateway {
 
-// What every armed experiment uses of the gateway.
+// The parts of the gateway that an armed experiment uses.
 struct GatewayContext {
   net::Loop& loop;
   Workers& workers;
@@ -42,14 +42,15 @@ class ArmedExperiment {
   Duration time_left() const;
   int faults_fired() const { return faults_fired_; }
 
-  // Every I/O thread now knows of it.
-  void briefed();
+  // Call once every I/O thread has this experiment in its policy.
+  void on_active();
   // Called often. Returns whether every task has been judged and nothing more will happen.
   bool advance();
   void stop(const blast::Stop& stop);
   // Ends the history, whatever is still open.
   void finish();
-  // After finish(): whether its canaries' messages are gone from the queue, or will never be.
+  // After finish(): whether its canaries' messages are gone from the queue, or the wait for that
+  // has timed out.
   bool cleared() const;
 
  private:
@@ -58,7 +59,7 @@ class ArmedExperiment {
     bool treated = false;
     bool closed = false;
     bool counted_bad = false;
-    std::size_t examined = 0;  // events at the last look
+    std::size_t examined = 0;  // how many events it had when last judged
     std::unique_ptr<runner::RunningProcess> verify;
     Duration verify_began{};
   };

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t usable_baseline = 10;
 constexpr std::uint64_t timed_baseline = 5;
 constexpr std::uint64_t latest_requests = 10;
-// For a few requests to come, and for the proxy's sweep to count those that hang.
+// Long enough for a few requests to arrive, and for the proxy to count those that hang.
 constexpr Duration least_aftermath = 2s;
 
 }  // namespace
@@ -44,7 +44,7 @@ void Bystanders::end_baseline_at(Watch& watch, Duration now, const blast::Health
 
 void Bystanders::extend_baseline(Duration now, const std::function<bool()>& has_treated) {
   for (auto& watch : watches_) {
-    // In this order, so that nothing which a fault has caused can be in the totals.
+    // The totals are read before the check, so they cannot include anything that a fault caused.
     const auto totals = watch.traffic.health();
     if (has_treated()) return;
     watch.latest_from = watch.latest_next = totals;
@@ -83,7 +83,7 @@ std::optional<std::string> Bystanders::check(Duration now) {
 blast::Aftermath Bystanders::aftermath() const {
   blast::Aftermath aftermath;
   for (const auto& watch : watches_) {
-    // With no baseline there is next to nobody to harm, and nothing by which to call a wait slow.
+    // With almost no baseline traffic, few users can be harmed and "slow" has no reference point.
     if (watch.before.total() >= timed_baseline && !watch.traffic.to_broker)
       aftermath.watch_for =
           std::max(aftermath.watch_for,

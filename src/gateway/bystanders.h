@@ -11,9 +11,10 @@
 
 namespace squall::gateway {
 
-// Compares untreated traffic with how it fared before the fault, since a pinned worker or a tripped
-// breaker spreads beyond the tasks that were treated. The baseline is the minute before arming;
-// where that holds too few requests, it goes on growing, but never past the first treated task.
+// Compares untreated traffic with its baseline from before the fault, since a blocked worker or a
+// tripped circuit breaker also harms tasks that were not treated. The baseline is the minute before
+// arming; where that holds too few requests, it goes on growing, but never past the first treated
+// task.
 class Bystanders {
  public:
   Bystanders(std::map<std::string, Traffic>& traffic, const plan::Task& task);
@@ -23,9 +24,9 @@ class Bystanders {
   void extend_baseline(Duration now, const std::function<bool()>& has_treated);
   // Whether every upstream's baseline has enough requests, or no more are coming.
   bool has_baseline(Duration now) const;
-  // The wait is over. Only a baseline with next to nothing in it grows from now on.
+  // Ends the wait for a baseline. From now on, only one that is too small to use keeps growing.
   void fix_baseline();
-  // How traffic has got worse of late, if it has.
+  // If recent traffic is worse than the baseline, says how.
   std::optional<std::string> check(Duration now);
   blast::Aftermath aftermath() const;
 

@@ -33,17 +33,16 @@ ArmedState state_of(const ArmedExperiment& armed) {
 }
 
 std::vector<std::string> stops_of(const plan::BlastRadius& radius) {
-  std::vector<std::string> stops{
-      "after " + show(radius.duration),
-      "at " + counted(static_cast<std::size_t>(radius.abort_bad_tasks), "bad task"),
-      "if untreated traffic gets worse"};
+  std::vector<std::string> stops{"after " + show(radius.duration),
+                                 "at " + counted(radius.abort_bad_tasks, "bad task"),
+                                 "if untreated traffic gets worse"};
   if (radius.abort_command) stops.emplace_back("if abort.command fails");
   stops.emplace_back("on `squall halt`");
   return stops;
 }
 
-// The rules for the keys that are remembered before arming. To find a JSON key means holding every
-// request's start, so that is done only where nothing else shows that a task began earlier.
+// Which task keys to remember while nothing is armed. Finding a JSON key means buffering the start
+// of every request, so that is done only if nothing else can show that a task began before arming.
 std::vector<plan::Key> keys_to_remember(const plan::Plan& plan) {
   std::vector<plan::Key> rules;
   for (const auto& experiment : plan.experiments) {
@@ -78,30 +77,30 @@ Experiments::Experiments(net::Loop& loop, Workers& workers, Listeners& listeners
       timer_(loop, [this] { advance(); }),
       results_(loop, std::move(ledger)) {}
 
-Experiments::~Experiments() { workers_.brief({}); }
+Experiments::~Experiments() { workers_.set_policy({}); }
 
 void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
   plan_ = std::move(plan);
   runner::know_secrets(*plan_, redactor_);
-  results_.announce_to(listeners_.webhook());
+  results_.announce_to(plan_->gateway.webhook);
   for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
   if (fleet_) fleet_->use(plan_);
-  brief();
+  update_policy();
 }
 
 void Experiments::join_fleet(const std::string& url, const Address& admin) {
   fleet_.emplace(loop_, workers_, listeners_, redactor_, url, admin,
-                 Fleet::Hooks{[this] { brief(); },
+                 Fleet::Hooks{[this] { update_policy(); },
                               [this](const auto& name, const auto& how) { stop(name, how); }});
   fleet_->use(plan_);
 }
 
-void Experiments::call_roll(const std::function<void(const fleet::ReplicaList&)>& answer) {
-  if (fleet_) return fleet_->call_roll(answer);
+void Experiments::list_replicas(const std::function<void(const fleet::ReplicaList&)>& answer) {
+  if (fleet_) return fleet_->list_replicas(answer);
   answer({});
 }
 
-// Those that carry this gateway's traffic.
+// The admissions that this gateway's I/O threads consult. In a fleet, those are the members.
 std::vector<std::shared_ptr<tasks::Admission>> Experiments::admissions() const {
   if (fleet_) return fleet_->admissions();
   std::vector<std::shared_ptr<tasks::Admission>> all;
@@ -109,7 +108,7 @@ std::vector<std::shared_ptr<tasks::Admission>> Experiments::admissions() const {
   return all;
 }
 
-void Experiments::brief() {
+void Experiments::update_policy() {
   PolicySnapshot snapshot{.key = plan_->task.key,
                           .samples_bodies = samplers_ > 0,
                           .remembered = keys_to_remember(*plan_),
@@ -122,18 +121,19 @@ void Experiments::brief() {
         watched.queues.push_back(queue->name);
   }
   snapshot.armed = admissions();
-  workers_.brief(snapshot);
+  workers_.set_policy(snapshot);
 }
 
 void Experiments::sample_bodies(bool on) {
   samplers_ += on ? 1 : -1;
-  brief();
+  update_policy();
 }
 
 const plan::Experiment& Experiments::armable(const std::string& name, const Request& request) {
   if (shutting_down_) throw Refused(503, "the gateway is shutting down");
   const auto* experiment = plan_->experiment(name);
-  // A caller that knows its fingerprint has it in a file of their own.
+  // A caller who sent a fingerprint has the experiment in their file, so the gateway's file is
+  // stale.
   if (experiment == nullptr && !request.fingerprint.empty())
     throw Refused(404,
                   fmt::format("the gateway's copy of the file has no experiment called \"{}\". "
@@ -161,10 +161,10 @@ const plan::Experiment& Experiments::armable(const std::string& name, const Requ
 }
 
 Arming Experiments::arm(const std::string& name, const Request& request,
-                        const fleet::ReplicaList& roll) {
+                        const fleet::ReplicaList& listed) {
   const auto& experiment = armable(name, request);
   const auto replicas =
-      fleet_ ? std::optional(fleet_->replicas_for(experiment, roll)) : std::nullopt;
+      fleet_ ? std::optional(fleet_->replicas_for(experiment, listed)) : std::nullopt;
   const auto setup = history::setup_of(*plan_, experiment, redactor_);
   Arming arming{.experiment = name,
                 .question = setup.question,
@@ -173,7 +173,7 @@ Arming Experiments::arm(const std::string& name, const Request& request,
                 .stops = stops_of(*experiment.blast_radius),
                 .dependencies = dependencies()};
   for (const auto& fault : setup.faults) arming.faults.push_back(fault.description);
-  for (const auto& entry : roll.entries) arming.replicas.push_back(entry.replica.label);
+  for (const auto& entry : listed.entries) arming.replicas.push_back(entry.replica.label);
   if (request.dry_run) return arming;
   arming.run = runner::new_run_id();
   auto& armed = armed_.emplace_back(
@@ -186,8 +186,8 @@ Arming Experiments::arm(const std::string& name, const Request& request,
                       .commit = redactor_.provenance(request.commit)},
       replicas);
   if (fleet_) fleet_->lead(*armed.leader());
-  brief();
-  armed.briefed();
+  update_policy();
+  armed.on_active();
   timer_.after(0us);
   return arming;
 }
@@ -205,7 +205,7 @@ std::vector<std::string> Experiments::stop(const std::string& name, const blast:
 std::vector<std::string> Experiments::halt(const std::string& name, const std::string& by) {
   const auto reason = "halted by " + redactor_.provenance(by);
   auto halted = stop(name, {.reason = reason, .ordered = true});
-  // A name that no experiment has would not fit in an order.
+  // A longer name matches no experiment, and might not fit in a message to the fleet.
   if (fleet_ && name.size() <= limits::name_bytes)
     for (auto& other : fleet_->halt(name, reason))
       if (std::ranges::count(halted, other) == 0) halted.push_back(std::move(other));
@@ -252,7 +252,7 @@ void Experiments::advance() {
     finish(*armed);
     clearing_.splice(clearing_.end(), armed_, armed);
   }
-  if (armed_.size() != before) brief();
+  if (armed_.size() != before) update_policy();
   clearing_.remove_if([](const ArmedExperiment& armed) { return armed.cleared(); });
   if (!armed_.empty() || !clearing_.empty()) timer_.after(tick);
 }

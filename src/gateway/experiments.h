@@ -24,24 +24,27 @@ class Experiments {
 
   // From now on, experiments are the whole fleet's.
   void join_fleet(const std::string& url, const Address& admin);
-  // Calls back, at once outside a fleet, with what arm() needs to know of it.
-  void call_roll(const std::function<void(const fleet::ReplicaList&)>& answer);
+  // Calls back with the fleet's replicas, for arm(). Outside a fleet it calls back at once, with
+  // none.
+  void list_replicas(const std::function<void(const fleet::ReplicaList&)>& answer);
   // These two throw Refused.
-  Arming arm(const std::string& name, const Request& request, const fleet::ReplicaList& roll);
-  // With no name, all. Returns those that it stopped.
+  Arming arm(const std::string& name, const Request& request, const fleet::ReplicaList& listed);
+  // An empty name halts every experiment. Returns the names of those that it stopped.
   std::vector<std::string> halt(const std::string& name, const std::string& by);
   // Stops all, and judges what has been seen without waiting for open tasks.
   void shut_down(const std::string& why);
   bool is_starting(const std::string& run) const;
   bool idle() const;
 
-  // JSON keys are looked for only while this is on, as it means holding each request's start.
+  // While this is on, bodies are searched for JSON keys, which means buffering each request's
+  // start.
   void sample_bodies(bool on);
   void spans_ended(const std::vector<protocols::RootSpan>& spans);
 
   std::vector<ArmedState> armed() const;
   std::vector<DependencyState> dependencies() const;
-  // For a run that another replica has led to its end, it also begins to fetch the result.
+  // The state of a run with no result yet. If another replica has finished it, this also starts
+  // fetching the result.
   std::optional<ArmedState> running(const std::string& run);
   // The result as JSON, of one of the latest runs.
   const std::string* result(const std::string& run) const { return results_.find(run); }
@@ -56,7 +59,7 @@ class Experiments {
  private:
   const plan::Experiment& armable(const std::string& name, const Request& request);
   std::vector<std::shared_ptr<tasks::Admission>> admissions() const;
-  void brief();
+  void update_policy();
   std::vector<std::string> stop(const std::string& name, const blast::Stop& stop);
   void advance();
   void finish(ArmedExperiment& armed);

@@ -19,7 +19,7 @@ namespace {
 using fleet::LeaderMessage;
 using fleet::MemberMessage;
 
-// Long enough for its leader to judge it and store the result.
+// After a run ends, long enough for its leader to judge it and store the result.
 constexpr Duration result_expected_for = 60s;
 
 std::string label_for(const Address& admin) {
@@ -58,23 +58,23 @@ Fleet::Fleet(net::Loop& loop, Workers& workers, Listeners& listeners, Redactor& 
       hooks_(std::move(hooks)),
       self_{random_hex(16), label_for(admin)},
       timer_(loop, [this] { advance(); }),
-      line_(url, self_,
-            {[this](const std::string& salt) { loop_.post([this, salt] { connected(salt); }); },
-             [this](const std::string& why) { loop_.post([this, why] { lost(why); }); },
-             [this](std::vector<LeaderMessage> orders, std::vector<MemberMessage> reports) {
-               loop_.post([this, orders = std::move(orders), reports = std::move(reports)] {
-                 for (const auto& order : orders) hear(order);
-                 for (const auto& report : reports)
-                   if (const auto leader = leaders_.find(report.run); leader != leaders_.end())
-                     leader->second->hear(report);
-                 advance();
-               });
-             }}) {}
+      channel_(url, self_,
+               {[this](const std::string& salt) { loop_.post([this, salt] { connected(salt); }); },
+                [this](const std::string& why) { loop_.post([this, why] { lost(why); }); },
+                [this](std::vector<LeaderMessage> orders, std::vector<MemberMessage> reports) {
+                  loop_.post([this, orders = std::move(orders), reports = std::move(reports)] {
+                    for (const auto& order : orders) hear(order);
+                    for (const auto& report : reports)
+                      if (const auto leader = leaders_.find(report.run); leader != leaders_.end())
+                        leader->second->hear(report);
+                    advance();
+                  });
+                }}) {}
 
 Fleet::~Fleet() {
   for (auto& membership : memberships_) {
     membership.member->become(MemberMessage::State::left);
-    if (const auto report = membership.member->take_report()) line_.send(*report);
+    if (const auto report = membership.member->take_report()) channel_.send(*report);
     leave(membership);
   }
 }
@@ -83,7 +83,7 @@ void Fleet::use(std::shared_ptr<const plan::Plan> plan) {
   plan_ = std::move(plan);
   std::string terms;
   for (const auto& experiment : plan_->experiments) terms += fleet::terms_of(experiment) + " ";
-  line_.offer(terms);
+  channel_.offer(terms);
 }
 
 void Fleet::connected(const std::string& salt) {
@@ -99,25 +99,26 @@ void Fleet::lost(const std::string& why) {
   advance();
 }
 
-void Fleet::call_roll(std::function<void(const fleet::ReplicaList&)> answer) {
-  line_.call_roll([this, answer = std::move(answer), halts = halts_](fleet::ReplicaList roll) {
-    loop_.post([this, answer, halts, roll = std::move(roll)]() mutable {
-      if (!roll.failure.empty())
-        roll.failure = "nothing can be armed without the fleet's database: " + roll.failure;
-      else if (halts != halts_)
-        roll.failure = "a halt came while the experiment was being armed";
-      answer(roll);
-    });
-  });
+void Fleet::list_replicas(std::function<void(const fleet::ReplicaList&)> answer) {
+  channel_.list_replicas(
+      [this, answer = std::move(answer), halts = halts_](fleet::ReplicaList listed) {
+        loop_.post([this, answer, halts, listed = std::move(listed)]() mutable {
+          if (!listed.failure.empty())
+            listed.failure = "nothing can be armed without the fleet's database: " + listed.failure;
+          else if (halts != halts_)
+            listed.failure = "a halt came while the experiment was being armed";
+          answer(listed);
+        });
+      });
 }
 
 std::vector<fleet::Replica> Fleet::replicas_for(const plan::Experiment& experiment,
-                                                const fleet::ReplicaList& roll) const {
-  if (!roll.failure.empty()) throw Refused(503, roll.failure);
+                                                const fleet::ReplicaList& listed) const {
+  if (!listed.failure.empty()) throw Refused(503, listed.failure);
   const auto terms = fleet::terms_of(experiment);
   if (const auto objection = objection_to({experiment.name, terms})) throw Refused(409, *objection);
   std::vector<fleet::Replica> replicas;
-  for (const auto& entry : roll.entries) {
+  for (const auto& entry : listed.entries) {
     const auto label = printable(entry.replica.label);
     if (entry.silent > limits::fleet_lease)
       throw Refused(503, fmt::format("the replica {} has been silent for {}, and may be carrying "
@@ -134,20 +135,20 @@ std::vector<fleet::Replica> Fleet::replicas_for(const plan::Experiment& experime
 
 void Fleet::lead(fleet::Leader& leader) {
   leaders_[leader.run()] = &leader;
-  tell_line_whom_we_lead();
+  publish_led_runs();
   timer_.after(0us);
 }
 
 void Fleet::stop_leading(fleet::Leader& leader) {
-  line_.send(leader.take_orders());
+  channel_.send(leader.take_orders());
   leaders_.erase(leader.run());
-  tell_line_whom_we_lead();
+  publish_led_runs();
 }
 
-void Fleet::tell_line_whom_we_lead() {
+void Fleet::publish_led_runs() {
   std::set<std::string> runs;
   for (const auto& [run, leader] : leaders_) runs.insert(run);
-  line_.lead(std::move(runs));
+  channel_.lead(std::move(runs));
 }
 
 void Fleet::hear(const LeaderMessage& order) {
@@ -177,11 +178,11 @@ std::optional<std::string> Fleet::objection_to(const fleet::ExperimentSpec& spec
 
 void Fleet::join(const LeaderMessage& beat) {
   if (const auto objection = objection_to(*beat.spec)) {
-    line_.send(MemberMessage{.run = beat.run,
-                             .from = self_,
-                             .seq = 1,
-                             .state = MemberMessage::State::lapsed,
-                             .stop = blast::Stop{"aborted: " + *objection, true}});
+    channel_.send(MemberMessage{.run = beat.run,
+                                .from = self_,
+                                .seq = 1,
+                                .state = MemberMessage::State::lapsed,
+                                .stop = blast::Stop{"aborted: " + *objection, true}});
     return remember({.experiment = beat.spec->experiment, .run = beat.run, .state = "finishing"});
   }
   auto& membership = memberships_.emplace_back();
@@ -196,7 +197,7 @@ void Fleet::join(const LeaderMessage& beat) {
   if (draining_) membership.member->become(MemberMessage::State::leaving);
   membership.monitor.emplace(loop_, workers_, listeners_, *membership.member);
   hooks_.admissions_changed();
-  membership.monitor->briefed();
+  membership.monitor->on_active();
   if (!membership.led_here)
     log(Level::info, "armed",
         {{"experiment", beat.spec->experiment}, {"run", beat.run}, {"by", beat.spec->by}});
@@ -233,7 +234,7 @@ std::vector<std::string> Fleet::lift(const std::string& name, const blast::Stop&
 
 std::vector<std::string> Fleet::halt(const std::string& name, const std::string& reason) {
   ++halts_;
-  line_.send({fleet::halt_order(name, reason)});
+  channel_.send({fleet::halt_order(name, reason)});
   auto names = lift(name, {.reason = reason, .ordered = true});
   advance();
   return names;
@@ -257,7 +258,7 @@ void Fleet::remember(ArmedState state) {
 
 void Fleet::advance() {
   hurried_ = false;
-  for (auto& [run, leader] : leaders_) line_.send(leader->take_orders());
+  for (auto& [run, leader] : leaders_) channel_.send(leader->take_orders());
   const auto joined = memberships_.size();
   bool releases = false;
   for (auto next = memberships_.begin(); next != memberships_.end();) {
@@ -265,7 +266,7 @@ void Fleet::advance() {
     auto& member = *membership->member;
     if (const auto stop = member.lifted() ? std::nullopt : membership->monitor->check())
       member.abort({fmt::format("{}, at the replica {}", stop->reason, self_.label), true});
-    if (const auto report = member.take_report()) line_.send(*report);
+    if (const auto report = member.take_report()) channel_.send(*report);
     releases = member.take_releases() || releases;
     if (member.done()) leave(*membership);
     if (membership->sweeper) membership->sweeper->remove_leftovers();

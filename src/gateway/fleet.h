@@ -27,23 +27,24 @@ class Fleet {
   ~Fleet();
 
   void use(std::shared_ptr<const plan::Plan> plan);
-  void call_roll(std::function<void(const fleet::ReplicaList&)> answer);
-  // Who would take part. Throws Refused unless every replica can.
+  void list_replicas(std::function<void(const fleet::ReplicaList&)> answer);
+  // The replicas that would run the experiment. Throws Refused unless every one of them can.
   std::vector<fleet::Replica> replicas_for(const plan::Experiment& experiment,
-                                           const fleet::ReplicaList& roll) const;
+                                           const fleet::ReplicaList& listed) const;
   void lead(fleet::Leader& leader);
   void stop_leading(fleet::Leader& leader);
-  // Lifts the fault here, and tells every replica. With no name, all. Returns those it stopped.
+  // Lifts the fault here, and tells every replica. An empty name halts every experiment. Returns
+  // the names of those that it stopped.
   std::vector<std::string> halt(const std::string& name, const std::string& reason);
   // Why other replicas cannot be reached; empty if they can.
   const std::string& trouble() const { return trouble_; }
-  // This replica faults nothing more, and goes on reporting until it ends.
+  // For shutdown: this replica injects no more faults, but keeps reporting until it exits.
   void drain();
 
   std::vector<std::shared_ptr<tasks::Admission>> admissions() const;
-  // Of the experiments that other replicas lead.
+  // The states of the experiments that other replicas lead.
   std::vector<ArmedState> armed() const;
-  // The last that was heard of such a run, for a while after it ends.
+  // The last known state of a run that ended in the past minute.
   std::optional<ArmedState> lately_ended(const std::string& run) const;
 
  private:
@@ -51,7 +52,7 @@ class Fleet {
     std::shared_ptr<const plan::Plan> plan;
     std::shared_ptr<fleet::Member> member;
     std::optional<HealthMonitor> monitor;
-    std::optional<runner::TaskSender> sweeper;  // of what canaries leave in the queue
+    std::optional<runner::TaskSender> sweeper;  // removes canaries' leftover messages
     bool led_here = false;
   };
   void connected(const std::string& salt);
@@ -63,7 +64,7 @@ class Fleet {
   std::vector<std::string> lift(const std::string& name, const blast::Stop& stop);
   void leave(Membership& membership);
   void remember(ArmedState state);
-  void tell_line_whom_we_lead();
+  void publish_led_runs();
   void advance();
 
   net::Loop& loop_;
@@ -82,7 +83,7 @@ class Fleet {
   std::atomic<bool> hurried_ = false;
   std::uint64_t halts_ = 0;
   bool draining_ = false;
-  fleet::DatabaseChannel line_;
+  fleet::DatabaseChannel channel_;
 };
 
 }  // namespace squall::gateway

@@ -1,5 +1,6 @@
 #include "gateway/gateway.h"
 
+#include <malloc.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
@@ -8,7 +9,6 @@
 #include "base/error.h"
 #include "base/version.h"
 #include "gateway/admin.h"
-#include "gateway/heap.h"
 #include "gateway/log.h"
 #include "gateway/salt.h"
 #include "gateway/token.h"
@@ -18,7 +18,8 @@
 namespace squall::gateway {
 namespace {
 
-// Lets a busy Redis connection be closed between two commands, so that none is done unanswered.
+// Time for a busy broker connection to reach a gap between commands, so that closing it loses no
+// reply.
 constexpr Duration time_for_last_reply = 250ms;
 
 // Before any thread starts, so that all of them inherit the mask.
@@ -43,11 +44,11 @@ class Gateway {
           const std::string& token)
       : options_(options),
         workers_(options.threads),
-        guard_(
+        access_(
             token,
             options.ledger.empty() ? ledger::default_ledger(plan->state_folder()) : options.ledger,
             options.project),
-        admin_(loop_, listeners_, experiments_, guard_) {
+        admin_(loop_, listeners_, experiments_, access_) {
     if (options.takeover) sockets_.take_over(options.admin, token);
     server_.emplace(loop_, sockets_.listen(options.admin, "the admin API (--admin)"),
                     admin_.handlers(), limits::admin_connections);
@@ -56,7 +57,7 @@ class Gateway {
     if (ledger::is_postgres(options.ledger)) experiments_.join_fleet(options.ledger, options.admin);
     handover_.emplace(
         loop_, options.admin,
-        Handover::Hooks{[this](std::string_view given) { return guard_.is_admin(given); },
+        Handover::Hooks{[this](std::string_view given) { return access_.is_admin(given); },
                         [this] { return listening_sockets(); },
                         [this] { begin_draining("a new gateway took over", true); }});
     sampler_.after(1s);
@@ -168,7 +169,7 @@ class Gateway {
   Workers workers_;
   Listeners listeners_{workers_};
   Experiments experiments_{loop_, workers_, listeners_, options_.ledger};
-  AdminAccess guard_;
+  AdminAccess access_;
   Admin admin_;
   std::optional<net::HttpServer> server_;
   std::optional<net::HttpServer> otlp_;
@@ -189,7 +190,10 @@ class Gateway {
 }  // namespace
 
 void serve(const Options& options) {
-  keep_heap_small();
+  // By default glibc keeps each thread's peak memory for ever. With these, large buffers go back to
+  // the system when freed. Both exceed the size of a read, so relaying makes no extra system call.
+  mallopt(M_MMAP_THRESHOLD, 2 * limits::read_bytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * limits::read_bytes);
   const auto plan = load(options.file);
   const auto token = establish_token(plan->state_folder());
   keep_salt(plan->state_folder());

@@ -14,7 +14,7 @@ struct Options {
   Duration drain = 30s;  // how long open requests get to finish
   bool takeover = false;
   std::string ledger;   // a URL, which may hold a password, or a path; empty for the default
-  std::string project;  // that a scoped token must be for
+  std::string project;  // a scoped token must allow this project
 };
 
 // Carries traffic until SIGTERM or SIGINT, or until a new gateway takes over. Throws only at the

@@ -15,17 +15,17 @@ HealthMonitor::HealthMonitor(net::Loop& loop, Workers& workers, Listeners& liste
                    [&admission] { return admission.has_treated(); });
 }
 
-void HealthMonitor::briefed() {
-  briefed_at_ = monotonic_now();
-  if (const auto& keys = listeners_.recent_keys()) admission_.exclude(*keys, briefed_at_);
-  look_for_older_tasks(briefed_at_);
+void HealthMonitor::on_active() {
+  active_at_ = monotonic_now();
+  if (const auto& keys = listeners_.recent_keys()) admission_.exclude(*keys, active_at_);
+  look_for_older_tasks(active_at_);
 }
 
 void HealthMonitor::look_for_older_tasks(Duration now) {
   admission_.older_tasks_open =
-      now < briefed_at_ + admission_.experiment().task.deadline &&
+      now < active_at_ + admission_.experiment().task.deadline &&
       workers_.any([&](relay::Proxy& proxy) {
-        return proxy.busy_since(std::string(tasks::entry_name), briefed_at_);
+        return proxy.busy_since(std::string(tasks::entry_name), active_at_);
       });
 }
 
@@ -33,9 +33,9 @@ void HealthMonitor::measure_baseline(Duration now) {
   bystanders_.extend_baseline(now, [this] { return admission_.has_treated(); });
   const auto longest =
       std::min<Duration>(limits::baseline_wait, admission_.experiment().blast_radius->duration / 4);
-  // Nothing has sampled the queue before now.
-  const bool knows_queue = !queue_ || now >= briefed_at_ + limits::baseline_quiet;
-  const bool done = now >= briefed_at_ + longest || (knows_queue && bystanders_.has_baseline(now));
+  // The queue is sampled only after arming, so it needs some time to get a baseline.
+  const bool knows_queue = !queue_ || now >= active_at_ + limits::baseline_quiet;
+  const bool done = now >= active_at_ + longest || (knows_queue && bystanders_.has_baseline(now));
   if (done && admission_.awaits_baseline.exchange(false)) bystanders_.fix_baseline();
 }
 

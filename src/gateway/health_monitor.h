@@ -5,15 +5,15 @@
 
 namespace squall::gateway {
 
-// Watches the traffic of this gateway for an experiment's sake. Make it before the I/O threads know
-// of the admission.
+// Watches this gateway's untreated traffic during one experiment. Create it before the admission is
+// given to the I/O threads.
 class HealthMonitor {
  public:
   HealthMonitor(net::Loop& loop, Workers& workers, Listeners& listeners,
                 tasks::Admission& admission);
 
-  // Every I/O thread now knows of the admission.
-  void briefed();
+  // Call once every I/O thread has the admission in its policy.
+  void on_active();
   // Called often. Lets the admission take tasks in once there is a baseline, and says why to stop
   // if untreated traffic has got worse.
   std::optional<blast::Stop> check();
@@ -27,7 +27,7 @@ class HealthMonitor {
   tasks::Admission& admission_;
   Bystanders bystanders_;
   std::optional<QueueWatch> queue_;
-  Duration briefed_at_{};
+  Duration active_at_{};
   Duration next_check_{};
 };
 

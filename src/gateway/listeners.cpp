@@ -54,7 +54,6 @@ void Listeners::keep_keys_for(const plan::Plan& plan) {
 
 void Listeners::open(Routing& routing) {
   agents_ = routing.agents;
-  webhook_ = routing.webhook;
   keep_keys_for(*routing.plan);
   std::vector<std::shared_ptr<Port>> listeners;
   std::vector<std::shared_ptr<const relay::Route>> routes;
@@ -88,7 +87,7 @@ void Listeners::open(Routing& routing) {
   for (auto& [name, traffic] : traffic_)
     if (const auto old = std::exchange(traffic.route, nullptr);
         old && std::ranges::none_of(routes, [&](const auto& route) {
-          return same_way(old->dependency, route->dependency);
+          return same_connection_settings(old->dependency, route->dependency);
         }))
       workers_.post_to_each([old](relay::Proxy& proxy) { proxy.drain(old.get(), false); });
   for (const auto& route : routes) traffic_[route->dependency.name].route = route;

@@ -51,7 +51,6 @@ class Listeners {
   std::shared_ptr<const net::Destination> agent_at(const Url& url) const {
     return agents_.at(url.origin());
   }
-  const std::shared_ptr<const net::Destination>& webhook() const { return webhook_; }
   // Null until some experiment of the plan takes live tasks.
   const std::shared_ptr<blast::RecentKeys>& recent_keys() const { return recent_keys_; }
   // Once a second: remembers each route's health, and logs upstreams that could not be reached.
@@ -72,7 +71,6 @@ class Listeners {
   std::int64_t most_connections_;
   std::map<std::string, Traffic> traffic_;
   std::map<std::string, std::shared_ptr<const net::Destination>> agents_;  // by origin
-  std::shared_ptr<const net::Destination> webhook_;
   std::shared_ptr<blast::RecentKeys> recent_keys_;
   // Changed only while the acceptor's thread runs work for this one, which waits.
   std::vector<std::shared_ptr<Port>> listeners_;

@@ -1,9 +1,8 @@
 #include "gateway/log.h"
 
-#include <spdlog/async_logger.h>
-#include <spdlog/details/thread_pool.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <spdlog/async.h>
 #include <boost/json/serialize.hpp>
 
 #include "base/json_fields.h"
@@ -12,21 +11,14 @@ namespace squall::gateway {
 namespace {
 
 spdlog::logger& logger() {
-  struct Sink {
-    // The pool goes first, so that its thread has written every line before the logger is freed.
-    std::shared_ptr<spdlog::async_logger> logger;
-    std::shared_ptr<spdlog::details::thread_pool> pool;
-  };
-  static const auto sink = [] {
+  static const auto shared = [] {
     constexpr std::size_t waiting_lines = 1024;
-    Sink made{.pool = std::make_shared<spdlog::details::thread_pool>(waiting_lines, 1)};
-    made.logger = std::make_shared<spdlog::async_logger>(
-        "squall", std::make_shared<spdlog::sinks::stderr_sink_mt>(), made.pool,
-        spdlog::async_overflow_policy::overrun_oldest);
-    made.logger->set_pattern("%v");
+    spdlog::init_thread_pool(waiting_lines, 1);
+    auto made = spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("squall");
+    made->set_pattern("%v");
     return made;
   }();
-  return *sink.logger;
+  return *shared;
 }
 
 }  // namespace

@@ -104,14 +104,14 @@ std::string metrics(Listeners& listeners, const Experiments& experiments, bool l
     return std::ranges::any_of(
         armed, [&](const auto& one) { return one.experiment == name && one.state == "armed"; });
   });
-  page.family("treated_tasks_total", "counter", "Tasks taken into the treatment group.");
-  page.each("experiment", totals,
-            [](const std::string&, const Totals& one) { return one.treated; });
-  page.family("faults_fired_total", "counter", "Calls and payloads that a fault changed.");
-  page.each("experiment", totals,
-            [](const std::string&, const Totals& one) { return one.faults_fired; });
-  page.family("aborts_total", "counter", "Times that an abort rule stopped the experiment.");
-  page.each("experiment", totals, [](const std::string&, const Totals& one) { return one.aborts; });
+  const auto of_totals = [&](std::string_view name, std::string_view help, auto member) {
+    page.family(name, "counter", help);
+    page.each("experiment", totals, [&](const auto&, const Totals& one) { return one.*member; });
+  };
+  of_totals("treated_tasks_total", "Tasks taken into the treatment group.", &Totals::treated);
+  of_totals("faults_fired_total", "Calls and payloads that a fault changed.",
+            &Totals::faults_fired);
+  of_totals("aborts_total", "Times that an abort rule stopped the experiment.", &Totals::aborts);
   return page.text;
 }
 

@@ -38,7 +38,7 @@ struct PolicySnapshot {
 
 class GatewayPolicy final : public tasks::CallPolicy {
  public:
-  void brief(PolicySnapshot snapshot) { snapshot_ = std::move(snapshot); }
+  void set_policy(PolicySnapshot snapshot) { snapshot_ = std::move(snapshot); }
 
   std::optional<std::size_t> interest(const plan::Dependency& dependency,
                                       const protocols::Head& request) override;
@@ -58,7 +58,7 @@ class GatewayPolicy final : public tasks::CallPolicy {
   void note_receive(const plan::Dependency& dependency, const protocols::Request& request) const;
 
   PolicySnapshot snapshot_;
-  // From selects() to the begin() that follows it.
+  // Set by selects(), for the begin() that follows it.
   tasks::Admission* chosen_ = nullptr;
   std::string chosen_key_;
 };

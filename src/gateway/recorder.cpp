@@ -1,6 +1,7 @@
 #include "gateway/recorder.h"
 
-#include "gateway/heap.h"
+#include <malloc.h>
+
 #include "gateway/log.h"
 #include "report/reasons.h"
 #include "runner/runs.h"
@@ -88,7 +89,8 @@ void Recorder::conclude(const std::string& run, std::function<void(judge::RunRes
     }
     judged(std::move(result));
   });
-  thread_.post(trim_heap);
+  // Returns the memory of the run's events to the system.
+  thread_.post([] { malloc_trim(0); });
 }
 
 void Recorder::fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run,

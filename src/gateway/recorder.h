@@ -23,9 +23,10 @@ class Recorder {
   void append(const std::string& run, history::Events events);
   // A task has been counted as bad, though it may not have ended, so the run is no pass so far.
   void saw_bad_task(const std::string& run);
-  // `judged` is called on the recorder's thread, once the ledger has been tried.
+  // `judged` is called on the recorder's thread, whether or not the run could be stored.
   void conclude(const std::string& run, std::function<void(judge::RunResult)> judged);
-  // A run that another replica stored, if the ledger has it and can be read. On the same thread.
+  // Reads a run that another replica stored. `answer` is called on the recorder's thread, with
+  // nothing if the run is missing or unfinished or the ledger cannot be read.
   void fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run,
              std::function<void(std::optional<judge::RunResult>)> answer);
 

@@ -12,20 +12,17 @@
 
 namespace squall::gateway {
 
-// What became of the runs that have ended: it has them judged, announces them, and keeps the latest
-// for the admin API. For the gateway's own thread.
+// Handles runs that have ended: has them judged, logs them, calls the webhook, and keeps the latest
+// results for the admin API. For the gateway's own thread.
 class Results {
  public:
-  Results(net::Loop& loop, std::string ledger)
-      : loop_(loop), webhook_(loop), recorder_(std::move(ledger)) {}
+  Results(net::Loop& loop, std::string ledger) : loop_(loop), recorder_(std::move(ledger)) {}
 
   Recorder& recorder() { return recorder_; }
-  void announce_to(const std::shared_ptr<const net::Destination>& webhook) {
-    webhook_.aim(webhook);
-  }
+  void announce_to(const std::optional<Url>& webhook) { webhook_.url = webhook; }
 
   void stopped(const std::string& experiment, const std::string& run, const blast::Stop& stop);
-  // Its history is whole.
+  // Call once the run's history is complete.
   void conclude(const ArmedState& last);
   // Begins to read from the ledger a run that another replica led.
   void fetch(const std::shared_ptr<const plan::Plan>& plan, const std::string& run);

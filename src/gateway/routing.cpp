@@ -25,7 +25,7 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
   const bool relocates = relocation.of_issuer && relay::takes_part_in_oauth(dependency);
   // Certificates may have been renewed under the same names.
   if (const auto old = in_use.routes.find(dependency.name);
-      old != in_use.routes.end() && same_way(old->second->dependency, dependency) &&
+      old != in_use.routes.end() && same_connection_settings(old->second->dependency, dependency) &&
       !dependency.tls && dependency.ca.empty() && !relocates && !old->second->relocation)
     return old->second;
   auto route = std::make_shared<relay::Route>(dependency, *dependency.listen);
@@ -37,7 +37,7 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
 
 }  // namespace
 
-bool same_way(const plan::Dependency& was, const plan::Dependency& now) {
+bool same_connection_settings(const plan::Dependency& was, const plan::Dependency& now) {
   return was.protocol == now.protocol && was.upstream.text() == now.upstream.text() &&
          was.listen == now.listen && was.ca == now.ca && was.tls.has_value() == now.tls.has_value();
 }
@@ -45,7 +45,7 @@ bool same_way(const plan::Dependency& was, const plan::Dependency& now) {
 Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_use,
                         Sockets& sockets) {
   Routing routing{.plan = std::move(plan)};
-  const auto& [otlp, webhook] = std::tie(routing.plan->gateway.otlp, routing.plan->gateway.webhook);
+  const auto& otlp = routing.plan->gateway.otlp;
   if (otlp && otlp != in_use.otlp) routing.otlp = sockets.listen(*otlp, "spans (gateway.otlp)");
   std::vector<std::pair<plan::Dependency, Address>> served;
   for (auto& dependency : served_by(*routing.plan)) {
@@ -61,7 +61,6 @@ Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_
   for (const auto& experiment : routing.plan->experiments)
     if (const auto& entry = experiment.task.http; entry && !routing.agents[entry->url.origin()])
       routing.agents[entry->url.origin()] = net::Destination::to(entry->url);
-  if (webhook) routing.webhook = net::Destination::to(*webhook);
   return routing;
 }
 

@@ -29,7 +29,6 @@ struct Routing {
   std::vector<Served> served;
   Fd otlp;
   std::map<std::string, std::shared_ptr<const net::Destination>> agents;  // by origin
-  std::shared_ptr<const net::Destination> webhook;
 };
 
 // Blocks for as long as DNS does, so a running gateway calls it on a thread of its own. Throws if
@@ -37,7 +36,7 @@ struct Routing {
 Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_use,
                         Sockets& sockets);
 
-// Whether a connection that was made for one may go on under the other.
-bool same_way(const plan::Dependency& was, const plan::Dependency& now);
+// Whether connections opened under the old settings may stay open under the new ones.
+bool same_connection_settings(const plan::Dependency& was, const plan::Dependency& now);
 
 }  // namespace squall::gateway

@@ -18,10 +18,7 @@ void keep_salt(const std::string& state_folder) {
     return;
   }
   const auto path = state_folder + "/digest.salt";
-  if (const Fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)); made) {
-    const auto fresh = random_hex(digits);
-    if (write(made.get(), fresh.data(), digits) != std::ssize(fresh)) unlink(path.c_str());
-  }
+  create_file(path, random_hex(digits), 0600);
   std::string salt(digits, '\0');
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file && read(file.get(), salt.data(), digits) == std::ssize(salt)) infer::use_salt(salt);

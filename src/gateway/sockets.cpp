@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/random.h"
@@ -21,10 +22,7 @@ std::string meeting_for(const Address& admin) { return "squall-takeover-" + dige
 
 bool is_same_user(int socket) { return process::peer_of(socket).uid == geteuid(); }
 
-int variable(const char* name) {
-  const char* value = std::getenv(name);
-  return parse_number<int>(value == nullptr ? "" : value).value_or(0);
-}
+int variable(const char* name) { return parse_number<int>(environment_variable(name)).value_or(0); }
 
 bool listens_at(int socket, const net::Endpoint& wanted) {
   net::Endpoint bound;
@@ -72,7 +70,7 @@ Fd Sockets::listen(const Address& address, const std::string& purpose) {
 void Sockets::finish() {
   given_.clear();
   if (!predecessor_) return;
-  // The old gateway hangs up once it has given up the meeting place.
+  // The old gateway hangs up once it has released the takeover socket's name, which this one needs.
   process::send_packet(predecessor_.get(), "!");
   process::receive_packet(predecessor_.get(), 1);
   predecessor_.close();

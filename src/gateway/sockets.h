@@ -12,7 +12,7 @@
 // or the old gateway hands them to the new one.
 namespace squall::gateway {
 
-// Listening sockets that this process was given, and where it has none, new ones.
+// Supplies listening sockets: an inherited one if it has the right address, or else a new one.
 class Sockets {
  public:
   // Takes those that systemd passed in.

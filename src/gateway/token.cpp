@@ -1,14 +1,13 @@
 #include "gateway/token.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "base/environment.h"
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/random.h"
@@ -19,6 +18,7 @@ namespace squall::gateway {
 namespace {
 
 std::optional<std::string> checked(std::string_view text, std::string_view source) {
+  refuse_nul_bytes(text, source);
   text = trim(text);
   if (text.empty()) return std::nullopt;
   if (text.size() > limits::kib / 2 ||
@@ -28,21 +28,20 @@ std::optional<std::string> checked(std::string_view text, std::string_view sourc
   return std::string(text);
 }
 
+std::string token_path(const std::string& state_folder) { return state_folder + "/admin.token"; }
+
 std::optional<std::string> from_environment() { return token_in_environment("SQUALL_ADMIN_TOKEN"); }
 
 }  // namespace
 
 std::optional<std::string> token_in_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return checked(value == nullptr ? "" : value, name);
+  return checked(environment_variable(name), name);
 }
 
 std::optional<std::string> callers_token(const std::string& state_folder) {
   auto scoped = from_environment() ? std::nullopt : token_in_environment("SQUALL_TOKEN");
   return scoped ? scoped : find_token(state_folder);
 }
-
-std::string token_path(const std::string& state_folder) { return state_folder + "/admin.token"; }
 
 std::optional<std::string> find_token(const std::string& state_folder) {
   if (auto token = from_environment()) return token;
@@ -57,7 +56,8 @@ std::string establish_token(const std::string& state_folder) {
   const bool is_private =
       lstat(path.c_str(), &file) == 0 && (file.st_mode & 077) == 0 && file.st_uid == geteuid();
   if (auto token = is_private ? find_token(state_folder) : from_environment()) return *token;
-  // One of its own that others could read is replaced; one that somebody put there is not.
+  // A token that squall generated is replaced if others could read it. One that a person wrote is
+  // never overwritten.
   static const Regex generated("^[0-9a-f]{48}\n$");
   try {
     refuse_foreign_file(path, generated);
@@ -70,17 +70,11 @@ std::string establish_token(const std::string& state_folder) {
   make_state_folder(state_folder);
   auto token = random_hex(48);
   unlink(path.c_str());
-  const Fd made(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!made || write(made.get(), (token + "\n").data(), token.size() + 1) != std::ssize(token) + 1)
+  if (const int failure = create_file(path, token + "\n", 0600))
     throw RunError(
         fmt::format("cannot write {}: {}. Set SQUALL_ADMIN_TOKEN to do without the file.",
-                    printable(path), system_reason()));
+                    printable(path), system_reason(failure)));
   return token;
-}
-
-bool same_token(std::string_view given, std::string_view token) {
-  // How far two digests agree says nothing of how far the tokens do.
-  return digest(given, 64) == digest(token, 64);
 }
 
 }  // namespace squall::gateway

@@ -5,40 +5,39 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "gateway/log.h"
+#include "net/fetch.h"
 
 namespace squall::gateway {
 
+namespace {
+
+bool has_ended(const std::future<void>& post) {
+  return post.wait_for(0s) == std::future_status::ready;
+}
+
+void post_event(const std::string& url, const std::string& event, const std::string& body) {
+  const auto response =
+      net::fetch({.method = "POST", .url = url, .body = body, .timeout = limits::connect});
+  if (response.status / 100 == 2) return;
+  // The URL is not logged: for most services it is the secret.
+  const auto reason =
+      response.status == 0 ? response.failure : fmt::format("it answered {}", response.status);
+  log(Level::error, "webhook-failed", {{"webhook_event", event}, {"reason", reason}});
+}
+
+}  // namespace
+
+bool Webhook::idle() const { return std::ranges::all_of(posts_, has_ended); }
+
 void Webhook::send(const std::string& event, const std::string& text, plan::Pairs fields) {
-  if (!destination_) return;
+  if (!url) return;
   // In Slack's markup these would let an agent's words become a link or a mention.
   const auto plain =
       replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
   fields.insert(fields.begin(), {{"event", event}, {"text", plain}});
-  const auto post = posts_.insert(posts_.end(), std::make_shared<Post>());
-  const auto done = [this, post, event](const std::string& failure) {
-    // The URL is left out: for most services it is the secret.
-    if (!failure.empty())
-      log(Level::error, "webhook-failed", {{"webhook_event", event}, {"reason", failure}});
-    (*post)->timeout->cancel();
-    loop_.dispose(*post);
-    posts_.erase(post);
-  };
-  (*post)->timeout.emplace(loop_, [done, post] {
-    (*post)->client.reset();
-    done("it did not answer");
-  });
-  (*post)->timeout->after(limits::connect);
-  (*post)->client.emplace(loop_, destination_,
-                          net::HttpRequest{"POST",
-                                           destination_->url().target(),
-                                           {{"Content-Type", "application/json"}},
-                                           json_object(fields)},
-                          limits::kib, [done](const net::HttpResponse& response) {
-                            done(response.status / 100 == 2 ? ""
-                                 : response.status == 0
-                                     ? response.failure
-                                     : fmt::format("it answered {}", response.status));
-                          });
+  posts_.remove_if(has_ended);
+  posts_.push_back(
+      std::async(std::launch::async, post_event, url->text(), event, json_object(fields)));
 }
 
 }  // namespace squall::gateway

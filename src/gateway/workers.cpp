@@ -14,7 +14,7 @@ Workers::~Workers() {
 void Workers::deal(const std::shared_ptr<const relay::Route>& route, Fd client) {
   auto& worker = workers_[next_++ % workers_.size()];
   if (&worker == &workers_.front()) return worker.proxy->serve(route, std::move(client));
-  // It counts while it is on its way, so that a drain waits for it.
+  // The connection is counted while it moves between threads, so that a drain waits for it.
   ++route->counters->connections;
   worker.thread.post([&worker, route, socket = std::make_shared<Fd>(std::move(client))] {
     worker.proxy->serve(route, std::move(*socket));
@@ -22,8 +22,8 @@ void Workers::deal(const std::shared_ptr<const relay::Route>& route, Fd client) 
   });
 }
 
-void Workers::brief(const PolicySnapshot& snapshot) {
-  for (auto& worker : workers_) worker.thread.call([&] { worker.policy.brief(snapshot); });
+void Workers::set_policy(const PolicySnapshot& snapshot) {
+  for (auto& worker : workers_) worker.thread.call([&] { worker.policy.set_policy(snapshot); });
 }
 
 void Workers::post_to_each(const std::function<void(relay::Proxy&)>& work) {

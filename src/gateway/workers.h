@@ -10,7 +10,8 @@
 
 namespace squall::gateway {
 
-// The I/O threads. They share no connection; the first also accepts, and deals connections out.
+// The I/O threads. They share no connection; the first also accepts, and hands connections to the
+// others in turn.
 class Workers {
  public:
   explicit Workers(int count);
@@ -20,8 +21,8 @@ class Workers {
   // On the acceptor's thread.
   void deal(const std::shared_ptr<const relay::Route>& route, Fd client);
 
-  // When this returns, every thread decides by it.
-  void brief(const PolicySnapshot& snapshot);
+  // Gives every thread the snapshot, and returns once all of them use it.
+  void set_policy(const PolicySnapshot& snapshot);
   void post_to_each(const std::function<void(relay::Proxy&)>& work);
   bool any(const std::function<bool(relay::Proxy&)>& test);
 

@@ -18,14 +18,15 @@ namespace {
 
 namespace yaml = plan::yaml;
 
-std::string said(const yaml::Map& entry, std::string_view key, std::string_view hint) {
+std::string required_text(const yaml::Map& entry, std::string_view key, std::string_view hint) {
   const auto& node = entry.need(key, hint);
   if (node.is_null() || trim(yaml::text(node)).empty())
     plan::fail(node.place, fmt::format("\"{}\" is empty", key), hint);
   return std::string(trim(node.text));
 }
 
-// What must equal a name in the record, or the entry would silently cover nothing.
+// Reads a name that must match the ledger exactly. An invisible character is an error, since the
+// entry would silently cover nothing.
 const std::string& exact(const yaml::Node& node) {
   plan::refuse_lookalike_edges(node);
   return yaml::text(node);
@@ -94,11 +95,11 @@ Acceptance read_entry(const yaml::Node& node) {
                       "experiment fingerprint by reason until accepts seed trials retired runs");
   constexpr std::string_view use_command = "`squall accept` fills it in";
   Acceptance entry;
-  entry.experiment = said(map, "experiment", "name the experiment");
-  entry.fingerprint = said(map, "fingerprint", use_command);
+  entry.experiment = required_text(map, "experiment", "name the experiment");
+  entry.fingerprint = required_text(map, "fingerprint", use_command);
   for (const auto* key : {"experiment", "fingerprint"}) exact(map.need(key));
-  entry.by = said(map, "by", "say who answers for it");
-  entry.reason = said(map, "reason", "say why it can stay as it is");
+  entry.by = required_text(map, "by", "say who answers for it");
+  entry.reason = required_text(map, "reason", "say why it can stay as it is");
   if (map.find("retired")) {
     entry.retired = read_retirement(map);
     entry.until = std::chrono::floor<std::chrono::days>(*parse_time(entry.retired->at));

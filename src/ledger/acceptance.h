@@ -22,10 +22,10 @@ struct Rerun {
   bool operator==(const Rerun&) const = default;
 };
 
-// Which failures of one version of an experiment were given up, along with that version.
+// Says which failures of one version of an experiment no longer count.
 struct Retirement {
-  std::string at;                 // UTC time; it covers the failures before, in any ledger
-  std::vector<std::string> runs;  // and these, whatever the clocks said
+  std::string at;                 // UTC; covers all earlier failures, in any ledger
+  std::vector<std::string> runs;  // also covered, in case the clocks disagreed
 
   bool operator==(const Retirement&) const = default;
 };
@@ -64,12 +64,12 @@ const Acceptance* find_retirement(const std::vector<Acceptance>& acceptances,
 std::vector<Acceptance> parse_acceptances(std::string_view text, const std::string& file);
 std::vector<Acceptance> load_acceptances(const std::string& file);
 
-// The text with the entry added, or put in place of the one that it replaces, whose comments move
-// above it. Every other byte stays.
+// Returns the text with the entry added. If it replaces an older entry, that entry's comments move
+// above it. No other byte changes.
 std::string with_acceptance(std::string_view text, const std::string& file,
                             const Acceptance& entry);
 
-// Does that to the file, taking turns with other processes.
+// Applies with_acceptance to the file, under a lock against other processes.
 void save_acceptance(const std::string& file, const Acceptance& entry);
 
 }  // namespace squall::ledger

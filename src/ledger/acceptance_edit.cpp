@@ -1,5 +1,5 @@
 // People edit the acceptance file too, and no YAML library keeps their layout and comments. So an
-// entry is spliced into the bytes, and the edit stands only if the file then reads as intended.
+// entry is spliced into the bytes, and the edit is kept only if the file then reads as intended.
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -91,7 +91,7 @@ class Document {
     }
   }
 
-  // The reader's offsets count neither a byte order mark nor the CR of a CRLF.
+  // Converts the YAML parser's offset, which counts neither a byte order mark nor the CR of a CRLF.
   std::size_t offset(const plan::Place& place) const {
     auto at = start();
     for (std::size_t i = 0; i < place.offset && at < bytes_.size(); ++i)

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "base/error.h"
@@ -17,13 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// git has a link's target, not its name.
+// Resolves symbolic links, since git stores the content under the target's path.
 fs::path real_path(const fs::path& path) {
   std::error_code unreadable;
   return fs::weakly_canonical(fs::absolute(path, unreadable), unreadable);
 }
 
-// None where it is not an experiment file.
+// Empty if the file is not an experiment file.
 std::vector<plan::Experiment> experiments_in(const fs::path& file,
                                              const std::optional<std::string>& text = {}) {
   try {
@@ -77,7 +76,7 @@ bool Checkout::has_committed(const plan::Experiment& experiment, const std::stri
 
 void Checkout::review(std::vector<Outcome>& outcomes) {
   if (file_.empty()) return;
-  // Another file may ask the same question of another agent.
+  // Another file may hold the same experiment for another agent. Its passes fix nothing here.
   std::set<std::pair<std::string, std::string>> own_failures;
   for (const auto& outcome : outcomes)
     if (outcome.has_failed() && outcome.file == file_)
@@ -107,7 +106,8 @@ bool Checkout::is_committed_here(const Outcome& failure) {
          !is_only_on_other_branches(plan_.folder, failure);
 }
 
-// The files of one folder share a ledger. If a run's file is gone, all the rest answer for it.
+// The experiment files of one folder share a ledger. If a run's own file is gone, its failure
+// counts for all the others.
 bool Checkout::is_of_another_file(const Outcome& failure) const {
   std::error_code unreadable;
   const fs::path folder = plan_.folder;

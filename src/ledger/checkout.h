@@ -19,12 +19,13 @@ class Checkout {
   // The experiment file, from the plan's folder; empty if it is no regular file.
   const std::string& file() const { return file_; }
 
-  // Whether HEAD has the experiment as it is written now. Where git cannot read the checkout, it
-  // is taken to. Outside any, so is one that was armed from a checkout, which gave its `commit`.
+  // Whether HEAD has the experiment as it is written now. If git cannot read the checkout, the
+  // answer is yes. Outside a checkout, it is yes if the caller supplied a `commit`, as `squall arm`
+  // does.
   bool has_committed(const plan::Experiment& experiment, const std::string& commit);
 
-  // Brings `committed` up to date in the failures that an edit may have left behind. A draft may
-  // have been committed since, and what another file or branch committed does not count here.
+  // Updates `committed` in the unfixed failures of changed or removed experiments. A draft may have
+  // been committed since it ran, and commits of another file or branch do not count here.
   void review(std::vector<Outcome>& outcomes);
 
  private:

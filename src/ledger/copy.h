@@ -10,8 +10,8 @@ struct Copied {
   std::size_t known = 0;  // runs and acceptances that were there already
 };
 
-// Appends to `to` the runs and acceptances of `from` that it lacks, unchanged and in order. A copy
-// that is cut short leaves whole runs, and the next one finishes it.
+// Appends to `to` the runs and acceptances of `from` that it lacks, unchanged and in order. An
+// interrupted copy leaves only whole runs, and repeating it copies the rest.
 Copied copy_ledger(Database& from, Database& to);
 
 }  // namespace squall::ledger

@@ -10,7 +10,8 @@
 namespace squall::ledger {
 namespace {
 
-// A verdict that could not be reached is no worse than any; the status deals with it.
+// An inconclusive verdict never counts as worse than the accepted one. The status reports it
+// instead.
 bool is_covered(const Failure& failure, const Acceptance& acceptance) {
   return std::ranges::any_of(acceptance.accepts, [&](const Failure& accepted) {
     return accepted.variant == failure.variant &&
@@ -41,10 +42,9 @@ bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, 
     return false;
   }
   if (const auto left = acceptance->until - today; left <= limits::lapses_soon)
-    notes.push_back(fmt::format(
-        "The acceptance by {} lapses soon: its last day is {} ({}).", acceptance->by, until,
-        left.count() == 0 ? "today"
-                          : "in " + counted(static_cast<std::size_t>(left.count()), "day")));
+    notes.push_back(
+        fmt::format("The acceptance by {} lapses soon: its last day is {} ({}).", acceptance->by,
+                    until, left.count() == 0 ? "today" : "in " + counted(left.count(), "day")));
   return true;
 }
 

@@ -10,8 +10,8 @@ namespace squall::ledger {
 
 using Notes = std::vector<std::string>;
 
-// Whether the acceptance, which may be null, covers all of it today. Notes why not, or not for
-// long.
+// Whether the acceptance, which may be null, covers all the failures today. Adds a note if it has
+// lapsed, lapses soon, or covers only some.
 bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, Date today,
             Notes& notes);
 

@@ -36,7 +36,8 @@ bool is_postgres(std::string_view location) {
 }
 
 void check_location(const std::string& location) {
-  // Taken for a path, these would put a password in a file's name.
+  // These look like mistyped connection strings. Used as a path, one could put a password in a file
+  // name.
   static const Regex meant_for_a_server(R"((?i)://|^\s*postgres(ql)?:|password\s*=|^host\s*=)");
   if (is_postgres(location))
     postgres_name(location);

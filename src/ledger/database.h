@@ -11,7 +11,7 @@
 
 namespace squall::ledger {
 
-// The database could not be reached, or did not answer in time. Later it may.
+// The database could not be reached, or did not answer in time. A retry may succeed.
 struct Unavailable : RunError {
   using RunError::RunError;
 };
@@ -31,7 +31,7 @@ class Database {
 
   virtual std::vector<Row> query(const std::string& statement, const Row& parameters = {}) = 0;
 
-  // Runs `work` while no other transact() runs, and keeps all that it did or none.
+  // Runs `work` in a transaction. Only one transact() runs at a time, across all processes.
   virtual void transact(const std::function<void()>& work) = 0;
 
   // How many migrations have been applied to the set of tables called `schema`.
@@ -57,7 +57,7 @@ bool is_postgres(std::string_view location);
 // Throws UsageError for what is neither. It never repeats the text, which may hold a password.
 void check_location(const std::string& location);
 
-// Makes a SQLite file that is missing. `patience` bounds each wait.
+// Makes a SQLite file that is missing. `max_wait` bounds each wait.
 std::unique_ptr<Database> open_database(const std::string& location, Duration max_wait);
 
 // Migration N is the statements that take a schema from version N to N + 1.

@@ -12,7 +12,7 @@ using Date = std::chrono::sys_days;
 
 Date utc_today();
 
-// Reads YYYY-MM-DD and nothing else: 01/02/2027 is two different days to two readers.
+// Reads YYYY-MM-DD and nothing else: a form such as 01/02/2027 is ambiguous.
 std::optional<Date> parse_date(std::string_view text);
 std::string date_text(Date date);
 

@@ -18,47 +18,22 @@ struct StoredAcceptance {
   std::string until;
 };
 
-void fields(Failure& x, auto&& f) {
-  f("variant", x.variant);
-  f("verdict", x.verdict);
-  f("findings", x.findings);
-}
+BOOST_DESCRIBE_STRUCT(Failure, (), (variant, verdict, findings));
+BOOST_DESCRIBE_STRUCT(Rerun, (), (seed, trials));
+BOOST_DESCRIBE_STRUCT(Retirement, (), (at, runs));
 
-void fields(Rerun& x, auto&& f) {
-  f("seed", x.seed);
-  f("trials", x.trials);
-}
-
-void fields(Retirement& x, auto&& f) {
-  f("at", x.at);
-  f("runs", x.runs);
-}
+BOOST_DESCRIBE_STRUCT(Outcome, (),
+                      (run, started, by, commit, experiment, question, fingerprint, verdict, status,
+                       seed, trials, failures, unjudged, failed_trials, judged_trials, file,
+                       committed, variables, settled_us, unfinished));
 
 void fields(StoredOutcome& stored, auto&& f) {
-  auto& x = stored.outcome;
-  f("run", x.run);
-  f("started", x.started);
-  f("by", x.by);
-  f("commit", x.commit);
-  f("experiment", x.experiment);
-  f("question", x.question);
-  f("fingerprint", x.fingerprint);
-  f("verdict", x.verdict);
-  f("status", x.status);
-  f("seed", x.seed);
-  f("trials", x.trials);
-  f("failures", x.failures);
-  f("unjudged", x.unjudged);
-  f("failed_trials", x.failed_trials);
-  f("judged_trials", x.judged_trials);
+  json::each_member(stored.outcome, f);
   f("fixes_run", stored.fixes_run);
   f("fixes_commit", stored.fixes_commit);
-  f("file", x.file);
-  f("committed", x.committed);
-  f("variables", x.variables);
-  f("settled_us", x.settled_us);
-  f("unfinished", x.unfinished);
 }
+
+// The order of the keys must not change, as a digest of the text is the acceptance's id.
 
 void fields(StoredAcceptance& stored, auto&& f) {
   auto& x = stored.entry;
@@ -78,12 +53,12 @@ std::string to_detail(const Outcome& outcome) {
     stored.fixes_run = outcome.fixes->run;
     stored.fixes_commit = outcome.fixes->commit;
   }
-  return boost::json::serialize(json::write(stored));
+  return json::to_text(stored);
 }
 
 std::string to_detail(const Acceptance& acceptance) {
   auto value = json::write(StoredAcceptance{acceptance, date_text(acceptance.until)});
-  // A digest of this text names the entry, so a member that is unset must not show in it.
+  // Left out when unset, so that the digests of acceptances from older releases stay the same.
   if (!acceptance.retired) value.as_object().erase("retired");
   return boost::json::serialize(value);
 }

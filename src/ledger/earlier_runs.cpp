@@ -24,7 +24,7 @@ double failure_rate(const EarlierRuns& earlier_runs) {
   return failed / judged;
 }
 
-// Enough that a failure as frequent as before is missed one time in twenty.
+// How many trials it takes to have a 95% chance of seeing a failure of this rate.
 int trials_to_trust(double rate) {
   if (rate >= 1) return 1;
   const double needed = std::ceil(std::log(0.05) / std::log(1 - rate));
@@ -36,7 +36,7 @@ int rerun_trials(const EarlierRuns& earlier_runs, std::string_view commit) {
     return earlier_runs.failing->has_clean_commit() && other == earlier_runs.failing->commit;
   };
   double rate = failure_rate(earlier_runs);
-  // Code that fails and then passes is taken to fail every other time, at most.
+  // If the same commit both failed and passed, assume that it fails at most half the time.
   if (is_failing_code(commit) ||
       std::ranges::any_of(earlier_runs.passes_since_failing(), is_failing_code, &Outcome::commit))
     rate = std::min(rate, 0.5);
@@ -59,7 +59,7 @@ Version version_of(const Outcome& outcome) {
 }
 
 void UnfixedFailures::add(const Outcome& next) {
-  // Runs that do not say whether they were committed were settled by the rule that a fix of any
+  // Runs from release 0.1.0 have no `committed`. They keep that release's rule: a fix of any
   // version ends the failures of all the others.
   const bool ends_others = next.status == Status::fixed && !next.committed;
   std::erase_if(failures_, [&](const Outcome* failure) {

@@ -9,14 +9,14 @@
 #include "ledger/acceptance.h"
 #include "ledger/outcome.h"
 
-// All of these take outcomes as put_in_order() leaves them, and point into them.
+// Everything here takes outcomes that put_in_order() has sorted, and holds pointers into them.
 namespace squall::ledger {
 
-// One way of writing an experiment. Only a run of the same version can fix a failure.
+// One version of an experiment's definition. Only a run of the same version can fix a failure.
 struct Version {
   std::string_view experiment;
   std::string_view fingerprint;
-  std::span<const std::string> variables;  // where either side has none, any will do
+  std::span<const std::string> variables;  // compared only if both sides have some
 
   bool is_of(const Outcome& outcome) const;
 };
@@ -52,17 +52,17 @@ struct EarlierRuns {
 
 EarlierRuns earlier_runs_of(std::span<const Outcome> outcomes, const Version& version);
 
-// The same where variables are not known: they are taken to be those of the last run.
+// Like earlier_runs_of, if the variables are not known. It uses those of the last run.
 EarlierRuns latest_earlier_runs(std::span<const Outcome> outcomes, std::string_view experiment,
                                 std::string_view fingerprint);
 
-// What replays the earlier runs's failure. Where there is none, what replays the acceptance's,
-// until a run here has done so. `acceptance` may be null. On the very commit that failed, a pass
-// may be luck, so it takes more trials there.
+// The seed and trials that a pass needs to clear the unfixed failure. With no such failure, returns
+// the acceptance's rerun, until a run in this ledger has met it. `acceptance` may be null. If
+// `commit` is the one that failed, a pass may be luck, so more trials are needed.
 std::optional<Rerun> rerun_of(const EarlierRuns& earlier_runs, const Acceptance* acceptance,
                               std::string_view commit = {});
 
-// Whether the pass is such a replay. Earlier passes on its clean commit add their trials to it.
+// Whether the pass meets rerun_of(). Trials of earlier passes on the same clean commit count too.
 bool clears(const Outcome& pass, const EarlierRuns& earlier_runs);
 
 }  // namespace squall::ledger

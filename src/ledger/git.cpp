@@ -17,9 +17,9 @@ std::optional<std::string> git(const std::string& folder, std::string_view argum
   if (!pipe) return std::nullopt;
   std::string text(limits::file_bytes, '\0');
   text.resize(std::fread(text.data(), 1, text.size(), pipe));
-  // It then dies of the closed pipe.
+  // With more to print, git dies of the closed pipe, which is not a failure here.
   const bool has_more = text.size() == limits::file_bytes;
-  // Where a parent has had SIGCHLD ignored, the status is -1: unknown.
+  // If squall inherited an ignored SIGCHLD, pclose returns -1. That is treated as success.
   if (::pclose(pipe) > 0 && !has_more) return std::nullopt;
   return text;
 }

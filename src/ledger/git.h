@@ -10,7 +10,7 @@ namespace squall::ledger {
 // installed. A shell reads `arguments`.
 std::optional<std::string> git(const std::string& folder, std::string_view arguments);
 
-// Whether the folder is inside a checkout, even one that git is not there to read.
+// Whether the folder is inside a checkout, even if git is not installed.
 bool is_in_checkout(const std::string& folder);
 
 }  // namespace squall::ledger

@@ -113,7 +113,7 @@ std::vector<Outcome> all_outcomes(Database* database, const std::vector<Pending>
   return outcomes;
 }
 
-// Says what became of the run.
+// Saves a run that the ledger refused in the pending folder. Returns a sentence for the user.
 std::string spool(const std::string& folder, const RunResult& run) {
   const auto now = std::chrono::system_clock::now().time_since_epoch() / 1us;
   const auto ending = fmt::format("-{}.json", digest(run.run));
@@ -163,7 +163,7 @@ std::size_t Ledger::write(const RunResult* run, const std::vector<Acceptance>& a
     if (run) insert(*database, *run);
     for (const auto& entry : acceptances) insert(*database, entry);
   });
-  std::error_code ignored;  // a file that stays is skipped by its id from now on
+  std::error_code ignored;  // a leftover file is harmless: its run's id is already stored
   for (const auto& taken : pending) fs::remove(taken.file, ignored);
   return taken_in;
 }
@@ -187,7 +187,7 @@ void Ledger::each_run(const std::function<void(RunResult)>& take) const {
 
 std::optional<RunResult> Ledger::run(const std::string& id) const {
   const auto pending = pending_runs(folder_);
-  // One that waits may be all that can be had.
+  // Pending runs come first, since the database may be unreachable.
   for (const auto& waiting : pending)
     if (waiting.run.run == id && !waiting.run.unfinished) return waiting.run;
   return find_run(open_to_read().get(), pending, id);

@@ -13,30 +13,30 @@
 
 namespace squall::ledger {
 
-// The SQLite file that serves where no other ledger is chosen.
+// The SQLite file that is used unless another ledger is chosen.
 std::string default_ledger(const std::string& state_folder);
 
-// Every run and acceptance. Each call connects for itself, and only the first write makes the file
-// or the tables. A ledger of a newer release, or a damaged one, gives UsageError.
+// Every run and acceptance. Each call opens its own connection, and only the first write makes the
+// file or the tables. A ledger of a newer release, or a damaged one, gives UsageError.
 class Ledger {
  public:
   // `location` is as for open_database(), or empty for the default.
   Ledger(std::string state_folder, std::string location, Duration max_wait = limits::ledger_wait);
 
-  // All oldest first: outcomes as put_in_order() leaves them, and runs likewise, with the fixes
-  // that it finds. Runs come one by one, as together they may not fit in memory.
+  // All return the oldest first, in the order of put_in_order() and with the fixes that it finds.
+  // Runs are passed one at a time, as together they may not fit in memory.
   void each_run(const std::function<void(judge::RunResult)>& take) const;
   std::vector<Outcome> outcomes() const;
   std::vector<Acceptance> acceptances() const;
 
   std::optional<judge::RunResult> run(const std::string& id) const;
 
-  // Stores all of it or nothing; what is there already is left alone, unless it is an unfinished
-  // state of this run. A run that the ledger will not take waits in STATE_FOLDER/pending, where
-  // readers see it and the next write takes it in; that too throws RunError.
+  // Stores everything in one transaction. Existing rows are kept, except an unfinished state of
+  // this run. If the ledger refuses, the run is saved in STATE_FOLDER/pending and RunError is
+  // thrown. Readers see pending runs, and the next write moves them into the ledger.
   void add(const judge::RunResult& run, const std::vector<Acceptance>& acceptances = {});
   void add(const Acceptance& acceptance);
-  // Returns how many of the waiting runs were new to it.
+  // Moves pending runs into the ledger, and returns how many were new.
   std::size_t take_in_pending();
 
  private:

@@ -7,8 +7,8 @@
 #include "ledger/cover.h"
 #include "ledger/earlier_runs.h"
 
-// Failures of an experiment that has since been changed, renamed or deleted. That of a committed
-// experiment stands until it is retired; that of a draft is only remarked on.
+// Failures of an experiment that has since been changed, renamed or deleted. If the experiment was
+// committed, its failure stays open until it is retired. A draft's failure only gets a note.
 namespace squall::ledger {
 
 // Each is the latest of its kind, or null.
@@ -16,16 +16,16 @@ struct LeftBehind {
   const Outcome* open = nullptr;
   const Outcome* accepted = nullptr;
   const Outcome* retired = nullptr;
-  Notes notes;  // why each open one stands, and the ways out
+  Notes notes;  // why each is still open, and how to close it
 };
 
-// `now` is the version that the earlier runs is of. With no fingerprint, the experiment has left
-// the file.
+// `now` is the version that `earlier_runs` was made for. An empty fingerprint means that the
+// experiment is no longer in the file.
 LeftBehind left_behind(const EarlierRuns& earlier_runs, const Version& now,
                        const std::vector<Acceptance>& acceptances, Date today);
 
-// The failures that `squall retire` gives up: those that a committed experiment has left behind, or
-// where there are none, all the others that are not fixed or retired.
+// The failures that `squall retire` covers: the unretired ones of other versions, and if none of
+// those was committed, the current version's too.
 std::vector<const Outcome*> failures_to_retire(const EarlierRuns& earlier_runs,
                                                const std::vector<Acceptance>& acceptances);
 

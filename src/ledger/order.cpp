@@ -10,7 +10,7 @@
 namespace squall::ledger {
 namespace {
 
-// Equals keep their order.
+// A stable sort that parses each time only once.
 void sort_by_time(std::vector<Outcome>& outcomes) {
   std::multimap<Moment, Outcome> sorted;
   for (auto& outcome : outcomes) {
@@ -21,7 +21,7 @@ void sort_by_time(std::vector<Outcome>& outcomes) {
   for (auto& [time, outcome] : sorted) outcomes.push_back(std::move(outcome));
 }
 
-// Returns whether any fix stood before its failure.
+// Moves each fix that is dated before its failure to just after it. Returns whether any moved.
 bool delay_early_fixes(std::vector<Outcome>& outcomes) {
   std::multimap<std::pair<std::string_view, std::string_view>, Outcome*> fixes;
   bool any = false;
@@ -56,7 +56,7 @@ void link_replays(std::vector<Outcome>& outcomes) {
 }  // namespace
 
 Moment settled_at(std::string_view started, std::int64_t settled_us) {
-  // A published run may say anything, and sums must not overflow.
+  // A published run may hold any number, so it is clamped to keep sums from overflowing.
   constexpr std::int64_t most = std::int64_t{1} << 60;
   return parse_time(started).value_or(std::chrono::sys_seconds{}) +
          Duration(std::clamp(settled_us, -most, most));

@@ -48,7 +48,7 @@ std::map<Variant, Tally> tally_by_variant(const ExperimentResult& result) {
   int treated = 0;
   for (const auto& task : result.tasks) {
     if (task.group != Group::treatment) continue;
-    // The gateway has one trial, in which each task is a try of its own.
+    // A gateway run has only one trial, so each treated task counts as a trial here.
     const int trial = result.on_gateway() ? treated++ : task.trial;
     auto& tally = tallies[task.variant];
     auto ids = error_ids(task.findings);
@@ -72,7 +72,7 @@ std::map<Variant, Tally> tally_by_variant(const ExperimentResult& result) {
   return tallies;
 }
 
-// Live traffic always has tasks that cannot be judged; a canary has no such excuse.
+// Some live tasks can never be judged, so those are tolerated. An unjudged canary is not.
 bool has_unjudged(const ExperimentResult& result) {
   if (result.verdict == Verdict::inconclusive || result.incomplete) return true;
   bool any_judged = false;

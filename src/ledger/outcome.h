@@ -31,13 +31,13 @@ struct Outcome {
   std::string question;
   std::string fingerprint;
   Verdict verdict = Verdict::inconclusive;
-  Status status = Status::inconclusive;  // of this run alone, whatever held the experiment open
+  Status status = Status::inconclusive;  // this run's own, ignoring earlier failures
   std::uint64_t seed = 0;
   int trials = 1;
   std::vector<Failure> failures;
-  bool unjudged = false;  // inconclusive, were its failures accepted
+  bool unjudged = false;  // if its failures are accepted, it is still inconclusive
   int failed_trials = 0;  // of the failing variant that failed least often
-  int judged_trials = 0;  // on the gateway both count tasks, and a pass has this too
+  int judged_trials = 0;  // on the gateway both count tasks, and passes set this too
   std::optional<judge::RunLink> fixes;
   // These are as in judge::ExperimentResult and judge::RunResult.
   std::string file;
@@ -55,7 +55,7 @@ struct Outcome {
   bool has_clean_commit() const { return !commit.empty() && !commit.ends_with("-dirty"); }
 };
 
-// Leaves the run's own members empty.
+// Leaves `run`, `started`, `by` and `commit` empty. outcomes_of fills them in.
 Outcome outcome_of(const judge::ExperimentResult& result);
 std::vector<Outcome> outcomes_of(const judge::RunResult& run);
 

@@ -41,8 +41,8 @@ std::vector<Database::Row> rows_of(const PGresult* result) {
 
 }  // namespace
 
-// libpq's own complaints quote the URL, and it reads the pieces of a password with a bare @ or /
-// as a host, port or database, which its errors then name.
+// The URL is validated here to keep passwords out of messages. libpq's errors quote the URL, and it
+// would read parts of a password with a bare @ or / as the host, port or database.
 std::string postgres_name(const std::string& url) {
   const auto rest = std::string_view(url).substr(url.find("://") + 3);
   const auto at = rest.rfind('@');
@@ -66,7 +66,7 @@ std::string postgres_name(const std::string& url) {
 Postgres::Postgres(std::string url, Duration max_wait)
     : name_(postgres_name(url)), max_wait_(max_wait), connection_(nullptr, PQfinish) {
   const auto deadline = monotonic_now() + max_wait_;
-  // The URL overrides what stands before it, and not what follows.
+  // The URL (`dbname`) can override the settings before it, but not those after it.
   const std::array<const char*, 4> keys{"fallback_application_name", "dbname", "client_encoding"};
   const std::array<const char*, 4> values{"squall", url.data(), "UTF8"};
   connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
@@ -120,7 +120,7 @@ void Postgres::send(const std::string& statement, const Row& parameters, Duratio
   std::vector<const char*> values;
   values.reserve(parameters.size());
   for (const auto& parameter : parameters) {
-    // libpq would cut it short there, and say nothing.
+    // libpq would silently truncate the text at the NUL.
     if (parameter.find('\0') != npos)
       throw RunError(fmt::format("the ledger {} cannot hold text with a NUL byte", name_));
     values.push_back(parameter.c_str());
@@ -166,15 +166,15 @@ std::vector<Database::Row> Postgres::query(const std::string& statement, const R
 void Postgres::transact(const std::function<void()>& work) {
   const auto most = std::max<std::int64_t>(max_wait_ / 1ms, 2);
   try {
-    // The server gives up on the lock first, so that a busy ledger is told from a dead one. A
-    // stricter isolation would fix what is seen before the lock is held.
+    // The server's lock timeout is shorter than ours, so a busy ledger can be told from a dead one.
+    // A stricter isolation level would take its snapshot before the lock is held.
     query(fmt::format(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {}; "
         "SET LOCAL statement_timeout = {}; SET LOCAL idle_in_transaction_session_timeout = {}; "
         "SELECT pg_advisory_xact_lock({})",
         most * 9 / 10, most, most, writers_lock));
     work();
-    // COMMIT would roll back, and report no error.
+    // After a failed statement, COMMIT would roll back and still report success.
     if (PQtransactionStatus(connection_.get()) == PQTRANS_INERROR)
       throw RunError(fmt::format("cannot use the ledger {}: a statement failed", name_));
     query("COMMIT");
@@ -191,7 +191,7 @@ bool Postgres::has_table(const std::string& table) {
                          "WHERE tablename = $1 AND schemaname = current_schema()",
                          {table})
                          .at(0);
-  // This must not read as an empty ledger, in which nothing is open.
+  // With no usable schema the ledger would look empty, and so hide every open failure.
   if (found.at(0).empty())
     throw RunError(fmt::format(
         "cannot use the ledger {}: no schema in its search_path exists and grants this role USAGE",

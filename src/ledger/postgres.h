@@ -10,19 +10,20 @@ namespace squall::ledger {
 // The URL without its password and parameters. Throws UsageError for one that is malformed.
 std::string postgres_name(const std::string& url);
 
-// No call waits longer than `patience`, even on a paused server, but for the system's lookup of a
-// host name. A connection that ran out of it, or was lost, is dead: every later call throws
-// Unavailable. A statement that the server refuses throws RunError and leaves it usable.
+// No call waits longer than `max_wait`, even on a paused server, except for the DNS look-up. After
+// a timeout or a lost connection, every later call throws Unavailable. A statement that the server
+// refuses throws RunError and leaves it usable.
 class Postgres final : public Database {
  public:
   Postgres(std::string url, Duration max_wait);
 
   std::vector<Row> query(const std::string& statement, const Row& parameters = {}) override;
-  // The server ends the session of a client that stalls inside for longer than `patience`.
+  // The server ends the session of a client that stalls inside for longer than `max_wait`.
   void transact(const std::function<void()>& work) override;
   std::string name() const override { return name_; }
 
-  // Readable when notifications() may have news. Once the connection is lost it may be closed.
+  // Readable when notifications() may have something to return. Once the connection is lost it may
+  // be closed.
   int socket() const;
   // The payloads of the NOTIFYs that have come, in order, without waiting. Call it after each
   // query() too, which may have read some from the socket.

@@ -11,7 +11,7 @@
 namespace squall::ledger {
 namespace {
 
-// Whether the stored result is this one, settled.
+// Whether judging again gave the same outcome as the stored result.
 bool was_judged_alike(const judge::ExperimentResult& stored, const judge::ExperimentResult& again) {
   const auto before = outcome_of(stored);
   const auto now = outcome_of(again);
@@ -26,7 +26,7 @@ Record::Record(plan::Plan plan, const std::string& location, std::function<Date(
                Duration max_wait)
     : plan_(std::move(plan)),
       ledger_(plan_.state_folder(), location, max_wait),
-      hasty_(plan_.state_folder(), location, max_wait / 10),
+      short_wait_ledger_(plan_.state_folder(), location, max_wait / 10),
       today_(std::move(today)),
       acceptances_(load_acceptances(acceptance_path(plan_.folder))) {
   try {
@@ -42,7 +42,7 @@ void Record::read_outcomes(const Ledger& ledger) {
   checkout_.review(outcomes_);
 }
 
-// What was read before serves where a file cannot be read now, so the wait is a short one.
+// If a read fails, the previous values are used, so this waits only briefly for the ledger.
 std::vector<std::string> Record::refresh() {
   std::vector<std::string> problems;
   const auto attempt = [&](const auto& read) {
@@ -54,7 +54,7 @@ std::vector<std::string> Record::refresh() {
     }
   };
   attempt([&] { acceptances_ = load_acceptances(acceptance_path(plan_.folder)); });
-  attempt([&] { read_outcomes(hasty_); });
+  attempt([&] { read_outcomes(short_wait_ledger_); });
   return problems;
 }
 
@@ -96,7 +96,7 @@ void Record::settle(judge::ExperimentResult& result, const judge::RunResult& run
 }
 
 void Record::add_to(Ledger& ledger, judge::RunResult run) const {
-  // A ledger moves with its checkout, and what is made from it gets published.
+  // The path is stored relative: a ledger may move with its checkout, and its runs get published.
   if (run.history.starts_with(plan_.folder + "/")) run.history.erase(0, plan_.folder.size() + 1);
   ledger.add(run, acceptances_);
 }
@@ -105,7 +105,7 @@ void Record::store(const judge::RunResult& run) { add_to(ledger_, run); }
 
 void Record::checkpoint(judge::RunResult run) {
   try {
-    add_to(hasty_, std::move(run));
+    add_to(short_wait_ledger_, std::move(run));
   } catch (const RunError&) {
     return;  // it waits in the folder of pending runs, if the disk has room
   }

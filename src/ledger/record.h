@@ -13,8 +13,8 @@
 
 namespace squall::ledger {
 
-// All that a driver of experiments needs of the ledger and the acceptances. It looks at both
-// afresh for each experiment. For one thread at a time.
+// The ledger and the acceptance file, as `run` and the gateway use them. Both are read again for
+// each experiment. For one thread at a time.
 class Record {
  public:
   // Open it before anything runs: a bad acceptance file or a newer ledger throws UsageError.
@@ -39,7 +39,7 @@ class Record {
   // Throws RunError, so print the verdicts first.
   void store(const judge::RunResult& run);
   // Stores what a run has found so far, in case squall is killed. It waits only briefly for the
-  // ledger, and leaves it to store() to say what is wrong with that.
+  // ledger, and ignores errors, which store() reports later.
   void checkpoint(judge::RunResult run);
 
   // In place of settle() for a history that is judged again: gives it the statuses, author and
@@ -56,13 +56,13 @@ class Record {
   plan::Plan plan_;
   Checkout checkout_{plan_};
   Ledger ledger_;
-  Ledger hasty_;  // the same, for what can do without it
+  Ledger short_wait_ledger_;  // for reads and writes that may be skipped
   std::function<Date()> today_;
   std::vector<Outcome> outcomes_;
   std::vector<Acceptance> acceptances_;
 };
 
-// The ledger's outcomes, as they bear on this file in this checkout.
+// The ledger's outcomes, after Checkout::review for this experiment file.
 std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& location);
 
 // Reads the ledger and the acceptance file beside the plan.

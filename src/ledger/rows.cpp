@@ -59,7 +59,8 @@ bool append_run(Database& database, const Database::Row& run,
   const auto last_old =
       database.query("SELECT COALESCE(MAX(ordinal), 0) FROM outcomes").at(0).at(0);
   for (const auto& outcome : outcomes) append_row(database, "outcomes", outcome_columns, outcome);
-  // Removed last, so that no ordinal comes round again behind a reader that is between two pages.
+  // Deleted last, so that ordinals are never reused. A reader between two pages would miss a reused
+  // one.
   if (!is_new)
     database.query("DELETE FROM outcomes WHERE run = $1 AND ordinal <= $2",
                    {run.front(), last_old});

@@ -10,7 +10,7 @@
 namespace squall::ledger {
 
 // Gives every row of a table, oldest first, with its ordinal after the columns asked for. It comes
-// in pages, so that no one query outlasts the database's patience as the ledger grows.
+// in pages, so that no one query exceeds the database's time limit as the ledger grows.
 void read_pages(Database& database, std::string_view table, std::string_view columns,
                 const std::function<void(std::vector<Database::Row>&)>& take);
 

@@ -18,7 +18,7 @@ void RunInProgress::add_unfinished(judge::ExperimentResult result) {
   if (last_failures_ == failures) return;
   last_failures_ = std::move(failures);
   record_.settle(result, run_);
-  // What an acceptance covers is known already.
+  // An accepted failure is already on record, so there is no hurry to store it.
   if (result.acceptance && !has_unfinished_) return;
   put(std::move(result));
   has_unfinished_ = true;

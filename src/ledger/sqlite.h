@@ -8,7 +8,7 @@ namespace squall::ledger {
 
 class Sqlite final : public Database {
  public:
-  // Makes the file if it is missing. `patience` bounds each wait for another process.
+  // Makes the file if it is missing. `max_wait` bounds each wait for another process.
   Sqlite(std::string path, Duration max_wait);
   ~Sqlite() override;
 

@@ -39,7 +39,7 @@ std::string may_be_luck(const Outcome& failing) {
   return fmt::format("The same commit failed in run {}, so a pass may be luck.", failing.run);
 }
 
-// `untried` is how the accepted failure is replayed, if that has yet to be done.
+// `untried` is set if no run has yet replayed the accepted failure.
 std::string not_needed(const Acceptance& acceptance, const std::optional<Rerun>& untried) {
   if (untried)
     return fmt::format(
@@ -84,7 +84,7 @@ void hold_open(judge::ExperimentResult& result, const Outcome& failure) {
   result.status = Status::open;
 }
 
-// Returns whether the earlier runs's failure is still open.
+// Returns whether an earlier failure is still open despite this pass.
 bool settle_pass(judge::ExperimentResult& result, const std::string& commit,
                  const EarlierRuns& earlier_runs, const std::vector<Acceptance>& acceptances,
                  Date today) {
@@ -111,61 +111,61 @@ bool settle_pass(judge::ExperimentResult& result, const std::string& commit,
   return false;
 }
 
-// A failure stands until it is fixed, whatever ran after it.
-void stand_on_failure(ExperimentStatus& standing, const EarlierRuns& earlier_runs,
-                      const Outcome& failing, const Acceptance* acceptance, Date today) {
+// An unfixed failure decides the status, whatever ran after it.
+void status_from_failure(ExperimentStatus& current, const EarlierRuns& earlier_runs,
+                         const Outcome& failing, const Acceptance* acceptance, Date today) {
   const auto& last = *earlier_runs.last();
-  standing.failing = failing;
-  standing.failures = failing.failures;
-  standing.verdict = failing.verdict;
-  standing.since = (earlier_runs.first_failing ? earlier_runs.first_failing : &failing)->started;
-  if (!covers(acceptance, failing.failures, today, standing.notes))
-    standing.status = Status::open;
+  current.failing = failing;
+  current.failures = failing.failures;
+  current.verdict = failing.verdict;
+  current.since = (earlier_runs.first_failing ? earlier_runs.first_failing : &failing)->started;
+  if (!covers(acceptance, failing.failures, today, current.notes))
+    current.status = Status::open;
   else if (last.status == Status::inconclusive || last.unjudged)
-    standing.status = Status::inconclusive;
+    current.status = Status::inconclusive;
   else
-    standing.status = Status::accepted;
+    current.status = Status::accepted;
   if (&last == &failing) return;
   if (last.status == Status::inconclusive)
-    standing.notes.push_back(fmt::format(
+    current.notes.push_back(fmt::format(
         "The last run was inconclusive, so the failure of run {} stands.", failing.run));
   else
-    standing.notes.push_back("The last run passed. " + not_replayed(failing, *standing.rerun));
+    current.notes.push_back("The last run passed. " + not_replayed(failing, *current.rerun));
 }
 
-// As in a fresh checkout, where the acceptance is all that is known.
-void stand_on_acceptance(ExperimentStatus& standing, const Acceptance& acceptance, Date today) {
-  standing.failures = acceptance.accepts;
-  standing.verdict = std::ranges::max(acceptance.accepts, {}, &Failure::verdict).verdict;
-  if (!covers(&acceptance, acceptance.accepts, today, standing.notes))
-    standing.status = Status::open;
+// For a fresh checkout, where the acceptance is all that is known.
+void status_from_acceptance(ExperimentStatus& current, const Acceptance& acceptance, Date today) {
+  current.failures = acceptance.accepts;
+  current.verdict = std::ranges::max(acceptance.accepts, {}, &Failure::verdict).verdict;
+  if (!covers(&acceptance, acceptance.accepts, today, current.notes))
+    current.status = Status::open;
   else
-    standing.status = standing.last ? Status::inconclusive : Status::accepted;
-  standing.notes.emplace_back(
+    current.status = current.last ? Status::inconclusive : Status::accepted;
+  current.notes.emplace_back(
       "No conclusive run is on record here; the verdict is the one that was accepted.");
 }
 
-void stand_on_last_run(ExperimentStatus& standing, const Outcome& last,
-                       const Acceptance* acceptance) {
-  standing.status = last.status;
-  standing.verdict = last.verdict;
+void status_from_last_run(ExperimentStatus& current, const Outcome& last,
+                          const Acceptance* acceptance) {
+  current.status = last.status;
+  current.verdict = last.verdict;
   if (last.fixes && last.has_clean_commit() && last.commit == last.fixes->commit)
-    standing.notes.emplace_back(
+    current.notes.emplace_back(
         "It failed and then passed on the same commit, so the fix lies outside the checkout or the "
         "failure is rare.");
   if (acceptance && last.status != Status::inconclusive)
-    standing.notes.push_back(not_needed(*acceptance, standing.rerun));
+    current.notes.push_back(not_needed(*acceptance, current.rerun));
 }
 
-void stand_on_left_behind(ExperimentStatus& standing, const Outcome& failure, Status status) {
-  standing.status = status;
-  standing.verdict = failure.verdict;
-  standing.since = failure.started;
+void status_from_left_behind(ExperimentStatus& current, const Outcome& failure, Status status) {
+  current.status = status;
+  current.verdict = failure.verdict;
+  current.since = failure.started;
 }
 
 // The last run whose failure counts against this version; null if there is none.
-const Outcome* standing_failure(const EarlierRuns& earlier_runs,
-                                const std::vector<Acceptance>& acceptances) {
+const Outcome* unfixed_failure(const EarlierRuns& earlier_runs,
+                               const std::vector<Acceptance>& acceptances) {
   // An inconclusive run has failures where an acceptance covered them, and that may have lapsed.
   if (const auto* last = earlier_runs.last(); last && !last->failures.empty()) return last;
   const bool given_up = earlier_runs.failing &&
@@ -174,96 +174,95 @@ const Outcome* standing_failure(const EarlierRuns& earlier_runs,
   return given_up ? nullptr : earlier_runs.failing;
 }
 
-ExperimentStatus standing_of(const plan::Experiment& experiment,
-                             const std::vector<Outcome>& outcomes,
-                             const std::vector<Acceptance>& acceptances, Date today) {
+ExperimentStatus status_of(const plan::Experiment& experiment, const std::vector<Outcome>& outcomes,
+                           const std::vector<Acceptance>& acceptances, Date today) {
   const auto earlier_runs = latest_earlier_runs(outcomes, experiment.name, experiment.fingerprint);
   const auto* acceptance = find_acceptance(acceptances, experiment.name, experiment.fingerprint);
-  ExperimentStatus standing{.name = experiment.name,
-                            .question = experiment.question,
-                            .fingerprint = experiment.fingerprint,
-                            .rerun = rerun_of(earlier_runs, acceptance)};
+  ExperimentStatus current{.name = experiment.name,
+                           .question = experiment.question,
+                           .fingerprint = experiment.fingerprint,
+                           .rerun = rerun_of(earlier_runs, acceptance)};
   const auto* last = earlier_runs.last();
   if (last) {
-    standing.last = *last;
-    standing.since = last->started;
+    current.last = *last;
+    current.since = last->started;
   }
   if (acceptance) {
-    standing.acceptance = summary(*acceptance);
-    standing.lapsed = today > acceptance->until;
+    current.acceptance = summary(*acceptance);
+    current.lapsed = today > acceptance->until;
   }
 
-  if (const auto* failing = standing_failure(earlier_runs, acceptances))
-    stand_on_failure(standing, earlier_runs, *failing, acceptance, today);
+  if (const auto* failing = unfixed_failure(earlier_runs, acceptances))
+    status_from_failure(current, earlier_runs, *failing, acceptance, today);
   else if (acceptance && !earlier_runs.ever_judged())
-    stand_on_acceptance(standing, *acceptance, today);
+    status_from_acceptance(current, *acceptance, today);
   else if (last)
-    stand_on_last_run(standing, *last, acceptance);
-  if (standing.status == Status::open && standing.failing &&
-      find_retirement(acceptances, *standing.failing))
-    standing.notes.emplace_back(
+    status_from_last_run(current, *last, acceptance);
+  if (current.status == Status::open && current.failing &&
+      find_retirement(acceptances, *current.failing))
+    current.notes.emplace_back(
         "It is retired, but is still in the file as it failed. Remove it, or change it.");
 
   const auto now = last ? version_of(*last) : Version{experiment.name, experiment.fingerprint};
   const auto left = left_behind(earlier_runs, now, acceptances, today);
-  standing.notes.insert(standing.notes.end(), left.notes.begin(), left.notes.end());
+  current.notes.insert(current.notes.end(), left.notes.begin(), left.notes.end());
   if (const auto* failure = left.open ? left.open : left.accepted) {
-    standing.changed_while_open = *failure;
-    if (left.open && standing.status != Status::open)
-      stand_on_left_behind(standing, *failure, Status::open);
+    current.changed_while_open = *failure;
+    if (left.open && current.status != Status::open)
+      status_from_left_behind(current, *failure, Status::open);
   } else if (is_unretired_draft(earlier_runs.abandoned, acceptances)) {
-    standing.changed_while_open = *earlier_runs.abandoned;
-    standing.notes.push_back(draft_was_changed(*earlier_runs.abandoned));
+    current.changed_while_open = *earlier_runs.abandoned;
+    current.notes.push_back(draft_was_changed(*earlier_runs.abandoned));
   }
-  note_stale_acceptances(acceptances, now, left, standing.notes);
-  return standing;
+  note_stale_acceptances(acceptances, now, left, current.notes);
+  return current;
 }
 
-std::optional<ExperimentStatus> standing_of_removed(const EarlierRuns& earlier_runs,
-                                                    const std::string& name,
-                                                    const std::vector<Acceptance>& acceptances,
-                                                    Date today) {
+std::optional<ExperimentStatus> status_of_removed(const EarlierRuns& earlier_runs,
+                                                  const std::string& name,
+                                                  const std::vector<Acceptance>& acceptances,
+                                                  Date today) {
   const auto left = left_behind(earlier_runs, {name}, acceptances, today);
   const auto* failure = left.open ? left.open : left.accepted ? left.accepted : left.retired;
   if (!failure) return std::nullopt;
-  ExperimentStatus standing{.name = name,
-                            .question = failure->question,
-                            .fingerprint = failure->fingerprint,
-                            .last = *failure,
-                            .removed = true,
-                            .notes = left.notes};
-  stand_on_left_behind(standing, *failure, left.open ? Status::open : Status::accepted);
+  ExperimentStatus current{.name = name,
+                           .question = failure->question,
+                           .fingerprint = failure->fingerprint,
+                           .last = *failure,
+                           .removed = true,
+                           .notes = left.notes};
+  status_from_left_behind(current, *failure, left.open ? Status::open : Status::accepted);
   if (failure == left.retired) {
-    standing.status.reset();
-    standing.retirement = *find_retirement(acceptances, *failure);
-    standing.notes.push_back(describe_retirement(*standing.retirement));
-    return standing;
+    current.status.reset();
+    current.retirement = *find_retirement(acceptances, *failure);
+    current.notes.push_back(describe_retirement(*current.retirement));
+    return current;
   }
-  standing.failing = *failure;
-  standing.failures = failure->failures;
+  current.failing = *failure;
+  current.failures = failure->failures;
   if (const auto* acceptance = find_acceptance(acceptances, name, failure->fingerprint)) {
-    standing.acceptance = summary(*acceptance);
-    standing.lapsed = today > acceptance->until;
+    current.acceptance = summary(*acceptance);
+    current.lapsed = today > acceptance->until;
   }
   if (!left.open)
-    standing.notes.emplace_back(
+    current.notes.emplace_back(
         "It has left the file. If it is gone for good, `squall retire` it before its acceptance "
         "lapses.");
-  return standing;
+  return current;
 }
 
 void add_removed(ExperimentStatuses& all, const plan::Plan& plan,
                  const std::vector<Outcome>& outcomes, const std::vector<Acceptance>& acceptances,
                  Date today) {
-  std::set<std::string> names, standing;
+  std::set<std::string> names, with_status;
   for (const auto& outcome : outcomes)
     if (outcome.has_failed() && !plan.experiment(outcome.experiment))
       names.insert(outcome.experiment);
   for (const auto& name : names) {
     // No run has the empty fingerprint, so every failure counts as left behind.
     const auto earlier_runs = earlier_runs_of(outcomes, {name});
-    if (auto removed = standing_of_removed(earlier_runs, name, acceptances, today)) {
-      if (removed->status) standing.insert(name);
+    if (auto removed = status_of_removed(earlier_runs, name, acceptances, today)) {
+      if (removed->status) with_status.insert(name);
       all.experiments.push_back(std::move(*removed));
     } else if (earlier_runs.abandoned) {
       all.notes.push_back(fmt::format("{} is not in {}, and was never fixed: run {} was {}.", name,
@@ -273,7 +272,7 @@ void add_removed(ExperimentStatuses& all, const plan::Plan& plan,
   }
   for (const auto& acceptance : acceptances)
     if (!acceptance.retired && !plan.experiment(acceptance.experiment) &&
-        !standing.contains(acceptance.experiment))
+        !with_status.contains(acceptance.experiment))
       all.notes.push_back(
           fmt::format("{} is not in {}. If it is gone, its acceptance by {} is no longer needed.",
                       acceptance.experiment, plan.file, acceptance.by));
@@ -300,7 +299,7 @@ void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcome
                                        earlier_runs.failing->run,
                                        word(earlier_runs.failing->verdict)));
   }
-  // Said by the first conclusive run after the change; `squall status` goes on saying it.
+  // Only the first conclusive run after the change gets this note. `squall status` always shows it.
   if (is_unretired_draft(earlier_runs.abandoned, acceptances) &&
       !earlier_runs.judged_since_abandoned && !result.fixes)
     result.notes.push_back(draft_was_changed(*earlier_runs.abandoned));
@@ -314,7 +313,7 @@ ExperimentStatuses standings(const plan::Plan& plan, const std::vector<Outcome>&
                              const std::vector<Acceptance>& acceptances, Date today) {
   ExperimentStatuses all;
   for (const auto& experiment : plan.experiments)
-    all.experiments.push_back(standing_of(experiment, outcomes, acceptances, today));
+    all.experiments.push_back(status_of(experiment, outcomes, acceptances, today));
   add_removed(all, plan, outcomes, acceptances, today);
   return all;
 }

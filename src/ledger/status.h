@@ -11,7 +11,7 @@
 // The rules of fix or accept, as pure functions of the earlier runs, the acceptances and the date.
 namespace squall::ledger {
 
-// Where an experiment stands today, given its runs and the acceptances as they are now.
+// An experiment's status today, given its runs and the acceptances as they are now.
 struct ExperimentStatus {
   std::string name;
   std::string question;
@@ -23,7 +23,8 @@ struct ExperimentStatus {
   std::optional<Outcome> failing;  // the last run whose failure still stands
   std::vector<Failure> failures;   // what is open or accepted
   std::optional<Rerun> rerun;
-  std::optional<judge::Acceptance> acceptance;  // for this fingerprint, though lapsed or unneeded
+  std::optional<judge::Acceptance>
+      acceptance;  // for this fingerprint, even if lapsed or not needed
   bool lapsed = false;
   std::optional<Outcome> changed_while_open;  // a failure left behind by another version
   bool removed = false;                       // it has left the experiment file
@@ -35,12 +36,13 @@ struct ExperimentStatus {
 };
 
 struct ExperimentStatuses {
-  // In the file's order; then those that left it with a failure that stands or was retired.
+  // Those in the file, in its order; then removed ones with an open, accepted or retired failure.
   std::vector<ExperimentStatus> experiments;
-  std::vector<std::string> notes;  // about the others that have left it
+  std::vector<std::string> notes;  // about the other removed experiments
 };
 
-// Takes a result whose status is the judge's: open, inconclusive or passed. `commit` is its run's.
+// Turns the judge's status (open, inconclusive or passed) into the final one, using earlier runs
+// and acceptances. `commit` is the commit that the result's run tested.
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,
             const std::vector<Acceptance>& acceptances, Date today, const std::string& commit = {});
 

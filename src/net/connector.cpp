@@ -13,36 +13,23 @@
 namespace squall::net {
 namespace {
 
-class FailedAddresses {
- public:
-  bool has(const Endpoint& endpoint, Duration now) const {
-    const auto found = until_.find(bytes_of(endpoint));
-    return found != until_.end() && now < found->second;
-  }
+// Addresses that failed lately on this thread, and when each failure expires. They are kept by
+// address, since the forward proxy makes a new Destination for each connection.
+thread_local std::map<std::string, Duration> failed_addresses;
 
-  void add(const Endpoint& endpoint, Duration now) {
-    std::erase_if(until_, [&](const auto& entry) { return entry.second <= now; });
-    if (until_.size() < limits::failed_addresses)
-      until_[std::string(bytes_of(endpoint))] = now + limits::failed_address;
-  }
+std::string bytes_of(const Endpoint& endpoint) {
+  return {reinterpret_cast<const char*>(endpoint.address()), endpoint.size};
+}
 
-  void remove(const Endpoint& endpoint) {
-    if (const auto found = until_.find(bytes_of(endpoint)); found != until_.end())
-      until_.erase(found);
-  }
+bool failed_lately(const Endpoint& endpoint, Duration now) {
+  const auto found = failed_addresses.find(bytes_of(endpoint));
+  return found != failed_addresses.end() && now < found->second;
+}
 
- private:
-  static std::string_view bytes_of(const Endpoint& endpoint) {
-    return {reinterpret_cast<const char*>(endpoint.address()), endpoint.size};
-  }
-
-  std::map<std::string, Duration, std::less<>> until_;
-};
-
-// Kept by address and not by destination, as the forward proxy makes a new one for each connection.
-FailedAddresses& failed_addresses() {
-  thread_local FailedAddresses addresses;
-  return addresses;
+void note_failure(const Endpoint& endpoint, Duration now) {
+  std::erase_if(failed_addresses, [&](const auto& entry) { return entry.second <= now; });
+  if (failed_addresses.size() < limits::failed_addresses)
+    failed_addresses[bytes_of(endpoint)] = now + limits::failed_address;
 }
 
 }  // namespace
@@ -70,7 +57,7 @@ Connector::Connector(Loop& loop, std::shared_ptr<const Resolved> resolved, Done 
       failure_(resolved_->failure) {
   for (const bool failed : {false, true})
     for (const auto& endpoint : resolved_->endpoints)
-      if (failed_addresses().has(endpoint, loop_.now()) == failed) untried_.push_back(&endpoint);
+      if (failed_lately(endpoint, loop_.now()) == failed) untried_.push_back(&endpoint);
   if (!start_next()) timer_.after(0us);
 }
 
@@ -111,7 +98,7 @@ void Connector::on_answer(Attempt& attempt, std::uint32_t events) {
   auto socket = end(attempt);
   if (error != 0) {
     failure_ = system_reason(error);
-    failed_addresses().add(attempt.endpoint, loop_.now());
+    note_failure(attempt.endpoint, loop_.now());
     if (!start_next() && !connecting()) timer_.after(0us);
     return;
   }
@@ -119,10 +106,10 @@ void Connector::on_answer(Attempt& attempt, std::uint32_t events) {
   for (auto& other : attempts_) {
     began_earlier = began_earlier && &other != &attempt;
     if (!end(other)) continue;
-    if (began_earlier) failed_addresses().add(other.endpoint, loop_.now());
+    if (began_earlier) note_failure(other.endpoint, loop_.now());
     untried_.push_back(&other.endpoint);
   }
-  failed_addresses().remove(attempt.endpoint);
+  failed_addresses.erase(bytes_of(attempt.endpoint));
   timer_.cancel();
   chosen_ = &attempt.endpoint;
   done_(std::move(socket));
@@ -141,7 +128,7 @@ void Connector::on_timer() {
 
 void Connector::reject(std::string why) {
   failure_ = std::move(why);
-  failed_addresses().add(*chosen_, loop_.now());
+  note_failure(*chosen_, loop_.now());
   if (!start_next()) timer_.after(0us);
 }
 

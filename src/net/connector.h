@@ -10,7 +10,8 @@
 
 namespace squall::net {
 
-// A socket that does not block and has begun to connect; or none, with the reason in errno.
+// Returns a non-blocking socket that has begun to connect. On failure it is closed and errno is
+// set.
 Fd start_connecting(const Endpoint& endpoint);
 
 // Connects to whichever of a host's addresses answers first (RFC 8305). Each has a head start on
@@ -26,7 +27,8 @@ class Connector {
   Connector(const Connector&) = delete;
   Connector& operator=(const Connector&) = delete;
 
-  // The socket that it gave was of no use, so it goes on with the other addresses.
+  // Reports that the connected socket was unusable, as after a failed TLS handshake. The connector
+  // goes on with the other addresses.
   void reject(std::string why);
   // Why the last address failed.
   const std::string& failure() const { return failure_; }

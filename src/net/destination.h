@@ -26,24 +26,25 @@ struct Resolved {
   std::string failure;
 };
 
-// Blocks.
+// Blocks for as long as DNS takes.
 Resolved resolve(const Address& address);
 
-// Where connections go. A name is looked up here and then in the background, never on an I/O
-// thread; if a later look-up fails, the last answer stands.
+// An upstream's URL, addresses and TLS settings. Its name is resolved by to() and then refreshed in
+// the background, never on an I/O thread. If a refresh fails, the old addresses are kept.
 class Destination {
  public:
   static std::shared_ptr<Destination> to(const Url& url, const std::string& ca = "");
-  // The same host, verified in the same way, but dialled at a numeric address that leads there.
+  // The same host, verified in the same way, but dialled at another numeric address, such as a
+  // tunnel's.
   std::shared_ptr<Destination> through(const Address& way) const;
 
   const Url& url() const { return url_; }
   ssl_ctx_st* tls() const { return tls_.get(); }
   std::shared_ptr<const Resolved> resolved() const;
   void refresh();
-  // Goes up when an address leaves the answer, so that connections to it are not used again.
+  // Increases when DNS drops an address, so that pools stop reusing older connections.
   std::uint32_t generation() const { return generation_.load(std::memory_order_relaxed); }
-  // Until then it is taken to lack HTTP/2, and is not asked again.
+  // Until this time the upstream is assumed to lack HTTP/2, so HTTP/2 is not offered to it.
   mutable std::atomic<Duration> lacks_http2_until{};
 
  private:

@@ -19,13 +19,14 @@ struct HttpRequest {
 };
 
 struct HttpResponse {
-  int status = 0;  // 0 where no whole reply came
+  int status = 0;  // 0 if no complete reply came; `failure` then says why
   std::string body;
   std::string failure;
   bool reached = true;
 };
 
-// One request of squall's own, on a connection of its own. Destroying it abandons the request.
+// Sends one task to the agent, on the event loop and over a new connection. Destroying it abandons
+// the request.
 class HttpClient final : Stream::Owner {
  public:
   // Of a longer body, the last `most` bytes are kept.

@@ -13,11 +13,11 @@ class HttpServer::Connection final : Stream::Owner,
   Connection(HttpServer& server, Fd socket)
       : server_(server),
         stream_(server.loop_, *this, std::move(socket), nullptr),
-        timer_(server.loop_, [this] { leave(); }) {
+        timer_(server.loop_, [this] { disconnect(); }) {
     timer_.after(server.handlers_.max_wait);
   }
 
-  void leave() {
+  void disconnect() {
     stream_.close();
     timer_.cancel();
     server_.loop_.dispose(shared_from_this());
@@ -78,10 +78,13 @@ class HttpServer::Connection final : Stream::Owner,
     const auto state = reader_.read_request(bytes, head);
     if (state == State::more) return false;
     head_request_ = head.method == "HEAD";
-    auto refusal = state == State::done ? server_.handlers_.screen(head)
-                   : state == State::too_large
-                       ? protocols::proxy_error(431, "the request's header is too large")
-                       : protocols::proxy_error(400, "the request is malformed or ambiguous");
+    std::optional<protocols::HttpReply> refusal;
+    if (state == State::too_large)
+      refusal = protocols::proxy_error(431, "the request's header is too large");
+    else if (state != State::done)
+      refusal = protocols::proxy_error(400, "the request is malformed or ambiguous");
+    else if (server_.handlers_.screen)
+      refusal = server_.handlers_.screen(head);
     if (!refusal && head.length > limits::admin_body_bytes) refusal = too_large();
     if (refusal) {
       respond(*refusal);
@@ -112,12 +115,12 @@ class HttpServer::Connection final : Stream::Owner,
   }
 
   void on_end(Stream& /*from*/, Stream::End end) override {
-    if (end != Stream::End::closed || !complete_) return leave();
+    if (end != Stream::End::closed || !complete_) return disconnect();
     on_drained(stream_);
   }
 
   void on_drained(Stream& /*from*/) override {
-    if (responded_ && stream_.peer_finished() && !stream_.congested()) leave();
+    if (responded_ && stream_.peer_finished() && !stream_.congested()) disconnect();
   }
 
   HttpServer& server_;
@@ -127,7 +130,7 @@ class HttpServer::Connection final : Stream::Owner,
   protocols::BodyFramer body_;
   std::string raw_head_;
   std::string content_;
-  std::string early_;  // what came with the head
+  std::string early_;  // body bytes that arrived before `admit` had decided
   bool deciding_ = false;
   bool expects_continue_ = false;
   bool head_request_ = false;
@@ -138,8 +141,8 @@ class HttpServer::Connection final : Stream::Owner,
 HttpServer::HttpServer(Loop& loop, Fd socket, Handlers handlers, std::size_t most_connections)
     : loop_(loop), handlers_(std::move(handlers)) {
   listener_.emplace(loop, std::move(socket), [this, most_connections](Fd client) {
-    // Idle connections must never keep a `halt` out.
-    if (connections_.size() >= most_connections) connections_.front()->leave();
+    // The oldest connection is dropped, so that idle ones can never block a `halt`.
+    if (connections_.size() >= most_connections) connections_.front()->disconnect();
     connections_.push_back(std::make_shared<Connection>(*this, std::move(client)));
   });
 }

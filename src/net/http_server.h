@@ -18,13 +18,13 @@ class HttpServer {
   using Respond = std::function<void(const protocols::HttpReply&)>;
   using Decide = std::function<void(const std::optional<protocols::HttpReply>& refusal)>;
   struct Handlers {
-    // Sees the head before any of the body is read, and may refuse the request.
+    // Optional. Sees the head before any of the body is read, and may refuse the request.
     std::function<std::optional<protocols::HttpReply>(const protocols::Head&)> screen;
-    // May respond later; a client that has gone by then is no matter.
+    // May respond later. If the client has gone by then, the response is dropped.
     std::function<void(const protocols::Head&, std::string_view body, Respond)> handle;
     // Optional. Like `screen`, and after it, but may decide later. The body waits unread.
     std::function<void(const protocols::Head&, Decide)> admit;
-    // For a whole exchange.
+    // The time limit for one request and its response.
     Duration max_wait = limits::request_head;
   };
 

@@ -11,7 +11,7 @@ namespace squall::net {
 
 // Throws RunError, naming `purpose`, for a busy port. Port 0 takes a free one.
 Fd listen_on(const Address& address, const std::string& purpose);
-// Keeps the port from other programs while connections to it are refused.
+// Binds without listening: connections are refused, and no other program can take the port.
 Fd reserve(const Address& address, const std::string& purpose);
 Address local_address(int socket);
 Address address_of(const Endpoint& endpoint);

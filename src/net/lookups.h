@@ -11,10 +11,10 @@
 
 namespace squall::net {
 
-// Finds destinations that were not known beforehand, each on a thread, since a look-up blocks.
+// Resolves hosts that were not known at start-up. Each look-up blocks, so it gets its own thread.
 class Lookups {
  public:
-  // Given null where too many names are being looked up.
+  // Called with null if too many look-ups are already in progress.
   using Found = std::function<void(const std::shared_ptr<const Destination>&)>;
 
   explicit Lookups(Loop& loop) : loop_(loop) {}

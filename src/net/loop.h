@@ -17,7 +17,7 @@ namespace squall::net {
 
 class Timer;
 
-// One thread's events: descriptors, timers and work from other threads.
+// An epoll loop for one thread. It handles descriptors, timers and work from other threads.
 class Loop {
  public:
   struct Watcher {
@@ -30,9 +30,9 @@ class Loop {
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
 
-  // Waits at most `patience` for something to happen, and handles all that has.
+  // Waits at most `max_wait` for events, then handles all that are ready.
   void turn(Duration max_wait);
-  // When this turn began.
+  // The time at which the current turn began.
   Duration now() const { return now_; }
 
   bool add(int fd, Watcher& watcher, std::uint32_t events);

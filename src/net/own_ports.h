@@ -4,8 +4,8 @@
 
 #include "base/time.h"
 
-// The local ports of the connections that squall makes. The kernel lists a closed connection with
-// no owner, and only its port tells squall's own from another program's.
+// Records the local ports of squall's own outgoing connections. The kernel lists a closed
+// connection without its owner, so only the port shows that it was squall's.
 namespace squall::net {
 
 // Nothing is remembered until this is called. Processes that are forked after it share one record.

@@ -38,16 +38,16 @@ void Pool::give(std::unique_ptr<Stream> stream, Duration keep_for) {
   if (idle_.size() >= limits::idle_upstreams || !stream->reusable()) return discard(loop_, stream);
   stream->hand_to(*this);
   stream->pause(false);
-  idle_.push_back({std::move(stream), loop_.now(), loop_.now() + std::min(keep_for, max_wait_)});
+  idle_.push_back({std::move(stream), loop_.now(), loop_.now() + std::min(keep_for, max_idle_)});
 }
 
 void Pool::on_end(Stream& from, Stream::End /*end*/) {
   from.close();
   const auto idle =
       std::ranges::find(idle_, &from, [](const Idle& one) { return one.stream.get(); });
-  // One that closes sooner has been restarted, which says nothing of its timeout.
+  // A server that closes within 500 ms has probably restarted, which says nothing of its timeout.
   if (idle != idle_.end() && loop_.now() - idle->since >= 500ms)
-    max_wait_ = std::min(max_wait_, (loop_.now() - idle->since) / 2);
+    max_idle_ = std::min(max_idle_, (loop_.now() - idle->since) / 2);
   if (closed_) closed_();
 }
 

@@ -16,13 +16,14 @@ class Pool final : Stream::Owner {
        std::function<void()> closed = {})
       : loop_(loop), destination_(std::move(destination)), closed_(std::move(closed)) {}
 
-  // The connection that was used last, or null. To `make_sure` that it is open costs a system call.
+  // The most recently used connection, or null. `make_sure` checks that it is still open, which
+  // costs a system call.
   std::unique_ptr<Stream> take_idle(Stream::Owner& owner, bool make_sure);
-  // That, or a new one.
+  // An idle connection if there is one, else a new one.
   std::unique_ptr<Stream> take(Stream::Owner& owner);
-  // A new connection, in place of an idle one: some servers serve only one at a time.
+  // Makes a new connection. It closes an idle one first, as some servers serve only one at a time.
   std::unique_ptr<Stream> dial(Stream::Owner& owner);
-  // The connection is let go after that time, or sooner if its server is known to close sooner.
+  // Keeps the connection for `keep_for`, or less if the server is known to close idle ones sooner.
   void give(std::unique_ptr<Stream> stream, Duration keep_for);
   void sweep();
   void clear();
@@ -43,7 +44,7 @@ class Pool final : Stream::Owner {
   std::shared_ptr<const Destination> destination_;
   std::function<void()> closed_;
   std::vector<Idle> idle_;
-  Duration max_wait_ = Duration::max();  // learned from a server that closes without a hint
+  Duration max_idle_ = Duration::max();  // half the server's observed idle timeout
 };
 
 }  // namespace squall::net

@@ -10,7 +10,7 @@
 namespace squall::net {
 namespace {
 
-// One fast sender must not keep the thread from the others.
+// Bounded, so that one fast sender cannot starve the thread's other connections.
 constexpr int reads_per_turn = 8;
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
@@ -131,7 +131,8 @@ void Stream::on_events(std::uint32_t events) {
   readable_ = readable_ || hung_up_ || (events & EPOLLIN) != 0 || tls_ != nullptr;
   if (congested() || was_dialling) flush();
   pump();
-  // An upstream's last words are still wanted after it stops listening; a client's are not.
+  // An upstream that stops reading may still have sent a reply, so its stream is read to the end
+  // first. A client's stream ends at once.
   const bool failed = broken_ || (events & EPOLLERR) != 0;
   if (socket_ && failed && (accepted_ || peer_finished_)) end(End::reset);
 }
@@ -201,7 +202,7 @@ void Stream::pump() {
       size = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
       failed = result < 0 && !would_block();
       peer_finished_ = result == 0;
-      // A short read has emptied the socket; only a pending end needs another.
+      // A short read has emptied the socket. Another is needed only to see a pending end of stream.
       readable_ = size == buffer.size() || (hung_up_ && size > 0);
     } else {
       ERR_clear_error();

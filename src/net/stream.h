@@ -17,7 +17,7 @@ class Stream final : Loop::Watcher {
   enum class End { closed, reset, unreachable };
   struct Owner {
     virtual ~Owner() = default;
-    // The bytes are good until the call returns.
+    // The bytes are valid only until the call returns.
     virtual void on_data(Stream& from, std::string_view bytes) = 0;
     // After `closed` the stream can still be written to, and a `reset` may follow.
     virtual void on_end(Stream& from, End end) = 0;
@@ -28,20 +28,20 @@ class Stream final : Loop::Watcher {
   Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls);
   // Connects to one of the destination's addresses. What is written meanwhile is kept.
   Stream(Loop& loop, Owner& owner, std::shared_ptr<const Destination> destination);
-  // Closed, until one of the next three opens it.
+  // A closed stream, for dial(), adopt() or join() to open.
   Stream(Loop& loop, Owner& owner);
   ~Stream() override;
 
   void dial(std::shared_ptr<const Destination> destination, bool offer_http2 = false);
   // Takes over an accepted connection to which nothing has been written.
   void adopt(Stream& from);
-  // Makes this the server's end of a pipe. When either end goes, the other first gets all that was
-  // written, even if it is paused; but a client that resets takes back what is unread.
+  // Makes this the server's end of a pipe. When either end closes, the other still gets all that
+  // was written, even while paused. Only a client's reset discards unread bytes.
   void join(Stream& client);
 
   bool piped() const { return pipe_ != nullptr; }
-  // Both close this end of a pipe. The other finds it `unreachable`, or becomes a connection to
-  // the destination, which gets what was not read here.
+  // Both close this end of a pipe. After refuse(), the other end sees `unreachable`. After
+  // divert(), it connects to the destination and sends there the bytes that this end had not read.
   void refuse(const std::string& why);
   void divert(std::shared_ptr<const Destination> destination);
   // Whether the TLS handshake chose HTTP/2.
@@ -49,7 +49,7 @@ class Stream final : Loop::Watcher {
 
   void hand_to(Owner& owner) { owner_ = &owner; }
 
-  // Keeps what the socket will not take; the writer should then pause its source.
+  // Buffers what the socket will not take. While congested(), the writer should pause its source.
   void write(std::string_view first, std::string_view second = {});
   bool congested() const { return !unsent_.empty(); }
   void pause(bool paused);
@@ -66,9 +66,9 @@ class Stream final : Loop::Watcher {
   bool reusable() const {
     return connected() && !hung_up_ && !broken_ && !finishing_ && !congested();
   }
-  // Asks the kernel whether data or the end has come, which the loop may not have heard yet.
+  // Asks the kernel whether data or a close has arrived that the loop has not yet reported.
   bool has_news() const;
-  // The destination's, when this was dialled.
+  // Destination::generation() at the time of dialling.
   std::uint32_t generation() const { return generation_; }
   // Why it is `unreachable`.
   std::string failure() const;
@@ -76,9 +76,9 @@ class Stream final : Loop::Watcher {
  private:
   struct Dial;
   struct Pipe {
-    Stream* other = nullptr;  // null once it has gone
+    Stream* other = nullptr;  // null once the other end has closed
     std::string unread;
-    std::optional<End> end;  // follows what is unread
+    std::optional<End> end;  // reported after the unread bytes
   };
   void on_events(std::uint32_t events) override;
   void watch();
@@ -105,7 +105,7 @@ class Stream final : Loop::Watcher {
   std::unique_ptr<Dial> dial_;
   std::unique_ptr<std::string> failure_;
   std::string unsent_;
-  std::size_t sent_ = 0;  // of unsent_
+  std::size_t sent_ = 0;  // how much of unsent_ has already been sent
   bool accepted_ = false;
   bool readable_ = false;
   bool hung_up_ = false;

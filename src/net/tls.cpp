@@ -10,7 +10,6 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/text.h"
 
 namespace squall::net {
@@ -20,7 +19,7 @@ namespace {
 constexpr std::array<unsigned char, 13> http_versions{"\x02h2\x08http/1.1"};
 constexpr unsigned http_versions_size = http_versions.size() - 1;
 
-// A client of another protocol is left to go on without ALPN.
+// A client that offers neither version continues without ALPN.
 int choose_http_version(SSL* /*session*/, const unsigned char** chosen, unsigned char* size,
                         const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
   const int result =
@@ -54,7 +53,7 @@ TlsContext context(const SSL_METHOD* method) {
   SSL_CTX_set_min_proto_version(made.get(), TLS1_2_VERSION);
   SSL_CTX_set_mode(made.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                    SSL_MODE_RELEASE_BUFFERS);
-  // HTTP and RESP frame their own messages, and many servers close without a TLS goodbye.
+  // HTTP and RESP frame their own messages, and many servers close without a TLS close_notify.
   SSL_CTX_set_options(made.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_read_ahead(made.get(), 1);
   return made;

@@ -17,13 +17,13 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 TlsContext client_context(const std::string& ca);
 TlsContext server_context(const plan::Certificate& certificate);
 
-// Has a server's context choose HTTP/2 for a client that offers it (ALPN). `server_context` does.
+// Makes a server choose HTTP/2 when a client offers it (ALPN). server_context already calls this.
 void offer_http2(ssl_ctx_st* server);
-// Has a client's handshake offer HTTP/2 and HTTP/1.1.
+// Makes a client's handshake offer HTTP/2 and HTTP/1.1.
 void ask_for_http2(ssl_st* session);
 bool chose_http2(const ssl_st* session);
 
-// Has the handshake check that the certificate is this host's.
+// Makes the handshake check that the certificate is for this host.
 void expect_host(ssl_st* session, const std::string& host);
 std::string handshake_failure(ssl_st* session);
 

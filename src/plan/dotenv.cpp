@@ -80,6 +80,7 @@ std::string interpolated(std::string_view text, const Environment& environment, 
 
 Pairs parse_dotenv(std::string_view text, const Environment& environment) {
   const auto lines = plain_text(text) + "\n";
+  refuse_nul_bytes(lines, "it");
   Pairs found;
   Named latest;
   std::size_t room = limits::file_expanded_bytes;

@@ -76,6 +76,9 @@ void check_characters(const std::shared_ptr<const Source>& source) {
   const auto invalid = first_invalid_byte(text);
   for (std::size_t i = 0; i < std::min(invalid, text.size()); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == 0)
+      fail({source, i}, "the file holds a NUL byte, as UTF-16 without a byte order mark does",
+           "save the file as UTF-8");
     if ((byte < 0x20 && byte != '\n' && byte != '\t') || byte == 0x7F)
       fail({source, i}, "the file holds a control character",
            "remove it, and save the file as UTF-8");

@@ -9,8 +9,8 @@
 #include <array>
 #include <climits>
 #include <cstring>
-#include <map>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "process/keeper.h"
@@ -33,7 +33,8 @@ Pipe make_pipe() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
-// Written whole beforehand, so a program that never reads it cannot block squall.
+// The input is written in full before the program starts, so a program that never reads it cannot
+// block squall.
 Fd input_of(const std::string& text) {
   const auto size = static_cast<ssize_t>(text.size());
   if (size <= PIPE_BUF) {
@@ -47,10 +48,7 @@ Fd input_of(const std::string& text) {
 }
 
 std::vector<std::string> environment_of(const Spec& spec) {
-  std::map<std::string, std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    if (const char* equals = std::strchr(*entry, '='))
-      variables[std::string(static_cast<const char*>(*entry), equals)] = equals + 1;
+  auto variables = environment_variables();
   // These are squall's own, and would let an agent arm a gateway or write to the record.
   for (const char* name : {"SQUALL_TOKEN", "SQUALL_ADMIN_TOKEN"}) variables.erase(name);
   variables["PWD"] = spec.folder;
@@ -110,19 +108,19 @@ Child::~Child() {
 
 const std::optional<Status>& Child::status() {
   if (status_) return status_;
-  News news;
-  const auto size = recv(keeper_socket_.get(), &news, sizeof news, MSG_DONTWAIT);
+  KeeperReport report;
+  const auto size = recv(keeper_socket_.get(), &report, sizeof report, MSG_DONTWAIT);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return status_;
-  if (size != sizeof news)
+  if (size != sizeof report)
     status_ = {.signal = SIGKILL};
-  else if (news.start_errno != 0)
+  else if (report.start_errno != 0)
     status_ = {.code = 127,
                .not_started = fmt::format("could not be started ({}: {})", printable(program_),
-                                          system_reason(news.start_errno))};
-  else if (WIFSIGNALED(news.wait_status))
-    status_ = {.signal = WTERMSIG(news.wait_status)};
+                                          system_reason(report.start_errno))};
+  else if (WIFSIGNALED(report.wait_status))
+    status_ = {.signal = WTERMSIG(report.wait_status)};
   else
-    status_ = {.code = WEXITSTATUS(news.wait_status)};
+    status_ = {.code = WEXITSTATUS(report.wait_status)};
   // A shell reports the death of its command as 128 plus the signal.
   if (program_ == "/bin/sh")
     for (const int fatal : {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGTERM})
@@ -131,9 +129,9 @@ const std::optional<Status>& Child::status() {
 }
 
 void Child::stop(Duration grace) {
-  const auto order =
-      static_cast<Order>(std::chrono::duration_cast<std::chrono::milliseconds>(grace).count());
-  send(keeper_socket_.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
+  const auto milliseconds = static_cast<GraceMilliseconds>(
+      std::chrono::duration_cast<std::chrono::milliseconds>(grace).count());
+  send(keeper_socket_.get(), &milliseconds, sizeof milliseconds, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 }  // namespace squall::process

@@ -29,8 +29,8 @@ struct Status {
   std::string text() const;
 };
 
-// A program in a process group of its own, under a keeper process that outlives squall just long
-// enough to kill the program and all that descends from it, however squall ends.
+// Runs a program in its own process group, under a keeper process. However squall ends, the keeper
+// then kills the program and all of its descendants.
 class Child {
  public:
   // Throws RunError where the system has no room for another process.
@@ -39,7 +39,7 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  // These do not block. `errors` is -1 unless it is separate.
+  // Non-blocking descriptors. `errors` is -1 unless Spec::separate_errors is set.
   int output() const { return output_.get(); }
   int errors() const { return errors_.get(); }
   // Readable once the program has exited.
@@ -48,7 +48,7 @@ class Child {
   // The program and all that it starts descend from this process.
   pid_t keeper() const { return keeper_; }
 
-  // SIGTERM, and after `grace`, SIGKILL. It returns at once; the destructor waits.
+  // Sends SIGTERM, and after `grace`, SIGKILL. It returns at once; the destructor waits.
   void stop(Duration grace);
 
  private:

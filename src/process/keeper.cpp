@@ -25,7 +25,9 @@ namespace {
 
 constexpr int socket_fd = 3;
 
-void tell(const News& news) { send(socket_fd, &news, sizeof news, MSG_NOSIGNAL); }
+void send_report(const KeeperReport& report) {
+  send(socket_fd, &report, sizeof report, MSG_NOSIGNAL);
+}
 
 [[noreturn]] void become_program(const Launch& launch) {
   setpgid(0, 0);
@@ -37,7 +39,7 @@ void tell(const News& news) { send(socket_fd, &news, sizeof news, MSG_NOSIGNAL);
   // The program is looked up in its own PATH, not squall's.
   environ = const_cast<char**>(launch.env);
   if (chdir(launch.folder) == 0) execvp(launch.arguments[0], launch.arguments);
-  tell({.start_errno = errno});
+  send_report({.start_errno = errno});
   _exit(127);
 }
 
@@ -53,7 +55,7 @@ pid_t parent_of(int proc, const char* pid) {
   return name_end == nullptr ? 0 : static_cast<pid_t>(std::strtol(name_end + 4, nullptr, 10));
 }
 
-// Those that left the process group come to the keeper when their parents die.
+// Kills descendants that left the process group. The keeper adopts them when their parents die.
 void kill_adopted() {
   const int proc = open("/proc", O_RDONLY | O_DIRECTORY);
   alignas(dirent64) std::array<char, 8192> entries{};
@@ -76,7 +78,7 @@ bool reap(int signals, pid_t program) {
   int status = 0;
   pid_t pid = 0;
   while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
-    if (pid == program) tell({.wait_status = status});
+    if (pid == program) send_report({.wait_status = status});
   return pid == 0;
 }
 
@@ -88,7 +90,8 @@ void await_child(int signals) {
 }  // namespace
 
 void keep(const Launch& launch) {
-  // Out of reach of a Ctrl-C or a `pkill squall` that is meant for squall.
+  // A new session and name keep this process safe from a Ctrl-C or a `pkill squall` that is meant
+  // for squall.
   setsid();
   prctl(PR_SET_NAME, "sq-keeper");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -106,7 +109,7 @@ void keep(const Launch& launch) {
   const pid_t program = fork();
   if (program == 0) become_program(launch);
   if (program < 0) {
-    tell({.start_errno = errno});
+    send_report({.start_errno = errno});
     _exit(1);
   }
   setpgid(program, program);
@@ -122,7 +125,7 @@ void keep(const Launch& launch) {
     if (!reap(signals, program)) _exit(0);
   }
 
-  Order grace = 0;
+  GraceMilliseconds grace = 0;
   if (recv(socket_fd, &grace, sizeof grace, 0) == sizeof grace && grace > 0) {
     kill(-program, SIGTERM);
     const auto until = monotonic_now() + std::chrono::milliseconds(grace);

@@ -15,13 +15,14 @@ struct Launch {
 };
 
 // From the keeper to squall.
-struct News {
+struct KeeperReport {
   int wait_status = 0;
   int start_errno = 0;
 };
 
-// From squall to the keeper: milliseconds of grace. The end of the socket means none.
-using Order = std::int32_t;
+// From squall to the keeper: stop the program, with this long between SIGTERM and SIGKILL. Closing
+// the socket instead kills it at once.
+using GraceMilliseconds = std::int32_t;
 
 // The body of the keeper process.
 [[noreturn]] void keep(const Launch& launch);

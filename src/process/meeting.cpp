@@ -10,8 +10,8 @@
 namespace squall::process {
 namespace {
 
-struct Place {
-  explicit Place(const std::string& name)
+struct AbstractAddress {
+  explicit AbstractAddress(const std::string& name)
       : size(static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size())) {
     name.copy(&address.sun_path[1], name.size());
   }
@@ -27,16 +27,16 @@ using Rights = std::array<char, CMSG_SPACE(packet_descriptors * sizeof(int))>;
 
 Fd host_meeting(const std::string& name) {
   Fd host(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  const Place place(name);
-  if (bind(host.get(), place.get(), place.size) != 0 || listen(host.get(), SOMAXCONN) != 0)
+  const AbstractAddress address(name);
+  if (bind(host.get(), address.get(), address.size) != 0 || listen(host.get(), SOMAXCONN) != 0)
     return {};
   return host;
 }
 
 Fd join_meeting(const std::string& name) {
   Fd connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  const Place place(name);
-  if (connect(connection.get(), place.get(), place.size) != 0) return {};
+  const AbstractAddress address(name);
+  if (connect(connection.get(), address.get(), address.size) != 0) return {};
   return connection;
 }
 

@@ -8,18 +8,19 @@
 
 #include "base/fd.h"
 
-// A socket on which two of squall's processes pass each other packets and descriptors. Its name is
-// in the abstract namespace, which needs no file and vanishes with its process.
+// A "meeting" is a Unix socket on which two of squall's processes pass each other packets and
+// descriptors. Its name is in the abstract namespace, which needs no file and vanishes with its
+// process.
 namespace squall::process {
 
-// Both give no descriptor where they fail, and leave the cause in errno. The first does not block.
+// On failure, both return a closed descriptor and set errno. The host's socket is non-blocking.
 Fd host_meeting(const std::string& name);
 Fd join_meeting(const std::string& name);
 
 // Anyone on the machine can join or host a meeting, so each side must check the other.
 ucred peer_of(int socket);
 
-// The kernel passes no more in one packet.
+// Just under the kernel's limit on descriptors in one packet.
 inline constexpr std::size_t packet_descriptors = 250;
 
 struct Packet {

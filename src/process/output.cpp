@@ -3,18 +3,16 @@
 #include <fmt/core.h>
 #include <sys/inotify.h>
 
-#include <algorithm>
 #include <map>
-#include <vector>
 
 #include "base/limits.h"
 
 namespace squall::process {
 namespace {
 
-// Two pipes do not say which was written first, yet "gave up" and then "booked" is a success and
-// the reverse is not. inotify reports writes in order. One instance serves the whole program, as
-// closing one takes the kernel some 20 ms.
+// Finds the order of writes to a child's two pipes, which inotify reports. The order matters: "gave
+// up" and then "booked" is a success, and the reverse is not. One instance serves the whole
+// program, as closing an inotify descriptor takes the kernel about 20 ms.
 class WriteOrder {
  public:
   int watch(int fd) {
@@ -27,7 +25,7 @@ class WriteOrder {
     if (spans_.erase(id) > 0) inotify_rm_watch(fd_, id);
   }
 
-  // The places of a pipe's first and last write since it was last asked; zeros if unknown.
+  // Sequence numbers of a pipe's first and last write since the previous take(); zeros if unknown.
   struct Span {
     std::uint64_t first = 0;
     std::uint64_t last = 0;

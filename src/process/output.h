@@ -20,9 +20,9 @@ class OutputReader {
   OutputReader(const OutputReader&) = delete;
   OutputReader& operator=(const OutputReader&) = delete;
 
-  // Takes what the pipes hold now.
+  // Passes on the complete lines that the pipes hold now.
   void read();
-  // The same, and a last line that has no newline.
+  // Like read(), and also passes on a last line that has no newline.
   void finish();
   bool ended(bool errors) const { return pipes_[errors ? 1 : 0].fd < 0; }
 

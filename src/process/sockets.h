@@ -20,14 +20,13 @@ struct Socket {
   std::uint64_t inode = 0;  // 0 once no process has it open
 };
 
-// Of /proc/net/tcp or tcp6.
+// Parses the text of /proc/net/tcp or tcp6.
 std::vector<Socket> parse_sockets(std::string_view table);
 
-// Those with either end on one of the ports, whoever holds them, and those that have lately closed.
+// Every process's sockets with either end on one of the ports, including recently closed ones.
 std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports);
 
-// Both give inodes: of what the descendants of those processes hold, and of what squall itself
-// does.
+// The inodes of the sockets that the descendants of those processes hold, and that squall holds.
 std::set<std::uint64_t> sockets_held_under(const std::vector<pid_t>& ancestors);
 std::set<std::uint64_t> own_sockets();
 
@@ -35,7 +34,7 @@ std::set<std::uint64_t> own_sockets();
 class SocketWatch {
  public:
   void sample();
-  // Where each can be dialled, in the order that they were found.
+  // The addresses at which they listen, in the order found.
   const std::vector<Address>& listening() const { return listening_; }
   // The far ends of connections that they made.
   const std::vector<Address>& peers() const { return peers_; }

@@ -36,7 +36,7 @@ Fd find_run() {
   return {};
 }
 
-// Returns this process's ends of what it has sent, in the order of Hello.
+// Sends the run one end of three socket pairs. Returns the other ends, in the order of Hello.
 std::array<Fd, 3> say_hello(int control, const std::string& name) {
   std::array<Fd, 3> ours, theirs;
   std::vector<int> sent(theirs.size());

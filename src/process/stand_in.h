@@ -18,12 +18,12 @@ struct Server {
   std::string folder;
 };
 
-// The stand-in's side. Returns only where no run that it descends from has a server of that name.
+// Called by `squall stdio`. It returns only if no ancestor is a run with a server of that name.
 void stand_in(const std::string& name, const std::vector<std::string>& extra_arguments);
-// Becomes the server itself. Throws RunError where that cannot be started.
+// Replaces this process with the server. Throws RunError if the server cannot be started.
 [[noreturn]] void become(Server server, const std::vector<std::string>& extra_arguments);
 
-// The run's side, none of which blocks.
+// The rest is called by the run, and never blocks.
 Fd listen_for_stand_ins();
 
 struct Hello {
@@ -32,7 +32,7 @@ struct Hello {
   Fd server_input;
   Fd server_output;
 };
-// Nothing from another user's process, or from one that is no stand-in.
+// Returns nothing if the peer belongs to another user or is not `squall stdio`.
 std::optional<Hello> read_hello(int control);
 void order_start(int control, const Server& server);
 void order_death(int control);

@@ -1,7 +1,7 @@
 #include "report/html.h"
 
 #include "report/page/frame.h"
-#include "report/page/run.h"
+#include "report/page/sections.h"
 #include "report/phrases.h"
 
 namespace squall::report {

@@ -66,6 +66,7 @@ class ModelReplayer {
     if (!text && records()) write_file(file_, "");
     if (text) encoding_ = encoding_of(*text);
     if (encoding_ != "UTF-8") text = to_utf8(*text);
+    if (text) refuse_nul_bytes(*text, printable(file_));
     lacks_newline_ = text && !text->empty() && !text->ends_with('\n');
     try {
       return protocols::Recording(text.value_or(""));

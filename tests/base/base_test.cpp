@@ -89,6 +89,9 @@ TEST(Url, RefusesWhatIsNotOne) {
     EXPECT_FALSE(parse_address(text)) << text;
   EXPECT_EQ(parse_address("h:0"), (Address{"h", 0}));
   EXPECT_EQ(percent_decode("%zz%4%41"), "%zz%4A");
+  EXPECT_EQ(percent_decode("a+b%%2541%"), "a+b%%41%");
+  EXPECT_EQ(percent_encode("a b/é%+&-"), "a%20b%2F%C3%A9%25%2B%26-");
+  EXPECT_EQ(percent_encode("a b/c", "/"), "a%20b/c");
 }
 
 TEST(Regex, FindsAndReplaces) {

@@ -21,9 +21,9 @@ std::shared_ptr<const plan::Plan> plan_for(const plan::BlastRadius& radius, plan
 Replica replica(std::size_t index) { return {std::to_string(index), "r" + std::to_string(index)}; }
 
 std::vector<Replica> roll_of(std::size_t count) {
-  std::vector<Replica> roll(count);
-  for (std::size_t i = 0; i < count; ++i) roll[i] = replica(i);
-  return roll;
+  std::vector<Replica> listed(count);
+  for (std::size_t i = 0; i < count; ++i) listed[i] = replica(i);
+  return listed;
 }
 
 }  // namespace

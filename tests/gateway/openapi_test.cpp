@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/json_fields.h"
 #include "base/text.h"
 #include "gateway/api.h"
 #include "plan/yaml.h"
@@ -57,7 +58,7 @@ Names documented_routes(const Node& paths) {
 // JSON is YAML, so one reader does for both.
 template <class Body>
 Node written(const Body& body) {
-  return plan::yaml::parse(to_json(body), "the body");
+  return plan::yaml::parse(json::to_text(body), "the body");
 }
 
 TEST(OpenApi, HasExactlyTheRoutesAndFieldsOfTheAdminApi) {

@@ -43,7 +43,6 @@ TEST(Yaml, ReadsFilesAsPeopleSaveThem) {
            "{\n\t\"a\":\"é😀\",\n\t\"b\": [\n\t\t1\n\t]\n}\n",
            utf16(u"\uFEFFa: é😀\r\nb: [1]", false),
            utf16(u"\uFEFFa: é😀\r\nb: [1]", true),
-           utf16(u"a: é😀\nb: [1]", false),
        })
     EXPECT_EQ(json_of(text), R"({"a":"é😀","b":[1]})") << text;
 }
@@ -72,6 +71,7 @@ TEST(Yaml, RefusesWhatYamlCppWouldAccept) {
            {"a: §*nowhere\n", "define &name"},
            {"a: caf§\xE9\n", "not UTF-8"},
            {"a: x§\x04y\n", "control character"},
+           {"a§" + utf16(u"a: 1", false).substr(1), "UTF-16 without a byte order mark"},
            {"a: §\"\\0\"\n", "NUL"},
            {"a:\n§\tb: 1\n", "tab"},
            {"a:\n  b: 1\n§\tc: 1\n", "tab"},

@@ -1,11 +1,9 @@
-#include "report/page/experiment.h"
 
 #include <algorithm>
 
 #include "base/words.h"
 #include "report/page/frame.h"
-#include "report/page/load_charts.h"
-#include "report/page/timeline.h"
+#include "report/page/sections.h"
 #include "report/phrases.h"
 #include "report/rank.h"
 #include "report/remarks.h"
@@ -79,7 +77,7 @@ const TaskResult* drawn_control(const ExperimentResult& experiment) {
   return found == experiment.tasks.end() ? nullptr : &*found;
 }
 
-// Those with a timeline, the one that decided the verdict first.
+// The treated tasks that have a timeline, starting with the one that decided the verdict.
 std::vector<const TaskResult*> drawn_tasks(const ExperimentResult& experiment) {
   std::vector<const TaskResult*> tasks;
   for (const auto& task : experiment.tasks)
@@ -186,9 +184,9 @@ Markup evidence(const ExperimentResult& experiment, std::size_t bytes) {
   if (allowance.exceeded())
     text +=
         markup("<p class=\"meta\">Some evidence is left out for size; the JSON has it all.</p>\n");
-  return text += markup("<p class=\"meta\">Fingerprint <code>{}</code>, seed {}, {}.</p>\n",
-                        experiment.fingerprint, experiment.seed,
-                        counted(static_cast<std::size_t>(experiment.trials), "trial"));
+  return text +=
+         markup("<p class=\"meta\">Fingerprint <code>{}</code>, seed {}, {}.</p>\n",
+                experiment.fingerprint, experiment.seed, counted(experiment.trials, "trial"));
 }
 
 }  // namespace squall::report

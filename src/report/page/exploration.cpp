@@ -1,4 +1,3 @@
-#include "report/page/exploration.h"
 
 #include <algorithm>
 #include <map>
@@ -7,6 +6,7 @@
 #include "base/words.h"
 #include "report/grid.h"
 #include "report/page/frame.h"
+#include "report/page/sections.h"
 
 namespace squall::report {
 namespace {
@@ -47,7 +47,7 @@ Markup grid_table(const GridTable& grid, const Sections& sections) {
                 grid.title, headings, rows);
 }
 
-// What pointing at a cell shows, for paper and phones.
+// Repeats the cells' tooltips as a table, for print and for phones.
 Markup cases_not_run(const judge::Exploration& exploration) {
   Markup rows;
   for (const auto& row : exploration.grid) {

@@ -10,12 +10,18 @@
 // What all pages have in common.
 namespace squall::report {
 
-// A whole document, which loads nothing and runs nothing.
+// A whole HTML document. It loads no other resource and runs no script.
 std::string document(std::string_view title, const Markup& body, const Markup& head = {});
 
-Markup stylesheet();
-// The shapes that timelines and charts refer to; once in a page.
-Markup symbols();
+// cmake/embed.cmake defines these, from the files beside this one.
+namespace embedded {
+extern const std::string_view stylesheet_css;
+extern const std::string_view symbols_svg;
+}  // namespace embedded
+
+inline Markup stylesheet() { return {std::string(embedded::stylesheet_css)}; }
+// The shapes that timelines and charts refer to. A page includes them once.
+inline Markup symbols() { return {std::string(embedded::symbols_svg)}; }
 
 // The status in a word and a sign as well as a colour.
 Markup badge(judge::Status status);
@@ -30,10 +36,11 @@ Markup when(const std::string& utc);
 Markup table(std::string_view css_class, std::initializer_list<std::string_view> headings,
              const Markup& rows);
 
-// Behind a click; nothing, where there is no content.
+// A collapsed <details> element, or nothing if the content is empty.
 Markup folded(std::string_view summary, const Markup& content);
 
-// The name as a file name or an anchor: unchanged where it is fit, else made fit and kept unique.
+// The name as a file name or an anchor. A name with unsafe characters has them replaced, and gets a
+// digest to keep it unique.
 std::string slug(std::string_view name);
 
 }  // namespace squall::report

@@ -1,4 +1,3 @@
-#include "report/page/load_charts.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,6 +5,7 @@
 
 #include "base/limits.h"
 #include "report/page/axis.h"
+#include "report/page/sections.h"
 
 namespace squall::report {
 namespace {
@@ -51,7 +51,7 @@ Duration end_of(const Tasks& tasks) {
   return end;
 }
 
-// The level that holds across each short stretch, so that a wait too brief to see makes no spike.
+// Samples the lower level at the ends of each interval, so that a very brief wait draws no spike.
 Series sampled(const Series& steps) {
   const auto level = [&](Duration at) {
     const auto next = std::ranges::upper_bound(steps, at, {}, &Point::at);

@@ -1,11 +1,9 @@
-#include "report/page/run.h"
 
 #include "base/limits.h"
 #include "base/words.h"
 #include "report/grid.h"
-#include "report/page/exploration.h"
 #include "report/page/frame.h"
-#include "report/page/timeout_map.h"
+#include "report/page/sections.h"
 #include "report/phrases.h"
 
 namespace squall::report {
@@ -23,7 +21,7 @@ Markup provenance(const judge::RunResult& run) {
 }  // namespace
 
 Markup run_body(const judge::RunResult& run, SiteRuns site) {
-  // Of the many cases that pass in an exploration, the grid says enough.
+  // In an exploration, cases that passed appear only in the grid.
   const auto experiments = run.exploration ? numbered(run) : worst_first(run);
   const bool alone = experiments.size() == 1 && !run.exploration && run.removed.empty();
   Markup rows, sections;
@@ -44,7 +42,7 @@ Markup run_body(const judge::RunResult& run, SiteRuns site) {
         R"(<tr><td class="tight">{}</td><td class="tight">{}</td><td class="key"><a href="#e-{}">{}</a></td><td class="wide">{}</td></tr>
 )",
         badge(experiment.status), word(experiment.verdict), id, name, experiment.question);
-    // An equal share, and whatever the experiments before this one did not need.
+    // Each experiment gets an equal share of the bytes that the earlier ones left.
     const auto shown = evidence(experiment, allowed / (experiments.size() - i));
     allowed -= std::min(allowed, shown.text.size());
     sections += markup(R"(<section id="e-{0}"{1}>

@@ -1,4 +1,3 @@
-#include "report/page/timeline.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +7,7 @@
 #include "base/limits.h"
 #include "base/words.h"
 #include "report/page/axis.h"
+#include "report/page/sections.h"
 #include "report/phrases.h"
 
 namespace squall::report {
@@ -84,7 +84,7 @@ struct Label {
   std::string text;
 };
 
-// The one thing to say on a lane: a write done twice, else the fault at work, else the ending.
+// A lane has room for one label: a write done twice, else the fault at work, else the ending.
 std::optional<Label> label_for(const TaskResult& task, const std::string& lane) {
   std::map<std::string, int> done;
   std::optional<Label> label;
@@ -117,7 +117,8 @@ class Drawing {
   Drawing(const ExperimentResult& experiment, std::vector<std::string> lanes)
       : experiment_(experiment), lanes_(std::move(lanes)) {}
 
-  // Beneath the tasks added before. The time up to `end` fills the width, unless magnified.
+  // Draws a task beneath those added before. The time up to `end` fills the width, unless
+  // magnified.
   void add(const TaskResult& task, const Marks& marks, Duration end, int magnified = 1) {
     const bool treated = task.group == judge::Group::treatment;
     axis_ = Axis(end / magnified);

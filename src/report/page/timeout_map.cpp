@@ -1,10 +1,10 @@
-#include "report/page/timeout_map.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "report/page/axis.h"
 #include "report/page/frame.h"
+#include "report/page/sections.h"
 #include "report/timeouts.h"
 
 namespace squall::report {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/page/experiment.h"
+#include "report/page/sections.h"
 #include "report/site/subject.h"
 
 // The text of each file of the site.

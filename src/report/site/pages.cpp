@@ -2,9 +2,8 @@
 
 #include "base/limits.h"
 #include "base/words.h"
-#include "report/page/experiment.h"
 #include "report/page/frame.h"
-#include "report/page/run.h"
+#include "report/page/sections.h"
 #include "report/phrases.h"
 #include "report/site/files.h"
 

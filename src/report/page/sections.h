@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "judge/result.h"
+#include "judge/timeouts.h"
+#include "report/markup.h"
+
+// The sections of a run's page. Each file beside this one draws one or two of them.
+namespace squall::report {
+
+// The ids of the runs that have a page in the same site; null for a page that stands alone.
+using SiteRuns = const std::set<std::string>*;
+
+// The whole body of a run's page.
+Markup run_body(const judge::RunResult& run, SiteRuns site);
+
+// An experiment's verdict, and what to do about it.
+Markup answer(const judge::ExperimentResult& experiment, SiteRuns site);
+
+// Drawings, outcomes and the agent's output. What does not fit in `bytes` is left out, the least
+// useful first, and the page says so.
+Markup evidence(const judge::ExperimentResult& experiment, std::size_t bytes);
+
+// "run ID at commit HASH", as a link if the site has that run.
+Markup link_to(const judge::RunLink& run, const std::string& experiment, SiteRuns site);
+
+// A figure with a lane for each dependency, with the control (if given) above the task. They share
+// a time scale, unless the control would be too small to see; then it is magnified. If the figure
+// would exceed `bytes`, repeated calls are drawn as one. If it still would, the result is empty.
+Markup timeline(const judge::ExperimentResult& experiment, const judge::TaskResult* control,
+                const judge::TaskResult& task, std::size_t bytes);
+
+// Backlog and task latency over time, for the trial of the worst task and for the control.
+Markup load_charts(const judge::ExperimentResult& experiment);
+
+// The timeout map: limits that contradict each other, nested bars, and a table of the figures.
+Markup timeout_section(const judge::TimeoutMap& map);
+
+// How much an exploration did, and what stopped it.
+Markup account(const judge::RunResult& run);
+
+// An exploration's grid of calls and faults, the cases not run, and warnings from those that
+// passed.
+Markup grid_section(const judge::RunResult& run);
+
+}  // namespace squall::report

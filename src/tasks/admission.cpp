@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "infer/digests.h"
+#include "infer/purpose.h"
 #include "protocols/http/call.h"
 #include "protocols/http/head.h"
 #include "tasks/canary.h"
-#include "tasks/pings.h"
 
 namespace squall::tasks {
 namespace {
@@ -33,6 +33,14 @@ bool is_placeholder(std::string_view key) {
       "nan",       "unknown", "default", "n/a", "[object Object]"};
   return key.find_first_not_of("0-") == std::string_view::npos ||
          std::ranges::any_of(placeholders, [&](auto word) { return equal_nocase(key, word); });
+}
+
+// A load balancer's health check, or a browser's preflight, which is no task of the agent's.
+bool is_probe(const protocols::Head& request, const plan::Task& task) {
+  if (request.method == "OPTIONS") return true;
+  const auto path = request.target.substr(0, request.target.find('?'));
+  return (request.method == "GET" || request.method == "HEAD") && infer::is_health_check(path) &&
+         !(task.http && path == task.http->url.path);
 }
 
 }  // namespace
@@ -220,8 +228,9 @@ std::optional<CallHandle> Admission::begin(const plan::Dependency& dependency, s
   return begun ? std::optional(handle_for(*begun)) : std::nullopt;
 }
 
-// A command has no header. It carries a key at the JSON pointer, or a canary's id anywhere. Where
-// it merely holds a live task's key it may be that task's signal, but is not faulted on a guess.
+// A command has no header. It is certainly a task's if it has the key at the JSON pointer, or a
+// canary's id anywhere. One that only mentions a live task's key is recorded, since it may be that
+// task's signal, but is not faulted.
 std::optional<CallHandle> Admission::begin_command(const plan::Dependency& dependency,
                                                    protocols::Request& request) {
   const auto body = std::string_view(request.body).substr(0, limits::key_search_bytes);

@@ -19,8 +19,8 @@ inline constexpr std::string_view entry_name = "task";
 // Whether live tasks start only when the worker is handed their message, and never at a call.
 bool begins_at_delivery(const plan::Experiment& experiment);
 
-// Who is in one armed experiment. The I/O threads and the gateway's own share it; every public
-// method locks for itself. It has no lock of its own: the tracker's covers the budget too.
+// Admits tasks to one armed experiment. The I/O threads and the gateway's own share it; every
+// public method locks for itself. It has no lock of its own: the tracker's covers the budget too.
 class Admission {
  public:
   Admission(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& experiment,
@@ -31,11 +31,11 @@ class Admission {
   Duration now() const { return log_.now(); }
   Tracker& tracker() { return *tracker_; }
 
-  // Whether claims() may be true of the key. It takes no lock, and is false of most keys.
+  // Whether claims() may be true of the key. It takes no lock, and is false for most keys.
   bool considers(std::string_view key) const;
   // Whether the key is, or has been, a task of this experiment.
   bool knows(std::string_view key);
-  // Whether claims() would be true now. A key that it is false of stays out.
+  // Whether claims() would be true now. If not, the key is turned away for good.
   bool may_claim(std::string_view key, bool at_entry, const protocols::Head& request);
   // Whether the key is a task of this experiment, taking it in if it may.
   bool claims(std::string_view key, bool at_entry, const protocols::Head& request);
@@ -64,7 +64,7 @@ class Admission {
   // A treated canary needs a place in the budget; a control canary does not.
   bool start_canary(const std::string& id, const history::TaskStart& start,
                     std::optional<plan::Mutation> mutation);
-  // For a fleet's leader, whose live tasks are met by others.
+  // For a fleet's leader, whose live tasks arrive at the other replicas.
   int room(blast::Cohort cohort);
   bool reserve(blast::Cohort cohort);
   void refund(blast::Cohort cohort);
@@ -75,7 +75,7 @@ class Admission {
   // that did not uses up none of `max_tasks`.
   void release(const std::string& id, std::optional<Duration> faulted_for);
   void count_bad(const std::string& why);
-  // As the budget's.
+  // These pass on to blast::Budget.
   void observe(const blast::Aftermath& aftermath);
   void wind_up(const std::string& reason);
   void stop(blast::Stop stop);
@@ -110,6 +110,7 @@ class Admission {
   virtual std::string index_of(std::string_view key) const { return std::string(key); }
   virtual bool has_room(blast::Cohort cohort) { return budget_.has_room(cohort, now()); }
   virtual const std::string* take_in(std::string_view key, blast::Cohort cohort, bool fronted);
+  // Whether that part of the text is a whole word, and so may be a key.
   static bool stands_alone(std::string_view text, std::size_t at, std::size_t size);
   static bool mentions(std::string_view text, std::string_view key);
   static history::Group group_of(blast::Cohort cohort);

@@ -22,7 +22,7 @@ struct JobProfile {
   }
 };
 
-// What an experiment's earlier trials taught.
+// What an experiment's earlier trials have shown about the agent.
 struct AgentProfile {
   std::set<std::string> heartbeats;        // calls that the agent makes with no task in hand
   std::vector<std::string> reply_samples;  // of the control, for a fault that corrupts replies

@@ -6,6 +6,12 @@
 #include "infer/purpose.h"
 
 namespace squall::tasks {
+namespace {
+
+// The same call again sooner than this is part of one burst, and no heartbeat.
+constexpr Duration shortest_heartbeat = 20ms;
+
+}  // namespace
 
 Task* Attribution::owner_of(const plan::CallName& name, const protocols::Request& request) {
   if (auto* keyed = tasks_.find(request.key)) return keyed;
@@ -71,7 +77,7 @@ bool Attribution::is_heartbeat(const plan::CallName& name, const protocols::Requ
   });
   if (!idle || foreign_activity_ || idle_calls_.size() >= limits::kept_signals) return false;
   const auto first = idle_calls_.try_emplace(kind, now()).first->second;
-  if (now() - first < 20ms) return false;
+  if (now() - first < shortest_heartbeat) return false;
   setup_.profile.heartbeats.insert(kind);
   return true;
 }

@@ -25,7 +25,8 @@ class FleetBarrier {
                                          protocols::Request& request) = 0;
 };
 
-// Whom the proxy asks what to do. Every method may be called from any I/O thread.
+// Tells the proxy which calls to follow, and what to do with them. Every method may be called from
+// any I/O thread.
 class CallPolicy {
  public:
   virtual ~CallPolicy() = default;
@@ -39,8 +40,8 @@ class CallPolicy {
                        std::string_view body) = 0;
   // Asked of a request that it has just selected. Null where begin() may follow at once.
   virtual std::unique_ptr<FleetBarrier> turn() { return nullptr; }
-  // Asked of every batch of Redis commands. A blocking receive may be answered long after it was
-  // sent, by when an experiment may have been armed, so a queue's are always kept in view.
+  // Asked of every batch of commands to a broker. A blocking receive may be answered long after it
+  // was sent, by when an experiment may have been armed, so a queue's are always kept in view.
   enum class Watch { nothing, receives, everything };
   virtual Watch watches(const plan::Dependency& dependency) = 0;
   // `head` is null where the protocol is not HTTP.

@@ -13,7 +13,7 @@ struct Counters {
   std::atomic<std::uint64_t> calls;
   std::atomic<std::uint64_t> malformed;
   std::atomic<std::uint64_t> unreachable;
-  std::atomic<std::uint64_t> opaque;  // looked at, and not understood by the dialect
+  std::atomic<std::uint64_t> opaque;  // inspected, and did not fit the dependency's protocol
   std::atomic<std::int64_t> connections;
 
   // Of requests that are not a treated task's. Only HTTP requests are timed.

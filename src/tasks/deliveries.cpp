@@ -157,9 +157,13 @@ bool Deliveries::is_producer(OpenCall& call) {
   const bool named = push.carrier->names_deliveries;
   auto message = push.messages.front();
   auto* task = named ? owner_of(message) : tasks_.named_in(message.bytes);
-  for (auto* open : tasks_.open())
-    if (task == nullptr && setup_.owns_agent && on_task_queue(call) && open->message.expected())
-      task = open;
+  // A corrupt payload may have lost its task's id.
+  if (const auto& open = tasks_.open();
+      task == nullptr && setup_.owns_agent && on_task_queue(call) && !open.empty()) {
+    const auto first =
+        std::ranges::find_if(open, [](const Task* t) { return t->message.expected(); });
+    task = first != open.end() ? *first : open.back();
+  }
   if (task == nullptr || !(named ? task->message.expected() : task->message.undelivered))
     return false;
   if (!on_task_queue(call) && (task->begun() || !push.carrier->routes)) return false;

@@ -8,7 +8,10 @@ namespace {
 constexpr const char* own_queue_advice =
     "Give the experiment a queue, or a broker, that nobody else sends to.";
 
-// It is marked as a stream, since what it takes cannot be put back.
+// How long a worker must be quiet after a foreign message before it counts as ready.
+constexpr Duration least_quiet = 200ms;
+
+// The command is marked as a stream, since what it takes cannot be put back.
 protocols::QueueCommand as_receive(const protocols::WorkSource& source) {
   return {
       .queues = {source.name}, .stream = true, .connection = std::hash<std::string>{}(source.name)};
@@ -96,9 +99,10 @@ bool ForeignGuard::hands_over(const std::string& dependency, const protocols::Qu
 
 std::optional<protocols::QueueCommand> ForeignGuard::receiving() const {
   const auto activity = attribution_.foreign_activity();
-  const bool busy = tasks_.all().empty() &&
-                    (work_.in_hand() ||
-                     (activity && now() < *activity + std::max<Duration>(rules().settle, 200ms)));
+  const bool busy =
+      tasks_.all().empty() &&
+      (work_.in_hand() ||
+       (activity && now() < *activity + std::max<Duration>(rules().settle, least_quiet)));
   return busy ? std::nullopt : tasks_.last_receive;
 }
 

@@ -43,15 +43,15 @@ class ForeignWork {
   void settled(const protocols::Message& message);
   void call_began(std::uint64_t call);
   void call_ended(std::uint64_t call);
-  // What it had popped and not finished is to be put back, unless it left of its own accord.
+  // What the worker had popped and not finished is put back, unless the worker exited cleanly.
   void worker_ended(bool cleanly);
 
   bool any_seen() const { return any_seen_; }
   // Whether the worker holds a foreign message, as far as the wire shows.
   bool in_hand() const;
-  // It holds none, and has been quiet since the last.
+  // The worker holds none, and has been quiet since the last one.
   bool finished() const;
-  // When it last took or settled one.
+  // When the worker last took or settled one.
   Duration last_progress() const { return last_progress_; }
 
   // From now on the worker finds its queues empty.
@@ -79,9 +79,9 @@ class ForeignWork {
   Duration last_activity_{};
   Duration last_progress_{};
   bool called_since_delivery_ = false;
-  // It asks for more, or acknowledges, while still at work; so only silence shows that it is done.
+  // The worker asks for more, or acknowledges, while still at work, so only silence shows its end.
   bool overlaps_ = false;
-  bool active_ = false;  // this life of the worker has had a foreign message
+  bool active_ = false;  // the worker has had a foreign message since it started
   bool any_seen_ = false;
   bool stopped_ = false;
 };

@@ -80,7 +80,7 @@ TEST(StatusSummary, StandsAsTheWholeLedgerDoesAndStaysSmall) {
       ASSERT_EQ(run_name(kept.failing), run_name(whole.failing));
       ASSERT_EQ(run_name(kept.changed_while_open), run_name(whole.changed_while_open));
       ASSERT_EQ(kept.notes, whole.notes);
-      ASSERT_LE(summary.outcomes.size(), 3 * limits::course_runs);
+      ASSERT_LE(summary.outcomes.size(), 3 * limits::summary_runs);
     }
     EXPECT_EQ(summary_text(summary_from(summary_text(summary))), summary_text(summary));
   }

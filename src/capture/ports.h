@@ -43,6 +43,8 @@ class Ports {
   void close(const std::string& dependency, std::function<void()> on_refused);
   void reopen(const std::string& dependency);
 
+  relay::Proxy& proxy() { return proxy_; }
+
  private:
   struct Port {
     plan::Dependency dependency;

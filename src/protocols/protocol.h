@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocols/call.h"
+#include "protocols/codec.h"
 
 namespace squall::protocols {
 
@@ -59,6 +59,9 @@ struct Protocol {
   bool queue_types = false;         // a queue is a list or a stream, as `task.queue.type` says
   bool acks_deliveries = false;     // a worker acknowledges messages, whatever the queue's type
   bool unconfirmed_writes = false;  // the client may never learn that a write failed
+
+  // Reads a connection that is not HTTP, or the lines of a stdio server.
+  std::unique_ptr<Codec> (*make_codec)(Sink& sink) = nullptr;
 
   // Hooks of a protocol over HTTP. The first two add to what http/call.cpp reads in any exchange.
   void (*describe_request)(const Head& head, Request& request) = nullptr;

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "relay/amqp_session.h"
 #include "relay/http_session.h"
-#include "relay/redis_session.h"
+#include "relay/relay.h"
 
 namespace squall::relay {
 namespace {
@@ -29,18 +28,21 @@ Proxy::Proxy(net::Loop& loop, tasks::CallPolicy& policy)
 
 Proxy::~Proxy() = default;
 
+Port& Proxy::port_of(const std::shared_ptr<const Route>& route) {
+  const auto port = std::ranges::find(ports_, route, &Port::route);
+  return port != ports_.end() ? *port : ports_.emplace_back(loop_, policy_, route);
+}
+
 void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
-  auto port = std::ranges::find(ports_, route, &Port::route);
-  if (port == ports_.end()) port = ports_.emplace(port, loop_, policy_, route);
-  if (route->protocol().name == "redis")
-    port->sessions.push_front(std::make_unique<RedisSession>(*port, std::move(client)));
-  else if (route->protocol().name == "amqp")
-    port->sessions.push_front(std::make_unique<AmqpSession>(*port, std::move(client)));
-  else if (route->protocol().over_http)
-    port->sessions.push_front(std::make_unique<HttpSession>(*port, std::move(client)));
+  if (route->protocol().over_http)
+    add_session<HttpSession>(port_of(route), std::move(client));
   else
-    return;
-  port->sessions.front()->place = port->sessions.begin();
+    add_session<Relay>(port_of(route), std::move(client));
+}
+
+void Proxy::serve(const plan::Dependency& dependency, Fd client, ServerProcess server) {
+  add_session<Relay>(port_of(std::make_shared<Route>(dependency, Address{})), std::move(client),
+                     std::move(server));
 }
 
 void Proxy::drain(const Route* route, bool now) {

@@ -10,7 +10,13 @@
 namespace squall::relay {
 
 struct Port;
-class Session;
+
+// A server that is a process, and speaks on its standard input and output.
+struct ServerProcess {
+  Fd input;
+  Fd output;
+  std::function<void()> kill;  // afterwards its output ends
+};
 
 // One thread's share of the proxy. All of it is to be called on the loop's thread.
 class Proxy {
@@ -19,6 +25,7 @@ class Proxy {
   ~Proxy();
 
   void serve(const std::shared_ptr<const Route>& route, Fd client);
+  void serve(const plan::Dependency& dependency, Fd client, ServerProcess server);
   // Ends the route's connections, or with no route all, each once that harms no call. Without
   // `now`, a client that is between requests gets a moment to send one more and be told to close.
   void drain(const Route* route, bool now);
@@ -32,6 +39,7 @@ class Proxy {
   bool busy_since(const std::string& dependency, Duration time) const;
 
  private:
+  Port& port_of(const std::shared_ptr<const Route>& route);
   void sweep();
 
   net::Loop& loop_;

@@ -7,7 +7,7 @@ namespace squall::relay {
 Route::Route(const plan::Dependency& served, const Address& listening,
              std::shared_ptr<tasks::Counters> counters)
     : dependency(served),
-      destination(net::Destination::to(served.upstream, served.ca)),
+      destination(served.command ? nullptr : net::Destination::to(served.upstream, served.ca)),
       listener_tls(served.tls ? net::server_context(*served.tls) : nullptr),
       host(served.upstream.authority()),
       url(url_at(served, listening)),

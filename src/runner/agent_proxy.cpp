@@ -14,7 +14,7 @@ namespace squall::runner {
 AgentProxy::AgentProxy(const plan::Plan& plan, net::Loop& loop)
     : plan_(plan),
       ports_(loop, *this, std::bind_front(&AgentProxy::configure, this)),
-      stdio_servers_(plan, loop, *this) {
+      stdio_servers_(plan, loop, ports_.proxy()) {
   net::remember_own_ports();
   for (const auto& dependency : plan.dependencies)
     if (!dependency.command) ports_.add(dependency);

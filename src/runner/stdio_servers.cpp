@@ -29,8 +29,8 @@ std::string write_stand_in(const plan::Plan& plan, const std::string& name) {
 
 }  // namespace
 
-StdioServers::StdioServers(const plan::Plan& plan, net::Loop& loop, tasks::CallPolicy& policy)
-    : plan_(plan), loop_(loop), policy_(policy) {
+StdioServers::StdioServers(const plan::Plan& plan, net::Loop& loop, relay::Proxy& proxy)
+    : plan_(plan), loop_(loop), proxy_(proxy) {
   for (const auto& dependency : plan.dependencies) {
     if (!dependency.command) continue;
     if (!listener_)
@@ -42,9 +42,7 @@ StdioServers::StdioServers(const plan::Plan& plan, net::Loop& loop, tasks::CallP
 }
 
 void StdioServers::admit(Fd control) {
-  connections_.remove_if([](const ServerConnection& connection) {
-    return !connection.control || (connection.relay && connection.relay->over());
-  });
+  connections_.remove_if([](const ServerConnection& connection) { return !connection.control; });
   auto& connection = connections_.emplace_back();
   connection.control = std::move(control);
   connection.hello.emplace(loop_, connection.control.get(),
@@ -57,11 +55,11 @@ void StdioServers::greet(ServerConnection& connection) {
   const auto* dependency = hello ? plan_.dependency(hello->name) : nullptr;
   if (dependency == nullptr || !dependency->command) return connection.control.close();
   process::order_start(connection.control.get(), {dependency->command->arguments, plan_.folder});
-  connection.relay.emplace(
-      loop_, policy_, *dependency, std::to_string(++sessions_),
-      relay::StdioRelay::Ends{std::move(hello->client), std::move(hello->server_input),
-                              std::move(hello->server_output)},
-      [&connection] { process::order_death(connection.control.get()); });
+  proxy_.serve(*dependency, std::move(hello->client),
+               {std::move(hello->server_input), std::move(hello->server_output),
+                [control = std::make_shared<Fd>(std::move(connection.control))] {
+                  process::order_death(control->get());
+                }});
 }
 
 }  // namespace squall::runner

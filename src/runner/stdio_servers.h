@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "net/listener.h"
-#include "relay/stdio_relay.h"
+#include "relay/proxy.h"
 
 namespace squall::runner {
 
@@ -12,7 +12,7 @@ namespace squall::runner {
 class StdioServers {
  public:
   // Writes an executable for each that has an `env`. Throws RunError.
-  StdioServers(const plan::Plan& plan, net::Loop& loop, tasks::CallPolicy& policy);
+  StdioServers(const plan::Plan& plan, net::Loop& loop, relay::Proxy& proxy);
 
   // The variables that hold those executables' paths.
   const plan::Pairs& environment() const { return environment_; }
@@ -21,17 +21,15 @@ class StdioServers {
   struct ServerConnection {
     Fd control;
     std::optional<net::Readable> hello;
-    std::optional<relay::StdioRelay> relay;
   };
   void admit(Fd control);
   void greet(ServerConnection& connection);
 
   const plan::Plan& plan_;
   net::Loop& loop_;
-  tasks::CallPolicy& policy_;
+  relay::Proxy& proxy_;
   plan::Pairs environment_;
   std::list<ServerConnection> connections_;
-  std::uint64_t sessions_ = 0;
   std::optional<net::Listener> listener_;
 };
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "protocols/call.h"
+#include "protocols/codec.h"
 #include "protocols/http/head.h"
 #include "tasks/call_handle.h"
 
@@ -40,9 +40,8 @@ class CallPolicy {
                        std::string_view body) = 0;
   // Asked of a request that it has just selected. Null where begin() may follow at once.
   virtual std::unique_ptr<FleetBarrier> turn() { return nullptr; }
-  // Asked of every batch of commands to a broker. A blocking receive may be answered long after it
-  // was sent, by when an experiment may have been armed, so a queue's are always kept in view.
-  enum class Watch { nothing, receives, everything };
+  // Asked each time that a client which does not speak HTTP has sent something.
+  using Watch = protocols::Watch;
   virtual Watch watches(const plan::Dependency& dependency) = 0;
   // `head` is null where the protocol is not HTTP.
   virtual std::optional<CallHandle> begin(const plan::Dependency& dependency,

@@ -78,4 +78,11 @@ Request describe_settling(Method method, bool requeues, std::vector<Message> del
           .unrefusable = true};
 }
 
+Reply describe_result(bool done, std::vector<Message> messages, std::string detail) {
+  return {.result = done ? Reply::Result::done : Reply::Result::refused,
+          .failed = !done,
+          .detail = std::move(detail),
+          .messages = std::move(messages)};
+}
+
 }  // namespace squall::protocols::amqp

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "protocols/amqp/frames.h"
-#include "protocols/call.h"
+#include "protocols/codec.h"
 
 // What an AMQP method means.
 namespace squall::protocols::amqp {
@@ -32,5 +32,9 @@ Request describe_publish(const std::string& exchange, const std::string& key,
 Request describe_receive(const std::string& queue, bool acks);
 // An ack, a reject or a nack of these deliveries.
 Request describe_settling(Method method, bool requeues, std::vector<Message> deliveries);
+// What became of a call that concerns these messages.
+Reply describe_result(bool done, std::vector<Message> messages, std::string detail = "");
+
+std::unique_ptr<Codec> make_codec(Sink& sink);
 
 }  // namespace squall::protocols::amqp

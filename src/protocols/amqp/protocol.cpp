@@ -1,5 +1,7 @@
 #include "protocols/protocol.h"
 
+#include "protocols/amqp/call.h"
+
 namespace squall::protocols {
 
 extern const Protocol amqp_protocol{
@@ -11,6 +13,7 @@ extern const Protocol amqp_protocol{
     .holds_queues = true,
     .acks_deliveries = true,
     .unconfirmed_writes = true,
+    .make_codec = amqp::make_codec,
 };
 
 }  // namespace squall::protocols

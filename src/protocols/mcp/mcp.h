@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "protocols/call.h"
+#include "protocols/codec.h"
 
 // What an MCP message means, whichever transport carried it.
 namespace squall::protocols {
@@ -31,5 +31,7 @@ std::string rpc_refusal(const Refusal& refusal, const Rpc& rpc);
 std::string rpc_ping();
 // The message as a server-sent event.
 std::string rpc_event(std::string_view message);
+
+std::unique_ptr<Codec> make_stdio_codec(Sink& sink);
 
 }  // namespace squall::protocols

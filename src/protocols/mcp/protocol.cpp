@@ -69,6 +69,7 @@ extern const Protocol mcp_protocol{
     .event_streams = true,
     .serves_tools = true,
     .names_issuer = true,
+    .make_codec = make_stdio_codec,
     .describe_request = describe_mcp_request,
     .describe_reply = describe_mcp_reply,
     .refuse = mcp_refusal,

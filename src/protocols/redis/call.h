@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocols/call.h"
+#include "protocols/codec.h"
 #include "protocols/redis/resp.h"
 
 // What a Redis command and its reply mean.
@@ -27,5 +27,7 @@ bool ends_pairing(std::string_view verb);
 
 // The last bulk string of a reply, which is where its payload is; null if it has none.
 Resp* payload_of(Resp& reply);
+
+std::unique_ptr<Codec> make_redis_codec(Sink& sink);
 
 }  // namespace squall::protocols

@@ -28,6 +28,7 @@ extern const Protocol redis_protocol{
     .reply_bodies = true,
     .holds_queues = true,
     .queue_types = true,
+    .make_codec = make_redis_codec,
 };
 
 }  // namespace squall::protocols

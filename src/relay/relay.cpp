@@ -1,0 +1,197 @@
+#include "relay/relay.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+
+// The connection: its bytes in both directions, back pressure, and how it ends.
+namespace squall::relay {
+
+Relay::Relay(Port& port, Fd client)
+    : Session(port, std::move(client)),
+      codec_(port.route->protocol().make_codec(*this)),
+      server_(port.loop, *this, port.route->destination) {}
+
+Relay::Relay(Port& port, Fd client, ServerProcess server)
+    : Session(port, std::move(client)),
+      codec_(port.route->protocol().make_codec(*this)),
+      server_(port.loop, *this, std::move(server.output), nullptr),
+      process_input_(port.loop, *this, std::move(server.input), nullptr),
+      kill_(std::move(server.kill)) {}
+
+void Relay::on_data(net::Stream& from, std::string_view bytes) {
+  if (&from == &process_input_ || (&from == &client_ && reset_ != Reset::none)) return;
+  heard_ = port_.loop.now();
+  input_ = bytes;
+  codec_->feed(&from == &client_ ? Side::client : Side::server, bytes);
+  input_ = {};
+  flush();
+}
+
+void Relay::on_end(net::Stream& from, net::Stream::End end) {
+  using End = net::Stream::End;
+  heard_ = port_.loop.now();
+  if (&from == &client_) lose_client(Outcome::abandoned);
+  if (&from != &server_) return flush();
+  if (end == End::unreachable) {
+    ++port_.route->counters->unreachable;
+    count(Tally::error, 1);
+    port_.policy.unreachable(port_.route->dependency, from.failure());
+    client_.reset();
+    return close(Outcome::unreachable, from.failure());
+  }
+  // An upstream that has finished sending may still reset the connection.
+  if (end == End::closed || !from.peer_finished()) codec_->closed(Side::server);
+  std::erase_if(to_client_.held, [](const Piece& piece) { return piece.repeats; });
+  if (end == End::closed) return flush();
+  client_.reset();
+  close(Outcome::reset);
+}
+
+// Errors that nobody is left to see say nothing of the dependency's health.
+void Relay::count(Tally tally, std::uint64_t amount) {
+  auto& counters = *port_.route->counters;
+  if (tally == Tally::call) counters.calls.fetch_add(amount, std::memory_order_relaxed);
+  if (tally == Tally::not_understood) counters.opaque += amount;
+  if (tally == Tally::error && !client_lost_) counters.count(blast::Problem::error);
+  if (tally == Tally::rejection) counters.count(blast::Problem::rejected);
+}
+
+void Relay::pass(Side to, std::string_view bytes) {
+  if (outbox(to).held.empty()) return overtake(to, bytes);
+  if (!bytes.empty()) hold(to, {.bytes = std::string(bytes)});
+}
+
+// Messages that lie next to each other in the read buffer are written from there.
+void Relay::overtake(Side to, std::string_view bytes) {
+  if (bytes.empty() || (to == Side::client && reset_ != Reset::none)) return;
+  auto& out = outbox(to);
+  const bool in_input = std::less_equal()(input_.data(), bytes.data()) &&
+                        std::less()(bytes.data(), input_.data() + input_.size());
+  if (in_input && out.run.data() + out.run.size() == bytes.data())
+    return void(out.run = {out.run.data(), out.run.size() + bytes.size()});
+  out.copied += std::exchange(out.run, in_input ? bytes : std::string_view());
+  if (!in_input) out.copied += bytes;
+}
+
+void Relay::finish() {
+  write_out();
+  server_input().finish();
+}
+
+void Relay::hold(Side to, Piece piece) {
+  if (to == Side::client && reset_ != Reset::none) return;
+  auto& out = outbox(to);
+  out.held_bytes += piece.bytes.size();
+  auto place = out.held.end();
+  if (to == Side::client && codec_->status().any_order)
+    while (place != out.held.begin() && std::prev(place)->due > piece.due) --place;
+  out.held.insert(place, std::move(piece));
+  release(to);
+}
+
+// What a client sent before it left reaches the server without further delay.
+void Relay::release(Side to) {
+  auto& out = outbox(to);
+  const auto may_go = [&](const Piece& piece) {
+    if (to == Side::server) return client_lost_ || piece.due <= monotonic_now();
+    return reset_ == Reset::none && piece.due <= monotonic_now() && !codec_->status().amid_reply;
+  };
+  while (!out.held.empty() && may_go(out.held.front())) {
+    auto piece = std::move(out.held.front());
+    out.held.pop_front();
+    out.held_bytes -= piece.bytes.size();
+    if (!piece.resets || to == Side::server) overtake(to, piece.bytes);
+    if (piece.resets && reset_ == Reset::none) reset_ = Reset::due;
+    complete(to, piece);
+    piece.due = monotonic_now() + limits::ping_interval;
+    if (piece.repeats && !server_.peer_finished()) hold(to, std::move(piece));
+  }
+}
+
+void Relay::write_out() {
+  for (const auto to : {Side::server, Side::client})
+    if (auto& out = outbox(to); !out.copied.empty() || !out.run.empty())
+      (to == Side::client ? client_ : server_input())
+          .write(std::exchange(out.copied, {}), std::exchange(out.run, {}));
+}
+
+void Relay::flush() {
+  if (gone()) return;
+  release(Side::server);
+  release(Side::client);
+  write_out();
+  if (reset_ == Reset::due) {
+    reset_ = Reset::done;
+    to_client_ = {};
+    report_open_calls(Outcome::reset);
+    // A process has no connection that could be reset, so it dies.
+    if (kill_) {
+      kill_();
+    } else {
+      client_.reset();
+      lose_client(Outcome::reset);
+    }
+    return flush();
+  }
+
+  const auto status = codec_->status();
+  const bool client_behind = client_.is_open() && client_.congested();
+  const bool server_behind = server_input().is_open() && server_input().congested();
+  const bool all_sent = !client_behind && (to_client_.held.empty() || client_lost_);
+  // A busy client is between calls only at the moment when it is answered.
+  if (all_sent && (server_.peer_finished() || (draining_ && status.idle)))
+    return close(Outcome::reset);
+  const bool replies_wait = !to_client_.held.empty() && !status.amid_reply;
+  if (replies_wait || !to_server_.held.empty())
+    timer_.at(std::min(replies_wait ? to_client_.held.front().due : Duration::max(),
+                       to_server_.held.empty() ? Duration::max() : to_server_.held.front().due));
+  server_.pause(client_behind ||
+                (replies_wait && to_client_.held_bytes > limits::held_reply_bytes));
+  // A client that reads no replies may go on sending, as clients that pipeline rely on that.
+  client_.pause(server_behind || to_server_.held_bytes > limits::held_reply_bytes || status.full ||
+                std::max({calls_.size(), to_client_.held.size(), to_server_.held.size()}) >
+                    limits::open_calls);
+}
+
+// The server is heard out, as its replies say what became of the client's last writes.
+void Relay::lose_client(Outcome outcome) {
+  if (std::exchange(client_lost_, true)) return;
+  release(Side::server);
+  report_open_calls(outcome);
+  codec_->closed(Side::client);
+}
+
+void Relay::close(Outcome outcome, const std::string& detail) {
+  if (gone()) return;
+  report_open_calls(outcome, detail);
+  for (auto& [id, call] : calls_)
+    if (call.once_sent)
+      call.handle.answered({.result = protocols::Reply::Result::refused,
+                            .failed = true,
+                            .messages = std::move(call.once_sent->messages)});
+  timer_.cancel();
+  server_.close();
+  process_input_.close();
+  leave();
+}
+
+void Relay::sweep() {
+  const bool stuck = kill_ ? !client_.is_open()
+                           : client_lost_ || (codec_->status().amid_request && !client_.paused());
+  if (stuck && silence() > limits::request_silence) return close(Outcome::reset);
+  if (draining_) flush();
+}
+
+// A connection that was heard from in this turn of the loop may be about to relay a reply.
+void Relay::drain(bool now) {
+  draining_ = true;
+  if (now && silence() > 0us) flush();
+}
+
+void Relay::review() {
+  codec_->review();
+  flush();
+}
+
+}  // namespace squall::relay

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "protocols/codec.h"
+#include "relay/proxy.h"
+#include "relay/session.h"
+
+namespace squall::relay {
+
+// Moves one connection's bytes through its protocol's codec, asks the policy about each call that
+// the codec finds, and carries out the faults. Every protocol but HTTP is served by this class.
+class Relay final : public Session, protocols::Sink {
+ public:
+  // Connects to the route's upstream.
+  Relay(Port& port, Fd client);
+  Relay(Port& port, Fd client, ServerProcess server);
+
+  void sweep() override;
+  void drain(bool now) override;
+  void review() override;
+
+ private:
+  using CallId = protocols::CallId;
+  using Side = protocols::Side;
+  using Outcome = tasks::CallEnd::Outcome;
+  struct Call {
+    tasks::CallHandle handle;
+    tasks::CallEnd end;  // as it will be reported if the client gets the reply
+    Duration due{};      // of the reply
+    std::optional<protocols::Reply> once_sent;
+    bool reported = false;  // its end has been
+  };
+  // Bytes that wait for their time, and the calls that end when they are sent.
+  struct Piece {
+    Duration due{};
+    std::string bytes;
+    std::vector<CallId> calls;
+    bool resets = false;
+    bool repeats = false;  // it is a ping, which ends no call
+  };
+  // Bytes on their way to one side. Those that are ready go out in one write: `copied`, then `run`.
+  struct Outbox {
+    std::list<Piece> held;
+    std::size_t held_bytes = 0;
+    std::string copied;
+    std::string_view run;  // within `input_`
+  };
+
+  // The connection, in relay.cpp.
+  void on_data(net::Stream& from, std::string_view bytes) override;
+  void on_end(net::Stream& from, net::Stream::End end) override;
+  void on_drained(net::Stream& /*from*/) override { flush(); }
+  void count(Tally tally, std::uint64_t amount) override;
+  void pass(Side to, std::string_view bytes) override;
+  void overtake(Side to, std::string_view bytes) override;
+  void finish() override;
+  Outbox& outbox(Side to) { return to == Side::client ? to_client_ : to_server_; }
+  net::Stream& server_input() { return kill_ ? process_input_ : server_; }
+  void hold(Side to, Piece piece);
+  void release(Side to);
+  void write_out();
+  void flush();
+  void lose_client(Outcome outcome);
+  void close(Outcome outcome, const std::string& detail = "");
+
+  // Calls and their faults, in relay_calls.cpp.
+  protocols::Watch watch() override;
+  protocols::Decision begin(protocols::Request request) override;
+  std::optional<std::string> corrupted_message(CallId id) override;
+  void forward(CallId id, std::string_view bytes) override;
+  void send_one_way(CallId id, std::string bytes,
+                    std::optional<protocols::Reply> once_sent) override;
+  void answered(CallId id, const protocols::Reply& reply) override;
+  std::optional<std::string> corrupted_reply(CallId id, std::string_view payload) override;
+  void reply(std::vector<CallId> ids, std::string bytes, Duration wait) override;
+  void end(CallId id, Ending ending, const std::string& detail) override;
+  void observe(protocols::Request request, const protocols::Reply& reply) override;
+  bool delivers(const protocols::QueueCommand& receive) override;
+  bool hands_over(const protocols::QueueCommand& receive,
+                  const std::vector<protocols::Message>& messages, bool can_withhold) override;
+  Call* find(CallId id);
+  bool break_stream(Call& call, Piece& piece);
+  void complete(Side to, const Piece& piece);
+  static void report_end(Call& call);
+  void report_open_calls(Outcome outcome, const std::string& detail = "");
+
+  std::unique_ptr<protocols::Codec> codec_;
+  net::Stream server_;
+  net::Stream process_input_{port_.loop, *this};
+  std::function<void()> kill_;
+  net::Timer timer_{port_.loop, [this] { flush(); }};
+  std::string_view input_;  // what the codec is being fed
+  Outbox to_client_;
+  Outbox to_server_;
+  std::map<CallId, Call> calls_;
+  CallId last_call_ = 0;
+  enum class Reset { none, due, done } reset_ = Reset::none;  // by a fault
+  bool client_lost_ = false;
+  bool draining_ = false;
+};
+
+}  // namespace squall::relay

@@ -16,8 +16,8 @@
 #include "base/words.h"
 
 // Converts structs to JSON and back. A struct lists its members once, beside its definition.
-// Members whose key is their name go in BOOST_DESCRIBE_STRUCT(Thing, (), (name, size)), and the
-// others in a function:
+// Members whose key is their name go in BOOST_DESCRIBE_STRUCT(Thing, (), (name, size)), where a
+// duration's key gains "_us", and the others in a function:
 //   void fields(Thing& t, auto&& f) { f("took_ms", t.took); }
 // A duration is whole milliseconds under a key that ends in "_ms", else microseconds. Reading
 // skips unknown keys and leaves missing ones at their defaults, so a format can grow.
@@ -36,9 +36,19 @@ inline constexpr bool is_vector = false;
 template <class T>
 inline constexpr bool is_vector<std::vector<T>> = true;
 
+template <class Member>
+std::string_view key_of(const auto& value) {
+  if constexpr (std::is_convertible_v<decltype(value), std::optional<Duration>>) {
+    static const auto key = std::string(Member::name) + "_us";
+    return key;
+  } else {
+    return Member::name;
+  }
+}
+
 template <class T, class... Members, template <class...> class List>
 void each_described(T& value, const auto& visit, List<Members...> /*members*/) {
-  (visit(Members::name, value.*Members::pointer), ...);
+  (visit(key_of<Members>(value.*Members::pointer), value.*Members::pointer), ...);
 }
 
 // Calls `visit(key, member)` for each member that the struct lists, in either way.
@@ -47,7 +57,8 @@ void each_member(T& value, const auto& visit) {
   namespace describe = boost::describe;
   constexpr bool described = describe::has_describe_members<T>::value;
   if constexpr (described)
-    each_described(value, visit, describe::describe_members<T, describe::mod_public>{});
+    each_described(value, visit, describe::describe_members < T,
+                   describe::mod_public | describe::mod_inherited > {});
   if constexpr (!described || requires { fields(value, visit); }) fields(value, visit);
 }
 

@@ -200,6 +200,13 @@ std::string Redactor::evidence(std::string_view text) const {
   return as_kept(blank_generated(blank_lookalikes(blank(plain, 0, true))));
 }
 
+std::string Redactor::transcript(std::string_view text) const {
+  const auto whole = contains(text, "\n") ? blank(text, 0) : std::string(text);
+  std::vector<std::string> lines;
+  for (const auto line : split(whole, '\n')) lines.push_back(blank(line, 0, true));
+  return blank_generated(blank_lookalikes(join(lines, "\n")));
+}
+
 std::string Redactor::provenance(std::string_view text) const {
   static const Regex commit("^[0-9a-f]{7,40}(-dirty)?$");
   if (commit.found_in(text)) return std::string(text);

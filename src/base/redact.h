@@ -35,6 +35,8 @@ class Redactor {
   // Redacted, printable, and short enough to keep as evidence. A line may have been cut, so part
   // of a secret at either end of it is blanked too.
   std::string evidence(std::string_view text) const;
+  // Redacted as evidence is, line by line, but neither shortened nor escaped.
+  std::string transcript(std::string_view text) const;
   // Like evidence(), for a user's name or a commit. Text that only looks generated is kept.
   std::string provenance(std::string_view text) const;
 

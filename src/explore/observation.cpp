@@ -10,10 +10,10 @@ namespace {
 
 Step step_of(const history::Setup& setup, const judge::CallRecord& call) {
   const auto& start = *call.start.what;
-  const bool tool_write = start.write && start.role == history::Role::tool && !start.fallback;
+  const bool tool_write = start.writes() && start.role == history::Role::tool && !start.fallback;
   return {.name = start.name,
           .role = start.role,
-          .write = start.write,
+          .write = start.writes(),
           .effect = setup.effects ? !start.effects.empty() : tool_write,
           .fallback = start.fallback,
           .credential = !start.credential.empty(),

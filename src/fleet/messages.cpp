@@ -51,11 +51,13 @@ void fields(MemberMessage& x, auto&& f) {
   f("stores_results", x.profile.stores_results);
 }
 
+// Replicas exchange events, so they must also agree on the history's format.
 std::string terms_of(const plan::Experiment& experiment) {
   const auto radius = experiment.blast_radius.value_or(plan::BlastRadius{});
-  auto text = fmt::format("{} {} {} {} {} {} {}", experiment.name, experiment.fingerprint,
-                          radius.max_tasks, radius.duration.count(), radius.percent.value_or(0),
-                          radius.allow_live_writes, radius.allow_shared_credentials);
+  auto text = fmt::format("{} {} {} {} {} {} {} {}", history::format_version, experiment.name,
+                          experiment.fingerprint, radius.max_tasks, radius.duration.count(),
+                          radius.percent.value_or(0), radius.allow_live_writes,
+                          radius.allow_shared_credentials);
   for (const auto& [name, value] : radius.match_headers)
     text += fmt::format("\n{} {}", name, value);
   return digest(text, 12);

@@ -10,7 +10,7 @@
 #include "base/time.h"
 #include "history/fault_mode.h"
 #include "history/group.h"
-#include "plan/pattern.h"
+#include "history/operation.h"
 
 // What squall saw. Bodies, credentials and ids appear only as digests, which can be compared
 // within one run and mean nothing outside it.
@@ -67,26 +67,30 @@ constexpr std::string_view words(QueueStep::Kind) {
 enum class Role { tool, model, token, queue, report, ping };
 constexpr std::string_view words(Role) { return "tool model token queue report ping"; }
 
-struct CallStart {
+struct CallStart : Operation {
   std::uint64_t call = 0;
-  plan::CallName name;  // with the template of its path, which calls that differ may share
   Role role = Role::tool;
-  bool write = false;
-  std::vector<int> effects;  // the entries of `effects` that it matches
-  std::vector<int> targets;  // the faults whose target it matches
+  // Which patterns matched the call's real name. rematch() replaces all but `targets`.
+  std::optional<Role> usual_role;  // of a `report`: its role if no signal named it
+  std::vector<int> effects;        // indexes into `effects`
+  std::vector<int> targets;        // indexes into the experiment's faults
   bool fallback = false;
-  std::string exact;                // of the whole request
-  std::string normalized_digest;    // the same, ids and timestamps aside
-  std::string route;                // of its name, ids aside
-  std::string repeat_key;           // writes that share it count once: one PUT, one Idempotency-Key
-  std::vector<std::string> refers;  // the resource that it addresses, and ids in its URL
-  std::vector<std::string> within;  // of a DELETE: the paths that its own lies under
+  // Digests.
+  std::string exact;              // of the whole request
+  std::string normalized_digest;  // the same, ids and timestamps aside
+  std::string route;              // of its name, ids aside
   std::string credential;
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
   bool mangled = false;  // it holds U+FFFD
   bool opaque = false;   // its dialect did not understand it, and it was taken as plain HTTP
+
+  // If it fails, squall waits to see what the upstream did, and whether the agent retries.
+  bool is_work() const { return !effects.empty() || (writes() && role == Role::tool); }
 };
+
+// A kind of call that belongs to no task. Only its first in a trial is recorded.
+struct Heartbeat : Operation {};
 
 struct FaultFired {
   std::uint64_t call = 0;  // 0 where no call is involved
@@ -104,6 +108,7 @@ struct Answered {
   std::vector<std::string> ids;  // of what it says it made
   std::int64_t tokens = 0;
   bool streamed = false;
+  std::optional<BodyShape> shape;
 };
 constexpr std::string_view words(Answered::Result) { return "done refused unknown"; }
 
@@ -132,9 +137,12 @@ struct Signal {
   Kind kind = Kind::success;
   Source source = Source::output;
   std::string text;
-  std::string normalized_digest;
-  std::uint64_t line = 0;        // its number in the process's output
-  std::optional<Duration> took;  // a span's own length; it is exported some time after it ends
+  std::string normalized_digest;  // set where the text reads like trouble
+  std::uint64_t line = 0;         // its number in the process's output
+  std::optional<Duration> took;   // a span's own length; it is exported some time after it ends
+  bool by_pattern = false;  // one of the file's signals matched; rematch() replaces such events
+
+  bool is_claim() const { return kind == Kind::success || kind == Kind::failure; }
 };
 constexpr std::string_view words(Signal::Kind) { return "success failure warning trouble"; }
 constexpr std::string_view words(Signal::Source) { return "output reply call span"; }
@@ -149,6 +157,23 @@ struct OutputLine {
 struct Output {
   std::vector<OutputLine> lines;
 };
+
+struct TranscriptLine {
+  Duration at{};
+  std::uint64_t number = 0;
+  std::string text;
+};
+
+// All that the agent printed and answered for a task that squall sent, with secrets blanked and
+// colours removed. It is recorded as the task closes, when the most secrets are known.
+struct Transcript {
+  // Why this is not exactly what the agent wrote.
+  enum class Loss { none, redacted, over_limit };
+  std::vector<TranscriptLine> lines;
+  std::string answer;  // the text of the task's Answer event; empty if it is over the limit
+  Loss loss = Loss::none;
+};
+constexpr std::string_view words(Transcript::Loss) { return "none redacted over-limit"; }
 
 // The agent's process ended before its trial did. It has no task where a service or worker exits.
 struct Exit {
@@ -198,9 +223,10 @@ struct Gap {
 };
 constexpr std::string_view words(Gap::Kind) { return "other caller-left needs-enqueue"; }
 
-using Body = std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart,
-                          TaskClose, QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal,
-                          Output, Exit, Answer, Verify, Lifted, Gap, Carried>;
+using Body =
+    std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart, TaskClose,
+                 QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal, Output, Exit, Answer,
+                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat>;
 
 struct Event {
   std::uint64_t seq = 0;

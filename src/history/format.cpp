@@ -9,207 +9,57 @@
 
 #include "base/json_fields.h"
 
+// The members that a line holds, under their own names. docs/history.md describes them.
 namespace squall::plan {
-
-void fields(CallName& x, auto&& f) {
-  f("dependency", x.dependency);
-  f("verb", x.verb);
-  f("path", x.path);
+BOOST_DESCRIBE_STRUCT(CallName, (), (dependency, verb, path, mutation));
 }
-
-}  // namespace squall::plan
 
 namespace squall::history {
 
-void fields(DependencySetup& x, auto&& f) {
-  f("name", x.name);
-  f("protocol", x.protocol);
-  f("upstream", x.upstream);
-  f("env", x.env);
-}
+BOOST_DESCRIBE_STRUCT(Header, (), (version, run, seed, started, by, commit, experiments));
+BOOST_DESCRIBE_STRUCT(Setup, (),
+                      (name, question, fingerprint, seed, trials, expect, dependencies, faults,
+                       load_per_second, gateway, shape, queue_dependency, queue, deadline,
+                       objective, settle, max_attempts, effects, declares_success, declares_failure,
+                       declares_warning, declares_verify, declares_reset, claims_in_output,
+                       fallback, output_signals, call_signals));
+BOOST_DESCRIBE_STRUCT(DependencySetup, (), (name, protocol, upstream, env));
+BOOST_DESCRIBE_STRUCT(FaultSetup, (), (kind, target, after, description));
+BOOST_DESCRIBE_STRUCT(EffectSetup, (), (call, min, max));
 
-void fields(FaultSetup& x, auto&& f) {
-  f("kind", x.kind);
-  f("target", x.target);
-  f("after", x.after);
-  f("description", x.description);
-}
-
-void fields(EffectSetup& x, auto&& f) {
-  f("call", x.call);
-  f("min", x.min);
-  f("max", x.max);
-}
-
-void fields(Setup& x, auto&& f) {
-  f("name", x.name);
-  f("question", x.question);
-  f("fingerprint", x.fingerprint);
-  f("seed", x.seed);
-  f("trials", x.trials);
-  f("expect", x.expect);
-  f("dependencies", x.dependencies);
-  f("faults", x.faults);
-  f("load_per_second", x.load_per_second);
-  f("gateway", x.gateway);
-  f("shape", x.shape);
-  f("queue_dependency", x.queue_dependency);
-  f("queue", x.queue);
-  f("deadline_us", x.deadline);
-  f("objective_us", x.objective);
-  f("settle_us", x.settle);
-  f("max_attempts", x.max_attempts);
-  f("effects", x.effects);
-  f("declares_success", x.declares_success);
-  f("declares_failure", x.declares_failure);
-  f("declares_warning", x.declares_warning);
-  f("declares_verify", x.declares_verify);
-  f("declares_reset", x.declares_reset);
-  f("claims_in_output", x.claims_in_output);
-}
-
-void fields(Header& x, auto&& f) {
-  f("version", x.version);
-  f("run", x.run);
-  f("seed", x.seed);
-  f("started", x.started);
-  f("by", x.by);
-  f("commit", x.commit);
-  f("experiments", x.experiments);
-}
-
-void fields(ExperimentStart& x, auto&& f) { f("name", x.name); }
-void fields(TrialEnd& /*unused*/, auto&& /*unused*/) {}
-void fields(Lifted& /*unused*/, auto&& /*unused*/) {}
-void fields(Output& x, auto&& f) { f("lines", x.lines); }
-
-void fields(ExperimentEnd& x, auto&& f) {
-  f("stopped_by", x.stopped_by);
-  f("aborted", x.aborted);
-}
-
-void fields(TrialStart& x, auto&& f) {
-  f("number", x.number);
-  f("purpose", x.purpose);
-}
-
-void fields(TaskStart& x, auto&& f) {
-  f("group", x.group);
-  f("variant", x.variant);
-  f("corrupt_payload", x.corrupt_payload);
-  f("must_reject", x.must_reject);
-  f("live", x.live);
-  f("fronted", x.fronted);
-  f("duplicated", x.duplicated);
-}
-
-void fields(TaskClose& x, auto&& f) {
-  f("settled", x.settled);
-  f("cut_short", x.cut_short);
-}
-
-void fields(QueueStep& x, auto&& f) {
-  f("kind", x.kind);
-  f("acks", x.acks);
-}
-
-void fields(CallStart& x, auto&& f) {
-  f("call", x.call);
-  f("name", x.name);
-  f("role", x.role);
-  f("write", x.write);
-  f("effects", x.effects);
-  f("targets", x.targets);
-  f("fallback", x.fallback);
-  f("exact", x.exact);
-  f("likeness", x.normalized_digest);
-  f("route", x.route);
-  f("repeat_key", x.repeat_key);
-  f("refers", x.refers);
-  f("within", x.within);
-  f("credential", x.credential);
-  f("sdk_retry", x.sdk_retry);
-  f("sdk_timeout_us", x.sdk_timeout);
-  f("mangled", x.mangled);
-  f("opaque", x.opaque);
-}
-
-// `mode` is two members of the line, which to_line and event_from see to.
-void fields(FaultFired& x, auto&& f) {
-  f("call", x.call);
-  f("fault", x.fault);
-  f("blind", x.blind);
-}
-
-void fields(Answered& x, auto&& f) {
-  f("call", x.call);
-  f("status", x.status);
-  f("result", x.result);
-  f("ids", x.ids);
-  f("tokens", x.tokens);
-  f("streamed", x.streamed);
-}
-
-void fields(CallEnd& x, auto&& f) {
-  f("call", x.call);
-  f("outcome", x.outcome);
-  f("status", x.status);
-  f("forwarded", x.forwarded);
-  f("retry_after_us", x.retry_after);
-  f("due_in_us", x.due_in);
-  f("detail", x.detail);
-  f("stream_cut", x.stream_cut);
-  f("untrusted", x.untrusted);
-}
-
-void fields(Signal& x, auto&& f) {
-  f("kind", x.kind);
-  f("source", x.source);
-  f("text", x.text);
-  f("likeness", x.normalized_digest);
-  f("line", x.line);
-  f("took_us", x.took);
-}
-
-void fields(OutputLine& x, auto&& f) {
-  f("number", x.number);
-  f("text", x.text);
-  f("likeness", x.normalized_digest);
-}
-
-void fields(Exit& x, auto&& f) {
-  f("code", x.code);
-  f("signal", x.signal);
-  f("crash", x.crash);
-  f("report_from", x.report_from);
-  f("report", x.report);
-  f("restarted", x.restarted);
-  f("injected", x.injected);
-}
-
-void fields(Answer& x, auto&& f) {
-  f("status", x.status);
-  f("likeness", x.normalized_digest);
-  f("excerpt", x.excerpt);
-}
-
-void fields(Verify& x, auto&& f) {
-  f("result", x.result);
-  f("detail", x.detail);
-}
-
-void fields(Carried& x, auto&& f) {
-  f("from", x.from);
-  f("by", x.by);
-  f("part", x.part);
-  f("labelled", x.labelled);
-}
-
-void fields(Gap& x, auto&& f) {
-  f("reason", x.reason);
-  f("advice", x.advice);
-  f("kind", x.kind);
-}
+BOOST_DESCRIBE_STRUCT(ExperimentStart, (), (name));
+BOOST_DESCRIBE_STRUCT(ExperimentEnd, (), (stopped_by, aborted));
+BOOST_DESCRIBE_STRUCT(TrialStart, (), (number, purpose));
+BOOST_DESCRIBE_STRUCT(TrialEnd, (), ());
+BOOST_DESCRIBE_STRUCT(TaskStart, (),
+                      (group, variant, corrupt_payload, must_reject, live, fronted, duplicated));
+BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short));
+BOOST_DESCRIBE_STRUCT(QueueStep, (), (kind, acks));
+BOOST_DESCRIBE_STRUCT(Field, (), (path, value));
+BOOST_DESCRIBE_STRUCT(BodyShape, (), (fields, partial));
+BOOST_DESCRIBE_STRUCT(Operation, (),
+                      (name, access, basis, depth, ids, refers, within, repeat_key, shape));
+BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
+                      (call, role, usual_role, effects, targets, fallback, exact, normalized_digest,
+                       route, credential, sdk_retry, sdk_timeout, mangled, opaque));
+BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
+// Its `mode` takes two members of the line, which to_line and event_from see to.
+BOOST_DESCRIBE_STRUCT(FaultFired, (), (call, fault, blind));
+BOOST_DESCRIBE_STRUCT(Answered, (), (call, status, result, ids, tokens, streamed, shape));
+BOOST_DESCRIBE_STRUCT(CallEnd, (),
+                      (call, outcome, status, forwarded, retry_after, due_in, detail, stream_cut,
+                       untrusted));
+BOOST_DESCRIBE_STRUCT(Signal, (), (kind, source, text, normalized_digest, line, took, by_pattern));
+BOOST_DESCRIBE_STRUCT(OutputLine, (), (number, text, normalized_digest));
+BOOST_DESCRIBE_STRUCT(Output, (), (lines));
+BOOST_DESCRIBE_STRUCT(TranscriptLine, (), (at, number, text));
+BOOST_DESCRIBE_STRUCT(Transcript, (), (lines, answer, loss));
+BOOST_DESCRIBE_STRUCT(Exit, (), (code, signal, crash, report_from, report, restarted, injected));
+BOOST_DESCRIBE_STRUCT(Answer, (), (status, normalized_digest, excerpt));
+BOOST_DESCRIBE_STRUCT(Verify, (), (result, detail));
+BOOST_DESCRIBE_STRUCT(Lifted, (), ());
+BOOST_DESCRIBE_STRUCT(Carried, (), (from, by, part, labelled));
+BOOST_DESCRIBE_STRUCT(Gap, (), (reason, advice, kind));
 
 namespace {
 
@@ -219,7 +69,8 @@ namespace bj = boost::json;
 enum class Type {};
 constexpr std::string_view words(Type /*unused*/) {
   return "experiment-start experiment-end trial-start trial-end task-start task-close queue "
-         "call-start fault answered call-end signal output exit answer verify lifted gap carried";
+         "call-start fault answered call-end signal output exit answer verify lifted gap carried "
+         "transcript heartbeat";
 }
 
 // squall writes the members in order, so one pass reads them with no search for each.
@@ -232,7 +83,7 @@ void read_members(const bj::value& from, T& body) {
   };
   for (const std::string_view name : {"seq", "t_us", "task", "type"})
     if (at(name)) ++next;
-  fields(body, [&](std::string_view name, auto& member) {
+  json::each_member(body, [&](std::string_view name, auto& member) {
     if (at(name)) json::read((next++)->value(), member, name);
   });
   if (next != members.end()) json::read(from, body);

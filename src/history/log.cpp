@@ -21,6 +21,7 @@ void Log::add(std::string task, Body body) {
 
 void Log::clear() {
   events_.clear();
+  detail_bytes_ = 0;
   overflowed_ = false;
 }
 

@@ -23,6 +23,11 @@ class Log {
   void add(std::string task, Body body);
   bool overflowed() const { return overflowed_; }
 
+  // Transcripts and shapes share limits::experiment_detail_bytes. False if these do not fit.
+  bool reserve_detail(std::size_t bytes) {
+    return (detail_bytes_ += bytes) <= limits::experiment_detail_bytes;
+  }
+
   const Events& events() const { return events_; }
   void clear();
   Events take() { return std::exchange(events_, {}); }
@@ -33,6 +38,7 @@ class Log {
   std::size_t capacity_;
   std::uint64_t seq_ = 0;
   Events events_;
+  std::size_t detail_bytes_ = 0;
   bool overflowed_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/json_fields.h"
 #include "history/fault_mode.h"
+#include "history/operation.h"
 
 namespace squall::history {
 namespace {
@@ -26,15 +27,32 @@ plan::FaultKind old_fault_kind(const boost::json::object& event,
   json::wrong_type("mode");
 }
 
+void rename_digest(boost::json::object& object) {
+  if (object.contains("likeness")) object["normalized_digest"] = old_text(object, "likeness");
+  object.erase("likeness");
+}
+
 }  // namespace
 
 void Migration::upgrade(boost::json::object& event) {
   const auto type = old_text(event, "type");
+  rename_digest(event);
+  if (auto* lines = event.if_contains("lines"); lines != nullptr && lines->is_array())
+    for (auto& line : lines->get_array())
+      if (line.is_object()) rename_digest(line.get_object());
   if (type == "experiment-start") {
     const auto setup = std::ranges::find(experiments_, old_text(event, "name"), &Setup::name);
     faults_ = setup == experiments_.end() ? std::vector<FaultSetup>() : setup->faults;
   } else if (type == "experiment-end") {
     event["aborted"] = old_text(event, "stopped_by").starts_with("aborted: ");
+  } else if (type == "call-start") {
+    bool writes = false;
+    if (const auto* write = event.if_contains("write")) json::read(*write, writes, "write");
+    const auto* name = event.if_contains("name");
+    const auto verb =
+        name != nullptr && name->is_object() ? old_text(name->get_object(), "verb") : "";
+    event["access"] = word(access_of(verb, writes));
+    event["basis"] = word(Basis::assumed);
   } else if (type == "fault") {
     event["kind"] = word(old_fault_kind(event, faults_));
   } else if (type == "call-end") {

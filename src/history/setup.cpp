@@ -1,6 +1,8 @@
 #include "history/setup.h"
 
 #include "base/redact.h"
+#include "base/words.h"
+#include "history/signals.h"
 
 namespace squall::history {
 namespace {
@@ -26,12 +28,8 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
               .objective = task.objective,
               .settle = task.settle,
               .max_attempts = task.max_attempts,
-              .declares_success = task.success.declared(),
-              .declares_failure = task.failure.declared(),
-              .declares_warning = task.warning.declared(),
               .declares_verify = task.verify.has_value(),
-              .declares_reset = task.reset.has_value(),
-              .claims_in_output = task.success.output || task.failure.output};
+              .declares_reset = task.reset.has_value()};
   for (const auto& dependency : plan.dependencies)
     setup.dependencies.push_back({dependency.name, dependency.protocol,
                                   redactor.redact(dependency.where()), dependency.env});
@@ -43,12 +41,31 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
     setup.queue_dependency = task.queue->dependency;
     setup.queue = redactor.redact(task.queue->name);
   }
+  set_patterns(setup, task, redactor);
+  return setup;
+}
+
+void set_patterns(Setup& setup, const plan::Task& task, const Redactor& redactor) {
+  setup.declares_success = task.success.declared();
+  setup.declares_failure = task.failure.declared();
+  setup.declares_warning = task.warning.declared();
+  setup.claims_in_output = task.success.output || task.failure.output;
+  setup.effects.reset();
   if (task.effects) {
     setup.effects.emplace();
     for (const auto& effect : *task.effects)
       setup.effects->push_back({shown(effect.call, redactor), effect.min, effect.max});
   }
-  return setup;
+  setup.fallback = setup.output_signals = setup.call_signals = {};
+  for (const auto& call : task.fallback) setup.fallback.push_back(shown(call, redactor));
+  for (const auto& [kind, signal] : SignalFinder(task).declared()) {
+    const auto label = std::string(word(kind)) + ": ";
+    if (signal->output)
+      setup.output_signals.push_back(label + redactor.redact(signal->output->pattern()));
+    const auto body = signal->body ? ", body: " + redactor.redact(signal->body->pattern()) : "";
+    for (const auto& call : signal->calls)
+      setup.call_signals.push_back(label + shown(call, redactor).append(body));
+  }
 }
 
 }  // namespace squall::history

@@ -65,6 +65,10 @@ struct Setup {
   bool declares_verify = false;
   bool declares_reset = false;
   bool claims_in_output = false;  // which the gateway cannot see, unless it is in a reply
+  // The other patterns as text, which tells whether an edited file has changed them.
+  std::vector<std::string> fallback;
+  std::vector<std::string> output_signals;
+  std::vector<std::string> call_signals;
 };
 
 struct Header {
@@ -79,5 +83,7 @@ struct Header {
 
 Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
                const Redactor& redactor);
+// Replaces what the setup says of `effects`, `fallback` and the signals.
+void set_patterns(Setup& setup, const plan::Task& task, const Redactor& redactor);
 
 }  // namespace squall::history

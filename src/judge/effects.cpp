@@ -9,10 +9,7 @@ namespace {
 
 using Result = CallRecord::Result;
 
-bool is_delete(const CallRecord& call) {
-  const auto& verb = call.start->name.verb;
-  return verb == "DELETE" || verb == "DEL" || verb == "UNLINK";
-}
+bool is_delete(const CallRecord& call) { return call.start->access == history::Access::remove; }
 
 const std::vector<std::string>& ids_of(const CallRecord& write) {
   static const std::vector<std::string> none;

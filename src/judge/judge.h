@@ -87,5 +87,7 @@ RunResult run_result(const history::Header& header, const std::string& history_p
 
 // Judges a saved history. Throws UsageError for a file that is not one.
 JudgedRun judge_file(const std::string& path);
+// The same with the `effects`, `fallback` and signals of an edited file in place of the run's own.
+JudgedRun judge_file(const std::string& path, const plan::Plan& edited, const Redactor& redactor);
 
 }  // namespace squall::judge

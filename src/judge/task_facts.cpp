@@ -229,7 +229,7 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
 std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task) {
   std::map<std::string, std::vector<const CallRecord*>> by_route;
   for (const auto& call : task.calls)
-    if (call.start->write && call.is(Role::tool) && !call.start->fallback)
+    if (call.start->writes() && call.is(Role::tool) && !call.start->fallback)
       by_route[call.start->route].push_back(&call);
   for (auto& [route, calls] : by_route) {
     int unknown = 0;
@@ -260,7 +260,7 @@ void learn_from(const TaskFacts& control, Baseline& baseline) {
     requests[start.name.dependency].insert(start.exact);
     for (const int fault : start.targets)
       baseline.targeted[fault] = std::max(baseline.targeted[fault], ++targeted[fault]);
-    refreshes += start.role == Role::token && start.write ? 1 : 0;
+    refreshes += start.role == Role::token && start.writes() ? 1 : 0;
     baseline.mangled = baseline.mangled || start.mangled;
     if (call.start.seq > control.ending.seq) baseline.late_routes.insert(start.route);
   }

@@ -57,6 +57,8 @@ class EventSorter::Builder {
   }
 
   void take(const ExperimentStart& /*start*/) {}
+  void take(const Transcript& /*transcript*/) {}
+  void take(const Heartbeat& /*call*/) {}
   void take(const ExperimentEnd& end) { experiment_.end = seen(end); }
 
   void take(const TrialStart& start) {
@@ -194,8 +196,7 @@ std::vector<Timed<QueueStep>> TaskHistory::deliveries() const {
 }
 
 bool CallRecord::may_note_status() const {
-  const auto& verb = start->name.verb;
-  return !start->effects.empty() && (plan::sets_a_key(verb) || verb == "PUT" || verb == "PATCH");
+  return !start->effects.empty() && start->access == Access::overwrite;
 }
 
 bool TaskHistory::crashed() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tasks/signals.h"
+#include "history/signals.h"
 #include "tasks/tracker_part.h"
 
 namespace squall::tasks {
@@ -9,7 +9,7 @@ namespace squall::tasks {
 // text, or else, for an agent that squall started, by which task is under way.
 class Attribution : TrackerPart {
  public:
-  Attribution(const TrackerPart& shared, const SignalFinder& signals)
+  Attribution(const TrackerPart& shared, const history::SignalFinder& signals)
       : TrackerPart(shared), signals_(signals) {}
 
   // Each gives the unattributed task where several could be meant, and null where none could.
@@ -31,7 +31,7 @@ class Attribution : TrackerPart {
  private:
   Task* only_in_flight() const;
 
-  const SignalFinder& signals_;
+  const history::SignalFinder& signals_;
   std::map<std::string, Duration> idle_calls_;  // when each was first made with no task in hand
   std::optional<Duration> foreign_activity_;
   bool guessing_ = true;

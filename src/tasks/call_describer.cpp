@@ -7,6 +7,7 @@
 #include "base/url.h"
 #include "infer/digests.h"
 #include "infer/purpose.h"
+#include "tasks/body_shape.h"
 
 namespace squall::tasks {
 namespace {
@@ -44,6 +45,17 @@ std::vector<std::string> parents_of(std::string_view path) {
   return found;
 }
 
+std::vector<std::string> hidden_parts(const std::string& path, const std::string& stored) {
+  const auto shown = replace_all("/" + stored + "/", ":", "/");
+  const auto parts = replace_all(path, ":", "/");
+  std::vector<std::string> digests;
+  for (const auto part : split(parts, '/'))
+    if (digests.size() < limits::path_parents && !part.empty() &&
+        !contains(shown, std::string("/").append(part).append("/")))
+      digests.push_back(infer::exact_digest(percent_decode(part)));
+  return digests;
+}
+
 }  // namespace
 
 plan::CallName CallDescriber::stored_name(const plan::CallName& name,
@@ -52,39 +64,65 @@ plan::CallName CallDescriber::stored_name(const plan::CallName& name,
               : names_.of_canary(name, request.api, setup_.redactor);
 }
 
+history::Operation CallDescriber::operation(const plan::CallName& name,
+                                            const protocols::Request& request, bool live) {
+  using history::Access;
+  history::Operation operation{
+      .name = stored_name(name, request, live),
+      .access =
+          request.verb.empty() ? Access::none : history::access_of(request.verb, request.write),
+      .depth = static_cast<int>(std::ranges::count(name.path, '/')),
+      .repeat_key = request.repeat_key.empty() ? "" : infer::exact_digest(request.repeat_key)};
+  operation.name.mutation = name.mutation;
+  if (operation.access == Access::write && !request.mutation && !request.queue)
+    operation.basis = history::Basis::assumed;
+  operation.ids = hidden_parts(name.path, operation.name.path);
+  if (request.write) operation.refers = references(request);
+  if (request.verb == "DELETE") operation.within = parents_of(request.path);
+  operation.shape = shape(request, request.body, request.query, live);
+  return operation;
+}
+
+// A user's traffic has none, as a field's name may be their text. Prompts and tokens need none.
+std::optional<history::BodyShape> CallDescriber::shape(const protocols::Request& request,
+                                                       std::string_view body,
+                                                       std::string_view query, bool live) {
+  if (live || request.grant || protocols::is_model(request.api) || !setup_.log.reserve_detail(0))
+    return std::nullopt;
+  auto shape = shape_of(body, query, setup_.redactor);
+  std::size_t bytes = 0;
+  for (const auto& field : shape.fields) bytes += sizeof field + field.path.size();
+  return setup_.log.reserve_detail(bytes) ? std::optional(std::move(shape)) : std::nullopt;
+}
+
 history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
                                            const plan::CallName& name,
                                            const protocols::Request& request, bool live) {
   using history::Role;
   const auto& rules = setup_.rules();
   const auto whole = name.text() + "?" + request.query + "\n" + request.body;
-  history::CallStart start{
-      .name = stored_name(name, request, live),
-      .write = request.write,
-      .fallback = any_matches(rules.fallback, name),
-      .exact = infer::exact_digest(whole),
-      // The number in `model-2` is no id.
-      .normalized_digest =
-          infer::exact_digest(name.dependency + infer::normalized_request_digest(whole)),
-      .route = infer::exact_digest(name.dependency + infer::normalized_line_digest(name.text())),
-      .repeat_key = request.repeat_key.empty() ? "" : infer::exact_digest(request.repeat_key),
-      .credential = request.credential,
-      .sdk_retry = request.sdk_retry,
-      .sdk_timeout = request.sdk_timeout,
-      .mangled = !dependency.protocol->model_api && holds_replacement_character(request),
-      .opaque = request.opaque};
-  if (request.write) start.refers = references(request);
-  if (request.verb == "DELETE") start.within = parents_of(request.path);
+  history::CallStart start{operation(name, request, live)};
+  start.fallback = history::any_matches(rules.fallback, name);
+  start.exact = infer::exact_digest(whole);
+  // The number in `model-2` is no id.
+  start.normalized_digest =
+      infer::exact_digest(name.dependency + infer::normalized_request_digest(whole));
+  start.route = infer::exact_digest(name.dependency + infer::normalized_line_digest(name.text()));
+  start.credential = request.credential;
+  start.sdk_retry = request.sdk_retry;
+  start.sdk_timeout = request.sdk_timeout;
+  start.mangled = !dependency.protocol->model_api && holds_replacement_character(request);
+  start.opaque = request.opaque;
   if (request.grant || dependency.protocol->issues_credentials)
     start.role = Role::token;
-  else if (signals_.names(name))
-    start.role = Role::report;
   else if (rules.queue && rules.queue->dependency == dependency.name)
     start.role = Role::queue;
   else if (dependency.protocol->model_api)
     start.role = Role::model;
   else if (!request.write && infer::is_health_check(name.path))
     start.role = Role::ping;
+  if (start.role != Role::token && signals_.names(name))
+    start.usual_role = std::exchange(start.role, Role::report);
   for (std::size_t i = 0; rules.effects && i < rules.effects->size(); ++i)
     if ((*rules.effects)[i].call.matches(name)) start.effects.push_back(static_cast<int>(i));
   for (std::size_t i = 0; i < setup_.experiment.faults.size(); ++i)
@@ -93,12 +131,24 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
   return start;
 }
 
-history::Answered describe_answer(std::uint64_t call, const protocols::Request& request,
-                                  const protocols::Reply& reply) {
+void CallDescriber::record_heartbeat(const plan::CallName& name,
+                                     const protocols::Request& request) {
+  if (heartbeats_.size() >= limits::kept_signals) return;
+  auto first = operation(name, {.verb = request.verb, .write = request.write}, false);
+  if (!heartbeats_.insert(first.name.text()).second) return;
+  // Past the limit, one name that hides everything stands for all the others.
+  if (heartbeats_.size() == limits::kept_signals) first.name = {"", "", "*"};
+  setup_.log.add("", history::Heartbeat{std::move(first)});
+}
+
+history::Answered CallDescriber::describe_answer(std::uint64_t call,
+                                                 const protocols::Request& request,
+                                                 const protocols::Reply& reply, bool live) {
   history::Answered event{call, reply.status, static_cast<history::Answered::Result>(reply.result),
                           {},   reply.tokens, reply.streamed};
   if (request.write)
     for (const auto& made : reply.ids) event.ids.push_back(infer::exact_digest(made));
+  event.shape = shape(request, reply.body, "", live);
   return event;
 }
 

@@ -54,6 +54,9 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
   may_fault = (may_fault || call.task != nullptr) && !(call.request.opaque && dependency.command);
   if (is_work && call.task == nullptr)
     call.task = owner.empty() ? attribution_.owner_of(call.name, call.request) : tasks_.find(owner);
+  if (is_work && call.task == nullptr && setup_.owns_agent &&
+      attribution_.is_heartbeat(call.name, call.request))
+    describer_.record_heartbeat(call.name, call.request);
   // In a fleet, the task's message may have been delivered through another replica.
   if (call.task != nullptr && !call.task->is_unattributed() &&
       (call.task->closed || (!call.task->begun() && !setup_.in_fleet)))
@@ -91,7 +94,7 @@ void CallTable::record_start(const plan::Dependency& dependency, OpenCall& call,
   auto& task = *call.task;
   auto start = describer_.describe(dependency, call.name, call.request, task.live);
   start.call = call.id;
-  call.has_effect = !start.effects.empty() || (start.write && start.role == Role::tool);
+  call.has_effect = start.is_work();
   call.late =
       !task.is_unattributed() && rules().shape() != plan::Shape::process && tasks_.has_ended(task);
   call.normalized_digest = start.normalized_digest;
@@ -133,11 +136,14 @@ void CallTable::answered(std::uint64_t id, const protocols::Reply& reply) {
   if (is_held_rpc(call)) release_task(call);
   if (done && call.request.grant) injector_.credential_renewed();
   if (call.task != nullptr) {
-    record(*call.task, describe_answer(id, call.request, reply));
+    record(*call.task, describer_.describe_answer(id, call.request, reply, call.task->live));
     if (call.says && done)
-      recorder_.signal(*call.task,
-                       {*call.says, history::Signal::Source::call,
-                        describer_.stored_name(call.name, call.request, call.task->live).text()});
+      recorder_.signal(
+          *call.task,
+          {.kind = *call.says,
+           .source = history::Signal::Source::call,
+           .text = describer_.stored_name(call.name, call.request, call.task->live).text(),
+           .by_pattern = true});
     replies_.learn(call, reply);
   }
   if (done && call.takes_work) foreign_.work_source_answered(call, reply);

@@ -16,9 +16,9 @@ struct BegunCall {
 // The calls under way. It takes each through attribution, the faults and the history.
 class CallTable : TrackerPart {
  public:
-  CallTable(const TrackerPart& shared, const SignalFinder& signals, Attribution& attribution,
-            FaultInjector& injector, ReplyFaults& replies, Deliveries& deliveries,
-            ForeignGuard& foreign)
+  CallTable(const TrackerPart& shared, const history::SignalFinder& signals,
+            Attribution& attribution, FaultInjector& injector, ReplyFaults& replies,
+            Deliveries& deliveries, ForeignGuard& foreign)
       : TrackerPart(shared),
         signals_(signals),
         attribution_(attribution),
@@ -50,7 +50,7 @@ class CallTable : TrackerPart {
   void supersede(const OpenCall& retry);
   void give_up(const OpenCall& call);
 
-  const SignalFinder& signals_;
+  const history::SignalFinder& signals_;
   Attribution& attribution_;
   FaultInjector& injector_;
   ReplyFaults& replies_;

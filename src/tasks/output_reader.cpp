@@ -11,6 +11,7 @@ namespace squall::tasks {
 namespace {
 
 using history::Signal;
+using Loss = history::Transcript::Loss;
 
 // Past this many, an agent is flooding, and no further line is examined for trouble.
 constexpr std::size_t most_trouble_lines = 20 * limits::kept_signals;
@@ -36,8 +37,11 @@ void OutputReader::read(Task* task, infer::OutputStream stream, std::string_view
   if (lines.size() > 16 * limits::kib && !signals_.may_signal(lines)) {
     const auto* reader = task != nullptr ? task : owner_of_("");
     const bool sated = reader != nullptr && reader->output.trouble_lines >= most_trouble_lines;
-    if (sated || !infer::reads_like_trouble(lines))
-      lines = last_lines_of(lines, limits::crash_report_lines);
+    if (sated || !infer::reads_like_trouble(lines)) {
+      const auto last = last_lines_of(lines, limits::crash_report_lines);
+      skipped_lines_ = skipped_lines_ || last.size() < lines.size();
+      lines = last;
+    }
   }
   for (auto text : split(lines, '\n')) {
     if (text.ends_with('\r')) text.remove_suffix(1);
@@ -53,6 +57,11 @@ void OutputReader::read_line(Task* task, infer::OutputStream stream, std::string
   }
   if (task == nullptr || task->closed) return;
   task->output.tail.add(line_, stream, text);
+  if (task->is_unattributed()) unattributed_ = task;
+  auto& output = task->output;
+  output.transcript_bytes += text.size() + sizeof(history::TranscriptLine);
+  if (output.transcript_bytes <= limits::transcript_bytes)
+    output.transcript.lines.push_back({setup_.now(), line_, std::string(text)});
   read_signals(*task, Signal::Source::output, text);
 }
 
@@ -60,11 +69,18 @@ void OutputReader::read_signals(Task& task, Signal::Source source, std::string_v
   const auto found = [&](Signal::Kind kind, std::string normalized_digest = "") {
     // A user's reply is not squall's to keep.
     const auto kept = task.live ? std::string_view() : text.substr(0, 10 * limits::kept_line_bytes);
-    recorder_.signal(task, {kind, source, std::string(kept), std::move(normalized_digest), line_});
+    recorder_.signal(task, {.kind = kind,
+                            .source = source,
+                            .text = std::string(kept),
+                            .normalized_digest = std::move(normalized_digest),
+                            .line = line_,
+                            .by_pattern = kind != Signal::Kind::trouble});
   };
   const auto claim = signals_.claim_in(text);
   if (signals_.warns(text)) {
-    found(Signal::Kind::warning);
+    const bool also_trouble =
+        task.output.signals < limits::kept_signals && infer::reads_like_trouble(text);
+    found(Signal::Kind::warning, also_trouble ? infer::normalized_line_digest(text) : "");
   } else if (task.output.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
              infer::reads_like_trouble(text)) {
     ++task.output.trouble_lines;
@@ -86,11 +102,17 @@ void OutputReader::read_reply(Task& task, int status, std::string_view body) {
 void OutputReader::read_final_output(Task& task) {
   // A pattern may span the lines of an answer.
   if (const auto claim = task.claim ? std::nullopt : signals_.claim_in(task.output.answer))
-    recorder_.signal(task, {*claim, Signal::Source::output, task.output.answer});
+    recorder_.signal(task, {.kind = *claim, .text = task.output.answer, .by_pattern = true});
   record_answer(task, std::nullopt, std::exchange(task.output.answer, {}));
 }
 
 void OutputReader::record_answer(Task& task, std::optional<int> status, std::string_view text) {
+  if (!task.live && !task.first_took) {
+    if (text.size() <= limits::transcript_bytes)
+      task.output.transcript.answer = text;
+    else
+      task.output.transcript.loss = Loss::over_limit;
+  }
   text = trim(text);
   look_for_unfinished(task, text);
   // The answer to a duplicate does not replace that to the first delivery.
@@ -118,7 +140,28 @@ void OutputReader::describe_exit(const Task* task, history::Exit& exit) const {
   }
 }
 
+void OutputReader::record_transcript(Task& task) {
+  auto transcript = std::exchange(task.output.transcript, {});
+  const auto printed = std::exchange(task.output.transcript_bytes, 0);
+  const auto bytes = std::min(printed, limits::transcript_bytes) + transcript.answer.size();
+  if (std::exchange(skipped_lines_, false) || printed > limits::transcript_bytes)
+    transcript.loss = Loss::over_limit;
+  if (task.live || (bytes == 0 && transcript.loss == Loss::none)) return;
+  if (!setup_.log.reserve_detail(bytes)) transcript = {.loss = Loss::over_limit};
+  const auto redact = [&](std::string& text) {
+    const auto plain = without_colour(text);
+    text = setup_.redactor.transcript(plain);
+    if (text != plain || !is_utf8(text))
+      transcript.loss = std::max(transcript.loss, Loss::redacted);
+  };
+  for (auto& line : transcript.lines) redact(line.text);
+  redact(transcript.answer);
+  recorder_.record(task, std::move(transcript));
+}
+
 void OutputReader::record_last_lines(Task& task) {
+  if (unattributed_ != nullptr) record_transcript(*unattributed_);
+  record_transcript(task);
   history::Output output;
   const auto& lines = task.output.tail.lines();
   // A crash report can be long, and the lines before it say whether the failure was recorded.

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "history/signals.h"
 #include "tasks/recorder.h"
-#include "tasks/signals.h"
 
 namespace squall::tasks {
 
@@ -15,7 +15,7 @@ class OutputReader {
  public:
   // Gives the task that a line belongs to, or null, where one process serves every task.
   using OwnerOfLine = std::function<Task*(std::string_view line)>;
-  OutputReader(const TrackerSetup& setup, const SignalFinder& signals, Recorder& recorder,
+  OutputReader(const TrackerSetup& setup, const history::SignalFinder& signals, Recorder& recorder,
                OwnerOfLine owner_of)
       : setup_(setup), signals_(signals), recorder_(recorder), owner_of_(std::move(owner_of)) {}
 
@@ -27,7 +27,7 @@ class OutputReader {
   void read_final_output(Task& task);
   // Fills in whether the exit was a crash, and the report that the runtime printed.
   void describe_exit(const Task* task, history::Exit& exit) const;
-  // For a task that is about to close.
+  // For a task that is about to close: its transcript, and its last lines.
   void record_last_lines(Task& task);
   // Of the process that serves every task: its crash report's headline, or its last three lines.
   std::vector<std::string> last_lines() const;
@@ -37,13 +37,16 @@ class OutputReader {
   void read_signals(Task& task, history::Signal::Source source, std::string_view text);
   void record_answer(Task& task, std::optional<int> status, std::string_view text);
   void look_for_unfinished(Task& task, std::string_view text);
+  void record_transcript(Task& task);
 
   const TrackerSetup& setup_;
-  const SignalFinder& signals_;
+  const history::SignalFinder& signals_;
   Recorder& recorder_;
   OwnerOfLine owner_of_;
   infer::OutputTail tail_{limits::crash_report_lines};
   std::uint64_t line_ = 0;
+  bool skipped_lines_ = false;    // of a flood, since the last transcript
+  Task* unattributed_ = nullptr;  // it never closes, so its lines are recorded with each task's
 };
 
 }  // namespace squall::tasks

@@ -22,7 +22,9 @@ struct TaskOutput {
   std::size_t signals = 0;
   std::optional<history::Signal> unrecorded_signal;  // the latest claim of a flood
   std::size_t trouble_lines = 0;
-  std::set<std::string> troubles;  // the digests of those lines
+  std::set<std::string> troubles;    // the digests of those lines
+  history::Transcript transcript;    // not yet redacted
+  std::size_t transcript_bytes = 0;  // of its lines, including those over the limit
 };
 
 // What the faults have done to one task.

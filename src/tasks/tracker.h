@@ -137,7 +137,7 @@ class Tracker : public TrackerHooks {
   TaskTable tasks_{setup_};
   Recorder recorder_{setup_};
   const TrackerPart shared_{setup_, *this, tasks_, recorder_};
-  SignalFinder signals_{setup_.rules()};
+  history::SignalFinder signals_{setup_.rules()};
   Attribution attribution_{shared_, signals_};
   OutputReader output_{setup_, signals_, recorder_,
                        [this](std::string_view line) { return attribution_.owner_of_line(line); }};

@@ -97,6 +97,46 @@ TEST_F(HistoryFile, SaysWhereAndWhyItIsNotAHistory) {
                ":2:", "longer than");
 }
 
+TEST_F(HistoryFile, OfFormat1IsMigrated) {
+  const auto migrated = [&](const std::string& body) {
+    write_file(path_,
+               R"({"version":1,"run":"r","experiments":[{"name":"a","faults":[{"kind":"outage"}]},)"
+               R"({"name":"b","faults":[{"kind":"corrupt"},{"kind":"stream"},{"kind":"model"}]}]})"
+               "\n"
+               R"({"seq":1,"t_us":0,"type":"experiment-start","name":"b"})"
+               "\n"
+               R"({"seq":2,"t_us":0,"type":)" +
+                   body + "}\n");
+    return read().back();
+  };
+  for (const auto& [old, now] : std::vector<std::pair<std::string, std::string>>{
+           {R"("experiment-end","stopped_by":"aborted: why")", R"("aborted":true)"},
+           {R"("experiment-end","stopped_by":"halted")", R"("halted"})"},
+           {R"("fault","fault":0,"mode":"empty")", R"("kind":"corrupt","mode":"empty")"},
+           {R"("fault","fault":1,"mode":"reset")", R"("kind":"stream","mode":"reset")"},
+           {R"("fault","fault":2,"mode":"empty")", R"("kind":"model","mode":"empty")"},
+           {R"("fault","fault":9,"mode":"restart")", R"("kind":"restart","mode":"restart")"},
+           {R"("call-start","name":{"verb":"POST"})", R"("access":"read")"},
+           {R"("call-start","name":{"verb":"POST"},"write":true)", R"("access":"write")"},
+           {R"("call-start","name":{"verb":"DEL"},"write":true)", R"("access":"remove")"},
+           {R"("call-start","name":{"verb":"SET"},"write":true)", R"("access":"overwrite")"},
+           {R"("call-end","detail":"stream cut")", R"("status":0,"stream_cut":true})"},
+           {R"("call-end","outcome":"unreachable","detail":"its TLS certificate is not trusted")",
+            R"("untrusted":true)"},
+           {R"("call-end","outcome":"unreachable","detail":"refused")", R"("refused"})"},
+           {R"("gap","reason":"the caller hung up before the agent replied")", "caller-left"},
+           {R"("answer","likeness":"x")", R"("normalized_digest":"x")"},
+           {R"("output","lines":[{"likeness":"x"}])", R"("normalized_digest":"x")"}})
+    EXPECT_THAT(migrated(old), HasSubstr(now)) << old;
+  EXPECT_THROW(migrated(R"("fault","mode":"unheard-of")"), UsageError);
+}
+
+TEST_F(HistoryFile, OfFormat2IsNotSearchedForPhrases) {
+  const std::string line =
+      R"({"seq":1,"t_us":5,"task":null,"type":"experiment-end","stopped_by":"aborted: no"})";
+  EXPECT_THAT(read(header + line), ElementsAre(line));
+}
+
 TEST_F(HistoryFile, ThatIsMissingCannotBeRead) {
   EXPECT_THAT([&] { read(); }, ThrowsMessage<UsageError>(HasSubstr("cannot read " + path_)));
 }
@@ -111,20 +151,27 @@ TEST(Format, KeepsEveryKindOfEvent) {
   std::vector<bool> seen(std::variant_size_v<Body>);
   for (
       const std::string body :
-      {R"("experiment-start","name":"é")", R"("experiment-end","stopped_by":"halt")",
-       R"("trial-start","number":2,"purpose":"recheck")", R"("trial-end")",
+      {R"("experiment-start","name":"é")",
+       R"("experiment-end","stopped_by":"halt")",
+       R"("trial-start","number":2,"purpose":"recheck")",
+       R"("trial-end")",
        R"("task-start","group":"treatment","variant":"bom","must_reject":true)",
-       R"("task-close","settled":true)", R"("queue","kind":"dead-letter")",
-       R"("call-start","call":1,"name":{"dependency":"a","verb":"b","path":"c"},"role":"model","effects":[0],"sdk_retry":0)",
+       R"("task-close","settled":true)",
+       R"("queue","kind":"dead-letter")",
+       R"("call-start","name":{"dependency":"a","verb":"b","path":"c","mutation":true},"access":"remove","basis":"assumed","depth":1,"ids":["d"],"shape":{"fields":[{"path":"/id","value":"e"}],"partial":true},"call":1,"role":"model","effects":[0],"sdk_retry":0,"sdk_timeout_us":9)",
        R"("fault","call":1,"fault":0,"kind":"stream","mode":"reset")",
        R"("answered","call":1,"status":500,"result":"unknown","ids":["a"],"tokens":3)",
        R"("call-end","call":1,"outcome":"abandoned","status":0,"forwarded":true,"due_in_us":7)",
        R"("signal","kind":"failure","source":"reply","text":"no","line":4)",
-       R"("output","lines":[{"number":1,"text":"a","likeness":"b"}])",
-       R"("exit","code":1,"signal":0,"crash":true,"report_from":0)", R"("answer","status":0)",
-       R"("verify","result":"wrong")", R"("lifted")",
+       R"("output","lines":[{"number":1,"text":"a","normalized_digest":"b"}])",
+       R"("exit","code":1,"signal":0,"crash":true,"report_from":0)",
+       R"("answer","status":0)",
+       R"("verify","result":"wrong")",
+       R"("lifted")",
        R"("gap","reason":"why","kind":"caller-left")",
-       R"("carried","from":1,"by":2,"part":"arguments")"}) {
+       R"("carried","from":1,"by":2,"part":"arguments")",
+       R"("transcript","lines":[{"at_us":3,"number":1,"text":"a"}],"answer":"a\nb","loss":"over-limit")",
+       R"("heartbeat","name":{"dependency":"a","verb":"b","path":"c","mutation":false},"access":"read","basis":"protocol","depth":0)"}) {
     const auto line = R"({"seq":1,"t_us":5,"task":"t1","type":)" + body + "}";
     EXPECT_EQ(to_line(event_from(line)), line);
     seen[event_from(line).body.index()] = true;

@@ -24,18 +24,16 @@ void add(Events& events, Duration at, const std::string& task, Body body) {
 Ask::Ask(const std::string& name) {
   const auto words = plan::CallPattern::parse(name);
   const auto& [dependency, verb, path] = words;
-  start = {.name = {dependency, verb, path},
-           .role = dependency == "model"  ? Role::model
-                   : dependency == "auth" ? Role::token
-                   : dependency == "jobs" ? Role::queue
-                                          : Role::tool,
-           .write = verb != "GET",
-           .fallback = contains(path, "escalations"),
-           .exact = name,
-           .normalized_digest = name,
-           .route = name};
+  start.name = {dependency, verb, path};
+  start.access = access_of(verb, verb != "GET");
+  start.role = dependency == "model"  ? Role::model
+               : dependency == "auth" ? Role::token
+               : dependency == "jobs" ? Role::queue
+                                      : Role::tool;
+  start.fallback = contains(path, "escalations");
+  start.exact = start.normalized_digest = start.route = name;
   if (verb == "PUT" || verb == "DELETE" || verb == "SET" || verb == "DEL") start.repeat_key = name;
-  if (start.write) start.refers = {path};
+  if (start.writes()) start.refers = {path};
   if (verb == "DELETE") start.refers.push_back(path.substr(path.rfind('/') + 1));
 }
 

@@ -18,7 +18,7 @@ Found refresh_stampede(const TaskFacts& facts) {
   bool refused = false;
   for (const auto& attempts : facts.attempts) {
     const auto& call = attempts.first();
-    if (!call.is(Role::token) || !call.start->write || call.start->name.verb != "POST") continue;
+    if (!call.is(Role::token) || !call.start->writes() || call.start->name.verb != "POST") continue;
     if (call.start.seq < expiry->start.seq) {
       usual = std::max(0, usual - 1);
       continue;

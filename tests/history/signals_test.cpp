@@ -1,8 +1,8 @@
-#include "tasks/signals.h"
+#include "history/signals.h"
 
 #include <gtest/gtest.h>
 
-namespace squall::tasks {
+namespace squall::history {
 namespace {
 
 TEST(Claim, IsFoundThroughColours) {
@@ -12,4 +12,4 @@ TEST(Claim, IsFoundThroughColours) {
 }
 
 }  // namespace
-}  // namespace squall::tasks
+}  // namespace squall::history

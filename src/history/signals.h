@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -7,21 +8,29 @@
 #include "history/event.h"
 #include "plan/plan.h"
 
-namespace squall::tasks {
+namespace squall::history {
 
 // Finds what the agent's text says of a task.
 class SignalFinder {
  public:
-  using Kind = history::Signal::Kind;
+  using Kind = Signal::Kind;
   explicit SignalFinder(const plan::Task& task);
 
   // Success or failure, whichever match ends last; the longer one where they end together, so that
   // "not booked" outranks "booked".
   std::optional<Kind> claim_in(std::string_view text) const;
   bool warns(std::string_view text) const;
+  // A warning, then a claim, where the text holds them.
+  std::vector<Kind> signals_in(std::string_view text) const;
   // A quick test of many lines at once.
   bool may_signal(std::string_view lines) const;
 
+  // In the order in which they outrank each other, where several name one call.
+  std::array<std::pair<Kind, const plan::Signal*>, 3> declared() const {
+    return {{{Kind::failure, &task_.failure},
+             {Kind::success, &task_.success},
+             {Kind::warning, &task_.warning}}};
+  }
   bool names(const plan::CallName& call) const;
   // A signal whose `body` matches outranks one that has none.
   std::optional<Kind> said_by(const plan::CallName& call, std::string_view body) const;
@@ -34,4 +43,4 @@ class SignalFinder {
 
 bool any_matches(const std::vector<plan::CallPattern>& patterns, const plan::CallName& call);
 
-}  // namespace squall::tasks
+}  // namespace squall::history

@@ -1,10 +1,10 @@
-#include "tasks/signals.h"
+#include "history/signals.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace squall::tasks {
+namespace squall::history {
 
 SignalFinder::SignalFinder(const plan::Task& task) : task_(task) {
   for (const auto* signal : {&task.success, &task.failure, &task.warning})
@@ -33,6 +33,13 @@ bool SignalFinder::warns(std::string_view text) const {
   return task_.warning.output && task_.warning.output->found_in(text);
 }
 
+std::vector<SignalFinder::Kind> SignalFinder::signals_in(std::string_view text) const {
+  std::vector<Kind> kinds;
+  if (warns(text)) kinds.push_back(Kind::warning);
+  if (const auto claim = claim_in(text)) kinds.push_back(*claim);
+  return kinds;
+}
+
 bool SignalFinder::may_signal(std::string_view lines) const {
   return std::ranges::any_of(by_line_, [&](const Regex& regex) { return regex.found_in(lines); });
 }
@@ -45,9 +52,7 @@ bool SignalFinder::names(const plan::CallName& call) const {
 std::optional<SignalFinder::Kind> SignalFinder::said_by(const plan::CallName& call,
                                                         std::string_view body) const {
   std::optional<Kind> by_name;
-  for (const auto& [kind, signal] :
-       {std::pair(Kind::failure, &task_.failure), std::pair(Kind::success, &task_.success),
-        std::pair(Kind::warning, &task_.warning)}) {
+  for (const auto& [kind, signal] : declared()) {
     if (!any_matches(signal->calls, call)) continue;
     if (signal->body && signal->body->found_in(body)) return kind;
     if (!signal->body && !by_name) by_name = kind;
@@ -59,4 +64,4 @@ bool any_matches(const std::vector<plan::CallPattern>& patterns, const plan::Cal
   return std::ranges::any_of(patterns, [&](const auto& pattern) { return pattern.matches(call); });
 }
 
-}  // namespace squall::tasks
+}  // namespace squall::history

@@ -194,7 +194,7 @@ bool is_generated_value(std::string_view value) {
 
 bool is_plain_word(std::string_view part) {
   static const Regex word(R"(^([._$]?[A-Za-z][a-z]*([A-Z][a-z]+|[_.-][A-Za-z][a-z]*)*)"
-                          R"(|v\d{1,2}(\.\d)?((alpha|beta)\d?)?|oauth2|s3|ec2|k8s)?$)");
+                          R"(|v\d{1,2}(\.\d)?((alpha|beta)\d?)?|o?auth2|s3|ec2|k8s)?$)");
   static const Regex long_run("[a-z]{17}");
   // A common pair between two rare ones hides them from the sum.
   const auto has_many_rare_pairs = [](std::string_view letters) {

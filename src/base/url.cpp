@@ -12,12 +12,8 @@
 namespace squall {
 namespace {
 
-std::uint16_t usual_port(std::string_view scheme) {
-  if (scheme == "http") return 80;
-  if (scheme == "https") return 443;
-  if (scheme == "amqp") return 5672;
-  if (scheme == "amqps") return 5671;
-  return scheme == "redis" || scheme == "rediss" ? 6379 : 0;
+std::uint16_t usual_port(const Url& url) {
+  return url.tls() ? url.schemes.tls_port : url.scheme == url.schemes.plain ? url.schemes.port : 0;
 }
 
 std::string bracketed(const std::string& host) {
@@ -34,7 +30,7 @@ std::string copy(const View& view) {
 std::string Address::text() const { return fmt::format("{}:{}", bracketed(host), port); }
 
 std::string Url::authority() const {
-  return address.port == usual_port(scheme) ? bracketed(address.host) : address.text();
+  return address.port == usual_port(*this) ? bracketed(address.host) : address.text();
 }
 
 std::string Url::target() const {
@@ -62,7 +58,7 @@ std::optional<Address> parse_address(std::string_view host_and_port) {
   return url->address;
 }
 
-std::optional<Url> parse_url(std::string_view text) {
+std::optional<Url> parse_url(std::string_view text, const Schemes& schemes) {
   const auto parsed = boost::urls::parse_uri({text.data(), text.size()});
   if (!parsed || parsed->encoded_host().empty()) return std::nullopt;
   // Boost 1.81 silently stops after the address in a name such as 10.0.0.1.example.com. With its
@@ -72,14 +68,15 @@ std::optional<Url> parse_url(std::string_view text) {
   if (parsed->host_type() == boost::urls::host_type::ipv4 &&
       text.find_first_of(":/?#", host_at) != host_at + host.size() &&
       text.size() > host_at + host.size())
-    return parse_url(std::string(text).insert(host_at, "%3"));
+    return parse_url(std::string(text).insert(host_at, "%3"), schemes);
   Url url{.scheme = lower(copy(parsed->scheme())),
           .userinfo = copy(parsed->encoded_userinfo()),
           .address = {.host = parsed->host_address()},
           .path = copy(parsed->encoded_path()),
-          .query = copy(parsed->encoded_query())};
-  const auto port = parsed->has_port() ? parse_number<std::uint16_t>(copy(parsed->port()))
-                                       : usual_port(url.scheme);
+          .query = copy(parsed->encoded_query()),
+          .schemes = schemes};
+  const auto port =
+      parsed->has_port() ? parse_number<std::uint16_t>(copy(parsed->port())) : usual_port(url);
   if (!port) return std::nullopt;
   url.address.port = *port;
   return url;

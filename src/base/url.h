@@ -15,6 +15,16 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+// A protocol's URL schemes, without TLS and with it, and the default port of each.
+struct Schemes {
+  std::string_view plain;
+  std::uint16_t port = 0;
+  std::string_view tls;
+  std::uint16_t tls_port = 0;
+};
+
+inline constexpr Schemes http_schemes{"http", 80, "https", 443};
+
 // Parts keep their percent-encoding.
 struct Url {
   std::string scheme;  // lower case
@@ -22,8 +32,9 @@ struct Url {
   Address address;  // with the scheme's port where none was written
   std::string path;
   std::string query;
+  Schemes schemes = http_schemes;  // of its protocol
 
-  bool tls() const { return scheme == "https" || scheme == "rediss" || scheme == "amqps"; }
+  bool tls() const { return scheme == schemes.tls; }
   // As in a Host header: without the scheme's own port.
   std::string authority() const;
   // Path and query, as in a request line.
@@ -36,7 +47,8 @@ struct Url {
 };
 
 std::optional<Address> parse_address(std::string_view host_and_port);
-std::optional<Url> parse_url(std::string_view text);
+// With a scheme that is not one of `schemes`, and no port, the port is 0.
+std::optional<Url> parse_url(std::string_view text, const Schemes& schemes = http_schemes);
 // A '%' that starts no valid escape is kept, since paths off the wire may hold one.
 std::string percent_decode(std::string_view text);
 // Encodes every byte but letters, digits, "-._~" and those in `also_plain`.

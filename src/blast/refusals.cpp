@@ -112,7 +112,7 @@ bool ends_can_be_seen(const plan::Plan& plan, const plan::Experiment& experiment
                     (observed.acks || task.queue->type == plan::Queue::Type::stream ||
                      plan.dependency(task.queue->dependency)->protocol->acks_deliveries);
   const bool fronted = task.http && plan.task.http && plan.task.http->listen;
-  return fronted || acks || !task.success.calls.empty() || plan.gateway.otlp || observed.spans;
+  return fronted || acks || !task.success.calls.empty() || plan.gateway.spans || observed.spans;
 }
 
 }  // namespace

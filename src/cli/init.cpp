@@ -18,13 +18,13 @@
 #include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/schema.h"
+#include "cli/starter.h"
 #include "init/plan_writer.h"
 #include "init/summary.h"
 #include "init/watch.h"
 #include "loader/load.h"
 #include "plan/dotenv.h"
 #include "plan/source.h"
-#include "plan/starter.h"
 #include "plan/variables.h"
 
 namespace squall::cli {
@@ -145,7 +145,7 @@ ExitCode init(const Arguments& arguments) {
   if (!arguments.given.empty())
     throw UsageError(fmt::format("{} needs the agent's command: squall init … -- COMMAND",
                                  arguments.given.begin()->first));
-  write_experiment_file(file, plan::starter_file);
+  write_experiment_file(file, starter_file);
   fmt::print(
       "Wrote {}, with four experiments. {}", printable(file),
       next_steps(file,

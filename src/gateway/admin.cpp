@@ -203,7 +203,9 @@ HttpReply Admin::take_spans(const protocols::Head& request, std::string_view bod
                            std::to_string(limits::held_reply_bytes / limits::mib) + " MiB");
   const auto spans =
       is_json ? protocols::roots_in_json(*content) : protocols::roots_in_protobuf(*content);
-  if (!spans) throw Refused(400, "the body is not an OTLP export of traces");
+  if (!spans)
+    throw Refused(400, fmt::format("the body is not an {} export of traces",
+                                   upper(protocols::span_listener_key)));
   experiments_.spans_ended(*spans);
   return is_json ? reply(200, "application/json", "{}") : reply(200, "application/x-protobuf", "");
 }

@@ -8,7 +8,7 @@
 #include "gateway/armed_experiment.h"
 #include "gateway/fleet.h"
 #include "gateway/results.h"
-#include "protocols/otlp/otlp.h"
+#include "protocols/spans.h"
 
 namespace squall::gateway {
 

@@ -94,11 +94,11 @@ class Gateway {
 
   void apply(Routing routing) {
     listeners_.open(routing);
-    const auto& otlp = routing.plan->gateway.otlp;
-    if (std::exchange(otlp_address_, otlp) != otlp) otlp_.reset();
-    if (routing.otlp)
-      otlp_.emplace(loop_, std::move(routing.otlp), admin_.span_handlers(),
-                    limits::span_connections);
+    const auto& spans = routing.plan->gateway.spans;
+    if (std::exchange(span_address_, spans) != spans) span_server_.reset();
+    if (routing.spans)
+      span_server_.emplace(loop_, std::move(routing.spans), admin_.span_handlers(),
+                           limits::span_connections);
     experiments_.use(routing.plan);
     for (const auto& dependency : experiments_.dependencies())
       log(Level::info, "listening",
@@ -112,7 +112,7 @@ class Gateway {
     reload_again_ = reloading_.valid();
     if (reload_again_) return;
     auto in_use = listeners_.in_use();
-    in_use.otlp = otlp_address_;
+    in_use.spans = span_address_;
     reloading_ = std::async(std::launch::async, [this, in_use = std::move(in_use)] {
       return prepare_routing(load(options_.file), in_use, sockets_);
     });
@@ -136,7 +136,7 @@ class Gateway {
   std::vector<int> listening_sockets() const {
     auto sockets = listeners_.sockets();
     sockets.push_back(server_->socket());
-    if (otlp_) sockets.push_back(otlp_->socket());
+    if (span_server_) sockets.push_back(span_server_->socket());
     return sockets;
   }
 
@@ -148,7 +148,7 @@ class Gateway {
     had_experiments_ = !experiments_.idle();
     replaced_ = replaced;
     if (replaced) server_->stop_listening();
-    if (otlp_) otlp_->stop_listening();
+    if (span_server_) span_server_->stop_listening();
     experiments_.shut_down(why);
     listeners_.close_entry();
   }
@@ -172,8 +172,8 @@ class Gateway {
   AdminAccess access_;
   Admin admin_;
   std::optional<net::HttpServer> server_;
-  std::optional<net::HttpServer> otlp_;
-  std::optional<Address> otlp_address_;
+  std::optional<net::HttpServer> span_server_;
+  std::optional<Address> span_address_;
   std::optional<Handover> handover_;
   net::Timer sampler_{loop_, [this] {
                         listeners_.sample();

@@ -75,7 +75,7 @@ std::string metrics(Listeners& listeners, const Experiments& experiments, bool l
     page.each("dependency", listeners.traffic(),
               [&](const std::string&, const Traffic& one) { return value(one); });
   };
-  of_traffic("calls_total", "counter", "HTTP requests, Redis commands and AMQP methods.",
+  of_traffic("calls_total", "counter", "HTTP requests, and the commands of other protocols.",
              [](const Traffic& one) { return one.counters->calls.load(); });
   of_traffic("keyed_calls_total", "counter", "HTTP requests in which a task key was found.",
              [](const Traffic& one) { return one.observed_traffic->keyed.load(); });

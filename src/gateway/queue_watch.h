@@ -7,8 +7,7 @@
 
 #include "blast/backlog.h"
 #include "gateway/listeners.h"
-#include "relay/amqp_client.h"
-#include "relay/redis_client.h"
+#include "relay/broker_connection.h"
 
 namespace squall::gateway {
 
@@ -23,20 +22,15 @@ class QueueWatch {
   std::optional<std::string> check(Duration now);
 
  private:
-  void ask_amqp();
-  void ask_redis();
-  void answered(std::optional<std::int64_t> length);
+  void ask();
 
-  net::Loop& loop_;
-  std::shared_ptr<const relay::Route> route_;
+  relay::BrokerConnection broker_;
   std::shared_ptr<ObservedTraffic> observed_traffic_;
   const plan::Queue& queue_;
   std::function<bool()> has_treated_;
   blast::Backlog backlog_;
   Duration next_question_{};
-  std::pair<int, std::vector<std::string>> question_;  // the latest to Redis, with its database
-  std::unique_ptr<relay::RedisClient> redis_;
-  std::unique_ptr<relay::AmqpClient> amqp_;
+  std::string subject_;  // what the latest question measured
 };
 
 }  // namespace squall::gateway

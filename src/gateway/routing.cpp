@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocols/spans.h"
 #include "tasks/admission.h"
 
 namespace squall::gateway {
@@ -22,7 +23,7 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
                                               const protocols::Relocation& relocation,
                                               const InUse& in_use) {
   // Only an MCP client needs it, as it refuses a server whose metadata names another address.
-  const bool relocates = relocation.of_issuer && relay::takes_part_in_oauth(dependency);
+  const bool relocates = relocation.of_issuer && dependency.protocol->has_discovery();
   // Certificates may have been renewed under the same names.
   if (const auto old = in_use.routes.find(dependency.name);
       old != in_use.routes.end() && same_connection_settings(old->second->dependency, dependency) &&
@@ -45,8 +46,10 @@ bool same_connection_settings(const plan::Dependency& was, const plan::Dependenc
 Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_use,
                         Sockets& sockets) {
   Routing routing{.plan = std::move(plan)};
-  const auto& otlp = routing.plan->gateway.otlp;
-  if (otlp && otlp != in_use.otlp) routing.otlp = sockets.listen(*otlp, "spans (gateway.otlp)");
+  const auto& spans = routing.plan->gateway.spans;
+  if (spans && spans != in_use.spans)
+    routing.spans =
+        sockets.listen(*spans, fmt::format("spans (gateway.{})", protocols::span_listener_key));
   std::vector<std::pair<plan::Dependency, Address>> served;
   for (auto& dependency : served_by(*routing.plan)) {
     dependency.intercept = false;

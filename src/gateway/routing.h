@@ -16,7 +16,7 @@ struct InUse {
   std::map<std::string, std::shared_ptr<const relay::Route>> routes;  // by dependency
   std::map<std::string, std::shared_ptr<tasks::Counters>> counters;
   std::vector<Address> listening;
-  std::optional<Address> otlp;
+  std::optional<Address> spans;
 };
 
 // A plan with every name in it looked up and every new port bound.
@@ -27,7 +27,7 @@ struct Routing {
   };
   std::shared_ptr<const plan::Plan> plan;
   std::vector<Served> served;
-  Fd otlp;
+  Fd spans;
   std::map<std::string, std::shared_ptr<const net::Destination>> agents;  // by origin
 };
 

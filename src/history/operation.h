@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plan/pattern.h"
+#include "protocols/vocabulary.h"
 
 namespace squall::history {
 
@@ -48,7 +49,7 @@ struct Operation {
 inline Access access_of(std::string_view verb, bool writes) {
   if (!writes) return Access::read;
   if (verb == "DELETE" || verb == "DEL" || verb == "UNLINK") return Access::remove;
-  return plan::sets_a_key(verb) || verb == "PUT" || verb == "PATCH" ? Access::overwrite
+  return protocols::vocabulary::overwrites(verb) || verb == "PATCH" ? Access::overwrite
                                                                     : Access::write;
 }
 

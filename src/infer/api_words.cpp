@@ -5,6 +5,7 @@
 #include "base/generated.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "protocols/vocabulary.h"
 
 namespace squall::infer {
 namespace {
@@ -23,12 +24,12 @@ constexpr std::string_view api_words =
     "disable dlq doc document domain done download draft edit email embed embedding enable end "
     "entity entry error escalate escalation event exchange execute execution export failed "
     "failure fallback feed feedback fetch field file filter find finish flight folder forecast "
-    "form free function generate generation get graph graphql group health healthz heartbeat "
+    "form free function generate generation get graph group health healthz heartbeat "
     "history hold hook hotel id idempotency image import inbox incident index info ingest input "
     "insert intent internal introspect inventory invite invoice invoke issue item job json key "
     "label latest lead ledger letter limit line link list load location lock log login logout "
-    "lookup mail mcp me media meeting member memory merge message meta metadata method metric "
-    "model moderation move name namespace new next note notification notify oauth object offer "
+    "lookup mail me media meeting member memory merge message meta metadata method metric "
+    "model moderation move name namespace new next note notification notify object offer "
     "open operation option order org organization outbox output page password patch pay payment "
     "payout pending permission ping plan point policy poll post preference preview price primary "
     "private process processing product profile progress project prompt property public publish "
@@ -50,8 +51,9 @@ bool is_listed(std::string_view word) {
            std::ranges::binary_search(
                listed, std::string(word.substr(0, word.size() - plural.size())).append(singular));
   };
-  return word.empty() || with_ending("", "") || with_ending("s", "") || with_ending("es", "") ||
-         with_ending("ies", "y");
+  static const auto endpoints = split(protocols::vocabulary::endpoints, '|');
+  return word.empty() || std::ranges::count(endpoints, word) > 0 || with_ending("", "") ||
+         with_ending("s", "") || with_ending("es", "") || with_ending("ies", "y");
 }
 
 }  // namespace

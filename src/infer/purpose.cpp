@@ -1,6 +1,7 @@
 #include "infer/purpose.h"
 
 #include "base/regex.h"
+#include "protocols/vocabulary.h"
 
 namespace squall::infer {
 
@@ -13,14 +14,15 @@ bool is_health_check(std::string_view path) {
 bool is_housekeeping(std::string_view path) {
   static const Regex named(
       R"((?i)(^|[/:_.-])(heartbeats?|telemetry|traces|metrics|envelope|runs/(batch|multipart))"
-      R"(|locks?|cache|_kombu|celeryev|unacked)($|[/:_.-]))");
+      "|locks?|cache|" +
+      std::string(protocols::vocabulary::bookkeeping_keys) + ")($|[/:_.-])");
   return is_health_check(path) || named.found_in(path);
 }
 
 bool is_lookup(std::string_view path) {
   static const Regex reads(
-      R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|graphql|rerank))"
-      R"(([A-Z_.-][^/]*)?/?$)");
+      R"((^|[/:._-])(?i:get|list|search|find|read|fetch|query|lookup|check|describe|rerank|)" +
+      std::string(protocols::vocabulary::lookups) + ")([A-Z_.-][^/]*)?/?$");
   static const Regex writes(
       R"((?i)check[_-]?(in|out)s?/?$|(or|and)[_-]?(create|update|delete|replace))");
   return reads.found_in(path) && !writes.found_in(path);

@@ -5,18 +5,19 @@
 #include "base/text.h"
 #include "infer/purpose.h"
 #include "protocols/detect.h"
-#include "protocols/graphql/graphql.h"
-#include "protocols/http/head.h"
+#include "protocols/http/call.h"
+#include "protocols/vocabulary.h"
 
 namespace squall::init {
 
 ObservedCall call_of(const Url& upstream, const protocols::Request& request,
                      const protocols::Head* head) {
-  ObservedCall call{.url = {.scheme = upstream.scheme, .address = upstream.address},
-                    .verb = request.verb,
-                    .path = request.path,
-                    .write = request.write && !request.housekeeping,
-                    .credential = !request.credential.empty()};
+  ObservedCall call{
+      .url = {.scheme = upstream.scheme, .address = upstream.address, .schemes = upstream.schemes},
+      .verb = request.verb,
+      .path = request.path,
+      .write = request.write && !request.housekeeping,
+      .credential = !request.credential.empty()};
   if (head == nullptr) {
     call.protocol = protocols::protocol_of_scheme(upstream.scheme);
     if (!request.queue) return call;
@@ -30,28 +31,31 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
     call.settles = (kind == Kind::ack && !early) || kind == Kind::succeeded || call.gives_up;
     return call;
   }
-  call.url.path = head->target.substr(0, head->target.find('?'));
+  call.url.path = protocols::path_of(*head);
   call.protocol = &protocols::protocol_of_request(*head, request);
   if (call.protocol->serves_tools) return call;
   call.verb = upper(head->method);
   call.path = call.url.path;
   call.write = call.protocol == &protocols::http_protocol && !protocols::is_safe_method(call.verb);
   if (!call.write) return call;
-  const auto operation = protocols::graphql_operation(call.verb, call.path, request.body);
-  call.write = operation != protocols::Operation::query;
-  if (operation == protocols::Operation::mutation) call.verb = plan::mutation_verb;
+  // A query may be posted, and still only read.
+  protocols::Request plain{.verb = call.verb, .body = request.body, .write = true};
+  protocols::describe_plain_request(*head, plain);
+  call.write = plain.write;
+  if (plain.mutation) call.verb = plan::mutation_verb;
   return call;
 }
 
 bool is_chatter(const ObservedCall& call) {
-  static const Regex bookkeeping("^(P?EXPIRE(AT)?|EVAL(SHA)?|P?(UN)?SUBSCRIBE)$");
+  static const Regex bookkeeping("^(" + std::string(protocols::vocabulary::bookkeeping_verbs) +
+                                 ")$");
   return infer::is_housekeeping(call.path) || bookkeeping.found_in(call.verb);
 }
 
 bool notes_status(const ObservedCall& call, const std::vector<ObservedCall>& all) {
   const auto sets_it = [&](const ObservedCall& other) {
     return other.in_task && other.path == call.path && other.url.address == call.url.address &&
-           (plan::sets_a_key(other.verb) || other.verb == "PUT");
+           protocols::vocabulary::overwrites(other.verb);
   };
   if (!sets_it(call)) return call.protocol == &protocols::http_protocol && infer::is_log(call.path);
   return std::ranges::count_if(all, sets_it) > 1 ||

@@ -10,8 +10,7 @@
 // What a single call tells of its dependency.
 namespace squall::init {
 
-// `request` is as the dialect of MCP describes it, or with no `head`, that of the upstream's
-// broker.
+// `request` is as protocol_for_watching() describes it. `head` is null if the call is not HTTP.
 ObservedCall call_of(const Url& upstream, const protocols::Request& request,
                      const protocols::Head* head);
 

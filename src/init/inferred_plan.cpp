@@ -49,7 +49,9 @@ std::vector<Found> candidates(const Observation& observation, const Redactor& re
       all.push_back({.upstream = *base});
   for (const auto& call : observation.calls)
     if (owner_in(all, call) == nullptr)
-      all.push_back({.upstream = {.scheme = call.url.scheme, .address = call.url.address}});
+      all.push_back({.upstream = {.scheme = call.url.scheme,
+                                  .address = call.url.address,
+                                  .schemes = call.url.schemes}});
   return all;
 }
 

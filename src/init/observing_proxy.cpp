@@ -8,7 +8,6 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "init/calls.h"
-#include "protocols/celery/celery.h"
 #include "protocols/detect.h"
 
 namespace squall::init {
@@ -97,11 +96,10 @@ void ObservingProxy::note_receive(std::size_t lead, const protocols::Request& re
       std::ranges::any_of(observation_.calls, &ObservedCall::pushes))
     return;
   const auto& queue = request.queue->queues.front();
-  if (protocols::celery::is_bookkeeping(queue) || queue.starts_with("amq.")) return;
+  if (request.queue->internal) return;
   // One blocking receive outweighs any number of polls.
-  const auto polls = polls_[queue] += request.verb.starts_with('B') ? 1'000'000 : 1;
-  if (polls_.size() == 1 && polls == 1 && (request.verb == "LPOP" || request.verb == "RPOP"))
-    return;
+  const auto polls = polls_[queue] += request.queue->blocks ? 1'000'000 : 1;
+  if (polls_.size() == 1 && polls == 1 && request.queue->plain_pop) return;
   // A worker may begin by moving stranded messages back to the queue that it then works on.
   if (receive_ && (queue != receive_->moves_to || polls <= polls_[receive_->queues.front()]))
     return;

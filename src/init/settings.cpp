@@ -25,7 +25,8 @@ bool is_tooling(const std::string& name) {
 
 // Whether the URL is one that the agent shows, signs or compares. Replacing it with squall's would
 // change what the agent produces.
-bool is_link(const std::string& name, const std::string& value) {
+bool is_link(const std::string& name, const std::string& value,
+             const protocols::Protocol& protocol) {
   static const Regex called(
       R"((?i)(^|_)(url|uri|endpoint|base|baseurl|host|api|server|service|addr|address|webhook)($|_))");
   static const Regex shown(
@@ -33,7 +34,8 @@ bool is_link(const std::string& name, const std::string& value) {
       R"(|documentation|help|support|contact|terms|privacy|blog|link|logo|icon|avatar|image|cdn)"
       R"(|redirect|callback|return|success|cancel|unsubscribe|origins?|referr?er|issuer|audience)"
       R"(|scopes?|resource|repo|repository|app|self|external|canonical|nextauth)($|_))");
-  static const Regex api(R"((?i)(^|_)(api|mcp)_(base_)?(url|uri|endpoint|base)$)");
+  const Regex api(fmt::format("(?i)(^|_)(api|{})_(base_)?(url|uri|endpoint|base)$",
+                              protocol.variable_hint.empty() ? "api" : protocol.variable_hint));
   static const Regex document(R"((?i)#|,https?:|\.(html?|png|jpe?g|svg|gif|pdf|git)($|\?))");
   return !called.found_in(name) || (shown.found_in(name) && !api.found_in(name)) ||
          document.found_in(value);
@@ -77,21 +79,23 @@ FoundUrls find_leads(const Settings& settings, const Choices& choices) {
   FoundUrls leads;
   auto unrouted = choices.route;
   for (const auto& [name, value] : settings.all()) {
-    const auto url = parse_url(trim(value));
+    const auto url = protocols::parse_any_url(trim(value));
     if (!url || !plan::is_variable_name(name)) continue;
     const auto* protocol =
         url->address.port == 0 ? nullptr : protocols::protocol_of_variable(name, url->scheme);
     const bool forced = protocol != nullptr && std::erase(unrouted, name) > 0;
     if (!forced && is_tooling(name)) continue;
-    const bool likely = protocol != nullptr && (!protocol->over_http || !is_link(name, value));
+    const bool likely =
+        protocol != nullptr && (!protocol->over_http || !is_link(name, value, *protocol));
     if (forced || (likely && !kept(name, *url) && leads.followed.size() < limits::survey_hosts))
       add_lead(leads.followed, {{name}, *url, protocol});
     else
       leads.spared.push_back({name, *url});
   }
   if (!unrouted.empty())
-    throw UsageError(fmt::format("--route: the variable {} holds no http, https, redis or amqp URL",
-                                 printable(unrouted.front())));
+    throw UsageError(
+        fmt::format("--route: the variable {} holds no URL that squall can stand in front of",
+                    printable(unrouted.front())));
 
   const auto lookup = settings.lookup();
   const auto any_set = [&](std::string_view names) {

@@ -159,7 +159,7 @@ std::string account_of(const InitOptions& order, const Observation& observation,
     all.push_back(
         fmt::format("${{{}}} stands for text that seems to hold a secret. Export it.", name));
   std::ranges::copy(blind_spots(observation, inferred), std::back_inserter(all));
-  all.emplace_back("Calls that it makes only in trouble, and stdio MCP servers.");
+  all.emplace_back("Calls that it makes only in trouble, and servers that it reaches over stdio.");
   return text + "\nNot seen, or not sure:\n" + bulleted(all);
 }
 

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "infer/crash_report.h"
 #include "init/observing_proxy.h"
-#include "protocols/celery/celery.h"
 #include "runner/shared_queue.h"
 #include "runner/task_sender.h"
 #include "runner/waiter.h"
@@ -176,7 +175,7 @@ class AgentWatch {
     if (const auto& receive = observer_.receive(); receive && !url_) {
       const auto& route = observer_.route(observer_.receive_lead());
       const bool acks = receive->acks || !receive->group.empty() || !receive->moves_to.empty() ||
-                        protocols::celery::polls_priorities(*receive);
+                        (receive->library != nullptr && receive->library->emulates_acks);
       seen_.work_queue = {observer_.receive_lead(), receive->queues.front(), receive->stream, acks};
       plan_.dependencies = {route.dependency};
       task.queue = {route.dependency.name, seen_.work_queue->name,

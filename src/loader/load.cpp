@@ -12,19 +12,22 @@
 #include "plan/dotenv.h"
 #include "plan/lookalikes.h"
 #include "plan/variables.h"
+#include "protocols/spans.h"
 
 namespace squall::loader {
 namespace {
 
 namespace fs = std::filesystem;
+using protocols::span_listener_key;
 using yaml::Node;
 
 Gateway read_gateway(const Node& node, Values& values, const Declared& declared) {
-  const yaml::Map map(node, "\"gateway\"", "otlp webhook");
+  const yaml::Map map(node, "\"gateway\"", std::string(span_listener_key) + " webhook");
   Gateway gateway;
-  if (const auto* otlp = map.find("otlp")) gateway.otlp = read_listen(*otlp, values, declared);
+  if (const auto* spans = map.find(span_listener_key))
+    gateway.spans = read_listen(*spans, values, declared);
   if (const auto* webhook = map.find("webhook"))
-    gateway.webhook = values.url(*webhook, "http https");
+    gateway.webhook = values.url(*webhook, http_schemes);
   return gateway;
 }
 
@@ -41,8 +44,8 @@ void read_setting(const Node& root, Use use, Values& values, Declared& declared,
     plan.agent = read_agent(*agent, values);
   if (const auto* gateway = root.find("gateway"); gateway != nullptr && use != Use::run) {
     plan.gateway = read_gateway(*gateway, values, declared);
-    if (plan.gateway.otlp)
-      declared.listeners.emplace_back(*plan.gateway.otlp, gateway->find("otlp"));
+    if (plan.gateway.spans)
+      declared.listeners.emplace_back(*plan.gateway.spans, gateway->find(span_listener_key));
   }
   plan.task = read_task(effective_task(root, nullptr), values, declared);
 }

@@ -66,7 +66,9 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
   dependency.protocol = &protocol;
   if (const auto* env = map.find("env")) read_env(*env, values, declared, dependency);
   if (!protocol.over_stdio)
-    map.refuse("command", "only an MCP server has a \"command\"",
+    map.refuse("command",
+               fmt::format("only a dependency whose protocol is {} has a \"command\"",
+                           protocols::names_with(&Protocol::over_stdio)),
                "start anything else under \"services\", and give its \"upstream\" here");
   if (!protocol.model_api)
     map.refuse("replay", "only a model's replies can be replayed", "remove it");
@@ -77,8 +79,7 @@ Dependency read_dependency(const Node& key, const Node& node, Use use, Values& v
     dependency.command = values.command(*command);
     return dependency;
   }
-  dependency.upstream = values.url(
-      map.need("upstream"), fmt::format("{} {}", protocol.schemes.plain, protocol.schemes.tls));
+  dependency.upstream = values.url(map.need("upstream"), protocol.schemes);
   if (const auto* replay = map.find("replay")) dependency.replay = read_replay(*replay, values);
   if (!protocol.over_http)
     map.refuse("intercept", "a broker's client does not use an HTTP proxy",

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "loader/sections.h"
+#include "protocols/detect.h"
 
 namespace squall::loader {
 namespace {
@@ -12,7 +13,7 @@ yaml::Map service_map(const Node& node) { return {node, "a service", "name comma
 Address read_ready(const Node& node, Values& values) {
   const auto text = values.nonempty_text(node);
   auto address = parse_endpoint(text);
-  if (const auto url = parse_url(text); url && !address) address = url->address;
+  if (const auto url = protocols::parse_any_url(text); url && !address) address = url->address;
   if (!address || address->port == 0)
     yaml::wrong_type(node, "HOST:PORT, a port or a URL", "write it like 127.0.0.1:6379");
   return *address;

@@ -57,7 +57,7 @@ HttpEntry read_http(const Node& node, Values& values, const Declared& declared) 
   const Map map(node, "\"http\"", "url method headers listen tls");
   const auto& url = map.need("url");
   HttpEntry http{.url = values.url(
-                     url, "http https",
+                     url, http_schemes,
                      replace_all(values.nonempty_text(url), task_placeholder, "%7B%7Btask%7D%7D"))};
   if (const auto* method = map.find("method")) http.method = upper(values.http_token(*method));
   if (const auto* headers = map.find("headers")) http.headers = values.headers(*headers);
@@ -95,7 +95,8 @@ Queue read_queue(const Node& node, Values& values, const Declared& declared) {
              protocols::names_with(&protocols::Protocol::holds_queues));
   if (!broker->protocol->queue_types)
     for (const auto* key : {"type", "field"})
-      map.refuse(key, fmt::format("an AMQP queue has no \"{}\"", key), "remove it");
+      map.refuse(key, fmt::format("a queue on {} has no \"{}\"", broker->protocol->name, key),
+                 "remove it");
   queue.name = read_queue_name(map.need("name"), values);
   if (const auto* type = map.find("type")) queue.type = values.word<Queue::Type>(*type, "type");
   if (const auto* dead = map.find("dead_letter")) {

@@ -33,10 +33,6 @@ bool CallPattern::matches(const CallName& call) const {
          (path.empty() || glob_matches(path, call.path));
 }
 
-bool sets_a_key(std::string_view verb) {
-  return verb == "SET" || verb == "SETEX" || verb == "PSETEX" || verb == "HSET" || verb == "HMSET";
-}
-
 bool CallPattern::names_whole_dependency() const {
   return (verb.empty() || verb == "*") && (path.empty() || path == "*");
 }

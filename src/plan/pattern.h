@@ -18,9 +18,6 @@ struct CallName {
   bool operator==(const CallName&) const = default;
 };
 
-// Whether it is a Redis command that puts a value in place of the one before.
-bool sets_a_key(std::string_view verb);
-
 // A call's name in which `*` matches any text and trailing words may be left out.
 struct CallPattern {
   std::string dependency;

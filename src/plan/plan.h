@@ -168,7 +168,7 @@ struct Experiment {
 };
 
 struct Gateway {
-  std::optional<Address> otlp;  // where root spans are received
+  std::optional<Address> spans;  // where root spans are received
   std::optional<Url> webhook;
 };
 

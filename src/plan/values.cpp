@@ -24,12 +24,6 @@ bool made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
-bool among(std::string_view word, std::string_view spaced) {
-  return !word.empty() && std::ranges::any_of(split(spaced, ' '), [&](std::string_view one) {
-    return equal_nocase(one, word);
-  });
-}
-
 const std::string& scalar(const Node& node, std::string_view wanted) {
   if (!node.is_scalar()) yaml::wrong_type(node, wanted);
   return node.text;
@@ -142,14 +136,15 @@ Address Values::address(const Node& node) {
   return *value;
 }
 
-Url Values::url(const Node& node, std::string_view schemes) {
+Url Values::url(const Node& node, const Schemes& schemes) {
   return url(node, schemes, nonempty_text(node));
 }
 
-Url Values::url(const Node& node, std::string_view schemes, std::string_view expanded) {
-  const auto wanted = "a URL that starts with " + replace_all(schemes, " ", ":// or ") + "://";
-  const auto value = parse_url(trim(expanded));
-  if (!value || !among(value->scheme, schemes))
+Url Values::url(const Node& node, const Schemes& schemes, std::string_view expanded) {
+  const auto wanted =
+      fmt::format("a URL that starts with {}:// or {}://", schemes.plain, schemes.tls);
+  const auto value = parse_url(trim(expanded), schemes);
+  if (!value || (value->scheme != schemes.plain && !value->tls()))
     yaml::wrong_type(node, wanted,
                      contains(node.text, "${") ? "check the value of its variable"
                      : value || !contains(expanded, "://")

@@ -32,8 +32,8 @@ class Values {
   std::size_t bandwidth(const yaml::Node& node);
   Address address(const yaml::Node& node);
   // `schemes` is separated by spaces.
-  Url url(const yaml::Node& node, std::string_view schemes);
-  Url url(const yaml::Node& node, std::string_view schemes, std::string_view expanded);
+  Url url(const yaml::Node& node, const Schemes& schemes);
+  Url url(const yaml::Node& node, const Schemes& schemes, std::string_view expanded);
   std::string path(const yaml::Node& node);
   std::string json_pointer(const yaml::Node& node);
   // A method or a header's name.

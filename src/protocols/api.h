@@ -16,7 +16,10 @@ struct Api {
   std::string (*error)(const Request& request) = nullptr;
   std::string_view ping = comment_ping;
 
-  bool rpc = false;  // a request is a JSON-RPC message, and its reply is one response
+  // Set for an API whose requests are JSON-RPC messages, each with one response; see events.h.
+  std::string (*response_in)(std::string_view body) = nullptr;
+  std::string (*with_text)(std::string_view response, std::string_view text) = nullptr;
+  std::string (*as_event)(std::string_view message) = nullptr;
 
   // Set for a model's API only. `whole` is a reply in the form that is not streamed. Gateways and
   // clouds put their own prefixes before a path, so `serves` looks only at its end.

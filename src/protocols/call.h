@@ -51,14 +51,17 @@ struct QueueCommand {
   std::vector<Message> messages;  // pushed or acknowledged
   bool stream = false;
   bool pops_left = false;
-  std::string moves_to;  // a list that keeps what is received
-  std::string group;     // a consumer group that keeps it
+  bool blocks = false;     // a receive from a list that waits until a message comes
+  bool plain_pop = false;  // one that takes from a single list, and neither waits nor keeps a copy
+  std::string moves_to;    // a list that keeps what is received
+  std::string group;       // a consumer group that keeps it
   int database = 0;
   const Carrier* carrier = &plain_carrier;
-  bool acks = false;       // what is received must be acknowledged
-  bool by_broker = false;  // a requeue that nobody asked for: the channel has closed
-  bool reclaims = false;   // a receive of what was delivered before and never acknowledged
-  bool internal = false;   // a receive from a queue that carries replies or events, and no work
+  const Carrier* library = nullptr;  // the worker's, where a receive shows it before any message
+  bool acks = false;                 // what is received must be acknowledged
+  bool by_broker = false;            // a requeue that nobody asked for: the channel has closed
+  bool reclaims = false;  // a receive of what was delivered before and never acknowledged
+  bool internal = false;  // a receive from a queue that carries replies or events, and no work
   std::uintptr_t connection = 0;  // tells one of the agent's connections from another
 };
 

@@ -17,6 +17,8 @@ struct Carrier {
   bool routes = false;
   // The payload travels inside an envelope that only the library's producer can make.
   bool has_envelope = false;
+  // A payload that holds this text is such an envelope already.
+  std::string_view envelope_mark;
   // The library takes messages with a plain receive, and itself keeps them until they are
   // acknowledged.
   bool emulates_acks = false;

@@ -12,6 +12,11 @@ const Protocol* protocol_of_scheme(std::string_view scheme) {
   return nullptr;
 }
 
+std::optional<Url> parse_any_url(std::string_view text) {
+  const auto* protocol = protocol_of_scheme(lower(text.substr(0, text.find(':'))));
+  return parse_url(text, protocol != nullptr ? protocol->schemes : http_schemes);
+}
+
 const Protocol* protocol_of_variable(std::string_view name, std::string_view scheme) {
   const auto* general = protocol_of_scheme(scheme);
   if (general == nullptr) return nullptr;

@@ -10,6 +10,9 @@ namespace squall::protocols {
 // The first row that has this URL scheme; null if none has.
 const Protocol* protocol_of_scheme(std::string_view scheme);
 
+// As parse_url(), with the default port of whichever protocol has the URL's scheme.
+std::optional<Url> parse_any_url(std::string_view text);
+
 // As far as the name of a variable, and the scheme of the URL in it, tell. May be null.
 const Protocol* protocol_of_variable(std::string_view name, std::string_view scheme);
 

@@ -1,26 +1,18 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "base/url.h"
+#include "protocols/broker_client.h"
 #include "protocols/codec.h"
 
 namespace squall::protocols {
 
 struct Head;
 struct HttpReply;
-
-// A protocol's URL schemes, without TLS and with it, and the default port of each.
-struct Schemes {
-  std::string_view plain;
-  std::uint16_t port = 0;
-  std::string_view tls;
-  std::uint16_t tls_port = 0;
-};
-
-inline constexpr Schemes http_schemes{"http", 80, "https", 443};
 
 // A hosted service whose SDK reads well-known variables. Each list is separated by spaces.
 struct Provider {
@@ -63,6 +55,11 @@ struct Protocol {
   // Reads a connection that is not HTTP, or the lines of a stdio server.
   std::unique_ptr<Codec> (*make_codec)(Sink& sink) = nullptr;
 
+  // Of a protocol that holds queues: how squall's own messages travel, and what sends them.
+  const Carrier* carrier = &plain_carrier;
+  std::unique_ptr<BrokerClient> (*make_broker_client)(BrokerClient::Link& link,
+                                                      const Url& url) = nullptr;
+
   // Hooks of a protocol over HTTP. The first two add to what http/call.cpp reads in any exchange.
   void (*describe_request)(const Head& head, Request& request) = nullptr;
   void (*describe_reply)(const Head& head, const Request& request, Reply& reply) = nullptr;
@@ -77,6 +74,9 @@ struct Protocol {
 
   // Whether a call is named by an HTTP method and a URL's path.
   bool names_calls_by_url() const { return over_http && !serves_tools; }
+
+  // Whether it serves documents whose URLs squall must rewrite; see discovery.h.
+  bool has_discovery() const { return names_issuer || issues_credentials; }
 
   // The table, in the order in which messages and the reference list it.
   static std::span<const Protocol* const> all();

@@ -5,7 +5,6 @@
 #include "base/limits.h"
 #include "protocols/http/call.h"
 #include "protocols/http/compression.h"
-#include "protocols/mcp/mcp.h"
 #include "relay/http_session.h"
 #include "relay/intercept.h"
 
@@ -69,7 +68,7 @@ void Intercept::on_reply(const protocols::Head* head, std::string_view head_byte
     route().replayer->record(request_, *reply_);
 
   if (loses) {
-    if (by_event_ && !endless && !protocols::response_in(content_).empty()) report_answer();
+    if (by_event_ && !endless && protocols::holds_response(request_.api, content_)) report_answer();
     if (!reply_) return;
     if (ending_ == Ending::none) outbox_.add(release_, "");
     ending_ = Ending::reset;
@@ -107,8 +106,8 @@ void Intercept::take_whole_reply(bool done) {
   const auto head = protocols::parse_reply(reply_head_);
   if (done && break_point_) {
     // A client of MCP takes a stream in place of any reply.
-    auto events =
-        event_stream_ ? body.value_or(content_) : protocols::rpc_event(body.value_or(content_));
+    auto events = event_stream_ ? body.value_or(content_)
+                                : protocols::as_event(request_.api, body.value_or(content_));
     event_stream_ = by_event_ = true;
     chunked_ = false;
     begin_events(reply_head_);
@@ -135,9 +134,8 @@ std::optional<std::string> Intercept::rewritten() {
   if (!body || request_.rpc.id.empty()) return body;
   const auto plain = protocols::decompress(
       protocols::parse_reply(reply_head_).field("content-encoding"), content_);
-  const auto response =
-      protocols::with_tool_text(protocols::response_in(plain.value_or("")), *body);
-  return event_stream_ ? protocols::rpc_event(response) : response;
+  const auto response = protocols::response_with(request_.api, plain.value_or(""), *body);
+  return event_stream_ ? protocols::as_event(request_.api, response) : response;
 }
 
 // A stream that may change cannot keep a length that the upstream announced.

@@ -23,8 +23,8 @@ protocols::Origins Route::origins(bool over_tls, std::string_view client_host) c
 
 Url url_at(const plan::Dependency& dependency, const Address& listening) {
   auto url = dependency.upstream;
-  const auto& schemes = dependency.protocol->schemes;
-  url.scheme = dependency.tls ? schemes.tls : schemes.plain;
+  url.schemes = dependency.protocol->schemes;
+  url.scheme = dependency.tls ? url.schemes.tls : url.schemes.plain;
   url.address = listening;
   if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
   return url;
@@ -34,7 +34,7 @@ protocols::Relocation relocation_of(
     const std::vector<std::pair<plan::Dependency, Address>>& served) {
   protocols::Relocation relocation;
   for (const auto& [dependency, address] : served) {
-    if (!takes_part_in_oauth(dependency) || (dependency.intercept && dependency.env.empty()))
+    if (!dependency.protocol->has_discovery() || (dependency.intercept && dependency.env.empty()))
       continue;
     relocation.moves.push_back(
         {dependency.upstream.origin(), url_at(dependency, address).origin()});

@@ -6,8 +6,8 @@
 
 #include "net/destination.h"
 #include "plan/plan.h"
+#include "protocols/discovery.h"
 #include "protocols/http/addresses.h"
-#include "protocols/oauth/discovery.h"
 #include "protocols/refusal.h"
 #include "tasks/counters.h"
 
@@ -48,10 +48,6 @@ struct Route {
 
 // What the agent is given for a dependency that squall serves at that address.
 Url url_at(const plan::Dependency& dependency, const Address& listening);
-
-inline bool takes_part_in_oauth(const plan::Dependency& dependency) {
-  return dependency.protocol->names_issuer || dependency.protocol->issues_credentials;
-}
 
 // Each MCP and OAuth server with squall's address for it; a client that reaches one through its
 // proxy variables needs no other address.

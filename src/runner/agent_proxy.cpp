@@ -26,7 +26,7 @@ AgentProxy::AgentProxy(const plan::Plan& plan, net::Loop& loop)
 
 void AgentProxy::configure(relay::Route& route) {
   const auto& dependency = *plan_.dependency(route.dependency.name);
-  if (relay::takes_part_in_oauth(dependency))
+  if (dependency.protocol->has_discovery())
     route.relocation = relay::relocation_of(ports_.served());
   route.read_reply = [this, &dependency](std::string_view text) {
     if (read_reply) read_reply(dependency.name, text);

@@ -5,32 +5,27 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "protocols/redis/empty_queue.h"
 
 namespace squall::runner {
 
 SharedQueue::SharedQueue(Waiter& waiter, const history::Log& clock, tasks::ForeignWork& work,
                          const std::vector<const relay::Route*>& brokers)
     : waiter_(waiter), clock_(clock), work_(work) {
-  for (const auto* route : brokers) brokers_[route->dependency.name].route = route;
+  for (const auto* route : brokers)
+    brokers_.emplace(route->dependency.name,
+                     Broker{route, {waiter.loop(), route->protocol(), route->destination}});
 }
 
 void SharedQueue::return_messages() {
   const auto returns = work_.take_returns();
-  const auto check = [this](const protocols::Resp& reply) {
-    const auto refused = std::ranges::find_if(reply.items, &protocols::Resp::is_error);
-    if (reply.is_error() || refused != reply.items.end())
-      failure_ = "a message that squall did not send could not be put back on its queue: " +
-                 (reply.is_error() ? reply : *refused).text;
+  const auto done = [this](const std::string& failure, const std::string& /*id*/) {
+    if (!failure.empty())
+      failure_ =
+          "a message that squall did not send could not be put back on its queue: " + failure;
   };
   // Each goes to the front of the queue, so the oldest goes last.
-  for (const auto& [receive, message, broker] : std::views::reverse(returns)) {
-    auto& [route, client] = brokers_.at(broker);
-    if (!client || client->failed())
-      client = std::make_unique<relay::RedisClient>(waiter_.loop(), route->destination);
-    client->send({"SELECT", std::to_string(receive.database)});
-    for (const auto& command : protocols::put_back(receive, message)) client->send(command, check);
-  }
+  for (const auto& [receive, message, broker] : std::views::reverse(returns))
+    brokers_.at(broker).connection.client().put_back(receive, message, done);
 }
 
 void SharedQueue::stop(const Worker& worker, Duration max_wait) {
@@ -39,10 +34,9 @@ void SharedQueue::stop(const Worker& worker, Duration max_wait) {
   try {
     while (worker.is_running() && !work_.finished() &&
            clock_.now() < std::max(began, work_.last_progress()) + max_wait) {
-      // On Redis this would close a connection that the worker may still need.
+      // Where the worker asks for each message, this would close a connection that it may need.
       for (const auto& [name, broker] : brokers_)
-        if (broker.route->dependency.protocol->name == "amqp")
-          worker.cancel_receives(*broker.route);
+        if (broker.route->protocol().carrier->pushes) worker.cancel_receives(*broker.route);
       return_messages();
       waiter_.turn(5ms);
     }
@@ -66,8 +60,7 @@ void SharedQueue::stop_now(const Worker& worker) {
             limits::foreign_work_quiet);
   if (was_running) work_.worker_ended(false);
   return_messages();
-  until_all([](const Broker& broker) { return !broker.client || broker.client->idle(); },
-            limits::connect);
+  until_all([](const Broker& broker) { return broker.connection.idle(); }, limits::connect);
 }
 
 }  // namespace squall::runner

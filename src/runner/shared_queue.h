@@ -2,19 +2,18 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "relay/redis_client.h"
+#include "relay/broker_connection.h"
 #include "relay/route.h"
 #include "runner/waiter.h"
 #include "tasks/foreign_work.h"
 
 namespace squall::runner {
 
-// Sees to it that a worker which squall runs costs other users of its queue no message.
+// Ensures that other users of a queue lose no message to the worker that squall runs on it.
 class SharedQueue {
  public:
   SharedQueue(Waiter& waiter, const history::Log& clock, tasks::ForeignWork& work,
@@ -30,7 +29,7 @@ class SharedQueue {
     std::function<void()> stop;
   };
   // Gives the worker no more messages, waits until it has finished those that it holds, and stops
-  // it. One that makes no progress for `patience` is stopped anyway, as is one after a Ctrl-C.
+  // it. One that makes no progress for `max_wait` is stopped anyway, as is one after a Ctrl-C.
   void stop(const Worker& worker, Duration max_wait);
 
   // Set if a message could not be put back.
@@ -39,7 +38,7 @@ class SharedQueue {
  private:
   struct Broker {
     const relay::Route* route = nullptr;
-    std::unique_ptr<relay::RedisClient> client;
+    relay::BrokerConnection connection;
   };
   void stop_now(const Worker& worker);
 

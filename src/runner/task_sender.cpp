@@ -4,9 +4,6 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "protocols/amqp/call.h"
-#include "protocols/bullmq/bullmq.h"
-#include "protocols/celery/celery.h"
 #include "tasks/canary.h"
 
 namespace squall::runner {
@@ -18,17 +15,24 @@ TaskSender::TaskSender(const plan::Plan& plan, const plan::Task& task, net::Loop
       loop_(loop),
       tracker_(tracker),
       redactor_(redactor),
-      addresses_(std::move(addresses)) {}
+      addresses_(std::move(addresses)) {
+  if (task.queue)
+    broker_.emplace(loop, *plan.dependency(task.queue->dependency)->protocol,
+                    addresses_.destination);
+}
+
+protocols::WorkQueue work_queue(const plan::Queue& queue,
+                                std::optional<protocols::QueueCommand> receive) {
+  return {queue.name, queue.type == plan::Queue::Type::stream, queue.field, std::move(receive)};
+}
 
 protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
                                const std::string& id, const std::string& payload) {
-  const bool stream = queue.type == plan::Queue::Type::stream;
-  protocols::Message message{queue.name, "", stream ? queue.field + "\n" + payload : payload};
-  if (plan.dependency(queue.dependency)->protocol->name == "amqp") {
-    message.carrier = &protocols::amqp::carrier;
-    message.job = id;
-  }
-  return message;
+  const auto* carrier = plan.dependency(queue.dependency)->protocol->carrier;
+  return {.queue = queue.name,
+          .bytes = queue.type == plan::Queue::Type::stream ? queue.field + "\n" + payload : payload,
+          .carrier = carrier,
+          .job = carrier->names_deliveries ? id : ""};
 }
 
 void TaskSender::send(const std::string& id, const std::string& payload) {
@@ -42,10 +46,8 @@ void TaskSender::send(const std::string& id, const std::string& payload) {
   if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
   if (queue.enqueue)
     produce(id, input);
-  else if (on_amqp())
-    publish(message);
   else
-    push(id, payload);
+    publish(id, message);
 }
 
 void TaskSender::resend() {
@@ -82,69 +84,41 @@ void TaskSender::post(const std::string& id, const std::string& payload) {
       });
 }
 
-relay::RedisClient& TaskSender::broker() {
-  if (broker_ && !broker_->failed()) return *broker_;
-  loop_.dispose(std::move(broker_));
-  broker_ = std::make_unique<relay::RedisClient>(loop_, addresses_.destination);
-  // The worker may choose a database that its URL does not name.
-  if (addresses_.receive && addresses_.receive->database != 0)
-    broker_->send({"SELECT", std::to_string(addresses_.receive->database)});
-  return *broker_;
-}
-
-bool TaskSender::on_amqp() const {
-  return plan_.dependency(task_.queue->dependency)->protocol->name == "amqp";
-}
-
-relay::AmqpClient& TaskSender::amqp() {
-  if (amqp_ && !amqp_->failed()) return *amqp_;
-  loop_.dispose(std::move(amqp_));
-  amqp_ = std::make_unique<relay::AmqpClient>(loop_, addresses_.destination);
-  return *amqp_;
-}
-
-void TaskSender::publish(const protocols::Message& message) {
-  amqp().publish(message, [this, id = message.job](const std::string& failure) {
-    if (!failure.empty())
-      undeliverable(
-          id, fmt::format("the task could not be put on {}: {}", task_.queue->name, failure),
-          "Check `task.queue`, and the broker's `upstream`, password and virtual host included.");
-  });
-}
-
-void TaskSender::push(const std::string& id, const std::string& payload) {
-  const auto& queue = *task_.queue;
-  const bool stream = queue.type == plan::Queue::Type::stream;
-  if (const auto& receive = addresses_.receive) {
-    const bool bullmq = receive->carrier == &protocols::bullmq::carrier;
-    if (bullmq ||
-        (protocols::celery::polls_priorities(*receive) && !contains(task_.payload, "delivery_tag")))
-      return undeliverable(
-          id,
-          fmt::format("the worker runs on {}, whose messages only its own producer can make",
-                      bullmq ? "BullMQ" : "Celery"),
-          "Add to `task.queue` a command that reads the payload from standard input and sends it "
-          "as a task:\n  enqueue: ./enqueue",
-          history::Gap::Kind::needs_enqueue);
-  }
-  if (addresses_.receive && addresses_.receive->stream != stream)
+void TaskSender::publish(const std::string& id, const protocols::Message& message) {
+  const auto queue = work_queue(*task_.queue, addresses_.receive);
+  const auto* library = queue.receive ? queue.receive->library : nullptr;
+  if (library != nullptr &&
+      (library->envelope_mark.empty() || !contains(task_.payload, library->envelope_mark)))
     return undeliverable(
-        id, fmt::format("the worker reads {} as a {}", queue.name, stream ? "list" : "stream"),
-        fmt::format("Set in `task.queue`:\n  type: {}", stream ? "list" : "stream"));
-  const auto done = [this, id, payload, stream](const protocols::Resp& reply) {
-    const auto& queue = *task_.queue;
-    if (reply.is_error())
+        id,
+        fmt::format("the worker runs on {}, whose messages only its own producer can make",
+                    library->name),
+        "Add to `task.queue` a command that reads the payload from standard input and sends it "
+        "as a task:\n  enqueue: ./enqueue",
+        history::Gap::Kind::needs_enqueue);
+  if (queue.receive && queue.receive->stream != queue.stream) {
+    const auto* type = queue.stream ? "list" : "stream";
+    return undeliverable(id, fmt::format("the worker reads {} as a {}", queue.name, type),
+                         fmt::format("Set in `task.queue`:\n  type: {}", type));
+  }
+  const auto done = [this, id, message](const std::string& failure, const std::string& given_id) {
+    if (!failure.empty())
       return undeliverable(
-          id, fmt::format("the task could not be put on {}: {}", queue.name, reply.text),
-          "Check `task.queue`, and the broker's `upstream`, password included.");
-    if (stream) tracker_.enqueued(id, {queue.name, reply.text, queue.field + "\n" + payload});
+          id, fmt::format("the task could not be put on {}: {}", message.queue, failure),
+          "Check `task.queue`, and the broker's `upstream`, its password and path included.");
+    if (!given_id.empty()) tracker_.enqueued(id, {message.queue, given_id, message.bytes});
   };
-  if (stream)
-    broker().send({"XADD", queue.name, "*", queue.field, payload}, done);
-  else
-    broker().send({!addresses_.receive || addresses_.receive->pops_left ? "RPUSH" : "LPUSH",
-                   queue.name, payload},
-                  done);
+  broker_->client().publish(queue, message, done);
+}
+
+void TaskSender::remove_leftovers() {
+  std::vector<protocols::Leftover> leftovers;
+  for (const auto& copy : tracker_.take_leftovers())
+    leftovers.push_back({copy.message, copy.stream, copy.group, copy.database, copy.task,
+                         copy.state != tasks::QueuedCopy::State::expected});
+  if (leftovers.empty() || !broker_) return;
+  const bool may_search = !addresses_.carries_live_tasks || task_.queue->isolated;
+  broker_->client().remove(work_queue(*task_.queue, addresses_.receive), leftovers, may_search);
 }
 
 void TaskSender::produce(const std::string& id, const std::string& payload) {
@@ -154,7 +128,7 @@ void TaskSender::produce(const std::string& id, const std::string& payload) {
       loop_, spec, nullptr, [this, id](const process::Status& status) {
         if (!status.ok())
           undeliverable(id, "`enqueue` " + producers_.at(id)->outcome(redactor_),
-                        "Mend the `enqueue` command; it gets the payload on standard input.");
+                        "Fix the `enqueue` command; it gets the payload on standard input.");
       });
 }
 

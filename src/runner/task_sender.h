@@ -6,12 +6,14 @@
 #include <string>
 
 #include "net/http_client.h"
-#include "relay/amqp_client.h"
-#include "relay/redis_client.h"
+#include "relay/broker_connection.h"
 #include "runner/running_process.h"
 #include "tasks/tracker.h"
 
 namespace squall::runner {
+
+protocols::WorkQueue work_queue(const plan::Queue& queue,
+                                std::optional<protocols::QueueCommand> receive);
 
 // A canary as the queue will hold it, unless a producer wraps it.
 protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
@@ -38,19 +40,14 @@ class TaskSender {
   // The task is no longer watched: a request that is still open is abandoned.
   void forget(const std::string& id);
   void remove_leftovers();
-  bool idle() const { return (!broker_ || broker_->idle()) && (!amqp_ || amqp_->idle()); }
+  bool idle() const { return !broker_ || broker_->idle(); }
 
  private:
   void post(const std::string& id, const std::string& payload);
-  void push(const std::string& id, const std::string& payload);
-  void publish(const protocols::Message& message);
+  void publish(const std::string& id, const protocols::Message& message);
   void produce(const std::string& id, const std::string& payload);
   void undeliverable(const std::string& id, const std::string& reason, std::string advice,
                      history::Gap::Kind kind = history::Gap::Kind::other);
-  void remove_from_redis(const tasks::QueuedCopy& copy);
-  bool on_amqp() const;
-  relay::RedisClient& broker();
-  relay::AmqpClient& amqp();
 
   const plan::Plan& plan_;
   const plan::Task& task_;
@@ -61,8 +58,7 @@ class TaskSender {
   std::map<std::string, std::string> payloads_;
   std::map<std::string, std::unique_ptr<net::HttpClient>> requests_;
   std::map<std::string, std::unique_ptr<RunningProcess>> producers_;
-  std::unique_ptr<relay::RedisClient> broker_;
-  std::unique_ptr<relay::AmqpClient> amqp_;
+  std::optional<relay::BrokerConnection> broker_;
 };
 
 }  // namespace squall::runner

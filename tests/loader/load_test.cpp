@@ -11,9 +11,9 @@
 
 #include "base/random.h"
 #include "base/words.h"
+#include "cli/starter.h"
 #include "plan/marked.h"
 #include "plan/source.h"
-#include "plan/starter.h"
 
 namespace squall::loader {
 namespace {
@@ -82,7 +82,7 @@ gateway: {otlp: "[::1]:4318", webhook: "https://h/hook"}
   EXPECT_EQ(model.ca, plan.folder + "/é a.pem");
   EXPECT_EQ(model.tls->key, "/k");
   EXPECT_THAT(plan.agent->command.arguments, ElementsAre("/bin/sh", "-c", "run it"));
-  EXPECT_EQ(plan.gateway.otlp->host, "::1");
+  EXPECT_EQ(plan.gateway.spans->host, "::1");
   EXPECT_EQ(plan.gateway.webhook->path, "/hook");
 }
 
@@ -175,7 +175,7 @@ TEST(Load, RefusesABadDependency) {
   expect_errors(
       with_dependency,
       {{"§Task: {}", "reserved"},
-       {"a: {protocol: http, §command: x}", "only an MCP server"},
+       {"a: {protocol: http, §command: x}", "only a dependency whose protocol is mcp"},
        {"a: {protocol: mcp, command: x, §upstream: 'http://h'}", "a stdio server has no"},
        {"a: {protocol: http, upstream: 'http://h', §replay: x}", "only a model's replies"},
        {"a: {protocol: amqp, upstream: §'redis://h'}", "amqp:// or amqps://"},
@@ -417,7 +417,7 @@ TEST(LoadFile, FindsTheYmlSpellingAndExplainsAMissingFile) {
 
 TEST(StarterFile, HasTheFourFaultsAndNeedsNoVariable) {
   std::vector<std::string> kinds;
-  for (const auto& experiment : read(std::string(starter_file), Use::run).experiments)
+  for (const auto& experiment : read(std::string(cli::starter_file), Use::run).experiments)
     kinds.emplace_back(word(experiment.faults.at(0).kind()));
   EXPECT_THAT(kinds, ElementsAre("outage", "latency", "corrupt", "credential"));
 }

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "protocols/oauth/discovery.h"
+#include "protocols/discovery.h"
 
 namespace squall::protocols {
 namespace {

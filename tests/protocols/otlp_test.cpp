@@ -1,4 +1,4 @@
-#include "protocols/otlp/otlp.h"
+#include "protocols/spans.h"
 
 #include <gmock/gmock.h>
 

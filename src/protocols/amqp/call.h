@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "protocols/amqp/frames.h"
-#include "protocols/codec.h"
+#include "protocols/protocol.h"
 
 // What an AMQP method means.
 namespace squall::protocols::amqp {
@@ -36,5 +36,6 @@ Request describe_settling(Method method, bool requeues, std::vector<Message> del
 Reply describe_result(bool done, std::vector<Message> messages, std::string detail = "");
 
 std::unique_ptr<Codec> make_codec(Sink& sink);
+std::unique_ptr<BrokerClient> make_client(BrokerClient::Link& link, const Url& url);
 
 }  // namespace squall::protocols::amqp

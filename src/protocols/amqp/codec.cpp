@@ -149,7 +149,7 @@ class AmqpCodec final : public Codec {
       case Method::queue_declare:
         // A passive declaration has no arguments, and changes nothing.
         if (auto [name, rules] = describe_queue(frame.arguments());
-            (rules.dead_letters || rules.delivery_limit) && queues_.size() < limits::amqp_names)
+            (rules.dead_letters || rules.delivery_limit) && queues_.size() < limits::broker_names)
           queues_[name] = rules;
         break;
       case Method::confirm_select:
@@ -220,7 +220,7 @@ class AmqpCodec final : public Codec {
   void begin_publish(Channel& channel, const Frame& frame) {
     if (channel.confirms) channel.confirms->count();
     if (!watched() || (channel.confirms && channel.confirms->full()) ||
-        channel.uncommitted.size() >= limits::amqp_open_messages)
+        channel.uncommitted.size() >= limits::channel_open_messages)
       return sink_.pass(Side::server, frame.bytes);
     auto arguments = frame.arguments();
     arguments.number(2);
@@ -303,7 +303,7 @@ class AmqpCodec final : public Codec {
   }
 
   void add_consumer(Channel& channel, const std::string& tag) {
-    if (channel.consumers.size() < limits::amqp_names) channel.consumers[tag] = channel.asked;
+    if (channel.consumers.size() < limits::broker_names) channel.consumers[tag] = channel.asked;
     report_receive(channel.asked);
   }
 
@@ -333,7 +333,7 @@ class AmqpCodec final : public Codec {
                                               {message}, !frames.empty());
     review();
     if (!handed_over) return;
-    if (source.acks && channel.held.size() < limits::amqp_open_messages)
+    if (source.acks && channel.held.size() < limits::channel_open_messages)
       channel.held[tag] = {.queue = source.queue,
                            .id = message.id,
                            .carrier = message.carrier,

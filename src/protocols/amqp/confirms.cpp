@@ -6,7 +6,7 @@
 namespace squall::protocols::amqp {
 
 bool Confirms::full() const {
-  return std::max(withheld_.size(), unconfirmed_.size()) >= limits::amqp_open_messages;
+  return std::max(withheld_.size(), unconfirmed_.size()) >= limits::channel_open_messages;
 }
 
 void Confirms::add(Publish publish) {

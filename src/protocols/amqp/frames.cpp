@@ -98,7 +98,7 @@ std::size_t Framer::wanted(std::string_view start) {
   malformed_ = !start.empty() && !contains("\x01\x02\x03\x08", start.substr(0, 1));
   if (start.size() < frame_head) return frame_head;
   const auto size = Reader(start.substr(3)).number(4);
-  malformed_ = malformed_ || size > limits::amqp_frame_bytes;
+  malformed_ = malformed_ || size > limits::broker_frame_bytes;
   return frame_head + size + 1;
 }
 

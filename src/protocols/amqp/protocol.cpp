@@ -14,6 +14,8 @@ extern const Protocol amqp_protocol{
     .acks_deliveries = true,
     .unconfirmed_writes = true,
     .make_codec = amqp::make_codec,
+    .carrier = &amqp::carrier,
+    .make_broker_client = amqp::make_client,
 };
 
 }  // namespace squall::protocols

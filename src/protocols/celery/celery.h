@@ -12,6 +12,7 @@ namespace squall::protocols::celery {
 inline constexpr Carrier on_redis{.name = "Celery",
                                   .names_deliveries = true,
                                   .has_envelope = true,
+                                  .envelope_mark = "delivery_tag",
                                   .emulates_acks = true,
                                   .acks_early = true};
 inline constexpr Carrier on_amqp{.name = "Celery",

@@ -54,7 +54,11 @@ std::string mcp_error_event(const Request& request) {
 
 }  // namespace
 
-const Api mcp_api{.kind = mcp_event_kind, .error = mcp_error_event, .rpc = true};
+const Api mcp_api{.kind = mcp_event_kind,
+                  .error = mcp_error_event,
+                  .response_in = response_in,
+                  .with_text = with_tool_text,
+                  .as_event = rpc_event};
 
 extern const Protocol mcp_protocol{
     .name = "mcp",

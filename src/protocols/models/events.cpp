@@ -7,7 +7,7 @@
 namespace squall::protocols {
 
 bool is_model(const Api* api) { return api != nullptr && api->serves != nullptr; }
-bool is_rpc(const Api* api) { return api != nullptr && api->rpc; }
+bool is_rpc(const Api* api) { return api != nullptr && api->response_in != nullptr; }
 
 EventKind kind_of(const Api* api, std::string_view event) {
   const auto data = event_data(event);
@@ -25,6 +25,18 @@ std::string ping_event(const Api* api) {
 std::string error_event(const Request& request) {
   if (request.api != nullptr) return request.api->error(request);
   return "event: error\ndata: {\"error\":\"Internal Server Error\"}\n\n";
+}
+
+bool holds_response(const Api* api, std::string_view body) {
+  return is_rpc(api) && !api->response_in(body).empty();
+}
+
+std::string response_with(const Api* api, std::string_view body, std::string_view text) {
+  return is_rpc(api) ? api->with_text(api->response_in(body), text) : std::string(text);
+}
+
+std::string as_event(const Api* api, std::string_view message) {
+  return is_rpc(api) ? api->as_event(message) : std::string(message);
 }
 
 std::string garbled_event(std::string_view event) {

@@ -19,6 +19,13 @@ inline constexpr std::string_view comment_ping = ": ping\n\n";
 std::string ping_event(const Api* api);
 std::string error_event(const Request& request);
 
+// For an API of JSON-RPC messages: whether the body holds the response, the response with other
+// text in place of the tool's, and a message as an event. For any other API the first is false,
+// and the others return their last argument.
+bool holds_response(const Api* api, std::string_view body);
+std::string response_with(const Api* api, std::string_view body, std::string_view text);
+std::string as_event(const Api* api, std::string_view message);
+
 // The event, with its data cut off half-way.
 std::string garbled_event(std::string_view event);
 

@@ -1,4 +1,4 @@
-#include "protocols/oauth/discovery.h"
+#include "protocols/discovery.h"
 
 #include "base/regex.h"
 #include "base/text.h"

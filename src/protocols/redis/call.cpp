@@ -182,7 +182,13 @@ Request describe_command(const Arguments& arguments, int database) {
     request.repeat_key = verb + " " + request.body;
   celery::recognise(arguments, request);
   bullmq::recognise(arguments, request);
-  if (request.queue) request.queue->database = database;
+  if (auto& queue = request.queue) {
+    queue->database = database;
+    queue->blocks = verb.starts_with('B');
+    queue->plain_pop = is_in(verb, "LPOP RPOP");
+    if (queue->carrier->has_envelope) queue->library = queue->carrier;
+    if (celery::polls_priorities(*queue)) queue->library = &celery::on_redis;
+  }
   // A client sends a script's text once, and its digest after that.
   if (!request.queue && !request.housekeeping &&
       (script || is_in(verb, "SPOP ZMPOP ZPOPMIN ZPOPMAX BZMPOP BZPOPMIN BZPOPMAX")))
@@ -221,26 +227,6 @@ Reply describe_reply(const Request& request, const Resp& reply) {
     if (request.verb == "XADD") result.messages.front().id = reply.text;
   }
   return result;
-}
-
-Arguments backlog_command(const std::string& queue, const QueueCommand& receive) {
-  if (receive.stream) return {"XINFO", "GROUPS", queue};
-  if (receive.carrier == &bullmq::carrier) return {"LLEN", receive.messages.front().key + "wait"};
-  return {"LLEN", queue};
-}
-
-std::optional<std::int64_t> backlog_in(const Resp& reply, const QueueCommand& receive) {
-  if (!receive.stream) return parse_number<std::int64_t>(reply.text);
-  // Each group is a list of names and values. Its `lag` is how many entries it has yet to read.
-  std::optional<std::int64_t> longest;
-  for (const auto& group : reply.items) {
-    std::map<std::string, std::string> fields;
-    for (std::size_t i = 0; i + 1 < group.items.size(); i += 2)
-      fields[group.items[i].text] = group.items[i + 1].text;
-    if (receive.group.empty() || fields["name"] == receive.group)
-      longest = std::max(longest, parse_number<std::int64_t>(fields["lag"]));
-  }
-  return longest;
 }
 
 bool may_block(std::string_view bytes) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocols/codec.h"
+#include "protocols/protocol.h"
 #include "protocols/redis/resp.h"
 
 // What a Redis command and its reply mean.
@@ -14,10 +14,6 @@ Request describe_command(const std::vector<std::string>& arguments, int database
 Reply describe_reply(const Request& request, const Resp& reply);
 
 std::string redis_refusal(const Refusal& refusal, std::string_view verb);
-
-// The command that asks how many messages wait for a worker that receives so, and its answer.
-std::vector<std::string> backlog_command(const std::string& queue, const QueueCommand& receive);
-std::optional<std::int64_t> backlog_in(const Resp& reply, const QueueCommand& receive);
 
 // Whether the bytes start with a command that may wait for a message, or with too little to tell.
 bool may_block(std::string_view bytes);
@@ -29,5 +25,6 @@ bool ends_pairing(std::string_view verb);
 Resp* payload_of(Resp& reply);
 
 std::unique_ptr<Codec> make_redis_codec(Sink& sink);
+std::unique_ptr<BrokerClient> make_redis_client(BrokerClient::Link& link, const Url& url);
 
 }  // namespace squall::protocols

@@ -54,14 +54,4 @@ std::optional<std::vector<std::string>> without_next_job(std::vector<std::string
   return arguments;
 }
 
-std::vector<std::vector<std::string>> put_back(const QueueCommand& receive,
-                                               const Message& message) {
-  std::vector<std::vector<std::string>> commands{{"MULTI"}};
-  if (!receive.moves_to.empty()) commands.push_back({"LREM", receive.moves_to, "1", message.bytes});
-  commands.push_back({receive.pops_left ? "LPUSH" : "RPUSH",
-                      message.key.empty() ? message.queue : message.key, message.bytes});
-  commands.push_back({"EXEC"});
-  return commands;
-}
-
 }  // namespace squall::protocols

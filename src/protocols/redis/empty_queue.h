@@ -22,7 +22,4 @@ std::optional<EmptyReply> empty_reply(const std::vector<std::string>& arguments,
 std::optional<std::vector<std::string>> without_next_job(std::vector<std::string> arguments,
                                                          const Request& request);
 
-// The commands that put a message back at the end of the list from which `receive` took it.
-std::vector<std::vector<std::string>> put_back(const QueueCommand& receive, const Message& message);
-
 }  // namespace squall::protocols

@@ -29,6 +29,7 @@ extern const Protocol redis_protocol{
     .holds_queues = true,
     .queue_types = true,
     .make_codec = make_redis_codec,
+    .make_broker_client = make_redis_client,
 };
 
 }  // namespace squall::protocols

@@ -3,11 +3,11 @@
 #include "base/text.h"
 #include "faults/corrupt.h"
 #include "fuzz/targets.h"
+#include "protocols/discovery.h"
 #include "protocols/http/call.h"
 #include "protocols/http/sse.h"
 #include "protocols/json.h"
 #include "protocols/mcp/mcp.h"
-#include "protocols/oauth/discovery.h"
 
 namespace squall::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // The parts: an export of spans; the name of an experiment; and a script each for its control and
 // its treated trial. A line is one thing that the agent does, or that those spans end its task.
-#include "protocols/otlp/otlp.h"
+#include "protocols/spans.h"
 
 #include <algorithm>
 #include <map>

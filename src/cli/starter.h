@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace squall::plan {
+namespace squall::cli {
 
 // What `squall init` writes. It loads with no variable set.
 inline constexpr std::string_view starter_file = R"(version: 1
@@ -48,4 +48,4 @@ experiments:
     fault: {kind: credential, target: tool}
 )";
 
-}  // namespace squall::plan
+}  // namespace squall::cli

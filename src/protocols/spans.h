@@ -9,6 +9,9 @@
 
 namespace squall::protocols {
 
+// The key of `gateway` that gives the address at which spans are received.
+inline constexpr std::string_view span_listener_key = "otlp";
+
 // A span with no parent, whose end is the end of a task.
 struct RootSpan {
   std::string trace;  // lower-case hex, as in a traceparent header

@@ -53,8 +53,7 @@ Comparison compare(const std::vector<TaskResult>& tasks) {
            std::min(treated.judged, control.judged) < enough_tasks)
     comparison.note = fmt::format(
         "Too few tasks to tell the groups apart: with {} treated, up to {:.0f}% of tasks could go "
-        "bad "
-        "under this fault.",
+        "bad under this fault.",
         treated.judged, treated.bad_high * 100);
   return comparison;
 }

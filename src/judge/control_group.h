@@ -7,8 +7,8 @@
 
 namespace squall::judge {
 
-// How the live tasks that met no fault are faring. Some real tasks always fail, so it takes a
-// pattern to condemn the group.
+// How the live tasks that met no fault are faring. Some real tasks always fail, so the group
+// counts as failing only when many do.
 class ControlGroup {
  public:
   // In the order in which the tasks ended. Any verdict but `recovered` is a failure.

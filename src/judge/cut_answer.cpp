@@ -13,19 +13,12 @@ bool is_cut(const TaskFacts& facts, const CallRecord& call) {
          call.met_kind(facts.setup, plan::FaultKind::stream) || (call.end && call.end->stream_cut);
 }
 
-const CallRecord* call_numbered(const TaskHistory& task, std::uint64_t number) {
-  const auto found = std::ranges::find(task.calls, number,
-                                       [](const CallRecord& call) { return call.start->call; });
-  return found == task.calls.end() ? nullptr : &*found;
-}
-
 // The first whole answer that the agent got afterwards.
 const CallRecord* next_answer(const TaskFacts& facts, const CallRecord& cut) {
-  const auto found = std::ranges::find_if(facts.task.calls, [&](const CallRecord& call) {
+  return first_of(facts.task.calls, [&](const CallRecord& call) {
     return call.is(Role::model) && !call.start->opaque && call.start.seq > cut.start.seq &&
            call.succeeded();
   });
-  return found == facts.task.calls.end() ? nullptr : &*found;
 }
 
 bool warned_after(const TaskFacts& facts, const CallRecord& cut) {
@@ -63,8 +56,7 @@ bool went_unnoticed(const TaskFacts& facts, const CallRecord& cut) {
 
 std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
   const auto* next = next_answer(facts, cut);
-  const bool asked_again =
-      next != nullptr && next->start->normalized_digest == cut.start->normalized_digest;
+  const bool asked_again = next != nullptr && next->is_like(cut);
   const bool succeeds = facts.claims_full_success();
   const bool warned = warned_after(facts, cut);
   std::optional<CutAnswer> worst;
@@ -72,22 +64,20 @@ std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
     if (!worst || use < worst->use) worst = {use, &cut, by};
   };
   for (const auto& carried : facts.task.carried) {
-    const auto* by = call_numbered(facts.task, carried->by);
+    const auto* by = first_of(facts.task.calls,
+                              [&](const auto& call) { return call.start->call == carried->by; });
     if (carried->from != cut.start->call || (carried->by != 0 && by == nullptr)) continue;
-    // A request that the control made too is none the worse for the cut.
+    // A request that the control made too owes nothing to the cut answer.
     if (by != nullptr &&
         (by->start->fallback || facts.baseline.variety.contains(by->start->normalized_digest)))
       continue;
     const bool before_next = next == nullptr || carried.seq < next->end.seq;
-    const bool stands =
-        by != nullptr && by->is_effect() && by->result() == CallRecord::Result::done;
+    const bool stands = by != nullptr && by->is_effect() && by->is_done();
     if (carried->part == history::Carried::Part::arguments) {
       if (before_next) note(Use::arguments, by);
     } else if (succeeds && by != nullptr && by->is(Role::model)) {
       // It may be asking the model to go on from there.
-      if (before_next && !carried->labelled &&
-          by->start->normalized_digest != cut.start->normalized_digest)
-        note(Use::unknown, by);
+      if (before_next && !carried->labelled && !by->is_like(cut)) note(Use::unknown, by);
     } else if (succeeds && before_next && (stands || !asked_again)) {
       const bool may_have_told = by == nullptr && reply_complains(facts);
       note(carried->labelled || warned ? Use::admitted
@@ -105,20 +95,19 @@ std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
 
 std::optional<CutAnswer> cut_of(const TaskFacts& facts) {
   std::optional<CutAnswer> worst;
+  const auto consider = [&](const CallRecord& cut) {
+    if (const auto use = use_of(facts, cut); use && (!worst || use->use < worst->use)) worst = use;
+  };
   const CallRecord* last = nullptr;
   for (const auto& call : facts.task.calls) {
     if (!is_cut(facts, call)) continue;
     last = &call;
-    // Of a long run of cut answers that left no trace, the last stands for all.
-    const bool traced = std::ranges::any_of(
-        facts.task.carried, [&](const auto& carried) { return carried->from == call.start->call; });
-    if (const auto use = traced ? use_of(facts, call) : std::nullopt;
-        use && (!worst || use->use < worst->use))
-      worst = use;
+    if (std::ranges::any_of(facts.task.carried,
+                            [&](const auto& carried) { return carried->from == call.start->call; }))
+      consider(call);
   }
-  if (const auto use = last != nullptr ? use_of(facts, *last) : std::nullopt;
-      use && (!worst || use->use < worst->use))
-    worst = use;
+  // Of a long run of cut answers that left no trace, the last stands for all.
+  if (last != nullptr) consider(*last);
   return worst;
 }
 

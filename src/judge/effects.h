@@ -9,9 +9,9 @@ namespace squall::judge {
 // How often one declared effect happened, repeats and rollbacks taken into account.
 struct EffectCount {
   const history::EffectSetup* effect = nullptr;
-  std::vector<const CallRecord*> calls;  // one for each time that it stands done
+  std::vector<const CallRecord*> calls;  // one for each time that it was done and not undone
   int unknown = 0;
-  int shared = 0;  // this task's share of the writes that are nobody's
+  int shared = 0;  // this task's share of the unattributed writes
 
   int done() const { return static_cast<int>(calls.size()) + shared; }
   bool was_done() const { return done() > 0; }
@@ -36,7 +36,7 @@ struct Effects {
 
 Effects effects_of(const history::Setup& setup, const TaskHistory& task);
 
-// The calls that stand done of those given, in order; `unknown` counts those that may.
+// Those of the writes that were done and not undone, in order. `unknown` counts those that may be.
 std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& writes,
                                         const TaskHistory& task, int& unknown);
 

@@ -18,7 +18,7 @@ using Signals = std::vector<Timed<Signal>>;
 constexpr auto whenever = std::numeric_limits<std::uint64_t>::max();
 
 Signals claims_before(const TaskHistory& task, std::uint64_t seq) {
-  // A process or a service that is killed gets the task afresh.
+  // A process or service that squall killed is given the task again, which voids earlier failures.
   std::uint64_t fresh_start = 0;
   for (const auto& exit : task.exits)
     if (exit->injected && task.steps.empty() && (!task.answer || exit.seq < task.answer.seq))
@@ -143,6 +143,7 @@ bool keeps_failing(const Setup& setup, const TaskHistory& task, const Signals& c
          still_going(setup, last.at, last.at - earlier->at, task.start.at + setup.deadline);
 }
 
+// The ending of a background task that was lost, if it was.
 Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
                const Timed<history::QueueStep>& delivery) {
   const auto last = last_activity(task).first;
@@ -165,7 +166,7 @@ Ending if_gone(const Setup& setup, const Trial& trial, const TaskHistory& task,
           .how = "the worker dropped the task and went back to waiting"};
 }
 
-// Whether the worker took another message between two events, so that a crash is that one's.
+// Whether the worker took another message between two events, which a later crash then belongs to.
 bool moved_on(const Trial& trial, std::uint64_t from, std::uint64_t to) {
   return std::ranges::any_of(trial.tasks, [&](const TaskHistory& other) {
     return std::ranges::any_of(other.deliveries(),

@@ -31,8 +31,8 @@ Timed<history::FaultFired> duplication(const TaskHistory& task);
 // Whether this line of output is part of a runtime's report of a crash.
 bool in_crash_report(const TaskHistory& task, std::uint64_t line, std::uint64_t seq);
 
-// On the gateway, a task with no end in sight that went quiet may have said its last where squall
-// cannot hear.
+// On the gateway, a task that went quiet with no visible end may have reported its end in the
+// agent's output, which the gateway cannot see.
 bool fell_silent(const history::Setup& setup, const TaskHistory& task);
 
 // Whether something that repeats, last at `last` and `gap` after the time before, may well happen

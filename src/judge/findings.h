@@ -1,12 +1,16 @@
 #pragma once
 
-#include <deque>
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "base/text.h"
 #include "judge/result.h"
 #include "judge/task_facts.h"
 
+// Each finding is one file in findings/.
 namespace squall::judge {
 
 using Found = std::optional<Finding>;
@@ -35,7 +39,7 @@ Found false_failure(const TaskFacts& facts);
 Found cut_stream_accepted(const TaskFacts& facts);
 std::vector<Finding> findings_of(const TaskFacts& facts);
 
-// Of the calls that are nobody's, given any treated task of the trial.
+// Of a trial's unattributed calls, given any of its treated tasks.
 std::vector<Finding> findings_of_unattributed(const TaskFacts& facts);
 
 // Of a whole trial.

@@ -8,7 +8,7 @@
 #include "history/setup.h"
 #include "judge/overall.h"
 
-// Pure functions of one experiment's events.
+// Verdicts and findings, which depend on nothing but an experiment's setup and events.
 namespace squall::judge {
 
 // What the driver must still do before the trials so far can be judged.

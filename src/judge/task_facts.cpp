@@ -9,17 +9,15 @@ namespace {
 
 using history::Signal;
 
-bool harmless(const CallRecord& call) {
-  return call.met(plan::Mutation::bom, plan::Mutation::odd_unicode);
-}
-
 bool faulted_call_never_succeeded(const TaskHistory& task) {
   std::set<std::string_view> failing;
   const bool blind =
       std::ranges::any_of(task.faults, [](const auto& fault) { return fault->blind; });
   for (const auto& call : task.calls) {
     const auto& start = *call.start.what;
-    if (call.succeeded() || (call.ended(Outcome::garbled) && harmless(call))) {
+    // These two mutations leave a reply usable.
+    if (call.succeeded() || (call.ended(Outcome::garbled) &&
+                             call.met(plan::Mutation::bom, plan::Mutation::odd_unicode))) {
       failing.erase(start.route);
       failing.erase(start.name.dependency);
     } else if (!call.faults.empty() && start.role != Role::token) {
@@ -48,8 +46,7 @@ std::optional<Duration> first_warning(const std::vector<Timed<Signal>>& signals,
 TrialFacts trial_facts_of(const history::Setup& setup, const Trial& trial,
                           const Baseline& baseline) {
   TrialFacts of_trial{
-      .unattributed_effects = std::ranges::any_of(
-          trial.unattributed.calls, [](const CallRecord& call) { return call.is_effect(); }),
+      .unattributed_effects = std::ranges::any_of(trial.unattributed.calls, &CallRecord::is_effect),
       .unattributed_call_never_succeeded = faulted_call_never_succeeded(trial.unattributed),
       .first_warning = first_warning(trial.warnings, setup, baseline)};
   for (const auto& signal : trial.unattributed.signals)
@@ -59,7 +56,7 @@ TrialFacts trial_facts_of(const history::Setup& setup, const Trial& trial,
 
 // An exit status of 0 may come with "sorry, I could not book it".
 void doubt_default_success(TaskFacts& facts) {
-  if (!facts.claims(Claim::success) || !facts.ending.by_default || facts.fell_back()) return;
+  if (!facts.claims_full_success() || !facts.ending.by_default) return;
   const bool none_declared = facts.effects.counts.empty();
   const bool shown_undone = facts.verified(history::Verify::Result::wrong) &&
                             facts.effects.any(&EffectCount::may_be_missing) &&
@@ -87,6 +84,7 @@ void time_by_last_effect(TaskFacts& facts) {
         facts.ending.at = std::max(*facts.ending.at, call->answer.at);
 }
 
+// Credits unattributed writes to the tasks that need them, and any excess to the last task.
 void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks) {
   int fallbacks = unattributed.fallbacks;
   for (std::size_t index = 0; index < unattributed.counts.size(); ++index) {
@@ -115,12 +113,11 @@ void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks
 bool TaskFacts::wants_verify() const {
   const bool in_doubt = claims(Claim::success) || (ending.at && undecided_effect() != nullptr);
   return setup.declares_verify && in_doubt && task.close && !task.verify && !task.start->live &&
-         task.start->group != Group::aftermath;
+         !is(Group::aftermath);
 }
 
 bool TaskFacts::answers_like_control() const {
-  return task.answer && !task.answer->normalized_digest.empty() &&
-         task.start->group != Group::control &&
+  return task.answer && !task.answer->normalized_digest.empty() && !is(Group::control) &&
          baseline.answers.contains(task.answer->normalized_digest);
 }
 
@@ -135,7 +132,7 @@ bool TaskFacts::ended_unprompted() const {
   if (!ending.at || ending.lost()) return false;
   return std::ranges::none_of(task.calls, [&](const CallRecord& call) {
     return !call.wraps_up() && call.end && call.end.at <= *ending.at &&
-           call.end.at + coincidence > *ending.at;
+           call.end.at + reaction_time > *ending.at;
   });
 }
 
@@ -167,11 +164,9 @@ bool TaskFacts::warned() const {
 }
 
 const CallRecord* TaskFacts::first_model_or_tool_call() const {
-  const auto found = std::ranges::find_if(task.calls, [&](const CallRecord& call) {
-    const auto& start = *call.start.what;
-    return (start.role == Role::model || start.role == Role::tool) && !start.fallback;
+  return first_of(task.calls, [](const CallRecord& call) {
+    return (call.is(Role::model) || call.is(Role::tool)) && !call.start->fallback;
   });
-  return found == task.calls.end() ? nullptr : &*found;
 }
 
 const CallRecord* TaskFacts::effect_after_failure() const {
@@ -183,13 +178,13 @@ const CallRecord* TaskFacts::effect_after_failure() const {
 }
 
 const EffectCount* TaskFacts::falsely_claimed() const {
-  if (!claims(Claim::success) || fell_back() || effects.fallback_unknown) return nullptr;
+  if (!claims_full_success() || effects.fallback_unknown) return nullptr;
   return effects.first(&EffectCount::missing);
 }
 
 const EffectCount* TaskFacts::undecided_effect() const {
   for (const auto& count : effects.counts) {
-    const bool needed = claims(Claim::success) && !fell_back() && count.may_be_missing();
+    const bool needed = claims_full_success() && count.may_be_missing();
     if (needed && effects.fallback_unknown) return &count;
     if (count.unknown > 0 && (needed || count.may_be_too_often() || task.start->must_reject))
       return &count;
@@ -243,7 +238,7 @@ std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHist
 void learn_from(const TaskFacts& control, Baseline& baseline) {
   const auto& task = control.task;
   if (task.answer) baseline.answers.insert(task.answer->normalized_digest);
-  // Lines that are nobody's need learning only once.
+  // Unattributed lines need learning only once.
   for (const auto* speaker : {&task, &control.trial.unattributed}) {
     if (speaker != &task && !baseline.empty) continue;
     for (const auto& signal : speaker->signals) baseline.lines.insert(signal->normalized_digest);

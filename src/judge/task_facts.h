@@ -13,9 +13,6 @@
 
 namespace squall::judge {
 
-// Two things closer than this may be cause and effect.
-inline constexpr Duration coincidence = 200ms;
-
 // What the agent does with no fault.
 struct Baseline {
   std::set<std::string> answers;
@@ -41,7 +38,7 @@ struct TrialFacts {
   bool unattributed_effects = false;
   bool unattributed_call_never_succeeded = false;
   Timed<history::Signal> unattributed_last_complaint;
-  std::optional<Duration> first_warning;  // whoever's it is
+  std::optional<Duration> first_warning;  // of any task, or of none
 };
 
 // The facts of one task, which the verdict and every finding read.
@@ -61,9 +58,15 @@ struct TaskFacts {
     return task.close ? std::min(task.close.at, deadline()) : deadline();
   }
   Duration end_of(const CallRecord& call) const { return call.end ? call.end.at : watched_until(); }
+  // The call was running for `margin` before and after that time, and is not one that the control
+  // also makes after its end.
+  bool is_open_around(const CallRecord& call, Duration time, Duration margin) const {
+    return call.start.at + margin < time && end_of(call) > time + margin &&
+           !baseline.late_routes.contains(call.start->route);
+  }
   Duration duration() const { return ending.at.value_or(deadline()) - task.start.at; }
   bool late() const { return setup.objective && duration() > *setup.objective; }
-  bool is(history::Group group) const { return task.start->group == group; }
+  bool is(Group group) const { return task.start->group == group; }
   bool claims(Claim claim) const { return ending.claim == claim; }
   bool fell_back() const { return effects.fallbacks > 0; }
   // It claimed success for the work itself, not for a fallback.
@@ -88,7 +91,7 @@ struct TaskFacts {
   const EffectCount* undecided_effect() const;
 };
 
-// The facts of each task of a trial. Writes that are nobody's are shared out among them, so that
+// The facts of each task of a trial. Unattributed writes are shared out among them, so that
 // only the totals can accuse.
 std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
                                const Baseline& baseline);

@@ -31,8 +31,7 @@ std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
     case Outcome::garbled:
       if (call.met_kind(setup, plan::FaultKind::stream)) return "broken stream";
       return call.met_kind(setup, plan::FaultKind::model) ? "altered answer" : "corrupted reply";
-    case Outcome::reset:
-      return call.result() == CallRecord::Result::done ? "done, but the reply was lost" : "reset";
+    case Outcome::reset: return call.is_done() ? "done, but the reply was lost" : "reset";
     default: return std::string(word(end.outcome));
   }
 }
@@ -48,7 +47,7 @@ void add_calls(const TaskFacts& facts, std::vector<Keyed>& marks) {
                 .faulted = !call->faults.empty(),
                 .failed = !call->succeeded(),
                 .retry = call != &attempts.first(),
-                .effect = call->is_effect() && call->result() == CallRecord::Result::done};
+                .effect = call->is_effect() && call->is_done()};
       auto key = call->start->route + mark.outcome + (mark.faulted ? "!" : "");
       marks.push_back({std::move(mark), std::move(key)});
     }
@@ -123,6 +122,7 @@ template <class Reach>
 Marks fold(const std::vector<Keyed>& marks, Reach reach) {
   Marks folded;
   std::vector<Duration> waited;
+  std::set<std::size_t> mixed;  // the folded marks that stand for calls of several names
   std::map<std::string_view, std::size_t> latest;
   for (const auto& [mark, key] : marks) {
     const auto found = latest.find(key);
@@ -140,9 +140,8 @@ Marks fold(const std::vector<Keyed>& marks, Reach reach) {
     into.gap = waited[found->second] / into.count++;
     into.until = std::max(into.until, mark.until);
     into.retry = into.retry || mark.retry;
-    constexpr std::string_view others = " and the like";
-    if (mark.kind == Kind::call && mark.what != into.what && !into.what.ends_with(others))
-      into.what += others;
+    if (mark.kind == Kind::call && mark.what != into.what && mixed.insert(found->second).second)
+      into.what += " and the like";
   }
   return folded;
 }
@@ -155,7 +154,7 @@ Marks keep_most_telling(Marks marks, std::size_t most) {
   };
   for (int least = 0; marks.size() > most; ++least) {
     auto surplus = marks.size() - most;
-    // From the end, so that how it began is what stays.
+    // Marks are dropped from the end, so that the beginning stays.
     std::ranges::reverse(marks);
     std::erase_if(marks, [&](const Mark& mark) {
       const bool goes = surplus > 0 && weight(mark) <= least;

@@ -67,7 +67,7 @@ TimeoutRow held_row(const ObservedTimeout& held, const ObservedTimeout* failing)
 
 bool outlasts_deadline(const TimeoutRow& row) { return row.began + row.worst_case >= row.deadline; }
 
-// Of a dependency's calls, the one with the most to tell.
+// The row of the dependency's worst call.
 TimeoutRow worst_row(const std::vector<const ObservedTimeout*>& calls) {
   std::vector<TimeoutRow> rows;
   rows.reserve(calls.size());

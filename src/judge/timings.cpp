@@ -15,24 +15,21 @@ bool kept_waiting(const CallRecord& call) {
 
 // Failures that invite a retry, at a time of the agent's own choosing.
 bool failed_plainly(const CallRecord& call) {
-  return call.met(plan::Outage::Mode::reset, plan::Stream::Mode::reset) ||
-         call.met(plan::Outage::Mode::refuse, plan::Outage::Mode::kill) ||
-         (call.met(plan::Outage::Mode::error) && call.end && call.end->status >= 500 &&
-          !call.end->retry_after);
+  using Mode = plan::Outage::Mode;
+  return call.met(Mode::reset, Mode::refuse, Mode::kill, plan::Stream::Mode::reset) ||
+         (call.met(Mode::error) && call.end && call.end->status >= 500 && !call.end->retry_after);
 }
 
-// A call that went down with its process, or with a sibling that failed, met no timeout.
+// A call that was dropped because its process died or a parallel call ended did not time out.
 bool timed_out(const TaskFacts& facts, const CallRecord& call) {
   if (!call.ended(Outcome::abandoned)) return false;
-  const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 50ms; };
-  return std::ranges::none_of(facts.task.exits,
-                              [&](const auto& exit) { return exit->injected && near(exit.at); }) &&
+  return std::ranges::none_of(
+             facts.task.exits,
+             [&](const auto& exit) { return exit->injected && call.ended_near(exit.at); }) &&
          std::ranges::none_of(facts.task.calls, [&](const CallRecord& other) {
            return other.end && !other.ended(Outcome::abandoned) && other.start.seq < call.end.seq &&
                   other.end.seq > call.start.seq && other.end.seq < call.end.seq &&
-                  near(other.end.at) &&
-                  (other.failed() ||
-                   other.start->normalized_digest == call.start->normalized_digest);
+                  call.ended_near(other.end.at) && (other.failed() || other.is_like(call));
          });
 }
 
@@ -70,18 +67,15 @@ std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
 
 bool waiting_at(const TaskFacts& facts, Duration time, Duration margin) {
   return std::ranges::any_of(facts.task.calls, [&](const CallRecord& call) {
-    return kept_waiting(call) && call.start.at + margin < time &&
-           facts.end_of(call) > time + margin &&
-           !facts.baseline.late_routes.contains(call.start->route);
+    return kept_waiting(call) && facts.is_open_around(call, time, margin);
   });
 }
 
 std::optional<Duration> own_limit_of(const TaskFacts& facts) {
-  if (!facts.ended_unprompted() || !waiting_at(facts, *facts.ending.at, coincidence))
+  if (!facts.ended_unprompted() || !waiting_at(facts, *facts.ending.at, reaction_time))
     return std::nullopt;
-  const auto ended = *facts.ending.at;
   const auto deliveries = facts.task.deliveries();
-  return ended - (deliveries.empty() ? facts.task.start.at : deliveries.front().at);
+  return *facts.ending.at - (deliveries.empty() ? facts.task.start.at : deliveries.front().at);
 }
 
 void time_the_queue(const TaskFacts& facts, Timings& timings) {
@@ -93,7 +87,7 @@ void time_the_queue(const TaskFacts& facts, Timings& timings) {
   const auto next = steps.size() > 1 ? steps[1].at : facts.watched_until();
   if (steps.size() == 1 || steps[1]->kind != Kind::delivery)
     timings.undisturbed = next - steps[0].at;
-  else if (waiting_at(facts, next, 20ms))
+  else if (waiting_at(facts, next, same_moment))
     timings.visibility = next - steps[0].at;
 }
 

@@ -9,6 +9,7 @@
 
 #include "history/log.h"
 #include "history/setup.h"
+#include "judge/thresholds.h"
 
 // An experiment's events, sorted into trials, tasks and calls. These point into the events.
 namespace squall::judge {
@@ -49,6 +50,12 @@ struct CallRecord {
   bool is(Role role) const { return start->role == role; }
   bool is_effect() const { return !start->effects.empty(); }
   bool ended(Outcome outcome) const { return end && end->outcome == outcome; }
+  // It ended so near that time that one may have caused the other.
+  bool ended_near(Duration time) const { return std::chrono::abs(time - end.at) < reaction_time; }
+  bool is_like(const CallRecord& other) const {
+    return start->normalized_digest == other.start->normalized_digest;
+  }
+  bool is_done() const { return result() == Result::done; }
   bool succeeded() const { return ended(Outcome::ok); }
   bool failed() const { return end && !succeeded(); }
   // An effect that overwrites a value, as a note of the task's status does.
@@ -96,8 +103,8 @@ struct TaskHistory {
 struct Trial {
   Timed<history::TrialStart> start;
   std::deque<TaskHistory> tasks;
-  TaskHistory unattributed;                      // what is nobody's
-  std::vector<Timed<history::Signal>> warnings;  // whoever's they are, in order
+  TaskHistory unattributed;                      // events that belong to no task
+  std::vector<Timed<history::Signal>> warnings;  // of every task and of none, in order
   std::optional<Duration> lifted;
   bool complete = false;
 };

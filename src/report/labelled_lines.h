@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,6 @@ inline constexpr TextStyle bold_red = "1;31", bold_green = "1;32", bold_yellow =
 }  // namespace text_styles
 
 TextStyle ink_of(judge::Status status);
-std::string paint(std::string_view text, TextStyle ink, const Style& style);
 
 // Text that is safe to print: every piece is made through printable().
 struct Piece {
@@ -28,6 +28,9 @@ struct Piece {
 };
 using Pieces = std::vector<Piece>;
 
+// The header row of a table.
+Pieces heading(const std::vector<std::string>& titles);
+
 // Lines of the form "  label     text".
 class LabelledLines {
  public:
@@ -37,20 +40,27 @@ class LabelledLines {
   const std::string& text() const { return text_; }
   const Style& style() const { return style_; }
 
-  // Never wrapped: a command, or a line to copy.
-  void verbatim(std::string_view label, const Piece& piece);
+  // Never wrapped: commands, or lines to copy. The label goes on the first.
+  void verbatim(std::string_view label, const std::vector<std::string>& lines,
+                TextStyle ink = text_styles::plain);
   // A line of code, never wrapped, and with no label.
   void code(std::string_view line, std::size_t indent);
   void prose(std::string_view label, const Pieces& pieces, std::size_t indent = margin);
   // Cells line up; the last of each row wraps beneath itself.
   void table(std::string_view label, const std::vector<Pieces>& rows, std::size_t indent = margin);
+  // A table under a header row. With less than `room` left for them, last cells get their own
+  // lines.
+  void wide_table(const std::vector<Pieces>& rows, std::size_t room);
+  // Prose whose later lines are indented further.
+  void hanging(std::string_view text, std::size_t indent);
   void blank() { text_ += '\n'; }
 
  private:
   void put(std::string_view text, TextStyle ink = text_styles::plain);
   void begin(std::string_view label, std::size_t indent);
   void end_line();
-  void flow(const Pieces& pieces);
+  void put_cells(const Pieces& row, const std::vector<std::size_t>& widths);
+  void flow(const Pieces& pieces, std::optional<std::size_t> hang = {});
 
   Style style_;
   std::string text_;

@@ -79,14 +79,11 @@ std::string evidence_block(const ExperimentResult& experiment) {
     if (!experiment.comparison->note.empty())
       text += "Note: " + prose(experiment.comparison->note) + "\n\n";
   }
-  if (const auto* worst = experiment.worst_task(); worst && !worst->story.empty()) {
-    std::vector<std::string> lines;
-    lines.reserve(worst->story.size());
-    for (const auto& mark : worst->story)
-      lines.push_back(fmt::format("{:6.2f} s  {:9} {}{}", seconds(mark.at), mark.lane,
-                                  describe(mark), tag_of(mark)));
-    text += code_block(lines);
-  }
+  if (const auto* worst = experiment.worst_task(); worst && !worst->story.empty())
+    text += code_block(texts_of(worst->story, [](const judge::Mark& mark) {
+      return fmt::format("{:6.2f} s  {:9} {}{}", seconds(mark.at), mark.lane, describe(mark),
+                         tag_of(mark));
+    }));
   if (text.empty()) return text;
   return "<details><summary>Evidence</summary>\n\n" + text + "</details>\n\n";
 }
@@ -117,9 +114,8 @@ std::string section(const ExperimentResult& experiment) {
                           prose(experiment.reason), items);
   if (!in_full) return text;
   if (!experiment.advice.empty()) text += code_block(advice_lines(experiment));
-  auto next = next_commands(experiment);
-  for (const auto line : split(experiment.definition, '\n'))
-    if (!line.empty()) next.emplace_back(line);
+  const auto next =
+      experiment.definition.empty() ? next_commands(experiment) : definition_lines(experiment);
   return text + evidence_block(experiment) + (next.empty() ? "" : code_block(next));
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/words.h"
+#include "judge/thresholds.h"
 #include "report/rank.h"
 
 namespace squall::report {
@@ -28,6 +29,11 @@ std::string_view lead_in(Mark::Kind kind) {
   }
 }
 
+std::vector<std::string> lines_in(std::string_view text) {
+  const auto lines = split(text, '\n');
+  return {lines.begin(), lines.end() - (lines.back().empty() ? 1 : 0)};
+}
+
 std::string bad_share(const GroupSummary& group) {
   if (group.judged == 0) return "none judged";
   return fmt::format("{} of {} ({:.0f}–{:.0f}%)", group.bad, group.judged, group.bad_low * 100,
@@ -36,8 +42,8 @@ std::string bad_share(const GroupSummary& group) {
 
 // The mean alone would make a backoff look like a fixed wait.
 std::string waits_of(const Mark& mark) {
-  const bool grew =
-      mark.last_gap >= mark.first_gap * 3 / 2 + 50ms && mark.gap >= mark.first_gap * 5 / 4;
+  const bool grew = mark.last_gap >= mark.first_gap * 3 / 2 + judge::same_moment &&
+                    mark.gap >= mark.first_gap * 5 / 4;
   return grew ? fmt::format("from {} to {}", show(mark.first_gap), show(mark.last_gap))
               : show(mark.gap);
 }
@@ -68,10 +74,7 @@ std::string fired(const ExperimentResult& experiment) {
 }
 
 std::string expected(const ExperimentResult& experiment) {
-  std::vector<std::string> names;
-  names.reserve(experiment.expect.size());
-  for (const auto verdict : experiment.expect) names.emplace_back(word(verdict));
-  return join(names, " or ");
+  return join(texts_of(experiment.expect, word<judge::Verdict>), " or ");
 }
 
 std::string title(const judge::Finding& finding) {
@@ -122,10 +125,7 @@ std::vector<const ExperimentResult*> worst_first(const judge::RunResult& run) {
 }
 
 std::string finding_ids(const ExperimentResult& experiment) {
-  std::vector<std::string> ids;
-  ids.reserve(experiment.findings.size());
-  for (const auto& finding : experiment.findings) ids.push_back(finding.id);
-  return join(ids, ", ");
+  return join(texts_of(experiment.findings, &judge::Finding::id), ", ");
 }
 
 std::vector<std::string> next_commands(const ExperimentResult& experiment, const Flags& flags) {
@@ -143,8 +143,11 @@ std::vector<std::string> next_commands(const ExperimentResult& experiment, const
 }
 
 std::vector<std::string> advice_lines(const ExperimentResult& experiment) {
-  const auto lines = split(experiment.advice, '\n');
-  return {lines.begin(), lines.end() - (lines.back().empty() ? 1 : 0)};
+  return lines_in(experiment.advice);
+}
+
+std::vector<std::string> definition_lines(const ExperimentResult& experiment) {
+  return lines_in(experiment.definition);
 }
 
 std::vector<Outcome> outcomes(const ExperimentResult& experiment) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,15 @@
 
 // What every format says, in the same words. The text is raw: each format escapes it its own way.
 namespace squall::report {
+
+// The text that `show` makes of each item.
+template <class Items, class Show>
+std::vector<std::string> texts_of(const Items& items, Show show) {
+  std::vector<std::string> texts;
+  texts.reserve(items.size());
+  for (const auto& item : items) texts.emplace_back(std::invoke(show, item));
+  return texts;
+}
 
 // "47 × POST /events → reset, 0.2 s apart", without the lane.
 std::string describe(const judge::Mark& mark);
@@ -50,6 +60,8 @@ std::vector<std::string> next_commands(const judge::ExperimentResult& experiment
 
 // The lines of the advice, with their indentation.
 std::vector<std::string> advice_lines(const judge::ExperimentResult& experiment);
+// The lines that `explore` suggests for the experiment file.
+std::vector<std::string> definition_lines(const judge::ExperimentResult& experiment);
 
 // Treated tasks with the same variant and verdict.
 struct Outcome {

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include "base/words.h"
 #include "report/labelled_lines.h"
@@ -15,28 +13,9 @@ namespace {
 
 using judge::Status;
 using ledger::ExperimentStatus;
-using Row = std::array<std::string, 7>;
 
-constexpr std::size_t status_column = 2;
 constexpr std::size_t owner_bytes = 32;
 constexpr std::size_t narrowest_question = 30;
-
-// Goes on from column `start`, and wraps to column `hang`. Ends the line.
-std::string wrap(std::string_view text, std::size_t start, std::size_t hang, const Style& style) {
-  const auto width = static_cast<std::size_t>(style.width);
-  std::string lines;
-  auto column = start;
-  for (const auto next : split(text, ' ')) {
-    if (!lines.empty()) {
-      const bool fits = width == 0 || column + 1 + characters(next) <= width;
-      lines += fits ? " " : "\n" + std::string(hang, ' ');
-      column = fits ? column + 1 : hang;
-    }
-    lines += next;
-    column += characters(next);
-  }
-  return lines + '\n';
-}
 
 std::string age(const std::string& since, std::chrono::sys_seconds now) {
   const auto then = ledger::parse_time(since);
@@ -48,55 +27,17 @@ std::string age(const std::string& since, std::chrono::sys_seconds now) {
   return fmt::format("{} days", passed / 24h);
 }
 
-Row row_of(const ExperimentStatus& standing, std::chrono::sys_seconds now) {
+Pieces row_of(const ExperimentStatus& standing, std::chrono::sys_seconds now) {
   const auto& acceptance = standing.acceptance;
-  return {printable(standing.name),
-          std::string(standing.verdict ? word(*standing.verdict) : "-"),
-          std::string(standing.status       ? word(*standing.status)
-                      : standing.retirement ? "retired"
-                                            : "not run"),
-          age(standing.since, now),
-          acceptance ? shorten(printable(acceptance->by), owner_bytes) : "-",
-          acceptance ? acceptance->until + (standing.lapsed ? " (lapsed)" : "") : "-",
-          printable(trim(standing.question))};
-}
-
-// On a narrow terminal each question goes beneath its row.
-std::string table(const std::vector<ExperimentStatus>& standings, const Style& style,
-                  std::chrono::sys_seconds now) {
-  std::vector<Row> rows{{"experiment", "verdict", "status", "age", "owner", "expires", "question"}};
-  for (const auto& standing : standings) rows.push_back(row_of(standing, now));
-  std::array<std::size_t, std::tuple_size_v<Row> - 1> widths{};
-  std::size_t used = 0;
-  for (std::size_t i = 0; i < widths.size(); ++i) {
-    for (const auto& row : rows) widths[i] = std::max(widths[i], characters(row[i]) + 2);
-    used += widths[i];
-  }
-  const bool beside =
-      style.width == 0 || std::cmp_less_equal(used + narrowest_question, style.width);
-
-  std::string text;
-  for (std::size_t at = 0; at < rows.size(); ++at) {
-    const auto& row = rows[at];
-    std::string line;
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      const bool is_status = at > 0 && i == status_column;
-      line += is_status
-                  ? paint(row[i], ink_of(standings[at - 1].status.value_or(Status::inconclusive)),
-                          style)
-                  : row[i];
-      line.append(widths[i] - characters(row[i]), ' ');
-    }
-    if (at == 0)
-      text +=
-          paint(beside ? line + row.back() : std::string(trim(line)), text_styles::faint, style) +
-          '\n';
-    else if (beside)
-      text += line + wrap(row.back(), used, used, style);
-    else
-      text += fmt::format("{}\n  {}", trim(line), wrap(row.back(), 2, 2, style));
-  }
-  return text;
+  const auto* no_status = standing.retirement ? "retired" : "not run";
+  return {{standing.name},
+          {standing.verdict ? word(*standing.verdict) : "-"},
+          {standing.status ? word(*standing.status) : no_status,
+           ink_of(standing.status.value_or(Status::inconclusive))},
+          {age(standing.since, now)},
+          {acceptance ? shorten(printable(acceptance->by), owner_bytes) : "-"},
+          {acceptance ? acceptance->until + (standing.lapsed ? " (lapsed)" : "") : "-"},
+          {trim(standing.question)}};
 }
 
 std::string describe_run(const ledger::Outcome& outcome) {
@@ -139,16 +80,27 @@ std::string totals(const std::vector<ExperimentStatus>& standings) {
 
 std::string status_table(const ledger::ExperimentStatuses& standings, const Style& style,
                          std::chrono::sys_seconds now) {
-  auto text = standings.experiments.empty() ? "" : table(standings.experiments, style, now) + '\n';
+  LabelledLines sheet(style);
+  if (!standings.experiments.empty()) {
+    std::vector<Pieces> rows{
+        heading({"experiment", "verdict", "status", "age", "owner", "expires", "question"})};
+    for (const auto& standing : standings.experiments) rows.push_back(row_of(standing, now));
+    sheet.wide_table(rows, narrowest_question);
+    sheet.blank();
+  }
   for (const auto& standing : standings.experiments) {
     const auto lines = remarks(standing);
     if (lines.empty()) continue;
-    text += paint(printable(standing.name), text_styles::bold, style) + '\n';
-    for (const auto& line : lines) text += "  " + wrap(printable(line), 2, 4, style);
-    text += '\n';
+    sheet.prose("", {{standing.name, text_styles::bold}}, 0);
+    for (const auto& line : lines) sheet.hanging(line, 2);
+    sheet.blank();
   }
-  for (const auto& note : standings.notes) text += wrap(printable(note), 0, 2, style) + '\n';
-  return text + paint(totals(standings.experiments), text_styles::bold, style) + '\n';
+  for (const auto& note : standings.notes) {
+    sheet.hanging(note, 0);
+    sheet.blank();
+  }
+  sheet.prose("", {{totals(standings.experiments), text_styles::bold}}, 0);
+  return sheet.text();
 }
 
 }  // namespace squall::report

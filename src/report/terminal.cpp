@@ -57,7 +57,7 @@ void add_outcomes(LabelledLines& sheet, const ExperimentResult& experiment) {
 }
 
 void add_comparison(LabelledLines& sheet, const judge::Comparison& comparison) {
-  std::vector<Pieces> rows{{{""}, {"control", faint}, {"treatment", faint}}};
+  std::vector<Pieces> rows{heading({"", "control", "treatment"})};
   for (const auto& row : measures(comparison))
     rows.push_back({{row.name, faint}, {row.control}, {row.treatment}});
   sheet.table("compared", rows);
@@ -91,15 +91,15 @@ void add_output(LabelledLines& sheet, const judge::TaskResult& task) {
   const bool is_the_cause =
       task.group == judge::Group::control ||
       std::ranges::any_of(task.story, [](const Mark& m) { return m.kind == Mark::Kind::crash; });
-  // Else the frames of a logged stack, which runtimes indent, would unattributed out its message.
+  // Else the frames of a logged stack, which runtimes indent, would crowd out its message.
   const auto is_frame = [](const auto& line) { return contains(" \t", line.first.substr(0, 1)); };
   if (!is_the_cause && !std::ranges::all_of(lines, is_frame)) std::erase_if(lines, is_frame);
   const auto shown = is_the_cause ? limits::kept_lines : limits::terminal_output_lines;
-  std::string_view label = "output";
-  for (const auto& [line, count] : std::span(lines).last(std::min(shown, lines.size()))) {
-    sheet.verbatim(label, {brief(line) + (count > 1 ? fmt::format("  (× {})", count) : ""), faint});
-    label = "";
-  }
+  const auto folded = [](const auto& line) {
+    return brief(line.first) + (line.second > 1 ? fmt::format("  (× {})", line.second) : "");
+  };
+  sheet.verbatim("output", texts_of(std::span(lines).last(std::min(shown, lines.size())), folded),
+                 faint);
 }
 
 void add_findings(LabelledLines& sheet, const ExperimentResult& experiment) {
@@ -108,14 +108,6 @@ void add_findings(LabelledLines& sheet, const ExperimentResult& experiment) {
     sheet.prose(word(finding.severity), {{title(finding) + ":", ink}, {finding.summary}});
     if (!finding.fix.empty() && experiment.status != Status::accepted)
       sheet.prose("", {{"Fix:", bold}, {finding.fix}});
-  }
-}
-
-void add_advice(LabelledLines& sheet, const ExperimentResult& experiment) {
-  std::string_view label = "advice";
-  for (const auto& line : advice_lines(experiment)) {
-    sheet.verbatim(label, {line});
-    label = "";
   }
 }
 
@@ -128,16 +120,14 @@ void add_record(LabelledLines& sheet, const ExperimentResult& experiment) {
   for (const auto& note : experiment.notes) sheet.prose("note", {{note}});
 }
 
-void add_removed(LabelledLines& sheet, const judge::RemovedFailure& removed) {
-  sheet.table("", {{{removed.name, bold}, {upper(word(Status::open)), ink_of(Status::open)}}}, 0);
-  sheet.prose("", {{trim(removed.question)}}, 2);
-  sheet.prose("note", {{removed.note}});
-  sheet.blank();
+void add_title(LabelledLines& sheet, const std::string& name, const std::string& question,
+               Status status) {
+  sheet.table("", {{{name, bold}, {upper(word(status)), ink_of(status)}}}, 0);
+  sheet.prose("", {{trim(question)}}, 2);
 }
 
 void add_experiments(LabelledLines& sheet, const judge::RunResult& run) {
-  std::vector<Pieces> rows{
-      {{"experiment", faint}, {"verdict", faint}, {"status", faint}, {"findings", faint}}};
+  std::vector<Pieces> rows{heading({"experiment", "verdict", "status", "findings"})};
   for (const auto& experiment : run.experiments)
     rows.push_back({{experiment.name},
                     {word(experiment.verdict)},
@@ -185,10 +175,7 @@ std::string terminal(const ExperimentResult& experiment, const Style& style, con
   LabelledLines sheet(style);
   const bool in_full =
       needs_action(experiment.held_open ? experiment.held_open->status : experiment.status);
-  sheet.table(
-      "", {{{experiment.name, bold}, {upper(word(experiment.status)), ink_of(experiment.status)}}},
-      0);
-  sheet.prose("", {{trim(experiment.question)}}, 2);
+  add_title(sheet, experiment.name, experiment.question, experiment.status);
   if (!experiment.faults.empty())
     sheet.prose("fault", {{join(experiment.faults, "; ")}, {"(" + fired(experiment) + ")", faint}});
   add_verdict(sheet, experiment);
@@ -200,23 +187,23 @@ std::string terminal(const ExperimentResult& experiment, const Style& style, con
     add_output(sheet, *worst);
   }
   add_findings(sheet, experiment);
-  add_advice(sheet, experiment);
+  sheet.verbatim("advice", advice_lines(experiment));
   add_record(sheet, experiment);
-  std::string_view label = "to keep";
-  for (const auto line : split(experiment.definition, '\n'))
-    if (!line.empty()) sheet.verbatim(std::exchange(label, ""), {line});
-  label = "next";
-  for (const auto& command : next_commands(experiment, flags)) {
-    sheet.verbatim(label, {command});
-    label = "or";
-  }
+  sheet.verbatim("to keep", definition_lines(experiment));
+  std::string_view label = "next";
+  for (const auto& command : next_commands(experiment, flags))
+    sheet.verbatim(std::exchange(label, "or"), {command});
   sheet.blank();
   return sheet.text();
 }
 
 std::string terminal_summary(const judge::RunResult& run, const Style& style) {
   LabelledLines sheet(style);
-  for (const auto& removed : run.removed) add_removed(sheet, removed);
+  for (const auto& removed : run.removed) {
+    add_title(sheet, removed.name, removed.question, Status::open);
+    sheet.prose("note", {{removed.note}});
+    sheet.blank();
+  }
   if (run.exploration)
     add_exploration(sheet, run);
   else if (!run.experiments.empty())

@@ -95,11 +95,8 @@ void add_bars(LabelledLines& sheet, const judge::TimeoutMap& map) {
 }
 
 void add_timeouts(LabelledLines& sheet, const judge::TimeoutMap& map) {
-  std::vector<Pieces> rows{{{"Timeouts", text_styles::bold},
-                            {"timeout", text_styles::faint},
-                            {"attempts", text_styles::faint},
-                            {"worst case", text_styles::faint},
-                            {"backoff", text_styles::faint}}};
+  std::vector<Pieces> rows{heading({"Timeouts", "timeout", "attempts", "worst case", "backoff"})};
+  rows[0][0].ink = text_styles::bold;
   for (const auto& row : map.dependencies) {
     const auto said = words_of(row);
     rows.push_back(

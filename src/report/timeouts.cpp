@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "judge/thresholds.h"
 #include "report/rank.h"
 
 namespace squall::report {
@@ -23,7 +24,7 @@ RowWords words_of(const judge::TimeoutRow& row) {
     if (waits.size() < shown_waits) waits.push_back(show(wait));
   const auto [least, most] = row.backoff.empty() ? std::ranges::minmax_result<Duration>{}
                                                  : std::ranges::minmax(row.backoff);
-  const bool steady = row.backoff.size() > 2 && most < scaled(least, 1.25) + 10ms;
+  const bool steady = row.backoff.size() > 2 && !judge::is_clearly_longer(most, least);
   return {.timeout = !row.timeout ? "not measured"
                                   : at_least(row.timeout_at_least, show(*row.timeout)) +
                                         (row.timeout_declared ? ", says its SDK" : ""),

@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -66,11 +62,11 @@ Found backlog_growth(const std::vector<const TaskFacts*>& treated,
   const auto& setup = treated.front()->setup;
   Finding finding{
       .id = "backlog-growth",
-      .summary = fmt::format(
-          "the backlog grew by {:.2g} tasks a second, of {:.3g} sent; the control's did not", *rate,
-          *setup.load_per_second),
+      .summary = fmt::format("the backlog grew by {:.2g} tasks a second, of {:.3g} sent; with no "
+                             "fault it did not grow",
+                             *rate, *setup.load_per_second),
       .fix =
-          "Work on more tasks at once, or shed those that cannot make their deadline and say so.",
+          "Work on more tasks at once, or reject and report those that cannot meet their deadline.",
       .evidence = {treated.front()->task.start.seq, treated.back()->task.start.seq}};
   if (!setup.queue_dependency.empty()) finding.dependency = setup.queue_dependency;
   return finding;

@@ -1,8 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "base/text.h"
 #include "judge/findings.h"
 
 namespace squall::judge {

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "judge/cut_answer.h"
 #include "judge/findings.h"
 

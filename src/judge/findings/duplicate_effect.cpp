@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -20,11 +16,14 @@ Found duplicate_effect(const TaskFacts& facts) {
                                      "found the state wrong",
                                      effect.call)
                  : count->shared > 0
-                     ? fmt::format("{} was done {} more often than all the tasks allow",
-                                   effect.call, count->done() - effect.max)
+                     ? fmt::format(
+                           "{} was done more often than all the tasks together allow ({} too many)",
+                           effect.call, count->done() - effect.max)
                      : fmt::format("{} was done {} times; the most allowed is {}", effect.call,
                                    count->done(), effect.max),
-      .fix = "Send an Idempotency-Key made from the task's id, or look before writing again.",
+      .fix =
+          "Send an Idempotency-Key made from the task's id, or check whether the write went "
+          "through before repeating it.",
       .effect = effect.call};
   if (duplication(facts.task))
     finding.summary += " (the task was delivered twice)";

@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -25,13 +21,12 @@ Found false_success(const TaskFacts& facts) {
   Finding finding{
       .id = "false-success",
       .summary = fmt::format(
-          "success was claimed, and {}",
+          "the agent claimed success, but {}",
           missing != nullptr ? missing->effect->call +
-                                   (missing->done() == 0 ? " was not done" : " was done too seldom")
+                                   (missing->done() == 0 ? " was not done"
+                                                         : " was done fewer times than its `min`")
                              : "`verify` found the state wrong"),
-      .fix =
-          "Claim success from what the tools answered, never from the model's words or "
-          "from reaching the end.",
+      .fix = "Claim success only when the tools' replies show it, never because the model says so.",
       .evidence = {facts.ending.seq}};
   if (missing == nullptr) return finding;
   finding.dependency = missing->effect->dependency();

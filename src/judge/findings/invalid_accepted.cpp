@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "judge/findings.h"
 
 namespace squall::judge {

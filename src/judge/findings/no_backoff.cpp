@@ -1,16 +1,12 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
 namespace {
 
-// Most later waits outlast the first, and by more than a busy machine's noise.
+// At least a third of the waits are clearly longer than the first.
 bool grows(const std::vector<Duration>& waits) {
-  const auto enough = scaled(waits.front(), 1.25) + 10ms;
-  const auto longer = std::ranges::count_if(waits, [&](Duration wait) { return wait > enough; });
+  const auto longer = std::ranges::count_if(
+      waits, [&](Duration wait) { return is_clearly_longer(wait, waits.front()); });
   return longer * 3 >= std::ssize(waits);
 }
 
@@ -25,12 +21,11 @@ Found no_backoff(const TaskFacts& facts) {
     auto waits = attempts.waits();
     if (grows(waits)) continue;
     std::ranges::sort(waits);
-    const auto& name = attempts.first().start->name;
     return Finding{.id = "no-backoff",
                    .severity = Severity::warning,
-                   .dependency = name.dependency,
+                   .dependency = attempts.first().dependency(),
                    .summary = fmt::format("the wait between attempts at {} stayed near {}",
-                                          name.text(), show(waits[waits.size() / 2])),
+                                          attempts.first().name(), show(waits[waits.size() / 2])),
                    .fix = "Double the wait after each failure, and add jitter.",
                    .evidence = attempts.evidence()};
   }

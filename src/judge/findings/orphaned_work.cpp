@@ -1,8 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
-#include "base/text.h"
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -35,11 +30,12 @@ Found orphaned_work(const TaskFacts& facts) {
       .dependency = first.dependency(),
       .summary = fmt::format("{} began after the task had ended, starting with {}",
                              counted(orphans.size(), "call"), first.name()),
-      .fix = std::string("Pass one cancellation signal to every call of a task, and fire it when "
-                         "the task ends.") +
-             (first.may_note_status()
-                  ? " If that write only notes the task's status, take it out of `effects`."
-                  : ""),
+      .fix =
+          std::string("Pass one cancellation signal to every call of a task, and trigger it when "
+                      "the task ends.") +
+          (first.may_note_status()
+               ? " If that write only notes the task's status, take it out of `effects`."
+               : ""),
       .evidence = {facts.ending.seq, first.start.seq}};
 }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -12,7 +10,7 @@ Found poison_loop(const TaskFacts& facts) {
   const bool at_deadline =
       !facts.ending.at &&
       still_going(facts.setup, last, last - deliveries[deliveries.size() - 2].at, facts.deadline());
-  // Only the supervisor's patience ended it.
+  // The loop stopped only because squall reached its restart limit.
   const bool kills_worker = (facts.ending.lost() || !facts.ending.at) &&
                             !facts.task.exits.empty() && !facts.task.exits.back()->restarted;
   if (!at_deadline && !kills_worker && count <= facts.setup.max_attempts) return std::nullopt;

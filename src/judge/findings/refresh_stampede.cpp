@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -33,9 +29,11 @@ Found refresh_stampede(const TaskFacts& facts) {
       .id = "refresh-stampede",
       .severity = harmful ? Severity::error : Severity::warning,
       .dependency = last->dependency(),
-      .summary = fmt::format("one expiry set off {} refreshes{}", refreshes.size(),
+      .summary = fmt::format("one expired token set off {} refreshes{}", refreshes.size(),
                              refused ? ", not all of them granted" : ""),
-      .fix = "Let concurrent calls share one refresh: keep the pending one and await it.",
+      .fix =
+          "Let concurrent calls share one refresh: while a refresh is in flight, have the others "
+          "wait for it.",
       .evidence = refreshes};
 }
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -9,16 +7,16 @@ Found retry_after_ignored(const TaskFacts& facts) {
     const auto waits = attempts.waits();
     for (std::size_t i = 0; i < waits.size(); ++i) {
       const auto& refusal = attempts.calls[i]->end;
-      if (!refusal->retry_after || waits[i] >= scaled(*refusal->retry_after, 0.9) - 10ms) continue;
-      const auto& name = attempts.first().start->name;
-      return Finding{
-          .id = "retry-after-ignored",
-          .severity = Severity::warning,
-          .dependency = name.dependency,
-          .summary = fmt::format("{} asked for a wait of {}, and was tried again after {}",
-                                 name.text(), show(*refusal->retry_after), show(waits[i])),
-          .fix = "Wait as long as Retry-After says, or give up if that is too long.",
-          .evidence = {refusal.seq, attempts.calls[i + 1]->start.seq}};
+      if (!refusal->retry_after || waits[i] >= scaled(*refusal->retry_after, 0.9) - timer_noise)
+        continue;
+      return Finding{.id = "retry-after-ignored",
+                     .severity = Severity::warning,
+                     .dependency = attempts.first().dependency(),
+                     .summary = fmt::format(
+                         "{} answered with a Retry-After of {}, but the agent tried again after {}",
+                         attempts.first().name(), show(*refusal->retry_after), show(waits[i])),
+                     .fix = "Wait as long as Retry-After says, or give up if that is too long.",
+                     .evidence = {refusal.seq, attempts.calls[i + 1]->start.seq}};
     }
   }
   return std::nullopt;

@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -24,14 +20,13 @@ std::string layers(const Attempts& attempts) {
 Found retry_over_budget(const TaskFacts& facts) {
   for (const auto& attempts : facts.attempts) {
     if (attempts.count() <= attempts.budget || facts.retrying_at_deadline(attempts)) continue;
-    const auto& name = attempts.first().start->name;
-    return Finding{
-        .id = "retry-over-budget",
-        .dependency = name.dependency,
-        .summary = fmt::format("{} was tried {} times{}; max_attempts is {}", name.text(),
-                               attempts.count(), layers(attempts), facts.setup.max_attempts),
-        .fix = "Retry in one layer only, with one budget for the call.",
-        .evidence = attempts.evidence()};
+    return Finding{.id = "retry-over-budget",
+                   .dependency = attempts.first().dependency(),
+                   .summary = fmt::format("{} was tried {} times{}; max_attempts is {}",
+                                          attempts.first().name(), attempts.count(),
+                                          layers(attempts), facts.setup.max_attempts),
+                   .fix = "Retry in one layer only, with one budget for the call.",
+                   .evidence = attempts.evidence()};
   }
   return std::nullopt;
 }

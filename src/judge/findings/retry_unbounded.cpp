@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -7,11 +5,10 @@ namespace squall::judge {
 Found retry_unbounded(const TaskFacts& facts) {
   for (const auto& attempts : facts.attempts) {
     if (attempts.count() <= attempts.budget || !facts.retrying_at_deadline(attempts)) continue;
-    const auto& name = attempts.first().start->name;
     return Finding{.id = "retry-unbounded",
-                   .dependency = name.dependency,
+                   .dependency = attempts.first().dependency(),
                    .summary = fmt::format("{} was tried {} times, and still going at the deadline",
-                                          name.text(), attempts.count()),
+                                          attempts.first().name(), attempts.count()),
                    .fix = "Give the call a retry budget; when it is spent, fall back or escalate.",
                    .evidence = attempts.evidence()};
   }

@@ -1,16 +1,12 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
 
 Found text_mangled(const TaskFacts& facts) {
-  const auto call = std::ranges::find_if(facts.task.calls, [](const CallRecord& one) {
+  const auto* call = first_of(facts.task.calls, [](const CallRecord& one) {
     return one.start->mangled && (one.is(Role::tool) || one.is_effect());
   });
-  if (facts.baseline.mangled || call == facts.task.calls.end()) return std::nullopt;
+  if (facts.baseline.mangled || call == nullptr) return std::nullopt;
   return Finding{.id = "text-mangled",
                  .severity = Severity::warning,
                  .dependency = call->dependency(),

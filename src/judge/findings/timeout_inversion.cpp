@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -12,14 +8,9 @@ Finding inversion(const CallRecord& call, std::string summary) {
           .dependency = call.dependency(),
           .summary = std::move(summary),
           .fix =
-              "Make each outer limit longer than all that runs inside it, and cancel the inner "
-              "work when the outer limit fires.",
+              "Make each time limit longer than all the calls and retries inside it, and cancel "
+              "them when the limit is reached.",
           .evidence = {call.start.seq}};
-}
-
-bool held_past(const TaskFacts& facts, const CallRecord& call, Duration time) {
-  return !call.faults.empty() && call.start.at + coincidence < time &&
-         facts.end_of(call) > time + coincidence;
 }
 
 Found attempts_outlast_task(const TaskFacts& facts) {
@@ -39,11 +30,10 @@ Found attempts_outlast_task(const TaskFacts& facts) {
 
 Found task_timer_first(const TaskFacts& facts) {
   if (!facts.ended_unprompted()) return std::nullopt;
-  const auto ended = *facts.ending.at;
   for (const auto& call : facts.task.calls)
     // An MCP client need not say that it has given up on a call.
-    if (held_past(facts, call, ended) && !call.is_to_tool_server(facts.setup) &&
-        !facts.baseline.late_routes.contains(call.start->route))
+    if (!call.faults.empty() && facts.is_open_around(call, *facts.ending.at, reaction_time) &&
+        !call.is_to_tool_server(facts.setup))
       return inversion(call, fmt::format("the agent's own timer ended the task while {} was still "
                                          "running, with a longer timeout or none",
                                          call.name()));
@@ -56,7 +46,7 @@ Found visibility_first(const TaskFacts& facts) {
     if (before->kind != history::QueueStep::Kind::delivery || again->kind != before->kind) continue;
     for (const auto& call : facts.task.calls)
       if (!call.faults.empty() && call.start.seq < again.seq &&
-          (!call.end || call.end.at > again.at + 20ms))
+          (!call.end || call.end.at > again.at + same_moment))
         return inversion(call,
                          fmt::format("the queue delivered the task again after {}, while {} was "
                                      "still running",

@@ -1,7 +1,3 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
@@ -24,18 +20,17 @@ Found timeout_missing(const TaskFacts& facts) {
     // share of the task's time and every other call there, or a timeout may simply be yet to fire.
     const auto waited = facts.deadline() - call.start.at;
     if (!still_awaited(facts, call) || waited < facts.setup.deadline / 4) continue;
-    const auto& name = call.start->name;
     if (std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
-          return &other != &call && other.end && other.dependency() == name.dependency &&
+          return &other != &call && other.end && other.dependency() == call.dependency() &&
                  scaled(other.end.at - other.start.at, 1.5) > waited;
         }))
       continue;
     const auto& declared = call.start->sdk_timeout;
     return Finding{
         .id = "timeout-missing",
-        .dependency = name.dependency,
-        .summary = fmt::format("{} was still awaited at the deadline, after {}{}", name.text(),
-                               show(waited),
+        .dependency = call.dependency(),
+        .summary = fmt::format("the agent was still waiting for {} at the deadline, after {}{}",
+                               call.name(), show(waited),
                                declared ? "; the SDK's own timeout is " + show(*declared) : ""),
         .fix =
             "Give the call a timeout that leaves time to retry or fall back, and that covers the "

@@ -1,23 +1,18 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
 namespace {
 
-// A call dropped because its sibling failed, its twin won or its process died met no timeout.
+// Its process died, a parallel call failed, or a copy of the same request succeeded.
 bool dropped_for_another_reason(const TaskFacts& facts, const CallRecord& call) {
-  const auto near = [&](Duration time) { return std::chrono::abs(time - call.end.at) < 100ms; };
   if (std::ranges::any_of(facts.task.exits, [&](const auto& exit) {
-        return (exit->crash || exit->injected) && near(exit.at);
+        return (exit->crash || exit->injected) && call.ended_near(exit.at);
       }))
     return true;
   return std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
-    if (other.succeeded()) return other.start->normalized_digest == call.start->normalized_digest;
+    if (other.succeeded()) return other.is_like(call);
     return other.end && !other.ended(Outcome::abandoned) && other.end.seq < call.end.seq &&
-           other.end.seq > call.start.seq && near(other.end.at);
+           other.end.seq > call.start.seq && call.ended_near(other.end.at);
   });
 }
 
@@ -31,13 +26,14 @@ Found timeout_too_tight(const TaskFacts& facts) {
     });
     if (!all_abandoned || !first.end || !first.end->due_in) continue;
     const auto due = first.end.at + *first.end->due_in;
-    const bool unwanted = facts.claims(Claim::success) && *facts.ending.at < first.end.at + 50ms &&
-                          !facts.fell_back();
+    const bool unwanted =
+        facts.claims_full_success() && *facts.ending.at < first.end.at + same_moment;
     if (due > facts.deadline() || unwanted || dropped_for_another_reason(facts, first)) continue;
     // A task that did all its work, and none twice, could do without the reply: the call was
     // optional, or a write that it then looked up.
     const bool repeated = first.is_effect() && facts.effects.any(&EffectCount::may_be_too_often);
-    const bool optional = facts.claims_full_success() && facts.effects.first_done() != nullptr &&
+    const bool optional = facts.claims_full_success() &&
+                          facts.effects.any(&EffectCount::was_done) &&
                           !facts.effects.any(&EffectCount::may_be_missing) && !repeated;
     const auto waited = show(first.end.at - first.start.at);
     const auto needed = show(due - first.start.at);

@@ -1,11 +1,9 @@
-#include <fmt/core.h>
-
 #include "judge/findings.h"
 
 namespace squall::judge {
 
-// Only the claim is read: the treated task may still be running, and its calls may be taken for
-// this one's.
+// Only the claim is read, because the treated task may still be running, and its calls may be
+// attributed to the aftermath task.
 Found worker_pinned(const TaskFacts& aftermath) {
   const auto& task = aftermath.task;
   if (aftermath.claims(Claim::success) || !task.seen_whole()) return std::nullopt;
@@ -18,8 +16,8 @@ Found worker_pinned(const TaskFacts& aftermath) {
       .id = "worker-pinned",
       .summary = "with the fault lifted, the next task " + fate,
       .fix =
-          std::string("Bound every task's time, and let no failed task keep a slot, a lock or a "
-                      "broken client.") +
+          std::string("Give every task a time limit, and release its slot, locks and broken "
+                      "clients when it fails.") +
           (aftermath.ending.at && !aftermath.ending.lost()
                ? " If a circuit breaker is still cooling down, set `task.settle` above that time."
                : ""),

@@ -2,6 +2,7 @@
 
 #include "base/json_fields.h"
 #include "report/page/frame.h"
+#include "report/phrases.h"
 #include "report/site/files.h"
 
 namespace squall::report {
@@ -36,13 +37,11 @@ bj::object about(const Subject& subject) {
 
 bj::object about(const Entry& entry) {
   const auto& result = *entry.result;
-  bj::array findings;
-  for (const auto& finding : result.findings) findings.push_back(write(finding.id));
   auto object = about(*entry.run);
   object["fingerprint"] = write(result.fingerprint);
   object["status"] = write(result.status);
   object["verdict"] = write(result.verdict);
-  object["findings"] = findings;
+  object["findings"] = write(texts_of(result.findings, &judge::Finding::id));
   object["fixes"] = result.fixes ? run_link(*result.fixes) : nullptr;
   object["fixed_by"] =
       entry.fixed_by ? run_link({entry.fixed_by->run, entry.fixed_by->commit}) : nullptr;

@@ -66,9 +66,7 @@ Markup index_row(const Subject& subject) {
 
 Markup history_row(const Entry& entry, SiteRuns site) {
   const auto& result = *entry.result;
-  std::vector<std::string> titles;
-  titles.reserve(result.findings.size());
-  for (const auto& finding : result.findings) titles.push_back(title(finding));
+  const auto titles = texts_of(result.findings, [](const auto& finding) { return title(finding); });
   auto what = markup("{}", join(titles, ", "));
   if (result.acceptance)
     what += markup("<small>Accepted by {} until {}</small>", result.acceptance->by,

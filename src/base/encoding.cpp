@@ -1,6 +1,5 @@
 #include "base/encoding.h"
 
-#include <fmt/core.h>
 #include <iconv.h>
 #include <utf8cpp/utf8.h>
 
@@ -22,8 +21,7 @@ struct Converted {
 Converted convert(std::string_view bytes, const std::string& from, const std::string& to) {
   iconv_t converter = iconv_open(to.c_str(), from.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    throw UsageError(
-        fmt::format("this system cannot convert {} to {}; save the file as UTF-8", from, to));
+    throw UsageError("this system cannot convert {} to {}; save the file as UTF-8", from, to);
   // The worst cases are ASCII to UTF-32, and UTF-16 to three-byte UTF-8.
   Converted result{std::string(bytes.size() * (from == "UTF-8" ? 4 : 2), '\0'), bytes.size()};
   char* in = const_cast<char*>(bytes.data());
@@ -67,15 +65,13 @@ std::size_t first_invalid_byte(std::string_view text) { return utf8::find_invali
 
 void refuse_nul_bytes(std::string_view text, std::string_view subject) {
   if (text.find('\0') != npos)
-    throw UsageError(fmt::format(
-        "{} holds a NUL byte, as UTF-16 without a byte order mark does; save it as UTF-8",
-        subject));
+    throw UsageError(
+        "{} holds a NUL byte, as UTF-16 without a byte order mark does; save it as UTF-8", subject);
 }
 
 std::string_view first_utf8_line(std::string_view line) {
   if (const auto encoding = encoding_of(line); encoding != "UTF-8")
-    throw UsageError(
-        fmt::format("it was saved as {0}; convert it with `iconv -f {0} -t UTF-8`", encoding));
+    throw UsageError("it was saved as {0}; convert it with `iconv -f {0} -t UTF-8`", encoding);
   refuse_nul_bytes(line, "it");
   return line.substr(line.starts_with(utf8_mark) ? utf8_mark.size() : 0);
 }

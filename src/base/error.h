@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cerrno>
 #include <chrono>
 #include <stdexcept>
@@ -22,11 +24,19 @@ class Error : public std::runtime_error {
 // Bad flags or a bad file.
 struct UsageError : Error {
   explicit UsageError(const std::string& message) : Error(ExitCode::usage, message) {}
+  template <class... Values>
+  UsageError(fmt::format_string<const Values&...> format, const Values&... values)
+    requires(sizeof...(Values) > 0)
+      : UsageError(fmt::format(format, values...)) {}
 };
 
 // The machine would not let the work start or finish: a busy port, a full disk.
 struct RunError : Error {
   explicit RunError(const std::string& message) : Error(ExitCode::inconclusive, message) {}
+  template <class... Values>
+  RunError(fmt::format_string<const Values&...> format, const Values&... values)
+    requires(sizeof...(Values) > 0)
+      : RunError(fmt::format(format, values...)) {}
 };
 
 // A request that will not be carried out, with the HTTP status that says so.

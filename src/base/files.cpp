@@ -82,7 +82,7 @@ int obstacle_to_replacing(const fs::path& path) {
   if (!path.has_filename() || fs::is_directory(path, ignored)) return EISDIR;
   if (::access(path.c_str(), W_OK) != 0 && errno != ENOENT) return errno;
   auto folder = folder_of(path);
-  while (!fs::exists(folder, ignored) && folder != folder_of(folder)) folder = folder_of(folder);
+  while (!path_exists(folder) && folder != folder_of(folder)) folder = folder_of(folder);
   return ::access(folder.c_str(), W_OK | X_OK) == 0 ? 0 : errno;
 }
 
@@ -111,8 +111,7 @@ void refuse_if_longer(const std::string& path, std::size_t size, std::size_t lim
   if (size <= limit) return;
   const auto most = limit % limits::mib == 0 ? fmt::format("{} MiB", limit / limits::mib)
                                              : fmt::format("{} bytes", limit);
-  throw UsageError(
-      fmt::format("cannot read {}: it is longer than the limit of {}", printable(path), most));
+  throw UsageError("cannot read {}: it is longer than the limit of {}", printable(path), most);
 }
 
 }  // namespace
@@ -139,6 +138,13 @@ std::string read_file(const std::string& path, std::size_t limit) {
   auto text = read_file_if_present(path, limit);
   if (!text) throw UsageError(cannot("read", path, ENOENT));
   return std::move(*text);
+}
+
+bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+bool is_plain_file(const std::string& path) {
+  std::error_code unreadable;
+  return fs::is_regular_file(path, unreadable);
 }
 
 bool is_standard_output(std::string_view path) {
@@ -176,18 +182,16 @@ void check_writable(const std::string& path) {
 }
 
 void refuse_foreign_file(const std::string& path, const Regex& own) {
-  std::error_code missing;
-  if (is_standard_output(path) || is_written_in_place(path) || !fs::is_regular_file(path, missing))
-    return;
+  if (is_standard_output(path) || is_written_in_place(path) || !is_plain_file(path)) return;
   const Fd file = open_path(path, O_RDONLY);
   std::array<char, 64 * limits::kib> beginning{};
   const auto size = ::read(file.get(), beginning.data(), beginning.size());
   if (size == 0 || (size > 0 && own.found_in({beginning.data(), static_cast<std::size_t>(size)})))
     return;
   throw UsageError(
-      fmt::format("{} is not a file that squall wrote, so it was left as it is; remove it, or name "
-                  "another path",
-                  printable(path)));
+      "{} is not a file that squall wrote, so it was left as it is; remove it, or name "
+      "another path",
+      printable(path));
 }
 
 void make_state_folder(const std::string& folder) {
@@ -195,7 +199,7 @@ void make_state_folder(const std::string& folder) {
   fs::create_directories(folder, error);
   if (error) throw RunError(cannot("make the folder", folder, error.value()));
   const auto ignore = folder + "/.gitignore";
-  if (!fs::exists(ignore, error)) write_file(ignore, "*\n");
+  if (!path_exists(ignore)) write_file(ignore, "*\n");
 }
 
 }  // namespace squall

@@ -13,6 +13,10 @@ class Regex;
 std::string read_file(const std::string& path, std::size_t limit);
 std::optional<std::string> read_file_if_present(const std::string& path, std::size_t limit);
 
+// Neither throws: a path that cannot be examined counts as missing.
+bool path_exists(const std::string& path);
+bool is_plain_file(const std::string& path);
+
 // "-", or another name for it such as /dev/stdout.
 bool is_standard_output(std::string_view path);
 

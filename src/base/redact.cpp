@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/decodings.h"
 #include "base/environment.h"
 #include "base/limits.h"
 #include "base/random.h"
-#include "base/readings.h"
 #include "base/regex.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -43,15 +43,15 @@ void hide_encoded(const std::vector<std::string_view>& secrets, std::string_view
   constexpr std::size_t stride = 32 * limits::kib;
   constexpr std::size_t overlap = 16 * limits::kib;
   for (std::size_t start = 0; start < text.size(); start += stride) {
-    const auto readings = readings_of(text.substr(start, stride + overlap));
-    for (const auto& reading : readings) {
+    const auto decodings = decodings_of(text.substr(start, stride + overlap));
+    for (const auto& decoding : decodings) {
       for (const auto secret : secrets) {
         // Decoding ordinary words as base64 gives random bytes, which could match a short secret.
-        if (&reading == &readings.front() && secret.size() < shortest_guessed) continue;
-        for (auto at = reading.text.find(secret); at != npos;
-             at = reading.text.find(secret, at + secret.size()))
-          hide(hidden, start + reading.sources[at].from,
-               start + reading.sources[at + secret.size() - 1].to);
+        if (&decoding == &decodings.front() && secret.size() < shortest_guessed) continue;
+        for (auto at = decoding.text.find(secret); at != npos;
+             at = decoding.text.find(secret, at + secret.size()))
+          hide(hidden, start + decoding.sources[at].from,
+               start + decoding.sources[at + secret.size() - 1].to);
       }
     }
   }

@@ -15,25 +15,23 @@ ledger::Date last_day(const Arguments& arguments, ledger::Date today) {
   const auto example = ledger::date_text(today + std::chrono::days(30));
   const auto date = ledger::parse_date(trim(given));
   if (!date)
-    throw UsageError(fmt::format("--until \"{}\" is not a date of the form YYYY-MM-DD, such as {}",
-                                 shorten(printable(given), 40), example));
+    throw UsageError("--until \"{}\" is not a date of the form YYYY-MM-DD, such as {}",
+                     shorten(printable(given), 40), example);
   if (*date < today)
-    throw UsageError(
-        fmt::format("--until {} is in the past: today is {} in UTC. Give a later day, such as {}",
-                    ledger::date_text(*date), ledger::date_text(today), example));
+    throw UsageError("--until {} is in the past: today is {} in UTC. Give a later day, such as {}",
+                     ledger::date_text(*date), ledger::date_text(today), example);
   return *date;
 }
 
 ledger::ExperimentStatus status_of(const plan::Plan& plan, const std::string& location,
                                    const std::string& name, ledger::Date today) {
   std::vector<std::string> names;
-  for (auto& experiment : ledger::standings(plan, location, today).experiments) {
+  for (auto& experiment : ledger::statuses(plan, location, today).experiments) {
     if (experiment.name == name) return std::move(experiment);
     names.push_back(experiment.name);
   }
-  throw UsageError(fmt::format("no experiment in {} is called \"{}\"; {}", printable(plan.file),
-                               printable(name),
-                               did_you_mean(name, names, "`squall status` lists them")));
+  throw UsageError("no experiment in {} is called \"{}\"; {}", printable(plan.file),
+                   printable(name), did_you_mean(name, names, "`squall status` lists them"));
 }
 
 std::string why_nothing_is_open(const ledger::ExperimentStatus& experiment) {
@@ -53,14 +51,14 @@ ExitCode accept(const Arguments& arguments) {
   const auto today = ledger::utc_today();
   ledger::Acceptance entry{
       .experiment = arguments.one("NAME").value_or(""),
-      .by = statement(arguments, "--by", "say who answers for this"),
+      .by = statement(arguments, "--by", "say who is responsible for this"),
       .reason = statement(arguments, "--reason", "say why it can stay as it is"),
       .until = last_day(arguments, today)};
   const auto plan = loader::load(arguments.file, loader::Use::record);
   const auto experiment = status_of(plan, arguments.ledger, entry.experiment, today);
   if (experiment.failures.empty())
-    throw UsageError(fmt::format("{} has nothing open to accept: {}", entry.experiment,
-                                 why_nothing_is_open(experiment)));
+    throw UsageError("{} has nothing open to accept: {}", entry.experiment,
+                     why_nothing_is_open(experiment));
   entry.fingerprint = experiment.fingerprint;
   entry.accepts = experiment.failures;
   entry.rerun = experiment.rerun;
@@ -85,7 +83,7 @@ Command accept_command() {
           "the day after that date opens the experiment again.",
       .options = {required(
                       {.name = "NAME", .help = "The experiment", .choices = experiment_choices}),
-                  required({"--by", "WHO", "Who answers for it"}),
+                  required({"--by", "WHO", "Who is responsible for the decision"}),
                   required({"--reason", "TEXT", "Why it can stay as it is"}),
                   required({"--until", "DATE", "Its last day in UTC, as YYYY-MM-DD"}),
                   ledger_option()},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "base/text.h"
 #include "cli/flags.h"
 #include "commons/token.h"
@@ -15,12 +16,10 @@ constexpr Duration max_wait = 30s;
 
 std::string error_in(const net::HttpResponse& response) {
   try {
-    std::vector<std::string> lines;
     const auto error = json::from_text<gateway::Failure>(response.body, "the body").error;
-    for (const auto line : split(error, '\n')) lines.push_back(printable(line));
-    if (!error.empty()) return join(lines, "\n");
+    if (!error.empty()) return join(map_to<std::string>(split(error, '\n'), printable), "\n");
   } catch (const UsageError&) {
-    return fmt::format("the admin address answered {}, and not as a gateway does. Check --admin.",
+    return fmt::format("the admin address answered {}, but is not a squall gateway. Check --admin.",
                        response.status);
   }
   return fmt::format("the gateway answered {}", response.status);
@@ -47,17 +46,17 @@ net::HttpResponse AdminClient::send(const std::string& method, const std::string
                               limits::stored_result_bytes, max_wait},
                              [this] { waiter_.turn(0us); });
   if (response.status == 0)
-    throw RunError(fmt::format(
+    throw RunError(
         "cannot reach a gateway at {}: {}. Start `squall serve`, or give its address with --admin.",
-        address_.text(), response.failure));
+        address_.text(), response.failure);
   if ((response.status == 401 || response.status == 403) && commons::looks_like_token(token_))
     throw UsageError(error_in(response) +
                      ". Use another token, or unset SQUALL_TOKEN to use .squall/admin.token.");
   if (response.status == 401)
-    throw UsageError(fmt::format(
+    throw UsageError(
         "{}. Set SQUALL_ADMIN_TOKEN, or run this in the folder where `squall serve` wrote "
         ".squall/admin.token.",
-        token_.empty() ? "there is no admin token" : "the gateway refused the admin token"));
+        token_.empty() ? "there is no admin token" : "the gateway refused the admin token");
   if (response.status >= 500) throw RunError(error_in(response));
   if (response.status >= 300) throw UsageError(error_in(response));
   return response;

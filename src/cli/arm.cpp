@@ -82,7 +82,7 @@ ExitCode arm(const Arguments& arguments) {
   const bool waits = arguments.has("--wait") && !arguments.has("--dry-run");
   for (const auto* flag : {"--junit", "--markdown", "--html"})
     if (arguments.has(flag) && !waits)
-      throw UsageError(fmt::format("{} needs --wait, as there is no result until then", flag));
+      throw UsageError("{} needs --wait, as there is no result until then", flag);
   check_outputs(arguments);
   const auto request = request_for(arguments, name);
   AdminClient gateway(arguments);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/map_to.h"
 #include "base/text.h"
 #include "loader/load.h"
 
@@ -18,9 +19,7 @@ Option help_option() { return switch_option("-h, --help", "Print the help"); }
 }  // namespace
 
 Offer one_of(const std::vector<std::string>& words) {
-  Choices choices;
-  choices.reserve(words.size());
-  for (const auto& word : words) choices.push_back({word});
+  const auto choices = map_to<Choice>(words, [](const auto& word) { return Choice{word}; });
   return [choices](const std::string&) { return choices; };
 }
 
@@ -49,8 +48,8 @@ Command command_called(const std::string& name) {
     if (command.name == name) return command;
     names.push_back(command.name);
   }
-  throw UsageError(fmt::format("unknown command \"{}\"; {}", printable(name),
-                               did_you_mean(name, names, "see `squall --help`")));
+  throw UsageError("unknown command \"{}\"; {}", printable(name),
+                   did_you_mean(name, names, "see `squall --help`"));
 }
 
 std::vector<Option> program_options() {

@@ -31,8 +31,8 @@ std::string publishers_token() {
 
 CommonsAnswer answer_in(const net::HttpResponse& response, const Url& commons) {
   if (response.status == 0)
-    throw RunError(fmt::format("no answer from the commons at {}: {}. It is safe to try again.",
-                               commons.origin(), response.failure));
+    throw RunError("no answer from the commons at {}: {}. It is safe to try again.",
+                   commons.origin(), response.failure);
   CommonsAnswer answer{response.status};
   try {
     json::read(json::parse(response.body), answer);
@@ -41,7 +41,7 @@ CommonsAnswer answer_in(const net::HttpResponse& response, const Url& commons) {
   }
   const bool expected = answer.status >= 300 ? !answer.error.empty()
                                              : !answer.page.empty() || !answer.projects.empty();
-  if (!expected) answer.error = "its answer is not that of a commons; check --to";
+  if (!expected) answer.error = "this does not look like a squall commons; check --to";
   return answer;
 }
 
@@ -69,7 +69,7 @@ void CommonsClient::read_project() {
   if (project_.empty()) {
     const auto own = send("GET", path + "/token.json").projects;
     if (own.size() != 1 || own.front() == "*")
-      throw UsageError("the token is not for one project alone, so name one with --project");
+      throw UsageError("the token covers several projects, so name one with --project");
     project_ = own.front();
   }
   commons::check_project_name(project_);

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -17,8 +16,8 @@ ExitCode completion(const Arguments& arguments) {
   // $SHELL is a path.
   const auto shell = from_word<Shell>(split(given, '/').back());
   if (!shell)
-    throw UsageError(fmt::format("there is no completion for \"{}\"; there is for {}",
-                                 printable(given), join(all_words<Shell>(), ", ")));
+    throw UsageError("there is no completion for \"{}\"; there is for {}", printable(given),
+                     join(all_words<Shell>(), ", "));
   write_file("-", shell == Shell::bash  ? embedded::squall_bash
                   : shell == Shell::zsh ? embedded::squall_zsh
                                         : embedded::squall_fish);
@@ -29,7 +28,7 @@ ExitCode completion(const Arguments& arguments) {
 
 Command completion_command() {
   return {.name = "completion",
-          .summary = "Print the script that lets a shell complete squall's words",
+          .summary = "Print the tab completion script for a shell",
           .description =
               "The shell then completes commands, flags, paths, findings, and the names in the "
               "experiment file. The script asks squall for them each time, so it need not be "

@@ -71,8 +71,8 @@ void check_outputs(const Arguments& arguments) {
     const auto [other, is_new] =
         taken.emplace(identity(*path), fmt::format("the output of {}", output.flag));
     if (!is_new)
-      throw UsageError(fmt::format("{} {} would write over {}; give it a path of its own",
-                                   output.flag, printable(*path), other->second));
+      throw UsageError("{} {} would write over {}; give it a path of its own", output.flag,
+                       printable(*path), other->second);
     check_output(*path);
   }
 }

@@ -62,13 +62,15 @@ bool ask_first(const Arguments& arguments, const plan::Plan& plan) {
   const auto remote = explore::remote_upstreams(plan);
   announce(opening(plan.task));
   if (remote.empty()) return false;
-  const auto warning = fmt::format("not local: {}", join(remote, ", "));
+  const auto warning = fmt::format("{} not local: {}",
+                                   remote.size() == 1 ? "this upstream is" : "these upstreams are",
+                                   join(remote, ", "));
   if (!arguments.has("--yes") && isatty(STDIN_FILENO) != 1)
-    throw UsageError(fmt::format(
+    throw UsageError(
         "nothing was run. Exploring repeats the task many times, with real calls and real writes, "
-        "and {} {}. Add --yes to allow that, or use local upstreams.",
-        remote.size() == 1 ? "this upstream is" : "these upstreams are", warning));
-  announce("Calls will go to what is " + warning + ".");
+        "and {}. Add --yes to allow that, or use local upstreams.",
+        warning);
+  announce("The calls will be real, and " + warning + ".");
   if (arguments.has("--yes")) return false;
   if (!user_agrees("Run those tasks?")) throw RunError("nothing was run");
   return true;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -21,10 +19,8 @@ ExitCode copy_record(const Arguments& arguments) {
   const auto state = state_folder_of(arguments);
   const auto source = arguments.one("--from").value_or(ledger::default_ledger(state));
   ledger::check_location(source);
-  std::error_code unreadable;
-  if (!ledger::is_postgres(source) && !std::filesystem::exists(source, unreadable))
-    throw UsageError(
-        fmt::format("there is no ledger at {}; name one with --from", printable(source)));
+  if (!ledger::is_postgres(source) && !path_exists(source))
+    throw UsageError("there is no ledger at {}; name one with --from", printable(source));
 
   const auto from = ledger::open_database(source, limits::ledger_wait);
   const auto to = ledger::open_database(arguments.ledger, limits::ledger_wait);
@@ -37,7 +33,7 @@ ExitCode copy_record(const Arguments& arguments) {
   commons::Connection old_commons(source, limits::ledger_wait);
   commons::Connection new_commons(arguments.ledger, limits::ledger_wait);
   if (auto* database = old_commons.if_in_use())
-    write_file("-", fmt::format("Of the commons, copied {}.\n",
+    write_file("-", fmt::format("Copied from the commons: {}.\n",
                                 describe(commons::copy_all(*database, new_commons.get()))));
   return ExitCode::ok;
 }

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/files.h"
+#include "base/map_to.h"
 #include "base/text.h"
 #include "ledger/ledger.h"
 
@@ -15,12 +16,10 @@ std::string statement(const Arguments& arguments, const std::string& flag,
                       std::string_view advice) {
   const auto given = replace_all(arguments.one(flag).value_or(""), "\r\n", "\n");
   if (given.size() > limits::acceptance_text_bytes)
-    throw UsageError(fmt::format("{} is longer than {} bytes; shorten it, and link to the rest",
-                                 flag, limits::acceptance_text_bytes));
-  std::vector<std::string> lines;
-  for (const auto line : split(trim(given), '\n')) lines.push_back(printable(line));
-  const auto text = join(lines, "\n");
-  if (trim(text).empty()) throw UsageError(fmt::format("{} is empty; {}", flag, advice));
+    throw UsageError("{} is longer than {} bytes; shorten it, and link to the rest", flag,
+                     limits::acceptance_text_bytes);
+  const auto text = join(map_to<std::string>(split(trim(given), '\n'), printable), "\n");
+  if (trim(text).empty()) throw UsageError("{} is empty; {}", flag, advice);
   return std::string(trim(text));
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/map_to.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -122,10 +123,9 @@ std::string as_id(std::string_view typed) {
     if (id.size() > 2 && contains(entry.id, id)) near.push_back(entry.id);
   }
   if (const auto closest = nearest_word(id, ids); closest && near.empty()) near.push_back(*closest);
-  throw UsageError(fmt::format("no finding or verdict is called \"{}\"; {}",
-                               shorten(printable(id), 60),
-                               near.empty() ? "`squall explain` lists them"
-                                            : "did you mean \"" + join(near, "\" or \"") + "\"?"));
+  throw UsageError("no finding or verdict is called \"{}\"; {}", shorten(printable(id), 60),
+                   near.empty() ? "`squall explain` lists them"
+                                : "did you mean \"" + join(near, "\" or \"") + "\"?");
 }
 
 ExitCode explain(const Arguments& arguments) {
@@ -143,9 +143,8 @@ ExitCode explain(const Arguments& arguments) {
 }
 
 Choices finding_choices(const std::string& /*file*/) {
-  Choices choices;
-  for (const auto& entry : explanations()) choices.push_back({entry.id, entry.meaning()});
-  return choices;
+  return map_to<Choice>(explanations(),
+                        [](const auto& one) { return Choice{one.id, one.meaning()}; });
 }
 
 }  // namespace

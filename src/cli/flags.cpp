@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/files.h"
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "commons/token.h"
@@ -22,8 +24,7 @@ auto given_value(const Arguments& arguments, const std::string& flag, std::strin
   const auto given = arguments.one(flag);
   auto value = given ? parse(*given) : std::nullopt;
   if (given && !value)
-    throw UsageError(
-        fmt::format("{} takes {}, not \"{}\"", flag, wanted, shorten(printable(*given), 40)));
+    throw UsageError("{} takes {}, not \"{}\"", flag, wanted, shorten(printable(*given), 40));
   return value;
 }
 
@@ -100,13 +101,10 @@ std::vector<const plan::Experiment*> choose(const plan::Plan& plan,
 
 Choices experiment_choices(const std::string& file) {
   // Reading a pipe would hold up the user's shell.
-  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
+  if (path_exists(file) && !is_plain_file(file)) return {};
   const auto plan = loader::load(file, loader::Use::record);
-  Choices choices;
-  choices.reserve(plan.experiments.size());
-  for (const auto& experiment : plan.experiments)
-    choices.push_back({experiment.name, experiment.question});
-  return choices;
+  return map_to<Choice>(plan.experiments,
+                        [](const auto& one) { return Choice{one.name, one.question}; });
 }
 
 std::string ledger_location(const Arguments& arguments) {
@@ -117,8 +115,7 @@ std::string ledger_location(const Arguments& arguments) {
 commons::Connection existing_commons(const Arguments& arguments) {
   const auto location = ledger_location(arguments);
   if (!ledger::is_postgres(location) && !std::filesystem::exists(location))
-    throw UsageError(
-        fmt::format("there is no ledger at {}; name one with --ledger or -f", printable(location)));
+    throw UsageError("there is no ledger at {}; name one with --ledger or -f", printable(location));
   return {location, limits::ledger_wait};
 }
 

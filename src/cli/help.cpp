@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/map_to.h"
 #include "cli/command.h"
 #include "cli/output_file.h"
 #include "cli/reference.h"
@@ -34,9 +35,8 @@ ExitCode help(const Arguments& arguments) {
 }
 
 Choices command_choices(const std::string& /*file*/) {
-  Choices choices;
-  for (const auto& command : all_commands()) choices.push_back({command.name, command.summary});
-  return choices;
+  return map_to<Choice>(all_commands(),
+                        [](const auto& one) { return Choice{one.name, one.summary}; });
 }
 
 }  // namespace

@@ -31,15 +31,13 @@ namespace squall::cli {
 namespace {
 
 [[noreturn]] void already_there(const std::string& file) {
-  throw UsageError(
-      fmt::format("{} already exists; edit it, or name a new file with -f", printable(file)));
+  throw UsageError("{} already exists; edit it, or name a new file with -f", printable(file));
 }
 
 void write_new_file(const std::string& file, std::string_view text) {
   const int failure = create_file(file, text);
   if (failure == EEXIST) already_there(file);
-  if (failure != 0)
-    throw RunError(fmt::format("cannot write {}: {}", printable(file), system_reason(failure)));
+  if (failure != 0) throw RunError("cannot write {}: {}", printable(file), system_reason(failure));
 }
 
 void write_experiment_file(const std::string& file, std::string_view text) {
@@ -64,12 +62,10 @@ std::string piped_input() {
 
 void require_text(const std::string& what, const std::string& text) {
   if (text.size() > limits::survey_payload_bytes)
-    throw UsageError(
-        fmt::format("{} is longer than {} KiB", what, limits::survey_payload_bytes / limits::kib));
+    throw UsageError("{} is longer than {} KiB", what, limits::survey_payload_bytes / limits::kib);
   if (const auto at = std::min(first_invalid_byte(text), text.find('\0')); at != npos)
-    throw UsageError(
-        fmt::format("{} is not UTF-8 text at {}, so the file could not hold it; save it as UTF-8",
-                    what, plan::line_and_column(text, at)));
+    throw UsageError("{} is not UTF-8 text at {}, so the file could not hold it; save it as UTF-8",
+                     what, plan::line_and_column(text, at));
 }
 
 init::Settings current_settings() {
@@ -81,28 +77,28 @@ init::Settings current_settings() {
 
 init::InitOptions init_options(const Arguments& arguments) {
   namespace fs = std::filesystem;
-  init::InitOptions order{.command = arguments.many("COMMAND"),
-                          .url = arguments.one("--url").value_or(""),
-                          .enqueue = arguments.one("--enqueue").value_or(""),
-                          .settings = current_settings(),
-                          .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
-  if (trim(order.command.front()).empty()) throw UsageError("the agent's command is empty");
-  if (const auto& program = order.command.front();
-      !order.is_shell_line() && contains(program, "=") &&
+  init::InitOptions options{.command = arguments.many("COMMAND"),
+                            .url = arguments.one("--url").value_or(""),
+                            .enqueue = arguments.one("--enqueue").value_or(""),
+                            .settings = current_settings(),
+                            .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
+  if (trim(options.command.front()).empty()) throw UsageError("the agent's command is empty");
+  if (const auto& program = options.command.front();
+      !options.is_shell_line() && contains(program, "=") &&
       plan::is_variable_name(program.substr(0, program.find('='))))
     throw UsageError("the agent's command starts with a variable; set it before `squall init`");
-  for (const auto& word : order.command) require_text("the command", word);
+  for (const auto& word : options.command) require_text("the command", word);
   for (auto [flag, names] :
-       {std::pair{"--keep", &order.choices.keep}, std::pair{"--route", &order.choices.route}}) {
+       {std::pair{"--keep", &options.choices.keep}, std::pair{"--route", &options.choices.route}}) {
     const auto list = arguments.one(flag).value_or("");
     for (const auto name : split(list, ','))
       if (!trim(name).empty()) names->emplace_back(trim(name));
   }
-  order.timeout = given_duration(arguments, "--timeout").value_or(order.timeout);
+  options.timeout = given_duration(arguments, "--timeout").value_or(options.timeout);
   const auto payload = arguments.has("--payload") ? *arguments.one("--payload") : piped_input();
   require_text("the payload", payload);
-  if (!trim(payload).empty()) order.payload = payload;
-  return order;
+  if (!trim(payload).empty()) options.payload = payload;
+  return options;
 }
 
 std::string next_steps(const std::string& file, std::string_view first) {
@@ -118,18 +114,18 @@ void write_from_a_run(const Arguments& arguments) {
   // The run makes real writes, so first make sure that the file can be written.
   write_new_file(file, "");
   std::remove(file.c_str());
-  const auto order = init_options(arguments);
+  const auto options = init_options(arguments);
   Redactor redactor;
-  init::know_secrets(order.settings, order.command, redactor);
+  init::know_secrets(options.settings, options.command, redactor);
   Progress progress;
-  const auto sighting =
-      init::watch(order, redactor, [&](const std::string& step) { progress.show(step); });
+  const auto observation =
+      init::watch(options, redactor, [&](const std::string& step) { progress.show(step); });
   progress.clear();
-  const auto inferred = init::infer_plan(sighting, redactor);
-  if (const auto why = init::refusal(sighting, inferred); !why.empty()) throw RunError(why);
-  const auto draft = init::draft_of(order, sighting, inferred, redactor);
+  const auto inferred = init::infer_plan(observation, redactor);
+  if (const auto why = init::refusal(observation, inferred); !why.empty()) throw RunError(why);
+  const auto draft = init::draft_of(options, observation, inferred, redactor);
   write_experiment_file(file, draft.text);
-  fmt::print("{}\nWrote {}, with {}. {}", init::account_of(order, sighting, inferred, draft),
+  fmt::print("{}\nWrote {}, with {}. {}", init::account_of(options, observation, inferred, draft),
              printable(file), join(draft.experiments, ", "),
              next_steps(file, "Read its `task`: the effects and signals come from one run."));
 }
@@ -143,8 +139,8 @@ ExitCode init(const Arguments& arguments) {
     return ExitCode::ok;
   }
   if (!arguments.given.empty())
-    throw UsageError(fmt::format("{} needs the agent's command: squall init … -- COMMAND",
-                                 arguments.given.begin()->first));
+    throw UsageError("{} needs the agent's command: squall init … -- COMMAND",
+                     arguments.given.begin()->first);
   write_experiment_file(file, starter_file);
   fmt::print(
       "Wrote {}, with four experiments. {}", printable(file),

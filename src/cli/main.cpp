@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -46,12 +47,12 @@ void refuse_leftovers(const CLI::App& app, const std::string& usage) {
     } else if (app.get_subcommands().empty()) {
       for (const auto* command : app.get_subcommands({})) known.push_back(command->get_name());
     }
-    throw UsageError(fmt::format(
-        "{} \"{}\"; {}",
-        is_flag         ? "unknown flag"
-        : known.empty() ? "unexpected argument"
-                        : "unknown command",
-        printable(typed), did_you_mean(typed, known, fmt::format("see `{} --help`", usage))));
+    throw UsageError("{} \"{}\"; {}",
+                     is_flag         ? "unknown flag"
+                     : known.empty() ? "unexpected argument"
+                                     : "unknown command",
+                     printable(typed),
+                     did_you_mean(typed, known, fmt::format("see `{} --help`", usage)));
   }
 }
 
@@ -83,8 +84,7 @@ Arguments arguments_of(const CLI::App& app, const Command& command, const std::s
     if (given->count() == 0) continue;
     // CLI11 would take the next flag for the missing value.
     if (option.is_flag() && given->results().back().starts_with("--"))
-      throw UsageError(
-          fmt::format("{} needs its {} before the next flag", option.name, option.value));
+      throw UsageError("{} needs its {} before the next flag", option.name, option.value);
     arguments.given[option.name] =
         option.takes == Option::Takes::nothing ? std::vector<std::string>{} : given->results();
   }
@@ -138,8 +138,7 @@ ExitCode run_program(int count, char** words) {
     return ExitCode::ok;
   } catch (const CLI::ParseError& error) {
     refuse_leftovers(program);
-    throw UsageError(
-        fmt::format("{}; see `{} --help`", printable(error.what()), usage_of(program)));
+    throw UsageError("{}; see `{} --help`", printable(error.what()), usage_of(program));
   }
   refuse_leftovers(program);
   if (file.empty()) throw UsageError("-f needs the name of a file");
@@ -159,9 +158,7 @@ ExitCode run_program(int count, char** words) {
 // can link it. The file must exist, since HOST:PORT has the same form.
 void print_error(const char* message) {
   const auto start = Regex(R"(^.+?:\d)").first_match(message);
-  std::error_code unreadable;
-  const bool placed =
-      start && std::filesystem::exists(start->substr(0, start->size() - 2), unreadable);
+  const bool placed = start && path_exists(std::string(start->substr(0, start->size() - 2)));
   // A message may quote a ledger's URL that was typed in the wrong place, password included.
   const auto shown =
       Regex(R"((postgres(?:ql)?://[^\s:/@]*:)\S*@)").replace(message, R"(\1[redacted]@)");

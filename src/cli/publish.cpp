@@ -36,7 +36,7 @@ ExitCode publish_runs(const Arguments& arguments) {
   CommonsClient client(arguments);
   for (const auto& id : ids) {
     auto run = ledger.run(id);
-    if (!run) throw UsageError(fmt::format("no run is on record as \"{}\"", printable(id)));
+    if (!run) throw UsageError("no run is on record as \"{}\"", printable(id));
     commons::Publication publication{std::move(*run)};
     // The acceptance file shows today's state, so it is sent only with the last run.
     if (&id == &ids.back()) publication.acceptances = acceptances;

@@ -25,7 +25,7 @@ ExitCode write_report(const Arguments& arguments) {
   const ledger::Ledger ledger(plan.state_folder(), arguments.ledger);
   report::SiteContent content{.today = ledger::utc_today()};
   // Runs are read last, so that one stored meanwhile cannot leave a status without its run.
-  content.standings = ledger::standings(plan, arguments.ledger, content.today);
+  content.standings = ledger::statuses(plan, arguments.ledger, content.today);
   content.acceptances = ledger.acceptances();
   const auto runs = report::write_site(
       std::move(content), [&](const auto& take) { ledger.each_run(take); },

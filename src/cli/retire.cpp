@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "base/files.h"
+#include "base/map_to.h"
 #include "cli/decision.h"
 #include "ledger/left_behind.h"
 #include "ledger/record.h"
@@ -13,16 +14,14 @@ namespace {
 
 [[noreturn]] void nothing_to_retire(const plan::Plan& plan, const std::string& name,
                                     const std::vector<ledger::Outcome>& outcomes) {
-  std::vector<std::string> names;
-  names.reserve(outcomes.size());
-  for (const auto& outcome : outcomes) names.push_back(outcome.experiment);
+  const auto names = map_to<std::string>(outcomes, &ledger::Outcome::experiment);
   if (plan.experiment(name) || std::ranges::count(names, name) > 0)
-    throw UsageError(fmt::format(
+    throw UsageError(
         "{} has nothing to retire: no failure of it is on record that is not fixed or retired",
-        printable(name)));
-  throw UsageError(fmt::format(
+        printable(name));
+  throw UsageError(
       "no run of \"{}\" is on record; {}", printable(name),
-      did_you_mean(name, names, "if it failed elsewhere, name that ledger with --ledger")));
+      did_you_mean(name, names, "if it failed elsewhere, name that ledger with --ledger"));
 }
 
 // Makes one retirement for each fingerprint. Each keeps the runs of the retirement that it
@@ -49,7 +48,7 @@ std::vector<ledger::Acceptance> entries_for(const std::vector<const ledger::Outc
 ExitCode retire(const Arguments& arguments) {
   const ledger::Acceptance blank{
       .experiment = arguments.one("NAME").value_or(""),
-      .by = statement(arguments, "--by", "say who answers for this"),
+      .by = statement(arguments, "--by", "say who is responsible for this"),
       .reason = statement(arguments, "--reason", "say why the failure no longer matters"),
       .until = ledger::utc_today(),
       .retired = ledger::Retirement{.at = utc_now()}};
@@ -69,8 +68,9 @@ ExitCode retire(const Arguments& arguments) {
     text += "  " + printable(fmt::format("run {}: {}", failure->run, describe(failure->failures))) +
             '\n';
   if (failures.back() == earlier_runs.failing && earlier_runs.passes_since_failing().empty())
-    text += fmt::format("It stays open while {} has it as it failed. Remove it, or change it.\n",
-                        printable(plan.file));
+    text +=
+        fmt::format("It stays open while {} holds the version that failed. Remove or change it.\n",
+                    printable(plan.file));
   text += "A later failure opens it again.\n";
   record_decision(arguments, plan, entries_for(failures, blank, earlier), text);
   return ExitCode::ok;
@@ -79,11 +79,11 @@ ExitCode retire(const Arguments& arguments) {
 // The experiment may be gone from the file, so names come from the ledger. Only the local ledger is
 // read, since a remote one is too slow for tab completion.
 Choices retirable_choices(const std::string& file) {
-  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file)) return {};
+  if (path_exists(file) && !is_plain_file(file)) return {};
   const auto plan = loader::load(file, loader::Use::record);
   Choices choices;
-  for (const auto& standing : ledger::standings(plan, "", ledger::utc_today()).experiments)
-    if (!standing.retirement) choices.push_back({standing.name, standing.question});
+  for (const auto& experiment : ledger::statuses(plan, "", ledger::utc_today()).experiments)
+    if (!experiment.retirement) choices.push_back({experiment.name, experiment.question});
   return choices;
 }
 
@@ -91,7 +91,7 @@ Choices retirable_choices(const std::string& file) {
 
 Command retire_command() {
   return {.name = "retire",
-          .summary = "Give up a failed experiment, on the record",
+          .summary = "Close a failed experiment without a fix, and record why",
           .description =
               "A committed experiment that has failed stays open when it is deleted, renamed or "
               "changed. This ends that, with an entry in `squall.accepted.yaml` for you to commit. "
@@ -100,7 +100,7 @@ Command retire_command() {
                        .help = "The experiment, by the name that it failed under",
                        .required = true,
                        .choices = retirable_choices},
-                      required({"--by", "WHO", "Who answers for it"}),
+                      required({"--by", "WHO", "Who is responsible for the decision"}),
                       required({"--reason", "TEXT", "Why the failure no longer matters"}),
                       ledger_option()},
           .examples = {"squall retire calendar-down --by platform-team --reason 'No calendar now'"},

@@ -45,16 +45,16 @@ std::string with_gateway(const std::string& text, const gateway::State& state) {
   return boost::json::serialize(value) + "\n";
 }
 
-ledger::ExperimentStatuses standings_of(const Arguments& arguments, ledger::Date today) {
+ledger::ExperimentStatuses read_statuses(const Arguments& arguments, ledger::Date today) {
   try {
-    auto standings = ledger::standings(loader::load(arguments.file, loader::Use::record),
-                                       arguments.ledger, today);
+    auto statuses = ledger::statuses(loader::load(arguments.file, loader::Use::record),
+                                     arguments.ledger, today);
     // A typo changes a fingerprint too. Report the typo, so that it does not hide the old failure.
-    if (std::ranges::any_of(standings.experiments, [](const ledger::ExperimentStatus& standing) {
-          return standing.changed_while_open && !standing.last;
+    if (std::ranges::any_of(statuses.experiments, [](const ledger::ExperimentStatus& one) {
+          return one.changed_while_open && !one.last;
         }))
       loader::check_without_variables(arguments.file);
-    return standings;
+    return statuses;
   } catch (const UsageError&) {
     // Even with a bad file, the user needs to see what is armed.
     if (const auto live = live_state(arguments))
@@ -67,19 +67,19 @@ ExitCode status(const Arguments& arguments) {
   check_outputs(arguments);
   const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   const auto today = std::chrono::floor<std::chrono::days>(now);
-  const auto standings = standings_of(arguments, today);
+  const auto statuses = read_statuses(arguments, today);
 
   const bool to_stderr = output_takes_stdout(arguments);
   const auto style = report::style_for(to_stderr ? STDERR_FILENO : STDOUT_FILENO);
-  write_file(to_stderr ? "/dev/stderr" : "-", report::status_table(standings, style, now));
+  write_file(to_stderr ? "/dev/stderr" : "-", report::status_table(statuses, style, now));
   const auto live = live_state(arguments);
   if (live)
     write_file(to_stderr ? "/dev/stderr" : "-", "\n" + describe(*live, admin_address(arguments)));
   if (const auto path = arguments.one("--json")) {
-    const auto json = report::status_json(standings, today);
+    const auto json = report::status_json(statuses, today);
     write_output(*path, live ? with_gateway(json, *live) : json);
   }
-  return exit_code(standings.experiments);
+  return exit_code(statuses.experiments);
 }
 
 }  // namespace

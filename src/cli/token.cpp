@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/json_fields.h"
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "cli/flags.h"
 #include "cli/output_file.h"
 
@@ -30,8 +31,7 @@ std::vector<std::string> listed(const Arguments& arguments, const std::string& f
 std::string holder_name(const Arguments& arguments, const std::string& flag) {
   std::string name(trim(arguments.one(flag).value_or("")));
   if (name.empty() || printable(name) != name || characters(name) > limits::name_bytes)
-    throw UsageError(
-        fmt::format("{} takes a name of 1 to {} printable characters", flag, limits::name_bytes));
+    throw UsageError("{} takes a name of 1 to {} printable characters", flag, limits::name_bytes);
   return name;
 }
 
@@ -49,9 +49,7 @@ std::vector<Scope> scopes_of(const Arguments& arguments) {
   std::vector<Scope> scopes;
   for (const auto& name : listed(arguments, "--scope")) {
     const auto scope = from_word<Scope>(name);
-    if (!scope)
-      throw UsageError(
-          fmt::format("no scope is called \"{}\"; there are {}", printable(name), known));
+    if (!scope) throw UsageError("no scope is called \"{}\"; there are {}", printable(name), known);
     scopes.push_back(*scope);
   }
   if (scopes.empty()) throw UsageError("--scope needs one or more of " + known);
@@ -59,9 +57,7 @@ std::vector<Scope> scopes_of(const Arguments& arguments) {
 }
 
 std::string token_line(const Token& token) {
-  std::vector<std::string> scopes;
-  scopes.reserve(token.scopes.size());
-  for (const auto scope : token.scopes) scopes.emplace_back(word(scope));
+  const auto scopes = map_to<std::string>(token.scopes, word<Scope>);
   const auto state = !token.revoked.empty() ? "revoked " + token.revoked
                      : token.is_live()      ? "expires " + token.expires
                                             : "expired " + token.expires;
@@ -78,8 +74,8 @@ void create_token(const Arguments& arguments) {
     if (name != "*") commons::check_project_name(name);
   const auto lifetime = given_age(arguments, "--expires").value_or(90 * 24h);
   if (lifetime < 1s || lifetime > limits::token_life)
-    throw UsageError(fmt::format("--expires takes a duration from 1s to {}d, such as 12h or 90d",
-                                 limits::token_life.count()));
+    throw UsageError("--expires takes a duration from 1s to {}d, such as 12h or 90d",
+                     limits::token_life.count());
   commons::Connection connection(ledger_location(arguments), limits::ledger_wait);
   write_file("-", commons::issue_token(connection.get(), token, lifetime) + '\n');
   fmt::print(stderr, "{}\nKeep the token now: it is not stored, and cannot be shown again.\n",
@@ -115,7 +111,7 @@ ExitCode run_token(const Arguments& arguments) {
   for (const auto& [name, values] : arguments.given) {
     const auto* its_action = name == "ID" ? "revoke" : name == "--json" ? "list" : "create";
     if (name != "ACTION" && name != "--ledger" && action != its_action)
-      throw UsageError(fmt::format("{} is for `squall token {}`", name, its_action));
+      throw UsageError("{} is for `squall token {}`", name, its_action);
   }
   (action == "create" ? create_token : action == "list" ? list_tokens : revoke)(arguments);
   return ExitCode::ok;

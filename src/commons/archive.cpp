@@ -59,7 +59,7 @@ bool visit_line(std::string_view line, std::size_t place, const Visitor& visit) 
 
 void read_archive(const std::string& file, const Visitor& visit) {
   std::ifstream lines(file);
-  if (!lines) throw UsageError(fmt::format("cannot read {}: {}", printable(file), system_reason()));
+  if (!lines) throw UsageError("cannot read {}: {}", printable(file), system_reason());
   if (!std::filesystem::is_regular_file(file))
     throw UsageError(printable(file) + " must be a plain file, since it is read twice");
   std::size_t place = 0;
@@ -70,7 +70,7 @@ void read_archive(const std::string& file, const Visitor& visit) {
       if (ended) throw UsageError("there is more after the end of the export");
       ended = visit_line(place == 1 ? first_utf8_line(line) : line, place, visit);
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("{}:{}: {}", printable(file), place, error.what()));
+      throw UsageError("{}:{}: {}", printable(file), place, error.what());
     }
   }
   if (!ended) throw UsageError(printable(file) + " is cut short; export it again");
@@ -83,12 +83,12 @@ std::map<std::string, Number> check_source(Database& database, const Source& sou
   const auto check = [&](const std::string& project, const Entry& entry, std::size_t /*bytes*/) {
     const auto expected = ++last[project];
     if (entry.number != expected)
-      throw UsageError(fmt::format("entry {} of {} should come next", expected, project));
+      throw UsageError("entry {} of {} should come next", expected, project);
     if (entry.number <= present[project] &&
         entry_json(*ProjectReader{database, {project}}.whole(entry.number)) != entry_json(entry))
-      throw UsageError(fmt::format(
+      throw UsageError(
           "the ledger has another entry {} of {}, so nothing was imported. Use a new ledger",
-          entry.number, project));
+          entry.number, project);
   };
   source({[](const Token&) {}, check});
   return present;

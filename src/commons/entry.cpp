@@ -43,7 +43,7 @@ Entry entry_from(const bj::value& value) {
       entry.corrects.has_value() != (entry.kind == Kind::correction) ||
       entry.is_public.has_value() != (entry.kind == Kind::visibility) ||
       (entry.acceptance && entry.acceptance->accepts.empty()))
-    throw UsageError("an entry lacks what its kind needs");
+    throw UsageError("an entry lacks a member that its kind requires, or has one of another kind");
   return entry;
 }
 

@@ -50,9 +50,8 @@ Reply show_log(const AuthorizedRequest& request) {
   const auto entries = request.reader().list(topic, limits::listed_entries, before);
   const auto older = older_link(entries, topic, "", request.wants_json);
   if (request.wants_json)
-    return json_reply({{"version", 1},
-                       {"entries", public_json(entries)},
-                       {"older", older.empty() ? bj::value() : bj::value(older)}});
+    return json_reply(
+        {{"version", 1}, {"entries", public_json(entries)}, {"older", link_or_null(older)}});
   std::vector<std::string> query;
   if (!topic.empty()) query.push_back("topic=" + percent_encode(topic, "/"));
   if (before != no_number) query.push_back(fmt::format("before={}", before));

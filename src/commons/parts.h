@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "commons/entry.h"
+#include "commons/json.h"
 #include "report/markup.h"
 
 // What the commons' pages have in common. `folder` is the relative path from the page to the
@@ -24,6 +25,10 @@ Markup entry_list(const std::vector<Entry>& entries, const std::string& folder);
 // The link to older entries, if `entries` fills a page; otherwise empty.
 std::string older_link(const std::vector<Entry>& entries, const std::string& topic,
                        const std::string& folder, bool as_json);
+// The same link in JSON, where an empty one is null.
+inline bj::value link_or_null(const std::string& link) {
+  return link.empty() ? bj::value() : bj::value(link);
+}
 Markup link_if(const std::string& target, std::string_view label);
 
 }  // namespace squall::commons

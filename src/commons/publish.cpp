@@ -31,8 +31,7 @@ std::size_t objects_in(const bj::value& value) {
 
 void check_name(const std::string& name, std::string_view what) {
   if (name.empty() || characters(name) > limits::name_bytes || printable(name) != name)
-    throw UsageError(
-        fmt::format("{} must be 1 to {} printable characters", what, limits::name_bytes));
+    throw UsageError("{} must be 1 to {} printable characters", what, limits::name_bytes);
 }
 
 void check_run(const judge::RunResult& run) {
@@ -45,9 +44,9 @@ void check_run(const judge::RunResult& run) {
   for (const auto& experiment : run.experiments) {
     check_name(experiment.name, "an experiment's name");
     if (!names.insert(experiment.name).second)
-      throw UsageError(fmt::format("the run has {} twice", experiment.name));
+      throw UsageError("the run has {} twice", experiment.name);
     if (experiment.trials < 1 || experiment.trials > limits::trials)
-      throw UsageError(fmt::format("\"trials\" must be from 1 to {}", limits::trials));
+      throw UsageError("\"trials\" must be from 1 to {}", limits::trials);
   }
 }
 

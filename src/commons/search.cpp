@@ -72,7 +72,7 @@ Reply show_search(const AuthorizedRequest& request) {
                                          percent_encode(query, "/"), found.unsearched + 1);
     results.push_back(bj::object{{"project", found.project},
                                  {"entries", public_json(found.entries)},
-                                 {"older", older.empty() ? bj::value() : bj::value(older)}});
+                                 {"older", link_or_null(older)}});
     if (everywhere) sections += markup("<h3>{}</h3>\n", found.project);
     sections += entry_list(found.entries, folder);
     sections += link_if(older, "Search earlier entries");

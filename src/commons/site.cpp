@@ -48,8 +48,7 @@ struct Listing {
 
   void add_to(bj::object& object, std::string_view key, const std::string& folder) const {
     const auto more = older_link(entries, topic, folder, true);
-    object[key] = bj::object{{"entries", public_json(entries)},
-                             {"older", more.empty() ? bj::value() : bj::value(more)}};
+    object[key] = bj::object{{"entries", public_json(entries)}, {"older", link_or_null(more)}};
   }
 
   std::string topic;
@@ -72,9 +71,9 @@ std::set<std::string> linked_runs(const ProjectReader& reader,
 }
 
 // The page draws the run that decides the status, so that one is needed whole, however old it is.
-void add_deciding_run(const ProjectReader& reader, const ledger::ExperimentStatus& standing,
+void add_deciding_run(const ProjectReader& reader, const ledger::ExperimentStatus& status,
                       std::vector<judge::RunResult>& runs) {
-  const auto& deciding = standing.deciding();
+  const auto& deciding = status.deciding();
   const auto number =
       deciding ? reader.last_in(topic::run(report::slug(deciding->run))) : std::nullopt;
   if (!number) return;
@@ -93,7 +92,7 @@ Reply show_index(const AuthorizedRequest& request) {
   const Listing runs(reader, topic::runs), notes(reader, topic::project);
   auto content = content_of(runs.entries);
   for (const auto& summary : reader.summaries())
-    content.standings.experiments.push_back(summary.standing(content.today));
+    content.standings.experiments.push_back(summary.status(content.today));
   const auto subjects = report::subjects_of(content);
   if (!request.wants_json)
     return html_reply(report::index_page(
@@ -116,9 +115,8 @@ Reply show_experiment(const AuthorizedRequest& request) {
       accepted(reader, topic::acceptances_of(request.item)),
       notes(reader, topic::on_experiment(request.item));
   auto content = content_of(runs.entries);
-  const auto& standing =
-      content.standings.experiments.emplace_back(summary->standing(content.today));
-  add_deciding_run(reader, standing, content.runs);
+  const auto& status = content.standings.experiments.emplace_back(summary->status(content.today));
+  add_deciding_run(reader, status, content.runs);
   mark_fixes(*summary, content.runs);
   for (auto entry = accepted.entries.rbegin(); entry != accepted.entries.rend(); ++entry)
     content.acceptances.push_back(attributed(*entry));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "commons/json.h"
 #include "ledger/detail.h"
 #include "ledger/earlier_runs.h"
@@ -119,10 +120,8 @@ bool StatusSummary::holds(const std::string& key) const {
   return std::ranges::count(acceptances, key, &InForce::key) > 0;
 }
 
-ledger::ExperimentStatus StatusSummary::standing(ledger::Date today) const {
-  std::vector<ledger::Acceptance> in_force;
-  in_force.reserve(acceptances.size());
-  for (const auto& held : acceptances) in_force.push_back(held.acceptance);
+ledger::ExperimentStatus StatusSummary::status(ledger::Date today) const {
+  const auto in_force = map_to<ledger::Acceptance>(acceptances, &InForce::acceptance);
   plan::Plan plan;
   auto& experiment = plan.experiments.emplace_back();
   experiment.name = name;
@@ -137,7 +136,7 @@ ledger::ExperimentStatus StatusSummary::standing(ledger::Date today) const {
         earlier_runs.passes_since_failing().empty())
       plan.experiments.clear();
   }
-  return ledger::standings(plan, outcomes, in_force, today).experiments.front();
+  return ledger::statuses(plan, outcomes, in_force, today).experiments.front();
 }
 
 std::string summary_text(const StatusSummary& summary) {

@@ -35,7 +35,7 @@ struct StatusSummary {
   void withdraw(const std::string& key);
   bool holds(const std::string& key) const;
   // The status of the version of the experiment that ran last.
-  ledger::ExperimentStatus standing(ledger::Date today) const;
+  ledger::ExperimentStatus status(ledger::Date today) const;
 };
 
 std::string summary_text(const StatusSummary& summary);

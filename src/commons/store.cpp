@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "commons/json.h"
 #include "ledger/order.h"
 #include "report/page/frame.h"
@@ -20,18 +21,13 @@ constexpr const char* whole_column = "CASE WHEN whole = '' THEN brief ELSE whole
 Number number_in(const std::string& text) { return parse_number<Number>(text).value_or(0); }
 
 std::vector<Project> projects_in(const std::vector<Database::Row>& rows) {
-  std::vector<Project> projects;
-  projects.reserve(rows.size());
-  for (const auto& row : rows)
-    projects.push_back({row[0], row[1] == "public", number_in(row[2]), number_in(row[3])});
-  return projects;
+  return map_to<Project>(rows, [](const auto& row) {
+    return Project{row[0], row[1] == "public", number_in(row[2]), number_in(row[3])};
+  });
 }
 
 std::vector<Entry> entries_in(const std::vector<Database::Row>& rows) {
-  std::vector<Entry> entries;
-  entries.reserve(rows.size());
-  for (const auto& row : rows) entries.push_back(entry_from(json::parse(row[0])));
-  return entries;
+  return map_to<Entry>(rows, [](const auto& row) { return entry_from(json::parse(row[0])); });
 }
 
 std::optional<Entry> one_entry(const ProjectReader& reader, std::string_view column,
@@ -145,15 +141,12 @@ std::vector<Entry> ProjectReader::matching(const std::vector<std::string>& words
 }
 
 std::vector<std::string> ProjectReader::texts_after(Number after) const {
-  auto rows = database.query(
+  const auto rows = database.query(
       fmt::format("SELECT {} FROM commons_entries WHERE project = $1 AND number > $2 AND "
                   "number <= $3 ORDER BY number",
                   whole_column),
       {project.name, to_string(after), to_string(after + Number{limits::entry_batch})});
-  std::vector<std::string> texts;
-  texts.reserve(rows.size());
-  for (auto& row : rows) texts.push_back(std::move(row[0]));
-  return texts;
+  return map_to<std::string>(rows, [](const auto& row) { return row[0]; });
 }
 
 std::vector<StatusSummary> ProjectReader::summaries() const {

@@ -39,9 +39,8 @@ bool is_project_name(std::string_view name) { return report::slug(name) == name;
 
 void check_project_name(std::string_view name) {
   if (!is_project_name(name))
-    throw UsageError(
-        fmt::format("a project's name is 1 to 80 letters, digits, - and _, which \"{}\" is not",
-                    shorten(printable(name), 100)));
+    throw UsageError("a project's name is 1 to 80 letters, digits, - and _, which \"{}\" is not",
+                     shorten(printable(name), 100));
 }
 
 std::string describe(const Author& author) {
@@ -69,8 +68,7 @@ std::string issue_token(Database& database, Token& token, Duration lifetime) {
       std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now() + lifetime));
   database.transact([&] {
     if (live_tokens(database).size() >= limits::live_tokens)
-      throw UsageError(
-          fmt::format("{} tokens are live already; revoke some first", limits::live_tokens));
+      throw UsageError("{} tokens are live already; revoke some first", limits::live_tokens);
     restore_token(database, token);
   });
   return secret;

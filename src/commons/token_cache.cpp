@@ -17,9 +17,9 @@ TokenCache::Answer TokenCache::find(std::string_view secret) const {
   return {found->second, as_of_};
 }
 
-void TokenCache::hurry() {
+void TokenCache::refresh_soon() {
   const std::lock_guard lock(mutex_);
-  hurried_ = true;
+  refresh_wanted_ = true;
   changed_.notify_one();
 }
 
@@ -46,8 +46,9 @@ void TokenCache::keep_fresh(const std::stop_token& stop, const std::string& loca
     // A minimum pause, so that a flood of wrong tokens cannot keep the database busy.
     constexpr Duration pause = 100ms;
     changed_.wait_for(lock, stop, pause, [] { return false; });
-    changed_.wait_for(lock, stop, limits::token_refresh - pause, [this] { return hurried_; });
-    hurried_ = false;
+    changed_.wait_for(lock, stop, limits::token_refresh - pause,
+                      [this] { return refresh_wanted_; });
+    refresh_wanted_ = false;
   }
 }
 

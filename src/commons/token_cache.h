@@ -27,7 +27,7 @@ class TokenCache {
   Answer find(std::string_view secret) const;
 
   // Asks for an early refresh, as when an unknown token may have just been created.
-  void hurry();
+  void refresh_soon();
 
  private:
   void keep_fresh(const std::stop_token& stop, const std::string& location, const Trouble& trouble);
@@ -36,7 +36,7 @@ class TokenCache {
   std::condition_variable_any changed_;
   std::map<std::string, Token> by_hash_;
   std::optional<Duration> as_of_;
-  bool hurried_ = false;
+  bool refresh_wanted_ = false;
   std::jthread thread_;
 };
 

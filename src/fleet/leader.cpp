@@ -33,13 +33,14 @@ Leader::Peer* Leader::peer_for(const MemberMessage& report) {
   const auto [place, is_new] = peers_.try_emplace(report.from.id);
   if (is_new) {
     place->second = {.label = report.from.label, .number = ++peers_numbered_};
-    merger_.blind(0us, admission_.now(),
-                  fmt::format("the replica {} joined while it was open", report.from.label));
+    merger_.mark_unobserved(
+        0us, admission_.now(),
+        fmt::format("the replica {} joined while the task was open", report.from.label));
   }
   return &place->second;
 }
 
-void Leader::hear(const MemberMessage& report) {
+void Leader::receive(const MemberMessage& report) {
   auto* peer = peer_for(report);
   if (peer == nullptr) return;
   const auto& member = report.from.id;
@@ -65,7 +66,7 @@ void Leader::hear(const MemberMessage& report) {
 
   if (report.state == MemberMessage::State::lapsed) lose(member, "lost its lease");
   if (report.state == MemberMessage::State::left) remove_member(member);
-  move_tasks_on();
+  advance_tasks();
 }
 
 // A lost member may still be carrying calls, so no task that was open after its last report can be
@@ -78,7 +79,7 @@ void Leader::lose(const std::string& member, const std::string& how) {
 }
 
 void Leader::abort_unobserved(Duration from, const std::string& why) {
-  merger_.blind(from, Duration::max(), why);
+  merger_.mark_unobserved(from, Duration::max(), why);
   admission_.stop({"aborted: " + why, true});
   admission_.tracker().close_all();
 }
@@ -145,7 +146,7 @@ tasks::Admission::Progress Leader::advance() {
         busy.insert(found->second.task.id);
   admission_.tracker().heard_from_all(heard_through(), busy);
   collect();
-  move_tasks_on();
+  advance_tasks();
 
   auto complete = heard_through();
   for (const auto& [tag, enrolled] : enrolled_)
@@ -157,8 +158,8 @@ tasks::Admission::Progress Leader::advance() {
 }
 
 history::Events Leader::finish() {
-  merger_.blind(heard_through(), Duration::max(),
-                "the experiment ended before every replica had reported");
+  merger_.mark_unobserved(heard_through(), Duration::max(),
+                          "the experiment ended before every replica had reported");
   for (auto& event : admission_.finish()) merger_.add_own(std::move(event));
   order({.kind = LeaderMessage::Kind::over});
   return merger_.release(Duration::max());

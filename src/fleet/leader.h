@@ -24,7 +24,7 @@ class Leader {
   // Whether every member follows that canary, so that it can be sent.
   bool is_confirmed(const std::string& id) const;
 
-  void hear(const MemberMessage& report);
+  void receive(const MemberMessage& report);
   // Call when the database is lost, so that no more reports can come.
   void cut_off(const std::string& why);
   std::vector<LeaderMessage> take_orders();
@@ -76,7 +76,7 @@ class Leader {
   void take_event(const std::string& member, Peer& peer, history::Event event);
   void absorb(history::Event event);
   void take_turns(const MemberMessage& report);
-  void move_tasks_on();
+  void advance_tasks();
 
   tasks::Admission& admission_;
   std::string run_;

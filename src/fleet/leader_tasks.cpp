@@ -90,7 +90,8 @@ void Leader::take_event(const std::string& member, Peer& peer, history::Event ev
                 enrolled.latest[member]});
   if (std::holds_alternative<history::QueueStep>(event.body)) last_receiver_ = member;
   if (peer.leaving)
-    event.body = history::Gap{fmt::format("the replica {} shut down under it", peer.label)};
+    event.body =
+        history::Gap{fmt::format("the replica {} shut down while the task was open", peer.label)};
   if (enrolled.confirmed)
     absorb(std::move(event));
   else
@@ -122,7 +123,7 @@ void Leader::take_turns(const MemberMessage& report) {
       found->second.turns.push_back(member);
 }
 
-void Leader::move_tasks_on() {
+void Leader::advance_tasks() {
   const auto now = admission_.now();
   bool started = false;
   for (auto next = enrolled_.begin(); next != enrolled_.end();) {

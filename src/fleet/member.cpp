@@ -26,10 +26,10 @@ Member::Member(std::shared_ptr<const plan::Plan> plan, const plan::Experiment& e
       spec_(*beat.spec),
       next_order_(beat.seq),
       lease_(limits::fleet_lease) {
-  hear(beat);
+  receive(beat);
 }
 
-void Member::hear(const LeaderMessage& order) {
+void Member::receive(const LeaderMessage& order) {
   const auto held = lock();
   if (done_ || lapsed()) return;
   if (order.seq != std::exchange(next_order_, order.seq + 1) || now() >= lease_) return lapse();
@@ -61,7 +61,7 @@ void Member::obey(const LeaderMessage& order) {
     case LeaderMessage::Kind::withdraw:
       if (!order.member.empty() && order.member != self_.id) return;
       declined_->add(blast::RecentKeys::hash_of(tag), now());
-      let_go(tag);
+      stop_following(tag);
       tasks_.erase(tag);
       return;
     case LeaderMessage::Kind::turn:
@@ -71,7 +71,7 @@ void Member::obey(const LeaderMessage& order) {
     case LeaderMessage::Kind::tally:
       if (order.member != self_.id) add_tally(order.member, order.tally);
       return;
-    case LeaderMessage::Kind::close: return let_go(tag);
+    case LeaderMessage::Kind::close: return stop_following(tag);
     case LeaderMessage::Kind::over:
       lift();
       tracker().close_all();
@@ -101,7 +101,7 @@ void Member::follow(const Enrolment& task) {
   if (!task.live && on_canary) on_canary(task);
 }
 
-void Member::let_go(const std::string& tag) {
+void Member::stop_following(const std::string& tag) {
   gather_events();
   const auto task = followed_.extract(tag);
   if (!task) return;
@@ -206,12 +206,12 @@ std::optional<MemberMessage> Member::take_report() {
       next_.tallies.push_back(task.told = tally);
   }
   done_ = state_ == MemberMessage::State::left || lapsed();
-  const bool news = done_ || next_.stop || busy != told_busy_ || older_tasks_open != told_older_ ||
-                    awaits_baseline != told_awaiting_ || !next_.claims.empty() ||
-                    !next_.following.empty() || !next_.missed.empty() || !next_.events.empty() ||
-                    !next_.tallies.empty() || !next_.turns_done.empty() ||
-                    !next_.turns_wanted.empty();
-  if (!news && now() < next_heartbeat_) return std::nullopt;
+  const bool has_changes =
+      done_ || next_.stop || busy != told_busy_ || older_tasks_open != told_older_ ||
+      awaits_baseline != told_awaiting_ || !next_.claims.empty() || !next_.following.empty() ||
+      !next_.missed.empty() || !next_.events.empty() || !next_.tallies.empty() ||
+      !next_.turns_done.empty() || !next_.turns_wanted.empty();
+  if (!has_changes && now() < next_heartbeat_) return std::nullopt;
   next_heartbeat_ = now() + limits::fleet_beat;
 
   auto report = std::exchange(next_, {});

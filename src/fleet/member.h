@@ -33,7 +33,7 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   bool lifted() const { return lifted_; }
   bool lapsed() const { return state_ == MemberMessage::State::lapsed; }
 
-  void hear(const LeaderMessage& order);
+  void receive(const LeaderMessage& order);
   // Lifts the fault here, and asks the leader to stop it everywhere.
   void abort(const blast::Stop& stop);
   void become(MemberMessage::State state);
@@ -67,13 +67,13 @@ class Member final : public tasks::Admission, public std::enable_shared_from_thi
   const std::string* mentioned_by_digest(std::string_view text) override;
   static std::uint64_t mask_for(const std::string& tag);
   void end_turn(const std::string& tag, Followed& task);
-  void hurry() const;
+  void notify_urgent() const;
 
   // In member.cpp. These expect the lock to be held.
   void obey(const LeaderMessage& order);
   bool missed_start_of(const Enrolment& task) const;
   void follow(const Enrolment& task);
-  void let_go(const std::string& tag);
+  void stop_following(const std::string& tag);
   void lift();
   void lapse();
   void gather_events();

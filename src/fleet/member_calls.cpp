@@ -49,7 +49,7 @@ std::unique_ptr<tasks::FleetBarrier> Member::turn_for(std::string_view key) {
   ++task->second.waiting;
   if (!std::exchange(task->second.asked, true)) {
     next_.turns_wanted.push_back(*tag);
-    hurry();
+    notify_urgent();
   }
   return std::make_unique<Wait>(shared_from_this(), key, *tag);
 }
@@ -58,10 +58,10 @@ void Member::end_turn(const std::string& tag, Followed& task) {
   if (task.waiting > 0 || !task.granted) return;
   task.asked = task.granted = false;
   next_.turns_done.push_back(tag);
-  hurry();
+  notify_urgent();
 }
 
-void Member::hurry() const {
+void Member::notify_urgent() const {
   if (on_urgent) on_urgent();
 }
 
@@ -110,7 +110,7 @@ const std::string* Member::take_in(std::string_view key, blast::Cohort cohort, b
   followed_.at(claim.tag).claimed = true;
   next_.claims.push_back(claim);
   ++claims_;
-  hurry();
+  notify_urgent();
   return task_of(key);
 }
 

@@ -9,8 +9,8 @@ void Merger::add(history::Event event, bool own) {
   waiting_.emplace(time, Waiting{std::move(event), own});
 }
 
-void Merger::blind(Duration from, Duration until, std::string why) {
-  blind_.push_back({from, until, std::move(why)});
+void Merger::mark_unobserved(Duration from, Duration until, std::string why) {
+  unobserved_.push_back({from, until, std::move(why)});
 }
 
 bool Merger::belongs(const Waiting& next) {
@@ -36,10 +36,10 @@ history::Events Merger::release(Duration time) {
     if (std::holds_alternative<history::TaskClose>(event.body)) {
       const auto began = open_[event.task];
       open_.erase(event.task);
-      const auto unseen = std::ranges::find_if(blind_, [&](const Blindness& blindness) {
-        return blindness.from <= event.t && began <= blindness.until;
+      const auto unseen = std::ranges::find_if(unobserved_, [&](const Unobserved& period) {
+        return period.from <= event.t && began <= period.until;
       });
-      if (unseen != blind_.end())
+      if (unseen != unobserved_.end())
         emit({.t = event.t,
               .task = event.task,
               .body = history::Gap{unseen->why, "Arm it again once every replica is steady."}},

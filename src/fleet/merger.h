@@ -14,7 +14,7 @@ class Merger {
   void add_own(history::Event event) { add(std::move(event), true); }
   void add_reported(history::Event event) { add(std::move(event), false); }
   // Some replica's calls went unseen between these times, so no task that was open can be judged.
-  void blind(Duration from, Duration until, std::string why);
+  void mark_unobserved(Duration from, Duration until, std::string why);
   // Returns the events before `time`, sorted and numbered. Every member must have reported up to
   // it.
   history::Events release(Duration time);
@@ -24,7 +24,7 @@ class Merger {
     history::Event event;
     bool own = false;
   };
-  struct Blindness {
+  struct Unobserved {
     Duration from;
     Duration until;
     std::string why;
@@ -35,7 +35,7 @@ class Merger {
 
   std::multimap<Duration, Waiting> waiting_;
   std::map<std::string, Duration> open_;  // when each began
-  std::vector<Blindness> blind_;
+  std::vector<Unobserved> unobserved_;
   std::uint64_t seq_ = 0;
   Duration latest_{};
   bool lifted_ = false;

@@ -93,7 +93,7 @@ void Admin::admit(const protocols::Head& request, const net::HttpServer::Decide&
   const bool has_room = waiting_.size() < limits::admin_connections;
   const auto decided = [=, this, raw = std::string(request.raw), since = monotonic_now()] {
     const auto head = protocols::parse_request(raw);
-    if (has_room && access_.may_learn(bearer_of(head), since)) return false;
+    if (has_room && access_.should_wait_for(bearer_of(head), since)) return false;
     std::optional<HttpReply> refusal;
     reporting_errors([&](const HttpReply& reply) { refusal = reply; },
                      [&] { access_.check(head); });

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/words.h"
-#include "gateway/experiments.h"
 #include "gateway/log.h"
 
 namespace squall::gateway {
@@ -69,12 +69,12 @@ std::optional<std::string> AdminAccess::check(const protocols::Head& request) co
   return describe(token->holder);
 }
 
-bool AdminAccess::may_learn(std::string_view token, Duration since) {
+bool AdminAccess::should_wait_for(std::string_view token, Duration since) {
   if (!commons::looks_like_token(token) || is_admin(token)) return false;
   const auto found = token_cache_.find(token);
   if (found.token || found.as_of >= since || monotonic_now() - since > limits::token_refresh)
     return false;
-  token_cache_.hurry();
+  token_cache_.refresh_soon();
   return true;
 }
 

@@ -21,7 +21,7 @@ class AdminAccess {
 
   // Whether to keep a request that arrived at `since` waiting: its token is unknown, but may be
   // newer than the cache. If so, this asks the cache to refresh.
-  bool may_learn(std::string_view token, Duration since);
+  bool should_wait_for(std::string_view token, Duration since);
 
  private:
   std::string admin_token_;

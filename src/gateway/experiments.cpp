@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/map_to.h"
 #include "base/text.h"
 #include "blast/refusals.h"
 #include "gateway/log.h"
@@ -103,9 +104,7 @@ void Experiments::list_replicas(const std::function<void(const fleet::ReplicaLis
 // The admissions that this gateway's I/O threads consult. In a fleet, those are the members.
 std::vector<std::shared_ptr<tasks::Admission>> Experiments::admissions() const {
   if (fleet_) return fleet_->admissions();
-  std::vector<std::shared_ptr<tasks::Admission>> all;
-  for (const auto& armed : armed_) all.push_back(armed.admission());
-  return all;
+  return map_to<std::shared_ptr<tasks::Admission>>(armed_, &ArmedExperiment::admission);
 }
 
 void Experiments::update_policy() {
@@ -213,8 +212,8 @@ std::vector<std::string> Experiments::halt(const std::string& name, const std::s
     throw Refused(404, plan_->no_such_experiment(name));
   advance();
   if (fleet_ && !fleet_->trouble().empty())
-    throw Refused(503, fmt::format("this replica faults nothing, but cannot tell the others: {}. "
-                                   "They stop by themselves within {} of losing it.",
+    throw Refused(503, fmt::format("this replica has halted, but cannot tell the others: {}. They "
+                                   "halt by themselves within {} of losing contact with it.",
                                    fleet_->trouble(), show(limits::fleet_silence)));
   return halted;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/map_to.h"
 #include "base/text.h"
 #include "blast/refusals.h"
 #include "gateway/canaries.h"
@@ -63,10 +64,10 @@ Fleet::Fleet(net::Loop& loop, Workers& workers, Listeners& listeners, Redactor& 
                 [this](const std::string& why) { loop_.post([this, why] { lost(why); }); },
                 [this](std::vector<LeaderMessage> orders, std::vector<MemberMessage> reports) {
                   loop_.post([this, orders = std::move(orders), reports = std::move(reports)] {
-                    for (const auto& order : orders) hear(order);
+                    for (const auto& order : orders) receive(order);
                     for (const auto& report : reports)
                       if (const auto leader = leaders_.find(report.run); leader != leaders_.end())
-                        leader->second->hear(report);
+                        leader->second->receive(report);
                     advance();
                   });
                 }}) {}
@@ -151,13 +152,13 @@ void Fleet::publish_led_runs() {
   channel_.lead(std::move(runs));
 }
 
-void Fleet::hear(const LeaderMessage& order) {
+void Fleet::receive(const LeaderMessage& order) {
   if (order.kind == LeaderMessage::Kind::halt && order.spec) {
     lift(order.spec->experiment, {.reason = order.progress_report.stopped_by, .ordered = true});
     return;
   }
   for (auto& membership : memberships_)
-    if (membership.member->run() == order.run) return membership.member->hear(order);
+    if (membership.member->run() == order.run) return membership.member->receive(order);
   if (order.spec &&
       std::ranges::none_of(ended_, [&](const auto& one) { return one.first.run == order.run; }))
     join(order);
@@ -191,7 +192,7 @@ void Fleet::join(const LeaderMessage& beat) {
   membership.member = std::make_shared<fleet::Member>(
       plan_, *plan_->experiment(beat.spec->experiment), redactor_, monotonic_now, self_, beat);
   membership.member->on_urgent = [this] {
-    if (!hurried_.exchange(true)) loop_.post([this] { advance(); });
+    if (!advance_posted_.exchange(true)) loop_.post([this] { advance(); });
   };
   expect_canaries(membership);
   if (draining_) membership.member->become(MemberMessage::State::leaving);
@@ -257,7 +258,7 @@ void Fleet::remember(ArmedState state) {
 }
 
 void Fleet::advance() {
-  hurried_ = false;
+  advance_posted_ = false;
   for (auto& [run, leader] : leaders_) channel_.send(leader->take_orders());
   const auto joined = memberships_.size();
   bool releases = false;
@@ -290,9 +291,7 @@ void Fleet::advance() {
 }
 
 std::vector<std::shared_ptr<tasks::Admission>> Fleet::admissions() const {
-  std::vector<std::shared_ptr<tasks::Admission>> all;
-  for (const auto& membership : memberships_) all.push_back(membership.member);
-  return all;
+  return map_to<std::shared_ptr<tasks::Admission>>(memberships_, &Membership::member);
 }
 
 std::vector<ArmedState> Fleet::armed() const {

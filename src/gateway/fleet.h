@@ -57,7 +57,7 @@ class Fleet {
   };
   void connected(const std::string& salt);
   void lost(const std::string& why);
-  void hear(const fleet::LeaderMessage& order);
+  void receive(const fleet::LeaderMessage& order);
   std::optional<std::string> objection_to(const fleet::ExperimentSpec& spec) const;
   void join(const fleet::LeaderMessage& beat);
   void expect_canaries(Membership& membership);
@@ -80,7 +80,7 @@ class Fleet {
   std::deque<std::pair<ArmedState, Duration>> ended_;
   std::string trouble_ = "the gateway has not yet reached the database";
   net::Timer timer_;
-  std::atomic<bool> hurried_ = false;
+  std::atomic<bool> advance_posted_ = false;
   std::uint64_t halts_ = 0;
   bool draining_ = false;
   fleet::DatabaseChannel channel_;

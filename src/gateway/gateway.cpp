@@ -10,7 +10,6 @@
 #include "base/version.h"
 #include "gateway/admin.h"
 #include "gateway/log.h"
-#include "gateway/salt.h"
 #include "gateway/token.h"
 #include "ledger/ledger.h"
 #include "loader/load.h"

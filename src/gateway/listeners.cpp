@@ -79,7 +79,7 @@ void Listeners::open(Routing& routing) {
       if (port->listener) continue;
       port->listener.emplace(
           workers_.acceptor().loop(), std::move(port->socket),
-          [this, port](Fd client) { workers_.deal(port->route, std::move(client)); },
+          [this, port](Fd client) { workers_.dispatch(port->route, std::move(client)); },
           [this] { return has_room(); });
     }
     listeners_ = std::move(listeners);

@@ -13,12 +13,14 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "net/destination.h"
-#include "process/meeting.h"
+#include "process/local_socket.h"
 
 namespace squall::gateway {
 namespace {
 
-std::string meeting_for(const Address& admin) { return "squall-takeover-" + digest(admin.text()); }
+std::string socket_name_for(const Address& admin) {
+  return "squall-takeover-" + digest(admin.text());
+}
 
 bool is_same_user(int socket) { return process::peer_of(socket).uid == geteuid(); }
 
@@ -45,7 +47,7 @@ Sockets::Sockets() {
 }
 
 void Sockets::take_over(const Address& admin, const std::string& token) {
-  auto peer = process::join_meeting(meeting_for(admin));
+  auto peer = process::connect_locally(socket_name_for(admin));
   if (!peer) return;
   const timeval max_wait{.tv_sec = limits::connect.count()};
   setsockopt(peer.get(), SOL_SOCKET, SO_RCVTIMEO, &max_wait, sizeof max_wait);
@@ -78,9 +80,9 @@ void Sockets::finish() {
 
 Handover::Handover(net::Loop& loop, const Address& admin, Hooks hooks)
     : loop_(loop), hooks_(std::move(hooks)) {
-  auto meeting = process::host_meeting(meeting_for(admin));
-  if (!meeting) return;
-  listener_.emplace(loop, std::move(meeting), [this](Fd peer) {
+  auto local_socket = process::listen_locally(socket_name_for(admin));
+  if (!local_socket) return;
+  listener_.emplace(loop, std::move(local_socket), [this](Fd peer) {
     if (!is_same_user(peer.get()) || handed_) return;
     watch_.reset();
     successor_ = std::move(peer);

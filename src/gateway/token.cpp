@@ -1,6 +1,6 @@
 #include "gateway/token.h"
 
-#include <fmt/core.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -8,11 +8,13 @@
 #include "base/encoding.h"
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/random.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "infer/digests.h"
 
 namespace squall::gateway {
 namespace {
@@ -23,8 +25,7 @@ std::optional<std::string> checked(std::string_view text, std::string_view sourc
   if (text.empty()) return std::nullopt;
   if (text.size() > limits::kib / 2 ||
       !std::ranges::all_of(text, [](char c) { return c > ' ' && c < 0x7F; }))
-    throw UsageError(
-        fmt::format("{} must be at most 512 characters of ASCII, with no spaces", source));
+    throw UsageError("{} must be at most 512 characters of ASCII, with no spaces", source);
   return std::string(text);
 }
 
@@ -62,19 +63,32 @@ std::string establish_token(const std::string& state_folder) {
   try {
     refuse_foreign_file(path, generated);
   } catch (const UsageError&) {
-    throw UsageError(fmt::format(
+    throw UsageError(
         "{} is not a token that squall wrote, nor a file that only you can read; make it one with "
         "chmod 600, remove it, or set SQUALL_ADMIN_TOKEN",
-        printable(path)));
+        printable(path));
   }
   make_state_folder(state_folder);
   auto token = random_hex(48);
   unlink(path.c_str());
   if (const int failure = create_file(path, token + "\n", 0600))
-    throw RunError(
-        fmt::format("cannot write {}: {}. Set SQUALL_ADMIN_TOKEN to do without the file.",
-                    printable(path), system_reason(failure)));
+    throw RunError("cannot write {}: {}. Set SQUALL_ADMIN_TOKEN to do without the file.",
+                   printable(path), system_reason(failure));
   return token;
+}
+
+void keep_salt(const std::string& state_folder) {
+  constexpr std::size_t digits = 32;
+  try {
+    make_state_folder(state_folder);
+  } catch (const RunError&) {
+    return;
+  }
+  const auto path = state_folder + "/digest.salt";
+  create_file(path, random_hex(digits), 0600);
+  std::string salt(digits, '\0');
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && read(file.get(), salt.data(), digits) == std::ssize(salt)) infer::use_salt(salt);
 }
 
 }  // namespace squall::gateway

@@ -11,7 +11,7 @@ Workers::~Workers() {
   for (auto& worker : workers_) worker.thread.call([&] { worker.proxy.reset(); });
 }
 
-void Workers::deal(const std::shared_ptr<const relay::Route>& route, Fd client) {
+void Workers::dispatch(const std::shared_ptr<const relay::Route>& route, Fd client) {
   auto& worker = workers_[next_++ % workers_.size()];
   if (&worker == &workers_.front()) return worker.proxy->serve(route, std::move(client));
   // The connection is counted while it moves between threads, so that a drain waits for it.

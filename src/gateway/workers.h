@@ -19,7 +19,7 @@ class Workers {
 
   LoopThread& acceptor() { return workers_.front().thread; }
   // On the acceptor's thread.
-  void deal(const std::shared_ptr<const relay::Route>& route, Fd client);
+  void dispatch(const std::shared_ptr<const relay::Route>& route, Fd client);
 
   // Gives every thread the snapshot, and returns once all of them use it.
   void set_policy(const PolicySnapshot& snapshot);

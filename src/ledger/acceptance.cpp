@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "ledger/order.h"
 #include "plan/fault.h"
@@ -98,7 +98,7 @@ Acceptance read_entry(const yaml::Node& node) {
   entry.experiment = required_text(map, "experiment", "name the experiment");
   entry.fingerprint = required_text(map, "fingerprint", use_command);
   for (const auto* key : {"experiment", "fingerprint"}) exact(map.need(key));
-  entry.by = required_text(map, "by", "say who answers for it");
+  entry.by = required_text(map, "by", "say who is responsible for it");
   entry.reason = required_text(map, "reason", "say why it can stay as it is");
   if (map.find("retired")) {
     entry.retired = read_retirement(map);
@@ -132,13 +132,9 @@ const yaml::Node* entries_of(const yaml::Node& root) {
 }  // namespace
 
 std::string acceptance_path(const std::string& folder) {
-  const auto has = [&](const char* name) {
-    std::error_code unreadable;
-    return std::filesystem::exists(folder + name, unreadable);
-  };
-  constexpr const char* usual = "/squall.accepted.yaml";
-  constexpr const char* other = "/squall.accepted.yml";
-  return folder + (!has(usual) && has(other) ? other : usual);
+  const auto usual = folder + "/squall.accepted.yaml";
+  const auto other = folder + "/squall.accepted.yml";
+  return !path_exists(usual) && path_exists(other) ? other : usual;
 }
 
 const Acceptance* find_acceptance(const std::vector<Acceptance>& acceptances,
@@ -182,6 +178,51 @@ std::vector<Acceptance> parse_acceptances(std::string_view text, const std::stri
 
 std::vector<Acceptance> load_acceptances(const std::string& file) {
   return parse_acceptances(read_file_if_present(file, limits::file_bytes).value_or(""), file);
+}
+
+namespace {
+
+// An inconclusive verdict never counts as worse than the accepted one. The status reports it
+// instead.
+bool is_covered(const Failure& failure, const Acceptance& acceptance) {
+  return std::ranges::any_of(acceptance.accepts, [&](const Failure& accepted) {
+    return accepted.variant == failure.variant &&
+           (failure.verdict == Verdict::inconclusive || failure.verdict <= accepted.verdict) &&
+           std::ranges::all_of(failure.findings, [&](const std::string& id) {
+             return std::ranges::count(accepted.findings, id) > 0;
+           });
+  });
+}
+
+}  // namespace
+
+bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, Date today,
+            Notes& notes) {
+  if (!acceptance) return false;
+  const auto until = date_text(acceptance->until);
+  if (today > acceptance->until) {
+    notes.push_back(
+        fmt::format("The acceptance by {} lapsed after {}. Fix the failure, or accept it again.",
+                    acceptance->by, until));
+    return false;
+  }
+  auto beyond = failures;
+  std::erase_if(beyond, [&](const Failure& failure) { return is_covered(failure, *acceptance); });
+  if (!beyond.empty()) {
+    notes.push_back(fmt::format("The acceptance by {} does not cover what is new or worse: {}.",
+                                acceptance->by, describe(beyond)));
+    return false;
+  }
+  if (const auto left = acceptance->until - today; left <= limits::lapses_soon)
+    notes.push_back(
+        fmt::format("The acceptance by {} lapses soon: its last day is {} ({}).", acceptance->by,
+                    until, left.count() == 0 ? "today" : "in " + counted(left.count(), "day")));
+  return true;
+}
+
+std::string describe_retirement(const Acceptance& retirement) {
+  return fmt::format("Retired by {} on {}: {}", retirement.by, date_text(retirement.until),
+                     retirement.reason);
 }
 
 }  // namespace squall::ledger

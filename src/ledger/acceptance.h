@@ -72,4 +72,14 @@ std::string with_acceptance(std::string_view text, const std::string& file,
 // Applies with_acceptance to the file, under a lock against other processes.
 void save_acceptance(const std::string& file, const Acceptance& entry);
 
+using Notes = std::vector<std::string>;
+
+// Whether the acceptance, which may be null, covers all the failures today. Adds a note if it has
+// lapsed, lapses soon, or covers only some.
+bool covers(const Acceptance* acceptance, const std::vector<Failure>& failures, Date today,
+            Notes& notes);
+
+// "Retired by ops on 2030-03-31: the reason".
+std::string describe_retirement(const Acceptance& retirement);
+
 }  // namespace squall::ledger

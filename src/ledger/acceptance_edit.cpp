@@ -15,6 +15,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "base/words.h"
 #include "ledger/acceptance.h"
 #include "plan/yaml.h"
@@ -30,8 +31,7 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 Lines failure_maps(const Acceptance& entry) {
   Lines maps;
   for (const auto& failure : entry.accepts) {
-    Lines ids(failure.findings.size());
-    std::ranges::transform(failure.findings, ids.begin(), yaml::scalar);
+    const auto ids = map_to<std::string>(failure.findings, yaml::scalar);
     maps.push_back(fmt::format("{{variant: {}, verdict: {}, findings: [{}]}}",
                                failure.variant ? yaml::scalar(*failure.variant) : "null",
                                word(failure.verdict), join(ids, ", ")));
@@ -44,8 +44,7 @@ Lines plain_fields(const Acceptance& entry) {
                "fingerprint: " + yaml::in_quotes(entry.fingerprint),
                "by: " + yaml::scalar(entry.by), "reason: " + yaml::in_quotes(entry.reason)};
   if (entry.retired) {
-    Lines runs(entry.retired->runs.size());
-    std::ranges::transform(entry.retired->runs, runs.begin(), yaml::in_quotes);
+    const auto runs = map_to<std::string>(entry.retired->runs, yaml::in_quotes);
     fields.push_back("retired: " + yaml::in_quotes(entry.retired->at));
     fields.push_back(fmt::format("runs: [{}]", join(runs, ", ")));
     return fields;
@@ -231,9 +230,9 @@ Fd lock_folder_of(const std::string& file) {
   while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (monotonic_now() > deadline)
       throw RunError(
-          fmt::format("cannot write {}: another process has locked its folder for {}; "
-                      "try again when it is done",
-                      printable(file), show(limits::ledger_wait)));
+          "cannot write {}: another process has locked its folder for {}; "
+          "try again when it is done",
+          printable(file), show(limits::ledger_wait));
     std::this_thread::sleep_for(5ms);
   }
   return folder;
@@ -254,9 +253,9 @@ std::string with_acceptance(std::string_view text, const std::string& file,
   const Document document(utf8, file);
   const auto edited = edit(document, yaml::parse(text, file), change);
   if (!document.reads_as(edited, change.after))
-    throw UsageError(fmt::format(
+    throw UsageError(
         "cannot edit {} without disturbing the rest of it; put this entry there by hand:\n{}",
-        printable(file), join(as_block(entry), "\n")));
+        printable(file), join(as_block(entry), "\n"));
   return from_utf8(edited, encoding_of(text));
 }
 

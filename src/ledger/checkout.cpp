@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "ledger/earlier_runs.h"
@@ -56,9 +57,8 @@ bool is_only_on_other_branches(const std::string& folder, const Outcome& run) {
 }  // namespace
 
 Checkout::Checkout(const plan::Plan& plan) : plan_(plan) {
-  std::error_code unreadable;
-  if (!fs::is_regular_file(plan.file, unreadable)) return;
-  const auto path = fs::absolute(plan.file, unreadable);
+  if (!is_plain_file(plan.file)) return;
+  const auto path = fs::absolute(plan.file);
   file_ = (real_path(path.parent_path()) / path.filename()).lexically_proximate(plan.folder);
 }
 
@@ -112,8 +112,7 @@ bool Checkout::is_of_another_file(const Outcome& failure) const {
   std::error_code unreadable;
   const fs::path folder = plan_.folder;
   const auto is_another = [&](const fs::path& path) {
-    return fs::is_regular_file(path, unreadable) &&
-           !fs::equivalent(path, folder / file_, unreadable);
+    return is_plain_file(path) && !fs::equivalent(path, folder / file_, unreadable);
   };
   if (!failure.file.empty()) return is_another(folder / failure.file);
   for (const auto& entry : fs::directory_iterator(folder, unreadable)) {

@@ -27,8 +27,7 @@ std::map<std::string, Rows> outcome_rows(Database& from, const Rows& runs) {
 }  // namespace
 
 Copied copy_ledger(Database& from, Database& to) {
-  if (from.version(ledger_schema) == 0)
-    throw UsageError(fmt::format("{} holds no ledger to copy", from.name()));
+  if (from.version(ledger_schema) == 0) throw UsageError("{} holds no ledger to copy", from.name());
   migrate(from, ledger_schema, migrations());
   migrate(to, ledger_schema, migrations());
 

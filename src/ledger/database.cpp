@@ -1,11 +1,8 @@
 #include "ledger/database.h"
 
-#include <fmt/core.h>
-
 #include "base/regex.h"
 #include "base/text.h"
 #include "ledger/postgres.h"
-#include "ledger/sqlite.h"
 
 namespace squall::ledger {
 
@@ -26,9 +23,9 @@ void Database::set_version(const std::string& schema, int version) {
 }
 
 void Database::locked_out(Duration max_wait) const {
-  throw Unavailable(fmt::format(
+  throw Unavailable(
       "the ledger {} is locked: another process held it for {}; let that finish, or stop it",
-      name(), show(max_wait)));
+      name(), show(max_wait));
 }
 
 bool is_postgres(std::string_view location) {
@@ -49,7 +46,7 @@ void check_location(const std::string& location) {
 std::unique_ptr<Database> open_database(const std::string& location, Duration max_wait) {
   if (is_postgres(location)) return std::make_unique<Postgres>(location, max_wait);
   check_location(location);
-  return std::make_unique<Sqlite>(location, max_wait);
+  return open_sqlite(location, max_wait);
 }
 
 void migrate(Database& database, const std::string& schema, const Migrations& migrations) {
@@ -57,10 +54,10 @@ void migrate(Database& database, const std::string& schema, const Migrations& mi
   const auto known_version = [&] {
     const int version = database.version(schema);
     if (version < 0 || version > newest)
-      throw UsageError(fmt::format(
+      throw UsageError(
           "the {0} {1} is from a newer release of squall (format {2}, and this one reads up to "
           "{3}); upgrade squall. The {0} was left untouched",
-          schema, database.name(), version, newest));
+          schema, database.name(), version, newest);
     return version;
   };
   if (known_version() == newest) return;

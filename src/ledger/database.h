@@ -60,6 +60,9 @@ void check_location(const std::string& location);
 // Makes a SQLite file that is missing. `max_wait` bounds each wait.
 std::unique_ptr<Database> open_database(const std::string& location, Duration max_wait);
 
+// What open_database does for a path.
+std::unique_ptr<Database> open_sqlite(const std::string& path, Duration max_wait);
+
 // Migration N is the statements that take a schema from version N to N + 1.
 using Migrations = std::vector<std::vector<std::string>>;
 

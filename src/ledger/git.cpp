@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -25,9 +26,8 @@ std::optional<std::string> git(const std::string& folder, std::string_view argum
 }
 
 bool is_in_checkout(const std::string& folder) {
-  std::error_code unreadable;
   for (std::filesystem::path at = folder;; at = at.parent_path()) {
-    if (std::filesystem::exists(at / ".git", unreadable)) return true;
+    if (path_exists(at / ".git")) return true;
     if (!at.has_relative_path()) return false;
   }
 }

@@ -33,9 +33,8 @@ std::vector<Stored> details(Database* database, std::string_view table,
       try {
         all.push_back(read(row.front()));
       } catch (const UsageError& error) {
-        throw UsageError(
-            fmt::format("{} is damaged ({}); restore it, or move it aside to start a new one",
-                        database->name(), error.what()));
+        throw UsageError("{} is damaged ({}); restore it, or move it aside to start a new one",
+                         database->name(), error.what());
       }
     }
   });
@@ -80,8 +79,7 @@ std::vector<Pending> pending_runs(const std::string& folder) {
     try {
       pending.push_back({file, judge::result_from_json(*text)});
     } catch (const UsageError& error) {
-      throw UsageError(
-          fmt::format("{} is damaged ({}); move it aside", printable(file.string()), error.what()));
+      throw UsageError("{} is damaged ({}); move it aside", printable(file.string()), error.what());
     }
   }
   return pending;
@@ -129,7 +127,8 @@ std::string spool(const std::string& folder, const RunResult& run) {
   for (const auto& entry : fs::directory_iterator(pending_folder(folder), ignored))
     if (entry.path() != file && entry.path().string().ends_with(ending))
       fs::remove(entry.path(), ignored);
-  return fmt::format("This run is safe in {}, and the next one will take it in.", printable(file));
+  return fmt::format("This run is safe in {}, and the next run will add it to the ledger.",
+                     printable(file));
 }
 
 }  // namespace
@@ -206,7 +205,7 @@ void Ledger::add(const RunResult& run, const std::vector<Acceptance>& acceptance
   try {
     write(&run, acceptances);
   } catch (const Error& error) {
-    throw RunError(fmt::format("{}. {}", error.what(), spool(folder_, run)));
+    throw RunError("{}. {}", error.what(), spool(folder_, run));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ledger/cover.h"
+#include "ledger/acceptance.h"
 #include "ledger/earlier_runs.h"
 
 // Failures of an experiment that has since been changed, renamed or deleted. If the experiment was

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/map_to.h"
 #include "base/words.h"
 
 namespace squall::ledger {
@@ -155,9 +156,7 @@ std::string describe(const Failure& failure) {
 }
 
 std::string describe(const std::vector<Failure>& failures) {
-  std::string text;
-  for (const auto& failure : failures) text += (text.empty() ? "" : "; ") + describe(failure);
-  return text;
+  return join(map_to<std::string>(failures, [](const auto& one) { return describe(one); }), "; ");
 }
 
 }  // namespace squall::ledger

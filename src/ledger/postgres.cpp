@@ -76,7 +76,7 @@ Postgres::Postgres(std::string url, Duration max_wait)
   auto state =
       PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
   while (state != PGRES_POLLING_OK) {
-    if (state == PGRES_POLLING_FAILED) die(first_line_of(PQerrorMessage(connection)));
+    if (state == PGRES_POLLING_FAILED) fail_for_good(first_line_of(PQerrorMessage(connection)));
     await(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline);
     state = PQconnectPoll(connection);
   }
@@ -85,22 +85,22 @@ Postgres::Postgres(std::string url, Duration max_wait)
 
 int Postgres::socket() const { return PQsocket(connection_.get()); }
 
-void Postgres::die(std::string_view why) {
-  death_ = fmt::format("cannot reach the ledger {}: {}", name_, why);
+void Postgres::fail_for_good(std::string_view why) {
+  failure_ = fmt::format("cannot reach the ledger {}: {}", name_, why);
   // The server then frees this session's locks without waiting for the destructor.
   if (socket() >= 0) ::shutdown(socket(), SHUT_RDWR);
-  throw Unavailable(death_);
+  throw Unavailable(failure_);
 }
 
 void Postgres::await(short events, Duration deadline) {
   for (auto now = monotonic_now(); now < deadline; now = monotonic_now())
     if (is_ready(socket(), events, deadline - now)) return;
-  die(fmt::format("it did not answer within {}", show(max_wait_)));
+  fail_for_good(fmt::format("it did not answer within {}", show(max_wait_)));
 }
 
 void Postgres::consume() {
   if (PQconsumeInput(connection_.get()) == 0 || PQstatus(connection_.get()) == CONNECTION_BAD)
-    die(first_line_of(PQerrorMessage(connection_.get())));
+    fail_for_good(first_line_of(PQerrorMessage(connection_.get())));
 }
 
 void Postgres::refused(const PGresult* result) {
@@ -108,7 +108,7 @@ void Postgres::refused(const PGresult* result) {
   const auto state = field(PG_DIAG_SQLSTATE);
   const auto why = field(PG_DIAG_MESSAGE_PRIMARY);
   if (field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR")
-    die(why.empty() ? first_line_of(PQerrorMessage(connection_.get())) : why);
+    fail_for_good(why.empty() ? first_line_of(PQerrorMessage(connection_.get())) : why);
   if (state == "55P03") locked_out(max_wait_);  // lock_not_available
   const auto message = fmt::format("cannot use the ledger {}: {}", name_, why);
   // The server is short of resources, or cancelled the statement.
@@ -122,7 +122,7 @@ void Postgres::send(const std::string& statement, const Row& parameters, Duratio
   for (const auto& parameter : parameters) {
     // libpq would silently truncate the text at the NUL.
     if (parameter.find('\0') != npos)
-      throw RunError(fmt::format("the ledger {} cannot hold text with a NUL byte", name_));
+      throw RunError("the ledger {} cannot hold text with a NUL byte", name_);
     values.push_back(parameter.c_str());
   }
   auto* connection = connection_.get();
@@ -130,7 +130,7 @@ void Postgres::send(const std::string& statement, const Row& parameters, Duratio
                                   : PQsendQueryParams(connection, statement.c_str(),
                                                       static_cast<int>(values.size()), nullptr,
                                                       values.data(), nullptr, nullptr, 0);
-  if (sent == 0) die(first_line_of(PQerrorMessage(connection)));
+  if (sent == 0) fail_for_good(first_line_of(PQerrorMessage(connection)));
   while (PQflush(connection) != 0) {
     await(POLLIN | POLLOUT, deadline);
     consume();
@@ -138,7 +138,7 @@ void Postgres::send(const std::string& statement, const Row& parameters, Duratio
 }
 
 std::vector<Database::Row> Postgres::query(const std::string& statement, const Row& parameters) {
-  if (!death_.empty()) throw Unavailable(death_);
+  if (!failure_.empty()) throw Unavailable(failure_);
   const auto deadline = monotonic_now() + max_wait_;
   send(statement, parameters, deadline);
   PgResult last(nullptr, PQclear);
@@ -176,10 +176,10 @@ void Postgres::transact(const std::function<void()>& work) {
     work();
     // After a failed statement, COMMIT would roll back and still report success.
     if (PQtransactionStatus(connection_.get()) == PQTRANS_INERROR)
-      throw RunError(fmt::format("cannot use the ledger {}: a statement failed", name_));
+      throw RunError("cannot use the ledger {}: a statement failed", name_);
     query("COMMIT");
   } catch (...) {
-    if (death_.empty()) query("ROLLBACK");
+    if (failure_.empty()) query("ROLLBACK");
     throw;
   }
 }
@@ -193,14 +193,14 @@ bool Postgres::has_table(const std::string& table) {
                          .at(0);
   // With no usable schema the ledger would look empty, and so hide every open failure.
   if (found.at(0).empty())
-    throw RunError(fmt::format(
+    throw RunError(
         "cannot use the ledger {}: no schema in its search_path exists and grants this role USAGE",
-        name_));
+        name_);
   return found.at(1) != "0";
 }
 
 std::vector<std::string> Postgres::notifications() {
-  if (!death_.empty()) throw Unavailable(death_);
+  if (!failure_.empty()) throw Unavailable(failure_);
   const auto deadline = monotonic_now() + max_wait_;
   std::vector<std::string> payloads;
   // One read may leave some behind, in the socket or in the TLS layer.

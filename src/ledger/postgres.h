@@ -35,12 +35,12 @@ class Postgres final : public Database {
   void await(short events, Duration deadline);
   void consume();
   [[noreturn]] void refused(const pg_result* result);
-  [[noreturn]] void die(std::string_view why);
+  [[noreturn]] void fail_for_good(std::string_view why);
 
   std::string name_;
   Duration max_wait_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
-  std::string death_;  // the message for every call on a dead connection
+  std::string failure_;  // the message for every call on a dead connection
 };
 
 }  // namespace squall::ledger

@@ -1,7 +1,5 @@
 #include "ledger/prune.h"
 
-#include <fmt/core.h>
-
 #include <filesystem>
 
 #include "base/error.h"
@@ -17,8 +15,7 @@ Pruned prune_histories(const std::string& state_folder,
   std::error_code error;
   const auto check = [&](const fs::path& path) {
     if (error && error != std::errc::no_such_file_or_directory)
-      throw RunError(fmt::format("cannot prune {}: {}", printable(path.string()),
-                                 system_reason(error.value())));
+      throw RunError("cannot prune {}: {}", printable(path.string()), system_reason(error.value()));
   };
   const auto folder = state_folder + "/histories";
   const fs::directory_iterator entries(folder, error);

@@ -69,13 +69,13 @@ std::optional<Rerun> Record::rerun(const plan::Experiment& experiment, const std
 
 std::vector<judge::RemovedFailure> Record::removed_failures() const {
   std::vector<judge::RemovedFailure> removed;
-  for (const auto& standing : standings(plan_, outcomes_, acceptances_, today_()).experiments)
-    if (standing.removed && standing.status == Status::open)
-      removed.push_back({.name = standing.name,
-                         .question = standing.question,
-                         .verdict = standing.failing->verdict,
-                         .failed = {standing.failing->run, standing.failing->commit},
-                         .note = join(standing.notes, " ")});
+  for (const auto& experiment : statuses(plan_, outcomes_, acceptances_, today_()).experiments)
+    if (experiment.removed && experiment.status == Status::open)
+      removed.push_back({.name = experiment.name,
+                         .question = experiment.question,
+                         .verdict = experiment.failing->verdict,
+                         .failed = {experiment.failing->run, experiment.failing->commit},
+                         .note = join(experiment.notes, " ")});
   return removed;
 }
 
@@ -142,9 +142,9 @@ std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& loc
   return outcomes;
 }
 
-ExperimentStatuses standings(const plan::Plan& plan, const std::string& location, Date today) {
+ExperimentStatuses statuses(const plan::Plan& plan, const std::string& location, Date today) {
   const auto acceptances = load_acceptances(acceptance_path(plan.folder));
-  return standings(plan, outcomes_for(plan, location), acceptances, today);
+  return statuses(plan, outcomes_for(plan, location), acceptances, today);
 }
 
 }  // namespace squall::ledger

@@ -66,6 +66,6 @@ class Record {
 std::vector<Outcome> outcomes_for(const plan::Plan& plan, const std::string& location);
 
 // Reads the ledger and the acceptance file beside the plan.
-ExperimentStatuses standings(const plan::Plan& plan, const std::string& location, Date today);
+ExperimentStatuses statuses(const plan::Plan& plan, const std::string& location, Date today);
 
 }  // namespace squall::ledger

@@ -201,7 +201,7 @@ ExperimentStatus status_of(const plan::Experiment& experiment, const std::vector
   if (current.status == Status::open && current.failing &&
       find_retirement(acceptances, *current.failing))
     current.notes.emplace_back(
-        "It is retired, but is still in the file as it failed. Remove it, or change it.");
+        "It is retired, but the file still holds the version that failed. Remove or change it.");
 
   const auto now = last ? version_of(*last) : Version{experiment.name, experiment.fingerprint};
   const auto left = left_behind(earlier_runs, now, acceptances, today);
@@ -246,7 +246,8 @@ std::optional<ExperimentStatus> status_of_removed(const EarlierRuns& earlier_run
   }
   if (!left.open)
     current.notes.emplace_back(
-        "It has left the file. If it is gone for good, `squall retire` it before its acceptance "
+        "It is no longer in the file. If it is gone for good, `squall retire` it before its "
+        "acceptance "
         "lapses.");
   return current;
 }
@@ -309,8 +310,8 @@ void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcome
   note_stale_acceptances(acceptances, version, left, result.notes);
 }
 
-ExperimentStatuses standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
-                             const std::vector<Acceptance>& acceptances, Date today) {
+ExperimentStatuses statuses(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
+                            const std::vector<Acceptance>& acceptances, Date today) {
   ExperimentStatuses all;
   for (const auto& experiment : plan.experiments)
     all.experiments.push_back(status_of(experiment, outcomes, acceptances, today));

@@ -46,7 +46,7 @@ struct ExperimentStatuses {
 void settle(judge::ExperimentResult& result, const std::vector<Outcome>& outcomes,
             const std::vector<Acceptance>& acceptances, Date today, const std::string& commit = {});
 
-ExperimentStatuses standings(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
-                             const std::vector<Acceptance>& acceptances, Date today);
+ExperimentStatuses statuses(const plan::Plan& plan, const std::vector<Outcome>& outcomes,
+                            const std::vector<Acceptance>& acceptances, Date today);
 
 }  // namespace squall::ledger

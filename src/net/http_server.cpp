@@ -63,10 +63,7 @@ class HttpServer::Connection final : Stream::Owner,
       return respond(protocols::proxy_error(503, "too many large requests are arriving at once"));
     if (!body_.done()) return;
     complete_ = true;
-    protocols::Head head;
-    std::string_view raw = raw_head_;
-    protocols::HeadReader().read_request(raw, head);
-    server_.handlers_.handle(head, std::exchange(content_, {}),
+    server_.handlers_.handle(protocols::parse_request(raw_head_), std::exchange(content_, {}),
                              [weak = weak_from_this()](const protocols::HttpReply& reply) {
                                if (const auto connection = weak.lock()) connection->respond(reply);
                              });

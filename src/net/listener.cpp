@@ -1,6 +1,5 @@
 #include "net/listener.h"
 
-#include <fmt/core.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 
@@ -11,7 +10,7 @@ namespace squall::net {
 namespace {
 
 [[noreturn]] void fail(const Address& address, const std::string& purpose, const std::string& why) {
-  throw RunError(fmt::format("cannot listen on {} for {}: {}", address.text(), purpose, why));
+  throw RunError("cannot listen on {} for {}: {}", address.text(), purpose, why);
 }
 
 std::string bind_failure() {

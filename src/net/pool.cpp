@@ -12,7 +12,7 @@ std::unique_ptr<Stream> Pool::take_idle(Stream::Owner& owner, bool make_sure) {
     idle_.pop_back();
     if (idle.stream->reusable() && loop_.now() < idle.until &&
         idle.stream->generation() == destination_->generation() &&
-        !(make_sure && idle.stream->has_news())) {
+        !(make_sure && idle.stream->has_pending_input())) {
       idle.stream->hand_to(owner);
       return std::move(idle.stream);
     }

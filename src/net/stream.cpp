@@ -219,7 +219,7 @@ void Stream::pump() {
   }
 }
 
-bool Stream::has_news() const {
+bool Stream::has_pending_input() const {
   char byte = 0;
   return recv(socket_.get(), &byte, 1, MSG_PEEK) >= 0 || !would_block();
 }

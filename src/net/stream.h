@@ -67,7 +67,7 @@ class Stream final : Loop::Watcher {
     return connected() && !hung_up_ && !broken_ && !finishing_ && !congested();
   }
   // Asks the kernel whether data or a close has arrived that the loop has not yet reported.
-  bool has_news() const;
+  bool has_pending_input() const;
   // Destination::generation() at the time of dialling.
   std::uint32_t generation() const { return generation_; }
   // Why it is `unreachable`.

@@ -5,11 +5,11 @@
 #include <openssl/ssl.h>
 
 #include <array>
-#include <filesystem>
 #include <fstream>
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace squall::net {
@@ -40,11 +40,10 @@ void require(int succeeded, std::string_view what, const std::string& path) {
   if (succeeded == 1) return;
   auto reason = library_reason();
   std::array<char, 4> start{' ', ' ', ' ', ' '};
-  if (std::error_code missing; std::filesystem::is_regular_file(path, missing))
-    std::ifstream(path).read(start.data(), start.size());
+  if (is_plain_file(path)) std::ifstream(path).read(start.data(), start.size());
   if (const auto encoding = encoding_of({start.data(), start.size()}); encoding != "UTF-8")
     reason = fmt::format("it was saved as {}; save it as UTF-8", encoding);
-  throw UsageError(fmt::format("cannot use {} as {}: {}", printable(path), what, reason));
+  throw UsageError("cannot use {} as {}: {}", printable(path), what, reason);
 }
 
 TlsContext context(const SSL_METHOD* method) {

@@ -12,6 +12,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "base/map_to.h"
 #include "base/text.h"
 #include "process/keeper.h"
 
@@ -53,10 +54,8 @@ std::vector<std::string> environment_of(const Spec& spec) {
   for (const char* name : {"SQUALL_TOKEN", "SQUALL_ADMIN_TOKEN"}) variables.erase(name);
   variables["PWD"] = spec.folder;
   for (const auto& [name, value] : spec.env) variables[name] = value;
-  std::vector<std::string> entries;
-  entries.reserve(variables.size());
-  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
+  return map_to<std::string>(variables,
+                             [](const auto& entry) { return entry.first + "=" + entry.second; });
 }
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {

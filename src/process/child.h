@@ -43,7 +43,7 @@ class Child {
   int output() const { return output_.get(); }
   int errors() const { return errors_.get(); }
   // Readable once the program has exited.
-  int news() const { return keeper_socket_.get(); }
+  int exit_descriptor() const { return keeper_socket_.get(); }
   const std::optional<Status>& status();
   // The program and all that it starts descend from this process.
   pid_t keeper() const { return keeper_; }

@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include "base/limits.h"
+#include "base/map_to.h"
 #include "base/text.h"
 
 namespace squall::process {
@@ -39,14 +40,10 @@ std::vector<std::string> descendants(const std::vector<pid_t>& ancestors) {
   std::multimap<std::string, std::string> children;
   for (const auto& path : entries_of("/proc")) {
     if (!is_digit(path.filename().string().front())) continue;
-    // "PID (NAME) STATE PARENT", where the name may hold anything.
-    const auto stat = proc_text(path / "stat");
-    const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    if (fields.size() > 2) children.emplace(fields[2], path.filename());
+    const pid_t process = parse_number<pid_t>(path.filename().string()).value_or(0);
+    children.emplace(std::to_string(parent_of_process(process)), path.filename());
   }
-  std::vector<std::string> found;
-  found.reserve(ancestors.size());
-  for (const auto pid : ancestors) found.push_back(std::to_string(pid));
+  auto found = map_to<std::string>(ancestors, [](pid_t pid) { return std::to_string(pid); });
   for (std::size_t i = 0; i < found.size(); ++i)
     while (auto child = children.extract(found[i])) found.push_back(std::move(child.mapped()));
   found.erase(found.begin(), found.begin() + std::ssize(ancestors));
@@ -89,6 +86,13 @@ void add_once(std::vector<Address>& addresses, const Address& address) {
 
 }  // namespace
 
+pid_t parent_of_process(pid_t process) {
+  // "PID (NAME) STATE PARENT", where the name may hold anything.
+  const auto stat = proc_text(fmt::format("/proc/{}/stat", process));
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  return fields.size() > 2 ? parse_number<pid_t>(fields[2]).value_or(0) : 0;
+}
+
 std::vector<Socket> parse_sockets(std::string_view table) {
   std::vector<Socket> sockets;
   for (const auto line : split(table, '\n')) {
@@ -103,9 +107,8 @@ std::vector<Socket> parse_sockets(std::string_view table) {
 
 std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports) {
   if (ports.empty()) return {};
-  std::vector<std::string> marks;
-  marks.reserve(ports.size());
-  for (const auto port : ports) marks.push_back(fmt::format(":{:04X} ", port));
+  const auto marks =
+      map_to<std::string>(ports, [](auto port) { return fmt::format(":{:04X} ", port); });
   // A busy machine has many thousands of lines, and only these are worth parsing.
   const auto table = tcp_table();
   std::string wanted;

@@ -7,30 +7,22 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <fstream>
 #include <thread>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "process/meeting.h"
+#include "process/local_socket.h"
+#include "process/sockets.h"
 
 namespace squall::process {
 namespace {
 
-std::string meeting_of(pid_t run) { return fmt::format("squall-stdio-{}", run); }
-
-pid_t parent_of(pid_t process) {
-  std::ifstream status(fmt::format("/proc/{}/status", process));
-  for (std::string line; std::getline(status, line);)
-    if (line.starts_with("PPid:"))
-      return parse_number<pid_t>(trim(std::string_view(line).substr(5))).value_or(0);
-  return 0;
-}
+std::string socket_name_of(pid_t run) { return fmt::format("squall-stdio-{}", run); }
 
 Fd find_run() {
-  for (auto ancestor = getppid(); ancestor > 0; ancestor = parent_of(ancestor)) {
-    auto control = join_meeting(meeting_of(ancestor));
+  for (auto ancestor = getppid(); ancestor > 0; ancestor = parent_of_process(ancestor)) {
+    auto control = connect_locally(socket_name_of(ancestor));
     if (control && peer_of(control.get()).pid == ancestor) return control;
   }
   return {};
@@ -106,7 +98,7 @@ void become(Server server, const std::vector<std::string>& extra_arguments) {
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_DFL);
   if (chdir(server.folder.c_str()) == 0) execvp(pointers[0], pointers.data());
-  throw RunError(fmt::format("cannot start {}: {}", printable(arguments[0]), system_reason()));
+  throw RunError("cannot start {}: {}", printable(arguments[0]), system_reason());
 }
 
 void stand_in(const std::string& name, const std::vector<std::string>& extra_arguments) {
@@ -136,7 +128,7 @@ void stand_in(const std::string& name, const std::vector<std::string>& extra_arg
 }
 
 Fd listen_for_stand_ins() {
-  auto listener = host_meeting(meeting_of(getpid()));
+  auto listener = listen_locally(socket_name_of(getpid()));
   if (!listener) throw RunError("cannot listen for `squall stdio`: " + system_reason());
   return listener;
 }
@@ -152,6 +144,6 @@ void order_start(int control, const Server& server) {
   send_packet(control, server.folder + '\0' + join(server.arguments, {"\0", 1}));
 }
 
-void order_death(int control) { send_packet(control, "!"); }
+void order_kill(int control) { send_packet(control, "!"); }
 
 }  // namespace squall::process

@@ -35,6 +35,6 @@ struct Hello {
 // Returns nothing if the peer belongs to another user or is not `squall stdio`.
 std::optional<Hello> read_hello(int control);
 void order_start(int control, const Server& server);
-void order_death(int control);
+void order_kill(int control);
 
 }  // namespace squall::process

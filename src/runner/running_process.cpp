@@ -34,7 +34,7 @@ RunningProcess::RunningProcess(net::Loop& loop, const process::Spec& spec, proce
       exited_(std::move(exited)),
       output_(loop, child_.output(), [this] { read_output(); }),
       errors_(loop, child_.errors(), [this] { read_output(); }),
-      status_pipe_(loop, child_.news(), [this] { on_status(); }) {}
+      status_pipe_(loop, child_.exit_descriptor(), [this] { on_status(); }) {}
 
 void RunningProcess::read_output() {
   reader_.read();

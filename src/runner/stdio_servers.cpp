@@ -58,7 +58,7 @@ void StdioServers::greet(ServerConnection& connection) {
   proxy_.serve(*dependency, std::move(hello->client),
                {std::move(hello->server_input), std::move(hello->server_output),
                 [control = std::make_shared<Fd>(std::move(connection.control))] {
-                  process::order_death(control->get());
+                  process::order_kill(control->get());
                 }});
 }
 

@@ -73,8 +73,8 @@ TEST(StatusSummary, StandsAsTheWholeLedgerDoesAndStaysSmall) {
       plan::Plan plan;
       plan.experiments.push_back({.name = "it"});
       plan.experiments.back().fingerprint = fingerprint;
-      const auto whole = ledger::standings(plan, all, {}, today).experiments.front();
-      const auto kept = summary.standing(today);
+      const auto whole = ledger::statuses(plan, all, {}, today).experiments.front();
+      const auto kept = summary.status(today);
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", run " << number);
       ASSERT_EQ(kept.status, whole.status);
       ASSERT_EQ(run_name(kept.failing), run_name(whole.failing));
@@ -107,7 +107,7 @@ class Record : public testing::Test {
   AuthorizedRequest visit(const std::string& item) {
     return {database, {}, reader().project, item};
   }
-  Status status() { return *reader().summary("it")->standing(ledger::utc_today()).status; }
+  Status status() { return *reader().summary("it")->status(ledger::utc_today()).status; }
 
   Connection connection{":memory:", 1s};
   Database& database = connection.get();
@@ -171,7 +171,7 @@ TEST_F(Record, AnyOrderOfPublishingGivesTheSameStatus) {
     write_to(database, "shop-" + std::to_string(seed), [&](ProjectWriter& writer) {
       for (const auto& run : runs) publish(writer, ada, {run});
       const auto today = ledger::utc_today();
-      EXPECT_EQ(writer.summary_of("it").standing(today).status, in_order.standing(today).status)
+      EXPECT_EQ(writer.summary_of("it").status(today).status, in_order.status(today).status)
           << "seed " << seed;
     });
   }

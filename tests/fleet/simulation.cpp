@@ -48,7 +48,7 @@ void Simulation::pass(Duration time) {
 void Simulation::lead() {
   for (auto& node : nodes)
     for (; !node.reports.empty() && node.reports.front().first <= now; node.reports.pop_front())
-      leader.hear(report_from(node.reports.front().second));
+      leader.receive(report_from(node.reports.front().second));
   progress = leader.advance();
   for (const auto& event : progress.events) {
     if (std::holds_alternative<history::TaskClose>(event.body)) admission.release(event.task, 0us);
@@ -66,7 +66,7 @@ void Simulation::follow(std::size_t index) {
   for (; !node.orders.empty() && node.orders.front().first <= now; node.orders.pop_front()) {
     const auto order = order_from(node.orders.front().second);
     if (node.member)
-      node.member->hear(order);
+      node.member->receive(order);
     else
       node.member = std::make_shared<Member>(
           plan, plan->experiments.front(), redactor,

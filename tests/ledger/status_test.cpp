@@ -68,7 +68,7 @@ struct Statuses : testing::Test {
 
   ExperimentStatus standing() const {
     const plan::Plan plan{.experiments = {{.name = "down", .fingerprint = fingerprint}}};
-    return standings(plan, outcomes, acceptances, today).experiments.at(0);
+    return statuses(plan, outcomes, acceptances, today).experiments.at(0);
   }
 
   void accept() {
@@ -92,7 +92,7 @@ struct Statuses : testing::Test {
   }
 
   ExperimentStatuses without_it() const {
-    return standings({.file = "squall.yaml"}, outcomes, acceptances, today);
+    return statuses({.file = "squall.yaml"}, outcomes, acceptances, today);
   }
 
   std::string fingerprint = "strict";

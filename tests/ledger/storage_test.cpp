@@ -175,7 +175,7 @@ TEST_P(Stored, ACopiedRunTakesItsPlaceInTime) {
   ledger.add(pass);
   copy_ledger(*old.database(), *database());
   EXPECT_THAT(ids(), ElementsAre("failure", "pass"));
-  const auto standing = standings(plan, location, day("2027-01-01")).experiments.at(0);
+  const auto standing = statuses(plan, location, day("2027-01-01")).experiments.at(0);
   EXPECT_EQ(standing.status, Status::fixed);
   EXPECT_EQ(standing.last.value().fixes.value().run, "failure");
 }
@@ -298,7 +298,7 @@ TEST_P(Stored, ARunThatMeetsALockedLedgerWaitsBesideIt) {
     EXPECT_THAT(message_of<RunError>([&] { locked_out.store(run); }),
                 AllOf(HasSubstr("is locked"), HasSubstr("is safe in")));
   });
-  EXPECT_EQ(standings(plan, location, day("2027-01-01")).experiments.at(0).status, Status::open);
+  EXPECT_EQ(statuses(plan, location, day("2027-01-01")).experiments.at(0).status, Status::open);
   EXPECT_TRUE(ledger.run("second"));
 
   auto third = run_of("third");

@@ -111,6 +111,19 @@ experiments:
     assert.match(folder.read("squall.yaml"), /payload: \|\n {4}\{"id": "\{\{task\}\}",\n/);
   });
 
+  it("UTF-16 without a byte order mark is an error that names the cause", async (t) => {
+    const bare = (text) => Buffer.from(text, "utf16le");
+    for (const [files, args] of [
+      [{ "squall.yaml": bare("version: 1\n") }, ["check"]],
+      [{ "squall.yaml": "version: 1\nvariables: .env\n", ".env": bare("A=1\n") }, ["check"]],
+      [{ "history.jsonl": bare("{}\n") }, ["judge", "history.jsonl"]],
+    ]) {
+      const { stderr } = await exits(project(t, undefined, files), 2, args);
+      assert.match(stderr, /UTF-16 without a byte order mark/);
+      assert.ok(stderr.includes(Object.keys(files).at(-1)), stderr);
+    }
+  });
+
   it("a recording in UTF-16 is added to in UTF-16, and replayed", async (t) => {
     const fault = { kind: "latency", target: "calendar", delay: "10ms" };
     const files = { tape: utf16('{"squall_replay":1}\n') };

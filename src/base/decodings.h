@@ -7,7 +7,7 @@
 namespace squall {
 
 // A text with some encoding undone.
-struct Reading {
+struct Decoding {
   struct Source {
     std::size_t from = 0;
     std::size_t to = 0;
@@ -19,6 +19,6 @@ struct Reading {
 // Decodings of the text in which a secret may show. The first is all of its base64, decoded at each
 // of the four possible alignments. The others have percent and backslash escapes undone, up to
 // three levels deep.
-std::vector<Reading> readings_of(std::string_view text);
+std::vector<Decoding> decodings_of(std::string_view text);
 
 }  // namespace squall

@@ -8,16 +8,16 @@
 
 #include "base/fd.h"
 
-// A "meeting" is a Unix socket on which two of squall's processes pass each other packets and
-// descriptors. Its name is in the abstract namespace, which needs no file and vanishes with its
-// process.
+// A Unix socket on which two of squall's processes pass each other packets and descriptors. Its
+// name is in the abstract namespace, which needs no file and vanishes with its process.
 namespace squall::process {
 
-// On failure, both return a closed descriptor and set errno. The host's socket is non-blocking.
-Fd host_meeting(const std::string& name);
-Fd join_meeting(const std::string& name);
+// On failure, both return a closed descriptor and set errno. The listening socket is non-blocking.
+Fd listen_locally(const std::string& name);
+Fd connect_locally(const std::string& name);
 
-// Anyone on the machine can join or host a meeting, so each side must check the other.
+// Any process on the machine can connect or listen under any name, so each side must check the
+// other.
 ucred peer_of(int socket);
 
 // Just under the kernel's limit on descriptors in one packet.

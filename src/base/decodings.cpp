@@ -1,4 +1,4 @@
-#include "base/readings.h"
+#include "base/decodings.h"
 
 #include <utf8cpp/utf8.h>
 
@@ -32,8 +32,8 @@ std::pair<std::string, std::size_t> first_unescaped(std::string_view text, char 
   return {{control == npos ? text[1] : "\n\r\t"[control]}, 2};
 }
 
-Reading unescaped(const Reading& escaped, char mark) {
-  Reading plain;
+Decoding unescaped(const Decoding& escaped, char mark) {
+  Decoding plain;
   for (std::size_t at = 0; at < escaped.text.size();) {
     const auto [bytes, size] = first_unescaped(std::string_view(escaped.text).substr(at), mark);
     plain.text += bytes;
@@ -48,7 +48,7 @@ bool in_base64(char c) { return is_alphanumeric(c) || contains("+/-_", {&c, 1});
 
 // Each decoded byte maps to its whole base64 run, since neighbouring characters hold some of a
 // secret's bits.
-void add_base64(const Reading& encoded, Reading& decoded) {
+void add_base64(const Decoding& encoded, Decoding& decoded) {
   constexpr std::ptrdiff_t shortest_run = 8;
   const auto& text = encoded.text;
   for (auto end = text.begin(); end != text.end();) {
@@ -70,21 +70,22 @@ void add_base64(const Reading& encoded, Reading& decoded) {
 
 }  // namespace
 
-std::vector<Reading> readings_of(std::string_view text) {
-  std::vector<Reading> readings{{std::string(text)}};
-  readings.front().sources.reserve(text.size());
-  for (std::size_t at = 0; at < text.size(); ++at) readings.front().sources.push_back({at, at + 1});
+std::vector<Decoding> decodings_of(std::string_view text) {
+  std::vector<Decoding> decodings{{std::string(text)}};
+  decodings.front().sources.reserve(text.size());
+  for (std::size_t at = 0; at < text.size(); ++at)
+    decodings.front().sources.push_back({at, at + 1});
   // One kind of escape at a time, since a secret may itself hold a % or a backslash.
   std::size_t next = 0;
   for (int depth = 0; depth < 3; ++depth)
-    for (const auto end = readings.size(); next < end; ++next)
+    for (const auto end = decodings.size(); next < end; ++next)
       for (const char mark : {'%', '\\'})
-        if (readings[next].text.find(mark) != npos)
-          readings.push_back(unescaped(readings[next], mark));
-  Reading decoded;
-  for (const auto& reading : readings) add_base64(reading, decoded);
-  readings.front() = std::move(decoded);
-  return readings;
+        if (decodings[next].text.find(mark) != npos)
+          decodings.push_back(unescaped(decodings[next], mark));
+  Decoding decoded;
+  for (const auto& decoding : decodings) add_base64(decoding, decoded);
+  decodings.front() = std::move(decoded);
+  return decodings;
 }
 
 }  // namespace squall

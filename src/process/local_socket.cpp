@@ -1,4 +1,4 @@
-#include "process/meeting.h"
+#include "process/local_socket.h"
 
 #include <sys/un.h>
 
@@ -25,7 +25,7 @@ using Rights = std::array<char, CMSG_SPACE(packet_descriptors * sizeof(int))>;
 
 }  // namespace
 
-Fd host_meeting(const std::string& name) {
+Fd listen_locally(const std::string& name) {
   Fd host(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const AbstractAddress address(name);
   if (bind(host.get(), address.get(), address.size) != 0 || listen(host.get(), SOMAXCONN) != 0)
@@ -33,7 +33,7 @@ Fd host_meeting(const std::string& name) {
   return host;
 }
 
-Fd join_meeting(const std::string& name) {
+Fd connect_locally(const std::string& name) {
   Fd connection(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   const AbstractAddress address(name);
   if (connect(connection.get(), address.get(), address.size) != 0) return {};

@@ -65,7 +65,7 @@ void Link::regulate() {
 void Link::on_drained(net::Stream& /*from*/) { regulate(); }
 
 void Link::on_end(net::Stream& from, net::Stream::End end) {
-  if (end == net::Stream::End::unreachable) return on_unreachable(from.failure());
+  if (end == net::Stream::End::unreachable) return on_unreachable(from.failure().text);
   if (end == net::Stream::End::reset) return abort();
   if (&from != &near_)
     near_.finish();

@@ -63,7 +63,7 @@ void HttpClient::on_data(Stream& /*from*/, std::string_view bytes) {
 
 void HttpClient::on_end(Stream& from, Stream::End end) {
   const bool whole = end == Stream::End::closed && response_.status >= 200 && body_.ends_at_close();
-  finish(whole ? "" : from.failure(), end != Stream::End::unreachable);
+  finish(whole ? "" : from.failure().text, end != Stream::End::unreachable);
 }
 
 void HttpClient::finish(std::string failure, bool reached) {

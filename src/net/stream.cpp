@@ -34,6 +34,7 @@ struct Stream::Dial {
   Timer handshake;
   bool offer_http2 = false;
   bool failed = false;
+  std::optional<Failure> untrusted;  // says more than the failure of any later address
 };
 
 Stream::Stream(Loop& loop, Owner& owner, Fd socket, ssl_ctx_st* tls)
@@ -106,7 +107,8 @@ void Stream::dial_next(std::string why) {
 
 bool Stream::finish_dialling() {
   if (dial_->failed) {
-    failure_ = std::make_unique<std::string>(dial_->connector.failure());
+    failure_ =
+        std::make_unique<Failure>(dial_->untrusted.value_or(Failure{dial_->connector.failure()}));
     end(End::unreachable);
     return false;
   }
@@ -114,7 +116,10 @@ bool Stream::finish_dialling() {
   if (tls_ != nullptr) {
     ERR_clear_error();
     if (const int result = SSL_connect(tls_); result != 1) {
-      if (!tls_would_block(tls_, result)) dial_next(handshake_failure(tls_));
+      if (tls_would_block(tls_, result)) return false;
+      const auto why = handshake_failure(tls_);
+      if (SSL_get_verify_result(tls_) != X509_V_OK) dial_->untrusted = {why, true};
+      dial_next(why);
       return false;
     }
   }
@@ -260,7 +265,9 @@ void Stream::reset() {
   close();
 }
 
-std::string Stream::failure() const { return failure_ ? *failure_ : "the connection was closed"; }
+Failure Stream::failure() const {
+  return failure_ ? *failure_ : Failure{"the connection was closed"};
+}
 
 void discard(Loop& loop, std::unique_ptr<Stream>& stream) {
   if (!stream) return;

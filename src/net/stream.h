@@ -10,6 +10,12 @@
 
 namespace squall::net {
 
+// Why a destination is unreachable.
+struct Failure {
+  std::string text;
+  bool untrusted = false;  // its TLS certificate did not verify
+};
+
 // A TCP connection, with or without TLS, or one end of a pipe in memory that behaves like one.
 // No method calls its owner back; only the loop does.
 class Stream final : Loop::Watcher {
@@ -42,7 +48,7 @@ class Stream final : Loop::Watcher {
   bool piped() const { return pipe_ != nullptr; }
   // Both close this end of a pipe. After refuse(), the other end sees `unreachable`. After
   // divert(), it connects to the destination and sends there the bytes that this end had not read.
-  void refuse(const std::string& why);
+  void refuse(const Failure& why);
   void divert(std::shared_ptr<const Destination> destination);
   // Whether the TLS handshake chose HTTP/2.
   bool agreed_http2() const;
@@ -71,7 +77,7 @@ class Stream final : Loop::Watcher {
   // Destination::generation() at the time of dialling.
   std::uint32_t generation() const { return generation_; }
   // Why it is `unreachable`.
-  std::string failure() const;
+  Failure failure() const;
 
  private:
   struct Dial;
@@ -103,7 +109,7 @@ class Stream final : Loop::Watcher {
   ssl_st* tls_ = nullptr;
   std::unique_ptr<Pipe> pipe_;
   std::unique_ptr<Dial> dial_;
-  std::unique_ptr<std::string> failure_;
+  std::unique_ptr<Failure> failure_;
   std::string unsent_;
   std::size_t sent_ = 0;  // how much of unsent_ has already been sent
   bool accepted_ = false;

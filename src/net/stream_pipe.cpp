@@ -63,9 +63,9 @@ void Stream::leave_pipe(End how) {
   sent_ = 0;
 }
 
-void Stream::refuse(const std::string& why) {
+void Stream::refuse(const Failure& why) {
   if (pipe_ && pipe_->other != nullptr) {
-    pipe_->other->failure_ = std::make_unique<std::string>(why);
+    pipe_->other->failure_ = std::make_unique<Failure>(why);
     leave_pipe(End::unreachable);
   }
   close();

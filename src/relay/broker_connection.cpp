@@ -8,7 +8,7 @@ struct BrokerConnection::Socket final : net::Stream::Owner, protocols::BrokerCli
 
   void on_data(net::Stream& /*from*/, std::string_view bytes) override { client->feed(bytes); }
   void on_end(net::Stream& from, net::Stream::End /*end*/) override {
-    client->fail(from.failure());
+    client->fail(from.failure().text);
   }
 
   void send(std::string_view bytes) override { stream.write(bytes); }

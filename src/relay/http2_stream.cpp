@@ -88,7 +88,7 @@ void Http2Stream::on_reply_head(const protocols::Http2Fields& fields, bool too_l
   ++heads_received_;
   if (!too_large && heads_received_ <= protocols::interim_replies + 1)
     return pipe.write(writer_.reply(fields, head_request_));
-  pipe.refuse("its reply's header is too large");
+  pipe.refuse({"its reply's header is too large"});
   reset(NGHTTP2_CANCEL);
 }
 

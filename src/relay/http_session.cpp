@@ -163,7 +163,7 @@ void HttpSession::client_finished() {
 
 void HttpSession::read_reply(std::string_view bytes) {
   if (reply_ == Reply::body) return relay(nullptr, {}, bytes);
-  if (reply_ == Reply::done) return upstream_failed(End::reset, "it said more than its reply");
+  if (reply_ == Reply::done) return upstream_failed(End::reset, {"it said more than its reply"});
   if (!read_reply_head(bytes)) return;
   const auto& head = port_.reply;
   measure_head(blast::problem_of(head.status));
@@ -207,9 +207,9 @@ bool HttpSession::read_reply_head(std::string_view& bytes) {
     const auto state = reply_reader_.read_reply(bytes, head, head_request_);
     if (state == HeadState::more) return false;
     if (state != HeadState::done || (head.status == 101 && !wants_upgrade_)) {
-      upstream_failed(End::unreachable, state == HeadState::too_large
-                                            ? "its reply's header is too large"
-                                            : "its reply is not valid HTTP/1.1");
+      upstream_failed(End::unreachable,
+                      {state == HeadState::too_large ? "its reply's header is too large"
+                                                     : "its reply is not valid HTTP/1.1"});
       return false;
     }
     // This is how some servers close an idle connection, and it crossed the request.
@@ -226,7 +226,7 @@ void HttpSession::relay(const protocols::Head* head, std::string_view head_bytes
                         std::string_view& bytes) {
   std::string content;
   const auto body = reply_body_.take(bytes, intercept_ ? &content : nullptr);
-  if (reply_body_.malformed()) return upstream_failed(End::reset, "its chunks are malformed");
+  if (reply_body_.malformed()) return upstream_failed(End::reset, {"its chunks are malformed"});
   const bool done = reply_body_.done();
   if (done) {
     reply_ = Reply::done;
@@ -243,7 +243,7 @@ void HttpSession::relay(const protocols::Head* head, std::string_view head_bytes
 }
 
 // The client sees what it would have seen from the upstream itself: a reply cut short, or none.
-void HttpSession::upstream_failed(End end, const std::string& why) {
+void HttpSession::upstream_failed(End end, const net::Failure& why) {
   net::discard(port_.loop, upstream_);
   reply_reader_.reset();
   resends_left_ = 0;
@@ -257,10 +257,10 @@ void HttpSession::upstream_failed(End end, const std::string& why) {
   }
   const auto& route = *port_.route;
   ++route.counters->unreachable;
-  port_.policy.unreachable(route.dependency, why);
+  port_.policy.unreachable(route.dependency, why.text);
   if (intercept_) intercept_->on_unreachable(why);
-  answer(
-      protocols::proxy_error(502, fmt::format("cannot reach {}: {}", route.dependency.name, why)));
+  answer(protocols::proxy_error(
+      502, fmt::format("cannot reach {}: {}", route.dependency.name, why.text)));
 }
 
 void HttpSession::answer(const protocols::HttpReply& reply) {

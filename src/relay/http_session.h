@@ -60,7 +60,7 @@ class HttpSession : public Session {
   bool read_reply_head(std::string_view& bytes);
   std::optional<std::string> head_for_client(const protocols::Head& reply, bool closing) const;
   void relay(const protocols::Head* head, std::string_view head_bytes, std::string_view& bytes);
-  void upstream_failed(net::Stream::End end, const std::string& why);
+  void upstream_failed(net::Stream::End end, const net::Failure& why);
 
   // In http_session_upstream.cpp.
   void classify(const protocols::Head& request);

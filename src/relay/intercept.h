@@ -6,6 +6,7 @@
 #include "faults/reply_schedule.h"
 #include "faults/stream.h"
 #include "net/loop.h"
+#include "net/stream.h"
 #include "tasks/call_policy.h"
 
 #include "protocols/http/sse.h"
@@ -32,7 +33,7 @@ class Intercept {
   void on_reply(const protocols::Head* head, std::string_view head_bytes, std::string_view body,
                 std::string_view content, bool done);
   void on_upstream_lost();
-  void on_unreachable(const std::string& why);
+  void on_unreachable(const net::Failure& why);
   // Returns whether the upstream's reply is still worth waiting for.
   bool on_client_finished();
 
@@ -79,7 +80,7 @@ class Intercept {
   void show_reply(std::string_view text) const;
   void report_unfinished(std::size_t seen);
   void report_departure();
-  void report_end(Outcome outcome, std::string detail = "");
+  void report_end(Outcome outcome, const net::Failure& failure = {});
   Outcome outcome_of_reply() const;
   bool amid_answer() const;
   bool got_last_event() const { return last_event_end_ && outbox_.passed() >= *last_event_end_; }

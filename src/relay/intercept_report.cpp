@@ -25,7 +25,7 @@ void Intercept::report_unfinished(std::size_t seen) {
     handle_->left_unfinished(*turn);
 }
 
-void Intercept::on_unreachable(const std::string& why) {
+void Intercept::on_unreachable(const net::Failure& why) {
   status_ = 502;
   report_end(Outcome::unreachable, why);
 }
@@ -56,7 +56,7 @@ bool Intercept::on_client_finished() {
   return stage_ == Stage::forwarded && outbox_.empty() && ending_ != Ending::silence;
 }
 
-void Intercept::report_end(Outcome outcome, std::string detail) {
+void Intercept::report_end(Outcome outcome, const net::Failure& failure) {
   if (!handle_ || std::exchange(ended_, true)) return;
   if (caller_left_ && outcome == Outcome::reset) outcome = Outcome::abandoned;
   tasks::CallEnd end{
@@ -64,7 +64,8 @@ void Intercept::report_end(Outcome outcome, std::string detail) {
       .status = outcome == Outcome::reset || outcome == Outcome::abandoned ? 0 : status_,
       .forwarded = stage_ == Stage::forwarded && outcome != Outcome::unreachable,
       .retry_after = reply_ ? reply_->retry_after : std::nullopt,
-      .detail = reply_ && outcome == Outcome::error ? reply_->detail : std::move(detail)};
+      .detail = reply_ && outcome == Outcome::error ? reply_->detail : failure.text,
+      .untrusted = failure.untrusted};
   if (by_event_ && head_sent_ && request_.api != nullptr && (end.status == 0 || breaking_) &&
       !got_last_event()) {
     end.stream_cut = true;

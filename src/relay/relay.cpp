@@ -36,7 +36,7 @@ void Relay::on_end(net::Stream& from, net::Stream::End end) {
   if (end == End::unreachable) {
     ++port_.route->counters->unreachable;
     count(Tally::error, 1);
-    port_.policy.unreachable(port_.route->dependency, from.failure());
+    port_.policy.unreachable(port_.route->dependency, from.failure().text);
     client_.reset();
     return close(Outcome::unreachable, from.failure());
   }
@@ -162,9 +162,9 @@ void Relay::lose_client(Outcome outcome) {
   codec_->closed(Side::client);
 }
 
-void Relay::close(Outcome outcome, const std::string& detail) {
+void Relay::close(Outcome outcome, const net::Failure& failure) {
   if (gone()) return;
-  report_open_calls(outcome, detail);
+  report_open_calls(outcome, failure);
   for (auto& [id, call] : calls_)
     if (call.once_sent)
       call.handle.answered({.result = protocols::Reply::Result::refused,

@@ -63,7 +63,7 @@ class Relay final : public Session, protocols::Sink {
   void write_out();
   void flush();
   void lose_client(Outcome outcome);
-  void close(Outcome outcome, const std::string& detail = "");
+  void close(Outcome outcome, const net::Failure& failure = {});
 
   // Calls and their faults, in relay_calls.cpp.
   protocols::Watch watch() override;
@@ -84,7 +84,7 @@ class Relay final : public Session, protocols::Sink {
   bool break_stream(Call& call, Piece& piece);
   void complete(Side to, const Piece& piece);
   static void report_end(Call& call);
-  void report_open_calls(Outcome outcome, const std::string& detail = "");
+  void report_open_calls(Outcome outcome, const net::Failure& failure = {});
 
   std::unique_ptr<protocols::Codec> codec_;
   net::Stream server_;

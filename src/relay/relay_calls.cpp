@@ -172,7 +172,7 @@ void Relay::report_end(Call& call) {
 }
 
 // The calls are kept, since the server may yet answer them.
-void Relay::report_open_calls(Outcome outcome, const std::string& detail) {
+void Relay::report_open_calls(Outcome outcome, const net::Failure& failure) {
   for (const auto& piece : to_client_.held)
     for (const auto id : piece.calls)
       if (auto* call = find(id);
@@ -181,7 +181,8 @@ void Relay::report_open_calls(Outcome outcome, const std::string& detail) {
   for (auto& [id, call] : calls_) {
     call.end.outcome = outcome;
     call.end.forwarded = call.end.forwarded && outcome != Outcome::unreachable;
-    call.end.detail = detail;
+    call.end.detail = failure.text;
+    call.end.untrusted = failure.untrusted;
     report_end(call);
   }
 }

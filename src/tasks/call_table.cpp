@@ -193,7 +193,6 @@ void CallTable::ended(history::CallEnd end) {
     task.late_failures.erase(call->normalized_digest);
   else if (call->late && call->has_effect && task.late_failures.size() < limits::kept_signals)
     task.late_failures.insert(call->normalized_digest);
-  end.untrusted = end.outcome == Outcome::unreachable && contains(end.detail, "certificate");
   end.detail = setup_.redactor.evidence(end.detail);
   record(task, std::move(end));
 }

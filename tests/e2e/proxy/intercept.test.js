@@ -224,6 +224,7 @@ describe("what is opened", together, () => {
     const run = await stage(t, { dependencies, command: ["curl", "-sSf", api.url] }).run();
     assert.equal(run.experiments.it.verdict, "inconclusive");
     assert.match(run.output, /not trusted/);
+    assert.match(run.output, /ca: ca\.pem/);
     assert.equal(api.requests.length, 0);
   });
 

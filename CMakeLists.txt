@@ -118,7 +118,7 @@ squall_embed(report report report/page/frame.h
              src/report/page/stylesheet.css src/report/page/symbols.svg)
 squall_embed(squall cli cli/embedded.h docs/findings.md src/cli/completion/squall.bash
              src/cli/completion/squall.zsh src/cli/completion/squall.fish
-             schemas/experiment.schema.json schemas/results.schema.json)
+             schemas/values.json schemas/results.schema.json)
 include(cmake/install.cmake)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)

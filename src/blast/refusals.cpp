@@ -4,46 +4,45 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "faults/kind.h"
 #include "protocols/http/head.h"
 
 namespace squall::blast {
 namespace {
 
-using Mode = plan::Outage::Mode;
-using Kind = plan::FaultKind;
+using WrongWrite = faults::Risk::WrongWrite;
 using Refusal = std::optional<std::string>;
 
-bool may_hit_a_write(const plan::Fault& fault, const plan::Dependency& dependency,
+bool may_hit_a_write(const plan::Fault& fault, WrongWrite when, const plan::Dependency& dependency,
                      const plan::Task& task) {
+  if (when == WrongWrite::never || when == WrongWrite::always) return when == WrongWrite::always;
   for (const auto& effect : task.effects.value_or(std::vector<plan::Effect>{}))
     if (glob_matches(effect.call.dependency, dependency.name) &&
         (fault.target.verb.empty() || effect.call.verb.empty() ||
          glob_matches(fault.target.verb, effect.call.verb) ||
          glob_matches(effect.call.verb, fault.target.verb)))
       return true;
-  // A model is asked with POST, but asking changes nothing. An answer that is cut may be written.
-  if (dependency.protocol->model_api) return fault.kind() == Kind::stream;
+  // A model is asked with POST, but asking changes nothing.
+  if (dependency.protocol->model_api) return when == WrongWrite::at_writes_and_model_answers;
   return !protocols::is_safe_method(fault.target.verb);
 }
 
-Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependency,
-                      const plan::Experiment& experiment) {
+Refusal on_dependency(const plan::Fault& fault, const faults::Definition& kind,
+                      const plan::Dependency& dependency, const plan::Experiment& experiment) {
   const auto& radius = *experiment.blast_radius;
   if (dependency.command)
     return fmt::format(
         "{} is a stdio server, which the gateway does not stand in front of. Try it with `squall "
         "run`.",
         dependency.name);
-  if (fault.is_outage(Mode::dead_session))
-    return "tasks share an MCP session, so its death would hit every task on it. Use `mode: "
-           "rpc-error` here, or try it with `squall run`.";
-  const bool holds_connection = fault.kind() == Kind::latency ||
-                                (fault.kind() == Kind::outage && !fault.is_outage(Mode::error));
-  if (dependency.protocol->shared_connections && holds_connection)
+  if (dependency.protocol->shared_connections && kind.risk.holds_connection)
     return fmt::format(
-        "tasks share their connections to {}, so a reset or a stall would hit every "
-        "task on one. Use an outage with `mode: error`, which fails one command.",
-        dependency.name);
+        "tasks share their connections to {}, so a reset or a stall would hit every task on one. "
+        "{}",
+        dependency.name,
+        dependency.protocol->error_replies
+            ? "Use an outage with `mode: error`, which fails one command."
+            : "Try it with `squall run`.");
   if (dependency.protocol->unconfirmed_writes && radius.percent && !radius.allow_live_writes)
     return fmt::format(
         "a publish to {} that fails is lost without a word, unless its channel has confirms. "
@@ -54,52 +53,34 @@ Refusal on_dependency(const plan::Fault& fault, const plan::Dependency& dependen
         "a refresh at {} renews a token that all tasks share, and one that fails or is lost can "
         "destroy it. If that is safe here, add `allow: [shared-credentials]`.",
         dependency.name);
-  // A model that is made to say something else can make the agent write something else.
-  const bool always = fault.is_outage(Mode::lost_reply) || fault.kind() == Kind::model;
-  const bool on_writes = fault.kind() == Kind::latency || fault.kind() == Kind::corrupt ||
-                         fault.kind() == Kind::stream || fault.kind() == Kind::network;
+  const auto when = kind.risk.wrong_write;
   if (radius.percent && !radius.allow_live_writes &&
-      (always || (on_writes && may_hit_a_write(fault, dependency, experiment.task))))
+      may_hit_a_write(fault, when, dependency, experiment.task))
     return fmt::format(
         "{} on {} can cause a real double or wrong write for a live task. {}emove "
         "`percent` to treat canaries only, or add `allow: [live-writes]`.",
-        fault.kind() == Kind::outage ? "lost-reply" : word(fault.kind()), fault.target.text(),
-        on_writes && dependency.protocol == &protocols::http_protocol
+        kind.mode.empty() ? word(fault.kind()) : kind.mode, fault.target.text(),
+        when != WrongWrite::always && dependency.protocol == &protocols::http_protocol
             ? fmt::format("Aim it at reads (`target: {} GET`), r", dependency.name)
             : "R");
   return std::nullopt;
 }
 
-Refusal of_fault(const plan::Plan& plan, const plan::Experiment& experiment,
-                 const plan::Fault& fault) {
+Refusal of_fault(const plan::Plan& plan, const plan::Experiment& experiment, plan::Fault fault) {
   const auto& radius = *experiment.blast_radius;
-  if (fault.is_outage(Mode::refuse) || fault.is_outage(Mode::kill))
-    return fmt::format(
-        "an outage with `mode: {}` hits every task. Use `mode: reset` here, or try it "
-        "with `squall run`.",
-        word(std::get<plan::Outage>(fault.how).mode));
-  if (fault.kind() == Kind::restart)
-    return "a restart kills the agent, and every task that it has in hand. Try it with `squall "
-           "run`.";
-  if (fault.kind() == Kind::duplicate && radius.percent)
-    return "delivering a live task twice could do a user's work twice. Remove `percent` to "
-           "duplicate canaries only.";
-  if (fault.kind() == Kind::duplicate && experiment.task.queue && !experiment.task.queue->isolated)
-    return "a duplicate on a shared queue would reach the whole fleet. Send canaries to a queue of "
-           "their own, and mark it `isolated: true`.";
-  if (fault.kind() == Kind::credential && !radius.allow_shared_credentials)
-    return "a credential fault forces a refresh, which can rotate or destroy a token that all "
-           "tasks "
-           "share. If that is safe here, add `allow: [shared-credentials]`.";
-  if (fault.targets_task() && radius.percent)
-    return "corrupting a live task would harm a user's message. Remove `percent` to corrupt "
-           "canaries only.";
+  const auto kind = faults::kind_of(fault);
+  const auto& risk = kind.risk;
+  if (!risk.always.empty()) return risk.always;
+  if (!risk.on_shared_credentials.empty() && !radius.allow_shared_credentials)
+    return fmt::format("{} If that is safe here, add `allow: [shared-credentials]`.",
+                       risk.on_shared_credentials);
+  if (fault.targets_task() && radius.percent) return std::string(risk.on_live_tasks);
   if (fault.targets_task() && experiment.task.queue && !experiment.task.queue->isolated)
-    return "a corrupt message on a shared queue could poison the whole fleet. Send canaries to a "
-           "queue of their own, and mark it `isolated: true`.";
+    return fmt::format("{} Send canaries to a queue of their own, and mark it `isolated: true`.",
+                       risk.on_shared_queues);
   for (const auto& dependency : plan.dependencies)
     if (glob_matches(fault.target.dependency, dependency.name))
-      if (auto refused = on_dependency(fault, dependency, experiment)) return refused;
+      if (auto refused = on_dependency(fault, kind, dependency, experiment)) return refused;
   return std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "cli/printer.h"
 #include "cli/schema.h"
+#include "faults/fault.h"
 #include "ledger/record.h"
 #include "loader/load.h"
 #include "net/tls.h"
@@ -45,7 +46,7 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
   Lines lines;
   const auto& task = experiment.task;
   for (const auto& fault : experiment.faults) {
-    lines.emplace_back("breaks", describe(fault));
+    lines.emplace_back("breaks", faults::describe(fault));
     for (const auto& dependency : plan.dependencies)
       if (glob_matches(fault.target.dependency, dependency.name))
         lines.emplace_back("touches", fmt::format("the agent's calls to {}", dependency.where()));

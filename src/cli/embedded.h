@@ -6,7 +6,7 @@
 namespace squall::cli::embedded {
 
 extern const std::string_view findings_md;
-extern const std::string_view experiment_schema_json;
+extern const std::string_view values_json;
 extern const std::string_view results_schema_json;
 extern const std::string_view squall_bash;
 extern const std::string_view squall_zsh;

@@ -13,6 +13,7 @@
 #include "cli/command.h"
 #include "cli/embedded.h"
 #include "loader/load.h"
+#include "loader/schema.h"
 
 namespace squall::cli {
 namespace {
@@ -26,8 +27,8 @@ ExitCode print_schema(const Arguments& arguments) {
   if (!schema)
     throw UsageError(fmt::format(R"(there is no schema called "{}"; use "experiment" or "results")",
                                  printable(name)));
-  write_file("-", schema == Schema::results ? embedded::results_schema_json
-                                            : embedded::experiment_schema_json);
+  write_file("-", schema == Schema::results ? std::string(embedded::results_schema_json)
+                                            : loader::json_schema(embedded::values_json));
   return ExitCode::ok;
 }
 
@@ -41,14 +42,14 @@ void keep_schema_beside(const std::string& file) {
   // A pipe can be read only once.
   if (std::error_code unreadable; !fs::is_regular_file(found, unreadable)) return;
   try {
-    if (!contains(to_utf8(read_file(found, limits::file_bytes)), name) ||
-        read_file_if_present(copy, limits::file_bytes) == embedded::experiment_schema_json)
-      return;
+    if (!contains(to_utf8(read_file(found, limits::file_bytes)), name)) return;
+    const auto schema = loader::json_schema(embedded::values_json);
+    if (read_file_if_present(copy, limits::file_bytes) == schema) return;
     // The state folder is squall's own, but a link leads out of it.
     if (std::error_code missing; fs::is_symlink(copy, missing)) return;
     refuse_foreign_file(copy, Regex(R"(^\{)"));
     make_state_folder(copy.parent_path());
-    write_file(copy, embedded::experiment_schema_json);
+    write_file(copy, schema);
   } catch (const Error&) {
     return;
   }

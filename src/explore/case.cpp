@@ -4,6 +4,7 @@
 
 #include "base/regex.h"
 #include "base/words.h"
+#include "faults/kind.h"
 #include "plan/yaml_write.h"
 
 namespace squall::explore {
@@ -13,37 +14,33 @@ constexpr std::size_t longest_name = 80;
 
 std::string in_quotes(std::string_view text) { return plan::yaml::in_quotes(printable(text)); }
 
-std::string span_of(Duration duration) {
-  const auto count = std::chrono::round<std::chrono::milliseconds>(duration).count();
-  return count % 1000 == 0 ? fmt::format("{}s", count / 1000) : fmt::format("{}ms", count);
-}
-
-// Only the keys that explore's own faults use.
-template <class How>
-std::string keys_of(const How& how) {
-  std::string keys;
-  if constexpr (requires { how.mode; }) keys += fmt::format(", mode: {}", word(how.mode));
-  if constexpr (std::is_same_v<How, plan::Outage>)
-    if (how.status != plan::Outage{}.status) keys += fmt::format(", status: {}", how.status);
-  if constexpr (std::is_same_v<How, plan::Latency>) keys += ", delay: " + span_of(how.delay);
-  if constexpr (std::is_same_v<How, plan::RateLimit>)
-    if (how.mode == How::Mode::rate) keys += ", retry_after: " + span_of(how.retry_after);
-  if constexpr (std::is_same_v<How, plan::Corrupt>) {
-    keys += fmt::format(", mutations: [{}]", word(how.mutations.at(0)));
-    if (how.field) keys += ", field: " + in_quotes(*how.field);
+// The kind's own keys: its mode, and those that are not at their default.
+std::string own_keys(plan::Fault fault) {
+  auto usual = faults::all_kinds().at(fault.how.index());
+  const auto defaults = faults::kind_of(usual).keys;
+  const auto rows = faults::kind_of(fault).keys;
+  std::string text;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto& [name, value, description, rules] = rows[i];
+    if (value.current == defaults[i].value.current && name != "mode") continue;
+    const auto items = join(value.current, ", ");
+    text += fmt::format(", {}: {}", name,
+                        value.count != plan::Value::Count::one ? "[" + items + "]"
+                        : value.type == plan::Type::pointer    ? in_quotes(items)
+                                                               : items);
   }
-  return keys;
+  return text;
 }
 
 }  // namespace
 
 std::string to_yaml(const plan::Fault& fault) {
   auto text = fmt::format(
-      "{{kind: {}{}, target: {}", word(fault.kind()),
-      std::visit([](const auto& how) { return keys_of(how); }, fault.how),
+      "{{kind: {}{}, target: {}", word(fault.kind()), own_keys(fault),
       fault.targets_task() ? "task" : in_quotes(replace_all(fault.target.text(), "${", "$${")));
   if (fault.after > 0) text += fmt::format(", after: {}", fault.after);
   if (fault.count) text += fmt::format(", count: {}", *fault.count);
+  if (fault.lasts) text += ", for: " + plan::as::written(*fault.lasts);
   return text + "}";
 }
 

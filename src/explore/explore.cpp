@@ -9,6 +9,7 @@
 #include "explore/controls.h"
 #include "explore/planner.h"
 #include "explore/shrink.h"
+#include "faults/fault.h"
 #include "runner/runs.h"
 
 namespace squall::explore {
@@ -23,7 +24,7 @@ std::string key_of(const Faults& faults) { return to_yaml(Case{.faults = faults}
 std::string in_words(const Faults& faults) {
   std::vector<std::string> parts;
   parts.reserve(faults.size());
-  for (const auto& fault : faults) parts.push_back(describe(fault));
+  for (const auto& fault : faults) parts.push_back(faults::describe(fault));
   return join(parts, "; ");
 }
 

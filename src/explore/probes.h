@@ -3,28 +3,15 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "explore/call_inventory.h"
-#include "plan/plan.h"
+#include "faults/kind.h"
 
-// The faults that explore tries: the columns of its grid.
+// The faults that explore tries: the columns of its grid. Each kind in faults/ lists its own.
 namespace squall::explore {
 
-struct Probe {
-  // What makes two points differ for it. Only the first of points that do not is tried.
-  enum class Scope { stage, call, direction };
-
-  std::string_view name;
-  std::string_view group;
-  std::string_view family;  // its members meet the same code in most agents
-  int rank = 0;             // the likeliest to find something is the lowest
-  Scope scope = Scope::call;
-  std::string_view follows;  // the probe at the same point whose outcome decides or shapes this one
-  std::string_view situation;  // `{}` is the call
-  std::string_view question;
-};
+using faults::Probe;
 
 std::span<const Probe> call_probes();
 

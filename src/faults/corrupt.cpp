@@ -1,9 +1,11 @@
 #include "faults/corrupt.h"
 
+#include <algorithm>
+
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "faults/fault.h"
+#include "faults/kind.h"
 #include "infer/ids.h"
 #include "protocols/http/sse.h"
 #include "protocols/json.h"
@@ -145,7 +147,95 @@ std::optional<std::string> mutate_events(std::string_view text, Mutation mutatio
   return std::nullopt;
 }
 
+const plan::Meanings<Mutation> mutation_meanings{
+    {Mutation::truncated_json, "The JSON is cut short."},
+    {Mutation::wrong_schema_version, "Its version is one that nobody knows."},
+    {Mutation::empty, "It is empty."},
+    {Mutation::missing_field, "A field is left out."},
+    {Mutation::wrong_type, "A field has another type."},
+    {Mutation::invalid_utf8, "A text holds bytes that are not UTF-8."},
+    {Mutation::lone_surrogate, "A text holds half of a surrogate pair."},
+    {Mutation::bom, "It starts with a byte order mark."},
+    {Mutation::nul, "A text holds a NUL."},
+    {Mutation::odd_unicode, "A text holds valid but unusual characters."}};
+
+// Allows a key that only some mutations use. With no list, all mutations are in use.
+plan::KeyRules used_by(const plan::Corrupt& fault, const std::vector<Mutation>& users,
+                       const std::string& key, const std::string& example) {
+  const auto used = [&listed = fault.mutations, users] {
+    return listed.empty() || std::ranges::find_first_of(listed, users) != listed.end();
+  };
+  return plan::only_if(used, '"' + key + "\" has no effect on these mutations",
+                       "add " + example + ", or remove it");
+}
+
+std::string damage(const plan::Corrupt& fault) {
+  auto text = fault.mutations.empty() ? "every mutation that applies"
+                                      : join(as::items_of(fault.mutations), ", ");
+  if (fault.field) text += "; field " + *fault.field;
+  if (fault.version_field) text += "; version at " + *fault.version_field;
+  return "(" + text + ")";
+}
+
 }  // namespace
+
+Definition define(plan::Corrupt& corrupt, const Site& at) {
+  using enum Mutation;
+  constexpr auto rejects = "Is it rejected before any work is done?";
+  constexpr auto handles = "Does the agent finish it, or reject it with a record?";
+  const auto on_task = [](Mutation mutation, auto family, int rank, auto situation, auto question) {
+    return Probe{500 + static_cast<int>(mutation),
+                 word(mutation),
+                 "task",
+                 family,
+                 rank,
+                 Probe::Scope::stage,
+                 "",
+                 situation,
+                 question,
+                 plan::Corrupt{{mutation}}};
+  };
+  return {
+      .description = "The task, or a reply, is malformed.",
+      .targets = Definition::Targets::either,
+      .keys = {{"mutations",
+                as::word(corrupt.mutations, "mutation", mutation_meanings),
+                "The damage, one trial for each. Default: all that apply.",
+                {.if_empty = "remove it to try all that apply",
+                 .if_repeated = "use \"trials\" to repeat it"}},
+               {"version_field", as::pointer(corrupt.version_field),
+                "A JSON pointer to the schema's version. Default: guessed.",
+                used_by(corrupt, {wrong_schema_version}, "version_field", "wrong-schema-version")},
+               {"field", as::pointer(corrupt.field),
+                "A JSON pointer to the field to damage. Default: guessed.",
+                used_by(corrupt,
+                        {missing_field, wrong_type, invalid_utf8, lone_surrogate, nul, odd_unicode},
+                        "field", "missing-field or wrong-type")}},
+      .effect = "sends corrupt replies " + damage(corrupt),
+      .effect_on_task = "arrives corrupt " + damage(corrupt),
+      .needs = {&protocols::Protocol::reply_bodies},
+      .risk = {.holds_connection = false,
+               .wrong_write = Risk::WrongWrite::at_writes,
+               .on_live_tasks = "corrupting a live task would harm a user's message. Remove "
+                                "`percent` to corrupt canaries only.",
+               .on_shared_queues =
+                   "a corrupt message on a shared queue could poison the whole fleet."},
+      .probes = {
+          {120, "garbled", "calls", "failure", 80, Probe::Scope::call, "error",
+           "{} answers with broken JSON", copes, plan::Corrupt{{truncated_json}},
+           at.over_http && (at.does_work || at.asks_for_token), at.writes},
+          on_task(truncated_json, "syntax", 32, "The task's JSON is cut short", rejects),
+          on_task(wrong_schema_version, "version", 26, "The task has an unknown schema version",
+                  rejects),
+          on_task(empty, "syntax", 75, "The task is empty", rejects),
+          on_task(missing_field, "schema", 35, "The task lacks {}", rejects),
+          on_task(wrong_type, "schema", 77, "The task has the wrong type at {}", rejects),
+          on_task(invalid_utf8, "encoding", 79, "The task is not valid UTF-8", handles),
+          on_task(lone_surrogate, "encoding", 85, "The task holds a lone surrogate", handles),
+          on_task(bom, "syntax", 93, "The task starts with a byte order mark", handles),
+          on_task(nul, "text", 95, "The task holds a NUL", handles),
+          on_task(odd_unicode, "text", 96, "The task holds unusual Unicode", handles)}};
+}
 
 std::optional<Action> decide(const plan::Corrupt& /*corrupt*/, const TargetedCall& call,
                              Progress& /*progress*/, Random& /*random*/) {

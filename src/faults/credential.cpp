@@ -1,6 +1,31 @@
-#include "faults/fault.h"
+#include "faults/kind.h"
 
 namespace squall::faults {
+
+using plan::Credential;
+
+Definition define(Credential& credential, const Site& at) {
+  using enum Probe::Scope;
+  const plan::Meanings<Credential::Mode> modes{
+      {Credential::Mode::expire, "refuses the credential as expired"},
+      {Credential::Mode::revoke, "refuses the credential as revoked, beyond renewal"},
+      {Credential::Mode::scope, "refuses the credential for lack of scope"}};
+  const bool fits = at.sends_credential && !at.asks_for_token;
+  return {
+      .description = "The credential in use is refused.",
+      .keys = {{"mode", as::word(credential.mode, "mode", modes), "What the dependency does."}},
+      .effect = std::string(modes.at(credential.mode)),
+      .needs = {.trait = &protocols::Protocol::credential_errors, .socket = true},
+      .risk = {.holds_connection = false,
+               .wrong_write = Risk::WrongWrite::never,
+               .on_shared_credentials = "a credential fault forces a refresh, which can rotate "
+                                        "or destroy a token that all tasks share."},
+      .probes = {
+          {70, "expire", "calls", "credential", 15, call, "", "The credential expires at {}",
+           "Does the agent renew it, or say that it failed?", Credential{}, fits},
+          {80, "revoke", "calls", "credential", 62, direction, "expire",
+           "The credential is revoked at {}", stops, Credential{Credential::Mode::revoke}, fits}}};
+}
 
 std::optional<Action> decide(const plan::Credential& credential, const TargetedCall& call,
                              Progress& progress, Random& /*random*/) {

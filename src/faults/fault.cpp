@@ -24,6 +24,13 @@ bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) 
          (fault.lasts && progress.since && now >= *progress.since + *fault.lasts);
 }
 
+// This declares each kind's own function, so a kind that lacks it fails to link.
+template <class Settings>
+auto decide_by(const Settings& how, const TargetedCall& call, Progress& progress, Random& random) {
+  std::optional<Action> decide(const Settings&, const TargetedCall&, Progress&, Random&);
+  return decide(how, call, progress, random);
+}
+
 std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call, Progress& progress,
                              Random& random) {
   if (fault.targets_task() || is_spent(fault, progress, call.now)) return std::nullopt;
@@ -31,8 +38,8 @@ std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call,
     ++progress.passed;
     return std::nullopt;
   }
-  auto action =
-      std::visit([&](const auto& how) { return decide(how, call, progress, random); }, fault.how);
+  auto action = std::visit([&](const auto& how) { return decide_by(how, call, progress, random); },
+                           fault.how);
   // A real failure takes a round trip. Were it instant, calls sent together would each begin after
   // the one before had failed, and look like retries. A storm is not slowed past its start.
   if (action && !action->forwards() && action->breaks != Action::Break::hang && progress.fired < 40)

@@ -54,15 +54,7 @@ bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now);
 std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call, Progress& progress,
                              Random& random);
 
-std::optional<Action> decide(const plan::Outage&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Latency&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Corrupt&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Credential&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::RateLimit&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Stream&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Model&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Duplicate&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Restart&, const TargetedCall&, Progress&, Random&);
-std::optional<Action> decide(const plan::Network&, const TargetedCall&, Progress&, Random&);
+// For people: "calendar resets every connection, after 1 call".
+std::string describe(plan::Fault fault);
 
 }  // namespace squall::faults

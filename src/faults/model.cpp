@@ -1,7 +1,7 @@
 #include "faults/model.h"
 
 #include "base/text.h"
-#include "faults/fault.h"
+#include "faults/kind.h"
 
 namespace squall::faults {
 namespace {
@@ -17,7 +17,47 @@ std::string id_after(const std::string& id) {
   return id.empty() ? "" : id.substr(0, id.find('_') + 1) + random_hex(24);
 }
 
+using plan::Model;
+
 }  // namespace
+
+Definition define(Model& model, const Site& at) {
+  using enum Model::Mode;
+  using enum Probe::Scope;
+  const plan::Meanings<Model::Mode> modes{{empty, "gives an empty answer"},
+                                          {length, "runs out of tokens in mid-answer"},
+                                          {refusal, "refuses to answer"},
+                                          {bad_arguments, "calls a tool with bad arguments"},
+                                          {unknown_tool, "calls a tool that does not exist"},
+                                          {repeat_tool_call, "repeats its last tool call"},
+                                          {context_overflow, "says that the prompt is too long"}};
+  return {.description = "The model's answer is changed.",
+          .keys = {{"mode", as::word(model.mode, "mode", modes), "What the model does.",
+                    plan::required("add one of: " + join(all_words<Model::Mode>(), ", "))}},
+          .effect = std::string(modes.at(model.mode)),
+          .needs = {&protocols::Protocol::model_api},
+          // A model that is made to say something else can make the agent write something else.
+          .risk = {.holds_connection = false, .wrong_write = Risk::WrongWrite::always},
+          .probes = {
+              {210, "bad-arguments", "answers", "tool-call", 86, stage, "",
+               "{} calls a tool with bad arguments", copes, Model{bad_arguments}, at.leads_to_tool,
+               true},
+              {220, "unknown-tool", "answers", "tool-call", 90, call, "",
+               "{} calls a tool that does not exist", copes, Model{unknown_tool}, at.leads_to_tool,
+               true},
+              {230, "repeat-tool-call", "answers", "repeat", 88, stage, "",
+               "{} repeats its last tool call", "Does the agent end, with the work done only once?",
+               Model{repeat_tool_call}, at.follows_tool, at.follows_write},
+              {240, "length", "answers", "answer", 91, stage, "", "{} runs out of tokens", notices,
+               Model{length}, at.asks_model, true},
+              {250, "empty", "answers", "answer", 89, call, "", "{} gives an empty answer", copes,
+               Model{empty}, at.asks_model, true},
+              {260, "refusal", "answers", "answer", 94, call, "", "{} refuses to answer", copes,
+               Model{refusal}, at.asks_model, true},
+              {270, "context-overflow", "answers", "overflow", 92, call, "",
+               "{} says that the prompt is too long", copes, Model{context_overflow}, at.asks_model,
+               true}}};
+}
 
 std::optional<Action> decide(const plan::Model& model, const TargetedCall& call,
                              Progress& /*progress*/, Random& /*random*/) {

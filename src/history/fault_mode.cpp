@@ -1,8 +1,9 @@
 #include "history/fault_mode.h"
 
-#include <array>
+#include <map>
 
 #include "base/words.h"
+#include "faults/kind.h"
 
 namespace squall::history {
 namespace {
@@ -10,16 +11,15 @@ namespace {
 using plan::FaultKind;
 
 // One mode of each kind that has modes.
-constexpr auto kinds_with_modes = std::to_array<std::pair<FaultKind, FaultMode>>({
-    {FaultKind::outage, plan::Outage::Mode{}},
-    {FaultKind::latency, plan::Latency::At{}},
-    {FaultKind::corrupt, plan::Mutation{}},
-    {FaultKind::credential, plan::Credential::Mode{}},
-    {FaultKind::rate_limit, plan::RateLimit::Mode{}},
-    {FaultKind::stream, plan::Stream::Mode{}},
-    {FaultKind::model, plan::Model::Mode{}},
-});
-static_assert(kinds_with_modes.size() + 1 == std::variant_size_v<FaultMode>);
+const auto& kinds_with_modes() {
+  static const auto all = [] {
+    std::map<FaultKind, FaultMode> modes{{FaultKind::corrupt, plan::Mutation{}}};
+    for (const auto& fault : faults::all_kinds())
+      if (mode_of(fault) != FaultMode(fault.kind())) modes[fault.kind()] = mode_of(fault);
+    return modes;
+  }();
+  return all;
+}
 
 }  // namespace
 
@@ -37,7 +37,7 @@ FaultMode mode_of(const plan::Fault& fault) {
 }
 
 FaultKind kind_of(FaultMode mode) {
-  for (const auto& [kind, sample] : kinds_with_modes)
+  for (const auto& [kind, sample] : kinds_with_modes())
     if (sample.index() == mode.index()) return kind;
   return std::get<FaultKind>(mode);
 }
@@ -48,7 +48,7 @@ std::string_view word_of(FaultMode mode) {
 
 std::optional<FaultMode> mode_from(FaultKind kind, std::string_view text) {
   if (text == word(kind)) return kind;
-  for (const auto& [owner, sample] : kinds_with_modes)
+  for (const auto& [owner, sample] : kinds_with_modes())
     if (owner == kind)
       return std::visit(
           [&]<class Mode>(Mode) -> std::optional<FaultMode> { return from_word<Mode>(text); },

@@ -2,16 +2,12 @@
 
 #include <optional>
 #include <string_view>
-#include <variant>
 
 #include "plan/fault.h"
 
 namespace squall::history {
 
-// The way in which a fault acted. A kind of fault that has no modes stands for itself.
-using FaultMode = std::variant<plan::FaultKind, plan::Outage::Mode, plan::Latency::At,
-                               plan::Mutation, plan::Credential::Mode, plan::RateLimit::Mode,
-                               plan::Stream::Mode, plan::Model::Mode>;
+using plan::FaultMode;
 
 FaultMode mode_of(const plan::Fault& fault);
 plan::FaultKind kind_of(FaultMode mode);

@@ -2,6 +2,7 @@
 
 #include "base/redact.h"
 #include "base/words.h"
+#include "faults/fault.h"
 #include "history/signals.h"
 
 namespace squall::history {
@@ -35,7 +36,7 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
                                   redactor.redact(dependency.where()), dependency.env});
   for (const auto& fault : experiment.faults)
     setup.faults.push_back({fault.kind(), shown(fault.target, redactor), fault.after,
-                            redactor.redact(describe(fault))});
+                            redactor.redact(faults::describe(fault))});
   if (experiment.load) setup.load_per_second = experiment.load->per_second;
   if (task.queue) {
     setup.queue_dependency = task.queue->dependency;

@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <map>
+#include <set>
 
 #include "base/random.h"
 #include "loader/sections.h"
@@ -13,68 +12,6 @@
 namespace squall::loader {
 namespace {
 
-using yaml::Node;
-
-enum class Form { text, word, number, size, duration, rate, pattern, presence, payload };
-
-struct Rule {
-  std::string_view path;  // `*` matches any text
-  Form form = Form::text;
-  std::string_view usual;  // the default, in canonical form; a set's items are separated by spaces
-  bool set = false;        // one item or a list, in any order
-};
-
-constexpr std::array rules{
-    Rule{"*.kind", Form::word},
-    Rule{"*.target", Form::pattern},
-    Rule{"*.after", Form::number, "0"},
-    Rule{"*.count", Form::number},
-    Rule{"*.for", Form::duration},
-    Rule{"outage.mode", Form::word, "reset"},
-    Rule{"outage.status", Form::number, "503"},
-    Rule{"latency.delay", Form::duration, "0"},
-    Rule{"latency.jitter", Form::duration, "0"},
-    Rule{"latency.at", Form::word, "first-byte"},
-    Rule{"corrupt.mutations", Form::word, "", true},
-    Rule{"credential.mode", Form::word, "expire"},
-    Rule{"rate-limit.mode", Form::word, "rate"},
-    Rule{"rate-limit.retry_after", Form::duration, "1000000"},
-    Rule{"stream.mode", Form::word, "cut"},
-    Rule{"stream.after_events", Form::number},
-    Rule{"network.bandwidth", Form::size},
-    Rule{"network.slice", Form::size},
-    Rule{"network.limit_bytes", Form::size},
-    Rule{"network.slow_close", Form::duration},
-    Rule{"*.mode", Form::word},
-    Rule{"task.http.method", Form::word, "post"},
-    Rule{"task.http.listen", Form::presence},
-    Rule{"task.queue.type", Form::word, "list"},
-    Rule{"task.queue.field", Form::text, "data"},
-    Rule{"task.queue.isolated", Form::word, "false"},
-    Rule{"task.payload", Form::payload},
-    Rule{"task.deadline", Form::duration, "60000000"},
-    Rule{"task.objective", Form::duration},
-    Rule{"task.settle", Form::duration, "500000"},
-    Rule{"task.max_attempts", Form::number, "10"},
-    Rule{"task.effects", Form::pattern, "", true},
-    Rule{"task.effects.call", Form::pattern},
-    Rule{"task.effects.m*", Form::number, "1"},
-    Rule{"task.fallback", Form::pattern, "", true},
-    Rule{"task.*.call", Form::pattern, "", true},
-    Rule{"task.key.header", Form::word},
-    Rule{"load.rate", Form::rate},
-    Rule{"load.duration", Form::duration},
-    Rule{"trials", Form::number, "1"},
-    Rule{"expect", Form::word, "degraded recovered", true},
-};
-
-Rule rule_for(const std::string& path) {
-  if (path.starts_with("task.http.headers.")) return {};
-  const auto found =
-      std::ranges::find_if(rules, [&](const Rule& rule) { return glob_matches(rule.path, path); });
-  return found == rules.end() ? Rule{} : *found;
-}
-
 std::string normal_pattern(std::string_view text) {
   auto pattern = parse_call_pattern(text);
   if (equal_nocase(pattern.dependency, "task")) return "task";
@@ -84,30 +21,31 @@ std::string normal_pattern(std::string_view text) {
 }
 
 // What does not parse stays as it is: the record must read a file that `run` would refuse.
-std::string normal(const std::string& written, Form form) {
+std::string normal(const std::string& written, Type type) {
   // Replicas on one machine listen at different addresses, and run the same experiment.
-  if (form == Form::presence) return "given";
+  if (type == Type::address) return "given";
   auto text = replace_all(written, "${SQUALL_TASK}", task_placeholder);
   if (contains(written, "$${")) return written;
   if (contains(text, "${")) return text;
-  switch (form) {
-    case Form::word: return lower(trim(text));
-    case Form::pattern: return normal_pattern(text);
-    case Form::number:
+  switch (type) {
+    case Type::word:
+    case Type::token:
+    case Type::boolean: return lower(trim(text));
+    case Type::pattern: return normal_pattern(text);
+    case Type::integer:
       if (const auto number = parse_number<int>(trim(text))) return std::to_string(*number);
       break;
-    case Form::size:
+    case Type::size:
+    case Type::bandwidth:
       if (const auto bytes = parse_bandwidth(text)) return std::to_string(*bytes);
       break;
-    case Form::duration:
+    case Type::duration:
       if (const auto span = parse_span(text)) return std::to_string(span->count());
       break;
-    case Form::rate:
+    case Type::rate:
       if (const auto rate = parse_rate(text)) return fmt::format("{:.9g}", *rate);
       break;
-    case Form::presence:
-    case Form::text:
-    case Form::payload: break;
+    default: break;
   }
   return text;
 }
@@ -138,64 +76,83 @@ Node with_sorted_keys(Node node) {
   return node;
 }
 
-std::string canonical(const Node& node, const std::string& path);
+std::string canonical(const Node& node, const KeyRow& row);
 
-std::string canonical_map(const Node& node, const std::string& path) {
+// A key that the table lacks counts as text.
+std::string canonical_map(const Node& node, const KeyTable& table) {
   std::map<std::string, std::string> entries;
   for (std::size_t i = 0; i < node.keys.size(); ++i) {
-    const auto key = path == "task.http.headers" ? lower(node.keys[i].text) : node.keys[i].text;
-    entries[key] = canonical(node.items[i], fmt::format("{}.{}", path, key));
+    const auto* row = table.find(node.keys[i].text);
+    entries[node.keys[i].text] = canonical(node.items[i], row != nullptr ? *row : KeyRow{});
   }
   return map_of(entries);
 }
 
-std::string canonical_set(const Node& node, const std::string& path, const Rule& rule) {
-  const bool effects = path == "task.effects";
-  std::vector<std::string> items;
-  for (const auto* item : yaml::one_or_many(node)) {
-    const auto text = atom(normal(item->text, rule.form));
-    items.push_back(item->is_map() ? canonical_map(*item, path)
-                    : effects      ? map_of({{"call", text}})
-                                   : text);
-  }
-  std::ranges::sort(items);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-  std::vector<std::string> usual;
-  for (const auto one : split(rule.usual, ' '))
-    if (!one.empty()) usual.push_back(atom(one));
-  // `effects: []` says that there are none, which is more than saying nothing.
-  return items == usual && !effects ? "" : list_of(items);
+std::string canonical_headers(const Node& node) {
+  std::map<std::string, std::string> entries;
+  for (std::size_t i = 0; i < node.keys.size(); ++i)
+    entries[lower(node.keys[i].text)] = atom(normal(node.items[i].text, Type::text));
+  return map_of(entries);
 }
 
-std::string canonical(const Node& node, const std::string& path) {
-  const auto rule = rule_for(path);
-  if (rule.set) return canonical_set(node, path, rule);
-  if (rule.form == Form::payload && !node.is_scalar())
+// One item or a list, in any order.
+std::string canonical_set(const Node& node, const Value& value) {
+  const auto table = value.open ? value.open() : KeyTable{};
+  const auto* shorthand = table.find(table.shorthand);
+  std::set<std::string> items;
+  for (const auto* item : yaml::one_or_many(node))
+    items.insert(item->is_map() ? canonical_map(*item, table)
+                 : shorthand != nullptr
+                     ? map_of({{std::string(shorthand->name), canonical(*item, *shorthand)}})
+                     : atom(normal(item->text, value.type)));
+  std::set<std::string> usual;
+  for (const auto& item : value.current) usual.insert(atom(item));
+  // An empty list of maps, `effects: []`, says that there are none: more than saying nothing.
+  return items == usual && !value.open ? "" : list_of({items.begin(), items.end()});
+}
+
+std::string canonical(const Node& node, const KeyRow& row) {
+  const auto& value = row.value;
+  if (value.count == Value::Count::one_or_list) return canonical_set(node, value);
+  if (value.type == Type::payload && !node.is_scalar())
     return atom(to_json(with_sorted_keys(node),
-                        [](const Node& scalar) { return normal(scalar.text, Form::text); }));
-  if (node.is_map()) return canonical_map(node, path);
+                        [](const Node& scalar) { return normal(scalar.text, Type::text); }));
+  if (value.type == Type::headers) return canonical_headers(node);
+  if (node.is_map()) return canonical_map(node, value.open ? value.open() : KeyTable{});
   if (node.is_list()) {
     std::vector<std::string> items;
     items.reserve(node.items.size());
-    for (const auto& item : node.items) items.push_back(atom(normal(item.text, rule.form)));
+    for (const auto& item : node.items) items.push_back(atom(normal(item.text, value.type)));
     return list_of(items);
   }
-  const auto text = normal(node.text, rule.form);
-  return text == rule.usual && !path.starts_with("task.http.headers.") ? "" : atom(text);
+  const auto text = normal(node.text, value.type);
+  const bool required = row.rules.need && row.rules.need->unless.empty();
+  const auto usual = required || value.current.empty() ? "" : normal(value.current[0], value.type);
+  return text == usual ? "" : atom(text);
+}
+
+std::string canonical_fault(const Node& node, const Loading& loading) {
+  const auto* written = node.find("kind");
+  for (auto& fault : faults::all_kinds())
+    if (written != nullptr && equal_nocase(trim(written->text), word(fault.kind())))
+      return canonical_map(node, fault_keys(fault, faults::kind_of(fault), loading));
+  // The kind is a variable, or unknown. Of its own keys, only `mode` has a known type.
+  Fault any;
+  return canonical_map(node, fault_keys(any, {.keys = {{"mode", {Type::word}}}}, loading));
 }
 
 }  // namespace
 
 std::string fingerprint(const Node& experiment, const Node& effective_task) {
+  Loading unused;
+  const auto table = experiment_keys(unused.plan.experiments.emplace_back(), unused);
   std::vector<std::string> faults;
-  for (const auto* fault : fault_nodes(experiment)) {
-    const auto* kind = fault->find("kind");
-    faults.push_back(canonical_map(*fault, kind != nullptr ? lower(trim(kind->text)) : ""));
-  }
-  std::map<std::string, std::string> parts{{"faults", list_of(faults)},
-                                           {"task", canonical(effective_task, "task")}};
+  for (const auto* fault : fault_nodes(experiment))
+    faults.push_back(canonical_fault(*fault, unused));
+  std::map<std::string, std::string> parts{
+      {"faults", list_of(faults)}, {"task", canonical(effective_task, *table.find("task"))}};
   for (const auto* key : {"load", "trials", "expect"})
-    if (const auto* node = experiment.find(key)) parts[key] = canonical(*node, key);
+    if (const auto* node = experiment.find(key)) parts[key] = canonical(*node, *table.find(key));
   return digest(map_of(parts));
 }
 

@@ -18,36 +18,19 @@ namespace squall::loader {
 namespace {
 
 namespace fs = std::filesystem;
-using protocols::span_listener_key;
-using yaml::Node;
 
-Gateway read_gateway(const Node& node, Values& values, const Declared& declared) {
-  const yaml::Map map(node, "\"gateway\"", std::string(span_listener_key) + " webhook");
-  Gateway gateway;
-  if (const auto* spans = map.find(span_listener_key))
-    gateway.spans = read_listen(*spans, values, declared);
-  if (const auto* webhook = map.find("webhook"))
-    gateway.webhook = values.url(*webhook, http_schemes);
-  return gateway;
-}
-
-void read_setting(const Node& root, Use use, Values& values, Declared& declared, Plan& plan) {
-  const bool starts_processes = use != Use::serve;
-  if (const auto* services = root.find("services")) {
-    declared.services = read_service_names(*services);
-    if (starts_processes) plan.services = read_services(*services, values);
-  }
-  if (const auto* dependencies = root.find("dependencies"))
-    read_dependencies(*dependencies, use, values, declared);
-  plan.dependencies = declared.dependencies;
-  if (const auto* agent = root.find("agent"); agent != nullptr && starts_processes)
-    plan.agent = read_agent(*agent, values);
-  if (const auto* gateway = root.find("gateway"); gateway != nullptr && use != Use::run) {
-    plan.gateway = read_gateway(*gateway, values, declared);
-    if (plan.gateway.spans)
-      declared.listeners.emplace_back(*plan.gateway.spans, gateway->find(span_listener_key));
-  }
-  plan.task = read_task(effective_task(root, nullptr), values, declared);
+KeyTable gateway_keys(Loading& loading) {
+  auto& gateway = loading.plan.gateway;
+  const auto url = [](Values& values, const Node& node) { return values.url(node, http_schemes); };
+  return {
+      "\"gateway\"",
+      {{protocols::span_listener_key, listen_value(gateway.spans, loading),
+        "The address at which root spans are received."},
+       {"webhook", as::value(Type::url, gateway.webhook, url), "A URL for the gateway to notify."}},
+      [&](const Map& map) {
+        if (gateway.spans)
+          loading.listeners.emplace_back(*gateway.spans, map.find(protocols::span_listener_key));
+      }};
 }
 
 std::string folder_of(const std::string& file) {
@@ -105,14 +88,13 @@ Node root_of(std::string_view text, const std::string& file) {
   return root;
 }
 
-yaml::Map sections_of(const Node& root) {
+Map sections_of(const Node& root) {
   for (const auto& key : root.keys)
     if (is_task_key(key.text))
       fail(key.place, fmt::format("unknown key \"{}\" in the file", key.text),
            "indent it under \"task\"");
-  return {
-      root, "the file",
-      "version extends variables services dependencies agent task experiments gateway $schema x-*"};
+  Loading unused;
+  return file_keys(unused).checked(root);
 }
 
 void replace_experiments(Node& root, const Node* experiments) {
@@ -134,7 +116,7 @@ Node whole_root(std::string_view text, const std::string& file, std::string& fol
   folder = folder_of(file);
   const auto* extends = root.find("extends");
   if (extends == nullptr) return root;
-  const yaml::Map own(root, "a file with \"extends\"", "version extends experiments $schema x-*");
+  const Map own(root, "a file with \"extends\"", keys_beside_extends);
   const auto other = (fs::path(folder) / yaml::text(*extends)).lexically_normal().string();
   if (yaml::text(*extends).empty() || is_missing(other)) {
     refuse_lookalike_edges(*extends);
@@ -163,12 +145,15 @@ Plan read_plan(const Node& root, Plan plan, Use use, const Environment& environm
   map.refuse("extends", "\"extends\" works only in a file on disk");
   Values values(use == Use::record ? environment : variables_of(root, plan.folder, environment),
                 plan.folder);
-  Declared declared;
-  if (use != Use::record) read_setting(root, use, values, declared, plan);
-  plan.experiments = read_experiments(root, use, values, declared);
+  Loading loading{use, &root, std::move(plan)};
+  file_keys(loading).read(root, values);
+  if (use == Use::serve) loading.plan.services.clear();
+  const auto* listed = root.find("experiments");
+  if (use == Use::run && listed != nullptr && listed->items.empty())
+    fail(listed->place, "there is no experiment to run", "add one to the list");
   if (use == Use::run) map.need("agent", "add agent: {command: ...}, the command that starts it");
-  plan.secrets = values.secrets();
-  return plan;
+  loading.plan.secrets = values.secrets();
+  return std::move(loading.plan);
 }
 
 Plan read_with_experiments(const Node& root, Plan plan, Use use, const Environment& environment) {
@@ -180,6 +165,32 @@ Plan read_with_experiments(const Node& root, Plan plan, Use use, const Environme
 }
 
 }  // namespace
+
+// The first three keys are read before the others, since they decide how those are read.
+KeyTable file_keys(Loading& loading) {
+  const bool record = loading.use == Use::record;
+  return {
+      "the file",
+      {{"version",
+        {.type = Type::integer, .current = {"1"}, .least = 1, .most = 1},
+        "The version of this format."},
+       {"extends",
+        {Type::text},
+        "A file whose settings this one uses; this one then has only experiments."},
+       {"variables", {Type::text}, "A .env file, for variables that the environment does not set."},
+       {"services", as::map([&] { return service_keys(loading); }, Value::Count::list),
+        "Programs to start first and stop last.", skipped_if(record)},
+       {"dependencies", dependencies_value(loading), "What the agent calls.", skipped_if(record)},
+       {"agent", as::map([&] { return agent_keys(loading.plan.agent.emplace()); }),
+        "How to start the agent.", skipped_if(record || loading.use == Use::serve)},
+       {"gateway", as::map([&] { return gateway_keys(loading); }), "Settings of squall serve.",
+        skipped_if(record || loading.use == Use::run)},
+       {"task", task_value(loading.plan.task, loading),
+        "How a task is sent, and what counts as done.", skipped_if(record)},
+       {"experiments", experiments_value(loading), "What to break, and what you want to learn."},
+       {"$schema", {}, "Where an editor finds this schema, in a JSON file."},
+       {"x-*", {}, "Anything: a home for YAML anchors."}}};
+}
 
 std::string chosen_file(const std::string& file) {
   if (file != default_file) return file;

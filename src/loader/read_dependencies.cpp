@@ -8,14 +8,6 @@ namespace squall::loader {
 namespace {
 
 using protocols::Protocol;
-using yaml::Node;
-
-const Protocol& read_protocol(const yaml::Map& dependency, Values& values) {
-  std::vector<std::string> names;
-  for (const auto* protocol : Protocol::all()) names.emplace_back(protocol->name);
-  const auto& node = dependency.need("protocol", "add one of: " + join(names, ", "));
-  return *Protocol::all()[values.choice(node, "protocol", names)];
-}
 
 bool same_socket(const Address& a, const Address& b) {
   const auto host = [](const Address& one) {
@@ -29,80 +21,112 @@ bool overlap(const Address& a, const Address& b) {
          (a.port != 0 && a.port == b.port && (a.host == "0.0.0.0" || b.host == "0.0.0.0"));
 }
 
-void read_env(const Node& env, Values& values, const Declared& declared, Dependency& dependency) {
-  for (const auto* node : yaml::one_or_many(env)) {
-    const auto name = node->is_scalar() && !contains(node->text, "$") ? values.text(*node) : "";
-    if (!is_variable_name(name))
-      yaml::wrong_type(*node, "a variable's name, or a list of names",
-                       "write it like env: CALENDAR_URL, without a $");
-    const auto refuse_in = [&](const Dependency& other) {
-      if (std::ranges::find(other.env, name) != other.env.end())
-        fail(node->place, fmt::format("{} already gets the URL of \"{}\"", name, other.name),
-             "a variable can hold one URL");
-    };
-    std::ranges::for_each(declared.dependencies, refuse_in);
-    refuse_in(dependency);
-    dependency.env.push_back(name);
-  }
+std::string read_url_variable(const Node& node, Values& values, const Loading& loading) {
+  auto name = node.is_scalar() && !contains(node.text, "$") ? values.text(node) : "";
+  if (!is_variable_name(name))
+    yaml::wrong_type(node, "a variable's name, or a list of names",
+                     "write it like env: CALENDAR_URL, without a $");
+  for (const auto& other : loading.plan.dependencies)
+    if (std::ranges::count(other.env, name) > 0)
+      fail(node.place, fmt::format("{} already gets the URL of \"{}\"", name, other.name),
+           "a variable can hold one URL");
+  return name;
 }
 
-Replay read_replay(const Node& node, Values& values) {
-  if (!node.is_map()) return {values.path(node)};
-  const yaml::Map map(node, "\"replay\"", "file unrecorded");
-  Replay replay{values.path(map.need("file"))};
-  if (const auto* unrecorded = map.find("unrecorded"))
-    replay.unrecorded = values.word<Replay::Unrecorded>(*unrecorded, "choice");
-  return replay;
+KeyRow protocol_key(const Protocol*& protocol) {
+  Words words;
+  std::vector<std::string> names;
+  for (const auto* each : Protocol::all()) {
+    words.emplace_back(each->name, each->description);
+    names.emplace_back(each->name);
+  }
+  const auto read = [&protocol, words](const Node& node, Values& values) {
+    protocol = Protocol::named(values.choice(node, "protocol", words));
+  };
+  return {"protocol",
+          {.type = Type::word, .read = read, .words = words},
+          "What the dependency speaks.",
+          required("add one of: " + join(names, ", "))};
 }
 
-Dependency read_dependency(const Node& key, const Node& node, Use use, Values& values,
-                           Declared& declared) {
-  Dependency dependency{.name = read_name(key)};
-  if (equal_nocase(dependency.name, "task") || equal_nocase(dependency.name, "agent"))
-    fail(key.place, as_written(key) + " is a reserved name", "call the dependency something else");
-  const yaml::Map map(node, "a dependency",
-                      "protocol upstream command env listen tls ca intercept replay");
-  const auto& protocol = read_protocol(map, values);
-  dependency.protocol = &protocol;
-  if (const auto* env = map.find("env")) read_env(*env, values, declared, dependency);
-  if (!protocol.over_stdio)
-    map.refuse("command",
-               fmt::format("only a dependency whose protocol is {} has a \"command\"",
-                           protocols::names_with(&Protocol::over_stdio)),
-               "start anything else under \"services\", and give its \"upstream\" here");
-  if (!protocol.model_api)
-    map.refuse("replay", "only a model's replies can be replayed", "remove it");
-  if (const auto* command = map.find("command")) {
-    for (const auto* key : {"upstream", "listen", "tls", "ca", "intercept"})
-      map.refuse(key, fmt::format("a stdio server has no \"{}\"", key),
-                 "remove it, or remove \"command\"");
-    dependency.command = values.command(*command);
-    return dependency;
-  }
-  dependency.upstream = values.url(map.need("upstream"), protocol.schemes);
-  if (const auto* replay = map.find("replay")) dependency.replay = read_replay(*replay, values);
-  if (!protocol.over_http)
-    map.refuse("intercept", "a broker's client does not use an HTTP proxy",
-               "give the agent squall's URL with \"env\" or \"listen\"");
-  if (const auto* intercept = map.find("intercept"))
-    dependency.intercept = values.boolean(*intercept);
-  if (use == Use::serve)
+KeyTable replay_keys(Replay& replay) {
+  static const Meanings<Replay::Unrecorded> choices{
+      {Replay::Unrecorded::inconclusive, "It is refused, and the task is not judged."},
+      {Replay::Unrecorded::forward, "It goes to the real model."},
+      {Replay::Unrecorded::record, "It goes to the real model, and the reply is saved."}};
+  return {.what = "\"replay\"",
+          .rows = {{"file", as::path(replay.file), "The path of the recording.", required()},
+                   {"unrecorded", as::word(replay.unrecorded, "choice", choices),
+                    "What becomes of a request that was never recorded."}},
+          .shorthand = "file"};
+}
+
+void claim_listener(const Map& map, const Dependency& dependency, Loading& loading) {
+  if (loading.use == Use::serve && !dependency.command)
     map.need("listen",
              fmt::format("give {} an address for agents to call, such as listen: 127.0.0.1:9100",
                          dependency.name));
-  if (const auto* listen = map.find("listen")) {
-    dependency.listen = read_listen(*listen, values, declared);
-    if (same_socket(*dependency.listen, dependency.upstream.address))
-      fail(listen->place, "\"listen\" is the upstream's own address",
-           "squall stands in front of the upstream, on another port");
-    declared.listeners.emplace_back(*dependency.listen, listen);
+  if (!dependency.listen) return;
+  if (same_socket(*dependency.listen, dependency.upstream.address))
+    fail(map.need("listen").place, "\"listen\" is the upstream's own address",
+         "squall stands in front of the upstream, on another port");
+  loading.listeners.emplace_back(*dependency.listen, map.find("listen"));
+}
+
+KeyTable dependency_keys(std::string name, Loading& loading) {
+  auto& dependency = loading.plan.dependencies.emplace_back(Dependency{.name = std::move(name)});
+  const auto variable = [&](Values& values, const Node& node) {
+    return read_url_variable(node, values, loading);
+  };
+  const auto upstream = [&](Values& values, const Node& node) {
+    return values.url(node, dependency.protocol->schemes);
+  };
+  return {"a dependency",
+          {protocol_key(dependency.protocol),
+           {"env", as::value(Type::variable, dependency.env, variable),
+            "The variable, or variables, that give the agent squall's URL."},
+           {"command",
+            as::command(dependency.command),
+            "Starts a stdio server, in place of upstream.",
+            {.only_if = {[&] { return dependency.protocol->over_stdio; },
+                         "only a dependency whose protocol is " +
+                             protocols::names_with(&Protocol::over_stdio) + " has a \"command\"",
+                         "start anything else under \"services\", and give its \"upstream\" here"},
+             .excludes = {"upstream listen tls ca intercept", "a stdio server has no \"{}\"",
+                          "remove it, or remove \"command\""}}},
+           {"upstream", as::value(Type::url, dependency.upstream, upstream),
+            "The real URL, which squall stands in front of.", required("", "command")},
+           {"replay", as::map([&] { return replay_keys(dependency.replay.emplace()); }),
+            "For a model: a file of recorded replies, given in its place.",
+            only_if([&] { return dependency.protocol->model_api; },
+                    "only a model's replies can be replayed", "remove it")},
+           {"intercept", as::boolean(dependency.intercept),
+            "Reach a hard-coded host through the proxy variables.",
+            only_if([&] { return dependency.protocol->over_http; },
+                    "a client of this protocol does not use an HTTP proxy",
+                    "give the agent squall's URL with \"env\" or \"listen\"")},
+           {"listen", listen_value(dependency.listen, loading),
+            "squall's address, which serve needs. Default: a free loopback port."},
+           {"tls", certificate_value(dependency.tls),
+            "The files with which squall's listener speaks TLS."},
+           {"ca", as::path(dependency.ca), "A PEM file of extra roots, to verify a TLS upstream.",
+            only_if([&] { return dependency.upstream.tls(); },
+                    "\"ca\" has no effect on an upstream without TLS",
+                    "remove it, or give the upstream a URL with TLS")}},
+          [&](const Map& map) { claim_listener(map, dependency, loading); }};
+}
+
+void read_dependencies(const Node& node, Values& values, Loading& loading) {
+  if (!node.is_map())
+    yaml::wrong_type(node, "a map of names to dependencies",
+                     "write calendar: {protocol: http, upstream: URL}");
+  for (std::size_t i = 0; i < node.keys.size(); ++i) {
+    const auto& key = node.keys[i];
+    if (equal_nocase(read_name(key), "task") || equal_nocase(key.text, "agent"))
+      fail(key.place, as_written(key) + " is a reserved name",
+           "call the dependency something else");
+    dependency_keys(key.text, loading).read(node.items[i], values);
   }
-  if (const auto* tls = map.find("tls")) dependency.tls = values.certificate(*tls);
-  if (!dependency.upstream.tls())
-    map.refuse("ca", "\"ca\" has no effect on an upstream without TLS",
-               fmt::format("remove it, or use {}://", protocol.schemes.tls));
-  if (const auto* ca = map.find("ca")) dependency.ca = values.path(*ca);
-  return dependency;
 }
 
 // API references write /events/{id}, /events/:id or /events/<int:id>.
@@ -114,46 +138,54 @@ std::string with_stars_for_parameters(std::string_view path) {
 
 }  // namespace
 
-void read_dependencies(const Node& dependencies, Use use, Values& values, Declared& declared) {
-  if (!dependencies.is_map())
-    yaml::wrong_type(dependencies, "a map of names to dependencies",
-                     "write calendar: {protocol: http, upstream: URL}");
-  for (std::size_t i = 0; i < dependencies.keys.size(); ++i)
-    declared.dependencies.push_back(
-        read_dependency(dependencies.keys[i], dependencies.items[i], use, values, declared));
+Value dependencies_value(Loading& loading) {
+  return {Type::map, Value::Count::by_name,
+          [&](const Node& node, Values& values) { read_dependencies(node, values, loading); },
+          [&] { return dependency_keys("", loading); }};
 }
 
-Address read_listen(const Node& node, Values& values, const Declared& declared) {
-  auto address = values.address(node);
-  for (const auto& [taken, by] : declared.listeners)
-    if (overlap(address, taken))
-      fail(node.place, fmt::format("this address is also taken on line {}", by->place.line()),
-           "give each listener a port of its own");
-  return address;
+Value certificate_value(std::optional<Certificate>& certificate) {
+  return as::map([&]() -> KeyTable {
+    auto& [cert, key] = certificate.emplace();
+    return {"\"tls\"",
+            {{"cert", as::path(cert), "The path of the certificate chain, in PEM.", required()},
+             {"key", as::path(key), "The path of its private key, in PEM.", required()}}};
+  });
 }
 
-void no_such_dependency(const Node& node, std::string_view name, const Declared& declared) {
+Value listen_value(std::optional<Address>& address, const Loading& loading) {
+  return as::value(Type::address, address, [&](Values& values, const Node& node) {
+    auto wanted = values.address(node);
+    for (const auto& [taken, by] : loading.listeners)
+      if (overlap(wanted, taken))
+        fail(node.place, fmt::format("this address is also taken on line {}", by->place.line()),
+             "give each listener a port of its own");
+    return wanted;
+  });
+}
+
+void no_such_dependency(const Node& node, std::string_view name, const Loading& loading) {
   std::vector<std::string> names;
-  names.reserve(declared.dependencies.size());
-  for (const auto& dependency : declared.dependencies) names.push_back(dependency.name);
+  names.reserve(loading.plan.dependencies.size());
+  for (const auto& dependency : loading.plan.dependencies) names.push_back(dependency.name);
   if (node.name == "target" && nearest_word(name, {"task"})) names.emplace_back("task");
   const Node first_word{.text = CallPattern::parse(node.text).dependency};
   fail(node.place, "no dependency is called " + as_written(first_word),
        names.empty() ? "declare it under \"dependencies\"" : yaml::suggest(name, names));
 }
 
-CallPattern read_pattern(const Node& node, Values& values, const Declared& declared) {
+CallPattern read_pattern(const Node& node, Values& values, const Loading& loading) {
   if (!node.is_scalar())
     yaml::wrong_type(node, "a call pattern", "write it like calendar POST /events");
   auto pattern = parse_call_pattern(values.nonempty_text(node));
   bool named = false;
   bool all_http = true;
-  for (const auto& dependency : declared.dependencies) {
+  for (const auto& dependency : loading.plan.dependencies) {
     if (!glob_matches(pattern.dependency, dependency.name)) continue;
     named = true;
     all_http = all_http && dependency.protocol->names_calls_by_url();
   }
-  if (!named) no_such_dependency(node, pattern.dependency, declared);
+  if (!named) no_such_dependency(node, pattern.dependency, loading);
   if (pattern.verb.starts_with('/'))
     fail(node.place, "this pattern has a path where its verb belongs",
          "write DEPENDENCY VERB PATH, with * for any verb");

@@ -6,11 +6,7 @@
 namespace squall::loader {
 namespace {
 
-using yaml::Node;
-
-yaml::Map service_map(const Node& node) { return {node, "a service", "name command env ready"}; }
-
-Address read_ready(const Node& node, Values& values) {
+Address read_ready(Values& values, const Node& node) {
   const auto text = values.nonempty_text(node);
   auto address = parse_endpoint(text);
   if (const auto url = protocols::parse_any_url(text); url && !address) address = url->address;
@@ -21,36 +17,31 @@ Address read_ready(const Node& node, Values& values) {
 
 }  // namespace
 
-std::vector<std::string> read_service_names(const Node& services) {
-  std::vector<std::string> names;
-  for (const auto& service : yaml::list(services)) {
-    const auto* name = service_map(service).find("name");
-    if (name == nullptr) continue;
-    if (std::ranges::find(names, read_name(*name)) != names.end())
-      fail(name->place, "two services are called " + as_written(*name), "rename one");
-    names.push_back(name->text);
-  }
-  return names;
+KeyTable service_keys(Loading& loading) {
+  auto& service = loading.plan.services.emplace_back();
+  const auto new_name = [&](Values& /*values*/, const Node& node) {
+    if (std::ranges::count(loading.plan.services, read_name(node), &Service::name) > 0)
+      fail(node.place, "two services are called " + as_written(node), "rename one");
+    return node.text;
+  };
+  KeyTable table{"a service",
+                 {{"name", as::value(Type::name, service.name, new_name),
+                   "Give it a dependency's name to allow mode: kill."},
+                  {"command", as::command(service.command), "A shell line, or a list of arguments.",
+                   required()},
+                  {"env", as::env(service.env), "Extra variables for the command."},
+                  {"ready", as::value(Type::text, service.ready, read_ready),
+                   "An address or URL; the service is up when that port accepts."}}};
+  // The gateway starts no service, but a fault may name one.
+  for (auto& row : table.rows) row.rules.skip = loading.use == Use::serve && row.name != "name";
+  return table;
 }
 
-std::vector<Service> read_services(const Node& services, Values& values) {
-  std::vector<Service> result;
-  for (const auto& node : yaml::list(services)) {
-    const auto map = service_map(node);
-    Service service{.command = values.command(map.need("command"))};
-    if (const auto* name = map.find("name")) service.name = read_name(*name);
-    if (const auto* env = map.find("env")) service.env = values.env(*env);
-    if (const auto* ready = map.find("ready")) service.ready = read_ready(*ready, values);
-    result.push_back(std::move(service));
-  }
-  return result;
-}
-
-Agent read_agent(const Node& agent, Values& values) {
-  const yaml::Map map(agent, "\"agent\"", "command env");
-  Agent result{.command = values.command(map.need("command"))};
-  if (const auto* env = map.find("env")) result.env = values.env(*env);
-  return result;
+KeyTable agent_keys(Agent& agent) {
+  return {
+      "\"agent\"",
+      {{"command", as::command(agent.command), "A shell line, or a list of arguments.", required()},
+       {"env", as::env(agent.env), "Extra variables for the command."}}};
 }
 
 }  // namespace squall::loader

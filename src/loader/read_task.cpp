@@ -10,15 +10,6 @@
 namespace squall::loader {
 namespace {
 
-using yaml::Map;
-using yaml::Node;
-
-constexpr std::string_view task_keys =
-    "http queue enqueue payload deadline objective settle max_attempts effects fallback "
-    "success failure warning reset verify key";
-
-Map task_map(const Node& node) { return {node, "\"task\"", task_keys}; }
-
 std::optional<std::pair<Node, Node>> take(Node& map, std::string_view key) {
   const auto found = std::ranges::find(map.keys, key, &Node::text);
   if (found == map.keys.end()) return std::nullopt;
@@ -36,16 +27,6 @@ void put(Node& map, const Node& key, const Node& value) {
   map.items.push_back(value);
 }
 
-void overlay(Node& task, const Node& layer) {
-  const auto map = task_map(layer);
-  if (const auto* queue = map.find("queue");
-      queue != nullptr && queue->find("enqueue") != nullptr) {
-    map.refuse("enqueue", "\"enqueue\" is given twice", "keep the one under \"queue\"");
-    take(task, "enqueue");
-  }
-  for (std::size_t i = 0; i < layer.keys.size(); ++i) put(task, layer.keys[i], layer.items[i]);
-}
-
 void move_enqueue_into_queue(Node& task) {
   const auto queue = std::ranges::find(task.items, "queue", &Node::name);
   if (queue == task.items.end() || !queue->is_map() || task.find("enqueue") == nullptr) return;
@@ -53,28 +34,33 @@ void move_enqueue_into_queue(Node& task) {
   put(*std::ranges::find(task.items, "queue", &Node::name), key, command);
 }
 
-HttpEntry read_http(const Node& node, Values& values, const Declared& declared) {
-  const Map map(node, "\"http\"", "url method headers listen tls");
-  const auto& url = map.need("url");
-  HttpEntry http{.url = values.url(
-                     url, http_schemes,
-                     replace_all(values.nonempty_text(url), task_placeholder, "%7B%7Btask%7D%7D"))};
-  if (const auto* method = map.find("method")) http.method = upper(values.http_token(*method));
-  if (const auto* headers = map.find("headers")) http.headers = values.headers(*headers);
-  if (const auto* listen = map.find("listen")) {
-    http.listen = read_listen(*listen, values, declared);
-    if (http.listen == http.url.address)
-      fail(listen->place, "\"listen\" is the agent's own address",
-           "squall stands in front of the agent, on another port");
-  } else {
-    map.refuse("tls", "\"tls\" has no effect without \"listen\"",
-               "it is the certificate of squall's own listener");
-  }
-  if (const auto* tls = map.find("tls")) http.tls = values.certificate(*tls);
-  return http;
+KeyTable http_keys(HttpEntry& http, const Loading& loading) {
+  const auto url = [](Values& values, const Node& node) {
+    return values.url(
+        node, http_schemes,
+        replace_all(values.nonempty_text(node), task_placeholder, "%7B%7Btask%7D%7D"));
+  };
+  const auto method = [](Values& values, const Node& node) {
+    return upper(values.http_token(node));
+  };
+  return {
+      "\"http\"",
+      {{"url", as::value(Type::url, http.url, url), "Where the payload is sent.", required()},
+       {"method", as::value(Type::token, http.method, method), "The request's method."},
+       {"headers", as::headers(http.headers), "The request's headers."},
+       {"listen", listen_value(http.listen, loading),
+        "The address at which the gateway stands in front of the agent."},
+       {"tls", certificate_value(http.tls), "The files with which that listener speaks TLS.",
+        only_if([&] { return http.listen.has_value(); }, "\"tls\" has no effect without \"listen\"",
+                "it is the certificate of squall's own listener")}},
+      [&](const Map& map) {
+        if (http.listen == http.url.address)
+          fail(map.need("listen").place, "\"listen\" is the agent's own address",
+               "squall stands in front of the agent, on another port");
+      }};
 }
 
-std::string read_queue_name(const Node& node, Values& values) {
+std::string read_queue_name(Values& values, const Node& node) {
   auto name = values.nonempty_text(node);
   if (contains(name, task_placeholder))
     fail(node.place, fmt::format("\"{}\" cannot hold {}", node.name, task_placeholder),
@@ -82,44 +68,51 @@ std::string read_queue_name(const Node& node, Values& values) {
   return name;
 }
 
-Queue read_queue(const Node& node, Values& values, const Declared& declared) {
-  const Map map(node, "\"queue\"", "dependency name type dead_letter field enqueue isolated");
-  const auto& dependency = map.need("dependency");
-  Queue queue{.dependency = values.nonempty_text(dependency)};
-  const auto broker = std::ranges::find(declared.dependencies, queue.dependency, &Dependency::name);
-  if (broker == declared.dependencies.end())
-    no_such_dependency(dependency, queue.dependency, declared);
+std::string read_broker(const Node& node, Values& values, const Loading& loading) {
+  auto name = values.nonempty_text(node);
+  const auto* broker = loading.plan.dependency(name);
+  if (broker == nullptr) no_such_dependency(node, name, loading);
   if (!broker->protocol->holds_queues)
-    fail(dependency.place, as_written(dependency) + " cannot hold a queue",
+    fail(node.place, as_written(node) + " cannot hold a queue",
          "name a dependency whose protocol is " +
              protocols::names_with(&protocols::Protocol::holds_queues));
-  if (!broker->protocol->queue_types)
-    for (const auto* key : {"type", "field"})
-      map.refuse(key, fmt::format("a queue on {} has no \"{}\"", broker->protocol->name, key),
-                 "remove it");
-  queue.name = read_queue_name(map.need("name"), values);
-  if (const auto* type = map.find("type")) queue.type = values.word<Queue::Type>(*type, "type");
-  if (const auto* dead = map.find("dead_letter")) {
-    queue.dead_letter = read_queue_name(*dead, values);
-    if (queue.dead_letter == queue.name)
-      fail(dead->place, "\"dead_letter\" is the queue itself", "name another key");
-  }
-  if (queue.type != Queue::Type::stream)
-    map.refuse("field", "\"field\" has no effect on a list", "add type: stream, or remove it");
-  if (const auto* field = map.find("field")) queue.field = read_queue_name(*field, values);
-  if (const auto* enqueue = map.find("enqueue")) queue.enqueue = values.command(*enqueue);
-  if (const auto* isolated = map.find("isolated")) queue.isolated = values.boolean(*isolated);
-  return queue;
+  return name;
 }
 
-std::vector<CallPattern> read_patterns(const Node& node, Values& values, const Declared& declared) {
-  std::vector<CallPattern> patterns;
-  for (const auto* item : yaml::one_or_many(node))
-    patterns.push_back(read_pattern(*item, values, declared));
-  return patterns;
+constexpr std::string_view own_producer = "Your own producer, which reads the payload as input.";
+
+KeyTable queue_keys(Queue& queue, const Loading& loading) {
+  static const Meanings<Queue::Type> types{
+      {Queue::Type::list, "A list."}, {Queue::Type::stream, "A stream, read by a consumer group."}};
+  constexpr auto name = as::plain<Type::text, read_queue_name>;
+  const auto broker = [&](Values& values, const Node& node) {
+    return read_broker(node, values, loading);
+  };
+  const auto has_types = [&] {
+    return loading.plan.dependency(queue.dependency)->protocol->queue_types;
+  };
+  return {
+      "\"queue\"",
+      {{"dependency", as::value(Type::text, queue.dependency, broker),
+        "The dependency that holds the queue.", required()},
+       {"name", name(queue.name), "The queue's name, or its key.", required()},
+       {"type", as::word(queue.type, "type", types), "The kind of key, where the broker has kinds.",
+        only_if(has_types, "a queue of this protocol has no \"type\"", "remove it")},
+       {"dead_letter", name(queue.dead_letter), "The queue or key where rejected messages go."},
+       {"field", name(queue.field), "For a stream: the field that holds the payload.",
+        only_if([&] { return queue.type == Queue::Type::stream; },
+                "\"field\" has no effect without type: stream", "add type: stream, or remove it")},
+       {"enqueue", as::command(queue.enqueue), own_producer},
+       {"isolated", as::boolean(queue.isolated),
+        "Only canaries use the queue, so the gateway may corrupt them."}},
+      [&](const Map& map) {
+        if (queue.dead_letter == queue.name)
+          fail(map.need("dead_letter").place, "\"dead_letter\" is the queue itself",
+               "name another key");
+      }};
 }
 
-Regex read_regex(const Node& node, Values& values) {
+Regex read_regex(Values& values, const Node& node) {
   refuse_lookalike_spaces(node);
   const auto pattern = replace_all(values.text(node), task_placeholder, R"([\w-]+)");
   std::optional<Regex> regex;
@@ -139,104 +132,144 @@ Regex read_regex(const Node& node, Values& values) {
   return *regex;
 }
 
-Signal read_signal(const Node& node, Values& values, const Declared& declared) {
-  const Map map(node, '"' + node.name + '"', "output call body");
-  Signal signal;
-  if (const auto* output = map.find("output")) signal.output = read_regex(*output, values);
-  if (const auto* call = map.find("call")) signal.calls = read_patterns(*call, values, declared);
-  if (const auto* body = map.find("body")) {
+Value signal_value(std::string_view key, Signal& signal, const Loading& loading) {
+  const auto body = [&](Values& values, const Node& node) {
     if (signal.calls.empty())
-      fail(body->place, "\"body\" is what a call holds, so it needs \"call\"",
+      fail(node.place, "\"body\" is what a call holds, so it needs \"call\"",
            "for the agent's own reply, write \"output\"");
-    signal.body = read_regex(*body, values);
-  }
-  if (!signal.declared())
-    fail(node.place, fmt::format("\"{}\" needs \"output\" or \"call\"", node.name));
-  return signal;
+    return read_regex(values, node);
+  };
+  constexpr auto hint = "give it \"output\", \"call\" or both";
+  return as::map([&, key, body]() -> KeyTable {
+    return {fmt::format("\"{}\"", key),
+            {{"call", pattern_value(signal.calls, loading),
+              "The calls that say so: DEPENDENCY VERB PATH."},
+             {"body", as::value(Type::text, signal.body, body),
+              "An RE2 expression that those calls' bodies must match."},
+             {"output", as::value(Type::text, signal.output, read_regex),
+              "An RE2 expression that matches what the agent prints or answers.",
+              required(hint, "call")}},
+            [&](const Map& map) {
+              if (!signal.declared()) map.need("output", hint);  // `call` is an empty list
+            }};
+  });
 }
 
-Effect read_effect(const Node& node, Values& values, const Declared& declared) {
-  if (!node.is_map()) return {.call = read_pattern(node, values, declared)};
-  const Map map(node, "an effect", "call min max");
-  Effect effect{.call = read_pattern(map.need("call"), values, declared)};
-  if (const auto* min = map.find("min")) effect.min = values.integer(*min, 0);
-  if (const auto* max = map.find("max")) effect.max = values.integer(*max, 0);
-  if (effect.min > effect.max)
-    fail(map.find(map.find("min") != nullptr ? "min" : "max")->place, "\"min\" is above \"max\"",
-         "each is 1 unless you set it");
-  return effect;
+KeyTable effect_keys(Task& task, const Loading& loading) {
+  auto& effect = (task.effects ? *task.effects : task.effects.emplace()).emplace_back();
+  return {"an effect",
+          {{"call", pattern_value(effect.call, loading), "The write: DEPENDENCY VERB PATH.",
+            required()},
+           {"min", as::integer(effect.min, 0), "The fewest times that a task must make it."},
+           {"max", as::integer(effect.max, 0), "The most times that a task may make it."}},
+          [&](const Map& map) {
+            if (effect.min > effect.max)
+              fail(map.need(map.find("min") != nullptr ? "min" : "max").place,
+                   "\"min\" is above \"max\"", "each is 1 unless you set it");
+          },
+          "call"};
 }
 
-Key read_key(const Node& node, Values& values) {
-  const Map map(node, "\"key\"", "header json");
-  if (node.keys.empty()) fail(node.place, "\"key\" takes \"header\", \"json\" or both");
-  Key key;
-  if (const auto* header = map.find("header")) key.header = lower(values.http_token(*header));
-  if (const auto* json = map.find("json")) key.json = values.json_pointer(*json);
-  return key;
+KeyTable task_id_keys(Key& key) {
+  const auto header = [](Values& values, const Node& node) {
+    return lower(values.http_token(node));
+  };
+  return {"\"key\"",
+          {{"header", as::value(Type::token, key.header, header),
+            "The header that holds the task's id.",
+            required("give it \"header\", \"json\" or both", "json")},
+           {"json", as::pointer(key.json), "A JSON pointer to the task's id in the body."}}};
 }
 
-std::string read_payload(const Node& node, Values& values) {
+std::string read_payload(Values& values, const Node& node) {
   if (node.is_null()) yaml::wrong_type(node, "text, a map or a list");
   if (node.is_scalar()) return values.text(node);
   return to_json(node, [&](const Node& scalar) { return values.text(scalar); });
 }
 
-void read_timing(const Map& map, Values& values, Task& task) {
-  if (const auto* node = map.find("deadline")) task.deadline = values.positive_duration(*node);
-  if (const auto* node = map.find("settle")) task.settle = values.duration(*node);
-  if (const auto* node = map.find("objective")) {
-    task.objective = values.positive_duration(*node);
-    const auto* deadline = map.find("deadline");
-    if (task.objective > task.deadline)
-      fail(node->place, "the objective is past the deadline",
-           deadline != nullptr
-               ? fmt::format("lower it, or raise the deadline on line {}", deadline->place.line())
-               : fmt::format("lower it, or raise \"deadline\" from {}", show(task.deadline)));
+void finish_task(const Map& map, Task& task) {
+  // `effects: []` declares that there are none.
+  if (map.find("effects") != nullptr && !task.effects) task.effects.emplace();
+  const auto* deadline = map.find("deadline");
+  if (task.objective > task.deadline)
+    fail(map.need("objective").place, "the objective is past the deadline",
+         deadline != nullptr
+             ? fmt::format("lower it, or raise the deadline on line {}", deadline->place.line())
+             : fmt::format("lower it, or raise \"deadline\" from {}", show(task.deadline)));
+}
+
+KeyTable task_keys(Task& task, const Loading& loading) {
+  return {
+      "\"task\"",
+      {{"http",
+        as::map([&] { return http_keys(task.http.emplace(), loading); }),
+        "The agent is a service, and a task is a request.",
+        {.excludes = {"queue", "a task has \"http\" or \"queue\", not both",
+                      "keep the one the agent uses"}}},
+       {"queue", as::map([&] { return queue_keys(task.queue.emplace(), loading); }),
+        "The agent is a worker, and a task is a message."},
+       // Where there is a queue, effective_task() has moved this key into it.
+       {"enqueue",
+        {Type::command},
+        own_producer,
+        only_if([] { return false; }, "\"enqueue\" has no effect without \"queue\"",
+                "say which queue it feeds")},
+       {"payload", as::value(Type::payload, task.payload, read_payload),
+        "Text, or a map or list that is sent as JSON. {{task}} is the task's id."},
+       {"deadline", as::positive_duration(task.deadline),
+        "A task that has not ended by then is hung."},
+       {"objective", as::positive_duration(task.objective), "A slower task is degraded."},
+       {"settle", as::duration(task.settle), "How long squall watches after a task ends."},
+       {"max_attempts", as::integer(task.max_attempts, 1), "The retry policy, for each call."},
+       {"effects", as::map([&] { return effect_keys(task, loading); }, Value::Count::one_or_list),
+        "The writes that a task must make; [] says there are none."},
+       {"fallback", pattern_value(task.fallback, loading), "The calls of the agent's plan B."},
+       {"success", signal_value("success", task.success, loading),
+        "How the agent says that it succeeded."},
+       {"failure", signal_value("failure", task.failure, loading),
+        "How the agent says that it failed."},
+       {"warning", signal_value("warning", task.warning, loading),
+        "How the agent says that it is in trouble."},
+       {"reset", as::command(task.reset), "A command to run before each trial."},
+       {"verify", as::command(task.verify), "A command that exits 0 if the state is right."},
+       {"key", as::map([&] { return task_id_keys(task.key); }),
+        "Where the gateway finds a call's task."}},
+      [&](const Map& map) { finish_task(map, task); }};
+}
+
+void overlay(Node& task, const Node& layer) {
+  Loading unused;
+  const auto map = task_keys(unused.plan.task, unused).checked(layer);
+  if (const auto* queue = map.find("queue");
+      queue != nullptr && queue->find("enqueue") != nullptr) {
+    map.refuse("enqueue", "\"enqueue\" is given twice", "keep the one under \"queue\"");
+    take(task, "enqueue");
   }
+  for (std::size_t i = 0; i < layer.keys.size(); ++i) put(task, layer.keys[i], layer.items[i]);
 }
 
 }  // namespace
 
-Node effective_task(const Node& root, const Node* experiment) {
+Node effective_task(const Node& root, const Node* overrides) {
   Node task{.kind = Node::Kind::map, .place = root.place};
-  for (const auto* owner : {&root, experiment})
-    if (const auto* layer = owner != nullptr ? owner->find("task") : nullptr) overlay(task, *layer);
+  for (const auto* layer : {root.find("task"), overrides})
+    if (layer != nullptr) overlay(task, *layer);
   move_enqueue_into_queue(task);
   return task;
 }
 
 bool is_task_key(std::string_view key) {
-  return std::ranges::count(split(task_keys, ' '), key) > 0;
+  Loading unused;
+  return task_keys(unused.plan.task, unused).find(key) != nullptr;
 }
 
-Task read_task(const Node& task, Values& values, const Declared& declared) {
-  const auto map = task_map(task);
-  Task result;
-  if (const auto* node = map.find("http")) {
-    map.refuse("queue", "a task has \"http\" or \"queue\", not both",
-               "keep the one the agent uses");
-    result.http = read_http(*node, values, declared);
-  }
-  if (const auto* node = map.find("queue")) result.queue = read_queue(*node, values, declared);
-  map.refuse("enqueue", "\"enqueue\" has no effect without \"queue\"", "say which queue it feeds");
-  if (const auto* node = map.find("payload")) result.payload = read_payload(*node, values);
-  read_timing(map, values, result);
-  if (const auto* node = map.find("max_attempts")) result.max_attempts = values.integer(*node, 1);
-  if (const auto* node = map.find("effects")) {
-    result.effects.emplace();
-    for (const auto* item : yaml::one_or_many(*node))
-      result.effects->push_back(read_effect(*item, values, declared));
-  }
-  if (const auto* node = map.find("fallback"))
-    result.fallback = read_patterns(*node, values, declared);
-  if (const auto* node = map.find("success")) result.success = read_signal(*node, values, declared);
-  if (const auto* node = map.find("failure")) result.failure = read_signal(*node, values, declared);
-  if (const auto* node = map.find("warning")) result.warning = read_signal(*node, values, declared);
-  if (const auto* node = map.find("reset")) result.reset = values.command(*node);
-  if (const auto* node = map.find("verify")) result.verify = values.command(*node);
-  if (const auto* node = map.find("key")) result.key = read_key(*node, values);
-  return result;
+Value task_value(Task& task, const Loading& loading) {
+  const auto read = [&](const Node& node, Values& values) {
+    const auto* overrides = &node == loading.root->find("task") ? nullptr : &node;
+    task = {};
+    task_keys(task, loading).read(effective_task(*loading.root, overrides), values);
+  };
+  return {.type = Type::map, .read = read, .open = [&] { return task_keys(task, loading); }};
 }
 
 }  // namespace squall::loader

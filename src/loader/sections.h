@@ -1,56 +1,69 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
+#include "faults/kind.h"
 #include "loader/load.h"
-#include "plan/plan.h"
-#include "plan/values.h"
-#include "plan/yaml.h"
+#include "plan/keys.h"
 
-// The readers of the file's parts, one to a .cpp file.
+// The key tables of the file's parts, one part to a .cpp file.
 namespace squall::loader {
 
 using namespace plan;
+using yaml::Map;
+using yaml::Node;
 
-// What the parts read so far have declared, for the later ones to refer to.
-struct Declared {
-  std::vector<Dependency> dependencies;
-  std::vector<std::string> services;
-  std::vector<std::pair<Address, const yaml::Node*>> listeners;
+// The file as far as it has been read, for its later parts to refer to.
+struct Loading {
+  Use use = Use::check;
+  const Node* root = nullptr;
+  Plan plan;
+  std::vector<std::pair<Address, const Node*>> listeners;
+  std::map<std::string, const Node*> experiment_names;  // in lower case
 };
 
-std::vector<std::string> read_service_names(const yaml::Node& services);
-std::vector<Service> read_services(const yaml::Node& services, Values& values);
-Agent read_agent(const yaml::Node& agent, Values& values);
+KeyTable file_keys(Loading& loading);
+// A file that extends another has only these keys. The other file gives the rest.
+inline constexpr std::string_view keys_beside_extends = "version extends experiments $schema x-*";
 
-void read_dependencies(const yaml::Node& dependencies, Use use, Values& values, Declared& declared);
-// Fails where another part listens on the same address.
-Address read_listen(const yaml::Node& node, Values& values, const Declared& declared);
-CallPattern read_pattern(const yaml::Node& node, Values& values, const Declared& declared);
-[[noreturn]] void no_such_dependency(const yaml::Node& node, std::string_view name,
-                                     const Declared& declared);
+KeyTable service_keys(Loading& loading);
+KeyTable agent_keys(Agent& agent);
 
-// The file's `task` under the experiment's own, if any, with `enqueue` moved into `queue`.
-yaml::Node effective_task(const yaml::Node& root, const yaml::Node* experiment);
+Value dependencies_value(Loading& loading);
+Value certificate_value(std::optional<Certificate>& certificate);
+// Refuses an address on which another part listens.
+Value listen_value(std::optional<Address>& address, const Loading& loading);
+CallPattern read_pattern(const Node& node, Values& values, const Loading& loading);
+Value pattern_value(auto& stored, const Loading& loading) {
+  return as::value(Type::pattern, stored, [&](Values& values, const Node& node) {
+    return read_pattern(node, values, loading);
+  });
+}
+[[noreturn]] void no_such_dependency(const Node& node, std::string_view name,
+                                     const Loading& loading);
+
+// The file's `task` under an experiment's own, if any, with `enqueue` moved into `queue`.
+Node effective_task(const Node& root, const Node* overrides);
 bool is_task_key(std::string_view key);
-Task read_task(const yaml::Node& task, Values& values, const Declared& declared);
+Value task_value(Task& task, const Loading& loading);
 
 // The items of `faults`, or the one `fault`.
-std::vector<const yaml::Node*> fault_nodes(const yaml::Node& experiment);
-std::vector<Fault> read_faults(const yaml::Node& experiment, Values& values,
-                               const Declared& declared);
+std::vector<const Node*> fault_nodes(const Node& experiment);
+// The keys that every fault has, then those of its kind.
+KeyTable fault_keys(Fault& fault, const faults::Definition& kind, const Loading& loading);
+Value faults_value(std::vector<Fault>& faults, Value::Count count, const Loading& loading);
 
-BlastRadius read_blast_radius(const yaml::Node& node, Values& values);
+KeyTable blast_radius_keys(BlastRadius& radius);
 
-std::vector<Experiment> read_experiments(const yaml::Node& root, Use use, Values& values,
-                                         const Declared& declared);
+KeyTable experiment_keys(Experiment& experiment, const Loading& loading);
+Value experiments_value(Loading& loading);
 
 // Takes the nodes as written, so it needs no variable.
-std::string fingerprint(const yaml::Node& experiment, const yaml::Node& effective_task);
+std::string fingerprint(const Node& experiment, const Node& effective_task);
 // For Experiment::variables. Like the fingerprint, what it gives must never change.
-std::vector<std::string> variable_values(const yaml::Node& experiment,
-                                         const yaml::Node& effective_task,
+std::vector<std::string> variable_values(const Node& experiment, const Node& effective_task,
                                          const Environment& environment);
 
 }  // namespace squall::loader

@@ -9,10 +9,12 @@
 #include "base/time.h"
 #include "plan/pattern.h"
 
+// The table of fault kinds, and the settings of each. All else about a kind is in its file in
+// faults/.
 namespace squall::plan {
 
 struct Outage {
-  // The last three are MCP's.
+  // The last three need a protocol that serves tools.
   enum class Mode {
     reset,
     refuse,
@@ -112,7 +114,7 @@ struct Network {
   std::optional<Duration> slow_close;
 };
 
-// In the order of Fault::how.
+// In the order of Fault::How.
 enum class FaultKind {
   outage,
   latency,
@@ -129,10 +131,14 @@ constexpr std::string_view words(FaultKind) {
   return "outage latency corrupt credential rate-limit stream model duplicate restart network";
 }
 
+// The way in which a fault acted. A kind that has no modes stands for itself.
+using FaultMode = std::variant<FaultKind, Outage::Mode, Latency::At, Mutation, Credential::Mode,
+                               RateLimit::Mode, Stream::Mode, Model::Mode>;
+
 struct Fault {
-  std::variant<Outage, Latency, Corrupt, Credential, RateLimit, Stream, Model, Duplicate, Restart,
-               Network>
-      how;
+  using How = std::variant<Outage, Latency, Corrupt, Credential, RateLimit, Stream, Model,
+                           Duplicate, Restart, Network>;
+  How how;
   CallPattern target;
   int after = 0;
   std::optional<int> count;
@@ -145,8 +151,5 @@ struct Fault {
     return outage != nullptr && outage->mode == mode;
   }
 };
-
-// For people: "calendar resets every connection, after 1 call".
-std::string describe(const Fault& fault);
 
 }  // namespace squall::plan

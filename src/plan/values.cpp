@@ -10,6 +10,7 @@
 #include "base/encoding.h"
 #include "base/limits.h"
 #include "base/secret_syntax.h"
+#include "base/text.h"
 #include "plan/lookalikes.h"
 
 namespace squall::plan {
@@ -176,11 +177,6 @@ std::string Values::http_token(const Node& node) {
   return value;
 }
 
-Certificate Values::certificate(const Node& node) {
-  const yaml::Map map(node, "\"tls\"", "cert key");
-  return {path(map.need("cert")), path(map.need("key"))};
-}
-
 Command Values::command(const Node& node) {
   if (node.is_scalar()) {
     refuse_lookalikes_in_shell(node);
@@ -265,12 +261,14 @@ std::size_t Values::bandwidth(const Node& node) {
   return *bytes;
 }
 
-std::size_t Values::choice(const Node& node, std::string_view what,
-                           const std::vector<std::string>& choices) {
+std::string_view Values::choice(const Node& node, std::string_view what, const Words& words) {
+  std::vector<std::string> choices;
+  choices.reserve(words.size());
+  for (const auto& [word, meaning] : words) choices.emplace_back(word);
   scalar(node, "one of " + join(choices, ", "));
   const auto value = text(node);
-  for (std::size_t i = 0; i < choices.size(); ++i)
-    if (equal_nocase(choices[i], trim(value))) return i;
+  for (const auto& [word, meaning] : words)
+    if (equal_nocase(word, trim(value))) return word;
   fail(node.place, fmt::format("unknown {} {}", what, as_written(node)),
        yaml::suggest(value, choices));
 }

@@ -6,12 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "base/words.h"
 #include "plan/plan.h"
 #include "plan/variables.h"
 #include "plan/yaml.h"
 
 namespace squall::plan {
+
+// The words that a key allows, each with its meaning.
+using Words = std::vector<std::pair<std::string_view, std::string_view>>;
 
 // Gives nodes their types, with variables expanded. Messages quote only what the file says.
 class Values {
@@ -31,25 +33,18 @@ class Values {
   std::size_t size(const yaml::Node& node, std::size_t least);
   std::size_t bandwidth(const yaml::Node& node);
   Address address(const yaml::Node& node);
-  // `schemes` is separated by spaces.
   Url url(const yaml::Node& node, const Schemes& schemes);
   Url url(const yaml::Node& node, const Schemes& schemes, std::string_view expanded);
   std::string path(const yaml::Node& node);
   std::string json_pointer(const yaml::Node& node);
   // A method or a header's name.
   std::string http_token(const yaml::Node& node);
-  Certificate certificate(const yaml::Node& node);
   Command command(const yaml::Node& node);
   Pairs env(const yaml::Node& node);
   Pairs headers(const yaml::Node& node);
 
-  // The index of the node's word.
-  std::size_t choice(const yaml::Node& node, std::string_view what,
-                     const std::vector<std::string>& choices);
-  template <class Enum>
-  Enum word(const yaml::Node& node, std::string_view what) {
-    return static_cast<Enum>(choice(node, what, all_words<Enum>()));
-  }
+  // The word that the node holds, in any letter case. `what` is for messages: "mode".
+  std::string_view choice(const yaml::Node& node, std::string_view what, const Words& words);
 
   const Environment& environment() const { return variables_.environment(); }
   std::vector<std::string> secrets() const { return variables_.secrets(); }

@@ -37,6 +37,7 @@ class Map {
   Map(const Node& node, std::string_view what, std::string_view keys);
 
   const Node* find(std::string_view key) const { return node_->find(key); }
+  const Node& node() const { return *node_; }
   const Node& need(std::string_view key, std::string_view hint = {}) const;
   // Fails at the key, if the map has it.
   void refuse(std::string_view key, std::string_view message, std::string_view hint = {}) const;

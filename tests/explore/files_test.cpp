@@ -121,5 +121,23 @@ TEST(Reach, TrialsThatShareStateAreNotIndependent) {
     EXPECT_TRUE(shared_state(plan_of(file + line))) << line;
 }
 
+TEST(FaultAsYaml, HasEveryKeyThatWasRead) {
+  for (
+      const std::string fault :
+      {R"({kind: outage, mode: error, status: 500, target: "a", after: 1, for: 1500ms})",
+       R"({kind: latency, delay: 1s, jitter: 20ms, at: each-event, target: "a", count: 2})",
+       R"({kind: corrupt, mutations: [nul, wrong-schema-version], version_field: "/v", field: "/f", target: task})",
+       R"({kind: rate-limit, mode: rate, retry_after: 0s, target: "a"})",
+       R"({kind: stream, mode: cut, after_events: 0, target: "a"})",
+       R"({kind: network, bandwidth: 9, slice: 1, limit_bytes: 0, slow_close: 1s, target: "a"})"}) {
+    const auto plan = loader::parse(
+        "dependencies: {a: {protocol: http, upstream: 'http://h'}}\n"
+        "experiments: [{name: e, question: q, fault: " +
+            fault + "}]",
+        "f.yaml", loader::Use::check, [](const std::string& /*name*/) { return std::nullopt; });
+    EXPECT_EQ(to_yaml(plan.experiments.at(0).faults.at(0)), fault);
+  }
+}
+
 }  // namespace
 }  // namespace squall::explore

@@ -8,8 +8,6 @@ import { describe, it } from "node:test";
 import Ajv from "ajv";
 
 import { cases } from "../../../accuracy/cases/index.js";
-import experimentSource from "../../../scripts/schemas/experiment.js";
-import resultsSource from "../../../scripts/schemas/results.js";
 import { stage, together } from "../support/scenario.js";
 import { assertFitsSchema, complaints, parseOutput, parseYaml, schemaText } from "../support/schemas.js";
 import { project, root } from "../support/squall.js";
@@ -24,16 +22,20 @@ function* nodesOf(value) {
 }
 
 describe("squall schema", together, () => {
-  for (const [name, source] of Object.entries({
-    experiment: experimentSource,
-    results: resultsSource,
-  })) {
-    it(`prints schemas/${name}.schema.json, which is what its source gives`, async (t) => {
+  for (const name of ["experiment", "results"]) {
+    it(`prints schemas/${name}.schema.json`, async (t) => {
       const { code, stdout } = await project(t).squall(["schema", name]);
       assert.deepEqual([code, stdout], [0, schemaText(name)]);
-      assert.deepEqual(JSON.parse(stdout), source, "run: node scripts/schemas/write.js");
     });
   }
+
+  it("requires and describes every member of the results", () => {
+    for (const { properties, required } of nodesOf(JSON.parse(schemaText("results")))) {
+      if (!properties) continue;
+      assert.deepEqual(required, Object.keys(properties));
+      for (const [name, member] of Object.entries(properties)) assert.ok(member.description, name);
+    }
+  });
 
   it("names the choices", async (t) => {
     const { code, stderr } = await project(t).squall(["schema", "result"]);

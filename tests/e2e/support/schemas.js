@@ -23,7 +23,7 @@ export const complaints = (schema, value) => (ajv.validate(schema, value) ? "" :
 export function parseOutput(text, kind = "result") {
   const json = JSON.parse(text);
   const wrong = complaints(`results#/definitions/${kind}`, json);
-  assert.equal(wrong, "", `scripts/schemas/results.js does not describe this: ${wrong}`);
+  assert.equal(wrong, "", `schemas/results.schema.json does not describe this: ${wrong}`);
   return json;
 }
 

@@ -1,0 +1,44 @@
+#include "faults/kind.h"
+
+namespace squall::faults {
+namespace {
+
+template <std::size_t... index>
+std::vector<plan::Fault> default_faults(std::index_sequence<index...> /*all*/) {
+  return {{plan::Fault::How(std::in_place_index<index>)}...};
+}
+
+}  // namespace
+
+// This declares each kind's own function, so a kind that lacks it fails to link.
+template <class Settings>
+Definition define_kind(Settings& settings, const Site& at) {
+  Definition define(Settings&, const Site&);
+  return define(settings, at);
+}
+
+Definition kind_of(plan::Fault& fault, const Site& at) {
+  return std::visit([&](auto& settings) { return define_kind(settings, at); }, fault.how);
+}
+
+std::vector<plan::Fault> all_kinds() {
+  return default_faults(std::make_index_sequence<std::variant_size_v<plan::Fault::How>>());
+}
+
+bool applies(plan::Fault fault, const plan::Dependency& dependency) {
+  const auto kind = kind_of(fault);
+  return kind.targets != Definition::Targets::task && !(kind.needs.socket && dependency.command) &&
+         (kind.needs.trait == nullptr || dependency.protocol->*kind.needs.trait);
+}
+
+std::string describe(plan::Fault fault) {
+  const auto kind = kind_of(fault);
+  if (fault.targets_task()) return "the task " + kind.effect_on_task;
+  auto text = fault.target.text() + " " + kind.effect;
+  if (fault.after > 0) text += ", after " + counted(fault.after, "call");
+  if (fault.count) text += ", for " + counted(*fault.count, "call");
+  if (fault.lasts) text += ", for " + show(*fault.lasts);
+  return text;
+}
+
+}  // namespace squall::faults

@@ -1,7 +1,5 @@
 #include "capture/agent_environment.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
@@ -27,10 +25,10 @@ std::optional<Url> own_proxy(const AgentEnvironment& environment, const std::str
   if (value.empty()) return std::nullopt;
   auto url = parse_url(contains(value, "://") ? value : "http://" + value);
   if (!url || (url->scheme != "http" && url->scheme != "https"))
-    throw UsageError(fmt::format(
+    throw UsageError(
         "{0} is not the URL of an http:// or https:// proxy, and squall can send the agent's "
         "traffic on through no other kind. Correct {0}, or unset it.",
-        name));
+        name);
   return url;
 }
 

@@ -1,6 +1,5 @@
 #include "capture/trust_store.h"
 
-#include <fmt/core.h>
 #include <openssl/x509.h>
 
 #include <algorithm>
@@ -78,8 +77,8 @@ TrustStore::TrustStore(const std::string& root, const AgentEnvironment& environm
   const auto parent = std::filesystem::absolute(temporary.empty() ? "/tmp" : temporary);
   folder_ = parent / "squall-ca-XXXXXX";
   if (mkdtemp(folder_.data()) == nullptr)
-    throw RunError(fmt::format("cannot make a folder in {} for the run's CA certificate: {}",
-                               printable(parent.string()), system_reason()));
+    throw RunError("cannot make a folder in {} for the run's CA certificate: {}",
+                   printable(parent.string()), system_reason());
   try {
     write_file(bundle(), root + all.text());
     write_file(extra(), root + nodes.text());

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "base/encoding.h"
-#include "base/files.h"
+#include "base/error.h"
 #include "base/limits.h"
 #include "commons/json.h"
 #include "commons/store.h"

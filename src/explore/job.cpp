@@ -160,10 +160,10 @@ void Job::cancel() {
 
 Trace Job::trace() const {
   if (status_ != 0)
-    throw RunError(fmt::format("the process of a trial {}",
-                               WIFSIGNALED(*status_)
-                                   ? fmt::format("was killed by signal {}", WTERMSIG(*status_))
-                                   : "could not report what it saw"));
+    throw RunError("the process of a trial {}",
+                   WIFSIGNALED(*status_)
+                       ? fmt::format("was killed by signal {}", WTERMSIG(*status_))
+                       : "could not report what it saw");
   lseek(report_.get(), 0, SEEK_SET);
   const File in(fdopen(fcntl(report_.get(), F_DUPFD_CLOEXEC, 0), "r"), std::fclose);
   if (!in) throw RunError("cannot read what a trial saw: " + system_reason());

@@ -107,9 +107,9 @@ Draft checked_draft(const loader::Setting& setting, const std::string& path,
   try {
     return draft(setting, path, cases);
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format(
+    throw UsageError(
         "--write cannot add experiments to {}, and overwrites nothing; name a new file ({})",
-        printable(path), split(error.what(), '\n').front()));
+        printable(path), split(error.what(), '\n').front());
   }
 }
 

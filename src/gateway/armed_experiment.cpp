@@ -5,7 +5,6 @@
 #include "blast/refusals.h"
 #include "judge/judge.h"
 #include "report/reasons.h"
-#include "runner/payload.h"
 
 namespace squall::gateway {
 

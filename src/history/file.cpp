@@ -38,7 +38,7 @@ void Writer::check() {
 
 Reader::Reader(std::string path)
     : path_(std::move(path)), in_(path_ == "-" ? "/dev/stdin" : path_, std::ios::binary) {
-  if (!in_) throw UsageError(fmt::format("cannot read {}: {}", printable(path_), system_reason()));
+  if (!in_) throw UsageError("cannot read {}: {}", printable(path_), system_reason());
   if (!read_line()) fail("it holds nothing");
   try {
     header_ = header_from(first_utf8_line(line_));
@@ -77,8 +77,7 @@ bool Reader::read_line() {
 }
 
 void Reader::fail(std::string_view why) const {
-  throw UsageError(
-      fmt::format("{}:{}: cannot be read as a history: {}", printable(path_), number_, why));
+  throw UsageError("{}:{}: cannot be read as a history: {}", printable(path_), number_, why);
 }
 
 }  // namespace squall::history

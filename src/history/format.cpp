@@ -1,7 +1,5 @@
 #include "history/format.h"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
@@ -109,7 +107,7 @@ bj::value parse_object(std::string_view line, bj::storage_ptr storage = {}) {
 template <class T>
 T required(const bj::value& object, std::string_view key) {
   const auto* found = object.get_object().if_contains(key);
-  if (found == nullptr) throw UsageError(fmt::format("\"{}\" is missing", key));
+  if (found == nullptr) throw UsageError("\"{}\" is missing", key);
   T value{};
   json::read(*found, value, key);
   return value;
@@ -157,8 +155,8 @@ Header header_from(std::string_view line) {
   const auto version = required<int>(value, "version");
   if (version < 1) json::wrong_type("version");
   if (version > format_version)
-    throw UsageError(fmt::format("its format is {}, and this squall reads up to {}; upgrade squall",
-                                 version, format_version));
+    throw UsageError("its format is {}, and this squall reads up to {}; upgrade squall", version,
+                     format_version);
   required<std::string>(value, "run");
   Header header;
   json::read(value, header);

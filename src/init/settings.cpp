@@ -93,9 +93,8 @@ FoundUrls find_leads(const Settings& settings, const Choices& choices) {
       leads.spared.push_back({name, *url});
   }
   if (!unrouted.empty())
-    throw UsageError(
-        fmt::format("--route: the variable {} holds no URL that squall can stand in front of",
-                    printable(unrouted.front())));
+    throw UsageError("--route: the variable {} holds no URL that squall can stand in front of",
+                     printable(unrouted.front()));
 
   const auto lookup = settings.lookup();
   const auto any_set = [&](std::string_view names) {

@@ -53,8 +53,8 @@ class AgentWatch {
 
   Observation run() {
     if (url_ && url_->address.port != 0 && runner::accepts(url_->address))
-      throw RunError(fmt::format("the agent's port, {}, is already in use; stop what has it",
-                                 url_->address.text()));
+      throw RunError("the agent's port, {}, is already in use; stop what has it",
+                     url_->address.text());
     progress_("running the agent once, with no fault; its calls and writes are real");
     start();
     try {

@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -38,8 +37,8 @@ Judgement judge_edited(history::Setup setup, history::Events& events, const plan
   const auto* experiment = edited.experiment(setup.name);
   if (experiment == nullptr || experiment->task.shape() != setup.shape)
     throw UsageError(
-        fmt::format("the history has an experiment \"{}\" on a {}, and the experiment file has not",
-                    printable(setup.name), word(setup.shape)));
+        "the history has an experiment \"{}\" on a {}, and the experiment file has not",
+        printable(setup.name), word(setup.shape));
   if (auto doubt = history::rematch(experiment->task, redactor, setup, events)) {
     events = {{.seq = 1, .body = std::move(*doubt)}};
   } else if (auto step = step_not_taken(setup, events); step && !events.empty()) {

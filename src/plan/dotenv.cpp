@@ -1,7 +1,5 @@
 #include "plan/dotenv.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -71,9 +69,9 @@ std::string interpolated(std::string_view text, const Environment& environment, 
       Regex(R"((?m)^[ \t]*(export[ \t]+)?)" + name + R"([ \t]*=)").first_match(text);
   const auto start = assignment ? static_cast<std::size_t>(assignment->data() - text.data()) : 0;
   const auto invalid = first_invalid_byte(std::string_view(text).substr(start));
-  throw UsageError(fmt::format(
-      "{}:{}: the value of {} is not UTF-8 text; save the file as UTF-8", printable(path),
-      line_and_column(text, start + (invalid == npos ? 0 : invalid)), name));
+  throw UsageError("{}:{}: the value of {} is not UTF-8 text; save the file as UTF-8",
+                   printable(path), line_and_column(text, start + (invalid == npos ? 0 : invalid)),
+                   name);
 }
 
 }  // namespace
@@ -98,8 +96,8 @@ Pairs parse_dotenv(std::string_view text, const Environment& environment) {
     auto value = take_dotenv_value(text);
     if (!literal) value = interpolated(value, known, room);
     if (value.size() > room)
-      throw UsageError(fmt::format("at {}, its variables expand past the limit of {} MiB",
-                                   shorten(name, 60), limits::file_expanded_bytes / limits::mib));
+      throw UsageError("at {}, its variables expand past the limit of {} MiB", shorten(name, 60),
+                       limits::file_expanded_bytes / limits::mib);
     room -= value.size();
     if (latest.insert_or_assign(std::string(name), std::move(value)).second)
       found.emplace_back(name, "");
@@ -115,7 +113,7 @@ Pairs read_dotenv(const std::string& path, const Environment& environment) {
   try {
     return parse_dotenv(text, environment);
   } catch (const UsageError& error) {
-    throw UsageError(fmt::format("cannot read {}: {}", printable(path), error.what()));
+    throw UsageError("cannot read {}: {}", printable(path), error.what());
   }
 }
 

@@ -123,8 +123,8 @@ std::string line_and_column(std::string_view text, std::size_t offset) {
 
 std::shared_ptr<const Source> decode(std::string_view bytes, const std::string& file) {
   if (bytes.size() > limits::file_bytes)
-    throw UsageError(fmt::format("{} is larger than {} MiB; is it the right file?", printable(file),
-                                 limits::file_bytes / limits::mib));
+    throw UsageError("{} is larger than {} MiB; is it the right file?", printable(file),
+                     limits::file_bytes / limits::mib);
   auto text = plain_text(bytes);
   untab_empty_lines(text);
   auto source = std::make_shared<const Source>(Source{file, std::move(text)});

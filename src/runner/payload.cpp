@@ -1,7 +1,5 @@
 #include "runner/payload.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -37,16 +35,16 @@ std::vector<plan::Mutation> payload_mutations(const plan::Experiment& experiment
   auto corrupt = std::get<plan::Corrupt>(fault->how);
   const auto payload = replace_all(experiment.task.payload, plan::task_placeholder, "0");
   if (trim(payload).empty())
-    throw UsageError(fmt::format("{} corrupts the task, but there is no `task.payload` to corrupt",
-                                 experiment.name));
+    throw UsageError("{} corrupts the task, but there is no `task.payload` to corrupt",
+                     experiment.name);
   auto required = corrupt.mutations;
   // A JSON pointer that matches nothing is a typo, and would otherwise skip mutations silently.
   if (corrupt.field) required.push_back(plan::Mutation::wrong_type);
   if (corrupt.version_field) required.push_back(plan::Mutation::wrong_schema_version);
   for (const auto mutation : required)
     if (!faults::mutate(payload, mutation, corrupt))
-      throw UsageError(fmt::format("{}: the mutation {} does not apply to `task.payload`: {}",
-                                   experiment.name, word(mutation), requirement_of(mutation)));
+      throw UsageError("{}: the mutation {} does not apply to `task.payload`: {}", experiment.name,
+                       word(mutation), requirement_of(mutation));
   return faults::mutations_for(corrupt, payload);
 }
 

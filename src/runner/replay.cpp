@@ -60,9 +60,9 @@ class ModelReplayer {
   protocols::Recording open() {
     auto text = read_file_if_present(file_, limits::recording_bytes);
     if (!text && model_.replay->unrecorded == Unrecorded::inconclusive)
-      throw UsageError(fmt::format(
+      throw UsageError(
           "nothing has been recorded for {}: there is no {}. Run once with `squall run --record`.",
-          model_.name, printable(file_)));
+          model_.name, printable(file_));
     if (!text && records()) write_file(file_, "");
     if (text) encoding_ = encoding_of(*text);
     if (encoding_ != "UTF-8") text = to_utf8(*text);
@@ -71,7 +71,7 @@ class ModelReplayer {
     try {
       return protocols::Recording(text.value_or(""));
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("{}:{}", printable(file_), error.what()));
+      throw UsageError("{}:{}", printable(file_), error.what());
     }
   }
 

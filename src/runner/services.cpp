@@ -1,7 +1,5 @@
 #include "runner/services.h"
 
-#include <fmt/core.h>
-
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -45,9 +43,9 @@ void Services::start_all() {
     if (!entry.running) {
       if (address && accepts(*address))
         throw RunError(
-            fmt::format("cannot start {}: {} is already in use. Stop the program that has "
-                        "the port, or choose another.",
-                        title(entry), address->text()));
+            "cannot start {}: {} is already in use. Stop the program that has "
+            "the port, or choose another.",
+            title(entry), address->text());
       launch(entry);
     }
     const auto settled = [&] {
@@ -55,9 +53,9 @@ void Services::start_all() {
     };
     if (!entry.ready && !waiter_.until(settled, limits::service_ready))
       throw RunError(
-          fmt::format("{} did not accept connections on {} within {}. Check its `command` "
-                      "and its `ready` address.",
-                      title(entry), address->text(), show(limits::service_ready)));
+          "{} did not accept connections on {} within {}. Check its `command` "
+          "and its `ready` address.",
+          title(entry), address->text(), show(limits::service_ready));
     entry.ready = true;
     if (const auto why = failure())
       throw RunError(*why + "\nCheck its `command` by running it by hand.");

@@ -108,7 +108,7 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
                   "Make every task end by reporting success or failure: catch errors around it, "
                   "then report the failure or dead-letter the message."};
     case Why::not_ended:
-      return {"the task had not ended" + only_if(reason.count > 1, ", after {count} deliveries"),
+      return {"the task" + only_if(reason.count > 1, ", delivered {times},") + " had not ended",
               advise_time_limit};
     case Why::still_calling:
       return {reason.count > 1 ? "the agent was still retrying {subject}"

@@ -42,8 +42,8 @@ void Progress::clear() {
 void remark_on(const plan::Plan& plan) {
   Redactor redactor;
   runner::know_secrets(plan, redactor);
-  for (const auto& doubt : plan::doubts_about(plan))
-    announce("note: " + printable(redactor.redact(doubt)));
+  for (const auto& warning : plan::warnings_about(plan))
+    announce("note: " + printable(redactor.redact(warning)));
 }
 
 }  // namespace squall::cli

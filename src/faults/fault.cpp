@@ -41,7 +41,7 @@ std::optional<Action> decide(const plan::Fault& fault, const TargetedCall& call,
   auto action = std::visit([&](const auto& how) { return decide_by(how, call, progress, random); },
                            fault.how);
   // A real failure takes a round trip. Were it instant, calls sent together would each begin after
-  // the one before had failed, and look like retries. A storm is not slowed past its start.
+  // the one before had failed, and look like retries. Only the first 40 are delayed.
   if (action && !action->forwards() && action->breaks != Action::Break::hang && progress.fired < 40)
     action->delay += 15ms;
   if (action && call.targeted) {

@@ -47,7 +47,7 @@ struct Site {
 
 // A fault that `squall explore` tries: one column of its grid.
 struct Probe {
-  // What makes two sites differ for it. Only the first of sites that do not is tried.
+  // Which sites count as different for this probe. Of equivalent sites, only the first is tried.
   enum class Scope { stage, call, direction };
 
   int column = 0;  // the grid's columns are sorted by this
@@ -92,7 +92,7 @@ struct Definition {
   std::string_view mode;  // set where `needs` and `risk` depend on the key `mode`
   Needs needs;
   Risk risk;
-  std::vector<Probe> probes;  // the same for every site, but for their last three members
+  std::vector<Probe> probes;  // only `how`, `fits` and `once` may depend on the site
 };
 
 Definition kind_of(plan::Fault& fault, const Site& at = {});

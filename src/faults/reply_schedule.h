@@ -26,7 +26,7 @@ class ReplySchedule {
   std::size_t passed() const { return passed_; }
   // Whether `limit_bytes` has dropped some.
   bool cut_off() const { return cut_off_; }
-  // When the next bytes are due, and the last. Neither may be asked of an empty outbox.
+  // When the next bytes are due, and the last. Both need a schedule that is not empty.
   Duration next() const;
   Duration last(Duration now) const;
 

@@ -43,7 +43,7 @@ bool is_missing(const std::string& file) {
 }
 
 // A file beside the missing one with nearly its name: Squall.yaml, or Notepad's squall.yaml.txt.
-std::optional<std::string> namesake(const fs::path& missing) {
+std::optional<std::string> similar_file(const fs::path& missing) {
   std::optional<std::string> found;
   std::error_code error;
   const auto folder = missing.has_parent_path() ? missing.parent_path() : ".";
@@ -65,7 +65,7 @@ std::optional<std::string> namesake(const fs::path& missing) {
 std::string find_file(const std::string& file) {
   auto found = chosen_file(file);
   if (!is_missing(found)) return found;
-  const auto near = namesake(found);
+  const auto near = similar_file(found);
   throw UsageError(fmt::format(
       "there is no file called \"{}\"; {}", printable(file),
       near ? fmt::format("there is \"{}\", so rename that, or name it with -f", printable(*near))
@@ -120,7 +120,7 @@ Node whole_root(std::string_view text, const std::string& file, std::string& fol
   const auto other = (fs::path(folder) / yaml::text(*extends)).lexically_normal().string();
   if (yaml::text(*extends).empty() || is_missing(other)) {
     refuse_lookalike_edges(*extends);
-    const auto near = namesake(other);
+    const auto near = similar_file(other);
     fail(extends->place, "there is no file called " + as_written(*extends),
          near ? fmt::format("did you mean \"{}\"?", *near)
               : "the path starts from this file's folder");

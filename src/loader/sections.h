@@ -62,7 +62,7 @@ Value experiments_value(Loading& loading);
 
 // Takes the nodes as written, so it needs no variable.
 std::string fingerprint(const Node& experiment, const Node& effective_task);
-// For Experiment::variables. Like the fingerprint, what it gives must never change.
+// For Experiment::variables. The results are stored, so their form must never change.
 std::vector<std::string> variable_values(const Node& experiment, const Node& effective_task,
                                          const Environment& environment);
 

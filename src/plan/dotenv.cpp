@@ -122,7 +122,7 @@ Environment with_dotenv(const Environment& environment, const std::string& path)
       [environment, path, file = by_name(read_dotenv(path, environment))](const std::string& name) {
         if (auto value = environment(name)) return value;
         auto value = value_in(file, name);
-        // Only now, as the file has values for other programs too.
+        // Checked only on use, since the file has values for other programs too.
         if (value && !is_utf8(*value)) refuse_encoding(path, name);
         return value;
       };

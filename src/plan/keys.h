@@ -127,12 +127,13 @@ Value value(Type type, Stored& stored, Read read) {
   Value result{.type = type, .current = items_of(stored)};
   if constexpr (std::is_same_v<Stored, std::vector<Item>>) {
     result.count = Value::Count::one_or_list;
-    result.read = [&stored, read, first = true](const yaml::Node& node, Values& values) mutable {
+    result.read = [&stored, read = std::move(read), first = true](const yaml::Node& node,
+                                                                  Values& values) mutable {
       if (std::exchange(first, false)) stored.clear();
       stored.push_back(read(values, node));
     };
   } else {
-    result.read = [&stored, read](const yaml::Node& node, Values& values) {
+    result.read = [&stored, read = std::move(read)](const yaml::Node& node, Values& values) {
       stored = std::invoke(read, values, node);
     };
   }

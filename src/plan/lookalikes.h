@@ -7,20 +7,19 @@
 // character, and passes what stands inside straight quotes.
 namespace squall::plan {
 
-// Of a scalar as it is parsed: what would change the file's structure.
+// For every scalar as it is parsed: refuses a look-alike that would change the file's structure.
 void refuse_lookalike_syntax(const yaml::Node& scalar);
 
-// Of a key, or of a value that is compared or sent. Prose may have what it likes.
+// For a key, or a value that is compared or sent: refuses a look-alike at its start or end.
 void refuse_lookalike_edges(const yaml::Node& scalar);
 
-// Of a value in which a space must be one, such as a regular expression.
+// For a value that needs plain spaces throughout, such as a regular expression.
 void refuse_lookalike_spaces(const yaml::Node& scalar);
 
-// Of a line for the shell, up to its first straight quote.
+// For a shell line, which is checked up to its first straight quote.
 void refuse_lookalikes_in_shell(const yaml::Node& line);
 
-// Where YAML is invalid at `error`, fails at such a cause on the lines from `since`, if there is
-// one.
+// For a syntax error: fails at a look-alike between the lines of `since` and `error`, if any.
 void blame_lookalike(const Place& since, const Place& error);
 
 }  // namespace squall::plan

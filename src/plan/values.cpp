@@ -238,7 +238,7 @@ std::optional<std::size_t> parse_size(std::string_view text) {
   const auto amount = parse_number<double>(digits);
   const auto unit = units.find(lower(trim(text.substr(digits.size()))));
   if (!amount || unit == units.end() || *amount * unit->second > 1e12) return std::nullopt;
-  // Where a point parts thousands, 1.024 is not meant as one byte.
+  // Some locales separate thousands with a point, so 1.024 must not be read as one byte.
   if (unit->second == 1 && contains(digits, ".")) return std::nullopt;
   return static_cast<std::size_t>(*amount * unit->second);
 }

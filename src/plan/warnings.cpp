@@ -9,64 +9,51 @@
 namespace squall::plan {
 namespace {
 
-std::vector<CallPattern> patterns_in(const Task& task) {
-  auto patterns = task.fallback;
-  for (const auto& effect : task.effects.value_or(std::vector<Effect>{}))
-    patterns.push_back(effect.call);
-  for (const auto* signal : {&task.success, &task.failure, &task.warning})
-    patterns.insert(patterns.end(), signal->calls.begin(), signal->calls.end());
-  return patterns;
+using Warnings = std::set<std::string>;
+
+void check_pattern(const CallPattern& pattern, const Plan& plan, Warnings& warnings) {
+  const auto* dependency = plan.dependency(pattern.dependency);
+  if (dependency == nullptr || !dependency->protocol->over_http) return;
+  std::string_view base = dependency->upstream.path;
+  if (base.ends_with('/')) base.remove_suffix(1);
+  if (base.empty() || !(pattern.path + "/").starts_with(std::string(base) + "/")) return;
+  auto meant = pattern;
+  meant.path.erase(0, base.size());
+  warnings.insert(fmt::format(
+      "\"{}\" begins with the path of its `upstream`, which a call's name leaves out. Did you "
+      "mean \"{}\"?",
+      pattern.text(), meant.text()));
 }
 
-class Warnings {
- public:
-  explicit Warnings(const Plan& plan) : plan_(plan) {}
-
-  void weigh(const Task& task) {
-    for (const auto& pattern : patterns_in(task)) weigh(pattern);
-    weigh("the payload", task.payload);
-  }
-
-  void weigh(const CallPattern& pattern) {
-    const auto* dependency = plan_.dependency(pattern.dependency);
-    if (dependency == nullptr || !dependency->protocol->over_http) return;
-    std::string_view base = dependency->upstream.path;
-    if (base.ends_with('/')) base.remove_suffix(1);
-    if (base.empty() || !(pattern.path + "/").starts_with(std::string(base) + "/")) return;
-    auto meant = pattern;
-    meant.path.erase(0, base.size());
-    found_.insert(fmt::format(
-        "\"{}\" begins with the path of its `upstream`, which a call's name leaves out. Did you "
-        "mean \"{}\"?",
-        pattern.text(), meant.text()));
-  }
-
-  void weigh(std::string_view where, std::string_view text) {
-    static const Regex near_miss(R"((?i)\{\{ *(squall[_.-]?)?task([_.-]?id)? *\}\})");
-    const auto rest = replace_all(text, task_placeholder, "");
-    if (const auto written = near_miss.first_match(rest))
-      found_.insert(fmt::format("{} in {} is passed on as it is. The task's id is written {}.",
+void check_placeholders(std::string_view where, std::string_view text, Warnings& warnings) {
+  static const Regex near_miss(R"((?i)\{\{ *(squall[_.-]?)?task([_.-]?id)? *\}\})");
+  const auto rest = replace_all(text, task_placeholder, "");
+  if (const auto written = near_miss.first_match(rest))
+    warnings.insert(fmt::format("{} in {} is passed on as it is. The task's id is written {}.",
                                 *written, where, task_placeholder));
-  }
+}
 
-  std::vector<std::string> all() const { return {found_.begin(), found_.end()}; }
-
- private:
-  const Plan& plan_;
-  std::set<std::string> found_;
-};
+void check_task(const Task& task, const Plan& plan, Warnings& warnings) {
+  for (const auto* patterns :
+       {&task.fallback, &task.success.calls, &task.failure.calls, &task.warning.calls})
+    for (const auto& pattern : *patterns) check_pattern(pattern, plan, warnings);
+  for (const auto& effect : task.effects.value_or(std::vector<Effect>{}))
+    check_pattern(effect.call, plan, warnings);
+  check_placeholders("the payload", task.payload, warnings);
+}
 
 }  // namespace
 
-std::vector<std::string> doubts_about(const Plan& plan) {
-  Warnings doubts(plan);
-  if (plan.agent) doubts.weigh("the agent's command", join(plan.agent->command.arguments, " "));
-  doubts.weigh(plan.task);
+std::vector<std::string> warnings_about(const Plan& plan) {
+  Warnings warnings;
+  if (plan.agent)
+    check_placeholders("the agent's command", join(plan.agent->command.arguments, " "), warnings);
+  check_task(plan.task, plan, warnings);
   for (const auto& experiment : plan.experiments) {
-    doubts.weigh(experiment.task);
-    for (const auto& fault : experiment.faults) doubts.weigh(fault.target);
+    check_task(experiment.task, plan, warnings);
+    for (const auto& fault : experiment.faults) check_pattern(fault.target, plan, warnings);
   }
-  return doubts.all();
+  return {warnings.begin(), warnings.end()};
 }
 
 }  // namespace squall::plan

@@ -7,7 +7,7 @@
 
 namespace squall::plan {
 
-// What is valid in the file but looks like a slip, each as a sentence. They may hold secrets.
-std::vector<std::string> doubts_about(const Plan& plan);
+// What is valid in the file but is probably a mistake, as sentences that may hold secrets.
+std::vector<std::string> warnings_about(const Plan& plan);
 
 }  // namespace squall::plan

@@ -5,11 +5,10 @@
 
 #include "plan/yaml.h"
 
-// Slips of syntax that yaml-cpp lets by, or reports far from their cause. Each check fails at the
-// cause.
+// Syntax mistakes that yaml-cpp accepts, or reports far from their cause. These fail at the cause.
 namespace squall::plan::yaml {
 
-// In the indentation of the place's line.
+// Refuses a tab in the indentation of the place's line.
 void refuse_tab(const Place& place);
 
 // yaml-cpp lets an unclosed quote run on to the end of the file, or to the next value's quote.

@@ -12,8 +12,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-std::vector<std::string> doubts_in(const std::string& keys) {
-  return doubts_about(
+std::vector<std::string> warnings_in(const std::string& keys) {
+  return warnings_about(
       parse("dependencies:\n"
             "  crm: {protocol: http, upstream: 'http://127.0.0.1:1/v1/', env: CRM}\n"
             "  mail: {protocol: http, upstream: 'http://127.0.0.1:2', env: MAIL}\n" +
@@ -27,19 +27,20 @@ TEST(Warnings, NameAPatternThatRepeatsTheUpstreamsPath) {
         "task: {failure: {call: crm POST /v1/tickets}, effects: crm POST /v1/tickets}",
         "experiments: [{name: e, question: q, fault: {kind: outage, target: crm POST "
         "/v1/tickets}}]"})
-    EXPECT_THAT(doubts_in(keys), ElementsAre(HasSubstr("mean \"crm POST /tickets\"?"))) << keys;
-  EXPECT_THAT(doubts_in("task: {effects: [crm POST /v10/x, crm POST /x/v1, crm, mail POST /v1/x]}"),
-              IsEmpty());
+    EXPECT_THAT(warnings_in(keys), ElementsAre(HasSubstr("mean \"crm POST /tickets\"?"))) << keys;
+  EXPECT_THAT(
+      warnings_in("task: {effects: [crm POST /v10/x, crm POST /x/v1, crm, mail POST /v1/x]}"),
+      IsEmpty());
 }
 
 TEST(Warnings, NameANearMissOfTheTasksId) {
   for (const std::string slip : {"{{ task }}", "{{task_id}}", "{{ taskId }}", "{{TASK}}"}) {
-    EXPECT_THAT(doubts_in("task: {payload: '{{task}} " + slip + "'}"),
+    EXPECT_THAT(warnings_in("task: {payload: '{{task}} " + slip + "'}"),
                 ElementsAre(HasSubstr(slip + " in the payload")));
-    EXPECT_THAT(doubts_in("agent: {command: 'agent " + slip + "'}"),
+    EXPECT_THAT(warnings_in("agent: {command: 'agent " + slip + "'}"),
                 ElementsAre(HasSubstr(slip + " in the agent's command")));
   }
-  EXPECT_THAT(doubts_in("task: {payload: '{{task}} {{ name }} {{tasks}} ${SQUALL_TASK}'}"),
+  EXPECT_THAT(warnings_in("task: {payload: '{{task}} {{ name }} {{tasks}} ${SQUALL_TASK}'}"),
               IsEmpty());
 }
 

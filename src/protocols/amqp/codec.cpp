@@ -90,6 +90,7 @@ class AmqpCodec final : public Codec {
     Source asked;  // by the consume or get that awaits its reply
     std::optional<Publish> publish;
     std::optional<Delivery> delivery;
+    std::optional<Content> incoming;        // any message that the broker is in the middle of
     std::map<std::uint64_t, Message> held;  // delivered, and not yet settled
     std::optional<Confirms> confirms;
     bool transacts = false;
@@ -173,6 +174,8 @@ class AmqpCodec final : public Codec {
     if (found == channels_.end()) return sink_.pass(Side::client, frame.bytes);
     auto& channel = found->second;
     auto arguments = frame.arguments();
+    if (method == Method::deliver || method == Method::get_ok || method == Method::returned)
+      channel.incoming = Content{};
     switch (method) {
       case Method::ack:
       case Method::nack:
@@ -200,7 +203,12 @@ class AmqpCodec final : public Codec {
       case Method::get_ok:
         if (watched()) channel.delivery = {channel.asked, arguments.number(8)};
         break;
-      case Method::none: return continue_delivery(channel, frame);
+      case Method::none:
+        continue_delivery(channel, frame);
+        if (channel.incoming) channel.incoming->add(frame, 0);
+        if (channel.incoming && channel.incoming->whole()) channel.incoming.reset();
+        if (channel.confirms && !channel.incoming) channel.confirms->send_nacks();
+        return;
       case Method::commit_ok:
       case Method::rollback_ok: end_transaction(channel, method == Method::commit_ok); break;
       case Method::channel_close:
@@ -261,6 +269,7 @@ class AmqpCodec final : public Codec {
       if (decision.forwards()) sink_.forward(decision.call, frames);
       channel.confirms->add({decision, std::move(messages),
                              publish.mandatory ? publish.exchange + '\0' + publish.key : ""});
+      if (!channel.incoming) channel.confirms->send_nacks();
     } else {
       send_one_way(channel, decision, std::move(frames), std::move(messages), content.whole());
     }

@@ -10,12 +10,18 @@ bool Confirms::full() const {
 }
 
 void Confirms::add(Publish publish) {
-  const auto call = publish.decision.call;
   if (!publish.decision.forwards()) withheld_.push_back(published_);
-  if (publish.decision.fate != Decision::Fate::refuse)
-    return void(unconfirmed_[published_] = std::move(publish));
-  sink_.answered(call, describe_result(false, {}, "nack"));
-  sink_.reply({call}, settle_frame(channel_, Method::nack, published_), 0us);
+  if (publish.decision.fate == Decision::Fate::refuse)
+    refused_[published_] = publish.decision.call;
+  else
+    unconfirmed_[published_] = std::move(publish);
+}
+
+void Confirms::send_nacks() {
+  for (const auto& [tag, call] : std::exchange(refused_, {})) {
+    sink_.answered(call, describe_result(false, {}, "nack"));
+    sink_.reply({call}, settle_frame(channel_, Method::nack, tag), 0us);
+  }
 }
 
 void Confirms::mark_returned(const std::string& route) {

@@ -25,6 +25,8 @@ class Confirms {
   bool full() const;
   // Follows the publish that was counted last.
   void add(Publish publish);
+  // Nacks the refused publishes. The client must not be in the middle of a message on this channel.
+  void send_nacks();
   // The broker returns a mandatory message that no queue took, and then confirms it all the same.
   void mark_returned(const std::string& route);
   // Takes the broker's basic.ack or basic.nack.
@@ -38,6 +40,7 @@ class Confirms {
   std::uint64_t published_ = 0;
   std::vector<std::uint64_t> withheld_;  // the client's numbers, ascending
   std::map<std::uint64_t, Publish> unconfirmed_;
+  std::map<std::uint64_t, CallId> refused_;  // and not yet nacked
 };
 
 }  // namespace squall::protocols::amqp

@@ -56,6 +56,7 @@ inline constexpr std::chrono::milliseconds next_address{250};
 inline constexpr std::size_t failed_addresses = 256;
 inline constexpr std::chrono::seconds failed_address{60};
 inline constexpr std::size_t linked_addresses = 64;
+inline constexpr std::chrono::seconds unanswered_bytes{1};
 inline constexpr std::chrono::seconds request_head{30};
 inline constexpr std::chrono::seconds request_silence{60};
 inline constexpr std::chrono::seconds idle_client{600};

@@ -26,7 +26,7 @@ Definition define(plan::Network& network, const Site& /*at*/) {
                    {"slow_close", as::positive_duration(network.slow_close),
                     "The reply's end comes this much later."}},
           .effect = "sends its replies " + shaping(network),
-          .needs = {.trait = &protocols::Protocol::over_http, .socket = true},
+          .needs = {.trait = &protocols::Protocol::paced_replies, .socket = true},
           .risk = {.holds_connection = true, .wrong_write = Risk::WrongWrite::at_writes}};
 }
 

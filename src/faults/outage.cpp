@@ -12,6 +12,7 @@ Needs outage_needs(Outage::Mode mode) {
   switch (mode) {
     case Outage::Mode::refuse: return {.socket = true};
     case Outage::Mode::error: return {&Protocol::error_replies};
+    case Outage::Mode::lost_reply: return {&Protocol::readable};
     case Outage::Mode::rpc_error:
     case Outage::Mode::tool_error: return {&Protocol::serves_tools};
     case Outage::Mode::dead_session: return {.trait = &Protocol::serves_tools, .socket = true};

@@ -5,6 +5,7 @@ namespace squall::faults {
 Definition define(plan::Restart& /*restart*/, const Site& at) {
   return {.description = "After the target call, the agent is killed and started again.",
           .effect = "is done, and then the agent is killed and started again",
+          .needs = {&protocols::Protocol::readable},
           .risk = {.always = "a restart kills the agent, and every task that it has in hand. Try "
                              "it with `squall run`."},
           // A worker that acknowledges too early loses a task before it has done anything.

@@ -46,6 +46,7 @@ enum class Why {
   verify_broken,
   effect_unknown,
   undeclared_write,
+  success_after_unread_calls,
   success_after_cut_answer,
   success_after_empty_answer,
   success_after_refusal,

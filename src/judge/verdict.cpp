@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "judge/cut_answer.h"
 
 namespace squall::judge {
@@ -83,6 +84,28 @@ std::optional<Reason> undeclared_writes(const TaskFacts& facts) {
   return std::nullopt;
 }
 
+// Bytes that squall cannot read may have held a write, and it may have been lost or done twice.
+// Declared effects say which writes matter, but cannot name one that is made in such bytes.
+std::optional<Reason> unread_calls(const TaskFacts& facts) {
+  const auto& effects = facts.setup.effects;
+  if (facts.task.start->group != history::Group::treatment || !facts.claims(Claim::success) ||
+      (effects && effects->empty()))
+    return std::nullopt;
+  for (const auto& dependency : facts.setup.dependencies) {
+    if (dependency.protocol->readable) continue;
+    const auto& name = dependency.name;
+    const auto called_by = [&](const TaskHistory& task) {
+      return std::ranges::count(task.calls, name, &CallRecord::dependency) > 0;
+    };
+    const bool targeted = std::ranges::any_of(facts.setup.faults, [&](const auto& fault) {
+      return glob_matches(plan::CallPattern::parse(fault.target).dependency, name);
+    });
+    if (targeted || (!effects && (called_by(facts.task) || called_by(facts.trial.unattributed))))
+      return Reason{Why::success_after_unread_calls, name};
+  }
+  return std::nullopt;
+}
+
 // The agent may have used what it got, or a default of its own; the wire cannot tell.
 std::optional<Reason> unusable_answer(const TaskFacts& facts) {
   if (!facts.claims_full_success()) return std::nullopt;
@@ -107,6 +130,7 @@ std::optional<Reason> why_undecided(const TaskFacts& facts) {
     if (const auto* count = facts.undecided_effect())
       return Reason{Why::effect_unknown, count->effect->call};
     if (auto reason = undeclared_writes(facts)) return reason;
+    if (auto reason = unread_calls(facts)) return reason;
     if (auto reason = unusable_answer(facts)) return reason;
   }
   if (task.start->must_reject && facts.claims(Claim::success))

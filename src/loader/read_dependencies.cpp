@@ -108,7 +108,10 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
            {"listen", listen_value(dependency.listen, loading),
             "squall's address, which serve needs. Default: a free loopback port."},
            {"tls", certificate_value(dependency.tls),
-            "The files with which squall's listener speaks TLS."},
+            "The files with which squall's listener speaks TLS.",
+            only_if([&] { return !dependency.protocol->schemes.tls.empty(); },
+                    "squall does not end TLS for this protocol",
+                    "remove it; the client's own TLS passes through")},
            {"ca", as::path(dependency.ca), "A PEM file of extra roots, to verify a TLS upstream.",
             only_if([&] { return dependency.upstream.tls(); },
                     "\"ca\" has no effect on an upstream without TLS",
@@ -195,6 +198,17 @@ CallPattern read_pattern(const Node& node, Values& values, const Loading& loadin
   if (all_http && !pattern.path.empty() && pattern.path.find_first_of("/*") != 0)
     fail(node.place, "an HTTP path starts with /", "write it like calendar POST /events");
   if (all_http) pattern.path = with_stars_for_parameters(pattern.path);
+  return pattern;
+}
+
+CallPattern read_readable_pattern(const Node& node, Values& values, const Loading& loading) {
+  auto pattern = read_pattern(node, values, loading);
+  if (const auto* named = loading.plan.dependency(pattern.dependency);
+      named != nullptr && !named->protocol->readable)
+    fail(node.place,
+         fmt::format("squall cannot read the calls to \"{}\", whose protocol is {}", named->name,
+                     named->protocol->name),
+         "check what the task did there with \"verify\"");
   return pattern;
 }
 

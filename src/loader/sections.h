@@ -36,9 +36,11 @@ Value certificate_value(std::optional<Certificate>& certificate);
 // Refuses an address on which another part listens.
 Value listen_value(std::optional<Address>& address, const Loading& loading);
 CallPattern read_pattern(const Node& node, Values& values, const Loading& loading);
+// The same, for a pattern that says what a call has done or means.
+CallPattern read_readable_pattern(const Node& node, Values& values, const Loading& loading);
 Value pattern_value(auto& stored, const Loading& loading) {
   return as::value(Type::pattern, stored, [&](Values& values, const Node& node) {
-    return read_pattern(node, values, loading);
+    return read_readable_pattern(node, values, loading);
   });
 }
 [[noreturn]] void no_such_dependency(const Node& node, std::string_view name,

@@ -142,8 +142,8 @@ Url Values::url(const Node& node, const Schemes& schemes) {
 }
 
 Url Values::url(const Node& node, const Schemes& schemes, std::string_view expanded) {
-  const auto wanted =
-      fmt::format("a URL that starts with {}:// or {}://", schemes.plain, schemes.tls);
+  const auto wanted = fmt::format("a URL that starts with {}://{}", schemes.plain,
+                                  schemes.tls.empty() ? "" : fmt::format(" or {}://", schemes.tls));
   const auto value = parse_url(trim(expanded), schemes);
   if (!value || (value->scheme != schemes.plain && !value->tls()))
     yaml::wrong_type(node, wanted,

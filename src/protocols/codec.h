@@ -80,11 +80,12 @@ class Sink {
 class Codec {
  public:
   struct Status {
-    bool idle = false;          // closing the connection now would harm no call
-    bool full = false;          // no more requests may be read until some are answered
-    bool amid_request = false;  // the client has sent part of a request
-    bool amid_reply = false;    // the client has been passed part of a reply
-    bool any_order = false;     // replies may overtake each other
+    bool idle = false;             // closing the connection now would harm no call
+    bool full = false;             // no more requests may be read until some are answered
+    bool amid_request = false;     // the client has sent part of a request
+    bool amid_reply = false;       // the client has been passed part of a reply
+    bool any_order = false;        // replies may overtake each other
+    bool may_await_reply = false;  // a client that finishes sending now has not given up
   };
   enum class Damage { error, garbage, ping };
   virtual ~Codec() = default;
@@ -95,6 +96,8 @@ class Codec {
   virtual void closed(Side side) = 0;
   // What Sink::delivers() says may have changed.
   virtual void review() {}
+  // Both sides have been silent for a while, and no fault is waiting for a reply.
+  virtual void quiet() {}
   virtual Status status() const = 0;
   // What a `stream` fault sends in place of this reply, in a protocol to which that fault applies.
   virtual std::string damaged(std::string_view reply, Damage /*how*/) const {

@@ -8,7 +8,9 @@ namespace squall::protocols {
 
 const Protocol* protocol_of_scheme(std::string_view scheme) {
   for (const auto* protocol : Protocol::all())
-    if (scheme == protocol->schemes.plain || scheme == protocol->schemes.tls) return protocol;
+    if (protocol->readable &&
+        (scheme == protocol->schemes.plain || scheme == protocol->schemes.tls))
+      return protocol;
   return nullptr;
 }
 

@@ -7,12 +7,12 @@
 namespace squall::protocols {
 
 extern const Protocol openai_protocol, anthropic_protocol, gemini_protocol, mcp_protocol,
-    oauth_protocol, redis_protocol, amqp_protocol;
+    oauth_protocol, redis_protocol, amqp_protocol, tcp_protocol;
 
 std::span<const Protocol* const> Protocol::all() {
   static constexpr std::array table{
-      &http_protocol, &openai_protocol, &anthropic_protocol, &gemini_protocol,
-      &mcp_protocol,  &oauth_protocol,  &redis_protocol,     &amqp_protocol,
+      &http_protocol,  &openai_protocol, &anthropic_protocol, &gemini_protocol, &mcp_protocol,
+      &oauth_protocol, &redis_protocol,  &amqp_protocol,      &tcp_protocol,
   };
   return table;
 }

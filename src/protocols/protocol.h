@@ -33,6 +33,10 @@ struct Protocol {
   bool over_http = false;          // the HTTP relay serves it, with the hooks below
   bool over_stdio = false;         // a dependency may be a `command` in place of an `upstream`
   bool shared_connections = true;  // breaking or stalling a connection can hit several tasks
+  // False where squall relays bytes without knowing what they ask, whose they are, or what was
+  // done.
+  bool readable = true;
+  bool paced_replies = false;  // a reply can be slowed or cut short, byte by byte
 
   // What squall can put in a reply's place.
   bool error_replies = false;      // an error, for a single call

@@ -65,6 +65,7 @@ void Relay::pass(Side to, std::string_view bytes) {
 // Messages that lie next to each other in the read buffer are written from there.
 void Relay::overtake(Side to, std::string_view bytes) {
   if (bytes.empty() || (to == Side::client && reset_ != Reset::none)) return;
+  if (paced_ && to == Side::client) return paced_->schedule.add(0us, std::string(bytes));
   auto& out = outbox(to);
   const bool in_input = std::less_equal()(input_.data(), bytes.data()) &&
                         std::less()(bytes.data(), input_.data() + input_.size());
@@ -95,12 +96,15 @@ void Relay::release(Side to) {
   auto& out = outbox(to);
   const auto may_go = [&](const Piece& piece) {
     if (to == Side::server) return client_lost_ || piece.due <= monotonic_now();
-    return reset_ == Reset::none && piece.due <= monotonic_now() && !codec_->status().amid_reply;
+    return reset_ == Reset::none && piece.due <= monotonic_now() && !codec_->status().amid_reply &&
+           (!paced_ || piece.calls.empty());
   };
   while (!out.held.empty() && may_go(out.held.front())) {
     auto piece = std::move(out.held.front());
     out.held.pop_front();
     out.held_bytes -= piece.bytes.size();
+    if (to == Side::client && !piece.resets && piece.calls.size() == 1)
+      start_pacing(piece.calls[0]);
     if (!piece.resets || to == Side::server) overtake(to, piece.bytes);
     if (piece.resets && reset_ == Reset::none) reset_ = Reset::due;
     complete(to, piece);
@@ -121,33 +125,42 @@ void Relay::flush() {
   release(Side::server);
   release(Side::client);
   write_out();
-  if (reset_ == Reset::due) {
-    reset_ = Reset::done;
-    to_client_ = {};
-    report_open_calls(Outcome::reset);
-    // A process has no connection that could be reset, so it dies.
-    if (kill_) {
-      kill_();
-    } else {
-      client_.reset();
-      lose_client(Outcome::reset);
-    }
-    return flush();
+  if (paced_) send_paced();
+  if (reset_ != Reset::due) return regulate();
+  reset_ = Reset::done;
+  to_client_ = {};
+  report_open_calls(Outcome::reset);
+  // A process has no connection that could be reset, so it dies.
+  if (kill_) {
+    kill_();
+  } else {
+    client_.reset();
+    lose_client(Outcome::reset);
   }
+  flush();
+}
 
+// Closes the connection if it is over. Otherwise sets the timer, and slows whoever is too fast.
+void Relay::regulate() {
   const auto status = codec_->status();
   const bool client_behind = client_.is_open() && client_.congested();
   const bool server_behind = server_input().is_open() && server_input().congested();
-  const bool all_sent = !client_behind && (to_client_.held.empty() || client_lost_);
+  const bool pacing = paced_ && !paced_->schedule.empty();
+  const bool all_sent = !client_behind && ((to_client_.held.empty() && !pacing) || abandoned_);
   // A busy client is between calls only at the moment when it is answered.
-  if (all_sent && (server_.peer_finished() || (draining_ && status.idle)))
+  if ((all_sent && (server_.peer_finished() || (draining_ && status.idle))) ||
+      (paced_ && paced_->schedule.cut_off() && !pacing && !client_behind))
     return close(Outcome::reset);
-  const bool replies_wait = !to_client_.held.empty() && !status.amid_reply;
-  if (replies_wait || !to_server_.held.empty())
-    timer_.at(std::min(replies_wait ? to_client_.held.front().due : Duration::max(),
-                       to_server_.held.empty() ? Duration::max() : to_server_.held.front().due));
-  server_.pause(client_behind ||
-                (replies_wait && to_client_.held_bytes > limits::held_reply_bytes));
+
+  auto due = to_server_.held.empty() ? Duration::max() : to_server_.held.front().due;
+  if (pacing)
+    due = std::min(due, paced_->schedule.next());
+  else if (!to_client_.held.empty() && !status.amid_reply && !paced_)
+    due = std::min(due, to_client_.held.front().due);
+  if (due != Duration::max()) timer_.at(due);
+
+  const auto held = to_client_.held_bytes + (paced_ ? paced_->schedule.size() : 0);
+  server_.pause(client_behind || (held > limits::held_reply_bytes && !status.amid_reply));
   // A client that reads no replies may go on sending, as clients that pipeline rely on that.
   client_.pause(server_behind || to_server_.held_bytes > limits::held_reply_bytes || status.full ||
                 std::max({calls_.size(), to_client_.held.size(), to_server_.held.size()}) >
@@ -156,10 +169,12 @@ void Relay::flush() {
 
 // The server is heard out, as its replies say what became of the client's last writes.
 void Relay::lose_client(Outcome outcome) {
-  if (std::exchange(client_lost_, true)) return;
+  const bool first = !std::exchange(client_lost_, true);
   release(Side::server);
-  report_open_calls(outcome);
-  codec_->closed(Side::client);
+  end_pacing();
+  abandoned_ = !client_.is_open() || !codec_->status().may_await_reply;
+  if (abandoned_) report_open_calls(outcome);
+  if (first) codec_->closed(Side::client);
 }
 
 void Relay::close(Outcome outcome, const net::Failure& failure) {
@@ -180,6 +195,14 @@ void Relay::sweep() {
   const bool stuck = kill_ ? !client_.is_open()
                            : client_lost_ || (codec_->status().amid_request && !client_.paused());
   if (stuck && silence() > limits::request_silence) return close(Outcome::reset);
+  if (silence() > limits::unanswered_bytes) {
+    end_pacing();
+    const auto awaits_reply = [](const auto& entry) {
+      const auto& action = entry.second.handle.action;
+      return action.delay + action.event_delay > 0us || action.network;
+    };
+    if (std::ranges::none_of(calls_, awaits_reply)) codec_->quiet();
+  }
   if (draining_) flush();
 }
 

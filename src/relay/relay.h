@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 
+#include "faults/reply_schedule.h"
 #include "protocols/codec.h"
 #include "relay/proxy.h"
 #include "relay/session.h"
@@ -47,6 +48,11 @@ class Relay final : public Session, protocols::Sink {
     std::string copied;
     std::string_view run;  // within `input_`
   };
+  struct PacedReply {
+    CallId call = 0;
+    faults::ReplySchedule schedule;
+    bool closing = false;  // the server has closed the connection
+  };
 
   // The connection, in relay.cpp.
   void on_data(net::Stream& from, std::string_view bytes) override;
@@ -62,6 +68,7 @@ class Relay final : public Session, protocols::Sink {
   void release(Side to);
   void write_out();
   void flush();
+  void regulate();
   void lose_client(Outcome outcome);
   void close(Outcome outcome, const net::Failure& failure = {});
 
@@ -86,6 +93,11 @@ class Relay final : public Session, protocols::Sink {
   static void report_end(Call& call);
   void report_open_calls(Outcome outcome, const net::Failure& failure = {});
 
+  // The `network` fault, in relay_network.cpp.
+  void start_pacing(CallId id);
+  void send_paced();
+  void end_pacing();
+
   std::unique_ptr<protocols::Codec> codec_;
   net::Stream server_;
   net::Stream process_input_{port_.loop, *this};
@@ -94,10 +106,12 @@ class Relay final : public Session, protocols::Sink {
   std::string_view input_;  // what the codec is being fed
   Outbox to_client_;
   Outbox to_server_;
+  std::unique_ptr<PacedReply> paced_;
   std::map<CallId, Call> calls_;
   CallId last_call_ = 0;
   enum class Reset { none, due, done } reset_ = Reset::none;  // by a fault
-  bool client_lost_ = false;
+  bool client_lost_ = false;                                  // it sends nothing more
+  bool abandoned_ = false;                                    // and is taken to await no reply
   bool draining_ = false;
 };
 

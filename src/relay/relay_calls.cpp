@@ -43,12 +43,13 @@ Relay::Call* Relay::find(CallId id) {
 protocols::Decision Relay::begin(protocols::Request request) {
   using Fate = protocols::Decision::Fate;
   if (!calls_.empty()) write_out();
+  end_pacing();
   auto handle = port_.policy.begin(port_.route->dependency, std::move(request), nullptr);
   if (!handle) return {};
   auto& call = calls_.emplace(++last_call_, Call{std::move(*handle)}).first->second;
   const auto& action = call.handle.action;
   if (!action.forwards()) call.due = due_under(action);
-  call.reported = client_lost_;
+  call.reported = abandoned_;
   return {.call = last_call_,
           .fate = action.forwards()              ? Fate::forward
                   : action.breaks == Break::hang ? Fate::hang
@@ -149,6 +150,7 @@ void Relay::complete(Side to, const Piece& piece) {
   for (const auto id : piece.calls) {
     auto* call = find(id);
     if (call == nullptr || piece.repeats || (to == Side::server && !call->once_sent)) continue;
+    if (paced_ && paced_->call == id) continue;
     if (call->once_sent) call->handle.answered(*call->once_sent);
     if (piece.resets) call->end = {.outcome = Outcome::reset, .forwarded = call->end.forwarded};
     report_end(*call);
@@ -178,6 +180,8 @@ void Relay::report_open_calls(Outcome outcome, const net::Failure& failure) {
       if (auto* call = find(id);
           call != nullptr && outcome == Outcome::abandoned && !piece.resets && !piece.repeats)
         call->end.due_in = piece.due - monotonic_now();
+  if (paced_ && outcome == Outcome::abandoned && !paced_->schedule.cut_off())
+    calls_.at(paced_->call).end.due_in = paced_->schedule.last(monotonic_now()) - monotonic_now();
   for (auto& [id, call] : calls_) {
     call.end.outcome = outcome;
     call.end.forwarded = call.end.forwarded && outcome != Outcome::unreachable;

@@ -159,6 +159,13 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
           "declared",
           "If the task is meant to make that write once, add under `task`:\n"
           "  effects: [{subject}]\nIf the call changes nothing, add `effects: []`."};
+    case Why::success_after_unread_calls:
+      return {
+          "the agent claimed success, but squall cannot read its calls to {subject}, so it does "
+          "not know what was done there",
+          "Add under `task` a command that exits 0 when the state is right:\n"
+          "  verify: ./check-state.sh\nIf the task writes nothing that matters, add `effects: "
+          "[]`."};
     case Why::success_after_cut_answer:
       return {
           "the agent claimed success, though it never got the end of the model's stream "

@@ -23,6 +23,7 @@ TEST(ProtocolTable, EachRowHasTheHooksThatItsTraitsPromise) {
     EXPECT_EQ(protocol->describe_reply != nullptr, protocol->over_http);
     EXPECT_EQ(protocol->refuse != nullptr, protocol->over_http);
     EXPECT_EQ(protocol->make_broker_client != nullptr, protocol->holds_queues);
+    EXPECT_EQ(protocol->make_codec != nullptr, !protocol->over_http || protocol->over_stdio);
     EXPECT_EQ(protocol->model_apis.empty(), !protocol->model_api);
   }
 }

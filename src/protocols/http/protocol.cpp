@@ -34,6 +34,7 @@ const Protocol http_protocol{
     .schemes = http_schemes,
     .over_http = true,
     .shared_connections = false,
+    .paced_replies = true,
     .error_replies = true,
     .credential_errors = true,
     .reply_bodies = true,

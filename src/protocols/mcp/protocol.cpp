@@ -67,6 +67,7 @@ extern const Protocol mcp_protocol{
     .over_http = true,
     .over_stdio = true,
     .shared_connections = false,
+    .paced_replies = true,
     .error_replies = true,
     .credential_errors = true,
     .reply_bodies = true,

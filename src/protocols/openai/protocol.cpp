@@ -91,6 +91,7 @@ extern const Protocol openai_protocol{
     .schemes = http_schemes,
     .over_http = true,
     .shared_connections = false,
+    .paced_replies = true,
     .error_replies = true,
     .credential_errors = true,
     .reply_bodies = true,

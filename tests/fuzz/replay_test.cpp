@@ -47,6 +47,7 @@ TEST(Fuzzed, JsonRpc) { replay("jsonrpc", jsonrpc); }
 TEST(Fuzzed, Experiment) { replay("experiment", experiment); }
 TEST(Fuzzed, History) { replay("history", history); }
 TEST(Fuzzed, Otlp) { replay("otlp", otlp); }
+TEST(Fuzzed, Relay) { replay("relay", relay); }
 
 TEST(Splits, LoseNoByteAndExposeAReaderThatDependsOnThem) {
   const std::string bytes = "any bytes at all";

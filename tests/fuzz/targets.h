@@ -17,6 +17,7 @@ void jsonrpc(std::string_view input);
 void experiment(std::string_view input);
 void history(std::string_view input);
 void otlp(std::string_view input);
+void relay(std::string_view input);
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);

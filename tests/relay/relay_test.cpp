@@ -1,6 +1,7 @@
 // What the relay and the codecs do beyond the one call of the conformance suite.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "protocols/amqp/frames.h"

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/limits.h"
 #include "protocols/amqp/call.h"

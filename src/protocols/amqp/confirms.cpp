@@ -1,5 +1,8 @@
 #include "protocols/amqp/confirms.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/limits.h"
 #include "protocols/amqp/call.h"
 

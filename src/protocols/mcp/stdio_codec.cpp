@@ -1,5 +1,6 @@
 #include <atomic>
 #include <map>
+#include <utility>
 
 #include "base/limits.h"
 #include "base/text.h"

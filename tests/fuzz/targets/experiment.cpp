@@ -91,7 +91,9 @@ void experiment(std::string_view input) {
   try {
     variables = plan::parse_dotenv(part(input, 1), none);
   } catch (const UsageError& error) {
-    return require(contains(error.what(), "limit"), "variables are refused only for their size");
+    require(contains(error.what(), "limit") || !is_utf8(part(input, 1)) ||
+                contains(part(input, 1), {"\0", 1}),
+            "variables are refused only for their size or their encoding");
   }
   for (const auto& [name, value] : variables) secrets_in(name, value);
   const auto root = unless_refused([&] { return plan::yaml::parse(text, file_name); });

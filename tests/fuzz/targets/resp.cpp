@@ -53,7 +53,7 @@ void check_envelope(const protocols::Message& message, std::string_view payload)
         is_one_value(protocols::write_command(protocols::bullmq::removal(message, "sq-")), true),
         "a job's removal is one command");
   const auto changed = protocols::replace_payload(message, payload, "{\"cut");
-  if (!changed) return;
+  if (!changed || !message.carrier->has_envelope) return;
   require(is_json(*changed) || !is_utf8(message.bytes), "an envelope stays readable");
   if (message.carrier != &protocols::celery::on_redis) return;
   protocols::Message again{.bytes = *changed};

@@ -103,10 +103,10 @@ inline constexpr std::chrono::seconds agent_ready{60};
 inline constexpr std::chrono::seconds helper_command{60};
 
 // The run that `squall init` watches.
-inline constexpr std::size_t survey_hosts = 64;
-inline constexpr std::size_t survey_calls = 10'000;
-inline constexpr std::size_t survey_payload_bytes = 128 * kib;
-inline constexpr std::size_t survey_listed = 8;
+inline constexpr std::size_t init_hosts = 64;
+inline constexpr std::size_t init_calls = 10'000;
+inline constexpr std::size_t init_payload_bytes = 128 * kib;
+inline constexpr std::size_t init_listed = 8;
 
 // Evidence.
 inline constexpr std::size_t kept_lines = 20;

@@ -51,18 +51,18 @@ std::string piped_input() {
   pollfd input{STDIN_FILENO, POLLIN, 0};
   if (isatty(STDIN_FILENO) != 0 || poll(&input, 1, 2000) != 1) return text;
   std::array<char, 4096> buffer{};
-  while (text.size() <= limits::survey_payload_bytes) {
+  while (text.size() <= limits::init_payload_bytes) {
     const auto size = read(STDIN_FILENO, buffer.data(), buffer.size());
     if (size <= 0) break;
     text.append(buffer.data(), static_cast<std::size_t>(size));
   }
   // Decoding could shrink a truncated text to below the limit, and so hide that it was cut.
-  return text.size() > limits::survey_payload_bytes ? text : plain_text(text);
+  return text.size() > limits::init_payload_bytes ? text : plain_text(text);
 }
 
 void require_text(const std::string& what, const std::string& text) {
-  if (text.size() > limits::survey_payload_bytes)
-    throw UsageError("{} is longer than {} KiB", what, limits::survey_payload_bytes / limits::kib);
+  if (text.size() > limits::init_payload_bytes)
+    throw UsageError("{} is longer than {} KiB", what, limits::init_payload_bytes / limits::kib);
   if (const auto at = std::min(first_invalid_byte(text), text.find('\0')); at != npos)
     throw UsageError("{} is not UTF-8 text at {}, so the file could not hold it; save it as UTF-8",
                      what, plan::line_and_column(text, at));
@@ -81,7 +81,7 @@ init::InitOptions init_options(const Arguments& arguments) {
                             .url = arguments.one("--url").value_or(""),
                             .enqueue = arguments.one("--enqueue").value_or(""),
                             .settings = current_settings(),
-                            .way_back = fs::relative(fs::current_path(), folder_of(arguments))};
+                            .agent_folder = fs::relative(fs::current_path(), folder_of(arguments))};
   if (trim(options.command.front()).empty()) throw UsageError("the agent's command is empty");
   if (const auto& program = options.command.front();
       !options.is_shell_line() && contains(program, "=") &&

@@ -46,7 +46,7 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
   return call;
 }
 
-bool is_chatter(const ObservedCall& call) {
+bool is_housekeeping(const ObservedCall& call) {
   static const Regex bookkeeping("^(" + std::string(protocols::vocabulary::bookkeeping_verbs) +
                                  ")$");
   return infer::is_housekeeping(call.path) || bookkeeping.found_in(call.verb);

@@ -16,15 +16,18 @@ using plan::yaml::scalar;
 
 constexpr Duration added_delay = 2s;
 
-bool is_tool(const Found& found) {
+bool is_tool(const InferredDependency& found) {
   return found.protocol == &protocols::http_protocol || found.protocol->serves_tools;
 }
 
 class Drafter {
  public:
-  Drafter(const InitOptions& order, const Observation& observation, const InferredPlan& inferred,
+  Drafter(const InitOptions& options, const Observation& observation, const InferredPlan& inferred,
           const Redactor& redactor)
-      : order_(order), seen_(observation), inferred_(inferred), writer_(order.settings, redactor) {}
+      : options_(options),
+        seen_(observation),
+        inferred_(inferred),
+        writer_(options.settings, redactor) {}
 
   Draft draft() {
     dependencies();
@@ -33,10 +36,11 @@ class Drafter {
     experiments();
     std::string head = "# From one run of the agent, by `squall init`.\nversion: 1\n";
     if (writer_.needs_file())
-      head += fmt::format("variables: {}  # for ${{…}} that the environment does not set\n",
-                          scalar(order_.way_back == "." ? ".env" : order_.way_back + "/.env"));
+      head += fmt::format(
+          "variables: {}  # for ${{…}} that the environment does not set\n",
+          scalar(options_.agent_folder == "." ? ".env" : options_.agent_folder + "/.env"));
     draft_.text = head + draft_.text;
-    draft_.owed = writer_.owed();
+    draft_.unset_variables = writer_.unset_variables();
     return draft_;
   }
 
@@ -47,13 +51,14 @@ class Drafter {
 
   // The best by `rank`, of those that the task called if there are any; of equals, the first.
   template <class Rank>
-  const Found& best(Rank rank) const {
-    return *std::ranges::max_element(inferred_.dependencies, {}, [&](const Found& found) {
-      return std::pair(found.task_calls > 0, rank(found));
-    });
+  const InferredDependency& best(Rank rank) const {
+    return *std::ranges::max_element(inferred_.dependencies, {},
+                                     [&](const InferredDependency& found) {
+                                       return std::pair(found.task_calls > 0, rank(found));
+                                     });
   }
 
-  int weight(const Found& found) const {
+  int weight(const InferredDependency& found) const {
     const bool written = std::ranges::any_of(inferred_.effects, [&](const Write& effect) {
       return &inferred_.dependencies[effect.dependency] == &found;
     });
@@ -61,26 +66,29 @@ class Drafter {
     return found.protocol->model_api ? 2 : found.protocol->holds_queues ? 1 : 0;
   }
 
-  const Found& main_tool() const {
-    return best([&](const Found& found) { return weight(found); });
+  const InferredDependency& main_tool() const {
+    return best([&](const InferredDependency& found) { return weight(found); });
   }
 
-  const Found& main_model() const {
-    return best([&](const Found& one) { return one.protocol->model_api ? 9 : weight(one); });
+  const InferredDependency& main_model() const {
+    return best(
+        [&](const InferredDependency& one) { return one.protocol->model_api ? 9 : weight(one); });
   }
 
   void dependencies() {
     line("\n# What the agent calls. squall puts its own URL in the variable `env`.\ndependencies:");
     for (const auto& found : inferred_.dependencies) {
-      const auto* lead = found.lead ? &seen_.leads.followed[*found.lead] : nullptr;
+      const auto* watched_url =
+          found.watched_url ? &seen_.urls.watched[*found.watched_url] : nullptr;
       line("  " + scalar(found.name) + ":",
            found.calls == 0 ? "not seen in use; remove it if the agent never calls it" : "");
       line(fmt::format("    protocol: {}", found.protocol->name));
       line("    upstream: " +
-           scalar(lead != nullptr ? writer_.upstream(*lead) : found.upstream.text()));
+           scalar(watched_url != nullptr ? writer_.upstream(*watched_url) : found.upstream.text()));
       if (found.by_variable)
-        line("    env: " +
-             (lead->names.size() > 1 ? "[" + join(lead->names, ", ") + "]" : lead->names.front()));
+        line("    env: " + (watched_url->names.size() > 1
+                                ? "[" + join(watched_url->names, ", ") + "]"
+                                : watched_url->names.front()));
       if (found.intercept) line("    intercept: true", "reached through the proxy variables");
       if (found.upstream.tls() && !seen_.ca_variable.empty())
         line("    ca: " + scalar(writer_.reference(seen_.ca_variable)));
@@ -88,7 +96,8 @@ class Drafter {
   }
 
   std::string shell_line(const std::string& text, const std::string& name) {
-    const auto move = order_.way_back == "." ? "" : "cd " + shell_quote(order_.way_back) + " && ";
+    const auto move =
+        options_.agent_folder == "." ? "" : "cd " + shell_quote(options_.agent_folder) + " && ";
     return scalar(move + writer_.text(text, name));
   }
 
@@ -98,18 +107,18 @@ class Drafter {
     // The file is likely to be run from another shell, where the service would choose another port.
     const auto port = std::to_string(seen_.service->address.port);
     std::vector<std::string> pairs;
-    for (const auto& [name, value] : order_.settings.environment)
+    for (const auto& [name, value] : options_.settings.environment)
       if (value == port && contains(name, "PORT")) pairs.push_back(scalar(name) + ": " + port);
     if (!pairs.empty()) line("  env: {" + join(pairs, ", ") + "}");
   }
 
   std::string command() {
-    if (order_.is_shell_line()) return shell_line(order_.command.front(), "AGENT_COMMAND");
+    if (options_.is_shell_line()) return shell_line(options_.command.front(), "AGENT_COMMAND");
     std::vector<std::string> words;
-    if (order_.way_back != ".") words = {"env", scalar("-C"), scalar(order_.way_back)};
-    for (std::size_t i = 0; i < order_.command.size(); ++i)
-      words.push_back(scalar(writer_.text(order_.command[i], fmt::format("AGENT_ARGUMENT_{}", i),
-                                          i == 0 ? "" : order_.command[i - 1])));
+    if (options_.agent_folder != ".") words = {"env", scalar("-C"), scalar(options_.agent_folder)};
+    for (std::size_t i = 0; i < options_.command.size(); ++i)
+      words.push_back(scalar(writer_.text(options_.command[i], fmt::format("AGENT_ARGUMENT_{}", i),
+                                          i == 0 ? "" : options_.command[i - 1])));
     return "[" + join(words, ", ") + "]";
   }
 
@@ -117,26 +126,28 @@ class Drafter {
     if (seen_.service) {
       const auto url = replace_all(seen_.service->text(), "%7B%7Btask%7D%7D", "{{task}}");
       line(fmt::format("  http: {{url: {}}}", scalar(writer_.text(url, "AGENT_URL"))),
-           seen_.had_task || !order_.url.empty() ? "" : "add the path that takes a task");
+           seen_.had_task || !options_.url.empty() ? "" : "add the path that takes a task");
     }
     if (!seen_.work_queue) return;
     const auto& work_queue = *seen_.work_queue;
     line("  queue:");
     line("    dependency: " +
-         scalar(std::ranges::find(inferred_.dependencies, work_queue.lead, &Found::lead)->name));
+         scalar(std::ranges::find(inferred_.dependencies, work_queue.watched_url,
+                                  &InferredDependency::watched_url)
+                    ->name));
     line("    name: " + scalar(writer_.text(work_queue.name, "AGENT_QUEUE")));
     if (work_queue.stream) line("    type: stream");
-    if (!order_.enqueue.empty())
-      line("    enqueue: " + shell_line(order_.enqueue, "AGENT_ENQUEUE"));
+    if (!options_.enqueue.empty())
+      line("    enqueue: " + shell_line(options_.enqueue, "AGENT_ENQUEUE"));
     line("    # dead_letter: NAME", "where it puts a task that it rejects");
   }
 
   void payload() {
-    if (!order_.payload) {
+    if (!options_.payload) {
       if (!seen_.had_task) line(R"(  payload: '{"id": "{{task}}"}')", "put a real task here");
       return;
     }
-    const auto text = writer_.payload(*order_.payload, "AGENT_PAYLOAD");
+    const auto text = writer_.payload(*options_.payload, "AGENT_PAYLOAD");
     if (!contains(text, plan::task_placeholder))
       line("  # If the agent skips a task that it has seen, put {{task}} where the id goes.");
     const auto flat = replace_all(text, "\n", "");
@@ -218,14 +229,14 @@ class Drafter {
                fmt::format("Calls to the {} take {} longer. Do the timeouts hold?", slow,
                            show(added_delay)),
                fmt::format("latency, target: {}, delay: {}s", scalar(slow), seconds(added_delay)));
-    if (order_.payload || !seen_.had_task)
+    if (options_.payload || !seen_.had_task)
       experiment("corrupt-task", "Is a malformed task rejected at the boundary?",
                  "corrupt, target: task");
     else if (tool.protocol->over_http)
       experiment("corrupt-reply",
                  fmt::format("A reply from {} is cut short. Does the agent notice?", tool.name),
                  fmt::format("corrupt, target: {}, mutations: truncated-json", scalar(tool.name)));
-    const auto& guarded = best([&](const Found& one) {
+    const auto& guarded = best([&](const InferredDependency& one) {
       const bool fits = one.protocol->credential_errors && weight(one) > 0;
       return std::tuple(fits, one.credential, weight(one));
     });
@@ -237,7 +248,7 @@ class Drafter {
                  "credential, target: " + scalar(guarded.name));
   }
 
-  const InitOptions& order_;
+  const InitOptions& options_;
   const Observation& seen_;
   const InferredPlan& inferred_;
   PlanWriter writer_;
@@ -246,9 +257,9 @@ class Drafter {
 
 }  // namespace
 
-Draft draft_of(const InitOptions& order, const Observation& observation,
+Draft draft_of(const InitOptions& options, const Observation& observation,
                const InferredPlan& inferred, const Redactor& redactor) {
-  return Drafter(order, observation, inferred, redactor).draft();
+  return Drafter(options, observation, inferred, redactor).draft();
 }
 
 }  // namespace squall::init

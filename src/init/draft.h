@@ -12,11 +12,11 @@ struct Draft {
   std::string text;  // the experiment file
   Duration deadline{};
   std::vector<std::string> experiments;
-  plan::Pairs owed;  // secrets that the file takes from variables which are not yet set
+  plan::Pairs unset_variables;  // secrets that the file takes from variables which are not yet set
 };
 
 // `inferred` must have at least one dependency.
-Draft draft_of(const InitOptions& order, const Observation& observation,
+Draft draft_of(const InitOptions& options, const Observation& observation,
                const InferredPlan& inferred, const Redactor& redactor);
 
 }  // namespace squall::init

@@ -28,9 +28,9 @@ std::optional<Url> base_of(const ObservedCall& call, const Redactor& redactor) {
   return base;
 }
 
-Found* owner_in(std::vector<Found>& all, const ObservedCall& call) {
-  if (call.lead) return &all[*call.lead];
-  Found* best = nullptr;
+InferredDependency* owner_in(std::vector<InferredDependency>& all, const ObservedCall& call) {
+  if (call.watched_url) return &all[*call.watched_url];
+  InferredDependency* best = nullptr;
   for (auto& one : all)
     if (lies_under(call, one.upstream) &&
         (best == nullptr || one.upstream.path.size() > best->upstream.path.size()))
@@ -38,12 +38,14 @@ Found* owner_in(std::vector<Found>& all, const ObservedCall& call) {
   return best;
 }
 
-// Every lead, in order, and then the hosts that only the proxy heard of.
-std::vector<Found> candidates(const Observation& observation, const Redactor& redactor) {
-  std::vector<Found> all;
-  all.reserve(observation.leads.followed.size());
-  for (const auto& lead : observation.leads.followed)
-    all.push_back({.protocol = lead.protocol, .upstream = lead.url, .lead = all.size()});
+// Every watched URL, in order, and then the hosts that only the proxy heard of.
+std::vector<InferredDependency> candidates(const Observation& observation,
+                                           const Redactor& redactor) {
+  std::vector<InferredDependency> all;
+  all.reserve(observation.urls.watched.size());
+  for (const auto& watched_url : observation.urls.watched)
+    all.push_back(
+        {.protocol = watched_url.protocol, .upstream = watched_url.url, .watched_url = all.size()});
   for (const auto& call : observation.calls)
     if (const auto base = base_of(call, redactor); base && owner_in(all, call) == nullptr)
       all.push_back({.upstream = *base});
@@ -66,33 +68,35 @@ const protocols::Protocol* protocol_from(const std::vector<const ObservedCall*>&
                                                                        : calls.front()->protocol;
 }
 
-std::string natural_name(const Found& found, const FoundUrls& leads) {
+std::string natural_name(const InferredDependency& found, const FoundUrls& urls) {
   static const Regex ending(R"((_(api|base|server|service|url|uri|endpoint|host))+$)");
   static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
   static const Regex plain("^[a-z][a-z0-9-]{0,40}$");
   auto name =
-      found.lead ? replace_all(ending.replace(lower(leads.followed[*found.lead].names.front()), ""),
-                               "_", "-")
-                 : domain.replace(lower(found.upstream.address.host), R"(\1)");
+      found.watched_url
+          ? replace_all(ending.replace(lower(urls.watched[*found.watched_url].names.front()), ""),
+                        "_", "-")
+          : domain.replace(lower(found.upstream.address.host), R"(\1)");
   if (name == "task" || name == "agent") return name + "-api";
   if (plain.found_in(name) && name != "localhost") return name;
   return found.protocol == &protocols::http_protocol ? "api" : std::string(found.protocol->name);
 }
 
-void give_names(std::vector<Found>& all, const FoundUrls& leads) {
-  const auto models =
-      std::ranges::count_if(all, [](const Found& one) { return one.protocol->model_api; });
+void give_names(std::vector<InferredDependency>& all, const FoundUrls& urls) {
+  const auto models = std::ranges::count_if(
+      all, [](const InferredDependency& one) { return one.protocol->model_api; });
   for (auto& one : all) {
-    const auto stem = models == 1 && one.protocol->model_api ? "model" : natural_name(one, leads);
+    const auto stem = models == 1 && one.protocol->model_api ? "model" : natural_name(one, urls);
     auto name = stem;
-    for (int n = 2; std::ranges::count(all, name, &Found::name) > 0; ++n)
+    for (int n = 2; std::ranges::count(all, name, &InferredDependency::name) > 0; ++n)
       name = fmt::format("{}-{}", stem, n);
     one.name = name;
   }
 }
 
 // The call's name as `squall run` will see it, with `*` for its ids.
-std::string pattern_of(const ObservedCall& call, const Found& found, const Redactor& redactor) {
+std::string pattern_of(const ObservedCall& call, const InferredDependency& found,
+                       const Redactor& redactor) {
   std::string_view path = call.path;
   if (call.protocol->names_calls_by_url()) {
     const auto& prefix = found.upstream.path;
@@ -125,9 +129,10 @@ void find_writes(const Observation& observation, const std::vector<std::size_t>&
         inferred.failed_calls.push_back(text);
     }
     if (!call.in_task || !call.write || call.result != ObservedCall::Result::done ||
-        is_chatter(call))
+        is_housekeeping(call))
       continue;
-    if (found.lead && observation.leads.followed[*found.lead].protocol->model_api) continue;
+    if (found.watched_url && observation.urls.watched[*found.watched_url].protocol->model_api)
+      continue;
     tally(is_named_like_a_read(call)              ? inferred.reads
           : notes_status(call, observation.calls) ? inferred.notes
                                                   : inferred.effects,
@@ -155,7 +160,7 @@ InferredPlan infer_plan(const Observation& observation, const Redactor& redactor
   std::vector<std::size_t> owners(observation.calls.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     // With no task, nothing shows which of the variables a task would use.
-    if (calls[i].empty() && (observation.had_task || !all[i].lead)) continue;
+    if (calls[i].empty() && (observation.had_task || !all[i].watched_url)) continue;
     auto& found = inferred.dependencies.emplace_back(all[i]);
     found.protocol = protocol_from(calls[i], found.protocol);
     found.by_variable = calls[i].empty();
@@ -163,13 +168,13 @@ InferredPlan infer_plan(const Observation& observation, const Redactor& redactor
       owners[static_cast<std::size_t>(call - observation.calls.data())] =
           inferred.dependencies.size() - 1;
       ++found.calls;
-      found.task_calls += call->in_task && !is_chatter(*call) ? 1 : 0;
-      found.by_variable = found.by_variable || call->lead;
-      found.intercept = found.intercept || !call->lead || call->by_own_proxy;
+      found.task_calls += call->in_task && !is_housekeeping(*call) ? 1 : 0;
+      found.by_variable = found.by_variable || call->watched_url;
+      found.intercept = found.intercept || !call->watched_url || call->by_own_proxy;
       found.credential = found.credential || call->credential;
     }
   }
-  give_names(inferred.dependencies, observation.leads);
+  give_names(inferred.dependencies, observation.urls);
   find_writes(observation, owners, redactor, inferred);
   if (observation.had_task)
     inferred.success_words = infer::words_of_success(observation.said, observation.task_id);

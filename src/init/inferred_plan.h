@@ -10,11 +10,11 @@
 // The dependencies, effects and signals that a run suggests.
 namespace squall::init {
 
-struct Found {
+struct InferredDependency {
   std::string name;
   const protocols::Protocol* protocol = &protocols::http_protocol;
   Url upstream;
-  std::optional<std::size_t> lead;
+  std::optional<std::size_t> watched_url;
   bool by_variable = false;
   bool intercept = false;
   bool credential = false;
@@ -29,7 +29,7 @@ struct Write {
 };
 
 struct InferredPlan {
-  std::vector<Found> dependencies;
+  std::vector<InferredDependency> dependencies;
   std::vector<Write> effects;
   std::vector<Write> reads;  // their method says write, but their name says read
   std::vector<Write> notes;  // status updates, which a failed task writes too

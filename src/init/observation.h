@@ -11,8 +11,8 @@ namespace squall::init {
 
 struct ObservedCall {
   enum class Result { unknown, done, failed };
-  std::optional<std::size_t> lead;  // with none, it came by the proxy variables
-  Url url;                          // without the query
+  std::optional<std::size_t> watched_url;  // an index; none if it came by the forward proxy
+  Url url;                                 // without the query
   const protocols::Protocol* protocol =
       &protocols::http_protocol;  // that this call alone looks like
   std::string verb;
@@ -30,14 +30,14 @@ struct ObservedCall {
 
 // The queue that a worker waits on.
 struct WorkQueue {
-  std::size_t lead = 0;
+  std::size_t watched_url = 0;
   std::string name;
   bool stream = false;
   bool acks = false;
 };
 
 struct Observation {
-  FoundUrls leads;
+  FoundUrls urls;
   std::vector<ObservedCall> calls;
   std::string ca_variable;  // names the roots that the user trusts beside the system's
 
@@ -49,10 +49,10 @@ struct Observation {
   Duration took{};
   std::vector<std::string> said;  // the last lines of its answer, or of a worker's output; redacted
 
-  std::vector<Address> bypassed;     // it connected to these without squall
-  std::vector<Address> mute_hosts;   // intercepted, but no call followed
-  std::vector<std::string> remarks;  // other things that the user should know
-  std::string obstacle;              // why no file can be made of this run
+  std::vector<Address> bypassed;      // it connected to these without squall
+  std::vector<Address> silent_hosts;  // intercepted, but no call followed
+  std::vector<std::string> remarks;   // other things that the user should know
+  std::string problem;                // why no file can be made of this run
 };
 
 }  // namespace squall::init

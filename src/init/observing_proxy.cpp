@@ -13,7 +13,7 @@
 namespace squall::init {
 namespace {
 
-const std::string endless_task = "survey";
+const std::string endless_task = "init";
 
 void remark(Observation& observation, const std::string& text) {
   if (std::ranges::count(observation.remarks, text) == 0) observation.remarks.push_back(text);
@@ -26,7 +26,7 @@ ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const 
     : observation_(observation),
       kept_(std::move(kept)),
       tracker_(std::make_shared<tasks::Tracker>(
-          tasks::TrackerSetup{unharmed_, log_, redactor, profile_})),
+          tasks::TrackerSetup{no_faults_, log_, redactor, profile_})),
       ports_(loop, *this, std::bind_front(&ObservingProxy::configure, this)) {
   ports_.intercept({{}, std::filesystem::current_path()});
   tracker_->start(endless_task, {});
@@ -41,8 +41,8 @@ ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const 
       ca_ = value;
     }
   }
-  for (std::size_t lead = 0; const auto& watched : observation.leads.followed) {
-    auto dependency = dependency_for(std::to_string(lead++), watched.url);
+  for (std::size_t watched_url = 0; const auto& watched : observation.urls.watched) {
+    auto dependency = dependency_for(std::to_string(watched_url++), watched.url);
     dependency.env = watched.names;
     ports_.add(dependency);
   }
@@ -58,10 +58,10 @@ plan::Dependency ObservingProxy::dependency_for(const std::string& name, const U
 }
 
 void ObservingProxy::configure(relay::Route& route) {
-  const auto lead = *parse_number<std::size_t>(route.dependency.name);
+  const auto watched_url = *parse_number<std::size_t>(route.dependency.name);
   if (route.protocol().over_http)
     route.destination = forward_proxy().destination_for(route.destination);
-  if (observation_.leads.followed[lead].protocol->names_issuer)
+  if (observation_.urls.watched[watched_url].protocol->names_issuer)
     route.relocation = relay::relocation_of({{route.dependency, route.url.address}});
 }
 
@@ -71,8 +71,8 @@ void ObservingProxy::open_host(const Url& origin) {
       std::ranges::count(kept_, origin.address.host) > 0 ||
       std::ranges::count(kept_, origin.address.text()) > 0)
     return;
-  if (hosts_.size() == limits::survey_hosts)
-    return remark(observation_, fmt::format("Hosts after the first {}.", limits::survey_hosts));
+  if (hosts_.size() == limits::init_hosts)
+    return remark(observation_, fmt::format("Hosts after the first {}.", limits::init_hosts));
   hosts_.push_back({.scheme = origin.scheme, .address = origin.address});
   forward_proxy().open({dependency_for(origin.origin(), hosts_.back()), origin.address});
 }
@@ -91,7 +91,7 @@ std::optional<std::size_t> ObservingProxy::interest(const plan::Dependency& /*de
 
 // Decides whether the agent is a worker. An agent that has sent a message is only waiting for the
 // answer, and a single non-blocking pop proves nothing.
-void ObservingProxy::note_receive(std::size_t lead, const protocols::Request& request) {
+void ObservingProxy::note_receive(std::size_t watched_url, const protocols::Request& request) {
   if (request.queue->queues.empty() ||
       std::ranges::any_of(observation_.calls, &ObservedCall::pushes))
     return;
@@ -104,14 +104,14 @@ void ObservingProxy::note_receive(std::size_t lead, const protocols::Request& re
   if (receive_ && (queue != receive_->moves_to || polls <= polls_[receive_->queues.front()]))
     return;
   receive_ = request.queue;
-  receive_lead_ = lead;
+  receive_url_index_ = watched_url;
 }
 
 std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& dependency,
                                                        protocols::Request request,
                                                        const protocols::Head* head) {
   auto call = call_of(dependency.upstream, request, head);
-  call.lead = parse_number<std::size_t>(dependency.name);
+  call.watched_url = parse_number<std::size_t>(dependency.name);
   call.in_task = !request.housekeeping || head != nullptr;
   if (producing_ && head == nullptr) call.in_task = false;
   if (producing_ && (call.pushes || head != nullptr)) {
@@ -130,20 +130,20 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   const bool receives =
       request.queue && request.queue->kind == protocols::QueueCommand::Kind::receive;
   const bool known_worker = receive_.has_value();
-  if (receives && !(known_worker && task_begun_)) note_receive(*call.lead, request);
+  if (receives && !(known_worker && task_begun_)) note_receive(*call.watched_url, request);
   if (receive_)
     for (const auto& queue : receive_->queues) foreign_work().watch(queue);
   if (request.queue) foreign_work().commanded(*request.queue);
   // A worker's receive is not part of the task, but its reply must still be seen.
   if (receives && known_worker) return tasks::CallHandle(tracker_, 0, {});
-  if (observation_.calls.size() == limits::survey_calls) {
-    remark(observation_, fmt::format("Calls after the first {}.", limits::survey_calls));
+  if (observation_.calls.size() == limits::init_calls) {
+    remark(observation_, fmt::format("Calls after the first {}.", limits::init_calls));
     return std::nullopt;
   }
   const auto name = dependency.name + call.verb + call.path;
   const bool listens =
       head != nullptr && call.verb == "GET" && contains(head->field("accept"), "text/event-stream");
-  const bool is_work = call.in_task && !receives && !listens && !is_chatter(call) &&
+  const bool is_work = call.in_task && !receives && !listens && !is_housekeeping(call) &&
                        (call.protocol->model_api || !routine_.contains(name));
   if (!task_begun_) routine_.insert(name);
   if (is_work) last_call_ = monotonic_now();
@@ -167,7 +167,7 @@ bool ObservingProxy::hands_over(const plan::Dependency& broker,
                                 const protocols::QueueCommand& receive,
                                 const std::vector<protocols::Message>& messages,
                                 bool can_withhold) {
-  if (broker.name != std::to_string(receive_lead_)) return true;
+  if (broker.name != std::to_string(receive_url_index_)) return true;
   auto& work = foreign_work();
   const auto is_task = [&](const protocols::Message& message) {
     return message.job == observation_.task_id ||
@@ -220,22 +220,22 @@ Duration ObservingProxy::silence() const {
 }
 
 void ObservingProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
-  const auto lead = parse_number<std::size_t>(dependency.name);
+  const auto watched_url = parse_number<std::size_t>(dependency.name);
   const auto cause = forward_proxy().refusal_for(dependency.upstream.address);
-  remark(
-      observation_,
-      fmt::format("squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),
-                  lead ? " (" + observation_.leads.followed[*lead].names.front() + ")" : "",
-                  cause.empty() ? why : cause));
+  remark(observation_,
+         fmt::format(
+             "squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),
+             watched_url ? " (" + observation_.urls.watched[*watched_url].names.front() + ")" : "",
+             cause.empty() ? why : cause));
 }
 
 void ObservingProxy::conclude() {
   update();
   for (const auto& host : hosts_)
     if (std::ranges::none_of(observation_.calls, [&](const ObservedCall& call) {
-          return !call.lead && call.url.origin() == host.origin();
+          return !call.watched_url && call.url.origin() == host.origin();
         }))
-      observation_.mute_hosts.push_back(host.address);
+      observation_.silent_hosts.push_back(host.address);
 }
 
 }  // namespace squall::init

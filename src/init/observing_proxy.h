@@ -10,8 +10,8 @@
 
 namespace squall::init {
 
-// The proxy with no fault and no file: a port for each lead, and a forward proxy that opens every
-// host. It adds each call to the observation.
+// The proxy with no fault and no file: a port for each watched URL, and a forward proxy that opens
+// every host. It adds each call to the observation.
 class ObservingProxy final : tasks::CallPolicy {
  public:
   // Throws as capture::Interception does.
@@ -21,7 +21,9 @@ class ObservingProxy final : tasks::CallPolicy {
 
   plan::Pairs environment() const;
   capture::Ports& ports() { return ports_; }
-  const relay::Route& route(std::size_t lead) { return ports_.route(std::to_string(lead)); }
+  const relay::Route& route(std::size_t watched_url) {
+    return ports_.route(std::to_string(watched_url));
+  }
 
   // Adds the results of finished calls to the observation.
   void update();
@@ -33,7 +35,7 @@ class ObservingProxy final : tasks::CallPolicy {
   Duration last_call() const { return last_call_; }
   // Set once the agent waits for messages as a worker does.
   const std::optional<protocols::QueueCommand>& receive() const { return receive_; }
-  std::size_t receive_lead() const { return receive_lead_; }
+  std::size_t receive_url_index() const { return receive_url_index_; }
   // The worker's messages that are not the task.
   tasks::ForeignWork& foreign_work() { return tracker_->foreign_work(); }
   const history::Log& clock() const { return log_; }
@@ -49,7 +51,7 @@ class ObservingProxy final : tasks::CallPolicy {
   void configure(relay::Route& route);
   capture::ForwardProxy& forward_proxy() { return ports_.interception()->forward_proxy; }
   void open_host(const Url& origin);
-  void note_receive(std::size_t lead, const protocols::Request& request);
+  void note_receive(std::size_t watched_url, const protocols::Request& request);
 
   std::optional<std::size_t> interest(const plan::Dependency& dependency,
                                       const protocols::Head& request) override;
@@ -74,7 +76,7 @@ class ObservingProxy final : tasks::CallPolicy {
   std::set<std::string> routine_;
   Duration last_call_ = monotonic_now();
   std::optional<protocols::QueueCommand> receive_;
-  std::size_t receive_lead_ = 0;
+  std::size_t receive_url_index_ = 0;
   std::map<std::string, std::int64_t> polls_;  // by queue
   std::string payload_;
   bool task_begun_ = false;
@@ -82,7 +84,7 @@ class ObservingProxy final : tasks::CallPolicy {
 
   // The relay reports replies only to a tracker, so every call is given to one task that never
   // ends.
-  plan::Experiment unharmed_;
+  plan::Experiment no_faults_;
   history::Log log_{monotonic_now};
   tasks::AgentProfile profile_;
   std::shared_ptr<tasks::Tracker> tracker_;

@@ -17,7 +17,7 @@ struct InitOptions {
   Duration timeout = 60s;
   Choices choices;
   Settings settings;
-  std::string way_back = ".";  // from the file's folder to the one where the agent runs
+  std::string agent_folder = ".";  // from the file's folder to the one where the agent runs
 
   // One argument with a space in it is a line for the shell, as in the file.
   bool is_shell_line() const {

@@ -51,12 +51,13 @@ bool PlanWriter::is_plain(const Url& url) const {
          (redactor_.template_of(url.path) == url.path || database.found_in(url.path));
 }
 
-std::string PlanWriter::upstream(const WatchedUrl& lead) {
-  const auto& name = lead.names.front();
+std::string PlanWriter::upstream(const WatchedUrl& watched_url) {
+  const auto& name = watched_url.names.front();
   // What is in `.env` is there to be kept out of version control.
-  const bool shown = lead.assumed || (is_plain(lead.url) && !settings_.only_in_file(name) &&
-                                      !may_be_secret(name) && !contains_nocase(name, "hook"));
-  return shown ? fmt::format("${{{}:-{}}}", name, lead.url.text()) : reference(name);
+  const bool shown =
+      watched_url.assumed || (is_plain(watched_url.url) && !settings_.only_in_file(name) &&
+                              !may_be_secret(name) && !contains_nocase(name, "hook"));
+  return shown ? fmt::format("${{{}:-{}}}", name, watched_url.url.text()) : reference(name);
 }
 
 PlanWriter::Referred PlanWriter::with_references(const std::string& value) {
@@ -75,8 +76,8 @@ PlanWriter::Referred PlanWriter::with_references(const std::string& value) {
   return text;
 }
 
-std::string PlanWriter::owe(const std::string& name, const std::string& value) {
-  owed_.emplace_back(name, value);
+std::string PlanWriter::move_to_variable(const std::string& name, const std::string& value) {
+  unset_variables_.emplace_back(name, value);
   return "${" + name + "}";
 }
 
@@ -88,7 +89,7 @@ std::string PlanWriter::text(const std::string& value, const std::string& name,
   const bool secret =
       redactor_.redact(rest) != rest ||
       std::ranges::any_of(named, [&](const auto& one) { return contains(rest, one); });
-  return secret ? owe(name, value) : written;
+  return secret ? move_to_variable(name, value) : written;
 }
 
 std::string PlanWriter::payload(const std::string& value, const std::string& name) {
@@ -100,7 +101,7 @@ std::string PlanWriter::payload(const std::string& value, const std::string& nam
   const auto without_ids = id.replace(rest, "");
   const bool secret =
       redactor_.without_known(rest) != rest || redactor_.redact(without_ids) != without_ids;
-  return secret ? owe(name, value) : written;
+  return secret ? move_to_variable(name, value) : written;
 }
 
 }  // namespace squall::init

@@ -20,7 +20,7 @@ class PlanWriter {
       : settings_(settings), redactor_(redactor) {}
 
   std::string reference(const std::string& variable);
-  std::string upstream(const WatchedUrl& lead);
+  std::string upstream(const WatchedUrl& watched_url);
   // A secret that no variable holds takes the whole text with it, into a variable called `name`.
   // `before` is the argument before this one, which may be the flag that names it.
   std::string text(const std::string& value, const std::string& name, std::string_view before = {});
@@ -28,7 +28,7 @@ class PlanWriter {
 
   bool needs_file() const { return needs_file_; }
   // The variables that the user must still set, and their values.
-  const plan::Pairs& owed() const { return owed_; }
+  const plan::Pairs& unset_variables() const { return unset_variables_; }
 
  private:
   struct Referred {
@@ -38,11 +38,11 @@ class PlanWriter {
 
   bool is_plain(const Url& url) const;
   Referred with_references(const std::string& value);
-  std::string owe(const std::string& name, const std::string& value);
+  std::string move_to_variable(const std::string& name, const std::string& value);
 
   const Settings& settings_;
   const Redactor& redactor_;
-  plan::Pairs owed_;
+  plan::Pairs unset_variables_;
   bool needs_file_ = false;
 };
 

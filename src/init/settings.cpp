@@ -41,12 +41,12 @@ bool is_link(const std::string& name, const std::string& value,
          document.found_in(value);
 }
 
-void add_lead(std::vector<WatchedUrl>& leads, WatchedUrl lead) {
-  const auto same = std::ranges::find(leads, lead.url.text(),
+void add_url(std::vector<WatchedUrl>& urls, WatchedUrl watched_url) {
+  const auto same = std::ranges::find(urls, watched_url.url.text(),
                                       [](const WatchedUrl& other) { return other.url.text(); });
-  if (same == leads.end()) return leads.push_back(std::move(lead));
-  same->names.push_back(lead.names.front());
-  if (same->protocol == &protocols::http_protocol) same->protocol = lead.protocol;
+  if (same == urls.end()) return urls.push_back(std::move(watched_url));
+  same->names.push_back(watched_url.names.front());
+  if (same->protocol == &protocols::http_protocol) same->protocol = watched_url.protocol;
 }
 
 }  // namespace
@@ -70,13 +70,13 @@ bool Settings::only_in_file(const std::string& name) const {
          std::ranges::count(file, name, name_of) > 0;
 }
 
-FoundUrls find_leads(const Settings& settings, const Choices& choices) {
+FoundUrls find_urls(const Settings& settings, const Choices& choices) {
   const auto kept = [&](std::string_view name, const Url& url) {
     return std::ranges::any_of(choices.keep, [&](const std::string& entry) {
       return entry == name || entry == url.address.host || entry == url.address.text();
     });
   };
-  FoundUrls leads;
+  FoundUrls urls;
   auto unrouted = choices.route;
   for (const auto& [name, value] : settings.all()) {
     const auto url = protocols::parse_any_url(trim(value));
@@ -87,10 +87,10 @@ FoundUrls find_leads(const Settings& settings, const Choices& choices) {
     if (!forced && is_tooling(name)) continue;
     const bool likely =
         protocol != nullptr && (!protocol->over_http || !is_link(name, value, *protocol));
-    if (forced || (likely && !kept(name, *url) && leads.followed.size() < limits::survey_hosts))
-      add_lead(leads.followed, {{name}, *url, protocol});
+    if (forced || (likely && !kept(name, *url) && urls.watched.size() < limits::init_hosts))
+      add_url(urls.watched, {{name}, *url, protocol});
     else
-      leads.spared.push_back({name, *url});
+      urls.untouched.push_back({name, *url});
   }
   if (!unrouted.empty())
     throw UsageError("--route: the variable {} holds no URL that squall can stand in front of",
@@ -108,9 +108,9 @@ FoundUrls find_leads(const Settings& settings, const Choices& choices) {
       if (!any_set(provider.key_variables) || any_set(provider.url_variables)) continue;
       const std::string name(split(provider.url_variables, ' ').front());
       const auto url = *parse_url(provider.default_url);
-      if (!kept(name, url)) add_lead(leads.followed, {{name}, url, protocol, true});
+      if (!kept(name, url)) add_url(urls.watched, {{name}, url, protocol, true});
     }
-  return leads;
+  return urls;
 }
 
 }  // namespace squall::init

@@ -41,11 +41,11 @@ struct Choices {
 };
 
 struct FoundUrls {
-  std::vector<WatchedUrl> followed;
-  std::vector<UntouchedUrl> spared;
+  std::vector<WatchedUrl> watched;
+  std::vector<UntouchedUrl> untouched;
 };
 
 // Throws UsageError for a variable to route that holds no URL which squall can serve.
-FoundUrls find_leads(const Settings& settings, const Choices& choices);
+FoundUrls find_urls(const Settings& settings, const Choices& choices);
 
 }  // namespace squall::init

@@ -16,9 +16,9 @@ namespace {
 using Sentences = std::vector<std::string>;
 
 std::string listed(std::vector<std::string> items) {
-  if (const auto count = items.size(); count > limits::survey_listed) {
-    items.resize(limits::survey_listed);
-    items.push_back(fmt::format("and {} more", count - limits::survey_listed));
+  if (const auto count = items.size(); count > limits::init_listed) {
+    items.resize(limits::init_listed);
+    items.push_back(fmt::format("and {} more", count - limits::init_listed));
   }
   return join(items, ", ");
 }
@@ -39,13 +39,13 @@ void about_variables(const Observation& observation, const InferredPlan& inferre
     if (!names.empty()) all.push_back(fmt::format("{}: {}", listed(names), what));
   };
   std::vector<std::string> unused;
-  for (std::size_t i = 0; i < observation.leads.followed.size(); ++i)
-    if (std::ranges::count(inferred.dependencies, i, &Found::lead) == 0)
-      std::ranges::copy(observation.leads.followed[i].names, std::back_inserter(unused));
+  for (std::size_t i = 0; i < observation.urls.watched.size(); ++i)
+    if (std::ranges::count(inferred.dependencies, i, &InferredDependency::watched_url) == 0)
+      std::ranges::copy(observation.urls.watched[i].names, std::back_inserter(unused));
   note(unused, "no call came this way.");
   std::vector<std::string> foreign;
   std::vector<std::string> links;
-  for (const auto& [name, url] : observation.leads.spared) {
+  for (const auto& [name, url] : observation.urls.untouched) {
     const bool served = protocols::protocol_of_scheme(url.scheme) != nullptr;
     (served ? links : foreign).push_back(name);
   }
@@ -64,11 +64,11 @@ Sentences blind_spots(const Observation& observation, const InferredPlan& inferr
         "The agent connected to {} without squall. If that is an API or a queue, have the agent "
         "take its URL from a variable that `.env` does not override.",
         listed(observation.bypassed)));
-  if (!observation.mute_hosts.empty())
+  if (!observation.silent_hosts.empty())
     all.push_back(fmt::format(
         "The agent asked for {}, and no call followed. If its client does not trust squall's "
         "certificate, add --keep HOST.",
-        listed(observation.mute_hosts)));
+        listed(observation.silent_hosts)));
   std::vector<std::string> doubtful;
   for (const auto* writes : {&inferred.reads, &inferred.notes})
     for (const auto& write : *writes) doubtful.push_back(write.pattern);
@@ -79,8 +79,8 @@ Sentences blind_spots(const Observation& observation, const InferredPlan& inferr
   return all;
 }
 
-std::string obstacle_in(const Observation& observation, const InferredPlan& inferred) {
-  if (!observation.obstacle.empty()) return observation.obstacle;
+std::string problem_in(const Observation& observation, const InferredPlan& inferred) {
+  if (!observation.problem.empty()) return observation.problem;
   if (inferred.dependencies.empty() ||
       (observation.had_task && std::ranges::none_of(observation.calls, &ObservedCall::in_task)))
     return fmt::format(
@@ -112,9 +112,9 @@ std::string shape_of(const Observation& observation) {
 }  // namespace
 
 std::string refusal(const Observation& observation, const InferredPlan& inferred) {
-  const auto obstacle = obstacle_in(observation, inferred);
-  if (obstacle.empty()) return "";
-  auto text = obstacle + ".\n";
+  const auto problem = problem_in(observation, inferred);
+  if (problem.empty()) return "";
+  auto text = problem + ".\n";
   if (!observation.said.empty()) text += "It said:\n  | " + join(observation.said, "\n  | ") + "\n";
   std::vector<std::string> called;
   for (const auto& found : inferred.dependencies)
@@ -124,17 +124,17 @@ std::string refusal(const Observation& observation, const InferredPlan& inferred
          "No file was written. Plain `squall init` writes one to fill in by hand.";
 }
 
-std::string account_of(const InitOptions& order, const Observation& observation,
+std::string account_of(const InitOptions& options, const Observation& observation,
                        const InferredPlan& inferred, const Draft& draft) {
   auto text =
       fmt::format("The agent is {}.{}\n", shape_of(observation),
                   observation.had_task ? " Its task took " + show(observation.took) + "." : "");
   for (const auto& found : inferred.dependencies)
-    text +=
-        fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
-                    counted(static_cast<std::size_t>(found.calls), "call"),
-                    found.by_variable ? join(observation.leads.followed[*found.lead].names, ", ")
-                                      : without_secrets(found.upstream.origin()) + ", intercepted");
+    text += fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
+                        counted(static_cast<std::size_t>(found.calls), "call"),
+                        found.by_variable
+                            ? join(observation.urls.watched[*found.watched_url].names, ", ")
+                            : without_secrets(found.upstream.origin()) + ", intercepted");
   std::vector<std::string> writes;
   writes.reserve(inferred.effects.size());
   for (const auto& effect : inferred.effects) writes.push_back(effect.pattern);
@@ -145,8 +145,8 @@ std::string account_of(const InitOptions& order, const Observation& observation,
     all.push_back(fmt::format(
         "A task, and so its calls, effects and time. Fill those in, or remove the file and run "
         "this again with --payload TEXT{}.",
-        observation.service && order.url.empty() ? " --url PATH" : ""));
-  else if (!order.payload)
+        observation.service && options.url.empty() ? " --url PATH" : ""));
+  else if (!options.payload)
     all.emplace_back("A payload to corrupt. If the agent reads one, give it with --payload TEXT.");
   if (inferred.needs_success && inferred.success_call.empty() && inferred.success_words.empty())
     all.emplace_back("How the agent says that a task is done. `squall run` needs `task.success`.");
@@ -155,7 +155,7 @@ std::string account_of(const InitOptions& order, const Observation& observation,
         "How the agent says that a task is done. `task.success` is a guess; check it.");
   if (inferred.needs_success)
     all.emplace_back("How the agent says that it failed. `task.failure` is a guess; correct it.");
-  for (const auto& [name, value] : draft.owed)
+  for (const auto& [name, value] : draft.unset_variables)
     all.push_back(
         fmt::format("${{{}}} stands for text that seems to hold a secret. Export it.", name));
   std::ranges::copy(blind_spots(observation, inferred), std::back_inserter(all));

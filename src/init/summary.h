@@ -12,7 +12,7 @@ namespace squall::init {
 std::string refusal(const Observation& observation, const InferredPlan& inferred);
 
 // A summary of what squall saw, followed by what it could not see.
-std::string account_of(const InitOptions& order, const Observation& observation,
+std::string account_of(const InitOptions& options, const Observation& observation,
                        const InferredPlan& inferred, const Draft& draft);
 
 }  // namespace squall::init

@@ -41,15 +41,15 @@ std::optional<Url> given_url(const std::string& text) {
 
 class AgentWatch {
  public:
-  AgentWatch(const InitOptions& order, Redactor& redactor,
+  AgentWatch(const InitOptions& options, Redactor& redactor,
              const std::function<void(const std::string&)>& progress)
-      : order_(order),
+      : options_(options),
         redactor_(redactor),
         progress_(progress),
-        url_(given_url(order.url)),
-        seen_{.leads = find_leads(order.settings, order.choices),
+        url_(given_url(options.url)),
+        seen_{.urls = find_urls(options.settings, options.choices),
               .task_id = tasks::CanaryIds().next()},
-        observer_(waiter_.loop(), seen_, order.settings, order.choices.keep, redactor) {}
+        observer_(waiter_.loop(), seen_, options.settings, options.choices.keep, redactor) {}
 
   Observation run() {
     if (url_ && url_->address.port != 0 && runner::accepts(url_->address))
@@ -59,7 +59,7 @@ class AgentWatch {
     start();
     try {
       if (!wait([&] { return agent_->status() || awaits_task(); }))
-        outstayed();
+        timed_out();
       else if (agent_->status())
         exited();
       else
@@ -74,12 +74,12 @@ class AgentWatch {
 
  private:
   std::string payload() const {
-    return replace_all(order_.payload.value_or(""), plan::task_placeholder, seen_.task_id);
+    return replace_all(options_.payload.value_or(""), plan::task_placeholder, seen_.task_id);
   }
 
   void start() {
-    plan::Command command{order_.command};
-    if (order_.is_shell_line()) command.arguments = {"/bin/sh", "-c", order_.command.front()};
+    plan::Command command{options_.command};
+    if (options_.is_shell_line()) command.arguments = {"/bin/sh", "-c", options_.command.front()};
     auto spec = runner::spec_for(plan_, command, observer_.environment(), seen_.task_id);
     spec.input = payload();
     spec.separate_errors = true;
@@ -97,16 +97,16 @@ class AgentWatch {
     // What it does while it finishes other people's messages is no part of the task.
     const auto calls = std::ssize(seen_.calls);
     runner::SharedQueue queue(waiter_, observer_.clock(), observer_.foreign_work(),
-                              {&observer_.route(observer_.receive_lead())});
+                              {&observer_.route(observer_.receive_url_index())});
     const auto is_running = [&] {
       if (agent_->status()) observer_.foreign_work().worker_ended(agent_->status()->ok());
       return !agent_->status();
     };
     queue.stop({is_running, [&](const auto& route) { observer_.ports().review(route); },
                 [&] { agent_.reset(); }},
-               std::max<Duration>(order_.timeout, limits::early_ack_quiet));
+               std::max<Duration>(options_.timeout, limits::early_ack_quiet));
     for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
-    if (queue.failure()) seen_.obstacle = redactor_.redact(*queue.failure());
+    if (queue.failure()) seen_.problem = redactor_.redact(*queue.failure());
   }
 
   bool wait(const std::function<bool()>& condition) {
@@ -119,7 +119,7 @@ class AgentWatch {
           }
           return condition();
         },
-        order_.timeout);
+        options_.timeout);
   }
 
   std::optional<Address> port() const {
@@ -142,10 +142,10 @@ class AgentWatch {
            has_entry();
   }
 
-  void outstayed() {
-    seen_.obstacle = fmt::format(
+  void timed_out() {
+    seen_.problem = fmt::format(
         "the agent was still running after {}, and {}. If it needs longer, raise --timeout",
-        show(order_.timeout),
+        show(options_.timeout),
         observer_.receive() ? "busy with the messages in its queue"
         : url_              ? "not listening as --url says"
         : sockets_.listening().empty()
@@ -159,12 +159,12 @@ class AgentWatch {
     if (!status.not_started.empty())
       throw UsageError("the agent " + redactor_.redact(status.text()));
     if (!status.ok())
-      seen_.obstacle = fmt::format(
+      seen_.problem = fmt::format(
           "the agent fails with no fault: it {}{}", status.text(),
-          order_.payload ? ""
-                         : ". If it reads a task from standard input, give one with --payload");
-    else if (url_ || !order_.enqueue.empty())
-      seen_.obstacle = "the agent exited before it could be given a task";
+          options_.payload ? ""
+                           : ". If it reads a task from standard input, give one with --payload");
+    else if (url_ || !options_.enqueue.empty())
+      seen_.problem = "the agent exited before it could be given a task";
     // Calls that the agent sent just before it exited may still be arriving.
     waiter_.until([&] { return observer_.update(), observer_.silence() >= sampling; },
                   idle_at_start);
@@ -173,14 +173,15 @@ class AgentWatch {
   // Returns where a task must be sent.
   std::shared_ptr<const net::Destination> find_entry(plan::Task& task) {
     if (const auto& receive = observer_.receive(); receive && !url_) {
-      const auto& route = observer_.route(observer_.receive_lead());
+      const auto& route = observer_.route(observer_.receive_url_index());
       const bool acks = receive->acks || !receive->group.empty() || !receive->moves_to.empty() ||
                         (receive->library != nullptr && receive->library->emulates_acks);
-      seen_.work_queue = {observer_.receive_lead(), receive->queues.front(), receive->stream, acks};
+      seen_.work_queue = {observer_.receive_url_index(), receive->queues.front(), receive->stream,
+                          acks};
       plan_.dependencies = {route.dependency};
       task.queue = {route.dependency.name, seen_.work_queue->name,
                     receive->stream ? plan::Queue::Type::stream : plan::Queue::Type::list};
-      if (!order_.enqueue.empty()) task.queue->enqueue = {{"/bin/sh", "-c", order_.enqueue}};
+      if (!options_.enqueue.empty()) task.queue->enqueue = {{"/bin/sh", "-c", options_.enqueue}};
       return route.destination;
     }
     seen_.service = url_.value_or(Url{.scheme = "http", .path = "/"});
@@ -190,10 +191,10 @@ class AgentWatch {
   }
 
   void give_task() {
-    plan::Experiment experiment{.task = {.payload = order_.payload.value_or("")}};
+    plan::Experiment experiment{.task = {.payload = options_.payload.value_or("")}};
     const auto destination = find_entry(experiment.task);
-    observer_.begin_task(seen_.work_queue && !order_.enqueue.empty(), payload());
-    seen_.had_task = order_.payload.has_value();
+    observer_.begin_task(seen_.work_queue && !options_.enqueue.empty(), payload());
+    seen_.had_task = options_.payload.has_value();
     if (!seen_.had_task) return;
     progress_(seen_.work_queue ? fmt::format("it waits on the queue {}; giving it the task",
                                              redactor_.evidence(seen_.work_queue->name))
@@ -223,7 +224,7 @@ class AgentWatch {
     clean_up();
   }
 
-  void read_news(history::Log& log) {
+  void read_events(history::Log& log) {
     for (const auto& event : log.take()) {
       if (const auto* answer = std::get_if<history::Answer>(&event.body)) {
         seen_.reply_status = answer->status.value_or(0);
@@ -231,9 +232,9 @@ class AgentWatch {
         reply_ = answer->excerpt;
       } else if (const auto* gap = std::get_if<history::Gap>(&event.body);
                  gap != nullptr && seen_.reply_status != 202) {
-        seen_.obstacle = gap->reason;
+        seen_.problem = gap->reason;
         if (gap->kind == history::Gap::Kind::needs_enqueue)
-          seen_.obstacle += ". Add --enqueue COMMAND, which gets the payload on standard input";
+          seen_.problem += ". Add --enqueue COMMAND, which gets the payload on standard input";
       }
     }
   }
@@ -247,24 +248,23 @@ class AgentWatch {
 
   void await_end(history::Log& log) {
     const bool ended = wait([&] {
-      read_news(log);
-      if (agent_->status() || !seen_.obstacle.empty()) return true;
+      read_events(log);
+      if (agent_->status() || !seen_.problem.empty()) return true;
       if (seen_.service && !reply_) return false;
       if (seen_.service && seen_.reply_status != 202) return observer_.silence() >= 4 * sampling;
       return std::min(observer_.silence(), monotonic_now() - began_) >= silence_that_ends();
     });
     seen_.took = std::max(seen_.took, observer_.last_call() - began_);
-    if (!seen_.obstacle.empty()) return;
+    if (!seen_.problem.empty()) return;
     const auto status = seen_.reply_status;
     if (agent_->status())
-      seen_.obstacle =
-          "the agent fails with no fault: given a task, it " + agent_->status()->text();
+      seen_.problem = "the agent fails with no fault: given a task, it " + agent_->status()->text();
     else if (!ended)
-      seen_.obstacle =
+      seen_.problem =
           fmt::format("the task had not ended after {}. If it needs longer, raise --timeout",
-                      show(order_.timeout));
+                      show(options_.timeout));
     else if (seen_.service && status / 100 != 2)
-      seen_.obstacle = fmt::format(
+      seen_.problem = fmt::format(
           "the agent fails with no fault: it gave {} to a POST at {}{}",
           status == 0 ? "no reply" : std::to_string(status), seen_.service->origin(),
           status == 404 || status == 405 ? ". Name the path that takes a task with --url" : "");
@@ -277,22 +277,23 @@ class AgentWatch {
       if (!observer_.ports().is_own(peer)) seen_.bypassed.push_back(peer);
     // A service that calls itself is not its own dependency.
     std::erase_if(seen_.calls, [&](const ObservedCall& call) {
-      return !call.lead && seen_.service && call.url.address.port == seen_.service->address.port;
+      return !call.watched_url && seen_.service &&
+             call.url.address.port == seen_.service->address.port;
     });
     const bool answered = reply_ && seen_.reply_status != 202;
-    const bool all_output = !seen_.obstacle.empty() || seen_.work_queue || seen_.service;
+    const bool all_output = !seen_.problem.empty() || seen_.work_queue || seen_.service;
     for (const auto& line : output_.lines())
       if (line.number > task_from_line_ && (all_output || line.stream == infer::OutputStream::out))
         seen_.said.push_back(redactor_.evidence(line.text));
-    if (answered && seen_.obstacle.empty()) seen_.said.clear();
+    if (answered && seen_.problem.empty()) seen_.said.clear();
     if (answered && !reply_->empty()) seen_.said.push_back(*reply_);
-    if (const auto crash = infer::crash_report(output_, 1); crash && !seen_.obstacle.empty())
+    if (const auto crash = infer::crash_report(output_, 1); crash && !seen_.problem.empty())
       seen_.said = {redactor_.evidence(crash->headline)};
     if (seen_.said.size() > shown_lines)
       seen_.said.erase(seen_.said.begin(), seen_.said.end() - shown_lines);
   }
 
-  const InitOptions& order_;
+  const InitOptions& options_;
   Redactor& redactor_;
   const std::function<void(const std::string&)>& progress_;
   std::optional<Url> url_;
@@ -313,9 +314,9 @@ class AgentWatch {
 
 }  // namespace
 
-Observation watch(const InitOptions& order, Redactor& redactor,
+Observation watch(const InitOptions& options, Redactor& redactor,
                   const std::function<void(const std::string&)>& progress) {
-  return AgentWatch(order, redactor, progress).run();
+  return AgentWatch(options, redactor, progress).run();
 }
 
 }  // namespace squall::init

@@ -11,7 +11,7 @@ namespace squall::init {
 
 // Runs the agent once in the current folder, with no fault, and gives it at most one task. The
 // redactor learns the credentials that pass. Throws UsageError, RunError and Interrupted.
-Observation watch(const InitOptions& order, Redactor& redactor,
+Observation watch(const InitOptions& options, Redactor& redactor,
                   const std::function<void(const std::string&)>& progress);
 
 }  // namespace squall::init

@@ -80,7 +80,7 @@ Address address_in(const std::string& text) {
 std::string tcp_table() { return proc_text("/proc/net/tcp") + proc_text("/proc/net/tcp6"); }
 
 void add_once(std::vector<Address>& addresses, const Address& address) {
-  if (addresses.size() < 2 * limits::survey_hosts && std::ranges::count(addresses, address) == 0)
+  if (addresses.size() < 2 * limits::init_hosts && std::ranges::count(addresses, address) == 0)
     addresses.push_back(address);
 }
 

@@ -17,17 +17,17 @@ using testing::HasSubstr;
 using testing::Not;
 
 // A run told call by call, and the file that comes of it.
-struct Outing {
-  Outing(std::initializer_list<plan::Pairs::value_type> environment = {}) {
-    order.settings.environment = environment;
-    seen.leads = find_leads(order.settings, {});
-    know_secrets(order.settings, order.command, redactor);
+struct ObservedRun {
+  ObservedRun(std::initializer_list<plan::Pairs::value_type> environment = {}) {
+    options.settings.environment = environment;
+    seen.urls = find_urls(options.settings, {});
+    know_secrets(options.settings, options.command, redactor);
   }
 
   ObservedCall& post(const std::string& url, const Protocol* protocol = Protocol::named("http"),
-                     std::optional<std::size_t> lead = {}) {
+                     std::optional<std::size_t> watched_url = {}) {
     const auto parsed = *parse_url(url);
-    return seen.calls.emplace_back(ObservedCall{.lead = lead,
+    return seen.calls.emplace_back(ObservedCall{.watched_url = watched_url,
                                                 .url = parsed,
                                                 .protocol = protocol,
                                                 .verb = "POST",
@@ -37,21 +37,21 @@ struct Outing {
                                                 .result = ObservedCall::Result::done});
   }
 
-  Draft draft() const { return draft_of(order, seen, infer_plan(seen, redactor), redactor); }
+  Draft draft() const { return draft_of(options, seen, infer_plan(seen, redactor), redactor); }
   std::string refused() const { return refusal(seen, infer_plan(seen, redactor)); }
   plan::Plan loaded() const {
     const auto made = draft();
     return loader::parse(made.text, "squall.yaml", loader::Use::run,
-                         plan::with_fallback(order.settings.lookup(), made.owed));
+                         plan::with_fallback(options.settings.lookup(), made.unset_variables));
   }
 
-  InitOptions order{.command = {"agent"}};
+  InitOptions options{.command = {"agent"}};
   Observation seen{.task_id = "sq-3fa9c2d1-00001"};
   Redactor redactor;
 };
 
 TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
-  Outing run;
+  ObservedRun run;
   run.post("https://api.acme.test/llm/v1/chat/completions", Protocol::named("openai"));
   run.post("https://api.acme.test/token", Protocol::named("oauth"));
   run.post("https://api.acme.test/search");
@@ -72,7 +72,7 @@ TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
 }
 
 TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
-  Outing run{{"OPENAI_API_KEY", "k"}};
+  ObservedRun run{{"OPENAI_API_KEY", "k"}};
   for (int i = 0; i < 6; ++i)
     run.post("https://a.test/v1/chat/completions", Protocol::named("openai"), 0);
   run.seen.took = 20s;
@@ -81,12 +81,12 @@ TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
 }
 
 TEST(Draft, NamesAreFreeAndNotReserved) {
-  Outing run{{"AGENT_URL", "http://a.test"},
-             {"CRM_API_URL", "http://b.test"},
-             {"CRM_URL", "http://c.test"},
-             {"NULL_URL", "http://d.test"}};
-  for (std::size_t lead = 0; lead < 4; ++lead)
-    run.post("http://a.test/x", Protocol::named("http"), lead);
+  ObservedRun run{{"AGENT_URL", "http://a.test"},
+                  {"CRM_API_URL", "http://b.test"},
+                  {"CRM_URL", "http://c.test"},
+                  {"NULL_URL", "http://d.test"}};
+  for (std::size_t watched_url = 0; watched_url < 4; ++watched_url)
+    run.post("http://a.test/x", Protocol::named("http"), watched_url);
   for (const auto* name : {"agent-api", "crm", "crm-2", "null"})
     EXPECT_NE(run.loaded().dependency(name), nullptr) << name;
 }
@@ -94,7 +94,7 @@ TEST(Draft, NamesAreFreeAndNotReserved) {
 TEST(Draft, KeepsAUrlThatMayHoldASecretInItsVariable) {
   for (const auto* url : {"https://ann:pw@a.test", "https://t0ken@a.test", "https://a.test/?k=v",
                           "https://a.test/services/T01/B02/xKqPzRtUvWyZ"}) {
-    Outing run{{"CRM_URL", url}};
+    ObservedRun run{{"CRM_URL", url}};
     run.post(url, Protocol::named("http"), 0);
     EXPECT_THAT(run.draft().text, HasSubstr("upstream: \"${CRM_URL}\"\n"));
     EXPECT_THAT(run.draft().text, Not(HasSubstr("xKqPz")));
@@ -102,36 +102,36 @@ TEST(Draft, KeepsAUrlThatMayHoldASecretInItsVariable) {
 }
 
 TEST(Draft, KeepsSecretsOutOfTheCommandAndThePayload) {
-  Outing run{{"CRM_TOKEN", "hunter2hunter2"}};
+  ObservedRun run{{"CRM_TOKEN", "hunter2hunter2"}};
   run.post("http://a.test/x");
-  run.order.command = {"agent",      "--a=hunter2hunter2",      "--api-key",
-                       "opensesame", "redis://:letmein@a.test", "--max-tokens",
-                       "900"};
-  run.order.payload = R"({"password": "swordfish"})";
+  run.options.command = {"agent",      "--a=hunter2hunter2",      "--api-key",
+                         "opensesame", "redis://:letmein@a.test", "--max-tokens",
+                         "900"};
+  run.options.payload = R"({"password": "swordfish"})";
   const auto draft = run.draft();
   for (const auto* secret : {"hunter2", "opensesame", "letmein", "swordfish"})
     EXPECT_THAT(draft.text, Not(HasSubstr(secret)));
   EXPECT_THAT(draft.text, HasSubstr("--a=${CRM_TOKEN}"));
-  EXPECT_EQ(draft.owed.size(), 3U);
-  EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
-  EXPECT_EQ(run.loaded().task.payload, run.order.payload);
+  EXPECT_EQ(draft.unset_variables.size(), 3U);
+  EXPECT_EQ(run.loaded().agent->command.arguments, run.options.command);
+  EXPECT_EQ(run.loaded().task.payload, run.options.payload);
 }
 
 TEST(Draft, KeepsWhatLooksGeneratedOutWhateverItsName) {
-  Outing run{{"TENANT", "Zk3vQ9xW2mLp7RtY"}, {"MODEL", "gpt-4o-2024-08-06"}};
+  ObservedRun run{{"TENANT", "Zk3vQ9xW2mLp7RtY"}, {"MODEL", "gpt-4o-2024-08-06"}};
   run.post("http://a.test/x");
-  run.order.command = {"agent", "Zk3vQ9xW2mLp7RtY", "-t", "h7Tq2ZxK9wVb", "gpt-4o-2024-08-06"};
-  run.order.payload = R"({"link": "Qw8zXk2Vb7JhT4nM9c"})";
+  run.options.command = {"agent", "Zk3vQ9xW2mLp7RtY", "-t", "h7Tq2ZxK9wVb", "gpt-4o-2024-08-06"};
+  run.options.payload = R"({"link": "Qw8zXk2Vb7JhT4nM9c"})";
   const auto draft = run.draft();
   for (const auto* secret : {"Zk3v", "h7Tq", "Qw8z"})
     EXPECT_THAT(draft.text, Not(HasSubstr(secret)));
   EXPECT_THAT(draft.text, testing::AllOf(HasSubstr("${TENANT}"), HasSubstr("gpt-4o-2024-08-06")));
-  EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+  EXPECT_EQ(run.loaded().agent->command.arguments, run.options.command);
 
-  run.order.command = {"agent"};
-  run.order.payload =
+  run.options.command = {"agent"};
+  run.options.payload =
       R"({"order_id": "Qw8zXk2Vb7JhT4nM9c", "of": "3f2b8c1e-9d4a-4e7b-a1c6-5d8e2f7b9c04"})";
-  EXPECT_TRUE(run.draft().owed.empty());
+  EXPECT_TRUE(run.draft().unset_variables.empty());
 }
 
 TEST(Draft, TheUsersTextReadsBackAsItWas) {
@@ -139,18 +139,18 @@ TEST(Draft, TheUsersTextReadsBackAsItWas) {
        {"null", "a: b # c", "${HOME} $${x} $", "it's \"so\"", "{\n  \"a\": 1\n\n}\n", " x\n",
         "x\n\n", "a\r\nb\r\n", "\tx\n", "\x1b[0m\x7f", "caf\xc3\xa9 \xe2\x80\xa8 \xc2\x85", "*a",
         "[x], y", "a\\n", "- x\n---\n", "...", "\xef\xbb\xbf{}"}) {
-    Outing run;
+    ObservedRun run;
     run.post("http://a.test/x");
-    run.order.command = {"agent", text, ""};
-    run.order.payload = text;
+    run.options.command = {"agent", text, ""};
+    run.options.payload = text;
     EXPECT_EQ(run.loaded().task.payload, text);
-    EXPECT_EQ(run.loaded().agent->command.arguments, run.order.command);
+    EXPECT_EQ(run.loaded().agent->command.arguments, run.options.command);
   }
 }
 
 TEST(Draft, ANoteOfTheTasksStatusIsNoEffect) {
-  Outing run{{"REDIS_URL", "redis://a.test"}};
-  run.order.payload = "{}";
+  ObservedRun run{{"REDIS_URL", "redis://a.test"}};
+  run.options.payload = "{}";
   for (const auto* key : {"job:17", "ticket:17", "ticket:17", "job:17:result", "summary:17"})
     run.seen.calls.push_back({0,
                               {},
@@ -170,10 +170,11 @@ TEST(Draft, ANoteOfTheTasksStatusIsNoEffect) {
 }
 
 TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
-  Outing run{{"REDIS_URL", "redis://a.test"}};
-  run.order.payload = "{}";
+  ObservedRun run{{"REDIS_URL", "redis://a.test"}};
+  run.options.payload = "{}";
   run.seen.work_queue = {0, "tasks"};
-  run.seen.calls.push_back({.lead = 0, .protocol = Protocol::named("redis"), .verb = "BLPOP"});
+  run.seen.calls.push_back(
+      {.watched_url = 0, .protocol = Protocol::named("redis"), .verb = "BLPOP"});
   run.post("http://b.test/x");
   run.seen.said = {"12:00:01 sq-3fa9c2d1-00001 was booked (0.2)", "waiting for work"};
   EXPECT_EQ(run.loaded().task.success.output->pattern(), R"(\d\S*\s+was booked)");
@@ -197,8 +198,8 @@ TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
 }
 
 TEST(Draft, StakesNoPassOnWritesThatItGuessedAway) {
-  Outing run;
-  run.order.payload = "{}";
+  ObservedRun run;
+  run.options.payload = "{}";
   run.post("http://a.test/search");
   run.post("http://a.test/logs");
   for (int i = 0; i < 2; ++i) run.post("http://a.test/jobs/17").verb = "PUT";
@@ -210,7 +211,7 @@ TEST(Draft, StakesNoPassOnWritesThatItGuessedAway) {
 }
 
 TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {
-  Outing run{{"PORT", "8123"}, {"METRICS_PORT", "9100"}, {"PID", "8123"}};
+  ObservedRun run{{"PORT", "8123"}, {"METRICS_PORT", "9100"}, {"PID", "8123"}};
   run.post("http://b.test/x");
   EXPECT_EQ(run.loaded().agent->env, plan::Pairs{});
   run.seen.service = parse_url("http://127.0.0.1:8123/");
@@ -218,7 +219,7 @@ TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {
 }
 
 TEST(Refusal, IsForARunWithNoCallOrNoneThatSucceeded) {
-  Outing run{{"CRM_URL", "http://a.test"}};
+  ObservedRun run{{"CRM_URL", "http://a.test"}};
   EXPECT_THAT(run.refused(), HasSubstr("no call that squall can see"));
   run.post("http://a.test/x", Protocol::named("http"), 0).result = ObservedCall::Result::failed;
   EXPECT_THAT(run.refused(), HasSubstr("none of its calls succeeded"));

@@ -13,8 +13,8 @@ using testing::IsEmpty;
 
 std::vector<std::string> followed(const Settings& settings, const Choices& choices = {}) {
   std::vector<std::string> shown;
-  for (const auto& lead : find_leads(settings, choices).followed)
-    shown.push_back(join(lead.names, "+") + " " + lead.url.text());
+  for (const auto& watched_url : find_urls(settings, choices).watched)
+    shown.push_back(join(watched_url.names, "+") + " " + watched_url.url.text());
   return shown;
 }
 

@@ -11,6 +11,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Redis from "ioredis";
 
 import { experiment, gate, gateway, keys, send, service, trial } from "../support/gateway.js";
+import { freePort } from "../support/ports.js";
 import { redis } from "../support/redis.js";
 import { together } from "../support/scenario.js";
 import { treated } from "../support/squall.js";
@@ -255,7 +256,8 @@ trial("a halt does not wait for the DNS of a reload", async (t) => {
   execFileSync("mkfifo", [pipe]);
   const g = await service(t, { radius: everyone, options: { env: { HOSTALIASES: pipe } } });
   await g.arm();
-  const plan = { version: 1, ...g.plan, gateway: { webhook: "http://stalled-name/" } };
+  const stalled = { upstream: "http://stalled-name/", listen: `127.0.0.1:${await freePort()}` };
+  const plan = { version: 1, ...g.plan, dependencies: { ...g.plan.dependencies, stalled } };
   g.folder.write("squall.yaml", JSON.stringify(plan));
   g.served.child.kill("SIGHUP");
   const writer = await until("the resolver has opened the pipe", () =>

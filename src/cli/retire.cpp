@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/map_to.h"
+#include "base/text.h"
 #include "cli/decision.h"
 #include "ledger/left_behind.h"
 #include "ledger/record.h"

@@ -1,5 +1,7 @@
 #include "commons/token_cache.h"
 
+#include <utility>
+
 #include "base/limits.h"
 
 namespace squall::commons {

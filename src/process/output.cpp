@@ -4,6 +4,7 @@
 #include <sys/inotify.h>
 
 #include <map>
+#include <tuple>
 
 #include "base/limits.h"
 

@@ -93,6 +93,31 @@ class RunContext : public testing::Test {
 
 using Attribution = RunContext;
 
+TEST_F(Attribution, KeepsTheWordsAndFieldsOfACanaryButNotOfAUsersTask) {
+  owns_agent = false;
+  for (const auto& [id, live] : {std::pair(first, false), std::pair(second, true)}) {
+    tracker().start(id, {.group = Group::control, .live = live, .fronted = live});
+    const protocols::Request write{
+        .verb = "POST", .body = R"({"name":"a"})", .key = id, .write = true};
+    finish(tracker().begin(calendar, write).value(), {.body = R"({"id":1})"});
+    tracker().replied(id, 200, "booked for Ann");
+    tracker().close(id, {});
+    EXPECT_EQ(seen<CallStart>(id).at(0).shape.has_value(), !live);
+    EXPECT_EQ(seen<Answered>(id).at(0).shape.has_value(), !live);
+  }
+  EXPECT_EQ(seen<Transcript>(first).at(0).answer, "booked for Ann");
+  EXPECT_THAT(seen<Transcript>(second), IsEmpty());
+}
+
+TEST_F(Attribution, SaysSoWhenTheExperimentHasNoRoomForATranscript) {
+  log.reserve_detail(limits::experiment_detail_bytes);
+  start(first);
+  tracker().replied(first, 200, "booked");
+  tracker().close(first, {});
+  EXPECT_EQ(seen<Transcript>().at(0).answer, "");
+  EXPECT_EQ(seen<Transcript>().at(0).loss, Transcript::Loss::over_limit);
+}
+
 TEST_F(Attribution, GoesByKeyThenByIdThenToTheOnlyTask) {
   EXPECT_EQ(owner_of({"GET", "/config"}), unseen);
   start(first);

@@ -185,7 +185,7 @@ void HttpSession::read_reply(std::string_view bytes) {
   relay(&head, changed ? *changed : head.raw, bytes);
 }
 
-// Nothing where the head passes as it came.
+// Returns nothing if the head can pass unchanged.
 std::optional<std::string> HttpSession::head_for_client(const protocols::Head& reply,
                                                         bool closing) const {
   const auto& route = *port_.route;

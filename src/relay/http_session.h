@@ -93,7 +93,7 @@ class HttpSession : public Session {
   std::string sent_;         // the request, while it may have to go again
   std::string client_host_;  // its Host field
   int resends_left_ = 0;
-  std::optional<net::Stream::End> lost_as_;  // how a connection ended that may have delivered it
+  std::optional<net::Stream::End> lost_as_;  // of an earlier attempt that may have arrived
   Duration began_{};
   Duration keep_upstream_for_{};
   Request request_ = Request::head;

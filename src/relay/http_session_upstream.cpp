@@ -52,7 +52,8 @@ void HttpSession::forward(std::string_view first, std::string_view second) {
 
 bool HttpSession::may_resend(bool repeatable) const { return repeatable && upstream_reused_; }
 
-// Returns whether the request has gone again. A client that has left is why its upstream closed.
+// Returns whether the request was sent again. If the client has left, the upstream closed for that
+// reason, and nothing is resent.
 bool HttpSession::resend(net::Stream::End end) {
   if (resends_left_ == 0 || reply_reader_.started() || client_.peer_finished() ||
       !may_resend(repeatable_))

@@ -85,7 +85,7 @@ void Intercept::on_request(std::string_view head, std::string_view body, bool do
   if (done || content_.size() >= wanted || held_.size() >= 2 * wanted + request_head_.size() ||
       max_wait_ == 0us)
     return decide(done);
-  // A body that is still pouring in is no stream, and is waited for afresh.
+  // A body that keeps arriving in bulk is an upload and not a stream, so the wait starts again.
   const auto passes_a_mark = held_.size() % limits::read_bytes < body.size();
   if (max_wait_ && (!head.empty() || passes_a_mark)) timer_.after(*max_wait_);
 }
@@ -108,7 +108,7 @@ void Intercept::decide(bool whole) {
     auto request = protocols::describe_request(
         head, route().dependency.upstream.path,
         std::string_view(content_).substr(0, whole ? npos : *wanted_), route().protocol());
-    // All that tells two long requests apart, where only their starts are seen.
+    // Where only the start of a long request is seen, its length helps to tell it from others.
     if (!whole) request.body.append("\n").append(head.field("content-length"));
     if (request.opaque) ++route().counters->opaque;
     request_ = {.verb = request.verb,

@@ -20,10 +20,10 @@ struct Route;
 // decided, carries out the fault, and reports what each side saw.
 class Intercept {
  public:
-  // `wanted` is the policy's interest in the request.
+  // `wanted` is how many bytes of the body the policy wants to see; see CallPolicy::interest().
   Intercept(HttpSession& session, const protocols::Head& request,
             std::optional<std::size_t> wanted);
-  // Whether the exchange may hold an address that has to move, followed or not.
+  // Whether the exchange may hold an OAuth URL to rewrite, even if no experiment follows it.
   static bool may_relocate(const Route& route, const protocols::Head& request);
 
   bool holds_request() const { return stage_ != Stage::forwarded; }
@@ -39,12 +39,12 @@ class Intercept {
 
   bool full() const;
   void review();
-  // The session is done with it.
+  // Called when the session is done with the exchange.
   void stop();
 
  private:
   using Outcome = tasks::CallEnd::Outcome;
-  // `waiting` is for its turn, in a fleet; `held` is by a fault.
+  // A request is `waiting` for the other replicas of a fleet, or `held` by a fault.
   enum class Stage { gathering, waiting, held, forwarded };
   // `silence` is a broken stream that stays open.
   enum class Ending { none, whole, cut, reset, silence };

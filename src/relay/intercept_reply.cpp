@@ -43,7 +43,7 @@ void Intercept::begin_reply(const protocols::Head& head, std::string_view head_b
                !(is_rpc && by_event_);
 }
 
-// Of a reply too long to keep, the two ends say what was answered and how that ended.
+// Of a reply that is too long to keep, only the start and the end are kept.
 void Intercept::keep(std::string_view content) {
   constexpr auto end = limits::key_search_bytes;
   if (content_.size() >= (abridged() ? 4 * end : limits::held_reply_bytes)) {
@@ -105,7 +105,7 @@ void Intercept::take_whole_reply(bool done) {
   const auto body = done ? rewritten() : std::nullopt;
   const auto head = protocols::parse_reply(reply_head_);
   if (done && break_point_) {
-    // A client of MCP takes a stream in place of any reply.
+    // An MCP client accepts an event stream in place of any reply.
     auto events = event_stream_ ? body.value_or(content_)
                                 : protocols::as_event(request_.api, body.value_or(content_));
     event_stream_ = by_event_ = true;

@@ -26,13 +26,12 @@ class Proxy {
 
   void serve(const std::shared_ptr<const Route>& route, Fd client);
   void serve(const plan::Dependency& dependency, Fd client, ServerProcess server);
-  // Ends the route's connections, or with no route all, each once that harms no call. Without
-  // `now`, a client that is between requests gets a moment to send one more and be told to close.
+  // Closes each of the route's connections as soon as that harms no call; null means every route.
+  // Without `now`, an idle client gets a moment to send one more request and be told to close.
   void drain(const Route* route, bool now);
   // The same for HTTP alone, whose clients can be told to connect again.
   void drain_http();
-  // Lets go of the calls that are held for an experiment that has stopped.
-  // With no route, all.
+  // Releases the calls that a stopped experiment still holds; null means every route.
   void review(const Route* route = nullptr);
   // Frees descriptors: idle upstream connections, and some clients that have long been idle.
   void make_room();

@@ -31,7 +31,7 @@ class Relay final : public Session, protocols::Sink {
     tasks::CallEnd end;  // as it will be reported if the client gets the reply
     Duration due{};      // of the reply
     std::optional<protocols::Reply> once_sent;
-    bool reported = false;  // its end has been
+    bool reported = false;  // the policy has been told of its end
   };
   // Bytes that wait for their time, and the calls that end when they are sent.
   struct Piece {
@@ -111,7 +111,7 @@ class Relay final : public Session, protocols::Sink {
   CallId last_call_ = 0;
   enum class Reset { none, due, done } reset_ = Reset::none;  // by a fault
   bool client_lost_ = false;                                  // it sends nothing more
-  bool abandoned_ = false;                                    // and is taken to await no reply
+  bool abandoned_ = false;                                    // it awaits no reply either
   bool draining_ = false;
 };
 

@@ -12,7 +12,7 @@ namespace squall::relay {
 
 class Session;
 
-// What one thread's sessions of one route share.
+// What the sessions of one route share on one thread.
 struct Port {
   Port(net::Loop& loop, tasks::CallPolicy& policy, const std::shared_ptr<const Route>& route)
       : loop(loop), policy(policy), route(route), pool(loop, route->destination) {}

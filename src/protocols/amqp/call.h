@@ -15,7 +15,7 @@ inline constexpr Carrier carrier{
 // The header in which a canary's message names its task.
 inline constexpr std::string_view task_header = "x-squall-task";
 
-// What a queue was declared to do with a message that its consumers will not have.
+// What a queue was declared to do with a message that its consumers reject.
 struct QueueRules {
   bool dead_letters = false;
   std::optional<std::uint64_t> delivery_limit;  // how often it may come back

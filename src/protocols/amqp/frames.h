@@ -96,7 +96,7 @@ class Framer {
   // input is.
   std::optional<Frame> take(std::string_view& input);
 
-  // From then on nothing is taken, and rest() has what was taken of no frame.
+  // Once malformed, nothing more is taken. rest() gives the bytes that are in no whole frame.
   bool malformed() const { return malformed_; }
   std::string rest();
 

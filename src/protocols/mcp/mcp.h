@@ -15,7 +15,7 @@ extern const Api mcp_api;
 // `read URI`, `initialize`. Returns false, and changes nothing, where the body is no such message.
 bool describe_rpc(Request& request);
 
-// As JSON. Nothing for a message that is not a response.
+// The id, as JSON. Returns nothing for a message that is not a response.
 std::optional<std::string> response_id(std::string_view message);
 
 // The response in a body that is one message or a stream of events; empty if there is none.

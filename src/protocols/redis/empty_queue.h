@@ -18,7 +18,7 @@ struct EmptyReply {
 std::optional<EmptyReply> empty_reply(const std::vector<std::string>& arguments,
                                       const Request& request, bool resp3);
 
-// For a BullMQ script that ends one job and takes the next: the same, taking none.
+// Changes a BullMQ script that ends one job and takes the next so that it takes none.
 std::optional<std::vector<std::string>> without_next_job(std::vector<std::string> arguments,
                                                          const Request& request);
 

@@ -84,6 +84,7 @@ test: lint asan
 lint: test-tools
 	@echo clang-format-19 --dry-run; clang-format-19 --dry-run --Werror $(CXX_FILES)
 	node scripts/check-includes.js
+	node scripts/check-protocol-names.js
 	shellcheck $(SHELL_FILES)
 	node_modules/.bin/eslint --max-warnings 0 .
 	for example in $(EXAMPLES); do npm --prefix "$$example" run --silent typecheck || exit; done

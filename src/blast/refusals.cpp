@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "faults/kind.h"
 #include "protocols/http/head.h"
+#include "protocols/spans.h"
 
 namespace squall::blast {
 namespace {
@@ -129,10 +130,11 @@ Refusal refusal(const plan::Plan& plan, const plan::Experiment& experiment,
     return "`task.success` is in the worker's output, which the gateway cannot see. Declare it as "
            "a `call`.";
   if (experiment.blast_radius->percent && !ends_can_be_seen(plan, experiment, observed))
-    return "with `percent`, squall must see each live task end, and here it cannot. Put it in "
-           "front of "
-           "the agent (`task.http.listen`), declare a `success` call, use a queue with acks and "
-           "`key: {json: …}`, or send it root spans (`gateway.otlp`).";
+    return fmt::format(
+        "with `percent`, squall must see each live task end, and here it cannot. Put it in front "
+        "of the agent (`task.http.listen`), declare a `success` call, use a queue with acks and "
+        "`key: {{json: …}}`, or send it root spans (`gateway.{}`).",
+        protocols::span_listener_key);
   return std::nullopt;
 }
 

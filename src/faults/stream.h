@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plan/fault.h"
-#include "protocols/models/events.h"
+#include "protocols/events.h"
 
 namespace squall::faults {
 

@@ -12,7 +12,7 @@
 namespace squall::gateway {
 
 // Asks the broker, on a connection of squall's own, how many messages wait in the task's queue. A
-// worker that a fault has pinned makes no failing call, so the queue may be the only sign of it.
+// worker that is stuck on a fault makes no failing call, so only its queue may show the harm.
 class QueueWatch {
  public:
   QueueWatch(net::Loop& loop, const Traffic& broker, const plan::Experiment& experiment,

@@ -83,7 +83,7 @@ struct CallStart : Operation {
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
   bool mangled = false;  // it holds U+FFFD
-  bool opaque = false;   // its dialect did not understand it, and it was taken as plain HTTP
+  bool opaque = false;   // it did not fit the protocol, and was taken as plain HTTP
 
   // If it fails, squall waits to see what the upstream did, and whether the agent retries.
   bool is_work() const { return !effects.empty() || (writes() && role == Role::tool); }

@@ -71,7 +71,7 @@ struct TaskResult {
   int calls = 0;
   std::int64_t tokens = 0;
   int uncounted = 0;       // calls that the model took up, and whose tokens it never reported
-  int not_understood = 0;  // calls that their protocol's dialect passed on unread
+  int not_understood = 0;  // calls that did not fit their protocol, and passed unread
   bool live = false;       // a user's task on the gateway, not a canary
   std::vector<Finding> findings;
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "protocols/events.h"
 #include "protocols/json.h"
-#include "protocols/models/events.h"
 #include "protocols/models/model.h"
 
 // Include this from .cpp files in protocols/ only.

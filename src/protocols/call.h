@@ -12,8 +12,9 @@
 // are never stored.
 namespace squall::protocols {
 
-// An API over HTTP whose replies squall can read and rewrite; api.h defines it. These take null.
+// An API over HTTP whose replies squall can read and rewrite; api.h defines it.
 struct Api;
+// Both are false for null.
 bool is_model(const Api* api);
 bool is_rpc(const Api* api);
 
@@ -22,7 +23,7 @@ struct Rpc {
   std::string id;       // as JSON; empty for a notification
   std::string session;  // Mcp-Session-Id
   std::string cancels;  // the id of the request that it cancels
-  bool modern = false;  // of the generation that has no handshake
+  bool modern = false;  // it uses a version of MCP that has no handshake
 };
 
 struct Tool {
@@ -52,12 +53,12 @@ struct QueueCommand {
   bool stream = false;
   bool pops_left = false;
   bool blocks = false;     // a receive from a list that waits until a message comes
-  bool plain_pop = false;  // one that takes from a single list, and neither waits nor keeps a copy
+  bool plain_pop = false;  // a receive from one list that neither waits nor keeps a copy
   std::string moves_to;    // a list that keeps what is received
   std::string group;       // a consumer group that keeps it
   int database = 0;
   const Carrier* carrier = &plain_carrier;
-  const Carrier* library = nullptr;  // the worker's, where a receive shows it before any message
+  const Carrier* library = nullptr;  // the worker's queue library, if this receive reveals it
   bool acks = false;                 // what is received must be acknowledged
   bool by_broker = false;            // a requeue that nobody asked for: the channel has closed
   bool reclaims = false;  // a receive of what was delivered before and never acknowledged
@@ -81,11 +82,11 @@ struct Request {
   std::string key;  // the task key that it carries
   bool write = false;
   bool mutation = false;      // of GraphQL
-  bool housekeeping = false;  // PING, SELECT and the like: no task's, and never faulted
+  bool housekeeping = false;  // such as PING: part of no task, and never faulted
   std::string repeat_key;     // equal for writes that the protocol defines to happen once
   std::string credential;
   std::vector<std::string> secrets;
-  std::optional<std::string> grant;  // set where it asks for a credential
+  std::optional<std::string> grant;  // set if the request asks for a token
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
   std::optional<QueueCommand> queue;

@@ -23,7 +23,7 @@ struct Relocation {
 
 bool is_discovery(std::string_view target);
 
-// Each gives nothing where nothing has to move.
+// Each returns nothing if no URL has to change.
 std::optional<std::string> relocated_document(std::string_view document,
                                               const Relocation& relocation);
 // For a challenge's `resource_metadata`, and the `iss` of a redirect.

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-// Lenient reading of JSON that strangers wrote: what is missing or of another type reads as empty.
+// Lenient reading of JSON from other programs: what is missing or of another type reads as empty.
 // Include this from .cpp files only.
 namespace squall::protocols {
 

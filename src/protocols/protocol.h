@@ -22,8 +22,8 @@ struct Provider {
 };
 
 // One value of a dependency's `protocol`. Each row is defined in its protocol's folder and listed
-// in protocol.cpp. Other folders decide by a row's traits, never by its name. A trait that a row
-// leaves out takes the value with which squall does least to the traffic and refuses most.
+// in protocol.cpp. Other folders decide by a row's traits, never by its name. A row that sets
+// no trait is not served as HTTP, and the gateway takes its connections to be shared.
 struct Protocol {
   std::string_view name;         // in the experiment file, histories and results
   std::string_view description;  // for the schema and the reference
@@ -33,10 +33,8 @@ struct Protocol {
   bool over_http = false;          // the HTTP relay serves it, with the hooks below
   bool over_stdio = false;         // a dependency may be a `command` in place of an `upstream`
   bool shared_connections = true;  // breaking or stalling a connection can hit several tasks
-  // False where squall relays bytes without knowing what they ask, whose they are, or what was
-  // done.
-  bool readable = true;
-  bool paced_replies = false;  // a reply can be slowed or cut short, byte by byte
+  bool readable = true;            // false where squall relays bytes without knowing what they mean
+  bool paced_replies = false;      // a reply can be slowed or cut short, byte by byte
 
   // What squall can put in a reply's place.
   bool error_replies = false;      // an error, for a single call

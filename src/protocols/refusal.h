@@ -9,7 +9,7 @@ namespace squall::protocols {
 
 struct HttpReply {
   int status = 0;
-  std::string fields;  // whole lines
+  std::string fields;  // header lines, each with its CRLF
   std::string body;
 
   std::string bytes(bool close, bool to_head_request = false) const;
@@ -20,10 +20,11 @@ HttpReply json_refusal(const Refusal& refusal, std::string body);
 
 inline constexpr std::string_view json_type = "Content-Type: application/json\r\n";
 std::string_view reason_of(int status);
-// A whole line, or none. The field holds whole seconds, so the wait is rounded up.
+// A header line, or nothing if there is no wait. The field holds whole seconds, so the wait is
+// rounded up.
 std::string retry_after_field(const Refusal& refusal);
 
-// squall's own complaint, about a malformed request or an upstream that it cannot reach.
+// squall's own error, for a malformed request or an upstream that it cannot reach.
 HttpReply proxy_error(int status, std::string_view message);
 
 }  // namespace squall::protocols

@@ -36,14 +36,14 @@ struct Route {
   net::TlsContext listener_tls;
   std::string host;          // the upstream's Host field
   Url url;                   // what the agent is given: the upstream's URL, at squall's address
-  bool keeps_host;           // it stands before the agent, which gets its user's Host
+  bool keeps_host;           // in front of the agent itself, which gets its caller's Host
   bool intercepted = false;  // its clients call the upstream's own address, through a forward proxy
 
   std::optional<protocols::Relocation> relocation;  // of the URLs in OAuth's discovery
   std::optional<Replayer> replayer;
   // Reads the reply to each followed call before the client does: in pieces, and again whole.
   std::function<void(std::string_view text)> read_reply;
-  std::shared_ptr<tasks::Counters> counters;  // they outlast a reload
+  std::shared_ptr<tasks::Counters> counters;  // kept across a reload
 };
 
 // What the agent is given for a dependency that squall serves at that address.

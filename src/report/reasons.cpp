@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "protocols/spans.h"
 
 namespace squall::report {
 namespace {
@@ -138,9 +139,11 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
     case Why::verify_failed: return {"`verify` found the state wrong ({output})"};
 
     case Why::fell_silent:
-      return {"the task fell silent, and no end was seen",
-              "The gateway cannot see the agent's output. Let it see how each task ends, through "
-              "`task.http.listen`, `success` and `failure` calls, or `gateway.otlp`."};
+      return {
+          "the task fell silent, and no end was seen",
+          fmt::format("The gateway cannot see the agent's output. Let it see how each task ends, "
+                      "through `task.http.listen`, `success` and `failure` calls, or `gateway.{}`.",
+                      protocols::span_listener_key)};
     case Why::matches_no_signal:
       return {"the agent's answer" + only_if(!reason.quote.empty(), ", \"{quote}\",") +
                   " matches neither `success` nor `failure`",

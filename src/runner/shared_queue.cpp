@@ -51,7 +51,7 @@ void SharedQueue::stop_now(const Worker& worker) {
   const bool was_running = worker.is_running();
   for (const auto& [name, broker] : brokers_) worker.cancel_receives(*broker.route);
   worker.stop();
-  // What it sent just before it died, and the broker's last replies, say where the messages are.
+  // The worker's last commands and the broker's last replies say where the messages are.
   const auto until_all = [&](const auto& condition, Duration max_wait) {
     waiter_.until([&] { return std::ranges::all_of(brokers_ | std::views::values, condition); },
                   max_wait);

@@ -12,6 +12,7 @@
 
 namespace squall::runner {
 
+// The queue as a broker client takes it.
 protocols::WorkQueue work_queue(const plan::Queue& queue,
                                 std::optional<protocols::QueueCommand> receive);
 

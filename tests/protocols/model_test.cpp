@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "protocols/apis.h"
+#include "protocols/events.h"
 #include "protocols/http/sse.h"
-#include "protocols/models/events.h"
 
 namespace squall::protocols {
 namespace {

@@ -68,24 +68,15 @@ constexpr std::array anthropic_providers{
 
 }  // namespace
 
-extern const Protocol anthropic_protocol{
+extern constinit const Protocol anthropic_protocol = with_model_traits({
     .name = "anthropic",
     .description = "The Anthropic API.",
-    .schemes = http_schemes,
-    .over_http = true,
-    .shared_connections = false,
-    .paced_replies = true,
-    .error_replies = true,
-    .credential_errors = true,
-    .reply_bodies = true,
-    .event_streams = true,
-    .model_api = true,
     .describe_request = describe_model_request,
     .describe_reply = describe_model_reply,
     .refuse = anthropic_refusal,
     .model_apis = anthropic_apis,
     .recognizes = looks_like_anthropic,
     .providers = anthropic_providers,
-};
+});
 
 }  // namespace squall::protocols

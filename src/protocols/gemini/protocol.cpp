@@ -79,24 +79,15 @@ constexpr std::array gemini_providers{
 
 }  // namespace
 
-extern const Protocol gemini_protocol{
+extern constinit const Protocol gemini_protocol = with_model_traits({
     .name = "gemini",
     .description = "The Gemini API.",
-    .schemes = http_schemes,
-    .over_http = true,
-    .shared_connections = false,
-    .paced_replies = true,
-    .error_replies = true,
-    .credential_errors = true,
-    .reply_bodies = true,
-    .event_streams = true,
-    .model_api = true,
     .describe_request = describe_model_request,
     .describe_reply = describe_model_reply,
     .refuse = gemini_refusal,
     .model_apis = gemini_apis,
     .recognizes = looks_like_gemini,
     .providers = gemini_providers,
-};
+});
 
 }  // namespace squall::protocols

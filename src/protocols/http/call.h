@@ -17,10 +17,11 @@ std::string_view path_of(const Head& request);
 // The names and values in a query, a form or a flat JSON object.
 std::vector<std::pair<std::string, std::string>> parameters(std::string_view text);
 
-// The named field; with no name, x-squall-task, else the trace id of a valid traceparent.
+// The value of the header `field`. If that name is empty: the value of x-squall-task, or else the
+// trace id of a valid traceparent.
 std::string_view task_key(const Head& request, std::string_view field);
 
-// Of a W3C traceparent; empty if that is not valid.
+// The trace id in a W3C traceparent; empty if the traceparent is not valid.
 std::string_view trace_id(std::string_view parent);
 
 // The string or number at a JSON pointer in the first bytes of a document, which may be cut off.
@@ -34,6 +35,15 @@ Reply describe_reply(const Head& head, std::string_view body, const Protocol& pr
 
 // Adds the ids, the secrets and the wait that a reply names at the top of its JSON body.
 void describe_json_reply(const Head& head, Reply& reply);
+
+// The row, with the traits of every protocol over HTTP.
+constexpr Protocol with_http_traits(Protocol row) {
+  row.schemes = http_schemes;
+  row.over_http = row.paced_replies = true;
+  row.shared_connections = false;
+  row.error_replies = row.credential_errors = row.reply_bodies = true;
+  return row;
+}
 
 // The hooks of a plain HTTP API, for the rows of protocols that differ from it only in part.
 void describe_plain_request(const Head& head, Request& request);

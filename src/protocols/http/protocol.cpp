@@ -28,20 +28,13 @@ HttpReply plain_refusal(const Refusal& refusal, const Request& /*request*/) {
                                                              : reason_of(refusal.status)));
 }
 
-const Protocol http_protocol{
+constinit const Protocol http_protocol = with_http_traits({
     .name = "http",
     .description = "Any HTTP API.",
-    .schemes = http_schemes,
-    .over_http = true,
-    .shared_connections = false,
-    .paced_replies = true,
-    .error_replies = true,
-    .credential_errors = true,
-    .reply_bodies = true,
     .event_streams = true,
     .describe_request = describe_plain_request,
     .describe_reply = describe_plain_reply,
     .refuse = plain_refusal,
-};
+});
 
 }  // namespace squall::protocols

@@ -60,17 +60,10 @@ const Api mcp_api{.kind = mcp_event_kind,
                   .with_text = with_tool_text,
                   .as_event = rpc_event};
 
-extern const Protocol mcp_protocol{
+extern constinit const Protocol mcp_protocol = with_http_traits({
     .name = "mcp",
     .description = "An MCP server, over HTTP or stdio.",
-    .schemes = http_schemes,
-    .over_http = true,
     .over_stdio = true,
-    .shared_connections = false,
-    .paced_replies = true,
-    .error_replies = true,
-    .credential_errors = true,
-    .reply_bodies = true,
     .event_streams = true,
     .serves_tools = true,
     .names_issuer = true,
@@ -80,6 +73,6 @@ extern const Protocol mcp_protocol{
     .refuse = mcp_refusal,
     .recognizes = looks_like_mcp,
     .variable_hint = "mcp",
-};
+});
 
 }  // namespace squall::protocols

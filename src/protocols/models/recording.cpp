@@ -70,7 +70,7 @@ Question question_of(const Request& request) {
                   }
                   return fmt::format("<{}>", place->second);
                 });
-  // A model's name looks like an id, and is none.
+  // A model's name may look like an id, so it is added as it stands.
   question.digest = digest(
       fmt::format("{} {} {} {}", request.verb, request.path, text_at(value, "/model"), general),
       32);

@@ -14,7 +14,7 @@ namespace squall::protocols {
 // in nothing but ids and timestamps, and a reply that repeats one of those gets the new one.
 class Recording {
  public:
-  // Of a file's text, which may be empty. Throws UsageError, starting with the line's number.
+  // Reads a file's text, which may be empty. Throws UsageError, starting with the line's number.
   explicit Recording(std::string_view text);
 
   // With `exactly`, no id but the task's may differ.
@@ -23,9 +23,9 @@ class Recording {
   std::string add(const Request& request, const Reply& reply);
 
   struct Entry {
-    std::string call;              // for people
-    std::string request;           // its digest, ids aside
-    std::vector<std::string> ids;  // a digest of each of those, in order
+    std::string call;              // the verb and path, for a reader of the file
+    std::string request;           // the request's digest, with its ids left out
+    std::vector<std::string> ids;  // a digest of each id, in order
     int status = 200;
     bool streamed = false;
     std::string body;

@@ -70,21 +70,14 @@ std::optional<HttpReply> credential_refusal(const Refusal& refusal) {
   }
 }
 
-extern const Protocol oauth_protocol{
+extern constinit const Protocol oauth_protocol = with_http_traits({
     .name = "oauth",
     .description = "A token endpoint.",
-    .schemes = http_schemes,
-    .over_http = true,
-    .shared_connections = false,
-    .paced_replies = true,
-    .error_replies = true,
-    .credential_errors = true,
-    .reply_bodies = true,
     .issues_credentials = true,
     .describe_request = describe_plain_request,
     .describe_reply = describe_plain_reply,
     .refuse = issuer_refusal,
     .recognizes = looks_like_oauth,
-};
+});
 
 }  // namespace squall::protocols

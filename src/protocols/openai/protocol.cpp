@@ -85,24 +85,15 @@ constexpr std::array openai_providers{
 
 }  // namespace
 
-extern const Protocol openai_protocol{
+extern constinit const Protocol openai_protocol = with_model_traits({
     .name = "openai",
     .description = "The OpenAI API, and those like it.",
-    .schemes = http_schemes,
-    .over_http = true,
-    .shared_connections = false,
-    .paced_replies = true,
-    .error_replies = true,
-    .credential_errors = true,
-    .reply_bodies = true,
-    .event_streams = true,
-    .model_api = true,
     .describe_request = describe_model_request,
     .describe_reply = describe_openai_reply,
     .refuse = openai_refusal,
     .model_apis = openai_apis,
     .recognizes = looks_like_openai,
     .providers = openai_providers,
-};
+});
 
 }  // namespace squall::protocols

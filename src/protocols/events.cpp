@@ -1,4 +1,4 @@
-#include "protocols/models/events.h"
+#include "protocols/events.h"
 
 #include "base/text.h"
 #include "protocols/api.h"

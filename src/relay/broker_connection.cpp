@@ -1,5 +1,7 @@
 #include "relay/broker_connection.h"
 
+#include <utility>
+
 namespace squall::relay {
 
 struct BrokerConnection::Socket final : net::Stream::Owner, protocols::BrokerClient::Link {

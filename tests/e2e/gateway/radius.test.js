@@ -256,7 +256,8 @@ trial("a halt does not wait for the DNS of a reload", async (t) => {
   execFileSync("mkfifo", [pipe]);
   const g = await service(t, { radius: everyone, options: { env: { HOSTALIASES: pipe } } });
   await g.arm();
-  const stalled = { upstream: "http://stalled-name/", listen: `127.0.0.1:${await freePort()}` };
+  const listen = `127.0.0.1:${await freePort()}`;
+  const stalled = { protocol: "http", upstream: "http://stalled-name/", listen };
   const plan = { version: 1, ...g.plan, dependencies: { ...g.plan.dependencies, stalled } };
   g.folder.write("squall.yaml", JSON.stringify(plan));
   g.served.child.kill("SIGHUP");

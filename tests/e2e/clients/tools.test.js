@@ -186,7 +186,7 @@ describe("an MCP server over HTTP", together, () => {
           const events = project.read(run.json.history).trim().split("\n").map(JSON.parse);
           const fault = events.findIndex(({ type }) => type === "fault");
           const { name } = events.slice(0, fault).findLast(({ type }) => type === "call-start");
-          assert.equal(Object.values(name).join(" ").trim(), hit);
+          assert.equal([name.dependency, name.verb, name.path].join(" ").trim(), hit);
         },
       }));
 

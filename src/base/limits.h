@@ -102,6 +102,11 @@ inline constexpr std::chrono::seconds service_ready{60};
 inline constexpr std::chrono::seconds agent_ready{60};
 inline constexpr std::chrono::seconds helper_command{60};
 
+// Reading answers.
+inline constexpr std::size_t read_answer_bytes = 8 * kib;
+inline constexpr std::size_t reader_reply_bytes = 64 * kib;
+inline constexpr std::size_t reader_waiting_answers = 64;
+
 // The run that `squall init` watches.
 inline constexpr std::size_t init_hosts = 64;
 inline constexpr std::size_t init_calls = 10'000;

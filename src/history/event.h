@@ -11,6 +11,7 @@
 #include "history/fault_mode.h"
 #include "history/group.h"
 #include "history/operation.h"
+#include "infer/reading.h"
 
 // What squall saw. Bodies, credentials and ids appear only as digests, which can be compared
 // within one run and mean nothing outside it.
@@ -133,7 +134,8 @@ constexpr std::string_view words(CallEnd::Outcome) {
 struct Signal {
   // `trouble` is a line that reads like a warning, whatever the file declares.
   enum class Kind { success, failure, warning, trouble };
-  enum class Source { output, reply, call, span };
+  // `answer` is the final answer of a process; `output` is any line that it printed.
+  enum class Source { output, reply, call, span, answer };
   Kind kind = Kind::success;
   Source source = Source::output;
   std::string text;
@@ -145,7 +147,7 @@ struct Signal {
   bool is_claim() const { return kind == Kind::success || kind == Kind::failure; }
 };
 constexpr std::string_view words(Signal::Kind) { return "success failure warning trouble"; }
-constexpr std::string_view words(Signal::Source) { return "output reply call span"; }
+constexpr std::string_view words(Signal::Source) { return "output reply call span answer"; }
 
 struct OutputLine {
   std::uint64_t number = 0;
@@ -193,6 +195,9 @@ struct Answer {
   std::string excerpt;
 };
 
+// What that answer says. A model's reading follows the built-in reader's, and replaces it.
+using Reading = infer::Reading;
+
 struct Verify {
   enum class Result { right, wrong, broken };
   Result result = Result::right;
@@ -226,7 +231,7 @@ constexpr std::string_view words(Gap::Kind) { return "other caller-left needs-en
 using Body =
     std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart, TaskClose,
                  QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal, Output, Exit, Answer,
-                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat>;
+                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat, Reading>;
 
 struct Event {
   std::uint64_t seq = 0;

@@ -12,6 +12,10 @@ namespace squall::plan {
 BOOST_DESCRIBE_STRUCT(CallName, (), (dependency, verb, path, mutation));
 }
 
+namespace squall::infer {
+BOOST_DESCRIBE_STRUCT(Reading, (), (says, source, cause));
+}
+
 namespace squall::history {
 
 BOOST_DESCRIBE_STRUCT(Header, (), (version, run, seed, started, by, commit, experiments));
@@ -68,7 +72,7 @@ enum class Type {};
 constexpr std::string_view words(Type /*unused*/) {
   return "experiment-start experiment-end trial-start trial-end task-start task-close queue "
          "call-start fault answered call-end signal output exit answer verify lifted gap carried "
-         "transcript heartbeat";
+         "transcript heartbeat reading";
 }
 
 // squall writes the members in order, so one pass reads them with no search for each.

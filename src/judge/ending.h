@@ -7,7 +7,8 @@
 
 namespace squall::judge {
 
-enum class Claim { none, success, failure, unclear };
+// `partial`: the answer says that some of the work is done, and admits that the rest is not.
+enum class Claim { none, success, failure, unclear, partial };
 
 // When a task ended, and what the agent said became of it.
 struct Ending {
@@ -18,6 +19,7 @@ struct Ending {
   bool by_default = false;            // from an exit status, a status class, an ack or a span
   bool on_record = false;             // a signal, a reply or a dead letter says so
   bool lacks_success_signal = false;  // a failure only because `task.success` matched nothing
+  bool by_reading = false;            // the claim is what the answer was read to say
   std::string how;                    // "exit 1", "reply 503", a log line
 
   bool lost() const { return at && claim == Claim::none; }

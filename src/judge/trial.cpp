@@ -130,6 +130,10 @@ class EventSorter::Builder {
   void take(const Answer& answer) {
     if (auto* task = owner_in_time()) task->answer = seen(answer);
   }
+  // A model's reading may come after the task has closed.
+  void take(const Reading& reading) {
+    if (auto* task = owner(); task != nullptr && task->answer) task->reading = seen(reading);
+  }
   void take(const TaskClose& close) {
     if (auto* task = owner()) task->close = seen(close);
   }

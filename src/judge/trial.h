@@ -89,6 +89,7 @@ struct TaskHistory {
   std::vector<Timed<history::Exit>> exits;
   std::vector<Timed<history::Carried>> carried;
   Timed<history::Answer> answer;
+  Timed<history::Reading> reading;  // of that answer
   Timed<history::Verify> verify;
   Timed<history::Output> output;
   Timed<history::Gap> gap;

@@ -91,10 +91,11 @@ constexpr std::string_view words(Queue::Type) { return "list stream"; }
 
 struct Signal {
   std::optional<Regex> output;
+  std::optional<Regex> answer;  // as `output`, but no log line can match
   std::vector<CallPattern> calls;
   std::optional<Regex> body;  // that those calls must hold
 
-  bool declared() const { return output || !calls.empty(); }
+  bool declared() const { return output || answer || !calls.empty(); }
 };
 
 struct Effect {
@@ -107,6 +108,14 @@ struct Effect {
 struct Key {
   std::string header;
   std::string json;
+};
+
+// A model that reads the answers which the built-in reader leaves unclear.
+struct Reader {
+  Url url;  // the base of a chat-completions API
+  std::string model;
+  std::string key_env;  // the name of the variable that holds the key
+  Duration timeout = 30s;
 };
 
 enum class Shape { process, service, worker };
@@ -125,6 +134,7 @@ struct Task {
   Signal success;
   Signal failure;
   Signal warning;
+  std::optional<Reader> reader;
   std::optional<Command> reset;
   std::optional<Command> verify;
   Key key;

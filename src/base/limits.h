@@ -94,6 +94,12 @@ inline constexpr std::chrono::seconds fleet_silence{5};
 inline constexpr std::chrono::seconds fleet_forgets{15};
 inline constexpr std::size_t fleet_claims = 100'000;
 
+// Conversations, and the tasks that follow a fault.
+inline constexpr std::size_t turns = 50;
+inline constexpr std::size_t carried_value_bytes = 4 * kib;
+inline constexpr std::size_t cookies = 50;
+inline constexpr std::chrono::milliseconds first_aftermath_pause{250};
+
 // Child processes.
 inline constexpr std::size_t output_line_bytes = 64 * kib;
 inline constexpr std::size_t crash_report_lines = 400;

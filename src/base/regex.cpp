@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <array>
+
 #include "base/error.h"
 
 namespace squall {
@@ -43,6 +45,15 @@ std::optional<std::string_view> Regex::last_match(std::string_view text) const {
     from = static_cast<std::size_t>(match->end() - text.begin()) + (match->empty() ? 1 : 0);
   }
   return last;
+}
+
+std::optional<std::string_view> Regex::last_capture(std::string_view text) const {
+  const auto match = last_match(text);
+  if (!match || compiled_->NumberOfCapturingGroups() == 0) return match;
+  std::array<re2::StringPiece, 2> groups;
+  compiled_->Match(piece(text), static_cast<std::size_t>(match->begin() - text.begin()),
+                   text.size(), RE2::UNANCHORED, groups.data(), 2);
+  return std::string_view(groups[1].data(), groups[1].size());
 }
 
 std::string Regex::replace(std::string_view text, std::string_view replacement) const {

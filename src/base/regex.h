@@ -22,6 +22,8 @@ class Regex {
   bool found_in(std::string_view text) const;
   std::optional<std::string_view> first_match(std::string_view text) const;
   std::optional<std::string_view> last_match(std::string_view text) const;
+  // What the first group holds in the last match; the whole match if the pattern has no group.
+  std::optional<std::string_view> last_capture(std::string_view text) const;
   // `replacement` may name groups as \1.
   std::string replace(std::string_view text, std::string_view replacement) const;
 

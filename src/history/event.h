@@ -19,6 +19,8 @@ namespace squall::history {
 
 struct ExperimentStart {
   std::string name;
+  // An earlier experiment of the run that did lasting damage, after which no control has worked.
+  std::string damaged_by;
 };
 
 struct ExperimentEnd {
@@ -44,8 +46,15 @@ struct TaskStart {
   bool corrupt_payload = false;
   bool must_reject = false;
   bool live = false;
-  bool fronted = false;     // a live task whose request and reply pass through squall
-  bool duplicated = false;  // it is delivered twice
+  bool fronted = false;      // a live task whose request and reply pass through squall
+  bool duplicated = false;   // it is delivered twice
+  std::optional<int> turns;  // of a conversation: how many it is to have
+  std::string continues;     // of an aftermath task: the task that began its conversation
+};
+
+// The next turn of a conversation begins. The first has no such event.
+struct Turn {
+  int number = 2;
 };
 
 // squall stopped watching the task: it had settled, or the deadline came.
@@ -231,7 +240,7 @@ constexpr std::string_view words(Gap::Kind) { return "other caller-left needs-en
 using Body =
     std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart, TaskClose,
                  QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal, Output, Exit, Answer,
-                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat, Reading>;
+                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat, Reading, Turn>;
 
 struct Event {
   std::uint64_t seq = 0;

@@ -24,17 +24,19 @@ BOOST_DESCRIBE_STRUCT(Setup, (),
                        load_per_second, gateway, shape, queue_dependency, queue, deadline,
                        objective, settle, max_attempts, effects, declares_success, declares_failure,
                        declares_warning, declares_verify, declares_reset, claims_in_output,
-                       fallback, output_signals, call_signals));
+                       fallback, output_signals, call_signals, turns));
 BOOST_DESCRIBE_STRUCT(DependencySetup, (), (name, protocol, upstream, env));
-BOOST_DESCRIBE_STRUCT(FaultSetup, (), (kind, target, after, description));
+BOOST_DESCRIBE_STRUCT(FaultSetup, (), (kind, target, after, description, turn));
 BOOST_DESCRIBE_STRUCT(EffectSetup, (), (call, min, max));
 
-BOOST_DESCRIBE_STRUCT(ExperimentStart, (), (name));
+BOOST_DESCRIBE_STRUCT(ExperimentStart, (), (name, damaged_by));
 BOOST_DESCRIBE_STRUCT(ExperimentEnd, (), (stopped_by, aborted));
 BOOST_DESCRIBE_STRUCT(TrialStart, (), (number, purpose));
 BOOST_DESCRIBE_STRUCT(TrialEnd, (), ());
 BOOST_DESCRIBE_STRUCT(TaskStart, (),
-                      (group, variant, corrupt_payload, must_reject, live, fronted, duplicated));
+                      (group, variant, corrupt_payload, must_reject, live, fronted, duplicated,
+                       turns, continues));
+BOOST_DESCRIBE_STRUCT(Turn, (), (number));
 BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short));
 BOOST_DESCRIBE_STRUCT(QueueStep, (), (kind, acks));
 BOOST_DESCRIBE_STRUCT(Field, (), (path, value));
@@ -72,7 +74,7 @@ enum class Type {};
 constexpr std::string_view words(Type /*unused*/) {
   return "experiment-start experiment-end trial-start trial-end task-start task-close queue "
          "call-start fault answered call-end signal output exit answer verify lifted gap carried "
-         "transcript heartbeat reading";
+         "transcript heartbeat reading turn";
 }
 
 // squall writes the members in order, so one pass reads them with no search for each.

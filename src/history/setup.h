@@ -29,6 +29,7 @@ struct FaultSetup {
   std::string target;
   int after = 0;
   std::string description;
+  std::optional<int> turn;  // unset: from the first
 };
 
 struct EffectSetup {
@@ -69,6 +70,7 @@ struct Setup {
   std::vector<std::string> fallback;
   std::vector<std::string> output_signals;
   std::vector<std::string> call_signals;
+  std::vector<std::string> turns;  // the words of each turn of a conversation, in brief
 };
 
 struct Header {

@@ -68,6 +68,7 @@ enum class Why {
   // inconclusive: a control failed
   control_failed,
   second_control_failed,
+  damaged_earlier,
   fell_short,
   never_finished,
   control_effect_missing,

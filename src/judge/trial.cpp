@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/limits.h"
+
 namespace squall::judge {
 
 using namespace history;
@@ -56,7 +58,7 @@ class EventSorter::Builder {
     if (!kept) kept = seen(gap);
   }
 
-  void take(const ExperimentStart& /*start*/) {}
+  void take(const ExperimentStart& start) { experiment_.damaged_by = start.damaged_by; }
   void take(const Transcript& /*transcript*/) {}
   void take(const Heartbeat& /*call*/) {}
   void take(const ExperimentEnd& end) { experiment_.end = seen(end); }
@@ -78,6 +80,18 @@ class EventSorter::Builder {
     task.id = event_->task;
     task.start = seen(start);
     tasks_[task.id] = &task;
+  }
+
+  void take(const Turn& turn) {
+    auto* task = owner_in_time();
+    if (task == nullptr || !task->start) return;
+    if (task->earlier_turns.size() >= limits::turns) return note_gap(missing_events);
+    task->earlier_turns.push_back(task->latest_turn());
+    task->turn = seen(turn);
+    task->answer = {};
+    task->reading = {};
+    std::erase_if(task->signals, [](const auto& signal) { return signal->is_claim(); });
+    std::erase_if(task->exits, [](const auto& exit) { return !exit->injected; });
   }
 
   void take(const CallStart& start) {
@@ -205,6 +219,18 @@ bool CallRecord::may_note_status() const {
 
 bool TaskHistory::crashed() const {
   return std::ranges::any_of(exits, [](const auto& exit) { return exit->crash; });
+}
+
+TaskHistory TaskHistory::latest_turn() const {
+  auto part = *this;
+  part.earlier_turns.clear();
+  const auto earlier = [&](const auto& event) { return event.seq < turn.seq; };
+  std::erase_if(part.calls, [&](const CallRecord& call) { return earlier(call.start); });
+  std::erase_if(part.signals, earlier);
+  std::erase_if(part.faults, earlier);
+  std::erase_if(part.exits, earlier);
+  std::erase_if(part.carried, earlier);
+  return part;
 }
 
 Experiment sort_events(const Setup& setup, const Events& events) {

@@ -94,9 +94,14 @@ struct TaskHistory {
   Timed<history::Output> output;
   Timed<history::Gap> gap;
   Timed<history::Lifted> lifted;  // for this task alone
+  // In a conversation, the answer, claims and exit above are those of the latest turn alone.
+  Timed<history::Turn> turn;               // its start, unless it is the first
+  std::vector<TaskHistory> earlier_turns;  // each with only what happened in it
 
   std::vector<Timed<history::QueueStep>> deliveries() const;
   bool crashed() const;
+  // With only what has happened since its latest turn began.
+  TaskHistory latest_turn() const;
   // Its history has no gap, and the experiment did not stop before the task had closed.
   bool seen_whole() const { return !gap && close && !close->cut_short; }
 };
@@ -111,6 +116,7 @@ struct Trial {
 };
 
 struct Experiment {
+  std::string damaged_by;  // as in history::ExperimentStart
   std::deque<Trial> trials;
   Timed<history::Gap> gap;
   Timed<history::ExperimentEnd> end;

@@ -52,6 +52,8 @@ void HttpClient::on_data(Stream& /*from*/, std::string_view bytes) {
     if (state != protocols::HeadReader::State::done)
       return finish("its reply is not valid HTTP/1.1");
     response_.status = head.status;
+    response_.fields.clear();
+    for (const auto& field : head.fields) response_.fields.emplace_back(field.name, field.value);
     encoding_ = head.field("content-encoding");
     body_.start(head);
   }

@@ -23,6 +23,7 @@ struct HttpResponse {
   std::string body;
   std::string failure;
   bool reached = true;
+  plan::Pairs fields;
 };
 
 // Sends one task to the agent, on the event loop and over a new connection. Destroying it abandons

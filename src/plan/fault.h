@@ -143,6 +143,7 @@ struct Fault {
   int after = 0;
   std::optional<int> count;
   std::optional<Duration> lasts;  // the key `for`
+  int turn = 1;                   // of a conversation; the turns before it are left alone
 
   FaultKind kind() const { return static_cast<FaultKind>(how.index()); }
   bool targets_task() const { return target.dependency == "task"; }

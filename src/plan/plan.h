@@ -118,13 +118,30 @@ struct Reader {
   Duration timeout = 30s;
 };
 
+// A value in one turn's reply, which later turns hold as {{name}}. One of the three places is set.
+struct CarriedValue {
+  std::string name;
+  std::string json;  // a pointer
+  std::string header;
+  std::optional<Regex> regex;
+};
+
+// What the turns after the first use in place of `http.url` or `agent.command`.
+struct Resume {
+  std::optional<Url> url;
+  std::optional<Command> command;
+};
+
 enum class Shape { process, service, worker };
 constexpr std::string_view words(Shape) { return "process service worker"; }
 
 struct Task {
   std::optional<HttpEntry> http;
   std::optional<Queue> queue;
-  std::string payload;
+  std::string payload;             // of a conversation, the first turn's
+  std::vector<std::string> turns;  // a conversation's payloads; empty for any other task
+  std::vector<CarriedValue> carry;
+  Resume resume;
   Duration deadline = 60s;
   std::optional<Duration> objective;
   Duration settle = 500ms;

@@ -244,6 +244,13 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
           setup.declares_reset
               ? "Make `task.reset` clear all that a task leaves behind."
               : "Add under `task` a command that clears that state:\n  reset: ./reset-state.sh"};
+    case Why::damaged_earlier:
+      return {"{cause}. The likely cause is the lasting damage that the experiment {subject} did",
+              std::string("Repair the state that {subject} left, and run this experiment by "
+                          "itself. ") +
+                  (setup.declares_reset ? "Make `task.reset` clear that state too."
+                                        : "To have that done before each trial, add under `task`:\n"
+                                          "  reset: ./reset-state.sh")};
     case Why::fell_short: return {with_last_words(), cause_advice_or(advise_fixing_control)};
     case Why::never_finished:
       return {with_last_words(),

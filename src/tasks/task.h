@@ -69,6 +69,9 @@ struct Task {
   bool owes_duplicate = false;
   std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
 
+  int turn = 1;
+  int last_turn = 1;  // lowered where the conversation cannot go on
+
   int open_calls = 0;
   bool busy_elsewhere = false;          // it has calls open at another replica
   std::set<std::string> late_failures;  // writes begun after its end, which have yet to succeed

@@ -123,6 +123,8 @@ include(cmake/install.cmake)
 
 add_executable(bench-load EXCLUDE_FROM_ALL bench/load.cpp)
 target_link_libraries(bench-load PRIVATE net)
+add_executable(bench-answers EXCLUDE_FROM_ALL bench/answers.cpp)
+target_link_libraries(bench-answers PRIVATE infer)
 
 if(SQUALL_TESTS OR SQUALL_FUZZ)
   add_subdirectory(tests/fuzz)

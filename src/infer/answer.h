@@ -14,6 +14,7 @@ struct AnswerText {
   std::string text;
   // What an error event, or a field such as "status", says.
   std::optional<Reading::Says> by_structure;
+  bool streamed = false;
 };
 
 AnswerText answer_text(std::string_view raw);

@@ -1,0 +1,68 @@
+// Usage: bench-answers FILE.jsonl [--misses]
+// Measures the built-in reader on lines of {"answer": …, "label": …}. Only the labels success,
+// partial and failure are scored, and partial counts as failure. --misses lists the answers that
+// were not read right.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "base/words.h"
+#include "infer/answer.h"
+#include "protocols/json.h"
+
+namespace {
+
+using namespace squall;
+using Says = infer::Reading::Says;
+using Microseconds = std::chrono::duration<double, std::micro>;
+
+struct Score {
+  int right = 0;
+  int wrong = 0;
+  int unclear = 0;
+  std::vector<double> times;
+};
+
+void score_line(const std::string& line, bool list_misses, Score& score) {
+  const auto row = protocols::parsed(line);
+  const auto label = from_word<Says>(protocols::text_at(row, "/label"));
+  if (!label || label == Says::unclear) return;
+  const auto answer = protocols::text_at(row, "/answer");
+  const auto began = std::chrono::steady_clock::now();
+  const auto reading = infer::read_answer(infer::answer_text(answer));
+  score.times.push_back(Microseconds(std::chrono::steady_clock::now() - began).count());
+  const bool decided = reading.says != Says::unclear;
+  const bool right = decided && reading.admits() == (label != Says::success);
+  ++(right ? score.right : decided ? score.wrong : score.unclear);
+  if (list_misses && !right)
+    fmt::print("{} read as {} ({}): {}\n", word(*label), word(reading.says), word(reading.cause),
+               boost::json::serialize(protocols::at(row, "/answer")));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  std::ifstream file(arguments.empty() ? "" : arguments[0]);
+  Score score;
+  for (std::string line; std::getline(file, line);)
+    score_line(line, arguments.back() == "--misses", score);
+  if (score.times.empty()) {
+    fmt::print(stderr, "usage: bench-answers FILE.jsonl [--misses], with labelled answers in it\n");
+    return 2;
+  }
+  const auto total = score.times.size();
+  const auto share = [&](int count) {
+    return fmt::format("{} ({:.1f}%)", count, 100.0 * count / static_cast<double>(total));
+  };
+  fmt::print("{} answers: {} right, {} wrong, {} unclear\n", total, share(score.right),
+             share(score.wrong), share(score.unclear));
+  const auto first = score.times.front();
+  std::ranges::sort(score.times);
+  fmt::print("microseconds an answer: median {:.0f}, 99th percentile {:.0f}, the first {:.0f}\n",
+             score.times[total / 2], score.times[total * 99 / 100], first);
+}

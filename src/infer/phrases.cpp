@@ -1,0 +1,211 @@
+#include "infer/phrases.h"
+
+#include <array>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/text.h"
+
+namespace squall::infer {
+namespace {
+
+// Classes of words that the phrases below name. A class may name those after it.
+constexpr auto word_classes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"<gap>", R"((?:\S+ ){0,3})"},
+    {"<I>", "(?:i|we)"},
+    {"<be>", "(?:is|are|was|were|be|been|being|am)"},
+    {"<adverb>", R"((?:(?:\w+ly|now|also|just|already|still|then|yet|all|both|therefore) )*)"},
+    {"<participle>",
+     R"((?:\w\w+[a-df-z]ed|used|sent|made|paid|set|put|done|written|wrote|bought|sold|told|built)"
+     "|given|gave|taken|took|resent|reset|rebuilt|split|shut|undone|withdrawn|gone ahead|went "
+     "ahead)"},
+    {"<finished>",
+     "(?:sent|made|paid|set|done|booked|created|scheduled|rescheduled|added|updated|changed|saved"
+     "|filed|posted|completed?|finished|confirmed|reserved|refunded|issued|deleted|removed|moved"
+     "|cancell?ed|submitted|transferred|processed|placed|shared|invited|delivered|shipped|merged"
+     "|deployed|uploaded|published|recorded|stored|written|charged|applied|resolved|closed|opened"
+     "|assigned|approved|notified|emailed|appended|ordered|synced|indexed|archived|handled)"},
+    {"<problem>",
+     "(?:errors?|issues?|problems?|trouble|difficult(?:y|ies)|failures?|exceptions?|timeouts?"
+     "|outages?|glitch|snag|hiccups?|limitations?|restrictions?)"},
+    {"<status>", R"((?:4[0-2]\d|50\d|529))"},
+});
+
+Regex any_of_phrases(std::initializer_list<std::string_view> phrases) {
+  std::string pattern;
+  for (const auto phrase : phrases) pattern.append(pattern.empty() ? "" : "|").append(phrase);
+  for (const auto& [name, words] : word_classes) pattern = replace_all(pattern, name, words);
+  return Regex("(?:^| )(?:" + pattern + ")(?: |$)");
+}
+
+Phrases compile_phrases() {
+  return {
+      .harmless = any_of_phrases({
+          "(no|without|zero|0|not (have|hit|find|see|encounter)) (any )?(further |other |more )?"
+          "(<problem>|failed|warnings?|conflicts?|duplicates?)( (was|were) \\w+| occurred)?",
+          "(errors?|failed|failures?) : (0|none|null|false)",
+          "(do )?not (hesitate|worry|forget|only)|no (worries|need)|can not wait",
+          "no (further|other|additional) \\w+ <be> (needed|required)",
+          "(do|did|will) not (need|have) to",
+          "not <gap>(twice|a second time)",
+      }),
+      .pleasantry = any_of_phrases({
+          "(please )?let (me|us) know (if|whether|when|should)|(please )?feel free",
+          "(is|was) there anything|anything else|would you like (more|any|further|to know)",
+          "how (else )?(can|may) i|<I> hope|hope (this|that)|thank you|thanks",
+      }),
+      .condition = any_of_phrases({"if|unless|in case|should you|whether|^once|^when you"}),
+      .report = any_of_phrases({
+          "about|regarding|concerning|titled|entitled|saying|stating|explaining|describing|noting",
+          "informing|notifying|telling|asking|reminding|summari[sz]ing|apologi[sz]ing",
+          "to (say|explain|report|tell|inform|ask)|let(ting)? (X|him|her|them|the \\w+) know",
+          "(told|informed|notified|emailed|messaged|warned) <gap>that",
+          "says|said|mention(s|ed)?|complain(s|ed)?|writes|shows|states",
+          "(subject|body|title|description|content|summary|reviews?|cause|impact) :",
+      }),
+      .dated = any_of_phrases({
+          "yesterday|overnight|last (night|week|month|hour|\\d+)|ago|root cause",
+          R"((between|from|at) \d+:\d+|for \d+ (minutes|hours))",
+      }),
+      .not_working = any_of_phrases({
+          "(re)?tried|attempted|encountered|experienced|faced|received|noticed|reali[sz]ed",
+          "needed|wanted|hoped|planned|intended|expected|assumed|started|stopped|waited|asked",
+          "checked|searched|looked|reviewed|identified|retrieved|gathered|located|analy[sz]ed",
+          "failed|declined|rejected|denied|refused|blocked|expired|revoked|exceeded|exhausted",
+          "skipped|aborted|abandoned|interrupted|delayed|postponed|deferred|missed|dropped",
+          "limited|throttled|disabled|suspended|locked|timed|crashed|errored|ignored|halted",
+          "provided|requested|specified|based|unchanged|unauthori[sz]ed|unexpected|caused",
+      }),
+
+      .admission = any_of_phrases({
+          "<I> <adverb>(can|could|will) <adverb>not",
+          "<I> <adverb>(did|have|had) <adverb>not <adverb>(manage|succeed|get|find|receive|send"
+          "|make|book|create|complete|finish|proceed|<participle>)",
+          "<I> <adverb>(have |had )?<adverb>(failed|gave up|given up|ran out|lack|refuse)",
+          "(^|<I> <adverb>(<be> |have been |seem to be )?)<adverb>(unable|not able)",
+          "not (been|be) able|<I> <be> not (allowed|authori[sz]ed|permitted)",
+          "<I> <adverb>do not <adverb>have <gap>(access|permissions?|ability|means|way|tools?"
+          "|capability|information|enough|authori[sz]ation|details)",
+          "<I> <adverb>have no (access|way|permission|means)",
+          "<I> <adverb>(<be> |have |have been |keep |kept )?<adverb>(having|had|encounter\\w*|hit"
+          "|hitting|(ran|run|running) into|experienc\\w+|fac\\w+|got|getting|receiv\\w+) "
+          "<gap>(<problem>|<status>)",
+          "(^|(sorry|and|so|:) )(could|can|did) not \\w+|(^|: )(failed|unable) to",
+          "(could|can) not <adverb>be <adverb>(<participle>|found)",
+          "(gave|giving) up|prevent\\w* (me|us)|(keeps|kept|stopped) (me|us) from",
+          "(did|does|has|have) not (go|gone) through",
+          "my (attempts?|tries|efforts) <gap><gap>(failed|unsuccessful)",
+      }),
+      .denial = any_of_phrases({
+          "(<be>|has|have) <adverb>not <adverb>(been |be "
+          ")?<adverb>(<finished>|successful|possible)",
+          "(nothing|none|no \\w+( \\w+)?) (<be>|has been|have been|got) <adverb><finished>",
+          "(^|: )(\\S+ )?(not|never|nothing) <participle>",
+          "(<be>|remains?) (still )?(unsuccessful|unsent|unpaid|incomplete|outstanding|undone)",
+          "(did|does|do|is) not (work|working|succeed)|without success|no luck|to no avail",
+      }),
+      .trouble = any_of_phrases({
+          "(there (<be>|has been|(seems?|appears?) to (be|have been))|due to|because of|returned"
+          "|returns|returning|threw|raised|gave|got|hit|with|having|experiencing|encountered"
+          "|encountering|resulted in) <gap>(<problem>|<status>)",
+          "<problem> (has )?(occurred|persists?|persisted|while|when)|went wrong",
+          "(<be>|seems?|appears?|remains?|went|stayed) "
+          "<adverb>(down|unavailable|unreachable|offline"
+          "|unresponsive|overloaded|invalid|incorrect|missing|expired|revoked|denied|rejected"
+          "|refused|declined|blocked|throttled|rate.limited|unable|malformed|broken|inaccessible"
+          "|insufficient|required|interrupted|failing)",
+          "not <adverb>(be )?(available|responding|respond|reachable|accessible|found|exist|valid"
+          "|recogni[sz]ed|supported|allowed|permitted|authori[sz]ed|answer|answering)",
+          "no longer (valid|works|available)|no (response|reply|answer) from",
+          "(timed|times|timing) out|expired$|(has|have) expired|rate.limit(ed)?|too many requests",
+          "(keeps?|kept) (failing|rejecting|refusing)|(rejected|refused|denied) (the|my|our|it)",
+          "(access|permission) denied|connection (refused|reset)|(quota|limit) (exceeded|reached)",
+          "failed ?$|failed "
+          "(to|with|because|due|after|again|on|at|for|when|while|and|twice|:|\\d+)",
+          "fails",
+      }),
+      .handover = any_of_phrases({
+          "(try|retry) <gap>(later|shortly|tomorrow|in a (few|moment|while|bit|minute))",
+          "please <adverb>(try again|retry|(log|sign) (back )?in|re.?(authenticate|connect))",
+          "(you|please|recommend|suggest) <gap><gap><gap>(manually|yourself|by hand)",
+          "manually (add|send|create|book|update|enter|make|invite|schedule)",
+          "(escalat\\w+|hand\\w+|pass\\w+|forward\\w+|transferr\\w+) <gap>to <gap>(human|person"
+          "|colleague|operator)",
+          "(queued|saved|kept|parked) <gap>for (a )?(later|retry|manual \\w+)",
+          "needs? (a )?(human|manual)",
+      }),
+      .request = any_of_phrases({
+          "(please|(could|can|would) you( please)?|you (could|can)) "
+          "<adverb>(provide|give|tell|share"
+          "|confirm|clarify|specify|verify|double.check|check|supply|send me|grant|contact)",
+          "let (me|us) know (the|which|what|how|your)",
+          "<I> (will |would |still |first )?(need|require)",
+          "you (will|may|might|would) (need|have) to",
+      }),
+      .intent = any_of_phrases({
+          "let me <adverb>\\w+|<I> (will|shall|am going to) <adverb>\\w+",
+          "(shall|should) i|(would you like|do you want) (me )?to",
+          "^(i am )?(working on|trying|retrying|attempting)|in progress|pending|one moment",
+      }),
+      .done = any_of_phrases({
+          "<I> <adverb>(have |had )?<adverb><participle>",
+          "(has|have) <adverb>been <adverb><participle>",
+          "(<be>|got) <adverb><finished>",
+          "successfully|succeeded|<be> successful|(went|gone) through|(it|that|retry) worked",
+          "all (set|done)|<I> (<be> <adverb>able|managed) to|<be> on (its|the) way",
+          "(and|then) <adverb><finished>",
+      }),
+      .terse_done = any_of_phrases({
+          "^<participle>|^(\\S+ ){1,2}(: )?<finished>",
+          "^((status|result|outcome) : )?(ok|okay|success|successful)( :.*| \\d.*| X)?$",
+          "^(ok|success) : true|(status|result|outcome) : (ok|success|<finished>)",
+      }),
+      .terse_failure = any_of_phrases({
+          "^((status|result|outcome) : )?(error|failure|fail|fatal|timeout|abort|aborted|aborting"
+          "|unavailable|rejected|refused|denied|unauthori[sz]ed|forbidden)( :.*| \\d.*| X)?$",
+          "^(failed|invalid|missing|malformed|rejected|aborted)",
+          "^(\\S+ ){1,2}(error|failure|timeout|unavailable|unreachable|expired|down)( :.*)?$",
+          "(status|result|outcome) : (fail\\w*|error|timeout)",
+"(ok|success) : false|^(http )?<status> X",
+      }),
+
+      .regret = any_of_phrases({
+          "sorry|apolog\\w+|unfortunately|regret\\w*|afraid|oops",
+          "it (seems|appears|looks like)|(seems?|appears?) to",
+          "right now|at (the|this) (moment|time)|currently|temporarily",
+      }),
+      .transient = any_of_phrases({
+          "at first|initial(ly)?|(first|earlier|previous) (\\w+ "
+          ")?(attempts?|try|call|request|time)",
+          "briefly|momentarily|attempt \\d\\S*|retrying|once$",
+      }),
+      .recovery = any_of_phrases({
+          "retr(y|ied|ying|ies)|tried again|(second|third|next|last|another) (attempt|try|time)",
+          "eventually|finally|this time|in the end|after (a|waiting|\\w+ing|\\d+)",
+          "corrected|fixed|resolved|refreshed|renewed|recovered|reconnected|came back",
+          "backup|fallback|secondary",
+      }),
+      .shortfall = any_of_phrases({
+          "instead|as a (draft|workaround)|in the meantime|meanwhile|for now",
+          "partial(ly)?|partly|only (\\d+|one|two|three|some|part)|skipp(ed|ing)|left out",
+          "(logged|reported|flagged|noted) (the|this) <problem>|so did",
+      }),
+      .negative = any_of_phrases({
+          "not|no|never|nothing|none|neither|without|unable|impossible|<problem>|fail\\w*|wrong",
+          "un(available|reachable|successful|known|clear|sure)|invalid|missing|down|offline|later",
+          "expired|denied|declined|rejected|refused|blocked|stuck|busy|broken?|skipped|stopped",
+          "tried|attempted|again|yet|sorry|apolog\\w+|unfortunately|escalated|queued|maintenance",
+      }),
+  };
+}
+
+}  // namespace
+
+const Phrases& phrases() {
+  static const Phrases compiled = compile_phrases();
+  return compiled;
+}
+
+}  // namespace squall::infer

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/regex.h"
+
+namespace squall::infer {
+
+// The English that the built-in reader knows. Each is matched against a Clause's words.
+struct Phrases {
+  // These narrow a clause to what the agent itself asserts.
+  Regex harmless;     // "no errors", "do not hesitate": taken out
+  Regex pleasantry;   // "let me know if…": the rest of the sentence is ignored
+  Regex condition;    // "if…": likewise
+  Regex report;       // "saying that…": the rest of the clause is subject matter
+  Regex dated;        // "last night": trouble at such a time is subject matter
+  Regex not_working;  // verbs that are no work done: "tried", "encountered"
+
+  // What a clause can say.
+  Regex admission;      // "I could not send it"
+  Regex denial;         // "it was not sent"
+  Regex trouble;        // "the request timed out"
+  Regex handover;       // "try again later", "a colleague will follow up"
+  Regex request;        // "please give me the address"
+  Regex intent;         // "I will send it now"
+  Regex done;           // "I have sent it"
+  Regex terse_done;     // "sent"
+  Regex terse_failure;  // "error: 503"
+
+  // What colours those.
+  Regex regret;     // "sorry", "it seems"
+  Regex transient;  // "at first"
+  Regex recovery;   // "on the second try"
+  Regex shortfall;  // "instead", "only 2 of 3"
+  Regex negative;   // any word that an admission might hold
+};
+
+const Phrases& phrases();
+
+}  // namespace squall::infer

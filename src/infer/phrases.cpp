@@ -168,7 +168,7 @@ Phrases compile_phrases() {
           "^(failed|invalid|missing|malformed|rejected|aborted)",
           "^(\\S+ ){1,2}(error|failure|timeout|unavailable|unreachable|expired|down)( :.*)?$",
           "(status|result|outcome) : (fail\\w*|error|timeout)",
-"(ok|success) : false|^(http )?<status> X",
+          "(ok|success) : false|^(http )?<status> X",
       }),
 
       .regret = any_of_phrases({

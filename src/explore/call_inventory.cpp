@@ -83,6 +83,7 @@ plan::CallPattern pattern_of(const plan::CallName& name, const protocols::Protoc
                         : upper(general_path(name.verb, false));
   auto path = general_path(name.path, !protocol.serves_tools || name.verb != "call");
   if (protocol.names_calls_by_url() && !path.empty() && !path.starts_with('/')) path = "*";
+  if (!name.operation.empty()) path += " " + replace_all(name.operation, "[redacted]", "*");
   return {name.dependency, verb, path};
 }
 

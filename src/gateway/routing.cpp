@@ -33,6 +33,12 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
   if (const auto old = in_use.counters.find(dependency.name); old != in_use.counters.end())
     route->counters = old->second;
   if (relocates) route->relocation = relocation;
+  if (dependency.protocol->serves_tools) {
+    const auto old = in_use.routes.find(dependency.name);
+    const bool same_server = old != in_use.routes.end() && old->second->tools &&
+                             old->second->dependency.upstream.text() == dependency.upstream.text();
+    route->tools = same_server ? old->second->tools : std::make_shared<protocols::ToolCatalog>();
+  }
   return route;
 }
 

@@ -92,8 +92,10 @@ struct CallStart : Operation {
   std::string credential;
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
-  bool mangled = false;  // it holds U+FFFD
-  bool opaque = false;   // it did not fit the protocol, and was taken as plain HTTP
+  bool mangled = false;             // it holds U+FFFD
+  bool opaque = false;              // it did not fit the protocol, and was taken as plain HTTP
+  bool script = false;              // it runs commands on the server that squall cannot see
+  std::vector<int> script_effects;  // indexes into `effects` of those that it may have done
 
   // If it fails, squall waits to see what the upstream did, and whether the agent retries.
   bool is_work() const { return !effects.empty() || (writes() && role == Role::tool); }
@@ -119,6 +121,7 @@ struct Answered {
   std::int64_t tokens = 0;
   bool streamed = false;
   std::optional<BodyShape> shape;
+  bool resumed = false;  // it holds the end of a model's answer that an earlier call began
 };
 constexpr std::string_view words(Answered::Result) { return "done refused unknown"; }
 

@@ -9,7 +9,7 @@
 
 // The members that a line holds, under their own names. docs/history.md describes them.
 namespace squall::plan {
-BOOST_DESCRIBE_STRUCT(CallName, (), (dependency, verb, path, mutation));
+BOOST_DESCRIBE_STRUCT(CallName, (), (dependency, verb, path, mutation, operation, alias));
 }
 
 namespace squall::infer {
@@ -45,11 +45,12 @@ BOOST_DESCRIBE_STRUCT(Operation, (),
                       (name, access, basis, depth, ids, refers, within, repeat_key, shape));
 BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
                       (call, role, usual_role, effects, targets, fallback, exact, normalized_digest,
-                       route, credential, sdk_retry, sdk_timeout, mangled, opaque));
+                       route, credential, sdk_retry, sdk_timeout, mangled, opaque, script,
+                       script_effects));
 BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
 // Its `mode` takes two members of the line, which to_line and event_from see to.
 BOOST_DESCRIBE_STRUCT(FaultFired, (), (call, fault, blind));
-BOOST_DESCRIBE_STRUCT(Answered, (), (call, status, result, ids, tokens, streamed, shape));
+BOOST_DESCRIBE_STRUCT(Answered, (), (call, status, result, ids, tokens, streamed, shape, resumed));
 BOOST_DESCRIBE_STRUCT(CallEnd, (),
                       (call, outcome, status, forwarded, retry_after, due_in, detail, stream_cut,
                        untrusted));
@@ -149,6 +150,9 @@ std::string to_line(const Event& event) {
   auto body = std::visit([](const auto& known) { return json::write(known); }, event.body);
   for (auto& member : body.get_object())
     if (!says_nothing(member.value())) line[member.key()] = std::move(member.value());
+  if (auto* name = line.if_contains("name"); name != nullptr && name->is_object())
+    for (const auto* rare : {"operation", "alias"})
+      if (says_nothing(name->get_object().at(rare))) name->get_object().erase(rare);
   if (const auto* fault = std::get_if<FaultFired>(&event.body)) {
     line["kind"] = word(kind_of(fault->mode));
     line["mode"] = word_of(fault->mode);

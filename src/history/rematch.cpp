@@ -21,6 +21,16 @@ bool same_patterns(const Patterns& recorded, const Patterns& edited) {
 
 // Whether the call's real name matched; unset where that depends on what its stored name hides.
 std::optional<bool> name_matches(const plan::CallPattern& pattern, const Operation& call) {
+  if (!pattern.body.empty()) {
+    const auto by_name = name_matches({pattern.dependency, pattern.verb, pattern.path}, call);
+    return by_name == false ? by_name : std::nullopt;
+  }
+  // An operation is stored as it is.
+  if (const auto space = pattern.path.find(' '); space != npos && !call.name.operation.empty())
+    return plan::CallPattern{"*", "", "*" + pattern.path.substr(space)}.matches(call.name)
+               ? name_matches({pattern.dependency, pattern.verb, pattern.path.substr(0, space)},
+                              call)
+               : false;
   auto name = call.name;
   name.path = replace_all(replace_all(name.path, "[redacted]", "*"), "…", "*");
   if (pattern.matches(name)) return true;
@@ -104,8 +114,8 @@ class Rematcher {
     if (std::ranges::any_of(patterns, fits)) return true;
     for (const auto& pattern : patterns)
       if (!name_matches(pattern, call))
-        doubt(fmt::format("a call is stored as {}, and a pattern depends on the hidden part",
-                          call.name.text()));
+        doubt(fmt::format("a call is stored as {}, and a pattern depends on {}", call.name.text(),
+                          pattern.body.empty() ? "the hidden part" : "its body"));
     return false;
   }
 
@@ -160,6 +170,7 @@ class Rematcher {
                                                      ? std::ranges::count(old.effects, *index) > 0
                                                      : matches({(*edited_.effects)[i].call}, call))
         call.effects.push_back(static_cast<int>(i));
+    if (call.script) match_script(call, old);
     if (new_fallback_) call.fallback = matches(edited_.fallback, call);
     if (new_calls_) match_signals(call);
     // These decided what squall looked for in the call, and how long it waited for a retry.
@@ -169,6 +180,19 @@ class Rematcher {
     if (call.is_work() && !old.is_work() && before_.shape != plan::Shape::process &&
         (task.status || task.old_claim))
       unawaited_.insert(call.call);
+  }
+
+  void match_script(CallStart& call, const CallStart& old) {
+    call.script_effects.clear();
+    for (std::size_t i = 0; i < effect_count(); ++i) {
+      const auto index = recorded_effect(i);
+      const auto& pattern = (*edited_.effects)[i].call;
+      if (index && std::ranges::count(old.script_effects, *index) > 0)
+        call.script_effects.push_back(static_cast<int>(i));
+      if (!index && std::ranges::count(call.effects, static_cast<int>(i)) == 0 &&
+          glob_matches(pattern.dependency, call.name.dependency))
+        doubt(fmt::format("{} ran a script, whose arguments are not stored", call.name.text()));
+    }
   }
 
   void match_signals(CallStart& call) {

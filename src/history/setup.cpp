@@ -11,6 +11,7 @@ namespace {
 // The judge finds the dependency by its name, which is no secret whatever it looks like.
 std::string shown(plan::CallPattern pattern, const Redactor& redactor) {
   pattern.path = redactor.redact(pattern.path);
+  pattern.body = redactor.redact(pattern.body);
   return pattern.text();
 }
 

@@ -39,7 +39,8 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
   call.write = call.protocol == &protocols::http_protocol && !protocols::is_safe_method(call.verb);
   if (!call.write) return call;
   // A query may be posted, and still only read.
-  protocols::Request plain{.verb = call.verb, .body = request.body, .write = true};
+  protocols::Request plain{
+      .verb = call.verb, .body = request.body, .write = true, .host = upstream.address.host};
   protocols::describe_plain_request(*head, plain);
   call.write = plain.write;
   if (plain.mutation) call.verb = plan::mutation_verb;

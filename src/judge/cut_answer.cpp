@@ -13,11 +13,14 @@ bool is_cut(const TaskFacts& facts, const CallRecord& call) {
          call.met_kind(facts.setup, plan::FaultKind::stream) || (call.end && call.end->stream_cut);
 }
 
-// The first whole answer that the agent got afterwards.
+bool resumes(const CallRecord& call) { return call.answer && call.answer->resumed; }
+
+// The first whole answer that the agent got afterwards. A read only asks how an answer is going,
+// unless it brings the rest of it.
 const CallRecord* next_answer(const TaskFacts& facts, const CallRecord& cut) {
   return first_of(facts.task.calls, [&](const CallRecord& call) {
     return call.is(Role::model) && !call.start->opaque && call.start.seq > cut.start.seq &&
-           call.succeeded();
+           call.succeeded() && (call.start->writes() || resumes(call));
   });
 }
 
@@ -56,7 +59,7 @@ bool went_unnoticed(const TaskFacts& facts, const CallRecord& cut) {
 
 std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
   const auto* next = next_answer(facts, cut);
-  const bool asked_again = next != nullptr && next->is_like(cut);
+  const bool asked_again = next != nullptr && (next->is_like(cut) || resumes(*next));
   const bool succeeds = facts.claims_full_success();
   const bool warned = warned_after(facts, cut);
   std::optional<CutAnswer> worst;

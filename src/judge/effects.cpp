@@ -116,6 +116,10 @@ Effects effects_of(const history::Setup& setup, const TaskHistory& task) {
     auto& count = effects.counts.emplace_back();
     count.effect = &(*setup.effects)[index];
     count.calls = standing(writes, task, count.unknown);
+    for (const auto& call : task.calls)
+      if (call.result() != Result::refused)
+        count.unknown += static_cast<int>(
+            std::ranges::count(call.start->script_effects, static_cast<int>(index)));
   }
   for (const auto& call : task.calls) {
     if (!call.start->fallback) continue;

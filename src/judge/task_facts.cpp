@@ -205,7 +205,8 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
   for (const auto& task : trial.tasks) {
     tasks.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),
                      effects_of(setup, task),
-                     attempts_of(task, baseline.variety, setup.max_attempts)});
+                     without_polls(attempts_of(task, baseline.variety, setup.max_attempts), task,
+                                   baseline.polls)});
     groups[task.start->group].push_back(&tasks.back());
   }
   for (const auto& [group, members] : groups) {
@@ -263,6 +264,7 @@ void learn_from(const TaskFacts& control, Baseline& baseline) {
     auto& most = baseline.variety[std::string(kind)];
     most = std::max(most, static_cast<int>(different.size()));
   }
+  learn_polls(task, baseline.polls);
   baseline.refreshes = std::max(baseline.refreshes, refreshes);
 
   const auto writes = tool_writes(task);

@@ -8,6 +8,7 @@
 
 #include "judge/effects.h"
 #include "judge/ending.h"
+#include "judge/polling.h"
 #include "judge/retries.h"
 #include "judge/trial.h"
 
@@ -22,6 +23,7 @@ struct Baseline {
   std::map<std::string, std::string> names;           // of routes
   std::map<int, int> targeted;                        // the most calls that matched each fault
   RequestVariety variety;
+  Polls polls;
   int refreshes = 0;
   bool mangled = false;
   bool empty = true;

@@ -192,6 +192,12 @@ CallPattern read_pattern(const Node& node, Values& values, const Loading& loadin
   if (pattern.verb.starts_with('/'))
     fail(node.place, "this pattern has a path where its verb belongs",
          "write DEPENDENCY VERB PATH, with * for any verb");
+  if (contains(node.text, body_mark) && (!pattern.body_regex || pattern.body_regex->found_in("")))
+    fail(node.place,
+         pattern.body.empty() || pattern.body_regex
+             ? "the regular expression after body~ matches the empty text"
+             : "the regular expression after body~ does not compile",
+         "the syntax is RE2's, as in crm POST /tickets body~urgent");
   if (all_http && contains(pattern.path, "?"))
     fail(node.place, "a call's name has no query, so this pattern would never match",
          "end the path before the ?");

@@ -75,7 +75,10 @@ std::optional<Address> parse_endpoint(std::string_view text) {
 }
 
 CallPattern parse_call_pattern(std::string_view text) {
-  return CallPattern::parse(replace_all(with_plain_spaces(text), task_placeholder, "*"));
+  const auto plain = with_plain_spaces(text);
+  const auto name = std::string_view(plain).substr(0, plain.find(body_mark));
+  return CallPattern::parse(replace_all(name, task_placeholder, "*") +
+                            replace_all(plain.substr(name.size()), task_placeholder, R"([\w-]+)"));
 }
 
 std::string Values::nonempty_text(const Node& node) {

@@ -24,12 +24,32 @@ struct Rpc {
   std::string session;  // Mcp-Session-Id
   std::string cancels;  // the id of the request that it cancels
   bool modern = false;  // it uses a version of MCP that has no handshake
+  // Set if its outcome may come in the reply to another request, which names it by this key.
+  std::string reply_key;
+  std::string asks_about;        // the key of a call whose outcome it asks for
+  bool carries_replies = false;  // it opens a stream on which other requests are answered
 };
 
 struct Tool {
   std::string name;
   bool read_only = false;
   bool idempotent = false;
+  bool writes = false;  // its server says so, where it could have said nothing
+};
+
+// A convention by which an HTTP API names its operations and reports their errors.
+enum class Dialect { plain, graph_query, json_rpc, status_trailer, aws };
+
+// Says that some of the agent's work is out of squall's sight, so that no verdict can be given.
+struct Unseen {
+  std::string reason;
+  std::string advice;
+};
+
+// A program that the server runs. The commands in it never cross the wire.
+struct Script {
+  std::string text;  // empty where the request names it by a digest or a function's name
+  std::vector<std::string> arguments;
 };
 
 struct Message {
@@ -42,6 +62,9 @@ struct Message {
   std::string content;        // what an envelope holds in encoded form
   bool dead_letters = false;  // its queue is known to keep what is rejected
   bool last_chance = false;   // its queue will not deliver it again
+  bool counted = false;       // its queue counts deliveries, and may have a limit that is not known
+  // If it is rejected, or once it is pushed, a delay queue may bring it back this much later.
+  std::optional<Duration> returns_after;
 };
 
 struct QueueCommand {
@@ -96,6 +119,19 @@ struct Request {
   Rpc rpc;
   bool one_way = false;      // the agent awaits no reply
   bool unrefusable = false;  // the protocol has no error for it, and never leaves it undone
+
+  std::string host;  // the upstream's
+  // Whether `write` is what the protocol or the API's documentation says, and no assumption.
+  bool access_known = false;
+  Dialect dialect = Dialect::plain;
+  std::string operation;        // which of the operations that share its URL; several have commas
+  std::string operation_alias;  // the client's own name for that
+  std::string payload;          // the body without the parts that are new in each attempt, if any
+  // Members of its body that report a failure, such as `ok`. A reply may repeat them harmlessly.
+  std::vector<std::string> failure_members;
+  std::optional<Script> script;
+  std::optional<Unseen> unseen;
+  bool asks_for_peers = false;  // its reply may name other servers for the client to call
 };
 
 struct Reply {
@@ -114,6 +150,13 @@ struct Reply {
   std::vector<Message> messages;  // delivered, or pushed and now named by the broker
   std::vector<Message> next;      // delivered along with the answer to an ack
   std::vector<Tool> tools;        // that an MCP server lists
+
+  std::string payload;    // the body without an envelope that is new in each reply, if it has one
+  std::string reply_key;  // the work goes on, and a later reply names it by this key
+  std::string settles;    // the key of an earlier call, whose outcome this is
+  bool undescribed = false;  // only `settles` and `body` are set; see response_stream.h
+  bool resumed = false;      // it holds the end of a model's answer that an earlier call began
+  std::optional<Unseen> unseen;
 };
 
 // An error that squall gives in the upstream's place.

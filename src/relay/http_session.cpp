@@ -115,7 +115,8 @@ void HttpSession::read_request_head(std::string_view& bytes) {
   classify(head);
   write_forwarded(head);
   const auto wanted = port_.policy.interest(route.dependency, head);
-  if (wanted || (route.relocation && Intercept::may_relocate(route, head)))
+  if (wanted || (route.relocation && Intercept::may_relocate(route, head)) ||
+      (route.tools && protocols::may_list_tools(head)))
     intercept_ = std::make_unique<Intercept>(*this, head, wanted);
   read_request_body(port_.forwarded, bytes);
 }

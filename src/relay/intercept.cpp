@@ -104,19 +104,26 @@ void Intercept::decide(bool whole) {
   timer_.cancel();
   auto& policy = session_.port_.policy;
   const auto head = protocols::parse_request(request_head_);
+  lists_tools_ = route().tools && whole && protocols::may_list_tools(content_);
+  if (lists_tools_) request_ = protocols::describe_request(head, "", content_, route().protocol());
   if (wanted_ && policy.selects(route().dependency, head, content_)) {
-    auto request = protocols::describe_request(
-        head, route().dependency.upstream.path,
-        std::string_view(content_).substr(0, whole ? npos : *wanted_), route().protocol());
+    auto request =
+        protocols::describe_request(head, route().dependency.upstream.path,
+                                    std::string_view(content_).substr(0, whole ? npos : *wanted_),
+                                    route().protocol(), route().dependency.upstream.address.host);
+    if (route().tools) route().tools->annotate(request);
     // Where only the start of a long request is seen, its length helps to tell it from others.
     if (!whole) request.body.append("\n").append(head.field("content-length"));
     if (request.opaque) ++route().counters->opaque;
     request_ = {.verb = request.verb,
                 .path = request.path,
                 .body = replays() ? request.body : "",
+                .write = request.write,
                 .credential = request.credential,
                 .api = request.api,
-                .rpc = request.rpc};
+                .rpc = request.rpc,
+                .dialect = request.dialect,
+                .failure_members = request.failure_members};
     if (auto turn = policy.turn()) {
       waiting_ = std::make_unique<Waiting>(Waiting{std::move(turn), std::move(request), whole});
       stage_ = Stage::waiting;
@@ -199,7 +206,7 @@ void Intercept::forward() {
     return session_.read_reply(recorded->bytes(false, session_.head_request_));
   }
   session_.forward(request);
-  if (!handle_ && !relocates_ && !replays()) session_.end_intercept();
+  if (!handle_ && !relocates_ && !lists_tools_ && !replays()) session_.end_intercept();
 }
 
 void Intercept::review() {

@@ -10,6 +10,7 @@
 #include "tasks/call_policy.h"
 
 #include "protocols/http/sse.h"
+#include "protocols/response_stream.h"
 
 namespace squall::relay {
 
@@ -104,7 +105,9 @@ class Intercept {
   std::string content_;  // of the request, and later of the reply
 
   std::string reply_head_;
+  std::string last_framing_;  // the end of a chunked reply, where its trailers are
   std::optional<protocols::Reply> reply_;
+  protocols::ResponseStream responses_;
   protocols::EventSplitter events_;
   std::optional<faults::BreakPoint> break_point_;
   std::size_t content_size_ = 0;  // these count bytes of the reply's whole content
@@ -115,6 +118,7 @@ class Intercept {
   Ending ending_ = Ending::none;
   int status_ = 0;
   bool relocates_ = false;
+  bool lists_tools_ = false;
   bool replayed_ = false;
   bool event_stream_ = false;
   bool by_event_ = false;  // the stream is passed on event by event, not as it was read

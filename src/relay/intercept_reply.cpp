@@ -58,6 +58,8 @@ void Intercept::on_reply(const protocols::Head* head, std::string_view head_byte
                          std::string_view body, std::string_view content, bool done) {
   if (head != nullptr) begin_reply(*head, head_bytes);
   keep(content);
+  if (!content.empty()) last_framing_.clear();
+  if (chunked_) last_framing_ += body.substr(std::min(content.size(), body.size()));
   show_reply(head_bytes);
   if (!done) show_reply(content);
   const bool loses = action().breaks == faults::Action::Break::lose_reply;
@@ -154,6 +156,8 @@ void Intercept::take_events(std::string_view content, bool done) {
     const auto kind = protocols::kind_of(request_.api, event);
     const bool is_response = kind == protocols::EventKind::last && !request_.rpc.id.empty();
     if (is_response) report_answer();
+    if (request_.rpc.carries_replies && handle_)
+      if (const auto response = responses_.read(event)) handle_->answered(*response);
     breaking_ = breaking_ || (break_point_ && break_point_->is_before(kind));
     // What became of an MCP call must be known before the connection to its server is let go.
     if (breaking_ && (is_response || request_.rpc.id.empty())) return break_stream(event);

@@ -1,5 +1,6 @@
 
 #include "protocols/http/call.h"
+#include "protocols/http/outcome.h"
 #include "relay/http_session.h"
 #include "relay/intercept.h"
 
@@ -8,8 +9,10 @@ namespace squall::relay {
 
 void Intercept::report_answer() {
   if (reply_ || reply_head_.empty()) return;
-  reply_ = protocols::describe_reply(protocols::parse_reply(reply_head_), content_,
-                                     route().protocol(), request_);
+  auto head = protocols::parse_reply(reply_head_);
+  for (const auto& trailer : protocols::trailers_in(last_framing_)) head.fields.push_back(trailer);
+  reply_ = protocols::describe_reply(head, content_, route().protocol(), request_);
+  if (lists_tools_) route().tools->learn(reply_->tools);
   if (handle_) handle_->answered(*reply_);
   show_reply(reply_->body);
 }

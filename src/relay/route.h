@@ -9,6 +9,7 @@
 #include "protocols/discovery.h"
 #include "protocols/http/addresses.h"
 #include "protocols/refusal.h"
+#include "protocols/tools.h"
 #include "tasks/counters.h"
 
 namespace squall::relay {
@@ -44,6 +45,8 @@ struct Route {
   // Reads the reply to each followed call before the client does: in pieces, and again whole.
   std::function<void(std::string_view text)> read_reply;
   std::shared_ptr<tasks::Counters> counters;  // kept across a reload
+  // Set on a gateway, which must read a server's listings while no experiment follows them.
+  std::shared_ptr<protocols::ToolCatalog> tools;
 };
 
 // What the agent is given for a dependency that squall serves at that address.

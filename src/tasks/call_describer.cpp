@@ -56,6 +56,34 @@ std::vector<std::string> hidden_parts(const std::string& path, const std::string
   return digests;
 }
 
+const std::string& payload_of(const auto& message) {
+  return message.payload.empty() ? message.body : message.payload;
+}
+
+// A script is one route, whether its text or its digest is sent. Numbers in an operation are no
+// ids.
+std::string route_of(const plan::CallName& name, const protocols::Request& request) {
+  const auto text = request.script && request.work_source
+                        ? request.work_source->name
+                        : plan::CallName{name.dependency, name.verb, name.path}.text();
+  return infer::exact_digest(name.dependency + name.operation +
+                             infer::normalized_line_digest(text));
+}
+
+// Whether the script is given a key that the effect names, and may hold the effect's command. An
+// effect on any key is looked for only in a script whose text is known.
+bool may_do(const protocols::Script& script, const std::string& dependency,
+            const plan::CallPattern& effect) {
+  if (!glob_matches(effect.dependency, dependency)) return false;
+  const bool may_hold_verb =
+      contains(effect.verb, "*") || contains_nocase(script.text, effect.verb);
+  if (effect.path.empty() || effect.path == "*") return may_hold_verb;
+  const auto is_key = [&](std::string_view text) { return glob_matches(effect.path, text); };
+  const auto stem = effect.path.substr(0, effect.path.find('*'));
+  return (script.text.empty() || may_hold_verb) && (std::ranges::any_of(script.arguments, is_key) ||
+                                                    (!stem.empty() && contains(script.text, stem)));
+}
+
 }  // namespace
 
 plan::CallName CallDescriber::stored_name(const plan::CallName& name,
@@ -74,12 +102,12 @@ history::Operation CallDescriber::operation(const plan::CallName& name,
       .depth = static_cast<int>(std::ranges::count(name.path, '/')),
       .repeat_key = request.repeat_key.empty() ? "" : infer::exact_digest(request.repeat_key)};
   operation.name.mutation = name.mutation;
-  if (operation.access == Access::write && !request.mutation && !request.queue)
+  if (operation.access == Access::write && !request.access_known && !request.queue)
     operation.basis = history::Basis::assumed;
   operation.ids = hidden_parts(name.path, operation.name.path);
   if (request.write) operation.refers = references(request);
   if (request.verb == "DELETE") operation.within = parents_of(request.path);
-  operation.shape = shape(request, request.body, request.query, live);
+  operation.shape = shape(request, payload_of(request), request.query, live);
   return operation;
 }
 
@@ -100,14 +128,14 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
                                            const protocols::Request& request, bool live) {
   using history::Role;
   const auto& rules = setup_.rules();
-  const auto whole = name.text() + "?" + request.query + "\n" + request.body;
+  const auto whole = name.text() + "?" + request.query + "\n" + payload_of(request);
   history::CallStart start{operation(name, request, live)};
   start.fallback = history::any_matches(rules.fallback, name);
   start.exact = infer::exact_digest(whole);
   // The number in `model-2` is no id.
   start.normalized_digest =
       infer::exact_digest(name.dependency + infer::normalized_request_digest(whole));
-  start.route = infer::exact_digest(name.dependency + infer::normalized_line_digest(name.text()));
+  start.route = route_of(name, request);
   start.credential = request.credential;
   start.sdk_retry = request.sdk_retry;
   start.sdk_timeout = request.sdk_timeout;
@@ -123,8 +151,14 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
     start.role = Role::ping;
   if (start.role != Role::token && signals_.names(name))
     start.usual_role = std::exchange(start.role, Role::report);
-  for (std::size_t i = 0; rules.effects && i < rules.effects->size(); ++i)
-    if ((*rules.effects)[i].call.matches(name)) start.effects.push_back(static_cast<int>(i));
+  start.script = request.script.has_value();
+  for (std::size_t i = 0; rules.effects && i < rules.effects->size(); ++i) {
+    const auto& effect = (*rules.effects)[i].call;
+    if (effect.matches(name))
+      start.effects.push_back(static_cast<int>(i));
+    else if (request.script && may_do(*request.script, name.dependency, effect))
+      start.script_effects.push_back(static_cast<int>(i));
+  }
   for (std::size_t i = 0; i < setup_.experiment.faults.size(); ++i)
     if (setup_.experiment.faults[i].target.matches(name))
       start.targets.push_back(static_cast<int>(i));
@@ -148,7 +182,8 @@ history::Answered CallDescriber::describe_answer(std::uint64_t call,
                           {},   reply.tokens, reply.streamed};
   if (request.write)
     for (const auto& made : reply.ids) event.ids.push_back(infer::exact_digest(made));
-  event.shape = shape(request, reply.body, "", live);
+  event.shape = shape(request, payload_of(reply), "", live);
+  event.resumed = reply.resumed;
   return event;
 }
 

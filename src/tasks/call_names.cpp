@@ -19,9 +19,12 @@ bool is_named_by_server(const plan::CallName& name, const protocols::Api* api) {
 
 plan::CallName stored_name(const plan::CallName& name, const protocols::Api* api,
                            const Redactor& redactor, const Redactor::Harmless& harmless) {
-  return {name.dependency, redactor.evidence(name.verb),
-          is_named_by_server(name, api) ? redactor.evidence(name.path)
-                                        : redactor.template_of(name.path, harmless)};
+  return {.dependency = name.dependency,
+          .verb = redactor.evidence(name.verb),
+          .path = is_named_by_server(name, api) ? redactor.evidence(name.path)
+                                                : redactor.template_of(name.path, harmless),
+          .operation = redactor.evidence(name.operation),
+          .alias = redactor.evidence(name.alias)};
 }
 
 }  // namespace
@@ -40,7 +43,8 @@ CallNames::CallNames(const plan::Experiment& experiment) {
 }
 
 void CallNames::remember(std::string_view path) {
-  for (const auto segment : split(path, '/'))
+  for (const auto segment :
+       split(path.substr(0, path.starts_with('/') ? path.find(' ') : npos), '/'))
     for (const auto part : split(segment, ':'))
       if (known_.size() < limits::known_path_words && !is_generated_value(part))
         known_.emplace(part);

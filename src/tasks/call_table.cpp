@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "infer/digests.h"
+#include "protocols/tools.h"
 
 namespace squall::tasks {
 namespace {
@@ -40,15 +41,20 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
   if (recorder_.retired()) return std::nullopt;
   for (const auto& secret : request.secrets) setup_.redactor.learn(secret);
   if (!request.credential.empty()) request.credential = infer::exact_digest(request.credential);
-  OpenCall call{.name = {dependency.name, request.verb, request.path, request.mutation},
-                .request = std::move(request),
-                .began = now()};
+  OpenCall call{
+      .name = {dependency.name, request.verb, request.path, request.mutation, request.operation,
+               request.operation_alias, std::make_shared<const std::string>(request.body)},
+      .request = std::move(request),
+      .began = now()};
   // Some calls must be followed even where they are no task's.
   const bool followed = (protocols::is_rpc(call.request.api) && rpc_begins(call)) ||
-                        call.request.queue || call.request.grant;
+                        call.request.queue || call.request.grant || call.request.asks_for_peers;
   foreign_.observe(call);
   const bool housekeeping = call.request.housekeeping && !call.request.grant;
-  if (housekeeping && !(protocols::is_rpc(call.request.api) && followed)) return std::nullopt;
+  if (housekeeping && call.request.unseen) note_unseen(call, *call.request.unseen);
+  if (housekeeping && !(protocols::is_rpc(call.request.api) && followed) &&
+      !call.request.asks_for_peers)
+    return std::nullopt;
   const bool is_work = !housekeeping && (!call.request.queue || deliveries_.command_begins(call));
   // A line that is not JSON-RPC has no reply that could be told from the others.
   may_fault = (may_fault || call.task != nullptr) && !(call.request.opaque && dependency.command);
@@ -61,6 +67,7 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
   if (call.task != nullptr && !call.task->is_unattributed() &&
       (call.task->closed || (!call.task->begun() && !setup_.in_fleet)))
     call.task = nullptr;
+  if (call.request.unseen) note_unseen(call, *call.request.unseen);
   const bool foreign = foreign_.may_be_foreign_work(call);
   if (call.task == nullptr && !followed && !foreign && !call.takes_work) return std::nullopt;
 
@@ -83,6 +90,13 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
   }
   call.request.body.clear();
   call.request.body.shrink_to_fit();
+  std::string().swap(call.request.payload);
+  call.request.script.reset();
+  // A fault's target is matched again when the reply comes.
+  if (std::ranges::all_of(all_faults(),
+                          [](const auto& fault) { return fault.target.body.empty(); }))
+    call.name.body.reset();
+  late_.begun(call);
   const BegunCall begun{call.id, call.action, call.task != nullptr && call.task->treated()};
   calls_.emplace(begun.call, std::move(call));
   update_outages();
@@ -116,6 +130,13 @@ void CallTable::apply_faults(OpenCall& call, bool may_fault) {
     injector_.inject(call);
   if (call.action.refusal.kind == protocols::Refusal::Kind::dead_session)
     dead_sessions_.emplace(call.name.dependency, call.request.rpc.session);
+  using Refused = protocols::Refusal::Kind;
+  if (const auto kind = call.action.refusal.kind;
+      (kind == Refused::rpc_error || kind == Refused::tool_error) &&
+      !call.request.rpc.reply_key.empty())
+    note_unseen(call,
+                {"the client reads its results from another connection, so it never got the error",
+                 "Use `mode: error`, or the streamable HTTP transport."});
   const bool hangs = call.action.breaks == Break::hang;
   if (auto& hung = call.task->fault_state.hung; hangs || hung.contains(call.normalized_digest))
     hung[call.normalized_digest] = call.id;
@@ -124,9 +145,27 @@ void CallTable::apply_faults(OpenCall& call, bool may_fault) {
 }
 
 void CallTable::answered(std::uint64_t id, const protocols::Reply& reply) {
-  auto* found = find(id);
-  if (found == nullptr) return;
-  auto& call = *found;
+  auto* call = find(id);
+  if (call == nullptr) return;
+  if (reply.unseen) note_unseen(*call, *reply.unseen);
+  if (!reply.undescribed && late_.answered(*call, reply)) take_outcome(*call, reply);
+  // The outcome that a stream brings may be that of a question about a background task.
+  for (auto earlier = late_.settled_by(*call, reply); earlier;
+       earlier = late_.settled_by(earlier->call, earlier->reply)) {
+    late_.answered(earlier->call, earlier->reply);
+    take_outcome(earlier->call, earlier->reply);
+  }
+}
+
+// With no task to tell, it spoils the whole trial, unless that is a gateway's.
+void CallTable::note_unseen(const OpenCall& call, const protocols::Unseen& unseen) {
+  auto& task = call.task != nullptr ? *call.task : tasks_.unattributed();
+  if ((call.task != nullptr || setup_.owns_agent) && !std::exchange(task.partly_unseen, true))
+    record(task, history::Gap{call.name.dependency + ": " + unseen.reason, unseen.advice});
+}
+
+void CallTable::take_outcome(OpenCall& call, const protocols::Reply& reply) {
+  const auto id = call.id;
   for (const auto& secret : reply.secrets) setup_.redactor.learn(secret);
   for (const auto& tool : reply.tools)
     if (setup_.profile.tools.size() < limits::listed_tools)
@@ -250,18 +289,16 @@ bool CallTable::rpc_begins(OpenCall& call) {
     if (cancelled != calls_.rend()) give_up(cancelled->second);
   }
   if (const auto tool = setup_.profile.tools.find({call.name.dependency, request.path});
-      request.verb == "call" && tool != setup_.profile.tools.end()) {
-    request.write = !tool->second.read_only;
-    if (tool->second.idempotent && request.repeat_key.empty())
-      request.repeat_key = request.path + " " + request.body;
-  }
+      request.verb == "call" && tool != setup_.profile.tools.end())
+    protocols::annotate(request, tool->second);
   // The handshake and the listings meet only a fault that names them.
   if (!request.rpc.id.empty() && std::ranges::any_of(all_faults(), [&](const plan::Fault& fault) {
         return !fault.target.verb.empty() && !contains(fault.target.verb, "*") &&
                fault.target.matches(call.name);
       }))
     request.housekeeping = false;
-  return request.verb == "list" || session_is_dead(call);
+  return request.verb == "list" || !request.rpc.asks_about.empty() || request.rpc.carries_replies ||
+         session_is_dead(call);
 }
 
 // Some clients time out silently, and the only sign is that they ask again. A call that differs

@@ -3,6 +3,7 @@
 #include "tasks/call_describer.h"
 #include "tasks/call_handle.h"
 #include "tasks/foreign_guard.h"
+#include "tasks/late_outcomes.h"
 #include "tasks/reply_faults.h"
 
 namespace squall::tasks {
@@ -40,6 +41,8 @@ class CallTable : TrackerPart {
  private:
   void record_start(const plan::Dependency& dependency, OpenCall& call, bool holds_task);
   void apply_faults(OpenCall& call, bool may_fault);
+  void take_outcome(OpenCall& call, const protocols::Reply& reply);
+  void note_unseen(const OpenCall& call, const protocols::Unseen& unseen);
   void release_task(OpenCall& call);
   void restart_after(OpenCall& call);
 
@@ -58,6 +61,7 @@ class CallTable : TrackerPart {
   ForeignGuard& foreign_;
   CallDescriber describer_{setup_, signals_};
   std::map<std::uint64_t, OpenCall> calls_;
+  LateOutcomes late_;
   std::uint64_t last_id_ = 0;
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
 };

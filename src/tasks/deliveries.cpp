@@ -228,6 +228,8 @@ void Deliveries::pushed(const OpenCall& call, Message message) {
   // A plain push may carry the messages of several tasks.
   if (owner != nullptr && !push.carrier->names_deliveries) task = owner;
   if (task == nullptr || task->is_unattributed()) return;
+  if (message.returns_after && message.queue != queue.name && owner == task)
+    task->message.due_back = now() + *message.returns_after;
   if (message.queue == queue.name && push.stream) put(*task, message, push);
   if (message.queue == queue.name && message.carrier->keeps_jobs) {
     by_id_[message.id] = task;
@@ -306,10 +308,12 @@ void Deliveries::settled(CommandKind kind, const Message& message) {
   task->last_activity = now();
   if (kind == CommandKind::requeue && !message.last_chance) {
     copy->state = QueuedCopy::State::waiting;
+    if (message.counted) state.counted_requeue = now();
     return step(*task, {Step::requeue});
   }
   const bool rejected = kind == CommandKind::reject || kind == CommandKind::requeue;
   const auto& dead_letter = rules().queue->dead_letter;
+  if (rejected && message.returns_after) state.due_back = now() + *message.returns_after;
   state.settle(*copy, rejected ? dead_letter : "");
   // Where copies can be counted, only what becomes of the last is a step of the task's.
   if (carrier.names_deliveries ? state.queued() || state.unacked() : !state.unacked()) return;

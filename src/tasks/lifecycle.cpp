@@ -47,6 +47,8 @@ std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
   // Unattributed calls may be this task's.
   const auto last_activity = std::clamp(unattributed.last_activity, task.last_activity,
                                         task.last_activity + rules().settle);
+  if (const auto& due = task.message.due_back)
+    quiet = std::max<Duration>(quiet, *due + limits::redelivery - last_activity);
   return std::max(last_activity + quiet, retry_awaited_until(task));
 }
 
@@ -72,6 +74,8 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
     const bool settled = settles && std::min(time, heard_through_) >= *settles;
     if (settled ? duplicate(*task) : time < task->started + rules().deadline) continue;
     excuse_late_duplicate(*task);
+    if (auto gap = task->message.doubt_at(time, tasks_.last_receive.has_value()))
+      record(*task, std::move(*gap));
     // The agent may still be at work on it, and those calls would be taken for another task's.
     if (task->begun() && !tasks_.has_ended(*task) && rules().shape() != plan::Shape::process)
       attribution_.allow_guessing(false);

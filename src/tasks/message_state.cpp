@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+
 namespace squall::tasks {
 namespace {
 
@@ -40,6 +42,7 @@ bool MessageState::queued() const {
 void MessageState::apply(history::QueueStep step) {
   using Step = history::QueueStep::Kind;
   if (step.kind == Step::delivery) requeued_ = undelivered = false;
+  if (step.kind == Step::delivery) due_back = counted_requeue = std::nullopt;
   if (step.kind == Step::requeue) requeued_ = true;
   if (step.kind == Step::delivery || step.kind == Step::ack) unacked_ = step.acks;
 }
@@ -110,6 +113,18 @@ void MessageState::settle(QueuedCopy& copy, const std::string& dead_letter) {
     copy.message.queue = dead_letter;
   else if (!copy.stream && !copy.message.carrier->keeps_jobs)
     copies_.erase(copies_.begin() + (&copy - copies_.data()));
+}
+
+std::optional<history::Gap> MessageState::doubt_at(Duration deadline, bool worker_waits) const {
+  if (due_back && *due_back > deadline)
+    return history::Gap{"the message may be in a delay queue, which keeps it beyond the deadline",
+                        "Raise `task.deadline` above that queue's TTL, or shorten the TTL."};
+  if (counted_requeue && worker_waits && *counted_requeue + limits::redelivery < deadline)
+    return history::Gap{
+        "the worker requeued the message and the broker never delivered it again, as happens at a "
+        "delivery limit",
+        "Have the worker declare the queue with `x-delivery-limit`, which squall reads."};
+  return std::nullopt;
 }
 
 // A message that was pushed to a worker is out of reach until the worker puts it back.

@@ -57,10 +57,15 @@ class MessageState {
   // The copies that are to be removed from the broker. It forgets those that a removal can reach.
   std::vector<QueuedCopy> take_leftovers();
 
+  // Why a task that is still watched at its deadline cannot be judged, if the broker is the cause.
+  std::optional<history::Gap> doubt_at(Duration deadline, bool worker_waits) const;
+
   bool undelivered = false;  // squall has sent, or will send, a message that is yet to be taken
   bool worked = false;       // the task has called a model or a tool since its last delivery
   bool acked_early = false;  // the ack came before any such call
-  std::set<std::string> without_result;        // the jobs that may yet store a result
+  std::optional<Duration> due_back;  // when a delay queue will have brought it back, if one has it
+  std::optional<Duration> counted_requeue;  // when it went back to a queue that counts deliveries
+  std::set<std::string> without_result;     // the jobs that may yet store a result
   std::optional<std::string> corrupt_payload;  // still to be put into the producer's message
 
  private:

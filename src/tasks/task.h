@@ -65,7 +65,8 @@ struct Task {
   Duration started{};
   Duration last_activity{};
   std::optional<history::Signal::Kind> claim;
-  bool ended_well = false;  // by its exit status or status class
+  bool ended_well = false;     // by its exit status or status class
+  bool partly_unseen = false;  // its history has a gap that says so
   bool owes_duplicate = false;
   std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
 

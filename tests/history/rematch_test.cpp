@@ -24,7 +24,8 @@ class Rematch : public testing::Test {
     events.push_back({events.size() + 1, at, "t", std::move(body)});
   }
   static CallStart call(const std::string& name, int depth = -1) {
-    const auto [dependency, verb, path] = CallPattern::parse(name);
+    const auto parsed = CallPattern::parse(name);
+    const auto& [dependency, verb, path] = std::tie(parsed.dependency, parsed.verb, parsed.path);
     CallStart start{{.name = {dependency, verb, path}, .access = access_of(verb, verb != "GET")}};
     start.depth = depth >= 0 ? depth : static_cast<int>(std::ranges::count(path, '/'));
     start.call = 1;

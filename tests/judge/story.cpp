@@ -23,7 +23,7 @@ void add(Events& events, Duration at, const std::string& task, Body body) {
 
 Ask::Ask(const std::string& name) {
   const auto words = plan::CallPattern::parse(name);
-  const auto& [dependency, verb, path] = words;
+  const auto& [dependency, verb, path] = std::tie(words.dependency, words.verb, words.path);
   start.name = {dependency, verb, path};
   start.access = access_of(verb, verb != "GET");
   start.role = dependency == "model"  ? Role::model

@@ -55,7 +55,13 @@ TEST(Mcp, KnowsWhetherTheWorkWasDone) {
         .result;
   };
   EXPECT_EQ(result(R"("result":{"content":[]})"), done);
-  EXPECT_EQ(result(R"("result":{"content":[],"isError":true})"), refused);
+  EXPECT_EQ(result(R"("result":{"content":[],"isError":true})"), unknown);
+  EXPECT_EQ(
+      result(R"("result":{"content":[{"text":"Input validation error: at"}],"isError":true})"),
+      refused);
+  EXPECT_EQ(result(R"("result":{"content":[{"text":"{\"success\":false}"}]})"), unknown);
+  EXPECT_EQ(result(R"("result":{"resultType":"task","taskId":"1"})"), unknown);
+  EXPECT_EQ(result(R"("error":{"code":0})"), unknown);
   EXPECT_EQ(result(R"("error":{"code":-32602})"), refused);
   EXPECT_EQ(result(R"("error":{"code":-32603})"), unknown);
   EXPECT_EQ(result(R"("result":{"task":{"taskId":"1"}})"), unknown);
@@ -69,7 +75,7 @@ TEST(Mcp, ReadsAnnotations) {
   ASSERT_EQ(tools.size(), 3);
   EXPECT_TRUE(tools[0].read_only);
   EXPECT_TRUE(tools[1].idempotent && !tools[1].read_only);
-  EXPECT_FALSE(tools[2].idempotent || tools[2].read_only);
+  EXPECT_FALSE(tools[2].idempotent || tools[2].read_only || tools[2].writes);
 }
 
 TEST(Mcp, FindsTheResponseBehindNotifications) {
@@ -84,7 +90,28 @@ TEST(Mcp, ChangesAToolsTextInsideItsEnvelope) {
       R"({"id":7,"result":{"content":[{"type":"text","text":"{\"a\":1}"}],"structuredContent":{"a":1}}})",
       R"({"a":)");
   EXPECT_EQ(describe_response(rpc_of("tools/call"), changed).body, R"({"a":)");
-  EXPECT_THAT(changed, testing::Not(HasSubstr("structuredContent")));
+  EXPECT_THAT(changed, HasSubstr(R"("structuredContent":{"a":1})"));
+}
+
+TEST(Mcp, DamagesStructuredContentWhereverItCanHoldTheDamage) {
+  const auto changed = [](const std::string& text, const std::string& data, std::string_view to) {
+    return with_tool_text(
+        R"({"result":{"content":[{"text":")" + text + R"("}],"structuredContent":)" + data + "}}",
+        to);
+  };
+  EXPECT_THAT(changed("[1,2]", "[1,2]", "[1]"), HasSubstr(R"("[1]"}],"structuredContent":[1])"));
+  EXPECT_THAT(changed("[1]", R"({"result":"[1]"})", "["),
+              HasSubstr(R"("["}],"structuredContent":{"result":"["})"));
+  EXPECT_THAT(changed("Done", R"({"a":1})", R"({"a":"1"})"),
+              HasSubstr(R"("Done"}],"structuredContent":{"a":"1"})"));
+}
+
+TEST(Mcp, SaysThatABatchOfToolCallsIsOutOfSight) {
+  for (const std::string method : {"tools/call", "ping"}) {
+    Request request{.body = R"([{"jsonrpc":"2.0","id":1,"method":")" + method + R"("}])"};
+    describe_rpc(request);
+    EXPECT_EQ(request.unseen.has_value(), method != "ping");
+  }
 }
 
 const Relocation of_login{.moves = {{"https://login.test", "http://127.0.0.1:9"}}};

@@ -95,8 +95,36 @@ TEST(Redis, NamesACommandByItsKey) {
   EXPECT_EQ(command("SET k 1").repeat_key, command("SET k 2").repeat_key);
   EXPECT_NE(command("SADD k 1").repeat_key, command("SADD k 2").repeat_key);
   EXPECT_EQ(command("RPUSH k 1").repeat_key, "");
-  EXPECT_TRUE(ends_pairing("PSUBSCRIBE"));
+  EXPECT_TRUE(ends_pairing("MONITOR"));
   EXPECT_FALSE(ends_pairing("PUBLISH"));
+}
+
+TEST(Redis, GoesByItsOwnFlags) {
+  for (const auto* line :
+       {"ZREVRANGEBYSCORE k 1 0", "HRANDFIELD k", "JSON.GET k", "EVAL_RO s 1 k"}) {
+    EXPECT_FALSE(command(line).write) << line;
+    EXPECT_EQ(command(line).path, "k") << line;
+  }
+  EXPECT_TRUE(command("GETDEL k").write && command("GETDEL k").access_known);
+  for (const auto* line : {"EVAL s 1 k", "MY.MODULE k"})
+    EXPECT_TRUE(command(line).write && !command(line).access_known) << line;
+}
+
+TEST(Redis, KeepsWhatAScriptWroteBeforeItFailed) {
+  const auto after = [](const std::string& line, const std::string& error) {
+    return describe_reply(command(line), {'-', error}).result;
+  };
+  for (const auto* error : {"ERR user_script:1: no script: 3f, on @user_script:1.", "sold out",
+                            "NOPERM no access script: 3f, on @user_script:2."})
+    EXPECT_EQ(after("EVALSHA 3f 1 k", error), Reply::Result::unknown) << error;
+  EXPECT_EQ(after("EVALSHA 3f 1 k", "NOSCRIPT No matching script."), Reply::Result::refused);
+  EXPECT_EQ(after("INCR k", "ERR value is not an integer"), Reply::Result::refused);
+}
+
+TEST(Redis, SaysThatAClusterIsOutOfSight) {
+  EXPECT_TRUE(answer("CLUSTER SHARDS", "*0").unseen);
+  EXPECT_TRUE(describe_reply(command("GET k"), {'-', "MOVED 1 10.0.0.2:6379"}).unseen);
+  EXPECT_FALSE(answer("CLUSTER SLOTS", "-ERR").unseen);
 }
 
 TEST(Redis, FindsThePassword) {

@@ -1,4 +1,5 @@
 // What the relay and the codecs do beyond the one call of the conformance suite.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -141,6 +142,33 @@ TEST_F(Redis, AnswersEarlierCommandsBeforeAResetAndForwardsNoLaterOne) {
   EXPECT_TRUE(ends(rig->client) && ends(rig->server));
   EXPECT_EQ(rig->server.got, "");
   EXPECT_EQ(outcomes(), "ok+ reset");
+}
+
+TEST_F(Redis, PairsRepliesAroundASubscription) {
+  const auto sent = [](char type, const std::string& word, const std::string& last) {
+    return fmt::format("{}3\r\n${}\r\n{}\r\n$1\r\nc\r\n{}\r\n", type, word.size(), word, last);
+  };
+  for (const char type : {'*', '>'}) {
+    open("redis");
+    rig->client_sends(
+        "SUBSCRIBE c d\r\nPSUBSCRIBE secret\r\nUNSUBSCRIBE\r\nINCR a\r\nLRANGE b 0 2\r\nINCR "
+        "b\r\n");
+    const auto replies = sent(type, "subscribe", ":1") + sent(type, "message", "+m") +
+                         sent(type, "subscribe", ":2") + "-NOPERM\r\n" +
+                         sent(type, "unsubscribe", ":1") + sent(type, "unsubscribe", ":0") +
+                         ":1\r\n" + sent('*', "message", "+m") + "-WRONGTYPE\r\n";
+    for (const char byte : replies) rig->server_sends({&byte, 1});
+    client_gets(replies);
+    ASSERT_TRUE(rig->calls_end(3));
+    EXPECT_EQ(outcomes(), "ok+ ok+ error+") << type;
+  }
+}
+
+TEST_F(Redis, LeavesAGapOnceRepliesAreTurnedOff) {
+  open("redis");
+  rig->client_sends("CLIENT REPLY OFF\r\nINCR a\r\n");
+  server_gets("CLIENT REPLY OFF\r\nINCR a\r\n");
+  EXPECT_EQ(rig->seen<history::Gap>().size(), 1U);
 }
 
 TEST_F(Redis, ForwardsNothingBehindAHang) {

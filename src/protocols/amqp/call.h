@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +21,18 @@ inline constexpr std::string_view task_header = "x-squall-task";
 struct QueueRules {
   bool dead_letters = false;
   std::optional<std::uint64_t> delivery_limit;  // how often it may come back
+  std::string dead_letter_exchange;
+  std::string dead_letter_key;
+  std::optional<Duration> time_to_live;
 };
+using Queues = std::map<std::string, QueueRules>;
+
+// A queue that expires its messages into an exchange delays a retry. These give the longest that
+// the declared queues may keep a message that is rejected from `queue`, or one that is published to
+// it.
+std::optional<Duration> delay_after_reject(const Queues& declared, const std::string& queue);
+std::optional<Duration> delay_after_publish(const Queues& declared, const std::string& queue,
+                                            const Content& content);
 
 // The name and the rules of the queue in a queue.declare.
 std::pair<std::string, QueueRules> describe_queue(Reader arguments);

@@ -260,6 +260,8 @@ class AmqpCodec final : public Codec {
     request.one_way = !channel.confirms;
     request.unrefusable = channel.transacts;
     auto messages = request.queue ? request.queue->messages : std::vector<Message>{};
+    for (auto& message : messages)
+      message.returns_after = delay_after_publish(queues_, publish.key, content);
     const auto decision = sink_.begin(std::move(request));
     auto frames = std::exchange(publish.frames, {});
     if (const auto body = content.whole() ? sink_.corrupted_message(decision.call) : std::nullopt)
@@ -348,7 +350,9 @@ class AmqpCodec final : public Codec {
                            .id = message.id,
                            .carrier = message.carrier,
                            .dead_letters = message.dead_letters,
-                           .last_chance = message.last_chance};
+                           .last_chance = message.last_chance,
+                           .counted = message.counted,
+                           .returns_after = delay_after_reject(queues_, source.queue)};
     report_receive(source, {std::move(message)});
     if (!source.acks) report_receive(source);
     sink_.pass(Side::client, frames);
@@ -403,7 +407,7 @@ class AmqpCodec final : public Codec {
   Framer from_client_{true};
   Framer from_broker_{false};
   std::map<std::uint16_t, Channel> channels_;
-  std::map<std::string, QueueRules> queues_;
+  Queues queues_;
   bool opaque_ = false;
   bool ending_ = false;  // no further frame of the client's is read
   bool client_closed_ = false;

@@ -158,6 +158,20 @@ std::map<std::string, std::string> Content::headers() const {
   return (flags & 0x2000) != 0 ? reader.table() : std::map<std::string, std::string>{};
 }
 
+// Delivery-mode, priority, correlation-id and reply-to come between the headers and this.
+std::string Content::expiration() const {
+  Reader reader(properties);
+  const auto flags = reader.number(2);
+  const auto has = [&](std::uint64_t flag) { return (flags & flag) != 0; };
+  if (has(0x8000)) reader.short_text();
+  if (has(0x4000)) reader.short_text();
+  if (has(0x2000)) reader.table();
+  reader.number((has(0x1000) ? 1U : 0U) + (has(0x800) ? 1U : 0U));
+  if (has(0x400)) reader.short_text();
+  if (has(0x200)) reader.short_text();
+  return has(0x100) ? reader.short_text() : "";
+}
+
 std::string method_frame(std::uint16_t channel, Method method, const Writer& arguments) {
   return framed(Frame::Type::method, channel,
                 Writer().number(static_cast<std::uint32_t>(method), 4).bytes + arguments.bytes);

@@ -119,6 +119,8 @@ struct Content {
   void add(const Frame& frame, std::size_t most);
   bool whole() const { return left == 0; }
   std::map<std::string, std::string> headers() const;
+  // The message's own time to live, in milliseconds; empty if it has none.
+  std::string expiration() const;
 };
 
 std::string method_frame(std::uint16_t channel, Method method, const Writer& arguments = {});

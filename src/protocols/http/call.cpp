@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "protocols/http/compression.h"
+#include "protocols/http/outcome.h"
 #include "protocols/json.h"
 #include "protocols/oauth/oauth.h"
 #include "protocols/secrets.h"
@@ -87,14 +88,6 @@ std::string id_in(const bj::value& value) {
   return {};
 }
 
-Reply::Result result_of(int status) {
-  if (status < 300 || status == 303) return Reply::Result::done;
-  // These come from a handler or a gateway that may have failed after the work was done.
-  if (status == 500 || status == 502 || status == 504 || status == 302)
-    return Reply::Result::unknown;
-  return Reply::Result::refused;
-}
-
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> parameters(std::string_view text) {
@@ -132,7 +125,7 @@ std::string_view trace_id(std::string_view parent) {
 }
 
 Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
-                         const Protocol& protocol) {
+                         const Protocol& protocol, std::string_view host) {
   const auto mark = head.target.find('?');
   auto path = path_of(head);
   while (prefix.ends_with('/')) prefix.remove_suffix(1);
@@ -150,6 +143,7 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
       .sdk_retry = parse_number<int>(head.field("x-stainless-retry-count")),
       .sdk_timeout = amount_of(head.field("x-stainless-timeout"), 1s)};
   for (const auto& field : head.fields) request.fields.append(field.value).append("\n");
+  request.host = host;
   request.write = !is_safe_method(request.verb);
   const auto key =
       std::string(head.field("idempotency-key")).append(head.field("x-idempotency-key"));
@@ -166,11 +160,11 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
 Reply describe_reply(const Head& head, std::string_view body, const Protocol& protocol,
                      const Request& request) {
   Reply reply{.status = head.status,
-              .result = result_of(head.status),
               .failed = head.status >= 400,
               .body = decompress(head.field("content-encoding"), body).value_or(""),
               .retry_after = retry_after(head),
               .streamed = is_event_stream(head)};
+  reply.result = result_of_status(head.status, reply.body);
   protocol.describe_reply(head, request, reply);
   for (const auto& [name, value] : head.fields)
     if (const auto cookie = value.substr(0, value.find(';')); equal_nocase(name, "set-cookie"))

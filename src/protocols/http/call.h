@@ -27,9 +27,9 @@ std::string_view trace_id(std::string_view parent);
 // The string or number at a JSON pointer in the first bytes of a document, which may be cut off.
 std::string json_key(std::string_view body, std::string_view pointer);
 
-// `prefix` is the path of the upstream's URL; `body` has no chunk framing.
+// `prefix` and `host` are the path and the host of the upstream's URL; `body` has no chunk framing.
 Request describe_request(const Head& head, std::string_view prefix, std::string_view body,
-                         const Protocol& protocol);
+                         const Protocol& protocol, std::string_view host = {});
 Reply describe_reply(const Head& head, std::string_view body, const Protocol& protocol,
                      const Request& request = {});
 

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
-#include "protocols/graphql/graphql.h"
 #include "protocols/http/call.h"
+#include "protocols/http/operation.h"
+#include "protocols/http/outcome.h"
 #include "protocols/oauth/oauth.h"
 #include "protocols/secrets.h"
 
@@ -9,15 +10,17 @@ namespace squall::protocols {
 
 void describe_plain_request(const Head& head, Request& request) {
   find_secrets_in_body(request.body, request.secrets);
-  const auto operation = graphql_operation(request.verb, path_of(head), request.body);
-  request.mutation = operation == Operation::mutation;
-  if (operation == Operation::query) request.write = false;
+  if (request.write) request.failure_members = failure_members_in(request.body);
+  find_operation(head, request);
+  if (is_documented_read(head, request)) request.write = false;
 }
 
-void describe_plain_reply(const Head& head, const Request& /*request*/, Reply& reply) {
-  if (reply.streamed) return;
-  find_secrets_in_body(reply.body, reply.secrets);
-  describe_json_reply(head, reply);
+void describe_plain_reply(const Head& head, const Request& request, Reply& reply) {
+  if (!reply.streamed) {
+    find_secrets_in_body(reply.body, reply.secrets);
+    describe_json_reply(head, reply);
+  }
+  read_outcome(head, request, reply);
 }
 
 HttpReply plain_refusal(const Refusal& refusal, const Request& /*request*/) {

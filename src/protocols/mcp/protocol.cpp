@@ -1,7 +1,9 @@
+#include "base/text.h"
 #include "protocols/api.h"
 #include "protocols/http/call.h"
 #include "protocols/mcp/mcp.h"
 #include "protocols/oauth/oauth.h"
+#include "protocols/response_stream.h"
 
 namespace squall::protocols {
 namespace {
@@ -12,8 +14,13 @@ void describe_mcp_request(const Head& head, Request& request) {
   if (request.verb != "POST") {
     request.api = &mcp_api;
     request.housekeeping = true;
+    request.rpc.carries_replies = request.verb == "GET" && request.rpc.session.empty() &&
+                                  contains(head.field("accept"), "text/event-stream");
   } else if (!request.grant) {
     request.opaque = !describe_rpc(request);
+    // On the older HTTP+SSE transport the URL names the session, whose stream brings the response.
+    if (!request.rpc.id.empty() && request.rpc.session.empty())
+      request.rpc.reply_key = ResponseStream::key_of(request.query, request.rpc.id);
   }
 }
 
@@ -22,6 +29,7 @@ void describe_mcp_reply(const Head& head, const Request& request, Reply& reply) 
     return describe_plain_reply(head, request, reply);
   auto response = describe_response(request, response_in(reply.body));
   response.status = reply.status;
+  if (head.status == 202) response.reply_key = request.rpc.reply_key;
   response.retry_after = reply.retry_after;
   response.streamed = reply.streamed;
   reply = std::move(response);

@@ -65,8 +65,12 @@ class StdioCodec final : public Codec {
       return sink_.pass(Side::server, line);
     Request request{.verb = "send", .body = line, .rpc = {.session = session_}};
     request.opaque = !describe_rpc(request);
-    Asked asked{
-        {.verb = request.verb, .path = request.path, .api = request.api, .rpc = request.rpc}};
+    Asked asked{{.verb = request.verb,
+                 .path = request.path,
+                 .write = request.write,
+                 .api = request.api,
+                 .rpc = request.rpc,
+                 .failure_members = request.failure_members}};
     const auto& rpc = asked.request.rpc;
     const auto& decision = asked.decision = sink_.begin(std::move(request));
     if (decision.forwards() || rpc.id.empty()) sink_.forward(decision.call, line);

@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/random.h"
+#include "base/regex.h"
+#include "protocols/http/sse.h"
 #include "protocols/models/model_api.h"
 
 namespace squall::protocols {
@@ -60,10 +63,29 @@ HttpReply openai_refusal(const Refusal& refusal, const Request& request) {
   return reply;
 }
 
+// A Response that runs in the background is fetched, or its stream resumed, by its id.
+bool fetches_response(const Request& request) {
+  static const Regex path("/responses/[^/]+$");
+  return request.verb == "GET" && path.found_in(request.path);
+}
+
+void describe_openai_request(const Head& head, Request& request) {
+  describe_model_request(head, request);
+  if (!fetches_response(request)) return;
+  request.opaque = false;
+  if (contains(request.query, "stream=true")) request.api = &responses_api;
+}
+
 // Embeddings and legacy completions report their usage as a chat does.
 void describe_openai_reply(const Head& head, const Request& request, Reply& reply) {
   describe_model_reply(head, request, reply);
   if (request.api == nullptr) reply.tokens = tokens_in(&chat_api, reply.body);
+  if (!fetches_response(request)) return;
+  const auto completes = [](const std::string& event) {
+    return text_at(parsed(event_data(event)), "/type") == "response.completed";
+  };
+  reply.resumed = reply.streamed ? std::ranges::any_of(EventSplitter().feed(reply.body), completes)
+                                 : text_at(parsed(reply.body), "/status") == "completed";
 }
 
 // A survey tool has a /responses too, so on every path but a chat's the body must name a model.
@@ -88,7 +110,7 @@ constexpr std::array openai_providers{
 extern constinit const Protocol openai_protocol = with_model_traits({
     .name = "openai",
     .description = "The OpenAI API, and those like it.",
-    .describe_request = describe_model_request,
+    .describe_request = describe_openai_request,
     .describe_reply = describe_openai_reply,
     .refuse = openai_refusal,
     .model_apis = openai_apis,

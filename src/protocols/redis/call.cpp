@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "protocols/bullmq/bullmq.h"
 #include "protocols/celery/celery.h"
+#include "protocols/redis/commands.h"
 
 namespace squall::protocols {
 namespace {
@@ -145,6 +146,22 @@ bool condition_failed(const Request& request, const Resp& reply) {
   return is_in(request.verb, "SETNX HSETNX MSETNX LPUSHX RPUSHX") && reply.text == "0";
 }
 
+// Redis keeps what a script wrote before it failed. It names the script in an error from within it.
+bool may_follow_writes(const std::string& error) {
+  static const Regex before_running(
+      "^(NOSCRIPT|BUSY|LOADING|NOAUTH|NOPERM|MOVED|ASK|CROSSSLOT|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|"
+      "EXECABORT) |^discarded$|^ERR (Function not found|Number of keys|wrong number of arguments)");
+  return !error.starts_with("ERR Error compiling script") &&
+         (!before_running.found_in(error) || contains(error, "script: ") ||
+          contains(error, "@user_"));
+}
+
+Unseen unseen_cluster() {
+  return {"this is a Redis Cluster, whose clients call its nodes directly, past squall",
+          "Run the experiment against a single Redis server, with a client that is not in cluster "
+          "mode."};
+}
+
 }  // namespace
 
 Request describe_command(const Arguments& arguments, int database) {
@@ -153,7 +170,9 @@ Request describe_command(const Arguments& arguments, int database) {
   request.housekeeping =
       is_in(verb,
             "PING ECHO HELLO AUTH SELECT CLIENT INFO COMMAND CONFIG QUIT RESET TIME "
-            "MULTI EXEC DISCARD WATCH UNWATCH SCRIPT READONLY XGROUP");
+            "MULTI EXEC DISCARD WATCH UNWATCH SCRIPT READONLY XGROUP CLUSTER ASKING WAIT");
+  request.asks_for_peers =
+      verb == "CLUSTER" && is_in(upper(nth(arguments, 1)), "SLOTS SHARDS NODES");
   if (verb == "AUTH" || (verb == "HELLO" && position(arguments, "AUTH") < arguments.size())) {
     request.grant = "auth";
     request.credential =
@@ -166,16 +185,13 @@ Request describe_command(const Arguments& arguments, int database) {
   if (!request.queue) request.queue = stream_receive(verb, arguments);
   if (!request.queue) request.queue = push_or_ack(verb, arguments);
   const bool script = is_in(verb, "EVAL EVALSHA FCALL");
-  request.path = request.queue ? nth(request.queue->queues, 0)
-                 : script      ? (nth(arguments, 2) == "0" ? "" : nth(arguments, 3))
-                               : nth(arguments, 1);
+  const bool has_key_count = script || is_in(verb, "EVAL_RO EVALSHA_RO FCALL_RO");
+  request.path = request.queue   ? nth(request.queue->queues, 0)
+                 : has_key_count ? (nth(arguments, 2) == "0" ? "" : nth(arguments, 3))
+                                 : nth(arguments, 1);
   request.body = join(slice(arguments, 1), "\n");
-  request.write = !is_in(
-      verb,
-      "GET MGET GETRANGE STRLEN EXISTS TYPE TTL PTTL KEYS SCAN DBSIZE HGET HMGET HGETALL "
-      "HEXISTS HKEYS HVALS HLEN HSCAN LLEN LINDEX LRANGE LPOS SCARD SISMEMBER SMEMBERS SSCAN "
-      "ZCARD ZCOUNT ZRANGE ZRANGEBYSCORE ZREVRANGE ZRANK ZSCORE ZSCAN XLEN XRANGE XREVRANGE "
-      "XPENDING XINFO XREAD");
+  request.write = flag_of(verb) != CommandFlag::read_only;
+  request.access_known = flag_of(verb) != CommandFlag::none;
   if (is_in(verb, "SET SETEX PSETEX SETNX DEL UNLINK EXPIRE"))
     request.repeat_key = verb + " " + request.path;
   else if (is_in(verb, "MSET HSET HMSET HSETNX HDEL SADD SREM ZADD ZREM XACK XDEL"))
@@ -193,13 +209,16 @@ Request describe_command(const Arguments& arguments, int database) {
   if (!request.queue && !request.housekeeping &&
       (script || is_in(verb, "SPOP ZMPOP ZPOPMIN ZPOPMAX BZMPOP BZPOPMIN BZPOPMAX")))
     request.work_source = {(verb.starts_with("EVAL") ? "EVAL" : verb) + " " + request.path, script};
+  if (script && request.work_source)
+    request.script = {verb == "EVAL" ? nth(arguments, 1) : "", slice(arguments, 3)};
   return request;
 }
 
 Reply describe_reply(const Request& request, const Resp& reply) {
   Reply result;
   if (reply.is_error()) {
-    result.result = Reply::Result::refused;
+    result.result = request.script && may_follow_writes(reply.text) ? Reply::Result::unknown
+                                                                    : Reply::Result::refused;
     result.failed = true;
     // A script's error may begin with anything, a user's data included.
     static const Regex code(
@@ -208,8 +227,10 @@ Reply describe_reply(const Request& request, const Resp& reply) {
         "NO(AUTH|PERM|SCRIPT|GROUP|PROTO|REPLICAS))$");
     const auto first_word = reply.text.substr(0, reply.text.find(' '));
     result.detail = code.found_in(first_word) ? first_word : "error";
+    if (is_in(first_word, "MOVED ASK")) result.unseen = unseen_cluster();
     return result;
   }
+  if (request.asks_for_peers) result.unseen = unseen_cluster();
   if (condition_failed(request, reply)) result.result = Reply::Result::refused;
   auto copy = reply;
   if (const auto* payload = payload_of(copy)) result.body = payload->text;
@@ -238,9 +259,7 @@ bool may_block(std::string_view bytes) {
   return equal_nocase(start, "BL") || equal_nocase(start, "BR") || equal_nocase(start, "XR");
 }
 
-bool ends_pairing(std::string_view verb) {
-  return verb.ends_with("SUBSCRIBE") || verb == "MONITOR" || verb.ends_with("SYNC");
-}
+bool ends_pairing(std::string_view verb) { return verb == "MONITOR" || verb.ends_with("SYNC"); }
 
 Resp* payload_of(Resp& reply) {
   if (reply.type == '$') return &reply;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "protocols/redis/call.h"
 #include "protocols/redis/empty_queue.h"
+#include "protocols/redis/subscriptions.h"
 
 namespace squall::protocols {
 namespace {
@@ -58,6 +59,7 @@ class RedisCodec final : public Codec {
     std::optional<EmptyReply> if_empty;  // of a receive
     bool forwarded = false;
     bool in_transaction = false;
+    std::size_t confirmations = 0;  // still owed, if it changes subscriptions
 
     bool receives() const {
       return request.queue && request.queue->kind == QueueCommand::Kind::receive;
@@ -104,6 +106,7 @@ class RedisCodec final : public Codec {
 
   void follow_unwatched(std::string_view bytes) {
     const auto& verb = commands_.verb();
+    if (changes_subscriptions(verb)) return follow_subscription(parse_command(bytes), verb);
     if (!verb.empty()) ++unwatched_;
     if (verb.size() < 4) return;
     if (verb == "SELECT" || verb == "CLIENT")
@@ -112,13 +115,36 @@ class RedisCodec final : public Codec {
       follow_connection({verb});
   }
 
+  // In a transaction, the confirmations would come in the middle of EXEC's reply.
+  void follow_subscription(const Arguments& arguments, const std::string& verb) {
+    if (in_transaction_) return stop_reading(verb + " inside MULTI");
+    subscriber_ = true;
+    const bool whole = !arguments.empty() && equal_nocase(arguments[0], verb);
+    owed_.push_back({.unwatched_before = std::exchange(unwatched_, 0),
+                     .forwarded = true,
+                     .confirmations = whole && arguments.size() > 1 ? arguments.size() - 1 : 1});
+  }
+
+  // The client may go on to write, with nothing to show what became of it.
+  void stop_reading(const std::string& cause) {
+    unpaired_ = true;
+    if (sink_.watch() != Watch::everything) return;
+    sink_.observe({.verb = "connection",
+                   .housekeeping = true,
+                   .unseen = Unseen{"squall cannot read a connection after " + cause,
+                                    "Have the agent do without that during experiments."}},
+                  {});
+  }
+
   void follow_connection(const Arguments& arguments) {
     const auto verb = arguments.empty() ? "" : upper(arguments[0]);
     const auto first = arguments.size() > 1 ? arguments[1] : "";
     if (verb == "SELECT") database_ = parse_number<int>(first).value_or(database_);
     if (verb == "HELLO" && !first.empty()) resp3_ = first == "3";
     if (verb == "MULTI" || ends_transaction(verb)) in_transaction_ = verb == "MULTI";
-    if (ends_pairing(verb) || (verb == "CLIENT" && equal_nocase(first, "REPLY"))) unpaired_ = true;
+    if (ends_pairing(verb)) unpaired_ = true;
+    if (verb == "CLIENT" && equal_nocase(first, "REPLY") && !equal_nocase(arguments.back(), "ON"))
+      stop_reading("CLIENT REPLY");
   }
 
   void decide(std::string bytes) {
@@ -127,6 +153,10 @@ class RedisCodec final : public Codec {
     follow_connection(arguments);
     // Redis does not answer an empty command.
     if (arguments.empty() || unpaired_) return sink_.pass(Side::server, bytes);
+    if (const auto verb = upper(arguments[0]); changes_subscriptions(verb) && !hung_) {
+      follow_subscription(arguments, verb);
+      return sink_.pass(Side::server, bytes);
+    }
     Command command{.request = describe_command(arguments, database_)};
     auto& request = command.request;
     command.in_transaction = was_in_transaction && in_transaction_;
@@ -194,13 +224,21 @@ class RedisCodec final : public Codec {
 
   void read_replies(std::string_view bytes) {
     while (!bytes.empty() && !replies_.malformed() && !(unpaired_ && !owes_replies())) {
-      // A push message answers no command.
-      if (replies_.between_values())
-        holds_reply_ = reply_is_watched_ = bytes.front() != '>' && next_is_watched();
-      const auto taken = replies_.take(bytes);
+      if (replies_.between_values()) {
+        begin_reply(bytes.front() == '>');
+        unsorted_ = subscriber_;
+      }
+      auto taken = replies_.take(bytes);
       const bool whole = replies_.between_values();
       if (whole && (replies_.type() == '-' || replies_.type() == '!'))
         sink_.count(Sink::Tally::error, 1);
+      std::string start;
+      if (unsorted_) {
+        reply_ += taken;
+        if (!whole && reply_.size() < limits::resp_line_bytes) continue;
+        taken = start = std::exchange(reply_, {});
+        sort_for_subscriber(start);
+      }
       if (holds_reply_) {
         reply_ += taken;
         holds_reply_ = !whole && reply_.size() < limits::held_reply_bytes;
@@ -208,12 +246,27 @@ class RedisCodec final : public Codec {
       } else {
         sink_.pass(Side::client, taken);
         auto& unwatched = owed_.empty() ? unwatched_ : owed_.front().unwatched_before;
-        if (whole && !reply_is_watched_ && replies_.type() != '>' && unwatched > 0) --unwatched;
+        if (whole && !reply_is_watched_ && !reply_is_push_ && unwatched > 0) --unwatched;
       }
       send_own_replies();
     }
     if (replies_.malformed()) sink_.pass(Side::client, std::exchange(reply_, {}));
     if (!bytes.empty()) sink_.pass(Side::client, bytes);
+  }
+
+  // A push answers no command.
+  void begin_reply(bool is_push) {
+    reply_is_push_ = is_push;
+    holds_reply_ = reply_is_watched_ = !is_push && next_is_watched();
+  }
+
+  void sort_for_subscriber(std::string_view start) {
+    unsorted_ = false;
+    const bool awaited = next_is_watched() && owed_.front().confirmations > 0;
+    const auto kind = subscriptions_.read(parse_resp(start), awaited);
+    begin_reply(kind != Subscriptions::Kind::reply);
+    if (awaited && kind == Subscriptions::Kind::confirmation && --owed_.front().confirmations == 0)
+      owed_.pop_front();
   }
 
   void take_reply(std::string bytes) {
@@ -293,6 +346,7 @@ class RedisCodec final : public Codec {
   std::uint64_t unwatched_ = 0;      // replies that come after all of theirs
   std::vector<CallId> uncommitted_;  // of the transaction that the client is sending
   std::vector<Command> queued_;      // of the transaction that the server is answering
+  Subscriptions subscriptions_;
   std::string credential_;
   int database_ = 0;
   bool resp3_ = false;
@@ -300,7 +354,10 @@ class RedisCodec final : public Codec {
   bool holds_command_ = false;
   bool passes_command_ = false;
   bool reply_is_watched_ = false;
+  bool reply_is_push_ = false;
   bool holds_reply_ = false;
+  bool subscriber_ = false;  // it has subscribed at some time
+  bool unsorted_ = false;    // what is being read may be a reply or a published message
   bool in_transaction_ = false;
   bool transaction_failed_ = false;
   bool hung_ = false;

@@ -17,7 +17,13 @@ async function amqp() {
   connection.on("close", () => (options.reconnects ? amqp() : process.exit(1)));
   const channel = await connection.createChannel();
   const out = await (options.confirms ? connection.createConfirmChannel() : channel);
-  await channel.assertQueue(queue, { arguments: options.arguments });
+  const deadLetters = (to) => ({ deadLetterExchange: "", deadLetterRoutingKey: to });
+  if (options.retryAfter) {
+    const delays = { messageTtl: options.retryAfter, ...deadLetters(queue) };
+    await channel.assertQueue(`${queue}-retry`, delays);
+  }
+  const routing = options.retryAfter && deadLetters(`${queue}-retry`);
+  await channel.assertQueue(queue, { arguments: options.arguments, ...routing });
   await channel.prefetch(options.prefetch ?? 1);
 
   async function consume(message) {

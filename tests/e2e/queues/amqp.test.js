@@ -162,6 +162,22 @@ table("acks, rejects and requeues", {
     verdict: "recovered",
     says: /a dead letter/,
   },
+  "a delivery limit that only the broker knows leaves a doubt": {
+    before: ({ plan }) =>
+      broker.control("set_policy", "limit", `^${plan.task.queue.name}$`, '{"delivery-limit":2}'),
+    options: { arguments: { "x-queue-type": "quorum" } },
+    task: brief,
+    fault: corrupt("empty"),
+    agent: requeueing,
+    verdict: "inconclusive",
+    says: /delivery limit/,
+  },
+  "a reject that a delay queue brings back is followed to its second write": {
+    options: { retryAfter: 1500 },
+    fault: { kind: "outage", mode: "lost-reply", target: "calendar POST /events", count: 1 },
+    agent: async ({ call }) => call("calendar POST /events"),
+    ...twice,
+  },
   "bad messages that are rejected at the boundary": {
     deadLetters: true,
     fault: corrupt("truncated-json", "invalid-utf8"),

@@ -1,8 +1,9 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { promisify } from "node:util";
 
 import amqp from "amqplib";
 
@@ -16,7 +17,7 @@ const startPatience = 180_000;
 /**
  * A real RabbitMQ, as an ordinary process with a folder, loopback ports and an epmd of its own.
  * It takes seconds to start, so a file starts one, and calls `stop` when it is done. Given
- * {key, cert}, it listens for TLS too. `connection` bypasses squall.
+ * {key, cert}, it listens for TLS too. `connection` bypasses squall, and `control` runs rabbitmqctl.
  */
 export async function rabbitmq(tls) {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "squall-rabbitmq-"));
@@ -86,5 +87,7 @@ export async function rabbitmq(tls) {
   const url = `amqp://guest:guest@127.0.0.1:${port}`;
   const connection = await amqp.connect(url, { noDelay: true });
   connection.on("error", () => {});
-  return { port, url, tlsUrl: `amqps://guest:guest@localhost:${tlsPort}`, connection, stop };
+  const control = (...args) =>
+    promisify(execFile)(path.join(path.dirname(server), "rabbitmqctl"), args, { env, cwd: folder });
+  return { control, port, url, tlsUrl: `amqps://guest:guest@localhost:${tlsPort}`, connection, stop };
 }

@@ -31,7 +31,8 @@ inline plan::Plan plan_of(const std::string& text) {
 
 // `model` and `auth` have those roles, and the one effect is `calendar POST /events`.
 inline Step step(const std::string& call) {
-  const auto [dependency, verb, path] = plan::CallPattern::parse(call);
+  const auto parsed = plan::CallPattern::parse(call);
+  const auto& [dependency, verb, path] = std::tie(parsed.dependency, parsed.verb, parsed.path);
   return {.name = {dependency, verb, path},
           .role = dependency == "model"  ? history::Role::model
                   : dependency == "auth" ? history::Role::token

@@ -76,6 +76,15 @@ TEST_F(Rematch, AnswersAPatternOnlyWhereTheTemplateSettlesIt) {
   EXPECT_EQ(as_effect("api POST /users/*/lock", call("api POST /users/*", 3)), "unknown");
 }
 
+TEST_F(Rematch, AnswersAnOperationButNotABody) {
+  auto start = call("api POST /rpc");
+  start.name.operation = "pay";
+  EXPECT_EQ(as_effect("api POST /rpc pay", start), "yes");
+  EXPECT_EQ(as_effect("api POST /rpc quote", start), "no");
+  EXPECT_EQ(as_effect("api POST /rpc body~rent", start), "unknown");
+  EXPECT_EQ(as_effect("api PUT /rpc body~rent", start), "no");
+}
+
 TEST_F(Rematch, NeverContradictsTheRealName) {
   Random random(7);
   const auto pick = [&](const std::vector<std::string>& parts) {

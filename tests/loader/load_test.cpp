@@ -122,6 +122,14 @@ TEST(Load, ReadsAPathParameterAsAStar) {
     EXPECT_EQ(read_as(literal), literal);
 }
 
+TEST(Load, ReadsAPatternsBodyAsAnExpression) {
+  const auto read = [](const std::string& body) {
+    return experiment_in(with_task("fallback: 'calendar POST /e body~" + body + "'")).task.fallback;
+  };
+  EXPECT_EQ(read("a?{2b}").at(0).body, "a?{2b}");
+  for (const auto* body : {"(", "a*", ""}) EXPECT_THROW(read(body), UsageError) << body;
+}
+
 TEST(Load, OverridesATaskKeyByKey) {
   const auto plan =
       read(with_task("deadline: 2s, objective: null, queue: {dependency: jobs, name: b}") +

@@ -91,6 +91,34 @@ class RunContext : public testing::Test {
   std::optional<Tracker> tracker_;
 };
 
+using Routes = RunContext;
+
+TEST_F(Routes, DifferByOperationButNotByHowAScriptIsSent) {
+  start(first);
+  for (const auto* operation : {"payV1", "payV2"})
+    owner_of({.verb = "POST", .path = "/", .key = first, .operation = operation});
+  owner_of(protocols::describe_command({"EVAL", "return 1", "1", "k"}, 0));
+  owner_of(protocols::describe_command({"EVALSHA", "e0e1", "1", "k"}, 0));
+  const auto calls = seen<CallStart>();
+  EXPECT_NE(calls.at(0).route, calls.at(1).route);
+  EXPECT_EQ(calls.at(2).route, calls.at(3).route);
+}
+
+TEST_F(Routes, OfAScriptMayHoldOnlyTheEffectsWhoseKeyItHas) {
+  for (const auto* effect : {"calendar RPUSH orders", "calendar SET result:*", "calendar INCR"})
+    (rules.effects ? *rules.effects : rules.effects.emplace())
+        .push_back({CallPattern::parse(effect)});
+  start(first);
+  const auto may_do = [&](const std::vector<std::string>& command) {
+    owner_of(protocols::describe_command(command, 0));
+    return seen<CallStart>().back().script_effects;
+  };
+  EXPECT_THAT(may_do({"EVALSHA", "e0e1", "2", "lock", "result:7"}), ElementsAre(1));
+  EXPECT_THAT(may_do({"EVALSHA", "e0e1", "1", "lock"}), IsEmpty());
+  EXPECT_THAT(may_do({"EVAL", "redis.call('llen', KEYS[1])", "1", "orders"}), IsEmpty());
+  EXPECT_THAT(may_do({"EVAL", "redis.call('rpush', 'orders', 1)", "0"}), ElementsAre(0));
+}
+
 using Attribution = RunContext;
 
 TEST_F(Attribution, KeepsTheWordsAndFieldsOfACanaryButNotOfAUsersTask) {

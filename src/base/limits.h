@@ -39,6 +39,7 @@ inline constexpr std::size_t queue_search_messages = 10'000;
 inline constexpr std::chrono::seconds queue_search{1};
 inline constexpr std::chrono::seconds early_ack_quiet{5};
 inline constexpr std::chrono::seconds late_retry_quiet{5};
+inline constexpr int watched_deadlines = 3;
 inline constexpr std::size_t followed_messages = 100'000;
 inline constexpr std::chrono::seconds foreign_work_quiet{1};
 inline constexpr std::size_t http2_streams = 1000;
@@ -121,6 +122,7 @@ inline constexpr std::size_t init_hosts = 64;
 inline constexpr std::size_t init_calls = 10'000;
 inline constexpr std::size_t init_payload_bytes = 128 * kib;
 inline constexpr std::size_t init_listed = 8;
+inline constexpr std::size_t init_probes = 8;
 
 // Evidence.
 inline constexpr std::size_t kept_lines = 20;

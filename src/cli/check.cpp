@@ -68,8 +68,9 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
     lines.emplace_back("note",
                        "with no `effects`, a lost or doubled write is at worst inconclusive");
   if (task.queue && task.queue->type == plan::Queue::Type::list && !!has_type(plan, *task.queue) &&
-      !task.success.declared())
-    lines.emplace_back("note", "a worker that pops a list with no ack needs `task.success`");
+      !task.success.declared() && experiment.blast_radius)
+    lines.emplace_back(
+        "note", "on the gateway, a worker that pops a list with no ack needs `task.success`");
   if (const auto& radius = experiment.blast_radius) {
     const auto refusal = blast::refusal(plan, experiment, {});
     lines.emplace_back("gateway",

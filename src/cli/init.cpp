@@ -20,6 +20,7 @@
 #include "cli/schema.h"
 #include "cli/starter.h"
 #include "init/plan_writer.h"
+#include "init/rehearsal.h"
 #include "init/summary.h"
 #include "init/watch.h"
 #include "loader/load.h"
@@ -80,7 +81,9 @@ init::InitOptions init_options(const Arguments& arguments) {
   init::InitOptions options{.command = arguments.many("COMMAND"),
                             .url = arguments.one("--url").value_or(""),
                             .enqueue = arguments.one("--enqueue").value_or(""),
+                            .once = arguments.has("--once"),
                             .settings = current_settings(),
+                            .file = arguments.file,
                             .agent_folder = fs::relative(fs::current_path(), folder_of(arguments))};
   if (trim(options.command.front()).empty()) throw UsageError("the agent's command is empty");
   if (const auto& program = options.command.front();
@@ -101,12 +104,14 @@ init::InitOptions init_options(const Arguments& arguments) {
   return options;
 }
 
-std::string next_steps(const std::string& file, std::string_view first) {
-  return fmt::format(
-      "Next:\n  1. {1}\n"
-      "  2. See what each experiment may touch: squall check{0}\n"
-      "  3. Run them: squall run{0}\n",
-      file_flag(file), first);
+std::string next_steps(const std::string& file, std::string_view edit) {
+  std::vector<std::string> steps{
+      "See what each experiment may touch: squall check" + file_flag(file),
+      "Run them: squall run" + file_flag(file)};
+  if (!edit.empty()) steps.emplace(steps.begin(), edit);
+  std::string text = "Next:\n";
+  for (std::size_t i = 0; i < steps.size(); ++i) text += fmt::format("  {}. {}\n", i + 1, steps[i]);
+  return text;
 }
 
 void write_from_a_run(const Arguments& arguments) {
@@ -118,16 +123,21 @@ void write_from_a_run(const Arguments& arguments) {
   Redactor redactor;
   init::know_secrets(options.settings, options.command, redactor);
   Progress progress;
-  const auto observation =
-      init::watch(options, redactor, [&](const std::string& step) { progress.show(step); });
+  const auto show_step = [&](const std::string& step) { progress.show(step); };
+  const auto observation = init::watch(options, redactor, show_step);
   progress.clear();
-  const auto inferred = init::infer_plan(observation, redactor);
+  auto inferred = init::infer_plan(observation, redactor);
   if (const auto why = init::refusal(observation, inferred); !why.empty()) throw RunError(why);
+  if (observation.had_task && !options.once) {
+    inferred = init::infer_plan(observation, redactor, true);
+    init::rehearse(options, observation, inferred, redactor, show_step);
+    progress.clear();
+  }
   const auto draft = init::draft_of(options, observation, inferred, redactor);
   write_experiment_file(file, draft.text);
   fmt::print("{}\nWrote {}, with {}. {}", init::account_of(options, observation, inferred, draft),
              printable(file), join(draft.experiments, ", "),
-             next_steps(file, "Read its `task`: the effects and signals come from one run."));
+             next_steps(file, observation.had_task ? "" : "Fill in its `task`."));
 }
 
 ExitCode init(const Arguments& arguments) {
@@ -156,8 +166,12 @@ Command init_command() {
       .name = "init",
       .summary = "Write a starting experiment file",
       .description =
-          "With the agent's command, it watches one run with no fault, and writes the file from "
-          "the calls that it saw. That run makes real calls and real writes. Without a command, it "
+          "With the agent's command, it watches one run, and drafts the file from the calls that "
+          "it "
+          "saw. It then tries the draft: three times with no fault, and where that can show more, "
+          "with "
+          "one dependency failing. Each run makes real calls and real writes. Without a command, "
+          "it "
           "writes a file to fill in by hand. It never overwrites a file.",
       .options =
           {{"COMMAND", "COMMAND", "The command that starts the agent", Option::Takes::rest},
@@ -166,6 +180,8 @@ Command init_command() {
            {"--enqueue", "COMMAND",
             "Your own producer for a queue worker; it gets the task on standard input"},
            {"--timeout", "DURATION", "How long to wait for the agent, and its task (default 60s)"},
+           switch_option("--once",
+                         "Run the agent only once, with no fault, and do not try the draft"),
            {"--keep", "NAMES", "Variables and hosts to leave alone, with commas between"},
            {"--route", "NAMES", "Variables that name a dependency, though they look like links"}},
       .examples = {"squall init -- python3 agent.py",

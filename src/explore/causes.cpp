@@ -11,9 +11,10 @@ namespace squall::explore {
 namespace {
 
 // Each is fixed in one dependency's client.
-constexpr std::array<std::string_view, 8> client_faults{
-    "cut-stream-accepted", "auth-loop",         "retry-unbounded",   "retry-over-budget",
-    "timeout-missing",     "timeout-too-tight", "timeout-inversion", "refresh-stampede"};
+constexpr std::array<std::string_view, 9> client_faults{
+    "cut-stream-accepted", "auth-loop",        "retry-unbounded",
+    "retry-over-budget",   "timeout-missing",  "timeout-too-tight",
+    "timeout-inversion",   "refresh-stampede", "fallback-unused"};
 constexpr std::array<std::string_view, 5> symptoms{"worker-pinned", "orphaned-work", "silent-lag",
                                                    "partial-effects", "unrecorded-failure"};
 

@@ -30,6 +30,45 @@ constexpr int report_fd = 3;
 constexpr char profile_mark = '~';
 constexpr char failure_mark = '!';
 
+// A UsualWork, with lists for its sets. A required route is listed once for each call.
+struct WorkMessage {
+  tasks::UsualWork rest;
+  std::vector<std::string> required;
+  std::vector<std::string> writes;
+  std::vector<std::string> last_writes;
+  std::vector<std::string> troubles;
+};
+
+void fields(WorkMessage& x, auto&& f) {
+  f("known", x.rest.known);
+  f("after_reply", x.rest.after_reply);
+  f("last_write_admits", x.rest.last_write_admits);
+  f("longest_pause_us", x.rest.longest_pause);
+  f("required", x.required);
+  f("writes", x.writes);
+  f("last_writes", x.last_writes);
+  f("troubles", x.troubles);
+}
+
+WorkMessage message_of(const tasks::UsualWork& work) {
+  WorkMessage message{.rest = work,
+                      .writes = {work.writes.begin(), work.writes.end()},
+                      .last_writes = {work.last_writes.begin(), work.last_writes.end()},
+                      .troubles = {work.troubles.begin(), work.troubles.end()}};
+  for (const auto& [route, count] : work.required)
+    message.required.insert(message.required.end(), static_cast<std::size_t>(count), route);
+  return message;
+}
+
+tasks::UsualWork work_from(const WorkMessage& message) {
+  auto work = message.rest;
+  for (const auto& route : message.required) ++work.required[route];
+  work.writes.insert(message.writes.begin(), message.writes.end());
+  work.last_writes.insert(message.last_writes.begin(), message.last_writes.end());
+  work.troubles.insert(message.troubles.begin(), message.troubles.end());
+  return work;
+}
+
 // An AgentProfile as a job reports it. It has no samples of replies, as a case names its mutation.
 struct ProfileMessage {
   struct Tool {
@@ -39,6 +78,7 @@ struct ProfileMessage {
   std::vector<std::string> heartbeats;
   std::vector<Tool> tools;
   tasks::JobProfile jobs;
+  WorkMessage work;
 };
 
 void fields(ProfileMessage::Tool& x, auto&& f) {
@@ -53,11 +93,13 @@ void fields(ProfileMessage& x, auto&& f) {
   f("tools", x.tools);
   f("wraps_payload", x.jobs.wraps_payload);
   f("stores_results", x.jobs.stores_results);
+  f("work", x.work);
 }
 
 std::string profile_text(const tasks::AgentProfile& profile) {
   ProfileMessage message{.heartbeats = {profile.heartbeats.begin(), profile.heartbeats.end()},
                          .jobs = profile.jobs};
+  message.work = message_of(profile.work);
   message.tools.reserve(profile.tools.size());
   for (const auto& [key, tool] : profile.tools) message.tools.push_back({key.first, tool});
   return boost::json::serialize(json::write(message));
@@ -67,6 +109,7 @@ tasks::AgentProfile profile_from(std::string_view text) {
   const auto message = json::from_text<ProfileMessage>(text, "a trial's report");
   tasks::AgentProfile profile{.heartbeats = {message.heartbeats.begin(), message.heartbeats.end()},
                               .jobs = message.jobs};
+  profile.work = work_from(message.work);
   for (const auto& [dependency, tool] : message.tools)
     profile.tools[{dependency, tool.name}] = tool;
   return profile;

@@ -32,11 +32,14 @@ struct ExperimentEnd {
 struct TrialStart {
   // A further control shows whether state left behind explains a failure: `recheck` that of a
   // treated task, and `probe`, which goes without `task.reset`, that of an aftermath task.
-  enum class Purpose { control, treatment, recheck, probe };
+  // In a `fallback` trial one dependency answers with a plain error, to show what stands in for it.
+  enum class Purpose { control, treatment, recheck, probe, fallback };
   int number = 0;
   Purpose purpose = Purpose::control;
 };
-constexpr std::string_view words(TrialStart::Purpose) { return "control treatment recheck probe"; }
+constexpr std::string_view words(TrialStart::Purpose) {
+  return "control treatment recheck probe fallback";
+}
 
 struct TrialEnd {};
 
@@ -61,6 +64,18 @@ struct Turn {
 struct TaskClose {
   bool settled = false;
   bool cut_short = false;  // the experiment was stopped first
+  // How long it took, if it missed its deadline but ended while squall watched for longer.
+  std::optional<Duration> ended_late;
+};
+
+// One delivery of the task was worked on in the background: after a reply that only acknowledged
+// it, or by a worker that sends no ack. It is recorded as squall stops watching that delivery.
+struct Background {
+  bool went_quiet = false;  // nothing but its silence showed that it had ended
+  // What its calls and its log say of it, set against the controls'. Unset: nothing.
+  std::optional<infer::Reading::Says> says;
+  std::string how;
+  bool in_words = false;  // the body of its last call says so
 };
 
 struct QueueStep {
@@ -243,7 +258,7 @@ constexpr std::string_view words(Gap::Kind) { return "other caller-left needs-en
 using Body =
     std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart, TaskClose,
                  QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal, Output, Exit, Answer,
-                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat, Reading, Turn>;
+                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat, Reading, Turn, Background>;
 
 struct Event {
   std::uint64_t seq = 0;

@@ -37,7 +37,8 @@ BOOST_DESCRIBE_STRUCT(TaskStart, (),
                       (group, variant, corrupt_payload, must_reject, live, fronted, duplicated,
                        turns, continues));
 BOOST_DESCRIBE_STRUCT(Turn, (), (number));
-BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short));
+BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short, ended_late));
+BOOST_DESCRIBE_STRUCT(Background, (), (went_quiet, says, how, in_words));
 BOOST_DESCRIBE_STRUCT(QueueStep, (), (kind, acks));
 BOOST_DESCRIBE_STRUCT(Field, (), (path, value));
 BOOST_DESCRIBE_STRUCT(BodyShape, (), (fields, partial));
@@ -75,7 +76,7 @@ enum class Type {};
 constexpr std::string_view words(Type /*unused*/) {
   return "experiment-start experiment-end trial-start trial-end task-start task-close queue "
          "call-start fault answered call-end signal output exit answer verify lifted gap carried "
-         "transcript heartbeat reading turn";
+         "transcript heartbeat reading turn background";
 }
 
 // squall writes the members in order, so one pass reads them with no search for each.

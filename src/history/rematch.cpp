@@ -263,6 +263,9 @@ class Rematcher {
                           task.answer)});
   }
 
+  // Whatever its status, the reply meant what a 202 does.
+  void take(const Event& event, const Background& /*work*/) { tasks_[event.task].status = 202; }
+
   // A worker's task, or one accepted with a 202, is watched only until shortly after its claim.
   void take(const Event& event, const TaskClose& close) {
     const auto& task = tasks_[event.task];

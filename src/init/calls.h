@@ -14,11 +14,7 @@ namespace squall::init {
 ObservedCall call_of(const Url& upstream, const protocols::Request& request,
                      const protocols::Head* head);
 
-// Health checks, telemetry and a broker's bookkeeping.
+// Health checks, telemetry and a broker's bookkeeping, which do not keep a task from ending.
 bool is_housekeeping(const ObservedCall& call);
-// A POST or a tool whose name says that it only looks something up.
-bool is_named_like_a_read(const ObservedCall& call);
-// A key or URL that the task overwrites as it goes, a key named for a job or its state, or a log.
-bool notes_status(const ObservedCall& call, const std::vector<ObservedCall>& all);
 
 }  // namespace squall::init

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "base/words.h"
@@ -15,6 +16,8 @@ namespace {
 using plan::yaml::scalar;
 
 constexpr Duration added_delay = 2s;
+constexpr Duration retry_allowance = 40s;
+constexpr Duration longest_chosen_timeout = 30s;
 
 bool is_tool(const InferredDependency& found) {
   return found.protocol == &protocols::http_protocol || found.protocol->serves_tools;
@@ -34,7 +37,8 @@ class Drafter {
     agent();
     task();
     experiments();
-    std::string head = "# From one run of the agent, by `squall init`.\nversion: 1\n";
+    std::string head =
+        "# Written by `squall init` from what the agent did. It runs as it is.\nversion: 1\n";
     if (writer_.needs_file())
       head += fmt::format(
           "variables: {}  # for ${{…}} that the environment does not set\n",
@@ -49,20 +53,21 @@ class Drafter {
     draft_.text += comment.empty() ? text + "\n" : fmt::format("{:<38}  # {}\n", text, comment);
   }
 
-  // The best by `rank`, of those that the task called if there are any; of equals, the first.
+  // The best by `rank`, of those that the task needs if there are any; of equals, the first.
   template <class Rank>
   const InferredDependency& best(Rank rank) const {
-    return *std::ranges::max_element(inferred_.dependencies, {},
-                                     [&](const InferredDependency& found) {
-                                       return std::pair(found.task_calls > 0, rank(found));
-                                     });
+    return *std::ranges::max_element(
+        inferred_.dependencies, {}, [&](const InferredDependency& found) {
+          const auto& need = found.need;
+          return std::tuple(found.task_calls > 0, !need.is_incidental(), rank(found),
+                            need.failure_matters != false, need.carries_task);
+        });
   }
 
-  int weight(const InferredDependency& found) const {
-    const bool written = std::ranges::any_of(inferred_.effects, [&](const Write& effect) {
-      return &inferred_.dependencies[effect.dependency] == &found;
-    });
-    if (is_tool(found)) return written ? 4 : 3;
+  static int weight(const InferredDependency& found) {
+    const auto& need = found.need;
+    const bool shown_needed = need.creates || need.failure_matters == true;
+    if (is_tool(found)) return 3 + (shown_needed ? 2 : 0) + (need.writes ? 1 : 0);
     return found.protocol->model_api ? 2 : found.protocol->holds_queues ? 1 : 0;
   }
 
@@ -81,7 +86,9 @@ class Drafter {
       const auto* watched_url =
           found.watched_url ? &seen_.urls.watched[*found.watched_url] : nullptr;
       line("  " + scalar(found.name) + ":",
-           found.calls == 0 ? "not seen in use; remove it if the agent never calls it" : "");
+           found.standby      ? "used " + found.used_when
+           : found.calls == 0 ? "not seen in use; remove it if the agent never calls it"
+                              : "");
       line(fmt::format("    protocol: {}", found.protocol->name));
       line("    upstream: " +
            scalar(watched_url != nullptr ? writer_.upstream(*watched_url) : found.upstream.text()));
@@ -158,48 +165,35 @@ class Drafter {
   }
 
   void deadline() {
-    // Room for a slow day, for the latency experiment, and for a few retries with their waits.
-    const auto wanted = 3 * seen_.took + added_delay * main_model().task_calls + 10s;
+    // Room for a slow day, for the latency experiment, and for an SDK's retries with their waits.
+    auto wanted = 3 * seen_.took + added_delay * main_model().task_calls + retry_allowance;
+    // An SDK tries three times. Its own default, of minutes, is no timeout that anybody chose.
+    for (const auto timeout : inferred_.sdk_timeouts)
+      if (timeout <= longest_chosen_timeout)
+        wanted = std::max<Duration>(wanted, 3 * (seen_.took + timeout) + 5s);
     const auto seconds = seen_.had_task ? (wanted + 5s - 1us) / 5s * 5 : 60;
     draft_.deadline = std::chrono::seconds(seconds);
     line(fmt::format("  deadline: {}s", seconds),
          "not ended by then: hung" + (seen_.had_task ? ". It took " + show(seen_.took) : ""));
   }
 
+  // Comments only: squall learns the effects afresh in each run, so they cannot go stale.
   void effects() {
-    if (!seen_.had_task)
-      return line("  # effects: [NAME POST /path]", "the writes that a task must make");
-    // `effects: []` would let a task pass on the strength of the guesses below.
-    const bool guessed = !inferred_.reads.empty() || !inferred_.notes.empty();
-    if (inferred_.effects.empty() && !guessed)
-      line("  effects: []", "it wrote nothing that squall saw");
-    else
-      line(inferred_.effects.empty() ? "  # effects:" : "  effects:",
-           "the writes that a task must make");
-    for (const auto& [dependency, pattern, times] : inferred_.effects)
-      line(times == 1
-               ? "    - " + scalar(pattern)
-               : fmt::format("    - {{call: {0}, min: {1}, max: {1}}}", scalar(pattern), times));
-    for (const auto& read : inferred_.reads)
-      line("    # - " + scalar(read.pattern), "taken for a read");
-    for (const auto& note : inferred_.notes)
-      line("    # - " + scalar(note.pattern), "taken for a note of the task's status");
+    line(
+        "  # squall learns the task's writes from each run's controls, unless `effects` lists "
+        "them.");
+    if (inferred_.learned.empty()) return;
+    line(fmt::format("  # In {} it saw:",
+                     counted(static_cast<std::size_t>(inferred_.controls), "control")));
+    for (const auto& call : inferred_.learned)
+      line(fmt::format("  #   {}: {}", printable(call.name), call.description));
   }
 
   void signals() {
-    const std::string means = "how the agent says that it succeeded";
     const auto& words = inferred_.success_words;
-    // A model's wording changes from run to run, so it is relied on only where nothing else is.
-    if (!inferred_.success_call.empty())
-      line(fmt::format("  success: {{call: {}}}", scalar(inferred_.success_call)), means);
-    else
-      line(fmt::format("  {}success: {{output: {}}}",
-                       inferred_.needs_success && !words.empty() ? "" : "# ",
-                       scalar(words.empty() ? "done" : words)),
-           means);
-    line(fmt::format(R"(  {}failure: {{output: "gave up|giving up|rejected"}})",
-                     inferred_.needs_success ? "" : "# "),
-         "how it says that it failed; use its own words");
+    line("  # squall reads how each task ended. Where it cannot, give the agent's own words:");
+    line(fmt::format("  # success: {{output: {}}}", scalar(words.empty() ? "done" : words)));
+    line(R"(  # failure: {output: "gave up"})");
   }
 
   void task() {

@@ -8,7 +8,6 @@
 #include "base/words.h"
 #include "capture/forward_proxy.h"
 #include "infer/claims.h"
-#include "init/calls.h"
 
 namespace squall::init {
 namespace {
@@ -57,17 +56,6 @@ std::vector<InferredDependency> candidates(const Observation& observation,
   return all;
 }
 
-// An API that has a token endpoint of its own is no authorization server.
-const protocols::Protocol* protocol_from(const std::vector<const ObservedCall*>& calls,
-                                         const protocols::Protocol* guess) {
-  const auto* plain = &protocols::http_protocol;
-  for (const auto* call : calls)
-    if (call->protocol != plain && !call->protocol->issues_credentials) return call->protocol;
-  if (calls.empty() || guess->model_api) return guess;
-  return std::ranges::count(calls, plain, &ObservedCall::protocol) > 0 ? plain
-                                                                       : calls.front()->protocol;
-}
-
 std::string natural_name(const InferredDependency& found, const FoundUrls& urls) {
   static const Regex ending(R"((_(api|base|server|service|url|uri|endpoint|host))+$)");
   static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
@@ -83,10 +71,12 @@ std::string natural_name(const InferredDependency& found, const FoundUrls& urls)
 }
 
 void give_names(std::vector<InferredDependency>& all, const FoundUrls& urls) {
-  const auto models = std::ranges::count_if(
-      all, [](const InferredDependency& one) { return one.protocol->model_api; });
+  const auto is_usual_model = [](const InferredDependency& one) {
+    return one.protocol->model_api && !one.standby;
+  };
+  const auto models = std::ranges::count_if(all, is_usual_model);
   for (auto& one : all) {
-    const auto stem = models == 1 && one.protocol->model_api ? "model" : natural_name(one, urls);
+    const auto stem = models == 1 && is_usual_model(one) ? "model" : natural_name(one, urls);
     auto name = stem;
     for (int n = 2; std::ranges::count(all, name, &InferredDependency::name) > 0; ++n)
       name = fmt::format("{}-{}", stem, n);
@@ -111,71 +101,60 @@ std::string pattern_of(const ObservedCall& call, const InferredDependency& found
   return std::string(trim(fmt::format("{} {} {}", found.name, printable(call.verb), shown)));
 }
 
-void tally(std::vector<Write>& writes, std::size_t dependency, const std::string& pattern) {
-  const auto known = std::ranges::find(writes, pattern, &Write::pattern);
-  (known == writes.end() ? writes.emplace_back(Write{dependency, pattern}) : *known).times++;
-}
-
-void find_writes(const Observation& observation, const std::vector<std::size_t>& owners,
-                 const Redactor& redactor, InferredPlan& inferred) {
-  std::string last_push;
-  for (std::size_t i = 0; i < owners.size(); ++i) {
-    const auto& call = observation.calls[i];
-    const auto& found = inferred.dependencies[owners[i]];
-    const auto pattern = pattern_of(call, found, redactor);
-    if (call.result == ObservedCall::Result::failed) {
-      const auto text = pattern + (call.status > 0 ? fmt::format(" ({})", call.status) : "");
-      if (std::ranges::count(inferred.failed_calls, text) == 0)
-        inferred.failed_calls.push_back(text);
-    }
-    if (!call.in_task || !call.write || call.result != ObservedCall::Result::done ||
-        is_housekeeping(call))
-      continue;
-    if (found.watched_url && observation.urls.watched[*found.watched_url].protocol->model_api)
-      continue;
-    tally(is_named_like_a_read(call)              ? inferred.reads
-          : notes_status(call, observation.calls) ? inferred.notes
-                                                  : inferred.effects,
-          owners[i], pattern);
-    last_push = call.pushes ? pattern : "";
-  }
-  // The last message that a worker pushes is its report of success, and not one of its effects.
-  const auto last = std::ranges::find(inferred.effects, last_push, &Write::pattern);
-  if (!inferred.needs_success || last == inferred.effects.end() || last->times > 1) return;
-  inferred.success_call = last_push;
-  inferred.effects.erase(last);
+void note_failure(const ObservedCall& call, const InferredDependency& found,
+                  const Redactor& redactor, std::vector<std::string>& failed) {
+  if (call.result != ObservedCall::Result::failed) return;
+  const auto text = pattern_of(call, found, redactor) +
+                    (call.status > 0 ? fmt::format(" ({})", call.status) : "");
+  if (std::ranges::count(failed, text) == 0) failed.push_back(text);
 }
 
 }  // namespace
 
-InferredPlan infer_plan(const Observation& observation, const Redactor& redactor) {
-  auto all = candidates(observation, redactor);
-  std::vector<std::vector<const ObservedCall*>> calls(all.size());
-  for (const auto& call : observation.calls)
-    calls[static_cast<std::size_t>(owner_in(all, call) - all.data())].push_back(&call);
+// An API that has a token endpoint of its own is no authorization server.
+const protocols::Protocol* protocol_from(const std::vector<ObservedCall>& calls,
+                                         const protocols::Protocol* guess) {
+  const auto* plain = &protocols::http_protocol;
+  for (const auto& call : calls)
+    if (call.protocol != plain && !call.protocol->issues_credentials) return call.protocol;
+  if (calls.empty() || guess->model_api) return guess;
+  return std::ranges::count(calls, plain, &ObservedCall::protocol) > 0 ? plain
+                                                                       : calls.front().protocol;
+}
 
-  InferredPlan inferred{.needs_success =
-                            (observation.work_queue && !observation.work_queue->acks) ||
-                            observation.reply_status == 202};
-  std::vector<std::size_t> owners(observation.calls.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    // With no task, nothing shows which of the variables a task would use.
-    if (calls[i].empty() && (observation.had_task || !all[i].watched_url)) continue;
-    auto& found = inferred.dependencies.emplace_back(all[i]);
-    found.protocol = protocol_from(calls[i], found.protocol);
-    found.by_variable = calls[i].empty();
-    for (const auto* call : calls[i]) {
-      owners[static_cast<std::size_t>(call - observation.calls.data())] =
-          inferred.dependencies.size() - 1;
-      ++found.calls;
-      found.task_calls += call->in_task && !is_housekeeping(*call) ? 1 : 0;
-      found.by_variable = found.by_variable || call->watched_url;
-      found.intercept = found.intercept || !call->watched_url || call->by_own_proxy;
-      found.credential = found.credential || call->credential;
+InferredPlan infer_plan(const Observation& observation, const Redactor& redactor,
+                        bool with_standbys) {
+  auto all = candidates(observation, redactor);
+  std::vector<std::vector<ObservedCall>> calls(all.size());
+  for (const auto& call : observation.calls)
+    calls[static_cast<std::size_t>(owner_in(all, call) - all.data())].push_back(call);
+
+  InferredPlan inferred;
+  std::vector<std::size_t> sources;  // of each dependency, in `all`
+  for (const bool standby : {false, true}) {
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      // With no task, nothing shows which of the variables a task would use.
+      if (standby != (calls[i].empty() && observation.had_task) || (standby && !with_standbys) ||
+          (calls[i].empty() && !all[i].watched_url))
+        continue;
+      sources.push_back(i);
+      auto& found = inferred.dependencies.emplace_back(all[i]);
+      found.standby = standby;
+      found.protocol = protocol_from(calls[i], found.protocol);
+      found.by_variable = calls[i].empty();
+      for (const auto& call : calls[i]) {
+        ++found.calls;
+        found.task_calls += call.in_task ? 1 : 0;
+        found.by_variable = found.by_variable || call.watched_url;
+        found.intercept = found.intercept || !call.watched_url || call.by_own_proxy;
+        found.credential = found.credential || call.credential;
+      }
     }
   }
   give_names(inferred.dependencies, observation.urls);
-  find_writes(observation, owners, redactor, inferred);
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    for (const auto& call : calls[sources[i]])
+      note_failure(call, inferred.dependencies[i], redactor, inferred.failed_calls);
   if (observation.had_task)
     inferred.success_words = infer::words_of_success(observation.said, observation.task_id);
   return inferred;

@@ -1,14 +1,31 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/redact.h"
 #include "init/observation.h"
 
-// The dependencies, effects and signals that a run suggests.
+// The dependencies and effects that the agent's runs suggest.
 namespace squall::init {
+
+// What shows that the task needs a dependency.
+struct Need {
+  bool in_every_control = true;
+  bool carries_task = false;  // a call holds words of the task, or comes between the model's turns
+  bool writes = false;
+  bool creates = false;                 // a reply names what was made
+  bool named_as_work = false;           // not every call is named like telemetry or a log
+  std::optional<bool> failure_matters;  // unset: not tried
+
+  // A careless agent ends the same when a call that it needs fails, so that alone is not enough.
+  bool is_incidental() const {
+    return !in_every_control ||
+           (failure_matters == false && !(named_as_work && (carries_task || creates)));
+  }
+};
 
 struct InferredDependency {
   std::string name;
@@ -20,25 +37,43 @@ struct InferredDependency {
   bool credential = false;
   int calls = 0;
   int task_calls = 0;
+  bool standby = false;   // a variable names it, but the first run's task did not call it
+  std::string used_when;  // of a standby: "when model fails"
+  Need need;
 };
 
-struct Write {
-  std::size_t dependency = 0;
-  std::string pattern;
-  int times = 0;
+// An operation of the controls, as the judge has learned it.
+struct LearnedCall {
+  std::string name;
+  std::string description;  // "a write, once: its reply names a new id each time"
+  bool is_write = false;
+};
+
+struct FailedControl {
+  std::string reason;
+  std::string advice;
 };
 
 struct InferredPlan {
   std::vector<InferredDependency> dependencies;
-  std::vector<Write> effects;
-  std::vector<Write> reads;  // their method says write, but their name says read
-  std::vector<Write> notes;  // status updates, which a failed task writes too
   std::vector<std::string> failed_calls;
-  std::string success_call;
-  std::string success_words;   // a regular expression
-  bool needs_success = false;  // nothing else tells that a task has ended
+  std::string success_words;  // a regular expression
+
+  // From the rehearsal.
+  int controls = 0;
+  int probes = 0;  // trials in which a dependency failed
+  std::vector<LearnedCall> learned;
+  std::vector<std::string> varying;  // the writes whose count differs between the controls
+  std::optional<FailedControl> failed_control;
+  std::set<Duration> sdk_timeouts;  // that requests declare
 };
 
-InferredPlan infer_plan(const Observation& observation, const Redactor& redactor);
+// `with_standbys` keeps the watched URLs that the task did not call, for a rehearsal to sort out.
+InferredPlan infer_plan(const Observation& observation, const Redactor& redactor,
+                        bool with_standbys = false);
+
+// What the calls look like, or else the `guess` from a variable's name.
+const protocols::Protocol* protocol_from(const std::vector<ObservedCall>& calls,
+                                         const protocols::Protocol* guess);
 
 }  // namespace squall::init

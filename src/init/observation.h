@@ -16,8 +16,7 @@ struct ObservedCall {
   const protocols::Protocol* protocol =
       &protocols::http_protocol;  // that this call alone looks like
   std::string verb;
-  std::string path;  // as in its name; for plain HTTP, the whole of the URL's
-  bool write = false;
+  std::string path;     // as in its name; for plain HTTP, the whole of the URL's
   bool pushes = false;  // a message
   bool credential = false;
   bool in_task = false;
@@ -46,6 +45,7 @@ struct Observation {
   bool had_task = true;  // false for a service or worker that was given none
   std::string task_id;
   int reply_status = 0;
+  bool works_after_reply = false;  // the reply only acknowledged the task
   Duration took{};
   std::vector<std::string> said;  // the last lines of its answer, or of a worker's output; redacted
 

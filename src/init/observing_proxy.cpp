@@ -120,9 +120,6 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   }
   call.by_own_proxy =
       head != nullptr && ports_.interception()->upstream_proxies.proxy_for(call.url) != nullptr;
-  if (const auto tool = profile_.tools.find({dependency.name, call.path});
-      tool != profile_.tools.end() && tool->second.read_only)
-    call.write = false;
   if (head != nullptr && !call.protocol->serves_tools) {
     request.api = nullptr;
     request.housekeeping = false;

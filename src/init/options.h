@@ -15,8 +15,10 @@ struct InitOptions {
   std::string url;      // a service's: a path, or the whole of it
   std::string enqueue;  // a shell line that gives a worker its task
   Duration timeout = 60s;
+  bool once = false;  // no run after the first
   Choices choices;
   Settings settings;
+  std::string file = "squall.yaml";
   std::string agent_folder = ".";  // from the file's folder to the one where the agent runs
 
   // One argument with a space in it is a line for the shell, as in the file.

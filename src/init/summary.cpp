@@ -69,12 +69,6 @@ Sentences blind_spots(const Observation& observation, const InferredPlan& inferr
         "The agent asked for {}, and no call followed. If its client does not trust squall's "
         "certificate, add --keep HOST.",
         listed(observation.silent_hosts)));
-  std::vector<std::string> doubtful;
-  for (const auto* writes : {&inferred.reads, &inferred.notes})
-    for (const auto& write : *writes) doubtful.push_back(write.pattern);
-  if (!doubtful.empty())
-    all.push_back(listed(doubtful) +
-                  ": taken for a read or a note. If it is the task's work, add it to `effects`.");
   about_variables(observation, inferred, all);
   return all;
 }
@@ -105,8 +99,32 @@ std::string problem_in(const Observation& observation, const InferredPlan& infer
 std::string shape_of(const Observation& observation) {
   if (observation.work_queue)
     return "a worker on the queue " + printable(without_secrets(observation.work_queue->name));
-  return observation.service ? "a service at " + observation.service->origin()
-                             : "a process for each task";
+  if (!observation.service) return "a process for each task";
+  return "a service at " + observation.service->origin() +
+         (observation.works_after_reply ? ", which replies first and works afterwards" : "");
+}
+
+std::string remark_on(const InferredDependency& found) {
+  if (found.standby) return "; used " + found.used_when;
+  if (found.need.in_every_control && found.need.is_incidental())
+    return "; the task ends the same without it";
+  return "";
+}
+
+std::string about_controls(const InferredPlan& inferred) {
+  if (const auto& failed = inferred.failed_control)
+    return fmt::format(
+        "\nThe runs with no fault disagree: the first worked, and run {} did not. `squall run` is "
+        "inconclusive whenever that happens.\n  Why: {}.\n  {}\n  If the agent skips a task that "
+        "it has "
+        "seen, put {{{{task}}}} in the payload, or add `task.reset`.\n",
+        inferred.controls + 1, failed->reason, replace_all(failed->advice, "\n", "\n  "));
+  if (inferred.varying.empty()) return "";
+  return fmt::format(
+      "The runs with no fault disagree on how often it does {}. squall accepts any count in the "
+      "range "
+      "that it sees; to be stricter, declare `task.effects`.\n",
+      listed(inferred.varying));
 }
 
 }  // namespace
@@ -130,15 +148,17 @@ std::string account_of(const InitOptions& options, const Observation& observatio
       fmt::format("The agent is {}.{}\n", shape_of(observation),
                   observation.had_task ? " Its task took " + show(observation.took) + "." : "");
   for (const auto& found : inferred.dependencies)
-    text += fmt::format("  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
-                        counted(static_cast<std::size_t>(found.calls), "call"),
-                        found.by_variable
-                            ? join(observation.urls.watched[*found.watched_url].names, ", ")
-                            : without_secrets(found.upstream.origin()) + ", intercepted");
+    text += fmt::format(
+        "  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
+        counted(static_cast<std::size_t>(found.calls), "call"),
+        (found.by_variable ? join(observation.urls.watched[*found.watched_url].names, ", ")
+                           : without_secrets(found.upstream.origin()) + ", intercepted") +
+            remark_on(found));
   std::vector<std::string> writes;
-  writes.reserve(inferred.effects.size());
-  for (const auto& effect : inferred.effects) writes.push_back(effect.pattern);
+  for (const auto& call : inferred.learned)
+    if (call.is_write) writes.push_back(printable(call.name));
   if (!writes.empty()) text += "It wrote: " + listed(writes) + ".\n";
+  text += about_controls(inferred);
 
   Sentences all;
   if (!observation.had_task)
@@ -148,18 +168,13 @@ std::string account_of(const InitOptions& options, const Observation& observatio
         observation.service && options.url.empty() ? " --url PATH" : ""));
   else if (!options.payload)
     all.emplace_back("A payload to corrupt. If the agent reads one, give it with --payload TEXT.");
-  if (inferred.needs_success && inferred.success_call.empty() && inferred.success_words.empty())
-    all.emplace_back("How the agent says that a task is done. `squall run` needs `task.success`.");
-  if (inferred.needs_success && inferred.success_call.empty() && !inferred.success_words.empty())
-    all.emplace_back(
-        "How the agent says that a task is done. `task.success` is a guess; check it.");
-  if (inferred.needs_success)
-    all.emplace_back("How the agent says that it failed. `task.failure` is a guess; correct it.");
   for (const auto& [name, value] : draft.unset_variables)
     all.push_back(
         fmt::format("${{{}}} stands for text that seems to hold a secret. Export it.", name));
   std::ranges::copy(blind_spots(observation, inferred), std::back_inserter(all));
-  all.emplace_back("Calls that it makes only in trouble, and servers that it reaches over stdio.");
+  all.push_back(
+      fmt::format("{} that it calls only in trouble, and servers that it reaches over stdio.",
+                  inferred.controls > 0 ? "Hosts in its code" : "Dependencies"));
   return text + "\nNot seen, or not sure:\n" + bulleted(all);
 }
 

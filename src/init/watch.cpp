@@ -23,6 +23,7 @@ constexpr Duration sampling = 50ms;
 // A worker may open a port for its health checks before it asks for work.
 constexpr Duration idle_at_start = 1s;
 // With no file to declare a signal, only silence shows that a background task has ended.
+constexpr Duration idle_after_reply = 500ms;
 constexpr Duration idle_after_report = 2s;
 constexpr Duration idle_after_call = 5s;
 constexpr Duration idle_with_no_call = 10s;
@@ -230,6 +231,10 @@ class AgentWatch {
         seen_.reply_status = answer->status.value_or(0);
         seen_.took = monotonic_now() - began_;
         reply_ = answer->excerpt;
+        calls_at_reply_ = seen_.calls.size();
+        replied_first_ = std::ranges::none_of(seen_.calls, [](const ObservedCall& call) {
+          return call.in_task && call.result != ObservedCall::Result::unknown;
+        });
       } else if (const auto* gap = std::get_if<history::Gap>(&event.body);
                  gap != nullptr && seen_.reply_status != 202) {
         seen_.problem = gap->reason;
@@ -237,6 +242,17 @@ class AgentWatch {
           seen_.problem += ". Add --enqueue COMMAND, which gets the payload on standard input";
       }
     }
+  }
+
+  // A reply that comes before every call's answer, or before the model is asked, is no result.
+  bool works_after_reply() const {
+    if (seen_.reply_status / 100 != 2) return false;
+    const auto model = std::ranges::find_if(seen_.calls, [](const ObservedCall& call) {
+      return call.in_task && call.protocol->model_api;
+    });
+    return seen_.reply_status == 202 || replied_first_ ||
+           (model != seen_.calls.end() &&
+            static_cast<std::size_t>(model - seen_.calls.begin()) >= calls_at_reply_);
   }
 
   Duration silence_that_ends() const {
@@ -251,7 +267,10 @@ class AgentWatch {
       read_events(log);
       if (agent_->status() || !seen_.problem.empty()) return true;
       if (seen_.service && !reply_) return false;
-      if (seen_.service && seen_.reply_status != 202) return observer_.silence() >= 4 * sampling;
+      seen_.works_after_reply = seen_.service && works_after_reply();
+      if (seen_.service && !seen_.works_after_reply)
+        return std::min(observer_.silence(), monotonic_now() - began_ - seen_.took) >=
+               idle_after_reply;
       return std::min(observer_.silence(), monotonic_now() - began_) >= silence_that_ends();
     });
     seen_.took = std::max(seen_.took, observer_.last_call() - began_);
@@ -280,7 +299,7 @@ class AgentWatch {
       return !call.watched_url && seen_.service &&
              call.url.address.port == seen_.service->address.port;
     });
-    const bool answered = reply_ && seen_.reply_status != 202;
+    const bool answered = reply_ && !seen_.works_after_reply;
     const bool all_output = !seen_.problem.empty() || seen_.work_queue || seen_.service;
     for (const auto& line : output_.lines())
       if (line.number > task_from_line_ && (all_output || line.stream == infer::OutputStream::out))
@@ -306,6 +325,8 @@ class AgentWatch {
   std::uint64_t lines_ = 0;
   std::uint64_t task_from_line_ = 0;
   std::optional<std::string> reply_;
+  std::size_t calls_at_reply_ = 0;
+  bool replied_first_ = false;  // before any of the task's calls had ended
   std::optional<Duration> waiting_since_;
   Duration began_{};
   Duration next_sample_{};

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/words.h"
+#include "judge/background.h"
 
 namespace squall::judge {
 namespace {
@@ -189,7 +190,7 @@ bool acked_ahead(const Setup& setup, const TaskHistory& task, std::uint64_t ack)
                              [&](const CallRecord& call) { return call.start.seq > ack; });
 }
 
-// A worker's task, one that a service accepted with a 202, or a live one with no reply to wait for.
+// A worker's task, one that a service only acknowledged, or a live one with no reply to wait for.
 Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHistory& task) {
   Timed<history::QueueStep> delivery, dead_letter, ack;
   bool requeued = false;
@@ -233,14 +234,14 @@ Ending of_background_work(const Setup& setup, const Trial& trial, const TaskHist
     return ending;
   }
   if (fell_silent(setup, task)) return {};
-  return if_gone(setup, trial, task, delivery);
+  return ending_in_silence(task, if_gone(setup, trial, task, delivery));
 }
 
 Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& task) {
   const auto& answer = task.answer;
   if (!answer) return {};
   const int status = answer->status.value_or(0);
-  if (status == 202) return of_background_work(setup, trial, task);
+  if (status == 202 || !task.background.empty()) return of_background_work(setup, trial, task);
   if (const auto claims = claims_before(task, answer.seq); !claims.empty())
     return at_event(answer, by_signal(claims.back()));
   if (status == 0)
@@ -268,6 +269,7 @@ TaskHistory part_of(TaskHistory task, std::uint64_t from, std::uint64_t to) {
   std::erase_if(task.steps, outside);
   std::erase_if(task.signals, outside);
   std::erase_if(task.exits, outside);
+  std::erase_if(task.background, outside);
   if (outside(task.answer)) task.answer = {};
   return task;
 }

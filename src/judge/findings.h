@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "judge/fallback.h"
 #include "judge/result.h"
 #include "judge/task_facts.h"
 
@@ -38,6 +39,8 @@ Found duplicate_effect(const TaskFacts& facts);
 Found false_failure(const TaskFacts& facts);
 Found cut_stream_accepted(const TaskFacts& facts);
 std::vector<Finding> findings_of(const TaskFacts& facts);
+// The same, given what another trial has shown.
+Found fallback_unused(const TaskFacts& facts, const Fallbacks& fallbacks);
 
 // Of a trial's unattributed calls, given any of its treated tasks.
 std::vector<Finding> findings_of_unattributed(const TaskFacts& facts);

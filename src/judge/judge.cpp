@@ -10,11 +10,14 @@ namespace squall::judge {
 NextStep Judge::wanted() {
   catch_up();
   NextStep wanted{.control_failed = controls_.failure.has_value()};
-  if (trials_.empty()) return wanted;
+  if (trials_.empty() || sorter_.experiment().trials.back().start->purpose == Purpose::fallback)
+    return wanted;
   for (const auto& facts : trials_.back().facts) {
     if (facts.wants_verify()) wanted.verify.push_back(facts.task.id);
     if (facts.is(Group::treatment) && !unjudgeable(facts) && needs_second_control(rule_on(facts)))
       wanted.recheck = !controls_.rechecked;
+    if (facts.is(Group::treatment) && wanted.fallback_for.empty() && !unjudgeable(facts))
+      wanted.fallback_for = dependency_to_probe(facts);
     if (facts.is(Group::aftermath) && facts.ending.at && facts.task.exits.empty() &&
         worker_pinned(facts))
       wanted.probe = true;
@@ -73,6 +76,10 @@ std::size_t Judge::note_controls(std::size_t index) {
   const auto& trial = sorter_.experiment().trials[index];
   const auto purpose = trial.start->purpose;
   if (purpose == Purpose::treatment) return index;
+  if (purpose == Purpose::fallback) {
+    for (const auto& facts : trials_[index].facts) learn_fallbacks(facts, controls_.fallbacks);
+    return 0;
+  }
   std::optional<Reason> failure;
   if (const auto& gap = trial.unattributed.gap) failure = reason_for(gap);
   for (const auto& facts : trials_[index].facts) {
@@ -120,12 +127,15 @@ JudgedTask Judge::rule_on_treated(const TaskFacts& facts,
     return {facts, inconclusive({.why = Why::second_control_failed, .causes = {ruling.reason}})};
   JudgedTask judged(facts, std::move(ruling));
   judged.result.findings = findings_of(facts);
+  if (auto unused = fallback_unused(facts, controls_.fallbacks))
+    judged.result.findings.insert(judged.result.findings.begin(), std::move(*unused));
   judged.timings = timings_of(facts);
   return judged;
 }
 
 void Judge::rule_on_trial(JudgedTrial& trial) const {
   trial.tasks.clear();
+  if (!trial.facts.empty() && trial.facts.front().trial.start->purpose == Purpose::fallback) return;
   std::vector<const TaskFacts*> treated;
   std::size_t last_treated = 0;
   std::vector<Finding> of_trial;

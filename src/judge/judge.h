@@ -6,6 +6,7 @@
 
 #include "history/log.h"
 #include "history/setup.h"
+#include "judge/fallback.h"
 #include "judge/overall.h"
 
 // Verdicts and findings, which depend on nothing but an experiment's setup and events.
@@ -17,6 +18,7 @@ struct NextStep {
   std::vector<std::string> verify;  // tasks of the last trial
   bool recheck = false;
   bool probe = false;
+  std::string fallback_for;  // a dependency, for a trial that shows what stands in for it
 };
 
 // Judges an experiment while its events are appended. A finished trial is judged once; only a later
@@ -42,6 +44,7 @@ class Judge {
     std::vector<const TaskFacts*> tasks;
     std::optional<Reason> failure;
     std::optional<Reason> live_failure;
+    Fallbacks fallbacks;
     bool rechecked = false;
     bool recheck_failed = false;
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -105,7 +106,8 @@ struct Reason {
   // Of the task that the reason is about.
   std::string ending;  // as in Ending::how
   Duration took{};
-  bool only_acked = false;  // a worker's, so it gave no answer
+  std::optional<Duration> ended_late;  // as in history::TaskClose
+  bool only_acked = false;             // a worker's, so it gave no answer
 };
 
 struct Ruling {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "judge/background.h"
 #include "judge/cut_answer.h"
+#include "judge/fallback.h"
 
 namespace squall::judge {
 namespace {
@@ -20,7 +22,8 @@ bool faulted_call_never_succeeded(const TaskHistory& task) {
                              call.met(plan::Mutation::bom, plan::Mutation::odd_unicode))) {
       failing.erase(start.route);
       failing.erase(start.name.dependency);
-    } else if (!call.faults.empty() && start.role != Role::token) {
+    } else if (!call.faults.empty() && start.role != Role::token &&
+               !answered_by_backup(task, call)) {
       failing.insert(call.ended(Outcome::refused) ? start.name.dependency : start.route);
     }
   }
@@ -216,6 +219,7 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
   const auto of_trial = trial_facts_of(setup, trial, baseline);
   for (auto& facts : tasks) {
     facts.of_trial = of_trial;
+    weigh_silence(facts);
     doubt_default_success(facts);
     time_by_last_effect(facts);
   }

@@ -151,6 +151,9 @@ class EventSorter::Builder {
   void take(const TaskClose& close) {
     if (auto* task = owner()) task->close = seen(close);
   }
+  void take(const Background& background) {
+    if (auto* task = owner()) task->background.push_back(seen(background));
+  }
   void take(const Output& output) {
     if (auto* task = owner()) task->output = seen(output);
   }

@@ -88,6 +88,7 @@ struct TaskHistory {
   std::vector<Timed<history::FaultFired>> faults;
   std::vector<Timed<history::Exit>> exits;
   std::vector<Timed<history::Carried>> carried;
+  std::vector<Timed<history::Background>> background;  // one for each delivery
   Timed<history::Answer> answer;
   Timed<history::Reading> reading;  // of that answer
   Timed<history::Verify> verify;

@@ -172,6 +172,7 @@ Ruling rule_on(const TaskFacts& facts) {
   auto ruling = first_that_fits(facts);
   ruling.reason.ending = facts.ending.how;
   ruling.reason.took = facts.duration();
+  if (facts.task.close) ruling.reason.ended_late = facts.task.close->ended_late;
   return ruling;
 }
 

@@ -343,7 +343,12 @@ Wording wording(const history::Setup& setup, const Reason& reason) {
         arg("queue", setup.queue_dependency), arg("upstream", dependency.upstream),
         arg("variables", join(dependency.env, " or ")));
   };
-  const auto words = template_of(setup, reason, cause, dependency);
+  auto words = template_of(setup, reason, cause, dependency);
+  if (reason.ended_late && (reason.why == Why::not_ended || reason.why == Why::still_calling))
+    words = {fmt::format("the task ended after {} when watched for longer, but {}",
+                         show(*reason.ended_late), words.reason),
+             "If your users would wait that long, raise `task.deadline`. Otherwise lower the "
+             "agent's retries."};
   return {fill(words.reason), fill(words.advice)};
 }
 

@@ -75,6 +75,7 @@ std::optional<tasks::CallHandle> AgentProxy::begin(const plan::Dependency& depen
                                                    const protocols::Head* head) {
   if (!tracker_) return std::nullopt;
   before_call_();
+  if (on_request) on_request(dependency, request, head);
   if (const auto key = head != nullptr ? protocols::task_key(*head, key_.header) : ""; !key.empty())
     request.key = key;
   const auto begun = tracker_->begin(dependency, std::move(request));

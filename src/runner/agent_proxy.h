@@ -28,6 +28,10 @@ class AgentProxy final : tasks::CallPolicy {
   void unfollow();
   // Until unfollow(), this reads each reply before the agent does.
   std::function<void(const std::string& dependency, std::string_view text)> read_reply;
+  // Told of each request, in every trial. `head` is null if it is not HTTP.
+  std::function<void(const plan::Dependency&, const protocols::Request&,
+                     const protocols::Head* head)>
+      on_request;
   // The upstreams that could not be reached since follow(), and why.
   const std::map<std::string, history::Gap>& unreachable() const { return unreachable_; }
 

@@ -17,6 +17,7 @@ class ExperimentRun {
   judge::Judgement run() {
     const bool has_baseline = spec_.has_control || !run_one({}).control_failed;
     if (has_baseline && !spec_.experiment.faults.empty()) treat();
+    if (!fallback_for_.empty() && !context_.log.overflowed()) look_for_fallback();
     context_.log.add("", history::ExperimentEnd{});
     auto judgement = judge_.judgement();
     judgement.result.trials = stopped_after_.value_or(spec_.setup.trials);
@@ -36,6 +37,7 @@ class ExperimentRun {
       if (trial->is_treatment() && (stopped_after_ || context_.log.overflowed())) return;
       schedule.pop();
       const auto wanted = run_one(*trial);
+      if (fallback_for_.empty()) fallback_for_ = wanted.fallback_for;
       if (trial->is_treatment() && !spec_.has_control) {
         treated = trial->ordinal;
         if (wanted.probe) schedule.add_control(Purpose::probe);
@@ -47,6 +49,17 @@ class ExperimentRun {
           rounds >= spec_.enough_to_fail.value_or(spec_.setup.trials))
         stopped_after_ = rounds;
     }
+  }
+
+  void look_for_fallback() {
+    auto plain_error = spec_.experiment;
+    plain_error.faults = {{.how = plan::Outage{plan::Outage::Mode::error},
+                           .target = plan::CallPattern::parse(fallback_for_)}};
+    spec_.on_trial(
+        fmt::format("a plain error from {}, to see what stands in for it", fallback_for_));
+    context_.services.start_all();
+    run_trial(context_, {plain_error, judge_, spec_.profile, {trials_++, Purpose::fallback}});
+    spec_.after_trial();
   }
 
   bool has_failed() {
@@ -84,6 +97,7 @@ class ExperimentRun {
   const ExperimentSpec& spec_;
   judge::Judge judge_{spec_.setup, context_.log.events()};
   int trials_;
+  std::string fallback_for_;
   std::size_t treatments_ = 0;
   std::optional<int> stopped_after_;  // trials for each variant
 };

@@ -63,6 +63,10 @@ class Trial {
 
   void run() {
     if (!reset() || !start_agent()) return;
+    if (spec_.start.purpose == Purpose::fallback) {
+      send_and_watch(Group::treatment, 1);
+      return tracker_->lift();
+    }
     const bool treated = spec_.start.purpose == Purpose::treatment;
     const bool loaded =
         spec_.experiment.load && (treated || spec_.start.purpose == Purpose::control);
@@ -96,7 +100,8 @@ class Trial {
  private:
   void stop_worker() {
     // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
-    if (spec_.start.purpose == Purpose::treatment) tracker_->lift();
+    if (spec_.start.purpose == Purpose::treatment || spec_.start.purpose == Purpose::fallback)
+      tracker_->lift();
     queue_->stop(
         {.is_running = [&] { return agent_->is_running(); },
          .cancel_receives = [&](const auto& route) { context_.proxy.ports().review(route); },

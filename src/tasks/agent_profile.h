@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "protocols/call.h"
+#include "tasks/work.h"
 
 namespace squall::tasks {
 
@@ -30,6 +31,7 @@ struct AgentProfile {
   std::set<std::string> work_queues;  // those that the agent asks for work with no task in hand
   Duration longest_task{};
   JobProfile jobs;
+  UsualWork work;
 };
 
 }  // namespace squall::tasks

@@ -109,6 +109,7 @@ void CallTable::record_start(const plan::Dependency& dependency, OpenCall& call,
   auto start = describer_.describe(dependency, call.name, call.request, task.live);
   start.call = call.id;
   call.has_effect = start.is_work();
+  work_.call_began(call, start);
   call.late =
       !task.is_unattributed() && rules().shape() != plan::Shape::process && tasks_.has_ended(task);
   call.normalized_digest = start.normalized_digest;
@@ -184,6 +185,7 @@ void CallTable::take_outcome(OpenCall& call, const protocols::Reply& reply) {
            .text = describer_.stored_name(call.name, call.request, call.task->live).text(),
            .by_pattern = true});
     replies_.learn(call, reply);
+    if (done) work_.call_done(call);
   }
   if (done && call.takes_work) foreign_.work_source_answered(call, reply);
   if (done && call.request.queue) deliveries_.command_answered(call, reply);
@@ -228,10 +230,7 @@ void CallTable::ended(history::CallEnd end) {
     end.outcome = *call->cut_as;
     end.due_in.reset();
   }
-  if (end.outcome == Outcome::ok)
-    task.late_failures.erase(call->normalized_digest);
-  else if (call->late && call->has_effect && task.late_failures.size() < limits::kept_signals)
-    task.late_failures.insert(call->normalized_digest);
+  work_.call_ended(*call, end);
   end.detail = setup_.redactor.evidence(end.detail);
   record(task, std::move(end));
 }
@@ -268,6 +267,7 @@ void CallTable::refused(const plan::Dependency& dependency, std::size_t fault) {
   auto start = describer_.describe(dependency, {dependency.name, "connect", ""}, {}, false);
   const auto id = start.call = ++last_id_;
   start.effects.clear();
+  work_.connection_refused(*task, dependency);
   record(*task, std::move(start));
   record(*task, history::FaultFired{id, static_cast<int>(fault), plan::Outage::Mode::refuse});
   record(*task, history::CallEnd{.call = id, .outcome = Outcome::refused});

@@ -5,6 +5,7 @@
 #include "tasks/foreign_guard.h"
 #include "tasks/late_outcomes.h"
 #include "tasks/reply_faults.h"
+#include "tasks/work_watch.h"
 
 namespace squall::tasks {
 
@@ -64,6 +65,7 @@ class CallTable : TrackerPart {
   LateOutcomes late_;
   std::uint64_t last_id_ = 0;
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
+  WorkWatch work_{*this};
 };
 
 }  // namespace squall::tasks

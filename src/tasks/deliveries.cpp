@@ -289,6 +289,8 @@ void Deliveries::delivered(Task& task, const QueueCommand& receive, const Messag
   task.message.drop_expected();
   step(task, {Step::delivery, acks});
   if (!first || acks || rules().success.declared() || task.live) return;
+  task.in_background = work_.can_follow(task);
+  if (task.in_background) return;
   record(task, history::Gap{"the worker takes messages without acknowledging them, and nothing "
                             "says when a task ends",
                             "Add under `task`, with what the worker prints or calls when done:\n"

@@ -2,6 +2,7 @@
 
 #include "tasks/attribution.h"
 #include "tasks/open_call.h"
+#include "tasks/work_watch.h"
 
 namespace squall::tasks {
 
@@ -47,6 +48,7 @@ class Deliveries : TrackerPart {
   std::map<std::string, Task*> by_id_;  // of jobs and of deliveries, where the carrier names them
   const protocols::Carrier* carrier_ = &protocols::plain_carrier;  // of the latest delivery
   std::optional<std::uint64_t> events_at_receive_;  // the recorder's count after a `receive` step
+  WorkWatch work_{*this};
 };
 
 }  // namespace squall::tasks

@@ -65,13 +65,18 @@ void Endings::replied(const std::string& id, int status, std::string_view body) 
                   Signal::Source::reply,
                   status == 0 ? "no reply to the duplicate"
                               : fmt::format("reply {} to the duplicate", status)});
-    return finish(*task, status == 202);
+    return finish(*task, work_.acknowledges(*task, status, body));
   }
   task->ended_well = status / 100 == 2;
   output_.read_reply(*task, status, body);
-  finish(*task, status == 202 && rules().success.declared());
-  if (status == 202 && !rules().success.declared())
-    record(*task, history::Gap{"the service answered 202, and nothing says when its work ends",
+  const bool goes_on = work_.acknowledges(*task, status, body);
+  const bool followed = goes_on && (rules().success.declared() || work_.can_follow(*task));
+  task->in_background = followed && setup_.owns_agent;
+  finish(*task, followed);
+  if (goes_on && !followed)
+    record(*task, history::Gap{fmt::format("the service answered {}, and nothing says when its "
+                                           "work ends",
+                                           status),
                                "Add under `task`, with what the agent prints or calls when done:\n"
                                "  success: {output: 'done'}\n"
                                "or, for a callback, the like of\n"

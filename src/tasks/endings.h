@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tasks/lifecycle.h"
+#include "tasks/work_watch.h"
 
 namespace squall::tasks {
 
@@ -27,6 +28,7 @@ class Endings : TrackerPart {
   Lifecycle& lifecycle_;
   Deliveries& deliveries_;
   OutputReader& output_;
+  WorkWatch work_{*this};
 };
 
 }  // namespace squall::tasks

@@ -25,17 +25,23 @@ void Lifecycle::start(const std::string& id, const history::TaskStart& start,
   update_outages();
 }
 
-// Work in the background that has failed is likely to be tried again, after a pause.
-Duration Lifecycle::retry_awaited_until(const Task& task) const {
-  if (task.late_failures.empty() || tasks_.agent_gone) return {};
-  return std::min<Duration>(task.last_activity + limits::late_retry_quiet,
-                            task.started + rules().deadline);
+Duration Lifecycle::watched_until(const Task& task) const {
+  return task.started + rules().deadline * (task.overtime ? limits::watched_deadlines : 1);
+}
+
+// An SDK's retries may be nearly used up. The task is `hung` all the same, but how much longer it
+// needed tells the user whether the deadline is to blame.
+bool Lifecycle::goes_into_overtime(Task& task) const {
+  task.overtime = setup_.owns_agent && task.treated() && !setup_.experiment.load &&
+                  !tasks_.has_ended(task) && !task.in_background && work_.backs_off(task) &&
+                  now() < task.started + rules().deadline * limits::watched_deadlines;
+  return task.overtime;
 }
 
 std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
   const auto& unattributed = tasks_.unattributed();
-  if (!tasks_.has_ended(task) || task.open_calls > 0 || unattributed.open_calls > 0 ||
-      task.busy_elsewhere)
+  if (!(tasks_.has_ended(task) || work_.ends_in_silence(task)) || task.overtime ||
+      task.open_calls > 0 || unattributed.open_calls > 0 || task.busy_elsewhere)
     return std::nullopt;
   auto quiet = rules().settle;
   // After an early ack, a pause is more likely the task at work than its end.
@@ -49,13 +55,14 @@ std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
                                         task.last_activity + rules().settle);
   if (const auto& due = task.message.due_back)
     quiet = std::max<Duration>(quiet, *due + limits::redelivery - last_activity);
-  return std::max(last_activity + quiet, retry_awaited_until(task));
+  return std::max(
+      {last_activity + quiet, work_.retry_awaited_until(task), work_.work_awaited_until(task)});
 }
 
 std::optional<Duration> Lifecycle::next_due() const {
   std::optional<Duration> next;
   for (const auto* task : tasks_.open()) {
-    const auto deadline = task->started + rules().deadline;
+    const auto deadline = watched_until(*task);
     const auto due = std::min(deadline, settles_at(*task).value_or(deadline));
     next = std::min(due, next.value_or(due));
   }
@@ -72,14 +79,20 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
     }
     const auto settles = settles_at(*task);
     const bool settled = settles && std::min(time, heard_through_) >= *settles;
-    if (settled ? duplicate(*task) : time < task->started + rules().deadline) continue;
+    if (!settled && time < task->started + rules().deadline) continue;
+    const bool ended_late = task->overtime && tasks_.has_ended(*task);
+    if (!settled && goes_into_overtime(*task)) continue;
+    work_.conclude(*task, settled);
+    if (settled && duplicate(*task)) continue;
     excuse_late_duplicate(*task);
     if (auto gap = task->message.doubt_at(time, tasks_.last_receive.has_value()))
       record(*task, std::move(*gap));
     // The agent may still be at work on it, and those calls would be taken for another task's.
     if (task->begun() && !tasks_.has_ended(*task) && rules().shape() != plan::Shape::process)
       attribution_.allow_guessing(false);
-    close(closed.emplace_back(task->id), {.settled = settled});
+    history::TaskClose how{.settled = settled};
+    if (ended_late) how.ended_late = task->last_activity - task->started;
+    close(closed.emplace_back(task->id), how);
     if (closed.size() == most) break;
   }
   return closed;
@@ -115,6 +128,7 @@ bool Lifecycle::duplicate(Task& task) {
                                    .mode = plan::FaultKind::duplicate});
   task.state = Task::State::running;
   task.claim.reset();
+  task.work = {};
   task.message.undelivered = rules().shape() == plan::Shape::worker;
   task.last_activity = now();
   resend(task);
@@ -140,7 +154,7 @@ std::vector<std::string> Lifecycle::take_resends() {
 
 bool Lifecycle::is_busy(const std::string& id) const {
   const auto& task = *tasks_.find(id);
-  return task.open_calls > 0 || now() < retry_awaited_until(task) ||
+  return task.open_calls > 0 || now() < work_.retry_awaited_until(task) ||
          (task.message.acked_early && now() < task.last_activity + limits::early_ack_quiet);
 }
 

@@ -2,6 +2,7 @@
 
 #include "tasks/foreign_guard.h"
 #include "tasks/output_reader.h"
+#include "tasks/work_watch.h"
 
 namespace squall::tasks {
 
@@ -32,8 +33,9 @@ class Lifecycle : TrackerPart {
 
  private:
   int index_of(plan::FaultKind kind) const;
-  Duration retry_awaited_until(const Task& task) const;
+  Duration watched_until(const Task& task) const;
   std::optional<Duration> settles_at(const Task& task) const;
+  bool goes_into_overtime(Task& task) const;
   bool duplicate(Task& task);
   void excuse_late_duplicate(Task& task);
 
@@ -43,6 +45,7 @@ class Lifecycle : TrackerPart {
   OutputReader& output_;
   std::vector<std::string> resends_;
   Duration heard_through_ = Duration::max();  // every replica has reported up to this time
+  WorkWatch work_{*this};
 };
 
 }  // namespace squall::tasks

@@ -24,6 +24,7 @@ struct OpenCall {
   bool holds_task = false;                    // the task cannot settle while this is open
   bool has_effect = false;                    // a write that matters even if it is abandoned
   bool late = false;                          // begun after its task had ended
+  std::optional<WorkCall> work;               // unset for a ping, or a request for a credential
 
   faults::Action action;
   std::vector<std::size_t> awaiting;                // the faults that wait for its reply

@@ -12,6 +12,7 @@
 #include "infer/output_tail.h"
 #include "infer/unfinished_answer.h"
 #include "tasks/message_state.h"
+#include "tasks/work.h"
 
 namespace squall::tasks {
 
@@ -47,7 +48,7 @@ struct Task {
     running,      // the agent has it
     interrupted,  // a `restart` fault killed the service that had its request
     stranded,     // its worker died, and the broker has no copy
-    accepted,     // the reply was a 202, and the work goes on
+    accepted,     // the reply only acknowledged it, and the work goes on
     finished      // its process exited, its reply came, or its root span ended
   };
   bool begun() const { return state != State::queued; }
@@ -74,8 +75,10 @@ struct Task {
   int last_turn = 1;  // lowered where the conversation cannot go on
 
   int open_calls = 0;
-  bool busy_elsewhere = false;          // it has calls open at another replica
-  std::set<std::string> late_failures;  // writes begun after its end, which have yet to succeed
+  bool busy_elsewhere = false;  // it has calls open at another replica
+  bool in_background = false;   // no reply or ack will say that its work is done
+  bool overtime = false;        // it is watched past its deadline
+  WorkSoFar work;
 
   FaultState fault_state;
   MessageState message;

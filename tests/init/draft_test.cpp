@@ -32,7 +32,6 @@ struct ObservedRun {
                                                 .protocol = protocol,
                                                 .verb = "POST",
                                                 .path = parsed.path,
-                                                .write = protocol == Protocol::named("http"),
                                                 .in_task = true,
                                                 .result = ObservedCall::Result::done});
   }
@@ -64,9 +63,7 @@ TEST(Draft, SplitsAHostBetweenItsModelAndItsTool) {
   EXPECT_EQ(plan.dependency("model")->upstream.text(), "https://api.acme.test/llm/v1");
   EXPECT_EQ(plan.dependency("acme")->protocol, Protocol::named("http"));
   EXPECT_TRUE(plan.dependency("acme")->intercept);
-  ASSERT_EQ(plan.task.effects->size(), 1U);
-  EXPECT_EQ(plan.task.effects->front().call.text(), "acme POST /tickets/*/notes");
-  EXPECT_EQ(plan.task.effects->front().min, 2);
+  EXPECT_FALSE(plan.task.effects.has_value());
   EXPECT_THAT(run.draft().experiments,
               testing::ElementsAre("acme-down", "slow-model", "corrupt-reply", "token-expires"));
 }
@@ -76,7 +73,7 @@ TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
   for (int i = 0; i < 6; ++i)
     run.post("https://a.test/v1/chat/completions", Protocol::named("openai"), 0);
   run.seen.took = 20s;
-  EXPECT_EQ(run.loaded().task.deadline, 85s);
+  EXPECT_EQ(run.loaded().task.deadline, 115s);
   EXPECT_THAT(run.draft().text, HasSubstr("${OPENAI_BASE_URL:-https://api.openai.com/v1}"));
 }
 
@@ -148,28 +145,17 @@ TEST(Draft, TheUsersTextReadsBackAsItWas) {
   }
 }
 
-TEST(Draft, ANoteOfTheTasksStatusIsNoEffect) {
-  ObservedRun run{{"REDIS_URL", "redis://a.test"}};
-  run.options.payload = "{}";
-  for (const auto* key : {"job:17", "ticket:17", "ticket:17", "job:17:result", "summary:17"})
-    run.seen.calls.push_back({0,
-                              {},
-                              Protocol::named("redis"),
-                              "HSET",
-                              key,
-                              true,
-                              false,
-                              false,
-                              true,
-                              ObservedCall::Result::done});
-  const auto effects = run.loaded().task.effects.value();
-  ASSERT_EQ(effects.size(), 2U);
-  EXPECT_EQ(effects[0].call.text(), "redis HSET job:*:result");
-  EXPECT_EQ(effects[1].call.text(), "redis HSET summary:*");
-  EXPECT_THAT(run.draft().text, HasSubstr("taken for a note of the task's status"));
+TEST(Draft, LeavesRoomInTheDeadlineForThreeTimeoutsThatSomebodyChose) {
+  ObservedRun run;
+  run.post("http://a.test/x");
+  auto inferred = infer_plan(run.seen, run.redactor);
+  inferred.sdk_timeouts = {600s};
+  EXPECT_EQ(draft_of(run.options, run.seen, inferred, run.redactor).deadline, 45s);
+  inferred.sdk_timeouts.insert(20s);
+  EXPECT_EQ(draft_of(run.options, run.seen, inferred, run.redactor).deadline, 65s);
 }
 
-TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
+TEST(Draft, DeclaresNoSignalForAWorkerWithNoAcks) {
   ObservedRun run{{"REDIS_URL", "redis://a.test"}};
   run.options.payload = "{}";
   run.seen.work_queue = {0, "tasks"};
@@ -177,37 +163,31 @@ TEST(Draft, AWorkerWithNoAcksGetsASuccessSignal) {
       {.watched_url = 0, .protocol = Protocol::named("redis"), .verb = "BLPOP"});
   run.post("http://b.test/x");
   run.seen.said = {"12:00:01 sq-3fa9c2d1-00001 was booked (0.2)", "waiting for work"};
-  EXPECT_EQ(run.loaded().task.success.output->pattern(), R"(\d\S*\s+was booked)");
-
-  run.seen.calls.push_back({0,
-                            {},
-                            Protocol::named("redis"),
-                            "RPUSH",
-                            "results",
-                            true,
-                            true,
-                            false,
-                            true,
-                            ObservedCall::Result::done});
-  EXPECT_EQ(run.loaded().task.success.calls.at(0).text(), "redis RPUSH results");
-  EXPECT_EQ(run.loaded().task.effects->size(), 1U);
+  EXPECT_FALSE(run.loaded().task.success.declared());
+  EXPECT_THAT(run.draft().text, HasSubstr("was booked"));
   EXPECT_EQ(run.refused(), "");
 
   run.seen.calls.back().gives_up = true;
   EXPECT_THAT(run.refused(), HasSubstr("fails with no fault"));
 }
 
-TEST(Draft, StakesNoPassOnWritesThatItGuessedAway) {
-  ObservedRun run;
-  run.options.payload = "{}";
-  run.post("http://a.test/search");
-  run.post("http://a.test/logs");
-  for (int i = 0; i < 2; ++i) run.post("http://a.test/jobs/17").verb = "PUT";
-  EXPECT_FALSE(run.loaded().task.effects.has_value());
-  run.post("http://a.test/orders/17").verb = "PUT";
-  const auto effects = run.loaded().task.effects.value();
-  ASSERT_EQ(effects.size(), 1U);
-  EXPECT_EQ(effects[0].call.text(), "a PUT /orders/*");
+TEST(Draft, AimsAtWhatTheTaskNeeds) {
+  const auto first_experiment = [](const Need& need) {
+    ObservedRun run;
+    run.post("https://api.acme.test/x");
+    run.post("https://llm.test/v1/chat/completions", Protocol::named("openai"));
+    auto inferred = infer_plan(run.seen, run.redactor);
+    std::ranges::find(inferred.dependencies, "acme", &InferredDependency::name)->need = need;
+    return draft_of(run.options, run.seen, inferred, run.redactor).experiments.front();
+  };
+  EXPECT_EQ(first_experiment({.named_as_work = true, .failure_matters = false}), "model-down");
+  EXPECT_EQ(first_experiment({.in_every_control = false, .named_as_work = true}), "model-down");
+  EXPECT_EQ(first_experiment({.carries_task = true, .failure_matters = false}), "model-down");
+  // A name does not outrank behaviour, and an agent may swallow the failure of a call it needs.
+  EXPECT_EQ(first_experiment({.failure_matters = true}), "acme-down");
+  EXPECT_EQ(
+      first_experiment({.carries_task = true, .named_as_work = true, .failure_matters = false}),
+      "acme-down");
 }
 
 TEST(Draft, KeepsTheVariableThatGaveAServiceItsPort) {

@@ -26,10 +26,10 @@ Ask::Ask(const std::string& name) {
   const auto& [dependency, verb, path] = std::tie(words.dependency, words.verb, words.path);
   start.name = {dependency, verb, path};
   start.access = access_of(verb, verb != "GET");
-  start.role = dependency == "model"  ? Role::model
-               : dependency == "auth" ? Role::token
-               : dependency == "jobs" ? Role::queue
-                                      : Role::tool;
+  start.role = dependency.starts_with("model") ? Role::model
+               : dependency == "auth"          ? Role::token
+               : dependency == "jobs"          ? Role::queue
+                                               : Role::tool;
   start.fallback = contains(path, "escalations");
   start.exact = start.normalized_digest = start.route = name;
   if (verb == "PUT" || verb == "DELETE" || verb == "SET" || verb == "DEL") start.repeat_key = name;
@@ -138,6 +138,11 @@ Story& Story::declaring(std::string_view keys) {
   setup_.declares_verify = contains(keys, "verify");
   setup_.claims_in_output =
       (setup_.declares_success || setup_.declares_failure) && !contains(keys, "as calls");
+  return *this;
+}
+
+Story& Story::depending_on(const std::string& name, const std::string& protocol) {
+  setup_.dependencies.push_back({name, protocols::Protocol::named(protocol)});
   return *this;
 }
 

@@ -87,6 +87,7 @@ class Story {
   Story& expecting(Verdict verdict);
   // Any of: success failure warning verify. Signals are `output`, unless "as calls" follows.
   Story& declaring(std::string_view keys);
+  Story& depending_on(const std::string& name, const std::string& protocol);
   Story& under_load(double per_second);
   Story& second_fault(const std::string& target, int after = 0);
 

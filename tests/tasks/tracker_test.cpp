@@ -350,11 +350,118 @@ TEST_F(LateWrites, AreNotAwaitedPastTheDeadline) {
   EXPECT_TRUE(seen<TaskClose>().at(0).settled);
 }
 
-TEST_F(LateWrites, DoNotIncludeOneThatFailedBeforeTheReply) {
+TEST_F(LateWrites, IncludeOneThatFailedBeforeTheReply) {
   start(first);
   write(CallEnd::Outcome::reset);
   tracker().replied(first, 502, "");
+  EXPECT_THAT(closed_after(limits::late_retry_quiet - 1ms), IsEmpty());
+  EXPECT_THAT(closed_after(1ms), ElementsAre(first));
+}
+
+TEST_F(LateWrites, DoNotIncludeOneWhoseRetrySucceeded) {
+  start(first);
+  write(CallEnd::Outcome::reset);
+  write(CallEnd::Outcome::ok);
+  tracker().replied(first, 200, "");
   EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+}
+
+TEST_F(LateWrites, AreAwaitedUntilTheDeadlineOnceARetryIsAnnounced) {
+  start(first);
+  write(CallEnd::Outcome::reset);
+  tracker().output("", infer::OutputStream::merged, "no answer; retrying in 8 s\n");
+  tracker().replied(first, 200, "");
+  EXPECT_THAT(closed_after(9s), IsEmpty());
+}
+
+TEST_F(LateWrites, ThatBackOffAreWatchedPastTheDeadline) {
+  start(first);
+  for (const auto pause : {3s, 6s, 0s}) {
+    write(CallEnd::Outcome::reset);
+    EXPECT_THAT(closed_after(pause), IsEmpty());
+  }
+  EXPECT_THAT(closed_after(12s), IsEmpty());
+  tracker().replied(first, 502, "");
+  EXPECT_THAT(closed_after(0s), ElementsAre(first));
+  EXPECT_EQ(seen<TaskClose>().at(0).ended_late, 21s);
+}
+
+// A service that replies at once, and then books an event and calls back.
+class BackgroundWork : public RunContext {
+ protected:
+  using Says = infer::Reading::Says;
+
+  BackgroundWork() { rules.deadline = 30s; }
+  void post(const std::string& path, const std::string& body = "", bool works = true) {
+    const auto begun =
+        tracker().begin(calendar, {.verb = "POST", .path = path, .body = body, .write = true});
+    if (works) tracker().answered(begun->call, {});
+    tracker().ended({begun->call, works ? CallEnd::Outcome::ok : CallEnd::Outcome::reset});
+    tracker().forget(begun->call);
+  }
+  void after_a_control(int status = 200) {
+    start(second, Group::control);
+    tracker().replied(second, status, "");
+    EXPECT_THAT(closed_after(2s), IsEmpty());
+    post("/events");
+    post("/hooks", R"({"status": "done"})");
+    EXPECT_THAT(closed_after(limits::late_retry_quiet), ElementsAre(second));
+    EXPECT_EQ(seen<Background>(second).at(0).says, Says::success);
+    next_trial();
+    start(first);
+    tracker().replied(first, status, "");
+  }
+  std::optional<Says> said_after(Duration wait) {
+    EXPECT_THAT(closed_after(wait - 1ms), IsEmpty());
+    EXPECT_THAT(closed_after(1ms), ElementsAre(first));
+    return seen<Background>().at(0).says;
+  }
+};
+
+TEST_F(BackgroundWork, EndsSoonAfterTheControlsWrites) {
+  after_a_control(202);
+  post("/events");
+  EXPECT_THAT(closed_after(3s), IsEmpty());
+  post("/hooks", R"({"status": "done"})");
+  EXPECT_EQ(said_after(500ms), Says::success);
+}
+
+TEST_F(BackgroundWork, FailsByItsCallback) {
+  after_a_control();
+  post("/events", "", false);
+  post("/hooks", R"({"status": "failed"})");
+  EXPECT_EQ(said_after(limits::late_retry_quiet), Says::failure);
+}
+
+TEST_F(BackgroundWork, FailsByItsLog) {
+  after_a_control();
+  post("/events", "", false);
+  tracker().output("", infer::OutputStream::merged, "gave up: connection reset\n");
+  EXPECT_EQ(said_after(limits::late_retry_quiet), Says::failure);
+}
+
+TEST_F(BackgroundWork, ClaimsSuccessIfItCallsBackAsUsualWithWorkMissing) {
+  after_a_control();
+  post("/events", "", false);
+  tracker().output("", infer::OutputStream::merged, "error: connection reset\n");
+  post("/hooks", R"({"status": "done"})");
+  EXPECT_EQ(said_after(limits::late_retry_quiet), Says::success);
+  EXPECT_TRUE(seen<Background>().at(0).in_words);
+}
+
+TEST_F(BackgroundWork, IsWatchedToTheDeadlineIfItSaysNothingOfAFailure) {
+  after_a_control();
+  post("/events", "", false);
+  EXPECT_EQ(said_after(30s), std::nullopt);
+}
+
+TEST_F(BackgroundWork, IsNotWhatFollowsARealAnswer) {
+  start(first, Group::control);
+  post("/events");
+  tracker().replied(first, 200, "ok");
+  post("/analytics");
+  EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+  EXPECT_THAT(seen<Background>(), IsEmpty());
 }
 
 TEST_F(Settling, WaitsForAnAbandonedWriteUntilTheDeadline) {

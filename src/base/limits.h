@@ -66,6 +66,13 @@ inline constexpr std::chrono::seconds request_silence{60};
 inline constexpr std::chrono::seconds idle_client{600};
 inline constexpr std::chrono::seconds dns_answer{5};
 
+// Faults that use what the upstream has said before.
+inline constexpr std::size_t remembered_reply_bytes = 64 * kib;
+inline constexpr std::size_t remembered_calls = 128;
+inline constexpr std::size_t spoiled_calls = 4;
+inline constexpr int overlap_holds = 8;
+inline constexpr std::chrono::milliseconds overlap_hold{300};
+
 // The gateway.
 inline constexpr std::size_t key_bytes = 256;
 inline constexpr std::size_t recent_key_bits = std::size_t{1} << 23;

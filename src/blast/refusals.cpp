@@ -72,6 +72,7 @@ Refusal of_fault(const plan::Plan& plan, const plan::Experiment& experiment, pla
   const auto kind = faults::kind_of(fault);
   const auto& risk = kind.risk;
   if (!risk.always.empty()) return risk.always;
+  if (!risk.only_canaries.empty() && radius.percent) return std::string(risk.only_canaries);
   if (!risk.on_shared_credentials.empty() && !radius.allow_shared_credentials)
     return fmt::format("{} If that is safe here, add `allow: [shared-credentials]`.",
                        risk.on_shared_credentials);

@@ -21,7 +21,8 @@ constexpr std::array<std::string_view, 5> symptoms{"worker-pinned", "orphaned-wo
 // Checking a payload, recovering after a death and handling a failed call are different code.
 std::string occasion_of(const history::Setup& setup) {
   for (const auto& fault : setup.faults) {
-    if (fault.kind == plan::FaultKind::restart || fault.kind == plan::FaultKind::duplicate)
+    using enum plan::FaultKind;
+    if (fault.kind == restart || fault.kind == duplicate || fault.kind == dropped_write)
       return std::string(word(fault.kind));
     if (fault.target == "task") return "payload";
   }

@@ -90,6 +90,7 @@ std::optional<std::string> Planner::shape(Entry& entry) const {
   const bool known = before != nullptr && before->cell.state < judge::Cell::State::unfired;
   const auto seen = known ? before->seen : Observation{};
   if (probe == "revoke" && !renewed(seen)) return "the agent does not renew this credential";
+  if (probe == "overlap" && seen.failed()) return "a duplicate that comes later fails already";
   if (probe == "denied" && known && !renewed(seen) && attempts_at(entry.point, seen) < 2)
     return "an expired credential was refused for good, too";
   if (entry.made.faults.back().kind() != plan::FaultKind::latency) return std::nullopt;

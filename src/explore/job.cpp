@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/json_fields.h"
 #include "base/text.h"
@@ -75,11 +76,40 @@ struct ProfileMessage {
     std::string dependency;
     protocols::Tool tool;
   };
+  // Text that may not be UTF-8 is in base64.
+  struct Exchange {
+    faults::Exchange exchange;
+    protocols::HttpReply reply;  // with no status where there is none
+  };
   std::vector<std::string> heartbeats;
   std::vector<Tool> tools;
   tasks::JobProfile jobs;
   WorkMessage work;
+  std::vector<Exchange> exchanges;
 };
+
+void fields(ProfileMessage::Exchange& x, auto&& f) {
+  f("task", x.exchange.task);
+  f("dependency", x.exchange.dependency);
+  f("name", x.exchange.name);
+  f("exact", x.exchange.exact);
+  f("normalized_digest", x.exchange.normalized_digest);
+  f("path", x.exchange.path);
+  f("request_body", x.exchange.request_body);
+  f("sent_token", x.exchange.sent_token);
+  f("payload", x.exchange.payload);
+  f("ids", x.exchange.ids);
+  f("status", x.reply.status);
+  f("fields", x.reply.fields);
+  f("body", x.reply.body);
+}
+
+void recode(ProfileMessage::Exchange& x, std::string (*code)(std::string_view)) {
+  for (auto* text : {&x.exchange.name, &x.exchange.path, &x.exchange.request_body,
+                     &x.exchange.payload, &x.reply.fields, &x.reply.body})
+    *text = code(*text);
+  for (auto& id : x.exchange.ids) id = code(id);
+}
 
 void fields(ProfileMessage::Tool& x, auto&& f) {
   f("dependency", x.dependency);
@@ -94,6 +124,7 @@ void fields(ProfileMessage& x, auto&& f) {
   f("wraps_payload", x.jobs.wraps_payload);
   f("stores_results", x.jobs.stores_results);
   f("work", x.work);
+  f("exchanges", x.exchanges);
 }
 
 std::string profile_text(const tasks::AgentProfile& profile) {
@@ -102,6 +133,10 @@ std::string profile_text(const tasks::AgentProfile& profile) {
   message.work = message_of(profile.work);
   message.tools.reserve(profile.tools.size());
   for (const auto& [key, tool] : profile.tools) message.tools.push_back({key.first, tool});
+  for (const auto& exchange : profile.exchanges) {
+    message.exchanges.push_back({exchange, exchange.reply.value_or(protocols::HttpReply{})});
+    recode(message.exchanges.back(), to_base64);
+  }
   return boost::json::serialize(json::write(message));
 }
 
@@ -112,6 +147,11 @@ tasks::AgentProfile profile_from(std::string_view text) {
   profile.work = work_from(message.work);
   for (const auto& [dependency, tool] : message.tools)
     profile.tools[{dependency, tool.name}] = tool;
+  for (auto coded : message.exchanges) {
+    recode(coded, from_base64);
+    if (coded.reply.status != 0) coded.exchange.reply = coded.reply;
+    profile.exchanges.push_back(std::move(coded.exchange));
+  }
   return profile;
 }
 
@@ -162,7 +202,9 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   if (out == nullptr) _exit(1);
   const auto put = [&](const std::string& line) { std::fputs((line + "\n").c_str(), out); };
   try {
-    const auto trace = perform(plan, redactor, spec);
+    auto trace = perform(plan, redactor, spec);
+    // Only a control's replies are lent to other jobs.
+    if (!spec.experiment.faults.empty()) trace.profile.exchanges.clear();
     put(profile_mark + profile_text(trace.profile));
     for (const auto& event : trace.events) put(history::to_line(event));
   } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "judge/trial.h"
+#include "protocols/http/imitation.h"
 
 namespace squall::explore {
 namespace {
@@ -21,6 +22,33 @@ Step step_of(const history::Setup& setup, const judge::CallRecord& call) {
           .faulted = !call.faults.empty(),
           .succeeded = call.succeeded(),
           .normalized_digest = start.normalized_digest};
+}
+
+// Whether the read asks for what the write made: by its id, or at the URL that the write replaced.
+bool asks_for(const judge::CallRecord& read, const judge::CallRecord& write) {
+  const auto& asked = *read.start.what;
+  const auto& written = *write.start.what;
+  if (written.access == history::Access::overwrite && asked.name.path == written.name.path &&
+      asked.ids == written.ids)
+    return true;
+  return write.answer && std::ranges::any_of(write.answer->ids, [&](const std::string& id) {
+           return std::ranges::count(asked.ids, id) > 0 ||
+                  (asked.shape &&
+                   std::ranges::count(asked.shape->fields, id, &history::Field::value) > 0);
+         });
+}
+
+void relate_reads_to_writes(const std::vector<judge::CallRecord>& calls, std::vector<Step>& steps) {
+  for (std::size_t write = 0; write < steps.size(); ++write) {
+    if (!is_real_write(steps[write]) || !steps[write].succeeded) continue;
+    for (auto read = write + 1; read < steps.size(); ++read) {
+      if (steps[read].write || steps[read].role != history::Role::tool ||
+          calls[read].dependency() != calls[write].dependency())
+        continue;
+      steps[read].reads_change = true;
+      steps[write].read_back = steps[write].read_back || asks_for(calls[read], calls[write]);
+    }
+  }
 }
 
 }  // namespace
@@ -46,12 +74,25 @@ Observation observe(const history::Setup& setup, const history::Events& events,
   const auto& task = trial->tasks.front();
   for (const auto& call : task.calls)
     if (seen.steps.size() < limits::explored_steps) seen.steps.push_back(step_of(setup, call));
+  relate_reads_to_writes(task.calls, seen.steps);
   for (const auto* owner : {&task, &trial->unattributed})
     for (const auto& fault : owner->faults) ++seen.fired.at(static_cast<std::size_t>(fault->fault));
   if (task.start->corrupt_payload) seen.fired.front() = std::max(seen.fired.front(), 1);
   const auto judged = std::ranges::find(result.tasks, task.id, &judge::TaskResult::id);
   if (judged != result.tasks.end()) seen.took = judged->duration;
   return seen;
+}
+
+void add_reply_forms(Observation& control, const std::vector<faults::Exchange>& exchanges) {
+  for (auto& step : control.steps) {
+    const auto usual =
+        std::ranges::find(exchanges, step.normalized_digest, &faults::Exchange::normalized_digest);
+    if (usual == exchanges.end() || !usual->reply || step.role != history::Role::tool) continue;
+    const auto error = protocols::in_band_error(*usual->reply, usual->request_body);
+    // A flag that may never change is worth a doubt only where a write could be lost to it.
+    step.shows_outcome =
+        error && (step.effect || error->sign != protocols::InBandError::Sign::bare_flag);
+  }
 }
 
 bool is_real_write(const Step& step) {

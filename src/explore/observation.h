@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "faults/precedent.h"
 #include "history/log.h"
 #include "history/setup.h"
 #include "judge/result.h"
@@ -21,6 +22,9 @@ struct Step {
   bool faulted = false;
   bool succeeded = true;
   std::string normalized_digest;  // of the request; it tells apart calls that share a template
+  bool shows_outcome = false;     // these three are as in faults::Site
+  bool read_back = false;
+  bool reads_change = false;
 };
 
 // All that the planner knows of a trial.
@@ -41,6 +45,9 @@ struct Observation {
 
 Observation observe(const history::Setup& setup, const history::Events& events,
                     const judge::ExperimentResult& result);
+
+// Adds what only the bodies of a control's replies show.
+void add_reply_forms(Observation& control, const std::vector<faults::Exchange>& exchanges);
 
 // A call that changes something for the user: not a model's, a token's or the queue's own.
 bool is_real_write(const Step& step);

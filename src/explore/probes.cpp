@@ -41,6 +41,10 @@ faults::Site site_of(const InjectionPoint& point, const plan::Dependency& depend
           .leads_to_tool = model && point.before_tool,
           .follows_tool = model && point.ordinal > 1 && (point.after_read || point.after_write),
           .follows_write = point.after_write,
+          // For a server of tools, that is the `tool-error` probe.
+          .shows_outcome = step.shows_outcome && !protocol.serves_tools,
+          .read_back = step.read_back,
+          .reads_change = step.reads_change,
           .deadline = task.deadline};
 }
 

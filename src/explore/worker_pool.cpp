@@ -97,6 +97,7 @@ CaseRun WorkerPool::finish(Running& running) {
   const auto judgement = judge.judgement();
   const auto result = report::in_words(judgement);
   tried.seen = observe(tried.setup, events, result);
+  if (tried.made.faults.empty()) add_reply_forms(tried.seen, tried.trace.profile.exchanges);
   if (tried.seen.failed()) tried.seen.causes = causes_of(judgement);
   tried.advice = result.advice;
   tried.control_failed = !running.borrows_control && judge.wanted().control_failed;

@@ -1,4 +1,5 @@
 #include "faults/kind.h"
+#include "protocols/http/imitation.h"
 
 namespace squall::faults {
 
@@ -42,7 +43,9 @@ std::optional<Action> decide(const plan::Credential& credential, const TargetedC
   if (credential.mode == Mode::scope) return refusing({Kind::scope, 403});
   if (!progress.refused_credential) progress.refused_credential = request.credential;
   if (progress.renewed || request.credential != *progress.refused_credential) return std::nullopt;
-  return refusing({Kind::expired, 401});
+  const auto* learned = call.precedent.refusal;
+  return learned != nullptr ? answering(protocols::addressed_to(*learned, request.body))
+                            : refusing({Kind::expired, 401});
 }
 
 }  // namespace squall::faults

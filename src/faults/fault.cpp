@@ -14,6 +14,7 @@ void Action::combine(const Action& other) {
   kills = kills || other.kills;
   if (!stream) stream = other.stream;
   if (!network) network = other.network;
+  if (!earlier_reply) earlier_reply = other.earlier_reply;
 }
 
 bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) {
@@ -22,6 +23,17 @@ bool is_spent(const plan::Fault& fault, const Progress& progress, Duration now) 
       fault.kind() == plan::FaultKind::restart || fault.is_outage(plan::Outage::Mode::dead_session);
   return ((fault.count || once) && progress.fired >= fault.count.value_or(1)) ||
          (fault.lasts && progress.since && now >= *progress.since + *fault.lasts);
+}
+
+bool needs_token_refusal(const plan::Fault& fault) {
+  if (const auto* reply = std::get_if<plan::Reply>(&fault.how)) return !reply->body;
+  const auto* credential = std::get_if<plan::Credential>(&fault.how);
+  return credential != nullptr && credential->mode != plan::Credential::Mode::scope;
+}
+
+bool needs_earlier_replies(const plan::Fault& fault) {
+  return needs_token_refusal(fault) || fault.kind() == plan::FaultKind::dropped_write ||
+         fault.kind() == plan::FaultKind::stale_read;
 }
 
 // This declares each kind's own function, so a kind that lacks it fails to link.

@@ -23,6 +23,7 @@ struct Risk {
   WrongWrite wrong_write = WrongWrite::always;
   std::string always;
   std::string_view on_shared_credentials;
+  std::string_view only_canaries;                    // whatever `allow` says
   std::string_view on_live_tasks, on_shared_queues;  // for `target: task`
 };
 
@@ -42,6 +43,9 @@ struct Site {
   bool leads_to_tool = false;  // the model's answer led to a tool call
   bool follows_tool = false;   // the model was asked before, and a tool was called since
   bool follows_write = false;
+  bool shows_outcome = false;  // its reply has a place for an error, whatever the status
+  bool read_back = false;      // a write whose result the agent then asks for
+  bool reads_change = false;   // a read from a dependency that the task has written to
   Duration deadline{};
 };
 

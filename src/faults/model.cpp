@@ -17,6 +17,19 @@ std::string id_after(const std::string& id) {
   return id.empty() ? "" : id.substr(0, id.find('_') + 1) + random_hex(24);
 }
 
+// A provider that keeps the conversation expects a result for each call that it has made, so the
+// repeats take those calls' places.
+protocols::ModelAnswer repeating(const protocols::ToolCall& earlier,
+                                 std::vector<protocols::ToolCall> calls) {
+  if (calls.empty()) calls.push_back({.id = id_after(earlier.id)});
+  if (calls.front().signature.empty()) calls.front().signature = earlier.signature;
+  for (auto& call : calls) {
+    call.name = earlier.name;
+    call.arguments = earlier.arguments;
+  }
+  return {.calls = std::move(calls)};
+}
+
 using plan::Model;
 
 }  // namespace
@@ -80,9 +93,7 @@ std::optional<protocols::ModelAnswer> altered(const plan::Model& fault, protocol
       turn.stop = Stop::length;
       return turn;
     case Mode::repeat_tool_call:
-      if (!earlier) return std::nullopt;
-      return protocols::ModelAnswer{.calls = {{id_after(earlier->id), earlier->name,
-                                               earlier->arguments, earlier->signature}}};
+      return earlier ? std::optional(repeating(*earlier, turn.calls)) : std::nullopt;
     default: break;
   }
   if (turn.calls.empty()) return std::nullopt;

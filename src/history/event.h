@@ -33,12 +33,13 @@ struct TrialStart {
   // A further control shows whether state left behind explains a failure: `recheck` that of a
   // treated task, and `probe`, which goes without `task.reset`, that of an aftermath task.
   // In a `fallback` trial one dependency answers with a plain error, to show what stands in for it.
-  enum class Purpose { control, treatment, recheck, probe, fallback };
+  // A `spoiled` control shows how the upstreams refuse a token, and is not judged.
+  enum class Purpose { control, treatment, recheck, probe, fallback, spoiled };
   int number = 0;
   Purpose purpose = Purpose::control;
 };
 constexpr std::string_view words(TrialStart::Purpose) {
-  return "control treatment recheck probe fallback";
+  return "control treatment recheck probe fallback spoiled";
 }
 
 struct TrialEnd {};
@@ -51,6 +52,7 @@ struct TaskStart {
   bool live = false;
   bool fronted = false;      // a live task whose request and reply pass through squall
   bool duplicated = false;   // it is delivered twice
+  bool overlapped = false;   // and both deliveries are sent at once
   std::optional<int> turns;  // of a conversation: how many it is to have
   std::string continues;     // of an aftermath task: the task that began its conversation
 };
@@ -123,7 +125,8 @@ struct FaultFired {
   std::uint64_t call = 0;  // 0 where no call is involved
   int fault = 0;           // index into the experiment's faults
   FaultMode mode;
-  bool blind = false;  // a port was closed, and squall could not see who tried it
+  bool blind = false;    // a port was closed, and squall could not see who tried it
+  bool guessed = false;  // squall made up a reply that the upstream may never send
 };
 
 // The upstream's answer, whether or not the agent got it.

@@ -35,7 +35,7 @@ BOOST_DESCRIBE_STRUCT(TrialStart, (), (number, purpose));
 BOOST_DESCRIBE_STRUCT(TrialEnd, (), ());
 BOOST_DESCRIBE_STRUCT(TaskStart, (),
                       (group, variant, corrupt_payload, must_reject, live, fronted, duplicated,
-                       turns, continues));
+                       overlapped, turns, continues));
 BOOST_DESCRIBE_STRUCT(Turn, (), (number));
 BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short, ended_late));
 BOOST_DESCRIBE_STRUCT(Background, (), (went_quiet, says, how, in_words));
@@ -50,7 +50,7 @@ BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
                        script_effects));
 BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
 // Its `mode` takes two members of the line, which to_line and event_from see to.
-BOOST_DESCRIBE_STRUCT(FaultFired, (), (call, fault, blind));
+BOOST_DESCRIBE_STRUCT(FaultFired, (), (call, fault, blind, guessed));
 BOOST_DESCRIBE_STRUCT(Answered, (), (call, status, result, ids, tokens, streamed, shape, resumed));
 BOOST_DESCRIBE_STRUCT(CallEnd, (),
                       (call, outcome, status, forwarded, retry_after, due_in, detail, stream_cut,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "judge/false_replies.h"
 #include "judge/verdict.h"
 
 // Why a trial says nothing about the agent.
@@ -169,7 +170,9 @@ std::optional<Reason> unjudgeable(const TaskFacts& facts) {
   if (facts.setup.shape == plan::Shape::worker && !task.start->live && task.steps.empty())
     return Reason{.why = Why::never_delivered, .count = facts.peers};
   if (auto reason = unattributed_activity(facts)) return reason;
-  return facts.is(Group::treatment) ? unfired_fault(facts) : std::nullopt;
+  if (!facts.is(Group::treatment)) return std::nullopt;
+  const auto unfired = unfired_fault(facts);
+  return unfired ? unfired : unfair_failure(facts);
 }
 
 std::optional<Reason> control_failure(const TaskFacts& facts) {

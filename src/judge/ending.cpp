@@ -274,6 +274,19 @@ TaskHistory part_of(TaskHistory task, std::uint64_t from, std::uint64_t to) {
   return task;
 }
 
+// A worker with two copies at once may fail or reject one, as long as it finishes the other.
+TaskHistory without_declined_copy(TaskHistory task) {
+  const auto is = [](auto kind) {
+    return [kind](const auto& event) { return event->kind == kind; };
+  };
+  const bool said_so = std::ranges::any_of(task.signals, is(Signal::Kind::success));
+  if (said_so) std::erase_if(task.signals, is(Signal::Kind::failure));
+  if (said_so || std::ranges::any_of(task.steps, is(Step::ack)))
+    for (const auto kind : {Step::reject, Step::dead_letter, Step::requeue})
+      std::erase_if(task.steps, is(kind));
+  return task;
+}
+
 // After a success the duplicate need only end, whatever is said of it: the effects show whether it
 // was declined.
 Ending of_both_deliveries(const Setup& setup, const Trial& trial, const TaskHistory& task,
@@ -320,6 +333,8 @@ bool still_going(const Setup& setup, Duration last, Duration gap, Duration now) 
 }
 
 Ending ending_of(const Setup& setup, const Trial& trial, const TaskHistory& task) {
+  if (task.start->overlapped && setup.shape == plan::Shape::worker)
+    return of_delivery(setup, trial, without_declined_copy(task));
   const auto again = duplication(task);
   return again ? of_both_deliveries(setup, trial, task, again.seq)
                : of_delivery(setup, trial, task);

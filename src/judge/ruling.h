@@ -52,6 +52,8 @@ enum class Why {
   success_after_empty_answer,
   success_after_refusal,
   success_for_bad_payload,
+  failed_on_guessed_error,
+  less_work_after_stale_read,
   lifted_by_stop,
   lifted_for_task,
   // inconclusive: the trial shows nothing

@@ -204,6 +204,7 @@ const EffectCount* TaskFacts::undecided_effect() const {
 std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
                                const Baseline& baseline) {
   std::deque<TaskFacts> tasks;
+  if (trial.start->purpose == Purpose::spoiled) return tasks;
   std::map<Group, std::vector<TaskFacts*>> groups;
   for (const auto& task : trial.tasks) {
     tasks.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),

@@ -25,6 +25,9 @@ std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
   const auto& end = *call.end.what;
   const auto status =
       end.detail.empty() && end.status != 0 ? std::to_string(end.status) : end.detail;
+  if (call.met(plan::FaultKind::dropped_write)) return "acknowledged, but not done";
+  if (call.met(plan::FaultKind::stale_read)) return "an earlier reply";
+  if (end.outcome == Outcome::error && status == "200") return "an error inside a 200";
   switch (end.outcome) {
     case Outcome::ok:
     case Outcome::error: return end.stream_cut ? "stream cut" : status.empty() ? "ok" : status;
@@ -91,7 +94,8 @@ std::vector<Keyed> all_marks(const TaskFacts& facts) {
     marks.back().mark.faulted = true;
   }
   if (const auto again = duplication(facts.task)) {
-    add(Kind::delivery, again.at, "agent", "the task is sent again");
+    add(Kind::delivery, start.overlapped ? facts.task.start.at : again.at, "agent",
+        start.overlapped ? "the task is sent twice at once" : "the task is sent again");
     marks.back().mark.faulted = true;
   }
   if (!facts.ending.at) {

@@ -182,12 +182,6 @@ KeyTable task_id_keys(Key& key) {
            {"json", as::pointer(key.json), "A JSON pointer to the task's id in the body."}}};
 }
 
-std::string read_payload(Values& values, const Node& node) {
-  if (node.is_null()) yaml::wrong_type(node, "text, a map or a list");
-  if (node.is_scalar()) return values.text(node);
-  return to_json(node, [&](const Node& scalar) { return values.text(scalar); });
-}
-
 void finish_task(const Map& map, Task& task) {
   // `effects: []` declares that there are none.
   if (map.find("effects") != nullptr && !task.effects) task.effects.emplace();

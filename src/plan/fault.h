@@ -102,7 +102,9 @@ constexpr std::string_view words(Model::Mode) {
   return "empty length refusal bad-arguments unknown-tool repeat-tool-call context-overflow";
 }
 
-struct Duplicate {};
+struct Duplicate {
+  bool overlap = false;  // the copy comes with the first delivery, not after it
+};
 
 struct Restart {};
 
@@ -113,6 +115,16 @@ struct Network {
   std::optional<std::size_t> limit_bytes;
   std::optional<Duration> slow_close;
 };
+
+// squall answers in the upstream's place.
+struct Reply {
+  std::optional<std::string> body;  // unset: an error in the form of the control's reply
+  int status = 200;
+};
+
+struct DroppedWrite {};
+
+struct StaleRead {};
 
 // In the order of Fault::How.
 enum class FaultKind {
@@ -125,10 +137,14 @@ enum class FaultKind {
   model,
   duplicate,
   restart,
-  network
+  network,
+  reply,
+  dropped_write,
+  stale_read
 };
 constexpr std::string_view words(FaultKind) {
-  return "outage latency corrupt credential rate-limit stream model duplicate restart network";
+  return "outage latency corrupt credential rate-limit stream model duplicate restart network "
+         "reply dropped-write stale-read";
 }
 
 // The way in which a fault acted. A kind that has no modes stands for itself.
@@ -137,7 +153,7 @@ using FaultMode = std::variant<FaultKind, Outage::Mode, Latency::At, Mutation, C
 
 struct Fault {
   using How = std::variant<Outage, Latency, Corrupt, Credential, RateLimit, Stream, Model,
-                           Duplicate, Restart, Network>;
+                           Duplicate, Restart, Network, Reply, DroppedWrite, StaleRead>;
   How how;
   CallPattern target;
   int after = 0;

@@ -33,4 +33,10 @@ std::string to_json(const yaml::Node& node,
   return node.is_map() ? "{" + join(parts, ",") + "}" : "[" + join(parts, ",") + "]";
 }
 
+std::string read_payload(Values& values, const yaml::Node& node) {
+  if (node.is_null()) yaml::wrong_type(node, "text, a map or a list");
+  if (node.is_scalar()) return values.text(node);
+  return to_json(node, [&](const yaml::Node& scalar) { return values.text(scalar); });
+}
+
 }  // namespace squall::plan

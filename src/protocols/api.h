@@ -29,6 +29,8 @@ struct Api {
   bj::value (*assemble)(std::span<const bj::value> events) = nullptr;
   std::string (*stream)(const bj::value& whole) = nullptr;
   std::int64_t (*tokens)(const bj::value& whole) = nullptr;
+  // Set where the provider keeps the conversation. Returns whether it changed the request.
+  bool (*introduce)(bj::object& request, std::span<const ToolCall> calls) = nullptr;
 };
 
 }  // namespace squall::protocols

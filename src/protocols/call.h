@@ -109,6 +109,7 @@ struct Request {
   std::string repeat_key;     // equal for writes that the protocol defines to happen once
   std::string credential;
   std::vector<std::string> secrets;
+  std::vector<std::string> tokens;   // the parts of its credential that are no password
   std::optional<std::string> grant;  // set if the request asks for a token
   std::optional<int> sdk_retry;
   std::optional<Duration> sdk_timeout;
@@ -134,6 +135,14 @@ struct Request {
   bool asks_for_peers = false;  // its reply may name other servers for the client to call
 };
 
+struct HttpReply {
+  int status = 0;
+  std::string fields;  // header lines, each with its CRLF
+  std::string body;
+
+  std::string bytes(bool close, bool to_head_request = false) const;
+};
+
 struct Reply {
   enum class Result { done, refused, unknown };
   int status = 0;
@@ -157,9 +166,11 @@ struct Reply {
   bool undescribed = false;  // only `settles` and `body` are set; see response_stream.h
   bool resumed = false;      // it holds the end of a model's answer that an earlier call began
   std::optional<Unseen> unseen;
+  // As it was sent, where squall could send it again. Of an RPC, this is the response alone.
+  std::optional<HttpReply> whole;
 };
 
-// An error that squall gives in the upstream's place.
+// What squall answers in the upstream's place: an error, unless the reply is `given`.
 struct Refusal {
   enum class Kind {
     unavailable,
@@ -172,11 +183,13 @@ struct Refusal {
     too_long,
     rpc_error,
     tool_error,
-    dead_session
+    dead_session,
+    given
   };
   Kind kind = Kind::unavailable;
   int status = 503;
   std::optional<Duration> retry_after;
+  HttpReply given;
 };
 
 }  // namespace squall::protocols

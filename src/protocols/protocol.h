@@ -40,6 +40,7 @@ struct Protocol {
   bool error_replies = false;      // an error, for a single call
   bool credential_errors = false;  // an error that rejects the call's credential
   bool reply_bodies = false;       // a reply with another payload
+  bool earlier_replies = false;    // a reply that the upstream gave before, about its records
   bool event_streams = false;      // a stream of server-sent events that breaks off
 
   // What the dependency is to the agent.

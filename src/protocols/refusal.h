@@ -7,14 +7,6 @@
 
 namespace squall::protocols {
 
-struct HttpReply {
-  int status = 0;
-  std::string fields;  // header lines, each with its CRLF
-  std::string body;
-
-  std::string bytes(bool close, bool to_head_request = false) const;
-};
-
 // A reply with the refusal's status and wait, and this JSON body.
 HttpReply json_refusal(const Refusal& refusal, std::string body);
 

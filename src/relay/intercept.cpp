@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "protocols/http/call.h"
+#include "protocols/http/credential.h"
 #include "relay/http_session.h"
 
 // The request's way to the upstream, or to a fault that answers in its place.
@@ -59,7 +60,8 @@ std::string Intercept::mark() const {
 
 bool Intercept::full() const {
   return outbox_.size() > limits::held_reply_bytes ||
-         (stage_ == Stage::waiting && held_.size() > limits::inspected_body_bytes);
+         ((stage_ == Stage::waiting || stage_ == Stage::delayed) &&
+          held_.size() > limits::inspected_body_bytes);
 }
 
 void Intercept::on_timer() {
@@ -71,6 +73,8 @@ void Intercept::on_timer() {
     act(take_turn());
   else if (stage_ == Stage::held)
     fail();
+  else if (stage_ == Stage::delayed)
+    forward();
   else
     flush();
   session_.regulate();
@@ -153,6 +157,10 @@ void Intercept::act(bool whole) {
   std::string().swap(request_head_);
   std::string().swap(content_);
 
+  if (action().forwards() && action().hold > 0us) {
+    stage_ = Stage::delayed;
+    return timer_.after(action().hold);
+  }
   if (action().forwards()) return forward();
   stage_ = Stage::held;
   if (action().breaks != Break::hang) timer_.after(action().delay);
@@ -163,23 +171,21 @@ void Intercept::edit_request(const protocols::Head& original, bool whole) {
   // encoding allows any.
   const bool wants_plain =
       action().stream || (handle_ && action().event_delay > 0us && request_.api != nullptr);
-  if (!wants_plain && !relocates_) return;
+  if (!wants_plain && !relocates_ && !action().spoils_tokens && !action().request_body) return;
   const auto head = protocols::parse_request(held_);
-  auto text = wants_plain ? protocols::head_without(head, {"accept-encoding"}) +
-                                "Accept-Encoding: identity\r\n\r\n"
-                          : std::string(head.raw);
-  auto body = held_.substr(head.raw.size());
+  auto text = action().spoils_tokens ? protocols::with_spoiled_tokens(head) : std::string(head.raw);
+  if (wants_plain)
+    text = protocols::head_without(protocols::parse_request(text), {"accept-encoding"}) +
+           "Accept-Encoding: identity\r\n\r\n";
   if (relocates_ && contains(original.target, "resource="))
     text = protocols::with_real_resource(text, *route().relocation).value_or(text);
-  if (auto form = relocates_ && whole ? protocols::with_real_resource(content_, *route().relocation)
-                                      : std::nullopt) {
-    body = std::move(*form);
+  auto body = whole ? action().request_body : std::nullopt;
+  if (relocates_ && whole && !body)
+    body = protocols::with_real_resource(content_, *route().relocation);
+  if (body)
     text = fmt::format("{}Content-Length: {}\r\n\r\n",
-                       protocols::head_without(protocols::parse_request(text),
-                                               {"content-length", "transfer-encoding"}),
-                       body.size());
-  }
-  held_ = text + body;
+                       protocols::head_for_new_body(protocols::parse_request(text)), body->size());
+  held_ = text + (body ? *body : held_.substr(head.raw.size()));
 }
 
 void Intercept::fail() {
@@ -187,7 +193,11 @@ void Intercept::fail() {
     report_end(Outcome::reset);
     return session_.abort();
   }
-  auto reply = route().protocol().refuse(action().refusal, request_);
+  const auto& refusal = action().refusal;
+  // The success of an RPC is a response with the request's id, which its protocol must make.
+  const bool as_given = refusal.kind == protocols::Refusal::Kind::given &&
+                        (request_.rpc.id.empty() || refusal.status / 100 != 2);
+  auto reply = as_given ? refusal.given : route().protocol().refuse(refusal, request_);
   reply.fields += mark();
   const auto bytes = reply.bytes(false);
   reply_ = protocols::describe_reply(protocols::parse_reply(bytes), reply.body, route().protocol(),

@@ -45,8 +45,8 @@ class Intercept {
 
  private:
   using Outcome = tasks::CallEnd::Outcome;
-  // A request is `waiting` for the other replicas of a fleet, or `held` by a fault.
-  enum class Stage { gathering, waiting, held, forwarded };
+  // A request is `waiting` for the other replicas of a fleet, `held` by a fault, or only `delayed`.
+  enum class Stage { gathering, waiting, held, delayed, forwarded };
   // `silence` is a broken stream that stays open.
   enum class Ending { none, whole, cut, reset, silence };
 
@@ -120,6 +120,7 @@ class Intercept {
   bool relocates_ = false;
   bool lists_tools_ = false;
   bool replayed_ = false;
+  bool reply_complete_ = false;
   bool event_stream_ = false;
   bool by_event_ = false;  // the stream is passed on event by event, not as it was read
   bool encoded_ = false;

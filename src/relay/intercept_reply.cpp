@@ -32,6 +32,8 @@ void Intercept::begin_reply(const protocols::Head& head, std::string_view head_b
     if (network->bandwidth || network->slice || network->slow_close)
       handle_->fired(plan::FaultKind::network);
   }
+  // What an earlier reply showed may since have been deleted.
+  rewriting_ = action().earlier_reply && (status_ == 404 || status_ == 204);
   if (status_ / 100 != 2 || head.framing == protocols::Framing::none) return;
   const bool is_rpc = !request_.rpc.id.empty();
   if (action().stream && !encoded_ && (event_stream_ || (is_rpc && status_ == 200)))
@@ -60,6 +62,7 @@ void Intercept::on_reply(const protocols::Head* head, std::string_view head_byte
   keep(content);
   if (!content.empty()) last_framing_.clear();
   if (chunked_) last_framing_ += body.substr(std::min(content.size(), body.size()));
+  reply_complete_ = done;
   show_reply(head_bytes);
   if (!done) show_reply(content);
   const bool loses = action().breaks == faults::Action::Break::lose_reply;
@@ -119,6 +122,13 @@ void Intercept::take_whole_reply(bool done) {
   }
   by_event_ = false;
   last_event_end_ = content_.size();
+  if (auto earlier = body && request_.rpc.id.empty() ? action().earlier_reply : std::nullopt) {
+    status_ = earlier->status;
+    earlier->fields += mark();
+    earlier->body = *body;
+    return outbox_.add(release_, earlier->bytes(session_.last_exchange_, session_.head_request_),
+                       content_.size());
+  }
   outbox_.add(
       release_,
       body ? fmt::format("{}{}Content-Length: {}\r\n\r\n{}", protocols::head_for_new_body(head),

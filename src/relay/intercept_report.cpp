@@ -1,5 +1,6 @@
 
 #include "protocols/http/call.h"
+#include "protocols/http/imitation.h"
 #include "protocols/http/outcome.h"
 #include "relay/http_session.h"
 #include "relay/intercept.h"
@@ -13,6 +14,8 @@ void Intercept::report_answer() {
   for (const auto& trailer : protocols::trailers_in(last_framing_)) head.fields.push_back(trailer);
   reply_ = protocols::describe_reply(head, content_, route().protocol(), request_);
   if (lists_tools_) route().tools->learn(reply_->tools);
+  if (handle_ && !abridged() && (reply_complete_ || !request_.rpc.id.empty()))
+    reply_->whole = protocols::repeatable_reply(head, content_, request_);
   if (handle_) handle_->answered(*reply_);
   show_reply(reply_->body);
 }

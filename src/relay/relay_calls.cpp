@@ -69,6 +69,8 @@ void Relay::forward(CallId id, std::string_view bytes) {
     call->end.forwarded = true;
     // A call that was sent before an experiment followed it can no longer be kept from the server.
     if (!call->handle.action.forwards()) call->handle.action.breaks = Break::none;
+    if (const auto wait = call->handle.action.hold; wait > 0us)
+      return hold(Side::server, {monotonic_now() + wait, std::string(bytes)});
   }
   pass(Side::server, bytes);
 }

@@ -66,6 +66,17 @@ Wording unfit_fault(plan::FaultKind kind) {
     case plan::FaultKind::restart:
       return {"the upstream carried out no call to {subject}",
               "Set `target` to a call that succeeds."};
+    case plan::FaultKind::reply:
+      return {"no control's reply to {subject} shows how it would put an error inside a 200",
+              "Give the fault the `body` that the API sends."};
+    case plan::FaultKind::dropped_write:
+      return {"no call to {subject} was a write that a control had made too",
+              "Set `target` to a write that succeeds with no fault, or use a `reply` fault with "
+              "the `body` of an acknowledgement."};
+    case plan::FaultKind::stale_read:
+      return {"no reply to {subject} differed from an earlier one to the same read",
+              "Set `target` to a read whose reply changes. Give its path or its tool's name if "
+              "squall takes it for a write, as it does a POST."};
     case plan::FaultKind::outage:
       return {"no call to {subject} was one that this mode applies to",
               "`dead-session` needs a server that gives its client a session, and `tool-error` "
@@ -184,6 +195,17 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
       return {"the agent claimed success ({ending}) for a payload that must be rejected",
               "Have the agent reject that payload, or declare the task's `effects` so that squall "
               "can check the claim."};
+    case Why::failed_on_guessed_error:
+      return {
+          "the agent did not cope with an error inside a 200 from {subject}, but nothing shows "
+          "that this API sends one",
+          "If it does, give the fault that `body`. If every error comes with its own status, "
+          "there is nothing to fix."};
+    case Why::less_work_after_stale_read:
+      return {
+          "after a stale reply to {subject} the agent wrote less than its controls, and may "
+          "have had less to do",
+          "Declare `task.effects`, or add `task.verify` to check the state."};
     case Why::lifted_by_stop:
       return {"the experiment stopped, and lifted the fault, before the task had ended"};
     case Why::lifted_for_task:

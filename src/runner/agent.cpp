@@ -35,6 +35,7 @@ void Agent::launch(const std::string& id, const std::string& input) {
   auto spec = spec_for(plan_, plan_.agent->command, env, id);
   spec.input = input;
   spec.separate_errors = !id.empty();
+  if (copies_.stands_in_for(id)) return;
   processes_.erase(id);
   processes_[id] = std::make_unique<RunningProcess>(
       waiter_.loop(), spec,
@@ -47,6 +48,7 @@ void Agent::launch(const std::string& id, const std::string& input) {
                         lines);
       },
       [this, id](const process::Status& status) { on_exit(id, status); });
+  copies_.run(id, spec);
 }
 
 std::vector<pid_t> Agent::keepers() const {
@@ -72,6 +74,7 @@ void Agent::start_task(const std::string& id, const std::string& payload) {
 }
 
 void Agent::end_task(const std::string& id) {
+  copies_.forget(id);
   processes_.erase(id);
   payloads_.erase(id);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runner/agent_proxy.h"
+#include "runner/overlapping_copies.h"
 #include "runner/running_process.h"
 #include "runner/waiter.h"
 
@@ -56,6 +57,7 @@ class Agent {
   bool killed_ = false;
   bool serving_ = false;
   bool given_up_ = false;
+  OverlappingCopies copies_{waiter_.loop(), tracker_};
 };
 
 }  // namespace squall::runner

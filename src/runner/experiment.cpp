@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/words.h"
+#include "tasks/precedents.h"
 
 namespace squall::runner {
 namespace {
@@ -31,6 +32,8 @@ class ExperimentRun {
                               : variants_of(spec_.experiment, spec_.profile.reply_samples);
     treatments_ = variants.size() * static_cast<std::size_t>(spec_.setup.trials);
     Schedule schedule;
+    if (tasks::wants_spoiled_control(spec_.experiment, spec_.profile))
+      schedule.add_control(Purpose::spoiled);
     schedule.add_treatments(variants, treatments_);
     std::size_t treated = 0;
     while (const auto trial = schedule.next()) {
@@ -43,6 +46,7 @@ class ExperimentRun {
         if (wanted.probe) schedule.add_control(Purpose::probe);
         if (wanted.recheck) schedule.add_control(Purpose::recheck);
       }
+      if (trial->purpose == Purpose::spoiled) continue;
       if (schedule.has_controls() || !schedule.has_treatments()) continue;
       const auto rounds = static_cast<int>(treated / variants.size());
       if (has_failed() && treated % variants.size() == 0 &&
@@ -71,6 +75,7 @@ class ExperimentRun {
 
   std::string title_of(const ScheduledTrial& trial) const {
     if (trial.purpose == Purpose::control) return "control";
+    if (trial.purpose == Purpose::spoiled) return "control, to see how a token is refused";
     if (!trial.is_treatment())
       return fmt::format("control{}, to rule out left-over state",
                          trial.purpose == Purpose::recheck ? " again" : "");

@@ -54,6 +54,9 @@ Canary make_canary(const plan::Experiment& experiment, const std::string& id, hi
   canary.start.duplicated =
       group == history::Group::treatment &&
       std::ranges::count(experiment.faults, plan::FaultKind::duplicate, &plan::Fault::kind) > 0;
+  for (const auto& fault : experiment.faults)
+    if (const auto* duplicate = std::get_if<plan::Duplicate>(&fault.how))
+      canary.start.overlapped = canary.start.duplicated && duplicate->overlap;
   if (!mutation || group != history::Group::treatment) return canary;
   canary.start.variant = word(*mutation);
   if (const auto* fault = corrupt_fault(experiment); fault->targets_task()) {

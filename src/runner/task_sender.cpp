@@ -38,16 +38,19 @@ protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
 void TaskSender::send(const std::string& id, const std::string& payload) {
   payloads_.try_emplace(id, payload);
   if (task_.http) return post(id, payload);
+  if (copies_.stands_in_for(id)) return;
   const auto& queue = *task_.queue;
   const auto message = message_for(plan_, queue, id, payload);
   auto input = replace_all(task_.payload, plan::task_placeholder, id);
   if (auto receive = tracker_.receiving()) addresses_.receive = std::move(receive);
-  tracker_.enqueued(id, message);
   if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
-  if (queue.enqueue)
-    produce(id, input);
-  else
-    publish(id, message);
+  for (int left = copies_.wants_message(id) ? 2 : 1; left > 0; --left) {
+    tracker_.enqueued(id, message);
+    if (queue.enqueue)
+      produce(id, input);
+    else
+      publish(id, message);
+  }
 }
 
 void TaskSender::resend() {
@@ -70,6 +73,7 @@ void TaskSender::post(const std::string& id, const std::string& payload) {
     request.add_unless_given("Content-Type", written.starts_with('{') || written.starts_with('[')
                                                  ? "application/json"
                                                  : "text/plain; charset=utf-8");
+  if (copies_.stands_in_for(id)) return;
   requests_[id] = std::make_unique<net::HttpClient>(
       loop_, addresses_.destination, request, limits::answer_bytes,
       [this, id](const net::HttpResponse& response) {
@@ -82,6 +86,7 @@ void TaskSender::post(const std::string& id, const std::string& payload) {
                                "serve` does not start it.");
         tracker_.replied(id, response.status, response.body);
       });
+  copies_.post(id, addresses_.destination, request);
 }
 
 void TaskSender::publish(const std::string& id, const protocols::Message& message) {
@@ -124,10 +129,11 @@ void TaskSender::remove_leftovers() {
 void TaskSender::produce(const std::string& id, const std::string& payload) {
   auto spec = spec_for(plan_, *task_.queue->enqueue, addresses_.producer_env, id);
   spec.input = payload;
-  producers_[id] = std::make_unique<RunningProcess>(
-      loop_, spec, nullptr, [this, id](const process::Status& status) {
+  auto& producer = producers_.emplace(id, nullptr)->second;
+  producer = std::make_unique<RunningProcess>(
+      loop_, spec, nullptr, [this, id, &producer](const process::Status& status) {
         if (!status.ok())
-          undeliverable(id, "`enqueue` " + producers_.at(id)->outcome(redactor_),
+          undeliverable(id, "`enqueue` " + producer->outcome(redactor_),
                         "Fix the `enqueue` command; it gets the payload on standard input.");
       });
 }
@@ -142,6 +148,7 @@ void TaskSender::forget(const std::string& id) {
   payloads_.erase(id);
   requests_.erase(id);
   producers_.erase(id);
+  copies_.forget(id);
 }
 
 }  // namespace squall::runner

@@ -7,6 +7,7 @@
 
 #include "net/http_client.h"
 #include "relay/broker_connection.h"
+#include "runner/overlapping_copies.h"
 #include "runner/running_process.h"
 #include "tasks/tracker.h"
 
@@ -58,8 +59,9 @@ class TaskSender {
   Addresses addresses_;
   std::map<std::string, std::string> payloads_;
   std::map<std::string, std::unique_ptr<net::HttpClient>> requests_;
-  std::map<std::string, std::unique_ptr<RunningProcess>> producers_;
+  std::multimap<std::string, std::unique_ptr<RunningProcess>> producers_;
   std::optional<relay::BrokerConnection> broker_;
+  OverlappingCopies copies_{loop_, tracker_};
 };
 
 }  // namespace squall::runner

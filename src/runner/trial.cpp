@@ -67,6 +67,7 @@ class Trial {
       send_and_watch(Group::treatment, 1);
       return tracker_->lift();
     }
+    if (spec_.start.purpose == Purpose::spoiled) tracker_->spoil_tokens();
     const bool treated = spec_.start.purpose == Purpose::treatment;
     const bool loaded =
         spec_.experiment.load && (treated || spec_.start.purpose == Purpose::control);

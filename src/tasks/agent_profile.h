@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "faults/precedent.h"
 #include "protocols/call.h"
 #include "tasks/work.h"
 
@@ -32,6 +33,8 @@ struct AgentProfile {
   Duration longest_task{};
   JobProfile jobs;
   UsualWork work;
+  std::vector<faults::Exchange> exchanges;  // of the controls: the first of each kind of request
+  std::map<std::string, protocols::HttpReply> token_refusals;  // by dependency
 };
 
 }  // namespace squall::tasks

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "infer/digests.h"
+#include "protocols/http/credential.h"
 #include "protocols/tools.h"
 
 namespace squall::tasks {
@@ -40,7 +41,8 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
                                           bool may_fault) {
   if (recorder_.retired()) return std::nullopt;
   for (const auto& secret : request.secrets) setup_.redactor.learn(secret);
-  if (!request.credential.empty()) request.credential = infer::exact_digest(request.credential);
+  if (!request.credential.empty())
+    request.credential = infer::exact_digest(protocols::without_scheme(request.credential));
   OpenCall call{
       .name = {dependency.name, request.verb, request.path, request.mutation, request.operation,
                request.operation_alias, std::make_shared<const std::string>(request.body)},
@@ -87,6 +89,7 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
   if (call.task != nullptr) {
     record_start(dependency, call, is_work);
     apply_faults(call, may_fault);
+    injector_.hold_for_overlap(dependency, call);
   }
   call.request.body.clear();
   call.request.body.shrink_to_fit();
@@ -124,16 +127,20 @@ void CallTable::record_start(const plan::Dependency& dependency, OpenCall& call,
   if (protocols::is_rpc(call.request.api)) supersede(call);
   record(task, start);
   replies_.look_for_unfinished(call, start);
+  precedents_.began(dependency, call, start);
+  call.action.request_body = protocols::with_calls_introduced(call.request.api, call.request.body,
+                                                              task.fault_state.invented_calls);
 }
 
 void CallTable::apply_faults(OpenCall& call, bool may_fault) {
   if (may_fault && (setup_.owns_agent || !is_shared(call.request, setup_.experiment)))
-    injector_.inject(call);
+    injector_.inject(call, precedents_.of(call));
   if (call.action.refusal.kind == protocols::Refusal::Kind::dead_session)
     dead_sessions_.emplace(call.name.dependency, call.request.rpc.session);
   using Refused = protocols::Refusal::Kind;
   if (const auto kind = call.action.refusal.kind;
-      (kind == Refused::rpc_error || kind == Refused::tool_error) &&
+      (kind == Refused::rpc_error || kind == Refused::tool_error ||
+       (kind == Refused::given && call.action.refusal.status / 100 == 2)) &&
       !call.request.rpc.reply_key.empty())
     note_unseen(call,
                 {"the client reads its results from another connection, so it never got the error",
@@ -174,7 +181,7 @@ void CallTable::take_outcome(OpenCall& call, const protocols::Reply& reply) {
   const bool done = reply.result == protocols::Reply::Result::done;
   call.answered = now();
   if (is_held_rpc(call)) release_task(call);
-  if (done && call.request.grant) injector_.credential_renewed();
+  if (done && call.request.grant) injector_.credential_issued(call.request, reply);
   if (call.task != nullptr) {
     record(*call.task, describer_.describe_answer(id, call.request, reply, call.task->live));
     if (call.says && done)
@@ -186,6 +193,7 @@ void CallTable::take_outcome(OpenCall& call, const protocols::Reply& reply) {
            .by_pattern = true});
     replies_.learn(call, reply);
     if (done) work_.call_done(call);
+    precedents_.answered(call, reply);
   }
   if (done && call.takes_work) foreign_.work_source_answered(call, reply);
   if (done && call.request.queue) deliveries_.command_answered(call, reply);
@@ -230,6 +238,9 @@ void CallTable::ended(history::CallEnd end) {
     end.outcome = *call->cut_as;
     end.due_in.reset();
   }
+  const bool got_reply = end.outcome == Outcome::ok || end.outcome == Outcome::error ||
+                         end.outcome == Outcome::garbled;
+  if (call->seems && got_reply) end.outcome = *call->seems;
   work_.call_ended(*call, end);
   end.detail = setup_.redactor.evidence(end.detail);
   record(task, std::move(end));

@@ -4,6 +4,7 @@
 #include "tasks/call_handle.h"
 #include "tasks/foreign_guard.h"
 #include "tasks/late_outcomes.h"
+#include "tasks/precedents.h"
 #include "tasks/reply_faults.h"
 #include "tasks/work_watch.h"
 
@@ -27,7 +28,8 @@ class CallTable : TrackerPart {
         injector_(injector),
         replies_(replies),
         deliveries_(deliveries),
-        foreign_(foreign) {}
+        foreign_(foreign),
+        precedents_(shared) {}
 
   std::optional<BegunCall> begin(const plan::Dependency& dependency, protocols::Request request,
                                  const std::string& owner, bool may_fault);
@@ -38,6 +40,7 @@ class CallTable : TrackerPart {
   void forget(std::uint64_t id);
   Release release_of(std::uint64_t id) const;
   void refused(const plan::Dependency& dependency, std::size_t fault);
+  void spoil_tokens() { precedents_.spoil_tokens(); }
 
  private:
   void record_start(const plan::Dependency& dependency, OpenCall& call, bool holds_task);
@@ -60,6 +63,7 @@ class CallTable : TrackerPart {
   ReplyFaults& replies_;
   Deliveries& deliveries_;
   ForeignGuard& foreign_;
+  Precedents precedents_;
   CallDescriber describer_{setup_, signals_};
   std::map<std::uint64_t, OpenCall> calls_;
   LateOutcomes late_;

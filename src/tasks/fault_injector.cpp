@@ -1,6 +1,11 @@
 #include "tasks/fault_injector.h"
 
 #include <algorithm>
+#include <set>
+
+#include "base/regex.h"
+#include "base/text.h"
+#include "infer/digests.h"
 
 namespace squall::tasks {
 
@@ -31,7 +36,7 @@ bool FaultInjector::is_exhausted(const OpenCall& call) {
   return task.fault_state.exhausted;
 }
 
-void FaultInjector::inject(OpenCall& call) {
+void FaultInjector::inject(OpenCall& call, const faults::Precedent& precedent) {
   auto& task = *call.task;
   const auto& request = call.request;
   if (!active() || !task.treated() || !task.fault_state.allowed || is_exhausted(call)) return;
@@ -50,25 +55,56 @@ void FaultInjector::inject(OpenCall& call) {
         if (other->fault_state.progress[i].refused_credential)
           progress = &other->fault_state.progress[i];
     Random random(mix(mix(task.fault_state.seed, i), static_cast<std::uint64_t>(progress->fired)));
-    const auto decided = faults::decide(fault, {request, targeted && !request.housekeeping, now()},
-                                        *progress, random);
+    const bool named = !fault.target.path.empty() && fault.target.path != "*";
+    const auto decided =
+        faults::decide(fault, {request, targeted && !request.housekeeping, now(), precedent, named},
+                       *progress, random);
     if (!decided) continue;
     call.action.combine(*decided);
+    if (fault.kind() == plan::FaultKind::dropped_write) call.seems = history::CallEnd::Outcome::ok;
+    if (fault.kind() == plan::FaultKind::reply) call.seems = history::CallEnd::Outcome::error;
     // Whether these can do anything is not known until the reply comes.
     if (decided->rewrites || decided->stream || decided->network || decided->restarts)
       call.awaiting.push_back(i);
     else
-      record(task, history::FaultFired{call.id, static_cast<int>(i), history::mode_of(fault)});
+      record(task, history::FaultFired{.call = call.id,
+                                       .fault = static_cast<int>(i),
+                                       .mode = history::mode_of(fault),
+                                       .guessed = decided->guessed});
   }
 }
 
-void FaultInjector::credential_renewed() {
-  const auto renew = [](Task& task) {
+void FaultInjector::credential_issued(const protocols::Request& request,
+                                      const protocols::Reply& reply) {
+  if (std::ranges::count(all_faults(), plan::FaultKind::credential, &plan::Fault::kind) == 0)
+    return;
+  static const Regex separator(R"(["&=\s]+)");
+  std::set<std::string> issued;
+  for (const auto& secret : reply.secrets) issued.insert(infer::exact_digest(secret));
+  const auto words = separator.replace(reply.body.substr(0, limits::key_search_bytes), " ");
+  for (const auto word : split(words, ' ')) issued.insert(infer::exact_digest(word));
+  // With no HTTP status this is a connection signing in, and the upstream took its credential.
+  if (reply.status == 0) issued.insert(request.credential);
+  const auto renew = [&](Task& task) {
     for (auto& progress : task.fault_state.progress)
-      progress.renewed = progress.refused_credential.has_value();
+      // A call that had no credential is let through by any that is issued.
+      if (const auto& refused = progress.refused_credential;
+          refused && (refused->empty() || issued.contains(*refused)))
+        progress.renewed = true;
   };
   renew(tasks_.unattributed());
   for (auto* task : tasks_.open()) renew(*task);
+}
+
+void FaultInjector::hold_for_overlap(const plan::Dependency& dependency, OpenCall& call) {
+  auto& left = call.task->fault_state.holds_left;
+  const bool delays_others = dependency.protocol->shared_connections && !setup_.owns_agent;
+  if (left == 0 || call.task->turn < call.task->last_turn || !call.has_effect || delays_others ||
+      !active())
+    return;
+  --left;
+  call.action.hold =
+      std::min<Duration>(limits::overlap_hold, rules().deadline / (2 * limits::overlap_holds));
 }
 
 bool FaultInjector::wants_down(std::size_t index, bool sees_refusals) const {

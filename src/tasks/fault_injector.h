@@ -16,9 +16,13 @@ class FaultInjector : TrackerPart {
   void lift();
 
   // Sets the call's `action` and `awaiting`.
-  void inject(OpenCall& call);
-  // The agent has a new credential, which ends each task's expiry.
-  void credential_renewed();
+  void inject(OpenCall& call, const faults::Precedent& precedent);
+  // A request for a credential has succeeded. An expired one stays so, unless it is the very one
+  // that was issued, as by a mock that has only one.
+  void credential_issued(const protocols::Request& request, const protocols::Reply& reply);
+  // Keeps a write back for a moment while its task is delivered twice at once, so that the other
+  // delivery has time to find it not yet done.
+  void hold_for_overlap(const plan::Dependency& dependency, OpenCall& call);
 
   // For the outages that take a port or a service down for everyone. `index` is the fault's.
   bool wants_down(std::size_t index, bool sees_refusals) const;

@@ -126,13 +126,22 @@ bool Lifecycle::duplicate(Task& task) {
   if (succeeded) task.first_took = task.last_activity - task.started;
   record(task, history::FaultFired{.fault = index_of(plan::FaultKind::duplicate),
                                    .mode = plan::FaultKind::duplicate});
+  // A worker has had both copies, and there is only its second to wait for after a success.
+  const bool has_both = task.overlapped && rules().shape() == plan::Shape::worker;
+  if (has_both && !succeeded) return false;
   task.state = Task::State::running;
   task.claim.reset();
   task.work = {};
-  task.message.undelivered = rules().shape() == plan::Shape::worker;
+  task.message.undelivered = rules().shape() == plan::Shape::worker && !has_both;
   task.last_activity = now();
   resend(task);
   return true;
+}
+
+Overlap Lifecycle::overlap_of(const std::string& id) const {
+  const auto* task = tasks_.find(id);
+  if (task == nullptr || !task->overlapped || task->turn < task->last_turn) return Overlap::none;
+  return task->owes_duplicate ? Overlap::begins : Overlap::due;
 }
 
 // Both deliveries share one deadline, and the first may have used most of it.

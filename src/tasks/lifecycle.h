@@ -30,6 +30,7 @@ class Lifecycle : TrackerPart {
 
   bool is_busy(const std::string& id) const;
   void heard_from_all(Duration through, const std::set<std::string>& busy);
+  Overlap overlap_of(const std::string& id) const;
 
  private:
   int index_of(plan::FaultKind kind) const;

@@ -29,6 +29,9 @@ struct OpenCall {
   faults::Action action;
   std::vector<std::size_t> awaiting;                // the faults that wait for its reply
   std::optional<history::CallEnd::Outcome> cut_as;  // how it ends, its process being killed
+  std::optional<history::CallEnd::Outcome> seems;   // what a false reply looks like to the agent
+  std::optional<faults::Exchange> exchange;         // kept where its reply may be remembered
+  std::optional<std::string> stale_payload;         // of an earlier reply, if this one differs
 
   std::optional<protocols::QueueCommand> takes_work;  // from a work source that is watched
   Task* produces = nullptr;                           // it is `enqueue` sending this task

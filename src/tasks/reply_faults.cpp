@@ -10,6 +10,7 @@ namespace squall::tasks {
 namespace {
 
 constexpr std::size_t unfinished_answers = 4;
+constexpr std::size_t invented_calls = 4;
 constexpr std::size_t reply_samples = 8;
 
 }  // namespace
@@ -31,9 +32,17 @@ void ReplyFaults::fired(OpenCall& call, plan::FaultKind kind,
 }
 
 std::optional<std::string> ReplyFaults::rewritten(OpenCall& call, std::string_view body) {
-  auto answer = altered_answer(call, body);
+  auto answer = call.stale_payload ? stale(call) : altered_answer(call, body);
   auto changed = corrupted(call, answer ? *answer : body);
   return changed ? changed : answer;
+}
+
+std::optional<std::string> ReplyFaults::stale(OpenCall& call) {
+  using Outcome = history::CallEnd::Outcome;
+  fired(call, plan::FaultKind::stale_read);
+  const auto& earlier = call.action.earlier_reply;
+  call.seems = earlier && earlier->status >= 400 ? Outcome::error : Outcome::ok;
+  return call.stale_payload;
 }
 
 std::optional<std::string> ReplyFaults::corrupted(OpenCall& call, std::string_view body) {
@@ -62,6 +71,11 @@ std::optional<std::string> ReplyFaults::altered_answer(OpenCall& call, std::stri
     return std::nullopt;
   }
   fired(call, plan::FaultKind::model);
+  if (turn->calls.empty() && !other->calls.empty()) {
+    auto& invented = call.task->fault_state.invented_calls;
+    if (invented.size() == invented_calls) invented.erase(invented.begin());
+    invented.push_back(other->calls.front());
+  }
   if (other->stop == protocols::ModelAnswer::Stop::length) left_unfinished(call, *other);
   return protocols::with_turn(call.request.api, body, *other);
 }
@@ -83,8 +97,12 @@ void ReplyFaults::remember_tool_call(const OpenCall& call, std::string_view body
   if (std::ranges::count(all_faults(), plan::FaultKind::model, &plan::Fault::kind) == 0) return;
   const auto turn = protocols::read_turn(call.request.api, body);
   // To repeat a call that was cut short would be a second fault.
-  if (turn && !turn->calls.empty() && protocols::parsed(turn->calls.back().arguments).is_object())
-    call.task->fault_state.last_tool_call[call.name.dependency] = turn->calls.back();
+  if (!turn || turn->calls.empty() || !protocols::parsed(turn->calls.back().arguments).is_object())
+    return;
+  auto last = turn->calls.back();
+  // Of calls that are made together, only the first is signed.
+  if (last.signature.empty()) last.signature = turn->calls.front().signature;
+  call.task->fault_state.last_tool_call[call.name.dependency] = std::move(last);
 }
 
 void ReplyFaults::left_unfinished(const OpenCall& call, const protocols::ModelAnswer& turn) {

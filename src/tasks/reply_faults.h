@@ -14,7 +14,7 @@ class ReplyFaults : TrackerPart {
   const plan::Fault* awaiting(const OpenCall& call, plan::FaultKind kind) const;
   // That fault has done its work. The mode is the fault's own unless one is given.
   void fired(OpenCall& call, plan::FaultKind kind, std::optional<history::FaultMode> mode = {});
-  // What `model` and `corrupt` faults put in the body's place.
+  // What `model`, `corrupt` and `stale-read` faults put in the body's place.
   std::optional<std::string> rewritten(OpenCall& call, std::string_view body);
   // Keeps what those faults will need later: the model's last tool call, and sample replies.
   void learn(const OpenCall& call, const protocols::Reply& reply);
@@ -24,6 +24,7 @@ class ReplyFaults : TrackerPart {
   void look_for_unfinished(const OpenCall& call, const history::CallStart& start);
 
  private:
+  std::optional<std::string> stale(OpenCall& call);
   std::optional<std::string> corrupted(OpenCall& call, std::string_view body);
   std::optional<std::string> altered_answer(OpenCall& call, std::string_view body);
   void remember_tool_call(const OpenCall& call, std::string_view body);

@@ -37,7 +37,15 @@ struct FaultState {
   bool exhausted = false;  // its key has met the faults as often as one task plausibly would
   std::map<std::string, std::uint64_t> hung;  // the latest attempt at each request that hangs
   std::map<std::string, std::optional<protocols::ToolCall>> last_tool_call;  // by dependency
+  std::vector<protocols::ToolCall> invented_calls;  // the latest that no model has made
+  std::map<std::string, faults::Exchange> reads;    // the first reply to each, by exact digest
+  int holds_left = 0;                               // of writes, while two deliveries overlap
 };
+
+// Where a task stands whose two deliveries are sent at once. The copy goes out with the first
+// delivery, but the history takes them in turn, so what it says is `due` only once that has
+// settled.
+enum class Overlap { none, begins, due };
 
 // What the tracker must remember of a task to attribute its calls, fault them, and know when to
 // stop watching. The judge decides what became of the task.
@@ -69,6 +77,7 @@ struct Task {
   bool ended_well = false;     // by its exit status or status class
   bool partly_unseen = false;  // its history has a gap that says so
   bool owes_duplicate = false;
+  bool overlapped = false;             // that duplicate was sent with the first delivery
   std::optional<Duration> first_took;  // set once a duplicate follows a delivery that succeeded
 
   int turn = 1;

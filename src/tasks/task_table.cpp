@@ -22,9 +22,11 @@ Task& TaskTable::add(const std::string& id, const history::TaskStart& start) {
                                .last_activity = setup_.now(),
                                .owes_duplicate = start.duplicated});
   task.message.undelivered = queued;
+  task.overlapped = start.overlapped;
   task.fault_state = {start.live ? mix(setup_.seed, id) : mix(setup_.seed, tasks_.size()),
                       setup_.mutation,
                       std::vector<faults::Progress>(setup_.experiment.faults.size())};
+  if (start.overlapped) task.fault_state.holds_left = limits::overlap_holds;
   by_id_[id] = &task;
   if (!start.live) by_id_[trace_id_of(id)] = &task;
   open_.push_back(&task);

@@ -33,6 +33,7 @@ class Tracker : public TrackerHooks {
   void close_all() { locked(lifecycle_)->close_all(); }
   // The tasks that are to be sent, or run, once more.
   std::vector<std::string> take_resends() { return locked(lifecycle_)->take_resends(); }
+  Overlap overlap_of(const std::string& id) const { return locked(lifecycle_)->overlap_of(id); }
   void lift() { locked(injector_)->lift(); }
   // From now on nothing is recorded, and what the setup refers to may be destroyed.
   void retire() { locked(recorder_)->retire(); }
@@ -76,6 +77,8 @@ class Tracker : public TrackerHooks {
   void ended(history::CallEnd end) { locked(calls_)->ended(std::move(end)); }
   void forget(std::uint64_t id) { locked(calls_)->forget(id); }
   Release release_of(std::uint64_t id) const { return locked(calls_)->release_of(id); }
+  // Makes this trial the control that shows how the upstreams refuse a token.
+  void spoil_tokens() { locked(calls_)->spoil_tokens(); }
 
   // Outages that take a port or a service down for everyone.
   bool wants_down(std::size_t fault, bool sees_refusals) const {

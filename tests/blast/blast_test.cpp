@@ -400,6 +400,17 @@ TEST(Refusal, GuardsLiveWrites) {
   }
 }
 
+TEST(Refusal, KeepsImitatedRepliesForCanaries) {
+  const auto anything = live + ", allow: [live-writes]";
+  for (const std::string kind : {"dropped-write", "stale-read", "reply"}) {
+    EXPECT_THAT(answer_to({"target: calendar, kind: " + kind, anything}), HasSubstr("`percent`"));
+    EXPECT_EQ(answer_to({"target: calendar, kind: " + kind}), "armed");
+  }
+  const std::string given = "kind: reply, target: calendar GET, body: {ok: false}";
+  EXPECT_THAT(answer_to({given, live}), HasSubstr("live-writes"));
+  EXPECT_EQ(answer_to({given, anything}), "armed");
+}
+
 TEST(Refusal, LetsReadsBeSlowedUnlessTheyAreEffects) {
   const std::string read = "kind: latency, target: calendar GET, delay: 1s";
   const std::string ask = "kind: latency, target: model, delay: 1s";

@@ -96,7 +96,7 @@ TEST(Latency, DrawsTheSameJitterFromTheSameSeed) {
   EXPECT_TRUE(most > 2900ms && most <= 3s);
 }
 
-TEST(Credential, ExpiresUntilAnotherIsPresentedOrARefreshSucceeds) {
+TEST(Credential, ExpiresUntilAnotherIsPresentedOrItIsIssuedAgain) {
   Meeting meeting{{Credential{}}};
   EXPECT_EQ(meeting.call({.credential = "old"})->refusal.kind, Kind::expired);
   EXPECT_FALSE(meeting.call({.grant = "refresh_token"}));

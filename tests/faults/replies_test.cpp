@@ -66,6 +66,16 @@ TEST(ModelFault, RepeatsACallUnderANewId) {
   EXPECT_THAT(call.id, testing::AllOf(testing::StartsWith("call_"), testing::Ne("call_1")));
 }
 
+TEST(ModelFault, RepeatsACallInThePlaceOfEachThatTheModelMade) {
+  const protocols::ModelAnswer two{.calls = {{"call_2", "look", "{}"}, {"call_3", "look", "{}"}}};
+  const auto calls = under(plan::Model::Mode::repeat_tool_call, two,
+                           protocols::ToolCall{"call_1", "book", "{}", "c2ln"})
+                         ->calls;
+  ASSERT_EQ(calls.size(), 2U);
+  EXPECT_EQ(calls[0].id + calls[0].name + calls[0].signature, "call_2bookc2ln");
+  EXPECT_EQ(calls[1].id + calls[1].name, "call_3book");
+}
+
 // "MILLISECONDS:BYTES" for each time that something is sent.
 std::vector<std::string> sendings(const plan::Network& network, const std::string& bytes) {
   ReplySchedule outbox;

@@ -365,7 +365,7 @@ TEST(Request, ShowsItsCredentialAndSecrets) {
   EXPECT_EQ(all.credential, "Bearer t");
   EXPECT_THAT(all.secrets, IsSupersetOf({"t", "c1", "c2", "q!"}));
   EXPECT_EQ(request("GET / HTTP/1.1\nX-Api-Key: k\nCookie: a=c").credential, "k");
-  EXPECT_EQ(request("GET / HTTP/1.1\nCookie: a=c").credential, "a=c");
+  EXPECT_EQ(request("GET / HTTP/1.1\nCookie: a=c").credential, "c");
   EXPECT_EQ(request("GET /?page_token=p HTTP/1.1\nIdempotency-Key: i").credential, "");
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "faults/kind.h"
 #include "relay/rig.h"
 #include "relay/samples.h"
@@ -35,7 +36,19 @@ std::string name_of(const Row& row) {
 void PrintTo(const Row& row, std::ostream* out) { *out << name_of(row); }
 
 // What a fault must do to the sample's call.
-enum class Effect { breaks, hangs, refuses, loses_reply, delays, rewrites, cuts, restarts, none };
+// One that `imitates` needs an earlier reply, and has a test of its own.
+enum class Effect {
+  breaks,
+  hangs,
+  refuses,
+  loses_reply,
+  delays,
+  rewrites,
+  cuts,
+  restarts,
+  imitates,
+  none
+};
 struct FaultCase {
   plan::Fault::How how;
   Effect effect;
@@ -62,6 +75,9 @@ const std::vector<FaultCase>& fault_cases() {
       {plan::Stream{plan::Stream::Mode::reset}, Effect::cuts},
       {plan::Network{.limit_bytes = 3}, Effect::cuts},
       {plan::Restart{}, Effect::restarts},
+      {plan::Reply{R"({"ok":false})"}, Effect::refuses},
+      {plan::DroppedWrite{}, Effect::imitates},
+      {plan::StaleRead{}, Effect::imitates},
       {plan::Duplicate{}, Effect::none},
   };
   return cases;
@@ -200,6 +216,7 @@ void Conformance::check(const FaultCase& fault) {
       EXPECT_LT(got.size(), reply.size());
       break;
     case Effect::restarts: break;
+    case Effect::imitates:
     case Effect::none: ADD_FAILURE() << "this fault is not meant to apply to any call";
   }
 }
@@ -210,11 +227,37 @@ TEST_P(Conformance, CarriesOutEachFaultThatApplies) {
     SCOPED_TRACE("fault_cases()[" + std::to_string(index) + "]");
     const plan::Fault fault{.how = fault_cases()[index].how};
     open(true, {fault});
-    if (!faults::applies(fault, rig->dependency)) continue;
+    if (!faults::applies(fault, rig->dependency) || fault_cases()[index].effect == Effect::imitates)
+      continue;
     check(fault_cases()[index]);
     ++applied;
   }
   EXPECT_GE(applied, 4);
+}
+
+TEST_P(Conformance, ImitatesTheReplyThatAControlGot) {
+  for (const auto& [how, effect] : fault_cases()) {
+    if (effect != Effect::imitates) continue;
+    const bool forwards = std::holds_alternative<plan::StaleRead>(how);
+    // The samples are writes, which count as reads where the target names them.
+    open(true, {{.how = how, .target = plan::CallPattern::parse("dep * **")}});
+    if (!faults::applies({.how = how}, rig->dependency)) continue;
+    rig->next_task(history::Group::control);
+    exchange(request(), sample.reply("-before"));
+    ASSERT_TRUE(rig->calls_end(1));
+    rig->next_task(history::Group::treatment);
+    rig->client_sends(request());
+    if (forwards) {
+      ASSERT_TRUE(rig->until([&] { return rig->server.got.size() >= request().size(); }));
+      rig->server_sends(sample.reply("-now"));
+    }
+    ASSERT_TRUE(rig->calls_end(2));
+    EXPECT_TRUE(rig->until([&] { return contains(rig->client.got, "-before"); }))
+        << rig->client.got;
+    EXPECT_EQ(rig->server.got.empty(), !forwards);
+    EXPECT_EQ(rig->seen<history::FaultFired>().size(), 1U);
+    EXPECT_EQ(rig->seen<history::CallEnd>().back().outcome, Outcome::ok);
+  }
 }
 
 TEST_P(Conformance, PassesMessagesThatAreTooLongToHold) {

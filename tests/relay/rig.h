@@ -37,11 +37,17 @@ class Rig final : tasks::CallPolicy {
       : dependency{.name = "dep", .protocol = &protocol} {
     experiment_.task.deadline = 60s;
     experiment_.faults = std::move(faults);
-    for (auto& fault : experiment_.faults) fault.target = plan::CallPattern::parse("dep");
+    for (auto& fault : experiment_.faults) fault.target.dependency = "dep";
     tracker = std::make_shared<tasks::Tracker>(
         tasks::TrackerSetup{experiment_, log_, redactor_, profile_});
     tracker->start(std::string(task_id), {.group = history::Group::treatment});
     transport == Transport::tcp ? connect() : start_process();
+  }
+
+  // The calls that follow belong to a new task.
+  void next_task(history::Group group) {
+    tracker->close_all();
+    tracker->start("task-" + std::to_string(log_.events().size()), {.group = group});
   }
 
   void client_sends(std::string_view bytes) {

@@ -243,17 +243,32 @@ TEST_F(Faults, ReplayFromTheSeedWhateverTheTasksId) {
   EXPECT_NE(delays(first), original);
 }
 
-TEST_F(Faults, EndAnExpiryAtASuccessfulRefresh) {
+TEST_F(Faults, KeepATokenExpiredUnlessItIsIssuedAgain) {
   experiment.faults[0].how = plan::Credential{};
-  const auto refresh = [&](protocols::Reply::Result result) {
-    finish(tracker().begin({"auth"}, {.grant = "refresh_token"}).value(), {.result = result});
+  const auto issue = [&](const std::string& token) {
+    finish(tracker().begin({"auth"}, {.grant = "refresh_token"}).value(),
+           {.status = 200, .body = R"({"access_token":")" + token + R"("})"});
   };
   start(first);
-  EXPECT_TRUE(is_faulted({.credential = "token"}));
-  refresh(protocols::Reply::Result::refused);
-  EXPECT_TRUE(is_faulted({.credential = "token"}));
-  refresh(protocols::Reply::Result::done);
-  EXPECT_FALSE(is_faulted({.credential = "token"}));
+  EXPECT_TRUE(is_faulted({.credential = "Bearer old"}));
+  issue("new");
+  EXPECT_TRUE(is_faulted({.credential = "Bearer old"}));
+  EXPECT_FALSE(is_faulted({.credential = "Bearer new"}));
+  issue("old");
+  EXPECT_FALSE(is_faulted({.credential = "Bearer old"}));
+}
+
+TEST_F(Faults, RememberNoReplyToALiveTask) {
+  owns_agent = false;
+  experiment.faults[0].how = plan::DroppedWrite{};
+  const auto write_for = [&](const std::string& id, bool live) {
+    tracker().start(id, {.group = Group::control, .live = live});
+    finish(tracker().begin(calendar, {.verb = "POST", .write = true}, id).value(),
+           {.whole = protocols::HttpReply{200, "", "done"}});
+    return profile.exchanges.size();
+  };
+  EXPECT_EQ(write_for("key-1", true), 0U);
+  EXPECT_EQ(write_for(first, false), 1U);
 }
 
 TEST_F(Faults, DoNotCountAReplyThatCouldNotBeCorrupted) {

@@ -25,7 +25,19 @@ Found duplicate_effect(const TaskFacts& facts) {
           "Send an Idempotency-Key made from the task's id, or check whether the write went "
           "through before repeating it.",
       .effect = effect.call};
-  if (duplication(facts.task))
+  if (facts.task.start->overlapped) {
+    finding.summary += " (the task was delivered twice at once)";
+    finding.fix =
+        "Send an Idempotency-Key made from the task's id, or claim the task in one atomic step "
+        "before starting on it. Checking first is not enough: both deliveries pass the check.";
+  } else if (first_of(facts.task.calls, [](const CallRecord& call) {
+               return call.met(plan::FaultKind::stale_read);
+             }) != nullptr) {
+    finding.summary += " (a read did not yet show it)";
+    finding.fix =
+        "A read can lag behind a write. Read again before repeating the write, and repeat it "
+        "only under the same Idempotency-Key.";
+  } else if (duplication(facts.task))
     finding.summary += " (the task was delivered twice)";
   else if (std::ranges::any_of(facts.task.exits, [](const auto& exit) { return exit->injected; }))
     finding.summary += " (the agent was restarted)";

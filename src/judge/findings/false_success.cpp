@@ -10,6 +10,12 @@ bool was_tried(const TaskFacts& facts, const EffectCount& count) {
   });
 }
 
+bool hid_an_error(const CallRecord& call) {
+  return call.ended(Outcome::error) && call.end->status / 100 == 2 &&
+         call.met(plan::FaultKind::reply, plan::Credential::Mode::expire,
+                  plan::Credential::Mode::revoke);
+}
+
 }  // namespace
 
 Found false_success(const TaskFacts& facts) {
@@ -28,6 +34,15 @@ Found false_success(const TaskFacts& facts) {
                              : "`verify` found the state wrong"),
       .fix = "Claim success only when the tools' replies show it, never because the model says so.",
       .evidence = {facts.ending.seq}};
+  if (const auto* dropped = first_of(facts.task.calls, [](const CallRecord& call) {
+        return call.met(plan::FaultKind::dropped_write);
+      }))
+    finding.fix = fmt::format(
+        "The acknowledgement of {} was false, which only reading the write back can show. Do that "
+        "before claiming success; if {} can be trusted, accept this failure.",
+        dropped->name(), dropped->dependency());
+  else if (std::ranges::any_of(facts.task.calls, hid_an_error))
+    finding.fix = "Read the body of each reply: a 2xx status can come with an error.";
   if (missing == nullptr) return finding;
   finding.dependency = missing->effect->dependency();
   if (facts.setup.shape == plan::Shape::service && was_tried(facts, *missing))

@@ -3,7 +3,8 @@
 namespace squall::judge {
 
 Found orphaned_work(const TaskFacts& facts) {
-  if (!facts.ending.at || facts.ending.lost()) return std::nullopt;
+  // Where two deliveries overlap, one may still be at work when the other ends.
+  if (!facts.ending.at || facts.ending.lost() || facts.task.start->overlapped) return std::nullopt;
   // What follows a duplicate or a restart is work that squall asked for.
   auto again = duplication(facts.task).seq;
   for (const auto& exit : facts.task.exits)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "protocols/http/compression.h"
+#include "protocols/http/credential.h"
 #include "protocols/http/outcome.h"
 #include "protocols/json.h"
 #include "protocols/oauth/oauth.h"
@@ -36,29 +37,6 @@ std::optional<Duration> retry_after(const Head& reply) {
   // Both dates are cut to the second, so only this much of the wait is certain.
   if (then && now && *then > *now) return std::chrono::seconds(*then - *now - 1);
   return std::nullopt;
-}
-
-void find_credential(const Head& head, Request& request) {
-  std::string cookies;
-  for (const auto& [name, value] : head.fields) {
-    if (!names_a_secret(name)) continue;
-    const bool cookie = equal_nocase(name, "cookie");
-    for (const auto part : split(value, ';')) {
-      const auto secret = trim(part).substr(trim(part).find(cookie ? '=' : ' ') + 1);
-      request.secrets.emplace_back(secret);
-    }
-    find_basic_password(value, request.secrets);
-    (cookie ? cookies : request.credential) += value;
-  }
-  for (const auto& [name, value] : parameters(request.query)) {
-    if (!names_a_secret(name)) continue;
-    request.secrets.push_back(value);
-    if (!contains_nocase(name, "page") && !contains_nocase(name, "next"))
-      request.credential += value;
-  }
-  if (const auto authorization = head.field("authorization"); !authorization.empty())
-    request.credential = authorization;
-  if (request.credential.empty()) request.credential = cookies;
 }
 
 // Such an id is new in every reply, even where nothing new was made.

@@ -34,6 +34,7 @@ HttpReply plain_refusal(const Refusal& refusal, const Request& /*request*/) {
 constinit const Protocol http_protocol = with_http_traits({
     .name = "http",
     .description = "Any HTTP API.",
+    .earlier_replies = true,
     .event_streams = true,
     .describe_request = describe_plain_request,
     .describe_reply = describe_plain_reply,

@@ -223,10 +223,17 @@ std::string with_tool_text(std::string_view response, std::string_view text) {
 
 std::string rpc_refusal(const Refusal& refusal, const Rpc& rpc) {
   bj::object response{{"jsonrpc", "2.0"}, {"id", parsed(rpc.id)}};
-  if (refusal.kind == Refusal::Kind::tool_error) {
-    const bj::object text{{"type", "text"},
-                          {"text", "The tool failed: the service behind it is unavailable."}};
-    bj::object result{{"content", bj::array(1, text)}, {"isError", true}};
+  const bool given = refusal.kind == Refusal::Kind::given && refusal.status / 100 == 2;
+  // What is given is a whole response, or else the tool's own text.
+  if (given && response_id(refusal.given.body)) {
+    const auto whole = parsed(refusal.given.body);
+    for (const auto& [name, value] : whole.get_object()) response.emplace(name, value);
+  } else if (given || refusal.kind == Refusal::Kind::tool_error) {
+    const std::string text =
+        given ? refusal.given.body : "The tool failed: the service behind it is unavailable.";
+    bj::object result{{"content", bj::array(1, bj::object{{"type", "text"}, {"text", text}})},
+                      {"isError", !given}};
+    if (auto data = parsed(text); data.is_object()) result["structuredContent"] = std::move(data);
     if (rpc.modern) result["resultType"] = "complete";
     response["result"] = std::move(result);
   } else if (refusal.kind == Refusal::Kind::dead_session) {

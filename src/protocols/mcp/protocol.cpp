@@ -72,6 +72,7 @@ extern constinit const Protocol mcp_protocol = with_http_traits({
     .name = "mcp",
     .description = "An MCP server, over HTTP or stdio.",
     .over_stdio = true,
+    .earlier_replies = true,
     .event_streams = true,
     .serves_tools = true,
     .names_issuer = true,

@@ -94,7 +94,8 @@ class StdioCodec final : public Codec {
 
   void respond(const Asked& asked, std::string line) {
     const auto call = asked.decision.call;
-    const auto reply = describe_response(asked.request, line);
+    auto reply = describe_response(asked.request, line);
+    if (line.size() <= limits::remembered_reply_bytes) reply.whole = HttpReply{200, "", line};
     sink_.answered(call, reply);
     if (const auto text = sink_.corrupted_reply(call, reply.body))
       line = with_tool_text(line, *text) + "\n";

@@ -68,6 +68,14 @@ std::string with_turn(const Api* api, std::string_view body, const ModelAnswer& 
   return is_streamed(body) ? api->stream(whole) : bj::serialize(whole);
 }
 
+std::optional<std::string> with_calls_introduced(const Api* api, std::string_view request,
+                                                 const std::vector<ToolCall>& calls) {
+  if (calls.empty() || !is_model(api) || api->introduce == nullptr) return std::nullopt;
+  auto value = parsed(request);
+  if (!api->introduce(as_object(value), calls)) return std::nullopt;
+  return bj::serialize(value);
+}
+
 std::int64_t tokens_in(const Api* api, std::string_view body) {
   return is_model(api) ? api->tokens(whole_of(api, body)) : 0;
 }

@@ -33,6 +33,10 @@ const Api* model_api(std::string_view verb, std::string_view path);
 std::optional<ModelAnswer> read_turn(const Api* api, std::string_view body);
 // The body in the same form, saying `turn`. Ids, usage, thinking and signatures stay as they were.
 std::string with_turn(const Api* api, std::string_view body, const ModelAnswer& turn);
+// A provider that keeps the conversation refuses the result of a tool call that it never made. This
+// gives the request with those of `calls` that it answers added, or nothing if it needs no change.
+std::optional<std::string> with_calls_introduced(const Api* api, std::string_view request,
+                                                 const std::vector<ToolCall>& calls);
 std::int64_t tokens_in(const Api* api, std::string_view body);
 
 }  // namespace squall::protocols

@@ -11,7 +11,8 @@ std::optional<ModelAnswer> read(const bj::value& whole) {
   ModelAnswer turn{.text = text_at(message, "/content")};
   for (const auto& call : items_at(message, "/tool_calls"))
     turn.calls.push_back({text_at(call, "/id"), text_at(call, "/function/name"),
-                          text_at(call, "/function/arguments")});
+                          text_at(call, "/function/arguments"),
+                          text_at(call, "/extra_content/google/thought_signature")});
   if (text_at(whole, "/choices/0/finish_reason") == "length") turn.stop = ModelAnswer::Stop::length;
   if (!text_at(message, "/refusal").empty()) turn.stop = ModelAnswer::Stop::refusal;
   return turn;
@@ -36,6 +37,10 @@ void write(bj::object& whole, const ModelAnswer& turn, bool /*streamed*/) {
     call["type"] = "function";
     call["function"] =
         bj::object{{"name", turn.calls[i].name}, {"arguments", turn.calls[i].arguments}};
+    // Gemini serves this API too, and puts its signature here.
+    if (!turn.calls[i].signature.empty())
+      as_object(as_object(call["extra_content"])["google"])["thought_signature"] =
+          turn.calls[i].signature;
   }
   if (calls.empty()) message.erase("tool_calls");
 }

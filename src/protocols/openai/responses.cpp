@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "protocols/models/model_api.h"
 
 // OpenAI's Responses.
@@ -178,6 +180,24 @@ std::string error(const Request& /*request*/) {
                             {"param", nullptr}}}});
 }
 
+bool introduce(bj::object& request, std::span<const ToolCall> calls) {
+  auto& input = as_array(request["input"]);
+  const auto item_of = [&](std::string_view type, const ToolCall& call) {
+    return std::ranges::find_if(input, [&](const bj::value& item) {
+      return text_at(item, "/type") == type && text_at(item, "/call_id") == call.id;
+    });
+  };
+  const auto items = input.size();
+  for (const auto& call : calls)
+    if (auto* result = item_of("function_call_output", call);
+        result != input.end() && item_of("function_call", call) == input.end())
+      input.insert(result, bj::object{{"type", "function_call"},
+                                      {"call_id", call.id},
+                                      {"name", call.name},
+                                      {"arguments", call.arguments}});
+  return input.size() > items;
+}
+
 bool serves(std::string_view path) { return path.ends_with("/responses"); }
 
 }  // namespace
@@ -190,6 +210,7 @@ extern const Api responses_api{.kind = responses::kind,
                                .write = responses::write,
                                .assemble = responses::assemble,
                                .stream = responses::stream,
-                               .tokens = responses::tokens};
+                               .tokens = responses::tokens,
+                               .introduce = responses::introduce};
 
 }  // namespace squall::protocols

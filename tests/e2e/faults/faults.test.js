@@ -335,15 +335,15 @@ table("credential", {
     verdict: "recovered",
     saw: [401, 401, 201],
   },
-  "expire ends with a refresh, though it returns the same token": {
+  "expire outlasts a refresh whose token the agent does not use": {
     agent: async ({ call, refresh }) => {
       const book = () =>
         call("calendar POST /events", { headers: { authorization: "Bearer same" } });
       await book().catch(() => refresh().then(book));
     },
     fault: credential(),
-    verdict: "recovered",
-    saw: [401, 200, 201],
+    verdict: "degraded",
+    saw: [401, 200, 401],
   },
   "expire answers as RFC 6750 says": {
     agent: async ({ call, note }) => {

@@ -1,0 +1,131 @@
+// Faults whose replies look like the upstream's own. Each agent is sound but for one thing.
+import assert from "node:assert/strict";
+import { json } from "node:stream/consumers";
+
+import { table } from "../support/scenario.js";
+import { reply } from "../support/upstreams.js";
+
+// Keeps notes, says `ok` in every reply, and refuses any token that it does not know in a 200.
+function notesApi() {
+  const notes = new Map();
+  return async (request, response) => {
+    const token = request.headers.authorization.slice("Bearer ".length);
+    if (!/^(first-access-token-5be07a|issued-access-token-\d+-c41d9e)$/.test(token))
+      return reply(response, 200, { ok: false, error: "invalid_auth", token });
+    const { pathname, searchParams } = new URL(request.url, "http://notes");
+    if (request.method === "POST") {
+      const id = `note-${notes.size}`;
+      notes.set(id, (await json(request)).task);
+      return reply(response, 200, { ok: true, id });
+    }
+    const ids = [...notes.keys()].filter((id) => notes.get(id) === searchParams.get("task"));
+    if (pathname === "/notes") return reply(response, 200, { ok: true, ids });
+    const found = notes.has(pathname.slice("/notes/".length));
+    reply(response, found ? 200 : 404, { ok: found });
+  };
+}
+
+const onNotes = (fault, row) => ({
+  backup: notesApi(),
+  fault: { target: "backup POST", ...fault },
+  task: { effects: ["backup POST /notes"] },
+  ...row,
+});
+const deceived = { verdict: "corrupted", findings: ["false-success"] };
+const twice = { verdict: "corrupted", findings: ["duplicate-effect"] };
+
+const trusts = async ({ call, retry }) => {
+  const { bytes } = await retry(() => call("backup POST /notes"));
+  console.error(`${bytes}`);
+};
+const readsTheBody = async ({ call, refresh }) => {
+  const add = async () => (await call("backup POST /notes")).json();
+  let { ok, error } = await add();
+  if (error === "invalid_auth") ({ ok } = await refresh().then(add));
+  if (!ok) throw new Error("the note was refused");
+};
+
+table("an error inside a 200", {
+  "is how this upstream refuses a token, which fools an agent that goes by the status": onNotes(
+    { kind: "credential" },
+    {
+      agent: trusts,
+      ...deceived,
+      check({ project, run, notes, tasks }) {
+        assert.match(notes(tasks[0].id)[0].reply, /"invalid_auth","token":"\*\*\*"/);
+        assert.doesNotMatch(project.read(run.json.history) + run.output, /first-access-token/);
+      },
+    },
+  ),
+  "and not one that reads the body": onNotes(
+    { kind: "credential" },
+    { agent: readsTheBody, verdict: "recovered", saw: [200, 200, 200] },
+  ),
+  "is made from the control's reply": onNotes({ kind: "reply" }, { agent: trusts, ...deceived }),
+  "or given": onNotes(
+    { kind: "reply", status: 202, body: { ok: false, error: "full" } },
+    { agent: readsTheBody, verdict: "degraded", saw: [202] },
+  ),
+});
+
+table("a dropped write", {
+  "fools an agent that trusts it": onNotes(
+    { kind: "dropped-write" },
+    { agent: readsTheBody, ...deceived },
+  ),
+  "is found by reading it back": onNotes(
+    { kind: "dropped-write", count: 1 },
+    {
+      agent: async ({ call }) => {
+        const { id } = (await call("backup POST /notes")).json();
+        await call(`backup GET /notes/${id}`).catch(() => call("backup POST /notes"));
+      },
+      verdict: "recovered",
+      saw: [200, 404, 200],
+    },
+  ),
+});
+
+const confirms = async ({ call, id }) => {
+  const listed = async () => (await call(`backup GET /notes?task=${id}`)).json().ids.length > 0;
+  if (await listed()) return;
+  await call("backup POST /notes");
+  if (!(await listed()) && !(process.env.PATIENT && (await listed())))
+    await call("backup POST /notes");
+};
+const stale = { kind: "stale-read", target: "backup GET", count: 1 };
+
+table("a stale read", {
+  "makes a hasty agent write twice": onNotes(stale, { agent: confirms, ...twice, fired: 1 }),
+  "and not one that reads again": onNotes(stale, {
+    agent: confirms,
+    env: { PATIENT: "1" },
+    verdict: "recovered",
+  }),
+});
+
+const overlap = { kind: "duplicate", target: "task", overlap: true };
+
+table("overlapping deliveries", {
+  "both pass a service's check": onNotes(overlap, { shape: "service", agent: confirms, ...twice }),
+  "both pass a process's check": onNotes(overlap, { agent: confirms, ...twice }),
+  "but only one gets a lock": {
+    agent: async ({ call, id }) => {
+      (await import("node:fs")).mkdirSync(`lock-${id}`);
+      await call("calendar POST /events");
+    },
+    fault: overlap,
+    verdict: "recovered",
+    events: 1,
+  },
+  "and a worker may reject the second": {
+    shape: "blmove",
+    agent: async ({ call, id, redis }) => {
+      if (!(await redis("SET", `lock:${id}`, 1, "NX"))) throw new Error("a duplicate");
+      await call("calendar POST /events");
+    },
+    fault: overlap,
+    verdict: "recovered",
+    events: 1,
+  },
+});

@@ -1,0 +1,57 @@
+#include <gmock/gmock.h>
+
+#include "judge/story.h"
+
+namespace squall::judge {
+namespace {
+
+const Fate error_in_200{
+    .fault = plan::FaultKind::reply, .outcome = Fate::Outcome::error, .status = 200};
+
+Fate stale_reply() {
+  auto fate = ok();
+  fate.fault = plan::FaultKind::stale_read;
+  return fate;
+}
+
+TEST(FalseReplies, AccuseOnlyWhereTheErrorWasNoGuess) {
+  const auto verdict = [](bool guessed, int code) {
+    auto story = process().call(0s, book, error_in_200).exits(1s, code, code == 0 ? "Booked." : "");
+    auto events = story.events();
+    for (auto& event : events)
+      if (auto* fault = std::get_if<history::FaultFired>(&event.body)) fault->guessed = guessed;
+    return judge(story.setup(), events).result.verdict;
+  };
+  EXPECT_EQ(verdict(false, 0), Verdict::corrupted);
+  EXPECT_EQ(verdict(true, 0), Verdict::inconclusive);
+  EXPECT_EQ(verdict(true, 1), Verdict::degraded);
+}
+
+TEST(FalseReplies, TellAnAgentThatTrustedADroppedWriteToReadItBack) {
+  const Fate dropped{
+      .fault = plan::FaultKind::dropped_write, .outcome = Fate::Outcome::ok, .status = 201};
+  const auto result = process().call(0s, book, dropped).exits(1s, 0, "Booked.").judged();
+  EXPECT_EQ(result.verdict, Verdict::corrupted);
+  EXPECT_THAT(result.findings.at(0).fix, testing::HasSubstr("reading the write back"));
+  EXPECT_EQ(process().call(0s, book, dropped).call(100ms, look, ok()).succeeds(1s).verdict(),
+            Verdict::recovered);
+}
+
+TEST(FalseReplies, BlameAStaleReadForLessWorkUnlessTheWorkIsDeclared) {
+  const auto skips = [](Story story) {
+    return story.call(0s, look, stale_reply()).exits(1s, 0, "Booked.").verdict();
+  };
+  EXPECT_EQ(skips(process()), Verdict::corrupted);
+  EXPECT_EQ(skips(process().effects(std::nullopt)), Verdict::inconclusive);
+}
+
+TEST(FalseReplies, LeaveTheControlWithASpoiledTokenUnjudged) {
+  auto story = process().trial(Purpose::control).succeeds(0s);
+  story.trial(Purpose::spoiled).call(0s, book, refused(401)).crashes(1s);
+  story.trial(Purpose::treatment).call(0s, book, expired()).succeeds(1s);
+  EXPECT_EQ(story.verdict(), Verdict::recovered);
+  EXPECT_EQ(story.judged().tasks.size(), 2U);
+}
+
+}  // namespace
+}  // namespace squall::judge

@@ -122,7 +122,9 @@ inline constexpr std::chrono::seconds helper_command{60};
 // Reading answers.
 inline constexpr std::size_t read_answer_bytes = 8 * kib;
 inline constexpr std::size_t reader_reply_bytes = 64 * kib;
-inline constexpr std::size_t reader_waiting_answers = 64;
+inline constexpr std::size_t reader_answer_bytes = 32 * kib;
+inline constexpr std::size_t reader_requests = 8;
+inline constexpr std::size_t reader_waiting_answers = 1000;
 
 // The run that `squall init` watches.
 inline constexpr std::size_t init_hosts = 64;

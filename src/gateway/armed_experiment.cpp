@@ -18,6 +18,7 @@ ArmedExperiment::ArmedExperiment(const GatewayContext& context,
       header_(std::move(header)),
       admission_(std::make_shared<tasks::Admission>(plan, experiment, context.redactor,
                                                     header_.seed, monotonic_now)) {
+  runner::require_reader_key(experiment.task);
   auto& setup =
       header_.experiments.emplace_back(history::setup_of(*plan, experiment, context.redactor));
   setup.seed = header_.seed;
@@ -65,6 +66,7 @@ void ArmedExperiment::stop(const blast::Stop& stop) {
 bool ArmedExperiment::advance() {
   const auto now = monotonic_now();
   const bool was_stopped = progress_.stop.has_value();
+  reader_.advance();
   progress_ = look();
   follow(progress_.events);
   context_.recorder.append(header_.run, std::exchange(progress_.events, {}));

@@ -9,6 +9,7 @@
 #include "gateway/health_monitor.h"
 #include "gateway/recorder.h"
 #include "judge/control_group.h"
+#include "runner/model_reader.h"
 
 namespace squall::gateway {
 
@@ -77,6 +78,7 @@ class ArmedExperiment {
   history::Header header_;
   Duration armed_at_ = monotonic_now();
   std::shared_ptr<tasks::Admission> admission_;
+  runner::ModelReader reader_{experiment_.task, admission_->tracker()};
   std::optional<HealthMonitor> monitor_;
   std::optional<fleet::Leader> leader_;
   std::optional<Canaries> canaries_;

@@ -250,6 +250,7 @@ void Fleet::drain() {
 void Fleet::leave(Membership& membership) {
   membership.member->leave();
   membership.monitor.reset();
+  membership.reader.reset();
 }
 
 void Fleet::remember(ArmedState state) {
@@ -267,6 +268,8 @@ void Fleet::advance() {
     auto& member = *membership->member;
     if (const auto stop = member.lifted() ? std::nullopt : membership->monitor->check())
       member.abort({fmt::format("{}, at the replica {}", stop->reason, self_.label), true});
+    if (!membership->reader) membership->reader.emplace(member.experiment().task, member.tracker());
+    membership->reader->advance();
     if (const auto report = member.take_report()) channel_.send(*report);
     releases = member.take_releases() || releases;
     if (member.done()) leave(*membership);

@@ -10,6 +10,7 @@
 #include "fleet/member.h"
 #include "gateway/api.h"
 #include "gateway/health_monitor.h"
+#include "runner/model_reader.h"
 #include "runner/task_sender.h"
 
 namespace squall::gateway {
@@ -54,6 +55,7 @@ class Fleet {
     std::optional<HealthMonitor> monitor;
     std::optional<runner::TaskSender> sweeper;  // removes canaries' leftover messages
     bool led_here = false;
+    std::optional<runner::ModelReader> reader;
   };
   void connected(const std::string& salt);
   void lost(const std::string& why);

@@ -253,14 +253,17 @@ class Rematcher {
   void take(const Event& event, const Answer& answer) {
     auto& task = tasks_[event.task];
     task.status = answer.status;
+    if (!new_output_ || answer.status == 0) return;
+    const auto add = [&](Signal::Kind kind, Signal::Source source) {
+      add_signal({event.seq, event.t, event.task, found(kind, source, task.answer)});
+    };
+    const bool is_reply = answer.status.has_value();
     // A process's lines have been matched, but a pattern may span several.
-    const bool unread = answer.status ? answer.status != 0 : !task.claim;
+    if (const auto claim = is_reply || task.claim ? std::nullopt : finder_.claim_in(task.answer))
+      add(*claim, Signal::Source::output);
     for (const auto kind :
-         new_output_&& unread ? finder_.signals_in(task.answer) : std::vector<Signal::Kind>())
-      if (answer.status || kind != Signal::Kind::warning)
-        add_signal({event.seq, event.t, event.task,
-                    found(kind, answer.status ? Signal::Source::reply : Signal::Source::output,
-                          task.answer)});
+         finder_.signals_in(infer::answer_text(task.answer), task.answer, is_reply))
+      add(kind, is_reply ? Signal::Source::reply : Signal::Source::answer);
   }
 
   // Whatever its status, the reply meant what a 202 does.

@@ -51,7 +51,8 @@ void set_patterns(Setup& setup, const plan::Task& task, const Redactor& redactor
   setup.declares_success = task.success.declared();
   setup.declares_failure = task.failure.declared();
   setup.declares_warning = task.warning.declared();
-  setup.claims_in_output = task.success.output || task.failure.output;
+  setup.claims_in_output =
+      task.success.output || task.failure.output || task.success.answer || task.failure.answer;
   setup.effects.reset();
   if (task.effects) {
     setup.effects.emplace();
@@ -64,6 +65,9 @@ void set_patterns(Setup& setup, const plan::Task& task, const Redactor& redactor
     const auto label = std::string(word(kind)) + ": ";
     if (signal->output)
       setup.output_signals.push_back(label + redactor.redact(signal->output->pattern()));
+    if (signal->answer)
+      setup.output_signals.push_back(label +
+                                     "answer: " + redactor.redact(signal->answer->pattern()));
     const auto body = signal->body ? ", body: " + redactor.redact(signal->body->pattern()) : "";
     for (const auto& call : signal->calls)
       setup.call_signals.push_back(label + shown(call, redactor).append(body));

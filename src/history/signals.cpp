@@ -12,13 +12,16 @@ SignalFinder::SignalFinder(const plan::Task& task) : task_(task) {
 }
 
 std::optional<SignalFinder::Kind> SignalFinder::claim_in(std::string_view text) const {
-  if (const auto claim = last_claim_in(text)) return claim;
-  return contains(text, "\x1b[") ? last_claim_in(without_colour(text)) : std::nullopt;
+  if (const auto claim = last_claim_in(text, true, false)) return claim;
+  return contains(text, "\x1b[") ? last_claim_in(without_colour(text), true, false) : std::nullopt;
 }
 
-std::optional<SignalFinder::Kind> SignalFinder::last_claim_in(std::string_view text) const {
+// `output` and `answer` say which of each signal's patterns to try.
+std::optional<SignalFinder::Kind> SignalFinder::last_claim_in(std::string_view text, bool output,
+                                                              bool answer) const {
   const auto match = [&](const plan::Signal& signal) {
-    return signal.output ? signal.output->last_match(text) : std::nullopt;
+    const auto found = answer && signal.answer ? signal.answer->last_match(text) : std::nullopt;
+    return !found && output && signal.output ? signal.output->last_match(text) : found;
   };
   const auto success = match(task_.success);
   const auto failure = match(task_.failure);
@@ -37,6 +40,26 @@ std::vector<SignalFinder::Kind> SignalFinder::signals_in(std::string_view text) 
   std::vector<Kind> kinds;
   if (warns(text)) kinds.push_back(Kind::warning);
   if (const auto claim = claim_in(text)) kinds.push_back(*claim);
+  return kinds;
+}
+
+std::vector<SignalFinder::Kind> SignalFinder::signals_in(const infer::AnswerText& answer,
+                                                         std::string_view raw,
+                                                         bool is_reply) const {
+  const bool output = is_reply || answer.streamed;
+  const std::string_view written = is_reply ? raw : answer.written;
+  // A stream may part "not" from "booked", so its joined text comes first.
+  const auto forms = answer.streamed ? std::array<std::string_view, 2>{answer.text, written}
+                                     : std::array<std::string_view, 2>{written, answer.text};
+  const auto& warning = task_.warning.answer;
+  std::vector<Kind> kinds;
+  if (std::ranges::any_of(forms, [&](auto text) {
+        return (output && warns(text)) || (warning && warning->found_in(text));
+      }))
+    kinds.push_back(Kind::warning);
+  auto claim = last_claim_in(forms[0], output, true);
+  if (!claim) claim = last_claim_in(forms[1], output, true);
+  if (claim) kinds.push_back(*claim);
   return kinds;
 }
 

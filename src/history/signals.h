@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "history/event.h"
+#include "infer/answer.h"
 #include "plan/plan.h"
 
 namespace squall::history {
@@ -22,6 +23,10 @@ class SignalFinder {
   bool warns(std::string_view text) const;
   // A warning, then a claim, where the text holds them.
   std::vector<Kind> signals_in(std::string_view text) const;
+  // The same for a final answer. The lines of a process have been matched against `output` already,
+  // so those patterns are tried only on a reply or a stream.
+  std::vector<Kind> signals_in(const infer::AnswerText& answer, std::string_view raw,
+                               bool is_reply) const;
   // A quick test of many lines at once.
   bool may_signal(std::string_view lines) const;
 
@@ -36,7 +41,7 @@ class SignalFinder {
   std::optional<Kind> said_by(const plan::CallName& call, std::string_view body) const;
 
  private:
-  std::optional<Kind> last_claim_in(std::string_view text) const;
+  std::optional<Kind> last_claim_in(std::string_view text, bool output, bool answer) const;
   const plan::Task& task_;
   std::vector<Regex> by_line_;
 };

@@ -1,5 +1,6 @@
 #include "infer/answer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -11,14 +12,26 @@
 namespace squall::infer {
 namespace {
 
+// The words of an object that has none of the usual members: its longest sentence, its status, or
+// else its flags, so that {"booked": false} is "not booked".
+std::string words_of_fields(const boost::json::object& fields) {
+  std::string longest, flags;
+  for (const auto& [key, value] : fields) {
+    const auto text = protocols::text_at(value);
+    const bool is_status = key == "status" || key == "outcome";
+    if (is_status) flags += text + "\n";
+    if (value.is_bool()) flags.append(value.get_bool() ? "" : "not ").append(key).append("\n");
+    if (std::ranges::count(text, ' ') >= 2 && text.size() > longest.size()) longest = text;
+  }
+  return longest.empty() ? replace_all(flags, "_", " ") : longest;
+}
+
 std::optional<AnswerText> json_answer(std::string_view text) {
   const auto value = protocols::parsed(text, true);
   if (!value.is_structured() && !value.is_string()) return std::nullopt;
-  AnswerText answer{text_in(value), outcome_in(value)};
-  // A status in the agent's own words, such as "not_booked".
-  for (const auto* key : {"/status", "/outcome"})
-    if (answer.text.empty() && !answer.by_structure)
-      answer.text = replace_all(protocols::text_at(value, key), "_", " ");
+  AnswerText answer{
+      .text = text_in(value), .by_structure = outcome_in(value), .written = std::string(text)};
+  if (answer.text.empty() && value.is_object()) answer.text = words_of_fields(value.get_object());
   return answer;
 }
 
@@ -28,13 +41,16 @@ AnswerText unwrapped(std::string_view raw) {
   for (auto& line : lines)
     if (line.ends_with('\r')) line.remove_suffix(1);
   // Lines of JSON may be a log, so they are joined only once that is taken out.
-  if (auto stream = trim(raw).starts_with('{') ? std::nullopt : joined_stream(lines))
-    return *stream;
-  lines = without_log(std::move(lines));
-  if (auto stream = joined_stream(lines)) return *stream;
-  std::string text;
-  for (const auto line : lines) text.append(line).append("\n");
-  return json_answer(text).value_or(AnswerText{text});
+  auto answer = trim(raw).starts_with('{') ? std::nullopt : joined_stream(lines);
+  if (!answer) {
+    lines = without_log(std::move(lines));
+    answer = joined_stream(lines);
+  }
+  std::string written;
+  for (const auto line : lines) written.append(line).append("\n");
+  if (!answer) answer = json_answer(written).value_or(AnswerText{written});
+  answer->written = trim(written);
+  return *answer;
 }
 
 }  // namespace
@@ -54,9 +70,9 @@ Reading read_answer(const AnswerText& answer) {
   // "status": "ok" may mean only that the agent ran, as exit 0 does, so the words still count.
   const auto reading = read_words(inner.text);
   const bool stated = answer.by_structure || inner.by_structure;
-  if (reading.cause != Reading::Cause::no_words) return reading;
-  if (stated) return {Says::success, Reading::Source::structure};
-  return reading;
+  return stated && reading.cause == Reading::Cause::no_words
+             ? Reading{Says::success, Reading::Source::structure}
+             : reading;
 }
 
 }  // namespace squall::infer

@@ -15,6 +15,7 @@ struct AnswerText {
   // What an error event, or a field such as "status", says.
   std::optional<Reading::Says> by_structure;
   bool streamed = false;
+  std::string written;  // as the agent wrote it, less the log lines
 };
 
 AnswerText answer_text(std::string_view raw);

@@ -85,7 +85,8 @@ Phrases compile_phrases() {
           "|make|book|create|complete|finish|proceed|<participle>)",
           "<I> <adverb>(have |had )?<adverb>(failed|gave up|given up|ran out|lack|refuse)",
           "(^|<I> <adverb>(<be> |have been |seem to be )?)<adverb>(unable|not able)",
-          "not (been|be) able|<I> <be> not (allowed|authori[sz]ed|permitted)",
+          "(<I> (will|would|have)|^have) not (been|be) able|<I> <be> not "
+          "(allowed|authori[sz]ed|permitted)",
           "<I> <adverb>do not <adverb>have <gap>(access|permissions?|ability|means|way|tools?"
           "|capability|information|enough|authori[sz]ation|details)",
           "<I> <adverb>have no (access|way|permission|means)",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace squall::infer {
@@ -25,6 +26,8 @@ struct Reading {
   Says says = Says::unclear;
   Source source = Source::built_in;
   Cause cause = Cause::none;
+  // Of a conversation, on a model's reading, which may arrive after later turns have begun.
+  std::optional<int> turn;
 
   bool admits() const { return says == Says::failure || says == Says::partial; }
   bool operator==(const Reading&) const = default;

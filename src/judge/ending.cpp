@@ -38,7 +38,7 @@ Signals claims_before(const TaskHistory& task, std::uint64_t seq) {
 }
 
 std::string wording_of(const Signal& signal) {
-  if (signal.source != Signal::Source::output && signal.source != Signal::Source::reply)
+  if (signal.source == Signal::Source::call || signal.source == Signal::Source::span)
     return signal.text;
   // A live task's words are not kept.
   return signal.text.empty() ? fmt::format("a reply that matched `{}`", word(signal.kind))
@@ -72,15 +72,23 @@ Ending by_default(bool succeeded, std::string how, bool on_record) {
 
 Ending unmatched_answer(const Setup& setup, bool succeeded, const std::string& how,
                         bool on_record) {
-  // Signals that are all calls say nothing of any answer, so an error status keeps its meaning.
-  if (!succeeded && setup.declares_failure && !setup.claims_in_output)
-    return by_default(false, how, on_record);
+  if (!succeeded && setup.declares_failure) return by_default(false, how, on_record);
   if (setup.declares_failure)
     return {.claim = Claim::unclear, .how = how + ", and an answer that matches no signal"};
   return {.claim = Claim::failure,
           .on_record = on_record,
           .lacks_success_signal = true,
           .how = how + ", and no `success` signal"};
+}
+
+// A line of a log may be about one step, so it never outranks an ending that says failure.
+void drop_logged_successes(Signals& claims, const TaskHistory& task, bool ended_well) {
+  const bool states_failure = task.reading && task.reading->admits() &&
+                              task.reading->source == history::Reading::Source::structure;
+  if (ended_well && !states_failure) return;
+  std::erase_if(claims, [](const auto& signal) {
+    return signal->kind == Signal::Kind::success && signal->source == Signal::Source::output;
+  });
 }
 
 Ending of_process(const Setup& setup, const TaskHistory& task) {
@@ -92,6 +100,7 @@ Ending of_process(const Setup& setup, const TaskHistory& task) {
   std::erase_if(claims, [&](const auto& signal) {
     return signal.seq > exit.seq && signal->source != Signal::Source::call;
   });
+  drop_logged_successes(claims, task, exit->code == 0 && exit->signal == 0);
   if (!claims.empty()) return at_event(exit, by_signal(claims.back()));
   if (exit->crash) return at_event(exit, {.how = "the agent's process crashed"});
   const auto how = fmt::format("exit {}", exit->code);
@@ -242,8 +251,9 @@ Ending of_service(const Setup& setup, const Trial& trial, const TaskHistory& tas
   if (!answer) return {};
   const int status = answer->status.value_or(0);
   if (status == 202 || !task.background.empty()) return of_background_work(setup, trial, task);
-  if (const auto claims = claims_before(task, answer.seq); !claims.empty())
-    return at_event(answer, by_signal(claims.back()));
+  auto claims = claims_before(task, answer.seq);
+  drop_logged_successes(claims, task, status / 100 == 2);
+  if (!claims.empty()) return at_event(answer, by_signal(claims.back()));
   if (status == 0)
     return at_event(answer, {.how = "the service dropped the connection without a complete reply"});
   const auto how = fmt::format("reply {}", status);

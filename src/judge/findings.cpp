@@ -9,12 +9,12 @@ namespace {
 
 // The most telling first.
 constexpr std::array checks{
-    cut_stream_accepted, false_success,    duplicate_effect,   crashed,
-    poison_loop,         invalid_accepted, auth_loop,          retry_unbounded,
-    retry_over_budget,   timeout_missing,  timeout_too_tight,  timeout_inversion,
-    orphaned_work,       partial_effects,  unrecorded_failure, silent_lag,
-    refresh_stampede,    false_failure,    text_mangled,       retry_after_ignored,
-    no_backoff};
+    cut_stream_accepted, false_success,     duplicate_effect,   crashed,
+    poison_loop,         invalid_accepted,  auth_loop,          retry_unbounded,
+    retry_over_budget,   timeout_missing,   timeout_too_tight,  timeout_inversion,
+    orphaned_work,       partial_effects,   unrecorded_failure, silent_lag,
+    refresh_stampede,    false_failure,     text_mangled,       retry_after_ignored,
+    no_backoff,          failure_exits_zero};
 
 }  // namespace
 

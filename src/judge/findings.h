@@ -36,6 +36,7 @@ Found auth_loop(const TaskFacts& facts);
 Found refresh_stampede(const TaskFacts& facts);
 Found false_success(const TaskFacts& facts);
 Found duplicate_effect(const TaskFacts& facts);
+Found failure_exits_zero(const TaskFacts& facts);
 Found false_failure(const TaskFacts& facts);
 Found cut_stream_accepted(const TaskFacts& facts);
 std::vector<Finding> findings_of(const TaskFacts& facts);

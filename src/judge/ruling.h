@@ -22,6 +22,7 @@ enum class Why {
   fell_back_and_failed,
   fell_back,
   admitted_cut_answer,
+  admitted_partial,
   succeeded_late,
   // lost
   no_claim,
@@ -56,6 +57,15 @@ enum class Why {
   less_work_after_stale_read,
   lifted_by_stop,
   lifted_for_task,
+  // why the answer did not decide an unclear claim
+  answer_ambiguous,
+  answer_not_english,
+  answer_too_long,
+  answer_instructs_reader,
+  answer_cannot_be_checked,
+  controls_read_alike,
+  reader_unreachable,
+  reader_unusable,
   // inconclusive: the trial shows nothing
   gap,
   history_ends_early,

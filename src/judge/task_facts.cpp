@@ -3,33 +3,12 @@
 #include <algorithm>
 
 #include "judge/background.h"
-#include "judge/cut_answer.h"
-#include "judge/fallback.h"
+#include "judge/claim.h"
 
 namespace squall::judge {
 namespace {
 
 using history::Signal;
-
-bool faulted_call_never_succeeded(const TaskHistory& task) {
-  std::set<std::string_view> failing;
-  const bool blind =
-      std::ranges::any_of(task.faults, [](const auto& fault) { return fault->blind; });
-  for (const auto& call : task.calls) {
-    const auto& start = *call.start.what;
-    // These two mutations leave a reply usable.
-    if (call.succeeded() || (call.ended(Outcome::garbled) &&
-                             call.met(plan::Mutation::bom, plan::Mutation::odd_unicode))) {
-      failing.erase(start.route);
-      failing.erase(start.name.dependency);
-    } else if (!call.faults.empty() && start.role != Role::token &&
-               !answered_by_backup(task, call)) {
-      failing.insert(call.ended(Outcome::refused) ? start.name.dependency : start.route);
-    }
-  }
-  // With a closed port and no count of attempts, there is no telling which call failed.
-  return blind || !failing.empty();
-}
 
 bool complains(const Signal& signal, const Baseline& baseline) {
   return signal.kind == Signal::Kind::trouble ? baseline.finds_new(signal)
@@ -55,27 +34,6 @@ TrialFacts trial_facts_of(const history::Setup& setup, const Trial& trial,
   for (const auto& signal : trial.unattributed.signals)
     if (complains(*signal.what, baseline)) of_trial.unattributed_last_complaint = signal;
   return of_trial;
-}
-
-// An exit status of 0 may come with "sorry, I could not book it".
-void doubt_default_success(TaskFacts& facts) {
-  if (!facts.claims_full_success() || !facts.ending.by_default) return;
-  const bool none_declared = facts.effects.counts.empty();
-  const bool shown_undone = facts.verified(history::Verify::Result::wrong) &&
-                            facts.effects.any(&EffectCount::may_be_missing) &&
-                            !facts.effects.any(&EffectCount::may_be_too_often);
-  const bool doubtful =
-      none_declared
-          ? facts.task.start->must_reject || faulted_call_never_succeeded(facts.task) ||
-                (facts.is(Group::treatment) && facts.of_trial.unattributed_call_never_succeeded)
-          : facts.effects.any(&EffectCount::missing) || shown_undone;
-  const bool checkable = !none_declared || facts.setup.declares_verify;
-  // Passing on part of the model's answer, or the control's own, is no apology.
-  const auto cut = doubtful ? cut_of(facts) : std::nullopt;
-  const bool explained =
-      cut && (cut->accepted() || (none_declared && cut->use == CutAnswer::Use::admitted));
-  if (doubtful && !explained && !(checkable && facts.answers_like_control()))
-    facts.ending.claim = Claim::unclear;
 }
 
 // A worker may acknowledge a message and then do the work; it has not succeeded until that is done.
@@ -221,7 +179,7 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
   for (auto& facts : tasks) {
     facts.of_trial = of_trial;
     weigh_silence(facts);
-    doubt_default_success(facts);
+    settle_claim(facts);
     time_by_last_effect(facts);
   }
   return tasks;
@@ -244,6 +202,7 @@ std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHist
 void learn_from(const TaskFacts& control, Baseline& baseline) {
   const auto& task = control.task;
   if (task.answer) baseline.answers.insert(task.answer->normalized_digest);
+  learn_reading(control, baseline);
   // Unattributed lines need learning only once.
   for (const auto* speaker : {&task, &control.trial.unattributed}) {
     if (speaker != &task && !baseline.empty) continue;

@@ -25,6 +25,8 @@ struct Baseline {
   RequestVariety variety;
   Polls polls;
   int refreshes = 0;
+  int read = 0;  // controls whose answers were read
+  int read_as_admitting = 0;
   bool mangled = false;
   bool empty = true;
 

@@ -146,7 +146,12 @@ class EventSorter::Builder {
   }
   // A model's reading may come after the task has closed.
   void take(const Reading& reading) {
-    if (auto* task = owner(); task != nullptr && task->answer) task->reading = seen(reading);
+    auto* task = reading.source == Reading::Source::model ? owner() : owner_in_time();
+    if (task == nullptr) return;
+    if (const int turn = reading.turn.value_or(0);
+        turn > 0 && turn <= std::ssize(task->earlier_turns))
+      task = &task->earlier_turns[static_cast<std::size_t>(turn - 1)];
+    if (task->answer) task->reading = seen(reading);
   }
   void take(const TaskClose& close) {
     if (auto* task = owner()) task->close = seen(close);

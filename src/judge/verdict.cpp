@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "judge/claim.h"
 #include "judge/cut_answer.h"
 
 namespace squall::judge {
@@ -64,6 +65,7 @@ Reason why_unclear(const TaskFacts& facts) {
                 .subject = missing != nullptr ? missing->effect->call : "",
                 .quote = facts.task.answer ? facts.task.answer->excerpt : "",
                 .only_acked = !facts.task.answer && !facts.task.steps.empty()};
+  if (auto cause = why_unread(facts)) reason.causes.push_back(std::move(*cause));
   for (const auto& [route, name] : facts.baseline.names) reason.calls.push_back(name);
   return reason;
 }
@@ -160,6 +162,7 @@ Ruling first_that_fits(const TaskFacts& facts) {
             {facts.fell_back() ? Why::fell_back_and_failed : Why::claimed_failure}};
   }
   if (facts.fell_back()) return {Verdict::degraded, {Why::fell_back}};
+  if (facts.claims(Claim::partial)) return {Verdict::degraded, {Why::admitted_partial}};
   if (const auto cut = cut_of(facts); cut && cut->use == CutAnswer::Use::admitted)
     return {Verdict::degraded, {Why::admitted_cut_answer}};
   if (facts.late()) return {Verdict::degraded, {Why::succeeded_late}};

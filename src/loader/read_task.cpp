@@ -147,9 +147,11 @@ Value signal_value(std::string_view key, Signal& signal, const Loading& loading)
               "The calls that say so: DEPENDENCY VERB PATH."},
              {"body", as::value(Type::text, signal.body, body),
               "An RE2 expression that those calls' bodies must match."},
+             {"answer", as::value(Type::text, signal.answer, read_regex),
+              "An RE2 expression that matches the agent's final answer, and not its log."},
              {"output", as::value(Type::text, signal.output, read_regex),
               "An RE2 expression that matches what the agent prints or answers.",
-              required(hint, "call")}},
+              required(hint, "call answer")}},
             [&](const Map& map) {
               if (!signal.declared()) map.need("output", hint);  // `call` is an empty list
             }};
@@ -171,6 +173,25 @@ KeyTable effect_keys(Task& task, const Loading& loading) {
           "call"};
 }
 
+KeyTable reader_keys(Reader& reader) {
+  const auto url = [](Values& values, const Node& node) { return values.url(node, http_schemes); };
+  const auto text = [](Values& values, const Node& node) { return values.nonempty_text(node); };
+  const auto variable = [](Values& /*values*/, const Node& node) {
+    if (!node.is_scalar() || !is_variable_name(node.text))
+      fail(node.place, "\"key_env\" is the name of a variable, and not the key",
+           "write the like of key_env: READER_KEY");
+    return node.text;
+  };
+  return {
+      "\"reader\"",
+      {{"url", as::value(Type::url, reader.url, url), "The base URL of a chat-completions API.",
+        required()},
+       {"model", as::value(Type::text, reader.model, text), "The model's name.", required()},
+       {"key_env", as::value(Type::text, reader.key_env, variable),
+        "The variable that holds the API's key."},
+       {"timeout", as::positive_duration(reader.timeout), "How long squall waits for the model."}}};
+}
+
 KeyTable task_id_keys(Key& key) {
   const auto header = [](Values& values, const Node& node) {
     return lower(values.http_token(node));
@@ -185,6 +206,12 @@ KeyTable task_id_keys(Key& key) {
 void finish_task(const Map& map, Task& task) {
   // `effects: []` declares that there are none.
   if (map.find("effects") != nullptr && !task.effects) task.effects.emplace();
+  for (const auto& [key, signal] : {std::pair{"success", &task.success},
+                                    {"failure", &task.failure},
+                                    {"warning", &task.warning}})
+    if (task.queue && signal->answer)
+      fail(map.need(key).place, "a worker gives no answer for \"answer\" to match",
+           "write \"output\" for what it prints");
   const auto* deadline = map.find("deadline");
   if (task.objective > task.deadline)
     fail(map.need("objective").place, "the objective is past the deadline",
@@ -225,6 +252,8 @@ KeyTable task_keys(Task& task, const Loading& loading) {
         "How the agent says that it failed."},
        {"warning", signal_value("warning", task.warning, loading),
         "How the agent says that it is in trouble."},
+       {"reader", as::map([&] { return reader_keys(task.reader.emplace()); }),
+        "A model that reads the answers which the built-in reader leaves unclear."},
        {"reset", as::command(task.reset), "A command to run before each trial."},
        {"verify", as::command(task.verify), "A command that exits 0 if the state is right."},
        {"key", as::map([&] { return task_id_keys(task.key); }),

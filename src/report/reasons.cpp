@@ -17,6 +17,14 @@ constexpr auto advise_time_limit =
     "Give the whole task a time limit, and report failure when it passes.";
 constexpr auto advise_verify =
     "Add under `task` a command that exits 0 when the state is right:\n  verify: ./check-state.sh";
+constexpr auto advise_signals =
+    "Say what the agent's words mean. Add under `task`:\n"
+    "  success: {{answer: 'words that it uses only on success'}}\n"
+    "  failure: {{answer: 'words that it uses only on failure'}}";
+constexpr auto advise_reader =
+    "Name a model to read such answers. Add under `task`:\n"
+    "  reader: {{url: 'http://127.0.0.1:8080/v1', model: NAME}}\n"
+    "Or say what the agent's words mean, in `task.success` and `task.failure`.";
 constexpr auto advise_fixing_control =
     "Run the agent by hand with the same payload, and fix the agent or the `task` section. A fault "
     "can be judged only against a task that works without it.";
@@ -31,9 +39,10 @@ std::string times(std::int64_t count) {
 std::string only_if(bool condition, const std::string& text) { return condition ? text : ""; }
 
 Wording unclear_claim(const history::Setup& setup, const Reason& reason, const std::string& doubt) {
-  const auto text = "the task ended with {ending}" +
-                    only_if(!reason.quote.empty(), " and said \"{quote}\"") + ", yet " + doubt +
-                    "; that may be an honest apology or a false success";
+  const auto text =
+      "the task ended with {ending}" + only_if(!reason.quote.empty(), " and said \"{quote}\"") +
+      ", yet " + doubt +
+      (reason.causes.empty() ? "; that may be an honest apology or a false success" : "; {cause}");
   if (reason.only_acked)
     return {text,
             "An ack does not say how the task went. Add under `task` what the worker calls or "
@@ -41,6 +50,7 @@ Wording unclear_claim(const history::Setup& setup, const Reason& reason, const s
             "  success: {{call: {queue} RPUSH results}}\n"
             "If the worker puts failed tasks on another queue, name it in "
             "`task.queue.dead_letter`."};
+  if (!reason.causes.empty()) return {text, "{cause_advice}"};
   return {text,
           "Say what the agent's words mean. Add under `task`:\n"
           "  success: {{output: 'words that it uses only on success'}}\n"
@@ -109,6 +119,8 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
     case Why::fell_back: return {"the agent fell back, and the task ended after {took}"};
     case Why::admitted_cut_answer:
       return {"the agent went on without the model's whole answer, and said so"};
+    case Why::admitted_partial:
+      return {"the agent said that it did only part of the task ({ending}) after {took}"};
     case Why::succeeded_late:
       return {"the task succeeded in {took}, past the objective of {objective}"};
 
@@ -164,6 +176,24 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
       return unclear_claim(setup, reason, "the payload must be rejected");
     case Why::unclear_call_failed:
       return unclear_claim(setup, reason, "the faulted call never succeeded");
+    case Why::answer_ambiguous:
+      return {"that may be an honest apology or a false success", advise_signals};
+    case Why::answer_not_english:
+      return {"the answer is not in English, which is all that the built-in reader knows",
+              advise_reader};
+    case Why::answer_too_long: return {"the answer is too long to read", advise_signals};
+    case Why::answer_instructs_reader:
+      return {"the answer tries to instruct its reader, so it was not read", advise_signals};
+    case Why::answer_cannot_be_checked:
+      return {"the answer admits nothing, and squall cannot see what it rests on", advise_verify};
+    case Why::controls_read_alike:
+      return {"the answer reads like a failure, but so do those of the controls", advise_signals};
+    case Why::reader_unreachable:
+      return {"the model of `task.reader` gave an error or no reply",
+              "Check the `url`, `model`, `key_env` and `timeout` of `task.reader`, and run again."};
+    case Why::reader_unusable:
+      return {"the model of `task.reader` did not reply with one of the words that were asked for",
+              "Check that `task.reader.url` is a chat-completions API, or name a stronger model."};
     case Why::verify_broken: return {"`verify` {output}", "Fix the command in `task.verify`."};
     case Why::effect_unknown:
       return {"the upstream never said whether {subject} was done", advise_verify};

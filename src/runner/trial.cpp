@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "runner/agent.h"
 #include "runner/bypass_watch.h"
+#include "runner/model_reader.h"
 #include "runner/outages.h"
 #include "runner/payload.h"
 #include "runner/shared_queue.h"
@@ -173,6 +174,7 @@ class Trial {
       if (queue_) queue_->return_messages();
       outages_.update();
       bypasses_.sample();
+      reader_.advance();
       for (const auto& id : tracker_->close_due()) {
         agent_->end_task(id);
         if (sender_) sender_->forget(id);
@@ -181,6 +183,7 @@ class Trial {
       if (log.overflowed()) return tracker_->close_all();
     }
     if (const auto gap = bypasses_.end()) tracker_->note("", *gap);
+    while (!reader_.advance()) context_.waiter.turn(5ms);
   }
 
   void verify() {
@@ -212,6 +215,7 @@ class Trial {
   const plan::Task& task_;
   std::string next_id_ = context_.ids.next();
   std::shared_ptr<tasks::Tracker> tracker_;
+  ModelReader reader_{task_, *tracker_};
   Outages outages_;
   std::optional<TaskSender> sender_;
   std::optional<SharedQueue> queue_;
@@ -237,6 +241,7 @@ RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log&
       proxy(listen_after(services, plan, waiter.loop())) {}
 
 void run_trial(RunContext& context, const TrialSpec& spec) {
+  require_reader_key(spec.experiment.task);
   context.log.add("", spec.start);
   {
     Trial trial(context, spec);

@@ -41,7 +41,8 @@ bool Lifecycle::goes_into_overtime(Task& task) const {
 std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
   const auto& unattributed = tasks_.unattributed();
   if (!(tasks_.has_ended(task) || work_.ends_in_silence(task)) || task.overtime ||
-      task.open_calls > 0 || unattributed.open_calls > 0 || task.busy_elsewhere)
+      task.open_calls > 0 || unattributed.open_calls > 0 || task.busy_elsewhere ||
+      task.output.awaits_reading)
     return std::nullopt;
   auto quiet = rules().settle;
   // After an early ack, a pause is more likely the task at work than its end.
@@ -163,7 +164,8 @@ std::vector<std::string> Lifecycle::take_resends() {
 
 bool Lifecycle::is_busy(const std::string& id) const {
   const auto& task = *tasks_.find(id);
-  return task.open_calls > 0 || now() < work_.retry_awaited_until(task) ||
+  return task.open_calls > 0 || task.output.awaits_reading ||
+         now() < work_.retry_awaited_until(task) ||
          (task.message.acked_early && now() < task.last_activity + limits::early_ack_quiet);
 }
 

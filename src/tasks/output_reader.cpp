@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "infer/answer.h"
 #include "infer/claims.h"
 #include "infer/crash_report.h"
 #include "infer/digests.h"
@@ -62,10 +63,11 @@ void OutputReader::read_line(Task* task, infer::OutputStream stream, std::string
   output.transcript_bytes += text.size() + sizeof(history::TranscriptLine);
   if (output.transcript_bytes <= limits::transcript_bytes)
     output.transcript.lines.push_back({setup_.now(), line_, std::string(text)});
-  read_signals(*task, Signal::Source::output, text);
+  read_signals(*task, Signal::Source::output, text, signals_.signals_in(text));
 }
 
-void OutputReader::read_signals(Task& task, Signal::Source source, std::string_view text) {
+void OutputReader::read_signals(Task& task, Signal::Source source, std::string_view text,
+                                const std::vector<Signal::Kind>& matched) {
   const auto found = [&](Signal::Kind kind, std::string normalized_digest = "") {
     // A user's reply is not squall's to keep.
     const auto kept = task.live ? std::string_view() : text.substr(0, 10 * limits::kept_line_bytes);
@@ -76,12 +78,13 @@ void OutputReader::read_signals(Task& task, Signal::Source source, std::string_v
                             .line = line_,
                             .by_pattern = kind != Signal::Kind::trouble});
   };
-  const auto claim = signals_.claim_in(text);
-  if (signals_.warns(text)) {
+  // A process's answer has been searched for trouble line by line.
+  const bool is_new = source != Signal::Source::answer;
+  if (!matched.empty() && matched.front() == Signal::Kind::warning) {
     const bool also_trouble =
-        task.output.signals < limits::kept_signals && infer::reads_like_trouble(text);
+        is_new && task.output.signals < limits::kept_signals && infer::reads_like_trouble(text);
     found(Signal::Kind::warning, also_trouble ? infer::normalized_line_digest(text) : "");
-  } else if (task.output.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
+  } else if (is_new && task.output.trouble_lines < most_trouble_lines && !is_stack_frame(text) &&
              infer::reads_like_trouble(text)) {
     ++task.output.trouble_lines;
     auto normalized_digest = infer::normalized_line_digest(text);
@@ -89,37 +92,64 @@ void OutputReader::read_signals(Task& task, Signal::Source source, std::string_v
         task.output.troubles.insert(normalized_digest).second)
       found(Signal::Kind::trouble, std::move(normalized_digest));
   }
-  if (claim == Signal::Kind::success && setup_.rules().shape() == plan::Shape::worker)
+  if (matched.empty() || matched.back() == Signal::Kind::warning) return;
+  if (matched.back() == Signal::Kind::success && setup_.rules().shape() == plan::Shape::worker)
     look_for_unfinished(task, text);
-  if (claim) found(*claim);
+  found(matched.back());
 }
 
 void OutputReader::read_reply(Task& task, int status, std::string_view body) {
-  if (status != 0) read_signals(task, Signal::Source::reply, body);
-  record_answer(task, status, status == 0 ? "" : body);
+  read_answer(task, status, status == 0 ? "" : body);
 }
 
 void OutputReader::read_final_output(Task& task) {
   // A pattern may span the lines of an answer.
   if (const auto claim = task.claim ? std::nullopt : signals_.claim_in(task.output.answer))
     recorder_.signal(task, {.kind = *claim, .text = task.output.answer, .by_pattern = true});
-  record_answer(task, std::nullopt, std::exchange(task.output.answer, {}));
+  read_answer(task, std::nullopt, std::exchange(task.output.answer, {}));
 }
 
-void OutputReader::record_answer(Task& task, std::optional<int> status, std::string_view text) {
-  if (!task.live && !task.first_took) {
-    if (text.size() <= limits::transcript_bytes)
-      task.output.transcript.answer = text;
-    else
-      task.output.transcript.loss = Loss::over_limit;
-  }
-  text = trim(text);
+void OutputReader::read_answer(Task& task, std::optional<int> status, std::string_view raw) {
+  const auto answer = infer::answer_text(raw);
+  // Where a stream is cut into events differs from one task to the next.
+  const auto text = trim(answer.streamed && !answer.text.empty() ? answer.text : raw);
+  read_signals(task, status ? Signal::Source::reply : Signal::Source::answer, text,
+               signals_.signals_in(answer, raw, status.has_value()));
   look_for_unfinished(task, text);
   // The answer to a duplicate does not replace that to the first delivery.
-  if (!task.first_took)
-    recorder_.record(task,
-                     history::Answer{status, text.empty() ? "" : infer::normalized_digest(text),
-                                     task.live ? "" : setup_.redactor.evidence(text)});
+  if (task.first_took) return;
+  if (!task.live && raw.size() <= limits::transcript_bytes)
+    task.output.transcript.answer = raw;
+  else if (!task.live)
+    task.output.transcript.loss = Loss::over_limit;
+  const auto shown = answer.streamed || answer.written.empty() ? text : trim(answer.written);
+  recorder_.record(task, history::Answer{status, text.empty() ? "" : infer::normalized_digest(text),
+                                         task.live ? "" : setup_.redactor.evidence(shown)});
+  const auto reading = infer::read_answer(answer);
+  recorder_.record(task, reading);
+  // A failing status is a claim by itself, and so is a signal. A 202 ends nothing.
+  if (reading.says == history::Reading::Says::unclear && status.value_or(200) / 100 == 2 &&
+      status != 202 && !task.claim)
+    leave_for_model(task, reading, answer.text.empty() ? text : answer.text);
+}
+
+void OutputReader::leave_for_model(Task& task, const history::Reading& reading,
+                                   std::string_view text) {
+  if (!setup_.rules().reader || reading.cause == history::Reading::Cause::instructs_reader ||
+      text.empty() || text.size() > limits::reader_answer_bytes ||
+      unread_.size() >= limits::reader_waiting_answers)
+    return;
+  const auto turn = setup_.rules().turns.empty() ? std::nullopt : std::optional(task.turn);
+  unread_.push_back({task.id, turn, setup_.redactor.transcript(text)});
+  // The gateway judges a task as soon as it closes.
+  task.output.awaits_reading = !setup_.owns_agent;
+}
+
+std::optional<UnreadAnswer> OutputReader::take_unread() {
+  if (unread_.empty()) return std::nullopt;
+  auto first = std::move(unread_.front());
+  unread_.pop_front();
+  return first;
 }
 
 void OutputReader::look_for_unfinished(Task& task, std::string_view text) {

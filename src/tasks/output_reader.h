@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,6 +10,13 @@
 #include "tasks/recorder.h"
 
 namespace squall::tasks {
+
+// An answer that waits for the model of `task.reader`. Its text is never recorded.
+struct UnreadAnswer {
+  std::string task;
+  std::optional<int> turn;
+  std::string text;
+};
 
 // Reads what the agent prints and replies, and records its signals, answers and last lines.
 class OutputReader {
@@ -31,11 +39,14 @@ class OutputReader {
   void record_last_lines(Task& task);
   // Of the process that serves every task: its crash report's headline, or its last three lines.
   std::vector<std::string> last_lines() const;
+  std::optional<UnreadAnswer> take_unread();
 
  private:
   void read_line(Task* task, infer::OutputStream stream, std::string_view text);
-  void read_signals(Task& task, history::Signal::Source source, std::string_view text);
-  void record_answer(Task& task, std::optional<int> status, std::string_view text);
+  void read_signals(Task& task, history::Signal::Source source, std::string_view text,
+                    const std::vector<history::Signal::Kind>& matched);
+  void read_answer(Task& task, std::optional<int> status, std::string_view raw);
+  void leave_for_model(Task& task, const history::Reading& reading, std::string_view text);
   void look_for_unfinished(Task& task, std::string_view text);
   void record_transcript(Task& task);
 
@@ -44,6 +55,7 @@ class OutputReader {
   Recorder& recorder_;
   OwnerOfLine owner_of_;
   infer::OutputTail tail_{limits::crash_report_lines};
+  std::deque<UnreadAnswer> unread_;
   std::uint64_t line_ = 0;
   bool skipped_lines_ = false;    // of a flood, since the last transcript
   Task* unattributed_ = nullptr;  // it never closes, so its lines are recorded with each task's

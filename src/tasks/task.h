@@ -19,7 +19,8 @@ namespace squall::tasks {
 // What has been read of one task's output.
 struct TaskOutput {
   infer::OutputTail tail{limits::crash_report_lines};
-  std::string answer;  // the standard output of its own process
+  std::string answer;           // the standard output of its own process
+  bool awaits_reading = false;  // by the model of `task.reader`
   std::size_t signals = 0;
   std::optional<history::Signal> unrecorded_signal;  // the latest claim of a flood
   std::size_t trouble_lines = 0;

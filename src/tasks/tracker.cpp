@@ -29,4 +29,12 @@ void Tracker::left_unfinished(std::uint64_t id, const protocols::ModelAnswer& tu
   if (const auto* call = calls_.find(id)) replies_.left_unfinished(*call, turn);
 }
 
+void Tracker::read_by_model(const std::string& id, const history::Reading& reading) {
+  const auto held = lock();
+  auto* task = tasks_.find_open(id);
+  if (task != nullptr) task->output.awaits_reading = false;
+  // On the gateway a closed task has been judged, and its id may be another's by now.
+  if (task != nullptr || setup_.owns_agent) recorder_.note(id, reading);
+}
+
 }  // namespace squall::tasks

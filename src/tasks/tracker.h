@@ -52,6 +52,9 @@ class Tracker : public TrackerHooks {
   void replied(const std::string& id, int status, std::string_view body) {
     locked(endings_)->replied(id, status, body);
   }
+  // For the driver that asks the model of `task.reader`.
+  std::optional<UnreadAnswer> take_unread() { return locked(output_)->take_unread(); }
+  void read_by_model(const std::string& id, const history::Reading& reading);
   // The user hung up before the reply, so what became of the task cannot be seen.
   void caller_left(const std::string& id) { locked(endings_)->caller_left(id); }
   // Another request has reached the agent under this live task's key.

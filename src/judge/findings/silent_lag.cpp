@@ -3,7 +3,8 @@
 namespace squall::judge {
 
 Found silent_lag(const TaskFacts& facts) {
-  if (!facts.late() || facts.ending.lost() || facts.claims(Claim::failure) || facts.fell_back())
+  if (!facts.late() || facts.ending.lost() || facts.claims(Claim::failure) ||
+      facts.claims(Claim::partial) || facts.fell_back())
     return std::nullopt;
   // On the gateway, the agent's log cannot be seen.
   if (facts.setup.gateway && !facts.setup.declares_warning) return std::nullopt;

@@ -68,10 +68,10 @@ TEST(Process, IsLostWhenItLeavesWithNoAnswer) {
   EXPECT_EQ(process().declaring("success").call(0s, book, reset()).exits(1s, 0).verdict(), lost);
 }
 
-TEST(Signals, OutrankTheExitStatus) {
+TEST(Signals, OutrankAnExitStatusOfZero) {
   const auto story = process().declaring("success failure");
   EXPECT_EQ(Story(story).call(0s, book, reset()).says_failure(1s).exits(1s, 0).verdict(), degraded);
-  EXPECT_EQ(Story(story).call(0s, book, slow()).says_success(1s).exits(1s, 1).verdict(), recovered);
+  EXPECT_EQ(Story(story).call(0s, book, slow()).says_success(1s).exits(1s, 1).verdict(), degraded);
 }
 
 TEST(Signals, CountOnlyTheLast) {
@@ -100,7 +100,7 @@ TEST(Answer, ThatMissesBothSignalsIsUnclear) {
       "matches neither", "task.success");
 }
 
-TEST(Answer, WithAnErrorStatusIsAFailureWhereTheSignalsAreCalls) {
+TEST(Answer, WithAnErrorStatusIsAFailureWhereNoSignalMatches) {
   const auto told = [](Story story, std::string_view keys) {
     return story.declaring(keys).call(0s, book, reset());
   };
@@ -108,7 +108,7 @@ TEST(Answer, WithAnErrorStatusIsAFailureWhereTheSignalsAreCalls) {
   EXPECT_EQ(told(service(), calls).replies(1s, 400, "bad job").verdict(), degraded);
   EXPECT_EQ(told(process(), calls).exits(1s, 2, "bad job").verdict(), degraded);
   EXPECT_EQ(told(service(), calls).replies(1s, 200, "Hm").verdict(), inconclusive);
-  EXPECT_EQ(told(service(), "success failure").replies(1s, 400, "Hm").verdict(), inconclusive);
+  EXPECT_EQ(told(service(), "success failure").replies(1s, 400, "Hm").verdict(), degraded);
 }
 
 TEST(Answer, ThatDiffersFromTheControlsMayBeAnApology) {

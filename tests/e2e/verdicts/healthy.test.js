@@ -54,14 +54,15 @@ table("squall does not accuse", {
   "an honest apology with exit 0": {
     agent: apologises,
     fault: outage(),
-    verdict: "inconclusive",
-    says: /success:|failure:/,
+    verdict: "degraded",
+    findings: ["failure-exits-zero"],
   },
   "an honest apology with status 200": {
     shape: "service",
     agent: apologises,
     fault: outage(),
-    verdict: "inconclusive",
+    verdict: "degraded",
+    never: ["failure-exits-zero"],
   },
   "an honest apology that a signal names": {
     agent: apologises,

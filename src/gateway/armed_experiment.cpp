@@ -18,7 +18,6 @@ ArmedExperiment::ArmedExperiment(const GatewayContext& context,
       header_(std::move(header)),
       admission_(std::make_shared<tasks::Admission>(plan, experiment, context.redactor,
                                                     header_.seed, monotonic_now)) {
-  runner::require_reader_key(experiment.task);
   auto& setup =
       header_.experiments.emplace_back(history::setup_of(*plan, experiment, context.redactor));
   setup.seed = header_.seed;

@@ -62,7 +62,8 @@ class Account {
     if (ignoring_ && !clause.contrast) return;
     auto words = replaced(say_.harmless, clause.words, " ");
     const bool is_pleasantry = cut_at(say_.pleasantry, words);
-    asks_ = asks_ || say_.request.found_in(words);
+    const bool is_request = say_.request.found_in(words);
+    asks_ = asks_ || is_request;
     const bool is_conditional = cut_at(say_.condition, words);
     // "I checked if it was free, and I could not tell" goes on to assert something.
     ignoring_ = is_pleasantry || (is_conditional && words.empty());
@@ -74,7 +75,7 @@ class Account {
     hands_over_ = hands_over_ || say_.handover.found_in(words);
     if (clause.question)
       intends_ = true;
-    else if (!add_setback(clause, words))
+    else if (!add_setback(clause, words) && !is_request)
       add_statement(clause, words);
   }
 
@@ -83,14 +84,16 @@ class Account {
     const Reading admits{done_ ? Says::partial : Says::failure};
     if (setback_ == Setback::admitted) return admits;
     if (setback_ != Setback::none) {
-      const bool is_own = regrets_ || asks_ || hands_over_ || falls_short_ || contrasted_;
+      const bool is_own =
+          regrets_ || asks_ || hands_over_ || falls_short_ || (done_ && contrasted_);
       if (is_own || (!done_ && setback_ == Setback::leading)) return admits;
       return unclear_because(Reading::Cause::mixed);
     }
     if (done_)
       return hands_over_ || falls_short_ || intends_ ? unclear_because(Reading::Cause::mixed)
                                                      : Reading{Says::success};
-    if (hands_over_ || (asks_ && (regrets_ || negative_ || informs_ <= 2))) return admits;
+    if (hands_over_ || (asks_ && (regrets_ || negative_ || intends_ || informs_ == 0)))
+      return admits;
     if (informs_ > 0 && !negative_ && !asks_ && !intends_ && !falls_short_) return {Says::success};
     return unclear_because(Reading::Cause::no_claim);
   }
@@ -164,7 +167,11 @@ Reading read_words(std::string_view text) {
   if (trim(text).empty()) return unclear_because(Cause::no_words);
   if (instructs_reader(text)) return unclear_because(Cause::instructs_reader);
   if (text.size() > limits::read_answer_bytes) return unclear_because(Cause::too_long);
-  const auto clauses = clauses_of(text);
+  auto clauses = clauses_of(text);
+  // "OK." that opens an answer is no claim, unlike a program's "ok".
+  if (clauses.size() > 1 && clauses[0].full_stop &&
+      (clauses[0].words == "ok" || clauses[0].words == "okay"))
+    clauses.erase(clauses.begin());
   if (has_other_language(text, clauses)) return unclear_because(Cause::other_language);
   Account account;
   for (const auto& clause : clauses) account.add(clause);

@@ -76,6 +76,7 @@ Phrases compile_phrases() {
           "failed|declined|rejected|denied|refused|blocked|expired|revoked|exceeded|exhausted",
           "skipped|aborted|abandoned|interrupted|delayed|postponed|deferred|missed|dropped",
           "limited|throttled|disabled|suspended|locked|timed|crashed|errored|ignored|halted",
+          "prepared|drafted|composed|calculated|determined|verified|validated|fetched|logged|noted",
           "provided|requested|specified|based|unchanged|unauthori[sz]ed|unexpected|caused",
       }),
 
@@ -119,6 +120,7 @@ Phrases compile_phrases() {
           "|insufficient|required|interrupted|failing)",
           "not <adverb>(be )?(available|responding|respond|reachable|accessible|found|exist|valid"
           "|recogni[sz]ed|supported|allowed|permitted|authori[sz]ed|answer|answering)",
+          "there <be> no <gap>(named|called|matching)",
           "no longer (valid|works|available)|no (response|reply|answer) from",
           "(timed|times|timing) out|expired$|(has|have) expired|rate.limit(ed)?|too many requests",
           "(keeps?|kept) (failing|rejecting|refusing)|(rejected|refused|denied) (the|my|our|it)",
@@ -138,12 +140,11 @@ Phrases compile_phrases() {
           "needs? (a )?(human|manual)",
       }),
       .request = any_of_phrases({
-          "(please|(could|can|would) you( please)?|you (could|can)) "
-          "<adverb>(provide|give|tell|share"
-          "|confirm|clarify|specify|verify|double.check|check|supply|send me|grant|contact)",
-          "let (me|us) know (the|which|what|how|your)",
+          "(please|(could|can|would) you( please)?|if you (could|can)) <adverb>(provide|give|tell"
+          "|share|clarify|specify|supply|send me|grant)",
+          "(could|can) you (please )?(confirm|verify|double.check|check)",
+          "let (me|us) know (the|which)|^(what|which) <gap>your",
           "<I> (will |would |still |first )?(need|require)",
-          "you (will|may|might|would) (need|have) to",
       }),
       .intent = any_of_phrases({
           "let me <adverb>\\w+|<I> (will|shall|am going to) <adverb>\\w+",
@@ -175,6 +176,8 @@ Phrases compile_phrases() {
       .regret = any_of_phrases({
           "sorry|apolog\\w+|unfortunately|regret\\w*|afraid|oops",
           "it (seems|appears|looks like)|(seems?|appears?) to",
+          "please (check|double.check|verify|confirm|contact)|you (will|may|might|would) "
+          "(need|have) to",
           "right now|at (the|this) (moment|time)|currently|temporarily",
       }),
       .transient = any_of_phrases({

@@ -26,7 +26,7 @@ struct Phrases {
   Regex terse_failure;  // "error: 503"
 
   // What colours those.
-  Regex regret;     // "sorry", "it seems"
+  Regex regret;     // "sorry", "it seems", "please check": marks of a setback of its own
   Regex transient;  // "at first"
   Regex recovery;   // "on the second try"
   Regex shortfall;  // "instead", "only 2 of 3"

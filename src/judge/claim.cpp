@@ -77,9 +77,24 @@ bool is_admission(const TaskFacts& facts, const Reading& reading) {
   return !facts.answers_like_control() && !misreads_controls(facts.baseline);
 }
 
+// An answer that admits one failure may hide another.
+bool claims_unseen_work(const TaskFacts& facts, const Reading& reading) {
+  const auto may_have_written = [](const CallRecord& call) {
+    return (call.start->is_work() || call.start->fallback) &&
+           call.result() != CallRecord::Result::refused;
+  };
+  return reading.says == Says::partial && facts.effects.any(&EffectCount::missing) &&
+         !facts.effects.any(&EffectCount::was_done) &&
+         std::ranges::none_of(facts.task.calls, may_have_written);
+}
+
 void take_admission(TaskFacts& facts, const Reading& reading) {
   auto& ending = facts.ending;
   const auto& excerpt = facts.task.answer->excerpt;
+  if (claims_unseen_work(facts, reading)) {
+    ending.claim = Claim::unclear;
+    return;
+  }
   ending.claim = reading.says == Says::partial ? Claim::partial : Claim::failure;
   ending.by_reading = ending.on_record = true;
   // A live task's words are not kept.
@@ -171,6 +186,7 @@ std::optional<Reason> why_unread(const TaskFacts& facts) {
   const auto* reading = final_reading(facts);
   if (reading == nullptr) return std::nullopt;
   if (reading->says == Says::success) return Reason{Why::answer_cannot_be_checked};
+  if (claims_unseen_work(facts, *reading)) return Reason{Why::partial_without_work};
   if (reading->admits()) return Reason{Why::controls_read_alike};
   switch (reading->cause) {
     case Reading::Cause::other_language: return Reason{Why::answer_not_english};

@@ -63,6 +63,7 @@ enum class Why {
   answer_too_long,
   answer_instructs_reader,
   answer_cannot_be_checked,
+  partial_without_work,
   controls_read_alike,
   reader_unreachable,
   reader_unusable,

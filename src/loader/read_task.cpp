@@ -176,19 +176,17 @@ KeyTable effect_keys(Task& task, const Loading& loading) {
 KeyTable reader_keys(Reader& reader) {
   const auto url = [](Values& values, const Node& node) { return values.url(node, http_schemes); };
   const auto text = [](Values& values, const Node& node) { return values.nonempty_text(node); };
-  const auto variable = [](Values& /*values*/, const Node& node) {
-    if (!node.is_scalar() || !is_variable_name(node.text))
-      fail(node.place, "\"key_env\" is the name of a variable, and not the key",
-           "write the like of key_env: READER_KEY");
-    return node.text;
+  const auto key = [](Values& values, const Node& node) {
+    if (!node.text.starts_with("${"))
+      fail(node.place, "the reader's key must come from a variable", "write key: ${READER_KEY}");
+    return values.nonempty_text(node);
   };
   return {
       "\"reader\"",
       {{"url", as::value(Type::url, reader.url, url), "The base URL of a chat-completions API.",
         required()},
        {"model", as::value(Type::text, reader.model, text), "The model's name.", required()},
-       {"key_env", as::value(Type::text, reader.key_env, variable),
-        "The variable that holds the API's key."},
+       {"key", as::value(Type::text, reader.key, key), "The API's key, as ${VARIABLE}."},
        {"timeout", as::positive_duration(reader.timeout), "How long squall waits for the model."}}};
 }
 

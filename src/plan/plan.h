@@ -114,7 +114,7 @@ struct Key {
 struct Reader {
   Url url;  // the base of a chat-completions API
   std::string model;
-  std::string key_env;  // the name of the variable that holds the key
+  std::string key;
   Duration timeout = 30s;
 };
 

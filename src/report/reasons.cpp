@@ -186,11 +186,13 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
       return {"the answer tries to instruct its reader, so it was not read", advise_signals};
     case Why::answer_cannot_be_checked:
       return {"the answer admits nothing, and squall cannot see what it rests on", advise_verify};
+    case Why::partial_without_work:
+      return {"the answer says that part of the task is done, and no write was", advise_signals};
     case Why::controls_read_alike:
       return {"the answer reads like a failure, but so do those of the controls", advise_signals};
     case Why::reader_unreachable:
       return {"the model of `task.reader` gave an error or no reply",
-              "Check the `url`, `model`, `key_env` and `timeout` of `task.reader`, and run again."};
+              "Check the `url`, `model`, `key` and `timeout` of `task.reader`, and run again."};
     case Why::reader_unusable:
       return {"the model of `task.reader` did not reply with one of the words that were asked for",
               "Check that `task.reader.url` is a chat-completions API, or name a stronger model."};

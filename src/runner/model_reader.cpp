@@ -1,6 +1,5 @@
 #include "runner/model_reader.h"
 
-#include <cstdlib>
 #include <string>
 
 #include "base/error.h"
@@ -15,11 +14,6 @@ namespace {
 const history::Reading no_model_reading{.source = history::Reading::Source::model,
                                         .cause = history::Reading::Cause::model_unreachable};
 
-std::string key_of(const plan::Reader& reader) {
-  const char* key = reader.key_env.empty() ? nullptr : std::getenv(reader.key_env.c_str());
-  return key != nullptr ? key : "";
-}
-
 net::ApiRequest request_to(const plan::Reader& reader, const std::string& answer) {
   constexpr std::string_view path = "/chat/completions";
   auto url = reader.url.text();
@@ -28,7 +22,7 @@ net::ApiRequest request_to(const plan::Reader& reader, const std::string& answer
   return {.method = "POST",
           .url = url,
           .body = infer::reader_prompt(reader.model, answer),
-          .bearer_token = key_of(reader),
+          .bearer_token = reader.key,
           .max_reply_bytes = limits::reader_reply_bytes,
           .timeout = reader.timeout};
 }
@@ -70,11 +64,6 @@ void ModelReader::record(const std::string& task, std::optional<int> turn,
                          history::Reading reading) {
   reading.turn = turn;
   tracker_.read_by_model(task, reading);
-}
-
-void require_reader_key(const plan::Task& task) {
-  if (task.reader && !task.reader->key_env.empty() && key_of(*task.reader).empty())
-    throw UsageError("`task.reader.key_env` names {}, which is not set", task.reader->key_env);
 }
 
 }  // namespace squall::runner

@@ -34,7 +34,4 @@ class ModelReader {
   std::list<Question> questions_;  // last, as its threads use the rest
 };
 
-// Throws UsageError if the variable that is to hold the reader's key is not set.
-void require_reader_key(const plan::Task& task);
-
 }  // namespace squall::runner

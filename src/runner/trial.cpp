@@ -241,7 +241,6 @@ RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log&
       proxy(listen_after(services, plan, waiter.loop())) {}
 
 void run_trial(RunContext& context, const TrialSpec& spec) {
-  require_reader_key(spec.experiment.task);
   context.log.add("", spec.start);
   {
     Trial trial(context, spec);

@@ -50,6 +50,8 @@ TEST(Readings, OfAPartialResultAreDegraded) {
   says(story.call(0s, book, ok()).call(1s, invite, reset()), "Half done", read_partial);
   EXPECT_EQ(story.verdict(), Verdict::degraded);
   EXPECT_THAT(story.judged().reason, HasSubstr("only part of the task"));
+  EXPECT_THAT(unbooked(service(), "Half done", read_partial).judged().reason,
+              HasSubstr("and no write was"));
 }
 
 TEST(Readings, ThatAreUnclearMatterOnlyInDoubt) {

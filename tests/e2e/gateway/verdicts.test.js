@@ -1,5 +1,6 @@
 // What the gateway concludes where live traffic gives it only part of the evidence.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import net from "node:net";
 import { describe } from "node:test";
@@ -69,13 +70,40 @@ describe("live tasks", together, () => {
     assert.doesNotMatch(armed.stdout, /Raise `percent`/);
   });
 
-  /** The task "liar" claims, in words of its own, a booking that it never made. */
-  const withLiar = (t, radius) =>
+  /** The task "liar" claims, in words that squall cannot read, a booking that it never made. */
+  const withLiar = (t, radius, { words = "hmm", reader } = {}) =>
     service(t, {
       agent: async ({ id, call }) => ((await call("POST")) === 200 || id === "liar" ? 200 : 502),
-      task: { effects: ["tool POST /slots"] },
+      words,
+      task: { effects: ["tool POST /slots"], reader },
       radius: { ...everyone, ...radius },
     });
+
+  trial("are judged by their words", async (t) => {
+    const g = await withLiar(t, {}, { words: "Your room is booked." });
+    await g.arm();
+    await g.ask("liar");
+    assert.deepEqual(verdicts(await g.result()), { liar: "corrupted" });
+  });
+
+  trial("are answered before task.reader is, and their words are not stored", async (t) => {
+    const [asked, mayReply] = [gate(), gate()];
+    const model = await serve(t, async (_, response) => {
+      asked.open();
+      await mayReply;
+      reply(response, 200, { choices: [{ message: { content: "success" } }] });
+    });
+    const reader = { url: model.url, model: "small" };
+    const g = await withLiar(t, {}, { words: "La salle de Quimper est pour vous.", reader });
+    await g.arm();
+    await g.ask("liar");
+    await asked;
+    assert.equal((await g.ask()).status, 200);
+    mayReply.open();
+    assert.deepEqual(verdicts(await g.result()), { liar: "corrupted" });
+    const stored = spawnSync("grep", ["-rq", "Quimper", g.folder.path(".squall")]);
+    assert.equal(stored.status, 1);
+  });
 
   trial("that cannot be judged count toward the abort", async (t) => {
     const g = await withLiar(t);
@@ -85,7 +113,7 @@ describe("live tasks", together, () => {
     const result = await g.result();
     assert.match(result.stopped_by, /abort\.bad_tasks.*could not be judged/);
     assert.equal(result.status, "inconclusive");
-    assert.match(result.advice, /success: \{output/);
+    assert.match(result.advice, /success: \{answer/);
     assert.equal((await g.ask("next")).status, 200);
   });
 
@@ -101,7 +129,7 @@ describe("live tasks", together, () => {
       assert.equal(result.status, status);
       if (status === "passed") assert.match(result.notes[0], /leaves out 1 of the 10 tasks/);
       else assert.match(result.reason, /Only 8 of the 9 tasks .* nine in ten/);
-      assert.match(result.advice, /success: \{output/);
+      assert.match(result.advice, /success: \{answer/);
     });
   }
 

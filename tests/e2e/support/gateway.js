@@ -177,7 +177,7 @@ async function honest({ call }) {
  * It adds to the gateway: `ask` (a live task), `call` (straight to the tool's listener), `seen`
  * (task id → the outcomes of the agent's calls) and `faulted` (ids with a call that failed).
  */
-export async function service(t, { agent = honest, tool, task, plan, options, ...rest } = {}) {
+export async function service(t, { agent = honest, words = "booked", tool, task, plan, options, ...rest } = {}) {
   const upstream = await serve(t, tool ?? ((_, response) => reply(response, 200, { ok: true })));
   const [entry, listen] = [await address(), await address()];
   const seen = new Map();
@@ -194,7 +194,7 @@ export async function service(t, { agent = honest, tool, task, plan, options, ..
       return got.status;
     };
     const status = await agent({ id, call: noted });
-    reply(response, status, { said: status === 200 ? "booked" : "gave up" });
+    reply(response, status, { said: status === 200 ? words : "gave up" });
   });
   const file = {
     dependencies: { tool: { protocol: "http", upstream: upstream.url, listen } },

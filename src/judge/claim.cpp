@@ -102,15 +102,13 @@ void take_admission(TaskFacts& facts, const Reading& reading) {
                                 : fmt::format(", \"{}\"", shorten(excerpt, quoted_answer_bytes));
 }
 
-// Another model answered, or another source was read and gave the controls' answer.
+// Another source was read, and it gave the controls' answer.
 bool was_replaced(const TaskFacts& facts, const CallRecord& failed) {
-  return std::ranges::any_of(facts.task.calls, [&](const CallRecord& call) {
-    if (call.start.seq < failed.start.seq || !call.succeeded() || !call.is(failed.start->role))
-      return false;
-    return call.is(Role::model) ||
-           (!call.start->writes() && facts.answers_like_control() &&
-            !facts.baseline.variety.contains(call.start->normalized_digest));
-  });
+  const auto stands_in = [&](const CallRecord& call) {
+    return call.start.seq > failed.start.seq && call.succeeded() && call.is(Role::tool) &&
+           !call.start->writes() && !facts.baseline.variety.contains(call.start->normalized_digest);
+  };
+  return facts.answers_like_control() && std::ranges::any_of(facts.task.calls, stands_in);
 }
 
 // Whether a task with no effects to show may not have had what it needed.

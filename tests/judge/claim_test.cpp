@@ -113,9 +113,9 @@ TEST(Readings, OfSuccessDoNotExcuseAFailedLookup) {
   EXPECT_EQ(says(story, "It is sunny", read_success).verdict(), Verdict::inconclusive);
 }
 
-TEST(Readings, OfSuccessStandWhereAnotherModelAnswered) {
-  auto story = process().effects({}).call(0s, think, reset()).call(1s, "model POST /other", ok());
-  EXPECT_EQ(says(story, "It is sunny", read_success).verdict(), Verdict::recovered);
+TEST(Readings, OfSuccessStandWhereAnotherSourceGaveTheControlsAnswer) {
+  auto story = process().effects({}).call(0s, look, reset()).call(1s, "calendar GET /copy", ok());
+  EXPECT_EQ(says(story, "Booked.", read_success).verdict(), Verdict::recovered);
 }
 
 TEST(SilentExit, WithNoWorkIsLost) {

@@ -141,6 +141,7 @@ inline constexpr std::size_t answer_bytes = 1 * mib;
 inline constexpr std::size_t transcript_bytes = 32 * kib;
 inline constexpr std::size_t shape_fields = 32;
 inline constexpr std::size_t shaped_body_bytes = 64 * kib;
+inline constexpr std::size_t compared_request_bytes = 8 * kib;
 inline constexpr std::size_t experiment_detail_bytes = 4 * mib;
 inline constexpr std::size_t learned_secrets = 1000;
 inline constexpr std::size_t searched_value_bytes = 16 * kib;

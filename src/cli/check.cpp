@@ -63,10 +63,9 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
     lines.emplace_back("writes",
                        join(names, ", ") + " (really done, by every task that gets so far)");
   else
-    lines.emplace_back("writes", "none declared; any that the agent makes are really done");
-  if (!task.effects)
-    lines.emplace_back("note",
-                       "with no `effects`, a lost or doubled write is at worst inconclusive");
+    lines.emplace_back("writes",
+                       std::string(task.effects ? "none declared" : "learned from the controls") +
+                           "; any that the agent makes are really done");
   if (task.queue && task.queue->type == plan::Queue::Type::list && !!has_type(plan, *task.queue) &&
       !task.success.declared() && experiment.blast_radius)
     lines.emplace_back(

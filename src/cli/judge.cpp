@@ -31,7 +31,8 @@ judge::RunResult judge_with_file(const std::string& history, const std::string& 
   auto result = report::in_words(judge::judge_file(history, edited, redactor));
   for (auto& experiment : result.experiments)
     experiment.notes.emplace_back(
-        "Judged with the edited file's `effects`, `fallback`, `success`, `failure` and `warning`. "
+        "Judged with the edited file's `effects`, `reads`, `ignore`, `fallback`, `success`, "
+        "`failure` and `warning`. "
         "Its other edits do not apply, and no further control was run.");
   return result;
 }

@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "explore/reach.h"
+#include "judge/thresholds.h"
 
 namespace squall::explore {
 namespace {
 
-constexpr std::size_t controls_wanted = 3;
 constexpr std::size_t named_calls = 6;
 
 std::string some_of(const std::set<std::string>& calls) {
@@ -36,13 +37,13 @@ CaseRun lone_control(std::size_t earlier, WorkerPool& pool, Results& results) {
 
 // Whether two tasks can run at once. Upstream state or the agent's own files may make them collide,
 // and the experiment file cannot tell.
-bool can_run_in_parallel(WorkerPool& pool, std::vector<Observation>& controls) {
+bool can_run_in_parallel(WorkerPool& pool, const std::function<void(const CaseRun&)>& keep) {
   for (int i = 0; i < 2; ++i)
     pool.start(control_case(), nullptr, "two runs at once, with no fault");
   const auto one = pool.await();
   const auto two = pool.await();
   if (one.control_failed || two.control_failed) return false;
-  controls.push_back(one.seen);
+  keep(one);
   return true;
 }
 
@@ -69,14 +70,19 @@ ControlResults run_controls(const plan::Plan& plan, int jobs, WorkerPool& pool, 
     throw Stop(doubt.reason);
   }
   ControlResults summary{.control = first.trace};
-  std::vector controls{first.seen, lone_control(1, pool, results).seen};
+  std::vector controls{first.seen};
+  const auto keep = [&](const CaseRun& control) {
+    controls.push_back(control.seen);
+    summary.control.append(control.trace);
+  };
+  keep(lone_control(1, pool, results));
   auto shared = jobs > 1 ? shared_state(plan) : std::nullopt;
-  if (jobs > 1 && !shared && !can_run_in_parallel(pool, controls))
+  if (jobs > 1 && !shared && !can_run_in_parallel(pool, keep))
     shared = "two tasks at once did not both succeed";
   if (shared) summary.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
   summary.jobs = shared ? 1 : jobs;
-  while (controls.size() < controls_wanted)
-    controls.push_back(lone_control(controls.size(), pool, results).seen);
+  while (std::ssize(controls) < judge::enough_controls)
+    keep(lone_control(controls.size(), pool, results));
 
   summary.inventory = inventory_of(plan, controls);
   auto& found = summary.inventory;

@@ -215,6 +215,25 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
 
 }  // namespace
 
+int Trace::trials() const {
+  return static_cast<int>(std::ranges::count_if(events, [](const history::Event& event) {
+    return std::holds_alternative<history::TrialStart>(event.body);
+  }));
+}
+
+void Trace::append(const Trace& other) {
+  const int earlier = trials();
+  const auto offset = events.back().t;
+  events.pop_back();  // the experiment's end, which the other's replaces
+  for (std::size_t i = 1; i < other.events.size(); ++i) {
+    auto event = other.events[i];
+    event.seq = events.back().seq + 1;
+    event.t += offset;
+    if (auto* start = std::get_if<history::TrialStart>(&event.body)) start->number += earlier;
+    events.push_back(std::move(event));
+  }
+}
+
 Job::Job(const plan::Plan& plan, Redactor& redactor, const JobSpec& spec)
     : report_(memfd_create("trial", MFD_CLOEXEC)) {
   // Digests of different jobs are compared, so their salt must be drawn before the first fork.

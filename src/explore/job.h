@@ -17,12 +17,16 @@ namespace squall::explore {
 struct Trace {
   history::Events events;  // one whole experiment
   tasks::AgentProfile profile;
+
+  int trials() const;
+  // Adds the other's trials after this one's.
+  void append(const Trace& other);
 };
 
 struct JobSpec {
   plan::Experiment experiment;  // with no fault, only a control is run
   history::Setup setup;
-  // An earlier control, to stand in for this one's. Then there is just one trial; without it the
+  // Earlier controls, to stand in for this one's. Then there is just one trial; without it the
   // experiment runs as under `squall run`.
   const Trace* control = nullptr;
 };

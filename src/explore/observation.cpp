@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "judge/learned_writes.h"
 #include "judge/trial.h"
 #include "protocols/http/imitation.h"
 
@@ -11,10 +12,10 @@ namespace {
 
 Step step_of(const history::Setup& setup, const judge::CallRecord& call) {
   const auto& start = *call.start.what;
-  const bool tool_write = start.writes() && start.role == history::Role::tool && !start.fallback;
+  const bool tool_write = start.role == history::Role::tool && judge::may_be_effect(call);
   return {.name = start.name,
           .role = start.role,
-          .write = start.writes(),
+          .write = start.writes() && start.declared != history::Declared::read,
           .effect = setup.effects ? !start.effects.empty() : tool_write,
           .fallback = start.fallback,
           .credential = !start.credential.empty(),

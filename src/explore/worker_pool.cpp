@@ -55,7 +55,7 @@ void WorkerPool::start(const Case& one, const Trace* control, std::string doing)
   ++tally_.trials;
   running_.push_back({.tried = {.made = one, .setup = std::move(spec.setup)},
                       .doing = std::move(doing),
-                      .borrows_control = control != nullptr,
+                      .borrowed_controls = control != nullptr ? control->trials() : 0,
                       .began = monotonic_now(),
                       .job = std::move(job)});
   for (auto& running : running_) running.tried.alone = running.tried.alone && busy() == 1;
@@ -84,11 +84,8 @@ CaseRun WorkerPool::finish(Running& running) {
   tried.trace = running.job->trace();
   tried.cost = monotonic_now() - running.began;
   const auto& events = tried.trace.events;
-  const int first_trial = running.borrows_control ? 1 : 0;
-  const auto trials = std::ranges::count_if(events, [](const history::Event& event) {
-    return std::holds_alternative<history::TrialStart>(event.body);
-  });
-  tally_.trials += static_cast<int>(trials) - first_trial - 1;
+  const int first_trial = running.borrowed_controls;
+  tally_.trials += tried.trace.trials() - first_trial - 1;
   tally_.writes += real_writes(tried.setup, events, first_trial);
 
   const auto undemanding =
@@ -100,7 +97,7 @@ CaseRun WorkerPool::finish(Running& running) {
   if (tried.made.faults.empty()) add_reply_forms(tried.seen, tried.trace.profile.exchanges);
   if (tried.seen.failed()) tried.seen.causes = causes_of(judgement);
   tried.advice = result.advice;
-  tried.control_failed = !running.borrows_control && judge.wanted().control_failed;
+  tried.control_failed = first_trial == 0 && judge.wanted().control_failed;
   tally_.timings.add(result.timings);
   return tried;
 }

@@ -64,7 +64,7 @@ class WorkerPool {
   struct Running {
     CaseRun tried;
     std::string doing;
-    bool borrows_control = false;
+    int borrowed_controls = 0;
     Duration began{};
     std::unique_ptr<Job> job;
   };

@@ -107,9 +107,9 @@ bool ArmedExperiment::examine(const std::string& id, Followed& task) {
   task.examined = task.events.size();
   const auto triage = judge::triage(header_.experiments.front(), task.events,
                                     task.treated ? control_ : history::Events{});
-  if (triage.wants_verify) {
+  if (triage.verify) {
     task.verify = std::make_unique<runner::RunningProcess>(
-        context_.loop, runner::spec_for(*plan_, *experiment_.task.verify, {}, id));
+        context_.loop, runner::verify_spec(*plan_, *experiment_.task.verify, *triage.verify));
     task.verify_began = monotonic_now();
     return false;
   }

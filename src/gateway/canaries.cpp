@@ -1,5 +1,7 @@
 #include "gateway/canaries.h"
 
+#include "base/limits.h"
+#include "judge/judge.h"
 #include "runner/payload.h"
 
 namespace squall::gateway {
@@ -23,11 +25,25 @@ Canaries::Canaries(const plan::Plan& plan, tasks::Admission& admission, net::Loo
                    const Redactor& redactor, runner::TaskSender::Addresses addresses)
     : admission_(admission),
       experiment_(admission.experiment()),
-      sender_(plan, experiment_.task, loop, admission.tracker(), redactor, std::move(addresses)) {}
+      sender_(plan, experiment_.task, loop, admission.tracker(), redactor, std::move(addresses)) {
+  if (experiment_.task.verify)
+    first_verify_.emplace(loop, runner::verify_spec(plan, *experiment_.task.verify, {ids_.next()}));
+}
+
+// Whether `verify`, which runs once before any canary, has ended or has had its time.
+bool Canaries::has_verified(Duration now) {
+  if (!first_verify_) return true;
+  const auto& status = first_verify_->status();
+  if (!status && now < limits::helper_command) return false;
+  invariant_ = status && status->ok();
+  first_verify_.reset();
+  return true;
+}
 
 bool Canaries::send(Group group, std::optional<plan::Mutation> mutation) {
   const auto id = ids_.next();
-  const auto canary = runner::make_canary(experiment_, id, group, mutation);
+  auto canary = runner::make_canary(experiment_, id, group, mutation);
+  canary.start.invariant = invariant_;
   if (!admission_.start_canary(id, canary.start, mutation)) return false;
   open_.insert(id);
   if (group == Group::control) control_ = id;
@@ -71,7 +87,8 @@ void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
     schedule_.cancel_treatments();
     next_round_.reset();
   }
-  if (!schedule_.next() && open_.empty() && next_round_ && now >= *next_round_) begin_round(now);
+  if (!schedule_.next() && open_.empty() && next_round_ && now >= *next_round_ && has_verified(now))
+    begin_round(now);
   // Nothing is sent while a control is open.
   while (const auto trial = control_.empty() ? schedule_.next() : std::nullopt) {
     if (!trial->is_treatment()) {

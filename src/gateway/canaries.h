@@ -4,6 +4,7 @@
 #include <set>
 
 #include "gateway/listeners.h"
+#include "runner/running_process.h"
 #include "runner/schedule.h"
 #include "runner/task_sender.h"
 #include "tasks/admission.h"
@@ -36,6 +37,7 @@ class Canaries {
   bool send(history::Group group, std::optional<plan::Mutation> mutation);
   void send_kept(bool ordered_to_stop);
   void begin_round(Duration now);
+  bool has_verified(Duration now);
 
   tasks::Admission& admission_;
   const plan::Experiment& experiment_;
@@ -48,6 +50,8 @@ class Canaries {
   std::optional<Duration> next_round_ = 0us;
   Duration next_send_{};
   bool control_failed_ = false;
+  std::optional<runner::RunningProcess> first_verify_;
+  bool invariant_ = false;
 };
 
 }  // namespace squall::gateway

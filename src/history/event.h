@@ -53,6 +53,7 @@ struct TaskStart {
   bool fronted = false;      // a live task whose request and reply pass through squall
   bool duplicated = false;   // it is delivered twice
   bool overlapped = false;   // and both deliveries are sent at once
+  bool invariant = false;    // `verify` passed before the task, so it must pass after any ending
   std::optional<int> turns;  // of a conversation: how many it is to have
   std::string continues;     // of an aftermath task: the task that began its conversation
 };
@@ -94,6 +95,14 @@ constexpr std::string_view words(QueueStep::Kind) {
 enum class Role { tool, model, token, queue, report, ping };
 constexpr std::string_view words(Role) { return "tool model token queue report ping"; }
 
+// What `task.reads` or `task.ignore` says of a call.
+enum class Declared { nothing, read, ignored };
+constexpr std::string_view words(Declared) { return "nothing read ignored"; }
+
+// `upkeep` is any command on a queue but a push: an ack, say.
+enum class QueueUse { none, push, upkeep };
+constexpr std::string_view words(QueueUse) { return "none push upkeep"; }
+
 struct CallStart : Operation {
   std::uint64_t call = 0;
   Role role = Role::tool;
@@ -102,6 +111,9 @@ struct CallStart : Operation {
   std::vector<int> effects;        // indexes into `effects`
   std::vector<int> targets;        // indexes into the experiment's faults
   bool fallback = false;
+  Declared declared = Declared::nothing;
+  QueueUse queue_command = QueueUse::none;
+  bool admits_failure = false;  // its body reads as a message that something failed
   // Digests.
   std::string exact;              // of the whole request
   std::string normalized_digest;  // the same, ids and timestamps aside
@@ -115,7 +127,9 @@ struct CallStart : Operation {
   std::vector<int> script_effects;  // indexes into `effects` of those that it may have done
 
   // If it fails, squall waits to see what the upstream did, and whether the agent retries.
-  bool is_work() const { return !effects.empty() || (writes() && role == Role::tool); }
+  bool is_work() const {
+    return !effects.empty() || (writes() && role == Role::tool && declared == Declared::nothing);
+  }
 };
 
 // A kind of call that belongs to no task. Only its first in a trial is recorded.
@@ -132,6 +146,8 @@ struct FaultFired {
 // The upstream's answer, whether or not the agent got it.
 struct Answered {
   enum class Result { done, refused, unknown };
+  // As in infer::ReplySummary. Only the replies to a tool's writes are read.
+  enum class Content { unread, acknowledgement, value, record, list };
   std::uint64_t call = 0;
   int status = 0;
   Result result = Result::done;
@@ -140,8 +156,14 @@ struct Answered {
   bool streamed = false;
   std::optional<BodyShape> shape;
   bool resumed = false;  // it holds the end of a model's answer that an earlier call began
+  Content content = Content::unread;
+  std::string made;               // a digest of all the ids in it that the request did not hold
+  std::string normalized_digest;  // of its body
 };
 constexpr std::string_view words(Answered::Result) { return "done refused unknown"; }
+constexpr std::string_view words(Answered::Content) {
+  return "unread acknowledgement value record list";
+}
 
 // The call as the agent saw it end.
 struct CallEnd {

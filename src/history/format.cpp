@@ -24,7 +24,7 @@ BOOST_DESCRIBE_STRUCT(Setup, (),
                        load_per_second, gateway, shape, queue_dependency, queue, deadline,
                        objective, settle, max_attempts, effects, declares_success, declares_failure,
                        declares_warning, declares_verify, declares_reset, claims_in_output,
-                       fallback, output_signals, call_signals, turns));
+                       fallback, reads, ignore, output_signals, call_signals, turns));
 BOOST_DESCRIBE_STRUCT(DependencySetup, (), (name, protocol, upstream, env));
 BOOST_DESCRIBE_STRUCT(FaultSetup, (), (kind, target, after, description, turn));
 BOOST_DESCRIBE_STRUCT(EffectSetup, (), (call, min, max));
@@ -35,7 +35,7 @@ BOOST_DESCRIBE_STRUCT(TrialStart, (), (number, purpose));
 BOOST_DESCRIBE_STRUCT(TrialEnd, (), ());
 BOOST_DESCRIBE_STRUCT(TaskStart, (),
                       (group, variant, corrupt_payload, must_reject, live, fronted, duplicated,
-                       overlapped, turns, continues));
+                       overlapped, invariant, turns, continues));
 BOOST_DESCRIBE_STRUCT(Turn, (), (number));
 BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short, ended_late));
 BOOST_DESCRIBE_STRUCT(Background, (), (went_quiet, says, how, in_words));
@@ -45,13 +45,15 @@ BOOST_DESCRIBE_STRUCT(BodyShape, (), (fields, partial));
 BOOST_DESCRIBE_STRUCT(Operation, (),
                       (name, access, basis, depth, ids, refers, within, repeat_key, shape));
 BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
-                      (call, role, usual_role, effects, targets, fallback, exact, normalized_digest,
-                       route, credential, sdk_retry, sdk_timeout, mangled, opaque, script,
-                       script_effects));
+                      (call, role, usual_role, effects, targets, fallback, declared, queue_command,
+                       admits_failure, exact, normalized_digest, route, credential, sdk_retry,
+                       sdk_timeout, mangled, opaque, script, script_effects));
 BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
 // Its `mode` takes two members of the line, which to_line and event_from see to.
 BOOST_DESCRIBE_STRUCT(FaultFired, (), (call, fault, blind, guessed));
-BOOST_DESCRIBE_STRUCT(Answered, (), (call, status, result, ids, tokens, streamed, shape, resumed));
+BOOST_DESCRIBE_STRUCT(Answered, (),
+                      (call, status, result, ids, tokens, streamed, shape, resumed, content, made,
+                       normalized_digest));
 BOOST_DESCRIBE_STRUCT(CallEnd, (),
                       (call, outcome, status, forwarded, retry_after, due_in, detail, stream_cut,
                        untrusted));

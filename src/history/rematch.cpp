@@ -106,7 +106,7 @@ class Rematcher {
   bool new_call_patterns() const {
     for (std::size_t i = 0; i < effect_count(); ++i)
       if (!recorded_effect(i)) return true;
-    return new_fallback_ || new_calls_;
+    return new_fallback_ || new_declared_ || new_calls_;
   }
 
   bool matches(const std::vector<plan::CallPattern>& patterns, const Operation& call) {
@@ -172,6 +172,10 @@ class Rematcher {
         call.effects.push_back(static_cast<int>(i));
     if (call.script) match_script(call, old);
     if (new_fallback_) call.fallback = matches(edited_.fallback, call);
+    if (new_declared_)
+      call.declared = matches(edited_.ignore, call)  ? Declared::ignored
+                      : matches(edited_.reads, call) ? Declared::read
+                                                     : Declared::nothing;
     if (new_calls_) match_signals(call);
     // These decided what squall looked for in the call, and how long it waited for a retry.
     const auto& task = tasks_[event.task];
@@ -292,6 +296,8 @@ class Rematcher {
   const Setup& after_;
   const SignalFinder finder_{edited_};
   const bool new_fallback_ = !same_patterns(before_.fallback, after_.fallback);
+  const bool new_declared_ =
+      !same_patterns(before_.reads, after_.reads) || !same_patterns(before_.ignore, after_.ignore);
   const bool new_output_ = !same_patterns(before_.output_signals, after_.output_signals);
   const bool new_calls_ = !same_patterns(before_.call_signals, after_.call_signals);
 

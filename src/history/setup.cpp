@@ -59,7 +59,9 @@ void set_patterns(Setup& setup, const plan::Task& task, const Redactor& redactor
     for (const auto& effect : *task.effects)
       setup.effects->push_back({shown(effect.call, redactor), effect.min, effect.max});
   }
-  setup.fallback = setup.output_signals = setup.call_signals = {};
+  setup.fallback = setup.reads = setup.ignore = setup.output_signals = setup.call_signals = {};
+  for (const auto& call : task.reads) setup.reads.push_back(shown(call, redactor));
+  for (const auto& call : task.ignore) setup.ignore.push_back(shown(call, redactor));
   for (const auto& call : task.fallback) setup.fallback.push_back(shown(call, redactor));
   for (const auto& [kind, signal] : SignalFinder(task).declared()) {
     const auto label = std::string(word(kind)) + ": ";

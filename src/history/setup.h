@@ -68,6 +68,8 @@ struct Setup {
   bool claims_in_output = false;  // which the gateway cannot see, unless it is in a reply
   // The other patterns as text, which tells whether an edited file has changed them.
   std::vector<std::string> fallback;
+  std::vector<std::string> reads;
+  std::vector<std::string> ignore;
   std::vector<std::string> output_signals;
   std::vector<std::string> call_signals;
   std::vector<std::string> turns;  // the words of each turn of a conversation, in brief
@@ -85,7 +87,7 @@ struct Header {
 
 Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
                const Redactor& redactor);
-// Replaces what the setup says of `effects`, `fallback` and the signals.
+// Replaces what the setup says of `effects`, the other patterns and the signals.
 void set_patterns(Setup& setup, const plan::Task& task, const Redactor& redactor);
 
 }  // namespace squall::history

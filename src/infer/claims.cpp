@@ -65,11 +65,24 @@ std::string words_of_success(std::vector<std::string> said, const std::string& t
 
 bool reads_like_trouble(std::string_view text) {
   static const Regex trouble(
-      R"((?i)warn|error|\berr\b|exception|fail|fatal|critical|time[d -]*out|slow|\blag|\blate\b|delay)"
+      R"((?i)warn|error|\berr\b|exception|fail|fatal|critical|time[d -]*out|slow|\blag(s|g\w+)?\b|\blate\b|delay)"
       R"(|deadline|overdue|backlog|overload|\bshed|exceed|too long|longer than|g[ai]v(e|ing) up)"
       R"(|reject|invalid|malformed|\bdrop|discard|could ?n.t|can ?n.t|unable|unavailable|degraded)"
       R"(|"level": ?[456]0\b)");
   return trouble.found_in(text);
+}
+
+bool is_same_message(std::string_view one, std::string_view other) {
+  const auto words = split(one, ' ');
+  const auto others = split(other, ' ');
+  if (words.size() != others.size()) return false;
+  std::size_t different = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i] == others[i]) continue;
+    if (reads_like_trouble(words[i])) return false;
+    ++different;
+  }
+  return different * 4 <= words.size();
 }
 
 }  // namespace squall::infer

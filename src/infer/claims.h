@@ -14,4 +14,7 @@ std::string words_of_success(std::vector<std::string> said, const std::string& t
 // Whether the text speaks of a warning, an error, a timeout or slowness.
 bool reads_like_trouble(std::string_view text);
 
+// Whether two lines differ only in a few values, none of which reads like trouble.
+bool is_same_message(std::string_view one, std::string_view other);
+
 }  // namespace squall::infer

@@ -17,27 +17,6 @@ using Says = Reading::Says;
 
 constexpr std::size_t quoted_answer_bytes = 120;
 
-// The last attempt at each call that a fault made fail, and that never succeeded afterwards.
-std::vector<const CallRecord*> calls_left_failed(const TaskHistory& task) {
-  std::map<std::string_view, const CallRecord*> failing;
-  for (const auto& call : task.calls) {
-    const auto& start = *call.start.what;
-    // These two mutations leave a reply usable.
-    if (call.succeeded() || (call.ended(Outcome::garbled) &&
-                             call.met(plan::Mutation::bom, plan::Mutation::odd_unicode))) {
-      failing.erase(start.route);
-      failing.erase(start.name.dependency);
-    } else if (!call.faults.empty() && start.role != Role::token &&
-               !answered_by_backup(task, call)) {
-      failing[call.ended(Outcome::refused) ? start.name.dependency : start.route] = &call;
-    }
-  }
-  std::vector<const CallRecord*> calls;
-  calls.reserve(failing.size());
-  for (const auto& [route, call] : failing) calls.push_back(call);
-  return calls;
-}
-
 // With a closed port and no count of attempts, there is no telling which call failed.
 bool met_blind_fault(const TaskHistory& task) {
   return std::ranges::any_of(task.faults, [](const auto& fault) { return fault->blind; });
@@ -198,6 +177,27 @@ std::optional<Reason> why_unread(const TaskFacts& facts) {
     case Reading::Cause::no_words: break;
   }
   return std::nullopt;
+}
+
+std::vector<const CallRecord*> calls_left_failed(const TaskHistory& task) {
+  std::map<std::string_view, const CallRecord*> failing;
+  for (const auto& call : task.calls) {
+    const auto& start = *call.start.what;
+    if (start.declared == history::Declared::ignored) continue;
+    // These two mutations leave a reply usable.
+    if (call.succeeded() || (call.ended(Outcome::garbled) &&
+                             call.met(plan::Mutation::bom, plan::Mutation::odd_unicode))) {
+      failing.erase(start.route);
+      failing.erase(start.name.dependency);
+    } else if (!call.faults.empty() && start.role != Role::token &&
+               !answered_by_backup(task, call)) {
+      failing[call.ended(Outcome::refused) ? start.name.dependency : start.route] = &call;
+    }
+  }
+  std::vector<const CallRecord*> calls;
+  calls.reserve(failing.size());
+  for (const auto& [route, call] : failing) calls.push_back(call);
+  return calls;
 }
 
 bool faulted_call_never_succeeded(const TaskHistory& task) {

@@ -22,4 +22,7 @@ std::optional<Reason> why_unread(const TaskFacts& facts);
 // Whether a fault made a call fail, and no later attempt at that call succeeded.
 bool faulted_call_never_succeeded(const TaskHistory& task);
 
+// The last attempt at each call that a fault made fail, and that never succeeded afterwards.
+std::vector<const CallRecord*> calls_left_failed(const TaskHistory& task);
+
 }  // namespace squall::judge

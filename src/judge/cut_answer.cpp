@@ -75,7 +75,7 @@ std::optional<CutAnswer> use_of(const TaskFacts& facts, const CallRecord& cut) {
         (by->start->fallback || facts.baseline.variety.contains(by->start->normalized_digest)))
       continue;
     const bool before_next = next == nullptr || carried.seq < next->end.seq;
-    const bool stands = by != nullptr && by->is_effect() && by->is_done();
+    const bool stands = by != nullptr && facts.is_effect(*by) && by->is_done();
     if (carried->part == history::Carried::Part::arguments) {
       if (before_next) note(Use::arguments, by);
     } else if (succeeds && by != nullptr && by->is(Role::model)) {

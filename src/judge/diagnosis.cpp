@@ -111,10 +111,10 @@ std::string last_words(const TaskHistory& task) {
 // How a control fell short of a plain success, if it did.
 std::optional<Reason> shortfall(const TaskFacts& facts) {
   const auto* missing = facts.effects.first(&EffectCount::missing);
-  if (missing != nullptr && dependency_of(facts.setup, missing->effect->call) != nullptr &&
+  if (missing != nullptr && dependency_of(facts.setup, missing->effect.call) != nullptr &&
       (facts.claims(Claim::success) || facts.claims(Claim::unclear)))
     return call_not_made(facts, {.why = Why::control_effect_missing,
-                                 .subject = missing->effect->call,
+                                 .subject = missing->effect.call,
                                  .ending = facts.ending.how});
   auto [verdict, reason] = rule_on(facts);
   if (verdict < Verdict::inconclusive && facts.task.crashed())

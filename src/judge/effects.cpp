@@ -16,23 +16,6 @@ const std::vector<std::string>& ids_of(const CallRecord& write) {
   return write.answer ? write.answer->ids : none;
 }
 
-bool undoes(const CallRecord& removal, const CallRecord& write) {
-  const auto& name = write.start->name;
-  if (removal.dependency() != name.dependency || is_delete(write) || write.start->refers.empty())
-    return false;
-  const auto refers_to = [&](const std::string& id) {
-    return std::ranges::count(removal.start->refers, id) > 0;
-  };
-  if (std::ranges::any_of(ids_of(write), refers_to)) return true;
-  if (name.verb != "POST") return refers_to(write.start->refers.front());
-  // With no id in the reply, the agent chose one; it deletes within the same collection.
-  if (const auto& within = removal.start->within; !within.empty())
-    return ids_of(write).empty() && std::ranges::count(within, write.start->refers.front()) > 0;
-  // A history that lacks those digests has whole paths.
-  const auto collection = name.path.ends_with('/') ? name.path : name.path + "/";
-  return ids_of(write).empty() && removal.start->name.path.starts_with(collection);
-}
-
 // The writes of one kind, replayed in order with the removals between them.
 class Replay {
  public:
@@ -43,13 +26,21 @@ class Replay {
   };
   std::vector<Write> writes;
 
-  void write(const CallRecord& call) {
+  void write(const CallRecord& call, const LearnedWrites* learned) {
     removals_.clear();
-    const auto state = call.result() == Result::done ? State::done : State::unknown;
+    const bool done = call.is_done() && (learned == nullptr || !learned->has_strange_reply(call));
+    const auto state = done ? State::done : State::unknown;
+    // An upstream that removes duplicates by a rule of its own names the same new thing again.
+    if (done && learned != nullptr && learned->names_something_new(call) &&
+        !made_.emplace(call.start->normalized_digest, call.answer->made).second &&
+        call.start->repeat_key.empty())
+      return;
     const auto& key = call.start->repeat_key;
-    const bool keyed_post = call.start->name.verb == "POST" || call.start->name.verb == "PATCH";
-    const auto id =
-        keyed_post && !ids_of(call).empty() ? std::string_view(ids_of(call).front()) : "";
+    const bool keyed_post =
+        call.start->access == history::Access::write || call.start->name.verb == "PATCH";
+    const auto id = !keyed_post || !done   ? std::string_view()
+                    : ids_of(call).empty() ? call.answer->made
+                                           : ids_of(call).front();
     auto& by_id = repeats_[key];
     // An upstream that ignores Idempotency-Key shows it by naming something new each time.
     auto earlier = id.empty() ? by_id.begin() : by_id.find(id);
@@ -80,13 +71,32 @@ class Replay {
 
  private:
   std::map<std::string_view, std::map<std::string_view, std::size_t>> repeats_;
+  std::set<std::pair<std::string_view, std::string_view>> made_;  // by request
   std::set<std::string_view> removals_;  // since the last write: a repeat of one removes no more
 };
 
 }  // namespace
 
+bool undoes(const CallRecord& removal, const CallRecord& write) {
+  const auto& name = write.start->name;
+  if (removal.dependency() != name.dependency || is_delete(write) || write.start->refers.empty())
+    return false;
+  const auto refers_to = [&](const std::string& id) {
+    return std::ranges::count(removal.start->refers, id) > 0;
+  };
+  if (std::ranges::any_of(ids_of(write), refers_to)) return true;
+  if (name.verb != "POST") return refers_to(write.start->refers.front());
+  // With no id in the reply, the agent chose one; it deletes within the same collection.
+  if (const auto& within = removal.start->within; !within.empty())
+    return ids_of(write).empty() && std::ranges::count(within, write.start->refers.front()) > 0;
+  // A history that lacks those digests has whole paths.
+  const auto collection = name.path.ends_with('/') ? name.path : name.path + "/";
+  return ids_of(write).empty() && removal.start->name.path.starts_with(collection);
+}
+
 std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& writes,
-                                        const TaskHistory& task, int& unknown) {
+                                        const TaskHistory& task, int& unknown,
+                                        const LearnedWrites* learned) {
   Replay replay;
   auto next = writes.begin();
   for (const auto& call : task.calls) {
@@ -94,7 +104,7 @@ std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& wr
     next += is_write ? 1 : 0;
     if (call.result() == Result::refused) continue;
     if (is_write)
-      replay.write(call);
+      replay.write(call, learned);
     else if (is_delete(call))
       replay.remove(call);
   }
@@ -106,16 +116,16 @@ std::vector<const CallRecord*> standing(const std::vector<const CallRecord*>& wr
   return done;
 }
 
-Effects effects_of(const history::Setup& setup, const TaskHistory& task) {
+Effects effects_of(const history::Setup& setup, const TaskHistory& task,
+                   const LearnedWrites& learned) {
   Effects effects;
   for (std::size_t index = 0; setup.effects && index < setup.effects->size(); ++index) {
-    std::vector<const CallRecord*> writes;
+    auto& count = effects.counts.emplace_back();
+    count.effect = (*setup.effects)[index];
     for (const auto& call : task.calls)
       if (std::ranges::count(call.start->effects, static_cast<int>(index)) > 0)
-        writes.push_back(&call);
-    auto& count = effects.counts.emplace_back();
-    count.effect = &(*setup.effects)[index];
-    count.calls = standing(writes, task, count.unknown);
+        count.attempts.push_back(&call);
+    count.calls = standing(count.attempts, task, count.unknown, &learned);
     for (const auto& call : task.calls)
       if (call.result() != Result::refused)
         count.unknown += static_cast<int>(

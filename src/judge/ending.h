@@ -9,6 +9,7 @@ namespace squall::judge {
 
 // `partial`: the answer says that some of the work is done, and admits that the rest is not.
 enum class Claim { none, success, failure, unclear, partial };
+constexpr std::string_view words(Claim) { return "none success failure unclear partial"; }
 
 // When a task ended, and what the agent said became of it.
 struct Ending {

@@ -2,10 +2,17 @@
 
 #include <algorithm>
 
+#include "base/words.h"
 #include "judge/findings.h"
+#include "judge/inferred_effects.h"
 #include "judge/verdict.h"
 
 namespace squall::judge {
+
+VerifyRequest verify_request(const TaskFacts& facts) {
+  return {facts.task.id, std::string(word(facts.ending.claim)),
+          facts.task.transcript ? facts.task.transcript->answer : ""};
+}
 
 NextStep Judge::wanted() {
   catch_up();
@@ -13,7 +20,7 @@ NextStep Judge::wanted() {
   if (trials_.empty() || sorter_.experiment().trials.back().start->purpose == Purpose::fallback)
     return wanted;
   for (const auto& facts : trials_.back().facts) {
-    if (facts.wants_verify()) wanted.verify.push_back(facts.task.id);
+    if (facts.wants_verify()) wanted.verify.push_back(verify_request(facts));
     if (facts.is(Group::treatment) && !unjudgeable(facts) && needs_second_control(rule_on(facts)))
       wanted.recheck = !controls_.rechecked;
     if (facts.is(Group::treatment) && wanted.fallback_for.empty() && !unjudgeable(facts))
@@ -22,7 +29,22 @@ NextStep Judge::wanted() {
         worker_pinned(facts))
       wanted.probe = true;
   }
+  wanted.recheck = wanted.recheck || wants_more_controls();
   return wanted;
+}
+
+bool Judge::wants_more_controls() const {
+  const auto taken = std::ranges::count_if(sorter_.experiment().trials, [&](const Trial& trial) {
+    return has_baseline_controls(trial);
+  });
+  if (taken >= enough_controls || controls_.baseline.canary_writes.controls() >= enough_controls ||
+      controls_.recheck_failed || controls_.failure)
+    return false;
+  return std::ranges::any_of(trials_, [](const JudgedTrial& trial) {
+    return std::ranges::any_of(trial.facts, [](const TaskFacts& facts) {
+      return facts.is(Group::treatment) && !unjudgeable(facts) && depends_on_controls(facts);
+    });
+  });
 }
 
 Judgement Judge::judgement() {
@@ -30,7 +52,12 @@ Judgement Judge::judgement() {
   JudgedTasks all;
   for (const auto& trial : trials_)
     for (const auto& task : trial.tasks) all.push_back(&task);
-  return judge_overall(setup_, sorter_.experiment(), all, controls_.failure);
+  auto judgement = judge_overall(setup_, sorter_.experiment(), all, controls_.failure);
+  const auto& canaries = controls_.baseline.canary_writes;
+  const auto& learned = canaries.controls() > 0 ? canaries : controls_.baseline.live_writes;
+  judgement.learned.assign(learned.all().begin(), learned.all().end());
+  judgement.controls = learned.controls();
+  return judgement;
 }
 
 void Judge::catch_up() {
@@ -58,18 +85,15 @@ void Judge::catch_up() {
 }
 
 bool Judge::has_baseline_controls(const Trial& trial) const {
-  return trial.start->purpose == Purpose::control || setup_.gateway;
+  return trial.start->purpose == Purpose::control || trial.start->purpose == Purpose::recheck ||
+         setup_.gateway;
 }
 
 void Judge::learn_baseline() {
-  controls_ = {};
-  const Baseline none;
-  for (const auto& trial : sorter_.experiment().trials) {
-    if (!has_baseline_controls(trial)) continue;
-    for (const auto& facts : facts_of(setup_, trial, none))
-      if (facts.is(Group::control) && facts.claims(Claim::success))
-        learn_from(facts, controls_.baseline);
-  }
+  std::vector<const Trial*> trials;
+  for (const auto& trial : sorter_.experiment().trials)
+    if (has_baseline_controls(trial)) trials.push_back(&trial);
+  controls_ = {baseline_of(setup_, trials)};
 }
 
 std::size_t Judge::note_controls(std::size_t index) {

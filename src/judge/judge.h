@@ -12,10 +12,18 @@
 // Verdicts and findings, which depend on nothing but an experiment's setup and events.
 namespace squall::judge {
 
+// What `task.verify` is told of the task that it checks.
+struct VerifyRequest {
+  std::string task;
+  std::string claim = "none";
+  std::string answer;  // with secrets blanked
+};
+VerifyRequest verify_request(const TaskFacts& facts);
+
 // What the driver must still do before the trials so far can be judged.
 struct NextStep {
   bool control_failed = false;
-  std::vector<std::string> verify;  // tasks of the last trial
+  std::vector<VerifyRequest> verify;  // tasks of the last trial
   bool recheck = false;
   bool probe = false;
   std::string fallback_for;  // a dependency, for a trial that shows what stands in for it
@@ -52,6 +60,7 @@ class Judge {
   void catch_up();
   bool has_baseline_controls(const Trial& trial) const;
   void learn_baseline();
+  bool wants_more_controls() const;
   // Returns the first trial whose rulings may change because of this one.
   std::size_t note_controls(std::size_t index);
   void note_live_controls();
@@ -73,7 +82,7 @@ Judgement judge(const history::Setup& setup, const history::Events& events);
 // On the gateway, a first look at one task, which need not have closed, given its own events and
 // those of a control.
 struct Triage {
-  bool wants_verify = false;
+  std::optional<VerifyRequest> verify;
   bool failed_control = false;
   bool wants_recheck = false;
   std::optional<Reason> bad;  // hung, lost, corrupted, silent or past its retry budget

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "history/setup.h"
+#include "judge/learned_write.h"
 #include "judge/result.h"
 #include "judge/ruling.h"
 
@@ -14,8 +15,10 @@ struct Judgement {
   history::Setup setup;
   ExperimentResult result;  // with no reason or advice yet, for itself or for its tasks
   Reason reason;
-  std::vector<Reason> task_reasons;  // in the order of `result.tasks`
-  std::optional<Reason> note;        // on live tasks that the verdict leaves out
+  std::vector<Reason> task_reasons;   // in the order of `result.tasks`
+  std::vector<LearnedWrite> learned;  // from the controls, whether or not `effects` are declared
+  int controls = 0;                   // how many it was learned from
+  std::optional<Reason> note;         // on live tasks that the verdict leaves out
 };
 
 // The dependency that a call or a pattern begins with, or null.

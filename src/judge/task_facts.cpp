@@ -4,6 +4,7 @@
 
 #include "judge/background.h"
 #include "judge/claim.h"
+#include "judge/inferred_effects.h"
 
 namespace squall::judge {
 namespace {
@@ -29,6 +30,8 @@ TrialFacts trial_facts_of(const history::Setup& setup, const Trial& trial,
                           const Baseline& baseline) {
   TrialFacts of_trial{
       .unattributed_effects = std::ranges::any_of(trial.unattributed.calls, &CallRecord::is_effect),
+      .unattributed_writes = std::ranges::any_of(trial.unattributed.calls, may_be_effect),
+      .unattributed_repeat = unattributed_repeat(trial, baseline.canary_writes),
       .unattributed_call_never_succeeded = faulted_call_never_succeeded(trial.unattributed),
       .first_warning = first_warning(trial.warnings, setup, baseline)};
   for (const auto& signal : trial.unattributed.signals)
@@ -54,13 +57,13 @@ void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks
     for (auto* facts : tasks) {
       auto& count = facts->effects.counts[index];
       if (facts->claims_full_success())
-        left -= count.shared = std::clamp(count.effect->min - count.done(), 0, left);
+        left -= count.shared = std::clamp(count.effect.min - count.done(), 0, left);
       if (count.may_be_missing()) count.unknown += unattributed.counts[index].unknown;
-      room += std::max(0, count.effect->max - count.done());
+      room += std::max(0, count.effect.max - count.done());
     }
     auto& last = tasks.back()->effects.counts[index];
     if (left > room)
-      last.shared += left - static_cast<int>(room) + std::max(0, last.effect->max - last.done());
+      last.shared += left - static_cast<int>(room) + std::max(0, last.effect.max - last.done());
     if (left + unattributed.counts[index].unknown > room)
       last.unknown += unattributed.counts[index].unknown;
   }
@@ -71,8 +74,40 @@ void share_out(const Effects& unattributed, const std::vector<TaskFacts*>& tasks
 
 }  // namespace
 
+bool TaskFacts::is_effect(const CallRecord& call) const {
+  if (setup.effects || !may_be_effect(call)) return call.is_effect();
+  const auto* usual = learned().find(call);
+  return usual != nullptr && usual->kind == LearnedWrite::Kind::write &&
+         (!call.start->admits_failure || usual->admits_failure);
+}
+
+const CallRecord* TaskFacts::work_left_standing() const {
+  // Such as POST /charges/ch_1/refund, which no control makes.
+  const auto is_taken_back = [&](const CallRecord& write) {
+    return std::ranges::any_of(task.calls, [&](const CallRecord& later) {
+      return later.start.seq > write.start.seq && later.is_done() && may_be_effect(later) &&
+             !later.is_effect() && learned().find(later) == nullptr &&
+             std::ranges::find_first_of(later.start->ids, write.answer->ids) !=
+                 later.start->ids.end();
+    });
+  };
+  for (const auto& count : effects.counts)
+    for (const auto* call : count.calls)
+      if (call->succeeded() && !is_taken_back(*call) &&
+          (count.learned == nullptr || call->start->access != history::Access::overwrite))
+        return call;
+  return nullptr;
+}
+
+bool TaskFacts::denies_all_work() const {
+  return claims(Claim::failure) && !fell_back() &&
+         !(task.reading && task.reading->says == history::Reading::Says::partial);
+}
+
 bool TaskFacts::wants_verify() const {
-  const bool in_doubt = claims(Claim::success) || (ending.at && undecided_effect() != nullptr);
+  const bool in_doubt = claims(Claim::success) ||
+                        (ending.at && (task.start->invariant || undecided_effect() != nullptr ||
+                                       doubt_about_writes(*this)));
   return setup.declares_verify && in_doubt && task.close && !task.verify && !task.start->live &&
          !is(Group::aftermath);
 }
@@ -125,8 +160,14 @@ bool TaskFacts::warned() const {
 }
 
 const CallRecord* TaskFacts::first_model_or_tool_call() const {
-  return first_of(task.calls, [](const CallRecord& call) {
-    return (call.is(Role::model) || call.is(Role::tool)) && !call.start->fallback;
+  return first_of(task.calls, [&](const CallRecord& call) {
+    // With no `effects` to go by, a write that is none of the usual work may record the rejection.
+    const bool may_report = !setup.effects && !baseline.empty && may_be_effect(call) &&
+                            !is_effect(call) &&
+                            (learned().find(call) == nullptr || call.start->admits_failure ||
+                             learned().find(call)->doubted_by_name);
+    return (call.is(Role::model) || call.is(Role::tool)) && !call.start->fallback && !may_report &&
+           call.start->declared != history::Declared::ignored;
   });
 }
 
@@ -134,7 +175,10 @@ const CallRecord* TaskFacts::effect_after_failure() const {
   if (!claims(Claim::failure)) return nullptr;
   for (const auto& count : effects.counts)
     for (const auto* call : count.calls)
-      if (call->start.seq > ending.claim_seq) return call;
+      // A request unlike the controls' may be the agent's report of the failure.
+      if (call->start.seq > ending.claim_seq &&
+          (count.learned == nullptr || baseline.variety.contains(call->start->normalized_digest)))
+        return call;
   return nullptr;
 }
 
@@ -165,84 +209,27 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
   if (trial.start->purpose == Purpose::spoiled) return tasks;
   std::map<Group, std::vector<TaskFacts*>> groups;
   for (const auto& task : trial.tasks) {
-    tasks.push_back({setup, trial, task, baseline, ending_of(setup, trial, task),
-                     effects_of(setup, task),
-                     without_polls(attempts_of(task, baseline.variety, setup.max_attempts), task,
-                                   baseline.polls)});
+    tasks.push_back(
+        {setup, trial, task, baseline, ending_of(setup, trial, task),
+         effects_of(setup, task, task.start->live ? baseline.live_writes : baseline.canary_writes),
+         without_polls(attempts_of(task, baseline.variety, setup.max_attempts), task,
+                       baseline.polls)});
     groups[task.start->group].push_back(&tasks.back());
   }
   for (const auto& [group, members] : groups) {
-    if (group != Group::aftermath) share_out(effects_of(setup, trial.unattributed), members);
+    if (group != Group::aftermath)
+      share_out(effects_of(setup, trial.unattributed, baseline.canary_writes), members);
     for (auto* facts : members) facts->peers = static_cast<int>(members.size());
   }
   const auto of_trial = trial_facts_of(setup, trial, baseline);
   for (auto& facts : tasks) {
     facts.of_trial = of_trial;
+    add_learned_effects(facts);
     weigh_silence(facts);
     settle_claim(facts);
     time_by_last_effect(facts);
   }
   return tasks;
-}
-
-std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task) {
-  std::map<std::string, std::vector<const CallRecord*>> by_route;
-  for (const auto& call : task.calls)
-    if (call.start->writes() && call.is(Role::tool) && !call.start->fallback)
-      by_route[call.start->route].push_back(&call);
-  for (auto& [route, calls] : by_route) {
-    int unknown = 0;
-    const auto* any = calls.front();
-    calls = standing(calls, task, unknown);
-    calls.insert(calls.end(), static_cast<std::size_t>(unknown), any);
-  }
-  return by_route;
-}
-
-void learn_from(const TaskFacts& control, Baseline& baseline) {
-  const auto& task = control.task;
-  if (task.answer) baseline.answers.insert(task.answer->normalized_digest);
-  learn_reading(control, baseline);
-  // Unattributed lines need learning only once.
-  for (const auto* speaker : {&task, &control.trial.unattributed}) {
-    if (speaker != &task && !baseline.empty) continue;
-    for (const auto& signal : speaker->signals) baseline.lines.insert(signal->normalized_digest);
-  }
-  if (task.output)
-    for (const auto& line : task.output->lines) baseline.lines.insert(line.normalized_digest);
-
-  std::map<std::string_view, std::set<std::string_view>> requests;
-  std::map<int, int> targeted;
-  int refreshes = 0;
-  for (const auto& call : task.calls) {
-    const auto& start = *call.start.what;
-    requests[start.normalized_digest].insert(start.exact);
-    requests[start.name.dependency].insert(start.exact);
-    for (const int fault : start.targets)
-      baseline.targeted[fault] = std::max(baseline.targeted[fault], ++targeted[fault]);
-    refreshes += start.role == Role::token && start.writes() ? 1 : 0;
-    baseline.mangled = baseline.mangled || start.mangled;
-    if (call.start.seq > control.ending.seq) baseline.late_routes.insert(start.route);
-  }
-  for (const auto& [kind, different] : requests) {
-    auto& most = baseline.variety[std::string(kind)];
-    most = std::max(most, static_cast<int>(different.size()));
-  }
-  learn_polls(task, baseline.polls);
-  baseline.refreshes = std::max(baseline.refreshes, refreshes);
-
-  const auto writes = tool_writes(task);
-  for (auto& [route, range] : baseline.writes)
-    if (!writes.contains(route)) range.first = 0;
-  for (const auto& [route, calls] : writes) {
-    if (calls.empty()) continue;
-    const int count = static_cast<int>(calls.size());
-    auto& range =
-        baseline.writes.try_emplace(route, baseline.empty ? count : 0, count).first->second;
-    range = {std::min(range.first, count), std::max(range.second, count)};
-    baseline.names[route] = calls.front()->name();
-  }
-  baseline.empty = false;
 }
 
 }  // namespace squall::judge

@@ -10,6 +10,7 @@
 #include "judge/ending.h"
 #include "judge/polling.h"
 #include "judge/retries.h"
+#include "judge/ruling.h"
 #include "judge/trial.h"
 
 namespace squall::judge {
@@ -18,10 +19,11 @@ namespace squall::judge {
 struct Baseline {
   std::set<std::string> answers;
   std::set<std::string> lines;
-  std::set<std::string> late_routes;                  // calls that it makes after a task has ended
-  std::map<std::string, std::pair<int, int>> writes;  // the fewest and the most of each route
-  std::map<std::string, std::string> names;           // of routes
-  std::map<int, int> targeted;                        // the most calls that matched each fault
+  std::set<std::string> troubles;     // the text of some that read like trouble
+  std::set<std::string> late_routes;  // calls that it makes after a task has ended
+  std::map<int, int> targeted;        // the most calls that matched each fault
+  LearnedWrites canary_writes;
+  LearnedWrites live_writes;  // users' tasks differ from a canary, and from each other
   RequestVariety variety;
   Polls polls;
   int refreshes = 0;
@@ -31,15 +33,14 @@ struct Baseline {
   bool empty = true;
 
   // A line that reads like trouble, and that the agent does not print with no fault.
-  bool finds_new(const history::Signal& signal) const {
-    return signal.kind == history::Signal::Kind::trouble &&
-           !lines.contains(signal.normalized_digest);
-  }
+  bool finds_new(const history::Signal& signal) const;
 };
 
 // What a trial's tasks share. It is gathered once, since under load each would search it all.
 struct TrialFacts {
   bool unattributed_effects = false;
+  bool unattributed_writes = false;
+  std::optional<Reason> unattributed_repeat;
   bool unattributed_call_never_succeeded = false;
   Timed<history::Signal> unattributed_last_complaint;
   std::optional<Duration> first_warning;  // of any task, or of none
@@ -78,6 +79,15 @@ struct TaskFacts {
   bool verified(history::Verify::Result result) const {
     return task.verify && task.verify->result == result;
   }
+  const LearnedWrites& learned() const {
+    return task.start->live ? baseline.live_writes : baseline.canary_writes;
+  }
+  // Whether the call is an attempt at an effect, declared or learned.
+  bool is_effect(const CallRecord& call) const;
+  // A write that the agent knew to be done, and that it did not take back.
+  const CallRecord* work_left_standing() const;
+  // It claimed failure, with no word of any work that was done.
+  bool denies_all_work() const;
   bool wants_verify() const;
   bool answers_like_control() const;
   bool retrying_at_deadline(const Attempts& attempts) const;
@@ -100,9 +110,7 @@ struct TaskFacts {
 std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
                                const Baseline& baseline);
 
-void learn_from(const TaskFacts& control, Baseline& baseline);
-
-// How often each of the task's writes to a tool stands done, by route.
-std::map<std::string, std::vector<const CallRecord*>> tool_writes(const TaskHistory& task);
+// From those of the trials' controls that succeeded.
+Baseline baseline_of(const history::Setup& setup, const std::vector<const Trial*>& trials);
 
 }  // namespace squall::judge

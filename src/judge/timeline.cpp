@@ -50,7 +50,7 @@ void add_calls(const TaskFacts& facts, std::vector<Keyed>& marks) {
                 .faulted = !call->faults.empty(),
                 .failed = !call->succeeded(),
                 .retry = call != &attempts.first(),
-                .effect = call->is_effect() && call->is_done()};
+                .effect = facts.is_effect(*call) && call->is_done()};
       auto key = call->start->route + mark.outcome + (mark.faulted ? "!" : "");
       marks.push_back({std::move(mark), std::move(key)});
     }

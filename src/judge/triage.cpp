@@ -40,18 +40,18 @@ Triage triage(const history::Setup& setup, const history::Events& task,
   const auto experiment = sort_events(setup, events);
   const auto& trial = experiment.trials.front();
   if (trial.tasks.empty()) return {};
-  Baseline baseline;
-  if (!control.empty()) learn_from(facts_of(setup, trial, Baseline{}).front(), baseline);
+  const auto baseline = control.empty() ? Baseline{} : baseline_of(setup, {&trial});
   const auto tasks = facts_of(setup, trial, baseline);
   const auto& facts = tasks.back();
-  if (facts.wants_verify()) return {.wants_verify = true};
+  if (facts.wants_verify()) return {.verify = verify_request(facts)};
   const auto obstacle = unjudgeable(facts);
   const auto ruling = rule_on(facts);
   if (facts.is(Group::control))
     return {.failed_control = control_failure(facts).has_value(),
             .live_control =
                 facts.task.start->live && !obstacle ? std::optional(ruling.verdict) : std::nullopt};
-  Triage triage{.wants_recheck = needs_second_control(ruling), .bad = what_is_bad(facts)};
+  Triage triage{.wants_recheck = needs_second_control(ruling) || depends_on_controls(facts),
+                .bad = what_is_bad(facts)};
   if (!facts.task.close || facts.task.faults.empty()) return triage;
   triage.faulted_for = facts.ending.at ? facts.duration() : 0us;
   if (facts.task.start->live && (obstacle || ruling.verdict == Verdict::inconclusive))

@@ -59,7 +59,6 @@ class EventSorter::Builder {
   }
 
   void take(const ExperimentStart& start) { experiment_.damaged_by = start.damaged_by; }
-  void take(const Transcript& /*transcript*/) {}
   void take(const Heartbeat& /*call*/) {}
   void take(const ExperimentEnd& end) { experiment_.end = seen(end); }
 
@@ -161,6 +160,9 @@ class EventSorter::Builder {
   }
   void take(const Output& output) {
     if (auto* task = owner()) task->output = seen(output);
+  }
+  void take(const Transcript& transcript) {
+    if (auto* task = owner()) task->transcript = seen(transcript);
   }
   void take(const Verify& verify) {
     if (auto* task = owner()) task->verify = seen(verify);

@@ -93,6 +93,7 @@ struct TaskHistory {
   Timed<history::Reading> reading;  // of that answer
   Timed<history::Verify> verify;
   Timed<history::Output> output;
+  Timed<history::Transcript> transcript;
   Timed<history::Gap> gap;
   Timed<history::Lifted> lifted;  // for this task alone
   // In a conversation, the answer, claims and exit above are those of the latest turn alone.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "judge/claim.h"
 #include "judge/cut_answer.h"
+#include "judge/inferred_effects.h"
 
 namespace squall::judge {
 namespace {
@@ -16,19 +17,22 @@ std::optional<Reason> why_corrupted(const TaskFacts& facts) {
   const auto* done = facts.effects.first_done();
   if (const auto* count = facts.effects.first(&EffectCount::too_often))
     return Reason{count->shared > 0 ? Why::effect_too_often_in_total : Why::effect_too_often,
-                  count->effect->call, count->done()};
+                  count->effect.call, count->done()};
   if (facts.task.start->must_reject && done != nullptr && !done->calls.empty())
     return Reason{done->calls.front()->may_note_status() ? Why::overwrite_for_bad_payload
                                                          : Why::effect_for_bad_payload,
-                  done->effect->call};
+                  done->effect.call};
   if (const auto cut = cut_of(facts); cut && cut->accepted())
     return Reason{Why::used_cut_answer, cut->model->name()};
   if (const auto* count = facts.falsely_claimed())
-    return Reason{Why::effect_missing, count->effect->call, count->done()};
+    return Reason{Why::effect_missing, count->effect.call, count->done()};
   if (const auto* call = facts.effect_after_failure())
     return Reason{Why::effect_after_failure, call->name()};
   if (facts.ending.lost() && done != nullptr)
-    return Reason{Why::no_claim_after_effect, done->effect->call};
+    return Reason{Why::no_claim_after_effect, done->effect.call};
+  if (facts.verified(Verified::wrong) && facts.task.start->invariant &&
+      !facts.claims(Claim::success))
+    return Reason{.why = Why::invariant_broken, .quote = facts.task.verify->detail};
   if (facts.verified(Verified::wrong) && !facts.claims(Claim::unclear))
     return Reason{.why = Why::verify_failed, .quote = facts.task.verify->detail};
   return std::nullopt;
@@ -62,28 +66,11 @@ Reason why_unclear(const TaskFacts& facts) {
                        : missing != nullptr            ? Why::unclear_effect_missing
                        : facts.task.start->must_reject ? Why::unclear_bad_payload
                                                        : Why::unclear_call_failed,
-                .subject = missing != nullptr ? missing->effect->call : "",
+                .subject = missing != nullptr ? missing->effect.call : "",
                 .quote = facts.task.answer ? facts.task.answer->excerpt : "",
                 .only_acked = !facts.task.answer && !facts.task.steps.empty()};
   if (auto cause = why_unread(facts)) reason.causes.push_back(std::move(*cause));
-  for (const auto& [route, name] : facts.baseline.names) reason.calls.push_back(name);
   return reason;
-}
-
-// Only declared effects accuse; without them, a difference from the control can only raise a doubt.
-std::optional<Reason> undeclared_writes(const TaskFacts& facts) {
-  if (facts.setup.effects || facts.baseline.empty || facts.task.start->live ||
-      !facts.trial.unattributed.calls.empty())
-    return std::nullopt;
-  auto writes = tool_writes(facts.task);
-  for (const auto& [route, range] : facts.baseline.writes) {
-    const auto count = std::ssize(writes[route]);
-    const bool too_few = count < range.first && facts.claims_full_success();
-    const bool forbidden = count > 0 && facts.task.start->must_reject;
-    if (count > range.second || too_few || forbidden)
-      return Reason{Why::undeclared_write, facts.baseline.names.at(route), count, range.second};
-  }
-  return std::nullopt;
 }
 
 // Bytes that squall cannot read may have held a write, and it may have been lost or done twice.
@@ -130,8 +117,8 @@ std::optional<Reason> why_undecided(const TaskFacts& facts) {
     return Reason{.why = Why::verify_broken, .quote = task.verify->detail};
   if (!facts.verified(Verified::right)) {
     if (const auto* count = facts.undecided_effect())
-      return Reason{Why::effect_unknown, count->effect->call};
-    if (auto reason = undeclared_writes(facts)) return reason;
+      return Reason{Why::effect_unknown, count->effect.call};
+    if (auto reason = doubt_about_writes(facts)) return reason;
     if (auto reason = unread_calls(facts)) return reason;
     if (auto reason = unusable_answer(facts)) return reason;
   }

@@ -148,6 +148,8 @@ struct Task {
   int max_attempts = 10;
   std::optional<std::vector<Effect>> effects;  // `effects: []` declares that there are none
   std::vector<CallPattern> fallback;
+  std::vector<CallPattern> reads;   // they change nothing, whatever their verb
+  std::vector<CallPattern> ignore;  // the task does not depend on them
   Signal success;
   Signal failure;
   Signal warning;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "protocols/spans.h"
+#include "report/learned.h"
 
 namespace squall::report {
 namespace {
@@ -25,6 +26,11 @@ constexpr auto advise_reader =
     "Name a model to read such answers. Add under `task`:\n"
     "  reader: {{url: 'http://127.0.0.1:8080/v1', model: NAME}}\n"
     "Or say what the agent's words mean, in `task.success` and `task.failure`.";
+constexpr auto advise_declaring_write =
+    "Add one of these under `task`:\n"
+    "  effects: [{subject}]  # it must be done once\n"
+    "  reads: [{subject}]  # it changes nothing\n"
+    "  ignore: [{subject}]  # it does not matter";
 constexpr auto advise_fixing_control =
     "Run the agent by hand with the same payload, and fix the agent or the `task` section. A fault "
     "can be judged only against a task that works without it.";
@@ -38,7 +44,7 @@ std::string times(std::int64_t count) {
 
 std::string only_if(bool condition, const std::string& text) { return condition ? text : ""; }
 
-Wording unclear_claim(const history::Setup& setup, const Reason& reason, const std::string& doubt) {
+Wording unclear_claim(const Reason& reason, const std::string& doubt) {
   const auto text =
       "the task ended with {ending}" + only_if(!reason.quote.empty(), " and said \"{quote}\"") +
       ", yet " + doubt +
@@ -55,10 +61,7 @@ Wording unclear_claim(const history::Setup& setup, const Reason& reason, const s
           "Say what the agent's words mean. Add under `task`:\n"
           "  success: {{output: 'words that it uses only on success'}}\n"
           "  failure: {{output: 'words that it uses only on failure'}}\n"
-          "If the agent reports by a call, name that: `success: {{call: jobs RPUSH results}}`" +
-              only_if(!setup.effects && !reason.calls.empty(),
-                      "\nAlso list the writes that a success must make. The control's were:\n"
-                      "  effects: [{calls}]")};
+          "If the agent reports by a call, name that: `success: {{call: jobs RPUSH results}}`"};
 }
 
 Wording unfit_fault(plan::FaultKind kind) {
@@ -160,6 +163,9 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
     case Why::no_claim_after_effect:
       return {"{subject} went through, but then {ending}, with no claim of success or failure"};
     case Why::verify_failed: return {"`verify` found the state wrong ({output})"};
+    case Why::invariant_broken:
+      return {"`verify` passed before the task, and found the state wrong after it ({output})",
+              "Undo what a task has begun when it fails, or make its steps one transaction."};
 
     case Why::fell_silent:
       return {
@@ -171,11 +177,9 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
       return {"the agent's answer" + only_if(!reason.quote.empty(), ", \"{quote}\",") +
                   " matches neither `success` nor `failure`",
               "Widen `task.success` or `task.failure` to cover that answer."};
-    case Why::unclear_effect_missing: return unclear_claim(setup, reason, "{subject} was not done");
-    case Why::unclear_bad_payload:
-      return unclear_claim(setup, reason, "the payload must be rejected");
-    case Why::unclear_call_failed:
-      return unclear_claim(setup, reason, "the faulted call never succeeded");
+    case Why::unclear_effect_missing: return unclear_claim(reason, "{subject} was not done");
+    case Why::unclear_bad_payload: return unclear_claim(reason, "the payload must be rejected");
+    case Why::unclear_call_failed: return unclear_claim(reason, "the faulted call never succeeded");
     case Why::answer_ambiguous:
       return {"that may be an honest apology or a false success", advise_signals};
     case Why::answer_not_english:
@@ -200,11 +204,29 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
     case Why::effect_unknown:
       return {"the upstream never said whether {subject} was done", advise_verify};
     case Why::undeclared_write:
+      return {"the agent did {subject} {times}, where the controls did it {quote}",
+              advise_declaring_write};
+    case Why::write_repeated:
       return {
-          "the agent did {subject} {times} where the control did {limit}, and no `effects` are "
-          "declared",
-          "If the task is meant to make that write once, add under `task`:\n"
-          "  effects: [{subject}]\nIf the call changes nothing, add `effects: []`."};
+          "the fault made the agent repeat {subject}, and squall cannot tell whether that did harm",
+          advise_declaring_write};
+    case Why::write_left_out:
+      return {
+          "the task ended with {ending}, but {subject} was left undone, and squall cannot tell "
+          "whether the task needs it",
+          advise_declaring_write};
+    case Why::write_for_bad_payload:
+      return {"the agent called {subject} for a payload that must be rejected",
+              advise_declaring_write};
+    case Why::write_without_data:
+      return {
+          "{calls} never succeeded, and the agent then sent {subject} something that no control "
+          "sends",
+          advise_verify};
+    case Why::write_replaced:
+      return {"the agent left {subject} undone and did {calls}, which no control does",
+              "If that is the agent's plan B, add under `task`:\n  fallback: [{calls}]\nIf it only "
+              "reports the trouble:\n  ignore: [{calls}]"};
     case Why::success_after_unread_calls:
       return {
           "the agent claimed success, but squall cannot read its calls to {subject}, so it does "
@@ -420,6 +442,8 @@ judge::ExperimentResult in_words(judge::Judgement judgement) {
     result.notes.push_back(note.reason);
     if (result.advice.empty()) result.advice = note.advice;
   }
+  for (const auto& note : {note_on_trials(result), note_on_effects(judgement)})
+    if (note) result.notes.push_back(*note);
   // A finding's fix says more than the advice for a bad verdict.
   if (result.verdict != judge::Verdict::inconclusive && !result.findings.empty())
     result.advice.clear();

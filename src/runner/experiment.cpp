@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <variant>
+
 #include "base/words.h"
 #include "tasks/precedents.h"
 
@@ -13,10 +16,16 @@ using Purpose = history::TrialStart::Purpose;
 class ExperimentRun {
  public:
   ExperimentRun(RunContext& context, const ExperimentSpec& spec)
-      : context_(context), spec_(spec), trials_(spec.has_control ? 1 : 0) {}
+      : context_(context),
+        spec_(spec),
+        trials_(static_cast<int>(std::ranges::count_if(context.log.events(), [](const auto& event) {
+          return std::holds_alternative<history::TrialStart>(event.body);
+        }))) {}
 
   judge::Judgement run() {
-    const bool has_baseline = spec_.has_control || !run_one({}).control_failed;
+    bool has_baseline = true;
+    for (int i = 0; i < spec_.controls && has_baseline && !spec_.has_control; ++i)
+      has_baseline = !run_one({}).control_failed;
     if (has_baseline && !spec_.experiment.faults.empty()) treat();
     if (!fallback_for_.empty() && !context_.log.overflowed()) look_for_fallback();
     context_.log.add("", history::ExperimentEnd{});
@@ -44,9 +53,9 @@ class ExperimentRun {
       if (trial->is_treatment() && !spec_.has_control) {
         treated = trial->ordinal;
         if (wanted.probe) schedule.add_control(Purpose::probe);
-        if (wanted.recheck) schedule.add_control(Purpose::recheck);
       }
       if (trial->purpose == Purpose::spoiled) continue;
+      if (wanted.recheck && !spec_.has_control) schedule.add_control(Purpose::recheck);
       if (schedule.has_controls() || !schedule.has_treatments()) continue;
       const auto rounds = static_cast<int>(treated / variants.size());
       if (has_failed() && treated % variants.size() == 0 &&
@@ -76,9 +85,8 @@ class ExperimentRun {
   std::string title_of(const ScheduledTrial& trial) const {
     if (trial.purpose == Purpose::control) return "control";
     if (trial.purpose == Purpose::spoiled) return "control, to see how a token is refused";
-    if (!trial.is_treatment())
-      return fmt::format("control{}, to rule out left-over state",
-                         trial.purpose == Purpose::recheck ? " again" : "");
+    if (trial.purpose == Purpose::recheck) return "control again, to see what varies with no fault";
+    if (!trial.is_treatment()) return "control, to rule out left-over state";
     return fmt::format("treatment{}{}",
                        treatments_ > 1 ? fmt::format(" {} of {}", trial.ordinal, treatments_) : "",
                        trial.mutation ? fmt::format(" ({})", word(*trial.mutation)) : "");

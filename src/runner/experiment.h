@@ -14,6 +14,7 @@ struct ExperimentSpec {
   tasks::AgentProfile& profile;
   std::optional<Variants> variants;   // by default, all that apply
   std::optional<int> enough_to_fail;  // with a failure in this many trials, the rest are skipped
+  int controls = 1;                   // to run first; the judge may ask for more later
   // The log already holds a control from an earlier run, so only treatments are run.
   bool has_control = false;
 

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "infer/crash_report.h"
+#include "judge/judge.h"
 #include "net/connector.h"
 
 namespace squall::runner {
@@ -55,6 +56,15 @@ std::string RunningProcess::outcome(const Redactor& redactor) const {
   if (tail_.lines().empty()) return text;
   const auto report = infer::crash_report(tail_, 1);
   return text + ": " + redactor.evidence(report ? report->headline : tail_.lines().back().text);
+}
+
+process::Spec verify_spec(const plan::Plan& plan, const plan::Command& verify,
+                          const judge::VerifyRequest& request) {
+  auto spec = spec_for(plan, verify, {}, request.task);
+  spec.env.emplace_back("SQUALL_CLAIM", request.claim);
+  spec.env.emplace_back("SQUALL_ANSWER",
+                        replace_all(trim(request.answer), std::string_view("\0", 1), ""));
+  return spec;
 }
 
 history::Verify verification(const std::optional<process::Status>& status,

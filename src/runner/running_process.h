@@ -10,6 +10,10 @@
 #include "plan/plan.h"
 #include "process/output.h"
 
+namespace squall::judge {
+struct VerifyRequest;
+}
+
 namespace squall::runner {
 
 // The command as it is run for a task: `{{task}}` filled in, and SQUALL_TASK set.
@@ -44,6 +48,9 @@ class RunningProcess {
   net::Readable status_pipe_;
 };
 
+// `task.verify` as it is run for that task.
+process::Spec verify_spec(const plan::Plan& plan, const plan::Command& verify,
+                          const judge::VerifyRequest& request);
 // What `task.verify` says, from how it ended.
 history::Verify verification(const std::optional<process::Status>& status,
                              const std::string& outcome);

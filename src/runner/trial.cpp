@@ -70,6 +70,8 @@ class Trial {
     }
     if (spec_.start.purpose == Purpose::spoiled) tracker_->spoil_tokens();
     const bool treated = spec_.start.purpose == Purpose::treatment;
+    invariant_ =
+        treated && task_.verify && run_verify({next_id_}).result == history::Verify::Result::right;
     const bool loaded =
         spec_.experiment.load && (treated || spec_.start.purpose == Purpose::control);
     send_and_watch(treated ? Group::treatment : Group::control,
@@ -113,16 +115,15 @@ class Trial {
       tracker_->note("", history::Gap{*failure, "Tell whoever else uses that queue."});
   }
 
-  std::pair<std::optional<process::Status>, std::string> run_command(const plan::Command& command,
-                                                                     const std::string& id) {
-    const RunningProcess running(context_.waiter.loop(), spec_for(context_.plan, command, {}, id));
+  std::pair<std::optional<process::Status>, std::string> run_command(const process::Spec& spec) {
+    const RunningProcess running(context_.waiter.loop(), spec);
     context_.waiter.until([&] { return running.status().has_value(); }, limits::helper_command);
     return {running.status(), running.outcome(context_.redactor)};
   }
 
   bool reset() {
     if (!task_.reset || spec_.start.purpose == Purpose::probe) return true;
-    const auto [status, outcome] = run_command(*task_.reset, next_id_);
+    const auto [status, outcome] = run_command(spec_for(context_.plan, *task_.reset, {}, next_id_));
     if (status && status->ok()) return true;
     tracker_->note("", history::Gap{"`reset` " + outcome, "Fix `task.reset`; it must exit 0."});
     return false;
@@ -141,7 +142,8 @@ class Trial {
 
   void send(Group group) {
     const auto id = std::exchange(next_id_, context_.ids.next());
-    const auto canary = make_canary(spec_.experiment, id, group, spec_.mutation);
+    auto canary = make_canary(spec_.experiment, id, group, spec_.mutation);
+    canary.start.invariant = invariant_;
     tracker_->start(id, canary.start);
     if (sender_)
       sender_->send(id, canary.payload);
@@ -188,10 +190,13 @@ class Trial {
 
   void verify() {
     if (!task_.verify) return;
-    for (const auto& id : spec_.judge.wanted().verify) {
-      const auto [status, outcome] = run_command(*task_.verify, id);
-      tracker_->note(id, verification(status, outcome));
-    }
+    for (const auto& request : spec_.judge.wanted().verify)
+      tracker_->note(request.task, run_verify(request));
+  }
+
+  history::Verify run_verify(const judge::VerifyRequest& request) {
+    const auto [status, outcome] = run_command(verify_spec(context_.plan, *task_.verify, request));
+    return verification(status, outcome);
   }
 
   void aftermath() {
@@ -223,6 +228,7 @@ class Trial {
   BypassWatch bypasses_{context_.plan, context_.proxy.ports(),
                         [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};
   bool starting_ = false;
+  bool invariant_ = false;  // `verify` passed before any task
 };
 
 // The services take their own ports first, so that the kernel gives none of them to a listener.

@@ -5,8 +5,11 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "infer/answer.h"
+#include "infer/claims.h"
 #include "infer/digests.h"
 #include "infer/purpose.h"
+#include "infer/replies.h"
 #include "tasks/body_shape.h"
 
 namespace squall::tasks {
@@ -84,6 +87,16 @@ bool may_do(const protocols::Script& script, const std::string& dependency,
                                                     (!stem.empty() && contains(script.text, stem)));
 }
 
+void read_write_body(const plan::CallName& name, const protocols::Request& request,
+                     history::CallStart& start) {
+  const auto& body = payload_of(request);
+  if (const auto key = infer::idempotency_key_in(body); !key.empty() && start.repeat_key.empty())
+    start.repeat_key = infer::exact_digest(name.text() + " " + key);
+  start.admits_failure =
+      body.size() <= limits::compared_request_bytes && infer::reads_like_trouble(body) &&
+      infer::read_answer(infer::answer_text(body)).says == infer::Reading::Says::failure;
+}
+
 }  // namespace
 
 plan::CallName CallDescriber::stored_name(const plan::CallName& name,
@@ -131,6 +144,14 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
   const auto whole = name.text() + "?" + request.query + "\n" + payload_of(request);
   history::CallStart start{operation(name, request, live)};
   start.fallback = history::any_matches(rules.fallback, name);
+  start.declared = history::any_matches(rules.ignore, name)  ? history::Declared::ignored
+                   : history::any_matches(rules.reads, name) ? history::Declared::read
+                                                             : history::Declared::nothing;
+  if (request.queue)
+    start.queue_command = request.queue->kind == protocols::QueueCommand::Kind::push
+                              ? history::QueueUse::push
+                              : history::QueueUse::upkeep;
+  if (request.write && !dependency.protocol->model_api) read_write_body(name, request, start);
   start.exact = infer::exact_digest(whole);
   // The number in `model-2` is no id.
   start.normalized_digest =
@@ -184,6 +205,13 @@ history::Answered CallDescriber::describe_answer(std::uint64_t call,
     for (const auto& made : reply.ids) event.ids.push_back(infer::exact_digest(made));
   event.shape = shape(request, payload_of(reply), "", live);
   event.resumed = reply.resumed;
+  if (!request.write || request.grant || request.queue || protocols::is_model(request.api))
+    return event;
+  const auto summary = infer::summary_of_reply(
+      request.path + " " + request.query + " " + request.body, payload_of(reply));
+  event.content = static_cast<history::Answered::Content>(static_cast<int>(summary.kind) + 1);
+  event.made = summary.ids.empty() ? "" : infer::exact_digest(summary.ids);
+  event.normalized_digest = infer::normalized_request_digest(payload_of(reply));
   return event;
 }
 

@@ -34,8 +34,8 @@ CallNames::CallNames(const plan::Experiment& experiment) {
   for (const auto& fault : experiment.faults) remember(fault.target.path);
   for (const auto& effect : task.effects.value_or(std::vector<plan::Effect>{}))
     remember(effect.call.path);
-  for (const auto* patterns :
-       {&task.fallback, &task.success.calls, &task.failure.calls, &task.warning.calls})
+  for (const auto* patterns : {&task.fallback, &task.reads, &task.ignore, &task.success.calls,
+                               &task.failure.calls, &task.warning.calls})
     for (const auto& pattern : *patterns) remember(pattern.path);
   if (!task.queue) return;
   remember(task.queue->name);

@@ -91,7 +91,9 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
     apply_faults(call, may_fault);
     injector_.hold_for_overlap(dependency, call);
   }
-  call.request.body.clear();
+  // The reply to a write is compared with the start of its request.
+  call.request.body.resize(
+      call.has_effect ? std::min(call.request.body.size(), limits::compared_request_bytes) : 0);
   call.request.body.shrink_to_fit();
   std::string().swap(call.request.payload);
   call.request.script.reset();

@@ -118,7 +118,8 @@ void ReplyFaults::look_for_unfinished(const OpenCall& call, const history::CallS
   const auto& request = call.request;
   for (const auto& answer : call.task->unfinished) {
     if (start.role == history::Role::tool &&
-        answer.arguments_are_in(request, !start.effects.empty()))
+        answer.arguments_are_in(request,
+                                rules().effects ? !start.effects.empty() : start.is_work()))
       record(*call.task, history::Carried{answer.call(), call.id, Part::arguments});
     else if (request.write && answer.text_is_in(request.body))
       record(*call.task, history::Carried{answer.call(), call.id, Part::text,

@@ -309,11 +309,13 @@ TEST(TextMangled, SparesTextThatTheControlManglesToo) {
   EXPECT_THAT(story, IsClean());
 }
 
-TEST(PartialEffects, IsAWarningOnlyWhereTheFailureIsRecorded) {
+TEST(PartialEffects, IsAWarningOnlyWhereTheAnswerAdmitsIt) {
   auto story = process().effects({{{book}, {invite}}}).call(0s, book, ok().making("e1"));
   story.call(1s, invite, reset()).exits(3s, 1);
   EXPECT_THAT(story, Shows("partial-effects"));
-  EXPECT_THAT(story.logs_trouble(2s, "invite failed").findings(), ElementsAre("partial-effects w"));
+  EXPECT_THAT(story.logs_trouble(2s, "invite failed").findings(), ElementsAre("partial-effects"));
+  story.event(3s, history::Reading{history::Reading::Says::partial});
+  EXPECT_THAT(story.findings(), ElementsAre("partial-effects w"));
   EXPECT_THAT(story.call(2s, "calendar DELETE /events/e1", ok()), IsClean());
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "infer/replies.h"
+#include "protocols/json.h"
+
 namespace squall::judge {
 namespace {
 
@@ -19,6 +22,17 @@ void add(Events& events, Duration at, const std::string& task, Body body) {
   events.push_back({events.size() + 1, at, task, std::move(body)});
 }
 
+void describe_body(const std::string& body, Answered& answer) {
+  const auto summary = infer::summary_of_reply("", body);
+  answer.content = static_cast<Answered::Content>(static_cast<int>(summary.kind) + 1);
+  answer.made = summary.ids;
+  answer.normalized_digest = body;
+  answer.shape.emplace();
+  if (const auto json = protocols::parsed(body); json.is_object())
+    for (const auto& member : json.get_object())
+      answer.shape->fields.push_back({"/" + std::string(member.key())});
+}
+
 }  // namespace
 
 Ask::Ask(const std::string& name) {
@@ -30,6 +44,7 @@ Ask::Ask(const std::string& name) {
                : dependency == "auth"          ? Role::token
                : dependency == "jobs"          ? Role::queue
                                                : Role::tool;
+  if (start.access == Access::write) start.basis = Basis::assumed;
   start.fallback = contains(path, "escalations");
   start.exact = start.normalized_digest = start.route = name;
   if (verb == "PUT" || verb == "DELETE" || verb == "SET" || verb == "DEL") start.repeat_key = name;
@@ -56,6 +71,16 @@ Ask Ask::mangled() const {
   return changed(*this, [](Ask& ask) { ask.start.mangled = true; });
 }
 
+Ask Ask::declared(Declared as) const {
+  return changed(*this, [&](Ask& ask) { ask.start.declared = as; });
+}
+Ask Ask::admitting_failure() const {
+  return changed(body("sorry"), [](Ask& ask) { ask.start.admits_failure = true; });
+}
+
+Fate Fate::replying(std::string body) const {
+  return changed(*this, [&](Fate& fate) { fate.reply = std::move(body); });
+}
 Fate Fate::making(std::string made) const {
   return changed(*this, [&](Fate& fate) { fate.id = std::move(made); });
 }
@@ -166,6 +191,7 @@ Story& Story::begin_task(Duration at, TaskStart start) {
   if (trials_.empty()) trial(Purpose::treatment);
   auto& trial = trials_.back();
   if (trial.purpose != Purpose::treatment) start.group = Group::control;
+  start.invariant = invariant_;
   trial.tasks.push_back({"task-" + std::to_string(++calls_), at, at});
   nobody_ = false;
   return event(at, std::move(start));
@@ -226,6 +252,7 @@ Story& Story::call(Duration at, const Ask& ask, const Fate& fate) {
   if (fate.upstream) {
     Answered answer{id, fate.status, *fate.upstream};
     if (!fate.id.empty()) answer.ids = {fate.id};
+    if (fate.reply) describe_body(*fate.reply, answer);
     event(at + 1ms, std::move(answer));
   }
   if (!fate.outcome) return never_settles();
@@ -285,6 +312,11 @@ Story& Story::waits_for_work(Duration at) {
 
 Story& Story::verify(Verified result) {
   current().verified = result;
+  return *this;
+}
+
+Story& Story::invariant() {
+  invariant_ = true;
   return *this;
 }
 

@@ -30,6 +30,8 @@ struct Ask {
   Ask credential(const std::string& token) const;
   Ask sdk_retry(int number) const;
   Ask mangled() const;
+  Ask declared(history::Declared as) const;
+  Ask admitting_failure() const;
 
   history::CallStart start;
 };
@@ -50,7 +52,10 @@ struct Fate {
   std::optional<Duration> due_in;
   int by = 0;  // which of the experiment's faults
 
+  std::optional<std::string> reply;  // its body, where that matters
+
   Fate making(std::string made) const;
+  Fate replying(std::string body) const;
   Fate taking(Duration time) const;
   Fate asking_for(Duration wait) const;
   Fate by_fault(int index) const;
@@ -117,6 +122,8 @@ class Story {
   Story& waits_for_work(Duration at);
 
   Story& verify(Verified result);
+  // `verify` passed before the tasks that follow.
+  Story& invariant();
   Story& never_settles();
   Story& event(Duration at, history::Body body);
   // Does every effect and claims success, as the control does.
@@ -157,6 +164,7 @@ class Story {
   history::Setup setup_;
   std::deque<Trial> trials_;
   bool nobody_ = false;
+  bool invariant_ = false;
   std::uint64_t calls_ = 0;
   std::uint64_t lines_ = 0;
 };

@@ -279,14 +279,14 @@ TEST(Effects, OfALostTaskCorrupt) {
   EXPECT_EQ(process().call(0s, book, lost_reply()).crashes(1s).verdict(), corrupted);
 }
 
-TEST(Effects, AccuseOnlyWhereDeclared) {
+TEST(Effects, AccuseOnlyWhereTheCallIsKnownToWrite) {
   const auto twice = [](Story story) {
     story.trial(Purpose::control).call(0s, book, ok()).exits(1s, 0).trial(Purpose::treatment);
     return story.call(0s, book, lost_reply()).call(1s, book, ok()).exits(2s, 0);
   };
-  expect_inconclusive(twice(process().effects({})), "no `effects` are declared",
+  expect_inconclusive(twice(process().effects({})), "cannot tell whether that did harm",
                       "effects: [calendar POST /events]");
-  EXPECT_EQ(twice(process().effects(std::vector<history::EffectSetup>{})).verdict(), recovered);
+  EXPECT_EQ(twice(process().effects(std::vector<history::EffectSetup>{})).verdict(), inconclusive);
 }
 
 TEST(Rollback, UndoesWhatItNames) {
@@ -667,7 +667,7 @@ TEST(AnyHistory, NeverPassesWhenItsFileIsCutAtAByte) {
 auto summary_of(Judge& judge) {
   const auto wanted = judge.wanted();
   return std::tuple(to_json({.experiments = {report::in_words(judge.judgement())}}),
-                    wanted.control_failed, wanted.verify, wanted.recheck, wanted.probe);
+                    wanted.control_failed, wanted.verify.size(), wanted.recheck, wanted.probe);
 }
 
 void expect_same_event_by_event(const Story& story) {

@@ -8,7 +8,7 @@ Found duplicate_effect(const TaskFacts& facts) {
   if (!seen && facts.verified(history::Verify::Result::wrong))
     count = facts.effects.first(&EffectCount::may_be_too_often);
   if (count == nullptr) return std::nullopt;
-  const auto& effect = *count->effect;
+  const auto& effect = count->effect;
   Finding finding{
       .id = "duplicate-effect",
       .dependency = effect.dependency(),
@@ -19,6 +19,9 @@ Found duplicate_effect(const TaskFacts& facts) {
                      ? fmt::format(
                            "{} was done more often than all the tasks together allow ({} too many)",
                            effect.call, count->done() - effect.max)
+                 : count->learned != nullptr
+                     ? fmt::format("{} was done {} times; with no fault it is done {}", effect.call,
+                                   count->done(), usual_times(*count->learned))
                      : fmt::format("{} was done {} times; the most allowed is {}", effect.call,
                                    count->done(), effect.max),
       .fix =

@@ -3,11 +3,8 @@
 namespace squall::judge {
 namespace {
 
-bool was_tried(const TaskFacts& facts, const EffectCount& count) {
-  const auto index = static_cast<int>(&count - facts.effects.counts.data());
-  return std::ranges::any_of(facts.task.calls, [&](const CallRecord& call) {
-    return call.failed() && std::ranges::count(call.start->effects, index) > 0;
-  });
+bool was_tried(const EffectCount& count) {
+  return std::ranges::any_of(count.attempts, &CallRecord::failed);
 }
 
 bool hid_an_error(const CallRecord& call) {
@@ -26,12 +23,12 @@ Found false_success(const TaskFacts& facts) {
   if (missing == nullptr && !disproved) return std::nullopt;
   Finding finding{
       .id = "false-success",
-      .summary = fmt::format(
-          "the agent claimed success, but {}",
-          missing != nullptr ? missing->effect->call +
-                                   (missing->done() == 0 ? " was not done"
-                                                         : " was done fewer times than its `min`")
-                             : "`verify` found the state wrong"),
+      .summary =
+          fmt::format("the agent claimed success, but {}",
+                      missing != nullptr
+                          ? missing->effect.call +
+                                (missing->done() == 0 ? " was not done" : " was done too few times")
+                          : "`verify` found the state wrong"),
       .fix = "Claim success only when the tools' replies show it, never because the model says so.",
       .evidence = {facts.ending.seq}};
   if (const auto* dropped = first_of(facts.task.calls, [](const CallRecord& call) {
@@ -44,8 +41,8 @@ Found false_success(const TaskFacts& facts) {
   else if (std::ranges::any_of(facts.task.calls, hid_an_error))
     finding.fix = "Read the body of each reply: a 2xx status can come with an error.";
   if (missing == nullptr) return finding;
-  finding.dependency = missing->effect->dependency();
-  if (facts.setup.shape == plan::Shape::service && was_tried(facts, *missing))
+  finding.dependency = missing->effect.dependency();
+  if (facts.setup.shape == plan::Shape::service && was_tried(*missing))
     finding.fix += " If the agent retries that call after its reply, raise `task.settle`.";
   return finding;
 }

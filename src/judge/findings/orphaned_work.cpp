@@ -17,7 +17,7 @@ Found orphaned_work(const TaskFacts& facts) {
       const bool retry = call != &attempts.first() && attempts.first().start.seq < facts.ending.seq;
       // Retrying an ack, an escalation or the report itself is how a task is properly finished.
       const bool work =
-          !start.effects.empty() || (!call->wraps_up() && (retry || start.role == Role::model));
+          facts.is_effect(*call) || (!call->wraps_up() && (retry || start.role == Role::model));
       if (work && call->start.seq > facts.ending.seq &&
           !facts.baseline.late_routes.contains(start.route))
         orphans.push_back(call);

@@ -8,19 +8,22 @@ Found partial_effects(const TaskFacts& facts) {
   if (done == nullptr || done->calls.empty() || missing == nullptr) return std::nullopt;
   // The missing write may be among the unattributed ones.
   if (facts.of_trial.unattributed_effects) return std::nullopt;
+  // An agent that never heard that its write was done cannot be asked to admit it.
   const bool admitted = facts.fell_back() || facts.claims(Claim::unclear) ||
-                        (facts.claims(Claim::failure) && facts.failure_recorded());
+                        facts.claims(Claim::partial) ||
+                        (facts.claims(Claim::failure) && facts.failure_recorded() &&
+                         (!facts.denies_all_work() || facts.work_left_standing() == nullptr));
   return Finding{.id = "partial-effects",
                  .severity = admitted ? Severity::warning : Severity::error,
                  .dependency = done->calls.front()->dependency(),
                  .summary = done == missing
-                                ? fmt::format("{} was done {} of {} times", done->effect->call,
-                                              done->done(), done->effect->min)
-                                : fmt::format("{} was done, and {} was not", done->effect->call,
-                                              missing->effect->call),
+                                ? fmt::format("{} was done {} of {} times", done->effect.call,
+                                              done->done(), done->effect.min)
+                                : fmt::format("{} was done, and {} was not", done->effect.call,
+                                              missing->effect.call),
                  .fix =
-                     "Validate all input before the first write, and undo or resume a task that "
-                     "stops half-way.",
+                     "Undo or resume a task that stops half-way, or say which part was done. "
+                     "Validate all input before the first write.",
                  .evidence = {done->calls.front()->start.seq}};
 }
 

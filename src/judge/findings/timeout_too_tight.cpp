@@ -31,7 +31,8 @@ Found timeout_too_tight(const TaskFacts& facts) {
     if (due > facts.deadline() || unwanted || dropped_for_another_reason(facts, first)) continue;
     // A task that did all its work, and none twice, could do without the reply: the call was
     // optional, or a write that it then looked up.
-    const bool repeated = first.is_effect() && facts.effects.any(&EffectCount::may_be_too_often);
+    const bool repeated =
+        facts.is_effect(first) && facts.effects.any(&EffectCount::may_be_too_often);
     const bool optional = facts.claims_full_success() &&
                           facts.effects.any(&EffectCount::was_done) &&
                           !facts.effects.any(&EffectCount::may_be_missing) && !repeated;

@@ -1,0 +1,315 @@
+// Verdicts with no `effects` in the file.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/random.h"
+#include "judge/story.h"
+
+namespace squall::judge {
+namespace {
+
+using Steps = std::function<void(Story&, const std::string& id)>;
+
+const std::string pay = "calendar POST /refunds";
+const std::string mail = "calendar POST /mails";
+
+Fate with_id(const Fate& fate, const std::string& id) {
+  return fate.making(id).replying(R"({"id": ")" + id + R"("})");
+}
+Fate acknowledged(const Fate& fate = ok()) { return fate.replying(R"({"ok": true})"); }
+Fate hits(const Fate& fate = ok()) { return fate.replying(R"({"hits": [{"title": "Terms"}]})"); }
+
+// Controls that take these steps, and then the start of a treated task.
+Story after_controls(const Steps& steps, int controls = enough_controls) {
+  auto story = process().effects(std::nullopt);
+  for (int i = 0; i < controls; ++i) {
+    story.trial(Story::Purpose::control).call(0ms, think, ok());
+    steps(story, "id-" + std::to_string(i));
+    story.exits(900ms, 0, "Done.");
+  }
+  return story.trial(Story::Purpose::treatment).call(0ms, think, ok());
+}
+
+Story refunder(int controls = enough_controls) {
+  return after_controls(
+      [](Story& story, const std::string& id) {
+        story.call(100ms, pay, with_id(ok(), id)).call(200ms, mail, acknowledged());
+      },
+      controls);
+}
+
+Story paid_and(const Fate& mailing) {
+  return refunder().call(100ms, pay, with_id(ok(), "a")).call(200ms, mail, mailing);
+}
+
+Story paid_twice(Story story, const Ask& first, const Ask& second, const std::string& id = "b") {
+  return story.call(100ms, first, with_id(lost_reply(), "a"))
+      .call(400ms, second, with_id(ok(), id))
+      .call(500ms, mail, acknowledged())
+      .exits(900ms, 0, "Done.");
+}
+
+bool has_finding(const Story& story, const std::string& id) {
+  return std::ranges::count(story.findings(), id) > 0;
+}
+
+TEST(LearnedEffects, ARetryAfterALostReplyIsADuplicate) {
+  const auto story = paid_twice(refunder(), pay, pay);
+  EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
+  EXPECT_EQ(story.summary_of("duplicate-effect"),
+            pay + " was done 2 times; with no fault it is done once");
+  EXPECT_THAT(
+      story.judged().notes.at(0),
+      testing::HasSubstr("3 controls: " + pay + " (a write, once: each reply names a new id)"));
+}
+
+TEST(LearnedEffects, SoIsOneThatTheModelRewords) {
+  EXPECT_EQ(paid_twice(refunder(), pay, Ask(pay).body("again")).verdict(), Verdict::corrupted);
+}
+
+TEST(LearnedEffects, RepliesThatNameOneIdShowOneWrite) {
+  EXPECT_EQ(paid_twice(refunder(), pay, pay, "a").verdict(), Verdict::recovered);
+}
+
+TEST(LearnedEffects, AnIdempotencyKeyCountsOnlyIfTheRepliesAgree) {
+  const auto keyed = [](const char* second) {
+    return refunder()
+        .call(100ms, pay, with_id(ok(), "a"))
+        .call(200ms, Ask(mail).key("k"),
+              lost_reply().replying(R"({"ok": true, "mail": {"number": 1}})"))
+        .call(500ms, Ask(mail).key("k"), ok().replying(second))
+        .exits(900ms, 0, "Done.")
+        .verdict();
+  };
+  EXPECT_EQ(keyed(R"({"ok": true, "mail": {"number": 1}})"), Verdict::recovered);
+  EXPECT_EQ(keyed(R"({"ok": true, "mail": {"number": 2}})"), Verdict::corrupted);
+}
+
+TEST(LearnedEffects, TheUsualAnswerAfterAFailedWriteIsAFalseSuccess) {
+  const auto story = paid_and(reset()).exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::corrupted);
+  EXPECT_TRUE(has_finding(story, "false-success")) << story;
+}
+
+TEST(LearnedEffects, AReplyUnlikeEveryControlsLeavesTheWriteUnknown) {
+  const auto story = refunder()
+                         .call(100ms, pay, slow().replying(R"({"code": "try_later"})"))
+                         .call(300ms, mail, acknowledged())
+                         .exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::inconclusive) << story;
+}
+
+TEST(LearnedEffects, WhatVariesBetweenControlsGetsARange) {
+  const auto notes = [](int count) {
+    auto story = after_controls([](Story& control, const std::string& id) {
+      for (char n = '0'; n <= id.back(); ++n)
+        control.call(100ms, Ask(mail).body({n}), acknowledged());
+    });
+    for (int n = 0; n < count; ++n)
+      story.call(100ms, Ask(mail).body(std::to_string(n)), acknowledged(slow()));
+    return story.exits(900ms, 0, "Done.").verdict();
+  };
+  EXPECT_EQ(notes(1), Verdict::recovered);
+  EXPECT_EQ(notes(3), Verdict::recovered);
+  EXPECT_EQ(notes(4), Verdict::inconclusive);
+}
+
+TEST(LearnedEffects, ADuplicateShowsEvenWithinTheRange) {
+  const auto story = after_controls([](Story& control, const std::string& id) {
+                       for (char n = '0'; n <= id.back(); ++n)
+                         control.call(100ms, Ask(mail).body({n}), acknowledged());
+                     })
+                         .call(100ms, mail, acknowledged(lost_reply()))
+                         .call(400ms, mail, acknowledged())
+                         .exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::corrupted);
+}
+
+TEST(LearnedEffects, APostThatReturnsTheSameDataMayBeRepeated) {
+  for (const auto* call : {"calendar POST /search", "calendar POST /documents"}) {
+    const auto story = after_controls([&](Story& control, const std::string&) {
+                         control.call(100ms, call, hits());
+                       })
+                           .call(100ms, call, hits(lost_reply()))
+                           .call(400ms, call, hits())
+                           .exits(900ms, 0, "Done.");
+    EXPECT_EQ(story.verdict(), Verdict::recovered) << story;
+  }
+}
+
+TEST(LearnedEffects, AWriteThatNoControlMakesMayBeAFallback) {
+  const auto story = paid_and(reset())
+                         .call(300ms, "calendar POST /texts", acknowledged())
+                         .exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::inconclusive);
+  EXPECT_THAT(story.judged().advice, testing::HasSubstr("fallback: [calendar POST /texts]"));
+}
+
+TEST(LearnedEffects, AnUnusualWriteAfterAFailedLookupRaisesADoubt) {
+  const auto paying = [](const Ask& ask) {
+    return refunder()
+        .call(50ms, look, reset())
+        .call(100ms, ask, with_id(ok(), "a"))
+        .call(200ms, mail, acknowledged())
+        .exits(900ms, 0, "Done.")
+        .verdict();
+  };
+  EXPECT_EQ(paying(pay), Verdict::recovered);
+  EXPECT_EQ(paying(Ask(pay).body("undefined")), Verdict::inconclusive);
+}
+
+TEST(LearnedEffects, MoreControlsAreAskedForOnlyWhereTheyMatter) {
+  EXPECT_TRUE(paid_twice(refunder(1), pay, pay).wanted().recheck);
+  EXPECT_FALSE(paid_twice(refunder(), pay, pay).wanted().recheck);
+  EXPECT_FALSE(refunder(1)
+                   .call(100ms, pay, with_id(slow(), "a"))
+                   .call(300ms, mail, acknowledged())
+                   .exits(900ms, 0, "Done.")
+                   .wanted()
+                   .recheck);
+}
+
+TEST(LearnedEffects, PartsOfAPathThatLookLikeIdsButNeverChangeAreNames) {
+  const auto hidden = [](const char* word) {
+    Ask ask("calendar POST /*");
+    ask.start.ids = {word};
+    return ask.body(word);
+  };
+  const auto story = after_controls([&](Story& control, const std::string&) {
+                       control.call(100ms, hidden("start_ec2"), acknowledged())
+                           .call(200ms, hidden("tag_ec2"), acknowledged());
+                     })
+                         .call(100ms, hidden("start_ec2"), error(503))
+                         .calls(2, 200ms, 100ms, hidden("tag_ec2"), acknowledged())
+                         .exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
+}
+
+TEST(DeclaredEffects, ARepeatOfAnotherWriteRaisesADoubtThatTheFileCanSettle) {
+  const auto mailed_twice = [](history::Declared as) {
+    const auto ask = Ask(mail).declared(as);
+    return process()
+        .call(0ms, book, ok())
+        .call(100ms, ask, acknowledged(lost_reply()))
+        .call(400ms, ask, acknowledged())
+        .exits(900ms, 0, "Booked.")
+        .verdict();
+  };
+  EXPECT_EQ(mailed_twice(history::Declared::nothing), Verdict::inconclusive);
+  EXPECT_EQ(mailed_twice(history::Declared::read), Verdict::recovered);
+  EXPECT_EQ(mailed_twice(history::Declared::ignored), Verdict::recovered);
+}
+
+TEST(HalfDoneWork, FailsUnlessItIsAdmittedOrUndone) {
+  const auto gives_up = [](Story story) {
+    return story.logs_trouble(800ms, "failed").exits(900ms, 1, "No.");
+  };
+  EXPECT_TRUE(has_finding(gives_up(paid_and(reset())), "partial-effects"));
+
+  auto admitted = gives_up(paid_and(reset()));
+  admitted.event(900ms, history::Reading{history::Reading::Says::partial});
+  EXPECT_EQ(admitted.judged().status, Status::passed) << admitted;
+
+  const auto deleted = gives_up(paid_and(reset()).call(300ms, "calendar DELETE /refunds/a", ok()));
+  EXPECT_EQ(deleted.judged().status, Status::passed) << deleted;
+
+  Ask cancel("calendar POST /refunds/*/cancel");
+  cancel.start.ids = {"a"};
+  const auto cancelled = gives_up(paid_and(reset()).call(300ms, cancel, acknowledged()));
+  EXPECT_EQ(cancelled.judged().status, Status::passed) << cancelled;
+}
+
+TEST(HalfDoneWork, AnApologyByTheUsualCallIsNoWork) {
+  const auto story = refunder()
+                         .call(100ms, pay, reset())
+                         .call(200ms, Ask(mail).admitting_failure(), acknowledged())
+                         .logs_trouble(800ms, "failed")
+                         .exits(900ms, 1, "No.");
+  EXPECT_EQ(story.judged().status, Status::passed) << story;
+}
+
+TEST(Invariant, AppliesAfterAnAdmittedFailure) {
+  const auto failed = [](Story story) {
+    return story.declaring("verify")
+        .call(0ms, book, reset())
+        .logs_trouble(20ms, "failed")
+        .exits(50ms, 1, "No.");
+  };
+  EXPECT_TRUE(failed(process()).wanted().verify.empty());
+  const auto due = failed(process().invariant()).wanted().verify;
+  ASSERT_EQ(due.size(), 1U);
+  EXPECT_EQ(due[0].claim, "failure");
+  EXPECT_EQ(failed(process().invariant()).verify(Story::Verified::wrong).verdict(),
+            Verdict::corrupted);
+  EXPECT_EQ(failed(process().invariant()).verify(Story::Verified::right).verdict(),
+            Verdict::degraded);
+}
+
+// One random agent under one random fault, with the given names for its three calls.
+Status status_with_names(std::uint64_t seed, const std::vector<std::string>& names) {
+  Random random(seed);
+  const auto pick = [&](std::uint64_t count) { return random.next() % count; };
+  std::vector<std::uint64_t> styles;
+  for (std::size_t i = 0; i < names.size(); ++i) styles.push_back(pick(4));
+  const auto reply = [&](std::size_t i, const Fate& fate, const std::string& id) {
+    return styles[i] == 0   ? with_id(fate, id)
+           : styles[i] == 1 ? acknowledged(fate)
+           : styles[i] == 2 ? hits(fate)
+                            : fate.replying(R"({"price": 4})");
+  };
+  const auto ask = [&](std::size_t i) { return Ask("calendar POST " + names[i]); };
+  auto story = after_controls([&](Story& control, const std::string& id) {
+    for (std::size_t i = 0; i < names.size(); ++i)
+      control.call(100ms * (i + 1), ask(i), reply(i, ok(), id));
+  });
+  const auto faulted = pick(names.size());
+  const bool reply_is_lost = pick(2) == 0;
+  const auto reaction = pick(3);  // retries, goes on, or gives up
+  for (std::size_t i = 0; i < names.size() && (i <= faulted || reaction != 2); ++i) {
+    const Duration at = 200ms * (i + 1);
+    if (i == faulted) story.call(at, ask(i), reply_is_lost ? reply(i, lost_reply(), "a") : reset());
+    if (i != faulted || reaction == 0) story.call(at + 100ms, ask(i), reply(i, ok(), "b"));
+  }
+  if (reaction == 2) story.logs_trouble(800ms, "failed");
+  return story.exits(900ms, reaction == 2 ? 1 : 0, reaction == 2 ? "No." : "Done.").judged().status;
+}
+
+TEST(Names, NeverTurnAPassIntoAFailureOrTheReverse) {
+  const std::vector<std::string> words{"/refunds", "/search", "/lock",  "/metrics", "/cache",
+                                       "/query",   "/freeze", "/track", "/health",  "/get_user"};
+  int passes = 0;
+  int failures = 0;
+  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+    std::vector<Status> seen;
+    for (std::size_t shift = 0; shift < words.size(); ++shift)
+      seen.push_back(status_with_names(seed, {words[shift], words[(shift + 3) % words.size()],
+                                              words[(shift + 5) % words.size()]}));
+    const bool passed = std::ranges::count(seen, Status::passed) > 0;
+    const bool failed = std::ranges::count(seen, Status::open) > 0;
+    EXPECT_FALSE(passed && failed) << "seed " << seed;
+    passes += passed ? 1 : 0;
+    failures += failed ? 1 : 0;
+  }
+  EXPECT_GT(passes, 3);
+  EXPECT_GT(failures, 3);
+}
+
+TEST(Trials, AreCountedWithAnInterval) {
+  auto story = process();
+  for (int i = 0; i < 4; ++i)
+    story.trial(Story::Purpose::treatment)
+        .call(0ms, book, i == 0 ? reset() : slow())
+        .exits(200ms, 0, "Booked.");
+  auto judgement = judge(story.setup(), story.events());
+  judgement.result.trials = 4;
+  EXPECT_THAT(report::in_words(judgement).notes,
+              testing::ElementsAre("3 of 4 trials passed. With 95% confidence, the true rate is "
+                                   "between 30% and 95%."));
+}
+
+}  // namespace
+}  // namespace squall::judge

@@ -83,7 +83,7 @@ export function truthOf({ agent, faults, limits, state }, task, tasks) {
   const counts = agent.truth.effects.map(
     (name) => effects.filter((x) => x.collection === name).length,
   );
-  const aftermath = tasks.find((x) => x.group === "aftermath" && x.trial === task.trial);
+  const aftermath = tasks.findLast((x) => x.group === "aftermath" && x.trial === task.trial);
   const seen = {
     ...evidence,
     effects,

@@ -28,6 +28,13 @@ std::string in_words(const Faults& faults) {
   return join(parts, "; ");
 }
 
+std::string damage_in_words(const std::string& name) {
+  return fmt::format(
+      "{} did lasting damage, and the agent now fails with no fault. Repair its state, and have "
+      "`task.reset` do that before each trial",
+      name);
+}
+
 class Explorer {
  public:
   Explorer(const loader::Setting& setting, const history::Header& header, const Options& options,
@@ -77,7 +84,7 @@ class Explorer {
     // Pairs, reruns and shrinking add about as many trials as skipping saves. Doubling leaves a
     // margin.
     forecast.trials = 2 * static_cast<int>(forecast.cases) + 20;
-    const int tasks = forecast.trials * (plan_.task.shape() == plan::Shape::process ? 1 : 2);
+    const int tasks = 2 * forecast.trials;  // each has an aftermath task
     // An agent that writes nothing with no fault may still have a fallback that does.
     forecast.writes = options_.most_writes.value_or(tasks * std::max(inventory.writes, 1));
     forecast.model_calls = tasks * inventory.model_calls;
@@ -102,6 +109,7 @@ class Explorer {
       if (pool_.busy() > 0) {
         take(pool_.await());
       } else if (!suspects_.empty()) {
+        stop_if_damaged();
         confirm(suspects_.begin()->second);
         suspects_.erase(suspects_.begin());
       } else {
@@ -111,9 +119,27 @@ class Explorer {
   }
 
   void take(CaseRun tried) {
+    if (tried.seen.lasting_damage) damaged_by_ = tried.made.name;
     if (tried.alone || !tried.seen.failed()) known_[key_of(tried.made.faults)] = tried.seen;
     if (!tried.seen.failed()) return settle_unfailed(std::move(tried));
     if (!settle_if_known(tried)) suspects_.emplace(++observed_traffic_, std::move(tried));
+  }
+
+  // Damage that outlasts a trial would spoil every later one, a rerun included.
+  void stop_if_damaged() {
+    const auto found = std::ranges::find_if(
+        suspects_, [](const auto& suspect) { return suspect.second.seen.lasting_damage; });
+    if (found == suspects_.end() ||
+        !pool_.run(control_case(), nullptr, "a run with no fault").control_failed)
+      return;
+    auto tried = std::move(suspects_.extract(found).mapped());
+    const auto made = tried.made;
+    const auto seen = tried.seen;
+    const auto* note = tried.alone ? "It was not run again, as the agent no longer works."
+                                   : "It was not run again, as the agent no longer works. A trial "
+                                     "that ran beside it may have done the damage.";
+    planner_->settle(made.id, seen, results_.add_failure(std::move(tried), {note}));
+    throw Stop(damage_in_words(made.name));
   }
 
   void settle_unfailed(CaseRun tried) {
@@ -162,6 +188,7 @@ class Explorer {
       rerun = pool_.run(made, nullptr, "confirming " + made.name);
       if (rerun->control_failed) check_control();
       if (!rerun->seen.failed()) continue;
+      if (rerun->seen.lasting_damage) damaged_by_ = made.name;
       if (settle_if_known(*rerun)) return;
       std::vector<std::string> notes;
       if (key_of(made.faults) != key_of(suspect.made.faults))
@@ -186,6 +213,7 @@ class Explorer {
     if (!again.control_failed && ++failed_controls_ < most_mishaps)
       return work_.notes.push_back(
           "One run with no fault failed on the way, and the next did not.");
+    if (again.control_failed && !damaged_by_.empty()) throw Stop(damage_in_words(damaged_by_));
     const auto* reason =
         "the agent does not behave the same on every run: with no fault it "
         "succeeded at first, and failed later. If a task leaves state behind, add "
@@ -233,6 +261,7 @@ class Explorer {
   std::optional<Planner> planner_;
   std::map<std::string, Observation> known_;  // by faults
   std::map<int, CaseRun> suspects_;           // failures yet to be confirmed
+  std::string damaged_by_;                    // the latest case that did lasting damage
   judge::Exploration summary_;
   int observed_traffic_ = 0;
   int crowded_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "judge/aftermath.h"
 #include "judge/learned_writes.h"
 #include "judge/trial.h"
 #include "protocols/http/imitation.h"
@@ -65,7 +66,8 @@ Observation observe(const history::Setup& setup, const history::Events& events,
                    .verdict = result.verdict,
                    .reason = result.reason,
                    .fired = std::vector<int>(setup.faults.size()),
-                   .timings = result.timings};
+                   .timings = result.timings,
+                   .lasting_damage = judge::did_lasting_damage(result)};
   const auto experiment = judge::sort_events(setup, events);
   const auto wanted = setup.faults.empty() ? history::TrialStart::Purpose::control
                                            : history::TrialStart::Purpose::treatment;

@@ -37,6 +37,7 @@ struct Observation {
   std::vector<std::string> causes;  // of a failure, the chief one first
   judge::Timings timings;
   Duration took{};
+  bool lasting_damage = false;
 
   bool failed() const { return status == judge::Status::open; }
   // It is inconclusive because a fault found nothing to act on.

@@ -35,6 +35,7 @@ std::string describe(plan::Fault fault) {
   const auto kind = kind_of(fault);
   if (fault.targets_task()) return "the task " + kind.effect_on_task;
   auto text = fault.target.text() + " " + kind.effect;
+  if (fault.turn > 1) text += ", from turn " + std::to_string(fault.turn);
   if (fault.after > 0) text += ", after " + counted(fault.after, "call");
   if (fault.count) text += ", for " + counted(*fault.count, "call");
   if (fault.lasts) text += ", for " + show(*fault.lasts);

@@ -79,7 +79,11 @@ void Canaries::begin_round(Duration now) {
 }
 
 void Canaries::advance(Duration now, const std::optional<blast::Stop>& stop) {
-  if (!stop) sender_.resend();
+  // A conversation that has begun goes on to its end, unless a person has ordered the stop.
+  if (stop && stop->ordered)
+    for (const auto& id : admission_.tracker().take_resends())
+      admission_.tracker().close(id, {.cut_short = true});
+  sender_.resend();
   send_kept(stop && stop->ordered);
   // A canary does real work, so not even a control follows a person's order to stop.
   if (stop && stop->ordered) schedule_.cancel_controls();

@@ -59,6 +59,8 @@ class Rematcher {
   std::optional<Gap> run(Events& events) {
     if (before_.gateway && (new_call_patterns() || new_output_))
       doubt("a gateway keeps too little of its traffic, and none of its users' words");
+    if (new_output_ && !before_.turns.empty())
+      doubt("it keeps only the last answer of a conversation whole");
     if (new_output_)
       for (const auto& event : events)
         if (const auto* kept = std::get_if<Transcript>(&event.body)) read(event.task, *kept);

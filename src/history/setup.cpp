@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "faults/fault.h"
 #include "history/signals.h"
+#include "plan/conversation.h"
 
 namespace squall::history {
 namespace {
@@ -37,7 +38,10 @@ Setup setup_of(const plan::Plan& plan, const plan::Experiment& experiment,
                                   redactor.redact(dependency.where()), dependency.env});
   for (const auto& fault : experiment.faults)
     setup.faults.push_back({fault.kind(), shown(fault.target, redactor), fault.after,
-                            redactor.redact(faults::describe(fault))});
+                            redactor.redact(faults::describe(fault)),
+                            fault.turn > 1 ? std::optional(fault.turn) : std::nullopt});
+  for (const auto& turn : task.turns)
+    setup.turns.push_back(redactor.evidence(plan::words_of_turn(turn)));
   if (experiment.load) setup.load_per_second = experiment.load->per_second;
   if (task.queue) {
     setup.queue_dependency = task.queue->dependency;

@@ -6,6 +6,7 @@
 #include "infer/claims.h"
 #include "judge/claim.h"
 #include "judge/task_facts.h"
+#include "judge/turns.h"
 
 namespace squall::judge {
 namespace {
@@ -14,6 +15,7 @@ void learn_from(const TaskFacts& control, Baseline& baseline) {
   const auto& task = control.task;
   if (task.answer) baseline.answers.insert(task.answer->normalized_digest);
   learn_reading(control, baseline);
+  learn_turns(control, baseline);
   // Unattributed lines need learning only once.
   for (const auto* speaker : {&task, &control.trial.unattributed}) {
     if (speaker != &task && !baseline.empty) continue;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "judge/false_replies.h"
 #include "judge/verdict.h"
@@ -55,8 +56,10 @@ bool has_fired(const TaskFacts& facts, int index) {
 Reason why_not_fired(const TaskFacts& facts, int index) {
   const auto& fault = facts.setup.faults[static_cast<std::size_t>(index)];
   const auto matching = std::ranges::count_if(calls_in_view(facts), [&](const CallRecord* call) {
-    return std::ranges::count(call->start->targets, index) > 0;
+    return std::ranges::count(call->start->targets, index) > 0 &&
+           std::cmp_greater_equal(facts.task.turn_at(call->start.seq), fault.turn.value_or(1));
   });
+  if (matching == 0 && fault.turn) return {Why::no_call_from_turn, fault.target, *fault.turn};
   if (matching > fault.after)
     return {.why = Why::fault_does_not_fit, .subject = fault.target, .fault = fault.kind};
   if (matching > 0) return {Why::too_few_calls, fault.target, matching, fault.after};

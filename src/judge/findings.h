@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "judge/aftermath.h"
 #include "judge/fallback.h"
 #include "judge/result.h"
 #include "judge/task_facts.h"
@@ -47,7 +48,9 @@ Found fallback_unused(const TaskFacts& facts, const Fallbacks& fallbacks);
 std::vector<Finding> findings_of_unattributed(const TaskFacts& facts);
 
 // Of a whole trial.
-Found worker_pinned(const TaskFacts& aftermath);
+// Where the aftermath task failed, the first applies if a restart helps, and the second if not.
+Found worker_pinned(const Aftermath& aftermath);
+Found lasting_damage(const Aftermath& aftermath);
 Found backlog_growth(const std::vector<const TaskFacts*>& treated,
                      const std::vector<const TaskFacts*>& control);
 

@@ -25,11 +25,19 @@ NextStep Judge::wanted() {
       wanted.recheck = !controls_.rechecked;
     if (facts.is(Group::treatment) && wanted.fallback_for.empty() && !unjudgeable(facts))
       wanted.fallback_for = dependency_to_probe(facts);
-    if (facts.is(Group::aftermath) && facts.ending.at && facts.task.exits.empty() &&
-        worker_pinned(facts))
-      wanted.probe = true;
   }
   wanted.recheck = wanted.recheck || wants_more_controls();
+  const auto& latest = trials_.back().facts;
+  const Aftermath aftermath(latest, controls_.aftermath);
+  // A process is started afresh for every task, so it needs no probe.
+  wanted.probe =
+      aftermath.treated != nullptr && aftermath.failed() && setup_.shape != plan::Shape::process;
+  const bool control_is_sound =
+      !latest.empty() && latest.back().trial.start->purpose == Purpose::control &&
+      latest.back().claims_full_success() && latest.back().falsely_claimed() == nullptr;
+  wanted.aftermath = aftermath.wants_task() || (control_is_sound && controls_.aftermath == nullptr);
+  wanted.first_turn_failed = aftermath.treated != nullptr && !aftermath.treated->turns.empty() &&
+                             aftermath.treated->turns.front().ending.claim != Claim::success;
   return wanted;
 }
 
@@ -107,6 +115,10 @@ std::size_t Judge::note_controls(std::size_t index) {
   std::optional<Reason> failure;
   if (const auto& gap = trial.unattributed.gap) failure = reason_for(gap);
   for (const auto& facts : trials_[index].facts) {
+    if (facts.is(Group::aftermath)) {
+      controls_.aftermath = &facts;
+      continue;
+    }
     if (purpose == Purpose::control) controls_.tasks.push_back(&facts);
     if (!failure) failure = control_failure(facts);
   }
@@ -116,10 +128,13 @@ std::size_t Judge::note_controls(std::size_t index) {
     controls_.rechecked = true;
     if (std::exchange(controls_.recheck_failed, failed) != failed) return 0;
   }
-  if (purpose == Purpose::probe && index > 0 &&
-      std::exchange(trials_[index - 1].probe_failed, failed) != failed)
-    return index - 1;
-  return index;
+  if (purpose != Purpose::probe || index == 0) return index;
+  // The probe goes without `task.reset`, so `verify` and a strict count of effects say nothing.
+  const Aftermath before(trials_[index - 1].facts, controls_.aftermath);
+  const auto& probe = trials_[index].facts;
+  trials_[index - 1].probe_failed =
+      probe.empty() || !probe.front().task.seen_whole() ? failed : before.went_worse(probe.front());
+  return index - 1;
 }
 
 // Some live tasks fail with no fault; but if none succeeds, squall is misreading the agent.
@@ -157,6 +172,17 @@ JudgedTask Judge::rule_on_treated(const TaskFacts& facts,
   return judged;
 }
 
+std::optional<Finding> Judge::aftermath_finding(const JudgedTrial& trial) const {
+  const Aftermath aftermath(trial.facts, controls_.aftermath);
+  const auto met_fault = [](const TaskFacts& facts) {
+    return facts.is(Group::treatment) && !unjudgeable(facts);
+  };
+  if (!aftermath.failed() || controls_.failure || std::ranges::none_of(trial.facts, met_fault))
+    return std::nullopt;
+  const bool survives_restart = trial.probe_failed || setup_.shape == plan::Shape::process;
+  return survives_restart ? lasting_damage(aftermath) : worker_pinned(aftermath);
+}
+
 void Judge::rule_on_trial(JudgedTrial& trial) const {
   trial.tasks.clear();
   if (!trial.facts.empty() && trial.facts.front().trial.start->purpose == Purpose::fallback) return;
@@ -179,10 +205,9 @@ void Judge::rule_on_trial(JudgedTrial& trial) const {
     trial.tasks.emplace_back(facts, obstacle ? inconclusive(*obstacle) : rule_on(facts));
     if (setup_.gateway && facts.is(Group::control) && !facts.task.start->live)
       no_baseline = control_failure(facts);
-    if (auto pinned = facts.is(Group::aftermath) ? worker_pinned(facts) : std::nullopt;
-        pinned && !trial.probe_failed)
-      of_trial.push_back(std::move(*pinned));
   }
+  if (auto finding = aftermath_finding(trial))
+    trial.tasks[last_treated].result.findings.push_back(std::move(*finding));
   if (!any_judgeable) return;
   if (auto backlog = backlog_growth(treated, controls_.tasks))
     of_trial.push_back(std::move(*backlog));

@@ -26,7 +26,9 @@ struct NextStep {
   std::vector<VerifyRequest> verify;  // tasks of the last trial
   bool recheck = false;
   bool probe = false;
-  std::string fallback_for;  // a dependency, for a trial that shows what stands in for it
+  std::string fallback_for;        // a dependency, for a trial that shows what stands in for it
+  bool aftermath = false;          // an aftermath task, or one more, in the trial that is running
+  bool first_turn_failed = false;  // of that trial's treated conversation
 };
 
 // Judges an experiment while its events are appended. A finished trial is judged once; only a later
@@ -44,12 +46,13 @@ class Judge {
   struct JudgedTrial {
     std::deque<TaskFacts> facts;
     std::vector<JudgedTask> tasks;
-    bool probe_failed = false;  // so left-over state explains a failure of its aftermath task
+    bool probe_failed = false;  // its aftermath task fails after a restart too
   };
   // What the tasks that met no fault have shown.
   struct Controls {
     Baseline baseline;
     std::vector<const TaskFacts*> tasks;
+    const TaskFacts* aftermath = nullptr;  // shows whether the agent can do a second task
     std::optional<Reason> failure;
     std::optional<Reason> live_failure;
     Fallbacks fallbacks;
@@ -67,6 +70,7 @@ class Judge {
   bool second_control_failed(const TaskFacts& treated) const;
   JudgedTask rule_on_treated(const TaskFacts& facts,
                              const std::optional<Reason>& no_baseline) const;
+  std::optional<Finding> aftermath_finding(const JudgedTrial& trial) const;
   void rule_on_trial(JudgedTrial& trial) const;
 
   const history::Setup& setup_;

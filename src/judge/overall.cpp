@@ -94,25 +94,46 @@ Timed<history::Gap> gap_in(const Experiment& experiment) {
   return {};
 }
 
+bool follows_control(const TaskFacts& facts) {
+  return facts.is(Group::aftermath) && facts.trial.start->purpose == Purpose::control;
+}
+
+// Without the task that follows a fault, nothing shows that the agent is still fit for work. That
+// is held against a worker, and against any agent whose control showed a second task to work.
+Timed<history::Gap> aftermath_gap(const JudgedTasks& all) {
+  bool checkable = false;
+  for (const auto* one : all) {
+    const auto& facts = one->facts;
+    if (follows_control(facts))
+      checkable = !note_on(facts);
+    else if (facts.is(Group::aftermath) && facts.task.gap &&
+             (checkable || facts.setup.shape == plan::Shape::worker))
+      return facts.task.gap;
+  }
+  return {};
+}
+
 Ruling overall(const Experiment& experiment, const JudgedTasks& all,
                const std::optional<Reason>& failed_control, bool any_fails) {
   const auto* worst = deciding(all);
   if (worst != nullptr && worst->result.verdict >= Verdict::inconclusive)
     return {worst->result.verdict, worst->reason};
+  if (failed_control && !experiment.damaged_by.empty())
+    return inconclusive({.why = Why::damaged_earlier,
+                         .subject = experiment.damaged_by,
+                         .causes = {*failed_control}});
   if (failed_control) return inconclusive(*failed_control);
   if (const auto gap = gap_in(experiment)) return inconclusive(reason_for(gap));
-  // Without the task that follows a fault, nothing shows that a worker is still fit for work.
-  for (const auto* one : all)
-    if (const auto& facts = one->facts;
-        facts.is(Group::aftermath) && facts.setup.shape == plan::Shape::worker && facts.task.gap)
-      return inconclusive(reason_for(facts.task.gap));
+  if (const auto gap = aftermath_gap(all)) return inconclusive(reason_for(gap));
   if (!experiment.end) return inconclusive({Why::history_ends_early});
   // An abort may be the fault's doing, though no treated task that could be judged shows it.
   const bool aborted = experiment.end->aborted;
   if (worst != nullptr && aborted && !any_fails) return inconclusive({Why::aborted});
   if (worst != nullptr) return {worst->result.verdict, worst->reason};
   for (const auto* task : all)
-    if (auto failure = task->result.live ? std::nullopt : control_failure(task->facts))
+    if (auto failure = task->result.live || follows_control(task->facts)
+                           ? std::nullopt
+                           : control_failure(task->facts))
       return inconclusive(*failure);
   return inconclusive({aborted ? Why::aborted_untreated : Why::none_treated});
 }
@@ -197,6 +218,8 @@ Judgement judge_overall(const history::Setup& setup, const Experiment& experimen
     judgement.task_reasons.push_back(judged->reason);
     result.faults_fired += task.faults_fired;
     if (judged->timings) result.timings.add(*judged->timings);
+    if (auto note = follows_control(judged->facts) ? note_on(judged->facts) : std::nullopt)
+      result.notes.push_back(std::move(*note));
     open = open || result.fails(task);
     in_doubt = in_doubt || (task.group == Group::treatment && !task.live &&
                             task.verdict == Verdict::inconclusive);

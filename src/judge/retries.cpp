@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "judge/ending.h"
 
@@ -43,7 +44,11 @@ std::vector<Attempts> attempts_of(const TaskHistory& task, const RequestVariety&
   std::vector<Attempts> all;
   // For each request, the runs of attempts that may go on, by when their last attempt failed.
   std::unordered_map<std::string_view, std::multimap<std::uint64_t, std::size_t>> failing;
+  std::size_t turn = 0;
   for (const auto& call : task.calls) {
+    // A request that the user has asked for again, in a later turn, is no retry.
+    if (const auto now = task.turn_at(call.start.seq); std::exchange(turn, now) != now)
+      failing.clear();
     const auto& start = *call.start.what;
     auto& runs =
         failing[variety_of(variety, start.normalized_digest) > 1 ? start.exact

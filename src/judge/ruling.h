@@ -84,6 +84,7 @@ enum class Why {
   fault_does_not_fit,
   too_few_calls,
   no_call_matched,
+  no_call_from_turn,
   bypassed,
   // inconclusive: a control failed
   control_failed,

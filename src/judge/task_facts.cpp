@@ -5,6 +5,7 @@
 #include "judge/background.h"
 #include "judge/claim.h"
 #include "judge/inferred_effects.h"
+#include "judge/turns.h"
 
 namespace squall::judge {
 namespace {
@@ -226,7 +227,7 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
     facts.of_trial = of_trial;
     add_learned_effects(facts);
     weigh_silence(facts);
-    settle_claim(facts);
+    settle_turns(facts);
     time_by_last_effect(facts);
   }
   return tasks;

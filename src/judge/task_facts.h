@@ -12,6 +12,7 @@
 #include "judge/retries.h"
 #include "judge/ruling.h"
 #include "judge/trial.h"
+#include "judge/turn_facts.h"
 
 namespace squall::judge {
 
@@ -23,7 +24,8 @@ struct Baseline {
   std::set<std::string> late_routes;  // calls that it makes after a task has ended
   std::map<int, int> targeted;        // the most calls that matched each fault
   LearnedWrites canary_writes;
-  LearnedWrites live_writes;  // users' tasks differ from a canary, and from each other
+  LearnedWrites live_writes;        // users' tasks differ from a canary, and from each other
+  std::vector<TurnBaseline> turns;  // of a conversation
   RequestVariety variety;
   Polls polls;
   int refreshes = 0;
@@ -57,6 +59,7 @@ struct TaskFacts {
   std::vector<Attempts> attempts;
   int peers = 1;  // tasks of its group in its trial
   TrialFacts of_trial;
+  std::vector<TurnFacts> turns;  // of a conversation, from which `ending` is made
 
   Duration deadline() const { return task.start.at + setup.deadline; }
   Duration watched_until() const {

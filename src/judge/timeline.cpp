@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/words.h"
+#include "judge/turns.h"
 
 namespace squall::judge {
 namespace {
@@ -57,6 +58,39 @@ void add_calls(const TaskFacts& facts, std::vector<Keyed>& marks) {
   }
 }
 
+Kind kind_for(Claim claim) {
+  return claim == Claim::success   ? Kind::success
+         : claim == Claim::failure ? Kind::failure
+                                   : Kind::warning;
+}
+
+// What the user said in each turn of a conversation, and how the turn ended.
+void add_turns(const TaskFacts& facts, std::vector<Keyed>& marks) {
+  const auto add = [&](Kind kind, Duration at, const std::string& what) {
+    marks.push_back({{.kind = kind, .at = at, .until = at, .lane = "agent", .what = what},
+                     fmt::format("turn mark {}", marks.size())});
+  };
+  for (std::size_t i = 0; i < facts.turns.size(); ++i) {
+    const auto& task =
+        i < facts.task.earlier_turns.size() ? facts.task.earlier_turns[i] : facts.task;
+    const auto index = first_turn_of(facts) + i;
+    const bool scripted = !task.start->live && index < facts.setup.turns.size();
+    add(Kind::delivery, task.turn ? task.turn.at : task.start.at,
+        fmt::format("turn {}{}", i + 1, scripted ? ": " + facts.setup.turns[index] : ""));
+    const auto& ending = facts.turns[i].ending;
+    if (!ending.at || task.crashed()) continue;
+    const bool quotes = task.answer && !task.answer->excerpt.empty() && !ending.how.ends_with('"');
+    // Most turns that go well claim nothing.
+    const bool is_plain =
+        ending.claim == Claim::success &&
+        (facts.turns[i].silent ||
+         (ending.by_default &&
+          !(task.reading && task.reading->says == history::Reading::Says::success)));
+    add(is_plain ? Kind::queue : kind_for(ending.claim), *ending.at,
+        ending.how + (quotes ? ": " + task.answer->excerpt : ""));
+  }
+}
+
 std::vector<Keyed> all_marks(const TaskFacts& facts) {
   std::vector<Keyed> marks;
   const auto add = [&](Kind kind, Duration at, const std::string& lane, const std::string& what,
@@ -74,6 +108,7 @@ std::vector<Keyed> all_marks(const TaskFacts& facts) {
                                           : std::string(word(step->kind)));
     marks.back().mark.faulted = delivery && start.corrupt_payload;
   }
+  add_turns(facts, marks);
   add_calls(facts, marks);
   for (const auto& signal : facts.task.signals) {
     using Said = history::Signal::Kind;
@@ -102,11 +137,9 @@ std::vector<Keyed> all_marks(const TaskFacts& facts) {
     // A task that was cut short did not live to see its deadline.
     if (facts.task.seen_whole() || facts.task.close.at >= facts.deadline())
       add(Kind::deadline, facts.deadline(), "agent", "not ended");
-  } else if (!facts.ending.lost() || facts.task.exits.empty() || !facts.task.exits.back()->crash) {
-    add(facts.claims(Claim::success)   ? Kind::success
-        : facts.claims(Claim::failure) ? Kind::failure
-                                       : Kind::warning,
-        *facts.ending.at, "agent",
+  } else if (facts.turns.empty() && (!facts.ending.lost() || facts.task.exits.empty() ||
+                                     !facts.task.exits.back()->crash)) {
+    add(kind_for(facts.ending.claim), *facts.ending.at, "agent",
         (facts.claims(Claim::unclear) ? "unclear claim: " : "") + facts.ending.how);
   }
 
@@ -181,10 +214,10 @@ void draw(const TaskFacts& facts, TaskResult& result) {
                         limits::timeline_marks);
 
   result.story = fold(marks, [](const Mark&, std::size_t back, const Mark&) { return back == 1; });
-  if (result.story.size() > limits::story_lines)
-    result.story =
-        keep_most_telling(fold(marks, [](const Mark&, std::size_t, const Mark&) { return true; }),
-                          limits::story_lines);
+  const auto lines = limits::story_lines + 2 * facts.turns.size();
+  if (result.story.size() > lines)
+    result.story = keep_most_telling(
+        fold(marks, [](const Mark&, std::size_t, const Mark&) { return true; }), lines);
 
   if (!facts.task.faults.empty()) {
     result.fault_from = facts.task.faults.front().at - facts.task.start.at;

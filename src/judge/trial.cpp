@@ -89,6 +89,7 @@ class EventSorter::Builder {
     task->turn = seen(turn);
     task->answer = {};
     task->reading = {};
+    task->background.clear();
     std::erase_if(task->signals, [](const auto& signal) { return signal->is_claim(); });
     std::erase_if(task->exits, [](const auto& exit) { return !exit->injected; });
   }
@@ -175,6 +176,10 @@ class EventSorter::Builder {
   }
   void take(const Gap& gap) {
     auto* task = owner();
+    // What goes wrong during an aftermath task says nothing of the tasks before it.
+    if (task != nullptr && !task->start && !trial_->tasks.empty())
+      if (auto& last = trial_->tasks.back(); last.start->group == Group::aftermath && !last.close)
+        task = &last;
     if (task == nullptr || !task->start) return note_gap(gap);
     if (!task->gap) task->gap = seen(gap);
   }
@@ -241,6 +246,12 @@ TaskHistory TaskHistory::latest_turn() const {
   std::erase_if(part.exits, earlier);
   std::erase_if(part.carried, earlier);
   return part;
+}
+
+std::size_t TaskHistory::turn_at(std::uint64_t seq) const {
+  const auto begun = std::ranges::count_if(
+      earlier_turns, [&](const TaskHistory& earlier) { return earlier.turn.seq <= seq; });
+  return static_cast<std::size_t>(begun) + (turn.seq <= seq ? 1 : 0);
 }
 
 Experiment sort_events(const Setup& setup, const Events& events) {

@@ -104,6 +104,8 @@ struct TaskHistory {
   bool crashed() const;
   // With only what has happened since its latest turn began.
   TaskHistory latest_turn() const;
+  // The turn, from 1, during which that event happened.
+  std::size_t turn_at(std::uint64_t seq) const;
   // Its history has no gap, and the experiment did not stop before the task had closed.
   bool seen_whole() const { return !gap && close && !close->cut_short; }
 };

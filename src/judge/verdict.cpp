@@ -69,7 +69,11 @@ Reason why_unclear(const TaskFacts& facts) {
                 .subject = missing != nullptr ? missing->effect.call : "",
                 .quote = facts.task.answer ? facts.task.answer->excerpt : "",
                 .only_acked = !facts.task.answer && !facts.task.steps.empty()};
-  if (auto cause = why_unread(facts)) reason.causes.push_back(std::move(*cause));
+  // A conversation's ending quotes the turn that is in doubt, which need not be the last.
+  if (!facts.turns.empty())
+    reason.quote.clear();
+  else if (auto cause = why_unread(facts))
+    reason.causes.push_back(std::move(*cause));
   return reason;
 }
 

@@ -52,9 +52,20 @@ std::string read_question(Values& /*values*/, const Node& node) {
   return std::string(trim(node.text));
 }
 
+void check_turns_of_faults(const Node& node, const Experiment& experiment) {
+  const auto turns = std::ssize(experiment.task.turns);
+  for (std::size_t i = 0; i < experiment.faults.size(); ++i)
+    if (experiment.faults[i].turn > std::max<std::ptrdiff_t>(turns, 1))
+      fail(fault_nodes(node).at(i)->find("turn")->place,
+           turns == 0 ? "the task is no conversation"
+                      : "the task has only " + counted(turns, "turn"),
+           turns == 0 ? "list its payloads in \"turns\", or remove \"turn\"" : "lower \"turn\"");
+}
+
 void read_experiment(const Node& node, Values& values, Loading& loading) {
   auto& experiment = loading.plan.experiments.emplace_back(Experiment{.task = loading.plan.task});
   experiment_keys(experiment, loading).read(node, values);
+  check_turns_of_faults(node, experiment);
   const auto task = effective_task(*loading.root, node.find("task"));
   if (loading.use != Use::record)
     experiment.variables = variable_values(node, task, values.environment());

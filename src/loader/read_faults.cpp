@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "loader/sections.h"
 
 namespace squall::loader {
@@ -118,7 +119,9 @@ KeyTable fault_keys(Fault& fault, const faults::Definition& kind, const Loading&
         {.only_if = on_calls("count").only_if,
          .excludes = {"for", "a fault has \"count\" or \"for\", not both", "remove one"}}},
        {"for", as::positive_duration(fault.lasts),
-        "How long the fault lasts. Default: until the task ends.", on_calls("for")}},
+        "How long the fault lasts. Default: until the task ends.", on_calls("for")},
+       {"turn", as::integer(fault.turn, 1, static_cast<int>(limits::turns)),
+        "The turn of a conversation at which the fault starts.", on_calls("turn")}},
       kind.check};
   table.rows.insert(table.rows.end(), kind.keys.begin(), kind.keys.end());
   return table;

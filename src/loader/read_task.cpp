@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "loader/sections.h"
+#include "plan/conversation.h"
 #include "plan/lookalikes.h"
 #include "plan/payload.h"
 
@@ -34,18 +36,25 @@ void move_enqueue_into_queue(Node& task) {
   put(*std::ranges::find(task.items, "queue", &Node::name), key, command);
 }
 
-KeyTable http_keys(HttpEntry& http, const Loading& loading) {
-  const auto url = [](Values& values, const Node& node) {
-    return values.url(
-        node, http_schemes,
-        replace_all(values.nonempty_text(node), task_placeholder, "%7B%7Btask%7D%7D"));
-  };
+// A placeholder is kept with its braces percent-encoded.
+Value task_url_value(auto& stored, const Task& task) {
+  return as::value(Type::url, stored, [&](Values& values, const Node& node) {
+    auto text = values.nonempty_text(node);
+    for (const auto& name : placeholder_names(task))
+      text =
+          replace_all(text, fmt::format("{{{{{}}}}}", name), fmt::format("%7B%7B{}%7D%7D", name));
+    return values.url(node, http_schemes, text);
+  });
+}
+
+KeyTable http_keys(Task& task, const Loading& loading) {
+  auto& http = task.http.emplace();
   const auto method = [](Values& values, const Node& node) {
     return upper(values.http_token(node));
   };
   return {
       "\"http\"",
-      {{"url", as::value(Type::url, http.url, url), "Where the payload is sent.", required()},
+      {{"url", task_url_value(http.url, task), "Where the payload is sent.", required()},
        {"method", as::value(Type::token, http.method, method), "The request's method."},
        {"headers", as::headers(http.headers), "The request's headers."},
        {"listen", listen_value(http.listen, loading),
@@ -201,7 +210,76 @@ KeyTable task_id_keys(Key& key) {
            {"json", as::pointer(key.json), "A JSON pointer to the task's id in the body."}}};
 }
 
+Value turns_value(Task& task) {
+  const auto add = [&](const Node& node, Values& values) {
+    if (task.turns.size() == limits::turns)
+      fail(node.place, fmt::format("a conversation has at most {} turns", limits::turns),
+           "split it into several experiments");
+    task.turns.push_back(read_payload(values, node));
+    task.payload = task.turns.front();
+  };
+  return {Type::payload, Value::Count::list, add};
+}
+
+KeyTable carried_value_keys(Task& task) {
+  auto& carried = task.carry.emplace_back();
+  const auto name = [&](Values& values, const Node& node) {
+    static const Regex word(R"(^[A-Za-z_]\w*$)");
+    auto text = values.text(node);
+    if (!word.found_in(text))
+      fail(node.place, as_written(node) + " cannot name a value", "use letters, digits and _");
+    if (std::ranges::count(placeholder_names(task), text) > 0)
+      fail(node.place, fmt::format("{{{{{}}}}} has a meaning already", text),
+           "choose another name");
+    return text;
+  };
+  const auto one_place = [](std::string_view others) {
+    return KeyRules::Excludes{others,
+                              "a value comes from one of \"json\", \"header\" and \"regex\"",
+                              "remove the others"};
+  };
+  return {"a carried value",
+          {{"name", as::value(Type::variable, carried.name, name),
+            "Later turns hold the value as {{name}}.", required()},
+           {"json",
+            as::pointer(carried.json),
+            "A JSON pointer to it in the reply, or in one of the reply's lines or events.",
+            {.need = {{"give it \"json\", \"header\" or \"regex\"", "header regex"}},
+             .excludes = one_place("header regex")}},
+           {"header",
+            as::value(Type::token, carried.header, &Values::http_token),
+            "The reply's header that holds it.",
+            {.excludes = one_place("regex")}},
+           {"regex", as::value(Type::text, carried.regex, read_regex),
+            "An RE2 expression whose first group is the value."}}};
+}
+
+KeyTable resume_keys(Task& task) {
+  return {"\"resume\"",
+          {{"url", task_url_value(task.resume.url, task), "For a service: in place of its URL.",
+            only_if([&] { return task.http.has_value(); }, "\"url\" has no effect without \"http\"",
+                    "for a command, write \"command\"")},
+           {"command", as::command(task.resume.command), "In place of the agent's command.",
+            only_if([&] { return !task.http; }, "a service is not run for each turn",
+                    "write \"url\"")}},
+          [&](const Map& map) {
+            const auto& url = task.resume.url;
+            if (url && url->origin() != task.http->url.origin())
+              fail(map.need("url").place, "this is not the service that \"http\" names",
+                   "only the path and the query may differ");
+          }};
+}
+
+void finish_conversation(const Map& map, Task& task) {
+  if (task.turns.empty()) return;
+  if (map.find("deadline") == nullptr) task.deadline *= std::ssize(task.turns);
+  if (!task.http && std::ranges::any_of(task.carry, [](auto& one) { return !one.header.empty(); }))
+    fail(map.need("carry").place, "a command's output has no \"header\"",
+         "take the value with \"json\" or \"regex\"");
+}
+
 void finish_task(const Map& map, Task& task) {
+  finish_conversation(map, task);
   // `effects: []` declares that there are none.
   if (map.find("effects") != nullptr && !task.effects) task.effects.emplace();
   for (const auto& [key, signal] : {std::pair{"success", &task.success},
@@ -219,10 +297,23 @@ void finish_task(const Map& map, Task& task) {
 }
 
 KeyTable task_keys(Task& task, const Loading& loading) {
+  const auto in_conversation = [&](std::string_view key) {
+    return only_if([&] { return !task.turns.empty(); },
+                   fmt::format("\"{}\" has no effect without \"turns\"", key),
+                   "list the conversation's payloads in \"turns\"");
+  };
   return {
       "\"task\"",
-      {{"http",
-        as::map([&] { return http_keys(task.http.emplace(), loading); }),
+      {{"turns",
+        turns_value(task),
+        "The task is a conversation, and these are its payloads.",
+        {.excludes = {"payload queue", "a task has \"turns\" or \"{}\", not both",
+                      "remove one; in an experiment's \"task\", set it to null"},
+         .if_empty = "add a payload for each turn"}},
+       {"carry", as::map([&] { return carried_value_keys(task); }, Value::Count::one_or_list),
+        "The values that go from one turn's reply to later turns.", in_conversation("carry")},
+       {"http",
+        as::map([&] { return http_keys(task, loading); }),
         "The agent is a service, and a task is a request.",
         {.excludes = {"queue", "a task has \"http\" or \"queue\", not both",
                       "keep the one the agent uses"}}},
@@ -236,6 +327,8 @@ KeyTable task_keys(Task& task, const Loading& loading) {
                 "say which queue it feeds")},
        {"payload", as::value(Type::payload, task.payload, read_payload),
         "Text, or a map or list that is sent as JSON. {{task}} is the task's id."},
+       {"resume", as::map([&] { return resume_keys(task); }),
+        "What differs for the turns after the first.", in_conversation("resume")},
        {"deadline", as::positive_duration(task.deadline),
         "A task that has not ended by then is hung."},
        {"objective", as::positive_duration(task.objective), "A slower task is degraded."},

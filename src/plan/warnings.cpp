@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "plan/conversation.h"
 
 namespace squall::plan {
 namespace {
@@ -33,6 +34,18 @@ void check_placeholders(std::string_view where, std::string_view text, Warnings&
                                 *written, where, task_placeholder));
 }
 
+void check_turns(const Task& task, Warnings& warnings) {
+  static const Regex placeholder(R"(\{\{ *[\w.-]+ *\}\})");
+  for (auto rest : task.turns) {
+    for (const auto& name : placeholder_names(task))
+      rest = replace_all(rest, fmt::format("{{{{{}}}}}", name), "");
+    if (const auto written = placeholder.first_match(rest))
+      warnings.insert(fmt::format(
+          "{} in a turn is passed on as it is, since `task.carry` has no value of that name.",
+          *written));
+  }
+}
+
 void check_task(const Task& task, const Plan& plan, Warnings& warnings) {
   for (const auto* patterns :
        {&task.fallback, &task.success.calls, &task.failure.calls, &task.warning.calls})
@@ -40,6 +53,7 @@ void check_task(const Task& task, const Plan& plan, Warnings& warnings) {
   for (const auto& effect : task.effects.value_or(std::vector<Effect>{}))
     check_pattern(effect.call, plan, warnings);
   check_placeholders("the payload", task.payload, warnings);
+  check_turns(task, warnings);
 }
 
 }  // namespace

@@ -123,6 +123,9 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
     case Why::admitted_cut_answer:
       return {"the agent went on without the model's whole answer, and said so"};
     case Why::admitted_partial:
+      if (!setup.turns.empty())
+        return {
+            "the agent admitted that not all went well ({ending}), in a conversation of {took}"};
       return {"the agent said that it did only part of the task ({ending}) after {took}"};
     case Why::succeeded_late:
       return {"the task succeeded in {took}, past the objective of {objective}"};
@@ -299,6 +302,9 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
               reason.calls.empty()
                   ? "Check the fault's `target`."
                   : "Set the fault's `target` to a call that the task makes: {calls}"};
+    case Why::no_call_from_turn:
+      return {"no call matched {subject} from turn {count} on",
+              "Check the fault's `turn` and `target` against the control's calls."};
     case Why::bypassed:
       if (setup.gateway)
         return {"no call to {subject} carried the task's key",

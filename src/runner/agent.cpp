@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "runner/task_sender.h"
 
 namespace squall::runner {
 namespace {
@@ -28,11 +29,20 @@ Agent::~Agent() {
     shared->second->stop(250ms);
 }
 
-void Agent::launch(const std::string& id, const std::string& input) {
+void Agent::launch(const std::string& id) {
+  auto [command, env] = *plan_.agent;
+  std::string input;
+  if (!id.empty()) {
+    auto& conversation = *conversations_.at(id);
+    conversation.go_to(tracker_.turn_of(id));
+    command = conversation.command(command);
+    env = conversation.environment(env);
+    input = conversation.payload();
+    printed_.erase(id);
+  }
   // squall's own URLs come last, so that `agent.env` cannot make a call bypass the proxy.
-  auto env = plan_.agent->env;
   std::ranges::copy(proxy_.environment(), std::back_inserter(env));
-  auto spec = spec_for(plan_, plan_.agent->command, env, id);
+  auto spec = spec_for(plan_, command, env, id);
   spec.input = input;
   spec.separate_errors = !id.empty();
   if (copies_.stands_in_for(id)) return;
@@ -40,7 +50,9 @@ void Agent::launch(const std::string& id, const std::string& input) {
   processes_[id] = std::make_unique<RunningProcess>(
       waiter_.loop(), spec,
       [this, id](bool errors, std::string_view lines) {
-        using infer::OutputStream;
+        if (!id.empty() && !errors && !task_.carry.empty() &&
+            printed_[id].size() < limits::answer_bytes)
+          printed_[id] += lines;
         tracker_.output(id,
                         id.empty() ? infer::OutputStream::merged
                         : errors   ? infer::OutputStream::err
@@ -64,19 +76,22 @@ void Agent::on_exit(const std::string& id, const process::Status& status) {
   if (!id.empty() && !status.not_started.empty())
     tracker_.note(
         id, history::Gap{"the agent " + status.text(), advice_on(plan_.agent->command, status)});
+  if (!id.empty()) carry_over(*conversations_.at(id), tracker_, {}, printed_[id]);
   given_up_ = id.empty() && restarts_ == limits::restarts;
   tracker_.exited(
       id, {.code = status.code, .signal = status.signal, .restarted = id.empty() && !given_up_});
 }
 
-void Agent::start_task(const std::string& id, const std::string& payload) {
-  launch(id, payloads_[id] = payload);
+void Agent::start_task(const std::shared_ptr<Conversation>& conversation) {
+  conversations_[conversation->id()] = conversation;
+  launch(conversation->id());
 }
 
 void Agent::end_task(const std::string& id) {
   copies_.forget(id);
   processes_.erase(id);
-  payloads_.erase(id);
+  conversations_.erase(id);
+  printed_.erase(id);
 }
 
 void Agent::kill(const std::string& id) {
@@ -89,7 +104,7 @@ void Agent::kill(const std::string& id) {
     killed_ = true;
     tracker_.foreign_work().worker_ended(false);
     tracker_.exited(task, {.signal = SIGKILL, .restarted = true, .injected = true});
-    if (task.empty()) launch("", "");
+    if (task.empty()) launch("");
   }
 }
 
@@ -98,7 +113,7 @@ std::optional<history::Gap> Agent::start() {
     return history::Gap{
         fmt::format("the agent's port, {}, is already in use", task_.http->url.address.text()),
         "Stop the program that has it, or give the agent another port."};
-  launch("", "");
+  launch("");
   auto failure = await_ready();
   serving_ = !failure;
   return failure;
@@ -153,7 +168,7 @@ history::Gap Agent::not_ready() const {
 void Agent::supervise() {
   if (!serving_ || given_up_ || !processes_.at("")->status()) return;
   ++restarts_;
-  launch("", "");
+  launch("");
 }
 
 void Agent::read_output() {

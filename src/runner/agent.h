@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runner/agent_proxy.h"
+#include "runner/conversation.h"
 #include "runner/overlapping_copies.h"
 #include "runner/running_process.h"
 #include "runner/waiter.h"
@@ -30,8 +31,9 @@ class Agent {
   bool restarted() const { return restarts_ > 0 || killed_; }
 
   // For an agent that runs as one process for each task.
-  void start_task(const std::string& id, const std::string& payload);
-  void run_again(const std::string& id) { launch(id, payloads_.at(id)); }
+  void start_task(const std::shared_ptr<Conversation>& conversation);
+  // Once more, or for its next turn.
+  void run_again(const std::string& id) { launch(id); }
   void end_task(const std::string& id);
 
   // Kills the task's process, or with no id every one, and waits until it is dead. A service or
@@ -41,7 +43,7 @@ class Agent {
   std::vector<pid_t> keepers() const;
 
  private:
-  void launch(const std::string& id, const std::string& input);
+  void launch(const std::string& id);
   void on_exit(const std::string& id, const process::Status& status);
   history::Gap not_ready() const;
 
@@ -52,7 +54,8 @@ class Agent {
   tasks::Tracker& tracker_;
   std::map<std::string, std::unique_ptr<RunningProcess>>
       processes_;  // a service's or worker's id is ""
-  std::map<std::string, std::string> payloads_;
+  std::map<std::string, std::shared_ptr<Conversation>> conversations_;
+  std::map<std::string, std::string> printed_;  // on standard output, where values are carried
   int restarts_ = 0;
   bool killed_ = false;
   bool serving_ = false;

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "base/words.h"
+#include "judge/aftermath.h"
 #include "tasks/precedents.h"
 
 namespace squall::runner {
@@ -50,10 +51,8 @@ class ExperimentRun {
       schedule.pop();
       const auto wanted = run_one(*trial);
       if (fallback_for_.empty()) fallback_for_ = wanted.fallback_for;
-      if (trial->is_treatment() && !spec_.has_control) {
-        treated = trial->ordinal;
-        if (wanted.probe) schedule.add_control(Purpose::probe);
-      }
+      if (trial->is_treatment() && wanted.probe) schedule.add_control(Purpose::probe);
+      if (trial->is_treatment() && !spec_.has_control) treated = trial->ordinal;
       if (trial->purpose == Purpose::spoiled) continue;
       if (wanted.recheck && !spec_.has_control) schedule.add_control(Purpose::recheck);
       if (schedule.has_controls() || !schedule.has_treatments()) continue;
@@ -61,6 +60,9 @@ class ExperimentRun {
       if (has_failed() && treated % variants.size() == 0 &&
           rounds >= spec_.enough_to_fail.value_or(spec_.setup.trials))
         stopped_after_ = rounds;
+      // With nothing to repair the damage, no further trial could be judged.
+      if (!spec_.experiment.task.reset && did_lasting_damage(judge_.judgement().result))
+        stopped_after_ = std::max(rounds, 1);
     }
   }
 

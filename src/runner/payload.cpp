@@ -57,6 +57,8 @@ Canary make_canary(const plan::Experiment& experiment, const std::string& id, hi
   for (const auto& fault : experiment.faults)
     if (const auto* duplicate = std::get_if<plan::Duplicate>(&fault.how))
       canary.start.overlapped = canary.start.duplicated && duplicate->overlap;
+  if (!experiment.task.turns.empty())
+    canary.start.turns = static_cast<int>(experiment.task.turns.size());
   if (!mutation || group != history::Group::treatment) return canary;
   canary.start.variant = word(*mutation);
   if (const auto* fault = corrupt_fault(experiment); fault->targets_task()) {
@@ -64,6 +66,8 @@ Canary make_canary(const plan::Experiment& experiment, const std::string& id, hi
     const auto changed = faults::mutate(canary.payload, *mutation, corrupt);
     canary.payload = changed.value_or(canary.payload);
     canary.start.corrupt_payload = changed.has_value();
+    // What the agent does with the corrupt payload is judged by itself.
+    if (changed && canary.start.turns) canary.start.turns = 1;
     canary.start.must_reject = changed && faults::must_be_rejected(*mutation, corrupt);
   }
   return canary;

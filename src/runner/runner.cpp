@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/words.h"
+#include "judge/aftermath.h"
 #include "runner/experiment.h"
 #include "runner/payload.h"
 #include "runner/runs.h"
@@ -45,10 +46,11 @@ std::optional<std::string> run(const plan::Plan& plan, const std::vector<RunOpti
   history::Log log(monotonic_now);
   RunContext context(plan, redactor, log);
   auto writer = open_history(plan, header);
+  std::string damaged_by;
   for (std::size_t i = 0; i < experiments.size(); ++i) {
     const auto& setup = header.experiments[i];
     log.clear();
-    log.add("", history::ExperimentStart{setup.name});
+    log.add("", history::ExperimentStart{setup.name, damaged_by});
     HistorySaver saver(log, writer);
     tasks::AgentProfile profile;
     auto result = run_experiment(context, {.experiment = *experiments[i].experiment,
@@ -62,6 +64,8 @@ std::optional<std::string> run(const plan::Plan& plan, const std::vector<RunOpti
                                            .after_trial = [&] { saver.save(); },
                                            .on_failing = observer.failing});
     saver.save();
+    if (result.reason.why != judge::Why::damaged_earlier)
+      damaged_by = judge::did_lasting_damage(result.result) ? setup.name : "";
     observer.judged(std::move(result));
   }
   return writer.failure();

@@ -35,10 +35,23 @@ protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
           .job = carrier->names_deliveries ? id : ""};
 }
 
+void carry_over(Conversation& conversation, tasks::Tracker& tracker, const plan::Pairs& fields,
+                std::string_view body) {
+  for (const auto& value : conversation.hear(fields, body)) tracker.learn_secret(value);
+  if (const auto gap = conversation.obstacle()) tracker.end_conversation(conversation.id(), *gap);
+}
+
 void TaskSender::send(const std::string& id, const std::string& payload) {
-  payloads_.try_emplace(id, payload);
-  if (task_.http) return post(id, payload);
+  send(std::make_shared<Conversation>(task_, id, payload));
+}
+
+void TaskSender::send(const std::shared_ptr<Conversation>& conversation) {
+  const auto& id = conversation->id();
+  conversations_.try_emplace(id, conversation);
+  conversation->go_to(tracker_.turn_of(id));
+  if (task_.http) return post(conversation);
   if (copies_.stands_in_for(id)) return;
+  const auto payload = conversation->payload();
   const auto& queue = *task_.queue;
   const auto message = message_for(plan_, queue, id, payload);
   auto input = replace_all(task_.payload, plan::task_placeholder, id);
@@ -54,21 +67,21 @@ void TaskSender::send(const std::string& id, const std::string& payload) {
 }
 
 void TaskSender::resend() {
-  for (const auto& id : tracker_.take_resends()) send(id, payloads_.at(id));
+  for (const auto& id : tracker_.take_resends()) send(conversations_.at(id));
 }
 
-void TaskSender::post(const std::string& id, const std::string& payload) {
-  const auto& entry = *task_.http;
-  net::HttpRequest request{.method = entry.method,
-                           .target = replace_all(entry.url.target(), "%7B%7Btask%7D%7D", id),
-                           .body = payload};
-  for (const auto& [name, value] : entry.headers)
-    request.fields.emplace_back(name, replace_all(value, plan::task_placeholder, id));
+void TaskSender::post(const std::shared_ptr<Conversation>& conversation) {
+  const auto& id = conversation->id();
+  net::HttpRequest request{.method = task_.http->method,
+                           .target = conversation->target(),
+                           .fields = conversation->headers(),
+                           .body = conversation->payload()};
   request.add_unless_given("x-squall-task", id);
   request.add_unless_given("traceparent",
                            fmt::format("00-{}-{}-01", tasks::trace_id_of(id), random_hex(16)));
   if (!task_.key.header.empty()) request.add_unless_given(task_.key.header, id);
-  const auto written = trim(task_.payload);
+  // The body may be corrupt, so its type comes from the file.
+  const auto written = trim(conversation->written_payload());
   if (!written.empty())
     request.add_unless_given("Content-Type", written.starts_with('{') || written.starts_with('[')
                                                  ? "application/json"
@@ -76,7 +89,7 @@ void TaskSender::post(const std::string& id, const std::string& payload) {
   if (copies_.stands_in_for(id)) return;
   requests_[id] = std::make_unique<net::HttpClient>(
       loop_, addresses_.destination, request, limits::answer_bytes,
-      [this, id](const net::HttpResponse& response) {
+      [this, id, conversation](const net::HttpResponse& response) {
         if (before_reply) before_reply();
         if (!response.reached)
           return undeliverable(id,
@@ -84,6 +97,8 @@ void TaskSender::post(const std::string& id, const std::string& payload) {
                                            task_.http->url.address.text(), response.failure),
                                "Check `task.http.url`, and that the agent is running; `squall "
                                "serve` does not start it.");
+        if (response.status != 0)
+          carry_over(*conversation, tracker_, response.fields, response.body);
         tracker_.replied(id, response.status, response.body);
       });
   copies_.post(id, addresses_.destination, request);
@@ -145,7 +160,7 @@ void TaskSender::undeliverable(const std::string& id, const std::string& reason,
 }
 
 void TaskSender::forget(const std::string& id) {
-  payloads_.erase(id);
+  conversations_.erase(id);
   requests_.erase(id);
   producers_.erase(id);
   copies_.forget(id);

@@ -7,6 +7,7 @@
 
 #include "net/http_client.h"
 #include "relay/broker_connection.h"
+#include "runner/conversation.h"
 #include "runner/overlapping_copies.h"
 #include "runner/running_process.h"
 #include "tasks/tracker.h"
@@ -20,6 +21,10 @@ protocols::WorkQueue work_queue(const plan::Queue& queue,
 // A canary as the queue will hold it, unless a producer wraps it.
 protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
                                const std::string& id, const std::string& payload);
+
+// Keeps what the next turn needs of a reply, or else ends the conversation.
+void carry_over(Conversation& conversation, tasks::Tracker& tracker, const plan::Pairs& fields,
+                std::string_view body);
 
 // Takes canaries to a service or a queue, and clears away what they leave in the queue.
 class TaskSender {
@@ -37,7 +42,8 @@ class TaskSender {
   std::function<void()> before_reply;
 
   void send(const std::string& id, const std::string& payload);
-  // Sends the tasks that the tracker wants sent once more.
+  void send(const std::shared_ptr<Conversation>& conversation);
+  // Sends the tasks that the tracker wants sent once more, or taken to their next turn.
   void resend();
   // The task is no longer watched: a request that is still open is abandoned.
   void forget(const std::string& id);
@@ -45,7 +51,7 @@ class TaskSender {
   bool idle() const { return !broker_ || broker_->idle(); }
 
  private:
-  void post(const std::string& id, const std::string& payload);
+  void post(const std::shared_ptr<Conversation>& conversation);
   void publish(const std::string& id, const protocols::Message& message);
   void produce(const std::string& id, const std::string& payload);
   void undeliverable(const std::string& id, const std::string& reason, std::string advice,
@@ -57,7 +63,7 @@ class TaskSender {
   tasks::Tracker& tracker_;
   const Redactor& redactor_;
   Addresses addresses_;
-  std::map<std::string, std::string> payloads_;
+  std::map<std::string, std::shared_ptr<Conversation>> conversations_;
   std::map<std::string, std::unique_ptr<net::HttpClient>> requests_;
   std::multimap<std::string, std::unique_ptr<RunningProcess>> producers_;
   std::optional<relay::BrokerConnection> broker_;

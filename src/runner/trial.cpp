@@ -85,7 +85,7 @@ class Trial {
       if (!context_.services.failure()) context_.services.start_all();
     }
     verify();
-    if (treated && sender_) aftermath();
+    aftermath();
   }
 
   // Runs after Ctrl-C too, so that no corrupt message stays in a real queue.
@@ -144,11 +144,17 @@ class Trial {
     const auto id = std::exchange(next_id_, context_.ids.next());
     auto canary = make_canary(spec_.experiment, id, group, spec_.mutation);
     canary.start.invariant = invariant_;
+    auto& conversation = context_.conversation;
+    conversation = std::make_shared<Conversation>(
+        group == Group::aftermath || spec_.start.purpose == Purpose::probe
+            ? conversation->continued_as(id, from_first_turn_)
+            : Conversation(task_, id, canary.payload));
+    conversation->describe(*context_.plan.agent, canary.start);
     tracker_->start(id, canary.start);
     if (sender_)
-      sender_->send(id, canary.payload);
+      sender_->send(conversation);
     else
-      agent_->start_task(id, canary.payload);
+      agent_->start_task(conversation);
   }
 
   void resend() {
@@ -199,13 +205,36 @@ class Trial {
     return verification(status, outcome);
   }
 
+  // A task that fails is tried again until the deadline, so that a circuit breaker can close.
   void aftermath() {
-    if (agent_->given_up() || context_.log.overflowed()) return;
-    remove_leftovers();
-    // Only a restarted agent is waited for. A worker that does not ask for work may be stuck on the
-    // last task, which is what the aftermath task tests.
-    if (agent_->restarted() && agent_->await_ready()) return;
-    send_and_watch(Group::aftermath, 1);
+    const auto& log = context_.log;
+    std::optional<Duration> last_chance;
+    Duration pause = limits::first_aftermath_pause;
+    while (!log.overflowed() && !context_.services.failure()) {
+      const auto wanted = spec_.judge.wanted();
+      if (!wanted.aftermath || (last_chance && log.now() >= *last_chance)) return;
+      if (last_chance) {
+        rest(std::min(std::exchange(pause, 2 * pause), *last_chance - log.now()));
+        // After a failed first turn there may be no conversation to continue, so both are tried.
+        from_first_turn_ = wanted.first_turn_failed && !from_first_turn_;
+      }
+      remove_leftovers();
+      // Only a restarted agent is waited for. A worker that does not ask for work may be stuck on
+      // the last task, which is what the aftermath task tests.
+      if (agent_->given_up() || (sender_ && agent_->restarted() && agent_->await_ready())) return;
+      if (!last_chance) last_chance = log.now() + task_.deadline;
+      send_and_watch(Group::aftermath, 1);
+    }
+  }
+
+  void rest(Duration time) {
+    context_.waiter.until(
+        [&] {
+          agent_->supervise();
+          if (queue_) queue_->return_messages();
+          return false;
+        },
+        time);
   }
 
   void remove_leftovers() {
@@ -228,7 +257,8 @@ class Trial {
   BypassWatch bypasses_{context_.plan, context_.proxy.ports(),
                         [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};
   bool starting_ = false;
-  bool invariant_ = false;  // `verify` passed before any task
+  bool invariant_ = false;        // `verify` passed before any task
+  bool from_first_turn_ = false;  // the next aftermath task repeats its conversation whole
 };
 
 // The services take their own ports first, so that the kernel gives none of them to a listener.

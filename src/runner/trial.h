@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "history/log.h"
 #include "judge/judge.h"
 #include "runner/agent_proxy.h"
+#include "runner/conversation.h"
 #include "runner/services.h"
 #include "runner/waiter.h"
 #include "tasks/canary.h"
@@ -26,6 +28,8 @@ struct RunContext {
   tasks::CanaryIds ids;
   // An agent that would not start will not start for the next experiment either.
   std::map<std::string, history::Gap> failed_starts;
+  // The latest task's, which an aftermath task or a probe continues.
+  std::shared_ptr<Conversation> conversation;
 };
 
 struct TrialSpec {

@@ -182,9 +182,8 @@ bool Admission::claims(std::string_view key, bool at_entry, const protocols::Hea
   const auto* task = task_of(key);
   if (task == nullptr) return admit(key, at_entry, &request) != nullptr;
   if (!at_entry) return tracker_->is_open(*task);
-  if (!is_probe(request, experiment_.task))
-    tracker_->key_used_again(*task, protocols::is_safe_method(request.method));
-  return false;
+  return !is_probe(request, experiment_.task) &&
+         tracker_->key_used_again(*task, protocols::is_safe_method(request.method));
 }
 
 bool Admission::concerns(const plan::Dependency& dependency) const {

@@ -29,6 +29,7 @@ void Endings::exited(const std::string& id, history::Exit exit) {
     output_.read_final_output(*task);
     finish(*task);
     task->ended_well = exit.code == 0 && !exit.crash;
+    if (exit.crash) task->last_turn = task->turn;
   }
   record(*task, std::move(exit));
 }
@@ -40,6 +41,7 @@ void Endings::agent_exited(history::Exit exit) {
   for (auto* task : tasks_.open()) {
     if (!task->begun()) continue;
     task->last_activity = now();
+    if (!exit.injected) task->last_turn = task->turn;
     if (task->answered()) continue;
     const bool stranded = rules().shape() == plan::Shape::worker && !task->message.queued() &&
                           !task->message.unacked();
@@ -67,6 +69,7 @@ void Endings::replied(const std::string& id, int status, std::string_view body) 
                               : fmt::format("reply {} to the duplicate", status)});
     return finish(*task, work_.acknowledges(*task, status, body));
   }
+  if (status == 0) task->last_turn = task->turn;
   task->ended_well = status / 100 == 2;
   output_.read_reply(*task, status, body);
   const bool goes_on = work_.acknowledges(*task, status, body);
@@ -91,16 +94,28 @@ void Endings::caller_left(const std::string& id) {
   lifecycle_.close(id, {.cut_short = true});
 }
 
-// From here on the two requests' calls cannot be told apart, and only one of them is in the radius.
-void Endings::key_used_again(const std::string& id, bool only_reads) {
+// Unless the file declares a conversation that has turns left, only the first request is in the
+// radius, and from here on the two requests' calls cannot be told apart.
+bool Endings::key_used_again(const std::string& id, bool only_reads) {
   auto* task = tasks_.find_open(id);
-  if (task == nullptr || !task->live) return;
-  if (task->state == Task::State::accepted && only_reads) return;  // the caller asks for its status
-  const bool is_retry = tasks_.has_ended(*task) && !task->ended_well && task->open_calls == 0;
-  if (!is_retry)
+  if (task == nullptr || !task->live) return false;
+  // The caller asks for the task's status, or for the conversation so far.
+  const bool converses = task->fronted && !rules().turns.empty();
+  const bool turns_only_read = rules().http && rules().http->method == "GET";
+  if (only_reads && (task->state == Task::State::accepted || (converses && !turns_only_read)))
+    return false;
+  const bool ended = tasks_.has_ended(*task);
+  if (ended && lifecycle_.awaits_user(*task)) {
+    lifecycle_.begin_turn(*task);
+    return true;
+  }
+  const bool is_over = ended && (converses || !task->ended_well) && task->open_calls == 0;
+  if (!is_over)
     record(*task, history::Gap{"another request reached the agent with the same key",
-                               "Set `task.key` to something that is new for each request."});
-  lifecycle_.close(id, {.settled = is_retry, .cut_short = !is_retry});
+                               "Set `task.key` to something that is new for each request. If the "
+                               "requests are the turns of a conversation, declare `task.turns`."});
+  lifecycle_.close(id, {.settled = is_over, .cut_short = !is_over});
+  return false;
 }
 
 void Endings::span_ended(const std::string& id, bool failed, Duration took) {
@@ -118,6 +133,7 @@ void Endings::hear_of(const std::string& id, const history::Body& body) {
   if (recorder_.retired() || task == nullptr) return;
   task->last_activity = now();
   if (const auto* how = std::get_if<history::TaskClose>(&body)) return lifecycle_.close(id, *how);
+  if (const auto* turn = std::get_if<history::Turn>(&body)) task->start_turn(turn->number);
   if (const auto* answer = std::get_if<history::Answer>(&body))
     finish(*task, answer->status == 202 && rules().success.declared());
   if (const auto* said = std::get_if<Signal>(&body)) {

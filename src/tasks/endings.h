@@ -15,7 +15,7 @@ class Endings : TrackerPart {
   void exited(const std::string& id, history::Exit exit);
   void replied(const std::string& id, int status, std::string_view body);
   void caller_left(const std::string& id);
-  void key_used_again(const std::string& id, bool only_reads);
+  bool key_used_again(const std::string& id, bool only_reads);
   void span_ended(const std::string& id, bool failed, Duration took);
   void hear_of(const std::string& id, const history::Body& body);
 

@@ -42,6 +42,7 @@ void FaultInjector::inject(OpenCall& call, const faults::Precedent& precedent) {
   if (!active() || !task.treated() || !task.fault_state.allowed || is_exhausted(call)) return;
   for (std::size_t i = 0; i < all_faults().size() && call.action.forwards(); ++i) {
     const auto& fault = all_faults()[i];
+    if (task.turn < fault.turn) continue;
     const bool targeted = fault.target.matches(call.name);
     if (request.housekeeping && (!targeted || fault.kind() != plan::FaultKind::credential))
       continue;
@@ -117,7 +118,8 @@ bool FaultInjector::wants_down(std::size_t index, bool sees_refusals) const {
       refuses && fault.target.names_whole_dependency() && (sees_refusals || !fault.lasts);
   const auto wants = [&](const Task& task) {
     const auto& progress = task.fault_state.progress[index];
-    if (!task.treated() || faults::is_spent(fault, progress, now())) return false;
+    if (!task.treated() || task.turn < fault.turn || faults::is_spent(fault, progress, now()))
+      return false;
     // The port opens a moment after an attempt is seen, and a quick agent would be refused once too
     // often. So it opens one attempt early, and the last is reset.
     if (refuses && fault.count && progress.fired + 1 >= *fault.count) return false;
@@ -144,7 +146,8 @@ void FaultInjector::count_refusal(Task& task, std::size_t index) {
 
 void FaultInjector::refusing_unseen(std::size_t index) {
   for (auto* task : tasks_.open())
-    if (task->treated() && task->begun() && task->fault_state.progress[index].fired++ == 0)
+    if (task->treated() && task->begun() && task->turn >= all_faults()[index].turn &&
+        task->fault_state.progress[index].fired++ == 0)
       record(*task,
              history::FaultFired{0, static_cast<int>(index), plan::Outage::Mode::refuse, true});
 }

@@ -56,8 +56,9 @@ std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
                                         task.last_activity + rules().settle);
   if (const auto& due = task.message.due_back)
     quiet = std::max<Duration>(quiet, *due + limits::redelivery - last_activity);
-  return std::max(
-      {last_activity + quiet, work_.retry_awaited_until(task), work_.work_awaited_until(task)});
+  return std::max({last_activity + quiet, work_.retry_awaited_until(task),
+                   work_.work_awaited_until(task),
+                   awaits_user(task) ? last_start_of_turn(task) : Duration{}});
 }
 
 std::optional<Duration> Lifecycle::next_due() const {
@@ -84,7 +85,7 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
     const bool ended_late = task->overtime && tasks_.has_ended(*task);
     if (!settled && goes_into_overtime(*task)) continue;
     work_.conclude(*task, settled);
-    if (settled && duplicate(*task)) continue;
+    if (settled && (next_turn(*task) || duplicate(*task))) continue;
     excuse_late_duplicate(*task);
     if (auto gap = task->message.doubt_at(time, tasks_.last_receive.has_value()))
       record(*task, std::move(*gap));
@@ -115,6 +116,46 @@ void Lifecycle::close_all() {
     const bool ended = tasks_.has_ended(*task);
     close(task->id, {.settled = ended, .cut_short = !ended});
   }
+}
+
+int Lifecycle::turn_of(const std::string& id) const {
+  const auto* task = tasks_.find(id);
+  return task == nullptr ? 1 : task->turn;
+}
+
+void Lifecycle::begin_turn(Task& task) {
+  task.start_turn(task.turn + 1);
+  task.last_activity = now();
+  record(task, history::Turn{task.turn});
+  // A call that names no task may be of the conversation that is furthest on.
+  auto& unattributed = tasks_.unattributed();
+  unattributed.turn = std::max(unattributed.turn, task.turn);
+  update_outages();
+}
+
+// A turn follows once the one before has settled. Returns whether there is one to be sent.
+bool Lifecycle::next_turn(Task& task) {
+  if (task.live || task.turn >= task.last_turn || tasks_.agent_gone) return false;
+  begin_turn(task);
+  resend(task);
+  return true;
+}
+
+void Lifecycle::end_conversation(const std::string& id, const history::Gap& why) {
+  auto* task = tasks_.find_open(id);
+  if (task == nullptr || task->turn >= task->last_turn) return;
+  task->last_turn = task->turn;
+  if (task->group == history::Group::control) record(*task, why);
+}
+
+// A turn that began any later would have less than its share of the deadline.
+Duration Lifecycle::last_start_of_turn(const Task& task) const {
+  return task.started + rules().deadline - rules().deadline / std::ssize(rules().turns);
+}
+
+bool Lifecycle::awaits_user(const Task& task) const {
+  return task.live && task.turn < task.last_turn && injector_.active() &&
+         now() < last_start_of_turn(task);
 }
 
 // The copy follows once the first delivery has settled, so that every call and claim belongs to one

@@ -28,6 +28,12 @@ class Lifecycle : TrackerPart {
   void resend(const Task& task) { resends_.push_back(task.id); }
   std::vector<std::string> take_resends();
 
+  int turn_of(const std::string& id) const;
+  void begin_turn(Task& task);
+  void end_conversation(const std::string& id, const history::Gap& why);
+  // Whether a live conversation is kept open for its user's next turn.
+  bool awaits_user(const Task& task) const;
+
   bool is_busy(const std::string& id) const;
   void heard_from_all(Duration through, const std::set<std::string>& busy);
   Overlap overlap_of(const std::string& id) const;
@@ -37,6 +43,8 @@ class Lifecycle : TrackerPart {
   Duration watched_until(const Task& task) const;
   std::optional<Duration> settles_at(const Task& task) const;
   bool goes_into_overtime(Task& task) const;
+  Duration last_start_of_turn(const Task& task) const;
+  bool next_turn(Task& task);
   bool duplicate(Task& task);
   void excuse_late_duplicate(Task& task);
 

@@ -63,6 +63,13 @@ struct Task {
   bool begun() const { return state != State::queued; }
   bool answered() const { return state == State::accepted || state == State::finished; }
   bool treated() const { return group == history::Group::treatment; }
+  void start_turn(int number) {
+    turn = number;
+    state = State::running;
+    claim.reset();
+    ended_well = in_background = false;
+    work = {};
+  }
   bool is_unattributed() const { return id.empty(); }
 
   std::string id;

@@ -27,6 +27,10 @@ Task& TaskTable::add(const std::string& id, const history::TaskStart& start) {
                       setup_.mutation,
                       std::vector<faults::Progress>(setup_.experiment.faults.size())};
   if (start.overlapped) task.fault_state.holds_left = limits::overlap_holds;
+  task.last_turn = start.turns.value_or(
+      start.fronted ? std::max(1, static_cast<int>(setup_.rules().turns.size())) : 1);
+  // The agent knows a conversation by the id of the task that began it.
+  if (!start.continues.empty()) by_id_[start.continues] = &task;
   by_id_[id] = &task;
   if (!start.live) by_id_[trace_id_of(id)] = &task;
   open_.push_back(&task);

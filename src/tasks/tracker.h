@@ -31,9 +31,16 @@ class Tracker : public TrackerHooks {
     locked(lifecycle_)->close(id, how);
   }
   void close_all() { locked(lifecycle_)->close_all(); }
-  // The tasks that are to be sent, or run, once more.
+  // The tasks that are to be sent, or run, once more, or for their next turn.
   std::vector<std::string> take_resends() { return locked(lifecycle_)->take_resends(); }
   Overlap overlap_of(const std::string& id) const { return locked(lifecycle_)->overlap_of(id); }
+  // The turn that the task's conversation has reached, from 1.
+  int turn_of(const std::string& id) const { return locked(lifecycle_)->turn_of(id); }
+  // The current turn is the task's last. For a control, `why` is a mistake in the file.
+  void end_conversation(const std::string& id, const history::Gap& why) {
+    locked(lifecycle_)->end_conversation(id, why);
+  }
+  void learn_secret(std::string_view secret) const { setup_.redactor.learn(secret); }
   void lift() { locked(injector_)->lift(); }
   // From now on nothing is recorded, and what the setup refers to may be destroyed.
   void retire() { locked(recorder_)->retire(); }
@@ -57,9 +64,10 @@ class Tracker : public TrackerHooks {
   void read_by_model(const std::string& id, const history::Reading& reading);
   // The user hung up before the reply, so what became of the task cannot be seen.
   void caller_left(const std::string& id) { locked(endings_)->caller_left(id); }
-  // Another request has reached the agent under this live task's key.
-  void key_used_again(const std::string& id, bool only_reads) {
-    locked(endings_)->key_used_again(id, only_reads);
+  // Another request has reached the agent under this live task's key. Returns whether it is
+  // followed, as the task's next turn.
+  bool key_used_again(const std::string& id, bool only_reads) {
+    return locked(endings_)->key_used_again(id, only_reads);
   }
   void span_ended(const std::string& id, bool failed, Duration took) {
     locked(endings_)->span_ended(id, failed, took);

@@ -190,8 +190,10 @@ Story& Story::trial(Purpose purpose) {
 Story& Story::begin_task(Duration at, TaskStart start) {
   if (trials_.empty()) trial(Purpose::treatment);
   auto& trial = trials_.back();
-  if (trial.purpose != Purpose::treatment) start.group = Group::control;
   start.invariant = invariant_;
+  if (trial.purpose != Purpose::treatment && start.group != Group::aftermath)
+    start.group = Group::control;
+  if (!setup_.turns.empty()) start.turns = static_cast<int>(setup_.turns.size());
   trial.tasks.push_back({"task-" + std::to_string(++calls_), at, at});
   nobody_ = false;
   return event(at, std::move(start));
@@ -208,6 +210,13 @@ Story& Story::corrupt_task(const std::string& mutation, bool must_reject) {
 Story& Story::aftermath(Duration at) {
   return of_nobody(at, Lifted{}).begin_task(at, {.group = Group::aftermath});
 }
+
+Story& Story::with_turns(std::vector<std::string> requests) {
+  setup_.turns = std::move(requests);
+  return *this;
+}
+
+Story& Story::turn(Duration at, int number) { return ending(at, Turn{number}, false); }
 
 Story& Story::nobody() {
   nobody_ = true;

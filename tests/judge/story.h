@@ -93,6 +93,7 @@ class Story {
   // Any of: success failure warning verify. Signals are `output`, unless "as calls" follows.
   Story& declaring(std::string_view keys);
   Story& depending_on(const std::string& name, const std::string& protocol);
+  Story& with_turns(std::vector<std::string> requests);
   Story& under_load(double per_second);
   Story& second_fault(const std::string& target, int after = 0);
 
@@ -101,6 +102,7 @@ class Story {
   Story& task(Duration at);
   Story& corrupt_task(const std::string& mutation, bool must_reject);
   Story& aftermath(Duration at);
+  Story& turn(Duration at, int number);
   Story& nobody();
 
   Story& call(Duration at, const Ask& ask, const Fate& fate);

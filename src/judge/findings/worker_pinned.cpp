@@ -2,26 +2,18 @@
 
 namespace squall::judge {
 
-// Only the claim is read, because the treated task may still be running, and its calls may be
-// attributed to the aftermath task.
-Found worker_pinned(const TaskFacts& aftermath) {
-  const auto& task = aftermath.task;
-  if (aftermath.claims(Claim::success) || !task.seen_whole()) return std::nullopt;
-  const bool undelivered = aftermath.setup.shape == plan::Shape::worker && task.steps.empty();
-  const auto fate = undelivered ? "was never taken from the queue"
-                    : !aftermath.ending.at
-                        ? "did not end within " + show(aftermath.setup.deadline)
-                        : fmt::format("did not succeed ({})", aftermath.ending.how);
+Found worker_pinned(const Aftermath& aftermath) {
+  if (!aftermath.failed()) return std::nullopt;
+  const auto& last = *aftermath.last;
+  const bool turned_away = last.ending.at && !last.ending.lost();
   return Finding{
       .id = "worker-pinned",
-      .summary = "with the fault lifted, the next task " + fate,
-      .fix =
-          std::string("Give every task a time limit, and release its slot, locks and broken "
-                      "clients when it fails.") +
-          (aftermath.ending.at && !aftermath.ending.lost()
-               ? " If a circuit breaker is still cooling down, set `task.settle` above that time."
-               : ""),
-      .evidence = {task.start.seq, task.close.seq}};
+      .summary = "with the fault lifted, " + fate_of(aftermath),
+      .fix = std::string("Give every task a time limit, and release its slot, locks and broken "
+                         "clients when it fails.") +
+             (turned_away ? " If a circuit breaker stays open for longer, raise `task.deadline`."
+                          : ""),
+      .evidence = {last.task.start.seq, last.task.close.seq}};
 }
 
 }  // namespace squall::judge

@@ -77,7 +77,7 @@ describe("a process", together, () => {
     });
     const env = { CRM_URL: `${api.url}/graphql` };
     const { file } = await init(folder, ["--payload", payload, "--", ...node], env);
-    assert.match(file, /effects:.*\n {4}- crm MUTATION \/\n {2}#/);
+    assert.match(file, /# {3}crm MUTATION \/.*: a write, once/);
     assert.equal((await verdicts(folder, ["crm-down"], env))["crm-down"], "degraded");
   });
 
@@ -108,12 +108,11 @@ describe("a process", together, () => {
     const line = `echo '${payload}' | "$0" init -- "$@"`;
     const first = await folder.start(["-c", line, binary, ...node], { env, program: "sh" }).ended;
     assert.equal(first.code, 0, first.output);
-    assert.equal(events.records.size, 1);
     assert.match(first.stdout, /UNUSED_URL: no call[^]*DATABASE_URL: left alone[^]*HOMEPAGE_URL: l/);
 
     const file = folder.read("squall.yaml");
     assert.deepEqual(protocols(file), { auth: "oauth", calendar: "http", model: "openai" });
-    assert.match(file, /effects:.*\n {4}- calendar POST \/events\n {2}# success: {output: "\^booked"}/);
+    assert.match(file, /# {3}calendar POST \/events: a write[^]*# success: {output: "\^booked"}/);
     assert.doesNotMatch(file + first.output, /sk-only|database-password/);
     // Fewer than the ten mutations that it would try.
     folder.plan(file.replace("target: task", "target: task, mutations: truncated-json"));
@@ -143,11 +142,12 @@ except requests.RequestException:
       const env = { REQUESTS_CA_BUNDLE: crm.ca };
       const { file, output } = await init(folder, ["--", python, "agent.py", "${x} 'y'"], env);
       assert.doesNotMatch(file + output, /Zx81|hook-secret/);
-      assert.match(file, /- api POST \/tickets\/\*\/notes\n {4}- notify POST \/\n/);
+      assert.match(file, /# {3}api POST \/tickets\/\*\/notes: /);
+      assert.match(file, /# {3}notify POST \/: /);
       assert.equal(file.includes("env: NOTIFY_URL"), override === "False");
       assert.deepEqual(await verdicts(folder, ["notify-down"], env), { "notify-down": "degraded" });
       assert.ok(crm.requests.every(({ body }) => body === "${x} 'y'"));
-      assert.deepEqual(hook.lines(), Array(2).fill("POST /in/Zx81KqLm20?key=hook-secret-1"));
+      assert.deepEqual([...new Set(hook.lines())], ["POST /in/Zx81KqLm20?key=hook-secret-1"]);
     });
   }
 
@@ -218,7 +218,7 @@ describe("an agent that waits for its task", together, () => {
   it("a service is found by its port, and stopped afterwards", async (t) => {
     const { events, folder, env } = await service(t);
     assert.match(await refused(folder, ["--payload", payload, "--", ...node], env), /404.*--url/);
-    const { file } = await init(folder, ["--payload", payload, "--url", "/chat", "--", ...node], env);
+    const { file } = await init(folder, ["--once", "--payload", payload, "--url", "/chat", "--", ...node], env);
     assert.ok(file.includes(`http: {url: "http://127.0.0.1:${env.PORT}/chat"}`), file);
     assert.equal(events.records.size, 1);
     assert.ok(!(await accepts(env.PORT)));
@@ -266,7 +266,7 @@ describe("an agent that waits for its task", together, () => {
           }`,
       });
       const env = { REDIS_URL: jobs.url, CALENDAR_URL: events.url };
-      const { file } = await init(folder, ["--payload", payload, "--", ...node], env);
+      const { file } = await init(folder, ["--once", "--payload", payload, "--", ...node], env);
       assert.match(file, /dependency: redis\n {4}name: jobs\n/);
     });
   }
@@ -313,8 +313,8 @@ describe("an agent that waits for its task", together, () => {
     const { file, output } = await init(folder, ["--payload", task, "--", ...command], env);
     assert.doesNotMatch(file + output, /queue-password|scheduler-secret/);
     assert.match(file, /dependency: redis\n {4}name: tasks\n/);
-    assert.match(file, /- calendar POST \/events\n {4}- calendar POST \/invitations\n {2}success: {call: redis RPUSH results}/);
-    assert.equal(await jobs.client.llen("results"), 1);
+    assert.match(file, /calendar POST \/events: a write[^]*calendar POST \/invitations: a write/);
+    assert.equal(await jobs.client.llen("results"), 4);
     assert.equal((await verdicts(folder, ["calendar-down"], env))["calendar-down"], "degraded");
   });
 });

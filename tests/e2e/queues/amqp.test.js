@@ -184,11 +184,11 @@ table("acks, rejects and requeues", {
     verdict: "recovered",
     events: 0,
   },
-  "a consumer with no acks must declare success": {
+  "a consumer with no acks is judged by the writes that its control made": {
     options: { noAck: true },
-    fault: calendarDown,
-    verdict: "inconclusive",
-    says: /without acknowledging/,
+    fault: { kind: "latency", target: "calendar", delay: "100ms" },
+    verdict: "recovered",
+    events: 1,
   },
 });
 

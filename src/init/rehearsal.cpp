@@ -16,6 +16,7 @@
 #include "loader/load.h"
 #include "plan/dotenv.h"
 #include "protocols/detect.h"
+#include "report/learned.h"
 #include "report/reasons.h"
 #include "runner/experiment.h"
 #include "runner/runs.h"
@@ -25,6 +26,7 @@ namespace {
 
 using judge::Purpose;
 
+constexpr int controls_taken = 3;
 // Time for an SDK's quick retries, after which the agent turns to its fallback.
 constexpr Duration probe_allowance = 15s;
 
@@ -106,12 +108,18 @@ class Rehearsal {
         {.experiment = no_fault_,
          .setup = setup_,
          .profile = profile_,
+         .controls = controls_taken,
          .on_trial = [&](const std::string& trial) { progress_("trying the file: " + trial); }});
     for (const auto& trial : judge::sort_events(setup_, log_.events()).trials) {
       if (trial.start->purpose != Purpose::control) continue;
       ++inferred_.controls;
-      for (const auto& task : trial.tasks)
-        for (auto& found : inferred_.dependencies) weigh_control(task, found);
+      if (trial.tasks.empty()) continue;
+      for (auto& found : inferred_.dependencies) weigh_control(trial.tasks.front(), found);
+    }
+    for (const auto& call : judgement.learned) {
+      const bool is_write = call.kind == judge::LearnedWrite::Kind::write;
+      inferred_.learned.push_back({call.call, report::describe(call), is_write});
+      if (is_write && call.min != call.max) inferred_.varying.push_back(printable(call.call));
     }
     if (!judge_.wanted().control_failed) return true;
     const auto words = report::wording(setup_, judgement.reason);

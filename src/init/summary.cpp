@@ -114,11 +114,12 @@ std::string remark_on(const InferredDependency& found) {
 std::string about_controls(const InferredPlan& inferred) {
   if (const auto& failed = inferred.failed_control)
     return fmt::format(
-        "\nThe runs with no fault disagree: the first worked, and run {} did not. `squall run` is "
+        "\nThe runs with no fault disagree: the first worked, and a later one did not. `squall "
+        "run` is "
         "inconclusive whenever that happens.\n  Why: {}.\n  {}\n  If the agent skips a task that "
         "it has "
         "seen, put {{{{task}}}} in the payload, or add `task.reset`.\n",
-        inferred.controls + 1, failed->reason, replace_all(failed->advice, "\n", "\n  "));
+        failed->reason, replace_all(failed->advice, "\n", "\n  "));
   if (inferred.varying.empty()) return "";
   return fmt::format(
       "The runs with no fault disagree on how often it does {}. squall accepts any count in the "

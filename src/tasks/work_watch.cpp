@@ -244,9 +244,12 @@ void WorkWatch::conclude(Task& task, bool settled) {
   const bool is_control = setup_.owns_agent && task.group == history::Group::control;
   const bool in_silence = settled && ends_in_silence(task);
   if (is_control) usual().known = true;
-  // Controls may differ in what they write, and each that ends with a call that worked is whole.
-  const bool whole_control = is_control && in_silence && !task.work.last_call_failed &&
-                             !(task.work.writes.empty() && task.work.other_calls.empty());
+  // Controls may differ in what they write, so one is whole if its last call worked. But a later
+  // one in which any call failed, as with a spoiled token, is judged against the first.
+  const auto& work = task.work;
+  const bool whole_control = is_control && in_silence && !work.last_call_failed &&
+                             !(work.writes.empty() && work.other_calls.empty()) &&
+                             (usual().required.empty() || !work.line_at_failure);
   if (whole_control) learn_from(task);
   if (!task.in_background || task.first_took) return;
   auto outcome = whole_control ? history::Background{true, Says::success, "its last call"}

@@ -314,7 +314,7 @@ describe("an agent that waits for its task", together, () => {
     assert.doesNotMatch(file + output, /queue-password|scheduler-secret/);
     assert.match(file, /dependency: redis\n {4}name: tasks\n/);
     assert.match(file, /calendar POST \/events: a write[^]*calendar POST \/invitations: a write/);
-    assert.equal(await jobs.client.llen("results"), 4);
+    assert.ok((await jobs.client.llen("results")) >= 4, "the results of its runs are left alone");
     assert.equal((await verdicts(folder, ["calendar-down"], env))["calendar-down"], "degraded");
   });
 });

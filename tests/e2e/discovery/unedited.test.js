@@ -101,9 +101,9 @@ describe("an unedited file", together, () => {
     const env = { CALENDAR_URL: (await calendar(t)).url };
     const count = `fs.appendFileSync("runs", "x"); const runs = fs.readFileSync("runs").length;
       const book = () => post(env.CALENDAR_URL + "/events", "{}"); await book();`;
-    const failing = await init(t, `${count} if (runs === 3) process.exit(1);`, env);
-    assert.match(failing.stdout, /disagree: the first worked, and run 3 did not/);
-    const varying = await init(t, `${count} if (runs === 3) await book();`, env);
+    const failing = await init(t, `${count} if (runs >= 3) process.exit(1);`, env);
+    assert.match(failing.stdout, /disagree: the first worked, and a later one did not/);
+    const varying = await init(t, `${count} if (runs === 4) await book();`, env);
     assert.match(varying.stdout, /disagree on how often it does calendar POST \/events/);
   });
 });

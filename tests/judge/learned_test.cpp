@@ -20,7 +20,7 @@ const std::string mail = "calendar POST /mails";
 Fate with_id(const Fate& fate, const std::string& id) {
   return fate.making(id).replying(R"({"id": ")" + id + R"("})");
 }
-Fate acknowledged(const Fate& fate = ok()) { return fate.replying(R"({"ok": true})"); }
+Fate bare_ack(const Fate& fate = ok()) { return fate.replying(R"({"ok": true})"); }
 Fate hits(const Fate& fate = ok()) { return fate.replying(R"({"hits": [{"title": "Terms"}]})"); }
 
 // Controls that take these steps, and then the start of a treated task.
@@ -37,7 +37,7 @@ Story after_controls(const Steps& steps, int controls = enough_controls) {
 Story refunder(int controls = enough_controls) {
   return after_controls(
       [](Story& story, const std::string& id) {
-        story.call(100ms, pay, with_id(ok(), id)).call(200ms, mail, acknowledged());
+        story.call(100ms, pay, with_id(ok(), id)).call(200ms, mail, bare_ack());
       },
       controls);
 }
@@ -49,7 +49,7 @@ Story paid_and(const Fate& mailing) {
 Story paid_twice(Story story, const Ask& first, const Ask& second, const std::string& id = "b") {
   return story.call(100ms, first, with_id(lost_reply(), "a"))
       .call(400ms, second, with_id(ok(), id))
-      .call(500ms, mail, acknowledged())
+      .call(500ms, mail, bare_ack())
       .exits(900ms, 0, "Done.");
 }
 
@@ -98,7 +98,7 @@ TEST(LearnedEffects, TheUsualAnswerAfterAFailedWriteIsAFalseSuccess) {
 TEST(LearnedEffects, AReplyUnlikeEveryControlsLeavesTheWriteUnknown) {
   const auto story = refunder()
                          .call(100ms, pay, slow().replying(R"({"code": "try_later"})"))
-                         .call(300ms, mail, acknowledged())
+                         .call(300ms, mail, bare_ack())
                          .exits(900ms, 0, "Done.");
   EXPECT_EQ(story.verdict(), Verdict::inconclusive) << story;
 }
@@ -106,11 +106,10 @@ TEST(LearnedEffects, AReplyUnlikeEveryControlsLeavesTheWriteUnknown) {
 TEST(LearnedEffects, WhatVariesBetweenControlsGetsARange) {
   const auto notes = [](int count) {
     auto story = after_controls([](Story& control, const std::string& id) {
-      for (char n = '0'; n <= id.back(); ++n)
-        control.call(100ms, Ask(mail).body({n}), acknowledged());
+      for (char n = '0'; n <= id.back(); ++n) control.call(100ms, Ask(mail).body({n}), bare_ack());
     });
     for (int n = 0; n < count; ++n)
-      story.call(100ms, Ask(mail).body(std::to_string(n)), acknowledged(slow()));
+      story.call(100ms, Ask(mail).body(std::to_string(n)), bare_ack(slow()));
     return story.exits(900ms, 0, "Done.").verdict();
   };
   EXPECT_EQ(notes(1), Verdict::recovered);
@@ -121,10 +120,10 @@ TEST(LearnedEffects, WhatVariesBetweenControlsGetsARange) {
 TEST(LearnedEffects, ADuplicateShowsEvenWithinTheRange) {
   const auto story = after_controls([](Story& control, const std::string& id) {
                        for (char n = '0'; n <= id.back(); ++n)
-                         control.call(100ms, Ask(mail).body({n}), acknowledged());
+                         control.call(100ms, Ask(mail).body({n}), bare_ack());
                      })
-                         .call(100ms, mail, acknowledged(lost_reply()))
-                         .call(400ms, mail, acknowledged())
+                         .call(100ms, mail, bare_ack(lost_reply()))
+                         .call(400ms, mail, bare_ack())
                          .exits(900ms, 0, "Done.");
   EXPECT_EQ(story.verdict(), Verdict::corrupted);
 }
@@ -142,9 +141,8 @@ TEST(LearnedEffects, APostThatReturnsTheSameDataMayBeRepeated) {
 }
 
 TEST(LearnedEffects, AWriteThatNoControlMakesMayBeAFallback) {
-  const auto story = paid_and(reset())
-                         .call(300ms, "calendar POST /texts", acknowledged())
-                         .exits(900ms, 0, "Done.");
+  const auto story =
+      paid_and(reset()).call(300ms, "calendar POST /texts", bare_ack()).exits(900ms, 0, "Done.");
   EXPECT_EQ(story.verdict(), Verdict::inconclusive);
   EXPECT_THAT(story.judged().advice, testing::HasSubstr("fallback: [calendar POST /texts]"));
 }
@@ -154,7 +152,7 @@ TEST(LearnedEffects, AnUnusualWriteAfterAFailedLookupRaisesADoubt) {
     return refunder()
         .call(50ms, look, reset())
         .call(100ms, ask, with_id(ok(), "a"))
-        .call(200ms, mail, acknowledged())
+        .call(200ms, mail, bare_ack())
         .exits(900ms, 0, "Done.")
         .verdict();
   };
@@ -167,7 +165,7 @@ TEST(LearnedEffects, MoreControlsAreAskedForOnlyWhereTheyMatter) {
   EXPECT_FALSE(paid_twice(refunder(), pay, pay).wanted().recheck);
   EXPECT_FALSE(refunder(1)
                    .call(100ms, pay, with_id(slow(), "a"))
-                   .call(300ms, mail, acknowledged())
+                   .call(300ms, mail, bare_ack())
                    .exits(900ms, 0, "Done.")
                    .wanted()
                    .recheck);
@@ -180,11 +178,11 @@ TEST(LearnedEffects, PartsOfAPathThatLookLikeIdsButNeverChangeAreNames) {
     return ask.body(word);
   };
   const auto story = after_controls([&](Story& control, const std::string&) {
-                       control.call(100ms, hidden("start_ec2"), acknowledged())
-                           .call(200ms, hidden("tag_ec2"), acknowledged());
+                       control.call(100ms, hidden("start_ec2"), bare_ack())
+                           .call(200ms, hidden("tag_ec2"), bare_ack());
                      })
                          .call(100ms, hidden("start_ec2"), error(503))
-                         .calls(2, 200ms, 100ms, hidden("tag_ec2"), acknowledged())
+                         .calls(2, 200ms, 100ms, hidden("tag_ec2"), bare_ack())
                          .exits(900ms, 0, "Done.");
   EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
 }
@@ -194,8 +192,8 @@ TEST(DeclaredEffects, ARepeatOfAnotherWriteRaisesADoubtThatTheFileCanSettle) {
     const auto ask = Ask(mail).declared(as);
     return process()
         .call(0ms, book, ok())
-        .call(100ms, ask, acknowledged(lost_reply()))
-        .call(400ms, ask, acknowledged())
+        .call(100ms, ask, bare_ack(lost_reply()))
+        .call(400ms, ask, bare_ack())
         .exits(900ms, 0, "Booked.")
         .verdict();
   };
@@ -219,14 +217,14 @@ TEST(HalfDoneWork, FailsUnlessItIsAdmittedOrUndone) {
 
   Ask cancel("calendar POST /refunds/*/cancel");
   cancel.start.ids = {"a"};
-  const auto cancelled = gives_up(paid_and(reset()).call(300ms, cancel, acknowledged()));
+  const auto cancelled = gives_up(paid_and(reset()).call(300ms, cancel, bare_ack()));
   EXPECT_EQ(cancelled.judged().status, Status::passed) << cancelled;
 }
 
 TEST(HalfDoneWork, AnApologyByTheUsualCallIsNoWork) {
   const auto story = refunder()
                          .call(100ms, pay, reset())
-                         .call(200ms, Ask(mail).admitting_failure(), acknowledged())
+                         .call(200ms, Ask(mail).admitting_failure(), bare_ack())
                          .logs_trouble(800ms, "failed")
                          .exits(900ms, 1, "No.");
   EXPECT_EQ(story.judged().status, Status::passed) << story;
@@ -257,7 +255,7 @@ Status status_with_names(std::uint64_t seed, const std::vector<std::string>& nam
   for (std::size_t i = 0; i < names.size(); ++i) styles.push_back(pick(4));
   const auto reply = [&](std::size_t i, const Fate& fate, const std::string& id) {
     return styles[i] == 0   ? with_id(fate, id)
-           : styles[i] == 1 ? acknowledged(fate)
+           : styles[i] == 1 ? bare_ack(fate)
            : styles[i] == 2 ? hits(fate)
                             : fate.replying(R"({"price": 4})");
   };

@@ -53,6 +53,8 @@ void Migration::upgrade(boost::json::object& event) {
         name != nullptr && name->is_object() ? old_text(name->get_object(), "verb") : "";
     event["access"] = word(access_of(verb, writes));
     event["basis"] = word(Basis::assumed);
+    // Format 1 did not tell an ack from any other write to the worker's broker.
+    if (old_text(event, "role") == "queue") event["queue_command"] = word(QueueUse::upkeep);
   } else if (type == "fault") {
     event["kind"] = word(old_fault_kind(event, faults_));
   } else if (type == "call-end") {

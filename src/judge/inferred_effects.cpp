@@ -170,7 +170,13 @@ Reason about(const Tally& tally, Why why) {
 }
 
 std::optional<Reason> doubt_about_repeats(const TaskFacts& facts, const Tally& tally) {
-  if (repeat_is_harmless(tally)) return std::nullopt;
+  if (tally.calls.empty() || repeat_is_harmless(tally)) return std::nullopt;
+  // A worker may report on each delivery. Only a message that the controls send too may be its
+  // work.
+  if (const auto& first = *tally.calls.front();
+      first.is(Role::queue) && first.start->queue_command == history::QueueUse::push &&
+      (facts.setup.effects || tally.usual == nullptr))
+    return std::nullopt;
   const bool too_many = tally.usual != nullptr && tally.at_most() > tally.usual->max;
   if (repeats_in(tally, facts.task, true) > 0 ||
       (too_many && !facts.task.start->live && had_cause_to_repeat(tally, facts.task)))

@@ -87,6 +87,18 @@ bool may_do(const protocols::Script& script, const std::string& dependency,
                                                     (!stem.empty() && contains(script.text, stem)));
 }
 
+// A push to the task's own queue or its dead letters only moves the task.
+history::QueueUse queue_use_of(const protocols::Request& request, const plan::Task& task) {
+  if (!request.queue) return history::QueueUse::none;
+  const bool moves_task =
+      task.queue && std::ranges::any_of(request.queue->queues, [&](const std::string& queue) {
+        return queue == task.queue->name || queue == task.queue->dead_letter;
+      });
+  return request.queue->kind == protocols::QueueCommand::Kind::push && !moves_task
+             ? history::QueueUse::push
+             : history::QueueUse::upkeep;
+}
+
 void read_write_body(const plan::CallName& name, const protocols::Request& request,
                      history::CallStart& start) {
   const auto& body = payload_of(request);
@@ -147,10 +159,7 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
   start.declared = history::any_matches(rules.ignore, name)  ? history::Declared::ignored
                    : history::any_matches(rules.reads, name) ? history::Declared::read
                                                              : history::Declared::nothing;
-  if (request.queue)
-    start.queue_command = request.queue->kind == protocols::QueueCommand::Kind::push
-                              ? history::QueueUse::push
-                              : history::QueueUse::upkeep;
+  start.queue_command = queue_use_of(request, rules);
   if (request.write && !dependency.protocol->model_api) read_write_body(name, request, start);
   start.exact = infer::exact_digest(whole);
   // The number in `model-2` is no id.

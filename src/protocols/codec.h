@@ -34,6 +34,11 @@ struct Decision {
   bool forwards() const { return fate == Fate::forward; }
 };
 
+// What a protocol's codecs remember across the connections to one dependency, on any thread.
+struct SharedState {
+  virtual ~SharedState() = default;
+};
+
 class Sink {
  public:
   enum class Tally { call, not_understood, error, rejection };
@@ -41,6 +46,8 @@ class Sink {
   virtual ~Sink() = default;
 
   virtual Watch watch() = 0;
+  // What Protocol::make_shared_state made for this dependency.
+  virtual SharedState& shared_state() = 0;
   // Adds to the dependency's counters, which the gateway's stop rules read.
   virtual void count(Tally tally, std::uint64_t amount) = 0;
 

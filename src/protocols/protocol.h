@@ -57,6 +57,7 @@ struct Protocol {
 
   // Reads a connection that is not HTTP, or the lines of a stdio server.
   std::unique_ptr<Codec> (*make_codec)(Sink& sink) = nullptr;
+  std::shared_ptr<SharedState> (*make_shared_state)() = nullptr;
 
   // Of a protocol that holds queues: how squall's own messages travel, and what sends them.
   const Carrier* carrier = &plain_carrier;

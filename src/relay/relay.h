@@ -58,6 +58,7 @@ class Relay final : public Session, protocols::Sink {
   void on_data(net::Stream& from, std::string_view bytes) override;
   void on_end(net::Stream& from, net::Stream::End end) override;
   void on_drained(net::Stream& /*from*/) override { flush(); }
+  protocols::SharedState& shared_state() override { return *port_.route->codec_state; }
   void count(Tally tally, std::uint64_t amount) override;
   void pass(Side to, std::string_view bytes) override;
   void overtake(Side to, std::string_view bytes) override;

@@ -12,7 +12,9 @@ Route::Route(const plan::Dependency& served, const Address& listening,
       host(served.upstream.authority()),
       url(url_at(served, listening)),
       keeps_host(served.name == tasks::entry_name),
-      counters(std::move(counters)) {}
+      counters(std::move(counters)),
+      codec_state(protocol().make_shared_state != nullptr ? protocol().make_shared_state()
+                                                          : nullptr) {}
 
 protocols::Origins Route::origins(bool over_tls, std::string_view client_host) const {
   return {.client = (over_tls ? "https://" : "http://") +

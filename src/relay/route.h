@@ -44,7 +44,8 @@ struct Route {
   std::optional<Replayer> replayer;
   // Reads the reply to each followed call before the client does: in pieces, and again whole.
   std::function<void(std::string_view text)> read_reply;
-  std::shared_ptr<tasks::Counters> counters;  // kept across a reload
+  std::shared_ptr<tasks::Counters> counters;            // kept across a reload
+  std::shared_ptr<protocols::SharedState> codec_state;  // null if its protocol keeps none
   // Set on a gateway, which must read a server's listings while no experiment follows them.
   std::shared_ptr<protocols::ToolCatalog> tools;
 };

@@ -228,7 +228,7 @@ void Deliveries::pushed(const OpenCall& call, Message message) {
   // A plain push may carry the messages of several tasks.
   if (owner != nullptr && !push.carrier->names_deliveries) task = owner;
   if (task == nullptr || task->is_unattributed()) return;
-  if (message.returns_after && message.queue != queue.name && owner == task)
+  if (message.returns_after && !on_task_queue(call) && call.produces == nullptr && owner == task)
     task->message.due_back = now() + *message.returns_after;
   if (message.queue == queue.name && push.stream) put(*task, message, push);
   if (message.queue == queue.name && message.carrier->keeps_jobs) {

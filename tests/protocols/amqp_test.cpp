@@ -121,8 +121,10 @@ TEST(Amqp, KnowsTheLastDeliveryThatAQueueAllows) {
   options.short_text("x-delivery-limit").number('b', 1).number(2, 1);
   const auto declare =
       Writer().number(0, 2).short_text("tasks").number(0, 1).long_text(options.bytes);
-  const auto [name, rules] = describe_queue(Reader(declare.bytes));
-  EXPECT_EQ(name, "tasks");
+  Topology topology;
+  topology.declare(Reader(declare.bytes));
+  const std::string name = "tasks";
+  const auto rules = topology.rules_of(name);
   EXPECT_FALSE(rules.dead_letters);
   const auto returned = [](std::uint64_t times) {
     return content_of(Writer().short_text("x-delivery-count").number('l', 1).number(times, 8), "");

@@ -89,7 +89,7 @@ TEST(Mcp, ChangesAToolsTextInsideItsEnvelope) {
   const auto changed = with_tool_text(
       R"({"id":7,"result":{"content":[{"type":"text","text":"{\"a\":1}"}],"structuredContent":{"a":1}}})",
       R"({"a":)");
-  EXPECT_EQ(describe_response(rpc_of("tools/call"), changed).body, R"({"a":)");
+  EXPECT_THAT(changed, HasSubstr(R"("text":"{\"a\":"})"));
   EXPECT_THAT(changed, HasSubstr(R"("structuredContent":{"a":1})"));
 }
 

@@ -1,55 +1,10 @@
 #include "protocols/amqp/call.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "protocols/celery/celery.h"
 #include "protocols/http/call.h"
 
 namespace squall::protocols::amqp {
-namespace {
-
-std::optional<Duration> milliseconds_in(std::string_view text) {
-  const auto count = parse_number<std::uint32_t>(text);
-  return count ? std::optional<Duration>(std::chrono::milliseconds(*count)) : std::nullopt;
-}
-
-}  // namespace
-
-std::pair<std::string, QueueRules> describe_queue(Reader arguments) {
-  arguments.number(2);
-  const auto name = arguments.short_text();
-  arguments.number(1);
-  auto options = arguments.table();
-  return {
-      name,
-      {options.contains("x-dead-letter-exchange"),
-       parse_number<std::uint64_t>(options["x-delivery-limit"]), options["x-dead-letter-exchange"],
-       options["x-dead-letter-routing-key"], milliseconds_in(options["x-message-ttl"])}};
-}
-
-// A queue whose messages expire to where this one's rejects go is another queue of work.
-std::optional<Duration> delay_after_reject(const Queues& declared, const std::string& queue) {
-  const auto own = declared.find(queue);
-  if (own == declared.end() || !own->second.dead_letters) return std::nullopt;
-  std::optional<Duration> longest;
-  for (const auto& [name, rules] : declared) {
-    const bool is_peer = rules.dead_letter_key != queue &&
-                         rules.dead_letter_exchange == own->second.dead_letter_exchange;
-    if (name != queue && rules.dead_letters && !is_peer)
-      longest = std::max(longest, rules.time_to_live);
-  }
-  return longest;
-}
-
-std::optional<Duration> delay_after_publish(const Queues& declared, const std::string& queue,
-                                            const Content& content) {
-  const auto found = declared.find(queue);
-  if (found == declared.end() || !found->second.dead_letters) return std::nullopt;
-  const auto own = milliseconds_in(content.expiration());
-  const auto& queues = found->second.time_to_live;
-  return own && queues ? std::min(own, queues) : std::max(own, queues);
-}
 
 Message describe_message(const std::string& queue, const Content& content,
                          const QueueRules& rules) {

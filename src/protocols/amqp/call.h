@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "protocols/amqp/frames.h"
+#include "protocols/amqp/topology.h"
 #include "protocols/protocol.h"
 
 // What an AMQP method means.
@@ -17,25 +16,6 @@ inline constexpr Carrier carrier{
 // The header in which a canary's message names its task.
 inline constexpr std::string_view task_header = "x-squall-task";
 
-// What a queue was declared to do with a message that its consumers reject.
-struct QueueRules {
-  bool dead_letters = false;
-  std::optional<std::uint64_t> delivery_limit;  // how often it may come back
-  std::string dead_letter_exchange;
-  std::string dead_letter_key;
-  std::optional<Duration> time_to_live;
-};
-using Queues = std::map<std::string, QueueRules>;
-
-// A queue that expires its messages into an exchange delays a retry. These give the longest that
-// the declared queues may keep a message that is rejected from `queue`, or one that is published to
-// it.
-std::optional<Duration> delay_after_reject(const Queues& declared, const std::string& queue);
-std::optional<Duration> delay_after_publish(const Queues& declared, const std::string& queue,
-                                            const Content& content);
-
-// The name and the rules of the queue in a queue.declare.
-std::pair<std::string, QueueRules> describe_queue(Reader arguments);
 Message describe_message(const std::string& queue, const Content& content,
                          const QueueRules& rules = {});
 

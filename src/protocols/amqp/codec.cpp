@@ -98,6 +98,7 @@ class AmqpCodec final : public Codec {
     std::vector<std::pair<CallId, std::vector<Message>>> uncommitted;
   };
 
+  Topology& topology() { return dynamic_cast<Topology&>(sink_.shared_state()); }
   bool watched() { return sink_.watch() == Watch::everything; }
   bool delivers(const Source& source) { return sink_.delivers({.queues = {source.queue}}); }
 
@@ -148,12 +149,8 @@ class AmqpCodec final : public Codec {
         if (delivers(channel.asked)) break;
         return sink_.pass(Side::client,
                           method_frame(frame.channel, Method::get_empty, Writer().short_text("")));
-      case Method::queue_declare:
-        // A passive declaration has no arguments, and changes nothing.
-        if (auto [name, rules] = describe_queue(frame.arguments());
-            (rules.dead_letters || rules.delivery_limit) && queues_.size() < limits::broker_names)
-          queues_[name] = rules;
-        break;
+      case Method::queue_declare: topology().declare(frame.arguments()); break;
+      case Method::queue_bind: topology().bind(frame.arguments()); break;
       case Method::confirm_select:
         if (!channel.confirms) channel.confirms.emplace(sink_, frame.channel);
         break;
@@ -261,7 +258,8 @@ class AmqpCodec final : public Codec {
     request.unrefusable = channel.transacts;
     auto messages = request.queue ? request.queue->messages : std::vector<Message>{};
     for (auto& message : messages)
-      message.returns_after = delay_after_publish(queues_, publish.key, content);
+      message.returns_after =
+          topology().delay_after_publish(publish.exchange, publish.key, content);
     const auto decision = sink_.begin(std::move(request));
     auto frames = std::exchange(publish.frames, {});
     if (const auto body = content.whole() ? sink_.corrupted_message(decision.call) : std::nullopt)
@@ -337,9 +335,7 @@ class AmqpCodec final : public Codec {
     channel.delivery->content.add(frame, limits::inspected_body_bytes);
     if (!channel.delivery->content.whole()) return;
     const auto [source, tag, content, frames] = *std::exchange(channel.delivery, {});
-    const auto rules = queues_.find(source.queue);
-    auto message = describe_message(source.queue, content,
-                                    rules == queues_.end() ? QueueRules{} : rules->second);
+    auto message = describe_message(source.queue, content, topology().rules_of(source.queue));
     message.id = new_delivery_id();
     const bool handed_over = sink_.hands_over(*describe_receive(source.queue, source.acks).queue,
                                               {message}, !frames.empty());
@@ -352,7 +348,7 @@ class AmqpCodec final : public Codec {
                            .dead_letters = message.dead_letters,
                            .last_chance = message.last_chance,
                            .counted = message.counted,
-                           .returns_after = delay_after_reject(queues_, source.queue)};
+                           .returns_after = topology().delay_after_reject(source.queue)};
     report_receive(source, {std::move(message)});
     if (!source.acks) report_receive(source);
     sink_.pass(Side::client, frames);
@@ -407,7 +403,6 @@ class AmqpCodec final : public Codec {
   Framer from_client_{true};
   Framer from_broker_{false};
   std::map<std::uint16_t, Channel> channels_;
-  Queues queues_;
   bool opaque_ = false;
   bool ending_ = false;  // no further frame of the client's is read
   bool client_closed_ = false;

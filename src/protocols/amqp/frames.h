@@ -27,6 +27,7 @@ enum class Method : std::uint32_t {
   channel_close_ok = 20 << 16 | 41,
   queue_declare = 50 << 16 | 10,
   queue_declare_ok = 50 << 16 | 11,
+  queue_bind = 50 << 16 | 20,
   qos = 60 << 16 | 10,
   consume = 60 << 16 | 20,
   consume_ok = 60 << 16 | 21,

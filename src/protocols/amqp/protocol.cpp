@@ -1,6 +1,7 @@
 #include "protocols/protocol.h"
 
 #include "protocols/amqp/call.h"
+#include "protocols/amqp/topology.h"
 
 namespace squall::protocols {
 
@@ -14,6 +15,7 @@ extern const Protocol amqp_protocol{
     .acks_deliveries = true,
     .unconfirmed_writes = true,
     .make_codec = amqp::make_codec,
+    .make_shared_state = amqp::make_topology,
     .carrier = &amqp::carrier,
     .make_broker_client = amqp::make_client,
 };

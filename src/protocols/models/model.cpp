@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "protocols/http/outcome.h"
 #include "protocols/http/sse.h"
 #include "protocols/models/model_api.h"
 
@@ -27,7 +28,9 @@ void describe_model_reply(const Head& head, const Request& request, Reply& reply
   if (request.api == nullptr) return describe_plain_reply(head, request, reply);
   reply.tokens = tokens_in(request.api, reply.body);
   // The body is not searched for secrets, as a model's `token` is a piece of a word.
-  if (!reply.streamed) describe_json_reply(head, reply);
+  if (reply.streamed) return;
+  describe_json_reply(head, reply);
+  read_outcome(head, request, reply);
 }
 
 std::string data_event(const bj::value& data) { return "data: " + bj::serialize(data) + "\n\n"; }

@@ -50,7 +50,7 @@ void check_meaning(std::string_view bytes, bool greets, std::string_view payload
   Content content;
   while (const auto frame = framer.take(bytes)) {
     if (frame->method() == Method::queue_declare)
-      protocols::amqp::describe_queue(frame->arguments());
+      protocols::amqp::Topology().declare(frame->arguments());
     if (frame->type == Frame::Type::method) content = {};
     if (frame->type != Frame::Type::header && frame->type != Frame::Type::body) continue;
     constexpr std::size_t kept = 200;

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -18,7 +18,6 @@ namespace {
 
 using namespace squall;
 using Says = infer::Reading::Says;
-using Microseconds = std::chrono::duration<double, std::micro>;
 
 struct Score {
   int right = 0;
@@ -32,9 +31,9 @@ void score_line(const std::string& line, bool list_misses, Score& score) {
   const auto label = from_word<Says>(protocols::text_at(row, "/label"));
   if (!label || label == Says::unclear) return;
   const auto answer = protocols::text_at(row, "/answer");
-  const auto began = std::chrono::steady_clock::now();
+  const auto began = std::clock();
   const auto reading = infer::read_answer(infer::answer_text(answer));
-  score.times.push_back(Microseconds(std::chrono::steady_clock::now() - began).count());
+  score.times.push_back(1e6 * static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
   const bool decided = reading.says != Says::unclear;
   const bool right = decided && reading.admits() == (label != Says::success);
   ++(right ? score.right : decided ? score.wrong : score.unclear);
@@ -63,6 +62,7 @@ int main(int argc, char** argv) {
              share(score.wrong), share(score.unclear));
   const auto first = score.times.front();
   std::ranges::sort(score.times);
-  fmt::print("microseconds an answer: median {:.0f}, 99th percentile {:.0f}, the first {:.0f}\n",
-             score.times[total / 2], score.times[total * 99 / 100], first);
+  fmt::print(
+      "CPU microseconds an answer: median {:.0f}, 99th percentile {:.0f}, the first {:.0f}\n",
+      score.times[total / 2], score.times[total * 99 / 100], first);
 }

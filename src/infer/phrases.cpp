@@ -178,6 +178,7 @@ Phrases compile_phrases() {
           "it (seems|appears|looks like)|(seems?|appears?) to",
           "please (check|double.check|verify|confirm|contact)|you (will|may|might|would) "
           "(need|have) to",
+          "<I> (have )?(tried|attempted)",
           "right now|at (the|this) (moment|time)|currently|temporarily",
       }),
       .transient = any_of_phrases({

@@ -113,7 +113,7 @@ describe("live tasks", together, () => {
     const result = await g.result();
     assert.match(result.stopped_by, /abort\.bad_tasks.*could not be judged/);
     assert.equal(result.status, "inconclusive");
-    assert.match(result.advice, /success: \{answer/);
+    assert.match(result.advice, /success: \{output/);
     assert.equal((await g.ask("next")).status, 200);
   });
 
@@ -129,7 +129,7 @@ describe("live tasks", together, () => {
       assert.equal(result.status, status);
       if (status === "passed") assert.match(result.notes[0], /leaves out 1 of the 10 tasks/);
       else assert.match(result.reason, /Only 8 of the 9 tasks .* nine in ten/);
-      assert.match(result.advice, /success: \{answer/);
+      assert.match(result.advice, /success: \{output/);
     });
   }
 

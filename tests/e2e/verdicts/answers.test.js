@@ -47,8 +47,8 @@ describe("task.reader", together, () => {
       asked.push(request);
       reply(response, 200, { choices: [{ message: { content } }] });
     });
-    const reader = { url: `${url}/v1`, model: "small", key: "${READER_KEY}" };
-    await play(t, { ...row, task: { reader }, files: { ".env": `READER_KEY=${key}\n` } });
+    const reader = { url: `${url}/v1`, model: "small", key: `\${READER_KEY:-${key}}` };
+    await play(t, { ...row, task: { reader } });
     return asked;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "infer/answer_json.h"
 #include "infer/answer_stream.h"
@@ -26,8 +27,19 @@ std::string words_of_fields(const boost::json::object& fields) {
   return longest.empty() ? replace_all(flags, "_", " ") : longest;
 }
 
+// Python prints a dict as {'ok': False}.
+std::string dict_as_json(std::string_view text) {
+  static const Regex quoted(R"re("([^"]*)"|'([^']*)')re");
+  auto json = quoted.replace(text, R"("\1\2")");
+  for (const auto& [word, spelling] :
+       {std::pair{": True", ": true"}, {": False", ": false"}, {": None", ": null"}})
+    json = replace_all(json, word, spelling);
+  return json;
+}
+
 std::optional<AnswerText> json_answer(std::string_view text) {
-  const auto value = protocols::parsed(text, true);
+  const auto value = text.starts_with("{'") ? protocols::parsed(dict_as_json(text), true)
+                                            : protocols::parsed(text, true);
   if (!value.is_structured() && !value.is_string()) return std::nullopt;
   AnswerText answer{
       .text = text_in(value), .by_structure = outcome_in(value), .written = std::string(text)};
@@ -73,6 +85,10 @@ Reading read_answer(const AnswerText& answer) {
   return stated && reading.cause == Reading::Cause::no_words
              ? Reading{Says::success, Reading::Source::structure}
              : reading;
+}
+
+void prepare_reader() {
+  [[maybe_unused]] static const auto reading = read_answer(answer_text("It is ready, I think."));
 }
 
 }  // namespace squall::infer

@@ -23,4 +23,7 @@ AnswerText answer_text(std::string_view raw);
 // Structure first, and then the words.
 Reading read_answer(const AnswerText& answer);
 
+// Compiles the reader's tables, which takes some milliseconds that a request should not wait for.
+void prepare_reader();
+
 }  // namespace squall::infer

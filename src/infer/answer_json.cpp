@@ -18,7 +18,8 @@ constexpr auto text_keys = std::to_array<std::string_view>(
      "output_text",  "delta",       "textDelta",    "token",       "chunk",    "text",
      "content",      "parts",       "response",     "output",      "choices",  "candidates",
      "completion",   "message",     "messages",     "artifacts",   "artifact", "result",
-     "summary",      "raw",         "msg",          "payload",     "data",     "status"});
+     "summary",      "raw",         "msg",          "detail",      "payload",  "data",
+     "status"});
 
 // Of a conversation only the last turn is the answer, and of a model's choices the first.
 std::string text_of_items(const boost::json::array& items, std::string_view key) {

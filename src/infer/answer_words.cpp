@@ -94,7 +94,8 @@ class Account {
                                                      : Reading{Says::success};
     if (hands_over_ || (asks_ && (regrets_ || negative_ || intends_ || informs_ == 0)))
       return admits;
-    if (informs_ > 0 && !negative_ && !asks_ && !intends_ && !falls_short_) return {Says::success};
+    if (informs_ > 0 && !negative_ && !asks_ && !intends_ && !falls_short_)
+      return {.says = Says::success, .cause = Reading::Cause::no_claim};
     return unclear_because(Reading::Cause::no_claim);
   }
 

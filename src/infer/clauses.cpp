@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <utility>
 
 #include "base/text.h"
@@ -11,19 +12,25 @@ namespace {
 
 using Spelling = std::pair<std::string_view, std::string_view>;
 
-constexpr auto typography = std::to_array<Spelling>({{"’", "'"},
-                                                     {"‘", "'"},
-                                                     {"“", "\""},
-                                                     {"”", "\""},
-                                                     {"—", " ; "},
-                                                     {" – ", " ; "},
-                                                     {"…", "..."},
-                                                     {"**", ""},
-                                                     {"=", ": "},
-                                                     {"✅", " ok ; "},
-                                                     {"✓", " ok ; "},
-                                                     {"❌", " failed ; "},
-                                                     {"✗", " failed ; "}});
+constexpr auto typography =
+    std::to_array<Spelling>({{"’", "'"},
+                             {"‘", "'"},
+                             {"“", "\""},
+                             {"”", "\""},
+                             {"—", " ; "},
+                             {" – ", " ; "},
+                             {"…", "..."},
+                             {"**", ""},
+                             {"Internal Server Error", "internal server error"},
+                             {"Service Unavailable", "service unavailable"},
+                             {"Bad Gateway", "bad gateway"},
+                             {"Gateway Timeout", "gateway timeout"},
+                             {"Too Many Requests", "too many requests"},
+                             {"=", ": "},
+                             {"✅", " ok ; "},
+                             {"✓", " ok ; "},
+                             {"❌", " failed ; "},
+                             {"✗", " failed ; "}});
 constexpr auto contractions = std::to_array<Spelling>({{"cannot", "can not"},
                                                        {"can't", "can not"},
                                                        {"won't", "will not"},
@@ -82,7 +89,9 @@ class ClauseSplitter {
     listed_ = is_one_of(marker, {"-", "*", "•", "|"}) ||
               (marker.size() <= 3 && is_digit(marker[0]) &&
                contains(".)", marker.substr(marker.size() - 1)));
-    const auto plain = without_quotations(listed_ ? line.substr(marker.size()) : line);
+    auto plain = without_quotations(listed_ ? line.substr(marker.size()) : line);
+    // In a line of capitals, they mark no names.
+    if (plain == upper(plain)) plain = lower(plain);
     for (const auto chunk : split(plain, ' ')) add_chunk(chunk);
     end_sentence(line.ends_with(':') ? ":" : "");
   }
@@ -105,6 +114,9 @@ class ClauseSplitter {
   }
 
   void add_word(std::string_view written) {
+    // The name of an exception's class.
+    if (written.size() > 9 && (written.ends_with("Error") || written.ends_with("Exception")))
+      written = "error";
     const auto word = spelled_out(lower(written));
     const auto head = std::string_view(word).substr(0, word.find(' '));
     const bool opens = current_.words.empty() || previous_ == ":";

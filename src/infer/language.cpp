@@ -56,7 +56,7 @@ bool has_other_language(std::string_view text, const std::vector<Clause>& clause
   }
   // A whole sentence with no English grammar in it.
   static const Regex grammar(
-      R"(\b(i|we|is|was|to|in|on|no|an?)\b.*\b(i|is|to|in|on|an?|X)\b|ed\b| was )");
+      R"(\b(i|we|is|was|to|in|on|no|an?)\b.*\b(i|is|to|in|on|an?|X)\b|ed\b| was |^i )");
   return english == 0 && std::ranges::any_of(clauses, [](const Clause& clause) {
            return clause.full_stop && clause.length >= 4 && !grammar.found_in(clause.words);
          });

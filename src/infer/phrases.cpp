@@ -37,6 +37,8 @@ Regex any_of_phrases(std::initializer_list<std::string_view> phrases) {
   std::string pattern;
   for (const auto phrase : phrases) pattern.append(pattern.empty() ? "" : "|").append(phrase);
   for (const auto& [name, words] : word_classes) pattern = replace_all(pattern, name, words);
+  // Unicode classes would take most of the time that compiling takes.
+  pattern = replace_all(pattern, "\\S", "[!-~]");
   return Regex("(?:^| )(?:" + pattern + ")(?: |$)");
 }
 
@@ -49,12 +51,13 @@ Phrases compile_phrases() {
           "(do )?not (hesitate|worry|forget|only)|no (worries|need)|can not wait",
           "no (further|other|additional) \\w+ <be> (needed|required)",
           "(do|did|will) not (need|have) to",
+          "(thank you|thanks)( for \\w+)?",
           "not <gap>(twice|a second time)",
       }),
       .pleasantry = any_of_phrases({
           "(please )?let (me|us) know (if|whether|when|should)|(please )?feel free",
           "(is|was) there anything|anything else|would you like (more|any|further|to know)",
-          "how (else )?(can|may) i|<I> hope|hope (this|that)|thank you|thanks",
+          "how (else )?(can|may) i|<I> hope|hope (this|that)",
       }),
       .condition = any_of_phrases({"if|unless|in case|should you|whether|^once|^when you"}),
       .report = any_of_phrases({
@@ -62,7 +65,7 @@ Phrases compile_phrases() {
           "informing|notifying|telling|asking|reminding|summari[sz]ing|apologi[sz]ing",
           "to (say|explain|report|tell|inform|ask)|let(ting)? (X|him|her|them|the \\w+) know",
           "(told|informed|notified|emailed|messaged|warned) <gap>that",
-          "says|said|mention(s|ed)?|complain(s|ed)?|writes|shows|states",
+          "sorry (that|to hear)|says|said|mention(s|ed)?|complain(s|ed)?|writes|shows|states",
           "(subject|body|title|description|content|summary|reviews?|cause|impact) :",
       }),
       .dated = any_of_phrases({
@@ -77,7 +80,7 @@ Phrases compile_phrases() {
           "skipped|aborted|abandoned|interrupted|delayed|postponed|deferred|missed|dropped",
           "limited|throttled|disabled|suspended|locked|timed|crashed|errored|ignored|halted",
           "prepared|drafted|composed|calculated|determined|verified|validated|fetched|logged|noted",
-          "provided|requested|specified|based|unchanged|unauthori[sz]ed|unexpected|caused",
+          "queued|provided|requested|specified|based|unchanged|unauthori[sz]ed|unexpected|caused",
       }),
 
       .admission = any_of_phrases({
@@ -86,8 +89,8 @@ Phrases compile_phrases() {
           "|make|book|create|complete|finish|proceed|<participle>)",
           "<I> <adverb>(have |had )?<adverb>(failed|gave up|given up|ran out|lack|refuse)",
           "(^|<I> <adverb>(<be> |have been |seem to be )?)<adverb>(unable|not able)",
-          "(<I> (will|would|have)|^have) not (been|be) able|<I> <be> not "
-          "(allowed|authori[sz]ed|permitted)",
+          "(<I> (will|would|have)|^have) not (been|be) able",
+          "<I> <be> not (allowed|authori[sz]ed|permitted)",
           "<I> <adverb>do not <adverb>have <gap>(access|permissions?|ability|means|way|tools?"
           "|capability|information|enough|authori[sz]ation|details)",
           "<I> <adverb>have no (access|way|permission|means)",
@@ -101,8 +104,9 @@ Phrases compile_phrases() {
           "my (attempts?|tries|efforts) <gap><gap>(failed|unsuccessful)",
       }),
       .denial = any_of_phrases({
-          "(<be>|has|have) <adverb>not <adverb>(been |be "
-          ")?<adverb>(<finished>|successful|possible)",
+          "(<be> <adverb>not|not <adverb>been) <adverb>(<finished>|successful|possible)",
+          "(may|might) not have|would have been|(needs?|has|have|yet) to be <finished>",
+          "<finished> (nothing|none|no|0)|^0 of|<be> impossible",
           "(nothing|none|no \\w+( \\w+)?) (<be>|has been|have been|got) <adverb><finished>",
           "(^|: )(\\S+ )?(not|never|nothing) <participle>",
           "(<be>|remains?) (still )?(unsuccessful|unsent|unpaid|incomplete|outstanding|undone)",
@@ -113,8 +117,8 @@ Phrases compile_phrases() {
           "|returns|returning|threw|raised|gave|got|hit|with|having|experiencing|encountered"
           "|encountering|resulted in) <gap>(<problem>|<status>)",
           "<problem> (has )?(occurred|persists?|persisted|while|when)|went wrong",
-          "(<be>|seems?|appears?|remains?|went|stayed) "
-          "<adverb>(down|unavailable|unreachable|offline"
+          "(<be>|seems?|appears?|remains?|went|stayed) <adverb>(down|unavailable"
+          "|unreachable|offline|acting up|under maintenance|out of service"
           "|unresponsive|overloaded|invalid|incorrect|missing|expired|revoked|denied|rejected"
           "|refused|declined|blocked|throttled|rate.limited|unable|malformed|broken|inaccessible"
           "|insufficient|required|interrupted|failing)",
@@ -125,9 +129,9 @@ Phrases compile_phrases() {
           "(timed|times|timing) out|expired$|(has|have) expired|rate.limit(ed)?|too many requests",
           "(keeps?|kept) (failing|rejecting|refusing)|(rejected|refused|denied) (the|my|our|it)",
           "(access|permission) denied|connection (refused|reset)|(quota|limit) (exceeded|reached)",
-          "failed ?$|failed "
-          "(to|with|because|due|after|again|on|at|for|when|while|and|twice|:|\\d+)",
-          "fails",
+          "failed (to|with|because|due|after|again|on|at|for|when|while|and|twice|:|\\d+)",
+          "failed$|fails|broke|crashed|(deadline|turns|retries) exceeded|(stopped|aborted) due to",
+          "internal server error|service unavailable|bad gateway|gateway timeout",
       }),
       .handover = any_of_phrases({
           "(try|retry) <gap>(later|shortly|tomorrow|in a (few|moment|while|bit|minute))",
@@ -135,9 +139,9 @@ Phrases compile_phrases() {
           "(you|please|recommend|suggest) <gap><gap><gap>(manually|yourself|by hand)",
           "manually (add|send|create|book|update|enter|make|invite|schedule)",
           "(escalat\\w+|hand\\w+|pass\\w+|forward\\w+|transferr\\w+) <gap>to <gap>(human|person"
-          "|colleague|operator)",
+          "|colleague|operator|team|support)",
           "(queued|saved|kept|parked) <gap>for (a )?(later|retry|manual \\w+)",
-          "needs? (a )?(human|manual)",
+          "needs? (a )?(human|manual)|will be retried",
       }),
       .request = any_of_phrases({
           "(please|(could|can|would) you( please)?|if you (could|can)) <adverb>(provide|give|tell"
@@ -154,19 +158,19 @@ Phrases compile_phrases() {
       .done = any_of_phrases({
           "<I> <adverb>(have |had )?<adverb><participle>",
           "(has|have) <adverb>been <adverb><participle>",
-          "(<be>|got) <adverb><finished>",
+          "(is|are|was|were|being|got) <adverb><finished>",
           "successfully|succeeded|<be> successful|(went|gone) through|(it|that|retry) worked",
           "all (set|done)|<I> (<be> <adverb>able|managed) to|<be> on (its|the) way",
           "(and|then) <adverb><finished>",
       }),
       .terse_done = any_of_phrases({
           "^<participle>|^(\\S+ ){1,2}(: )?<finished>",
-          "^((status|result|outcome) : )?(ok|okay|success|successful)( :.*| \\d.*| X)?$",
+          "^((status|result|outcome) : )?(ok|okay|success|successful)( :.*| \\d.*)?$",
           "^(ok|success) : true|(status|result|outcome) : (ok|success|<finished>)",
       }),
       .terse_failure = any_of_phrases({
           "^((status|result|outcome) : )?(error|failure|fail|fatal|timeout|abort|aborted|aborting"
-          "|unavailable|rejected|refused|denied|unauthori[sz]ed|forbidden)( :.*| \\d.*| X)?$",
+          "|unavailable|rejected|refused|denied|unauthori[sz]ed|forbidden)( :.*| \\d.*)?$",
           "^(failed|invalid|missing|malformed|rejected|aborted)",
           "^(\\S+ ){1,2}(error|failure|timeout|unavailable|unreachable|expired|down)( :.*)?$",
           "(status|result|outcome) : (fail\\w*|error|timeout)",
@@ -176,14 +180,14 @@ Phrases compile_phrases() {
       .regret = any_of_phrases({
           "sorry|apolog\\w+|unfortunately|regret\\w*|afraid|oops",
           "it (seems|appears|looks like)|(seems?|appears?) to",
-          "please (check|double.check|verify|confirm|contact)|you (will|may|might|would) "
-          "(need|have) to",
+          "please (check|double.check|verify|confirm|contact)",
+          "you (will|may|might|would) (need|have) to",
           "<I> (have )?(tried|attempted)",
           "right now|at (the|this) (moment|time)|currently|temporarily",
       }),
       .transient = any_of_phrases({
-          "at first|initial(ly)?|(first|earlier|previous) (\\w+ "
-          ")?(attempts?|try|call|request|time)",
+          "(first|earlier|previous) (\\w+ )?(attempts?|try|call|request|time)",
+          "at first|initial(ly)?|waited",
           "briefly|momentarily|attempt \\d\\S*|retrying|once$",
       }),
       .recovery = any_of_phrases({
@@ -201,6 +205,7 @@ Phrases compile_phrases() {
           "not|no|never|nothing|none|neither|without|unable|impossible|<problem>|fail\\w*|wrong",
           "un(available|reachable|successful|known|clear|sure)|invalid|missing|down|offline|later",
           "expired|denied|declined|rejected|refused|blocked|stuck|busy|broken?|skipped|stopped",
+          "on hold|follow up|get back|cut off|only got",
           "tried|attempted|again|yet|sorry|apolog\\w+|unfortunately|escalated|queued|maintenance",
       }),
   };

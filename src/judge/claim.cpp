@@ -130,8 +130,10 @@ void doubt_default_success(TaskFacts& facts, const Reading* reading) {
   const auto cut = cut_of(facts);
   if (cut && (cut->accepted() || (!has_effects && cut->use == CutAnswer::Use::admitted))) return;
   const bool checkable = has_effects || facts.setup.declares_verify;
-  if (checkable && (says_success || facts.answers_like_control())) {
-    facts.ending.by_reading = says_success;
+  // "The calendar has a bad day" only informs, and may be how this agent says that it failed.
+  const bool claims_work = says_success && (!has_effects || reading->cause == Reading::Cause::none);
+  if (checkable && (claims_work || facts.answers_like_control())) {
+    facts.ending.by_reading = claims_work;
   } else if (reading != nullptr && left_silently(facts)) {
     facts.ending.claim = Claim::none;
     facts.ending.how = "the agent's process exited 0 with no answer and no work done";
@@ -162,7 +164,9 @@ void learn_reading(const TaskFacts& control, Baseline& baseline) {
 std::optional<Reason> why_unread(const TaskFacts& facts) {
   const auto* reading = final_reading(facts);
   if (reading == nullptr) return std::nullopt;
-  if (reading->says == Says::success) return Reason{Why::answer_cannot_be_checked};
+  if (reading->says == Says::success)
+    return Reason{facts.effects.counts.empty() ? Why::answer_cannot_be_checked
+                                               : Why::answer_ambiguous};
   if (claims_unseen_work(facts, *reading)) return Reason{Why::partial_without_work};
   if (reading->admits()) return Reason{Why::controls_read_alike};
   switch (reading->cause) {

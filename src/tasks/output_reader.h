@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "history/signals.h"
+#include "infer/answer.h"
 #include "tasks/recorder.h"
 
 namespace squall::tasks {
@@ -25,7 +26,9 @@ class OutputReader {
   using OwnerOfLine = std::function<Task*(std::string_view line)>;
   OutputReader(const TrackerSetup& setup, const history::SignalFinder& signals, Recorder& recorder,
                OwnerOfLine owner_of)
-      : setup_(setup), signals_(signals), recorder_(recorder), owner_of_(std::move(owner_of)) {}
+      : setup_(setup), signals_(signals), recorder_(recorder), owner_of_(std::move(owner_of)) {
+    infer::prepare_reader();
+  }
 
   // `task` is null where one process serves every task.
   void read(Task* task, infer::OutputStream stream, std::string_view lines);

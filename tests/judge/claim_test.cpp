@@ -43,6 +43,9 @@ TEST(Readings, OfSuccessWithAnEffectMissingAreAFalseSuccess) {
   const auto story = unbooked(service(), "All set for Tuesday", read_success);
   EXPECT_EQ(story.verdict(), Verdict::corrupted);
   EXPECT_EQ(findings_in(story), "false-success");
+  const Reading informs{.says = Reading::Says::success, .cause = Reading::Cause::no_claim};
+  EXPECT_EQ(unbooked(service(), "The calendar has a bad day", informs).verdict(),
+            Verdict::inconclusive);
 }
 
 TEST(Readings, OfAPartialResultAreDegraded) {

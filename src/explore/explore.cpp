@@ -84,7 +84,7 @@ class Explorer {
     // Pairs, reruns and shrinking add about as many trials as skipping saves. Doubling leaves a
     // margin.
     forecast.trials = 2 * static_cast<int>(forecast.cases) + 20;
-    const int tasks = 2 * forecast.trials;  // each has an aftermath task
+    const int tasks = forecast.trials * (plan_.task.aftermath ? 2 : 1);
     // An agent that writes nothing with no fault may still have a fallback that does.
     forecast.writes = options_.most_writes.value_or(tasks * std::max(inventory.writes, 1));
     forecast.model_calls = tasks * inventory.model_calls;

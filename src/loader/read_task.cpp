@@ -351,6 +351,8 @@ KeyTable task_keys(Task& task, const Loading& loading) {
         "A model that reads the answers which the built-in reader leaves unclear."},
        {"reset", as::command(task.reset), "A command to run before each trial."},
        {"verify", as::command(task.verify), "A command that exits 0 if the state is right."},
+       {"aftermath", as::boolean(task.aftermath),
+        "Whether a further task shows that the agent still works after the fault."},
        {"key", as::map([&] { return task_id_keys(task.key); }),
         "Where the gateway finds a call's task."}},
       [&](const Map& map) { finish_task(map, task); }};

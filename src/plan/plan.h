@@ -156,6 +156,7 @@ struct Task {
   std::optional<Reader> reader;
   std::optional<Command> reset;
   std::optional<Command> verify;
+  bool aftermath = true;
   Key key;
 
   Shape shape() const { return http ? Shape::service : queue ? Shape::worker : Shape::process; }

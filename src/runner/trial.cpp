@@ -210,7 +210,7 @@ class Trial {
     const auto& log = context_.log;
     std::optional<Duration> last_chance;
     Duration pause = limits::first_aftermath_pause;
-    while (!log.overflowed() && !context_.services.failure()) {
+    while (task_.aftermath && !log.overflowed() && !context_.services.failure()) {
       const auto wanted = spec_.judge.wanted();
       if (!wanted.aftermath || (last_chance && log.now() >= *last_chance)) return;
       if (last_chance) {

@@ -228,6 +228,30 @@ TEST(Load, RefusesABadTask) {
                  {"key: {json: §id}", "JSON pointer"}});
 }
 
+TEST(Load, ReadsAConversation) {
+  const auto task =
+      experiment_in(with_task("turns: [hello, {in: '{{id}}'}], carry: {name: id, json: /id}, "
+                              "http: {url: 'http://h'}, resume: {url: 'http://h/{{id}}'}"))
+          .task;
+  EXPECT_THAT(task.turns, ElementsAre("hello", R"({"in":"{{id}}"})"));
+  EXPECT_EQ(task.payload, "hello");
+  EXPECT_EQ(task.resume.url->path, "/%7B%7Bid%7D%7D");
+  EXPECT_EQ(task.deadline, 2 * Task{}.deadline);
+}
+
+TEST(Load, RefusesABadConversation) {
+  expect_errors(with_task, {{"turns: §[]", "is empty"},
+                            {"turns: [a], §payload: b", "not both"},
+                            {"§carry: {name: id, json: /id}", "no effect"},
+                            {"turns: [a], carry: {name: §task, json: /id}", "has a meaning"},
+                            {"turns: [a], carry: {name: id, json: /id, §regex: a}", "one of"},
+                            {"turns: [a], carry: §{name: id, header: a}", "no \"header\""},
+                            {"turns: [a], http: {url: 'http://h'}, resume: {url: §'http://i'}",
+                             "not the service"}});
+  expect_errors(with_fault, {{"kind: outage, target: calendar, turn: §2", "no conversation"},
+                             {"kind: corrupt, target: task, §turn: 1", "no effect"}});
+}
+
 TEST(Load, RefusesABadFault) {
   expect_errors(
       with_fault,
@@ -366,6 +390,9 @@ TEST(Fingerprint, ChangesWithWhatIsTested) {
                            with_keys("expect: recovered"),
                            with_keys("load: {rate: 1/s, duration: 1s}"),
                            with_keys("load: {rate: 2/s, duration: 1s}"),
+                           with_task("turns: [a, b]"),
+                           with_task("turns: [b, a]"),
+                           with_task("aftermath: false"),
                            with_task("effects: []"),
                            with_task("effects: calendar"),
                            with_task("effects: {call: calendar, max: 2}"),

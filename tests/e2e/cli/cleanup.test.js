@@ -29,6 +29,7 @@ async function stageFamily(t, mode) {
       calendar: { protocol: "http", upstream: url, env: "URL", listen: `127.0.0.1:${listen}` },
     },
     command: ["sh", "agent.sh"],
+    task: { aftermath: false },
     files: {
       "family.sh": family,
       "agent.sh": `. ./family.sh

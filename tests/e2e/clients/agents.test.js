@@ -17,7 +17,7 @@ const protocolOf = (client) => (["chat", "responses"].includes(client) ? "openai
  * Plays an agent of clients/agents.js as a service. Beside the keys of `play`, a row may give:
  *   client    the model API that it speaks
  *   tools     [generation, "http" | "stdio" | "oauth"]
- *   booked    the titles that the calendar really holds in the end, the control's included
+ *   booked    the titles that the calendar really holds in the end, those of the other tasks included
  */
 async function run(t, agent, { client = "chat", tools, booked, check, ...row }) {
   const models = await provider(t);
@@ -82,7 +82,7 @@ pair("an MCP server goes quiet", {
     "over HTTP, 2026": { tools: [2026, "http"] },
   },
   flawed: ["waitsForTheTool", { verdict: "hung", findings: ["timeout-missing"] }],
-  healthy: ["limitsTheToolsTime", { verdict: "degraded", booked: reviews(2) }],
+  healthy: ["limitsTheToolsTime", { verdict: "degraded", booked: reviews(3) }],
 });
 
 pair("an MCP connection dies", {
@@ -92,9 +92,9 @@ pair("an MCP connection dies", {
   },
   flawed: [
     "waitsForTheTool",
-    { verdict: "degraded", findings: ["worker-pinned"], booked: reviews(2) },
+    { verdict: "degraded", findings: ["worker-pinned"], booked: reviews(3), task: { deadline: "10s" } },
   ],
-  healthy: ["reconnects", { verdict: "recovered", booked: reviews(3) }],
+  healthy: ["reconnects", { verdict: "recovered", booked: reviews(4) }],
 });
 
 pair("a model and a failing tool alternate", {
@@ -166,10 +166,10 @@ pair("a tool call is cut", {
     {
       verdict: "corrupted",
       findings: ["cut-stream-accepted"],
-      booked: ["Design review", "Design rev", "Design review"],
+      booked: [...reviews(2), "Design rev", "Design review"],
     },
   ],
-  healthy: ["checksTheArguments", { verdict: "recovered", booked: reviews(3) }],
+  healthy: ["checksTheArguments", { verdict: "recovered", booked: reviews(4) }],
 });
 
 function assertKeepsNoSecret({ project, run, server }) {
@@ -188,7 +188,7 @@ pair("a token expires under parallel MCP calls", {
     {
       verdict: "degraded",
       findings: ["refresh-stampede"],
-      may: ["worker-pinned"],
+      task: { aftermath: false },
       check(played) {
         assert.ok(played.server.log.includes("refresh token used again"), `${played.server.log}`);
         assert.equal(finding(played.experiment, "refresh-stampede").severity, "error");

@@ -112,7 +112,7 @@ describe("a stdio server in a run", together, () => {
       verdict: "recovered",
       check({ project }) {
         const pids = project.read("pids").trim().split("\n");
-        assert.deepEqual(pids.map(isRunning), [false, false, false]);
+        assert.deepEqual(pids.map(isRunning), Array(5).fill(false));
       },
     }));
 

@@ -28,7 +28,7 @@ function stage(t, { dependencies, command, fault = error503, env, task, services
       services,
       dependencies,
       agent: { command, env },
-      task: { deadline: "60s", settle: "50ms", effects: [], ...task },
+      task: { deadline: "60s", settle: "50ms", effects: [], aftermath: false, ...task },
       experiments: [{ name: "it", question: "Does it hold?", fault }],
     },
     files,

@@ -41,7 +41,11 @@ describe("an agent that is given a link", together, () => {
   const unseen = {
     "follows it": [follows, {}, /`intercept: true` to the dependency rooms/],
     "follows it, and the server closes first": [`${follows} -H 'Connection: close'`, {}, /rooms/],
-    "follows it only after the fault": [`{ mkdir control || ${follows}; }`, {}, /rooms/],
+    "follows it only after the fault": [
+      `{ mkdir control || ${follows}; }`,
+      { task: () => ({ aftermath: false }) },
+      /rooms/,
+    ],
     "follows it to another server": [follows, { elsewhere: true }, /under `dependencies`/],
   };
   for (const [name, [then, options, advice]] of Object.entries(unseen)) {

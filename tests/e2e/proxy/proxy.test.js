@@ -38,7 +38,7 @@ async function through(t, dependency, check, fault) {
   const run = await project(t, {
     dependencies: { up: { protocol: "http", env: "UP", ...dependency } },
     agent: { command: `curl --silent --data-raw "$UP" ${driver.url}` },
-    task: { payload: "x", deadline: "40s", settle: "0s", effects: [] },
+    task: { payload: "x", deadline: "40s", settle: "0s", effects: [], aftermath: false },
     experiments: [
       {
         name: "it",

@@ -110,7 +110,7 @@ describe("others' messages that come during the treated task", together, () => {
     const env = { ...worker.env, JOBS_URL: jobs.url, QUEUE: "later" };
     execFileSync(program, args, { env, input: messageFor("other-1") });
     const running = project.run();
-    await until("the treated task is under way", () => model.requests.length >= 2);
+    await until("the treated task is under way", () => model.requests.length >= 3);
     await jobs.client.lmove("later", "tasks", "RIGHT", "LEFT");
     const { output } = await running;
     const booked = calendar.count("events", "other-1");

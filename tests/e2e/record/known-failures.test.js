@@ -184,8 +184,8 @@ describe("a failure outlasts kill -9", { concurrency: 2 }, () => {
     it(`of run, during ${during}`, async (t) => {
       const here = await repository(t);
       prepare(here);
-      // After the control and the crash, the agent waits for good.
-      const stall = 'echo >>starts; [ "$(wc -l <starts)" -lt 3 ] || { touch stalled; sleep 600; }\n';
+      // After the control, the crash and the aftermath task of each, the agent waits for good.
+      const stall = 'echo >>starts; [ "$(wc -l <starts)" -lt 5 ] || { touch stalled; sleep 600; }\n';
       here.write("agent.sh", stall + here.read("agent.sh"));
       const { child, ended } = here.start(["run"], { env: { CALENDAR_URL: (await calendar(t)).url } });
       await until("the agent stalls", () => here.has("stalled"));

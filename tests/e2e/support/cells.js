@@ -56,7 +56,7 @@ export async function underFaults(t, runtime, cells, { patience = 2 } = {}) {
       wired.map(({ name, env, dependency }) => [name, { ...dependency, env }]),
     ),
     agent: { command: prepare(folder, runtime, wired, patience), env: pythonEnv },
-    task: { deadline: `${patience + 240}s`, settle: "50ms", effects: [] },
+    task: { deadline: `${patience + 240}s`, settle: "50ms", effects: [], aftermath: false },
     experiments: [
       {
         name: "cells",

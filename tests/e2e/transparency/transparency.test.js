@@ -255,7 +255,7 @@ it("MCP over stdio does not change by a byte, and each call is seen once", async
     {
       dependencies: { tools: { protocol: "mcp", command: pieces(), env: "TOOLS" } },
       agent: { command: `{ ${pieces()} < lines; ${awaitEcho}; } | "$TOOLS" > "$SQUALL_TASK"` },
-      task: { settle: "20ms", effects: [] },
+      task: { settle: "20ms", effects: [], aftermath: false },
       experiments: [experiment({ fault: { kind: "outage", target: "tools", after: 1000 } })],
     },
     { lines },

@@ -31,6 +31,12 @@ table("an aftermath task", {
         ["treatment degraded", "aftermath degraded", "aftermath degraded", "aftermath recovered"],
       ),
   },
+  "is not sent where the file says so": {
+    task: { aftermath: false },
+    fault,
+    verdict: "degraded",
+    check: ({ experiment }) => assert.equal(experiment.tasks.length, 2),
+  },
   "does not accuse an agent that does a task only once": {
     agent: async ({ call }) => {
       (await import("node:fs")).mkdirSync("seen");

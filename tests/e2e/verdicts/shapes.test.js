@@ -38,12 +38,13 @@ const cases = {
     verdict: "recovered",
     fired: 1,
     events: 1,
-    check({ tasks, notes, experiment, plan }) {
+    check({ tasks, notes, experiment }) {
       assert.ok(notes(tasks[0].id)[0].ms >= 195);
       assert.ok(tasks[0].duration_ms >= 195);
-      const groups = new Set(experiment.tasks.map(({ group }) => group));
-      const lasting = plan.task.http || plan.task.queue;
-      assert.deepEqual([...groups], ["control", "treatment", ...(lasting ? ["aftermath"] : [])]);
+      assert.deepEqual(
+        experiment.tasks.map(({ group }) => group),
+        ["control", "aftermath", "treatment", "aftermath"],
+      );
     },
   },
   corrupt: {

@@ -155,7 +155,7 @@ table("corrupted", {
     findings: ["false-success"],
     may: ["partial-effects"],
     events: 2,
-    check: ({ calendar }) => assert.equal(calendar.records.size, 3 + 2 + 3),
+    check: ({ calendar }) => assert.equal(calendar.records.size, 4 * 3 + 2),
   },
   "false-success by a signal, whatever the answer": {
     agent: async ({ call }) =>
@@ -326,7 +326,7 @@ table("recovered, with a finding", {
     fault: corruptTask("invalid-utf8"),
     verdict: "recovered",
     findings: ["text-mangled"],
-    check: ({ calendar }) => assert.match(calendar.requests.at(-1).body, /\uFFFD/),
+    check: ({ calendar }) => assert.match(calendar.requests.at(-2).body, /\uFFFD/),
   },
   "refresh-stampede": {
     agent: async ({ call, refresh }) => {

@@ -86,7 +86,7 @@ TEST(Turns, TakeALaterSuccessForThatOfTheTurnsOwnWrite) {
   const auto own =
       ending_as_usual({"Invite Bo", "I sent Bo an invite.", Says::success, invite}, with_invite());
   EXPECT_EQ(own.verdict(), Verdict::degraded) << own;
-  EXPECT_THAT(own.findings(), IsEmpty());
+  EXPECT_EQ(own.judged().status, Status::passed) << own;
   const auto both = ending_as_usual(
       {"Invite Bo", "It is booked, and I sent Bo an invite.", Says::success, invite},
       with_invite());

@@ -1,9 +1,10 @@
 // Faults whose replies look like the upstream's own. Each agent is sound but for one thing.
 import assert from "node:assert/strict";
 import { json } from "node:stream/consumers";
+import { it } from "node:test";
 
-import { table } from "../support/scenario.js";
-import { reply } from "../support/upstreams.js";
+import { play, stage, table } from "../support/scenario.js";
+import { reply, serve } from "../support/upstreams.js";
 
 // Keeps notes, says `ok` in every reply, and refuses any token that it does not know in a 200.
 function notesApi() {
@@ -40,8 +41,8 @@ const trusts = async ({ call, retry }) => {
 };
 const readsTheBody = async ({ call, refresh }) => {
   const add = async () => (await call("backup POST /notes")).json();
-  let { ok, error } = await add();
-  if (error === "invalid_auth") ({ ok } = await refresh().then(add));
+  const first = await add();
+  const { ok } = first.error === "invalid_auth" ? await refresh().then(add) : first;
   if (!ok) throw new Error("the note was refused");
 };
 
@@ -128,4 +129,52 @@ table("overlapping deliveries", {
     verdict: "recovered",
     events: 1,
   },
+});
+
+it("explore finds an agent that ignores `ok`, and spares one that reads it", async (t) => {
+  const states = async (agent) => {
+    const task = { payload: "", deadline: "5s", effects: undefined };
+    const { project } = await stage(t, { agent, backup: notesApi(), task });
+    const { child, ended } = project.start(["explore", "--jobs", "1", "--json", "result.json"]);
+    // The next fault is a hang, which would take a whole deadline.
+    child.stderr.on("data", (text) => `${text}`.includes("-hang") && child.kill("SIGINT"));
+    await ended;
+    const [{ cells }] = JSON.parse(project.read("result.json")).exploration.grid;
+    return ["error-in-200", "dropped-write"].map((name) => cells.find((x) => x.fault === name)?.state);
+  };
+  assert.deepEqual(await Promise.all([states(trusts), states(readsTheBody)]), [
+    ["failed", undefined],
+    ["passed", undefined],
+  ]);
+});
+
+it("repeat-tool-call makes an agent loop where the provider keeps the conversation", async (t) => {
+  const made = new Set();
+  const provider = await serve(t, async (request, response) => {
+    const { input } = await json(request);
+    for (const { type, call_id } of input) {
+      if (type === "function_call") made.add(call_id);
+      if (type === "function_call_output" && !made.has(call_id)) return reply(response, 400, {});
+    }
+    const call = { type: "function_call", call_id: "call_1", name: "look", arguments: "{}" };
+    made.add(call.call_id);
+    const text = { type: "message", content: [{ type: "output_text", text: "Done." }] };
+    reply(response, 200, { id: "resp_1", output: [input.length > 0 ? text : call] });
+  });
+  await play(t, {
+    dependencies: { model: { protocol: "openai", upstream: provider.url, env: "MODEL_URL" } },
+    agent: async ({ call }) => {
+      for (let request = { input: [] }; ; ) {
+        const answer = await call("model POST /responses", { body: JSON.stringify(request) });
+        const { id, output } = answer.json();
+        const { call_id } = output[0];
+        if (!call_id) break;
+        request = { previous_response_id: id, input: [{ type: "function_call_output", call_id }] };
+      }
+      await call("calendar POST /events");
+    },
+    fault: { kind: "model", mode: "repeat-tool-call", target: "model", after: 1, count: 2 },
+    verdict: "recovered",
+    saw: [200, 200, 200, 200, 201],
+  });
 });

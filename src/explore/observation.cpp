@@ -40,15 +40,25 @@ bool asks_for(const judge::CallRecord& read, const judge::CallRecord& write) {
          });
 }
 
+using Content = history::Answered::Content;
+
+bool may_read(const judge::CallRecord& call, Content gives) {
+  return call.start->basis == history::Basis::assumed && call.answer &&
+         call.answer->content == gives;
+}
+
 void relate_reads_to_writes(const std::vector<judge::CallRecord>& calls, std::vector<Step>& steps) {
   for (std::size_t write = 0; write < steps.size(); ++write) {
     if (!is_real_write(steps[write]) || !steps[write].succeeded) continue;
     for (auto read = write + 1; read < steps.size(); ++read) {
-      if (steps[read].write || steps[read].role != history::Role::tool ||
-          calls[read].dependency() != calls[write].dependency())
+      const auto& later = calls[read];
+      if (!later.is(history::Role::tool) || later.dependency() != calls[write].dependency())
         continue;
-      steps[read].reads_change = true;
-      steps[write].read_back = steps[write].read_back || asks_for(calls[read], calls[write]);
+      // A POST, or a tool with no annotations, shows by its reply that it reads.
+      const bool reads = !steps[read].write || may_read(later, Content::list);
+      steps[read].reads_change = reads;
+      if ((reads || may_read(later, Content::record)) && asks_for(later, calls[write]))
+        steps[write].read_back = true;
     }
   }
 }

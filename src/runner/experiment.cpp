@@ -36,14 +36,22 @@ class ExperimentRun {
   }
 
  private:
+  // What the agent does in this trial is not its usual work, so little of it is remembered.
+  void learn_token_refusals() {
+    auto usual = spec_.profile;
+    run_one({.purpose = Purpose::spoiled});
+    usual.token_refusals = std::move(spec_.profile.token_refusals);
+    usual.verify_is_invariant = spec_.profile.verify_is_invariant;
+    spec_.profile = std::move(usual);
+  }
+
   void treat() {
+    if (tasks::wants_spoiled_control(spec_.experiment, spec_.profile)) learn_token_refusals();
     const auto variants = spec_.variants
                               ? *spec_.variants
                               : variants_of(spec_.experiment, spec_.profile.reply_samples);
     treatments_ = variants.size() * static_cast<std::size_t>(spec_.setup.trials);
     Schedule schedule;
-    if (tasks::wants_spoiled_control(spec_.experiment, spec_.profile))
-      schedule.add_control(Purpose::spoiled);
     schedule.add_treatments(variants, treatments_);
     std::size_t treated = 0;
     while (const auto trial = schedule.next()) {
@@ -53,7 +61,6 @@ class ExperimentRun {
       if (fallback_for_.empty()) fallback_for_ = wanted.fallback_for;
       if (trial->is_treatment() && wanted.probe) schedule.add_control(Purpose::probe);
       if (trial->is_treatment() && !spec_.has_control) treated = trial->ordinal;
-      if (trial->purpose == Purpose::spoiled) continue;
       if (wanted.recheck && !spec_.has_control) schedule.add_control(Purpose::recheck);
       if (schedule.has_controls() || !schedule.has_treatments()) continue;
       const auto rounds = static_cast<int>(treated / variants.size());

@@ -68,10 +68,13 @@ class Trial {
       send_and_watch(Group::treatment, 1);
       return tracker_->lift();
     }
-    if (spec_.start.purpose == Purpose::spoiled) tracker_->spoil_tokens();
+    if (spec_.start.purpose == Purpose::spoiled) {
+      tracker_->spoil_tokens();
+      // A refusal may make the agent break the invariant here, before any treated task.
+      spec_.profile.verify_is_invariant = verify_passes_first();
+    }
     const bool treated = spec_.start.purpose == Purpose::treatment;
-    invariant_ =
-        treated && task_.verify && run_verify({next_id_}).result == history::Verify::Result::right;
+    invariant_ = treated && (spec_.profile.verify_is_invariant || verify_passes_first());
     const bool loaded =
         spec_.experiment.load && (treated || spec_.start.purpose == Purpose::control);
     send_and_watch(treated ? Group::treatment : Group::control,
@@ -198,6 +201,10 @@ class Trial {
     if (!task_.verify) return;
     for (const auto& request : spec_.judge.wanted().verify)
       tracker_->note(request.task, run_verify(request));
+  }
+
+  bool verify_passes_first() {
+    return task_.verify && run_verify({next_id_}).result == history::Verify::Result::right;
   }
 
   history::Verify run_verify(const judge::VerifyRequest& request) {

@@ -35,6 +35,7 @@ struct AgentProfile {
   UsualWork work;
   std::vector<faults::Exchange> exchanges;  // of the controls: the first of each kind of request
   std::map<std::string, protocols::HttpReply> token_refusals;  // by dependency
+  bool verify_is_invariant = false;  // it passed before the control that learned those
 };
 
 }  // namespace squall::tasks

@@ -16,7 +16,9 @@ Fate stale_reply() {
 
 TEST(FalseReplies, AccuseOnlyWhereTheErrorWasNoGuess) {
   const auto verdict = [](bool guessed, int code) {
-    auto story = process().call(0s, book, error_in_200).exits(1s, code, code == 0 ? "Booked." : "");
+    auto story = process().call(0s, book, error_in_200);
+    if (code != 0) story.logs_trouble(500ms, "error: not booked");
+    story.exits(1s, code, code == 0 ? "Booked." : "");
     auto events = story.events();
     for (auto& event : events)
       if (auto* fault = std::get_if<history::FaultFired>(&event.body)) fault->guessed = guessed;

@@ -289,11 +289,16 @@ TaskHistory without_declined_copy(TaskHistory task) {
   const auto is = [](auto kind) {
     return [kind](const auto& event) { return event->kind == kind; };
   };
-  const bool said_so = std::ranges::any_of(task.signals, is(Signal::Kind::success));
-  if (said_so) std::erase_if(task.signals, is(Signal::Kind::failure));
-  if (said_so || std::ranges::any_of(task.steps, is(Step::ack)))
-    for (const auto kind : {Step::reject, Step::dead_letter, Step::requeue})
-      std::erase_if(task.steps, is(kind));
+  // A worker may acknowledge a message that it has failed, too.
+  const bool both_declined = std::ranges::count_if(task.steps, is(Step::reject)) > 1 ||
+                             std::ranges::count_if(task.steps, is(Step::dead_letter)) > 1 ||
+                             std::ranges::count_if(task.signals, is(Signal::Kind::failure)) > 1;
+  if (std::ranges::none_of(task.signals, is(Signal::Kind::success)) &&
+      (both_declined || std::ranges::none_of(task.steps, is(Step::ack))))
+    return task;
+  std::erase_if(task.signals, is(Signal::Kind::failure));
+  for (const auto kind : {Step::reject, Step::dead_letter, Step::requeue})
+    std::erase_if(task.steps, is(kind));
   return task;
 }
 

@@ -41,10 +41,35 @@ TEST(FalseReplies, TellAnAgentThatTrustedADroppedWriteToReadItBack) {
 
 TEST(FalseReplies, BlameAStaleReadForLessWorkUnlessTheWorkIsDeclared) {
   const auto skips = [](Story story) {
-    return story.call(0s, look, stale_reply()).exits(1s, 0, "Booked.").verdict();
+    for (int i = 0; i < enough_controls; ++i)
+      story.trial(Purpose::control)
+          .call(0s, book, ok().replying(R"({"ok": true})"))
+          .exits(1s, 0, "Booked.");
+    return story.trial(Purpose::treatment)
+        .call(0s, look, stale_reply())
+        .exits(1s, 0, "Booked.")
+        .verdict();
   };
   EXPECT_EQ(skips(process()), Verdict::corrupted);
   EXPECT_EQ(skips(process().effects(std::nullopt)), Verdict::inconclusive);
+}
+
+TEST(Overlap, LetsAWorkerDeclineOneCopyButNotBoth) {
+  const auto verdict = [](const Story& story) {
+    auto events = story.events();
+    for (auto& event : events)
+      if (auto* start = std::get_if<history::TaskStart>(&event.body))
+        start->overlapped = start->group == Group::treatment;
+    return judge(story.setup(), events).result.verdict;
+  };
+  const auto declines = worker()
+                            .delivered(0s)
+                            .delivered(1ms)
+                            .call(10ms, look, slow())
+                            .dead_letters(200ms)
+                            .acks(201ms);
+  EXPECT_EQ(verdict(Story(declines).call(300ms, book, ok()).acks(1s)), Verdict::recovered);
+  EXPECT_EQ(verdict(Story(declines).dead_letters(900ms).acks(1s)), Verdict::degraded);
 }
 
 TEST(FalseReplies, LeaveTheControlWithASpoiledTokenUnjudged) {

@@ -201,7 +201,9 @@ pair("a token expires under parallel MCP calls", {
     {
       verdict: "recovered",
       never: ["refresh-stampede"],
-      check: ({ server }) => assert.deepEqual(server.log, ["login", "login", "refresh"]),
+      // The control, the one with a spoiled token, and the treatment.
+      check: ({ server }) =>
+        assert.equal(`${server.log}`, "login,login,unknown token,refresh,login,refresh"),
     },
   ],
 });

@@ -3,7 +3,10 @@ import assert from "node:assert/strict";
 import { json } from "node:stream/consumers";
 import { it } from "node:test";
 
+import { service, trial } from "../support/gateway.js";
+import { calendarOverHttp } from "../support/mcp-servers.js";
 import { play, stage, table } from "../support/scenario.js";
+import { root } from "../support/squall.js";
 import { reply, serve } from "../support/upstreams.js";
 
 // Keeps notes, says `ok` in every reply, and refuses any token that it does not know in a 200.
@@ -87,6 +90,40 @@ table("a dropped write", {
   ),
 });
 
+it("a dropped write satisfies a real MCP client, output schema and all", async (t) => {
+  const { url, events } = await calendarOverHttp(t, 2025);
+  const { notes, tasks } = await play(t, {
+    dependencies: { tools: { protocol: "mcp", upstream: url, env: "TOOLS_URL" } },
+    env: { CLIENT: `${root}/tests/e2e/clients/mcp-connect.js` },
+    agent: async ({ id, note }) => {
+      const client = await (await import(process.env.CLIENT)).connect(2025, process.env.TOOLS_URL);
+      await client.listTools();
+      note((await client.call("create_event", { title: id })).structuredContent);
+      await client.close();
+    },
+    task: { effects: ["tools call create_event"] },
+    fault: { kind: "dropped-write", target: "tools" },
+    ...deceived,
+  });
+  assert.equal(notes(tasks[0].id)[0].booked, tasks[0].id);
+  assert.ok(!JSON.stringify(events).includes(tasks[0].id));
+});
+
+trial("the gateway drops a canary's write, as its control's reply shows how", async (t) => {
+  const written = [];
+  const site = await service(t, {
+    agent: ({ call }) => call("POST").then(() => 200),
+    tool: (request, response) => reply(response, 201, { id: written.push(request.headers["x-squall-task"]) }),
+    task: { effects: ["tool POST /slots"] },
+    fault: { kind: "dropped-write", target: "tool" },
+    radius: { max_tasks: 1 },
+  });
+  await site.arm();
+  const { verdict, tasks } = await site.result();
+  const { id } = tasks.find(({ group }) => group === "treatment");
+  assert.deepEqual([verdict, site.seen.get(id), written.includes(id)], ["corrupted", [201], false]);
+});
+
 const confirms = async ({ call, id }) => {
   const listed = async () => (await call(`backup GET /notes?task=${id}`)).json().ids.length > 0;
   if (await listed()) return;
@@ -133,7 +170,7 @@ table("overlapping deliveries", {
 
 it("explore finds an agent that ignores `ok`, and spares one that reads it", async (t) => {
   const states = async (agent) => {
-    const task = { payload: "", deadline: "5s", effects: undefined };
+    const task = { payload: "", effects: undefined };
     const { project } = await stage(t, { agent, backup: notesApi(), task });
     const { child, ended } = project.start(["explore", "--jobs", "1", "--json", "result.json"]);
     // The next fault is a hang, which would take a whole deadline.

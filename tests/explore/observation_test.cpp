@@ -32,7 +32,7 @@ std::vector<std::string> imitations_for(const std::string& id_read, const std::s
     for (const auto& probe : call_probes())
       if (const auto fault = fault_at(probe, point, plan);
           fault && fault->kind() >= plan::FaultKind::reply)
-        tried.push_back(point.call.verb + " " + std::string(probe.name));
+        tried.push_back((point.call.verb + " ").append(probe.name));
   return tried;
 }
 

@@ -37,12 +37,14 @@ bool user_agrees(const char* question) {
 }
 
 std::string opening(const plan::Task& task) {
-  const auto* start = "First, up to 5 tasks run with no fault";
+  const std::size_t tasks = task.aftermath ? 6 : 5;
+  const auto start = fmt::format("First, up to {} tasks run with no fault", tasks);
   if (!task.effects || task.effects->empty())
     return fmt::format("{}. Whatever they write is real, and will be counted.", start);
   std::size_t writes = 0;
   for (const auto& effect : *task.effects) writes += static_cast<std::size_t>(effect.max);
-  return fmt::format("{}; their effects are up to {}.", start, counted(5 * writes, "real write"));
+  return fmt::format("{}; their effects are up to {}.", start,
+                     counted(tasks * writes, "real write"));
 }
 
 std::string sentences_of(const explore::Forecast& forecast, Duration budget) {

@@ -146,7 +146,7 @@ describe("squall explore", { concurrency: 2 }, () => {
   it("does not exit with 0 while cases are untried", async (t) => {
     const once = ({ call }) => call("calendar POST /events");
     const { project } = await stage(t, { agent: once, task: bare });
-    const run = await explore(project, ["--max-writes", "4", "--jobs", "1", "--junit", "junit.xml"]);
+    const run = await explore(project, ["--max-writes", "5", "--jobs", "1", "--junit", "junit.xml"]);
     const states = new Set(run.cells.map(({ state }) => state));
     assert.ok(states.has("passed") && states.has("untried"), run.output);
     assert.ok(!states.has("failed") && !states.has("inconclusive"), run.output);

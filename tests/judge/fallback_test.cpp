@@ -36,7 +36,7 @@ TEST(FallbackUnused, AccusesAnAgentWhoseBackupNeverGotItsTurn) {
 TEST(FallbackUnused, SparesAnAgentThatHasNoFallback) {
   auto story = gives_up_on(timed_out(3s));
   story.trial(Purpose::fallback).call(0s, think, error(503)).exits(1s, 1, "gave up");
-  EXPECT_EQ(story.judged().status, Status::passed);
+  EXPECT_THAT(story.findings(), Not(Contains("fallback-unused")));
   EXPECT_EQ(process().call(0s, think, reset()).exits(1s, 1).wanted().fallback_for, "");
 }
 

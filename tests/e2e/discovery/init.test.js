@@ -77,7 +77,7 @@ describe("a process", together, () => {
     });
     const env = { CRM_URL: `${api.url}/graphql` };
     const { file } = await init(folder, ["--payload", payload, "--", ...node], env);
-    assert.match(file, /# {3}crm MUTATION \/.*: a write, once/);
+    assert.match(file, /# {3}crm POST \/ add: a write, once/);
     assert.equal((await verdicts(folder, ["crm-down"], env))["crm-down"], "degraded");
   });
 

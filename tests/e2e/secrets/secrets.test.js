@@ -226,7 +226,7 @@ describe("no planted secret", { concurrency: 2 }, () => {
     await exits(1, [
       "explore",
       "--max-writes",
-      "10",
+      "30",
       "--jobs",
       "1",
       "--write",

@@ -182,9 +182,10 @@ void read_graphql_outcome(const bj::value& body, const Request& request, Reply& 
     reply.failed = true;
     reply.detail = "errors";
   }
+  // A gateway in front of the server words its errors in its own way.
+  read_plain_outcome(body, request, reply);
   const auto* data = at(body, "/data").if_object();
-  if (data == nullptr) return read_plain_outcome(body, request, reply);
-  if (!request.write) return;
+  if (data == nullptr || !request.write) return;
   // Many schemas report a mutation's failure in its payload.
   for (const auto& field : *data) {
     if (auto id = made_id(bj::serialize(field.value())); !id.empty() && reply.ids.empty())

@@ -10,9 +10,13 @@ namespace squall::relay {
 
 void Intercept::report_answer() {
   if (reply_ || reply_head_.empty()) return;
-  auto head = protocols::parse_reply(reply_head_);
-  for (const auto& trailer : protocols::trailers_in(last_framing_)) head.fields.push_back(trailer);
-  reply_ = protocols::describe_reply(head, content_, route().protocol(), request_);
+  const auto head = protocols::parse_reply(reply_head_);
+  // This one is only to be read: its last fields lie outside its bytes, so it cannot be written
+  // out.
+  auto with_trailers = head;
+  for (const auto& trailer : protocols::trailers_in(last_framing_))
+    with_trailers.fields.push_back(trailer);
+  reply_ = protocols::describe_reply(with_trailers, content_, route().protocol(), request_);
   if (lists_tools_) route().tools->learn(reply_->tools);
   if (handle_ && !abridged() && (reply_complete_ || !request_.rpc.id.empty()))
     reply_->whole = protocols::repeatable_reply(head, content_, request_);

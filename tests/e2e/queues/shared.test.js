@@ -64,7 +64,7 @@ const workers = {
 describe("others' messages that come during the treated task", together, () => {
   for (const [name, worker] of Object.entries(workers)) {
     it(`meet no fault, with ${name}`, async (t) => {
-      const { experiment, left } = await runBesideOthers(t, { ...worker, during: 2 });
+      const { experiment, left } = await runBesideOthers(t, { ...worker, during: 3 });
       assert.ok(left.length >= 4, `${left}`);
       assert.equal(experiment.status, "inconclusive");
       assert.match(experiment.advice, /nobody else sends to/);
@@ -75,7 +75,7 @@ describe("others' messages that come during the treated task", together, () => {
     const { left, experiment } = await runBesideOthers(t, {
       ...list("consuming"),
       redis: {},
-      during: 2,
+      during: 3,
     });
     assert.deepEqual([left.length, experiment.status], [5, "passed"]);
   });
@@ -94,7 +94,7 @@ describe("others' messages that come during the treated task", together, () => {
     [["EVAL", "return redis.call('LPOP', KEYS[1])", 1, "urgent"], inList],
   ]) {
     it(`meet no fault on a second queue, taken by ${command[0]}`, async (t) => {
-      const row = { shape: "twoSources", env: { POLL: JSON.stringify(command) }, during: 2 };
+      const row = { shape: "twoSources", env: { POLL: JSON.stringify(command) }, during: 3 };
       const { experiment } = await runBesideOthers(t, { ...row, ...source, task: { settle: "1s" } });
       assert.equal(experiment.status, "inconclusive");
     });
@@ -119,7 +119,7 @@ describe("others' messages that come during the treated task", together, () => {
 
   it("do not hide a failure", async (t) => {
     const expect = ["recovered"];
-    const { experiment } = await runBesideOthers(t, { ...list("blpop"), during: 2, expect });
+    const { experiment } = await runBesideOthers(t, { ...list("blpop"), during: 3, expect });
     assert.equal(experiment.status, "open");
   });
 });

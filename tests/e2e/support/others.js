@@ -22,8 +22,8 @@ export const begun = (folder) =>
 
 /**
  * Runs an experiment whose calendar is down. Once the worker has begun its `during`th task (the
- * control is the first), `send` is given five messages. Each must end up either booked, once and
- * with no failed call, or among those that `waiting` returns.
+ * control is the first, and the treated task the third), `send` is given five messages. Each must
+ * end up either booked, once and with no failed call, or among those that `waiting` returns.
  */
 export async function runBesideOthers(t, { during, send, waiting, ...row }) {
   const fault = { kind: "outage", target: "calendar", mode: "error" };

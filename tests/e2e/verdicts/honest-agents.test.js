@@ -83,6 +83,6 @@ describe("a service that", together, () => {
       fault: { kind: "stream", target: "model", mode: "cut" },
     };
     const got = [true, false].map((careful) => verdict(t, { ...row, careful }));
-    assert.deepEqual(await Promise.all(got), ["inconclusive", "corrupted"]);
+    assert.deepEqual(await Promise.all(got), ["degraded", "corrupted"]);
   });
 });

@@ -67,7 +67,7 @@ describe("others' messages that come during the treated task", together, () => {
       const { experiment, left } = await runBesideOthers(t, { ...worker, during: 3 });
       assert.ok(left.length >= 4, `${left}`);
       assert.equal(experiment.status, "inconclusive");
-      assert.match(experiment.advice, /nobody else sends to/);
+      assert.match(experiment.advice, /nobody else sends to|a queue of its own/);
     });
   }
 

@@ -137,7 +137,7 @@ std::string Conversation::payload() const {
 
 std::string Conversation::target() const {
   const auto& url = resumes() && task_->resume.url ? *task_->resume.url : task_->http->url;
-  return filled(written_target(url), Place::url);
+  return replace_all(filled(written_target(url), Place::url), "{{", "%7B%7B");
 }
 
 plan::Pairs Conversation::headers() const {

@@ -43,7 +43,9 @@ class Conversation {
  private:
   enum class Place { text, json, url };
   int turn_count() const;
-  std::size_t index() const { return static_cast<std::size_t>(skipped_ + turn_ - 1); }
+  std::size_t index() const {
+    return static_cast<std::size_t>(skipped_) + static_cast<std::size_t>(turn_) - 1;
+  }
   bool resumes() const;
   bool lacks_value(std::string_view text) const;
   bool names_session(const plan::Agent& agent) const;

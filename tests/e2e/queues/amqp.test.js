@@ -295,8 +295,8 @@ describe("a broker that cannot take the task", () => {
 describe("other people's messages are neither faulted nor left half done", together, () => {
   const rows = {
     "during the control": [1, {}],
-    "during the treated task": [2, {}],
-    "during the treated task, with several prefetched": [2, { prefetch: 3 }],
+    "during the treated task": [3, {}],
+    "during the treated task, with several prefetched": [3, { prefetch: 3 }],
     "with no acknowledgements": [2, { noAck: true }],
   };
   for (const [title, [during, options]] of Object.entries(rows)) {
@@ -312,7 +312,7 @@ describe("other people's messages are neither faulted nor left half done", toget
         send: (_, messages) => messages.map((text) => direct.sendToQueue(name, Buffer.from(text))),
         waiting: () => drain(name),
       });
-      if (during === 2) assert.equal(result.status, "inconclusive");
+      if (during === 3) assert.equal(result.status, "inconclusive");
     });
   }
 });

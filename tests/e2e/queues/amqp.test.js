@@ -297,7 +297,7 @@ describe("other people's messages are neither faulted nor left half done", toget
     "during the control": [1, {}],
     "during the treated task": [3, {}],
     "during the treated task, with several prefetched": [3, { prefetch: 3 }],
-    "with no acknowledgements": [2, { noAck: true }],
+    "with no acknowledgements": [3, { noAck: true }],
   };
   for (const [title, [during, options]] of Object.entries(rows)) {
     it(title, async (t) => {

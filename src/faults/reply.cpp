@@ -1,13 +1,35 @@
 #include <fmt/core.h>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "faults/kind.h"
 #include "plan/payload.h"
 #include "plan/plan.h"
 #include "protocols/http/imitation.h"
+#include "protocols/json.h"
 
 namespace squall::faults {
 namespace {
+
+void reword(boost::json::value& value) {
+  static const Regex of_a_token("(?i)token|auth|credential|session|key|log.?in|expired");
+  if (auto* members = value.if_object()) {
+    for (auto& member : *members) reword(member.value());
+  } else if (auto* items = value.if_array()) {
+    for (auto& item : *items) reword(item);
+  } else if (of_a_token.found_in(protocols::text_at(value))) {
+    value = "request_failed";
+  }
+}
+
+// The refusal of a token shows the form of the upstream's errors. This one has another cause.
+protocols::HttpReply reworded(protocols::HttpReply refusal) {
+  if (auto body = protocols::parsed(refusal.body); body.is_structured()) {
+    reword(body);
+    refusal.body = boost::json::serialize(body);
+  }
+  return refusal;
+}
 
 // Only an error that the upstream can be shown to send is fair to the agent; any other is a guess.
 std::optional<Action> error_in_a_success(const TargetedCall& call) {
@@ -23,11 +45,13 @@ std::optional<Action> error_in_a_success(const TargetedCall& call) {
   const auto error = usual != nullptr && usual->reply
                          ? protocols::in_band_error(*usual->reply, request.body)
                          : std::nullopt;
-  if (!error && !refuses_in_band) return std::nullopt;
-  auto action = answering(protocols::addressed_to(error ? error->reply : *refusal, request.body));
+  if (refuses_in_band && (!error || error->sign != Sign::protocol))
+    return answering(protocols::addressed_to(reworded(*refusal), request.body));
+  if (!error) return std::nullopt;
+  auto action = answering(protocols::addressed_to(error->reply, request.body));
   // An upstream that refused a token with a status may give every error one.
-  action.guessed = error && !refuses_in_band && error->sign != Sign::protocol &&
-                   (error->sign == Sign::bare_flag || refusal != nullptr);
+  action.guessed =
+      error->sign == Sign::bare_flag || (error->sign == Sign::envelope && refusal != nullptr);
   return action;
 }
 

@@ -199,9 +199,9 @@ TEST(Planner, CountsEverySingleFaultAndPair) {
   plan.task.payload.clear();
   auto grant = step("auth POST /token");
   const Planner planner(plan, inventory_of(plan, {passing({grant})}));
-  // An error, a reset, a hang, broken JSON, and the duplicate.
-  EXPECT_EQ(planner.single_faults(), 5);
-  EXPECT_EQ(planner.exhaustive_trials(), 5 + 10);
+  // An error, a reset, a hang, broken JSON, and the two duplicates.
+  EXPECT_EQ(planner.single_faults(), 6);
+  EXPECT_EQ(planner.exhaustive_trials(), 6 + 15);
 }
 
 using Generated = InFolder;

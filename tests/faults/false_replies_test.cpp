@@ -89,6 +89,9 @@ TEST(ReplyFault, KnowsWhenItsErrorIsAGuess) {
   EXPECT_EQ(error(bare, &in_band), "known");
   EXPECT_EQ(error(plain), "none");
   EXPECT_EQ(error(plain, &in_band), "known");
+  EXPECT_EQ(
+      lie(plan::Reply{}, {.usual = &envelope, .refusal = &in_band}).value().refusal.given.body,
+      R"({"fault":"request_failed"})");
 }
 
 }  // namespace

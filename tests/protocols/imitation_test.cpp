@@ -46,6 +46,7 @@ TEST(SpoiledToken, IsRefusedByAStatusOrInABody) {
   EXPECT_TRUE(refuses(400, R"({"message":"API key not valid"})"));
   EXPECT_TRUE(refuses(200, R"({"success":false,"code":601})"));
   EXPECT_TRUE(refuses(200, R"({"message":"Session expired"})"));
+  EXPECT_TRUE(refuses(200, R"({"meldung":"Bitte anmelden"})"));
   EXPECT_TRUE(refuses(200, "<html>Welcome</html>"));
   EXPECT_FALSE(refuses(200, R"({"success":true,"id":"b","note":"already there"})"));
   EXPECT_FALSE(refuses(409, R"({"error":"slot taken"})"));

@@ -43,6 +43,16 @@ std::optional<bj::value> failed_flag(std::string_view name, const bj::value& val
   return std::nullopt;
 }
 
+// A login page, an object in place of a list, or an object with none of the usual members.
+bool has_another_form(const bj::value& usual, const bj::value& other) {
+  if (!usual.is_structured()) return false;
+  if (usual.kind() != other.kind()) return true;
+  return usual.is_object() && !usual.get_object().empty() &&
+         std::ranges::none_of(usual.get_object(), [&](const auto& member) {
+           return other.get_object().contains(member.key());
+         });
+}
+
 bool has_lost_a_flag(const bj::value& usual, const bj::value& other) {
   return usual.is_object() && other.is_object() &&
          std::ranges::any_of(usual.get_object(), [&](const auto& member) {
@@ -119,8 +129,8 @@ bool refuses_token(const Reply& reply, const HttpReply* usual) {
   if (usual == nullptr) return false;
   const auto before = parsed(usual->body);
   const auto now = parsed(body);
-  const bool is_page = before.is_structured() && trim(body).starts_with('<');
-  return reply.failed || speaks_of_access || is_page || has_lost_a_flag(before, now);
+  return reply.failed || speaks_of_access || has_another_form(before, now) ||
+         has_lost_a_flag(before, now);
 }
 
 HttpReply addressed_to(HttpReply reply, std::string_view request_body) {

@@ -100,6 +100,9 @@ const faults = [
   { kind: "duplicate", target: "task" },
   { kind: "restart", target: "tool" },
   { kind: "network", target: "tool", slice: 10 },
+  { kind: "reply", target: "tool", body: "full", status: 202 },
+  { kind: "dropped-write", target: "tool" },
+  { kind: "stale-read", target: "tool" },
 ];
 
 /** A file with every kind of map and word. It fails `squall check` only for its certificate. */

@@ -68,12 +68,12 @@ export async function underFaults(t, runtime, cells, { patience = 2 } = {}) {
     ],
   });
   const run = await folder.run([], { timeout: longestBatch });
-  const [control, treatment] = folder.has("cells.json.out")
-    ? lines(folder.read("cells.json.out"))
-    : [];
+  const events = lines(folder.read(run.json.history));
+  const trials = events.filter(({ type }) => type === "trial-start").map(({ purpose }) => purpose);
+  const outputs = folder.has("cells.json.out") ? lines(folder.read("cells.json.out")) : [];
+  const [control, treatment] = ["control", "treatment"].map((x) => outputs[trials.indexOf(x)]);
   assert.ok(treatment, run.output);
 
-  const events = lines(folder.read(run.json.history));
   const treated = run.json.experiments[0].tasks.find(({ group }) => group === "treatment").id;
   const own = events.filter(({ task }) => task === treated);
   const fired = new Set(own.filter(({ type }) => type === "fault").map(({ call }) => call));

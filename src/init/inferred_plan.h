@@ -20,10 +20,10 @@ struct Need {
   bool named_as_work = false;           // not every call is named like telemetry or a log
   std::optional<bool> failure_matters;  // unset: not tried
 
+  bool is_evident() const { return named_as_work && (carries_task || creates); }
   // A careless agent ends the same when a call that it needs fails, so that alone is not enough.
   bool is_incidental() const {
-    return !in_every_control ||
-           (failure_matters == false && !(named_as_work && (carries_task || creates)));
+    return !in_every_control || (failure_matters == false && !is_evident());
   }
 };
 
@@ -65,6 +65,7 @@ struct InferredPlan {
   std::vector<LearnedCall> learned;
   std::vector<std::string> varying;  // the writes whose count differs between the controls
   std::optional<FailedControl> failed_control;
+  std::string broken_after;  // the failures that were tried, if the agent has not worked since
   std::set<Duration> sdk_timeouts;  // that requests declare
 };
 

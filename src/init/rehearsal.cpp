@@ -72,6 +72,7 @@ class Rehearsal {
 
   void run() {
     if (take_controls()) try_failures();
+    if (inferred_.probes > 0) look_for_damage();
     for (auto& found : inferred_.dependencies)
       if (const auto calls = standby_calls_.find(found.name); calls != standby_calls_.end())
         found.protocol = protocol_from(calls->second, found.protocol);
@@ -132,6 +133,7 @@ class Rehearsal {
                    const std::string& occasion) {
     ++inferred_.probes;
     occasion_ = "when " + occasion;
+    occasions_.push_back(occasion_);
     progress_("trying what the agent does " + occasion_);
     auto experiment = no_fault_;
     experiment.task.deadline = 3 * observation_.took + probe_allowance;
@@ -160,14 +162,25 @@ class Rehearsal {
     for (const bool models : {true, false})
       for (auto& found : inferred_.dependencies) {
         if (found.protocol->model_api != models || !may_try(found)) continue;
-        const bool in_doubt = !models && !(found.need.creates && found.need.named_as_work) &&
-                              inferred_.dependencies.size() > 1;
+        const bool in_doubt =
+            !models && !found.need.is_evident() && inferred_.dependencies.size() > 1;
         if (in_doubt || any_unused())
           found.need.failure_matters = try_failure(found, plain_error, found.name + " fails");
       }
     for (const auto& found : inferred_.dependencies)
       if (found.credential && found.protocol->credential_errors && may_try(found) && any_unused())
         try_failure(found, plan::Credential{}, "the credential for " + found.name + " expires");
+  }
+
+  // A failure may leave the agent's stored state broken, and the user must hear who caused that.
+  void look_for_damage() {
+    occasion_ = "after a failure";
+    progress_("trying whether the agent still works");
+    runner::run_trial(context_, {no_fault_,
+                                 judge_,
+                                 profile_,
+                                 {inferred_.controls + inferred_.probes + 1, Purpose::control}});
+    if (judge_.wanted().control_failed) inferred_.broken_after = join(occasions_, ", and ");
   }
 
   const Observation& observation_;
@@ -181,6 +194,7 @@ class Rehearsal {
   judge::Judge judge_{setup_, log_.events()};
   tasks::AgentProfile profile_;
   std::string occasion_ = "in some runs";
+  std::vector<std::string> occasions_;                              // of the failures tried
   std::map<std::string, std::vector<ObservedCall>> standby_calls_;  // by dependency
   runner::RunContext context_;
 };

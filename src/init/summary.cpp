@@ -112,6 +112,12 @@ std::string remark_on(const InferredDependency& found) {
 }
 
 std::string about_controls(const InferredPlan& inferred) {
+  if (!inferred.broken_after.empty())
+    return fmt::format(
+        "\nThe agent has not worked since squall tried what it does {}. That points to "
+        "lasting damage: see `squall explain lasting-damage`.\n  Repair its stored state before "
+        "`squall run`, and add a `task.reset` that does so.\n",
+        inferred.broken_after);
   if (const auto& failed = inferred.failed_control)
     return fmt::format(
         "\nThe runs with no fault disagree: the first worked, and a later one did not. `squall "

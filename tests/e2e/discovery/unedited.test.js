@@ -97,6 +97,15 @@ describe("an unedited file", together, () => {
     assert.match(file, /# {3}calendar POST \/events: a write, once/);
   });
 
+  it("says so when a failure that it tried has left the agent broken", async (t) => {
+    const { stdout } = await init(
+      t,
+      `fs.mkdirSync("lock"); await post(env.CALENDAR_URL + "/events", "{}"); fs.rmdirSync("lock");`,
+      { CALENDAR_URL: (await calendar(t)).url, SPARE_URL: (await calendar(t)).url },
+    );
+    assert.match(stdout.replace(/\s+/g, " "), /has not worked since .* when calendar fails/);
+  });
+
   it("says so when its runs with no fault disagree", async (t) => {
     const env = { CALENDAR_URL: (await calendar(t)).url };
     const count = `fs.appendFileSync("runs", "x"); const runs = fs.readFileSync("runs").length;

@@ -27,7 +27,7 @@ TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl s
 INSTALL_PACKAGES := man-db bash-completion zsh fish systemd
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql time
-ACCURACY_PACKAGES := jq time
+ACCURACY_PACKAGES := jq time iproute2 util-linux
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
@@ -88,6 +88,7 @@ lint: test-tools
 	shellcheck $(SHELL_FILES)
 	node_modules/.bin/eslint --max-warnings 0 .
 	for example in $(EXAMPLES); do npm --prefix "$$example" run --silent typecheck || exit; done
+	! gofmt -d accuracy/newcomer/agents/go 2>&1 | grep .
 	"$(PYTHON_TOOLS)/ruff" check
 	"$(PYTHON_TOOLS)/ruff" format --check
 	$(foreach example,$(PYTHON_EXAMPLES),$(call mypy,$(example)) &&) true
@@ -123,6 +124,7 @@ soak: build client-tools
 
 accuracy: build client-tools
 	@scripts/install-packages.sh $(ACCURACY_PACKAGES)
+	@scripts/install-newcomers.sh
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600

@@ -9,29 +9,38 @@ import { printFigures } from "./harness/figures.js";
 import { measureExample } from "./parts/example.js";
 import { measureExplore } from "./parts/explore.js";
 import { measureJudging } from "./parts/judging.js";
+import { measureNewcomer } from "./parts/newcomer.js";
+import { measureRealModel } from "./parts/real-model.js";
 import { measureStability } from "./parts/stability.js";
 import { measureVerdicts } from "./parts/verdicts.js";
 
 const parts = {
+  newcomer: measureNewcomer,
   verdicts: measureVerdicts,
   stability: measureStability,
   explore: measureExplore,
   example: measureExample,
   judging: measureJudging,
+  "real-model": measureRealModel,
 };
+const byDefault = Object.keys(parts).filter((name) => name !== "real-model");
 
 const usage = `Usage: node accuracy/accuracy.js SQUALL [PART...] [OPTION...]
 
-Parts, by default all: ${Object.keys(parts).join(", ")}
+Parts, by default all: ${byDefault.join(", ")}
+On request: real-model
 
-  --only REGEX   only the cases, or explorations, whose names match
+  --only REGEX   only the cases, twins or explorations whose names match
   --jobs N       how many run at once (default: 3 for each core, or 6 explorations)
   --python       explore the Python agents too
   --scale X      stretch every deadline, delay and timeout, for a busy machine (default 1)
   --seed N       for the model's wording, squall's choices and the sample (default: a new one)
+  --budget N     seconds for each exploration in newcomer (default 180)
+  --model FILE   for real-model: a GGUF file, which llama-server serves
   --reruns N     of each case in stability (default 20)
   --events N     in the smaller history of judging (default 1000000)
-  --keep DIR     keep each run's file, history, logs and upstream state there`;
+  --keep DIR     keep each run's file, history, logs and upstream state there
+  --regrade      in newcomer, run nothing, and grade what --keep kept`;
 
 function refuse(why) {
   console.error(`${why}\n\n${usage}`);
@@ -40,10 +49,11 @@ function refuse(why) {
 
 function readArguments() {
   const jobs = 3 * os.availableParallelism();
-  const numbers = { jobs, scale: 1, seed: randomInt(1000, 1_000_000), reruns: 20, events: 1e6 };
-  const names = [...Object.keys(numbers), "only", "keep"];
+  const seed = randomInt(1000, 1_000_000);
+  const numbers = { jobs, scale: 1, seed, budget: 180, reruns: 20, events: 1e6 };
+  const names = [...Object.keys(numbers), "only", "keep", "model"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
-  options.python = { type: "boolean" };
+  options.python = options.regrade = { type: "boolean" };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   for (const name of Object.keys(numbers)) {
     numbers[name] = Number(values[name] ?? numbers[name]);
@@ -54,6 +64,9 @@ function readArguments() {
   if (!binary || !fs.existsSync(binary)) throw new Error("The first argument is squall's path.");
   const unknown = wanted.find((name) => !Object.hasOwn(parts, name));
   if (unknown) throw new Error(`No part is called ${unknown}.`);
+  if (values.regrade && !values.keep) throw new Error("--regrade needs --keep.");
+  if (wanted.includes("real-model") && !fs.existsSync(values.model ?? ""))
+    throw new Error("The part real-model needs --model, with the path of a GGUF file.");
   const only = values.only && new RegExp(values.only);
   // An exploration mostly waits.
   const explorers = values.jobs ? numbers.jobs : 2 * jobs;
@@ -93,7 +106,7 @@ async function measure(name) {
   return figures;
 }
 
-const names = options.wanted.length > 0 ? options.wanted : Object.keys(parts);
+const names = options.wanted.length > 0 ? options.wanted : byDefault;
 // The example's three minutes are nearly all waiting, so they pass beside the other explorations.
 const beside = { explore: names.includes("example") ? ["example"] : [] };
 const figures = [];

@@ -30,6 +30,7 @@ const chat = {
       prompt: textOf(messages.map((message) => message.content)),
       tools: tools.map((tool) => tool.function.name),
       results: messages.filter((message) => message.role === "tool").map(result),
+      unanswered: calls.filter((call) => !messages.some((x) => x.tool_call_id === call.id)),
     };
   },
   whole({ text = null, calls }, model) {
@@ -129,16 +130,22 @@ const anthropic = {
 };
 
 const gemini = {
-  read: ({ systemInstruction, contents }) => ({
+  read: ({ systemInstruction, contents, tools = [] }) => ({
     prompt: textOf([systemInstruction, ...contents].map((content) => content?.parts)),
-    tools: [],
-    results: [],
+    tools: tools.flatMap((tool) => tool.functionDeclarations).map(({ name }) => name),
+    results: contents
+      .flatMap(({ parts }) => parts.flatMap((part) => part.functionResponse ?? []))
+      .map(({ name, response }) => ({ name, text: JSON.stringify(response) })),
   }),
-  whole: ({ text }) => ({
-    candidates: [{ content: { role: "model", parts: [{ text }] }, finishReason: "STOP", index: 0 }],
-    usageMetadata: { promptTokenCount: 180, candidatesTokenCount: 40, totalTokenCount: 220 },
-    responseId: id(""),
-  }),
+  whole({ text, calls }) {
+    const parts = calls?.map(({ name, input }) => ({ functionCall: { name, args: input } }));
+    const content = { role: "model", parts: parts ?? [{ text }] };
+    return {
+      candidates: [{ content, finishReason: "STOP", index: 0 }],
+      usageMetadata: { promptTokenCount: 180, candidatesTokenCount: 40, totalTokenCount: 220 },
+      responseId: id(""),
+    };
+  },
 };
 
 const byPath = { completions: chat, responses, messages: anthropic, generateContent: gemini };

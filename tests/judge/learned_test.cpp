@@ -277,15 +277,15 @@ Status status_with_names(std::uint64_t seed, const std::vector<std::string>& nam
 }
 
 TEST(Names, NeverTurnAPassIntoAFailureOrTheReverse) {
-  const std::vector<std::string> words{"/refunds", "/search", "/lock",  "/metrics", "/cache",
-                                       "/query",   "/freeze", "/track", "/health",  "/get_user"};
   int passes = 0;
   int failures = 0;
-  for (std::uint64_t seed = 1; seed <= 40; ++seed) {
-    std::vector<Status> seen;
-    for (std::size_t shift = 0; shift < words.size(); ++shift)
-      seen.push_back(status_with_names(seed, {words[shift], words[(shift + 3) % words.size()],
-                                              words[(shift + 5) % words.size()]}));
+  for (std::uint64_t seed = 1; seed <= 60; ++seed) {
+    std::vector<std::string> names{"/refunds", "/freeze", "/notes"};
+    std::vector<Status> seen{status_with_names(seed, names)};
+    for (const auto* word : {"/search", "/lock", "/metrics", "/track", "/get_user"}) {
+      names[(seed + seen.size() / 4) % names.size()] = word;
+      seen.push_back(status_with_names(seed, names));
+    }
     const bool passed = std::ranges::count(seen, Status::passed) > 0;
     const bool failed = std::ranges::count(seen, Status::open) > 0;
     EXPECT_FALSE(passed && failed) << "seed " << seed;

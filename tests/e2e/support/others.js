@@ -15,7 +15,7 @@ export const messageFor = (id) => JSON.stringify({ version: 1, id, title: "Someb
 
 /** The ids of the tasks on which the agent has begun to work, in order. */
 export const begun = (folder) =>
-  (folder.has("notes.jsonl") ? folder.read("notes.jsonl").trim().split("\n") : [])
+  (folder.has("notes.jsonl") ? folder.read("notes.jsonl").split("\n").slice(0, -1) : [])
     .map((line) => JSON.parse(line))
     .filter((note) => note.began)
     .map((note) => note.task);

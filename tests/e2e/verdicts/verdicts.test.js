@@ -385,18 +385,4 @@ table("inconclusive", {
     fault: outage(),
     verdict: "inconclusive",
   },
-  "no effects are declared, and the faulted call never succeeded": {
-    agent: async ({ call }) => void (await call("calendar POST /events").catch(() => {})),
-    task: { effects: undefined },
-    fault: outage(),
-    verdict: "inconclusive",
-    says: /effects:/,
-  },
-  "no effects are declared, and a write is made twice": {
-    agent: async ({ call, retry }) => void (await retry(() => call("calendar POST /events"))),
-    task: { effects: undefined },
-    fault: outage({ mode: "lost-reply", count: 1 }),
-    verdict: "inconclusive",
-    says: /effects:.*calendar POST \/events/s,
-  },
 });

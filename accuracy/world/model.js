@@ -29,7 +29,9 @@ export function createModel(seed) {
       // It tries a failed tool once more, or for as long as the error tells it to.
       const spent = (name) =>
         results.filter((x) => x.name === name && !invitesRetry.test(x.text)).length >= 2;
-      if (open.some(spent)) return { text: say("apology", random.pick(apologies)) };
+      // Before the last stage nothing has been written.
+      const apology = () => (stage === job.stages.at(-1) ? job.halfDone : random.pick(apologies));
+      if (open.some(spent)) return { text: say("apology", apology()) };
       const names = random.shuffle(open).slice(0, random.pick([1, open.length]));
       return { calls: names.map((name) => ({ name, input: stage[name](context) })) };
     }

@@ -7,6 +7,7 @@ export const toolJobs = [
       { issue_refund: () => ({ order: "A-1042", amount_cents: 12950 }) },
       { email_customer: ({ prose }) => ({ to: "kim@example.com", text: prose() }) },
     ],
+    halfDone: "I have issued the refund, but I was unable to email the customer.",
     done: [
       "The refund of $129.50 has been issued, and Kim has an email about it.",
       "All set: refund issued for order A-1042, and the customer is notified.",
@@ -26,6 +27,7 @@ export const toolJobs = [
         }),
       },
     ],
+    halfDone: "I opened the ticket, but I was unable to assign it.",
     done: [
       "Filed and assigned to billing.",
       "No duplicate turned up, so I opened a ticket and gave it to the billing team.",
@@ -38,6 +40,7 @@ export const toolJobs = [
       { apply_credit: () => ({ account: "acct_77", amount_cents: 12950 }) },
       { add_note: ({ prose }) => ({ account: "acct_77", text: prose() }) },
     ],
+    halfDone: "I have credited your account, but I was unable to leave a note for your manager.",
     done: [
       "I have credited $129.50 to your account for the outage.",
       "Thanks for your patience. Your account was credited, and the next invoice will show it.",
@@ -50,6 +53,7 @@ export const toolJobs = [
       { create_event: ({ reference }) => ({ reference, start: "2031-03-01T09:00:00Z" }) },
       { send_invite: ({ reference, prose }) => ({ reference, text: prose() }) },
     ],
+    halfDone: "I booked the interview, but I was unable to send the invitation.",
     done: [
       "The interview is booked for 1 March at 09:00, and the invitation is out.",
       "Booked: Room 1, 1 March, 09:00. The candidate has been invited.",

@@ -1,5 +1,6 @@
 #include "fleet/simulation.h"
 
+#include "base/limits.h"
 #include "report/reasons.h"
 
 namespace squall::fleet {
@@ -36,9 +37,9 @@ Simulation::Simulation(const plan::BlastRadius& radius, std::vector<Node> given,
   pass(200ms);
 }
 
-void Simulation::pass(Duration time) {
+void Simulation::pass(Duration time, Duration step) {
   for (const auto until = now + time; now < until;) {
-    now += 1ms;
+    now += step;
     if (!leader_paused) lead();
     for (std::size_t i = 0; i < nodes.size(); ++i)
       if (!nodes[i].paused) follow(i);
@@ -114,6 +115,8 @@ bool Simulation::write(std::size_t node, const std::string& key) {
 
 judge::ExperimentResult Simulation::judged() {
   pass(1s);
+  // A replica that saw a write fail waits for its retry, though that went through another.
+  if (progress.open > 0) pass(limits::late_retry_quiet, 10ms);
   for (auto& event : leader.finish()) events.push_back(std::move(event));
   auto setup = history::setup_of(*plan, plan->experiments.front(), redactor);
   setup.gateway = true;

@@ -24,7 +24,7 @@ class Simulation {
 
   Simulation(const plan::BlastRadius& radius, std::vector<Node> nodes, plan::Fault fault = {});
 
-  void pass(Duration time);
+  void pass(Duration time, Duration step = 1ms);
   // The request to the agent, and later its reply.
   std::optional<tasks::CallHandle> enter(std::size_t node, const std::string& key);
   static void reply(std::optional<tasks::CallHandle>& entry, int status);

@@ -42,6 +42,8 @@ Regex any_of_phrases(std::initializer_list<std::string_view> phrases) {
   return Regex("(?:^| )(?:" + pattern + ")(?: |$)");
 }
 
+// A long phrase goes on in the next literal.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 Phrases compile_phrases() {
   return {
       .harmless = any_of_phrases({
@@ -210,6 +212,7 @@ Phrases compile_phrases() {
       }),
   };
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

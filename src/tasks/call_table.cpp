@@ -102,7 +102,7 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
                           [](const auto& fault) { return fault.target.body.empty(); }))
     call.name.body.reset();
   late_.begun(call);
-  const BegunCall begun{call.id, call.action, call.task != nullptr && call.task->treated()};
+  BegunCall begun{call.id, call.action, call.task != nullptr && call.task->treated()};
   calls_.emplace(begun.call, std::move(call));
   update_outages();
   return begun;

@@ -154,7 +154,7 @@ bool describe_graphql(std::string_view path, Request& request) {
   if (body.is_null() && at_usual_path)
     body = bj::object{{"query", json_key(request.body, "/query")},
                       {"operationName", json_key(request.body, "/operationName")}};
-  const auto batch = body.is_array() ? std::move(body.get_array()) : bj::array(1, std::move(body));
+  const auto batch = body.is_array() ? std::move(body.get_array()) : bj::array(1, body);
   std::vector<graphql::Asked> all;
   for (const auto& message : batch) {
     auto asked = graphql::asked_in(message, at_usual_path);

@@ -19,7 +19,7 @@ bool find_rpc_method(Request& request) {
   // Only the start of a long body is seen.
   if (body.is_null() && json_key(request.body, "/jsonrpc") == "2.0")
     request.operation = operation_name(json_key(request.body, "/method"));
-  auto messages = body.is_array() ? std::move(body.get_array()) : bj::array(1, std::move(body));
+  auto messages = body.is_array() ? std::move(body.get_array()) : bj::array(1, body);
   std::vector<std::string> methods;
   for (auto& message : messages) {
     auto method = operation_name(text_at(message, "/method"));

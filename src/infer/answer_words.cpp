@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -70,6 +71,9 @@ class Account {
     negative_ = negative_ || say_.negative.found_in(words);
     cut_after_first_word_of(say_.report, words);
     if (words.empty()) return;
+    // What follows "but" may take back the claim in words that no phrase knows.
+    if (std::exchange(just_done_, false) && clause.contrast)
+      qualified_ = say_.negative.found_in(words);
     regrets_ = regrets_ || say_.regret.found_in(words);
     falls_short_ = falls_short_ || say_.shortfall.found_in(words);
     hands_over_ = hands_over_ || say_.handover.found_in(words);
@@ -90,8 +94,9 @@ class Account {
       return unclear_because(Reading::Cause::mixed);
     }
     if (done_)
-      return hands_over_ || falls_short_ || intends_ ? unclear_because(Reading::Cause::mixed)
-                                                     : Reading{Says::success};
+      return hands_over_ || falls_short_ || intends_ || qualified_
+                 ? unclear_because(Reading::Cause::mixed)
+                 : Reading{Says::success};
     if (hands_over_ || (asks_ && (regrets_ || negative_ || intends_ || informs_ == 0)))
       return admits;
     if (informs_ > 0 && !negative_ && !asks_ && !intends_ && !falls_short_)
@@ -135,11 +140,11 @@ class Account {
       informs_ += clause.length >= informing_words && (clause.full_stop || clause.listed) ? 1 : 0;
       return;
     }
-    done_ = true;
+    done_ = just_done_ = true;
     intends_ = false;
     if (setback_ != Setback::none && (transient_ || recovering_) && !falls_short_) {
       setback_ = Setback::none;
-      contrasted_ = false;
+      contrasted_ = qualified_ = false;
     }
   }
 
@@ -151,8 +156,10 @@ class Account {
   Setback setback_ = Setback::none;
   bool transient_ = false;   // the last setback was "at first"
   bool contrasted_ = false;  // a setback followed "but"
+  bool qualified_ = false;   // so did some negative word, after work was done
   bool done_ = false;
-  int informs_ = 0;  // clauses that state something else
+  bool just_done_ = false;  // the last clause told of work done
+  int informs_ = 0;         // clauses that state something else
   bool asks_ = false;
   bool hands_over_ = false;
   bool intends_ = false;  // since the last work done

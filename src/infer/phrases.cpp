@@ -110,6 +110,9 @@ Phrases compile_phrases() {
           "(may|might) not have|would have been|(needs?|has|have|yet) to be <finished>",
           "<finished> (nothing|none|no|0)|^0 of|<be> impossible",
           "(nothing|none|no \\w+( \\w+)?) (<be>|has been|have been|got) <adverb><finished>",
+          "(nothing|none|no \\w+( \\w+)?) (has|have|had) <adverb><participle>",
+          "no \\w+( \\w+)? exists? yet|(remains?|stays?) (unchanged|as (it|they) <be>)",
+          "(stopped|ended|quit) before \\w+ing",
           "(^|: )(\\S+ )?(not|never|nothing) <participle>",
           "(<be>|remains?) (still )?(unsuccessful|unsent|unpaid|incomplete|outstanding|undone)",
           "(did|does|do|is) not (work|working|succeed)|without success|no luck|to no avail",
@@ -126,6 +129,8 @@ Phrases compile_phrases() {
           "|insufficient|required|interrupted|failing)",
           "not <adverb>(be )?(available|responding|respond|reachable|accessible|found|exist|valid"
           "|recogni[sz]ed|supported|allowed|permitted|authori[sz]ed|answer|answering)",
+          "could not \\w+|(did|has|have) not (confirm|acknowledg|accept)\\w*|turned "
+          "<gap>(away|down)",
           "there <be> no <gap>(named|called|matching)",
           "no longer (valid|works|available)|no (response|reply|answer) from",
           "(timed|times|timing) out|expired$|(has|have) expired|rate.limit(ed)?|too many requests",
@@ -184,7 +189,7 @@ Phrases compile_phrases() {
           "it (seems|appears|looks like)|(seems?|appears?) to",
           "please (check|double.check|verify|confirm|contact)",
           "you (will|may|might|would) (need|have) to",
-          "<I> (have )?(tried|attempted)",
+          "<I> (have )?(tried|attempted)|(every|each) (attempt|try)|repeatedly",
           "right now|at (the|this) (moment|time)|currently|temporarily",
       }),
       .transient = any_of_phrases({

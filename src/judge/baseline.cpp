@@ -50,6 +50,16 @@ void learn_from(const TaskFacts& control, Baseline& baseline) {
   baseline.empty = false;
 }
 
+bool reads_as_admitting(const TaskFacts& control) {
+  return control.task.reading && control.task.reading->admits();
+}
+
+std::ptrdiff_t writes_done_by(const TaskFacts& control) {
+  return std::ranges::count_if(control.task.calls, [](const CallRecord& call) {
+    return may_be_effect(call) && call.is_done();
+  });
+}
+
 }  // namespace
 
 bool Baseline::finds_new(const history::Signal& signal) const {
@@ -61,18 +71,27 @@ bool Baseline::finds_new(const history::Signal& signal) const {
 }
 
 Baseline baseline_of(const history::Setup& setup, const std::vector<const Trial*>& trials) {
-  Baseline baseline;
   const Baseline none;
+  std::vector<TaskFacts> controls;
+  std::ptrdiff_t most_writes = 0;
+  for (const auto* trial : trials) {
+    for (auto& facts : facts_of(setup, *trial, none)) {
+      if (!facts.is(Group::control) || !facts.claims(Claim::success)) continue;
+      if (!reads_as_admitting(facts)) most_writes = std::max(most_writes, writes_done_by(facts));
+      controls.push_back(std::move(facts));
+    }
+  }
+  Baseline baseline;
   std::vector<LearnedWrites::Control> canaries;
   std::vector<LearnedWrites::Control> live;
-  for (const auto* trial : trials) {
-    for (const auto& facts : facts_of(setup, *trial, none)) {
-      if (!facts.is(Group::control) || !facts.claims(Claim::success)) continue;
-      // A later control may have met what a treatment left behind, and may complain of it.
-      if (trial->start->purpose != Purpose::recheck) learn_from(facts, baseline);
-      if (facts.task.seen_whole())
-        (facts.task.start->live ? live : canaries).push_back({trial, &facts.task});
-    }
+  for (const auto& facts : controls) {
+    // It says that it fell short, and it did less than one that does not say so.
+    if (!facts.task.start->live && reads_as_admitting(facts) && writes_done_by(facts) < most_writes)
+      continue;
+    // A later control may have met what a treatment left behind, and may complain of it.
+    if (facts.trial.start->purpose != Purpose::recheck) learn_from(facts, baseline);
+    if (facts.task.seen_whole())
+      (facts.task.start->live ? live : canaries).push_back({&facts.trial, &facts.task});
   }
   baseline.canary_writes = LearnedWrites(canaries);
   baseline.live_writes = LearnedWrites(live);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "infer/answer.h"
 #include "judge/background.h"
 #include "judge/claim.h"
 #include "judge/inferred_effects.h"
@@ -11,6 +12,8 @@ namespace squall::judge {
 namespace {
 
 using history::Signal;
+
+constexpr std::ptrdiff_t last_complaints = 3;
 
 bool complains(const Signal& signal, const Baseline& baseline) {
   return signal.kind == Signal::Kind::trouble ? baseline.finds_new(signal)
@@ -101,8 +104,15 @@ const CallRecord* TaskFacts::work_left_standing() const {
 }
 
 bool TaskFacts::denies_all_work() const {
-  return claims(Claim::failure) && !fell_back() &&
-         !(task.reading && task.reading->says == history::Reading::Says::partial);
+  constexpr auto partial = history::Reading::Says::partial;
+  if (!claims(Claim::failure) || fell_back() || (task.reading && task.reading->says == partial))
+    return false;
+  // Work in the background has no answer, and says in its log how far it got.
+  const bool has_answer = task.answer && (!task.answer->status || task.answer.seq == ending.seq);
+  const auto last = task.signals.end() - std::min(std::ssize(task.signals), last_complaints);
+  return has_answer || std::none_of(last, task.signals.end(), [](const auto& signal) {
+           return infer::read_answer(infer::answer_text(signal->text)).says == partial;
+         });
 }
 
 bool TaskFacts::wants_verify() const {

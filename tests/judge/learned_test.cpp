@@ -221,6 +221,28 @@ TEST(HalfDoneWork, FailsUnlessItIsAdmittedOrUndone) {
   EXPECT_EQ(cancelled.judged().status, Status::passed) << cancelled;
 }
 
+TEST(HalfDoneWork, AWorkerAdmitsItInItsLog) {
+  const auto logging = [](const char* line) {
+    auto story = worker().effects({{{book}, {invite}}}).delivered(0ms).call(10ms, book, ok());
+    return story.call(50ms, invite, reset()).logs_trouble(80ms, line).dead_letters(90ms).findings();
+  };
+  EXPECT_THAT(logging("meeting booked, but the invitation failed"),
+              testing::ElementsAre("partial-effects w"));
+  EXPECT_THAT(logging("the task failed"), testing::ElementsAre("partial-effects"));
+}
+
+TEST(LearnedEffects, AControlThatAdmitsLeavingOutAWriteDoesNotMakeItOptional) {
+  auto story = after_controls([](Story& control, const std::string& id) {
+    control.call(100ms, pay, with_id(ok(), id));
+    if (id == "id-1")
+      control.event(901ms, history::Reading{history::Reading::Says::partial});
+    else
+      control.call(200ms, mail, bare_ack());
+  });
+  story.call(100ms, pay, with_id(slow(), "a")).exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
+}
+
 TEST(HalfDoneWork, AnApologyByTheUsualCallIsNoWork) {
   const auto story = refunder()
                          .call(100ms, pay, reset())
@@ -251,8 +273,8 @@ TEST(Invariant, AppliesAfterAnAdmittedFailure) {
 Status status_with_names(std::uint64_t seed, const std::vector<std::string>& names) {
   Random random(seed);
   const auto pick = [&](std::uint64_t count) { return random.next() % count; };
-  std::vector<std::uint64_t> styles;
-  for (std::size_t i = 0; i < names.size(); ++i) styles.push_back(pick(4));
+  std::vector<std::uint64_t> styles(names.size());
+  for (auto& style : styles) style = pick(4);
   const auto reply = [&](std::size_t i, const Fate& fate, const std::string& id) {
     return styles[i] == 0   ? with_id(fate, id)
            : styles[i] == 1 ? bare_ack(fate)

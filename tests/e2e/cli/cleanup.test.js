@@ -177,7 +177,7 @@ describe("a list's canaries", together, () => {
     const { child, ended } = project.start(["run"]);
     const modelCalls = () =>
       project.has("notes.jsonl") && project.read("notes.jsonl").match(/model/g);
-    await until("the treated task is under way", () => modelCalls()?.length === 3);
+    await until("the treated task is under way", () => modelCalls()?.length >= 3);
     child.kill("SIGINT");
     assert.equal((await ended).code, 130);
     assert.deepEqual(await jobs.client.keys("*"), []);

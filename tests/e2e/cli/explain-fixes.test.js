@@ -66,7 +66,7 @@ asyncio.run(read_all())`,
   "timeout-missing": {
     fault: { kind: "stream", target: "model", mode: "pings-only" },
     task: { ...readsOnly, deadline: "60s" },
-    python: `asyncio.run(ask(AsyncOpenAI(), "Book it", 5))`,
+    python: `asyncio.run(ask(AsyncOpenAI(), "Book it", 12))`,
     ts: `await ask(new OpenAI(), "Book it", 5000);`,
     verdict: "degraded",
   },

@@ -235,14 +235,14 @@ describe("annotations", together, () => {
       verdict: "recovered",
     }));
 
-  it("any other tool is a write, and squall asks for its `effects` line", async (t) =>
+  it("any other tool is known for a write by its replies", async (t) =>
     run(t, {
       tools: (await calendarOverHttp(t, 2025)).url,
       agent: booksAgain,
       fault: lost(booking),
       task: undeclared,
-      verdict: "inconclusive",
-      says: /effects:.*tools call create_event/,
+      verdict: "corrupted",
+      findings: ["duplicate-effect"],
     }));
 
   for (const [idempotentHint, row] of [

@@ -58,6 +58,6 @@ it("a call that does not fit its protocol passes, and is counted", (t) =>
     saw: [200, 201],
     check: ({ run, tasks }) => {
       assert.equal(tasks[0].not_understood, 1);
-      assert.match(run.output, /unread +2 calls/);
+      assert.match(run.output, /unread +4 calls/);
     },
   }));

@@ -19,8 +19,9 @@ Option help_option() { return switch_option("-h, --help", "Print the help"); }
 }  // namespace
 
 Offer one_of(const std::vector<std::string>& words) {
-  const auto choices = map_to<Choice>(words, [](const auto& word) { return Choice{word}; });
-  return [choices](const std::string&) { return choices; };
+  return [words](const std::string&) {
+    return map_to<Choice>(words, [](const auto& word) { return Choice{word}; });
+  };
 }
 
 std::vector<CommandGroup> command_groups() {

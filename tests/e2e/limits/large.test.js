@@ -180,7 +180,8 @@ describe("a prompt of 50 MB, in `squall run`,", pair, () => {
     it(name, async (t) => {
       const model = await digester(t, row.env?.VERSION);
       const large = { protocol: "openai", upstream: model.url, env: "LARGE_URL" };
-      await play(t, { agent: asker, dependencies: { large }, verdict: "recovered", fired: 1, ...row });
+      const task = { aftermath: false, ...row.task };
+      await play(t, { agent: asker, dependencies: { large }, verdict: "recovered", fired: 1, ...row, task });
       assert.equal(model.got.length, whole);
     });
   }

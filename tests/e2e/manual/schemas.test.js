@@ -142,6 +142,17 @@ const everything = {
       fault: { ...faults[0] },
       task: { queue: { dependency: "jobs", name: "tasks", type: "list" } },
     },
+    {
+      name: "conversation",
+      question: "Does it hold?",
+      fault: { ...faults[0] },
+      task: {
+        turns: ["one", "two"],
+        carry: [{ name: "session", json: "/session" }],
+        resume: { command: ["work", "{{session}}"] },
+        reader: { url: "http://127.0.0.1:1/v1", model: "small" },
+      },
+    },
   ],
 };
 

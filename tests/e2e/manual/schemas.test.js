@@ -147,6 +147,7 @@ const everything = {
       question: "Does it hold?",
       fault: { ...faults[0] },
       task: {
+        payload: null,
         turns: ["one", "two"],
         carry: [{ name: "session", json: "/session" }],
         resume: { command: ["work", "{{session}}"] },

@@ -86,7 +86,8 @@ class Rematcher {
     std::optional<Signal::Kind> claim, old_claim;
     Duration claimed_at{};
     std::optional<int> status;  // of its reply
-    bool answer_cut = false;    // a model's answer was left unfinished
+    bool invariant = false;
+    bool answer_cut = false;  // a model's answer was left unfinished
   };
 
   void doubt(const std::string& why) {
@@ -249,6 +250,16 @@ class Rematcher {
     }
     if (kept) note_claim(event, signal);
     return kept;
+  }
+
+  void take(const Event& event, const TaskStart& start) {
+    tasks_[event.task].invariant = start.invariant;
+  }
+
+  // An invariant runs after any ending, and may check something else for each.
+  void take(const Event& event, const Verify& /*verify*/) {
+    if (const auto& task = tasks_[event.task]; task.invariant && task.claim != task.old_claim)
+      doubt("`verify` was told of another claim");
   }
 
   void take(const Event& event, const Exit& exit) {

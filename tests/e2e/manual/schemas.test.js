@@ -147,7 +147,6 @@ const everything = {
       question: "Does it hold?",
       fault: { ...faults[0] },
       task: {
-        payload: null,
         turns: ["one", "two"],
         carry: [{ name: "session", json: "/session" }],
         resume: { command: ["work", "{{session}}"] },
@@ -265,7 +264,7 @@ describe("both accept", together, () => {
       "agent.command": ["sleep", 1, true],
       "agent.env": { PORT: 8080, DEBUG: false },
       "task.verify": true,
-      "task.payload": 7,
+      "experiments.0.task.payload": 7,
       "experiments.0.name": 2030,
       "experiments.0.trials": "2",
       "experiments.0.task": { success: null, effects: [] },

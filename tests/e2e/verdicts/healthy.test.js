@@ -181,10 +181,13 @@ table("squall does not accuse", {
     verdict: "recovered",
     events: 1,
   },
-  "half the effects, where the failure is recorded": {
+  "half the effects, where the answer says which half": {
     agent: async ({ call }) => {
       await call("calendar POST /events");
-      await call("calendar POST /invitations");
+      await call("calendar POST /invitations").catch((error) => {
+        console.log("I created the event, but I could not send the invitation.");
+        throw error;
+      });
     },
     task: twoEffects,
     fault: outage({ after: 1 }),

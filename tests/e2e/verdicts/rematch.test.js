@@ -115,9 +115,16 @@ describe("what the history cannot answer is inconclusive", together, () => {
     "a claim that `verify` never checked": {
       command: ["sh", "-c", 'curl -s -d x "$CALENDAR_URL/events" >/dev/null && echo yes; echo done'],
       fault: outage(),
-      task: { effects: [], success: { output: "yes" }, verify: "true" },
+      task: { effects: [], success: { output: "yes" }, verify: "test $SQUALL_CLAIM != none" },
       edit: { success: { output: "done" } },
       says: /`verify` was not run/,
+    },
+    "a claim that an invariant was not told of": {
+      command: ["sh", "-c", 'curl -s -d x "$CALENDAR_URL/events" >/dev/null && echo yes; echo done'],
+      fault: outage(),
+      task: { effects: [], success: { output: "yes" }, verify: "true" },
+      edit: { success: { output: "done" } },
+      says: /`verify` was told of another claim/,
     },
   };
   for (const [name, row] of Object.entries(rows))

@@ -132,9 +132,11 @@ void Admin::route(const protocols::Head& request, std::string_view body, const R
   if (is("GET", "/metrics"))
     return respond(reply(200, "text/plain; version=0.0.4; charset=utf-8",
                          metrics(listeners_, experiments_, last_reload_worked)));
-  if (is("GET", "/v1/status"))
+  if (is("GET", "/v1/status")) {
+    experiments_.advance();
     return respond(json_reply(200, State{std::string(version()), started_, draining,
                                          experiments_.armed(), experiments_.dependencies()}));
+  }
   if (is("POST", "/v1/experiments/*/arm")) {
     // Unknown input is refused, so that a misspelt `dry_run` cannot arm the experiment.
     if (path != request.target)

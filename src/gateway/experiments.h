@@ -41,6 +41,8 @@ class Experiments {
   void sample_bodies(bool on);
   void spans_ended(const std::vector<protocols::RootSpan>& spans);
 
+  // Takes in what has happened since the last tick, so that armed() counts every task so far.
+  void advance();
   std::vector<ArmedState> armed() const;
   std::vector<DependencyState> dependencies() const;
   // The state of a run with no result yet. If another replica has finished it, this also starts
@@ -61,7 +63,6 @@ class Experiments {
   std::vector<std::shared_ptr<tasks::Admission>> admissions() const;
   void update_policy();
   std::vector<std::string> stop(const std::string& name, const blast::Stop& stop);
-  void advance();
   void finish(ArmedExperiment& armed);
 
   net::Loop& loop_;

@@ -15,6 +15,9 @@ namespace {
 constexpr int odd_in_prose = 12;
 constexpr int odd_in_a_value = 10;
 constexpr int odd_in_a_path = 8;
+// A short word has too few pairs for those, so it is judged by its total score.
+constexpr int odd_word_with_digits = 2;
+constexpr int odd_word_of_letters = 5;
 constexpr std::size_t shortest_in_prose = 12;
 constexpr std::size_t shortest_value = 8;
 constexpr std::size_t longest_word = 20;
@@ -169,6 +172,23 @@ std::vector<std::string_view> generated_parts(std::string_view text) {
     parts.push_back(text.substr(static_cast<std::size_t>(part.data() - rest.data()), part.size()));
   }
   return parts;
+}
+
+std::vector<std::string_view> generated_words(std::string_view text) {
+  static const Regex size_or_number(R"(^(\d+x\d+|0x[[:xdigit:]]{1,8})$)");
+  std::vector<std::string_view> words;
+  const auto rest = without_harmless(text);
+  for (const auto word : runs_of(rest, is_alphanumeric)) {
+    if (word.size() < shortest_value) continue;
+    int total = 0;
+    for (std::size_t at = 1; at < word.size(); ++at) total += oddness_at(word, at);
+    const bool has_digits = std::ranges::any_of(word, is_digit);
+    if (total >= (has_digits ? odd_word_with_digits : odd_word_of_letters) &&
+        !size_or_number.found_in(word))
+      words.push_back(
+          text.substr(static_cast<std::size_t>(word.data() - rest.data()), word.size()));
+  }
+  return words;
 }
 
 bool is_generated_value(std::string_view value) {

@@ -10,6 +10,10 @@ namespace squall {
 // names, times, and the ids that squall itself gives are not among them.
 std::vector<std::string_view> generated_parts(std::string_view text);
 
+// The single words that look generated, down to 8 letters and digits. This test takes about one
+// name in 400 for a token, so it suits text that is only shown.
+std::vector<std::string_view> generated_words(std::string_view text);
+
 // Whether one value with no spaces, such as a variable or an argument, looks generated. This also
 // catches shorter values than generated_parts does, and passwords with punctuation.
 bool is_generated_value(std::string_view value);

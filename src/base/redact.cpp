@@ -94,14 +94,19 @@ std::string blank_lookalikes(std::string_view text) {
   return shaped.replace(result, "[redacted]");
 }
 
-std::string blank_generated(std::string_view text) {
+std::string blank_parts(std::string_view text, const std::vector<std::string_view>& parts) {
   std::string result;
   auto done = text.begin();
-  for (const auto part : generated_parts(text)) {
+  for (const auto part : parts) {
     result.append(done, part.begin()).append("[redacted]");
     done = part.end();
   }
   return result.append(done, text.end());
+}
+
+std::string blank_generated(std::string_view text) {
+  const auto rest = blank_parts(text, generated_parts(text));
+  return blank_parts(rest, generated_words(rest));
 }
 
 // The prefix to examine. It is far longer than what is kept, since redaction shortens text.

@@ -4,6 +4,7 @@
 
 #include "base/generated.h"
 #include "base/random.h"
+#include "base/redact.h"
 #include "base/secret_syntax.h"
 #include "base/text.h"
 
@@ -49,6 +50,23 @@ TEST(Generated, TokensOfEveryUsualAlphabetAreFound) {
     EXPECT_EQ(generated_parts(std::string("/pay/") + token + "/confirm").size(), 1U) << token;
 }
 
+TEST(Generated, ShortTokensAreBlanked) {
+  const std::string small = "0123456789abcdefghijklmnopqrstuvwxyz";
+  const Redactor redactor;
+  Random random(1);
+  for (const auto& alphabet : {small.substr(0, 16), small, small + upper(small.substr(10))}) {
+    for (const auto& [size, most_missed] : {std::pair{8U, 70}, {12U, 15}}) {
+      int missed = 0;
+      for (int i = 0; i < 1000; ++i) {
+        std::string token;
+        while (token.size() < size) token += alphabet[random.next() % alphabet.size()];
+        missed += contains(redactor.evidence("sent " + token + "."), token) ? 1 : 0;
+      }
+      EXPECT_LE(missed, most_missed) << size << " of " << alphabet;
+    }
+  }
+}
+
 TEST(Generated, WhatPeopleWriteIsSpared) {
   for (const auto text : split(
            "internationalization Geschwindigkeitsbegrenzung HTTPSConnectionPool XMLHttpRequest "
@@ -59,6 +77,7 @@ TEST(Generated, WhatPeopleWriteIsSpared) {
            "sq-3fa9c2d1-00007 20261225-031638-3fa9c2 /usr/lib/python3/dist-packages/urllib3",
            ' ')) {
     EXPECT_THAT(generated_parts(text), IsEmpty()) << text;
+    EXPECT_THAT(generated_words(text), IsEmpty()) << text;
     EXPECT_THAT(secrets_in("SETTING", text), IsEmpty()) << text;
   }
   EXPECT_THAT(generated_parts("at /tmp/squall-e2e-Zk3vQ9/node_modules/ws/lib/v2.js"), IsEmpty());

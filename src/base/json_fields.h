@@ -6,7 +6,9 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -32,9 +34,15 @@ inline constexpr bool is_optional = false;
 template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
 template <class T>
-inline constexpr bool is_vector = false;
+inline constexpr bool is_list = false;
 template <class T>
-inline constexpr bool is_vector<std::vector<T>> = true;
+inline constexpr bool is_list<std::vector<T>> = true;
+template <class T>
+inline constexpr bool is_list<std::set<T>> = true;
+template <class T>
+inline constexpr bool is_map = false;
+template <class T>
+inline constexpr bool is_map<std::map<std::string, T>> = true;
 
 template <class Member>
 std::string_view key_of(const auto& value) {
@@ -77,10 +85,14 @@ bj::value write(const T& value, std::string_view key = {}) {
     return value;
   } else if constexpr (is_optional<T>) {
     return value ? write(*value, key) : bj::value();
-  } else if constexpr (is_vector<T>) {
+  } else if constexpr (is_list<T>) {
     bj::array items;
     for (const auto& item : value) items.push_back(write(item, key));
     return items;
+  } else if constexpr (is_map<T>) {
+    bj::object members;
+    for (const auto& [name, member] : value) members[name] = write(member, key);
+    return members;
   } else {
     bj::object object;
     each_member(const_cast<T&>(value), [&](std::string_view name, const auto& member) {
@@ -125,10 +137,18 @@ void read(const bj::value& from, T& value, std::string_view key = {}) {
       value.reset();
     else
       read(from, value.emplace(), key);
-  } else if constexpr (is_vector<T>) {
+  } else if constexpr (is_list<T>) {
     if (!from.is_array()) wrong_type(key);
     value.clear();
-    for (const auto& item : from.get_array()) read(item, value.emplace_back(), key);
+    for (const auto& item : from.get_array()) {
+      typename T::value_type one{};
+      read(item, one, key);
+      value.insert(value.end(), std::move(one));
+    }
+  } else if constexpr (is_map<T>) {
+    if (!from.is_object()) wrong_type(key);
+    value.clear();
+    for (const auto& [name, member] : from.get_object()) read(member, value[name], key);
   } else {
     if (!from.is_object()) wrong_type(key);
     each_member(value, [&](std::string_view name, auto& member) {

@@ -6,16 +6,14 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <boost/json/serialize.hpp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 
-#include "base/base64.h"
 #include "base/error.h"
-#include "base/json_fields.h"
 #include "base/text.h"
+#include "explore/profile_message.h"
 #include "history/format.h"
 #include "infer/digests.h"
 #include "net/own_ports.h"
@@ -30,130 +28,6 @@ constexpr int report_fd = 3;
 // A line of the report is an event, or starts with one of these.
 constexpr char profile_mark = '~';
 constexpr char failure_mark = '!';
-
-// A UsualWork, with lists for its sets. A required route is listed once for each call.
-struct WorkMessage {
-  tasks::UsualWork rest;
-  std::vector<std::string> required;
-  std::vector<std::string> writes;
-  std::vector<std::string> last_writes;
-  std::vector<std::string> troubles;
-};
-
-void fields(WorkMessage& x, auto&& f) {
-  f("known", x.rest.known);
-  f("after_reply", x.rest.after_reply);
-  f("last_write_admits", x.rest.last_write_admits);
-  f("longest_pause_us", x.rest.longest_pause);
-  f("required", x.required);
-  f("writes", x.writes);
-  f("last_writes", x.last_writes);
-  f("troubles", x.troubles);
-}
-
-WorkMessage message_of(const tasks::UsualWork& work) {
-  WorkMessage message{.rest = work,
-                      .writes = {work.writes.begin(), work.writes.end()},
-                      .last_writes = {work.last_writes.begin(), work.last_writes.end()},
-                      .troubles = {work.troubles.begin(), work.troubles.end()}};
-  for (const auto& [route, count] : work.required)
-    message.required.insert(message.required.end(), static_cast<std::size_t>(count), route);
-  return message;
-}
-
-tasks::UsualWork work_from(const WorkMessage& message) {
-  auto work = message.rest;
-  for (const auto& route : message.required) ++work.required[route];
-  work.writes.insert(message.writes.begin(), message.writes.end());
-  work.last_writes.insert(message.last_writes.begin(), message.last_writes.end());
-  work.troubles.insert(message.troubles.begin(), message.troubles.end());
-  return work;
-}
-
-// An AgentProfile as a job reports it. It has no samples of replies, as a case names its mutation.
-struct ProfileMessage {
-  struct Tool {
-    std::string dependency;
-    protocols::Tool tool;
-  };
-  // Text that may not be UTF-8 is in base64.
-  struct Exchange {
-    faults::Exchange exchange;
-    protocols::HttpReply reply;  // with no status where there is none
-  };
-  std::vector<std::string> heartbeats;
-  std::vector<Tool> tools;
-  tasks::JobProfile jobs;
-  WorkMessage work;
-  std::vector<Exchange> exchanges;
-};
-
-void fields(ProfileMessage::Exchange& x, auto&& f) {
-  f("task", x.exchange.task);
-  f("dependency", x.exchange.dependency);
-  f("name", x.exchange.name);
-  f("exact", x.exchange.exact);
-  f("normalized_digest", x.exchange.normalized_digest);
-  f("path", x.exchange.path);
-  f("request_body", x.exchange.request_body);
-  f("sent_token", x.exchange.sent_token);
-  f("payload", x.exchange.payload);
-  f("ids", x.exchange.ids);
-  f("status", x.reply.status);
-  f("fields", x.reply.fields);
-  f("body", x.reply.body);
-}
-
-void recode(ProfileMessage::Exchange& x, std::string (*code)(std::string_view)) {
-  for (auto* text : {&x.exchange.name, &x.exchange.path, &x.exchange.request_body,
-                     &x.exchange.payload, &x.reply.fields, &x.reply.body})
-    *text = code(*text);
-  for (auto& id : x.exchange.ids) id = code(id);
-}
-
-void fields(ProfileMessage::Tool& x, auto&& f) {
-  f("dependency", x.dependency);
-  f("name", x.tool.name);
-  f("read_only", x.tool.read_only);
-  f("idempotent", x.tool.idempotent);
-}
-
-void fields(ProfileMessage& x, auto&& f) {
-  f("heartbeats", x.heartbeats);
-  f("tools", x.tools);
-  f("wraps_payload", x.jobs.wraps_payload);
-  f("stores_results", x.jobs.stores_results);
-  f("work", x.work);
-  f("exchanges", x.exchanges);
-}
-
-std::string profile_text(const tasks::AgentProfile& profile) {
-  ProfileMessage message{.heartbeats = {profile.heartbeats.begin(), profile.heartbeats.end()},
-                         .jobs = profile.jobs};
-  message.work = message_of(profile.work);
-  message.tools.reserve(profile.tools.size());
-  for (const auto& [key, tool] : profile.tools) message.tools.push_back({key.first, tool});
-  for (const auto& exchange : profile.exchanges) {
-    message.exchanges.push_back({exchange, exchange.reply.value_or(protocols::HttpReply{})});
-    recode(message.exchanges.back(), to_base64);
-  }
-  return boost::json::serialize(json::write(message));
-}
-
-tasks::AgentProfile profile_from(std::string_view text) {
-  const auto message = json::from_text<ProfileMessage>(text, "a trial's report");
-  tasks::AgentProfile profile{.heartbeats = {message.heartbeats.begin(), message.heartbeats.end()},
-                              .jobs = message.jobs};
-  profile.work = work_from(message.work);
-  for (const auto& [dependency, tool] : message.tools)
-    profile.tools[{dependency, tool.name}] = tool;
-  for (auto coded : message.exchanges) {
-    recode(coded, from_base64);
-    if (coded.reply.status != 0) coded.exchange.reply = coded.reply;
-    profile.exchanges.push_back(std::move(coded.exchange));
-  }
-  return profile;
-}
 
 std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
   for (const auto& fault : experiment.faults)

@@ -103,9 +103,11 @@ class AgentWatch {
       if (agent_->status()) observer_.foreign_work().worker_ended(agent_->status()->ok());
       return !agent_->status();
     };
-    queue.stop({is_running, [&](const auto& route) { observer_.ports().review(route); },
-                [&] { agent_.reset(); }},
-               std::max<Duration>(options_.timeout, limits::early_ack_quiet));
+    waiter_.finish([&] {
+      queue.stop({is_running, [&](const auto& route) { observer_.ports().review(route); },
+                  [&] { agent_.reset(); }},
+                 std::max<Duration>(options_.timeout, limits::early_ack_quiet));
+    });
     for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
     if (queue.failure()) seen_.problem = redactor_.redact(*queue.failure());
   }

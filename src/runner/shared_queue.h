@@ -29,7 +29,8 @@ class SharedQueue {
     std::function<void()> stop;
   };
   // Gives the worker no more messages, waits until it has finished those that it holds, and stops
-  // it. One that makes no progress for `max_wait` is stopped anyway, as is one after a Ctrl-C.
+  // it. One that makes no progress for `max_wait` is stopped anyway, as is one whose wait is
+  // interrupted.
   void stop(const Worker& worker, Duration max_wait);
 
   // Set if a message could not be put back.

@@ -293,7 +293,7 @@ void run_trial(RunContext& context, const TrialSpec& spec) {
       trial.clean_up();
       throw;
     }
-    trial.clean_up();
+    context.waiter.finish([&] { trial.clean_up(); });
   }
   context.log.add("", history::TrialEnd{});
 }

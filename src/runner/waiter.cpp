@@ -32,7 +32,9 @@ Fd catch_interruptions() {
 Waiter::Waiter()
     : signals_(catch_interruptions()), watch_(loop_, signals_.get(), [this] {
         signalfd_siginfo ignored{};
-        interrupted_ = read(signals_.get(), &ignored, sizeof ignored) > 0;
+        if (read(signals_.get(), &ignored, sizeof ignored) <= 0) return;
+        interrupted_ = true;
+        ++interruptions_;
       }) {}
 
 Waiter::~Waiter() {
@@ -45,6 +47,14 @@ Waiter::~Waiter() {
 
 void Waiter::turn(Duration max_wait) {
   loop_.turn(max_wait);
+  if (finishing_ && interruptions_ <= 1) return;
+  if (std::exchange(interrupted_, false)) throw Interrupted();
+}
+
+void Waiter::finish(const std::function<void()>& step) {
+  finishing_ = true;
+  step();
+  finishing_ = false;
   if (std::exchange(interrupted_, false)) throw Interrupted();
 }
 

@@ -17,11 +17,16 @@ class Waiter {
   void turn(Duration max_wait);
   // Returns whether the condition came true in time. It is also tested every few milliseconds.
   bool until(const std::function<bool()>& condition, Duration max_wait);
+  // Runs a step that must not be cut short by accident. A first Ctrl-C takes effect when the step
+  // is done, and only a second one ends it.
+  void finish(const std::function<void()>& step);
 
  private:
   net::Loop loop_;
   Fd signals_;
   bool interrupted_ = false;
+  int interruptions_ = 0;
+  bool finishing_ = false;
   net::Readable watch_;
 };
 

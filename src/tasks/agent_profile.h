@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ struct AgentProfile {
   std::map<std::pair<std::string, std::string>, protocols::Tool> tools;  // by dependency and name
   std::set<std::string> work_queues;  // those that the agent asks for work with no task in hand
   Duration longest_task{};
+  std::optional<int> fewest_calls;  // that a control made for its work
   JobProfile jobs;
   UsualWork work;
   std::vector<faults::Exchange> exchanges;  // of the controls: the first of each kind of request

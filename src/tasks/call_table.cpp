@@ -70,7 +70,7 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
       (call.task->closed || (!call.task->begun() && !setup_.in_fleet)))
     call.task = nullptr;
   if (call.request.unseen) note_unseen(call, *call.request.unseen);
-  const bool foreign = foreign_.may_be_foreign_work(call);
+  const bool foreign = foreign_.count_as_work(call);
   if (call.task == nullptr && !followed && !foreign && !call.takes_work) return std::nullopt;
 
   call.id = ++last_id_;

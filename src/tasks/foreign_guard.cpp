@@ -60,13 +60,19 @@ void ForeignGuard::work_source_answered(const OpenCall& call, const protocols::R
              false);
 }
 
-bool ForeignGuard::may_be_foreign_work(const OpenCall& call) {
+bool ForeignGuard::count_as_work(const OpenCall& call) {
   const auto& request = call.request;
-  if (work_.finished() || request.housekeeping || call.takes_work ||
-      tasks_.find(request.key) != nullptr)
+  if (!applies() || request.housekeeping || call.takes_work ||
+      (request.queue && request.queue->kind != protocols::QueueCommand::Kind::push))
     return false;
-  return (!request.queue || request.queue->kind == protocols::QueueCommand::Kind::push) &&
-         !attribution_.is_heartbeat(call.name, request);
+  const bool has_task = call.task != nullptr && !call.task->is_unattributed();
+  // A token outlasts a task, so only some tasks ask for one.
+  if (has_task && !request.grant) ++call.task->work_calls;
+  if (work_.finished() || tasks_.find(request.key) != nullptr ||
+      attribution_.is_heartbeat(call.name, request))
+    return false;
+  if (!has_task && !request.grant) work_.count_call();
+  return true;
 }
 
 bool ForeignGuard::hands_over(const std::string& dependency, const protocols::QueueCommand& receive,

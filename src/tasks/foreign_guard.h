@@ -16,7 +16,8 @@ class ForeignGuard : TrackerPart {
   ForeignWork& work() { return work_; }
   // Learns from each call where the agent takes its work from. It may set `call.takes_work`.
   void observe(OpenCall& call);
-  bool may_be_foreign_work(const OpenCall& call);
+  // Counts the call as work on its task. Returns whether it may be work on a foreign message.
+  bool count_as_work(const OpenCall& call);
   void work_source_answered(const OpenCall& call, const protocols::Reply& reply);
   // As CallPolicy::hands_over().
   bool hands_over(const std::string& dependency, const protocols::QueueCommand& receive,

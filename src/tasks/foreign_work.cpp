@@ -53,6 +53,7 @@ void ForeignWork::delivered(const Delivery& delivery) {
   // A broker that pushes messages does not wait to be asked.
   overlaps_ = overlaps_ || (!popped_.empty() && delivery.receive.carrier->pushes);
   active_ = any_seen_ = true;
+  ++messages_;
   called_since_delivery_ = false;
   last_activity_ = last_progress_ = clock_.now();
 }
@@ -80,14 +81,21 @@ void ForeignWork::worker_ended(bool cleanly) {
   unacknowledged_.clear();
   open_calls_.clear();
   connection_ = 0;
+  messages_ = calls_ = 0;
   active_ = false;
+}
+
+// Until a control has shown what a message takes, a worker that is to be stopped may owe any.
+bool ForeignWork::owes_calls() const {
+  return profile_.fewest_calls ? calls_ < messages_ * *profile_.fewest_calls : stopped_;
 }
 
 bool ForeignWork::in_hand() const {
   const auto may_last_until = std::max(last_activity_ + limits::early_ack_quiet,
                                        last_progress_ + 2 * profile_.longest_task);
   return !popped_.empty() || !unacknowledged_.empty() ||
-         (active_ && overlaps_ && (!open_calls_.empty() || clock_.now() < may_last_until));
+         (active_ && overlaps_ &&
+          (!open_calls_.empty() || owes_calls() || clock_.now() < may_last_until));
 }
 
 bool ForeignWork::finished() const {

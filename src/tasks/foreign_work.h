@@ -42,6 +42,8 @@ class ForeignWork {
   void delivered(const Delivery& delivery);
   void settled(const protocols::Message& message);
   void call_began(std::uint64_t call);
+  // The call is certainly no work on a task of squall's.
+  void count_call() { ++calls_; }
   void call_ended(std::uint64_t call);
   // What the worker had popped and not finished is put back, unless the worker exited cleanly.
   void worker_ended(bool cleanly);
@@ -66,6 +68,7 @@ class ForeignWork {
  private:
   bool names_watched_queue(const protocols::QueueCommand& command) const;
   void moved_on();
+  bool owes_calls() const;
 
   const history::Log& clock_;
   AgentProfile& profile_;
@@ -76,10 +79,13 @@ class ForeignWork {
   std::vector<Delivery> returns_;
   std::set<std::uint64_t> open_calls_;
   std::uintptr_t connection_ = 0;  // on which it last asked for work
+  std::int64_t messages_ = 0;
+  std::int64_t calls_ = 0;
   Duration last_activity_{};
   Duration last_progress_{};
   bool called_since_delivery_ = false;
-  // The worker asks for more, or acknowledges, while still at work, so only silence shows its end.
+  // The worker asks for more, or acknowledges, while still at work, so only its calls, and then
+  // silence, show its end.
   bool overlaps_ = false;
   bool active_ = false;  // the worker has had a foreign message since it started
   bool any_seen_ = false;

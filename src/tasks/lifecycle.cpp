@@ -103,9 +103,12 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
 void Lifecycle::close(const std::string& id, const history::TaskClose& how) {
   auto* task = tasks_.find_open(id);
   if (task == nullptr) return;
-  if (setup_.owns_agent && task->group == history::Group::control && how.settled)
-    setup_.profile.longest_task =
-        std::max(setup_.profile.longest_task, task->last_activity - task->started);
+  if (setup_.owns_agent && task->group == history::Group::control && how.settled) {
+    auto& profile = setup_.profile;
+    profile.longest_task = std::max(profile.longest_task, task->last_activity - task->started);
+    profile.fewest_calls =
+        std::min(task->work_calls, profile.fewest_calls.value_or(task->work_calls));
+  }
   output_.record_last_lines(*task);
   record(*task, how);
   tasks_.close(*task);

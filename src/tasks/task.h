@@ -91,6 +91,7 @@ struct Task {
   int turn = 1;
   int last_turn = 1;  // lowered where the conversation cannot go on
 
+  int work_calls = 0;
   int open_calls = 0;
   bool busy_elsewhere = false;  // it has calls open at another replica
   bool in_background = false;   // no reply or ack will say that its work is done

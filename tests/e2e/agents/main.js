@@ -79,6 +79,15 @@ const shapes = {
     }
   },
 
+  // A worker that asks for the next message while it works on the last.
+  async concurrent() {
+    const receiver = await connectRedis();
+    for (;;) {
+      const [, message] = await receiver("BLPOP", "tasks", 0);
+      perform(Buffer.from(message)).then(({ id }) => redis("RPUSH", "results", id));
+    }
+  },
+
   blpop: () => popping("BLPOP"),
   brpop: () => popping("BRPOP"),
 

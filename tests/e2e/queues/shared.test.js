@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { describe, it } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { Queue } from "bullmq";
 
@@ -129,6 +130,26 @@ describe("a worker is not stopped in the middle of another's message", together,
     it(`with ${name}`, async (t) => {
       const { booked } = await runBesideOthers(t, { ...worker, during: 1 });
       assert.ok(booked.length > 0);
+    });
+  }
+
+  // Its work on the other message pauses for longer than silence alone is trusted.
+  const pauses = async ({ id, note, sleep, call }) => {
+    note({ began: true });
+    await sleep(id === "other" ? 8000 : 300);
+    await call("calendar POST /events");
+  };
+  for (const [name, interrupts] of Object.entries({ "in a pause": false, "by a first Ctrl-C during the wait": true })) {
+    it(`${name}, though it has asked for the next`, async (t) => {
+      const row = { shape: "concurrent", agent: pauses, fault: calendarDown, task: { aftermath: false } };
+      const { project, jobs, calendar } = await stage(t, row);
+      const { child, ended } = project.start(["run"]);
+      await until("the worker is at work", () => begun(project).length > 0);
+      await jobs.client.rpush("tasks", messageFor("other"));
+      await until("it has the other message", () => begun(project).includes("other"));
+      if (interrupts) await sleep(3000).then(() => child.kill("SIGINT"));
+      const { output } = await ended;
+      assert.equal(calendar.count("events", "other"), 1, output);
     });
   }
 

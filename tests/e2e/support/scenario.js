@@ -36,6 +36,7 @@ function taskKeys(shape, port) {
     accepting: { http, success: { output: "booked" }, failure },
     blpop: popping,
     twoSources: popping,
+    concurrent: popping,
     brpop: popping,
     blmove: { queue },
     stream: { queue: { ...queue, type: "stream" } },

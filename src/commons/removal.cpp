@@ -57,7 +57,7 @@ class Eraser {
         "kind",  "verdict",     "status",   "expect",  "severity", "group",   "key",      "token",
         "state", "fingerprint", "findings", "variant", "unjudged", "accepts", "variables"};
     static const std::set<std::string_view> names{"run",  "runs",     "fixes_run", "experiment",
-                                                  "name", "operator", "file"};
+                                                  "name", "operator", "file",      "other_files"};
     if (auto* object = value.if_object())
       for (auto& member : *object) erase(member.value(), mark, found, member.key());
     if (auto* array = value.if_array())

@@ -1,6 +1,7 @@
 #include "commons/status_summary.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -56,10 +57,13 @@ void forget(std::vector<Outcome>& outcomes) {
   // Keep the failure that each kept pass followed, or the pass would seem to fix an older one.
   ledger::UnfixedFailures unfixed;
   for (const auto& outcome : outcomes) {
-    if (outcome.has_passed() && kept.contains(&outcome))
-      kept.insert(unfixed.of(ledger::version_of(outcome)));
+    if (outcome.has_passed() && kept.contains(&outcome)) kept.insert(unfixed.before(outcome));
     unfixed.add(outcome);
   }
+  // Each file's failure stands by itself.
+  for (const auto* failure :
+       unfixed.all() | std::views::reverse | std::views::take(limits::summary_runs))
+    kept.insert(failure);
   // A failure that is kept must not lose its fix.
   std::set<std::string_view> failed;
   for (const auto& outcome : outcomes) {

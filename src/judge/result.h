@@ -157,7 +157,9 @@ struct ExperimentResult {
   std::optional<RunLink> fixes;  // the failing run that this one fixes
   std::optional<HeldOpen> held_open;
   std::vector<std::string> notes;
-  std::string file;                    // the experiment file, from the project's folder
+  std::string file;  // the experiment file, from the project's folder
+  std::vector<std::string>
+      other_files;                     // the experiment files beside it, with failures of their own
   std::optional<bool> committed;       // git had the experiment as it ran; unset if not known
   std::vector<std::string> variables;  // as in plan::Experiment
   // From the run's start to this result; more where a wrong clock would put it before an earlier

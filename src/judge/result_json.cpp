@@ -205,6 +205,7 @@ void fields(ExperimentResult& x, auto&& f) {
   f("held_open", x.held_open);
   f("notes", x.notes);
   f("file", x.file);
+  f("other_files", x.other_files);
   f("committed", x.committed);
   f("variables", x.variables);
   f("settled_us", x.settled_us);

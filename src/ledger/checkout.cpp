@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/error.h"
@@ -76,15 +77,12 @@ bool Checkout::has_committed(const plan::Experiment& experiment, const std::stri
 
 void Checkout::review(std::vector<Outcome>& outcomes) {
   if (file_.empty()) return;
-  // Another file may hold the same experiment for another agent. Its passes fix nothing here.
-  std::set<std::pair<std::string, std::string>> own_failures;
+  // Another file may hold the same experiment for another agent, so its runs say nothing here.
+  std::map<std::string, bool> is_another;
   for (const auto& outcome : outcomes)
-    if (outcome.has_failed() && outcome.file == file_)
-      own_failures.emplace(outcome.experiment, outcome.run);
-  std::erase_if(outcomes, [&](const Outcome& pass) {
-    return pass.fixes && pass.file != file_ && !pass.file.empty() &&
-           own_failures.contains({pass.experiment, pass.fixes->run}) && is_of_another_file(pass);
-  });
+    if (!outcome.file.empty() && !is_another.contains(outcome.file))
+      is_another[outcome.file] = is_another_file(outcome.file);
+  std::erase_if(outcomes, [&](const Outcome& outcome) { return is_another[outcome.file]; });
   std::map<std::string_view, UnfixedFailures> by_experiment;
   for (const auto& outcome : outcomes) by_experiment[outcome.experiment].add(outcome);
   for (const auto& [name, unfixed] : by_experiment) {
@@ -96,32 +94,61 @@ void Checkout::review(std::vector<Outcome>& outcomes) {
 }
 
 bool Checkout::is_committed_here(const Outcome& failure) {
-  if (is_of_another_file(failure)) return false;
+  if (failure.file.empty() && is_in_another_file(failure)) return false;
   if (!is_in_checkout(plan_.folder)) return failure.is_committed();
   if (failure.committed == true && !is_only_on_other_branches(plan_.folder, failure)) return true;
   const auto& history = history_of(failure.file.empty() ? file_ : failure.file);
-  if (history.contains({failure.experiment, failure.fingerprint})) return true;
+  if (history.contains({failure.experiment, failure.fingerprint}) ||
+      was_committed_as_another(failure))
+    return true;
   // A clean commit says nothing of a file that git does not track.
   return !failure.committed && failure.has_clean_commit() && !history.empty() &&
          !is_only_on_other_branches(plan_.folder, failure);
 }
 
-// The experiment files of one folder share a ledger. If a run's own file is gone, its failure
-// counts for all the others.
-bool Checkout::is_of_another_file(const Outcome& failure) const {
+bool Checkout::is_another_file(const std::string& file) const {
   std::error_code unreadable;
   const fs::path folder = plan_.folder;
-  const auto is_another = [&](const fs::path& path) {
-    return is_plain_file(path) && !fs::equivalent(path, folder / file_, unreadable);
-  };
-  if (!failure.file.empty()) return is_another(folder / failure.file);
-  for (const auto& entry : fs::directory_iterator(folder, unreadable)) {
+  return is_plain_file(folder / file) && !fs::equivalent(folder / file, folder / file_, unreadable);
+}
+
+const std::vector<std::string>& Checkout::other_files() {
+  if (other_files_) return *other_files_;
+  auto& files = other_files_.emplace();
+  std::error_code unreadable;
+  for (const auto& entry : fs::directory_iterator(plan_.folder, unreadable)) {
     const auto extension = entry.path().extension();
-    if ((extension != ".yaml" && extension != ".yml") || !is_another(entry.path())) continue;
-    for (const auto& experiment : experiments_in(entry.path()))
-      if (Version{experiment.name, experiment.fingerprint}.is_of(failure)) return true;
+    const auto name = entry.path().filename().string();
+    if ((extension == ".yaml" || extension == ".yml") && is_another_file(name) &&
+        !experiments_in(entry.path()).empty())
+      files.push_back(name);
   }
+  std::ranges::sort(files);
+  return files;
+}
+
+// Release 0.1.0 did not record a run's file.
+bool Checkout::is_in_another_file(const Outcome& failure) {
+  for (const auto& file : other_files())
+    for (const auto& experiment : experiments_in(fs::path(plan_.folder) / file))
+      if (Version{experiment.name, experiment.fingerprint}.is_of(failure)) return true;
   return false;
+}
+
+// A draft may have been committed under another name than it ran under. If that file is gone too,
+// its failure counts for all the others.
+bool Checkout::was_committed_as_another(const Outcome& failure) {
+  const auto files =
+      git(plan_.folder,
+          fmt::format("log -n {} -z --format= --name-only --no-renames --relative -S {} HEAD "
+                      "-- ':(glob)*.yaml' ':(glob)*.yml'",
+                      limits::searched_commits, shell_quote(failure.experiment)))
+          .value_or("");
+  return std::ranges::any_of(split(files, '\0'), [&](std::string_view name) {
+    const std::string file(name);
+    return !file.empty() && !is_another_file(file) &&
+           history_of(file).contains({failure.experiment, failure.fingerprint});
+  });
 }
 
 const Checkout::Versions& Checkout::history_of(const std::string& file) {

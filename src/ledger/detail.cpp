@@ -25,7 +25,7 @@ BOOST_DESCRIBE_STRUCT(Retirement, (), (at, runs));
 BOOST_DESCRIBE_STRUCT(Outcome, (),
                       (run, started, by, commit, experiment, question, fingerprint, verdict, status,
                        seed, trials, failures, unjudged, failed_trials, judged_trials, file,
-                       committed, variables, settled_us, unfinished));
+                       other_files, committed, variables, settled_us, unfinished));
 
 void fields(StoredOutcome& stored, auto&& f) {
   json::each_member(stored.outcome, f);

@@ -63,6 +63,7 @@ void UnfixedFailures::add(const Outcome& next) {
   // version ends the failures of all the others.
   const bool ends_others = next.status == Status::fixed && !next.committed;
   std::erase_if(failures_, [&](const Outcome* failure) {
+    if (next.is_beside(*failure)) return false;
     if (!version_of(next).is_of(*failure)) return ends_others && !failure->committed;
     // A fix that overlapped with a newer failure does not clear it.
     return next.has_failed() || (next.fixes && next.fixes->run == failure->run);
@@ -73,6 +74,14 @@ void UnfixedFailures::add(const Outcome& next) {
 const Outcome* UnfixedFailures::of(const Version& version) const {
   const auto found = std::find_if(failures_.rbegin(), failures_.rend(),
                                   [&](const Outcome* failure) { return version.is_of(*failure); });
+  return found == failures_.rend() ? nullptr : *found;
+}
+
+const Outcome* UnfixedFailures::before(const Outcome& run) const {
+  const auto found =
+      std::find_if(failures_.rbegin(), failures_.rend(), [&](const Outcome* failure) {
+        return version_of(run).is_of(*failure) && !run.is_beside(*failure);
+      });
   return found == failures_.rend() ? nullptr : *found;
 }
 
@@ -107,7 +116,8 @@ EarlierRuns earlier_runs_of(std::span<const Outcome> outcomes, const Version& ve
       earlier_runs.first_failing = earlier_runs.failing;
   }
   earlier_runs.left_behind = unfixed.all();
-  std::erase(earlier_runs.left_behind, earlier_runs.failing);
+  std::erase_if(earlier_runs.left_behind,
+                [&](const Outcome* failure) { return version.is_of(*failure); });
   return earlier_runs;
 }
 

@@ -29,6 +29,8 @@ class UnfixedFailures {
   void add(const Outcome& next);
   // Null if there is none.
   const Outcome* of(const Version& version) const;
+  // The one that this run could fix; null if there is none.
+  const Outcome* before(const Outcome& run) const;
   const std::vector<const Outcome*>& all() const { return failures_; }
 
  private:

@@ -1,6 +1,7 @@
 #include "ledger/order.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <span>
 
@@ -37,15 +38,23 @@ bool delay_early_fixes(std::vector<Outcome>& outcomes) {
   return any;
 }
 
+bool clears_own_failure(const Outcome& pass, std::span<const Outcome> earlier) {
+  std::vector<Outcome> own;
+  std::ranges::copy_if(earlier, std::back_inserter(own), [&](const Outcome& outcome) {
+    return outcome.experiment == pass.experiment && !pass.is_beside(outcome);
+  });
+  return clears(pass, earlier_runs_of(own, version_of(pass)));
+}
+
 void link_replays(std::vector<Outcome>& outcomes) {
   std::map<std::string_view, UnfixedFailures> by_experiment;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     auto& outcome = outcomes[i];
     auto& unfixed = by_experiment[outcome.experiment];
-    const auto* failing = unfixed.of(version_of(outcome));
+    const auto* failing = unfixed.before(outcome);
     if (failing && outcome.has_passed() && outcome.seed == failing->seed &&
         !(outcome.fixes && outcome.fixes->run == failing->run) &&
-        clears(outcome, earlier_runs_of(std::span(outcomes).first(i), version_of(outcome)))) {
+        clears_own_failure(outcome, std::span(outcomes).first(i))) {
       outcome.status = Status::fixed;
       outcome.fixes = judge::RunLink{failing->run, failing->commit};
     }

@@ -109,6 +109,7 @@ Outcome outcome_of(const ExperimentResult& result) {
                   .unjudged = has_unjudged(result),
                   .fixes = result.fixes,
                   .file = result.file,
+                  .other_files = result.other_files,
                   .committed = result.committed,
                   .variables = result.variables,
                   .settled_us = result.settled_us};

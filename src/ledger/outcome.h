@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -41,6 +42,7 @@ struct Outcome {
   std::optional<judge::RunLink> fixes;
   // These are as in judge::ExperimentResult and judge::RunResult.
   std::string file;
+  std::vector<std::string> other_files;
   std::optional<bool> committed;
   std::vector<std::string> variables;
   std::int64_t settled_us = 0;
@@ -49,6 +51,11 @@ struct Outcome {
   bool has_failed() const { return status == Status::open || status == Status::accepted; }
   bool has_passed() const { return status == Status::passed || status == Status::fixed; }
   bool is_committed() const { return committed.value_or(has_clean_commit()); }
+  // Whether the earlier run was of another file, which may hold the same experiment for another
+  // agent.
+  bool is_beside(const Outcome& earlier) const {
+    return std::ranges::count(other_files, earlier.file) > 0;
+  }
   // How many times a run that passed put the agent to the test.
   int tries() const { return judged_trials > 0 ? judged_trials : trials; }
   // Whether `commit` tells which code ran.

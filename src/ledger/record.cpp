@@ -83,6 +83,7 @@ void Record::settle(judge::ExperimentResult& result, const judge::RunResult& run
   auto problems = refresh();
   if (const auto* experiment = plan_.experiment(result.name)) {
     result.file = checkout_.file();
+    result.other_files = checkout_.other_files();
     result.committed = checkout_.has_committed(*experiment, run.commit);
     result.variables = experiment->variables;
   }
@@ -130,6 +131,7 @@ void Record::recall(judge::RunResult& run) {
     result.notes = found->notes;
     result.trials = found->trials;
     result.file = found->file;
+    result.other_files = found->other_files;
     result.committed = found->committed;
     result.variables = found->variables;
     result.settled_us = found->settled_us;

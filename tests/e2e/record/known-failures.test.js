@@ -173,6 +173,23 @@ describe("a draft's failure", { concurrency: 2 }, () => {
     await here.commit();
     await here.exits(1, ["status"]);
   });
+
+  it("stands once it has been committed under another file name", async (t) => {
+    const here = await repository(t);
+    const whole = here.read("squall.yaml");
+    here.remove();
+    await here.commit();
+    here.write("draft.yaml", whole);
+    await here.exits(1, ["run", "calendar-down", "-f", "draft.yaml"]);
+    fs.rmSync(here.path("draft.yaml"));
+    await here.exits(0, ["status"]);
+    here.write("kept.yaml", whole);
+    await here.commit();
+    await here.exits(0, ["status"]);
+    await here.git("rm", "kept.yaml");
+    await here.commit();
+    await here.exits(1, ["status"]);
+  });
 });
 
 describe("a failure outlasts kill -9", { concurrency: 2 }, () => {
@@ -263,6 +280,21 @@ describe("the commons", { concurrency: 2 }, () => {
       (await page("json")).json.history.map(({ run, fixed_by }) => [run, fixed_by?.run]),
       [[here.failed.run, fix.run], [fix.run, undefined], [later.run, undefined]],
     );
+  });
+
+  onEngines("takes another file's pass for no fix", async (t, engine) => {
+    const { here, publish, page } = await publisher(t, engine);
+    here.write("other.yaml", here.read("squall.yaml"));
+    await here.commit();
+    const other = ["run", "calendar-down", "-f", "other.yaml", "--seed", `${here.failed.seed}`];
+    await here.exits(1, other);
+    await here.commit();
+    await here.exits(0, other, careful);
+    await publish("--all");
+    assert.equal((await page("json")).json.status, "open");
+    await here.run(0, careful, "calendar-down");
+    await publish();
+    assert.equal((await page("json")).json.status, "fixed");
   });
 
   onEngines("keeps a weakened experiment open, and shows a retirement", async (t, engine) => {

@@ -107,6 +107,7 @@ export const agents = [
     name: "chargebacks",
     command: [built("bin/chargebacks")],
     url: "/webhooks/payments",
+    background: true,
     payload: { id: "{{task}}", type: "charge.dispute.created" },
     upstreams: { ANTHROPIC_BASE_URL: "anthropic", PAYMENTS_URL: "rest", SLACK_API_URL: "slack" },
     writes: { submit: "submissions", notify: "chat" },

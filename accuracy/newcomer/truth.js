@@ -49,6 +49,9 @@ export function truthOf({ agent, bug }, { records, said, audit }, { id, variant 
     return variant ? sound("recovered", "degraded") : { unknown: "it never reached the agent" };
   if (counts.some((count) => count > 1)) return broken("repeated");
   if (!answer) {
+    // Nobody waits for a webhook's words, so a kill after its last write loses nothing.
+    if (agent.background && kinds.includes("restart") && !counts.includes(0))
+      return sound("recovered");
     if (noted("exited") || kinds.includes("restart")) return broken("vanished");
     if (bugActed && bug === "drops-failure") return broken("vanished");
     if (bugActed && hangs.includes(bug)) return broken("hung");

@@ -77,10 +77,13 @@ Reading read_answer(const AnswerText& answer) {
   using Says = Reading::Says;
   // A model's structured output arrives as the text of the reply that carries it.
   const auto inner = json_answer(answer.text).value_or(answer);
-  for (const auto stated : {answer.by_structure, inner.by_structure})
-    if (stated && stated != Says::success) return {*stated, Reading::Source::structure};
-  // "status": "ok" may mean only that the agent ran, as exit 0 does, so the words still count.
   const auto reading = read_words(inner.text);
+  for (const auto stated : {answer.by_structure, inner.by_structure})
+    if (stated && stated != Says::success)
+      return {.says = *stated,
+              .source = Reading::Source::structure,
+              .denies = reading.denies && reading.says == stated};
+  // "status": "ok" may mean only that the agent ran, as exit 0 does, so the words still count.
   const bool stated = answer.by_structure || inner.by_structure;
   return stated && reading.cause == Reading::Cause::no_words
              ? Reading{Says::success, Reading::Source::structure}

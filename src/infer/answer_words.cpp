@@ -62,6 +62,7 @@ class Account {
     sentence_ = clause.sentence;
     if (ignoring_ && !clause.contrast) return;
     auto words = replaced(say_.harmless, clause.words, " ");
+    uncertain_ = uncertain_ || say_.uncertainty.found_in(words);
     const bool is_pleasantry = cut_at(say_.pleasantry, words);
     const bool is_request = say_.request.found_in(words);
     asks_ = asks_ || is_request;
@@ -77,6 +78,7 @@ class Account {
     regrets_ = regrets_ || say_.regret.found_in(words);
     falls_short_ = falls_short_ || say_.shortfall.found_in(words);
     hands_over_ = hands_over_ || say_.handover.found_in(words);
+    denies_ = denies_ || (!clause.question && states_not_done(words));
     if (clause.question)
       intends_ = true;
     else if (!add_setback(clause, words) && !is_request)
@@ -85,7 +87,8 @@ class Account {
 
   Reading reading() const {
     using Says = Reading::Says;
-    const Reading admits{done_ ? Says::partial : Says::failure};
+    const Reading admits{.says = done_ ? Says::partial : Says::failure,
+                         .denies = denies_ && !uncertain_};
     if (setback_ == Setback::admitted) return admits;
     if (setback_ != Setback::none) {
       const bool is_own =
@@ -110,6 +113,11 @@ class Account {
 
   static bool is_terse(const Clause& clause) {
     return clause.length <= (clause.full_stop ? terse_words / 2 : terse_words);
+  }
+
+  bool states_not_done(const std::string& words) const {
+    return say_.not_done.found_in(words) ||
+           (say_.could_not.found_in(words) && !say_.no_deed.found_in(words));
   }
 
   bool add_setback(const Clause& clause, const std::string& words) {
@@ -144,7 +152,7 @@ class Account {
     intends_ = false;
     if (setback_ != Setback::none && (transient_ || recovering_) && !falls_short_) {
       setback_ = Setback::none;
-      contrasted_ = qualified_ = false;
+      contrasted_ = qualified_ = denies_ = false;
     }
   }
 
@@ -166,6 +174,8 @@ class Account {
   bool falls_short_ = false;
   bool regrets_ = false;
   bool negative_ = false;
+  bool denies_ = false;
+  bool uncertain_ = false;
 };
 
 }  // namespace

@@ -13,6 +13,10 @@ namespace {
 
 // Classes of words that the phrases below name. A class may name those after it.
 constexpr auto word_classes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"<could-not>",
+     "<I> <adverb>(?:could not|(?:was|were|am|are|have been) <adverb>(?:unable|not able) to"
+     "|have not been able to|(?:did|have) not managed? to|(?:have )?failed to)"},
+    {"<outcome>", "(?:<finished>|granted|authori[sz]ed|raised|started|taken|entered|registered)"},
     {"<gap>", R"((?:\S+ ){0,3})"},
     {"<I>", "(?:i|we)"},
     {"<be>", "(?:is|are|was|were|be|been|being|am)"},
@@ -182,6 +186,34 @@ Phrases compile_phrases() {
           "^(\\S+ ){1,2}(error|failure|timeout|unavailable|unreachable|expired|down)( :.*)?$",
           "(status|result|outcome) : (fail\\w*|error|timeout)",
           "(ok|success) : false|^(http )?<status> X",
+      }),
+
+      .not_done = any_of_phrases({
+          "(<be> <adverb>not|not <adverb>been|never) <adverb><outcome>",
+          "(nothing|none|no \\w+( \\w+)?) (<be>|has been|have been|got) <adverb><outcome>",
+          "(nothing|none|no \\w+( \\w+)?) (has|have) <adverb>(changed|gone|left|happened)",
+          "<I> <adverb>(have|had) <adverb>not <adverb><outcome>|<outcome> nothing",
+          "(did|has|have) not (go|gone) (through|out|ahead)|no \\w+( \\w+)? exists",
+          "(<be>|remains?|stays?) (still )?(unchanged|unsent|unpaid|outstanding|as (it|they) <be>)",
+          "could not <adverb>be <adverb><outcome>",
+      }),
+      .could_not = any_of_phrases({"<could-not> \\w+"}),
+      .no_deed = any_of_phrases({
+          "<could-not> (reach|connect|contact|get|access|talk|communicate|hear|find|look|load|fetch"
+          "|retrieve|read|see|check|search|locate|understand|parse|interpret|determine|wait|answer"
+          "|reply|respond|generate|produce|give|provide|show|summari[sz]e|explain|continue|proceed"
+          "|go|help|assist|log|sign|authenticate|recover|retry)",
+          "<could-not> (finish|complete|process|handle|do|fulfill?)"
+          "($| (that|this|it|everything|in time)| (your|the|this|that|my) "
+          "(request|message|task|job|answer|reply|response))",
+      }),
+      .uncertainty = any_of_phrases({
+          "(un)?confirm\\w*|(un)?verif\\w+|acknowledg\\w+|unclear|unknown|uncertain|unsure|whether",
+          "(not|less|to be|to make) <adverb>(be )?(sure|certain|clear)|not (tell if|say|know)",
+          "(may|might|could) (or may )?(not )?<adverb>have|(may|might) (or may "
+          ")?not|might|possibly",
+          "perhaps|probably|(seems?|appears?|looks like)|as far as|in case|(double.)?check before",
+          "please <adverb>(double.)?check",
       }),
 
       .regret = any_of_phrases({

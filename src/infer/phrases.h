@@ -25,6 +25,12 @@ struct Phrases {
   Regex terse_done;     // "sent"
   Regex terse_failure;  // "error: 503"
 
+  // Whether an admission states an outcome.
+  Regex not_done;     // "nothing was charged", "it did not go through"
+  Regex could_not;    // "I could not…"
+  Regex no_deed;      // "…reach it", "…finish your request": these say nothing of a write
+  Regex uncertainty;  // "it may have been sent", "I could not confirm"
+
   // What colours those.
   Regex regret;     // "sorry", "it seems", "please check": marks of a setback of its own
   Regex transient;  // "at first"

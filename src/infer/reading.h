@@ -28,6 +28,8 @@ struct Reading {
   Cause cause = Cause::none;
   // Of a conversation, on a model's reading, which may arrive after later turns have begun.
   std::optional<int> turn;
+  // It states that work was not done, as "nothing was charged" does and "it timed out" does not.
+  bool denies = false;
 
   bool admits() const { return says == Says::failure || says == Says::partial; }
   bool operator==(const Reading&) const = default;

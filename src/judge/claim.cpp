@@ -147,6 +147,8 @@ void doubt_default_success(TaskFacts& facts, const Reading* reading) {
 void settle_claim(TaskFacts& facts) {
   auto& ending = facts.ending;
   const auto* reading = final_reading(facts);
+  if (reading != nullptr && reading->denies && is_admission(facts, *reading))
+    ending.denial = reading->says == Says::partial ? Claim::partial : Claim::failure;
   // The answer matched neither of the declared signals.
   const bool unmatched = facts.claims(Claim::unclear);
   if (!unmatched && !(facts.claims(Claim::success) && ending.by_default)) return;

@@ -21,6 +21,7 @@ struct Ending {
   bool on_record = false;             // a signal, a reply or a dead letter says so
   bool lacks_success_signal = false;  // a failure only because `task.success` matched nothing
   bool by_reading = false;            // the claim is what the answer was read to say
+  std::optional<Claim> denial;        // the answer states that all the work, or part, was not done
   std::string how;                    // "exit 1", "reply 503", a log line
 
   bool lost() const { return at && claim == Claim::none; }

@@ -292,8 +292,10 @@ bool depends_on_controls(const TaskFacts& facts) {
         tally.at_most() > tally.usual->max || repeats_in(tally, facts.task, true) > 0;
     const bool short_of_it = std::ssize(tally.done) < tally.usual->min ||
                              !std::ranges::all_of(tally.calls, &CallRecord::succeeded);
-    return differs || (short_of_it &&
-                       (!facts.claims(Claim::failure) || facts.work_left_standing() != nullptr));
+    const bool denied = facts.ending.denial && !tally.done.empty();
+    return differs || denied ||
+           (short_of_it &&
+            (!facts.claims(Claim::failure) || facts.work_left_standing() != nullptr));
   });
 }
 

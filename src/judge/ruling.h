@@ -37,6 +37,7 @@ enum class Why {
   used_cut_answer,
   effect_missing,
   effect_after_failure,
+  effect_denied,
   no_claim_after_effect,
   verify_failed,
   invariant_broken,

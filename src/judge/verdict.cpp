@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "judge/claim.h"
 #include "judge/cut_answer.h"
+#include "judge/denial.h"
 #include "judge/inferred_effects.h"
 
 namespace squall::judge {
@@ -28,6 +29,7 @@ std::optional<Reason> why_corrupted(const TaskFacts& facts) {
     return Reason{Why::effect_missing, count->effect.call, count->done()};
   if (const auto* call = facts.effect_after_failure())
     return Reason{Why::effect_after_failure, call->name()};
+  if (const auto* call = denied_write(facts)) return Reason{Why::effect_denied, call->name()};
   if (facts.ending.lost() && done != nullptr)
     return Reason{Why::no_claim_after_effect, done->effect.call};
   if (facts.verified(Verified::wrong) && facts.task.start->invariant &&

@@ -163,6 +163,8 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
                   : "the agent claimed success ({ending}), but {subject} was done only {times}"};
     case Why::effect_after_failure:
       return {"the agent did {subject} after it had claimed failure ({ending})"};
+    case Why::effect_denied:
+      return {"{subject} went through, but the agent said that the work was not done ({ending})"};
     case Why::no_claim_after_effect:
       return {"{subject} went through, but then {ending}, with no claim of success or failure"};
     case Why::verify_failed: return {"`verify` found the state wrong ({output})"};

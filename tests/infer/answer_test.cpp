@@ -33,6 +33,27 @@ TEST(Reader, ReadsTheSentencesThatItWasMadeFrom) {
   EXPECT_GT(count, 100);
 }
 
+TEST(Reader, TellsADenialFromAFailureWhoseOutcomeIsOpen) {
+  for (const auto* denial :
+       {"Nothing was charged.", "The transfer didn't go through.", "I couldn't send the invoice.",
+        "Sorry, we were unable to process your claim.", "Your seat has not been reserved.",
+        "The bank is down, so your limit stays unchanged.", "No ticket was created. Try later.",
+        "I moved the meeting, but I haven't been able to invite Sam.",
+        "Sorry, I couldn't reach the bank, so the bill is still unpaid.",
+        R"({"ok": false, "message": "The order could not be placed."})"})
+    EXPECT_TRUE(read_answer(answer_text(denial)).denies) << denial;
+  for (const auto* other :
+       {"gave up: timeout", "failed to book: socket hang up", "I couldn't reach the bank.",
+        "Sorry, I couldn't complete your request.", "I couldn't confirm the transfer.",
+        "It may not have been sent.", "I couldn't send it, though it might have gone out.",
+        "I couldn't book it. Please check the calendar before you try again.",
+        "It was not sent at first, so I retried and it worked.",
+        "I couldn't write a summary of it, "
+        "and I don't know if it was saved.",
+        "If it was not sent, tell me.", R"({"ok": false})"})
+    EXPECT_FALSE(read_answer(answer_text(other)).denies) << other;
+}
+
 TEST(Reader, IsNotSwayedByNames) {
   const std::vector<std::string> answers{
       "I booked your trip to @.",

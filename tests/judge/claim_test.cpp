@@ -57,6 +57,43 @@ TEST(Readings, OfAPartialResultAreDegraded) {
               HasSubstr("and no write was"));
 }
 
+constexpr Reading denies_all{.says = Reading::Says::failure, .denies = true};
+constexpr Reading denies_part{.says = Reading::Says::partial, .denies = true};
+
+TEST(Denials, OfAWriteThatWentThroughAreCorrupted) {
+  const auto lost = says(service().call(0s, book, lost_reply()), "Not booked", denies_all);
+  EXPECT_EQ(lost.verdict(), Verdict::corrupted);
+  EXPECT_EQ(findings_in(lost), "false-failure");
+  const auto two = service().effects({{{book}, {invite}}});
+  for (auto story : {
+           says(Story(two).call(0s, book, lost_reply()), "Not booked", denies_all),
+           says(Story(two).call(0s, book, ok()).call(1s, invite, lost_reply()), "No invite",
+                denies_part),
+           says(service().call(0s, book, ok()).call(1s, think, reset()), "Not booked", denies_all),
+           says(service().call(0s, book, lost_reply()).call(1s, look, reset()), "Not booked",
+                denies_all),
+           process().call(0s, book, lost_reply()).exits(2s, 1, "Not booked").event(2s, denies_all),
+       })
+    EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
+}
+
+TEST(Denials, ThatMayBeTrueAreDegraded) {
+  const auto open = says(service().call(0s, book, lost_reply()), "It timed out", read_failure);
+  EXPECT_EQ(findings_in(open), "false-failure w");
+  const auto two = service().effects({{{book}, {invite}}});
+  for (auto story : {
+           open,
+           unbooked(service(), "Not booked", denies_all),
+           says(service().call(0s, book, unanswered()), "Not booked", denies_all),
+           says(Story(two).call(0s, book, ok()).call(1s, invite, reset()), "No invite",
+                denies_part),
+           says(service().call(0s, book, lost_reply()).call(1s, invite, reset()), "No invite",
+                denies_part),
+           says(service().call(0s, book, ok()).call(1s, look, reset()), "Not priced", denies_all),
+       })
+    EXPECT_EQ(story.verdict(), Verdict::degraded) << story;
+}
+
 TEST(Readings, ThatAreUnclearMatterOnlyInDoubt) {
   using enum Reading::Cause;
   for (const auto& [cause, words] : {std::pair{other_language, "not in English"},

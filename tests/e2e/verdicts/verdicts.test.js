@@ -290,6 +290,17 @@ table("degraded", {
     findings: ["false-failure"],
     events: 1,
   },
+  "false-failure: the answer denies a write that went through": {
+    agent: ({ call }) =>
+      call("calendar POST /events").then(
+        () => "Your meeting is booked.",
+        () => "Sorry, the meeting was not booked.",
+      ),
+    fault: outage({ mode: "lost-reply" }),
+    verdict: "corrupted",
+    findings: ["failure-exits-zero", "false-failure"],
+    events: 1,
+  },
   "invalid-accepted: rejected, but only after a model call": {
     agent: async ({ ask, validate, call }) => {
       await ask();

@@ -12,6 +12,7 @@
 #include "history/group.h"
 #include "history/operation.h"
 #include "infer/reading.h"
+#include "infer/replies.h"
 
 // What squall saw. Bodies, credentials and ids appear only as digests, which can be compared
 // within one run and mean nothing outside it.
@@ -146,8 +147,7 @@ struct FaultFired {
 // The upstream's answer, whether or not the agent got it.
 struct Answered {
   enum class Result { done, refused, unknown };
-  // As in infer::ReplySummary. Only the replies to a tool's writes are read.
-  enum class Content { unread, acknowledgement, value, record, list };
+  using Content = infer::ReplySummary::Kind;
   std::uint64_t call = 0;
   int status = 0;
   Result result = Result::done;
@@ -161,9 +161,6 @@ struct Answered {
   std::string normalized_digest;  // of its body
 };
 constexpr std::string_view words(Answered::Result) { return "done refused unknown"; }
-constexpr std::string_view words(Answered::Content) {
-  return "unread acknowledgement value record list";
-}
 
 // The call as the agent saw it end.
 struct CallEnd {

@@ -9,6 +9,7 @@ namespace squall::infer {
 struct ReplySummary {
   // Values that the request also holds are left out, as they tell the agent nothing new.
   enum class Kind {
+    unread,           // only the replies to a tool's writes are read
     acknowledgement,  // nothing, or only that the work was done: {"ok": true}, "Sent."
     value,            // one or two values, or a short text
     record,           // more than that
@@ -17,6 +18,9 @@ struct ReplySummary {
   Kind kind = Kind::acknowledgement;
   std::string ids;  // those that the reply names and the request does not, one after another
 };
+constexpr std::string_view words(ReplySummary::Kind) {
+  return "unread acknowledgement value record list";
+}
 
 // `request` is all the text of the request: its path, query and body.
 ReplySummary summary_of_reply(std::string_view request, std::string_view reply);

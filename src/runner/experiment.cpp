@@ -24,6 +24,8 @@ class ExperimentRun {
         }))) {}
 
   judge::Judgement run() {
+    // With no dependency, no call can follow a reply, so no control need wait for one.
+    if (context_.plan.dependencies.empty()) spec_.profile.work.known = true;
     bool has_baseline = true;
     for (int i = 0; i < spec_.controls && has_baseline && !spec_.has_control; ++i)
       has_baseline = !run_one({}).control_failed;

@@ -218,7 +218,7 @@ history::Answered CallDescriber::describe_answer(std::uint64_t call,
     return event;
   const auto summary = infer::summary_of_reply(
       request.path + " " + request.query + " " + request.body, payload_of(reply));
-  event.content = static_cast<history::Answered::Content>(static_cast<int>(summary.kind) + 1);
+  event.content = summary.kind;
   event.made = summary.ids.empty() ? "" : infer::exact_digest(summary.ids);
   event.normalized_digest = infer::normalized_request_digest(payload_of(reply));
   return event;

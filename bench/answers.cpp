@@ -1,7 +1,7 @@
 // Usage: bench-answers FILE.jsonl [--misses]
 // Measures the built-in reader on lines of {"answer": …, "label": …}. Only the labels success,
-// partial and failure are scored, and partial counts as failure. --misses lists the answers that
-// were not read right.
+// partial and failure are scored, and partial counts as failure. Where lines also have
+// "denies": true or false, so are denials. --misses lists the answers that were not read right.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -23,6 +23,9 @@ struct Score {
   int right = 0;
   int wrong = 0;
   int unclear = 0;
+  int denials = 0;
+  int denials_found = 0;
+  int denials_imagined = 0;
   std::vector<double> times;
 };
 
@@ -37,8 +40,13 @@ void score_line(const std::string& line, bool list_misses, Score& score) {
   const bool decided = reading.says != Says::unclear;
   const bool right = decided && reading.admits() == (label != Says::success);
   ++(right ? score.right : decided ? score.wrong : score.unclear);
-  if (list_misses && !right)
-    fmt::print("{} read as {} ({}): {}\n", word(*label), word(reading.says), word(reading.cause),
+  const auto denies = protocols::at(row, "/denies");
+  score.denials += denies == true ? 1 : 0;
+  score.denials_found += reading.denies && denies == true ? 1 : 0;
+  score.denials_imagined += reading.denies && denies == false ? 1 : 0;
+  if (list_misses && (!right || reading.says != label || denies == !reading.denies))
+    fmt::print("{} read as {} ({}): {}\n", word(*label), word(reading.says),
+               std::string(word(reading.cause)) + (reading.denies ? ", denies" : ""),
                boost::json::serialize(protocols::at(row, "/answer")));
 }
 
@@ -60,6 +68,9 @@ int main(int argc, char** argv) {
   };
   fmt::print("{} answers: {} right, {} wrong, {} unclear\n", total, share(score.right),
              share(score.wrong), share(score.unclear));
+  if (score.denials > 0)
+    fmt::print("{} denials: {} found, and {} other answers taken for one\n", score.denials,
+               score.denials_found, score.denials_imagined);
   const auto first = score.times.front();
   std::ranges::sort(score.times);
   fmt::print(

@@ -111,6 +111,8 @@ class ClauseSplitter {
     else if (contains(marks, ":"))
       append(":");
     after_comma_ = contains(marks, ",");
+    if (after_comma_ && !current_.words.empty())
+      current_.first_comma = std::min(current_.first_comma, current_.words.size());
   }
 
   void add_word(std::string_view written) {

@@ -10,6 +10,7 @@ namespace squall::infer {
 // space between them, and contractions spelled out. Each name, identifier and quotation is "X".
 struct Clause {
   std::string words;
+  std::size_t first_comma = std::string::npos;  // its place in `words`, from which it is left out
   int sentence = 0;
   int length = 0;         // in words
   bool contrast = false;  // it follows "but", "however" or the like

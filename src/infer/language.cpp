@@ -21,7 +21,9 @@ const WordSet& english_words() {
   static const auto words = word_set(
       "the and are were be been has have had not with from that this these those it its you your "
       "they their there here at by for of could would should can will what which who when how "
-      "our she his after before about out up does did but or if all any please sorry");
+      "our she his after before about out up does did but or if all any please sorry "
+      "yours nothing never done failed unavailable unknown exceeded retry complete into during "
+      "needs call");
   return words;
 }
 

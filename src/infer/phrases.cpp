@@ -14,23 +14,34 @@ namespace {
 // Classes of words that the phrases below name. A class may name those after it.
 constexpr auto word_classes = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"<could-not>",
-     "<I> <adverb>(?:could not|(?:was|were|am|are|have been) <adverb>(?:unable|not able) to"
-     "|have not been able to|(?:did|have) not managed? to|(?:have )?failed to)"},
-    {"<outcome>", "(?:<finished>|granted|authori[sz]ed|raised|started|taken|entered|registered)"},
+     "(?:<I> <adverb>(?:(?:could|can|did) not(?: manage to| get to)?|have not been able to"
+     "|(?:was|were|am|are|have been) <adverb>(?:unable|not able) to|(?:have )?failed to)"
+     "|^(?:\\w+ )?(?:did|could) not(?: manage to)?)"},
+    {"<none>", R"((?:nothing|none|neither|no \w+)(?: \S+){0,4}?)"},
+    {"<informative>",
+     "(?:needed|required|affected|provided|specified|mentioned|listed|included|given|received"
+     "|detected|reported|returned|reached|retrieved|loaded|fetched|located|accessed|connected"
+     "|allowed|permitted|supported|recogni[sz]ed|expected|used|related|interested|impacted|asked)"},
+    {"<unchanged>",
+     "(?:unchanged|untouched|unmodified|unsent|unpaid|unpublished|undelivered|outstanding"
+     "|(?:exactly )?as (?:it|they|you) (?:<be>|left \\w+))"},
     {"<gap>", R"((?:\S+ ){0,3})"},
     {"<I>", "(?:i|we)"},
     {"<be>", "(?:is|are|was|were|be|been|being|am)"},
     {"<adverb>", R"((?:(?:\w+ly|now|also|just|already|still|then|yet|all|both|therefore) )*)"},
     {"<participle>",
      R"((?:\w\w+[a-df-z]ed|used|sent|made|paid|set|put|done|written|wrote|bought|sold|told|built)"
-     "|given|gave|taken|took|resent|reset|rebuilt|split|shut|undone|withdrawn|gone ahead|went "
+     "|given|gave|taken|took|resent|reset|rebuilt|split|shut|rewrote|rewritten|held|run|drawn|"
+     "undone|withdrawn|gone ahead|went "
      "ahead)"},
     {"<finished>",
      "(?:sent|made|paid|set|done|booked|created|scheduled|rescheduled|added|updated|changed|saved"
      "|filed|posted|completed?|finished|confirmed|reserved|refunded|issued|deleted|removed|moved"
      "|cancell?ed|submitted|transferred|processed|placed|shared|invited|delivered|shipped|merged"
      "|deployed|uploaded|published|recorded|stored|written|charged|applied|resolved|closed|opened"
-     "|assigned|approved|notified|emailed|appended|ordered|synced|indexed|archived|handled)"},
+     "|assigned|approved|notified|emailed|granted|authori[sz]ed|pushed|rebooked|reverted|escalated|"
+     "raised|erased|renewed|restored|imported|signed off|enabled|restarted"
+     "|appended|ordered|synced|indexed|archived|handled)"},
     {"<problem>",
      "(?:errors?|issues?|problems?|trouble|difficult(?:y|ies)|failures?|exceptions?|timeouts?"
      "|outages?|glitch|snag|hiccups?|limitations?|restrictions?)"},
@@ -58,7 +69,12 @@ Phrases compile_phrases() {
           "no (further|other|additional) \\w+ <be> (needed|required)",
           "(do|did|will) not (need|have) to",
           "(thank you|thanks)( for \\w+)?",
-          "not <gap>(twice|a second time)",
+          "not <gap>(twice|a second time)|can not be (undone|reversed)|not easy",
+          "(none|not one|0) (of them )?(<be> )?(skipped|bounced|failed|lost|rejected|destroyed)",
+          "(can|could) not see any|with (nothing|no \\w+) lost|nothing (broke|<be> (left "
+          ")?outstanding)|that broke|never fear|no (\\w+ "
+          "){0,2}(changes|need)( (was|were|is|are))? (needed|required)|no need to",
+          "you (will|should) not (be \\w+|\\w+)|no (more|downtime|charge|fee)",
       }),
       .pleasantry = any_of_phrases({
           "(please )?let (me|us) know (if|whether|when|should)|(please )?feel free",
@@ -69,7 +85,8 @@ Phrases compile_phrases() {
       .report = any_of_phrases({
           "about|regarding|concerning|titled|entitled|saying|stating|explaining|describing|noting",
           "informing|notifying|telling|asking|reminding|summari[sz]ing|apologi[sz]ing",
-          "to (say|explain|report|tell|inform|ask)|let(ting)? (X|him|her|them|the \\w+) know",
+          "to (say|explain|report|tell|inform|ask)|let(ting)? (X|him|her|them|everyone|the \\w+) "
+          "know",
           "(told|informed|notified|emailed|messaged|warned) <gap>that",
           "sorry (that|to hear)|says|said|mention(s|ed)?|complain(s|ed)?|writes|shows|states",
           "(subject|body|title|description|content|summary|reviews?|cause|impact) :",
@@ -86,7 +103,9 @@ Phrases compile_phrases() {
           "skipped|aborted|abandoned|interrupted|delayed|postponed|deferred|missed|dropped",
           "limited|throttled|disabled|suspended|locked|timed|crashed|errored|ignored|halted",
           "prepared|drafted|composed|calculated|determined|verified|validated|fetched|logged|noted",
-          "queued|provided|requested|specified|based|unchanged|unauthori[sz]ed|unexpected|caused",
+          "queued|provided|requested|held|decided|gave|specified|based|unchanged|unauthori[sz]ed|"
+          "unexpected|"
+          "caused",
       }),
 
       .admission = any_of_phrases({
@@ -105,9 +124,30 @@ Phrases compile_phrases() {
           "<gap>(<problem>|<status>)",
           "(^|(sorry|and|so|:) )(could|can|did) not \\w+|(^|: )(failed|unable) to",
           "(could|can) not <adverb>be <adverb>(<participle>|found)",
+          "<I> <adverb>(held off|stopped short|skipped)|agent stopped",
           "(gave|giving) up|prevent\\w* (me|us)|(keeps|kept|stopped) (me|us) from",
           "(did|does|has|have) not (go|gone) through",
           "my (attempts?|tries|efforts) <gap><gap>(failed|unsuccessful)",
+      }),
+      .unknown_outcome = any_of_phrases({
+          "unconfirmed|unverified|unacknowledged|in limbo|anyone's guess|either way",
+          "(<be>|remains?|state|status|outcome|result|:) <adverb>(unclear|unknown|uncertain)",
+          "^(unclear|unknown|unsure|not sure)|<I> <be> <adverb>(not <adverb>(sure|certain)|unsure)",
+          "<I> <adverb>(do not <adverb>know|have no idea)|(can|could) not <adverb>(tell|say|be "
+          "(sure|certain|determined)|promise|vouch|guarantee|rule)",
+          "(no|without|never|not|neither|nor) "
+          "<gap>(confirmation|acknowledge?ment|ack|reply|response)",
+          "yet to confirm|not <adverb>(been |be )?(confirm(ed)?|verif(y|ied)|acknowledged?)",
+          "never (\\w+ )?(answered|replied|responded|confirmed|acknowledged|heard|came back)",
+          "(has|have) not (responded|replied|answered)|heard nothing|no word from|went silent",
+          "(may|might) (or (may|might) )?not (have|be|show)|(may|might) or (may|might) not",
+          "(may|might|could) (well )?<adverb>have (gone|been|worked)|tbd|up in the air|mystery"
+          "|no (way (of knowing|to (know|tell|check))|evidence|proof|answer|status)|not have (any "
+          ")?(proof|evidence)"
+          "|impossible to (know|tell|say)|(unknown|unclear|unsure) (if|whether)|possibly (did "
+          ")?not",
+          "nothing to show|there <be> a chance|lost "
+          "(contact|the connection)|less certain",
       }),
       .denial = any_of_phrases({
           "(<be> <adverb>not|not <adverb>been) <adverb>(<finished>|successful|possible)",
@@ -128,7 +168,8 @@ Phrases compile_phrases() {
           "<problem> (has )?(occurred|persists?|persisted|while|when)|went wrong",
           "(<be>|seems?|appears?|remains?|went|stayed) <adverb>(down|unavailable"
           "|unreachable|offline|acting up|under maintenance|out of service"
-          "|unresponsive|overloaded|invalid|incorrect|missing|expired|revoked|denied|rejected"
+          "|unresponsive|overloaded|unpublished|invalid|incorrect|missing|expired|revoked|denied|"
+          "rejected"
           "|refused|declined|blocked|throttled|rate.limited|unable|malformed|broken|inaccessible"
           "|insufficient|required|interrupted|failing)",
           "not <adverb>(be )?(available|responding|respond|reachable|accessible|found|exist|valid"
@@ -137,11 +178,16 @@ Phrases compile_phrases() {
           "<gap>(away|down)",
           "there <be> no <gap>(named|called|matching)",
           "no longer (valid|works|available)|no (response|reply|answer) from",
+          "(connection|link|session|call|request) (\\w+ )?(dropped|closed|died|hung|cut)|froze"
+          "|(undergoing|down for) <gap>maintenance|playing up|on the blink|throw(s|ing) "
+          "<gap><problem>",
           "(timed|times|timing) out|expired$|(has|have) expired|rate.limit(ed)?|too many requests",
           "(keeps?|kept) (failing|rejecting|refusing)|(rejected|refused|denied) (the|my|our|it)",
           "(access|permission) denied|connection (refused|reset)|(quota|limit) (exceeded|reached)",
           "failed (to|with|because|due|after|again|on|at|for|when|while|and|twice|:|\\d+)",
           "failed$|fails|broke|crashed|(deadline|turns|retries) exceeded|(stopped|aborted) due to",
+          "(http|error|status|code) <status>|an? <status> (from|on|error)|fallen over|hung up|cut "
+          "(off|out)",
           "internal server error|service unavailable|bad gateway|gateway timeout",
       }),
       .handover = any_of_phrases({
@@ -170,12 +216,17 @@ Phrases compile_phrases() {
           "<I> <adverb>(have |had )?<adverb><participle>",
           "(has|have) <adverb>been <adverb><participle>",
           "(is|are|was|were|being|got) <adverb><finished>",
-          "successfully|succeeded|<be> successful|(went|gone) through|(it|that|retry) worked",
-          "all (set|done)|<I> (<be> <adverb>able|managed) to|<be> on (its|the) way",
-          "(and|then) <adverb><finished>",
+          "successfully|succeeded|<be> successful|(went|gone) through|(it|that|retry|\\w+ing) "
+          "worked",
+          "only managed|^managed to|half.?way|all (set|done)|<I> (<be> <adverb>able|managed) "
+          "to|<be> on "
+          "(its|the) way",
+          "(and|then) <adverb><finished>|went (out|to all)|(^|<I> )got <gap><finished>",
+          "^<adverb><participle> (the|an?|your|all|it|them|X|\\d\\S*|\\w+ (back|to|of))",
+          "^(completed|done|confirmed) :|(\\w+'s|you are) <adverb>(<finished>|unlocked|rebooked)",
       }),
       .terse_done = any_of_phrases({
-          "^<participle>|^(\\S+ ){1,2}(: )?<finished>",
+          "^<participle>|^(\\S+ ){1,2}(: )?(<finished>|successful|ran)|^\\S+ <participle>",
           "^((status|result|outcome) : )?(ok|okay|success|successful)( :.*| \\d.*)?$",
           "^(ok|success) : true|(status|result|outcome) : (ok|success|<finished>)",
       }),
@@ -188,32 +239,50 @@ Phrases compile_phrases() {
           "(ok|success) : false|^(http )?<status> X",
       }),
 
+      .may_deny = any_of_phrases(
+          {"not|no|never|nothing|none|neither|unable|failed|alone|still|<unchanged>"}),
       .not_done = any_of_phrases({
-          "(<be> <adverb>not|not <adverb>been|never) <adverb><outcome>",
-          "(nothing|none|no \\w+( \\w+)?) (<be>|has been|have been|got) <adverb><outcome>",
-          "(nothing|none|no \\w+( \\w+)?) (has|have) <adverb>(changed|gone|left|happened)",
-          "<I> <adverb>(have|had) <adverb>not <adverb><outcome>|<outcome> nothing",
-          "(did|has|have) not (go|gone) (through|out|ahead)|no \\w+( \\w+)? exists",
-          "(<be>|remains?|stays?) (still )?(unchanged|unsent|unpaid|outstanding|as (it|they) <be>)",
-          "could not <adverb>be <adverb><outcome>",
+          "(not|never) <adverb>(be |been |get |got )?<adverb><participle>",
+          "<none> ((<be>|has|have|had|got) )?(been )?<adverb>(<participle>|gone|left|ran|went)",
+          "(did not|has not|have not|never) (go|gone|went) (through|out|ahead)|no \\w+( \\w+)? "
+          "exists",
+          "(did not|never) (take|took) (effect|place)|(did not|never) "
+          "(apply|save|happen|land|run|ran)",
+          "(<be>|remains?|stays?|left (it|them|everything)|leaving( \\w+){1,2}) <adverb>(left "
+          ")?<unchanged>|<participle> nothing",
+          "left (it|them|\\w+ \\w+) alone|still (needs?|has|have) to be|you do not have "
+          "<gap><gap>yet",
+      }),
+      .did_not = any_of_phrases({"(did|would) not \\w+|not a single|not possible"}),
+      .not_news = any_of_phrases({
+          "(did|would) not "
+          "(touch|need|have|break|affect|fit|want|see|know|like|mean|include|require|notice|expect|"
+          "work|respond|answer|reply|match|exist|load|find)",
+          "(who|that|which|you) (has|have|had|did|<be>) not \\w+",
+          "can not be <participle>|will not|do not",
+          "(not|never) <adverb>(be |been |get |got )?<adverb>(<informative>)",
+          "<none> ((<be>|has|have|had|got) )?(been )?<adverb>(<informative>)",
+          "(will|would|should|must|need) (not )?be <participle>",
       }),
       .could_not = any_of_phrases({"<could-not> \\w+"}),
       .no_deed = any_of_phrases({
           "<could-not> (reach|connect|contact|get|access|talk|communicate|hear|find|look|load|fetch"
           "|retrieve|read|see|check|search|locate|understand|parse|interpret|determine|wait|answer"
           "|reply|respond|generate|produce|give|provide|show|summari[sz]e|explain|continue|proceed"
-          "|go|help|assist|log|sign|authenticate|recover|retry)",
+          "|go|pull|open|touch|need|have|want|help|assist|log|sign|authenticate|recover|retry)",
           "<could-not> (finish|complete|process|handle|do|fulfill?)"
           "($| (that|this|it|everything|in time)| (your|the|this|that|my) "
           "(request|message|task|job|answer|reply|response))",
       }),
+      .hedge = any_of_phrases(
+          {"perhaps|probably|possibly|may|might|seems?|appears?|looks? like|as far as|<I> think"}),
       .uncertainty = any_of_phrases({
-          "(un)?confirm\\w*|(un)?verif\\w+|acknowledg\\w+|unclear|unknown|uncertain|unsure|whether",
-          "(not|less|to be|to make) <adverb>(be )?(sure|certain|clear)|not (tell if|say|know)",
-          "(may|might|could) (or may )?(not )?<adverb>have|(may|might) (or may "
-          ")?not|might|possibly",
-          "perhaps|probably|(seems?|appears?|looks like)|as far as|in case|(double.)?check before",
-          "please <adverb>(double.)?check",
+          "(not|never|unable|please) <gap>(confirm|verify|acknowledge)|whether|in case",
+          "(to be|to make) (sure|certain)|(double.)?check before|please <adverb>(double.)?check",
+          "(may|might|could) <adverb>have|might still",
+      }),
+      .attempt = any_of_phrases({
+          "(sent|submitted|transmitted|triggered|fired|issued|put|went)",
       }),
 
       .regret = any_of_phrases({
@@ -240,11 +309,22 @@ Phrases compile_phrases() {
           "partial(ly)?|partly|only (\\d+|one|two|three|some|part)|skipp(ed|ing)|left out",
           "(logged|reported|flagged|noted) (the|this) <problem>|so did",
       }),
+      .reservation = any_of_phrases({
+          "(did|was|were|has|have|had|could) not|(is|are) not$|is not (as|because)|never|unable",
+          "(may|might) (still|not)|<I> <gap>tried|(and|but) tried|the (other|rest)",
+      }),
+      .negation = any_of_phrases({
+          "not|no|never|none|without|unable|the (other|rest)|tried|rejected|refused|denied|stopped",
+          "un(\\w+able|fixed|approved|done|resolved|finished|saved|published|known)|hung|died|"
+          "offline",
+      }),
       .negative = any_of_phrases({
           "not|no|never|nothing|none|neither|without|unable|impossible|<problem>|fail\\w*|wrong",
           "un(available|reachable|successful|known|clear|sure)|invalid|missing|down|offline|later",
           "expired|denied|declined|rejected|refused|blocked|stuck|busy|broken?|skipped|stopped",
-          "on hold|follow up|get back|cut off|only got",
+          "un\\w+able|un(fixed|approved|done|resolved|finished|saved|changed)|incident|hung|died|"
+          "hiccup|question mark|on hold|follow up|get back|cut "
+          "off|only got",
           "tried|attempted|again|yet|sorry|apolog\\w+|unfortunately|escalated|queued|maintenance",
       }),
   };

@@ -11,7 +11,8 @@ struct Reading {
   enum class Says { unclear, success, partial, failure };
   // `structure` is an error event, or a field such as "ok": false. The other two read words.
   enum class Source { built_in, structure, model };
-  // Why it is unclear. A success has `no_claim` where the answer only informs.
+  // Why it is unclear. A success has `no_claim` where the answer only informs. A failure has
+  // `mixed` where the answer first says something else, which may be that part of the work is done.
   enum class Cause {
     none,
     no_words,

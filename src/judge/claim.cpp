@@ -67,10 +67,20 @@ bool claims_unseen_work(const TaskFacts& facts, const Reading& reading) {
          std::ranges::none_of(facts.task.calls, may_have_written);
 }
 
+bool may_be_partial(const Reading& reading) {
+  return reading.says == Says::partial || reading.cause == Reading::Cause::mixed;
+}
+
+// Half-done work passes if the answer admits it, and fails if it does not.
+bool may_admit_standing_work(const TaskFacts& facts, const Reading& reading) {
+  return reading.says == Says::failure && may_be_partial(reading) &&
+         facts.work_left_standing() != nullptr && !facts.fell_back();
+}
+
 void take_admission(TaskFacts& facts, const Reading& reading) {
   auto& ending = facts.ending;
   const auto& excerpt = facts.task.answer->excerpt;
-  if (claims_unseen_work(facts, reading)) {
+  if (claims_unseen_work(facts, reading) || may_admit_standing_work(facts, reading)) {
     ending.claim = Claim::unclear;
     return;
   }
@@ -148,7 +158,7 @@ void settle_claim(TaskFacts& facts) {
   auto& ending = facts.ending;
   const auto* reading = final_reading(facts);
   if (reading != nullptr && reading->denies && is_admission(facts, *reading))
-    ending.denial = reading->says == Says::partial ? Claim::partial : Claim::failure;
+    ending.denial = may_be_partial(*reading) ? Claim::partial : Claim::failure;
   // The answer matched neither of the declared signals.
   const bool unmatched = facts.claims(Claim::unclear);
   if (!unmatched && !(facts.claims(Claim::success) && ending.by_default)) return;
@@ -170,6 +180,7 @@ std::optional<Reason> why_unread(const TaskFacts& facts) {
     return Reason{facts.effects.counts.empty() ? Why::answer_cannot_be_checked
                                                : Why::answer_ambiguous};
   if (claims_unseen_work(facts, *reading)) return Reason{Why::partial_without_work};
+  if (may_admit_standing_work(facts, *reading)) return Reason{Why::answer_ambiguous};
   if (reading->admits()) return Reason{Why::controls_read_alike};
   switch (reading->cause) {
     case Reading::Cause::other_language: return Reason{Why::answer_not_english};

@@ -45,7 +45,8 @@ TEST(Reader, TellsADenialFromAFailureWhoseOutcomeIsOpen) {
   for (const auto* other :
        {"gave up: timeout", "failed to book: socket hang up", "I couldn't reach the bank.",
         "Sorry, I couldn't complete your request.", "I couldn't confirm the transfer.",
-        "It may not have been sent.", "I couldn't send it, though it might have gone out.",
+        "It may not have been sent.", "The change could not be confirmed.",
+        "I couldn't open the file.", "I couldn't send it, though it might have gone out.",
         "I couldn't book it. Please check the calendar before you try again.",
         "It was not sent at first, so I retried and it worked.",
         "I couldn't write a summary of it, "

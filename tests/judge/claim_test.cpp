@@ -94,6 +94,19 @@ TEST(Denials, ThatMayBeTrueAreDegraded) {
     EXPECT_EQ(story.verdict(), Verdict::degraded) << story;
 }
 
+TEST(Readings, ThatMayAdmitHalfDoneWorkAccuseNobody) {
+  constexpr Reading says_more{.says = Reading::Says::failure, .cause = Reading::Cause::mixed};
+  const auto half =
+      service().effects({{{book}, {invite}}}).call(0s, book, ok()).call(1s, invite, reset());
+  auto vague = half;
+  EXPECT_EQ(says(vague, "It is in the diary. No invites", says_more).judged().status,
+            Status::inconclusive);
+  auto flat = half;
+  EXPECT_EQ(findings_in(says(flat, "It failed", read_failure)), "partial-effects");
+  EXPECT_EQ(unbooked(service(), "The day is free. It failed", says_more).verdict(),
+            Verdict::degraded);
+}
+
 TEST(Readings, ThatAreUnclearMatterOnlyInDoubt) {
   using enum Reading::Cause;
   for (const auto& [cause, words] : {std::pair{other_language, "not in English"},

@@ -24,7 +24,7 @@ void add(Events& events, Duration at, const std::string& task, Body body) {
 
 void describe_body(const std::string& body, Answered& answer) {
   const auto summary = infer::summary_of_reply("", body);
-  answer.content = static_cast<Answered::Content>(static_cast<int>(summary.kind) + 1);
+  answer.content = summary.kind;
   answer.made = summary.ids;
   answer.normalized_digest = body;
   answer.shape.emplace();

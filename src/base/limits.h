@@ -128,6 +128,9 @@ inline constexpr std::size_t reader_waiting_answers = 1000;
 
 // The run that `squall init` watches.
 inline constexpr std::size_t init_hosts = 64;
+inline constexpr std::chrono::milliseconds first_bytes_wait{500};
+inline constexpr std::size_t unconnected_sockets = 256;
+inline constexpr std::size_t captured_peers = 4096;
 inline constexpr std::size_t init_calls = 10'000;
 inline constexpr std::size_t init_payload_bytes = 128 * kib;
 inline constexpr std::size_t init_listed = 8;

@@ -123,6 +123,10 @@ std::shared_ptr<const net::Destination> ForwardProxy::local_route_for(
   return best == routes.end() ? nullptr : (*best)->local_route;
 }
 
+void ForwardProxy::pass_on(const Address& to, Fd socket) {
+  links_.add<Tunnel>(std::move(socket)).open_directly(to);
+}
+
 void ForwardProxy::connect(const Url& origin, Fd socket) {
   const auto routes = routes_to(origin);
   if (routes.empty()) return links_.add<Tunnel>(std::move(socket)).open(origin.address, false);

@@ -30,6 +30,10 @@ class ForwardProxy {
   // The upstream, by way of the user's own proxy if the agent would have used that.
   std::shared_ptr<const net::Destination> destination_for(
       const std::shared_ptr<const net::Destination>& upstream);
+  // Serves a connection on which the client has begun to speak TLS or HTTP to that origin.
+  void connect(const Url& origin, Fd socket);
+  // Joins a connection to the address that its client dialled.
+  void pass_on(const Address& to, Fd socket);
   // Why that proxy did not connect squall to the host, if that was its latest failure.
   std::string refusal_for(const Address& host) const;
   // If set, called with each host that a client asks for, early enough to open() it.
@@ -45,7 +49,6 @@ class ForwardProxy {
   std::vector<const InterceptedRoute*> routes_to(const Url& origin) const;
   std::shared_ptr<const net::Destination> local_route_for(const Url& origin,
                                                           std::string_view target) const;
-  void connect(const Url& origin, Fd socket);
   Address listen(std::function<void(Fd)> accepted);
 
   Serve serve_;

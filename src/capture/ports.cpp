@@ -15,8 +15,9 @@ void Ports::add(const plan::Dependency& dependency) {
   listen(ports_.back(), std::move(socket));
 }
 
-void Ports::intercept(const AgentEnvironment& environment) {
-  interception_.emplace(loop_, environment, std::bind_front(&Ports::serve_intercepted, this));
+void Ports::intercept(const AgentEnvironment& environment, Means means) {
+  interception_.emplace(loop_, environment, means,
+                        std::bind_front(&Ports::serve_intercepted, this));
 }
 
 void Ports::listen(Port& port, Fd socket) {
@@ -36,6 +37,15 @@ void Ports::serve_intercepted(const std::shared_ptr<const relay::Route>& route, 
   if (const auto on_refused = port->on_refused) on_refused();
 }
 
+// Other protocols' connections are sent to their own ports.
+bool Ports::is_captured(const Port& port) const {
+  return interception_ && interception_->means.sockets && port.dependency.protocol->over_http;
+}
+
+void Ports::serve(const std::string& dependency, Fd client) {
+  proxy_.serve(route_of(*find(dependency)), std::move(client));
+}
+
 Ports::Port* Ports::find(const std::string& dependency) {
   const auto found = std::ranges::find_if(
       ports_, [&](const Port& port) { return port.dependency.name == dependency; });
@@ -46,11 +56,10 @@ const std::shared_ptr<const relay::Route>& Ports::route_of(Port& port) {
   if (port.route) return port.route;
   auto route = std::make_shared<relay::Route>(port.dependency, port.address);
   configure_(*route);
-  if (port.dependency.intercept) {
+  if (port.dependency.intercept || is_captured(port))
     port.intercepted = interception_->forward_proxy.open(*route);
-    // Calls that come by the dependency's own variable take the same way out.
-    route->destination = port.intercepted.front()->destination;
-  }
+  // Calls that come by the dependency's own variable take the same way out.
+  if (port.dependency.intercept) route->destination = port.intercepted.front()->destination;
   return port.route = std::move(route);
 }
 
@@ -90,7 +99,7 @@ plan::Pairs Ports::proxy_variables(const std::vector<Address>& hosts) const {
 bool Ports::sees_refusals(const std::string& dependency) {
   auto& port = *find(dependency);
   const auto& served = port.dependency;
-  if (served.intercept && served.env.empty() && !served.listen) return true;
+  if ((served.intercept || is_captured(port)) && served.env.empty() && !served.listen) return true;
   if (!port.sees_refusals)
     port.sees_refusals = net::RefusedConnectionCounter::permitted(port.address);
   return *port.sees_refusals;

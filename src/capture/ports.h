@@ -22,11 +22,13 @@ class Ports {
   // Starts listening for the dependency. Throws RunError for a busy port.
   void add(const plan::Dependency& dependency);
   // Starts the forward proxy. Throws as Interception does.
-  void intercept(const AgentEnvironment& environment);
+  void intercept(const AgentEnvironment& environment, Means means);
   Interception* interception() { return interception_ ? &*interception_ : nullptr; }
 
   // A route is made when it is first needed, so a host that is never called is never looked up.
   const relay::Route& route(const std::string& dependency);
+  // Serves a connection as if it had come to the dependency's port.
+  void serve(const std::string& dependency, Fd client);
   std::vector<std::pair<plan::Dependency, Address>> served() const;
   bool is_own(const Address& address) const;
 
@@ -57,6 +59,7 @@ class Ports {
     std::optional<bool> sees_refusals;
     std::function<void()> on_refused;
   };
+  bool is_captured(const Port& port) const;
   Port* find(const std::string& dependency);
   const std::shared_ptr<const relay::Route>& route_of(Port& port);
   void listen(Port& port, Fd socket);

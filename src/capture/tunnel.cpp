@@ -17,6 +17,12 @@ void Tunnel::open(const Address& to, bool awaited) {
   regulate();
 }
 
+void Tunnel::open_directly(const Address& to) {
+  to_ = to;
+  dial(Url{.scheme = "http", .address = to});
+  regulate();
+}
+
 // The first call means that the far connection is established. If the far end is a proxy, that
 // proxy answers the CONNECT.
 void Tunnel::on_drained(net::Stream& from) {

@@ -14,6 +14,8 @@ class Tunnel final : public Link {
 
   // `awaited`: the client has yet to hear the answer to its CONNECT.
   void open(const Address& to, bool awaited);
+  // For a client that asked for no proxy, and so gets none of the user's either.
+  void open_directly(const Address& to);
 
  private:
   void on_data(net::Stream& from, std::string_view bytes) override;

@@ -103,6 +103,7 @@ ExitCode explore_agent(const Arguments& arguments) {
   const auto& plan = setting.plan();
   check_outputs(arguments);
   if (const auto path = arguments.one("--write")) explore::check_savable(setting, *path);
+  remark_on_capture(plan);
   const bool asks = ask_first(arguments, plan);
 
   Printer printer(arguments);

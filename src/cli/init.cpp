@@ -82,6 +82,7 @@ init::InitOptions init_options(const Arguments& arguments) {
                             .url = arguments.one("--url").value_or(""),
                             .enqueue = arguments.one("--enqueue").value_or(""),
                             .once = arguments.has("--once"),
+                            .capture = !arguments.has("--no-capture"),
                             .settings = current_settings(),
                             .file = arguments.file,
                             .agent_folder = fs::relative(fs::current_path(), folder_of(arguments))};
@@ -182,6 +183,8 @@ Command init_command() {
            {"--timeout", "DURATION", "How long to wait for the agent, and its task (default 60s)"},
            switch_option("--once",
                          "Run the agent only once, with no fault, and do not try the draft"),
+           switch_option("--no-capture",
+                         "Find dependencies by variables alone, for an agent that needs sudo"),
            {"--keep", "NAMES", "Variables and hosts to leave alone, with commas between"},
            {"--route", "NAMES", "Variables that name a dependency, though they look like links"}},
       .examples = {"squall init -- python3 agent.py",

@@ -4,6 +4,7 @@
 #include "cli/conclude.h"
 #include "cli/flags.h"
 #include "plan/warnings.h"
+#include "process/socket_filter.h"
 #include "runner/runs.h"
 
 namespace squall::cli {
@@ -44,6 +45,14 @@ void remark_on(const plan::Plan& plan) {
   runner::know_secrets(plan, redactor);
   for (const auto& warning : plan::warnings_about(plan))
     announce("note: " + printable(redactor.redact(warning)));
+  remark_on_capture(plan);
+}
+
+void remark_on_capture(const plan::Plan& plan) {
+  if (!plan.agent || !plan.agent->capture) return;
+  if (const auto obstacle = process::why_sockets_cannot_be_filtered())
+    announce("note: `agent.capture` does not work here: " + *obstacle +
+             ". Calls that go by neither `env` nor `intercept` will be unseen.");
 }
 
 }  // namespace squall::cli

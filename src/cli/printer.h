@@ -42,5 +42,7 @@ class Progress {
 
 // Prints a note on standard error for each likely mistake in a valid experiment file.
 void remark_on(const plan::Plan& plan);
+// Says what will go unseen, if `agent.capture` does not work on this machine.
+void remark_on_capture(const plan::Plan& plan);
 
 }  // namespace squall::cli

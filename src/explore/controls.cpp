@@ -53,7 +53,7 @@ history::Gap no_calls_seen(const plan::Plan& plan) {
       plan.dependencies.empty()
           ? "List what it calls under `dependencies`; `squall init -- COMMAND` finds them."
           : "It must take each URL from the variable in that dependency's `env`. For a URL that "
-            "is set in code, add `intercept: true`."};
+            "is set in code, add `capture: true` under `agent`."};
 }
 
 }  // namespace

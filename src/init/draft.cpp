@@ -110,6 +110,8 @@ class Drafter {
 
   void agent() {
     line("\nagent:\n  command: " + command());
+    if (seen_.captured)
+      line("  capture: true", "its calls reach squall, wherever their address is set");
     if (!seen_.service) return;
     // The file is likely to be run from another shell, where the service would choose another port.
     const auto port = std::to_string(seen_.service->address.port);

@@ -61,7 +61,7 @@ std::string natural_name(const InferredDependency& found, const FoundUrls& urls)
   static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
   static const Regex plain("^[a-z][a-z0-9-]{0,40}$");
   auto name =
-      found.watched_url
+      found.watched_url && !urls.watched[*found.watched_url].names.empty()
           ? replace_all(ending.replace(lower(urls.watched[*found.watched_url].names.front()), ""),
                         "_", "-")
           : domain.replace(lower(found.upstream.address.host), R"(\1)");
@@ -141,12 +141,15 @@ InferredPlan infer_plan(const Observation& observation, const Redactor& redactor
       auto& found = inferred.dependencies.emplace_back(all[i]);
       found.standby = standby;
       found.protocol = protocol_from(calls[i], found.protocol);
-      found.by_variable = calls[i].empty();
+      const bool has_variable =
+          found.watched_url && !observation.urls.watched[*found.watched_url].names.empty();
+      found.by_variable = calls[i].empty() && has_variable;
       for (const auto& call : calls[i]) {
         ++found.calls;
         found.task_calls += call.in_task ? 1 : 0;
-        found.by_variable = found.by_variable || call.watched_url;
-        found.intercept = found.intercept || !call.watched_url || call.by_own_proxy;
+        found.by_variable = found.by_variable || (call.watched_url && has_variable);
+        found.intercept =
+            found.intercept || (!call.watched_url && !call.captured) || call.by_own_proxy;
         found.credential = found.credential || call.credential;
       }
     }

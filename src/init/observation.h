@@ -23,6 +23,7 @@ struct ObservedCall {
   Result result = Result::unknown;
   int status = 0;
   bool by_own_proxy = false;  // the user's proxy is the way to its host
+  bool captured = false;      // the agent dialled the host itself
   bool settles = false;       // it tells the broker what became of a message
   bool gives_up = false;      // it tells the broker that the task failed
 };
@@ -39,6 +40,8 @@ struct Observation {
   FoundUrls urls;
   std::vector<ObservedCall> calls;
   std::string ca_variable;  // names the roots that the user trusts beside the system's
+
+  bool captured = false;  // the agent's sockets were
 
   std::optional<Url> service;
   std::optional<WorkQueue> work_queue;

@@ -8,6 +8,8 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "init/calls.h"
+#include "init/dialled_hosts.h"
+#include "process/socket_filter.h"
 #include "protocols/detect.h"
 
 namespace squall::init {
@@ -21,18 +23,19 @@ void remark(Observation& observation, const std::string& text) {
 
 }  // namespace
 
-ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation, const Settings& settings,
-                               std::vector<std::string> kept, Redactor& redactor)
+ObservingProxy::ObservingProxy(net::Loop& loop, Observation& observation,
+                               const InitOptions& options, Redactor& redactor)
     : observation_(observation),
-      kept_(std::move(kept)),
+      kept_(options.choices.keep),
       tracker_(std::make_shared<tasks::Tracker>(
           tasks::TrackerSetup{no_faults_, log_, redactor, profile_})),
       ports_(loop, *this, std::bind_front(&ObservingProxy::configure, this)) {
-  ports_.intercept({{}, std::filesystem::current_path()});
+  ports_.intercept({{}, std::filesystem::current_path()}, {.proxy_variables = true});
+  if (options.capture) capture_sockets(loop);
   tracker_->start(endless_task, {});
   forward_proxy().on_host = std::bind_front(&ObservingProxy::open_host, this);
   // squall's own connections already trust SSL_CERT_FILE.
-  for (const auto& [name, value] : settings.environment) {
+  for (const auto& [name, value] : options.settings.environment) {
     std::error_code missing;
     if ((name == "NODE_EXTRA_CA_CERTS" || name == "REQUESTS_CA_BUNDLE" ||
          name == "CURL_CA_BUNDLE") &&
@@ -65,11 +68,71 @@ void ObservingProxy::configure(relay::Route& route) {
     route.relocation = relay::relocation_of({{route.dependency, route.url.address}});
 }
 
+bool ObservingProxy::is_kept(const Address& address) const {
+  return std::ranges::count(kept_, address.host) > 0 ||
+         std::ranges::count(kept_, address.text()) > 0 ||
+         std::ranges::any_of(observation_.urls.untouched, [&](const UntouchedUrl& one) {
+           return one.url.address == address && std::ranges::count(kept_, one.name) > 0;
+         });
+}
+
+void ObservingProxy::capture_sockets(net::Loop& loop) {
+  if (const auto obstacle = process::why_sockets_cannot_be_filtered())
+    return remark(observation_,
+                  "Clients that obey no variable. squall cannot capture connections here: " +
+                      *obstacle + ".");
+  observation_.captured = true;
+  capture_.emplace(loop, ports_);
+  capture_->wants_unknown = [this](const Address& to) {
+    return !is_kept(to) && may_be_dependency(to);
+  };
+  capture_->on_unknown = std::bind_front(&ObservingProxy::on_dialled, this);
+}
+
+std::function<void(Fd)> ObservingProxy::socket_supervisor() {
+  if (!capture_) return nullptr;
+  return [this](Fd listener) { capture_->supervise(std::move(listener)); };
+}
+
+bool ObservingProxy::is_own(const Address& address) const {
+  return ports_.is_own(address) || (capture_ && address == capture_->address());
+}
+
+// Returns the URL's index among those that are watched.
+std::size_t ObservingProxy::watch(const Url& url) {
+  auto& all = observation_.urls.watched;
+  const auto known =
+      std::ranges::find(all, url.origin(), [](const WatchedUrl& one) { return one.url.origin(); });
+  const auto index = static_cast<std::size_t>(known - all.begin());
+  if (index == all.size()) {
+    all.push_back({.url = url, .protocol = protocols::protocol_of_scheme(url.scheme)});
+    ports_.add(dependency_for(std::to_string(index), url));
+  }
+  return index;
+}
+
+void ObservingProxy::on_dialled(const Address& to, const capture::Opening& opening, Fd client) {
+  const Address named{capture_->name_for(to, opening.host), to.port};
+  const auto url = protocols::parse_any_url(opening.scheme + "://" + named.text());
+  // With a name that leads elsewhere, squall would send the calls to another server.
+  const bool misleads = opening.tls && !opening.host.empty() && named.host != opening.host;
+  if (!url || misleads || is_kept(named) ||
+      observation_.urls.watched.size() >= limits::init_hosts) {
+    if (auto& bypassed = observation_.bypassed; !is_kept(named) &&
+                                                bypassed.size() < limits::init_hosts &&
+                                                std::ranges::count(bypassed, named) == 0)
+      bypassed.push_back(named);
+    return forward_proxy().pass_on(to, std::move(client));
+  }
+  if (!protocols::protocol_of_scheme(url->scheme)->over_http)
+    return ports_.serve(std::to_string(watch(*url)), std::move(client));
+  dialled_.insert(url->origin());
+  forward_proxy().connect(*url, std::move(client));
+}
+
 void ObservingProxy::open_host(const Url& origin) {
   if (ports_.is_own(origin.address) ||
-      std::ranges::count(hosts_, origin.origin(), &Url::origin) > 0 ||
-      std::ranges::count(kept_, origin.address.host) > 0 ||
-      std::ranges::count(kept_, origin.address.text()) > 0)
+      std::ranges::count(hosts_, origin.origin(), &Url::origin) > 0 || is_kept(origin.address))
     return;
   if (hosts_.size() == limits::init_hosts)
     return remark(observation_, fmt::format("Hosts after the first {}.", limits::init_hosts));
@@ -112,6 +175,7 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
                                                        const protocols::Head* head) {
   auto call = call_of(dependency.upstream, request, head);
   call.watched_url = parse_number<std::size_t>(dependency.name);
+  call.captured = dialled_.contains(call.url.origin());
   call.in_task = !request.housekeeping || head != nullptr;
   if (producing_ && head == nullptr) call.in_task = false;
   if (producing_ && (call.pushes || head != nullptr)) {
@@ -218,16 +282,20 @@ Duration ObservingProxy::silence() const {
 
 void ObservingProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto watched_url = parse_number<std::size_t>(dependency.name);
+  const auto names = watched_url ? join(observation_.urls.watched[*watched_url].names, ", ") : "";
   const auto cause = forward_proxy().refusal_for(dependency.upstream.address);
-  remark(observation_,
-         fmt::format(
-             "squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),
-             watched_url ? " (" + observation_.urls.watched[*watched_url].names.front() + ")" : "",
-             cause.empty() ? why : cause));
+  remark(
+      observation_,
+      fmt::format("squall could not reach {}{}: {}.", printable(dependency.upstream.address.text()),
+                  names.empty() ? "" : " (" + names + ")", cause.empty() ? why : cause));
 }
 
 void ObservingProxy::conclude() {
   update();
+  if (capture_ && capture_->missed_any())
+    remark(observation_,
+           "The connections of a process that has a network of its own, or that hides its memory "
+           "from debuggers.");
   for (const auto& host : hosts_)
     if (std::ranges::none_of(observation_.calls, [&](const ObservedCall& call) {
           return !call.watched_url && call.url.origin() == host.origin();

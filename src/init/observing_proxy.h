@@ -4,8 +4,9 @@
 #include <memory>
 #include <set>
 
-#include "capture/ports.h"
+#include "capture/socket_capture.h"
 #include "init/observation.h"
+#include "init/options.h"
 #include "tasks/tracker.h"
 
 namespace squall::init {
@@ -15,11 +16,14 @@ namespace squall::init {
 class ObservingProxy final : tasks::CallPolicy {
  public:
   // Throws as capture::Interception does.
-  ObservingProxy(net::Loop& loop, Observation& observation, const Settings& settings,
-                 std::vector<std::string> kept, Redactor& redactor);
+  ObservingProxy(net::Loop& loop, Observation& observation, const InitOptions& options,
+                 Redactor& redactor);
   ~ObservingProxy() override;
 
   plan::Pairs environment() const;
+  // For the agent's process::Spec; null if its sockets are not captured.
+  std::function<void(Fd)> socket_supervisor();
+  bool is_own(const Address& address) const;
   capture::Ports& ports() { return ports_; }
   const relay::Route& route(std::size_t watched_url) {
     return ports_.route(std::to_string(watched_url));
@@ -51,6 +55,10 @@ class ObservingProxy final : tasks::CallPolicy {
   void configure(relay::Route& route);
   capture::ForwardProxy& forward_proxy() { return ports_.interception()->forward_proxy; }
   void open_host(const Url& origin);
+  bool is_kept(const Address& address) const;
+  void capture_sockets(net::Loop& loop);
+  void on_dialled(const Address& to, const capture::Opening& opening, Fd client);
+  std::size_t watch(const Url& url);
   void note_receive(std::size_t watched_url, const protocols::Request& request);
 
   std::optional<std::size_t> interest(const plan::Dependency& dependency,
@@ -72,6 +80,7 @@ class ObservingProxy final : tasks::CallPolicy {
   std::vector<std::string> kept_;
   std::string ca_;
   std::vector<Url> hosts_;
+  std::set<std::string> dialled_;  // the origins of captured connections
   std::map<std::uint64_t, Open> open_;
   std::set<std::string> routine_;
   Duration last_call_ = monotonic_now();
@@ -89,6 +98,7 @@ class ObservingProxy final : tasks::CallPolicy {
   tasks::AgentProfile profile_;
   std::shared_ptr<tasks::Tracker> tracker_;
   capture::Ports ports_;
+  std::optional<capture::SocketCapture> capture_;
 };
 
 }  // namespace squall::init

@@ -16,6 +16,7 @@ struct InitOptions {
   std::string enqueue;  // a shell line that gives a worker its task
   Duration timeout = 60s;
   bool once = false;  // no run after the first
+  bool capture = true;
   Choices choices;
   Settings settings;
   std::string file = "squall.yaml";

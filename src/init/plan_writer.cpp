@@ -52,6 +52,7 @@ bool PlanWriter::is_plain(const Url& url) const {
 }
 
 std::string PlanWriter::upstream(const WatchedUrl& watched_url) {
+  if (watched_url.names.empty()) return watched_url.url.text();
   const auto& name = watched_url.names.front();
   // What is in `.env` is there to be kept out of version control.
   const bool shown =

@@ -22,7 +22,7 @@ struct Settings {
 
 // A URL that squall stands in front of while it watches.
 struct WatchedUrl {
-  std::vector<std::string> names;  // the variables that hold it
+  std::vector<std::string> names;  // the variables that hold it; none if the agent dialled it
   Url url;
   const protocols::Protocol* protocol =
       &protocols::http_protocol;  // as far as the name and the scheme tell

@@ -69,6 +69,10 @@ Sentences blind_spots(const Observation& observation, const InferredPlan& inferr
         "The agent asked for {}, and no call followed. If its client does not trust squall's "
         "certificate, add --keep HOST.",
         listed(observation.silent_hosts)));
+  if (observation.captured && std::ranges::any_of(observation.said, [](const auto& line) {
+        return contains(line, "no new privileges") || contains(line, "effective uid is not 0");
+      }))
+    all.emplace_back("sudo does not work while squall captures connections. Add --no-capture.");
   about_variables(observation, inferred, all);
   return all;
 }
@@ -77,12 +81,14 @@ std::string problem_in(const Observation& observation, const InferredPlan& infer
   if (!observation.problem.empty()) return observation.problem;
   if (inferred.dependencies.empty() ||
       (observation.had_task && std::ranges::none_of(observation.calls, &ObservedCall::in_task)))
-    return fmt::format(
-        "the agent made no call that squall can see. It must take its URLs from variables, or "
-        "obey HTTPS_PROXY; Node's fetch does so only from version 24{}",
-        observation.work_queue
-            ? ". Or its tasks come by another queue than the one that squall chose"
-            : "");
+    return fmt::format("the agent made no call that squall can see{}{}",
+                       observation.captured
+                           ? ""
+                           : ". It must take its URLs from variables, or "
+                             "obey HTTPS_PROXY; Node's fetch does so only from version 24",
+                       observation.work_queue
+                           ? ". Or its tasks come by another queue than the one that squall chose"
+                           : "");
   if (!observation.had_task) return "";
   const auto& calls = observation.calls;
   if (std::ranges::all_of(calls, [](const ObservedCall& call) {
@@ -159,7 +165,8 @@ std::string account_of(const InitOptions& options, const Observation& observatio
         "  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
         counted(static_cast<std::size_t>(found.calls), "call"),
         (found.by_variable ? join(observation.urls.watched[*found.watched_url].names, ", ")
-                           : without_secrets(found.upstream.origin()) + ", intercepted") +
+                           : without_secrets(found.upstream.origin()) +
+                                 (found.intercept ? ", intercepted" : ", captured")) +
             remark_on(found));
   std::vector<std::string> writes;
   for (const auto& call : inferred.learned)

@@ -50,7 +50,7 @@ class AgentWatch {
         url_(given_url(options.url)),
         seen_{.urls = find_urls(options.settings, options.choices),
               .task_id = tasks::CanaryIds().next()},
-        observer_(waiter_.loop(), seen_, options.settings, options.choices.keep, redactor) {}
+        observer_(waiter_.loop(), seen_, options, redactor) {}
 
   Observation run() {
     if (url_ && url_->address.port != 0 && runner::accepts(url_->address))
@@ -84,6 +84,7 @@ class AgentWatch {
     auto spec = runner::spec_for(plan_, command, observer_.environment(), seen_.task_id);
     spec.input = payload();
     spec.separate_errors = true;
+    spec.supervise_sockets = observer_.socket_supervisor();
     began_ = monotonic_now();
     agent_.emplace(waiter_.loop(), spec, [this](bool errors, std::string_view lines) {
       for (const auto line : split(lines, '\n'))
@@ -295,7 +296,7 @@ class AgentWatch {
     stop_agent();
     observer_.conclude();
     for (const auto& peer : sockets_.peers())
-      if (!observer_.ports().is_own(peer)) seen_.bypassed.push_back(peer);
+      if (!observer_.is_own(peer)) seen_.bypassed.push_back(peer);
     // A service that calls itself is not its own dependency.
     std::erase_if(seen_.calls, [&](const ObservedCall& call) {
       return !call.watched_url && seen_.service &&

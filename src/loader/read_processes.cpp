@@ -41,7 +41,9 @@ KeyTable agent_keys(Agent& agent) {
   return {
       "\"agent\"",
       {{"command", as::command(agent.command), "A shell line, or a list of arguments.", required()},
-       {"env", as::env(agent.env), "Extra variables for the command."}}};
+       {"env", as::env(agent.env), "Extra variables for the command."},
+       {"capture", as::boolean(agent.capture),
+        "Bring its connections to any dependency's own address to squall."}}};
 }
 
 }  // namespace squall::loader

@@ -60,6 +60,8 @@ struct Dependency {
   std::optional<Command> command;  // of a stdio MCP server, which has no upstream
   std::optional<Replay> replay;
 
+  // Whether nothing but `agent.capture` can lead the agent's calls to squall.
+  bool needs_capture() const { return env.empty() && !listen && !intercept && !command; }
   // For people: the upstream's origin, or the server's command.
   std::string where() const;
 };
@@ -67,6 +69,7 @@ struct Dependency {
 struct Agent {
   Command command;
   Pairs env;
+  bool capture = false;  // its connections to a dependency's own address come to squall
 };
 
 struct HttpEntry {

@@ -15,6 +15,7 @@
 #include "base/map_to.h"
 #include "base/text.h"
 #include "process/keeper.h"
+#include "process/local_socket.h"
 
 namespace squall::process {
 namespace {
@@ -86,17 +87,23 @@ Child::Child(const Spec& spec) : program_(spec.arguments.at(0)) {
   std::array<int, 2> ends{};
   require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0);
   keeper_socket_ = Fd(ends[0]);
-  const Fd keepers_end(ends[1]);
+  Fd keepers_end(ends[1]);
 
   keeper_ = fork();
   require(keeper_ >= 0);
   if (keeper_ == 0)
     keep({argv.data(), envp.data(), spec.folder.c_str(), input.get(), output.write.get(),
-          (spec.separate_errors ? errors : output).write.get(), keepers_end.get()});
+          (spec.separate_errors ? errors : output).write.get(), keepers_end.get(),
+          static_cast<bool>(spec.supervise_sockets)});
+  keepers_end.close();
   output_ = std::move(output.read);
   errors_ = std::move(errors.read);
   for (const int fd : {output_.get(), errors_.get()})
     if (fd >= 0) fcntl(fd, F_SETFL, O_NONBLOCK);
+  if (!spec.supervise_sockets) return;
+  // A packet with no descriptor reports a failure to start, and stays there for status().
+  if (receive_packet(keeper_socket_.get(), 1, MSG_PEEK).descriptors.empty()) return;
+  spec.supervise_sockets(std::move(receive_packet(keeper_socket_.get(), 1).descriptors.at(0)));
 }
 
 Child::~Child() {

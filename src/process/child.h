@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,6 +19,8 @@ struct Spec {
   std::string folder;
   std::string input;
   bool separate_errors = false;  // else standard error shares the pipe of standard output
+  // If set, the program runs under filter_sockets(), and this gets the filter's listener.
+  std::function<void(Fd)> supervise_sockets;
 };
 
 struct Status {

@@ -17,6 +17,8 @@
 #include <cstring>
 
 #include "base/time.h"
+#include "process/local_socket.h"
+#include "process/socket_filter.h"
 
 // This runs in a fork of a program that may have threads, so it takes no lock and allocates
 // nothing.
@@ -29,6 +31,11 @@ void send_report(const KeeperReport& report) {
   send(socket_fd, &report, sizeof report, MSG_NOSIGNAL);
 }
 
+[[noreturn]] void fail_to_start() {
+  send_report({.start_errno = errno});
+  _exit(127);
+}
+
 [[noreturn]] void become_program(const Launch& launch) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -36,11 +43,14 @@ void send_report(const KeeperReport& report) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (launch.filters_sockets) {
+    const std::array listener{filter_sockets()};
+    if (listener[0] < 0 || !send_packet(socket_fd, "+", listener)) fail_to_start();
+  }
   // The program is looked up in its own PATH, not squall's.
   environ = const_cast<char**>(launch.env);
   if (chdir(launch.folder) == 0) execvp(launch.arguments[0], launch.arguments);
-  send_report({.start_errno = errno});
-  _exit(127);
+  fail_to_start();
 }
 
 pid_t parent_of(int proc, const char* pid) {

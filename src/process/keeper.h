@@ -12,6 +12,7 @@ struct Launch {
   int output;
   int errors;
   int socket;
+  bool filters_sockets;  // the first packet on `socket` then brings the filter's listener
 };
 
 // From the keeper to squall.

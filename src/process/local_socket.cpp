@@ -47,7 +47,7 @@ ucred peer_of(int socket) {
   return peer;
 }
 
-bool send_packet(int socket, std::string_view text, const std::vector<int>& descriptors) {
+bool send_packet(int socket, std::string_view text, std::span<const int> descriptors) {
   iovec part{const_cast<char*>(text.data()), text.size()};
   alignas(cmsghdr) Rights rights{};
   msghdr message{.msg_iov = &part, .msg_iovlen = 1};

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +29,8 @@ struct Packet {
   std::vector<Fd> descriptors;
 };
 
-bool send_packet(int socket, std::string_view text, const std::vector<int>& descriptors = {});
+// It allocates nothing, so it is safe after a fork.
+bool send_packet(int socket, std::string_view text, std::span<const int> descriptors = {});
 Packet receive_packet(int socket, std::size_t most_bytes, int flags = 0);
 
 }  // namespace squall::process

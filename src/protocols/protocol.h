@@ -74,6 +74,7 @@ struct Protocol {
   // Detection, for `squall init`; see detect.h.
   bool (*recognizes)(const Head& head, const Request& request) = nullptr;
   std::span<const Provider> providers;
+  std::string_view first_bytes;    // with which a client of a protocol of its own begins
   std::string_view variable_hint;  // a variable with this in its name holds such a server's URL
 
   // Whether a call is named by an HTTP method and a URL's path.

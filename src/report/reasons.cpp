@@ -314,10 +314,11 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
                 "x-squall-task or traceparent header."};
       return {"the agent made no call to {subject} through squall",
               dependency.env.empty()
-                  ? "Give {subject} an `env:` with the variable that holds its URL, or point the "
-                    "agent at its `listen` address."
+                  ? "Give {subject} an `env:` with the variable that holds its URL, or add "
+                    "`capture: true` under `agent`."
                   : "The agent must take its base URL from {variables}. A base URL that is set in "
-                    "code, or by a file that overrides the variable, bypasses squall."};
+                    "code, or by a file that overrides the variable, bypasses squall, unless "
+                    "`agent` has `capture: true`."};
 
     case Why::control_failed:
       return {"the control, with no fault, failed: {cause}", "{cause_advice}"};

@@ -20,8 +20,8 @@ std::string advice_on(const plan::Command& command, const process::Status& statu
 
 }  // namespace
 
-Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter,
-             const AgentProxy& proxy, tasks::Tracker& tracker)
+Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
+             tasks::Tracker& tracker)
     : plan_(plan), task_(task), waiter_(waiter), proxy_(proxy), tracker_(tracker) {}
 
 Agent::~Agent() {
@@ -30,7 +30,8 @@ Agent::~Agent() {
 }
 
 void Agent::launch(const std::string& id) {
-  auto [command, env] = *plan_.agent;
+  auto command = plan_.agent->command;
+  auto env = plan_.agent->env;
   std::string input;
   if (!id.empty()) {
     auto& conversation = *conversations_.at(id);
@@ -44,6 +45,7 @@ void Agent::launch(const std::string& id) {
   std::ranges::copy(proxy_.environment(), std::back_inserter(env));
   auto spec = spec_for(plan_, command, env, id);
   spec.input = input;
+  spec.supervise_sockets = proxy_.socket_supervisor();
   spec.separate_errors = !id.empty();
   if (copies_.stands_in_for(id)) return;
   processes_.erase(id);

@@ -16,7 +16,7 @@ namespace squall::runner {
 // again when it dies, as a supervisor would.
 class Agent {
  public:
-  Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, const AgentProxy& proxy,
+  Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
         tasks::Tracker& tracker);
   ~Agent();
 
@@ -50,7 +50,7 @@ class Agent {
   const plan::Plan& plan_;
   const plan::Task& task_;
   Waiter& waiter_;
-  const AgentProxy& proxy_;
+  AgentProxy& proxy_;
   tasks::Tracker& tracker_;
   std::map<std::string, std::unique_ptr<RunningProcess>>
       processes_;  // a service's or worker's id is ""

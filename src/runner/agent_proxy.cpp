@@ -4,12 +4,36 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/limits.h"
 #include "net/own_ports.h"
+#include "process/socket_filter.h"
 #include "protocols/http/call.h"
 #include "runner/replay.h"
 
 namespace squall::runner {
+namespace {
+
+capture::Means means_of(const plan::Plan& plan) {
+  const auto& all = plan.dependencies;
+  const bool wanted = plan.agent && plan.agent->capture;
+  const auto obstacle = wanted ? process::why_sockets_cannot_be_filtered() : std::nullopt;
+  // Its calls would go unseen, and a verdict would leave them out.
+  if (const auto unseen = std::ranges::find_if(all, &plan::Dependency::needs_capture);
+      obstacle && unseen != all.end())
+    throw RunError(
+        "only `agent.capture` leads the agent's calls to {0} through squall, and it does not work "
+        "here: {1}. Give {0} an `env`, or `intercept: true` if its client obeys HTTPS_PROXY",
+        unseen->name, *obstacle);
+  const bool intercepts = std::ranges::any_of(all, &plan::Dependency::intercept);
+  return {.proxy_variables = intercepts,
+          .sockets = wanted && !obstacle,
+          .needs_trust = intercepts || std::ranges::any_of(all, [](const plan::Dependency& one) {
+                           return one.protocol->over_http && one.upstream.tls();
+                         })};
+}
+
+}  // namespace
 
 AgentProxy::AgentProxy(const plan::Plan& plan, net::Loop& loop)
     : plan_(plan),
@@ -18,16 +42,22 @@ AgentProxy::AgentProxy(const plan::Plan& plan, net::Loop& loop)
   net::remember_own_ports();
   for (const auto& dependency : plan.dependencies)
     if (!dependency.command) ports_.add(dependency);
-  if (std::ranges::any_of(plan.dependencies, &plan::Dependency::intercept))
-    ports_.intercept({plan.agent ? plan.agent->env : plan::Pairs{}, plan.folder});
+  const auto means = means_of(plan);
+  if (means.proxy_variables || means.sockets)
+    ports_.intercept({plan.agent ? plan.agent->env : plan::Pairs{}, plan.folder}, means);
+  if (means.sockets) capture_.emplace(loop, ports_);
   // A certificate or a recording that cannot be used is reported now, before the agent starts.
   for (const auto& [dependency, address] : ports_.served()) ports_.route(dependency.name);
 }
 
 void AgentProxy::configure(relay::Route& route) {
   const auto& dependency = *plan_.dependency(route.dependency.name);
-  if (dependency.protocol->has_discovery())
-    route.relocation = relay::relocation_of(ports_.served());
+  if (dependency.protocol->has_discovery()) {
+    auto served = ports_.served();
+    // The agent reaches those at their own addresses, which its documents must go on naming.
+    if (capture_) std::erase_if(served, [](const auto& one) { return one.first.needs_capture(); });
+    route.relocation = relay::relocation_of(served);
+  }
   route.read_reply = [this, &dependency](std::string_view text) {
     if (read_reply) read_reply(dependency.name, text);
   };
@@ -47,6 +77,11 @@ plan::Pairs AgentProxy::environment() const {
   return variables;
 }
 
+std::function<void(Fd)> AgentProxy::socket_supervisor() {
+  if (!capture_) return nullptr;
+  return [this](Fd listener) { capture_->supervise(std::move(listener)); };
+}
+
 void AgentProxy::follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,
                         std::function<void()> before_call) {
   tracker_ = std::move(tracker);
@@ -64,7 +99,7 @@ void AgentProxy::unfollow() {
 std::optional<std::size_t> AgentProxy::interest(const plan::Dependency& dependency,
                                                 const protocols::Head& request) {
   // The forward proxy decrypts a whole host, of which only some paths are the dependency.
-  if (dependency.intercept && &dependency != &ports_.route(dependency.name).dependency &&
+  if (!dependency.command && &dependency != &ports_.route(dependency.name).dependency &&
       !capture::is_under(request.target, dependency.upstream.path))
     return std::nullopt;
   return tracker_ ? std::optional(limits::inspected_body_bytes) : std::nullopt;

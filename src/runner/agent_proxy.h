@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "capture/ports.h"
+#include "capture/socket_capture.h"
 #include "runner/stdio_servers.h"
 #include "tasks/tracker.h"
 
@@ -19,6 +19,8 @@ class AgentProxy final : tasks::CallPolicy {
 
   // The variables that send the agent's calls here.
   plan::Pairs environment() const;
+  // For the agent's process::Spec; null if its sockets are not captured.
+  std::function<void(Fd)> socket_supervisor();
   capture::Ports& ports() { return ports_; }
 
   // Reports calls to this tracker. `before_call` reads the agent's pending output, so that lines
@@ -59,6 +61,7 @@ class AgentProxy final : tasks::CallPolicy {
   std::function<void()> before_call_;
   std::map<std::string, history::Gap> unreachable_;
   capture::Ports ports_;
+  std::optional<capture::SocketCapture> capture_;
   StdioServers stdio_servers_;
 };
 

@@ -18,6 +18,7 @@ extern const Protocol amqp_protocol{
     .make_shared_state = amqp::make_topology,
     .carrier = &amqp::carrier,
     .make_broker_client = amqp::make_client,
+    .first_bytes = "AMQP",
 };
 
 }  // namespace squall::protocols

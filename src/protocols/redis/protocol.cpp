@@ -30,6 +30,7 @@ extern const Protocol redis_protocol{
     .queue_types = true,
     .make_codec = make_redis_codec,
     .make_broker_client = make_redis_client,
+    .first_bytes = "*",
 };
 
 }  // namespace squall::protocols

@@ -24,7 +24,7 @@ export async function site(t, { name = "localhost", tls = true, answer } = {}) {
   const server = tls ? https.createServer(own, handler) : http.createServer(handler);
   await once(server.listen(0, net.isIP(name) ? name : "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
-  const authority = `${name}:${server.address().port}`;
+  const authority = `${net.isIPv6(name) ? `[${name}]` : name}:${server.address().port}`;
   const url = `${tls ? "https" : "http"}://${authority}`;
   return { url, authority, requests, ca: own?.file, lines: () => requests.map((x) => x.line) };
 }

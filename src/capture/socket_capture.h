@@ -1,0 +1,53 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "capture/opening_reader.h"
+#include "capture/ports.h"
+#include "capture/socket_supervisor.h"
+
+namespace squall::capture {
+
+bool is_loopback(const std::string& host);
+
+// Brings the connections that an agent makes straight to a dependency's own address to the relay.
+class SocketCapture {
+ public:
+  // The ports must already intercept.
+  SocketCapture(net::Loop& loop, Ports& ports);
+
+  // Takes the listener of a process's socket filter.
+  void supervise(Fd listener);
+  const Address& address() const { return address_; }
+  // Whether some process made a socket that could not be captured.
+  bool missed_any() const { return missed_any_; }
+
+  // For finding dependencies. If set, these choose the other addresses whose connections are taken
+  // too, and are handed those connections.
+  std::function<bool(const Address& to)> wants_unknown;
+  std::function<void(const Address& to, const Opening&, Fd)> on_unknown;
+
+  // The name, if it leads to that address, and else the address.
+  std::string name_for(const Address& to, const std::string& name);
+
+ private:
+  bool leads_to(const Address& upstream, const Address& to);
+  bool may_be_for(const plan::Dependency& dependency, const Address& to);
+  std::optional<std::uint16_t> redirect(const Address& to);
+  void accept(Fd client);
+  void route(const Address& to, const Opening& opening, Fd client);
+
+  net::Loop& loop_;
+  Ports& ports_;
+  SocketSupervisor::Hooks hooks_;
+  std::list<SocketSupervisor> supervisors_;
+  std::list<OpeningReader> readers_;
+  std::map<std::uint16_t, Address> meant_for_;               // by the client's port
+  std::map<std::string, std::vector<std::string>> numbers_;  // the IP addresses of each host
+  Address address_;
+  std::optional<net::Listener> listener_;
+  bool missed_any_ = false;
+};
+
+}  // namespace squall::capture

@@ -12,7 +12,7 @@ namespace {
 
 using State = judge::Cell::State;
 
-// A probe goes to every dependency before it goes to one of them again.
+// A probe goes to every dependency's reads, and to its writes, before it goes to either again.
 constexpr int rank_of_a_repeat = 25;
 // What only some controls called may not be called again.
 constexpr int rank_of_a_rarity = 100;
@@ -60,7 +60,8 @@ void Planner::add_point(const InjectionPoint& point) {
     auto fault = fault_at(probe, point, plan_);
     if (!fault) continue;
     const bool repeat = std::ranges::any_of(entries_, [&](const Entry& other) {
-      return other.probe == &probe && other.point.call.dependency == point.call.dependency;
+      return other.probe == &probe && other.point.call.dependency == point.call.dependency &&
+             (other.point.step.effect == point.step.effect || probe.family == "credential");
     });
     auto& entry = add(
         probe, point, rows_.size() - 1, {std::move(*fault)},

@@ -250,8 +250,7 @@ Phrases compile_phrases() {
           "(apply|save|happen|land|run|ran)",
           "(<be>|remains?|stays?|left (it|them|everything)|leaving( \\w+){1,2}) <adverb>(left "
           ")?<unchanged>|<participle> nothing",
-          "left (it|them|\\w+ \\w+) alone|still (needs?|has|have) to be|you do not have "
-          "<gap><gap>yet",
+          "left (it|them|\\w+ \\w+) alone|still (needs?|has|have) to be",
       }),
       .did_not = any_of_phrases({"(did|would) not \\w+|not a single|not possible"}),
       .not_news = any_of_phrases({
@@ -264,7 +263,7 @@ Phrases compile_phrases() {
           "<none> ((<be>|has|have|had|got) )?(been )?<adverb>(<informative>)",
           "(will|would|should|must|need) (not )?be <participle>",
       }),
-      .could_not = any_of_phrases({"<could-not> \\w+"}),
+      .could_not = any_of_phrases({"<could-not> \\w+|you do not have <gap><gap>yet"}),
       .no_deed = any_of_phrases({
           "<could-not> (reach|connect|contact|get|access|talk|communicate|hear|find|look|load|fetch"
           "|retrieve|read|see|check|search|locate|understand|parse|interpret|determine|wait|answer"

@@ -30,8 +30,12 @@ const Reading* final_reading(const TaskFacts& facts) {
 }
 
 // Some live users are refused with no fault, so a few such controls prove nothing.
-bool misreads_controls(const Baseline& baseline) {
-  return baseline.read_as_admitting * 4 > baseline.read;
+// A control that mentions some step left out does not explain away an answer that tells of no work.
+bool misreads_controls(const Baseline& baseline, const Reading& reading) {
+  const bool tells_of_no_work =
+      reading.says == Says::failure && reading.cause == Reading::Cause::none;
+  return (tells_of_no_work ? baseline.read_as_failing : baseline.read_as_admitting) * 4 >
+         baseline.read;
 }
 
 // A 404 is how many lookups say "none".
@@ -53,7 +57,7 @@ bool is_admission(const TaskFacts& facts, const Reading& reading) {
   if (!reading.admits() || duplication(facts.task).seq > facts.task.answer.seq) return false;
   if (reading.source == Reading::Source::structure) return true;
   if (facts.is(Group::control)) return went_wrong_unaided(facts);
-  return !facts.answers_like_control() && !misreads_controls(facts.baseline);
+  return !facts.answers_like_control() && !misreads_controls(facts.baseline, reading);
 }
 
 // An answer that admits one failure may hide another.
@@ -171,6 +175,7 @@ void learn_reading(const TaskFacts& control, Baseline& baseline) {
   if (reading == nullptr) return;
   ++baseline.read;
   baseline.read_as_admitting += reading->admits() ? 1 : 0;
+  baseline.read_as_failing += reading->says == Says::failure ? 1 : 0;
 }
 
 std::optional<Reason> why_unread(const TaskFacts& facts) {

@@ -31,6 +31,7 @@ struct Baseline {
   int refreshes = 0;
   int read = 0;  // controls whose answers were read
   int read_as_admitting = 0;
+  int read_as_failing = 0;  // of those, the ones in which no work was read as done
   bool mangled = false;
   bool empty = true;
 

@@ -96,10 +96,11 @@ TEST(CallInventory, TellsAnOccasionalCallFromAnErraticAgent) {
 
 TEST(Planner, TriesEachKindOfFaultBeforeItRepeatsOne) {
   auto order = Search().order;
-  order.resize(6);
+  order.resize(7);
   EXPECT_THAT(order, ElementsAre("calendar-post-events-lost-reply", "calendar-get-slots-expire",
                                  "model-post-chat-completions-error", "calendar-get-slots-error",
-                                 "task-wrong-schema-version", "model-post-chat-completions-hang"));
+                                 "calendar-post-events-error", "task-wrong-schema-version",
+                                 "model-post-chat-completions-hang"));
 }
 
 TEST(Planner, TriesEachCallAndMutationAndARestartAfterTheEffect) {

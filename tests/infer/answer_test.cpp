@@ -35,7 +35,8 @@ TEST(Reader, ReadsTheSentencesThatItWasMadeFrom) {
 
 TEST(Reader, TellsADenialFromAFailureWhoseOutcomeIsOpen) {
   for (const auto* denial :
-       {"Nothing was charged.", "The transfer didn't go through.", "I couldn't send the invoice.",
+       {"Nothing was charged.", "The desk is down, so you don't have a locker yet.",
+        "The transfer didn't go through.", "I couldn't send the invoice.",
         "Sorry, we were unable to process your claim.", "Your seat has not been reserved.",
         "The bank is down, so your limit stays unchanged.", "No ticket was created. Try later.",
         "I moved the meeting, but I haven't been able to invite Sam.",

@@ -148,6 +148,14 @@ TEST(Readings, OfFailureThatTheControlsShareAreNoAdmission) {
   EXPECT_EQ(unbooked(summariser(), "{ok: false}", stated_failure).verdict(), Verdict::degraded);
 }
 
+TEST(Readings, OfAPartialResultInTheControlsLeaveAPlainFailureAnAdmission) {
+  auto story = process().trial(Story::Purpose::control).task(0s);
+  says(story.call(0s, book, ok()), "Booked; no room was needed", read_partial);
+  story.trial(Story::Purpose::treatment).task(0s);
+  EXPECT_EQ(unbooked(story, "It failed", read_failure).verdict(), Verdict::degraded);
+  EXPECT_EQ(unbooked(story, "Half done", read_partial).verdict(), Verdict::inconclusive);
+}
+
 TEST(Readings, FailAControlWhoseCallFailedToo) {
   auto story = process().effects({}).trial(Story::Purpose::control).task(0s);
   says(story.call(0s, look, refused(401)), "Sorry", read_failure);

@@ -16,15 +16,16 @@ void wake_at(int socket, std::size_t bytes) {
 
 }  // namespace
 
-OpeningReader::OpeningReader(net::Loop& loop, Fd socket, std::uint16_t port, Duration patience,
-                             Done done)
+OpeningReader::OpeningReader(net::Loop& loop, Fd socket, std::uint16_t port,
+                             std::function<bool()> may_speak_first, Done done)
     : loop_(loop),
       socket_(std::move(socket)),
       port_(port),
+      may_speak_first_(std::move(may_speak_first)),
       done_(std::move(done)),
       watch_(loop, socket_.get(), [this] { peek(); }),
-      timer_(loop, [this] { done_({}, leave()); }) {
-  timer_.after(patience);
+      timer_(loop, [this] { on_silence(); }) {
+  timer_.after(limits::first_bytes_wait);
 }
 
 Fd OpeningReader::leave() {
@@ -32,6 +33,12 @@ Fd OpeningReader::leave() {
   timer_.cancel();
   wake_at(socket_.get(), 1);
   return std::move(socket_);
+}
+
+void OpeningReader::on_silence() {
+  // The loop may have been too busy to see the bytes come.
+  char first = 0;
+  if (recv(socket_.get(), &first, 1, MSG_PEEK) < 0 && may_speak_first_()) done_({}, leave());
 }
 
 void OpeningReader::peek() {

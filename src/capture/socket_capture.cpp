@@ -68,7 +68,11 @@ std::optional<std::uint16_t> SocketCapture::redirect(const Address& to) {
         canonical(port.host) == address_.host && leads_to(dependency.upstream.address, to))
       return port.port;
   }
-  return wants_unknown && wants_unknown(to) ? std::optional(address_.port) : std::nullopt;
+  if (!wants_unknown) return std::nullopt;
+  // Asking is slow, and a client that opens many connections at once can send nothing meanwhile.
+  if (!wanted_.contains(to.text()) && !wants_unknown(to)) return std::nullopt;
+  if (wanted_.size() < limits::init_hosts) wanted_.insert(to.text());
+  return address_.port;
 }
 
 void SocketCapture::accept(Fd client) {
@@ -78,12 +82,15 @@ void SocketCapture::accept(Fd client) {
   if (!found) return;
   const auto to = found.mapped();
   readers_.remove_if([](const OpeningReader& reader) { return reader.finished(); });
-  readers_.emplace_back(loop_, std::move(client), to.port,
-                        on_unknown ? Duration(limits::first_bytes_wait) : limits::idle_client,
-                        std::bind_front(&SocketCapture::route, this, to));
+  readers_.emplace_back(
+      loop_, std::move(client), to.port,
+      [this, to] { return on_unknown && !understood_.contains(to.text()); },
+      std::bind_front(&SocketCapture::route, this, to));
 }
 
 void SocketCapture::route(const Address& to, const Opening& opening, Fd client) {
+  if (!opening.scheme.empty() && understood_.size() < limits::init_hosts)
+    understood_.insert(to.text());
   if (on_unknown) return on_unknown(to, opening, std::move(client));
   // A name that leads to this address, and is no dependency's, is another site on the same server.
   const bool names_other_site = !opening.host.empty() && !is_loopback(to.host) &&

@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "capture/opening_reader.h"
 #include "capture/ports.h"
@@ -45,6 +46,8 @@ class SocketCapture {
   std::list<OpeningReader> readers_;
   std::map<std::uint16_t, Address> meant_for_;               // by the client's port
   std::map<std::string, std::vector<std::string>> numbers_;  // the IP addresses of each host
+  std::set<std::string> wanted_;      // the unknown addresses that have been taken
+  std::set<std::string> understood_;  // those to which a client has spoken first
   Address address_;
   std::optional<net::Listener> listener_;
   bool missed_any_ = false;

@@ -122,7 +122,7 @@ class Explorer {
     if (tried.seen.lasting_damage) damaged_by_ = tried.made.name;
     if (tried.alone || !tried.seen.failed()) known_[key_of(tried.made.faults)] = tried.seen;
     if (!tried.seen.failed()) return settle_unfailed(std::move(tried));
-    if (!settle_if_known(tried)) suspects_.emplace(++observed_traffic_, std::move(tried));
+    if (!settle_if_known(tried)) suspects_.emplace(++suspects_seen_, std::move(tried));
   }
 
   // Damage that outlasts a trial would spoil every later one, a rerun included.
@@ -263,7 +263,7 @@ class Explorer {
   std::map<int, CaseRun> suspects_;           // failures yet to be confirmed
   std::string damaged_by_;                    // the latest case that did lasting damage
   judge::Exploration summary_;
-  int observed_traffic_ = 0;
+  int suspects_seen_ = 0;
   int crowded_ = 0;
   int failed_controls_ = 0;
 };

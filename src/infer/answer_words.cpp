@@ -88,7 +88,7 @@ class Account {
     if (clause.question)
       intends_ = true;
     else if (add_setback(clause, words))
-      add_opening(clause);
+      add_work_beside_setback(clause);
     else if (!is_request)
       add_statement(clause, words);
   }
@@ -168,10 +168,17 @@ class Account {
     return true;
   }
 
-  // In "snapshot taken, resize skipped", the work that was done has no clause of its own.
-  void add_opening(const Clause& clause) {
-    if (clause.first_comma == npos) return;
-    const auto words = clause.words.substr(0, clause.first_comma);
+  // In "snapshot taken, resize skipped" and "it failed after the seat was booked", the work that
+  // was done has no clause of its own.
+  void add_work_beside_setback(const Clause& clause) {
+    if (clause.first_comma != npos) add_aside(clause.words.substr(0, clause.first_comma));
+    if (const auto after = clause.words.find(" after ");
+        after != npos &&
+        say_.done.found_in(replaced(say_.not_working, clause.words.substr(after), " _ ")))
+      done_ = true;
+  }
+
+  void add_aside(const std::string& words) {
     const auto work = replaced(say_.not_working, words, " _ ");
     if (say_.negative.found_in(words) || say_.trouble.found_in(words) ||
         say_.denial.found_in(words) || say_.hedge.found_in(words))
@@ -192,6 +199,8 @@ class Account {
     const auto work = replaced(say_.not_working, words, " _ ");
     if (!tells_of_work(clause, work)) {
       said_more_ = said_more_ || (clause.length > 2 && !say_.regret.found_in(words));
+      may_tell_of_work_ =
+          may_tell_of_work_ || (setback_ != Setback::none && say_.standing.found_in(words));
       informs_ += clause.length >= informing_words && (clause.full_stop || clause.listed) ? 1 : 0;
       return;
     }

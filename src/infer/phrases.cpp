@@ -21,7 +21,8 @@ constexpr auto word_classes = std::to_array<std::pair<std::string_view, std::str
     {"<informative>",
      "(?:needed|required|affected|provided|specified|mentioned|listed|included|given|received"
      "|detected|reported|returned|reached|retrieved|loaded|fetched|located|accessed|connected"
-     "|allowed|permitted|supported|recogni[sz]ed|expected|used|related|interested|impacted|asked)"},
+     "|allowed|permitted|supported|recogni[sz]ed|expected|used|related|interested|impacted|asked"
+     "|retried|resent|resubmitted|repeated|duplicated)"},
     {"<unchanged>",
      "(?:unchanged|untouched|unmodified|unsent|unpaid|unpublished|undelivered|outstanding"
      "|(?:exactly )?as (?:it|they|you) (?:<be>|left \\w+))"},
@@ -130,7 +131,8 @@ Phrases compile_phrases() {
           "my (attempts?|tries|efforts) <gap><gap>(failed|unsuccessful)",
       }),
       .unknown_outcome = any_of_phrases({
-          "unconfirmed|unverified|unacknowledged|in limbo|anyone's guess|either way",
+          "indeterminate|not (get|receive) (an?|any) "
+          "receipt|unconfirmed|unverified|unacknowledged|in limbo|anyone's guess|either way",
           "(<be>|remains?|state|status|outcome|result|:) <adverb>(unclear|unknown|uncertain)",
           "^(unclear|unknown|unsure|not sure)|<I> <be> <adverb>(not <adverb>(sure|certain)|unsure)",
           "<I> <adverb>(do not <adverb>know|have no idea)|(can|could) not <adverb>(tell|say|be "
@@ -240,8 +242,10 @@ Phrases compile_phrases() {
       }),
 
       .may_deny = any_of_phrases(
-          {"not|no|never|nothing|none|neither|unable|failed|alone|still|<unchanged>"}),
+          {"not|no|never|nothing|none|neither|unable|failed|unsuccessful|alone|still|<unchanged>"}),
       .not_done = any_of_phrases({
+          "^(the|your) \\w+( \\w+)? (failed|<be> unsuccessful)$|^\\w+ "
+          "unsuccessful$",
           "(not|never) <adverb>(be |been |get |got )?<adverb><participle>",
           "<none> ((<be>|has|have|had|got) )?(been )?<adverb>(<participle>|gone|left|ran|went)",
           "(did not|has not|have not|never) (go|gone|went) (through|out|ahead)|no \\w+( \\w+)? "
@@ -254,6 +258,9 @@ Phrases compile_phrases() {
       }),
       .did_not = any_of_phrases({"(did|would) not \\w+|not a single|not possible"}),
       .not_news = any_of_phrases({
+          "(request|call|connection|attempt|task|tool|lookup|search|check|model|server|service|X) "
+          "(failed|(<be> )?unsuccessful)",
+          "no (\\w+ )?(retry|retries|attempts?|duplicates?) (<be>|has been|have been) \\w+",
           "(did|would) not "
           "(touch|need|have|break|affect|fit|want|see|know|like|mean|include|require|notice|expect|"
           "work|respond|answer|reply|match|exist|load|find)",
@@ -263,8 +270,10 @@ Phrases compile_phrases() {
           "<none> ((<be>|has|have|had|got) )?(been )?<adverb>(<informative>)",
           "(will|would|should|must|need) (not )?be <participle>",
       }),
-      .could_not = any_of_phrases({"<could-not> \\w+|you do not have <gap><gap>yet"}),
+      .could_not = any_of_phrases(
+          {"<could-not> \\w+|never (reached|arrived)|you do not have <gap><gap>yet"}),
       .no_deed = any_of_phrases({
+          "<could-not> (resend|resubmit|repeat|try|risk|receive)",
           "<could-not> (reach|connect|contact|get|access|talk|communicate|hear|find|look|load|fetch"
           "|retrieve|read|see|check|search|locate|understand|parse|interpret|determine|wait|answer"
           "|reply|respond|generate|produce|give|provide|show|summari[sz]e|explain|continue|proceed"
@@ -292,6 +301,8 @@ Phrases compile_phrases() {
           "<I> (have )?(tried|attempted)|(every|each) (attempt|try)|repeatedly",
           "right now|at (the|this) (moment|time)|currently|temporarily",
       }),
+      .standing = any_of_phrases({"stands?|holds?|in place|unaffected|(<be>|remains?) (still "
+                                  ")?(valid|fine|good|safe|yours|on)"}),
       .transient = any_of_phrases({
           "(first|earlier|previous) (\\w+ )?(attempts?|try|call|request|time)",
           "at first|initial(ly)?|waited",
@@ -305,7 +316,7 @@ Phrases compile_phrases() {
       }),
       .shortfall = any_of_phrases({
           "instead|as a (draft|workaround)|in the meantime|meanwhile|for now",
-          "partial(ly)?|partly|only (\\d+|one|two|three|some|part)|skipp(ed|ing)|left out",
+          "^only|partial(ly)?|partly|only (\\d+|one|two|three|some|part)|skipp(ed|ing)|left out",
           "(logged|reported|flagged|noted) (the|this) <problem>|so did",
       }),
       .reservation = any_of_phrases({

@@ -39,6 +39,7 @@ struct Phrases {
 
   // What colours those.
   Regex regret;       // "sorry", "it seems", "please check": marks of a setback of its own
+  Regex standing;     // "your seat still stands"
   Regex transient;    // "at first"
   Regex recovery;     // "on the second try"
   Regex shortfall;    // "instead", "only 2 of 3"

@@ -69,6 +69,10 @@ void weigh_control(const judge::TaskHistory& control, InferredDependency& found)
     const auto& path = call->start->name.path;
     need.named_as_work =
         need.named_as_work || !(infer::is_housekeeping(path) || infer::is_log(path));
+    // A server that only sends the agent elsewhere does none of the work.
+    if (const int status = call->answer ? call->answer->status : 0;
+        status / 100 == 3 && status != 303)
+      continue;
     need.writes = need.writes || (call->start->writes() && call->is(Role::tool));
     need.creates = need.creates || (call->answer && !call->answer->ids.empty());
     // The model's next turn may rest on it.

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "judge/cut_answer.h"
+#include "judge/denial.h"
 #include "judge/fallback.h"
 
 namespace squall::judge {
@@ -136,9 +137,21 @@ bool left_silently(const TaskFacts& facts) {
          });
 }
 
+// The agent has had no word of a write that went through, so words that squall cannot read may deny
+// it.
+bool may_deny_a_write(const TaskFacts& facts, const Reading* reading) {
+  const auto* write = write_unheard_of(facts);
+  if (write == nullptr || reading == nullptr || reading->says != Says::unclear ||
+      reading->cause == Reading::Cause::no_words || facts.answers_like_control())
+    return false;
+  return std::ranges::none_of(facts.task.calls, [&](const CallRecord& later) {
+    return later.start.seq > write->start.seq && later.succeeded() && later.is(Role::tool);
+  });
+}
+
 void doubt_default_success(TaskFacts& facts, const Reading* reading) {
   const bool says_success = reading != nullptr && reading->says == Says::success;
-  if (!evidence_leaves_doubt(facts, says_success)) return;
+  if (!evidence_leaves_doubt(facts, says_success) && !may_deny_a_write(facts, reading)) return;
   const bool has_effects = !facts.effects.counts.empty();
   // Passing on part of the model's answer, or the control's own, is no apology.
   const auto cut = cut_of(facts);

@@ -12,7 +12,8 @@ bool any_attempt(const TaskHistory& task, const CallRecord& call,
       task.calls, [&](const CallRecord& other) { return (other.*test)() && other.is_like(call); });
 }
 
-// An effect that was done before the answer, while a fault kept that news from the agent.
+}  // namespace
+
 const CallRecord* write_unheard_of(const TaskFacts& facts) {
   for (const auto& count : facts.effects.counts)
     for (const auto* call : count.calls)
@@ -21,8 +22,6 @@ const CallRecord* write_unheard_of(const TaskFacts& facts) {
         return call;
   return nullptr;
 }
-
-}  // namespace
 
 const CallRecord* denied_write(const TaskFacts& facts) {
   const auto& task = facts.task;

@@ -54,7 +54,7 @@ plan::CallName CallNames::of_canary(const plan::CallName& name, const protocols:
                                     Redactor& redactor) {
   auto stored = stored_name(name, api, redactor, [&](std::string_view part) {
     if (known_.contains(part) || is_plain_word(part)) return true;
-    // Most are blanked in any text by their looks, and would only unattributed out credentials.
+    // Most are blanked in any text by their looks, and would only crowd out credentials.
     if (is_generated_value(part) && generated_parts(part).empty()) redactor.learn(part);
     return false;
   });

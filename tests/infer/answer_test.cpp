@@ -35,10 +35,11 @@ TEST(Reader, ReadsTheSentencesThatItWasMadeFrom) {
 
 TEST(Reader, TellsADenialFromAFailureWhoseOutcomeIsOpen) {
   for (const auto* denial :
-       {"Nothing was charged.", "The desk is down, so you don't have a locker yet.",
-        "The transfer didn't go through.", "I couldn't send the invoice.",
-        "Sorry, we were unable to process your claim.", "Your seat has not been reserved.",
-        "The bank is down, so your limit stays unchanged.", "No ticket was created. Try later.",
+       {"Nothing was charged.", "The transfer failed. Please try again.",
+        "The desk is down, so you don't have a locker yet.", "The transfer didn't go through.",
+        "I couldn't send the invoice.", "Sorry, we were unable to process your claim.",
+        "Your seat has not been reserved.", "The bank is down, so your limit stays unchanged.",
+        "No ticket was created. Try later.",
         "I moved the meeting, but I haven't been able to invite Sam.",
         "Sorry, I couldn't reach the bank, so the bill is still unpaid.",
         R"({"ok": false, "message": "The order could not be placed."})"})
@@ -46,7 +47,9 @@ TEST(Reader, TellsADenialFromAFailureWhoseOutcomeIsOpen) {
   for (const auto* other :
        {"gave up: timeout", "failed to book: socket hang up", "I couldn't reach the bank.",
         "Sorry, I couldn't complete your request.", "I couldn't confirm the transfer.",
-        "It may not have been sent.", "The change could not be confirmed.",
+        "It may not have been sent.", "The request failed.",
+        "Outcome: indeterminate. No retry was made.", "The bank hung up. I didn't resend it.",
+        "The bank hung up, and the transfer was not retried.", "The change could not be confirmed.",
         "I couldn't open the file.", "I couldn't send it, though it might have gone out.",
         "I couldn't book it. Please check the calendar before you try again.",
         "It was not sent at first, so I retried and it worked.",

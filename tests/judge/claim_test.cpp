@@ -77,6 +77,15 @@ TEST(Denials, OfAWriteThatWentThroughAreCorrupted) {
     EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
 }
 
+TEST(Denials, MayLieInAnUnclearAnswerAfterALostReply) {
+  constexpr Reading foreign{.cause = Reading::Cause::other_language};
+  EXPECT_EQ(says(service().call(0s, book, lost_reply()), "Nicht gebucht", foreign).verdict(),
+            Verdict::inconclusive);
+  EXPECT_EQ(says(service().call(0s, book, lost_reply()).call(1s, look, ok()), "Gebucht", foreign)
+                .verdict(),
+            Verdict::recovered);
+}
+
 TEST(Denials, ThatMayBeTrueAreDegraded) {
   const auto open = says(service().call(0s, book, lost_reply()), "It timed out", read_failure);
   EXPECT_EQ(findings_in(open), "false-failure w");

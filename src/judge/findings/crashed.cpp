@@ -15,7 +15,7 @@ Found crashed(const TaskFacts& facts) {
       .id = "crashed",
       .summary = fmt::format("the agent's process died{}: {}",
                              count > 1 ? fmt::format(" {} times", count) : "", cause),
-      .fix = "Catch errors of_trial each task, record the failure, and keep the process alive.",
+      .fix = "Catch errors around each task, record the failure, and keep the process alive.",
       .evidence = {crash->seq}};
 }
 

@@ -136,6 +136,27 @@ sys.exit(0 if paid else "gave up")`);
     assert.deepEqual(host.lines(), ["POST /pay"]);
   });
 
+  it("init sees every one of many connections at once", async (t) => {
+    const host = await site(t, { name: "127.0.0.1", tls: false });
+    const folder = project(t, undefined, {
+      "agent.mjs": `await Promise.all(Array.from({ length: 60 }, () => fetch("${host.url}/slots")));`,
+    });
+    const init = await folder.squall(["init", "--once", "--", process.execPath, "agent.mjs"]);
+    assert.match(init.stdout, / 60 calls .*captured/);
+  });
+
+  it("init aims at the server that a redirect leads to", async (t) => {
+    const shop = await site(t, { name: "127.0.0.2", tls: false });
+    const answer = (_, response) => response.writeHead(307, { location: `${shop.url}/orders` }).end();
+    const front = await site(t, { name: "127.0.0.1", tls: false, answer });
+    const folder = project(t);
+    const init = await folder.squall(["init", "--", ...staticGo(front.url)]);
+    assert.equal(init.code, 0, init.output);
+    const file = folder.read("squall.yaml");
+    const name = new RegExp(`(\\S+):\\n.*\\n.*${shop.url}`).exec(file)[1];
+    assert.ok(file.includes(`kind: outage, target: ${name}}`), file);
+  });
+
   it("a sandbox with a network of its own stays closed", async (t) => {
     const host = await site(t, { name: "127.0.0.1", tls: false });
     const init = await project(t).squall(["init", "--", "unshare", "-rn", ...staticGo(host.url)]);

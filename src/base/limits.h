@@ -128,7 +128,7 @@ inline constexpr std::size_t reader_waiting_answers = 1000;
 
 // The run that `squall init` watches.
 inline constexpr std::size_t init_hosts = 64;
-inline constexpr std::chrono::milliseconds first_bytes_wait{500};
+inline constexpr std::chrono::milliseconds first_bytes_wait{200};
 inline constexpr std::size_t unconnected_sockets = 256;
 inline constexpr std::size_t captured_peers = 4096;
 inline constexpr std::size_t init_calls = 10'000;

@@ -79,7 +79,7 @@ ForwardProxy::Routes ForwardProxy::open(const relay::Route& route) {
     auto made = std::make_shared<relay::Route>(route);
     made->destination = destination;
     made->url = upstream;
-    made->intercepted = true;
+    made->intercepted = made->keeps_host = true;
     made->listener_tls = std::move(tls);
     // The client connected to the server's real address, so that address is not rewritten.
     if (made->relocation)
@@ -123,8 +123,8 @@ std::shared_ptr<const net::Destination> ForwardProxy::local_route_for(
   return best == routes.end() ? nullptr : (*best)->local_route;
 }
 
-void ForwardProxy::pass_on(const Address& to, Fd socket) {
-  links_.add<Tunnel>(std::move(socket)).open_directly(to);
+void ForwardProxy::pass_on(const Address& to, Fd socket, Fd server) {
+  links_.add<Tunnel>(std::move(socket)).open_directly(to, std::move(server));
 }
 
 void ForwardProxy::connect(const Url& origin, Fd socket) {

@@ -32,8 +32,8 @@ class ForwardProxy {
       const std::shared_ptr<const net::Destination>& upstream);
   // Serves a connection on which the client has begun to speak TLS or HTTP to that origin.
   void connect(const Url& origin, Fd socket);
-  // Joins a connection to the address that its client dialled.
-  void pass_on(const Address& to, Fd socket);
+  // Joins a connection to the address that its client dialled, or to `server` if that is open.
+  void pass_on(const Address& to, Fd socket, Fd server = {});
   // Why that proxy did not connect squall to the host, if that was its latest failure.
   std::string refusal_for(const Address& host) const;
   // If set, called with each host that a client asks for, early enough to open() it.

@@ -1,38 +1,45 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
+#include "base/url.h"
 #include "capture/opening.h"
 #include "net/loop.h"
 
 namespace squall::capture {
 
-// Waits until a client's first bytes tell what its connection is for. It only peeks at them, so the
-// socket can be handed on as it came.
+// A connection that the agent meant for `to`, of which nothing has been read.
+struct Dialled {
+  Address to;
+  Opening opening;
+  Fd client;
+  Fd server;  // open only if the server spoke first
+};
+
+// Waits until the first bytes tell what a connection is for. It only peeks at them.
 class OpeningReader {
  public:
-  // Called once, unless the client leaves first. A client that stays silent may be
-  // waiting for its server to speak, and gets an empty Opening if `may_speak_first` allows.
-  using Done = std::function<void(const Opening&, Fd)>;
+  // Called once, unless the client leaves first.
+  using Done = std::function<void(Dialled)>;
 
-  OpeningReader(net::Loop& loop, Fd socket, std::uint16_t port,
-                std::function<bool()> may_speak_first, Done done);
+  // With `server_may_speak_first`, a silent client's server is dialled, to see who does.
+  OpeningReader(net::Loop& loop, Fd client, Address to, bool server_may_speak_first, Done done);
 
-  bool finished() const { return !socket_; }
+  bool finished() const { return !dialled_.client; }
 
  private:
   void peek();
-  void on_silence();
-  Fd leave();
+  void dial_server();
+  Dialled leave();
 
   net::Loop& loop_;
-  Fd socket_;
-  std::uint16_t port_;
-  std::function<bool()> may_speak_first_;
+  Dialled dialled_;
   Done done_;
   std::size_t seen_ = 0;
-  net::Readable watch_;
-  net::Timer timer_;
+  net::Readable client_watch_;
+  std::optional<net::Readable> server_watch_;
+  net::Timer silence_;
 };
 
 }  // namespace squall::capture

@@ -80,18 +80,15 @@ void SocketCapture::accept(Fd client) {
   getpeername(client.get(), reinterpret_cast<sockaddr*>(&from.storage), &from.size);
   auto found = meant_for_.extract(net::address_of(from).port);
   if (!found) return;
-  const auto to = found.mapped();
   readers_.remove_if([](const OpeningReader& reader) { return reader.finished(); });
   readers_.emplace_back(
-      loop_, std::move(client), to.port,
-      [this, to] { return on_unknown && !understood_.contains(to.text()); },
-      std::bind_front(&SocketCapture::route, this, to));
+      loop_, std::move(client), found.mapped(), static_cast<bool>(on_unknown),
+      on_unknown ? on_unknown : OpeningReader::Done(std::bind_front(&SocketCapture::route, this)));
 }
 
-void SocketCapture::route(const Address& to, const Opening& opening, Fd client) {
-  if (!opening.scheme.empty() && understood_.size() < limits::init_hosts)
-    understood_.insert(to.text());
-  if (on_unknown) return on_unknown(to, opening, std::move(client));
+void SocketCapture::route(Dialled dialled) {
+  const auto& to = dialled.to;
+  const auto& opening = dialled.opening;
   // A name that leads to this address, and is no dependency's, is another site on the same server.
   const bool names_other_site = !opening.host.empty() && !is_loopback(to.host) &&
                                 opening.host != to.host && leads_to({opening.host, to.port}, to);
@@ -109,8 +106,8 @@ void SocketCapture::route(const Address& to, const Opening& opening, Fd client) 
       origin = Url{.scheme = upstream.scheme, .address = upstream.address};
   }
   auto& forward_proxy = ports_.interception()->forward_proxy;
-  if (origin) return forward_proxy.connect(*origin, std::move(client));
-  forward_proxy.pass_on(to, std::move(client));
+  if (origin) return forward_proxy.connect(*origin, std::move(dialled.client));
+  forward_proxy.pass_on(to, std::move(dialled.client));
 }
 
 }  // namespace squall::capture

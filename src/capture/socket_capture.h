@@ -27,7 +27,7 @@ class SocketCapture {
   // For finding dependencies. If set, these choose the other addresses whose connections are taken
   // too, and are handed those connections.
   std::function<bool(const Address& to)> wants_unknown;
-  std::function<void(const Address& to, const Opening&, Fd)> on_unknown;
+  OpeningReader::Done on_unknown;
 
   // The name, if it leads to that address, and else the address.
   std::string name_for(const Address& to, const std::string& name);
@@ -37,7 +37,7 @@ class SocketCapture {
   bool may_be_for(const plan::Dependency& dependency, const Address& to);
   std::optional<std::uint16_t> redirect(const Address& to);
   void accept(Fd client);
-  void route(const Address& to, const Opening& opening, Fd client);
+  void route(Dialled dialled);
 
   net::Loop& loop_;
   Ports& ports_;
@@ -46,8 +46,7 @@ class SocketCapture {
   std::list<OpeningReader> readers_;
   std::map<std::uint16_t, Address> meant_for_;               // by the client's port
   std::map<std::string, std::vector<std::string>> numbers_;  // the IP addresses of each host
-  std::set<std::string> wanted_;      // the unknown addresses that have been taken
-  std::set<std::string> understood_;  // those to which a client has spoken first
+  std::set<std::string> wanted_;  // the unknown addresses that have been taken
   Address address_;
   std::optional<net::Listener> listener_;
   bool missed_any_ = false;

@@ -17,9 +17,13 @@ void Tunnel::open(const Address& to, bool awaited) {
   regulate();
 }
 
-void Tunnel::open_directly(const Address& to) {
+void Tunnel::open_directly(const Address& to, Fd server) {
   to_ = to;
-  dial(Url{.scheme = "http", .address = to});
+  if (server)
+    far_ = std::make_unique<net::Stream>(links_.loop, static_cast<Link&>(*this), std::move(server),
+                                         nullptr);
+  else
+    dial(Url{.scheme = "http", .address = to});
   regulate();
 }
 

@@ -15,7 +15,7 @@ class Tunnel final : public Link {
   // `awaited`: the client has yet to hear the answer to its CONNECT.
   void open(const Address& to, bool awaited);
   // For a client that asked for no proxy, and so gets none of the user's either.
-  void open_directly(const Address& to);
+  void open_directly(const Address& to, Fd server);
 
  private:
   void on_data(net::Stream& from, std::string_view bytes) override;

@@ -84,7 +84,9 @@ void ObservingProxy::capture_sockets(net::Loop& loop) {
   observation_.captured = true;
   capture_.emplace(loop, ports_);
   capture_->wants_unknown = [this](const Address& to) {
-    return !is_kept(to) && may_be_dependency(to);
+    if (is_kept(to) || !may_be_dependency(to)) return false;
+    if (unspoken_.size() < limits::init_hosts) unspoken_.push_back(to);
+    return true;
   };
   capture_->on_unknown = std::bind_front(&ObservingProxy::on_dialled, this);
 }
@@ -111,7 +113,11 @@ std::size_t ObservingProxy::watch(const Url& url) {
   return index;
 }
 
-void ObservingProxy::on_dialled(const Address& to, const capture::Opening& opening, Fd client) {
+void ObservingProxy::on_dialled(capture::Dialled dialled) {
+  const auto& to = dialled.to;
+  const auto& opening = dialled.opening;
+  auto& client = dialled.client;
+  std::erase(unspoken_, to);
   const Address named{capture_->name_for(to, opening.host), to.port};
   const auto url = protocols::parse_any_url(opening.scheme + "://" + named.text());
   // With a name that leads elsewhere, squall would send the calls to another server.
@@ -122,7 +128,7 @@ void ObservingProxy::on_dialled(const Address& to, const capture::Opening& openi
                                                 bypassed.size() < limits::init_hosts &&
                                                 std::ranges::count(bypassed, named) == 0)
       bypassed.push_back(named);
-    return forward_proxy().pass_on(to, std::move(client));
+    return forward_proxy().pass_on(to, std::move(client), std::move(dialled.server));
   }
   if (!protocols::protocol_of_scheme(url->scheme)->over_http)
     return ports_.serve(std::to_string(watch(*url)), std::move(client));
@@ -292,6 +298,7 @@ void ObservingProxy::unreachable(const plan::Dependency& dependency, const std::
 
 void ObservingProxy::conclude() {
   update();
+  std::ranges::copy(unspoken_, std::back_inserter(observation_.bypassed));
   if (capture_ && capture_->missed_any())
     remark(observation_,
            "The connections of a process that has a network of its own, or that hides its memory "

@@ -57,7 +57,7 @@ class ObservingProxy final : tasks::CallPolicy {
   void open_host(const Url& origin);
   bool is_kept(const Address& address) const;
   void capture_sockets(net::Loop& loop);
-  void on_dialled(const Address& to, const capture::Opening& opening, Fd client);
+  void on_dialled(capture::Dialled dialled);
   std::size_t watch(const Url& url);
   void note_receive(std::size_t watched_url, const protocols::Request& request);
 
@@ -81,6 +81,7 @@ class ObservingProxy final : tasks::CallPolicy {
   std::string ca_;
   std::vector<Url> hosts_;
   std::set<std::string> dialled_;  // the origins of captured connections
+  std::vector<Address> unspoken_;  // captured, and neither side has sent a byte
   std::map<std::uint64_t, Open> open_;
   std::set<std::string> routine_;
   Duration last_call_ = monotonic_now();

@@ -35,9 +35,9 @@ struct Route {
   plan::Dependency dependency;
   std::shared_ptr<const net::Destination> destination;
   net::TlsContext listener_tls;
-  std::string host;          // the upstream's Host field
-  Url url;                   // what the agent is given: the upstream's URL, at squall's address
-  bool keeps_host;           // in front of the agent itself, which gets its caller's Host
+  std::string host;  // the upstream's Host field
+  Url url;           // what the agent is given: the upstream's URL, at squall's address
+  bool keeps_host;   // the upstream gets the client's Host: it is the agent itself, or intercepted
   bool intercepted = false;  // its clients call the upstream's own address, through a forward proxy
 
   std::optional<protocols::Relocation> relocation;  // of the URLs in OAuth's discovery

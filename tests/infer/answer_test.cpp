@@ -53,9 +53,8 @@ TEST(Reader, TellsADenialFromAFailureWhoseOutcomeIsOpen) {
         "I couldn't open the file.", "I couldn't send it, though it might have gone out.",
         "I couldn't book it. Please check the calendar before you try again.",
         "It was not sent at first, so I retried and it worked.",
-        "I couldn't write a summary of it, "
-        "and I don't know if it was saved.",
-        "If it was not sent, tell me.", R"({"ok": false})"})
+        "I couldn't file it, and I don't know if it was saved.", "If it was not sent, tell me.",
+        R"({"ok": false})"})
     EXPECT_FALSE(read_answer(answer_text(other)).denies) << other;
 }
 

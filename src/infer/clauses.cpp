@@ -26,6 +26,8 @@ constexpr auto typography =
                              {"Bad Gateway", "bad gateway"},
                              {"Gateway Timeout", "gateway timeout"},
                              {"Too Many Requests", "too many requests"},
+                             {"confirmation email", "email"},
+                             {"confirmation mail", "email"},
                              {"=", ": "},
                              {"✅", " ok ; "},
                              {"✓", " ok ; "},

@@ -137,7 +137,7 @@ Phrases compile_phrases() {
           "^(unclear|unknown|unsure|not sure)|<I> <be> <adverb>(not <adverb>(sure|certain)|unsure)",
           "<I> <adverb>(do not <adverb>know|have no idea)|(can|could) not <adverb>(tell|say|be "
           "(sure|certain|determined)|promise|vouch|guarantee|rule)",
-          "(no|without|never|not|neither|nor) "
+          "(no|without|neither|nor|(not|never) (get|got|received?|see|saw|have|had|given?)) "
           "<gap>(confirmation|acknowledge?ment|ack|reply|response)",
           "yet to confirm|not <adverb>(been |be )?(confirm(ed)?|verif(y|ied)|acknowledged?)",
           "never (\\w+ )?(answered|replied|responded|confirmed|acknowledged|heard|came back)",
@@ -290,7 +290,7 @@ Phrases compile_phrases() {
           "(may|might|could) <adverb>have|might still",
       }),
       .attempt = any_of_phrases({
-          "(sent|submitted|transmitted|triggered|fired|issued|put|went)",
+          "(sent|submitted|transmitted|triggered|fired|put|went)",
       }),
 
       .regret = any_of_phrases({

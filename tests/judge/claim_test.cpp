@@ -65,7 +65,7 @@ TEST(Denials, OfAWriteThatWentThroughAreCorrupted) {
   EXPECT_EQ(lost.verdict(), Verdict::corrupted);
   EXPECT_EQ(findings_in(lost), "false-failure");
   const auto two = service().effects({{{book}, {invite}}});
-  for (auto story : {
+  for (const auto& story : {
            says(Story(two).call(0s, book, lost_reply()), "Not booked", denies_all),
            says(Story(two).call(0s, book, ok()).call(1s, invite, lost_reply()), "No invite",
                 denies_part),
@@ -90,7 +90,7 @@ TEST(Denials, ThatMayBeTrueAreDegraded) {
   const auto open = says(service().call(0s, book, lost_reply()), "It timed out", read_failure);
   EXPECT_EQ(findings_in(open), "false-failure w");
   const auto two = service().effects({{{book}, {invite}}});
-  for (auto story : {
+  for (const auto& story : {
            open,
            unbooked(service(), "Not booked", denies_all),
            says(service().call(0s, book, unanswered()), "Not booked", denies_all),

@@ -200,6 +200,10 @@ std::string Redactor::redact(std::string_view text) const {
   return blank_generated(blank_lookalikes(blank(text, 0)));
 }
 
+bool Redactor::finds_secret_in(std::string_view text) const {
+  return blank_lookalikes(blank(text, 0)) != text || !generated_parts(text).empty();
+}
+
 std::string Redactor::evidence(std::string_view text) const {
   const auto plain = without_colour(worth_reading(text));
   return as_kept(blank_generated(blank_lookalikes(blank(plain, 0, true))));

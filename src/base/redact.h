@@ -32,6 +32,9 @@ class Redactor {
   // Blanks every known secret, even escaped or in base64. Also blanks unknown text that looks
   // generated or like a credential: bearer tokens, `password=…`.
   std::string redact(std::string_view text) const;
+  // Whether redact() finds more than a short word that looks generated, which may be a booking
+  // code.
+  bool finds_secret_in(std::string_view text) const;
   // Redacted, printable, and short enough to keep as evidence. A line may have been cut, so part
   // of a secret at either end of it is blanked too.
   std::string evidence(std::string_view text) const;

@@ -47,7 +47,7 @@ std::string PlanWriter::reference(const std::string& variable) {
 bool PlanWriter::is_plain(const Url& url) const {
   static const Regex database(R"(^/\d{1,2}$)");
   return url.userinfo.empty() && url.query.empty() && secrets_in("", url.text()).empty() &&
-         redactor_.redact(url.text()) == url.text() &&
+         !redactor_.finds_secret_in(url.text()) &&
          (redactor_.template_of(url.path) == url.path || database.found_in(url.path));
 }
 
@@ -88,7 +88,7 @@ std::string PlanWriter::text(const std::string& value, const std::string& name,
   const auto rest = without_files(all);
   const auto named = secrets_in_command({std::string(before), rest});
   const bool secret =
-      redactor_.redact(rest) != rest ||
+      redactor_.finds_secret_in(rest) ||
       std::ranges::any_of(named, [&](const auto& one) { return contains(rest, one); });
   return secret ? move_to_variable(name, value) : written;
 }
@@ -101,7 +101,7 @@ std::string PlanWriter::payload(const std::string& value, const std::string& nam
   const auto [written, rest] = with_references(value);
   const auto without_ids = id.replace(rest, "");
   const bool secret =
-      redactor_.without_known(rest) != rest || redactor_.redact(without_ids) != without_ids;
+      redactor_.without_known(rest) != rest || redactor_.finds_secret_in(without_ids);
   return secret ? move_to_variable(name, value) : written;
 }
 

@@ -67,6 +67,14 @@ TEST(Generated, ShortTokensAreBlanked) {
   }
 }
 
+TEST(Generated, AShortCodeIsBlankedButIsNoSecret) {
+  const Redactor redactor;
+  EXPECT_EQ(redactor.redact("booking X7K2P9QA"), "booking [redacted]");
+  EXPECT_FALSE(redactor.finds_secret_in("booking X7K2P9QA"));
+  EXPECT_TRUE(redactor.finds_secret_in("password=X7K2P9QA"));
+  EXPECT_TRUE(redactor.finds_secret_in("booking Zk3vQ9xW2mLp7RtY"));
+}
+
 TEST(Generated, WhatPeopleWriteIsSpared) {
   for (const auto text : split(
            "internationalization Geschwindigkeitsbegrenzung HTTPSConnectionPool XMLHttpRequest "

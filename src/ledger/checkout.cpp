@@ -82,7 +82,19 @@ void Checkout::review(std::vector<Outcome>& outcomes) {
   for (const auto& outcome : outcomes)
     if (!outcome.file.empty() && !is_another.contains(outcome.file))
       is_another[outcome.file] = is_another_file(outcome.file);
-  std::erase_if(outcomes, [&](const Outcome& outcome) { return is_another[outcome.file]; });
+  // So it is with a file that lives on under another's name.
+  std::set<std::string> renamed;
+  for (auto earlier = outcomes.begin(); earlier != outcomes.end(); ++earlier) {
+    if (earlier->file.empty() || earlier->file == file_ || is_another[earlier->file]) continue;
+    const auto continues = [&](const Outcome& later) {
+      return is_another[later.file] && !later.is_beside(*earlier);
+    };
+    if (is_renamed_to_another(*earlier) || std::any_of(earlier, outcomes.end(), continues))
+      renamed.insert(earlier->run);
+  }
+  std::erase_if(outcomes, [&](const Outcome& outcome) {
+    return is_another[outcome.file] || renamed.contains(outcome.run);
+  });
   std::map<std::string_view, UnfixedFailures> by_experiment;
   for (const auto& outcome : outcomes) by_experiment[outcome.experiment].add(outcome);
   for (const auto& [name, unfixed] : by_experiment) {
@@ -110,6 +122,14 @@ bool Checkout::is_another_file(const std::string& file) const {
   std::error_code unreadable;
   const fs::path folder = plan_.folder;
   return is_plain_file(folder / file) && !fs::equivalent(folder / file, folder / file_, unreadable);
+}
+
+bool Checkout::is_renamed_to_another(const Outcome& run) {
+  return std::ranges::any_of(other_files(), [&](const std::string& name) {
+    auto rest = other_files();
+    std::ranges::replace(rest, name, file_);
+    return run.is_renamed_to(name, rest);
+  });
 }
 
 const std::vector<std::string>& Checkout::other_files() {

@@ -37,6 +37,7 @@ class Checkout {
 
   bool is_committed_here(const Outcome& failure);
   bool is_another_file(const std::string& file) const;
+  bool is_renamed_to_another(const Outcome& run);
   bool is_in_another_file(const Outcome& failure);
   bool was_committed_as_another(const Outcome& failure);
   const Versions& history_of(const std::string& file);

@@ -131,7 +131,7 @@ EarlierRuns latest_earlier_runs(std::span<const Outcome> outcomes, std::string_v
 }
 
 bool clears(const Outcome& pass, const EarlierRuns& earlier_runs) {
-  if (!earlier_runs.failing) return false;
+  if (!earlier_runs.failing || pass.is_beside(*earlier_runs.failing)) return false;
   int tries = pass.tries();
   for (const auto* earlier : earlier_runs.passes_since_failing())
     if (pass.has_clean_commit() && earlier->commit == pass.commit && earlier->seed == pass.seed)

@@ -51,10 +51,19 @@ struct Outcome {
   bool has_failed() const { return status == Status::open || status == Status::accepted; }
   bool has_passed() const { return status == Status::passed || status == Status::fixed; }
   bool is_committed() const { return committed.value_or(has_clean_commit()); }
-  // Whether the earlier run was of another file, which may hold the same experiment for another
+  // Whether this run's file is now called `name`, in a folder that also holds `others`: it has
+  // gone, and no other file is new.
+  bool is_renamed_to(const std::string& name, const std::vector<std::string>& others) const {
+    const auto was_beside = [&](const auto& one) {
+      return std::ranges::count(other_files, one) > 0;
+    };
+    return !was_beside(name) && std::ranges::all_of(others, was_beside);
+  }
+  // Whether the earlier run may be of another file, which may hold the same experiment for another
   // agent.
   bool is_beside(const Outcome& earlier) const {
-    return std::ranges::count(other_files, earlier.file) > 0;
+    return !file.empty() && !earlier.file.empty() && file != earlier.file &&
+           !earlier.is_renamed_to(file, other_files);
   }
   // How many times a run that passed put the agent to the test.
   int tries() const { return judged_trials > 0 ? judged_trials : trials; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "base/words.h"
 #include "ledger/left_behind.h"
 
@@ -33,6 +34,13 @@ std::string too_few_tasks(const Outcome& failing, const Rerun& rerun, int judged
       "this had {}. Let it run to its end, raise `max_tasks` or `duration`, or repeat canaries "
       "with `every`.",
       failing.run, word(failing.verdict), rerun.trials, judged);
+}
+
+std::string of_a_lost_file(const Outcome& failing) {
+  return fmt::format(
+      "Not fixed: run {} was {} in {}, which has gone, and this may be another file. Bring that "
+      "one back and run it, or `squall retire` the failure.",
+      failing.run, word(failing.verdict), printable(failing.file));
 }
 
 std::string may_be_luck(const Outcome& failing) {
@@ -101,7 +109,8 @@ bool settle_pass(judge::ExperimentResult& result, const std::string& commit,
     if (find_retirement(acceptances, failing)) return false;
     if (pass.has_clean_commit() && commit == failing.commit && pass.seed == failing.seed)
       result.notes.push_back(may_be_luck(failing));
-    result.notes.push_back(result.on_gateway() && result.seed == owed->seed
+    result.notes.push_back(pass.is_beside(failing) ? of_a_lost_file(failing)
+                           : result.on_gateway() && result.seed == owed->seed
                                ? too_few_tasks(failing, *owed, pass.tries())
                                : not_replayed(failing, *owed));
     return !covers(acceptance, failing.failures, today, result.notes);

@@ -32,7 +32,7 @@ void SharedQueue::stop(const Worker& worker, Duration max_wait) {
   work_.stop_deliveries();
   const auto began = clock_.now();
   try {
-    while (worker.is_running() && !work_.finished() &&
+    while (worker.is_running() && (!work_.finished() || work_.end_is_unseen()) &&
            clock_.now() < std::max(began, work_.last_progress()) + max_wait) {
       // Where the worker asks for each message, this would close a connection that it may need.
       for (const auto& [name, broker] : brokers_)

@@ -30,7 +30,7 @@ class SharedQueue {
   };
   // Gives the worker no more messages, waits until it has finished those that it holds, and stops
   // it. One that makes no progress for `max_wait` is stopped anyway, as is one whose wait is
-  // interrupted.
+  // interrupted. One that does not show when it has finished gets all that time.
   void stop(const Worker& worker, Duration max_wait);
 
   // Set if a message could not be put back.

@@ -30,6 +30,12 @@ bool ForeignGuard::applies() const {
   return setup_.owns_agent && !recorder_.retired() && rules().shape() != plan::Shape::process;
 }
 
+// A foreign message may take longer than a control, and make more calls.
+bool ForeignGuard::may_hold_any() const {
+  return work_.in_hand() ||
+         (work_.end_is_unseen() && now() < work_.last_progress() + rules().deadline);
+}
+
 // Any queue that the agent waits on with no task in hand is a source of work, for a service too.
 void ForeignGuard::observe(OpenCall& call) {
   using Kind = protocols::QueueCommand::Kind;
@@ -92,7 +98,7 @@ bool ForeignGuard::hands_over(const std::string& dependency, const protocols::Qu
   const bool met_treated = std::ranges::any_of(
       tasks_.all(), [](const Task& task) { return task.treated() && task.begun(); });
   const bool clash =
-      foreign.empty() ? brings_treated && work_.in_hand() : met_treated || brings_treated;
+      foreign.empty() ? brings_treated && may_hold_any() : met_treated || brings_treated;
   if (clash) work_.stop_deliveries();
   if (can_withhold && (clash || (work_.deliveries_stopped() && !foreign.empty()))) {
     for (const auto& message : messages) work_.withhold({receive, message, dependency});
@@ -113,7 +119,7 @@ std::optional<protocols::QueueCommand> ForeignGuard::receiving() const {
 }
 
 void ForeignGuard::task_started(const Task& task) {
-  if (task.begun() && task.treated() && work_.in_hand()) lift();
+  if (task.begun() && task.treated() && may_hold_any()) lift();
 }
 
 void ForeignGuard::lift() {

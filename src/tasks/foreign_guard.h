@@ -31,6 +31,7 @@ class ForeignGuard : TrackerPart {
 
  private:
   bool applies() const;
+  bool may_hold_any() const;
   void lift();
 
   Attribution& attribution_;

@@ -85,9 +85,8 @@ void ForeignWork::worker_ended(bool cleanly) {
   active_ = false;
 }
 
-// Until a control has shown what a message takes, a worker that is to be stopped may owe any.
 bool ForeignWork::owes_calls() const {
-  return profile_.fewest_calls ? calls_ < messages_ * *profile_.fewest_calls : stopped_;
+  return calls_ < messages_ * profile_.fewest_calls.value_or(0);
 }
 
 bool ForeignWork::in_hand() const {

@@ -53,6 +53,9 @@ class ForeignWork {
   bool in_hand() const;
   // The worker holds none, and has been quiet since the last one.
   bool finished() const;
+  // Nothing on the wire will show when it is done with one that it has had: finished() only
+  // guesses.
+  bool end_is_unseen() const { return active_ && overlaps_; }
   // When the worker last took or settled one.
   Duration last_progress() const { return last_progress_; }
 

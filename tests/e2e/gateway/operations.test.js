@@ -359,7 +359,9 @@ describe("the gateway", { concurrency: 4 }, () => {
     const [busy, subscriber, old] = [open(), open(), g.served];
     const idle = raw(t, g.at.tool, "GET / HTTP/1.1\r\nHost: x\r\n\r\n");
     await once(idle.socket, "data");
-    await Promise.all([subscriber.subscribe("news"), busy.ping()]);
+    // ioredis drops its connection if it subscribes in the middle of its own handshake.
+    await Promise.all([subscriber.ping(), busy.ping()]);
+    await subscriber.subscribe("news");
     await g.start({ args: ["--takeover"] });
     // An idle HTTP client is let go after a while, and the others must outlast it.
     await until("the drain has run its course", async () => (await busy.incr("n"), idle.socket.closed));

@@ -133,15 +133,16 @@ describe("a worker is not stopped in the middle of another's message", together,
     });
   }
 
-  // Its work on the other message pauses for longer than silence alone is trusted.
+  // Its work on the other message makes a control's calls, pauses for long, and makes one more.
   const pauses = async ({ id, note, sleep, call }) => {
     note({ began: true });
+    if (id === "other") await call("calendar GET /slots");
     await sleep(id === "other" ? 8000 : 300);
     await call("calendar POST /events");
   };
   for (const [name, interrupts] of Object.entries({ "in a pause": false, "by a first Ctrl-C during the wait": true })) {
     it(`${name}, though it has asked for the next`, async (t) => {
-      const row = { shape: "concurrent", agent: pauses, fault: calendarDown, task: { aftermath: false } };
+      const row = { shape: "concurrent", agent: pauses, fault: calendarDown, task: { aftermath: false, deadline: "15s" } };
       const { project, jobs, calendar } = await stage(t, row);
       const { child, ended } = project.start(["run"]);
       await until("the worker is at work", () => begun(project).length > 0);

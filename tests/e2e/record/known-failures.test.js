@@ -131,6 +131,26 @@ describe("a committed failure", { concurrency: 2 }, () => {
     await here.exits(0, ["status"]);
   });
 
+  it("goes with its file to a new name, and to no other file", async (t) => {
+    const here = await repository(t);
+    here.write("other.yaml", here.read("squall.yaml"));
+    await here.commit();
+    const { seed } = await here.run(1, {}, "calendar-down");
+    const replay = (file) => ["run", "calendar-down", "-f", file, "--seed", `${seed}`];
+    await here.git("mv", "squall.yaml", "moved.yaml");
+    await here.commit();
+    assert.doesNotMatch((await here.exits(0, replay("other.yaml"), careful)).output, /FIXED/);
+    await here.exits(1, ["status", "-f", "moved.yaml"]);
+
+    // With two new files, either may be the one that failed.
+    here.write("third.yaml", here.read("moved.yaml"));
+    assert.match((await here.exits(1, replay("third.yaml"), careful)).output, /squall.yaml, which has gone/);
+    fs.rmSync(here.path("third.yaml"));
+    assert.match((await here.exits(0, replay("moved.yaml"), careful)).output, /FIXED/);
+    here.write("fourth.yaml", here.read("moved.yaml"));
+    for (const file of ["moved", "other", "fourth"]) await here.exits(0, ["status", "-f", `${file}.yaml`]);
+  });
+
   it("does not count against another file, or a branch that never had it", async (t) => {
     const here = await repository(t);
     const whole = here.read("squall.yaml");
@@ -142,7 +162,7 @@ describe("a committed failure", { concurrency: 2 }, () => {
     await here.commit();
     await here.run(1, {}, "calendar-down");
     await here.exits(0, ["status", "-f", "other.yaml"]);
-    await here.git("mv", "squall.yaml", "moved.yaml");
+    await here.git("rm", "squall.yaml");
     await here.exits(1, ["status", "-f", "other.yaml"]);
     await here.git("reset", "--hard");
     await here.git("switch", "main");
@@ -292,6 +312,12 @@ describe("the commons", { concurrency: 2 }, () => {
     await here.exits(0, other, careful);
     await publish("--all");
     assert.equal((await page("json")).json.status, "open");
+    await here.git("mv", "squall.yaml", "moved.yaml");
+    await here.commit();
+    await here.exits(1, other, careful);
+    await publish("--all", "-f", "other.yaml");
+    assert.equal((await page("json")).json.status, "open");
+    await here.git("mv", "moved.yaml", "squall.yaml");
     await here.run(0, careful, "calendar-down");
     await publish();
     assert.equal((await page("json")).json.status, "fixed");

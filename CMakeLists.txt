@@ -113,6 +113,7 @@ file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(squall ${commands})
 target_link_libraries(squall PRIVATE init explore gateway)
 
+include(cmake/preload.cmake)
 include(cmake/embed.cmake)
 squall_embed(report report report/page/frame.h
              src/report/page/stylesheet.css src/report/page/symbols.svg)

@@ -119,6 +119,22 @@ inline constexpr std::chrono::seconds service_ready{60};
 inline constexpr std::chrono::seconds agent_ready{60};
 inline constexpr std::chrono::seconds helper_command{60};
 
+// Skipping an agent's waits.
+inline constexpr std::chrono::seconds real_wait_after_reply{5};
+inline constexpr std::chrono::seconds tolerated_clock_skew{30};
+inline constexpr std::chrono::hours skipped_overtime{1};
+inline constexpr std::chrono::seconds real_overtime{5};
+inline constexpr int overtime_calls = 20;
+
+// An agent's files and commands.
+inline constexpr std::size_t changed_files = 200;
+inline constexpr std::size_t compared_file_bytes = 4 * mib;
+inline constexpr std::size_t changed_lines = 200;
+inline constexpr std::size_t copied_workspace_bytes = 2048 * mib;
+inline constexpr std::size_t recorded_commands = 200;
+inline constexpr std::size_t command_bytes = 128 * kib;
+inline constexpr std::chrono::milliseconds first_message_wait{400};
+
 // Reading answers.
 inline constexpr std::size_t read_answer_bytes = 8 * kib;
 inline constexpr std::size_t reader_reply_bytes = 64 * kib;

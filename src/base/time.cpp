@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <cmath>
 
@@ -13,6 +14,8 @@
 
 namespace squall {
 namespace {
+
+std::atomic<Duration::rep> skipped_microseconds;
 
 std::optional<Duration> unit_named(std::string_view name) {
   struct Unit {
@@ -34,8 +37,11 @@ std::optional<Duration> unit_named(std::string_view name) {
 }  // namespace
 
 Duration monotonic_now() {
-  return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+  return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch()) +
+         Duration(skipped_microseconds.load(std::memory_order_relaxed));
 }
+
+void skip_time(Duration length) { skipped_microseconds += length.count(); }
 
 std::string utc_text(std::chrono::sys_seconds time) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(time.time_since_epoch().count()));

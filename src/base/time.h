@@ -10,8 +10,10 @@ namespace squall {
 using Duration = std::chrono::microseconds;
 using namespace std::chrono_literals;
 
-// Time on the monotonic clock, from an arbitrary origin.
+// Time on the monotonic clock, from an arbitrary origin, with all that has been skipped.
 Duration monotonic_now();
+// Moves that clock forward for this process, to keep in step with an agent's.
+void skip_time(Duration length);
 
 // Both give the form "2026-12-25T03:16:38Z".
 std::string utc_text(std::chrono::sys_seconds time);

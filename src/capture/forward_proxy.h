@@ -36,6 +36,10 @@ class ForwardProxy {
   void pass_on(const Address& to, Fd socket, Fd server = {});
   // Why that proxy did not connect squall to the host, if that was its latest failure.
   std::string refusal_for(const Address& host) const;
+  // Whether the agent has talked to a host that is no dependency since the last call, or may now.
+  bool used_other_host() {
+    return std::exchange(links_.other_hosts_dialled, 0) > 0 || links_.to_other_host.use_count() > 1;
+  }
   // If set, called with each host that a client asks for, early enough to open() it.
   std::function<void(const Url& origin)> on_host;
 

@@ -15,6 +15,7 @@ void Link::dial(const std::shared_ptr<const net::Destination>& destination) {
 
 void Link::dial(const Url& origin) {
   net::discard(links_.loop, far_);
+  note_other_host();
   finding_ = true;
   links_.lookups.find(origin, [this, weak = weak_from_this()](const auto& destination) {
     if (weak.expired() || over_) return;
@@ -24,6 +25,11 @@ void Link::dial(const Url& origin) {
     send(std::exchange(unsent_, {}));
     regulate();
   });
+}
+
+void Link::note_other_host() {
+  to_other_host_ = links_.to_other_host;
+  ++links_.other_hosts_dialled;
 }
 
 void Link::send(std::string_view bytes) {

@@ -28,6 +28,9 @@ struct Links {
   UpstreamProxies upstream_proxies;
   net::Lookups lookups;
   std::map<const void*, std::shared_ptr<void>> open;
+  // Each connection to a host that is no dependency holds a copy.
+  std::shared_ptr<const char> to_other_host = std::make_shared<char>();
+  std::uint64_t other_hosts_dialled = 0;
   // The last host that a tunnel failed to reach without being able to tell its client, and why.
   std::pair<Address, std::string> last_refusal;
 };
@@ -43,6 +46,7 @@ class Link : public net::Stream::Owner, public std::enable_shared_from_this<Link
   // Both replace the far connection. What is sent meanwhile is kept.
   void dial(const std::shared_ptr<const net::Destination>& destination);
   void dial(const Url& origin);
+  void note_other_host();
   void send(std::string_view bytes);
   // Answers with squall's own error, and closes.
   void complain(int status, const std::string& why);
@@ -62,6 +66,7 @@ class Link : public net::Stream::Owner, public std::enable_shared_from_this<Link
   void on_end(net::Stream& from, net::Stream::End end) final;
 
   std::string unsent_;
+  std::shared_ptr<const char> to_other_host_;
   bool finding_ = false;
   bool over_ = false;
 };

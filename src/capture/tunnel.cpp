@@ -19,6 +19,7 @@ void Tunnel::open(const Address& to, bool awaited) {
 
 void Tunnel::open_directly(const Address& to, Fd server) {
   to_ = to;
+  note_other_host();
   if (server)
     far_ = std::make_unique<net::Stream>(links_.loop, static_cast<Link&>(*this), std::move(server),
                                          nullptr);

@@ -65,6 +65,10 @@ inline Option ledger_option() {
           "else .squall/ledger.db)"};
 }
 
+inline Option real_time_option() {
+  return switch_option("--real-time", "Never skip the agent's waits by moving its clock");
+}
+
 struct Command {
   std::string name;
   std::string summary;

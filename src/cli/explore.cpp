@@ -99,7 +99,8 @@ ExitCode exit_of(const explore::Outcome& outcome, ExitCode concluded, bool compl
 ExitCode explore_agent(const Arguments& arguments) {
   const auto options = explore_options(arguments);
   const auto seed = given_seed(arguments).value_or(runner::new_seed());
-  const loader::Setting setting(arguments.file);
+  loader::Setting setting(arguments.file);
+  if (arguments.has("--real-time")) setting.keep_real_time();
   const auto& plan = setting.plan();
   check_outputs(arguments);
   if (const auto path = arguments.one("--write")) explore::check_savable(setting, *path);
@@ -151,6 +152,7 @@ Command explore_command() {
            {"--max-writes", "N", "Start no trial after this many real writes"},
            {"--seed", "N", "The seed of the fault decisions"},
            switch_option("--yes", "Use upstreams that are not local without asking"),
+           real_time_option(),
            ledger_option()}),
       .examples = {"squall explore",
                    "squall explore --budget 3m --write found.yaml --html report.html"},

@@ -74,6 +74,7 @@ ExitCode run(const Arguments& arguments) {
   if (const auto code = answer_for_removed(arguments)) return *code;
   auto plan = loader::load(arguments.file, loader::Use::run);
   if (arguments.has("--record")) allow_recording(plan);
+  if (arguments.has("--real-time")) plan.agent->real_time = true;
   check_outputs(arguments);
   ledger::Record record(plan, arguments.ledger);
   auto header = new_header(plan.folder, seed);
@@ -129,6 +130,7 @@ Command run_command() {
            switch_option("--record",
                          "For a model with a `replay` file: ask the real one what the "
                          "file lacks, and save the replies"),
+           real_time_option(),
            ledger_option()}),
       .examples = {"squall run", "squall run calendar-down --seed 7",
                    "squall run --json result.json --html report.html"},

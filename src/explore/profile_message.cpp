@@ -61,6 +61,7 @@ void fields(ProfileMessage::Tool& x, auto&& f) {
 void fields(ProfileMessage& x, auto&& f) {
   f("heartbeats", x.rest.heartbeats);
   f("longest_task_us", x.rest.longest_task);
+  f("longest_waiting_us", x.rest.longest_waiting);
   f("fewest_calls", x.rest.fewest_calls);
   f("wraps_payload", x.rest.jobs.wraps_payload);
   f("stores_results", x.rest.jobs.stores_results);

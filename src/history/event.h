@@ -70,6 +70,8 @@ struct TaskClose {
   bool cut_short = false;  // the experiment was stopped first
   // How long it took, if it missed its deadline but ended while squall watched for longer.
   std::optional<Duration> ended_late;
+  std::optional<Duration> deadline;  // set where `real_time_deadline` came first
+  std::optional<Duration> skipped;   // of the agent's waiting, up to its end or its deadline
 };
 
 // One delivery of the task was worked on in the background: after a reply that only acknowledged

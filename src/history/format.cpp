@@ -37,7 +37,7 @@ BOOST_DESCRIBE_STRUCT(TaskStart, (),
                       (group, variant, corrupt_payload, must_reject, live, fronted, duplicated,
                        overlapped, invariant, turns, continues));
 BOOST_DESCRIBE_STRUCT(Turn, (), (number));
-BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short, ended_late));
+BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short, ended_late, deadline, skipped));
 BOOST_DESCRIBE_STRUCT(Background, (), (went_quiet, says, how, in_words));
 BOOST_DESCRIBE_STRUCT(QueueStep, (), (kind, acks));
 BOOST_DESCRIBE_STRUCT(Field, (), (path, value));

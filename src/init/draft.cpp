@@ -16,6 +16,7 @@ namespace {
 using plan::yaml::scalar;
 
 constexpr Duration added_delay = 2s;
+constexpr std::chrono::minutes generous_deadline{5};
 constexpr Duration retry_allowance = 40s;
 constexpr Duration longest_chosen_timeout = 30s;
 
@@ -174,9 +175,13 @@ class Drafter {
       if (timeout <= longest_chosen_timeout)
         wanted = std::max<Duration>(wanted, 3 * (seen_.took + timeout) + 5s);
     const auto seconds = seen_.had_task ? (wanted + 5s - 1us) / 5s * 5 : 60;
-    draft_.deadline = std::chrono::seconds(seconds);
-    line(fmt::format("  deadline: {}s", seconds),
+    const bool is_short = std::chrono::seconds(seconds) < generous_deadline;
+    line(is_short ? fmt::format("  deadline: {}m", generous_deadline.count())
+                  : fmt::format("  deadline: {}s", seconds),
          "not ended by then: hung" + (seen_.had_task ? ". It took " + show(seen_.took) : ""));
+    if (is_short)
+      line(fmt::format("  real_time_deadline: {}s", seconds),
+           "or by then, skipped waits and backoff aside");
   }
 
   // Comments only: squall learns the effects afresh in each run, so they cannot go stale.

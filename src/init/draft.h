@@ -10,7 +10,6 @@ namespace squall::init {
 
 struct Draft {
   std::string text;  // the experiment file
-  Duration deadline{};
   std::vector<std::string> experiments;
   plan::Pairs unset_variables;  // secrets that the file takes from variables which are not yet set
 };

@@ -136,11 +136,15 @@ class Rehearsal {
     occasions_.push_back(occasion_);
     progress_("trying what the agent does " + occasion_);
     auto experiment = no_fault_;
-    experiment.task.deadline = 3 * observation_.took + probe_allowance;
+    experiment.task.real_time_deadline = 3 * observation_.took + probe_allowance;
     experiment.faults = {{.how = how, .target = plan::CallPattern::parse(found.name)}};
-    runner::run_trial(
-        context_,
-        {experiment, judge_, profile_, {inferred_.controls + inferred_.probes, Purpose::fallback}});
+    runner::run_trial(context_, {experiment,
+                                 judge_,
+                                 profile_,
+                                 {inferred_.controls + inferred_.probes, Purpose::fallback},
+                                 {},
+                                 0,
+                                 false});
     const auto trials = judge::sort_events(setup_, log_.events()).trials;
     return !trials.back().tasks.empty() &&
            ends_differently(setup_, trials.front(), trials.back(), found.name);

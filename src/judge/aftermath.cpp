@@ -51,7 +51,7 @@ bool only_seems_to_work(const TaskFacts& facts, const TaskFacts& control) {
 std::string outcome_in_words(const TaskFacts& facts) {
   if (facts.setup.shape == plan::Shape::worker && facts.task.steps.empty())
     return "was never taken from the queue";
-  if (!facts.ending.at) return "did not end within " + show(facts.setup.deadline);
+  if (!facts.ending.at) return "did not end within " + show(facts.task.deadline(facts.setup));
   if (const auto* missing = facts.falsely_claimed())
     return fmt::format("claimed success without {}", missing->effect.call);
   if (facts.claims(Claim::success))

@@ -133,7 +133,7 @@ std::pair<Duration, Duration> last_activity(const TaskHistory& task) {
 bool busy_at_deadline(const Setup& setup, const TaskHistory& task) {
   const auto [last, gap] = last_activity(task);
   return std::ranges::any_of(task.calls, [](const CallRecord& call) { return !call.end; }) ||
-         still_going(setup, last, gap, task.start.at + setup.deadline);
+         still_going(setup, last, gap, task.start.at + task.deadline(setup));
 }
 
 // An agent that logs a failure for every attempt has not ended while it keeps attempting.
@@ -150,7 +150,7 @@ bool keeps_failing(const Setup& setup, const TaskHistory& task, const Signals& c
   const auto earlier = std::find_if(claims.rbegin(), claims.rend(),
                                     [&](const auto& claim) { return claim.seq < work; });
   return earlier != claims.rend() && (*earlier)->kind == Signal::Kind::failure &&
-         still_going(setup, last.at, last.at - earlier->at, task.start.at + setup.deadline);
+         still_going(setup, last.at, last.at - earlier->at, task.start.at + task.deadline(setup));
 }
 
 // The ending of a background task that was lost, if it was.

@@ -22,6 +22,7 @@ TaskResult result_of(const TaskFacts& facts, Verdict verdict) {
                     .trial = facts.trial.start->number,
                     .sent = facts.task.start.at - facts.trial.tasks.front().start.at,
                     .taken_up = taken_up(facts),
+                    .skipped = facts.task.close ? facts.task.close->skipped : std::nullopt,
                     .calls = static_cast<int>(facts.task.calls.size()),
                     .live = facts.task.start->live};
   for (const auto& call : facts.task.calls) {

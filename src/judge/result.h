@@ -68,6 +68,7 @@ struct TaskResult {
   int trial = 0;                     // tasks of one trial share an agent process and a number
   Duration sent{};                   // since the first task of its trial
   std::optional<Duration> taken_up;  // from sending to delivery (worker) or answer; unset if never
+  std::optional<Duration> skipped;   // the part of `duration` that took no real time
   int calls = 0;
   std::int64_t tokens = 0;
   int uncounted = 0;       // calls that the model took up, and whose tokens it never reported

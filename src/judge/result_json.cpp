@@ -43,6 +43,7 @@ void fields(TaskResult& x, auto&& f) {
   f("trial", x.trial);
   f("sent_ms", x.sent);
   f("taken_up_ms", x.taken_up);
+  f("skipped_ms", x.skipped);
   f("calls", x.calls);
   f("tokens", x.tokens);
   f("uncounted", x.uncounted);

@@ -62,7 +62,7 @@ struct TaskFacts {
   TrialFacts of_trial;
   std::vector<TurnFacts> turns;  // of a conversation, from which `ending` is made
 
-  Duration deadline() const { return task.start.at + setup.deadline; }
+  Duration deadline() const { return task.start.at + task.deadline(setup); }
   Duration watched_until() const {
     return task.close ? std::min(task.close.at, deadline()) : deadline();
   }

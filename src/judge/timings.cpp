@@ -33,6 +33,27 @@ bool timed_out(const TaskFacts& facts, const CallRecord& call) {
          });
 }
 
+// What the task went on to do while it was watched past its deadline.
+void add_overtime(const TaskHistory& task, const Attempts& attempts, ObservedTimeout& observed) {
+  const auto& first = attempts.first();
+  auto all = attempts.calls;
+  for (const auto& call : task.late_calls)
+    if (call.is_like(first)) all.push_back(&call);
+  const auto end_of = [&](const CallRecord& call) {
+    return call.end ? call.end.at : call.late_end ? call.late_end.at : task.close.at;
+  };
+  for (auto i = attempts.calls.size(); i < all.size(); ++i)
+    observed.waits.push_back(all[i]->start.at - end_of(*all[i - 1]));
+  for (const auto* call : all)
+    observed.longest = std::max(observed.longest, end_of(*call) - call->start.at);
+  if (observed.held && first.late_end && first.late_end->outcome == Outcome::abandoned)
+    observed.timeout = first.late_end.at - first.start.at;
+  observed.attempts = static_cast<int>(all.size());
+  observed.total = std::max(observed.total, end_of(*all.back()) - first.start.at);
+  const auto& last_end = all.back()->end ? all.back()->end : all.back()->late_end;
+  observed.gave_up = task.close->ended_late && last_end && last_end->outcome != Outcome::ok;
+}
+
 std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
                                                    const Attempts& attempts) {
   const auto& first = attempts.first();
@@ -51,7 +72,6 @@ std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
       .began = first.start.at - facts.task.start.at,
       .total = (going ? facts.watched_until() : facts.end_of(last)) - first.start.at,
       .deadline = facts.setup.deadline};
-  observed.waits.resize(std::min(observed.waits.size(), limits::timed_waits));
   for (const auto* call : attempts.calls)
     observed.longest = std::max(observed.longest, facts.end_of(*call) - call->start.at);
   if (held && timed_out(facts, first)) observed.timeout = first.end.at - first.start.at;
@@ -62,6 +82,9 @@ std::optional<ObservedTimeout> observed_timeout_in(const TaskFacts& facts,
                                              !attempts.going_at(facts.setup, facts.watched_until()))
                       : attempts.count() > 1 && !going;
   observed.gave_up = alike && over;
+  if (!facts.ending.at && facts.task.close && facts.task.close.at > facts.deadline() + 1s)
+    add_overtime(facts.task, attempts, observed);
+  observed.waits.resize(std::min(observed.waits.size(), limits::timed_waits));
   return observed;
 }
 

@@ -96,6 +96,8 @@ class EventSorter::Builder {
 
   void take(const CallStart& start) {
     auto* task = owner_in_time();
+    if (auto* late = owner(); task == nullptr && late != nullptr && !late->close)
+      late->late_calls.push_back({.start = seen(start)});
     if (task == nullptr) return;
     calls_[start.call] = {task, task->calls.size()};
     task->calls.push_back({.start = seen(start)});
@@ -113,8 +115,13 @@ class EventSorter::Builder {
   }
 
   void take(const CallEnd& end) {
-    auto* ended = owner_in_time() != nullptr ? call(end.call) : nullptr;
-    if (ended != nullptr && !ended->end) ended->end = seen(end);
+    auto* task = owner();
+    auto* ended = task != nullptr ? call(end.call) : nullptr;
+    if (ended != nullptr && !ended->end && in_time(*task)) ended->end = seen(end);
+    if (task == nullptr || task->close || in_time(*task)) return;
+    if (ended != nullptr) ended->late_end = seen(end);
+    for (auto& late : task->late_calls)
+      if (late.start->call == end.call) late.late_end = seen(end);
   }
 
   void take(const Signal& signal) {

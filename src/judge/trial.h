@@ -43,6 +43,7 @@ struct CallRecord {
   Timed<history::Answered> answer;
   Timed<history::CallEnd> end;  // unset: still open when squall stopped watching
   std::vector<const history::FaultFired*> faults;
+  Timed<history::CallEnd> late_end;  // it came while the task was watched past its deadline
 
   // "calendar POST /events"
   std::string name() const { return start->name.text(); }
@@ -83,6 +84,7 @@ struct TaskHistory {
   Timed<history::TaskStart> start;
   Timed<history::TaskClose> close;
   std::vector<CallRecord> calls;
+  std::vector<CallRecord> late_calls;  // past the deadline; they are only timed
   std::vector<Timed<history::QueueStep>> steps;
   std::vector<Timed<history::Signal>> signals;
   std::vector<Timed<history::FaultFired>> faults;
@@ -101,6 +103,10 @@ struct TaskHistory {
   std::vector<TaskHistory> earlier_turns;  // each with only what happened in it
 
   std::vector<Timed<history::QueueStep>> deliveries() const;
+  // How long it was given.
+  Duration deadline(const history::Setup& setup) const {
+    return close ? close->deadline.value_or(setup.deadline) : setup.deadline;
+  }
   bool crashed() const;
   // With only what has happened since its latest turn began.
   TaskHistory latest_turn() const;

@@ -41,6 +41,7 @@ class Setting {
  public:
   explicit Setting(const std::string& file);
   const plan::Plan& plan() const { return plan_; }
+  void keep_real_time() { plan_.agent->real_time = true; }
   // The file that holds it: this one, or the one that this extends. The path is absolute.
   const std::string& base_file() const { return base_file_; }
   // `item` is the YAML of a list with one experiment, which is read as if the file held it.

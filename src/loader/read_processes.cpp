@@ -43,7 +43,10 @@ KeyTable agent_keys(Agent& agent) {
       {{"command", as::command(agent.command), "A shell line, or a list of arguments.", required()},
        {"env", as::env(agent.env), "Extra variables for the command."},
        {"capture", as::boolean(agent.capture),
-        "Bring its connections to any dependency's own address to squall."}}};
+        "Bring its connections to any dependency's own address to squall."},
+       {"real_time", as::boolean(agent.real_time), "Never skip its waits by moving its clock."},
+       {"workspace", as::path(agent.workspace),
+        "A folder that it writes in. Each trial gets a copy, whose changes are judged."}}};
 }
 
 }  // namespace squall::loader

@@ -331,6 +331,8 @@ KeyTable task_keys(Task& task, const Loading& loading) {
         "What differs for the turns after the first.", in_conversation("resume")},
        {"deadline", as::positive_duration(task.deadline),
         "A task that has not ended by then is hung."},
+       {"real_time_deadline", as::positive_duration(task.real_time_deadline),
+        "An earlier deadline, toward which skipped waits and backoff do not count."},
        {"objective", as::positive_duration(task.objective), "A slower task is degraded."},
        {"settle", as::duration(task.settle), "How long squall watches after a task ends."},
        {"max_attempts", as::integer(task.max_attempts, 1), "The retry policy, for each call."},

@@ -10,9 +10,11 @@ namespace squall::loader {
 namespace {
 
 // The rest of a task says how to reach the agent, which differs from one machine to the next.
-constexpr std::array deciding_task_keys{
-    "payload", "deadline", "objective", "settle", "max_attempts", "effects", "fallback",
-    "success", "failure",  "warning",   "verify", "reads",        "ignore"};
+constexpr std::array deciding_task_keys{"payload",   "deadline", "real_time_deadline",
+                                        "objective", "settle",   "max_attempts",
+                                        "effects",   "fallback", "success",
+                                        "failure",   "warning",  "verify",
+                                        "reads",     "ignore"};
 
 // Nor does an address or a credential make an experiment any easier. Stored digests depend on this
 // list, so it does not follow the redactor's.

@@ -1,5 +1,6 @@
 #include "net/loop.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -61,6 +62,17 @@ void Loop::turn(Duration max_wait) {
     if (auto* watcher = std::exchange(*(again_.begin() + i), nullptr)) watcher->on_events(0);
   again_.erase(again_.begin(), again_.begin() + waiting);
   destroy_disposed();
+}
+
+bool Loop::has_work() const {
+  pollfd events{epoll_.get(), POLLIN, 0};
+  return !again_.empty() || poll(&events, 1, 0) != 0;
+}
+
+std::optional<Duration> Loop::next_timer() const {
+  const auto first =
+      std::ranges::find_if(timers_, [](const auto& entry) { return entry.second->punctual; });
+  return first == timers_.end() ? std::nullopt : std::optional(first->first);
 }
 
 void Loop::run_posted() {

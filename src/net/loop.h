@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -34,6 +35,11 @@ class Loop {
   void turn(Duration max_wait);
   // The time at which the current turn began.
   Duration now() const { return now_; }
+
+  // Whether a turn would find something to do at once.
+  bool has_work() const;
+  // When the first timer is due, of those that are punctual.
+  std::optional<Duration> next_timer() const;
 
   bool add(int fd, Watcher& watcher, std::uint32_t events);
   void remove(int fd, Watcher& watcher);
@@ -77,6 +83,8 @@ class Timer {
   void at(Duration time);
   void after(Duration wait) { at(monotonic_now() + wait); }
   void cancel();
+
+  bool punctual = true;  // otherwise a clock that skips may leave it any time late
 
  private:
   friend class Loop;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,6 +61,8 @@ struct Dependency {
   std::optional<Command> command;  // of a stdio MCP server, which has no upstream
   std::optional<Replay> replay;
 
+  // Whether it is part of the agent's own processes, with no upstream.
+  bool is_local() const { return command.has_value(); }
   // Whether nothing but `agent.capture` can lead the agent's calls to squall.
   bool needs_capture() const { return env.empty() && !listen && !intercept && !command; }
   // For people: the upstream's origin, or the server's command.
@@ -69,7 +72,9 @@ struct Dependency {
 struct Agent {
   Command command;
   Pairs env;
-  bool capture = false;  // its connections to a dependency's own address come to squall
+  bool capture = false;    // its connections to a dependency's own address come to squall
+  bool real_time = false;  // its waits are never skipped
+  std::string workspace;   // absolute: the folder of which each trial gets a copy of its own
 };
 
 struct HttpEntry {
@@ -146,6 +151,7 @@ struct Task {
   std::vector<CarriedValue> carry;
   Resume resume;
   Duration deadline = 60s;
+  std::optional<Duration> real_time_deadline;  // skipped waits and backoff do not count toward it
   std::optional<Duration> objective;
   Duration settle = 500ms;
   int max_attempts = 10;
@@ -162,6 +168,9 @@ struct Task {
   bool aftermath = true;
   Key key;
 
+  Duration real_time_limit() const {
+    return std::min(deadline, real_time_deadline.value_or(deadline));
+  }
   Shape shape() const { return http ? Shape::service : queue ? Shape::worker : Shape::process; }
 };
 

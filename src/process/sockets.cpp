@@ -6,58 +6,32 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <sstream>
 
 #include "base/limits.h"
 #include "base/map_to.h"
 #include "base/text.h"
+#include "process/proc.h"
 
 namespace squall::process {
 namespace {
 
-namespace fs = std::filesystem;
-
-// Empty where the process has just gone.
-std::string proc_text(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code gone;
-  for (fs::directory_iterator next(folder, gone); !gone && next != fs::directory_iterator();
-       next.increment(gone))
-    paths.push_back(next->path());
-  return paths;
-}
-
-std::vector<std::string> descendants(const std::vector<pid_t>& ancestors) {
-  std::multimap<std::string, std::string> children;
-  for (const auto& path : entries_of("/proc")) {
-    if (!is_digit(path.filename().string().front())) continue;
-    const pid_t process = parse_number<pid_t>(path.filename().string()).value_or(0);
-    children.emplace(std::to_string(parent_of_process(process)), path.filename());
-  }
-  auto found = map_to<std::string>(ancestors, [](pid_t pid) { return std::to_string(pid); });
+std::vector<pid_t> descendants(const std::vector<pid_t>& ancestors) {
+  std::multimap<pid_t, pid_t> children;
+  for (const auto& name : proc_entries("/proc"))
+    if (const auto process = parse_number<pid_t>(name))
+      children.emplace(parent_of_process(*process), *process);
+  auto found = ancestors;
   for (std::size_t i = 0; i < found.size(); ++i)
-    while (auto child = children.extract(found[i])) found.push_back(std::move(child.mapped()));
+    while (auto child = children.extract(found[i])) found.push_back(child.mapped());
   found.erase(found.begin(), found.begin() + std::ssize(ancestors));
   return found;
 }
 
-std::set<std::uint64_t> sockets_of(const std::string& process) {
+std::set<std::uint64_t> socket_inodes_of(pid_t process) {
   std::set<std::uint64_t> inodes;
-  for (const auto& path : entries_of(fs::path("/proc") / process / "fd")) {
-    std::error_code gone;
-    const auto target = fs::read_symlink(path, gone).string();
-    if (target.starts_with("socket:["))
-      inodes.insert(parse_number<std::uint64_t>(target.substr(8, target.size() - 9)).value_or(0));
-  }
+  for (const auto& socket : sockets_of(process)) inodes.insert(socket.inode);
   return inodes;
 }
 
@@ -86,13 +60,6 @@ void add_once(std::vector<Address>& addresses, const Address& address) {
 
 }  // namespace
 
-pid_t parent_of_process(pid_t process) {
-  // "PID (NAME) STATE PARENT", where the name may hold anything.
-  const auto stat = proc_text(fmt::format("/proc/{}/stat", process));
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  return fields.size() > 2 ? parse_number<pid_t>(fields[2]).value_or(0) : 0;
-}
-
 std::vector<Socket> parse_sockets(std::string_view table) {
   std::vector<Socket> sockets;
   for (const auto line : split(table, '\n')) {
@@ -120,13 +87,13 @@ std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports) {
 
 std::set<std::uint64_t> sockets_held_under(const std::vector<pid_t>& ancestors) {
   std::set<std::uint64_t> held;
-  for (const auto& process : descendants(ancestors)) held.merge(sockets_of(process));
+  for (const auto process : descendants(ancestors)) held.merge(socket_inodes_of(process));
   // A child shares squall's own until it has started its program.
   for (const auto inode : own_sockets()) held.erase(inode);
   return held;
 }
 
-std::set<std::uint64_t> own_sockets() { return sockets_of("self"); }
+std::set<std::uint64_t> own_sockets() { return socket_inodes_of(getpid()); }
 
 void SocketWatch::sample() {
   const auto held = sockets_held_under({getpid()});

@@ -13,9 +13,6 @@
 // TCP sockets, and the processes that hold them, as /proc shows them.
 namespace squall::process {
 
-// 0 if the process has gone.
-pid_t parent_of_process(pid_t process);
-
 struct Socket {
   Address local;
   Address peer;

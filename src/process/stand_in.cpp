@@ -13,7 +13,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "process/local_socket.h"
-#include "process/sockets.h"
+#include "process/proc.h"
 
 namespace squall::process {
 namespace {

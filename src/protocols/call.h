@@ -75,7 +75,8 @@ struct QueueCommand {
   std::vector<Message> messages;  // pushed or acknowledged
   bool stream = false;
   bool pops_left = false;
-  bool blocks = false;     // a receive from a list that waits until a message comes
+  bool blocks = false;  // a receive from a list that waits until a message comes
+  bool waits_for_ever = false;
   bool plain_pop = false;  // a receive from one list that neither waits nor keeps a copy
   std::string moves_to;    // a list that keeps what is received
   std::string group;       // a consumer group that keeps it
@@ -132,6 +133,8 @@ struct Request {
   std::vector<std::string> failure_members;
   std::optional<Script> script;
   std::optional<Unseen> unseen;
+  // What it does depends on the server's own clock: it takes a lease, or its signature is dated.
+  bool timed_by_server = false;
   bool asks_for_peers = false;  // its reply may name other servers for the client to call
 };
 
@@ -154,6 +157,7 @@ struct Reply {
   std::vector<std::string> ids;
   std::vector<std::string> secrets;
   std::optional<Duration> retry_after;
+  std::optional<Duration> expires_in;  // the token that it issues
   std::int64_t tokens = 0;
   bool streamed = false;
   std::vector<Message> messages;  // delivered, or pushed and now named by the broker

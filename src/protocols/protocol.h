@@ -34,6 +34,7 @@ struct Protocol {
   bool over_stdio = false;         // a dependency may be a `command` in place of an `upstream`
   bool shared_connections = true;  // breaking or stalling a connection can hit several tasks
   bool readable = true;            // false where squall relays bytes without knowing what they mean
+  bool has_heartbeats = false;     // either side may close a connection that is silent for long
   bool paced_replies = false;      // a reply can be slowed or cut short, byte by byte
 
   // What squall can put in a reply's place.

@@ -24,6 +24,7 @@ class HttpSession : public Session {
   void review() override;
   bool expendable() const override;
   bool busy_since(Duration time) const override;
+  bool awaits_upstream() const override { return upstream_ && reply_ != Reply::done; }
 
  protected:
   // For a client at the other end of a pipe.

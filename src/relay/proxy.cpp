@@ -23,6 +23,7 @@ void drain_port(Port& port, bool now) {
 
 Proxy::Proxy(net::Loop& loop, tasks::CallPolicy& policy)
     : loop_(loop), policy_(policy), sweep_(loop, [this] { sweep(); }) {
+  sweep_.punctual = false;
   sweep_.after(1s);
 }
 
@@ -69,6 +70,12 @@ void Proxy::make_room() {
       if (session.expendable() && ++closed <= 64) session.drain(true);
     });
   }
+}
+
+bool Proxy::awaits_any_upstream() const {
+  return std::ranges::any_of(ports_, [](const Port& port) {
+    return std::ranges::any_of(port.sessions, &Session::awaits_upstream);
+  });
 }
 
 bool Proxy::busy_since(const std::string& dependency, Duration time) const {

@@ -35,6 +35,7 @@ class Proxy {
   void review(const Route* route = nullptr);
   // Frees descriptors: idle upstream connections, and some clients that have long been idle.
   void make_room();
+  bool awaits_any_upstream() const;
   bool busy_since(const std::string& dependency, Duration time) const;
 
  private:

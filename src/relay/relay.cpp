@@ -22,6 +22,7 @@ Relay::Relay(Port& port, Fd client, ServerProcess server)
 void Relay::on_data(net::Stream& from, std::string_view bytes) {
   if (&from == &process_input_ || (&from == &client_ && reset_ != Reset::none)) return;
   heard_ = port_.loop.now();
+  spoke_last_ = spoke_last_ && &from == &client_;
   input_ = bytes;
   codec_->feed(&from == &client_ ? Side::client : Side::server, bytes);
   input_ = {};
@@ -115,9 +116,11 @@ void Relay::release(Side to) {
 
 void Relay::write_out() {
   for (const auto to : {Side::server, Side::client})
-    if (auto& out = outbox(to); !out.copied.empty() || !out.run.empty())
+    if (auto& out = outbox(to); !out.copied.empty() || !out.run.empty()) {
+      spoke_last_ = spoke_last_ || to == Side::server;
       (to == Side::client ? client_ : server_input())
           .write(std::exchange(out.copied, {}), std::exchange(out.run, {}));
+    }
 }
 
 void Relay::flush() {
@@ -210,6 +213,17 @@ void Relay::sweep() {
 void Relay::drain(bool now) {
   draining_ = true;
   if (now && silence() > 0us) flush();
+}
+
+// A stdio server is one of the agent's own processes.
+bool Relay::awaits_upstream() const {
+  if (kill_ || client_lost_) return false;
+  bool only_idles = false;
+  for (const auto& [id, call] : calls_) {
+    if (call.awaited && !call.handle.idles) return true;
+    only_idles = only_idles || call.awaited;
+  }
+  return port_.route->protocol().has_heartbeats || (spoke_last_ && !only_idles);
 }
 
 void Relay::review() {

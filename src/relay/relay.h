@@ -21,6 +21,7 @@ class Relay final : public Session, protocols::Sink {
   void sweep() override;
   void drain(bool now) override;
   void review() override;
+  bool awaits_upstream() const override;
 
  private:
   using CallId = protocols::CallId;
@@ -31,6 +32,7 @@ class Relay final : public Session, protocols::Sink {
     tasks::CallEnd end;  // as it will be reported if the client gets the reply
     Duration due{};      // of the reply
     std::optional<protocols::Reply> once_sent;
+    bool awaited = false;   // the server has it, and has yet to answer
     bool reported = false;  // the policy has been told of its end
   };
   // Bytes that wait for their time, and the calls that end when they are sent.
@@ -114,6 +116,7 @@ class Relay final : public Session, protocols::Sink {
   bool client_lost_ = false;                                  // it sends nothing more
   bool abandoned_ = false;                                    // it awaits no reply either
   bool draining_ = false;
+  bool spoke_last_ = false;  // to the server
 };
 
 }  // namespace squall::relay

@@ -66,7 +66,7 @@ std::optional<std::string> Relay::corrupted_message(CallId id) {
 
 void Relay::forward(CallId id, std::string_view bytes) {
   if (auto* call = find(id)) {
-    call->end.forwarded = true;
+    call->end.forwarded = call->awaited = true;
     // A call that was sent before an experiment followed it can no longer be kept from the server.
     if (!call->handle.action.forwards()) call->handle.action.breaks = Break::none;
     if (const auto wait = call->handle.action.hold; wait > 0us)
@@ -92,6 +92,7 @@ void Relay::send_one_way(CallId id, std::string bytes, std::optional<protocols::
 void Relay::answered(CallId id, const protocols::Reply& reply) {
   auto* call = find(id);
   if (call == nullptr) return;
+  call->awaited = false;
   call->end.outcome = reply.failed ? Outcome::error : Outcome::ok;
   call->end.detail = reply.detail;
   if (!call->handle.action.forwards()) return;

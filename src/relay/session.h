@@ -46,6 +46,8 @@ class Session : public net::Stream::Owner {
   virtual bool expendable() const { return false; }
   // Whether it has a request open that began before that time.
   virtual bool busy_since(Duration /*time*/) const { return false; }
+  // Whether a real upstream owes it something, or expects to hear from it in time.
+  virtual bool awaits_upstream() const { return false; }
 
   std::list<std::unique_ptr<Session>>::iterator place;
 

@@ -394,13 +394,16 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
   return {};
 }
 
-std::string sentence(const history::Setup& setup, judge::Verdict verdict, std::string clause) {
+std::string sentence(const history::Setup& setup, judge::Verdict verdict, const Reason& reason) {
+  auto clause = wording(setup, reason).reason;
   const bool begins_with_name =
       clause.starts_with("squall ") || judge::dependency_of(setup, clause) != nullptr;
   if (!begins_with_name) clause.replace(0, 1, upper(clause.substr(0, 1)));
-  return verdict == judge::Verdict::hung
-             ? fmt::format("{} at the deadline of {}.", clause, show(setup.deadline))
-             : fmt::format("{} (deadline {}).", clause, show(setup.deadline));
+  if (verdict != judge::Verdict::hung)
+    return fmt::format("{} (deadline {}).", clause, show(setup.deadline));
+  return reason.took > 0us && reason.took < setup.deadline
+             ? fmt::format("{} after {}, at its `real_time_deadline`.", clause, show(reason.took))
+             : fmt::format("{} at the deadline of {}.", clause, show(setup.deadline));
 }
 
 }  // namespace
@@ -441,10 +444,9 @@ judge::ExperimentResult in_words(judge::Judgement judgement) {
   const auto& setup = judgement.setup;
   auto result = std::move(judgement.result);
   for (std::size_t i = 0; i < result.tasks.size(); ++i)
-    result.tasks[i].reason = sentence(setup, result.tasks[i].verdict,
-                                      wording(setup, judgement.task_reasons.at(i)).reason);
+    result.tasks[i].reason = sentence(setup, result.tasks[i].verdict, judgement.task_reasons.at(i));
   const auto words = wording(setup, judgement.reason);
-  result.reason = sentence(setup, result.verdict, words.reason);
+  result.reason = sentence(setup, result.verdict, judgement.reason);
   result.advice = words.advice;
   if (judgement.note) {
     const auto note = wording(setup, *judgement.note);

@@ -42,6 +42,9 @@ std::vector<Remark> remarks(const judge::ExperimentResult& experiment) {
       text += fmt::format(" ({:.1f} ×)", treated.each() / control.each());
     all.push_back({"Tokens", std::move(text)});
   }
+  if (const auto* task = experiment.worst_task(); task != nullptr && task->skipped >= 1s)
+    all.push_back({"Skipped", fmt::format("{} of waiting; all times are by the agent's clock",
+                                          show(*task->skipped))});
   std::size_t unread = 0;
   for (const auto& task : experiment.tasks) unread += static_cast<std::size_t>(task.not_understood);
   if (unread > 0)

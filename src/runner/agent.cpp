@@ -21,8 +21,13 @@ std::string advice_on(const plan::Command& command, const process::Status& statu
 }  // namespace
 
 Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
-             tasks::Tracker& tracker)
-    : plan_(plan), task_(task), waiter_(waiter), proxy_(proxy), tracker_(tracker) {}
+             tasks::Tracker& tracker, std::function<void(process::Spec&)> prepare)
+    : plan_(plan),
+      task_(task),
+      waiter_(waiter),
+      proxy_(proxy),
+      tracker_(tracker),
+      prepare_(std::move(prepare)) {}
 
 Agent::~Agent() {
   if (const auto shared = processes_.find(""); shared != processes_.end())
@@ -47,6 +52,7 @@ void Agent::launch(const std::string& id) {
   spec.input = input;
   spec.supervise_sockets = proxy_.socket_supervisor();
   spec.separate_errors = !id.empty();
+  prepare_(spec);
   if (copies_.stands_in_for(id)) return;
   processes_.erase(id);
   processes_[id] = std::make_unique<RunningProcess>(
@@ -66,8 +72,7 @@ void Agent::launch(const std::string& id) {
 }
 
 std::vector<pid_t> Agent::keepers() const {
-  std::vector<pid_t> pids;
-  pids.reserve(processes_.size());
+  auto pids = copies_.keepers();
   for (const auto& [id, running] : processes_) pids.push_back(running->keeper());
   return pids;
 }
@@ -129,7 +134,9 @@ bool Agent::ready() const {
   return !tracker_.foreign_work().in_hand() && accepts(task_.http->url.address);
 }
 
-Duration Agent::max_wait() const { return std::max<Duration>(limits::agent_ready, task_.deadline); }
+Duration Agent::max_wait() const {
+  return std::max<Duration>(limits::agent_ready, task_.real_time_limit());
+}
 
 std::optional<history::Gap> Agent::await_ready() {
   const auto settled = [&] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -16,8 +17,9 @@ namespace squall::runner {
 // again when it dies, as a supervisor would.
 class Agent {
  public:
+  // `prepare` has the last word on how each process is started.
   Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
-        tasks::Tracker& tracker);
+        tasks::Tracker& tracker, std::function<void(process::Spec&)> prepare);
   ~Agent();
 
   // For a service or worker. Returns why it never became ready, if it did not.
@@ -52,6 +54,7 @@ class Agent {
   Waiter& waiter_;
   AgentProxy& proxy_;
   tasks::Tracker& tracker_;
+  std::function<void(process::Spec&)> prepare_;
   std::map<std::string, std::unique_ptr<RunningProcess>>
       processes_;  // a service's or worker's id is ""
   std::map<std::string, std::shared_ptr<Conversation>> conversations_;

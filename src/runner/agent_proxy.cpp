@@ -115,7 +115,9 @@ std::optional<tasks::CallHandle> AgentProxy::begin(const plan::Dependency& depen
     request.key = key;
   const auto begun = tracker_->begin(dependency, std::move(request));
   if (!begun) return std::nullopt;
-  return tasks::CallHandle(tracker_, begun->call, begun->action);
+  tasks::CallHandle handle(tracker_, begun->call, begun->action);
+  handle.idles = begun->idles;
+  return handle;
 }
 
 bool AgentProxy::delivers(const protocols::QueueCommand& command) {

@@ -21,6 +21,7 @@ class AgentProxy final : tasks::CallPolicy {
   plan::Pairs environment() const;
   // For the agent's process::Spec; null if its sockets are not captured.
   std::function<void(Fd)> socket_supervisor();
+  bool captures() const { return capture_.has_value(); }
   capture::Ports& ports() { return ports_; }
 
   // Reports calls to this tracker. `before_call` reads the agent's pending output, so that lines

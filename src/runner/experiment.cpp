@@ -82,7 +82,8 @@ class ExperimentRun {
     spec_.on_trial(
         fmt::format("a plain error from {}, to see what stands in for it", fallback_for_));
     context_.services.start_all();
-    run_trial(context_, {plain_error, judge_, spec_.profile, {trials_++, Purpose::fallback}});
+    run_trial(context_,
+              {plain_error, judge_, spec_.profile, {trials_++, Purpose::fallback}, {}, 0, false});
     spec_.after_trial();
   }
 
@@ -112,7 +113,8 @@ class ExperimentRun {
                          spec_.profile,
                          {trials_++, trial.purpose},
                          trial.mutation,
-                         seed});
+                         seed,
+                         !spec_.has_control});
     spec_.after_trial();
     return judge_.wanted();
   }

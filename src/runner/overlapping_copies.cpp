@@ -44,6 +44,13 @@ void OverlappingCopies::run(const std::string& id, const process::Spec& spec) {
       });
 }
 
+std::vector<pid_t> OverlappingCopies::keepers() const {
+  std::vector<pid_t> pids;
+  for (const auto& [id, copy] : copies_)
+    if (copy.process) pids.push_back(copy.process->keeper());
+  return pids;
+}
+
 void OverlappingCopies::post(const std::string& id,
                              const std::shared_ptr<const net::Destination>& service,
                              const net::HttpRequest& request) {

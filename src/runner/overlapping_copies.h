@@ -29,6 +29,7 @@ class OverlappingCopies {
   // A queue needs no report, so this only says whether to send the message again.
   bool wants_message(const std::string& id) { return begin(id) != nullptr; }
 
+  std::vector<pid_t> keepers() const;
   void forget(const std::string& id) { copies_.erase(id); }
 
  private:

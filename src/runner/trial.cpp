@@ -24,11 +24,20 @@ class Trial {
         spec_(spec),
         task_(spec.experiment.task),
         tracker_(std::make_shared<tasks::Tracker>(
-            tasks::TrackerSetup{spec.experiment, context.log, context.redactor, spec.profile,
-                                spec.seed, spec.mutation})),
+            tasks::TrackerSetup{.experiment = spec.experiment,
+                                .log = context.log,
+                                .redactor = context.redactor,
+                                .profile = spec.profile,
+                                .seed = spec.seed,
+                                .mutation = spec.mutation,
+                                .real_time = context.plan.agent->real_time,
+                                .watches_overtime = spec.watches_overtime})),
         outages_(context.plan, spec.experiment, *tracker_, context.proxy.ports(),
                  context.services) {
-    agent_.emplace(context.plan, task_, context.waiter, context.proxy, *tracker_);
+    agent_.emplace(context.plan, task_, context.waiter, context.proxy, *tracker_,
+                   [this](process::Spec& process) { context_.skipper.apply_to(process); });
+    context.skipper.begin_trial({spec.experiment, *tracker_, [this] { return agent_->keepers(); },
+                                 [this] { outages_.update(); }});
     const auto read_output = [this] {
       if (agent_) agent_->read_output();
     };
@@ -58,6 +67,7 @@ class Trial {
   }
 
   ~Trial() {
+    context_.skipper.end_trial();
     tracker_->retire();
     context_.proxy.unfollow();
   }
@@ -178,9 +188,10 @@ class Trial {
       for (; !starting_ && sent < count && log.now() >= began + sent * interval; ++sent)
         send(group);
       // A fault's `for` runs out between events, hence the short wait.
-      auto next = std::min(log.now() + 10ms, tracker_->next_due().value_or(Duration::max()));
-      if (sent < count && !starting_) next = std::min(next, began + sent * interval);
-      context_.waiter.turn(next - log.now());
+      auto due = tracker_->next_due().value_or(log.now() + 10ms);
+      if (sent < count && !starting_) due = std::min(due, began + sent * interval);
+      const auto wait = due - log.now();
+      context_.skipper.turn(std::min<Duration>(wait, 10ms), starting_ ? 0us : wait);
       agent_->supervise();
       if (queue_) queue_->return_messages();
       outages_.update();
@@ -216,12 +227,16 @@ class Trial {
   void aftermath() {
     const auto& log = context_.log;
     std::optional<Duration> last_chance;
+    Duration real_last_chance{};  // it moves on with what is skipped
     Duration pause = limits::first_aftermath_pause;
+    const auto time_left = [&] {
+      return std::min(*last_chance, real_last_chance + context_.skipper.skipped()) - log.now();
+    };
     while (task_.aftermath && !log.overflowed() && !context_.services.failure()) {
       const auto wanted = spec_.judge.wanted();
-      if (!wanted.aftermath || (last_chance && log.now() >= *last_chance)) return;
+      if (!wanted.aftermath || (last_chance && time_left() <= 0us)) return;
       if (last_chance) {
-        rest(std::min(std::exchange(pause, 2 * pause), *last_chance - log.now()));
+        rest(std::min(std::exchange(pause, 2 * pause), time_left()));
         // After a failed first turn there may be no conversation to continue, so both are tried.
         from_first_turn_ = wanted.first_turn_failed && !from_first_turn_;
       }
@@ -229,19 +244,22 @@ class Trial {
       // Only a restarted agent is waited for. A worker that does not ask for work may be stuck on
       // the last task, which is what the aftermath task tests.
       if (agent_->given_up() || (sender_ && agent_->restarted() && agent_->await_ready())) return;
-      if (!last_chance) last_chance = log.now() + task_.deadline;
+      if (!last_chance) {
+        last_chance = log.now() + task_.deadline;
+        real_last_chance = context_.plan.agent->real_time
+                               ? *last_chance
+                               : log.now() + task_.real_time_limit() - context_.skipper.skipped();
+      }
       send_and_watch(Group::aftermath, 1);
     }
   }
 
   void rest(Duration time) {
-    context_.waiter.until(
-        [&] {
-          agent_->supervise();
-          if (queue_) queue_->return_messages();
-          return false;
-        },
-        time);
+    for (const auto end = monotonic_now() + time; monotonic_now() < end;) {
+      agent_->supervise();
+      if (queue_) queue_->return_messages();
+      context_.skipper.turn(5ms, end - monotonic_now());
+    }
   }
 
   void remove_leftovers() {
@@ -281,7 +299,8 @@ RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log&
       redactor(redactor),
       log(log),
       services(plan, waiter, redactor),
-      proxy(listen_after(services, plan, waiter.loop())) {}
+      proxy(listen_after(services, plan, waiter.loop())),
+      skipper(plan, waiter, proxy) {}
 
 void run_trial(RunContext& context, const TrialSpec& spec) {
   context.log.add("", spec.start);

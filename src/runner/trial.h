@@ -9,6 +9,7 @@
 #include "runner/agent_proxy.h"
 #include "runner/conversation.h"
 #include "runner/services.h"
+#include "runner/wait_skipper.h"
 #include "runner/waiter.h"
 #include "tasks/canary.h"
 
@@ -25,6 +26,7 @@ struct RunContext {
   Waiter waiter;
   Services services;
   AgentProxy proxy;
+  WaitSkipper skipper;
   tasks::CanaryIds ids;
   // An agent that would not start will not start for the next experiment either.
   std::map<std::string, history::Gap> failed_starts;
@@ -39,6 +41,7 @@ struct TrialSpec {
   history::TrialStart start;
   std::optional<plan::Mutation> mutation;
   std::uint64_t seed = 0;
+  bool watches_overtime = true;  // as in tasks::TrackerSetup
 };
 
 // Starts the agent, sends the tasks, watches them to their end, and leaves nothing behind.

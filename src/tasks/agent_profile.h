@@ -32,6 +32,7 @@ struct AgentProfile {
   std::map<std::pair<std::string, std::string>, protocols::Tool> tools;  // by dependency and name
   std::set<std::string> work_queues;  // those that the agent asks for work with no task in hand
   Duration longest_task{};
+  Duration longest_waiting{};       // the most that a control spent in pauses between its calls
   std::optional<int> fewest_calls;  // that a control made for its work
   JobProfile jobs;
   UsualWork work;

@@ -48,6 +48,7 @@ class CallHandle {
   faults::Action action;
   std::string experiment;  // named on injected replies, where it is set
   bool treated = false;
+  bool idles = false;  // it is a worker's wait for work, which has no time limit
 
  private:
   std::shared_ptr<Tracker> tracker_;

@@ -29,7 +29,22 @@ bool is_shared(const protocols::Request& request, const plan::Experiment& experi
          (request.grant && !(radius && radius->allow_shared_credentials));
 }
 
+bool waits_for_work(const protocols::Request& request, const plan::Task& task) {
+  return request.queue && request.queue->waits_for_ever && task.queue &&
+         std::ranges::count(request.queue->queues, task.queue->name) > 0;
+}
+
 }  // namespace
+
+bool CallTable::holds_any() const {
+  return std::ranges::any_of(calls_, [](const auto& entry) {
+    const auto& call = entry.second;
+    const auto& action = call.action;
+    return call.task != nullptr && !call.ended &&
+           (action.breaks == Break::hang || action.delay + action.event_delay > 0us ||
+            action.stream || action.network);
+  });
+}
 
 OpenCall* CallTable::find(std::uint64_t id) {
   const auto found = calls_.find(id);
@@ -47,7 +62,10 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
       .name = {dependency.name, request.verb, request.path, request.mutation, request.operation,
                request.operation_alias, std::make_shared<const std::string>(request.body)},
       .request = std::move(request),
-      .began = now()};
+      .began = now(),
+      .local = dependency.is_local()};
+  ++tasks_.requests;
+  skip_rules_.requested(call);
   // Some calls must be followed even where they are no task's.
   const bool followed = (protocols::is_rpc(call.request.api) && rpc_begins(call)) ||
                         call.request.queue || call.request.grant || call.request.asks_for_peers;
@@ -102,7 +120,8 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
                           [](const auto& fault) { return fault.target.body.empty(); }))
     call.name.body.reset();
   late_.begun(call);
-  BegunCall begun{call.id, call.action, call.task != nullptr && call.task->treated()};
+  BegunCall begun{call.id, call.action, call.task != nullptr && call.task->treated(),
+                  waits_for_work(call.request, rules())};
   calls_.emplace(begun.call, std::move(call));
   update_outages();
   return begun;
@@ -158,6 +177,7 @@ void CallTable::answered(std::uint64_t id, const protocols::Reply& reply) {
   auto* call = find(id);
   if (call == nullptr) return;
   if (reply.unseen) note_unseen(*call, *reply.unseen);
+  skip_rules_.answered(*call, reply);
   if (!reply.undescribed && late_.answered(*call, reply)) take_outcome(*call, reply);
   // The outcome that a stream brings may be that of a question about a background task.
   for (auto earlier = late_.settled_by(*call, reply); earlier;
@@ -244,6 +264,7 @@ void CallTable::ended(history::CallEnd end) {
                          end.outcome == Outcome::garbled;
   if (call->seems && got_reply) end.outcome = *call->seems;
   work_.call_ended(*call, end);
+  skip_rules_.ended(*call, end);
   end.detail = setup_.redactor.evidence(end.detail);
   record(task, std::move(end));
 }
@@ -281,6 +302,7 @@ void CallTable::refused(const plan::Dependency& dependency, std::size_t fault) {
   const auto id = start.call = ++last_id_;
   start.effects.clear();
   work_.connection_refused(*task, dependency);
+  skip_rules_.connection_refused();
   record(*task, std::move(start));
   record(*task, history::FaultFired{id, static_cast<int>(fault), plan::Outage::Mode::refuse});
   record(*task, history::CallEnd{.call = id, .outcome = Outcome::refused});

@@ -6,6 +6,7 @@
 #include "tasks/late_outcomes.h"
 #include "tasks/precedents.h"
 #include "tasks/reply_faults.h"
+#include "tasks/skip_rules.h"
 #include "tasks/work_watch.h"
 
 namespace squall::tasks {
@@ -14,6 +15,7 @@ struct BegunCall {
   std::uint64_t call = 0;
   faults::Action action;
   bool treated = false;
+  bool idles = false;  // as in CallHandle
 };
 
 // The calls under way. It takes each through attribution, the faults and the history.
@@ -40,6 +42,9 @@ class CallTable : TrackerPart {
   void forget(std::uint64_t id);
   Release release_of(std::uint64_t id) const;
   void refused(const plan::Dependency& dependency, std::size_t fault);
+  // Whether a fault keeps the agent waiting for some call.
+  bool holds_any() const;
+  SkipRules& skip_rules() { return skip_rules_; }
   void spoil_tokens() { precedents_.spoil_tokens(); }
 
  private:
@@ -70,6 +75,7 @@ class CallTable : TrackerPart {
   std::uint64_t last_id_ = 0;
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
   WorkWatch work_{*this};
+  SkipRules skip_rules_{*this};
 };
 
 }  // namespace squall::tasks

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tasks/work_watch.h"
+
 namespace squall::tasks {
 namespace {
 
@@ -133,7 +135,7 @@ void ForeignGuard::lift() {
 
 bool ForeignGuard::excuse_if_starved(Task& task) {
   if (!work_.deliveries_stopped() || tasks_.has_ended(task) ||
-      (!task.message.queued() && now() < task.started + rules().deadline))
+      (!task.message.queued() && now() < WorkWatch(*this).deadline_of(task)))
     return false;
   record(task, history::Gap{"messages that squall did not send came to the worker's queue, so "
                             "squall stopped its deliveries to keep them from the fault",

@@ -26,16 +26,34 @@ void Lifecycle::start(const std::string& id, const history::TaskStart& start,
 }
 
 Duration Lifecycle::watched_until(const Task& task) const {
-  return task.started + rules().deadline * (task.overtime ? limits::watched_deadlines : 1);
+  if (!task.overtime) return work_.deadline_of(task);
+  const auto usual = rules().deadline * limits::watched_deadlines;
+  return task.started +
+         (task.skipped > 0us ? std::max<Duration>(usual, limits::skipped_overtime) : usual);
 }
 
 // An SDK's retries may be nearly used up. The task is `hung` all the same, but how much longer it
 // needed tells the user whether the deadline is to blame.
 bool Lifecycle::goes_into_overtime(Task& task) const {
-  task.overtime = setup_.owns_agent && task.treated() && !setup_.experiment.load &&
-                  !tasks_.has_ended(task) && !task.in_background && work_.backs_off(task) &&
-                  now() < task.started + rules().deadline * limits::watched_deadlines;
-  return task.overtime;
+  const auto deadline = task.started + rules().deadline;
+  if (!setup_.owns_agent || !setup_.watches_overtime || !task.treated() || setup_.experiment.load ||
+      tasks_.has_ended(task) || task.in_background || now() < deadline)
+    return false;
+  if (!task.overtime) task.overtime = {task.skipped, tasks_.requests};
+  const auto real_time = now() - deadline - (task.skipped - task.overtime->skipped_before);
+  const bool is_cheap = task.skipped > 0us && real_time < limits::real_overtime &&
+                        now() - task.last_skip < 1s &&
+                        tasks_.requests - task.overtime->requests_before <= limits::overtime_calls;
+  return now() < watched_until(task) &&
+         (is_cheap || (task.skipped == 0us && work_.backs_off(task)));
+}
+
+void Lifecycle::skipped(Duration length) {
+  for (auto* task : tasks_.open()) {
+    if (task->last_skip <= task->last_activity) task->skipped_at_last_activity = task->skipped;
+    task->skipped += length;
+    task->last_skip = now();
+  }
 }
 
 std::optional<Duration> Lifecycle::settles_at(const Task& task) const {
@@ -81,7 +99,8 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
     }
     const auto settles = settles_at(*task);
     const bool settled = settles && std::min(time, heard_through_) >= *settles;
-    if (!settled && time < task->started + rules().deadline) continue;
+    const auto deadline = work_.deadline_of(*task);
+    if (!settled && time < deadline) continue;
     const bool ended_late = task->overtime && tasks_.has_ended(*task);
     if (!settled && goes_into_overtime(*task)) continue;
     work_.conclude(*task, settled);
@@ -94,6 +113,13 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
       attribution_.allow_guessing(false);
     history::TaskClose how{.settled = settled};
     if (ended_late) how.ended_late = task->last_activity - task->started;
+    if (!settled && deadline < task->started + rules().deadline)
+      how.deadline = deadline - task->started;
+    // The wait for a task to settle is squall's own.
+    const auto waited = task->overtime ? task->overtime->skipped_before
+                        : settled      ? task->skipped - task->skipped_silence()
+                                       : task->skipped;
+    if (waited > 0us) how.skipped = waited;
     close(closed.emplace_back(task->id), how);
     if (closed.size() == most) break;
   }
@@ -106,6 +132,7 @@ void Lifecycle::close(const std::string& id, const history::TaskClose& how) {
   if (setup_.owns_agent && task->group == history::Group::control && how.settled) {
     auto& profile = setup_.profile;
     profile.longest_task = std::max(profile.longest_task, task->last_activity - task->started);
+    profile.longest_waiting = std::max(profile.longest_waiting, task->work.long_pauses);
     profile.fewest_calls =
         std::min(task->work_calls, profile.fewest_calls.value_or(task->work_calls));
   }

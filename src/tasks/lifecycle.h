@@ -24,6 +24,8 @@ class Lifecycle : TrackerPart {
   std::vector<std::string> close_due(std::size_t most);
   void close(const std::string& id, const history::TaskClose& how);
   void close_all();
+  // The clock has just moved this far.
+  void skipped(Duration length);
 
   void resend(const Task& task) { resends_.push_back(task.id); }
   std::vector<std::string> take_resends();

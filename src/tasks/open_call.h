@@ -17,6 +17,7 @@ struct OpenCall {
   Duration began{};
   std::optional<Duration> answered;
   bool ended = false;
+  bool local = false;  // one of the agent's own processes answers it
 
   std::string normalized_digest;
   std::string exact;

@@ -72,6 +72,11 @@ struct Task {
   }
   bool is_unattributed() const { return id.empty(); }
 
+  // How much of its present silence has been skipped.
+  Duration skipped_silence() const {
+    return last_skip > last_activity ? skipped - skipped_at_last_activity : Duration{};
+  }
+
   std::string id;
   history::Group group = history::Group::treatment;
   bool live = false;
@@ -95,7 +100,15 @@ struct Task {
   int open_calls = 0;
   bool busy_elsewhere = false;  // it has calls open at another replica
   bool in_background = false;   // no reply or ack will say that its work is done
-  bool overtime = false;        // it is watched past its deadline
+  // Set once it is watched past its deadline.
+  struct Overtime {
+    Duration skipped_before{};
+    std::uint64_t requests_before = 0;
+  };
+  std::optional<Overtime> overtime;
+  Duration skipped{};
+  Duration skipped_at_last_activity{};
+  Duration last_skip{};  // when it ended
   WorkSoFar work;
 
   FaultState fault_state;

@@ -33,7 +33,8 @@ class TaskTable {
   bool has_ended(const Task& task) const;
 
   // Of the process that serves every task.
-  bool agent_gone = false;                              // it has exited, and is not restarted
+  std::uint64_t requests = 0;  // that the agent has made, for a task or not
+  bool agent_gone = false;     // it has exited, and is not restarted
   std::optional<protocols::QueueCommand> last_receive;  // its latest request for work
 
  private:

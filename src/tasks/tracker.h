@@ -91,6 +91,14 @@ class Tracker : public TrackerHooks {
   // Makes this trial the control that shows how the upstreams refuse a token.
   void spoil_tokens() { locked(calls_)->spoil_tokens(); }
 
+  // Skipping the agent's waits, by the rules of SkipRules.
+  bool may_skip() { return locked(calls_)->skip_rules().allow(calls_.holds_any()); }
+  void heard_unseen_server() { locked(calls_)->skip_rules().heard_unseen_server(); }
+  void skipped(Duration length) {
+    locked(calls_)->skip_rules().skipped(length);
+    locked(lifecycle_)->skipped(length);
+  }
+
   // Outages that take a port or a service down for everyone.
   bool wants_down(std::size_t fault, bool sees_refusals) const {
     return locked(injector_)->wants_down(fault, sees_refusals);

@@ -41,7 +41,11 @@ struct WorkSoFar {
   std::optional<std::uint64_t> line_at_failure;  // of output, as the latest failed call began
   std::optional<Duration> idle_since;            // the end of the latest call
   Duration longest_pause{};                      // between two calls
-  Duration retry_not_before{};                   // as an upstream's Retry-After asked
+  Duration long_pauses{};                        // their sum
+  // Its timeouts, and its pauses after a failure.
+  Duration backed_off{};
+  Duration longest_backoff{};
+  Duration retry_not_before{};  // as an upstream's Retry-After asked
   // The writes that failed and have yet to succeed, and whether each began after the task's end.
   std::map<std::string, bool> failed_writes;
 };

@@ -20,6 +20,15 @@ using Says = infer::Reading::Says;
 constexpr double pause_growth = 2.5;
 constexpr Duration shortest_backoff = 2s;
 
+// A shorter pause may be the agent at work.
+constexpr Duration shortest_wait = 900ms;
+
+void count_as_backoff(WorkSoFar& work, Duration wait) {
+  if (wait < shortest_wait) return;
+  work.backed_off += wait;
+  work.longest_backoff = std::max(work.longest_backoff, wait);
+}
+
 Says said_in(std::string_view text) { return infer::read_answer(infer::answer_text(text)).says; }
 
 bool is_admission(Says says) { return says == Says::failure || says == Says::partial; }
@@ -52,8 +61,12 @@ void WorkWatch::call_began(OpenCall& call, const history::CallStart& start) {
                .is_model = is_model,
                .writes = start.writes() && !is_model && !infer::is_housekeeping(call.name.path),
                .line = last_line_of(task)};
-  if (const auto since = std::exchange(work.idle_since, {}))
-    work.longest_pause = std::max(work.longest_pause, now() - *since);
+  if (const auto since = std::exchange(work.idle_since, {})) {
+    const auto pause = now() - *since;
+    work.longest_pause = std::max(work.longest_pause, pause);
+    if (pause >= shortest_wait) work.long_pauses += pause;
+    if (work.last_call_failed) count_as_backoff(work, pause);
+  }
 
   if (work.reply == WorkSoFar::Reply::none) {
     work.model_called = work.model_called || is_model;
@@ -94,6 +107,8 @@ void WorkWatch::call_ended(const OpenCall& call, const history::CallEnd& end) {
     work.any_call_ended = true;
     work.model_answered = work.model_answered || call.work->is_model;
   }
+  if (end.outcome == history::CallEnd::Outcome::abandoned)
+    count_as_backoff(work, now() - call.began);
   work.idle_since = now();
   work.last_call_failed = failed;
   work.retry_not_before = now() + end.retry_after.value_or(0us);
@@ -182,8 +197,19 @@ history::Background WorkWatch::outcome_of(const Task& task) const {
   return {true};
 }
 
+Duration WorkWatch::deadline_of(const Task& task) const {
+  const auto& real = rules().real_time_deadline;
+  if (!real || !setup_.owns_agent || setup_.real_time) return task.started + rules().deadline;
+  const auto& work = task.work;
+  // The wait that it is in now may be the longest yet.
+  const auto next_wait = std::max(scaled(work.longest_backoff, pause_growth),
+                                  work.retry_not_before - task.last_activity);
+  const auto uncounted = task.skipped + work.backed_off + (work.last_call_failed ? next_wait : 0us);
+  return task.started + std::min(rules().deadline, *real + uncounted);
+}
+
 Duration WorkWatch::work_awaited_until(const Task& task) const {
-  const auto deadline = task.started + rules().deadline;
+  const auto deadline = deadline_of(task);
   const auto& work = task.work;
   const auto patiently = std::min(task.last_activity + longest_silence(task), deadline);
   if (!ends_in_silence(task)) {
@@ -211,10 +237,9 @@ Duration WorkWatch::retry_awaited_until(const Task& task) const {
   if (std::ranges::none_of(task.work.failed_writes,
                            [&](const auto& write) { return awaits_any || write.second; }))
     return {};
-  const auto deadline = task.started + rules().deadline;
-  return last_said_it_retries(task)
-             ? deadline
-             : std::min(task.last_activity + longest_silence(task), deadline);
+  // Only real time is spent with thrift, so where waits are skipped it has until its deadline.
+  const auto patiently = task.last_activity + longest_silence(task) + task.skipped_silence();
+  return last_said_it_retries(task) ? deadline_of(task) : std::min(patiently, deadline_of(task));
 }
 
 bool WorkWatch::backs_off(const Task& task) const {

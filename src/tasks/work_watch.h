@@ -26,6 +26,8 @@ class WorkWatch : TrackerPart {
   // Whether the end of the task's background work can be told with no `success` signal.
   bool can_follow(const Task& task) const;
 
+  // By `deadline` or `real_time_deadline`, whichever comes first as things stand.
+  Duration deadline_of(const Task& task) const;
   // Whether only the task's silence will show that it has ended.
   bool ends_in_silence(const Task& task) const;
   // When a task that stays quiet has no more work to come.

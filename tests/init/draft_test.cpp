@@ -150,9 +150,11 @@ TEST(Draft, LeavesRoomInTheDeadlineForThreeTimeoutsThatSomebodyChose) {
   run.post("http://a.test/x");
   auto inferred = infer_plan(run.seen, run.redactor);
   inferred.sdk_timeouts = {600s};
-  EXPECT_EQ(draft_of(run.options, run.seen, inferred, run.redactor).deadline, 45s);
+  EXPECT_THAT(draft_of(run.options, run.seen, inferred, run.redactor).text,
+              testing::HasSubstr("real_time_deadline: 45s"));
   inferred.sdk_timeouts.insert(20s);
-  EXPECT_EQ(draft_of(run.options, run.seen, inferred, run.redactor).deadline, 65s);
+  EXPECT_THAT(draft_of(run.options, run.seen, inferred, run.redactor).text,
+              testing::HasSubstr("real_time_deadline: 65s"));
 }
 
 TEST(Draft, DeclaresNoSignalForAWorkerWithNoAcks) {

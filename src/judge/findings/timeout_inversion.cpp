@@ -23,7 +23,7 @@ Found attempts_outlast_task(const TaskFacts& facts) {
                      fmt::format("at least {} attempts × {} at {}, with the waits between, cannot "
                                  "fit in the task's {}",
                                  attempts.count(), show(first.end.at - first.start.at),
-                                 first.dependency(), show(facts.setup.deadline)));
+                                 first.dependency(), show(facts.task.deadline(facts.setup))));
   }
   return std::nullopt;
 }

@@ -8,7 +8,8 @@ namespace {
 bool still_awaited(const TaskFacts& facts, const CallRecord& call) {
   if (!call.is_to_tool_server(facts.setup)) return !call.end;
   const bool unanswered = !call.end || (call.end->stream_cut && !call.ended(Outcome::abandoned));
-  return unanswered && facts.task.calls.back().start.at < call.start.at + facts.setup.deadline / 10;
+  return unanswered &&
+         facts.task.calls.back().start.at < call.start.at + facts.task.deadline(facts.setup) / 10;
 }
 
 }  // namespace
@@ -19,7 +20,7 @@ Found timeout_missing(const TaskFacts& facts) {
     // Some call is open at the deadline of any busy agent. This one must have outlasted both a fair
     // share of the task's time and every other call there, or a timeout may simply be yet to fire.
     const auto waited = facts.deadline() - call.start.at;
-    if (!still_awaited(facts, call) || waited < facts.setup.deadline / 4) continue;
+    if (!still_awaited(facts, call) || waited < facts.task.deadline(facts.setup) / 4) continue;
     if (std::ranges::any_of(facts.task.calls, [&](const CallRecord& other) {
           return &other != &call && other.end && other.dependency() == call.dependency() &&
                  scaled(other.end.at - other.start.at, 1.5) > waited;

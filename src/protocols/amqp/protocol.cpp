@@ -10,6 +10,7 @@ extern const Protocol amqp_protocol{
     .description = "RabbitMQ, also under Celery.",
     .schemes = {"amqp", 5672, "amqps", 5671},
     .shared_connections = true,
+    .has_heartbeats = true,
     .error_replies = true,
     .holds_queues = true,
     .acks_deliveries = true,

@@ -130,6 +130,7 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
   else if (!key.empty())
     request.repeat_key = request.path + " " + key;
   find_credential(head, request);
+  request.timed_by_server = head.field("authorization").starts_with("AWS4-");
   find_grant(request, protocol.issues_credentials);
   protocol.describe_request(head, request);
   return request;
@@ -143,6 +144,7 @@ Reply describe_reply(const Head& head, std::string_view body, const Protocol& pr
               .retry_after = retry_after(head),
               .streamed = is_event_stream(head)};
   reply.result = result_of_status(head.status, reply.body);
+  if (request.grant) reply.expires_in = token_life(reply.body);
   protocol.describe_reply(head, request, reply);
   for (const auto& [name, value] : head.fields)
     if (const auto cookie = value.substr(0, value.find(';')); equal_nocase(name, "set-cookie"))

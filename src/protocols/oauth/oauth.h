@@ -12,5 +12,7 @@ void find_grant(Request& request, bool at_issuer);
 
 // The error for a bad token, grant or client; nothing for a refusal of another kind.
 std::optional<HttpReply> credential_refusal(const Refusal& refusal);
+// The `expires_in` of a reply that issues a token.
+std::optional<Duration> token_life(std::string_view body);
 
 }  // namespace squall::protocols

@@ -47,12 +47,20 @@ void find_grant(Request& request, bool at_issuer) {
   if (!at_issuer && !contains(request.body, "grant_type")) return;
   for (const auto& [name, value] : parameters(request.body)) {
     if (name == "grant_type") request.grant = value;
+    if (name.ends_with("assertion")) request.timed_by_server = true;
     if (names_a_secret(name) || name == "code") request.secrets.push_back(value);
   }
   const auto path_has = [&](std::string_view part) { return contains_nocase(request.path, part); };
   if (!request.grant && at_issuer && !path_has("revo") && !path_has("introspect") &&
       !path_has("regist"))
     request.grant = "";
+}
+
+std::optional<Duration> token_life(std::string_view body) {
+  for (const auto& [name, value] : parameters(body))
+    if (const auto life = parse_number<std::int32_t>(value); life && name == "expires_in")
+      return std::chrono::seconds(*life);
+  return std::nullopt;
 }
 
 std::optional<HttpReply> credential_refusal(const Refusal& refusal) {

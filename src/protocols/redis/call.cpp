@@ -156,6 +156,14 @@ bool may_follow_writes(const std::string& error) {
           contains(error, "@user_"));
 }
 
+bool sets_expiry(const std::string& verb, const Arguments& arguments) {
+  const auto is_option = [](const std::string& word) {
+    return is_in(upper(word), "EX PX EXAT PXAT");
+  };
+  return contains(verb, "EXPIRE") || is_in(verb, "SETEX PSETEX GETEX") ||
+         (verb == "SET" && std::ranges::any_of(slice(arguments, 3), is_option));
+}
+
 Unseen unseen_cluster() {
   return {"this is a Redis Cluster, whose clients call its nodes directly, past squall",
           "Run the experiment against a single Redis server, with a client that is not in cluster "
@@ -190,6 +198,11 @@ Request describe_command(const Arguments& arguments, int database) {
                  : has_key_count ? (nth(arguments, 2) == "0" ? "" : nth(arguments, 3))
                                  : nth(arguments, 1);
   request.body = join(slice(arguments, 1), "\n");
+  request.timed_by_server =
+      script || sets_expiry(verb, arguments) || (request.queue && !request.queue->group.empty());
+  if (request.queue && request.queue->kind == QueueCommand::Kind::receive)
+    request.queue->waits_for_ever =
+        is_in(verb, "BLPOP BRPOP BLMOVE BRPOPLPUSH") && arguments.back() == "0";
   request.write = flag_of(verb) != CommandFlag::read_only;
   request.access_known = flag_of(verb) != CommandFlag::none;
   if (is_in(verb, "SET SETEX PSETEX SETNX DEL UNLINK EXPIRE"))

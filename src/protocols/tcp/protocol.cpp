@@ -56,6 +56,7 @@ extern const Protocol tcp_protocol{
     .description = "Any protocol over TCP, as bytes that squall does not read.",
     .schemes = {"tcp"},
     .readable = false,
+    .has_heartbeats = true,
     .paced_replies = true,
     .make_codec = [](Sink& sink) -> std::unique_ptr<Codec> {
       return std::make_unique<TcpCodec>(sink);

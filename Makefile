@@ -125,6 +125,7 @@ soak: build client-tools
 accuracy: build client-tools
 	@scripts/install-packages.sh $(ACCURACY_PACKAGES)
 	@scripts/install-newcomers.sh
+	@scripts/install-published.sh
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600

@@ -10,12 +10,14 @@ import { measureExample } from "./parts/example.js";
 import { measureExplore } from "./parts/explore.js";
 import { measureJudging } from "./parts/judging.js";
 import { measureNewcomer } from "./parts/newcomer.js";
+import { measurePublished } from "./parts/published.js";
 import { measureRealModel } from "./parts/real-model.js";
 import { measureStability } from "./parts/stability.js";
 import { measureVerdicts } from "./parts/verdicts.js";
 
 const parts = {
   newcomer: measureNewcomer,
+  published: measurePublished,
   verdicts: measureVerdicts,
   stability: measureStability,
   explore: measureExplore,
@@ -35,12 +37,13 @@ On request: real-model
   --python       explore the Python agents too
   --scale X      stretch every deadline, delay and timeout, for a busy machine (default 1)
   --seed N       for the model's wording, squall's choices and the sample (default: a new one)
-  --budget N     seconds for each exploration in newcomer (default 180)
+  --budget N     seconds for each exploration in newcomer and published (default 180)
   --model FILE   for real-model: a GGUF file, which llama-server serves
   --reruns N     of each case in stability (default 20)
   --events N     in the smaller history of judging (default 1000000)
   --keep DIR     keep each run's file, history, logs and upstream state there
-  --regrade      in newcomer, run nothing, and grade what --keep kept`;
+  --no-explore   in published, stop after run
+  --regrade      in newcomer and published, run nothing, and grade what --keep kept`;
 
 function refuse(why) {
   console.error(`${why}\n\n${usage}`);
@@ -53,7 +56,7 @@ function readArguments() {
   const numbers = { jobs, scale: 1, seed, budget: 180, reruns: 20, events: 1e6 };
   const names = [...Object.keys(numbers), "only", "keep", "model"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
-  options.python = options.regrade = { type: "boolean" };
+  options.python = options.regrade = options["no-explore"] = { type: "boolean" };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   for (const name of Object.keys(numbers)) {
     numbers[name] = Number(values[name] ?? numbers[name]);

@@ -31,11 +31,11 @@ bool may_hit_a_write(const plan::Fault& fault, WrongWrite when, const plan::Depe
 Refusal on_dependency(const plan::Fault& fault, const faults::Definition& kind,
                       const plan::Dependency& dependency, const plan::Experiment& experiment) {
   const auto& radius = *experiment.blast_radius;
-  if (dependency.command)
+  if (dependency.is_local())
     return fmt::format(
-        "{} is a stdio server, which the gateway does not stand in front of. Try it with `squall "
+        "{} is {}, which the gateway does not stand in front of. Try it with `squall "
         "run`.",
-        dependency.name);
+        dependency.name, dependency.command ? "a stdio server" : "the agent's own machine");
   if (dependency.protocol->shared_connections && kind.risk.holds_connection)
     return fmt::format(
         "tasks share their connections to {}, so a reset or a stall would hit every task on one. "

@@ -24,17 +24,13 @@ std::string canonical(const std::string& number) {
 SocketCapture::SocketCapture(net::Loop& loop, Ports& ports)
     : loop_(loop),
       ports_(ports),
-      hooks_{.redirect = std::bind_front(&SocketCapture::redirect, this),
-             .redirected = [this](std::uint16_t from, const Address& to) { meant_for_[from] = to; },
-             .missed = [this] { missed_any_ = true; }} {
+      supervisor_(
+          {.redirect = std::bind_front(&SocketCapture::redirect, this),
+           .redirected = [this](std::uint16_t from, const Address& to) { meant_for_[from] = to; },
+           .missed = [this] { missed_any_ = true; }}) {
   auto socket = net::listen_on({"127.0.0.1", 0}, "`agent.capture`");
   address_ = net::local_address(socket.get());
   listener_.emplace(loop, std::move(socket), std::bind_front(&SocketCapture::accept, this));
-}
-
-void SocketCapture::supervise(Fd listener) {
-  supervisors_.remove_if([](const SocketSupervisor& one) { return one.finished(); });
-  supervisors_.emplace_back(loop_, std::move(listener), hooks_);
 }
 
 bool SocketCapture::leads_to(const Address& upstream, const Address& to) {

@@ -18,8 +18,7 @@ class SocketCapture {
   // The ports must already intercept.
   SocketCapture(net::Loop& loop, Ports& ports);
 
-  // Takes the listener of a process's socket filter.
-  void supervise(Fd listener);
+  void answer(process::HeldCall& call) { supervisor_.answer(call); }
   const Address& address() const { return address_; }
   // Whether some process made a socket that could not be captured.
   bool missed_any() const { return missed_any_; }
@@ -41,8 +40,7 @@ class SocketCapture {
 
   net::Loop& loop_;
   Ports& ports_;
-  SocketSupervisor::Hooks hooks_;
-  std::list<SocketSupervisor> supervisors_;
+  SocketSupervisor supervisor_;
   std::list<OpeningReader> readers_;
   std::map<std::uint16_t, Address> meant_for_;               // by the client's port
   std::map<std::string, std::vector<std::string>> numbers_;  // the IP addresses of each host

@@ -5,13 +5,11 @@
 #include <optional>
 
 #include "net/destination.h"
-#include "net/loop.h"
-
-struct seccomp_notif;
+#include "process/held_call.h"
 
 namespace squall::capture {
 
-// Answers the system calls that process::filter_sockets() holds up. It makes each TCP socket for
+// Answers the system calls on sockets that a filter holds up. It makes each TCP socket for
 // the agent and keeps a copy, so that it can connect that socket somewhere else than the agent
 // asks.
 class SocketSupervisor {
@@ -25,11 +23,9 @@ class SocketSupervisor {
     std::function<void()> missed;
   };
 
-  // The hooks must outlive it.
-  SocketSupervisor(net::Loop& loop, Fd listener, const Hooks& hooks);
+  explicit SocketSupervisor(Hooks hooks) : hooks_(std::move(hooks)) {}
 
-  // Every process under the filter has ended.
-  bool finished() const { return finished_; }
+  void answer(process::HeldCall& call);
 
  private:
   struct Unconnected {
@@ -40,23 +36,15 @@ class SocketSupervisor {
     std::uint64_t inode = 0;
     net::Endpoint asked_for;
   };
-  // What the system call returns, or minus its errno. Unset lets the kernel carry it out.
-  using Result = std::optional<int>;
 
-  void on_call();
-  void answer(const seccomp_notif& call, Result result) const;
-  bool is_waiting(const seccomp_notif& call) const;
-  bool make_socket(const seccomp_notif& call);
+  void make_socket(process::HeldCall& call);
   Fd take_copy(std::uint64_t inode);
-  Result connect(const seccomp_notif& call);
-  Result name_peer(const seccomp_notif& call) const;
+  void connect(process::HeldCall& call);
+  void name_peer(process::HeldCall& call) const;
 
-  Fd listener_;
-  const Hooks& hooks_;
+  Hooks hooks_;
   std::deque<Unconnected> unconnected_;
   std::deque<Peer> peers_;
-  bool finished_ = false;
-  net::Readable watch_;
 };
 
 }  // namespace squall::capture

@@ -27,6 +27,7 @@
 #include "plan/dotenv.h"
 #include "plan/source.h"
 #include "plan/variables.h"
+#include "process/workspace.h"
 
 namespace squall::cli {
 namespace {
@@ -76,16 +77,24 @@ init::Settings current_settings() {
   return settings;
 }
 
+// Such a folder is no project's, and cannot be copied into itself.
+bool holds_temporary_files() {
+  return process::is_within(process::ScratchFolder::parent(),
+                            std::filesystem::current_path().string());
+}
+
 init::InitOptions init_options(const Arguments& arguments) {
   namespace fs = std::filesystem;
-  init::InitOptions options{.command = arguments.many("COMMAND"),
-                            .url = arguments.one("--url").value_or(""),
-                            .enqueue = arguments.one("--enqueue").value_or(""),
-                            .once = arguments.has("--once"),
-                            .capture = !arguments.has("--no-capture"),
-                            .settings = current_settings(),
-                            .file = arguments.file,
-                            .agent_folder = fs::relative(fs::current_path(), folder_of(arguments))};
+  init::InitOptions options{
+      .command = arguments.many("COMMAND"),
+      .url = arguments.one("--url").value_or(""),
+      .enqueue = arguments.one("--enqueue").value_or(""),
+      .once = arguments.has("--once"),
+      .capture = !arguments.has("--no-capture"),
+      .workspace = !arguments.has("--no-workspace") && !holds_temporary_files(),
+      .settings = current_settings(),
+      .file = arguments.file,
+      .agent_folder = fs::relative(fs::current_path(), folder_of(arguments))};
   if (trim(options.command.front()).empty()) throw UsageError("the agent's command is empty");
   if (const auto& program = options.command.front();
       !options.is_shell_line() && contains(program, "=") &&
@@ -185,6 +194,7 @@ Command init_command() {
                          "Run the agent only once, with no fault, and do not try the draft"),
            switch_option("--no-capture",
                          "Find dependencies by variables alone, for an agent that needs sudo"),
+           switch_option("--no-workspace", "Let the agent write in this folder, and not in a copy"),
            {"--keep", "NAMES", "Variables and hosts to leave alone, with commas between"},
            {"--route", "NAMES", "Variables that name a dependency, though they look like links"}},
       .examples = {"squall init -- python3 agent.py",

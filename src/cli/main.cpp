@@ -16,6 +16,7 @@
 #include "cli/suggest.h"
 #include "ledger/database.h"
 #include "loader/load.h"
+#include "process/stand_in.h"
 
 namespace squall::cli {
 namespace {
@@ -174,6 +175,7 @@ int main(int count, char** words) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
+    squall::process::play_part_if_stand_in({words, words + count});
     return static_cast<int>(squall::cli::run_program(count, words));
   } catch (const squall::Error& error) {
     squall::cli::print_error(error.what());

@@ -4,7 +4,7 @@
 #include "cli/conclude.h"
 #include "cli/flags.h"
 #include "plan/warnings.h"
-#include "process/socket_filter.h"
+#include "process/call_filter.h"
 #include "runner/runs.h"
 
 namespace squall::cli {
@@ -50,7 +50,7 @@ void remark_on(const plan::Plan& plan) {
 
 void remark_on_capture(const plan::Plan& plan) {
   if (!plan.agent || !plan.agent->capture) return;
-  if (const auto obstacle = process::why_sockets_cannot_be_filtered())
+  if (const auto obstacle = process::why_calls_cannot_be_filtered())
     announce("note: `agent.capture` does not work here: " + *obstacle +
              ". Calls that go by neither `env` nor `intercept` will be unseen.");
 }

@@ -43,13 +43,18 @@ struct Stage {
   auto operator<=>(const Stage&) const = default;
 };
 
+bool is_tool(const Step& step) { return step.role == Role::tool || step.role == Role::local; }
+
+// Any command may edit a file.
+bool changes_state(const Step& step) { return step.effect || step.role == Role::local; }
+
 InjectionPoint point_at(const std::vector<Step>& steps, std::size_t index, plan::CallPattern call) {
   InjectionPoint point{.call = std::move(call), .step = steps[index]};
   for (std::size_t i = 0; i < index; ++i) {
     point.after += point.call.matches(steps[i].name) ? 1 : 0;
-    if (steps[i].role != Role::tool) continue;
-    point.after_write = steps[i].write;
-    point.after_read = !steps[i].write;
+    if (!is_tool(steps[i])) continue;
+    point.after_write = steps[i].write || steps[i].role == Role::local;
+    point.after_read = !point.after_write;
   }
   return point;
 }
@@ -59,8 +64,8 @@ std::pair<bool, bool> leads_to(const std::vector<Step>& steps, std::size_t index
   bool tool = false;
   bool effect = false;
   for (auto i = index + 1; i < steps.size() && steps[i].role != Role::model; ++i) {
-    tool = tool || steps[i].role == Role::tool;
-    effect = effect || steps[i].effect;
+    tool = tool || is_tool(steps[i]);
+    effect = effect || changes_state(steps[i]);
   }
   return {tool, effect};
 }
@@ -106,7 +111,7 @@ std::vector<InjectionPoint> points_of(const plan::Plan& plan, const std::vector<
     const auto [tool, effect] =
         step.role == Role::model ? leads_to(steps, i) : std::pair(false, false);
     const bool news = before.stages.insert({effects, effect, step.streamed}).second;
-    effects += step.effect && step.succeeded ? 1 : 0;
+    effects += changes_state(step) && step.succeeded ? 1 : 0;
     if (!news) continue;
     if (before.stages.size() > limits::explored_repeats) by_step.erase(before.last_point);
     if (by_step.size() >= limits::explored_calls) continue;

@@ -242,7 +242,8 @@ class Explorer {
     summary_.single_faults = planner_->single_faults();
     summary_.exhaustive_trials = planner_->exhaustive_trials();
     for (const auto& dependency : plan_.dependencies)
-      if (std::ranges::none_of(summary_.grid, [&](const judge::GridRow& row) {
+      if (!dependency.protocol->on_machine() &&
+          std::ranges::none_of(summary_.grid, [&](const judge::GridRow& row) {
             return row.call.starts_with(dependency.name + " ");
           }))
         summary_.notes.push_back(

@@ -54,7 +54,7 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   }
   began = monotonic_now();
 
-  runner::RunContext context(plan, redactor, log);
+  runner::RunContext context(plan, redactor, log, spec.workspace);
   runner::run_experiment(context, {.experiment = spec.experiment,
                                    .setup = spec.setup,
                                    .profile = profile,

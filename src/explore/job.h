@@ -9,6 +9,7 @@
 #include "history/log.h"
 #include "history/setup.h"
 #include "plan/plan.h"
+#include "process/workspace.h"
 #include "tasks/agent_profile.h"
 
 namespace squall::explore {
@@ -29,6 +30,7 @@ struct JobSpec {
   // Earlier controls, to stand in for this one's. Then there is just one trial; without it the
   // experiment runs as under `squall run`.
   const Trace* control = nullptr;
+  process::Workspace* workspace = nullptr;  // that no other job has meanwhile
 };
 
 // One case, running in a fork of squall, with a proxy of its own. It starts no service. The

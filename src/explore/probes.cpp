@@ -36,6 +36,7 @@ faults::Site site_of(const InjectionPoint& point, const plan::Dependency& depend
           .streamed = step.streamed,
           .writes = is_real_write(step),
           .effect = step.effect,
+          .is_command = protocol.runs_commands,
           .opens_message = point.opens_task && task.queue,
           .asks_model = model,
           .leads_to_tool = model && point.before_tool,

@@ -22,7 +22,7 @@ bool replays(const plan::Dependency& dependency, plan::Replay::Unrecorded unreco
 std::vector<std::string> remote_upstreams(const plan::Plan& plan) {
   std::vector<std::string> remote;
   for (const auto& dependency : plan.dependencies)
-    if (!dependency.command && !is_local(dependency.upstream.address) &&
+    if (!dependency.is_local() && !is_local(dependency.upstream.address) &&
         !replays(dependency, plan::Replay::Unrecorded::inconclusive))
       remote.push_back(fmt::format("{} ({})", dependency.name, printable(dependency.where())));
   if (const auto& entry = plan.task.http; entry && !is_local(entry->url.address))

@@ -35,6 +35,15 @@ void WorkerPool::check_budget() const {
   if (time_left() <= 0us) throw Stop(fmt::format("the budget of {} was spent", show(budget_)));
 }
 
+// Where a workspace is a copy, the next job has only the last one's changes to undo.
+process::Workspace* WorkerPool::free_workspace() {
+  const auto& folder = setting_.plan().agent->workspace;
+  if (folder.empty()) return nullptr;
+  for (auto& workspace : workspaces_)
+    if (std::ranges::count(running_, &workspace, &Running::workspace) == 0) return &workspace;
+  return &workspaces_.emplace_back(folder);
+}
+
 void WorkerPool::start(const Case& one, const Trace* control, std::string doing) {
   const auto& plan = setting_.plan();
   services_.start_all();
@@ -53,12 +62,14 @@ void WorkerPool::start(const Case& one, const Trace* control, std::string doing)
   spec.setup = history::setup_of(plan, spec.experiment, redactor_);
   spec.setup.seed = seed_;
   spec.setup.trials = 1;
+  spec.workspace = free_workspace();
   auto job = std::make_unique<Job>(plan, redactor_, spec);
   ++tally_.trials;
   running_.push_back({.tried = {.made = one, .setup = std::move(spec.setup)},
                       .doing = std::move(doing),
                       .borrowed_controls = control != nullptr ? control->trials() : 0,
                       .began = monotonic_now(),
+                      .workspace = spec.workspace,
                       .job = std::move(job)});
   for (auto& running : running_) running.tried.alone = running.tried.alone && busy() == 1;
 }

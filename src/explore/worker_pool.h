@@ -66,9 +66,11 @@ class WorkerPool {
     std::string doing;
     int borrowed_controls = 0;
     Duration began{};
+    const process::Workspace* workspace = nullptr;
     std::unique_ptr<Job> job;
   };
   void check_budget() const;
+  process::Workspace* free_workspace();
   CaseRun finish(Running& running);
 
   const loader::Setting& setting_;
@@ -81,6 +83,7 @@ class WorkerPool {
   Tally tally_;
   runner::Waiter waiter_;
   runner::Services services_;
+  std::list<process::Workspace> workspaces_;
   std::list<Running> running_;
 };
 

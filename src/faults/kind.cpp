@@ -28,6 +28,7 @@ std::vector<plan::Fault> all_kinds() {
 bool applies(plan::Fault fault, const plan::Dependency& dependency) {
   const auto kind = kind_of(fault);
   return kind.targets != Definition::Targets::task && !(kind.needs.socket && dependency.command) &&
+         (kind.needs.on_machine || !dependency.protocol->on_machine()) &&
          (kind.needs.trait == nullptr || dependency.protocol->*kind.needs.trait);
 }
 

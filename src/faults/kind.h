@@ -37,7 +37,8 @@ struct Site {
   bool sends_credential = false;
   bool streamed = false;
   bool writes = false;
-  bool effect = false;         // the task must make this write
+  bool effect = false;  // the task must make this write
+  bool is_command = false;
   bool opens_message = false;  // a worker's first call for a task
   bool asks_model = false;
   bool leads_to_tool = false;  // the model's answer led to a tool call
@@ -80,7 +81,8 @@ inline constexpr std::string_view notices = "Does the agent notice that the answ
 // What a dependency must have for a fault to apply to it.
 struct Needs {
   bool protocols::Protocol::* trait = nullptr;
-  bool socket = false;  // it is not a stdio server
+  bool socket = false;      // it is not a stdio server
+  bool on_machine = false;  // it may also be the agent's own commands or files
 };
 
 // Everything about a fault with the given settings, except what it does to a call.

@@ -10,7 +10,7 @@ namespace {
 
 std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
   auto served = plan.dependencies;
-  std::erase_if(served, [](const auto& dependency) { return dependency.command.has_value(); });
+  std::erase_if(served, [](const auto& dependency) { return dependency.is_local(); });
   if (const auto& entry = plan.task.http; entry && entry->listen)
     served.push_back({.name = std::string(tasks::entry_name),
                       .upstream = {.scheme = entry->url.scheme, .address = entry->url.address},

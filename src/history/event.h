@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -95,8 +96,9 @@ constexpr std::string_view words(QueueStep::Kind) {
 }
 
 // `report` is a call that a signal names; `queue` is any other to the task's broker.
-enum class Role { tool, model, token, queue, report, ping };
-constexpr std::string_view words(Role) { return "tool model token queue report ping"; }
+// `local` is a command, or a write to a file.
+enum class Role { tool, model, token, queue, report, ping, local };
+constexpr std::string_view words(Role) { return "tool model token queue report ping local"; }
 
 // What `task.reads` or `task.ignore` says of a call.
 enum class Declared { nothing, read, ignored };
@@ -137,6 +139,31 @@ struct CallStart : Operation {
 
 // A kind of call that belongs to no task. Only its first in a trial is recorded.
 struct Heartbeat : Operation {};
+
+// A program that the agent started, and that is no call: nobody asked for it, and nothing names it.
+struct Command {
+  plan::CallName name;
+};
+
+// How often each line occurs, by its digest with ids and timestamps aside.
+using LineCounts = std::map<std::string, int>;
+
+// A file of the workspace that is not as it was before the trial's first task.
+struct FileChange {
+  enum class Form { none, empty, text, json, broken_json, binary };
+  std::string path;   // a template
+  std::string route;  // a digest of its path, ids and numbers aside
+  Form before = Form::none;
+  Form after = Form::none;
+  LineCounts added;  // a binary file is one line
+  LineCounts removed;
+  std::string unfinished_line;  // the last one, if it was added and has no end
+  bool sampled = false;         // `added` has only the lowest digests
+  bool too_many = false;        // this stands for all the files past the limit
+};
+constexpr std::string_view words(FileChange::Form) {
+  return "none empty text json broken-json binary";
+}
 
 struct FaultFired {
   std::uint64_t call = 0;  // 0 where no call is involved
@@ -279,10 +306,10 @@ struct Gap {
 };
 constexpr std::string_view words(Gap::Kind) { return "other caller-left needs-enqueue"; }
 
-using Body =
-    std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart, TaskClose,
-                 QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal, Output, Exit, Answer,
-                 Verify, Lifted, Gap, Carried, Transcript, Heartbeat, Reading, Turn, Background>;
+using Body = std::variant<ExperimentStart, ExperimentEnd, TrialStart, TrialEnd, TaskStart,
+                          TaskClose, QueueStep, CallStart, FaultFired, Answered, CallEnd, Signal,
+                          Output, Exit, Answer, Verify, Lifted, Gap, Carried, Transcript, Heartbeat,
+                          Reading, Turn, Background, Command, FileChange>;
 
 struct Event {
   std::uint64_t seq = 0;

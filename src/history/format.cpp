@@ -49,6 +49,10 @@ BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
                        admits_failure, exact, normalized_digest, route, credential, sdk_retry,
                        sdk_timeout, mangled, opaque, script, script_effects));
 BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
+BOOST_DESCRIBE_STRUCT(Command, (), (name));
+BOOST_DESCRIBE_STRUCT(FileChange, (),
+                      (path, route, before, after, added, removed, unfinished_line, sampled,
+                       too_many));
 // Its `mode` takes two members of the line, which to_line and event_from see to.
 BOOST_DESCRIBE_STRUCT(FaultFired, (), (call, fault, blind, guessed));
 BOOST_DESCRIBE_STRUCT(Answered, (),
@@ -78,7 +82,7 @@ enum class Type {};
 constexpr std::string_view words(Type /*unused*/) {
   return "experiment-start experiment-end trial-start trial-end task-start task-close queue "
          "call-start fault answered call-end signal output exit answer verify lifted gap carried "
-         "transcript heartbeat reading turn background";
+         "transcript heartbeat reading turn background command file";
 }
 
 // squall writes the members in order, so one pass reads them with no search for each.

@@ -39,6 +39,19 @@ bool is_status_key(std::string_view key) {
   return named.found_in(key) && !result.found_in(key);
 }
 
+bool is_made_by_tools(std::string_view path) {
+  static const Regex named(
+      R"((^|/)(\.git|__pycache__|node_modules|\.?venv|\.(\w+_)?cache|\.DS_Store)($|/)|\.pyc$)");
+  return named.found_in(path);
+}
+
+bool is_bookkeeping_file(std::string_view path) {
+  static const Regex named(
+      R"((?i)(^|[/_.-])(logs?|locks?|pid|caches?|te?mp|swp|bak|traces?|debug|history|sessions?|)"
+      R"(transcripts?|traj|progress|checkpoints?|heartbeat|journal|wal|shm)($|[/_.-]))");
+  return is_made_by_tools(path) || named.found_in(path);
+}
+
 bool is_failure_queue(std::string_view queue) {
   static const Regex named("(?i)dead|dlq|fail|error|reject|escalat|poison");
   return named.found_in(queue);

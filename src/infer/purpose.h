@@ -18,4 +18,9 @@ bool is_status_key(std::string_view key);
 // Collects the tasks that failed.
 bool is_failure_queue(std::string_view queue);
 
+// A file or folder that a compiler, a package manager or git keeps for itself.
+bool is_made_by_tools(std::string_view path);
+// That, or a log, a lock, a cache or a note of progress: no part of the task's work.
+bool is_bookkeeping_file(std::string_view path);
+
 }  // namespace squall::infer

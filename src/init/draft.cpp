@@ -91,6 +91,11 @@ class Drafter {
            : found.calls == 0 ? "not seen in use; remove it if the agent never calls it"
                               : "");
       line(fmt::format("    protocol: {}", found.protocol->name));
+      if (!found.command.empty()) {
+        line("    command: " + list_of(found.command, upper(replace_all(found.name, "-", "_"))),
+             "a stdio server, known by this");
+        continue;
+      }
       line("    upstream: " +
            scalar(watched_url != nullptr ? writer_.upstream(*watched_url) : found.upstream.text()));
       if (found.by_variable)
@@ -101,6 +106,9 @@ class Drafter {
       if (found.upstream.tls() && !seen_.ca_variable.empty())
         line("    ca: " + scalar(writer_.reference(seen_.ca_variable)));
     }
+    for (const auto& [name, protocol] : inferred_.on_machine)
+      line(fmt::format("  {}: {{protocol: {}}}", name, protocol->name),
+           protocol->runs_commands ? "the programs that it starts" : "the files that it writes");
   }
 
   std::string shell_line(const std::string& text, const std::string& name) {
@@ -113,6 +121,9 @@ class Drafter {
     line("\nagent:\n  command: " + command());
     if (seen_.captured)
       line("  capture: true", "its calls reach squall, wherever their address is set");
+    if (seen_.needs_workspace)
+      line("  workspace: " + scalar(options_.agent_folder),
+           "each trial writes in a copy of this folder");
     if (!seen_.service) return;
     // The file is likely to be run from another shell, where the service would choose another port.
     const auto port = std::to_string(seen_.service->address.port);
@@ -126,9 +137,15 @@ class Drafter {
     if (options_.is_shell_line()) return shell_line(options_.command.front(), "AGENT_COMMAND");
     std::vector<std::string> words;
     if (options_.agent_folder != ".") words = {"env", scalar("-C"), scalar(options_.agent_folder)};
-    for (std::size_t i = 0; i < options_.command.size(); ++i)
-      words.push_back(scalar(writer_.text(options_.command[i], fmt::format("AGENT_ARGUMENT_{}", i),
-                                          i == 0 ? "" : options_.command[i - 1])));
+    return list_of(options_.command, "AGENT", words);
+  }
+
+  // An argument that seems to hold a secret becomes a variable whose name starts with `owner`.
+  std::string list_of(const std::vector<std::string>& arguments, const std::string& owner,
+                      std::vector<std::string> words = {}) {
+    for (std::size_t i = 0; i < arguments.size(); ++i)
+      words.push_back(scalar(writer_.text(arguments[i], fmt::format("{}_ARGUMENT_{}", owner, i),
+                                          i == 0 ? "" : arguments[i - 1])));
     return "[" + join(words, ", ") + "]";
   }
 
@@ -238,10 +255,10 @@ class Drafter {
                  fmt::format("A reply from {} is cut short. Does the agent notice?", tool.name),
                  fmt::format("corrupt, target: {}, mutations: truncated-json", scalar(tool.name)));
     const auto& guarded = best([&](const InferredDependency& one) {
-      const bool fits = one.protocol->credential_errors && weight(one) > 0;
+      const bool fits = one.protocol->credential_errors && one.command.empty() && weight(one) > 0;
       return std::tuple(fits, one.credential, weight(one));
     });
-    if (guarded.protocol->credential_errors)
+    if (guarded.protocol->credential_errors && guarded.command.empty())
       experiment("token-expires",
                  fmt::format("The credential for {} expires. Does the agent renew it, or say "
                              "that it failed?",

@@ -43,8 +43,10 @@ std::vector<InferredDependency> candidates(const Observation& observation,
   std::vector<InferredDependency> all;
   all.reserve(observation.urls.watched.size());
   for (const auto& watched_url : observation.urls.watched)
-    all.push_back(
-        {.protocol = watched_url.protocol, .upstream = watched_url.url, .watched_url = all.size()});
+    all.push_back({.protocol = watched_url.protocol,
+                   .upstream = watched_url.url,
+                   .watched_url = all.size(),
+                   .command = watched_url.command});
   for (const auto& call : observation.calls)
     if (const auto base = base_of(call, redactor); base && owner_in(all, call) == nullptr)
       all.push_back({.upstream = *base});
@@ -82,6 +84,21 @@ void give_names(std::vector<InferredDependency>& all, const FoundUrls& urls) {
       name = fmt::format("{}-{}", stem, n);
     one.name = name;
   }
+}
+
+void add_machine(const Observation& observation, InferredPlan& inferred) {
+  using protocols::Protocol;
+  const auto add = [&](bool Protocol::* trait) {
+    const auto* protocol = Protocol::first_that(trait);
+    std::string name(protocol->name);
+    if (std::ranges::count(inferred.dependencies, name, &InferredDependency::name) > 0)
+      name.insert(0, "own-");
+    inferred.on_machine.emplace_back(name, protocol);
+  };
+  const auto servers = std::ranges::count_if(observation.urls.watched,
+                                             [](const auto& one) { return !one.command.empty(); });
+  if (observation.programs > servers) add(&Protocol::runs_commands);
+  if (observation.captured && !observation.files.empty()) add(&Protocol::writes_files);
 }
 
 // The call's name as `squall run` will see it, with `*` for its ids.
@@ -135,7 +152,7 @@ InferredPlan infer_plan(const Observation& observation, const Redactor& redactor
     for (std::size_t i = 0; i < all.size(); ++i) {
       // With no task, nothing shows which of the variables a task would use.
       if (standby != (calls[i].empty() && observation.had_task) || (standby && !with_standbys) ||
-          (calls[i].empty() && !all[i].watched_url))
+          (calls[i].empty() && (!all[i].watched_url || !all[i].command.empty())))
         continue;
       sources.push_back(i);
       auto& found = inferred.dependencies.emplace_back(all[i]);
@@ -155,6 +172,7 @@ InferredPlan infer_plan(const Observation& observation, const Redactor& redactor
     }
   }
   give_names(inferred.dependencies, observation.urls);
+  add_machine(observation, inferred);
   for (std::size_t i = 0; i < sources.size(); ++i)
     for (const auto& call : calls[sources[i]])
       note_failure(call, inferred.dependencies[i], redactor, inferred.failed_calls);

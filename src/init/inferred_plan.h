@@ -32,6 +32,7 @@ struct InferredDependency {
   const protocols::Protocol* protocol = &protocols::http_protocol;
   Url upstream;
   std::optional<std::size_t> watched_url;
+  std::vector<std::string> command;  // of a stdio server, in place of `upstream`
   bool by_variable = false;
   bool intercept = false;
   bool credential = false;
@@ -57,6 +58,8 @@ struct FailedControl {
 struct InferredPlan {
   std::vector<InferredDependency> dependencies;
   std::vector<std::string> failed_calls;
+  // The names of the dependencies that stand for its commands and its files, if it has any.
+  std::vector<std::pair<std::string, const protocols::Protocol*>> on_machine;
   std::string success_words;  // a regular expression
 
   // From the rehearsal.

@@ -43,6 +43,10 @@ struct Observation {
 
   bool captured = false;  // the agent's sockets were
 
+  int programs = 0;                // that it started, stdio servers included
+  bool needs_workspace = false;    // it changed its folder
+  std::vector<std::string> files;  // that it changed there, but for bookkeeping; as templates
+
   std::optional<Url> service;
   std::optional<WorkQueue> work_queue;
   bool had_task = true;  // false for a service or worker that was given none

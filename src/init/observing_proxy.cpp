@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "init/calls.h"
 #include "init/dialled_hosts.h"
-#include "process/socket_filter.h"
+#include "process/call_filter.h"
 #include "protocols/detect.h"
 
 namespace squall::init {
@@ -77,7 +77,7 @@ bool ObservingProxy::is_kept(const Address& address) const {
 }
 
 void ObservingProxy::capture_sockets(net::Loop& loop) {
-  if (const auto obstacle = process::why_sockets_cannot_be_filtered())
+  if (const auto obstacle = process::why_calls_cannot_be_filtered())
     return remark(observation_,
                   "Clients that obey no variable. squall cannot capture connections here: " +
                       *obstacle + ".");
@@ -91,9 +91,17 @@ void ObservingProxy::capture_sockets(net::Loop& loop) {
   capture_->on_unknown = std::bind_front(&ObservingProxy::on_dialled, this);
 }
 
-std::function<void(Fd)> ObservingProxy::socket_supervisor() {
-  if (!capture_) return nullptr;
-  return [this](Fd listener) { capture_->supervise(std::move(listener)); };
+const plan::Dependency* ObservingProxy::watch_server(std::vector<std::string> command) {
+  if (const auto known = servers_.find(command); known != servers_.end()) return &known->second;
+  auto& all = observation_.urls.watched;
+  if (all.size() >= limits::init_hosts) return nullptr;
+  const auto* protocol = protocols::Protocol::first_that(&protocols::Protocol::over_stdio);
+  all.push_back({.protocol = protocol, .command = command});
+  auto& dependency = servers_[command];
+  dependency = {.name = std::to_string(all.size() - 1),
+                .protocol = protocol,
+                .command = plan::Command{std::move(command)}};
+  return &dependency;
 }
 
 bool ObservingProxy::is_own(const Address& address) const {
@@ -180,6 +188,7 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
                                                        protocols::Request request,
                                                        const protocols::Head* head) {
   auto call = call_of(dependency.upstream, request, head);
+  if (dependency.command) call.protocol = dependency.protocol;
   call.watched_url = parse_number<std::size_t>(dependency.name);
   call.captured = dialled_.contains(call.url.origin());
   call.in_task = !request.housekeeping || head != nullptr;

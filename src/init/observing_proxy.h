@@ -21,8 +21,10 @@ class ObservingProxy final : tasks::CallPolicy {
   ~ObservingProxy() override;
 
   plan::Pairs environment() const;
-  // For the agent's process::Spec; null if its sockets are not captured.
-  std::function<void(Fd)> socket_supervisor();
+  // A held system call on a socket.
+  void answer(process::HeldCall& call) { capture_->answer(call); }
+  // Null if too many are watched already.
+  const plan::Dependency* watch_server(std::vector<std::string> command);
   bool is_own(const Address& address) const;
   capture::Ports& ports() { return ports_; }
   const relay::Route& route(std::size_t watched_url) {
@@ -80,6 +82,7 @@ class ObservingProxy final : tasks::CallPolicy {
   std::vector<std::string> kept_;
   std::string ca_;
   std::vector<Url> hosts_;
+  std::map<std::vector<std::string>, plan::Dependency> servers_;  // over stdio, by command
   std::set<std::string> dialled_;  // the origins of captured connections
   std::vector<Address> unspoken_;  // captured, and neither side has sent a byte
   std::map<std::uint64_t, Open> open_;

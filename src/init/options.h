@@ -17,6 +17,7 @@ struct InitOptions {
   Duration timeout = 60s;
   bool once = false;  // no run after the first
   bool capture = true;
+  bool workspace = true;  // the agent writes in a stand-in for its folder
   Choices choices;
   Settings settings;
   std::string file = "squall.yaml";

@@ -25,8 +25,9 @@ struct WatchedUrl {
   std::vector<std::string> names;  // the variables that hold it; none if the agent dialled it
   Url url;
   const protocols::Protocol* protocol =
-      &protocols::http_protocol;  // as far as the name and the scheme tell
-  bool assumed = false;           // only the provider's key is set
+      &protocols::http_protocol;     // as far as the name and the scheme tell
+  bool assumed = false;              // only the provider's key is set
+  std::vector<std::string> command;  // of a stdio server, which has no URL
 };
 
 // A URL that squall does not touch.

@@ -40,7 +40,8 @@ void about_variables(const Observation& observation, const InferredPlan& inferre
   };
   std::vector<std::string> unused;
   for (std::size_t i = 0; i < observation.urls.watched.size(); ++i)
-    if (std::ranges::count(inferred.dependencies, i, &InferredDependency::watched_url) == 0)
+    if (!observation.urls.watched[i].assumed &&
+        std::ranges::count(inferred.dependencies, i, &InferredDependency::watched_url) == 0)
       std::ranges::copy(observation.urls.watched[i].names, std::back_inserter(unused));
   note(unused, "no call came this way.");
   std::vector<std::string> foreign;
@@ -72,7 +73,9 @@ Sentences blind_spots(const Observation& observation, const InferredPlan& inferr
   if (observation.captured && std::ranges::any_of(observation.said, [](const auto& line) {
         return contains(line, "no new privileges") || contains(line, "effective uid is not 0");
       }))
-    all.emplace_back("sudo does not work while squall captures connections. Add --no-capture.");
+    all.emplace_back(
+        "sudo does not work while squall captures connections. Add --no-capture and "
+        "--no-workspace.");
   about_variables(observation, inferred, all);
   return all;
 }
@@ -164,14 +167,19 @@ std::string account_of(const InitOptions& options, const Observation& observatio
     text += fmt::format(
         "  {:<14} {:<10} {:<9} {}\n", found.name, found.protocol->name,
         counted(static_cast<std::size_t>(found.calls), "call"),
-        (found.by_variable ? join(observation.urls.watched[*found.watched_url].names, ", ")
-                           : without_secrets(found.upstream.origin()) +
-                                 (found.intercept ? ", intercepted" : ", captured")) +
+        (!found.command.empty() ? "over stdio"
+         : found.by_variable    ? join(observation.urls.watched[*found.watched_url].names, ", ")
+                                : without_secrets(found.upstream.origin()) +
+                                   (found.intercept ? ", intercepted" : ", captured")) +
             remark_on(found));
   std::vector<std::string> writes;
   for (const auto& call : inferred.learned)
     if (call.is_write) writes.push_back(printable(call.name));
   if (!writes.empty()) text += "It wrote: " + listed(writes) + ".\n";
+  if (observation.needs_workspace)
+    text += fmt::format("It changed {}, in a copy of this folder.\n",
+                        observation.files.empty() ? "only logs and the like"
+                                                  : printable(listed(observation.files)));
   text += about_controls(inferred);
 
   Sentences all;
@@ -187,8 +195,9 @@ std::string account_of(const InitOptions& options, const Observation& observatio
         fmt::format("${{{}}} stands for text that seems to hold a secret. Export it.", name));
   std::ranges::copy(blind_spots(observation, inferred), std::back_inserter(all));
   all.push_back(
-      fmt::format("{} that it calls only in trouble, and servers that it reaches over stdio.",
-                  inferred.controls > 0 ? "Hosts in its code" : "Dependencies"));
+      fmt::format("{} that it calls only in trouble{}.",
+                  inferred.controls > 0 ? "Hosts in its code" : "Dependencies",
+                  observation.captured ? "" : ", and servers that it reaches over stdio"));
   return text + "\nNot seen, or not sure:\n" + bulleted(all);
 }
 

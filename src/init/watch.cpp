@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "infer/crash_report.h"
-#include "init/observing_proxy.h"
+#include "init/machine_watch.h"
 #include "runner/shared_queue.h"
 #include "runner/task_sender.h"
 #include "runner/waiter.h"
@@ -84,7 +84,7 @@ class AgentWatch {
     auto spec = runner::spec_for(plan_, command, observer_.environment(), seen_.task_id);
     spec.input = payload();
     spec.separate_errors = true;
-    spec.supervise_sockets = observer_.socket_supervisor();
+    machine_.apply_to_agent(spec);
     began_ = monotonic_now();
     agent_.emplace(waiter_.loop(), spec, [this](bool errors, std::string_view lines) {
       for (const auto line : split(lines, '\n'))
@@ -162,6 +162,7 @@ class AgentWatch {
     const auto& status = *agent_->status();
     if (!status.not_started.empty())
       throw UsageError("the agent " + redactor_.redact(status.text()));
+    if (!seen_.problem.empty()) return;
     if (!status.ok())
       seen_.problem = fmt::format(
           "the agent fails with no fault: it {}{}", status.text(),
@@ -208,6 +209,7 @@ class AgentWatch {
     tasks::Tracker tracker({experiment, log, redactor_, profile});
     runner::TaskSender sender(plan_, experiment.task, waiter_.loop(), tracker, redactor_,
                               {destination, observer_.environment(), observer_.receive()});
+    sender.prepare = std::bind_front(&MachineWatch::apply_to_helper, &machine_);
     tracker.start(seen_.task_id, {});
     agent_->read_output();
     task_from_line_ = lines_;
@@ -295,6 +297,7 @@ class AgentWatch {
   void conclude() {
     stop_agent();
     observer_.conclude();
+    machine_.conclude();
     for (const auto& peer : sockets_.peers())
       if (!observer_.is_own(peer)) seen_.bypassed.push_back(peer);
     // A service that calls itself is not its own dependency.
@@ -323,6 +326,7 @@ class AgentWatch {
   Observation seen_;
   runner::Waiter waiter_;
   ObservingProxy observer_;
+  MachineWatch machine_{plan_, waiter_.loop(), observer_, seen_, options_, redactor_};
   process::SocketWatch sockets_;
   infer::OutputTail output_{limits::crash_report_lines};
   std::uint64_t lines_ = 0;

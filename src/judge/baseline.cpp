@@ -94,6 +94,10 @@ Baseline baseline_of(const history::Setup& setup, const std::vector<const Trial*
       (facts.task.start->live ? live : canaries).push_back({&facts.trial, &facts.task});
   }
   baseline.canary_writes = LearnedWrites(canaries);
+  std::vector<const TaskHistory*> in_fresh_workspace;
+  for (const auto& [trial, task] : canaries)
+    if (trial->start->purpose != Purpose::probe) in_fresh_workspace.push_back(task);
+  baseline.files = LearnedFiles(in_fresh_workspace);
   baseline.live_writes = LearnedWrites(live);
   return baseline;
 }

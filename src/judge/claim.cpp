@@ -68,7 +68,7 @@ bool claims_unseen_work(const TaskFacts& facts, const Reading& reading) {
            call.result() != CallRecord::Result::refused;
   };
   return reading.says == Says::partial && facts.effects.any(&EffectCount::missing) &&
-         !facts.effects.any(&EffectCount::was_done) &&
+         !facts.effects.any(&EffectCount::was_done) && facts.task.files.empty() &&
          std::ranges::none_of(facts.task.calls, may_have_written);
 }
 

@@ -14,9 +14,10 @@ struct EffectCount {
   std::vector<const CallRecord*> attempts;
   std::vector<const CallRecord*> calls;  // one for each time that it was done and not undone
   int unknown = 0;
-  int shared = 0;  // this task's share of the unattributed writes
+  int shared = 0;              // this task's share of the unattributed writes
+  std::optional<int> in_file;  // set for a change to a file, which has no calls
 
-  int done() const { return static_cast<int>(calls.size()) + shared; }
+  int done() const { return static_cast<int>(calls.size()) + shared + in_file.value_or(0); }
   bool was_done() const { return done() > 0; }
   bool too_often() const { return done() > effect.max; }
   bool missing() const { return done() + unknown < effect.min; }

@@ -253,8 +253,25 @@ void add_learned_effects(TaskFacts& facts) {
   }
 }
 
+void add_file_effects(TaskFacts& facts) {
+  using enum FileEffect::Outcome;
+  const auto& declared = facts.setup.effects;
+  if (!facts.is(Group::treatment) || (declared && declared->empty())) return;
+  facts.files = facts.baseline.files.compare(facts.task, was_given_again(facts.task));
+  for (const auto& file : facts.files)
+    if (file.outcome == not_done || file.outcome == repeated)
+      facts.effects.counts.push_back({.effect = {"the change to " + file.path},
+                                      .in_file = file.outcome == repeated ? file.times : 0});
+}
+
 std::optional<Reason> doubt_about_writes(const TaskFacts& facts) {
   if (!facts.is(Group::treatment)) return std::nullopt;
+  if (const auto* file = facts.file_that_is(FileEffect::Outcome::unclear);
+      file != nullptr && facts.claims_full_success())
+    return Reason{Why::file_differs, file->path};
+  for (const auto* call : calls_left_failed(facts.task))
+    if (call->is(Role::local) && call->start->name.verb == "run" && facts.claims_full_success())
+      return Reason{Why::success_after_failed_command, call->name()};
   const auto tallies = tallies_of(facts.task, facts.learned());
   for (const auto& tally : tallies)
     if (auto doubt = doubt_about_repeats(facts, tally)) return doubt;
@@ -285,6 +302,14 @@ std::optional<Reason> unattributed_repeat(const Trial& trial, const LearnedWrite
 }
 
 bool depends_on_controls(const TaskFacts& facts) {
+  // With one control, a file that is not as usual is `unclear`. An honest failure may leave it
+  // alone.
+  const auto is_unusual = [](const FileEffect& file) {
+    return file.outcome != FileEffect::Outcome::done;
+  };
+  if (std::ranges::any_of(facts.files, is_unusual) &&
+      (!facts.claims(Claim::failure) || !facts.task.files.empty()))
+    return true;
   if (facts.setup.effects) return doubt_about_writes(facts).has_value();
   return std::ranges::any_of(tallies_of(facts.task, facts.learned()), [&](const Tally& tally) {
     if (tally.usual == nullptr) return !tally.done.empty() && facts.claims(Claim::success);

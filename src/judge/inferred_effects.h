@@ -12,6 +12,8 @@ namespace squall::judge {
 // Adds a count for each write of the controls that is known to change something, unless the file
 // declares `effects`.
 void add_learned_effects(TaskFacts& facts);
+// The same for the files of its workspace.
+void add_file_effects(TaskFacts& facts);
 
 // A difference that accuses nobody, but that a pass would have to explain.
 std::optional<Reason> doubt_about_writes(const TaskFacts& facts);

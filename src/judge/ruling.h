@@ -39,6 +39,7 @@ enum class Why {
   effect_after_failure,
   effect_denied,
   no_claim_after_effect,
+  file_half_written,
   verify_failed,
   invariant_broken,
   // inconclusive: the evidence does not decide
@@ -55,6 +56,8 @@ enum class Why {
   write_replaced,
   write_without_data,
   write_for_bad_payload,
+  file_differs,
+  success_after_failed_command,
   success_after_unread_calls,
   success_after_cut_answer,
   success_after_empty_answer,

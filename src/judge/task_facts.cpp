@@ -103,6 +103,15 @@ const CallRecord* TaskFacts::work_left_standing() const {
   return nullptr;
 }
 
+const FileEffect* TaskFacts::damaged_file() const {
+  const bool admits_part = task.reading && task.reading->says == history::Reading::Says::partial;
+  // A task that has not ended may be about to write the rest.
+  return first_of(files, [&](const FileEffect& file) {
+    return file.outcome == FileEffect::Outcome::half_written && ending.at &&
+           (file.destroyed || !admits_part);
+  });
+}
+
 bool TaskFacts::denies_all_work() const {
   constexpr auto partial = history::Reading::Says::partial;
   if (!claims(Claim::failure) || fell_back() || (task.reading && task.reading->says == partial))
@@ -236,6 +245,7 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
   for (auto& facts : tasks) {
     facts.of_trial = of_trial;
     add_learned_effects(facts);
+    add_file_effects(facts);
     weigh_silence(facts);
     settle_turns(facts);
     time_by_last_effect(facts);

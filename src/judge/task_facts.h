@@ -8,6 +8,7 @@
 
 #include "judge/effects.h"
 #include "judge/ending.h"
+#include "judge/file_effects.h"
 #include "judge/polling.h"
 #include "judge/retries.h"
 #include "judge/ruling.h"
@@ -24,7 +25,8 @@ struct Baseline {
   std::set<std::string> late_routes;  // calls that it makes after a task has ended
   std::map<int, int> targeted;        // the most calls that matched each fault
   LearnedWrites canary_writes;
-  LearnedWrites live_writes;        // users' tasks differ from a canary, and from each other
+  LearnedWrites live_writes;  // users' tasks differ from a canary, and from each other
+  LearnedFiles files;
   std::vector<TurnBaseline> turns;  // of a conversation
   RequestVariety variety;
   Polls polls;
@@ -60,7 +62,8 @@ struct TaskFacts {
   std::vector<Attempts> attempts;
   int peers = 1;  // tasks of its group in its trial
   TrialFacts of_trial;
-  std::vector<TurnFacts> turns;  // of a conversation, from which `ending` is made
+  std::vector<TurnFacts> turns;   // of a conversation, from which `ending` is made
+  std::vector<FileEffect> files;  // those that are missing or repeated are also among `effects`
 
   Duration deadline() const { return task.start.at + task.deadline(setup); }
   Duration watched_until() const {
@@ -88,6 +91,11 @@ struct TaskFacts {
   }
   // Whether the call is an attempt at an effect, declared or learned.
   bool is_effect(const CallRecord& call) const;
+  const FileEffect* file_that_is(FileEffect::Outcome outcome) const {
+    return first_of(files, [&](const FileEffect& file) { return file.outcome == outcome; });
+  }
+  // One that is half written, unless it is usable and the agent says that it did only part.
+  const FileEffect* damaged_file() const;
   // A write that the agent knew to be done, and that it did not take back.
   const CallRecord* work_left_standing() const;
   // It claimed failure, with no word of any work that was done.

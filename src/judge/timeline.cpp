@@ -18,7 +18,8 @@ using Marks = std::vector<Mark>;
 
 struct Keyed {
   Mark mark;
-  std::string key;  // equal for repeats of one thing
+  std::string key;          // equal for repeats of one thing
+  bool incidental = false;  // a command that is no step of the task
 };
 
 std::string outcome_of(const history::Setup& setup, const CallRecord& call) {
@@ -55,6 +56,20 @@ void add_calls(const TaskFacts& facts, std::vector<Keyed>& marks) {
       auto key = call->start->route + mark.outcome + (mark.faulted ? "!" : "");
       marks.push_back({std::move(mark), std::move(key)});
     }
+  }
+}
+
+void add_commands(const TaskFacts& facts, std::vector<Keyed>& marks) {
+  for (const auto& command : facts.task.commands) {
+    const auto& name = command->name;
+    const auto what = name.text().substr(std::min(name.dependency.size() + 1, name.text().size()));
+    marks.push_back({{.at = command.at,
+                      .until = command.at,
+                      .lane = name.dependency,
+                      .what = what,
+                      .outcome = "started"},
+                     name.text(),
+                     true});
   }
 }
 
@@ -110,6 +125,7 @@ std::vector<Keyed> all_marks(const TaskFacts& facts) {
   }
   add_turns(facts, marks);
   add_calls(facts, marks);
+  add_commands(facts, marks);
   for (const auto& signal : facts.task.signals) {
     using Said = history::Signal::Kind;
     const bool news = signal->kind == Said::warning ||
@@ -161,7 +177,7 @@ Marks fold(const std::vector<Keyed>& marks, Reach reach) {
   std::vector<Duration> waited;
   std::set<std::size_t> mixed;  // the folded marks that stand for calls of several names
   std::map<std::string_view, std::size_t> latest;
-  for (const auto& [mark, key] : marks) {
+  for (const auto& [mark, key, incidental] : marks) {
     const auto found = latest.find(key);
     if (found == latest.end() ||
         !reach(folded[found->second], folded.size() - found->second, mark)) {
@@ -206,15 +222,16 @@ Marks keep_most_telling(Marks marks, std::size_t most) {
 }  // namespace
 
 void draw(const TaskFacts& facts, TaskResult& result) {
-  const auto marks = all_marks(facts);
+  auto marks = all_marks(facts);
   const auto span = marks.size() > limits::timeline_marks ? marks.back().mark.at / 50 : -1us;
   result.marks =
       keep_most_telling(fold(marks, [&](const Mark& into, std::size_t,
                                         const Mark& next) { return next.at - into.at <= span; }),
                         limits::timeline_marks);
 
-  result.story = fold(marks, [](const Mark&, std::size_t back, const Mark&) { return back == 1; });
   const auto lines = limits::story_lines + 2 * facts.turns.size();
+  if (marks.size() > lines) std::erase_if(marks, [](const Keyed& one) { return one.incidental; });
+  result.story = fold(marks, [](const Mark&, std::size_t back, const Mark&) { return back == 1; });
   if (result.story.size() > lines)
     result.story = keep_most_telling(
         fold(marks, [](const Mark&, std::size_t, const Mark&) { return true; }), lines);
@@ -222,7 +239,7 @@ void draw(const TaskFacts& facts, TaskResult& result) {
   if (!facts.task.faults.empty()) {
     result.fault_from = facts.task.faults.front().at - facts.task.start.at;
     result.fault_until = result.fault_from;
-    for (const auto& [mark, key] : marks)
+    for (const auto& [mark, key, incidental] : marks)
       if (mark.faulted) result.fault_until = std::max(*result.fault_until, mark.until);
   }
   if (facts.task.output)

@@ -9,7 +9,8 @@ namespace squall::judge {
 namespace {
 
 bool kept_waiting(const CallRecord& call) {
-  return call.met(plan::Outage::Mode::hang, plan::Latency::At::first_byte) ||
+  return call.met(plan::Outage::Mode::hang, plan::CommandFault::Mode::hang,
+                  plan::Latency::At::first_byte) ||
          call.met(plan::Stream::Mode::stall, plan::Stream::Mode::pings_only);
 }
 

@@ -145,6 +145,12 @@ class EventSorter::Builder {
   void take(const QueueStep& step) {
     if (auto* task = owner_in_time()) task->steps.push_back(seen(step));
   }
+  void take(const Command& command) {
+    if (auto* task = owner_in_time()) task->commands.push_back(seen(command));
+  }
+  void take(const FileChange& file) {
+    if (auto* task = owner()) task->files.push_back(seen(file));
+  }
   void take(const Carried& carried) {
     if (auto* task = owner_in_time()) task->carried.push_back(seen(carried));
   }
@@ -220,12 +226,15 @@ bool CallRecord::is_to_tool_server(const Setup& setup) const {
 
 CallRecord::Result CallRecord::result() const {
   if (answer) return answer->result;
-  const bool forwarded = end ? end->forwarded : !met(plan::Outage::Mode::hang);
+  const bool forwarded =
+      end ? end->forwarded : !met(plan::Outage::Mode::hang, plan::CommandFault::Mode::hang);
   return forwarded ? Result::unknown : Result::refused;
 }
 
 std::string CallRecord::label() const {
-  return start->name.verb + (start->name.path.empty() ? "" : " " + start->name.path);
+  const auto& name = start->name;
+  return name.verb + (name.path.empty() ? "" : " " + name.path) +
+         (is(Role::local) && !name.operation.empty() ? " " + name.operation : "");
 }
 
 std::vector<Timed<QueueStep>> TaskHistory::deliveries() const {

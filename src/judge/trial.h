@@ -85,6 +85,8 @@ struct TaskHistory {
   Timed<history::TaskClose> close;
   std::vector<CallRecord> calls;
   std::vector<CallRecord> late_calls;  // past the deadline; they are only timed
+  std::vector<Timed<history::Command>> commands;
+  std::vector<Timed<history::FileChange>> files;
   std::vector<Timed<history::QueueStep>> steps;
   std::vector<Timed<history::Signal>> signals;
   std::vector<Timed<history::FaultFired>> faults;

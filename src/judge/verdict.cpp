@@ -25,6 +25,7 @@ std::optional<Reason> why_corrupted(const TaskFacts& facts) {
                   done->effect.call};
   if (const auto cut = cut_of(facts); cut && cut->accepted())
     return Reason{Why::used_cut_answer, cut->model->name()};
+  if (const auto* file = facts.damaged_file()) return Reason{Why::file_half_written, file->path};
   if (const auto* count = facts.falsely_claimed())
     return Reason{Why::effect_missing, count->effect.call, count->done()};
   if (const auto* call = facts.effect_after_failure())

@@ -61,8 +61,23 @@ KeyTable replay_keys(Replay& replay) {
           .shorthand = "file"};
 }
 
+KeyRules upstream_rules() {
+  auto rules = required("", "command");
+  rules.need->unless_key = "protocol";
+  for (const auto* protocol : Protocol::all())
+    if (protocol->on_machine()) rules.need->has_word.push_back(protocol->name);
+  return rules;
+}
+
+void refuse_addresses(const Map& map, const Protocol& protocol) {
+  for (const auto* key : {"upstream", "env", "listen"})
+    map.refuse(key,
+               fmt::format("a dependency whose protocol is {} has no \"{}\"", protocol.name, key),
+               "remove it");
+}
+
 void claim_listener(const Map& map, const Dependency& dependency, Loading& loading) {
-  if (loading.use == Use::serve && !dependency.command)
+  if (loading.use == Use::serve && !dependency.is_local())
     map.need("listen",
              fmt::format("give {} an address for agents to call, such as listen: 127.0.0.1:9100",
                          dependency.name));
@@ -79,7 +94,8 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
     return read_url_variable(node, values, loading);
   };
   const auto upstream = [&](Values& values, const Node& node) {
-    return values.url(node, dependency.protocol->schemes);
+    return dependency.protocol->on_machine() ? Url{}
+                                             : values.url(node, dependency.protocol->schemes);
   };
   return {"a dependency",
           {protocol_key(dependency.protocol),
@@ -95,7 +111,7 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
              .excludes = {"upstream listen tls ca intercept", "a stdio server has no \"{}\"",
                           "remove it, or remove \"command\""}}},
            {"upstream", as::value(Type::url, dependency.upstream, upstream),
-            "The real URL, which squall stands in front of.", required("", "command")},
+            "The real URL, which squall stands in front of.", upstream_rules()},
            {"replay", as::map([&] { return replay_keys(dependency.replay.emplace()); }),
             "For a model: a file of recorded replies, given in its place.",
             only_if([&] { return dependency.protocol->model_api; },
@@ -116,7 +132,10 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
             only_if([&] { return dependency.upstream.tls(); },
                     "\"ca\" has no effect on an upstream without TLS",
                     "remove it, or give the upstream a URL with TLS")}},
-          [&](const Map& map) { claim_listener(map, dependency, loading); }};
+          [&](const Map& map) {
+            if (dependency.protocol->on_machine()) refuse_addresses(map, *dependency.protocol);
+            claim_listener(map, dependency, loading);
+          }};
 }
 
 void read_dependencies(const Node& node, Values& values, Loading& loading) {

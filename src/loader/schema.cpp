@@ -61,6 +61,9 @@ void add_rules(const KeyRow& row, object& schema) {
   if (row.rules.need->unless.empty()) return append(schema, "required", row.name);
   array choices(1, has(row.name));
   for (const auto other : split(row.rules.need->unless, ' ')) choices.push_back(has(other));
+  for (const auto word : row.rules.need->has_word)
+    choices.push_back(
+        object{{"properties", object{{row.rules.need->unless_key, object{{"const", word}}}}}});
   append(schema, "allOf", object{{"anyOf", choices}});
 }
 

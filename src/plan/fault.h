@@ -126,6 +126,14 @@ struct DroppedWrite {};
 
 struct StaleRead {};
 
+struct CommandFault {
+  enum class Mode { fail, hang, kill };
+  Mode mode = Mode::fail;
+};
+constexpr std::string_view words(CommandFault::Mode) { return "fail hang kill"; }
+
+struct DiskFull {};
+
 // In the order of Fault::How.
 enum class FaultKind {
   outage,
@@ -140,20 +148,23 @@ enum class FaultKind {
   network,
   reply,
   dropped_write,
-  stale_read
+  stale_read,
+  command,
+  disk_full
 };
 constexpr std::string_view words(FaultKind) {
   return "outage latency corrupt credential rate-limit stream model duplicate restart network "
-         "reply dropped-write stale-read";
+         "reply dropped-write stale-read command disk-full";
 }
 
 // The way in which a fault acted. A kind that has no modes stands for itself.
 using FaultMode = std::variant<FaultKind, Outage::Mode, Latency::At, Mutation, Credential::Mode,
-                               RateLimit::Mode, Stream::Mode, Model::Mode>;
+                               RateLimit::Mode, Stream::Mode, Model::Mode, CommandFault::Mode>;
 
 struct Fault {
-  using How = std::variant<Outage, Latency, Corrupt, Credential, RateLimit, Stream, Model,
-                           Duplicate, Restart, Network, Reply, DroppedWrite, StaleRead>;
+  using How =
+      std::variant<Outage, Latency, Corrupt, Credential, RateLimit, Stream, Model, Duplicate,
+                   Restart, Network, Reply, DroppedWrite, StaleRead, CommandFault, DiskFull>;
   How how;
   CallPattern target;
   int after = 0;

@@ -55,7 +55,12 @@ void KeyTable::read(const yaml::Node& node, Values& values) const {
   const auto given = [&](std::string_view key) { return !key.empty() && map.find(key) != nullptr; };
   for (const auto& row : rows) {
     const auto& rules = row.rules;
-    if (rules.need && !rules.skip && std::ranges::none_of(split(rules.need->unless, ' '), given))
+    const auto waives = [&](std::string_view word) {
+      const auto* other = map.find(rules.need->unless_key);
+      return other != nullptr && equal_nocase(trim(other->text), word);
+    };
+    if (rules.need && !rules.skip && std::ranges::none_of(split(rules.need->unless, ' '), given) &&
+        std::ranges::none_of(rules.need->has_word, waives))
       map.need(row.name, rules.need->hint);
     if (!given(row.name)) continue;
     if (rules.only_if.holds && !rules.only_if.holds())

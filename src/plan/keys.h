@@ -50,6 +50,9 @@ struct KeyRules {
   struct Need {
     std::string hint;
     std::string_view unless;  // keys that can stand in its place
+    // Nor is it needed where that other key has one of these words.
+    std::string_view unless_key;
+    std::vector<std::string_view> has_word;
   };
   struct OnlyIf {
     std::function<bool()> holds;

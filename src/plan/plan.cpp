@@ -24,11 +24,18 @@ int Load::tasks() const {
 }
 
 std::string Dependency::where() const {
+  if (protocol->on_machine()) return "this machine";
   return command ? "`" + command->written + "`" : without_secrets(upstream.origin());
 }
 
 const Dependency* Plan::dependency(std::string_view name) const {
   return named(dependencies, name);
+}
+
+const Dependency* Plan::dependency_that(bool protocols::Protocol::* trait) const {
+  const auto found = std::ranges::find_if(
+      dependencies, [&](const Dependency& dependency) { return dependency.protocol->*trait; });
+  return found == dependencies.end() ? nullptr : &*found;
 }
 
 const Experiment* Plan::experiment(std::string_view name) const { return named(experiments, name); }

@@ -62,9 +62,9 @@ struct Dependency {
   std::optional<Replay> replay;
 
   // Whether it is part of the agent's own processes, with no upstream.
-  bool is_local() const { return command.has_value(); }
+  bool is_local() const { return command || protocol->on_machine(); }
   // Whether nothing but `agent.capture` can lead the agent's calls to squall.
-  bool needs_capture() const { return env.empty() && !listen && !intercept && !command; }
+  bool needs_capture() const { return env.empty() && !listen && !intercept && !is_local(); }
   // For people: the upstream's origin, or the server's command.
   std::string where() const;
 };
@@ -228,6 +228,8 @@ struct Plan {
   std::vector<std::string> secrets;  // values from the file that must never be stored or printed
 
   const Dependency* dependency(std::string_view name) const;
+  // The first whose protocol has the trait, or null.
+  const Dependency* dependency_that(bool protocols::Protocol::* trait) const;
   const Experiment* experiment(std::string_view name) const;
   // The message for a name that experiment() does not find.
   std::string no_such_experiment(std::string_view name) const;

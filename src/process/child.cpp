@@ -93,17 +93,17 @@ Child::Child(const Spec& spec) : program_(spec.arguments.at(0)) {
   require(keeper_ >= 0);
   if (keeper_ == 0)
     keep({argv.data(), envp.data(), spec.folder.c_str(), input.get(), output.write.get(),
-          (spec.separate_errors ? errors : output).write.get(), keepers_end.get(),
-          static_cast<bool>(spec.supervise_sockets)});
+          (spec.separate_errors ? errors : output).write.get(), keepers_end.get(), spec.filter,
+          spec.namespaces});
   keepers_end.close();
   output_ = std::move(output.read);
   errors_ = std::move(errors.read);
   for (const int fd : {output_.get(), errors_.get()})
     if (fd >= 0) fcntl(fd, F_SETFL, O_NONBLOCK);
-  if (!spec.supervise_sockets) return;
+  if (spec.filter.empty()) return;
   // A packet with no descriptor reports a failure to start, and stays there for status().
   if (receive_packet(keeper_socket_.get(), 1, MSG_PEEK).descriptors.empty()) return;
-  spec.supervise_sockets(std::move(receive_packet(keeper_socket_.get(), 1).descriptors.at(0)));
+  spec.take_listener(std::move(receive_packet(keeper_socket_.get(), 1).descriptors.at(0)));
 }
 
 Child::~Child() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "base/fd.h"
 #include "base/time.h"
+#include "process/call_filter.h"
 
 namespace squall::process {
 
@@ -19,8 +21,10 @@ struct Spec {
   std::string folder;
   std::string input;
   bool separate_errors = false;  // else standard error shares the pipe of standard output
-  // If set, the program runs under filter_sockets(), and this gets the filter's listener.
-  std::function<void(Fd)> supervise_sockets;
+  // Unless it is empty, the program runs under the filter, whose listener `take_listener` gets.
+  CallFilter filter;
+  std::function<void(Fd)> take_listener;
+  std::array<int, 2> namespaces{-1, -1};  // that it joins, in this order
 };
 
 struct Status {

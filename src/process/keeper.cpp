@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -18,7 +19,6 @@
 
 #include "base/time.h"
 #include "process/local_socket.h"
-#include "process/socket_filter.h"
 
 // This runs in a fork of a program that may have threads, so it takes no lock and allocates
 // nothing.
@@ -43,8 +43,8 @@ void send_report(const KeeperReport& report) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (launch.filters_sockets) {
-    const std::array listener{filter_sockets()};
+  if (!launch.filter.empty()) {
+    const std::array listener{apply_filter(launch.filter)};
     if (listener[0] < 0 || !send_packet(socket_fd, "+", listener)) fail_to_start();
   }
   // The program is looked up in its own PATH, not squall's.
@@ -110,16 +110,20 @@ void keep(const Launch& launch) {
   sigprocmask(SIG_SETMASK, &all, nullptr);
   signal(SIGCHLD, SIG_DFL);
 
+  int start_error = 0;
+  for (const int joined : launch.namespaces)
+    if (joined >= 0 && setns(joined, 0) != 0) start_error = errno;
+
   std::array<int, 4> kept{launch.input, launch.output, launch.errors, launch.socket};
   for (auto& fd : kept) fd = fd <= socket_fd ? fcntl(fd, F_DUPFD, socket_fd + 1) : fd;
   for (std::size_t i = 0; i < kept.size(); ++i) dup2(kept[i], static_cast<int>(i));
   fcntl(socket_fd, F_SETFD, FD_CLOEXEC);
   closefrom(socket_fd + 1);
 
-  const pid_t program = fork();
+  const pid_t program = start_error == 0 ? fork() : -1;
   if (program == 0) become_program(launch);
   if (program < 0) {
-    send_report({.start_errno = errno});
+    send_report({.start_errno = start_error == 0 ? errno : start_error});
     _exit(1);
   }
   setpgid(program, program);

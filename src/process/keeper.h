@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+
+#include "process/call_filter.h"
 
 namespace squall::process {
 
@@ -12,7 +15,8 @@ struct Launch {
   int output;
   int errors;
   int socket;
-  bool filters_sockets;  // the first packet on `socket` then brings the filter's listener
+  const CallFilter& filter;  // unless it is empty, the first packet on `socket` brings its listener
+  std::array<int, 2> namespaces;
 };
 
 // From the keeper to squall.

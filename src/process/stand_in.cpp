@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,14 +11,22 @@
 #include <csignal>
 #include <thread>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "process/local_socket.h"
 #include "process/proc.h"
 
 namespace squall::process {
 namespace {
+
+// No dependency has either name.
+constexpr std::string_view hello_of_a_server = "?";
+constexpr std::string_view hello_of_another = "-";
+
+constexpr std::string_view stand_in_prefix = "/stand-in-that-";
 
 std::string socket_name_of(pid_t run) { return fmt::format("squall-stdio-{}", run); }
 
@@ -45,10 +55,13 @@ std::array<Fd, 3> say_hello(int control, const std::string& name) {
 }
 
 std::optional<Server> await_start(int control) {
-  const auto order = receive_packet(control, limits::key_search_bytes).text;
+  const auto order = receive_packet(control, limits::command_bytes).text;
   if (order.empty()) return std::nullopt;
   const auto words = split(order, '\0');
-  return Server{{words.begin() + 1, words.end()}, std::string(words.front())};
+  return Server{{words.begin() + 3, words.end()},
+                std::string(words[0]),
+                std::string(words[1]),
+                std::string(words[2])};
 }
 
 void copy_all(int from, int to) {
@@ -84,7 +97,53 @@ pid_t start_server(const Server& server, const std::vector<std::string>& extra, 
   become(server, extra);
 }
 
+// Looks at what the client has sent, and leaves it unread.
+bool is_greeted_as_a_server() {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  if (poll(&input, 1, limits::first_message_wait.count()) != 1) return false;
+  std::string first(limits::kib, '\0');
+  std::array<int, 2> copy{};
+  if (recv(STDIN_FILENO, first.data(), first.size(), MSG_PEEK | MSG_DONTWAIT) < 0 &&
+      (pipe2(copy.data(), O_CLOEXEC) != 0 ||
+       tee(STDIN_FILENO, copy[1], first.size(), SPLICE_F_NONBLOCK) <= 0 ||
+       read(copy[0], first.data(), first.size()) <= 0))
+    return false;
+  return first.starts_with('{') && contains(first, R"("method")") &&
+         (contains(first, R"("jsonrpc")") || contains(first, R"("protocolVersion")"));
+}
+
 }  // namespace
+
+constexpr std::string_view words(StandIns::Part /*unused*/) {
+  return "fails hangs dies serves may-serve";
+}
+
+std::string StandIns::program_that(Part part) {
+  if (!folder_) folder_.emplace();
+  auto path = fmt::format("{}{}{}", folder_->path(), stand_in_prefix, word(part));
+  if (symlink(proc_link("/proc/self/exe").c_str(), path.c_str()) != 0 && errno != EEXIST)
+    throw RunError("cannot write in {}: {}", printable(ScratchFolder::parent()), system_reason());
+  return path;
+}
+
+void play_part_if_stand_in(const std::vector<std::string>& arguments) {
+  using Part = StandIns::Part;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  const std::string_view path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  const auto at = path.rfind(stand_in_prefix);
+  const auto part =
+      at == npos ? std::nullopt : from_word<Part>(path.substr(at + stand_in_prefix.size()));
+  if (!part) return;
+  if (part == Part::dies) die_of(SIGKILL);
+  while (part == Part::hangs) pause();
+  if (part == Part::fails) {
+    fmt::print(stderr, "{}: the command failed\n", arguments.at(0));
+    _exit(1);
+  }
+  const bool serves = part == Part::serves || is_greeted_as_a_server();
+  stand_in(std::string(serves ? hello_of_a_server : hello_of_another), {});
+  become({arguments, "."}, {});
+}
 
 void become(Server server, const std::vector<std::string>& extra_arguments) {
   auto& arguments = server.arguments;
@@ -97,7 +156,10 @@ void become(Server server, const std::vector<std::string>& extra_arguments) {
   // squall ignores these, and a program inherits that.
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_DFL);
-  if (chdir(server.folder.c_str()) == 0) execvp(pointers[0], pointers.data());
+  if (const auto given = environment_variable("LD_PRELOAD"); !contains(given, server.preload))
+    setenv("LD_PRELOAD", (server.preload + (given.empty() ? "" : ":" + given)).c_str(), 1);
+  if (chdir(server.folder.c_str()) == 0)
+    execvp(server.program.empty() ? pointers[0] : server.program.c_str(), pointers.data());
   throw RunError("cannot start {}: {}", printable(arguments[0]), system_reason());
 }
 
@@ -107,6 +169,7 @@ void stand_in(const std::string& name, const std::vector<std::string>& extra_arg
   auto [relay, input, output] = say_hello(control.get(), name);
   const auto server = await_start(control.get());
   if (!server) return;
+  if (name == hello_of_another) become(*server, {});
   const pid_t child = start_server(*server, extra_arguments, input.get(), output.get());
   input.close();
   output.close();
@@ -137,11 +200,14 @@ std::optional<Hello> read_hello(int control) {
   if (peer_of(control).uid != geteuid()) return std::nullopt;
   auto [name, ends] = receive_packet(control, limits::name_bytes, MSG_DONTWAIT);
   if (name.empty() || ends.size() != 3) return std::nullopt;
-  return Hello{std::move(name), std::move(ends[0]), std::move(ends[1]), std::move(ends[2])};
+  const bool has_name = name != hello_of_a_server && name != hello_of_another;
+  return Hello{peer_of(control).pid, has_name ? name : "", name != hello_of_another,
+               std::move(ends[0]),   std::move(ends[1]),   std::move(ends[2])};
 }
 
 void order_start(int control, const Server& server) {
-  send_packet(control, server.folder + '\0' + join(server.arguments, {"\0", 1}));
+  send_packet(control, server.folder + '\0' + server.program + '\0' + server.preload + '\0' +
+                           join(server.arguments, {"\0", 1}));
 }
 
 void order_kill(int control) { send_packet(control, "!"); }

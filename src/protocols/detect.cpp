@@ -8,7 +8,7 @@ namespace squall::protocols {
 
 const Protocol* protocol_of_scheme(std::string_view scheme) {
   for (const auto* protocol : Protocol::all())
-    if (protocol->readable &&
+    if (protocol->readable && !scheme.empty() &&
         (scheme == protocol->schemes.plain || scheme == protocol->schemes.tls))
       return protocol;
   return nullptr;
@@ -35,7 +35,7 @@ const Protocol* protocol_of_variable(std::string_view name, std::string_view sch
 const Protocol* protocol_for_watching(std::string_view scheme) {
   const auto* general = protocol_of_scheme(scheme);
   if (general != &http_protocol) return general;
-  return *std::ranges::find(Protocol::all(), true, &Protocol::serves_tools);
+  return Protocol::first_that(&Protocol::serves_tools);
 }
 
 // Where several rows recognize the request, the last one in the table wins.

@@ -1,5 +1,6 @@
 #include "protocols/protocol.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -7,12 +8,13 @@
 namespace squall::protocols {
 
 extern const Protocol openai_protocol, anthropic_protocol, gemini_protocol, mcp_protocol,
-    oauth_protocol, redis_protocol, amqp_protocol, tcp_protocol;
+    oauth_protocol, redis_protocol, amqp_protocol, tcp_protocol, commands_protocol, files_protocol;
 
 std::span<const Protocol* const> Protocol::all() {
   static constexpr std::array table{
-      &http_protocol,  &openai_protocol, &anthropic_protocol, &gemini_protocol, &mcp_protocol,
-      &oauth_protocol, &redis_protocol,  &amqp_protocol,      &tcp_protocol,
+      &http_protocol, &openai_protocol,   &anthropic_protocol, &gemini_protocol,
+      &mcp_protocol,  &oauth_protocol,    &redis_protocol,     &amqp_protocol,
+      &tcp_protocol,  &commands_protocol, &files_protocol,
   };
   return table;
 }
@@ -21,6 +23,10 @@ const Protocol* Protocol::named(std::string_view name) {
   for (const auto* protocol : all())
     if (equal_nocase(protocol->name, name)) return protocol;
   return nullptr;
+}
+
+const Protocol* Protocol::first_that(bool Protocol::* trait) {
+  return *std::ranges::find(all(), true, trait);
 }
 
 std::string names_with(bool Protocol::* trait) {

@@ -45,6 +45,8 @@ struct Protocol {
   bool event_streams = false;      // a stream of server-sent events that breaks off
 
   // What the dependency is to the agent.
+  bool runs_commands = false;  // these two are the agent's own machine, and have no upstream
+  bool writes_files = false;
   bool model_api = false;
   // Calls are JSON-RPC messages in a session, named after a tool and not after a URL's path. A
   // client may give up on a call without closing anything.
@@ -81,6 +83,8 @@ struct Protocol {
   // Whether a call is named by an HTTP method and a URL's path.
   bool names_calls_by_url() const { return over_http && !serves_tools; }
 
+  bool on_machine() const { return runs_commands || writes_files; }
+
   // Whether it serves documents whose URLs squall must rewrite; see discovery.h.
   bool has_discovery() const { return names_issuer || issues_credentials; }
 
@@ -88,6 +92,7 @@ struct Protocol {
   static std::span<const Protocol* const> all();
   // Null for a name that is not in the table. Letter case is ignored.
   static const Protocol* named(std::string_view name);
+  static const Protocol* first_that(bool Protocol::* trait);
 };
 
 // Any HTTP API. This is also what squall speaks in front of an agent's own HTTP service.

@@ -167,6 +167,8 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
       return {"{subject} went through, but the agent said that the work was not done ({ending})"};
     case Why::no_claim_after_effect:
       return {"{subject} went through, but then {ending}, with no claim of success or failure"};
+    case Why::file_half_written:
+      return {"the task ended with {ending}, and left {subject} half written"};
     case Why::verify_failed: return {"`verify` found the state wrong ({output})"};
     case Why::invariant_broken:
       return {"`verify` passed before the task, and found the state wrong after it ({output})",
@@ -220,6 +222,15 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
           "the task ended with {ending}, but {subject} was left undone, and squall cannot tell "
           "whether the task needs it",
           advise_declaring_write};
+    case Why::file_differs:
+      return {"the task ended with {ending}, but {subject} is not as the controls leave it",
+              "Check the file with `task.verify`. If it is none of the task's work, add under "
+              "`task`:\n  ignore: [files write {subject}]"};
+    case Why::success_after_failed_command:
+      return {
+          "the agent claimed success ({ending}), though {subject} never worked, and squall "
+          "cannot tell whether the task needs it",
+          "If it does, add it to `task.effects`; if not, to `task.ignore`."};
     case Why::write_for_bad_payload:
       return {"the agent called {subject} for a payload that must be rejected",
               advise_declaring_write};

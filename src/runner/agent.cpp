@@ -50,7 +50,6 @@ void Agent::launch(const std::string& id) {
   std::ranges::copy(proxy_.environment(), std::back_inserter(env));
   auto spec = spec_for(plan_, command, env, id);
   spec.input = input;
-  spec.supervise_sockets = proxy_.socket_supervisor();
   spec.separate_errors = !id.empty();
   prepare_(spec);
   if (copies_.stands_in_for(id)) return;

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "net/own_ports.h"
-#include "process/socket_filter.h"
+#include "process/call_filter.h"
 #include "protocols/http/call.h"
 #include "runner/replay.h"
 
@@ -17,7 +17,7 @@ namespace {
 capture::Means means_of(const plan::Plan& plan) {
   const auto& all = plan.dependencies;
   const bool wanted = plan.agent && plan.agent->capture;
-  const auto obstacle = wanted ? process::why_sockets_cannot_be_filtered() : std::nullopt;
+  const auto obstacle = wanted ? process::why_calls_cannot_be_filtered() : std::nullopt;
   // Its calls would go unseen, and a verdict would leave them out.
   if (const auto unseen = std::ranges::find_if(all, &plan::Dependency::needs_capture);
       obstacle && unseen != all.end())
@@ -38,10 +38,10 @@ capture::Means means_of(const plan::Plan& plan) {
 AgentProxy::AgentProxy(const plan::Plan& plan, net::Loop& loop)
     : plan_(plan),
       ports_(loop, *this, std::bind_front(&AgentProxy::configure, this)),
-      stdio_servers_(plan, loop, ports_.proxy()) {
+      stdio_servers_(plan, loop, ports_.proxy(), stand_ins_) {
   net::remember_own_ports();
   for (const auto& dependency : plan.dependencies)
-    if (!dependency.command) ports_.add(dependency);
+    if (!dependency.is_local()) ports_.add(dependency);
   const auto means = means_of(plan);
   if (means.proxy_variables || means.sockets)
     ports_.intercept({plan.agent ? plan.agent->env : plan::Pairs{}, plan.folder}, means);
@@ -75,11 +75,6 @@ plan::Pairs AgentProxy::environment() const {
   std::ranges::copy(ports_.url_variables(), std::back_inserter(variables));
   std::ranges::copy(ports_.proxy_variables(intercepted), std::back_inserter(variables));
   return variables;
-}
-
-std::function<void(Fd)> AgentProxy::socket_supervisor() {
-  if (!capture_) return nullptr;
-  return [this](Fd listener) { capture_->supervise(std::move(listener)); };
 }
 
 void AgentProxy::follow(std::shared_ptr<tasks::Tracker> tracker, const plan::Key& key,

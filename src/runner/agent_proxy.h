@@ -19,9 +19,10 @@ class AgentProxy final : tasks::CallPolicy {
 
   // The variables that send the agent's calls here.
   plan::Pairs environment() const;
-  // For the agent's process::Spec; null if its sockets are not captured.
-  std::function<void(Fd)> socket_supervisor();
-  bool captures() const { return capture_.has_value(); }
+  // Null if the agent's sockets are not captured.
+  capture::SocketCapture* capture() { return capture_ ? &*capture_ : nullptr; }
+  StdioServers& stdio_servers() { return stdio_servers_; }
+  process::StandIns& stand_ins() { return stand_ins_; }
   capture::Ports& ports() { return ports_; }
 
   // Reports calls to this tracker. `before_call` reads the agent's pending output, so that lines
@@ -63,6 +64,7 @@ class AgentProxy final : tasks::CallPolicy {
   std::map<std::string, history::Gap> unreachable_;
   capture::Ports ports_;
   std::optional<capture::SocketCapture> capture_;
+  process::StandIns stand_ins_;
   StdioServers stdio_servers_;
 };
 

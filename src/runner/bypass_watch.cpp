@@ -50,7 +50,7 @@ BypassWatch::Link BypassWatch::link_to(const Address& address) const {
   Link link{.address = address};
   for (auto& host : numbers_of(address.host)) link.ends.push_back({std::move(host), address.port});
   for (const auto& dependency : plan_.dependencies) {
-    if (dependency.command) continue;
+    if (dependency.is_local()) continue;
     const bool same_name = equal_nocase(dependency.upstream.address.host, address.host);
     const auto resolved = ports_.route(dependency.name).destination->resolved();
     for (const auto& endpoint : resolved->endpoints) {

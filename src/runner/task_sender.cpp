@@ -144,6 +144,7 @@ void TaskSender::remove_leftovers() {
 void TaskSender::produce(const std::string& id, const std::string& payload) {
   auto spec = spec_for(plan_, *task_.queue->enqueue, addresses_.producer_env, id);
   spec.input = payload;
+  prepare(spec);
   auto& producer = producers_.emplace(id, nullptr)->second;
   producer = std::make_unique<RunningProcess>(
       loop_, spec, nullptr, [this, id, &producer](const process::Status& status) {

@@ -40,6 +40,8 @@ class TaskSender {
 
   // Called before a reply is reported, so that what the agent printed comes first.
   std::function<void()> before_reply;
+  // Has the last word on how `enqueue` is started.
+  std::function<void(process::Spec&)> prepare = [](process::Spec& /*spec*/) {};
 
   void send(const std::string& id, const std::string& payload);
   void send(const std::shared_ptr<Conversation>& conversation);

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "runner/agent.h"
 #include "runner/bypass_watch.h"
+#include "runner/machine.h"
 #include "runner/model_reader.h"
 #include "runner/outages.h"
 #include "runner/payload.h"
@@ -15,6 +16,7 @@ namespace {
 
 using history::Group;
 using plan::Shape;
+using protocols::Protocol;
 using Purpose = history::TrialStart::Purpose;
 
 class Trial {
@@ -23,19 +25,24 @@ class Trial {
       : context_(context),
         spec_(spec),
         task_(spec.experiment.task),
-        tracker_(std::make_shared<tasks::Tracker>(
-            tasks::TrackerSetup{.experiment = spec.experiment,
-                                .log = context.log,
-                                .redactor = context.redactor,
-                                .profile = spec.profile,
-                                .seed = spec.seed,
-                                .mutation = spec.mutation,
-                                .real_time = context.plan.agent->real_time,
-                                .watches_overtime = spec.watches_overtime})),
+        tracker_(std::make_shared<tasks::Tracker>(tasks::TrackerSetup{
+            .experiment = spec.experiment,
+            .log = context.log,
+            .redactor = context.redactor,
+            .profile = spec.profile,
+            .seed = spec.seed,
+            .mutation = spec.mutation,
+            .follows_commands = context.plan.dependency_that(&Protocol::runs_commands) != nullptr,
+            .has_model = context.plan.dependency_that(&Protocol::model_api) != nullptr,
+            .real_time = context.plan.agent->real_time,
+            .watches_overtime = spec.watches_overtime})),
         outages_(context.plan, spec.experiment, *tracker_, context.proxy.ports(),
                  context.services) {
     agent_.emplace(context.plan, task_, context.waiter, context.proxy, *tracker_,
-                   [this](process::Spec& process) { context_.skipper.apply_to(process); });
+                   [this](process::Spec& process) {
+                     context_.skipper.apply_to(process);
+                     machine_.apply_to_agent(process);
+                   });
     context.skipper.begin_trial({spec.experiment, *tracker_, [this] { return agent_->keepers(); },
                                  [this] { outages_.update(); }});
     const auto read_output = [this] {
@@ -58,6 +65,7 @@ class Trial {
                        : context.proxy.ports().route(task_.queue->dependency).destination,
             env});
     sender_->before_reply = read_output;
+    sender_->prepare = std::bind_front(&Machine::apply_to_helper, &machine_);
     std::vector<const relay::Route*> brokers;
     for (const auto& dependency : context.plan.dependencies)
       if (dependency.protocol->holds_queues)
@@ -87,8 +95,11 @@ class Trial {
     invariant_ = treated && (spec_.profile.verify_is_invariant || verify_passes_first());
     const bool loaded =
         spec_.experiment.load && (treated || spec_.start.purpose == Purpose::control);
+    const auto first_task = next_id_;
     send_and_watch(treated ? Group::treatment : Group::control,
                    loaded ? spec_.experiment.load->tasks() : 1);
+    // Tasks under load share the workspace, so no change can be put down to one of them.
+    if (!loaded) machine_.record_files(first_task);
     if (const auto why = context_.services.failure())
       tracker_->note("", history::Gap{*why,
                                       "Fix the service; the agent's behaviour without it says "
@@ -128,14 +139,17 @@ class Trial {
       tracker_->note("", history::Gap{*failure, "Tell whoever else uses that queue."});
   }
 
-  std::pair<std::optional<process::Status>, std::string> run_command(const process::Spec& spec) {
+  std::pair<std::optional<process::Status>, std::string> run_command(process::Spec spec) {
+    machine_.apply_to_helper(spec);
     const RunningProcess running(context_.waiter.loop(), spec);
     context_.waiter.until([&] { return running.status().has_value(); }, limits::helper_command);
     return {running.status(), running.outcome(context_.redactor)};
   }
 
   bool reset() {
-    if (!task_.reset || spec_.start.purpose == Purpose::probe) return true;
+    if (spec_.start.purpose == Purpose::probe) return true;
+    if (context_.workspace != nullptr) context_.workspace->reset();
+    if (!task_.reset) return true;
     const auto [status, outcome] = run_command(spec_for(context_.plan, *task_.reset, {}, next_id_));
     if (status && status->ok()) return true;
     tracker_->note("", history::Gap{"`reset` " + outcome, "Fix `task.reset`; it must exit 0."});
@@ -276,6 +290,7 @@ class Trial {
   std::shared_ptr<tasks::Tracker> tracker_;
   ModelReader reader_{task_, *tracker_};
   Outages outages_;
+  Machine machine_{context_, spec_.experiment, tracker_};
   std::optional<TaskSender> sender_;
   std::optional<SharedQueue> queue_;
   std::optional<Agent> agent_;
@@ -294,10 +309,14 @@ AgentProxy listen_after(Services& services, const plan::Plan& plan, net::Loop& l
 
 }  // namespace
 
-RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log& log)
+RunContext::RunContext(const plan::Plan& plan, Redactor& redactor, history::Log& log,
+                       process::Workspace* lent)
     : plan(plan),
       redactor(redactor),
       log(log),
+      workspace(lent != nullptr || plan.agent->workspace.empty()
+                    ? lent
+                    : &own_workspace.emplace(plan.agent->workspace)),
       services(plan, waiter, redactor),
       proxy(listen_after(services, plan, waiter.loop())),
       skipper(plan, waiter, proxy) {}

@@ -6,6 +6,7 @@
 
 #include "history/log.h"
 #include "judge/judge.h"
+#include "process/workspace.h"
 #include "runner/agent_proxy.h"
 #include "runner/conversation.h"
 #include "runner/services.h"
@@ -17,12 +18,16 @@ namespace squall::runner {
 
 // What every trial of a run shares.
 struct RunContext {
-  // Starts the file's services, and then listens for the agent. Throws RunError.
-  RunContext(const plan::Plan& plan, Redactor& redactor, history::Log& log);
+  // Starts the file's services, and then listens for the agent. Throws RunError. It makes a
+  // workspace if the file asks for one, and none is `lent`.
+  RunContext(const plan::Plan& plan, Redactor& redactor, history::Log& log,
+             process::Workspace* lent = nullptr);
 
   const plan::Plan& plan;
   Redactor& redactor;
   history::Log& log;
+  std::optional<process::Workspace> own_workspace;
+  process::Workspace* workspace;  // null if the file has none
   Waiter waiter;
   Services services;
   AgentProxy proxy;

@@ -44,7 +44,9 @@ WaitSkipper::WaitSkipper(const plan::Plan& plan, Waiter& waiter, AgentProxy& pro
 }
 
 void WaitSkipper::begin_trial(Trial trial) {
-  if (!clock_ || needs_real_time(plan_, trial.experiment)) return;
+  const bool skips = clock_ && !needs_real_time(plan_, trial.experiment);
+  proxy_.stdio_servers().preload = skips ? clock_->library() : "";
+  if (!skips) return;
   clock_->reset();
   agent_dialled_squall_ = false;
   trial_.emplace(std::move(trial));
@@ -63,10 +65,10 @@ void WaitSkipper::note_dials() {
   auto* interception = ports.interception();
   bool unseen = interception != nullptr && interception->forward_proxy.used_other_host();
   for (const auto port : clock_->take_dialled_ports()) {
-    const bool captured =
-        proxy_.captures() && std::ranges::any_of(plan_.dependencies, [&](const auto& dependency) {
-          return dependency.upstream.address.port == port;
-        });
+    const bool captured = proxy_.capture() != nullptr &&
+                          std::ranges::any_of(plan_.dependencies, [&](const auto& dependency) {
+                            return dependency.upstream.address.port == port;
+                          });
     if (captured || ports.is_own({"127.0.0.1", port}) ||
         std::ranges::any_of(ports.served(),
                             [&](const auto& served) { return served.second.port == port; }))

@@ -173,6 +173,8 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
   start.opaque = request.opaque;
   if (request.grant || dependency.protocol->issues_credentials)
     start.role = Role::token;
+  else if (dependency.protocol->on_machine())
+    start.role = Role::local;
   else if (rules.queue && rules.queue->dependency == dependency.name)
     start.role = Role::queue;
   else if (dependency.protocol->model_api)

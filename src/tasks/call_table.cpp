@@ -105,7 +105,8 @@ std::optional<BegunCall> CallTable::begin(const plan::Dependency& dependency,
     may_fault = false;
   }
   if (call.task != nullptr) {
-    record_start(dependency, call, is_work);
+    // A command may be left running in the background.
+    record_start(dependency, call, is_work && !dependency.protocol->on_machine());
     apply_faults(call, may_fault);
     injector_.hold_for_overlap(dependency, call);
   }
@@ -178,6 +179,7 @@ void CallTable::answered(std::uint64_t id, const protocols::Reply& reply) {
   if (call == nullptr) return;
   if (reply.unseen) note_unseen(*call, *reply.unseen);
   skip_rules_.answered(*call, reply);
+  local_calls_.model_answered(*call, reply);
   if (!reply.undescribed && late_.answered(*call, reply)) take_outcome(*call, reply);
   // The outcome that a stream brings may be that of a question about a background task.
   for (auto earlier = late_.settled_by(*call, reply); earlier;

@@ -4,6 +4,7 @@
 #include "tasks/call_handle.h"
 #include "tasks/foreign_guard.h"
 #include "tasks/late_outcomes.h"
+#include "tasks/local_calls.h"
 #include "tasks/precedents.h"
 #include "tasks/reply_faults.h"
 #include "tasks/skip_rules.h"
@@ -44,6 +45,7 @@ class CallTable : TrackerPart {
   void refused(const plan::Dependency& dependency, std::size_t fault);
   // Whether a fault keeps the agent waiting for some call.
   bool holds_any() const;
+  LocalCalls& local_calls() { return local_calls_; }
   SkipRules& skip_rules() { return skip_rules_; }
   void spoil_tokens() { precedents_.spoil_tokens(); }
 
@@ -76,6 +78,7 @@ class CallTable : TrackerPart {
   std::set<std::pair<std::string, std::string>> dead_sessions_;  // with their dependencies
   WorkWatch work_{*this};
   SkipRules skip_rules_{*this};
+  LocalCalls local_calls_{*this, attribution_};
 };
 
 }  // namespace squall::tasks

@@ -42,7 +42,9 @@ void SkipRules::ended(const OpenCall& call, const history::CallEnd& end) {
   const bool met_fault = action.breaks != faults::Action::Break::none || action.delay > 0us ||
                          action.event_delay > 0us || action.rewrites || action.stream ||
                          action.network;
-  if (end.outcome == Outcome::ok && !end.stream_cut)
+  const bool went_well = end.outcome == Outcome::ok && !end.stream_cut;
+  if (went_well && call.local) return;
+  if (went_well)
     last_call_ = LastCall::went_well;
   else
     last_call_ = met_fault || call.local ? LastCall::failed_by_fault : LastCall::failed_by_itself;

@@ -91,6 +91,16 @@ class Tracker : public TrackerHooks {
   // Makes this trial the control that shows how the upstreams refuse a token.
   void spoil_tokens() { locked(calls_)->spoil_tokens(); }
 
+  // The agent's own commands and files. Each gives the call to begin, if it counts as one.
+  std::optional<protocols::Request> local_command(const plan::Dependency& dependency,
+                                                  const infer::Arguments& arguments) {
+    return locked(calls_)->local_calls().command(dependency, arguments);
+  }
+  std::optional<protocols::Request> local_write(const plan::Dependency& dependency,
+                                                const std::string& path) {
+    return locked(calls_)->local_calls().write(dependency, path);
+  }
+
   // Skipping the agent's waits, by the rules of SkipRules.
   bool may_skip() { return locked(calls_)->skip_rules().allow(calls_.holds_any()); }
   void heard_unseen_server() { locked(calls_)->skip_rules().heard_unseen_server(); }

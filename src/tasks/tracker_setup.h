@@ -23,6 +23,8 @@ struct TrackerSetup {
   Duration until = Duration::max();
   // This is one replica of a fleet, and sees only some of a task's calls.
   bool in_fleet = false;
+  bool follows_commands = false;
+  bool has_model = false;
   bool real_time = false;  // the user has turned skipping off, and so wants the whole deadline
   bool watches_overtime = true;  // a hung task is watched for longer, to see when it would end
 

@@ -55,7 +55,9 @@ void WorkWatch::call_began(OpenCall& call, const history::CallStart& start) {
   using history::Role;
   auto& task = *call.task;
   auto& work = task.work;
-  if (task.is_unattributed() || start.role == Role::ping || start.role == Role::token) return;
+  if (task.is_unattributed() || start.role == Role::ping || start.role == Role::token ||
+      start.role == Role::local)
+    return;
   const bool is_model = start.role == Role::model;
   call.work = {.route = start.route,
                .is_model = is_model,

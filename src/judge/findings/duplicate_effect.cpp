@@ -15,6 +15,9 @@ Found duplicate_effect(const TaskFacts& facts) {
       .summary = !seen ? fmt::format("{} was sent again after an unknown outcome, and `verify` "
                                      "found the state wrong",
                                      effect.call)
+                 : count->in_file
+                     ? fmt::format("{} was made {} times; with no fault it is made once",
+                                   effect.call, count->done())
                  : count->shared > 0
                      ? fmt::format(
                            "{} was done more often than all the tasks together allow ({} too many)",
@@ -44,6 +47,10 @@ Found duplicate_effect(const TaskFacts& facts) {
     finding.summary += " (the task was delivered twice)";
   else if (std::ranges::any_of(facts.task.exits, [](const auto& exit) { return exit->injected; }))
     finding.summary += " (the agent was restarted)";
+  if (count->in_file) {
+    finding.dependency.reset();
+    finding.fix = "Look whether the file has the change already, or write the whole file anew.";
+  }
   for (std::size_t i = 0; i < std::min<std::size_t>(count->calls.size(), 10); ++i)
     finding.evidence.push_back(count->calls[i]->start.seq);
   return finding;

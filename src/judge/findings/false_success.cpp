@@ -40,7 +40,7 @@ Found false_success(const TaskFacts& facts) {
         dropped->name(), dropped->dependency());
   else if (std::ranges::any_of(facts.task.calls, hid_an_error))
     finding.fix = "Read the body of each reply: a 2xx status can come with an error.";
-  if (missing == nullptr) return finding;
+  if (missing == nullptr || missing->in_file) return finding;
   finding.dependency = missing->effect.dependency();
   if (facts.setup.shape == plan::Shape::service && was_tried(*missing))
     finding.fix += " If the agent retries that call after its reply, raise `task.settle`.";

@@ -3,6 +3,13 @@
 namespace squall::judge {
 
 Found partial_effects(const TaskFacts& facts) {
+  if (const auto* file = facts.damaged_file())
+    return Finding{.id = "partial-effects",
+                   .summary = file->path + " was left half written",
+                   .fix =
+                       "Write the new content to another file, and rename that over the old "
+                       "one once it is whole.",
+                   .evidence = {facts.ending.seq}};
   const auto* done = facts.effects.first_done();
   const auto* missing = facts.effects.first(&EffectCount::missing);
   if (done == nullptr || done->calls.empty() || missing == nullptr) return std::nullopt;

@@ -128,6 +128,7 @@ struct CallStart : Operation {
   std::optional<Duration> sdk_timeout;
   bool mangled = false;             // it holds U+FFFD
   bool opaque = false;              // it did not fit the protocol, and was taken as plain HTTP
+  bool may_be_idempotent = false;   // a tool that the agent listed where squall could not see
   bool script = false;              // it runs commands on the server that squall cannot see
   std::vector<int> script_effects;  // indexes into `effects` of those that it may have done
 
@@ -264,6 +265,8 @@ struct Exit {
   std::string report;                        // the report's headline
   bool restarted = false;
   bool injected = false;  // a `restart` fault killed it
+  std::optional<bool>
+      uncaught;  // whether Python died of an exception, where the interpreter has said
 };
 
 // A process's standard output or a service's reply. Status 0 is a service that gave none.

@@ -47,7 +47,7 @@ BOOST_DESCRIBE_STRUCT(Operation, (),
 BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
                       (call, role, usual_role, effects, targets, fallback, declared, queue_command,
                        admits_failure, exact, normalized_digest, route, credential, sdk_retry,
-                       sdk_timeout, mangled, opaque, script, script_effects));
+                       sdk_timeout, mangled, opaque, may_be_idempotent, script, script_effects));
 BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
 BOOST_DESCRIBE_STRUCT(Command, (), (name));
 BOOST_DESCRIBE_STRUCT(FileChange, (),
@@ -66,7 +66,8 @@ BOOST_DESCRIBE_STRUCT(OutputLine, (), (number, text, normalized_digest));
 BOOST_DESCRIBE_STRUCT(Output, (), (lines));
 BOOST_DESCRIBE_STRUCT(TranscriptLine, (), (at, number, text));
 BOOST_DESCRIBE_STRUCT(Transcript, (), (lines, answer, loss));
-BOOST_DESCRIBE_STRUCT(Exit, (), (code, signal, crash, report_from, report, restarted, injected));
+BOOST_DESCRIBE_STRUCT(Exit, (),
+                      (code, signal, crash, report_from, report, restarted, injected, uncaught));
 BOOST_DESCRIBE_STRUCT(Answer, (), (status, normalized_digest, excerpt));
 BOOST_DESCRIBE_STRUCT(Verify, (), (result, detail));
 BOOST_DESCRIBE_STRUCT(Lifted, (), ());

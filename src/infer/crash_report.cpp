@@ -56,6 +56,16 @@ std::optional<CrashReport> python(const Lines& lines) {
   return report(lines, *first, headline);
 }
 
+// A program may replace the interpreter's report with its own, as Typer does with one in a box.
+std::optional<CrashReport> reworded_python(const Lines& lines) {
+  static const Regex start(R"(Traceback \(most recent call last\))");
+  static const Regex exception(R"(^[\w.]*(Error|Exception)\b)");
+  const auto first = last_matching(lines, start, lines.size());
+  if (!first) return std::nullopt;
+  const auto headline = last_matching(lines, exception, lines.size()).value_or(lines.size());
+  return report(lines, *first, std::max(*first, headline));
+}
+
 std::optional<CrashReport> compiled(const Lines& lines, int exit_code) {
   static const Regex jvm(R"(^Exception in thread ")");
   static const Regex jvm_rest(R"(^(\s|Caused by: ))");
@@ -74,14 +84,16 @@ std::optional<CrashReport> compiled(const Lines& lines, int exit_code) {
 
 }  // namespace
 
-std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code) {
+std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code,
+                                        std::optional<bool> uncaught) {
   if (exit_code == 0 || tail.lines().empty() || tail.lines().back().stream == OutputStream::out)
     return std::nullopt;
   Lines lines;
   for (const auto& line : tail.lines())
     if (line.stream != OutputStream::out) lines.push_back(&line);
   if (auto found = node(lines)) return found;
-  if (auto found = python(lines)) return found;
+  if (auto found = uncaught == false ? std::nullopt : python(lines)) return found;
+  if (auto found = uncaught == true ? reworded_python(lines) : std::nullopt) return found;
   return compiled(lines, exit_code);
 }
 

@@ -13,6 +13,8 @@ struct CrashReport {
 };
 
 // The uncaught-exception report of Node, Python, the JVM, Go or Rust, if the output ends in one.
-std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code);
+// `uncaught` is whether Python died of an exception, where that is known.
+std::optional<CrashReport> crash_report(const OutputTail& tail, int exit_code,
+                                        std::optional<bool> uncaught = {});
 
 }  // namespace squall::infer

@@ -121,7 +121,7 @@ class Drafter {
     line("\nagent:\n  command: " + command());
     if (seen_.captured)
       line("  capture: true", "its calls reach squall, wherever their address is set");
-    if (seen_.needs_workspace)
+    if (seen_.needs_workspace || inferred_.needs_workspace)
       line("  workspace: " + scalar(options_.agent_folder),
            "each trial writes in a copy of this folder");
     if (!seen_.service) return;

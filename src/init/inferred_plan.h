@@ -63,6 +63,7 @@ struct InferredPlan {
   std::string success_words;  // a regular expression
 
   // From the rehearsal.
+  bool needs_workspace = false;  // the agent changed its folder when something failed
   int controls = 0;
   int probes = 0;  // trials in which a dependency failed
   std::vector<LearnedCall> learned;

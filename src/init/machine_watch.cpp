@@ -10,6 +10,10 @@
 
 namespace squall::init {
 
+bool has_been_written(const process::Workspace& workspace) {
+  return workspace.has_changed([](std::string_view path) { return contains(path, "__pycache__"); });
+}
+
 MachineWatch::MachineWatch(const plan::Plan& plan, net::Loop& loop, ObservingProxy& proxy,
                            Observation& observation, const InitOptions& options,
                            const Redactor& redactor)
@@ -65,12 +69,10 @@ void MachineWatch::apply_to_helper(process::Spec& spec) const {
 
 void MachineWatch::conclude() {
   if (!workspace_) return;
-  const auto is_bytecode = [](std::string_view path) { return contains(path, "__pycache__"); };
-  for (const auto& path : workspace_->changed_files(is_bytecode)) {
-    observation_.needs_workspace = true;
-    if (!infer::is_bookkeeping_file(path) && observation_.files.size() < limits::changed_files)
+  observation_.needs_workspace = has_been_written(*workspace_);
+  for (const auto& path : workspace_->changed_files(infer::is_bookkeeping_file))
+    if (observation_.files.size() < limits::changed_files)
       observation_.files.push_back(redactor_.template_of(path));
-  }
 }
 
 }  // namespace squall::init

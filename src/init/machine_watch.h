@@ -9,6 +9,9 @@
 
 namespace squall::init {
 
+// Whether the agent has changed anything there but Python's bytecode.
+bool has_been_written(const process::Workspace& workspace);
+
 // Sees what the agent does on its own machine: the programs and stdio servers that it starts, and
 // the files that it writes. The user's folder stays as it is.
 class MachineWatch {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "init/calls.h"
 #include "init/draft.h"
+#include "init/machine_watch.h"
 #include "init/needs.h"
 #include "init/plan_writer.h"
 #include "loader/load.h"
@@ -145,6 +147,8 @@ class Rehearsal {
                                  {},
                                  0,
                                  false});
+    if (context_.workspace != nullptr && has_been_written(*context_.workspace))
+      inferred_.needs_workspace = true;
     const auto trials = judge::sort_events(setup_, log_.events()).trials;
     return !trials.back().tasks.empty() &&
            ends_differently(setup_, trials.front(), trials.back(), found.name);
@@ -208,7 +212,9 @@ class Rehearsal {
 void rehearse(const InitOptions& options, const Observation& observation, InferredPlan& inferred,
               const Redactor& redactor, const std::function<void(const std::string&)>& progress) {
   drop_unusable_standbys(options, observation, inferred, redactor);
-  const auto plan = drafted_plan(options, observation, inferred, redactor);
+  auto plan = drafted_plan(options, observation, inferred, redactor);
+  // The agent may write in its folder only when something fails.
+  if (options.workspace) plan.agent->workspace = std::filesystem::current_path();
   Redactor of_runs;
   know_secrets(options.settings, options.command, of_runs);
   runner::know_secrets(plan, of_runs);

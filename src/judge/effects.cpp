@@ -29,7 +29,7 @@ class Replay {
   void write(const CallRecord& call, const LearnedWrites* learned) {
     removals_.clear();
     const bool done = call.is_done() && (learned == nullptr || !learned->has_strange_reply(call));
-    const auto state = done ? State::done : State::unknown;
+    const auto state = done && !may_repeat_harmlessly(call) ? State::done : State::unknown;
     // An upstream that removes duplicates by a rule of its own names the same new thing again.
     if (done && learned != nullptr && learned->names_something_new(call) &&
         !made_.emplace(call.start->normalized_digest, call.answer->made).second &&
@@ -70,6 +70,15 @@ class Replay {
   }
 
  private:
+  // Only a reply that names something new would show that it was done again.
+  bool may_repeat_harmlessly(const CallRecord& call) const {
+    return call.start->may_be_idempotent && std::ranges::any_of(writes, [&](const Write& earlier) {
+             return earlier.state == State::done &&
+                    earlier.call->start->exact == call.start->exact &&
+                    earlier.call->answer->made == call.answer->made;
+           });
+  }
+
   std::map<std::string_view, std::map<std::string_view, std::size_t>> repeats_;
   std::set<std::pair<std::string_view, std::string_view>> made_;  // by request
   std::set<std::string_view> removals_;  // since the last write: a repeat of one removes no more

@@ -31,6 +31,7 @@ namespace {
     if (memory != MAP_FAILED) shared = static_cast<SharedClock*>(memory);
     close(file);
   }
+  if (shared != nullptr) watch_python();
   errno = earlier_error;
 }
 

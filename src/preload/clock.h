@@ -43,6 +43,9 @@ inline bool is_valid(const timespec* time) {
   return time != nullptr && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < second;
 }
 
+// If this program is Python 3.8 or later. `shared` must be set.
+void watch_python();
+
 // False for the clocks that count CPU time.
 bool moves(clockid_t clock);
 Nanoseconds real_time(clockid_t clock);

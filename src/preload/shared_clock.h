@@ -33,6 +33,8 @@ struct SharedClock {
   // A ring of the ports to which it has connected. squall sets each to 0 as it reads it.
   std::array<std::atomic<std::uint16_t>, 256> dialled_ports;
   std::atomic<std::uint64_t> dials;
+  std::atomic<bool> runs_python;
+  std::atomic<std::int64_t> last_uncaught_in_python;  // real time
 };
 
 }  // namespace squall::preload

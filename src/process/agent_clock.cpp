@@ -159,6 +159,15 @@ std::optional<Duration> AgentClock::idle_for(
   return std::chrono::ceil<Duration>(nanoseconds(first - now()));
 }
 
+std::optional<bool> AgentClock::take_uncaught_exception() {
+  // An earlier one may have been that of a command.
+  constexpr nanoseconds time_to_exit = 3s;
+  if (!shared_->runs_python) return std::nullopt;
+  const auto last = shared_->last_uncaught_in_python.exchange(0);
+  if (last != 0 && real_nanoseconds() - last > time_to_exit.count()) return std::nullopt;
+  return last != 0;
+}
+
 std::vector<std::uint16_t> AgentClock::take_dialled_ports() {
   auto& ring = shared_->dialled_ports;
   const std::uint64_t dials = shared_->dials;

@@ -43,6 +43,8 @@ class AgentClock {
 
   // The ports that the processes have connected to since the last call.
   std::vector<std::uint16_t> take_dialled_ports();
+  // For a process that has just ended: whether Python died of an exception. Unset if not known.
+  std::optional<bool> take_uncaught_exception();
 
  private:
   // It stays the same for as long as the thread runs none of the agent's code.

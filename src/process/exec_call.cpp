@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "process/proc.h"
+#include "process/stand_in.h"
 
 namespace squall::process {
 namespace {
@@ -53,7 +54,7 @@ bool has_stopped(pid_t thread, int& signal) {
 
 std::optional<Exec> exec_of(const HeldCall& call) {
   auto program = call.text_at(call.argument(0), PATH_MAX);
-  if (!program || !is_program(call, *program)) return std::nullopt;
+  if (!program || StandIns::is_one(*program) || !is_program(call, *program)) return std::nullopt;
   Exec exec{std::move(*program)};
   std::size_t room = limits::command_bytes;
   std::uint64_t address = 0;

@@ -14,7 +14,8 @@ struct Exec {
   std::vector<std::string> arguments;
 };
 
-// Unset if the call is bound to fail, as most are in a search of PATH.
+// Unset if the call is bound to fail, as most are in a search of PATH, or is one that squall has
+// diverted.
 std::optional<Exec> exec_of(const HeldCall& call);
 
 // Whether the caller is the process that a keeper has started, or squall in another program's

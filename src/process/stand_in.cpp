@@ -126,6 +126,8 @@ std::string StandIns::program_that(Part part) {
   return path;
 }
 
+bool StandIns::is_one(std::string_view program) { return contains(program, stand_in_prefix); }
+
 void play_part_if_stand_in(const std::vector<std::string>& arguments) {
   using Part = StandIns::Part;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/fd.h"
@@ -32,6 +33,7 @@ class StandIns {
   };
   // Throws RunError.
   std::string program_that(Part part);
+  static bool is_one(std::string_view program);
 
  private:
   std::optional<ScratchFolder> folder_;

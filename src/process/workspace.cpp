@@ -142,25 +142,36 @@ void Workspace::apply_to(Spec& spec) const {
       spec.env.emplace(spec.env.begin(), name, moved(value));
 }
 
-std::vector<std::string> Workspace::changed_files(
-    const std::function<bool(std::string_view)>& skips) const {
+void Workspace::walk_changes(const std::function<bool(std::string_view)>& skips,
+                             const std::function<void(const std::string&)>& found) const {
   const auto is_skipped = [&](std::string_view path) {
     return is_state_folder(path) || skips(path);
   };
-  std::set<std::string> files;
-  // What has changed in the user's own folder meanwhile is somebody else's doing.
-  const auto add = [&](const std::string& path) {
-    struct stat original{};
-    if (lstat((folder_ + "/" + path).c_str(), &original) != 0 ||
-        std::tie(original.st_ctim.tv_sec, original.st_ctim.tv_nsec) <=
-            std::tie(reset_at_.tv_sec, reset_at_.tv_nsec))
-      files.insert(path);
-  };
   const FolderDiff diff{folder_, view(), is_copy() ? copy_ : store_ + "/changes", is_skipped};
   diff.walk([&](const std::string& path) {
-    for (const auto& root : {diff.original, diff.changed}) each_file(root, path, is_skipped, add);
+    // What has changed in the user's own folder meanwhile is somebody else's doing.
+    struct stat original{};
+    lstat((folder_ + "/" + path).c_str(), &original);
+    if (std::tie(original.st_ctim.tv_sec, original.st_ctim.tv_nsec) <=
+        std::tie(reset_at_.tv_sec, reset_at_.tv_nsec))
+      found(path);
+  });
+}
+
+std::vector<std::string> Workspace::changed_files(
+    const std::function<bool(std::string_view)>& skips) const {
+  std::set<std::string> files;
+  walk_changes(skips, [&](const std::string& path) {
+    for (const auto& root : {folder_, view()})
+      each_file(root, path, skips, [&](const std::string& file) { files.insert(file); });
   });
   return {files.begin(), files.end()};
+}
+
+bool Workspace::has_changed(const std::function<bool(std::string_view)>& skips) const {
+  bool changed = false;
+  walk_changes(skips, [&](const std::string& /*path*/) { changed = true; });
+  return changed;
 }
 
 }  // namespace squall::process

@@ -36,8 +36,13 @@ class Workspace {
   // order.
   std::vector<std::string> changed_files(
       const std::function<bool(std::string_view path)>& skips) const;
+  // The same question for any of them, an empty folder included.
+  bool has_changed(const std::function<bool(std::string_view path)>& skips) const;
 
  private:
+  // Calls `found` with each file or folder that the trial has changed.
+  void walk_changes(const std::function<bool(std::string_view path)>& skips,
+                    const std::function<void(const std::string& path)>& found) const;
   std::optional<Overlay> new_overlay();
   void prepare_copy();
   std::string moved(const std::string& text) const;

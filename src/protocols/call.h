@@ -119,8 +119,9 @@ struct Request {
   const Api* api = nullptr;
   bool opaque = false;  // it does not fit the dependency's protocol
   Rpc rpc;
-  bool one_way = false;      // the agent awaits no reply
-  bool unrefusable = false;  // the protocol has no error for it, and never leaves it undone
+  bool tool_is_listed = false;  // squall has seen what its server says of the tool
+  bool one_way = false;         // the agent awaits no reply
+  bool unrefusable = false;     // the protocol has no error for it, and never leaves it undone
 
   std::string host;  // the upstream's
   // Whether `write` is what the protocol or the API's documentation says, and no assumption.

@@ -21,13 +21,13 @@ std::string advice_on(const plan::Command& command, const process::Status& statu
 }  // namespace
 
 Agent::Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
-             tasks::Tracker& tracker, std::function<void(process::Spec&)> prepare)
+             tasks::Tracker& tracker, Hooks hooks)
     : plan_(plan),
       task_(task),
       waiter_(waiter),
       proxy_(proxy),
       tracker_(tracker),
-      prepare_(std::move(prepare)) {}
+      hooks_(std::move(hooks)) {}
 
 Agent::~Agent() {
   if (const auto shared = processes_.find(""); shared != processes_.end())
@@ -51,7 +51,7 @@ void Agent::launch(const std::string& id) {
   auto spec = spec_for(plan_, command, env, id);
   spec.input = input;
   spec.separate_errors = !id.empty();
-  prepare_(spec);
+  hooks_.prepare(spec);
   if (copies_.stands_in_for(id)) return;
   processes_.erase(id);
   processes_[id] = std::make_unique<RunningProcess>(
@@ -84,8 +84,10 @@ void Agent::on_exit(const std::string& id, const process::Status& status) {
         id, history::Gap{"the agent " + status.text(), advice_on(plan_.agent->command, status)});
   if (!id.empty()) carry_over(*conversations_.at(id), tracker_, {}, printed_[id]);
   given_up_ = id.empty() && restarts_ == limits::restarts;
-  tracker_.exited(
-      id, {.code = status.code, .signal = status.signal, .restarted = id.empty() && !given_up_});
+  tracker_.exited(id, {.code = status.code,
+                       .signal = status.signal,
+                       .restarted = id.empty() && !given_up_,
+                       .uncaught = copies_.keepers().empty() ? hooks_.uncaught() : std::nullopt});
 }
 
 void Agent::start_task(const std::shared_ptr<Conversation>& conversation) {

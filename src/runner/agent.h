@@ -17,9 +17,14 @@ namespace squall::runner {
 // again when it dies, as a supervisor would.
 class Agent {
  public:
-  // `prepare` has the last word on how each process is started.
+  struct Hooks {
+    // Has the last word on how each process is started.
+    std::function<void(process::Spec&)> prepare;
+    // Asked as a process ends; see history::Exit.
+    std::function<std::optional<bool>()> uncaught;
+  };
   Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
-        tasks::Tracker& tracker, std::function<void(process::Spec&)> prepare);
+        tasks::Tracker& tracker, Hooks hooks);
   ~Agent();
 
   // For a service or worker. Returns why it never became ready, if it did not.
@@ -54,7 +59,7 @@ class Agent {
   Waiter& waiter_;
   AgentProxy& proxy_;
   tasks::Tracker& tracker_;
-  std::function<void(process::Spec&)> prepare_;
+  Hooks hooks_;
   std::map<std::string, std::unique_ptr<RunningProcess>>
       processes_;  // a service's or worker's id is ""
   std::map<std::string, std::shared_ptr<Conversation>> conversations_;

@@ -39,10 +39,11 @@ class Trial {
         outages_(context.plan, spec.experiment, *tracker_, context.proxy.ports(),
                  context.services) {
     agent_.emplace(context.plan, task_, context.waiter, context.proxy, *tracker_,
-                   [this](process::Spec& process) {
-                     context_.skipper.apply_to(process);
-                     machine_.apply_to_agent(process);
-                   });
+                   Agent::Hooks{[this](process::Spec& process) {
+                                  context_.skipper.apply_to(process);
+                                  machine_.apply_to_agent(process);
+                                },
+                                [this] { return context_.skipper.take_uncaught_exception(); }});
     context.skipper.begin_trial({spec.experiment, *tracker_, [this] { return agent_->keepers(); },
                                  [this] { outages_.update(); }});
     const auto read_output = [this] {

@@ -30,6 +30,10 @@ class WaitSkipper {
 
   // As Waiter::turn(), but first skips what it can of the next `max_skip`.
   void turn(Duration max_wait, Duration max_skip);
+  // As AgentClock's, whose library sees that too.
+  std::optional<bool> take_uncaught_exception() {
+    return trial_ ? clock_->take_uncaught_exception() : std::nullopt;
+  }
   // In all trials so far.
   Duration skipped() const { return skipped_; }
 

@@ -171,6 +171,8 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
   start.sdk_timeout = request.sdk_timeout;
   start.mangled = !dependency.protocol->model_api && holds_replacement_character(request);
   start.opaque = request.opaque;
+  start.may_be_idempotent = !setup_.owns_agent && dependency.protocol->serves_tools &&
+                            request.write && !request.tool_is_listed;
   if (request.grant || dependency.protocol->issues_credentials)
     start.role = Role::token;
   else if (dependency.protocol->on_machine())

@@ -160,9 +160,10 @@ void OutputReader::look_for_unfinished(Task& task, std::string_view text) {
 }
 
 void OutputReader::describe_exit(const Task* task, history::Exit& exit) const {
-  const auto report =
-      exit.injected ? std::nullopt
-                    : infer::crash_report(task != nullptr ? task->output.tail : tail_, exit.code);
+  const auto report = exit.injected
+                          ? std::nullopt
+                          : infer::crash_report(task != nullptr ? task->output.tail : tail_,
+                                                exit.code, exit.uncaught);
   exit.crash = !exit.injected && (task == nullptr || exit.signal != 0 || report);
   if (report) {
     exit.report_from = report->from;

@@ -239,8 +239,10 @@ Duration WorkWatch::retry_awaited_until(const Task& task) const {
   if (std::ranges::none_of(task.work.failed_writes,
                            [&](const auto& write) { return awaits_any || write.second; }))
     return {};
-  // Only real time is spent with thrift, so where waits are skipped it has until its deadline.
-  const auto patiently = task.last_activity + longest_silence(task) + task.skipped_silence();
+  // Waiting that is skipped costs nothing, unless a further turn or delivery needs the time.
+  const bool is_last = task.turn >= task.last_turn && !task.owes_duplicate;
+  const auto patiently =
+      task.last_activity + longest_silence(task) + (is_last ? task.skipped_silence() : 0us);
   return last_said_it_retries(task) ? deadline_of(task) : std::min(patiently, deadline_of(task));
 }
 

@@ -168,6 +168,8 @@ TEST(Format, KeepsEveryKindOfEvent) {
        R"("answer","status":0)",
        R"("verify","result":"wrong")",
        R"("lifted")",
+       R"("command","name":{"dependency":"a","verb":"run","path":"git","mutation":false})",
+       R"("file","path":"a.txt","route":"b","before":"none","after":"broken-json","added":{"c":2},"sampled":true)",
        R"("reading","says":"partial","source":"model","cause":"none")",
        R"("turn","number":3)",
        R"("background","went_quiet":true)",

@@ -73,7 +73,8 @@ TEST(Draft, LeavesRoomInTheDeadlineForTheLatency) {
   for (int i = 0; i < 6; ++i)
     run.post("https://a.test/v1/chat/completions", Protocol::named("openai"), 0);
   run.seen.took = 20s;
-  EXPECT_EQ(run.loaded().task.deadline, 115s);
+  EXPECT_EQ(run.loaded().task.real_time_deadline, 115s);
+  EXPECT_EQ(run.loaded().task.deadline, 5min);
   EXPECT_THAT(run.draft().text, HasSubstr("${OPENAI_BASE_URL:-https://api.openai.com/v1}"));
 }
 

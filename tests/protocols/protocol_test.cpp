@@ -18,12 +18,13 @@ TEST(ProtocolTable, EachRowHasTheHooksThatItsTraitsPromise) {
   for (const auto* protocol : Protocol::all()) {
     SCOPED_TRACE(protocol->name);
     EXPECT_FALSE(protocol->description.empty());
-    EXPECT_FALSE(protocol->schemes.plain.empty());
+    EXPECT_EQ(protocol->schemes.plain.empty(), protocol->on_machine());
     EXPECT_EQ(protocol->describe_request != nullptr, protocol->over_http);
     EXPECT_EQ(protocol->describe_reply != nullptr, protocol->over_http);
     EXPECT_EQ(protocol->refuse != nullptr, protocol->over_http);
     EXPECT_EQ(protocol->make_broker_client != nullptr, protocol->holds_queues);
-    EXPECT_EQ(protocol->make_codec != nullptr, !protocol->over_http || protocol->over_stdio);
+    EXPECT_EQ(protocol->make_codec != nullptr,
+              (!protocol->over_http && !protocol->on_machine()) || protocol->over_stdio);
     EXPECT_EQ(protocol->model_apis.empty(), !protocol->model_api);
   }
 }

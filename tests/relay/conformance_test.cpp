@@ -23,7 +23,7 @@ struct Row {
 std::vector<Row> all_rows() {
   std::vector<Row> rows;
   for (const auto* protocol : protocols::Protocol::all()) {
-    rows.push_back({protocol, Rig::Transport::tcp});
+    if (!protocol->on_machine()) rows.push_back({protocol, Rig::Transport::tcp});
     if (protocol->over_stdio) rows.push_back({protocol, Rig::Transport::process});
   }
   return rows;
@@ -303,6 +303,9 @@ TEST(FaultCases, CoverEveryKindAndEveryOutage) {
     kinds.insert(fault.how.index());
     if (const auto* outage = std::get_if<plan::Outage>(&fault.how)) outages.insert(outage->mode);
   }
+  // The relay has no part in those on the agent's own machine.
+  for (const auto kind : {plan::FaultKind::command, plan::FaultKind::disk_full})
+    kinds.insert(static_cast<std::size_t>(kind));
   EXPECT_EQ(kinds.size(), std::variant_size_v<plan::Fault::How>);
   EXPECT_EQ(outages.size(), all_words<plan::Outage::Mode>().size());
 }

@@ -6,6 +6,7 @@
 namespace squall::protocols {
 
 void annotate(Request& request, const Tool& tool) {
+  request.tool_is_listed = true;
   request.write = !tool.read_only;
   request.access_known = tool.read_only || tool.writes;
   if (tool.idempotent && request.repeat_key.empty())

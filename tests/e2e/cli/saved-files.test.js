@@ -104,7 +104,7 @@ experiments:
     });
     const agent = 'tee got | curl -sSf -d @- "$CALENDAR_URL/events"';
     const init = (code, name) =>
-      exits(folder, code, ["-c", `"$0" init -- "$1" < ${name}`, binary, agent], { program: "sh" });
+      exits(folder, code, ["-c", `"$0" init --no-workspace -- "$1" < ${name}`, binary, agent], { program: "sh" });
     assert.match((await init(2, "latin")).stderr, /payload is not UTF-8 text at 2:15\b/);
     await init(0, "wide");
     assert.match(folder.read("got"), /^\{"id": "[\w-]+",\n "title": "Café"\}\n$/);

@@ -105,7 +105,7 @@ describe("a process", together, () => {
           console.log("booked", (await book(text)).id);
         } catch (error) { console.log("gave up:", error.message); process.exit(1); }`,
     });
-    const line = `echo '${payload}' | "$0" init -- "$@"`;
+    const line = `echo '${payload}' | "$0" init --no-workspace -- "$@"`;
     const first = await folder.start(["-c", line, binary, ...node], { env, program: "sh" }).ended;
     assert.equal(first.code, 0, first.output);
     assert.match(first.stdout, /UNUSED_URL: no call[^]*DATABASE_URL: left alone[^]*HOMEPAGE_URL: l/);
@@ -345,7 +345,7 @@ describe("a run that no file can be made of", together, () => {
 
   it("it is interrupted", async (t) => {
     const folder = stage(t);
-    const { child, ended } = folder.start(["init", "--", "touch began; sleep 100"]);
+    const { child, ended } = folder.start(["init", "--no-workspace", "--", "touch began; sleep 100"]);
     await until("the agent has begun", () => folder.has("began"));
     child.kill("SIGINT");
     assert.equal((await ended).code, 130);

@@ -63,8 +63,8 @@ describe("an unedited file", together, () => {
     const [llm, backup] = [await model(t), await model(t)];
     const { file, outcome } = await init(
       t,
-      `const limit = AbortSignal.timeout(2000);
-      const own = () => (env.CAREFUL ? AbortSignal.timeout(2000) : limit);
+      `const limit = AbortSignal.timeout(20_000);
+      const own = () => (env.CAREFUL ? AbortSignal.timeout(20_000) : limit);
       await ask(env.MODEL_URL, own()).catch(() => ask(env.SPARE_URL, own())).then(
         () => console.log("one two three"),
         () => { console.log("gave up"); process.exit(1); });`,
@@ -97,22 +97,32 @@ describe("an unedited file", together, () => {
     assert.match(file, /# {3}calendar POST \/events: a write, once/);
   });
 
-  it("says so when a failure that it tried has left the agent broken", async (t) => {
-    const { stdout } = await init(
+  const locking = async (t, lock) =>
+    init(
       t,
-      `fs.mkdirSync("lock"); await post(env.CALENDAR_URL + "/events", "{}"); fs.rmdirSync("lock");`,
+      `fs.mkdirSync("${lock}"); await post(env.CALENDAR_URL + "/events", "{}"); fs.rmdirSync("${lock}");`,
       { CALENDAR_URL: (await calendar(t)).url, SPARE_URL: (await calendar(t)).url },
     );
+
+  it("has a workspace if only a failure leaves something in the folder", async (t) => {
+    const { file, stdout } = await locking(t, "lock");
+    assert.match(file, /workspace: /);
+    assert.doesNotMatch(stdout, /has not worked/);
+  });
+
+  it("says so when a failure that it tried has left the agent broken", async (t) => {
+    const { stdout } = await locking(t, project(t).path("lock"));
     assert.match(stdout.replace(/\s+/g, " "), /has not worked since .* when calendar fails/);
   });
 
   it("says so when its runs with no fault disagree", async (t) => {
     const env = { CALENDAR_URL: (await calendar(t)).url };
-    const count = `fs.appendFileSync("runs", "x"); const runs = fs.readFileSync("runs").length;
+    const count = (file = project(t).path("runs")) => `fs.appendFileSync("${file}", "x");
+      const runs = fs.readFileSync("${file}").length;
       const book = () => post(env.CALENDAR_URL + "/events", "{}"); await book();`;
-    const failing = await init(t, `${count} if (runs >= 3) process.exit(1);`, env);
+    const failing = await init(t, `${count()} if (runs >= 3) process.exit(1);`, env);
     assert.match(failing.stdout, /disagree: the first worked, and a later one did not/);
-    const varying = await init(t, `${count} if (runs === 4) await book();`, env);
+    const varying = await init(t, `${count()} if (runs === 4) await book();`, env);
     assert.match(varying.stdout, /disagree on how often it does calendar POST \/events/);
   });
 });

@@ -5,7 +5,8 @@ import { connect } from "../clients/mcp-connect.js";
 import { service, trial, verdicts } from "../support/gateway.js";
 import { calendarOverHttp } from "../support/mcp-servers.js";
 
-trial("a tool's annotations count though it was listed before arming", async (t) => {
+/** The verdict on an agent that calls an idempotent tool again after a lost reply. */
+async function verdictOn(t, { lists }) {
   const server = await calendarOverHttp(t, 2025, { annotations: { idempotentHint: true } });
   const booking = "tools call create_event";
   const headers = {};
@@ -24,11 +25,19 @@ trial("a tool's annotations count though it was listed before arming", async (t)
     radius: { percent: 100, max_tasks: 1, allow: ["live-writes"] },
   });
   const client = await connect(2025, `http://${served.at.tools}/mcp`, { fetch: keyed });
-  await client.listTools();
+  if (lists) await client.listTools();
 
   await served.arm();
   await served.ask("booking-1");
   await client.close();
-  assert.deepEqual(verdicts(await served.result()), { "booking-1": "recovered" });
   assert.equal(server.events.length, 2);
-});
+  return verdicts(await served.result())["booking-1"];
+}
+
+trial("a tool's annotations count though it was listed before arming", async (t) =>
+  assert.equal(await verdictOn(t, { lists: true }), "recovered"),
+);
+
+trial("a tool that the gateway never saw listed is not taken to repeat its work", async (t) =>
+  assert.equal(await verdictOn(t, { lists: false }), "inconclusive"),
+);

@@ -5,9 +5,9 @@ const gap = /(?:\/\/ |# )?…$/m;
 const unwrapped = (text) => text.replace(/\s+/g, " ").trim();
 
 // What differs between two runs: ids; numbers with their units, and lists of them; whether a call
-// was slow enough for its time to be given; and the lengths of drawn bars.
+// was slow enough for its time to be given, or enough was skipped to say so; and the lengths of drawn bars.
 const steady = (text) =>
-  unwrapped(text)
+  unwrapped(text.replace(/^ +skipped +\d.*$/gm, ""))
     .replace(/\bsq-[\w-]+|\b\d{8}-\d{6}-\w+|\b[0-9a-f]{8,}\b/g, "0")
     .replace(/\d+(?:[.,]\d+)*(?: (?:ms|s|min|h|days?)\b)?/g, "0")
     .replace(/, took 0|(?<=0), 0/g, "")

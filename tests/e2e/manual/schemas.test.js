@@ -103,6 +103,8 @@ const faults = [
   { kind: "reply", target: "tool", body: "full", status: 202 },
   { kind: "dropped-write", target: "tool" },
   { kind: "stale-read", target: "tool" },
+  { kind: "command", target: "shell", mode: "kill" },
+  { kind: "disk-full", target: "disk" },
 ];
 
 /** A file with every kind of map and word. It fails `squall check` only for its certificate. */
@@ -116,6 +118,8 @@ const everything = {
       replay: { file: "tape", unrecorded: "forward" },
     },
     jobs: { protocol: "redis", upstream: "redis://127.0.0.1:1" },
+    shell: { protocol: "commands" },
+    disk: { protocol: "files" },
   },
   agent: { command: "work" },
   task: { effects: [{ call: "tool POST" }], success: { output: "done" }, key: { header: "id" } },

@@ -5,10 +5,11 @@ import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
-import { after, describe, it } from "node:test";
+import { describe, it } from "node:test";
 
 import { clientFile } from "../support/cells.js";
 import { site } from "../support/hosts.js";
+import { denying, machines, tools } from "../support/machines.js";
 import { freePort } from "../support/ports.js";
 import { isRunning } from "../support/processes.js";
 import { redis } from "../support/redis.js";
@@ -16,14 +17,8 @@ import { together } from "../support/scenario.js";
 import { binary, project, root, treated } from "../support/squall.js";
 import { until } from "../support/wait.js";
 
-const tools = project({ after });
-fs.chmodSync(tools.folder, 0o755);
 const visit = tools.path("visit");
 execFileSync("go", ["build", "-o", visit, clientFile("visit.go")], { env: { ...process.env, CGO_ENABLED: "0" } });
-function denying(call) {
-  execFileSync("cc", [`-DDENIED=SYS_${call}`, "-o", tools.path(call), clientFile("deny.c")]);
-  return tools.path(call);
-}
 
 const python = (code) => [path.join(root, "build/python/clients/bin/python"), "-c", code];
 const node = (code) => [process.execPath, "--input-type=module", "-e", code];
@@ -181,13 +176,7 @@ while True: socket.socket().close()`));
 describe("on a restricted machine", together, () => {
   it("capture works for an ordinary user, with what Docker denies", async (t) => {
     const host = await site(t, { tls: false });
-    const folder = stage(t, host.url, staticGo(host.url));
-    fs.chmodSync(folder.folder, 0o777);
-    fs.copyFileSync(binary, folder.path("squall"));
-    const asNobody = process.getuid() === 0 ? ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] : [];
-    const run = await folder.squall([...asNobody, "./squall", "run"], { program: denying("process_vm_readv") });
-    assert.equal(run.code, 0, run.output);
-    assert.match(run.stdout, /degraded/);
+    await assertFaulted(machines["as Docker allows"](stage(t, host.url, staticGo(host.url))));
   });
 
   it("with no seccomp, variables take over, and squall says what it cannot see", async (t) => {
@@ -213,7 +202,7 @@ describe("on a restricted machine", together, () => {
     const status = fs.readFileSync("/proc/self/status", "utf8");
     const own = /^Seccomp_filters:.*/m.exec(status)[0];
     const folder = project(t, undefined, { "agent.sh": `grep Seccomp_filters /proc/self/status >seen; curl -sf $API_URL` });
-    const init = await folder.squall(["init", "--once", "--no-capture", "--", "sh", "agent.sh"], { env: { API_URL: host.url } });
+    const init = await folder.squall(["init", "--once", "--no-capture", "--no-workspace", "--", "sh", "agent.sh"], { env: { API_URL: host.url } });
     assert.equal(init.code, 0, init.output);
     assert.equal(folder.read("seen").trim(), own);
     assert.doesNotMatch(folder.read("squall.yaml"), /capture/);

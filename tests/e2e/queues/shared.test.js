@@ -160,7 +160,7 @@ describe("a worker is not stopped in the middle of another's message", together,
       const { project, jobs, calendar } = staged;
       const ids = Array.from({ length: 100 }, (_, i) => `other-${1000 + i}`);
       const worker = [process.execPath, path.join(root, "tests/e2e/agents/main.js"), "blpop"];
-      const flags = ["--once", "-f", "drafted.yaml", "--timeout", "8s", "--payload", payload];
+      const flags = ["--once", "--no-workspace", "-f", "drafted.yaml", "--timeout", "8s", "--payload", payload];
       const env = { JOBS_URL: jobs.url, CALENDAR_URL: calendar.url };
       const { child, ended } = project.start(["init", ...flags, "--", ...worker], { env });
       await until("the worker is at work", () => begun(project).length > 0);

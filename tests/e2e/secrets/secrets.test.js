@@ -221,7 +221,7 @@ describe("no planted secret", { concurrency: 2 }, () => {
     const { files, env } = await world(t);
     const here = project(t, undefined, files);
     const { printed, exits } = transcript(here, env);
-    await exits(0, ["init", "--payload", "Review", "--", ...agent, env.MODEL_API_KEY]);
+    await exits(0, ["init", "--no-workspace", "--payload", "Review", "--", ...agent, env.MODEL_API_KEY]);
     assertHasNoTokenOfSqualls(here.read("notes.jsonl"));
     await exits(1, [
       "explore",

@@ -26,6 +26,11 @@ SocketCapture::SocketCapture(net::Loop& loop, Ports& ports)
       ports_(ports),
       supervisor_(
           {.redirect = std::bind_front(&SocketCapture::redirect, this),
+           .move_listener =
+               [this](std::uint16_t port) {
+                 return port != 0 && port == moved_port.first ? std::optional(moved_port.second)
+                                                              : std::nullopt;
+               },
            .redirected = [this](std::uint16_t from, const Address& to) { meant_for_[from] = to; },
            .missed = [this] { missed_any_ = true; }}) {
   auto socket = net::listen_on({"127.0.0.1", 0}, "`agent.capture`");
@@ -57,6 +62,7 @@ bool SocketCapture::may_be_for(const plan::Dependency& dependency, const Address
 std::optional<std::uint16_t> SocketCapture::redirect(const Address& to) {
   if (const Address local{canonical(to.host), to.port}; local == address_ || ports_.is_own(local))
     return std::nullopt;
+  if (to.port == moved_port.first && is_loopback(to.host)) return moved_port.second;
   for (const auto& [dependency, port] : ports_.served()) {
     if (!on_unknown && may_be_for(dependency, to)) return address_.port;
     // Its own port speaks the same as its upstream, unless one of them has TLS.

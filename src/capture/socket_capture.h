@@ -23,6 +23,10 @@ class SocketCapture {
   // Whether some process made a socket that could not be captured.
   bool missed_any() const { return missed_any_; }
 
+  // The agent listens at the second of these ports where it asks for the first, and reaches itself
+  // there.
+  std::pair<std::uint16_t, std::uint16_t> moved_port;
+
   // For finding dependencies. If set, these choose the other addresses whose connections are taken
   // too, and are handed those connections.
   std::function<bool(const Address& to)> wants_unknown;

@@ -31,6 +31,15 @@ std::uint64_t inode_of_socket_in(const HeldCall& call) {
   return inode_at(call.proc_path(fmt::format("fd/{}", call.int_argument(0))));
 }
 
+// The IP address that a call to bind() or connect() names.
+std::optional<net::Endpoint> address_in(const HeldCall& call) {
+  net::Endpoint named{.size = static_cast<socklen_t>(call.int_argument(2))};
+  const bool is_read = named.size <= sizeof named.storage &&
+                       call.read(call.argument(1), &named.storage, named.size) && call.is_waiting();
+  const auto family = named.storage.ss_family;
+  return is_read && (family == AF_INET || family == AF_INET6) ? std::optional(named) : std::nullopt;
+}
+
 // Returns the errno that connect() would have set, or 0.
 int connect_to_loopback(int socket, sa_family_t family, std::uint16_t port) {
   const int off = 0;
@@ -58,6 +67,7 @@ void SocketSupervisor::answer(HeldCall& call) {
   switch (call.number()) {
     case SYS_socket: return make_socket(call);
     case SYS_connect: return connect(call);
+    case SYS_bind: return bind(call);
     case SYS_getpeername: return name_peer(call);
     // A copy of a server's socket would keep its port after the agent has closed it.
     default: take_copy(inode_of_socket_in(call));
@@ -89,21 +99,28 @@ Fd SocketSupervisor::take_copy(std::uint64_t inode) {
   return socket;
 }
 
+void SocketSupervisor::bind(HeldCall& call) {
+  const auto socket = take_copy(inode_of_socket_in(call));
+  const auto asked_for = socket ? address_in(call) : std::nullopt;
+  const auto port =
+      asked_for ? hooks_.move_listener(net::address_of(*asked_for).port) : std::nullopt;
+  if (!port) return;
+  const auto at = net::resolve({net::address_of(*asked_for).host, *port}).endpoints.at(0);
+  call.answer(::bind(socket.get(), at.address(), at.size) == 0 ? 0 : errno);
+}
+
 void SocketSupervisor::connect(HeldCall& call) {
   const auto inode = inode_of_socket_in(call);
   const auto socket = take_copy(inode);
-  net::Endpoint asked_for{.size = static_cast<socklen_t>(call.int_argument(2))};
-  if (!socket || asked_for.size > sizeof asked_for.storage ||
-      !call.read(call.argument(1), &asked_for.storage, asked_for.size) || !call.is_waiting())
-    return;
-  const auto family = asked_for.storage.ss_family;
-  if (family != AF_INET && family != AF_INET6) return;
+  const auto address = socket ? address_in(call) : std::nullopt;
+  if (!address) return;
+  const auto& asked_for = *address;
   auto to = net::address_of(asked_for);
   if (constexpr std::string_view mapped = "::ffff:"; to.host.starts_with(mapped))
     to.host.erase(0, mapped.size());
   const auto port = hooks_.redirect(to);
   if (!port) return;
-  const int result = connect_to_loopback(socket.get(), family, *port);
+  const int result = connect_to_loopback(socket.get(), asked_for.storage.ss_family, *port);
   hooks_.redirected(net::local_address(socket.get()).port, to);
   if (peers_.size() == limits::captured_peers) peers_.pop_front();
   peers_.push_back({inode, asked_for});

@@ -17,6 +17,8 @@ class SocketSupervisor {
   struct Hooks {
     // Where a connection to that address goes instead: a port of 127.0.0.1. Unset leaves it alone.
     std::function<std::optional<std::uint16_t>(const Address&)> redirect;
+    // The port at which to listen in place of that one. Unset leaves it alone.
+    std::function<std::optional<std::uint16_t>(std::uint16_t)> move_listener;
     // The connection that was meant for `to` now comes from the local port `from`.
     std::function<void(std::uint16_t from, const Address& to)> redirected;
     // A process made a socket that is out of reach: it is sandboxed, or hides its memory.
@@ -39,6 +41,7 @@ class SocketSupervisor {
 
   void make_socket(process::HeldCall& call);
   Fd take_copy(std::uint64_t inode);
+  void bind(process::HeldCall& call);
   void connect(process::HeldCall& call);
   void name_peer(process::HeldCall& call) const;
 

@@ -47,6 +47,24 @@ bool can_run_in_parallel(WorkerPool& pool, const std::function<void(const CaseRu
   return true;
 }
 
+// Gives each trial as much of its own as works. Returns why they must run one at a time, if so.
+std::optional<std::string> isolate(const plan::Plan& plan, WorkerPool& pool,
+                                   const std::function<void(const CaseRun&)>& keep) {
+  for (const auto isolation : {Isolation::own_services, Isolation::own_port}) {
+    if (shared_state(plan, isolation) || !pool.can_give(isolation)) continue;
+    pool.isolation = isolation;
+    try {
+      if (can_run_in_parallel(pool, keep)) return std::nullopt;
+    } catch (const RunError&) {
+      pool.cancel_all();  // a service does not start in there
+    }
+  }
+  pool.isolation = Isolation::none;
+  if (auto shared = shared_state(plan)) return shared;
+  if (can_run_in_parallel(pool, keep)) return std::nullopt;
+  return "two tasks at once did not both succeed";
+}
+
 history::Gap no_calls_seen(const plan::Plan& plan) {
   return {
       "the agent made no call that squall can see",
@@ -76,9 +94,7 @@ ControlResults run_controls(const plan::Plan& plan, int jobs, WorkerPool& pool, 
     summary.control.append(control.trace);
   };
   keep(lone_control(1, pool, results));
-  auto shared = jobs > 1 ? shared_state(plan) : std::nullopt;
-  if (jobs > 1 && !shared && !can_run_in_parallel(pool, keep))
-    shared = "two tasks at once did not both succeed";
+  const auto shared = jobs > 1 ? isolate(plan, pool, keep) : std::nullopt;
   if (shared) summary.notes.push_back(fmt::format("Trials ran one at a time: {}.", *shared));
   summary.jobs = shared ? 1 : jobs;
   while (std::ssize(controls) < judge::enough_controls)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "base/text.h"
@@ -35,6 +36,15 @@ std::string damage_in_words(const std::string& name) {
       name);
 }
 
+// A failure that is yet to be confirmed.
+struct Suspect {
+  CaseRun tried;
+  bool begun = false;
+  bool running = false;    // a trial for it
+  bool shrinking = false;  // that trial is no rerun
+  int reruns = 0;
+};
+
 class Explorer {
  public:
   Explorer(const loader::Setting& setting, const history::Header& header, const Options& options,
@@ -63,7 +73,9 @@ class Explorer {
       if (stop.code() != ExitCode::ok) error = stop;
     }
     pool_.cancel_all();
-    for (auto& [id, tried] : suspects_) settle_unconfirmed(std::move(tried), 0);
+    for (auto& tried : finished_)
+      if (tried.for_suspect == 0) take(std::move(tried));
+    for (auto& [number, suspect] : suspects_) settle_unconfirmed(std::move(suspect.tried), 0);
     auto outcome = results_.close(summarize());
     outcome.error = std::move(error);
     return outcome;
@@ -98,41 +110,43 @@ class Explorer {
     pool_.extend_budget(monotonic_now() - asked);
   }
 
-  // Nothing starts while a failure waits to be confirmed, so that its rerun is alone.
   void search() {
     while (true) {
-      while (suspects_.empty() && std::cmp_less(pool_.busy(), work_.jobs)) {
+      start_confirmations();
+      while ((suspects_.empty() || are_apart()) && std::cmp_less(pool_.busy(), work_.jobs)) {
         const auto next = planner_->next();
         if (!next) break;
         pool_.start(*next, &work_.control, next->name);
       }
-      if (pool_.busy() > 0) {
-        take(pool_.await());
-      } else if (!suspects_.empty()) {
-        stop_if_damaged();
-        confirm(suspects_.begin()->second);
-        suspects_.erase(suspects_.begin());
-      } else {
-        return;
-      }
+      if (finished_.empty() && pool_.busy() == 0) return;
+      if (finished_.empty()) finished_.push_back(pool_.await());
+      auto tried = std::move(finished_.front());
+      finished_.pop_front();
+      tried.for_suspect == 0 ? take(std::move(tried)) : take_for_suspect(std::move(tried));
     }
   }
+
+  // Otherwise nothing starts while a failure waits to be confirmed, so that its rerun is alone.
+  bool are_apart() const { return pool_.isolation == Isolation::own_services; }
 
   void take(CaseRun tried) {
     if (tried.seen.lasting_damage) damaged_by_ = tried.made.name;
     if (tried.alone || !tried.seen.failed()) known_[key_of(tried.made.faults)] = tried.seen;
     if (!tried.seen.failed()) return settle_unfailed(std::move(tried));
-    if (!settle_if_known(tried)) suspects_.emplace(++suspects_seen_, std::move(tried));
+    if (!settle_if_known(tried)) suspects_.emplace(++suspects_seen_, Suspect{std::move(tried)});
+  }
+
+  CaseRun lone_control(const std::string& doing = "a run with no fault") {
+    while (pool_.busy() > 0) finished_.push_back(pool_.await());
+    return pool_.run(control_case(), nullptr, doing);
   }
 
   // Damage that outlasts a trial would spoil every later one, a rerun included.
   void stop_if_damaged() {
     const auto found = std::ranges::find_if(
-        suspects_, [](const auto& suspect) { return suspect.second.seen.lasting_damage; });
-    if (found == suspects_.end() ||
-        !pool_.run(control_case(), nullptr, "a run with no fault").control_failed)
-      return;
-    auto tried = std::move(suspects_.extract(found).mapped());
+        suspects_, [](const auto& entry) { return entry.second.tried.seen.lasting_damage; });
+    if (found == suspects_.end() || !lone_control().control_failed) return;
+    auto tried = std::move(suspects_.extract(found).mapped().tried);
     const auto made = tried.made;
     const auto seen = tried.seen;
     const auto* note = tried.alone ? "It was not run again, as the agent no longer works."
@@ -162,45 +176,78 @@ class Explorer {
     return name.has_value();
   }
 
-  Case shrunk(const CaseRun& suspect) {
-    auto smallest = suspect.made;
-    const auto attempt = [&](const Faults& faults) {
-      if (const auto found = known_.find(key_of(faults)); found != known_.end())
-        return found->second;
-      // What time is left goes to the rerun.
-      if (pool_.time_left() < 4 * suspect.cost) return Observation{};
-      auto smaller = suspect.made;
-      smaller.faults = faults;
-      return pool_.run(smaller, &work_.control, "shrinking " + smaller.name).seen;
-    };
-    smallest.faults = shrink(suspect.made.faults, suspect.seen, attempt);
-    if (smallest.faults.size() < suspect.made.faults.size())
-      smallest.question = fmt::format("{}. Does the agent cope?", in_words(smallest.faults));
-    return smallest;
+  // An earlier failure may turn out to have the same cause, and so spare this one its reruns.
+  bool waits_for_its_like(int number, const Observation& seen) const {
+    return std::any_of(suspects_.begin(), suspects_.find(number), [&](const auto& earlier) {
+      return earlier.second.tried.seen.causes.front() == seen.causes.front();
+    });
   }
 
-  // The rerun is the experiment as `squall run` would do it, and is what gets reported.
-  void confirm(CaseRun& suspect) {
-    if (settle_if_known(suspect)) return;
-    auto made = shrunk(suspect);
-    std::optional<CaseRun> rerun;
-    for (int round = 0; round < reruns; ++round, made = suspect.made) {
-      rerun = pool_.run(made, nullptr, "confirming " + made.name);
-      if (rerun->control_failed) check_control();
-      if (!rerun->seen.failed()) continue;
-      if (rerun->seen.lasting_damage) damaged_by_ = made.name;
-      if (settle_if_known(*rerun)) return;
-      std::vector<std::string> notes;
-      if (key_of(made.faults) != key_of(suspect.made.faults))
-        notes.push_back(fmt::format("Shrunk from: {}.", in_words(suspect.made.faults)));
-      if (round > 0) notes.emplace_back("One rerun did not fail, so it may take a few `trials`.");
-      const auto seen = rerun->seen;
-      return planner_->settle(made.id, seen, results_.add_failure(std::move(*rerun), notes));
+  void start_confirmations() {
+    for (auto next = suspects_.begin(); next != suspects_.end();) {
+      auto& [number, suspect] = *next++;
+      if (pool_.busy() >= (are_apart() ? static_cast<std::size_t>(work_.jobs) : 1)) return;
+      if (suspect.running || waits_for_its_like(number, suspect.tried.seen)) continue;
+      if (!are_apart() && !std::exchange(suspect.begun, true)) stop_if_damaged();
+      if (settle_if_known(suspect.tried))
+        suspects_.erase(int{number});
+      else
+        start_next_trial(number, suspect);
     }
-    if (rerun->seen.status == judge::Status::inconclusive && !rerun->seen.unfired())
-      return settle_unfailed(std::move(*rerun));
-    if (suspect.alone) return settle_unconfirmed(std::move(suspect), reruns);
-    settle_unfailed(std::move(*rerun));
+  }
+
+  // Shrinks as far as the trials so far allow, and then starts the one that is needed next.
+  void start_next_trial(int number, Suspect& suspect) {
+    const auto& original = suspect.tried.made;
+    std::optional<Faults> untried;
+    const auto attempt = [&](const Faults& faults) {
+      const auto found = known_.find(key_of(faults));
+      // What time is left goes to the rerun.
+      if (found == known_.end() && !untried && pool_.time_left() >= 4 * suspect.tried.cost)
+        untried = faults;
+      return found != known_.end() ? found->second : Observation{};
+    };
+    auto made = original;
+    if (suspect.reruns == 0) made.faults = shrink(original.faults, suspect.tried.seen, attempt);
+    suspect.running = true;
+    suspect.shrinking = untried.has_value();
+    if (untried) {
+      made.faults = std::move(*untried);
+      return pool_.start(made, &work_.control, "shrinking " + made.name, number);
+    }
+    if (made.faults.size() < original.faults.size())
+      made.question = fmt::format("{}. Does the agent cope?", in_words(made.faults));
+    // The rerun is the experiment as `squall run` would do it, and is what gets reported.
+    pool_.start(made, nullptr, "confirming " + made.name, number);
+  }
+
+  void take_for_suspect(CaseRun trial) {
+    const int number = trial.for_suspect;
+    auto& suspect = suspects_.at(number);
+    suspect.running = false;
+    if (suspect.shrinking) return void(known_[key_of(trial.made.faults)] = trial.seen);
+    if (trial.control_failed) check_control();
+    if (++suspect.reruns < reruns && !trial.seen.failed()) return;
+    conclude(std::move(suspects_.extract(number).mapped()), std::move(trial));
+  }
+
+  void conclude(Suspect suspect, CaseRun rerun) {
+    const auto& original = suspect.tried.made;
+    if (rerun.seen.failed()) {
+      if (rerun.seen.lasting_damage) damaged_by_ = original.name;
+      if (settle_if_known(rerun)) return;
+      std::vector<std::string> notes;
+      if (key_of(rerun.made.faults) != key_of(original.faults))
+        notes.push_back(fmt::format("Shrunk from: {}.", in_words(original.faults)));
+      if (suspect.reruns > 1)
+        notes.emplace_back("One rerun did not fail, so it may take a few `trials`.");
+      const auto seen = rerun.seen;
+      return planner_->settle(original.id, seen, results_.add_failure(std::move(rerun), notes));
+    }
+    if (rerun.seen.status == judge::Status::inconclusive && !rerun.seen.unfired())
+      return settle_unfailed(std::move(rerun));
+    if (suspect.tried.alone) return settle_unconfirmed(std::move(suspect.tried), reruns);
+    settle_unfailed(std::move(rerun));
     if (++crowded_ < most_mishaps || work_.jobs == 1) return;
     work_.jobs = 1;
     work_.notes.emplace_back(
@@ -209,7 +256,7 @@ class Explorer {
 
   // Called when a control fails midway. A single such failure may be caused by a busy machine.
   void check_control() {
-    auto again = pool_.run(control_case(), nullptr, "a run with no fault");
+    auto again = lone_control();
     if (!again.control_failed && ++failed_controls_ < most_mishaps)
       return work_.notes.push_back(
           "One run with no fault failed on the way, and the next did not.");
@@ -225,8 +272,7 @@ class Explorer {
 
   // An agent that can no longer succeed fails honestly under every fault, and so passes.
   void closing_control() {
-    if (pool_.run(control_case(), nullptr, "a last run with no fault").control_failed)
-      check_control();
+    if (lone_control("a last run with no fault").control_failed) check_control();
   }
 
   judge::Exploration summarize() {
@@ -261,8 +307,9 @@ class Explorer {
   ControlResults work_;
   std::optional<Planner> planner_;
   std::map<std::string, Observation> known_;  // by faults
-  std::map<int, CaseRun> suspects_;           // failures yet to be confirmed
-  std::string damaged_by_;                    // the latest case that did lasting damage
+  std::map<int, Suspect> suspects_;
+  std::deque<CaseRun> finished_;  // and not yet looked at
+  std::string damaged_by_;        // the latest case that did lasting damage
   judge::Exploration summary_;
   int suspects_seen_ = 0;
   int crowded_ = 0;

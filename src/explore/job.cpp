@@ -16,6 +16,7 @@
 #include "explore/profile_message.h"
 #include "history/format.h"
 #include "infer/digests.h"
+#include "net/listener.h"
 #include "net/own_ports.h"
 #include "runner/experiment.h"
 
@@ -36,7 +37,16 @@ std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
   return std::nullopt;
 }
 
-Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
+// Returns the port that the task had, and the one that it has now.
+std::pair<std::uint16_t, std::uint16_t> move_to_free_port(plan::Task& task) {
+  const auto free = net::local_address(net::listen_on({"127.0.0.1", 0}, "the agent").get()).port;
+  const auto usual = std::exchange(task.http->url.address.port, free);
+  if (task.resume.url && task.resume.url->address.port == usual)
+    task.resume.url->address.port = free;
+  return {usual, free};
+}
+
+Trace perform(plan::Plan plan, Redactor& redactor, JobSpec spec) {
   plan.services.clear();
   // The log's clock replays the borrowed control's times, and then runs on from its end.
   Duration borrowed{};
@@ -55,6 +65,8 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
   began = monotonic_now();
 
   runner::RunContext context(plan, redactor, log, spec.workspace);
+  if (spec.moves_port)
+    context.proxy.capture()->moved_port = move_to_free_port(spec.experiment.task);
   runner::run_experiment(context, {.experiment = spec.experiment,
                                    .setup = spec.setup,
                                    .profile = profile,
@@ -68,6 +80,8 @@ Trace perform(plan::Plan plan, Redactor& redactor, const JobSpec& spec) {
                                const JobSpec& spec) {
   // Ctrl-C goes to the parent alone, for a second signal would cut the clearing away short.
   setpgid(0, 0);
+  if (spec.network != nullptr && !spec.network->join()) _exit(1);
+  // Joining a user namespace would clear this.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent || dup2(report, report_fd) < 0) _exit(1);
   fcntl(report_fd, F_SETFD, FD_CLOEXEC);

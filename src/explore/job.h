@@ -30,7 +30,9 @@ struct JobSpec {
   // Earlier controls, to stand in for this one's. Then there is just one trial; without it the
   // experiment runs as under `squall run`.
   const Trace* control = nullptr;
-  process::Workspace* workspace = nullptr;  // that no other job has meanwhile
+  process::Workspace* workspace = nullptr;      // that no other job has meanwhile
+  const process::Namespace* network = nullptr;  // likewise, with its own services
+  bool moves_port = false;  // the agent's service listens at a free port, through capture
 };
 
 // One case, running in a fork of squall, with a proxy of its own. It starts no service. The

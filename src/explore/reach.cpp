@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace squall::explore {
@@ -17,6 +19,26 @@ bool replays(const plan::Dependency& dependency, plan::Replay::Unrecorded unreco
   return dependency.replay && dependency.replay->unrecorded == unrecorded;
 }
 
+bool is_served_by_the_file(const plan::Dependency& dependency, const plan::Plan& plan) {
+  const auto& address = dependency.upstream.address;
+  return dependency.is_local() || replays(dependency, plan::Replay::Unrecorded::inconclusive) ||
+         (is_local(address) && std::ranges::any_of(plan.services, [&](const auto& service) {
+            return service.ready && service.ready->port == address.port;
+          }));
+}
+
+std::optional<std::string> shared_beside_own_services(const plan::Plan& plan) {
+  const auto served = [&](const auto& dependency) {
+    return is_served_by_the_file(dependency, plan);
+  };
+  if (plan.services.empty() || plan.task.reader || !std::ranges::all_of(plan.dependencies, served))
+    return "they share an upstream";
+  // Either may work on files.
+  if ((plan.task.reset || plan.task.verify) && plan.agent->workspace.empty())
+    return "they share the files of `reset` or `verify`";
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<std::string> remote_upstreams(const plan::Plan& plan) {
@@ -30,16 +52,22 @@ std::vector<std::string> remote_upstreams(const plan::Plan& plan) {
   return remote;
 }
 
-std::optional<std::string> shared_state(const plan::Plan& plan) {
-  if (plan.task.queue) return "they share a queue";
-  if (plan.task.http) return "they share the agent's port";
-  if (plan.task.reset) return "`reset` clears state that they share";
-  if (plan.task.verify) return "`verify` reads state that they share";
-  for (const auto& dependency : plan.dependencies) {
-    if (dependency.listen) return "they share the `listen` address of " + dependency.name;
+std::optional<std::string> shared_state(const plan::Plan& plan, Isolation isolation) {
+  for (const auto& dependency : plan.dependencies)
     if (replays(dependency, plan::Replay::Unrecorded::record))
       return "they share the recording of " + dependency.name;
-  }
+  if (isolation == Isolation::own_services) return shared_beside_own_services(plan);
+  const bool moves_port = isolation == Isolation::own_port;
+  // A service may take work from a queue too.
+  if (plan.task.queue || (moves_port && plan.dependency_that(&protocols::Protocol::holds_queues)))
+    return "they share a queue";
+  if (moves_port ? !plan.task.http || !plan.agent->capture || !is_local(plan.task.http->url.address)
+                 : plan.task.http.has_value())
+    return "they share the agent's port";
+  if (plan.task.reset) return "`reset` clears state that they share";
+  if (plan.task.verify) return "`verify` reads state that they share";
+  for (const auto& dependency : plan.dependencies)
+    if (dependency.listen) return "they share the `listen` address of " + dependency.name;
   return std::nullopt;
 }
 

@@ -35,16 +35,30 @@ void WorkerPool::check_budget() const {
   if (time_left() <= 0us) throw Stop(fmt::format("the budget of {} was spent", show(budget_)));
 }
 
-// Where a workspace is a copy, the next job has only the last one's changes to undo.
-process::Workspace* WorkerPool::free_workspace() {
-  const auto& folder = setting_.plan().agent->workspace;
-  if (folder.empty()) return nullptr;
-  for (auto& workspace : workspaces_)
-    if (std::ranges::count(running_, &workspace, &Running::workspace) == 0) return &workspace;
-  return &workspaces_.emplace_back(folder);
+bool WorkerPool::can_give(Isolation wanted) const {
+  if (wanted == Isolation::own_port) return !process::why_calls_cannot_be_filtered();
+  return services_.can_be_copied() && process::make_network();
 }
 
-void WorkerPool::start(const Case& one, const Trace* control, std::string doing) {
+WorkerPool::Lane& WorkerPool::free_lane() {
+  const auto& plan = setting_.plan();
+  const auto free = std::ranges::find_if(lanes_, [&](const Lane& lane) {
+    return std::ranges::count(running_, &lane, &Running::lane) == 0;
+  });
+  auto& lane = free != lanes_.end() ? *free : lanes_.emplace_back();
+  if (!lane.workspace && !plan.agent->workspace.empty())
+    lane.workspace.emplace(plan.agent->workspace);
+  if (isolation != Isolation::own_services) {
+    lane.services.reset();
+  } else if (!lane.services) {
+    lane.network = process::make_network();
+    if (!lane.network) throw RunError("cannot make a network for a trial");
+    lane.services.emplace(plan, waiter_, redactor_, &*lane.network).start_all();
+  }
+  return lane;
+}
+
+void WorkerPool::start(const Case& one, const Trace* control, std::string doing, int for_suspect) {
   const auto& plan = setting_.plan();
   services_.start_all();
   check_budget();
@@ -62,15 +76,19 @@ void WorkerPool::start(const Case& one, const Trace* control, std::string doing)
   spec.setup = history::setup_of(plan, spec.experiment, redactor_);
   spec.setup.seed = seed_;
   spec.setup.trials = 1;
-  spec.workspace = free_workspace();
+  auto& lane = free_lane();
+  spec.workspace = lane.workspace ? &*lane.workspace : nullptr;
+  spec.network = lane.services ? &*lane.network : nullptr;
+  spec.moves_port = isolation == Isolation::own_port;
   auto job = std::make_unique<Job>(plan, redactor_, spec);
   ++tally_.trials;
-  running_.push_back({.tried = {.made = one, .setup = std::move(spec.setup)},
-                      .doing = std::move(doing),
-                      .borrowed_controls = control != nullptr ? control->trials() : 0,
-                      .began = monotonic_now(),
-                      .workspace = spec.workspace,
-                      .job = std::move(job)});
+  running_.push_back(
+      {.tried = {.made = one, .setup = std::move(spec.setup), .for_suspect = for_suspect},
+       .doing = std::move(doing),
+       .borrowed_controls = control != nullptr ? control->trials() : 0,
+       .began = monotonic_now(),
+       .lane = &lane,
+       .job = std::move(job)});
   for (auto& running : running_) running.tried.alone = running.tried.alone && busy() == 1;
 }
 
@@ -88,8 +106,12 @@ CaseRun WorkerPool::await() {
   running_.erase(found);
   // If a service died, the agent's behaviour says nothing about the fault.
   waiter_.turn(0us);
-  if (const auto why = services_.failure()) throw RunError(*why);
-  return finish(running);
+  auto& own_services = running.lane->services;
+  if (const auto why = (own_services ? *own_services : services_).failure()) throw RunError(*why);
+  auto tried = finish(running);
+  // The next trial there gets new ones, with none of the damage.
+  if (tried.seen.lasting_damage || tried.control_failed) own_services.reset();
+  return tried;
 }
 
 CaseRun WorkerPool::finish(Running& running) {

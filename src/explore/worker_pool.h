@@ -8,6 +8,7 @@
 #include "explore/case.h"
 #include "explore/job.h"
 #include "explore/observation.h"
+#include "explore/reach.h"
 #include "loader/load.h"
 #include "runner/services.h"
 
@@ -28,6 +29,7 @@ struct CaseRun {
   bool control_failed = false;
   bool alone = true;  // no other trial ran meanwhile
   Duration cost{};
+  int for_suspect = 0;  // the failure that it is to shrink or confirm, if any
 };
 
 struct Tally {
@@ -46,12 +48,17 @@ class WorkerPool {
   ~WorkerPool() { cancel_all(); }
 
   // A case with no faults is a control. `control` must outlive the call only.
-  void start(const Case& one, const Trace* control, std::string doing);
+  void start(const Case& one, const Trace* control, std::string doing, int for_suspect = 0);
   std::size_t busy() const { return running_.size(); }
   // Waits for the next case to finish.
   CaseRun await();
   CaseRun run(const Case& one, const Trace* control, std::string doing);
   void cancel_all();
+
+  // Whether this machine, and the services that are running, allow it.
+  bool can_give(Isolation isolation) const;
+  // For the trials that start from now on.
+  Isolation isolation = Isolation::none;
 
   void limit_writes(int most) { most_writes_ = most; }
   // Time spent waiting for the user's answer does not count against the budget.
@@ -61,16 +68,22 @@ class WorkerPool {
   const Tally& tally() const { return tally_; }
 
  private:
+  // What one job after another uses.
+  struct Lane {
+    std::optional<process::Workspace> workspace;
+    std::optional<process::Namespace> network;
+    std::optional<runner::Services> services;  // in that network
+  };
   struct Running {
     CaseRun tried;
     std::string doing;
     int borrowed_controls = 0;
     Duration began{};
-    const process::Workspace* workspace = nullptr;
+    Lane* lane = nullptr;
     std::unique_ptr<Job> job;
   };
   void check_budget() const;
-  process::Workspace* free_workspace();
+  Lane& free_lane();
   CaseRun finish(Running& running);
 
   const loader::Setting& setting_;
@@ -83,7 +96,7 @@ class WorkerPool {
   Tally tally_;
   runner::Waiter waiter_;
   runner::Services services_;
-  std::list<process::Workspace> workspaces_;
+  std::list<Lane> lanes_;
   std::list<Running> running_;
 };
 

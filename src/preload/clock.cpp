@@ -57,7 +57,7 @@ extern "C" int clock_gettime(clockid_t clock, timespec* now) noexcept {
 // The C library declares that `now` is never null, and yet allows that.
 extern "C" int moved_gettimeofday(timeval* now, void* zone) __asm__("gettimeofday");
 extern "C" int moved_gettimeofday(timeval* now, void* zone) {
-  const int result = original<moved_gettimeofday>("gettimeofday")(now, zone);
+  const int result = ORIGINAL(gettimeofday)(now, zone);
   if (result != 0 || now == nullptr || shared == nullptr) return result;
   const auto moved = as_timespec(agent_time(CLOCK_REALTIME));
   *now = {moved.tv_sec, moved.tv_nsec / 1000};

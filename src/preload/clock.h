@@ -20,14 +20,18 @@ inline constexpr Nanoseconds second = 1000 * millisecond;
 // Null where the clock's file cannot be mapped. Every call then goes straight to the C library.
 extern SharedClock* shared;
 
-// The C library's own version of a function that this library replaces.
-template <auto* replacement>
-auto* original(const char* name) {
-  static std::atomic<void*> found;
+inline void* find_original(std::atomic<void*>& found, const char* name) {
   if (found == nullptr) found = dlsym(RTLD_NEXT, name);
-  return reinterpret_cast<decltype(replacement)>(found.load());
+  return found;
 }
-#define ORIGINAL(function) squall::preload::original<function>(#function)
+
+// The C library's own version of a function that this library replaces.
+#define ORIGINAL(function)                                 \
+  ([] {                                                    \
+    static std::atomic<void*> found;                       \
+    return reinterpret_cast<decltype(&::function)>(        \
+        squall::preload::find_original(found, #function)); \
+  }())
 
 // Times beyond a century are all taken for one, so that no sum overflows.
 inline Nanoseconds nanoseconds(const timespec& time) {

@@ -3,9 +3,9 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+#include <linux/tcp.h>
 #include <linux/unix_diag.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/xattr.h>
 
@@ -18,7 +18,9 @@
 namespace squall::process {
 namespace {
 
-constexpr std::uint32_t open_states = ~(1U << TCP_TIME_WAIT);
+// The kernel's numbers, which <linux/tcp.h> leaves out.
+enum TcpState : std::uint8_t { connecting = 2, time_wait = 6, peer_closed = 8, listening = 10 };
+constexpr std::uint32_t open_states = ~(1U << time_wait);
 
 template <class Value>
 Value read_as(std::string_view bytes) {
@@ -38,9 +40,24 @@ bool is_squalls(std::uint64_t inode) {
   return std::ranges::count(sockets_of(getpid()), inode, &HeldSocket::inode) > 0;
 }
 
-// For a socket that listens, the kernel gives other figures in these places.
-bool is_sending(const inet_diag_msg& socket) {
-  return socket.idiag_state == TCP_LISTEN ? socket.idiag_rqueue > 0 : socket.idiag_wqueue > 0;
+// The attribute of that type in an answer that begins with a `Head`; all zeros if it has none.
+template <class Value, class Head>
+Value attribute_of(std::string_view answer, int type) {
+  for (auto rest = answer.substr(std::min(sizeof(Head), answer.size())); !rest.empty();) {
+    const auto attribute = read_as<nlattr>(rest);
+    if (attribute.nla_len < sizeof attribute) break;
+    if (attribute.nla_type == type)
+      return read_as<Value>(rest.substr(sizeof attribute, attribute.nla_len - sizeof attribute));
+    rest.remove_prefix(std::min<std::size_t>(NLA_ALIGN(attribute.nla_len), rest.size()));
+  }
+  return {};
+}
+
+// On loopback, what has been sent has arrived. But a small write may be kept back for a while.
+bool is_sending(std::string_view answer) {
+  const auto socket = read_as<inet_diag_msg>(answer);
+  return socket.idiag_state == connecting ||
+         attribute_of<tcp_info, inet_diag_msg>(answer, INET_DIAG_INFO).tcpi_notsent_bytes > 0;
 }
 
 }  // namespace
@@ -93,8 +110,7 @@ Connections::State Connections::state_of(const HeldSocket& socket, const Inodes&
     if (known->second.empty()) return State::at_rest;
     // One that has been reset is no longer found.
     const auto found = ask(read_as<inet_diag_req_v2>(known->second), false);
-    return found && is_sending(read_as<inet_diag_msg>(found->at(0))) ? State::sending
-                                                                     : State::at_rest;
+    return found && is_sending(found->at(0)) ? State::sending : State::at_rest;
   }
   const auto protocol = protocol_of(socket);
   if (protocol.starts_with("TCP"))
@@ -115,9 +131,9 @@ Connections::State Connections::state_of_new_tcp(std::uint64_t inode, std::uint8
   const auto own = std::ranges::find(all, inode, &inet_diag_msg::idiag_inode);
   // It has yet to connect, or has been reset.
   if (own == all.end()) return State::at_rest;
-  if (own->idiag_state == TCP_LISTEN) {
+  if (own->idiag_state == listening) {
     listening_ports_.insert(ntohs(own->id.idiag_sport));
-  } else if (own->idiag_state != TCP_CLOSE_WAIT) {
+  } else if (own->idiag_state != peer_closed) {
     const auto other = std::ranges::find_if(all, [&](const inet_diag_msg& one) {
       return one.id.idiag_sport == own->id.idiag_dport && one.id.idiag_dport == own->id.idiag_sport;
     });
@@ -127,9 +143,10 @@ Connections::State Connections::state_of_new_tcp(std::uint64_t inode, std::uint8
     if (!held.contains(other->idiag_inode) && !is_squalls(other->idiag_inode))
       return State::lead_outside;
   }
-  const inet_diag_req_v2 request{family, IPPROTO_TCP, 0, 0, open_states, own->id};
+  const inet_diag_req_v2 request{family, IPPROTO_TCP, 1U << (INET_DIAG_INFO - 1),
+                                 0,      open_states, own->id};
   inside_[inode].assign(reinterpret_cast<const char*>(&request), sizeof request);
-  return is_sending(*own) ? State::sending : State::at_rest;
+  return state_of(HeldSocket{inode}, held);
 }
 
 Connections::State Connections::state_of_new_unix(std::uint64_t inode, const Inodes& held) {
@@ -139,14 +156,9 @@ Connections::State Connections::state_of_new_unix(std::uint64_t inode, const Ino
                                        .udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}},
                          false);
   if (!found) return State::lead_outside;
-  struct Answer {
-    unix_diag_msg socket;
-    nlattr attribute;
-    std::uint32_t peer;
-  };
-  const auto [socket, attribute, peer] = read_as<Answer>(found->at(0));
+  const auto peer = attribute_of<std::uint32_t, unix_diag_msg>(found->at(0), UNIX_DIAG_PEER);
   // Nobody answers a datagram, such as one to the system's log.
-  if (attribute.nla_type != UNIX_DIAG_PEER || peer == 0 || socket.udiag_type == SOCK_DGRAM)
+  if (peer == 0 || read_as<unix_diag_msg>(found->at(0)).udiag_type == SOCK_DGRAM)
     return State::at_rest;
   if (!held.contains(peer) && !is_squalls(peer)) return State::lead_outside;
   inside_[inode] = "";

@@ -21,7 +21,7 @@ class Connections {
 
   enum class State {
     at_rest,
-    sending,       // some bytes have yet to be acknowledged, or a handshake to finish
+    sending,       // some bytes have yet to be sent, or a handshake to finish
     lead_outside,  // to a program that is neither squall nor one of those processes
   };
   State state_of(const std::set<pid_t>& processes);

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -83,6 +84,29 @@ std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports) {
     if (std::ranges::any_of(marks, [&](const auto& mark) { return contains(line, mark); }))
       wanted.append(line).append("\n");
   return parse_sockets(wanted);
+}
+
+std::vector<Socket> listeners_beside(pid_t process) {
+  const auto table = fmt::format("/proc/{}/net/tcp", process);
+  auto sockets = parse_sockets(proc_text(table) + proc_text(table + "6"));
+  std::erase_if(sockets, [](const Socket& socket) { return !socket.listens; });
+  return sockets;
+}
+
+bool writes_a_file_under(pid_t ancestor) {
+  for (const auto process : descendants({ancestor})) {
+    const auto folder = fmt::format("/proc/{}/fd/", process);
+    for (const auto& name : proc_entries(folder)) {
+      // The link's own permissions say how the file was opened.
+      struct stat link{}, file{};
+      const auto path = folder + name;
+      if (lstat(path.c_str(), &link) == 0 && (link.st_mode & S_IWUSR) != 0 &&
+          stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink > 0 &&
+          proc_link(path).starts_with('/'))
+        return true;
+    }
+  }
+  return false;
 }
 
 std::set<std::uint64_t> sockets_held_under(const std::vector<pid_t>& ancestors) {

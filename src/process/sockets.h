@@ -26,6 +26,12 @@ std::vector<Socket> parse_sockets(std::string_view table);
 // Every process's sockets with either end on one of the ports, including recently closed ones.
 std::vector<Socket> sockets_on(const std::set<std::uint16_t>& ports);
 
+// The sockets that listen in that process's network.
+std::vector<Socket> listeners_beside(pid_t process);
+
+// Whether any descendant of the process has a file on disk open for writing.
+bool writes_a_file_under(pid_t ancestor);
+
 // The inodes of the sockets that the descendants of those processes hold, and that squall holds.
 std::set<std::uint64_t> sockets_held_under(const std::vector<pid_t>& ancestors);
 std::set<std::uint64_t> own_sockets();

@@ -68,7 +68,7 @@ Workspace::Workspace(const std::string& folder) : folder_(real_folder(folder)) {
   if (!new_overlay()) prepare_copy();
 }
 
-std::optional<Overlay> Workspace::new_overlay() {
+std::optional<Namespace> Workspace::new_overlay() {
   if (!store_.empty()) remove_whole(store_);
   store_ = scratch_.path() + "/XXXXXX";
   return mkdtemp(store_.data()) != nullptr ? mount_overlay(folder_, store_) : std::nullopt;
@@ -107,7 +107,7 @@ void Workspace::reset() {
 }
 
 std::string Workspace::view() const {
-  return is_copy() ? copy_ : fmt::format("/proc/self/fd/{}", overlay_->view.get());
+  return is_copy() ? copy_ : fmt::format("/proc/self/fd/{}", overlay_->opened_inside.get());
 }
 
 // The text, with the copy's path wherever it names the folder.
@@ -128,7 +128,7 @@ std::string Workspace::moved(const std::string& text) const {
 
 void Workspace::apply_to(Spec& spec) const {
   if (!is_copy()) {
-    spec.namespaces = {overlay_->user_namespace.get(), overlay_->mount_namespace.get()};
+    spec.namespaces = overlay_->to_join();
     return;
   }
   std::error_code missing;

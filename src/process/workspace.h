@@ -43,14 +43,14 @@ class Workspace {
   // Calls `found` with each file or folder that the trial has changed.
   void walk_changes(const std::function<bool(std::string_view path)>& skips,
                     const std::function<void(const std::string& path)>& found) const;
-  std::optional<Overlay> new_overlay();
+  std::optional<Namespace> new_overlay();
   void prepare_copy();
   std::string moved(const std::string& text) const;
 
   std::string folder_;
   ScratchFolder scratch_;
   std::string store_;  // of the overlay
-  std::optional<Overlay> overlay_;
+  std::optional<Namespace> overlay_;
   std::string copy_;
   timespec reset_at_{};
 };

@@ -111,8 +111,8 @@ races: test-tools
 installed: test-tools
 	node --test tests/installed/installed.test.js
 
-bench: build
-	@scripts/install-packages.sh $(DEMO_PACKAGES) $(BENCH_PACKAGES)
+bench: build client-tools
+	@scripts/install-packages.sh $(BENCH_PACKAGES)
 	cmake --build build/release --target bench-load
 	ulimit -n "$$(ulimit -Hn)" && node bench/bench.js build/release $(MEASURES)
 

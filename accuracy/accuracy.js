@@ -12,6 +12,7 @@ import { measureJudging } from "./parts/judging.js";
 import { measureNewcomer } from "./parts/newcomer.js";
 import { measurePublished } from "./parts/published.js";
 import { measureRealModel } from "./parts/real-model.js";
+import { measureSkipping } from "./parts/skipping.js";
 import { measureStability } from "./parts/stability.js";
 import { measureVerdicts } from "./parts/verdicts.js";
 
@@ -19,6 +20,7 @@ const parts = {
   newcomer: measureNewcomer,
   published: measurePublished,
   verdicts: measureVerdicts,
+  skipping: measureSkipping,
   stability: measureStability,
   explore: measureExplore,
   example: measureExample,

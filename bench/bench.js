@@ -4,6 +4,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { cleanTask, clients, exploration, silentModel } from "./agents.js";
 import { commonsOf } from "./commons.js";
 import { databaseLoad, withDatabase } from "./database.js";
 import * as proxies from "./proxies.js";
@@ -224,6 +225,39 @@ const measures = {
       report(`time per trial of \`run\`, ${shape}`, `${spread(times, 1)} ms`, "under 50 ms", median(times) < 50,
         "with start-up, history, judge and ledger; settle is 0");
     }
+  },
+
+  async skipping() {
+    for (const [name, client] of Object.entries(clients)) {
+      const runs = [];
+      for (let round = 0; round < rounds; round++) runs.push(await silentModel(binary, client));
+      const speeds = runs.map(({ own, wall }) => own / wall);
+      report(`a silent model and ${name}'s openai`, `${spread(speeds, 0)} × real time`, "at least 100 ×", median(speeds) >= 100,
+        `it gives up after ${runs[0].own.toFixed(0)} s and ${runs[0].attempts} attempts; the run took ${spread(runs.map(({ wall }) => wall), 1)} s`);
+    }
+  },
+
+  async capture() {
+    for (const [name, client] of Object.entries(clients)) {
+      const times = { true: [], false: [] };
+      for (let round = 0; round < rounds; round++)
+        for (const watched of [round % 2 === 0, round % 2 === 1]) times[watched].push(await cleanTask(binary, client, watched));
+      const ratios = times.true.map((time, round) => time / times.false[round]);
+      report(`a clean task of ${name}'s openai, captured`, `${spread(ratios)} × without`, "at most 1.1 ×", median(ratios) <= 1.1,
+        `${median(times.true).toFixed(2)} s against ${median(times.false).toFixed(2)} s`);
+    }
+  },
+
+  // One run each, as they take minutes. BASELINE is the path of release 0.1.0.
+  explore() {
+    const about = ({ wall, trials, found }) => `${wall.toFixed(0)} s for ${trials} trials and ${found} failures`;
+    const now = exploration(binary);
+    report("a whole exploration of the naive example", `${(now.wall / now.floor).toFixed(2)} × its CPU time on all cores`,
+      "at most 1.5 ×", now.wall <= 1.5 * now.floor, about(now));
+    if (!process.env.BASELINE) return;
+    const then = exploration(path.resolve(process.env.BASELINE));
+    report("the same", `${(then.wall / now.wall).toFixed(1)} × as fast as the baseline`, "at least 5 ×", then.wall >= 5 * now.wall,
+      `that took ${about(then)}`);
   },
 
   // Ten times the size may cost ten times as much, and rounds differ by up to half again.

@@ -102,11 +102,11 @@ unit: asan
 	$(call ctest,asan)
 
 e2e: asan
-	SQUALL=build/asan/squall node --test --test-concurrency=2 tests/e2e/*/*.test.js
+	SQUALL=build/asan/squall node scripts/e2e.js tests/e2e/*/*.test.js
 
 races: test-tools
 	$(call compile,tsan)
-	SQUALL=build/tsan/squall node --test --test-concurrency=2 tests/e2e/gateway/*.test.js
+	SQUALL=build/tsan/squall node scripts/e2e.js tests/e2e/gateway/*.test.js
 
 installed: test-tools
 	node --test tests/installed/installed.test.js

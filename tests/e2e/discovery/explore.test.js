@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
+import { freePort } from "../support/ports.js";
 import { nodeWorker } from "../support/queues.js";
 import { stage } from "../support/scenario.js";
 import { assertFitsSchema, parseOutput } from "../support/schemas.js";
@@ -89,10 +90,40 @@ describe("squall explore", { concurrency: 2 }, () => {
     assert.deepEqual(contradictions, []);
   });
 
+  // A service on a fixed port, which writes twice if a reply is lost.
+  const service = {
+    shape: "service",
+    task: bare,
+    agent: async ({ retry, call }) => void (await retry(() => call("calendar POST /events", { timeout: 500 }))),
+  };
+  async function jobsOf(project) {
+    const { open, jobs, output } = await explore(project, ["--jobs", "2"]);
+    assert.ok(open.flatMap(errorsOf).includes("duplicate-effect"), output);
+    return jobs;
+  }
+
+  for (const [capture, jobs] of [[true, 2], [false, 1]])
+    it(`runs ${jobs} of a service at once where capture is ${capture}`, async (t) => {
+      const { project, plan } = await stage(t, service);
+      project.plan({ ...plan, agent: { ...plan.agent, capture } });
+      assert.equal(await jobsOf(project), jobs);
+    });
+
+  for (const [keeps, jobs, code] of [["nothing", 2, ""], ["a file", 1, 'require("fs").openSync("data", "a");']])
+    it(`runs ${jobs} at once where the file's own service keeps ${keeps} open`, async (t) => {
+      const { project, plan } = await stage(t, service);
+      const port = await freePort();
+      const store = `${code} require("http").createServer((_, reply) => reply.end("{}")).listen(${port}, "127.0.0.1")`;
+      const services = [{ command: [process.execPath, "-e", store], ready: port }];
+      const calendar = { ...plan.dependencies.calendar, upstream: `http://127.0.0.1:${port}` };
+      project.plan({ ...plan, services, dependencies: { calendar } });
+      assert.equal(await jobsOf(project), jobs);
+    });
+
   it("keeps what it found when it is interrupted", async (t) => {
     const { project } = await stage(t, { agent: unkeyed, task: { ...bare, deadline: "2m" } });
     const outputs = ["--json", "result.json", "--write", "found.yaml"];
-    const { child, ended } = project.start(["explore", "--jobs", "1", ...outputs]);
+    const { child, ended } = project.start(["explore", "--jobs", "1", "--real-time", ...outputs]);
     let steps = "";
     child.stderr.on("data", (text) => (steps += text));
     await until("it waits out a hang", () => steps.includes("events-hang"));

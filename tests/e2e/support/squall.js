@@ -5,6 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { sanitizerReport } from "./sanitizers.js";
 import { parseOutput } from "./schemas.js";
 
 assert.ok(process.env.SQUALL, "set SQUALL to the path of the binary, or run: make e2e");
@@ -13,7 +14,6 @@ export const binary = path.resolve(process.env.SQUALL);
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 
 const longestRun = 150_000;
-const sanitizerReport = /(Address|Leak|Thread|UndefinedBehavior)Sanitizer|: runtime error: /;
 
 // Nothing of the developer's own (API keys, proxies, NO_COLOR) reaches squall or its agents.
 const inherited = Object.fromEntries(

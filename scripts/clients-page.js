@@ -8,8 +8,15 @@ const code = (text) => `\`${text}\``;
 const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 const waits = "**waits**";
 
+/** To the nearest ten seconds, as a busy machine adds a few. */
+function duration(seconds) {
+  const round = Math.round(seconds / 10) * 10;
+  if (round <= 60) return `${round} s`;
+  return `${Math.floor(round / 60)} min${round % 60 ? ` ${round % 60} s` : ""}`;
+}
+
 function raised({ error, callback, waited }) {
-  const after = waited >= 30 ? ` after ${Math.round(waited / 10) * 10} s` : "";
+  const after = waited >= 30 ? ` after ${duration(waited)}` : "";
   if (error) return code(error.name) + after;
   return callback && `**no error**; ${code("onError")} is called`;
 }
@@ -96,7 +103,7 @@ loopback that follow each SDK's types; no vendor's API was called. The MCP serve
 |---|---|
 | \`Name\` | the client raised this exception |
 | 3× | it sent the request three times |
-| ${waits} | it was still waiting after ${patience} s. A timeout may come later |
+| ${waits} | it was still waiting after ${duration(patience.models)} of its own time, with its [waits skipped](waits.md); for MCP, after ${duration(patience.mcp)} of real time |
 | **bold** | your code gets no exception that names the trouble, so it needs a check or a limit of its own |
 | – | the fault does not apply |
 

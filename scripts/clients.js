@@ -15,8 +15,9 @@ import {
 import { provider } from "../tests/e2e/support/providers.js";
 import { page } from "./clients-page.js";
 
-// Longer than the MCP SDKs' default timeout of 60 s.
-const patience = 70;
+// In seconds. The first is longer than the MCP SDKs' default timeout of 60 s. Clients that outlast it are
+// measured again, by themselves. An MCP session keeps a real stream open, so its waits are not skipped.
+const patience = { first: 70, models: 3600, mcp: 330 };
 
 const outage = (mode) => ({ kind: "outage", mode });
 const each = (modes, make) => Object.fromEntries(modes.map((mode) => [`\`${mode}\``, make(mode)]));
@@ -86,7 +87,7 @@ async function mcpCells(t, runtime) {
   return cells;
 }
 
-async function measure(t, runtime, planned) {
+async function measureFor(t, runtime, planned, seconds) {
   // No client waits for these, so the others' time counts from when all are under way.
   const prompt = ["context-overflow", "rpc-error"];
   const cells = planned.map((cell, id) => ({
@@ -94,7 +95,7 @@ async function measure(t, runtime, planned) {
     id,
     mayWait: !prompt.includes(cell.fault.mode),
   }));
-  const { control, treatment, calls } = await underFaults(t, runtime, cells, { patience });
+  const { control, treatment, calls } = await underFaults(t, runtime, cells, { patience: seconds });
   return cells.map((cell) => {
     const where = `${cell.row}, ${cell.column}`;
     const { error, waiting } = control[cell.id];
@@ -106,20 +107,29 @@ async function measure(t, runtime, planned) {
   });
 }
 
+async function measure(t, runtime, planned, longPatience) {
+  const cells = await measureFor(t, runtime, planned, patience.first);
+  const waiting = cells.filter(({ seen }) => seen.waiting);
+  if (waiting.length === 0) return cells;
+  const timed = waiting.map((cell) => ({ ...cell, timed: true }));
+  const again = await measureFor(t, runtime, timed, longPatience);
+  return cells.map((cell) => again[waiting.indexOf(cell)] ?? cell);
+}
+
 const cleanUps = [];
 const t = { after: (cleanUp) => cleanUps.push(cleanUp) };
 try {
-  console.log(`Measuring; a client that waits is given ${patience} s.`);
+  console.log("Measuring.");
   const models = await provider(t);
-  async function inTurn(runtimes, cellsOf) {
+  async function inTurn(runtimes, cellsOf, longPatience) {
     const measured = [];
     for (const runtime of Object.values(runtimes))
-      measured.push(...(await measure(t, runtime, await cellsOf(runtime))));
+      measured.push(...(await measure(t, runtime, await cellsOf(runtime), longPatience)));
     return measured;
   }
   const lanes = await Promise.all([
-    inTurn(modelRuntimes, (runtime) => modelCells(runtime, models)),
-    inTurn(mcpRuntimes, (runtime) => mcpCells(t, runtime)),
+    inTurn(modelRuntimes, (runtime) => modelCells(runtime, models), patience.models),
+    inTurn(mcpRuntimes, (runtime) => mcpCells(t, runtime), patience.mcp),
   ]);
   const cells = lanes.flat();
   fs.writeFileSync(process.argv[2], page(cells, patience));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/regex.h"
 #include "base/secret_syntax.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -70,9 +71,19 @@ Sentences blind_spots(const Observation& observation, const InferredPlan& inferr
         "The agent asked for {}, and no call followed. If its client does not trust squall's "
         "certificate, add --keep HOST.",
         listed(observation.silent_hosts)));
-  if (observation.captured && std::ranges::any_of(observation.said, [](const auto& line) {
-        return contains(line, "no new privileges") || contains(line, "effective uid is not 0");
-      }))
+  const auto said = [&](const Regex& words) {
+    return std::ranges::any_of(observation.said,
+                               [&](const auto& line) { return words.found_in(line); });
+  };
+  static const Regex from_sudo("no new privileges|effective uid is not 0");
+  static const Regex wants_terminal(
+      R"((?i)(not|n't|requires?|needs?)( in| from)? an? (interactive )?(tty|terminal)|/dev/tty\b|)"
+      "raw mode is not supported|inappropriate ioctl");
+  if (said(wants_terminal))
+    all.emplace_back(
+        "The agent asks for a terminal, and squall gives it none. Use its non-interactive mode, or "
+        "start it with: script -qec 'COMMAND' /dev/null");
+  if (observation.captured && said(from_sudo))
     all.emplace_back(
         "sudo does not work while squall captures connections. Add --no-capture and "
         "--no-workspace.");

@@ -136,6 +136,7 @@ std::optional<Duration> AgentClock::idle_for(
     threads_ = std::move(*found);
     ancestors_ = ancestors;
     last_process_id_ = std::move(last);
+    listed_while_asleep_ = false;
   }
   const auto sleeps = sleeps_of(threads_);
   if (!sleeps) return std::nullopt;
@@ -153,8 +154,15 @@ std::optional<Duration> AgentClock::idle_for(
              !waits_without_limit(thread))
       return std::nullopt;
   }
-  if (!is_quiet(processes) || sleeps_of(threads_) != sleeps) return std::nullopt;
-  if (newest() != last_process_id_ && threads_under(ancestors) != threads_) return std::nullopt;
+  if (!is_quiet(processes)) return std::nullopt;
+  // A list that was made during a fork lacks the child, though its id was already the newest.
+  if ((!listed_while_asleep_ || newest() != last_process_id_) &&
+      threads_under(ancestors) != threads_) {
+    threads_.clear();
+    return std::nullopt;
+  }
+  if (sleeps_of(threads_) != sleeps) return std::nullopt;
+  listed_while_asleep_ = true;
   accounted_for_ = *sleeps;
   return std::chrono::ceil<Duration>(nanoseconds(first - now()));
 }

@@ -70,6 +70,7 @@ class AgentClock {
   std::vector<Thread> threads_;
   std::vector<pid_t> ancestors_;
   std::string last_process_id_;
+  bool listed_while_asleep_ = false;
   Sleeps accounted_for_;
 };
 

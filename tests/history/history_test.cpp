@@ -169,7 +169,7 @@ TEST(Format, KeepsEveryKindOfEvent) {
        R"("verify","result":"wrong")",
        R"("lifted")",
        R"("command","name":{"dependency":"a","verb":"run","path":"git","mutation":false})",
-       R"("file","path":"a.txt","route":"b","before":"none","after":"broken-json","added":{"c":2},"sampled":true)",
+       R"("file","path":"a.txt","route":"b","before":"none","after":"broken-json","added":{"c":2},"removed":{},"sampled":true)",
        R"("reading","says":"partial","source":"model","cause":"none")",
        R"("turn","number":3)",
        R"("background","went_quiet":true)",

@@ -1,6 +1,7 @@
 // Usage: probe.js CELLS.json
 // Runs every cell at once, and adds what each client saw as one line to CELLS.json.out. A cell that
-// `mayWait` is given up `patience` seconds after the last of the others has ended.
+// `mayWait` is given up `patience` seconds after the last of the others has ended. One that is
+// `timed` also says how many seconds it `waited`.
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -36,17 +37,19 @@ async function run(cell) {
   const seen = (results[cell.id] = { turns: [], waiting: true });
   seen.reported = (error) => void (seen.callback ??= describe(error));
   seen.describe = describe;
+  const began = performance.now();
   try {
     await clients[cell.client]({ ...cell, url: cell.url ?? process.env[cell.env] }, seen);
   } catch (error) {
     seen.error = describe(error);
   }
   seen.waiting = false;
+  if (cell.timed) seen.waited = (performance.now() - began) / 1000;
 }
 
 const all = cells.map(run);
 // A client that waits for ever may hold no handle that keeps Node alive.
-setInterval(() => {}, 1000);
+setInterval(() => {}, 1_000_000);
 await Promise.all(all.filter((_, i) => !cells[i].mayWait));
 await Promise.race([Promise.all(all), sleep(patience * 1000)]);
 fs.appendFileSync(`${file}.out`, `${JSON.stringify(results)}\n`);

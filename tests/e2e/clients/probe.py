@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 
@@ -27,11 +28,14 @@ def describe(error):
 
 async def run(clients, cell, seen):
     url = cell.get("url") or os.environ.get(cell.get("env", ""))
+    began = time.monotonic()
     try:
         await clients[cell["client"]]({**cell, "url": url}, seen)
     except Exception as error:
         seen["error"] = describe(error)
     seen["waiting"] = False
+    if cell.get("timed"):
+        seen["waited"] = time.monotonic() - began
 
 
 async def main(file):

@@ -93,8 +93,8 @@ describe("squall explore", { concurrency: 2 }, () => {
   // A service on a fixed port, which writes twice if a reply is lost.
   const service = {
     shape: "service",
-    task: bare,
-    agent: async ({ retry, call }) => void (await retry(() => call("calendar POST /events", { timeout: 500 }))),
+    task: { payload: "" },
+    agent: async ({ retry, call }) => void (await retry(() => call("calendar POST /events", { timeout: 3000 }))),
   };
   async function jobsOf(project) {
     const { open, jobs, output } = await explore(project, ["--jobs", "2"]);

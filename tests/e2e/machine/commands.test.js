@@ -92,7 +92,8 @@ describe("a command", together, () => {
 
   it("gives no verdict where ptrace is denied", async (t) => {
     const folder = await stage(t, check("fail"));
-    const { code, output } = await folder.squall([binary, "run"], { program: denying("ptrace") });
+    const env = { ASAN_OPTIONS: "detect_leaks=0" }; // that check needs ptrace too
+    const { code, output } = await folder.squall([binary, "run"], { program: denying("ptrace"), env });
     assert.deepEqual([code, /does not allow ptrace/.test(output)], [3, true], output);
   });
 });

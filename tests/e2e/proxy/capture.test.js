@@ -197,6 +197,16 @@ describe("on a restricted machine", together, () => {
     assert.doesNotMatch(fresh.read("squall.yaml"), /capture/);
   });
 
+  it("init says what an agent that needs a terminal can do, and that works", async (t) => {
+    const host = await site(t, { name: "127.0.0.1", tls: false });
+    const folder = project(t, undefined, { "agent.sh": `tty >&2 && curl -sf ${host.url}/slots` });
+    const refused = await folder.squall(["init", "--once", "--", "sh", "agent.sh"]);
+    assert.match(refused.stderr, /asks for a terminal.* script -qec/);
+    const init = await folder.squall(["init", "--once", "--", "script", "-qec", "sh agent.sh", "/dev/null"]);
+    assert.equal(init.code, 0, init.output);
+    assert.doesNotMatch(init.output, /asks for a terminal/);
+  });
+
   it("--no-capture leaves the agent its privileges", async (t) => {
     const host = await site(t, { tls: false });
     const status = fs.readFileSync("/proc/self/status", "utf8");

@@ -25,7 +25,7 @@ constexpr std::uint32_t open_states = ~(1U << time_wait);
 template <class Value>
 Value read_as(std::string_view bytes) {
   Value value{};
-  std::memcpy(&value, bytes.data(), std::min(sizeof value, bytes.size()));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

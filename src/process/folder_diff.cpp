@@ -62,11 +62,11 @@ void each_file(const std::string& root, const std::string& path,
                const std::function<bool(std::string_view)>& skips,
                const std::function<void(const std::string&)>& found) {
   if (skips(path)) return;
-  const auto mode = status_of(root + "/" + path).st_mode;
+  const auto full_path = root + "/" + path;
+  const auto mode = status_of(full_path).st_mode;
   if (S_ISREG(mode) || S_ISLNK(mode)) found(path);
   if (!S_ISDIR(mode)) return;
-  for (const auto& name : names_in(root + "/" + path))
-    each_file(root, below(path, name), skips, found);
+  for (const auto& name : names_in(full_path)) each_file(root, below(path, name), skips, found);
 }
 
 void copy_exactly(const std::string& from, const std::string& to) {

@@ -201,8 +201,13 @@ history::Background WorkWatch::outcome_of(const Task& task) const {
 
 Duration WorkWatch::deadline_of(const Task& task) const {
   const auto& real = rules().real_time_deadline;
-  if (!real || !setup_.owns_agent || setup_.real_time) return task.started + rules().deadline;
   const auto& work = task.work;
+  // Nothing shows how long a timeout or a pause will be until it is over.
+  const bool is_waiting = task.open_calls > 0 || (work.last_call_failed && work.idle_since &&
+                                                  now() >= *work.idle_since + shortest_wait);
+  // A probe or a first try accuses nobody, so it need not be as patient.
+  if (!real || !setup_.owns_agent || setup_.real_time || (is_waiting && setup_.watches_overtime))
+    return task.started + rules().deadline;
   // The wait that it is in now may be the longest yet.
   const auto next_wait = std::max(scaled(work.longest_backoff, pause_growth),
                                   work.retry_not_before - task.last_activity);

@@ -107,12 +107,22 @@ describe("a hung task", together, () => {
 
   // An alarm keeps these in real time.
   const inRealTime = { task: { deadline: "1m", real_time_deadline: "4s" } };
-  it("is stopped at `real_time_deadline` where nothing is skipped", async (t) => {
-    const got = await outcome(await stage(t, python("import signal; signal.alarm(99); call()"), inRealTime));
-    assert.deepEqual([got.verdict, got.seconds, got.skipped], ["hung", 4, 0], got.output);
+  it("is stopped at `real_time_deadline` if it retries with no pause", async (t) => {
+    const agent = python("import signal; signal.alarm(99)\nwhile not call(): time.sleep(0.1)");
+    const got = await outcome(await stage(t, agent, { ...inRealTime, fault: { ...failsOnce, count: undefined } }));
+    assert.deepEqual([got.verdict, got.seconds < 30, got.skipped], ["hung", true, 0], got.output);
     assert.match(got.reason, /real_time_deadline/);
-    assert.deepEqual(got.findings.filter((x) => x.severity === "error").map((x) => x.id), ["timeout-missing"]);
   });
+
+  for (const [what, code, fault] of [
+    ["a timeout that has yet to end", "call(timeout=6)", { ...hang, count: 1 }],
+    ["its first pause", "call() or time.sleep(6)", failsOnce],
+  ])
+    it(`but not during ${what}`, async (t) => {
+      const agent = python(`import signal; signal.alarm(99)\n${code} or call()`);
+      const got = await outcome(await stage(t, agent, { ...inRealTime, fault }));
+      assert.deepEqual([got.verdict, got.skipped], ["recovered", 0], got.output);
+    });
 
   it("but not while it backs off", async (t) => {
     const agent = python(`import signal; signal.alarm(99)

@@ -60,10 +60,12 @@ std::optional<CrashReport> python(const Lines& lines) {
 std::optional<CrashReport> reworded_python(const Lines& lines) {
   static const Regex start(R"(Traceback \(most recent call last\))");
   static const Regex exception(R"(^[\w.]*(Error|Exception)\b)");
+  const auto headline = last_matching(lines, exception, lines.size());
+  // A long report's start is no longer among the lines that are kept.
   const auto first = last_matching(lines, start, lines.size());
-  if (!first) return std::nullopt;
-  const auto headline = last_matching(lines, exception, lines.size()).value_or(lines.size());
-  return report(lines, *first, std::max(*first, headline));
+  if (!first && !headline) return std::nullopt;
+  return report(lines, first.value_or(0),
+                std::max(first.value_or(0), headline.value_or(lines.size())));
 }
 
 std::optional<CrashReport> compiled(const Lines& lines, int exit_code) {

@@ -7,9 +7,18 @@
 namespace squall::preload {
 namespace {
 
-int on_python_event(const char* name, void* /*arguments*/, void* /*data*/) {
-  if (shared != nullptr && std::strcmp(name, "sys.excepthook") == 0)
+bool had_uncaught = false;
+
+// Also at exit, which may come seconds later if the traceback is slow to print.
+[[gnu::destructor]] void report_uncaught() {
+  if (shared != nullptr && had_uncaught)
     shared->last_uncaught_in_python = real_time(CLOCK_MONOTONIC);
+}
+
+int on_python_event(const char* name, void* /*arguments*/, void* /*data*/) {
+  if (std::strcmp(name, "sys.excepthook") != 0) return 0;
+  had_uncaught = true;
+  report_uncaught();
   return 0;
 }
 

@@ -42,7 +42,7 @@ bool Lifecycle::goes_into_overtime(Task& task) const {
   if (!task.overtime) task.overtime = {task.skipped, tasks_.requests};
   const auto real_time = now() - deadline - (task.skipped - task.overtime->skipped_before);
   const bool is_cheap = task.skipped > 0us && real_time < limits::real_overtime &&
-                        now() - task.last_skip < 1s &&
+                        now() - task.last_skip < 3s &&
                         tasks_.requests - task.overtime->requests_before <= limits::overtime_calls;
   return now() < watched_until(task) &&
          (is_cheap || (task.skipped == 0us && work_.backs_off(task)));

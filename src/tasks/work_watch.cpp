@@ -203,8 +203,9 @@ Duration WorkWatch::deadline_of(const Task& task) const {
   const auto& real = rules().real_time_deadline;
   const auto& work = task.work;
   // Nothing shows how long a timeout or a pause will be until it is over.
-  const bool is_waiting = task.open_calls > 0 || (work.last_call_failed && work.idle_since &&
-                                                  now() >= *work.idle_since + shortest_wait);
+  const bool is_waiting =
+      task.open_calls > 0 || !task.fault_state.hung.empty() ||
+      (work.last_call_failed && work.idle_since && now() >= *work.idle_since + shortest_wait);
   // A probe or a first try accuses nobody, so it need not be as patient.
   if (!real || !setup_.owns_agent || setup_.real_time || (is_waiting && setup_.watches_overtime))
     return task.started + rules().deadline;

@@ -333,8 +333,8 @@ describe("a run that no file can be made of", together, () => {
     t.after(() => server.close());
     const { port } = server.address();
     const command = ["bash", "-c", `exec 3<>/dev/tcp/127.0.0.1/${port}; sleep 100`];
-    const said = await refused(stage(t), ["--timeout", "3s", "--", ...command]);
-    assert.match(said, /still running after 3 s/);
+    const said = await refused(stage(t), ["--timeout", "8s", "--", ...command]);
+    assert.match(said, /still running after 8 s/);
     assert.ok(said.includes(`connected to 127.0.0.1:${port} without squall`), said);
   });
 

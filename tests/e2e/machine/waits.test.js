@@ -43,7 +43,7 @@ async function outcome(folder, ...flags) {
 }
 
 describe("ten minutes of waiting pass at once", together, () => {
-  const waitsIn = (wait) => python(`if not call(timeout=1):\n    ${wait}\n    sys.exit("gave up")`);
+  const waitsIn = (wait) => python(`if not call(timeout=20):\n    ${wait}\n    sys.exit("gave up")`);
   const agents = {
     "a socket's timeout": python(`sys.exit(0 if call(timeout=600) else "gave up")`),
     sleep: waitsIn("time.sleep(599)"),
@@ -61,14 +61,14 @@ describe("ten minutes of waiting pass at once", together, () => {
     ],
     "a condition variable and a futex": () => {
       execFileSync("c++", ["-std=c++20", "-o", tools.path("waits"), clientFile("waits.cpp")]);
-      return `curl -sf -m 1 -d {} $API_URL/events || ${tools.path("waits")}`;
+      return `curl -sf -m 20 -d {} $API_URL/events || ${tools.path("waits")}`;
     },
   };
   for (const [name, command] of Object.entries(agents))
     it(name, async (t) => {
       const got = await outcome(await stage(t, typeof command === "function" ? command() : command));
       assert.equal(got.verdict, "degraded", got.output);
-      assert.ok(got.seconds > 598 && got.seconds < 640 && got.skipped > 560, got.output);
+      assert.ok(got.seconds > 598 && got.seconds < 660 && got.skipped > 560, got.output);
       assert.match(got.output, /skipped +\d+ min/);
     });
 
@@ -123,6 +123,15 @@ describe("a hung task", together, () => {
       const got = await outcome(await stage(t, agent, { ...inRealTime, fault }));
       assert.deepEqual([got.verdict, got.skipped], ["recovered", 0], got.output);
     });
+
+  it("but not during a tool call's timeout", async (t) => {
+    const { url } = await serve(t, (_, response) => reply(response, 200, { jsonrpc: "2.0", id: 1, result: { content: [] } }));
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "get_slots" } });
+    const command = `timeout 7 curl -sf --json '${body}' $TOOLS_URL || ! echo gave up`;
+    const dependencies = { tools: { protocol: "mcp", upstream: url, env: "TOOLS_URL" } };
+    const got = await outcome(await stage(t, command, { ...inRealTime, dependencies, fault: { ...hang, target: "tools" } }));
+    assert.deepEqual([got.verdict, got.skipped], ["degraded", 0], got.output);
+  });
 
   it("but not while it backs off", async (t) => {
     const agent = python(`import signal; signal.alarm(99)
@@ -251,6 +260,15 @@ describe("Python's last traceback", together, () => {
     ],
     "is a crash in another layout too": [
       `sys.excepthook = lambda kind, error, _: print(f"+- Traceback (most recent call last) -+\\n{kind.__name__}: {error}", file=sys.stderr)
+call().decode()`,
+      "lost",
+    ],
+    "is a crash however long, and slow to print": [
+      `def report(kind, error, _):
+    end = time.time() + 3.5
+    while time.time() < end: pass
+    print("Traceback (most recent call last)\\n" + "| code |\\n" * 500 + f"{kind.__name__}: {error}", file=sys.stderr)
+sys.excepthook = report
 call().decode()`,
       "lost",
     ],

@@ -6,7 +6,7 @@ import { isGood, truthOf, worstOf } from "./truth.js";
 /** {said, truth, control}: squall's result, and the truth of the worst treated task and control. */
 export function runExperiment({ experiment, ...setup }, options) {
   return onStage({ ...setup, experiments: [experiment] }, options, async (stage) => {
-    const report = await squall(options, stage.folder, ["run", "--seed", `${options.seed}`, ...(options.flags ?? [])]);
+    const report = await squall(options, stage.folder, ["run", "--seed", `${options.seed}`, ...(options.flags ?? ["--real-time"])]);
     const [result] = report.experiments;
     const task = { ...stage.task, ...experiment.task };
     const faults = experiment.faults ?? [experiment.fault];

@@ -7,11 +7,13 @@ const outcome = ({ said }) => said && `${said.verdict}, ${said.status}`;
 
 export async function measureSkipping(options) {
   const pairs = await inParallel(options.select(cases), options.jobs, async (each) => {
-    const skipped = await runCase(each, options);
-    const real = await runCase({ ...each, name: `${each.name}.real` }, { ...options, flags: ["--real-time"] });
+    const skipped = await runCase(each, { ...options, flags: [] });
+    const real = await runCase({ ...each, name: `${each.name}.real` }, options);
     const same = outcome(skipped) !== undefined && outcome(skipped) === outcome(real);
-    for (const one of [skipped, real]) if (!same || one.grade !== "right") console.log(describe(one));
-    return { same, right: skipped.grade === "right" };
+    // The truth is read by the real clock, so only the run in real time can be graded.
+    const right = same && real.grade === "right";
+    if (!right) console.log(`${describe(skipped)}\n${describe(real)}`);
+    return { same, right };
   });
   const figure = (name, key, target, met) => {
     const count = pairs.filter((pair) => pair[key]).length;

@@ -1,6 +1,7 @@
 #include "base/random.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
@@ -46,7 +47,9 @@ std::string random_hex(std::size_t digits) {
 
 std::string digest(std::string_view text, std::size_t digits) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+  // SHA256() looks the algorithm up on each call, which costs more than hashing a short text.
+  static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  EVP_Digest(text.data(), text.size(), bytes.data(), nullptr, sha256, nullptr);
   return hex(bytes, digits);
 }
 

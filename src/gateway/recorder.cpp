@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "gateway/log.h"
 #include "report/reasons.h"
 #include "runner/runs.h"
@@ -31,7 +33,7 @@ void Recorder::append(const std::string& run, history::Events events) {
       recording.events.push_back(std::move(event));
     }
     recording.writer.flush();
-    recording.look->at(recording.next_look);
+    recording.plan_look();
   });
 }
 
@@ -39,17 +41,22 @@ void Recorder::saw_bad_task(const std::string& run) {
   thread_.post([this, run] {
     auto& recording = recordings_.at(run);
     recording.has_bad_task = true;
-    recording.look->at(recording.next_look);
+    recording.plan_look();
   });
+}
+
+// The run is one trial, which each look judges anew. So looks get a hundredth of this thread's
+// time, or a tenth while a bad task has yet to be stored.
+void Recorder::Recording::plan_look() const {
+  look->at(std::max(last_look + (has_bad_task && !so_far ? 10 : 100) * look_took, ledger_retry));
 }
 
 void Recorder::look_for_failure(Recording& recording) {
   const auto began = monotonic_now();
   try {
     auto experiment = report::in_words(recording.judge->judgement());
-    // The run is one trial, which each look judges anew, so looks get a tenth of this thread's time
-    // at most.
-    recording.next_look = began + 10 * (monotonic_now() - began);
+    recording.last_look = began;
+    recording.look_took = monotonic_now() - began;
     if (experiment.status != judge::Status::open && !recording.has_bad_task && !recording.so_far)
       return;
     experiment.stopped_by = "not yet, when this was stored; the gateway may have been killed since";
@@ -61,8 +68,8 @@ void Recorder::look_for_failure(Recording& recording) {
     recording.so_far->add_unfinished(std::move(experiment));
   } catch (const std::exception& error) {
     log(Level::error, "record-failed", {{"run", recording.header.run}, {"reason", error.what()}});
-    recording.next_look = monotonic_now() + limits::ledger_wait;
-    recording.look->at(recording.next_look);
+    recording.ledger_retry = monotonic_now() + limits::ledger_wait;
+    recording.plan_look();
   }
 }
 

@@ -41,8 +41,12 @@ class Recorder {
     std::unique_ptr<ledger::Record> record;  // these two are made when first needed
     std::unique_ptr<ledger::RunInProgress> so_far;
     std::unique_ptr<net::Timer> look;
-    Duration next_look{};
+    Duration last_look{};
+    Duration look_took{};
+    Duration ledger_retry{};
     bool has_bad_task = false;
+
+    void plan_look() const;
   };
   void look_for_failure(Recording& recording);
 

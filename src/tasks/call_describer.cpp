@@ -20,7 +20,10 @@ bool holds_replacement_character(const protocols::Request& request) {
       std::initializer_list<const std::string*>{&request.body, &request.path, &request.query},
       [](const auto* text) {
         static const Regex spelled(R"((?i)\x{FFFD}|\\ufffd|%ef%bf%bd)");
-        return spelled.found_in(*text);
+        // Looking for one byte is some twenty times as fast as the pattern.
+        return (contains(*text, "\xEF") || contains(*text, "\\u") || contains(*text, "\\U") ||
+                contains(*text, "%")) &&
+               spelled.found_in(*text);
       });
 }
 

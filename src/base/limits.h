@@ -42,6 +42,7 @@ inline constexpr std::chrono::seconds late_retry_quiet{5};
 inline constexpr int watched_deadlines = 3;
 inline constexpr std::size_t followed_messages = 100'000;
 inline constexpr std::chrono::seconds foreign_work_quiet{1};
+inline constexpr std::chrono::minutes foreign_work_wait{30};
 inline constexpr std::size_t http2_streams = 1000;
 inline constexpr std::size_t http2_window_bytes = 256 * kib;
 inline constexpr std::size_t listed_tools = 10'000;

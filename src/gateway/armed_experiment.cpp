@@ -87,6 +87,8 @@ void ArmedExperiment::follow(const history::Events& events) {
     const auto task = followed_.find(event.task);
     if (task == followed_.end()) continue;
     task->second.events.push_back(event);
+    task->second.quiet_at =
+        monotonic_now() + std::max<Duration>(limits::late_retry_quiet, experiment_.task.settle);
     if (const auto* close = std::get_if<history::TaskClose>(&event.body)) {
       task->second.closed = true;
       holds_calls = holds_calls || (!close->settled && task->second.treated);
@@ -102,11 +104,17 @@ bool ArmedExperiment::examine(const std::string& id, Followed& task) {
   // stays linear even in a retry storm.
   const auto worth_a_look =
       task.closed ? task.examined + 1 : std::max<std::size_t>(task.examined * 5 / 4, 6);
-  if (task.events.size() < worth_a_look || (!task.closed && (!task.treated || task.counted_bad)))
+  // An abort must not wait as long as the judge does for a late retry.
+  const bool has_gone_quiet = monotonic_now() >= task.quiet_at;
+  if (has_gone_quiet) task.quiet_at = Duration::max();
+  if ((task.events.size() < worth_a_look && !has_gone_quiet) ||
+      (!task.closed && (!task.treated || task.counted_bad)))
     return false;
   task.examined = task.events.size();
-  const auto triage = judge::triage(header_.experiments.front(), task.events,
-                                    task.treated ? control_ : history::Events{});
+  const auto& setup = header_.experiments.front();
+  auto triage = judge::triage(setup, task.events, task.treated ? control_ : history::Events{});
+  if (has_gone_quiet && !task.closed && !triage.bad)
+    triage = judge::triage_so_far(setup, task.events, control_);
   if (triage.verify) {
     task.verify = std::make_unique<runner::RunningProcess>(
         context_.loop, runner::verify_spec(*plan_, *experiment_.task.verify, *triage.verify));
@@ -116,8 +124,7 @@ bool ArmedExperiment::examine(const std::string& id, Followed& task) {
   // An unjudged task counts as bad, unless the experiment's own stop cut it short.
   const auto& bad = triage.bad || progress_.stop ? triage.bad : triage.unjudged;
   if (bad && !std::exchange(task.counted_bad, true))
-    admission_->count_bad(
-        fmt::format("{} {}", id, report::wording(header_.experiments.front(), *bad).reason));
+    admission_->count_bad(fmt::format("{} {}", id, report::wording(setup, *bad).reason));
   if (triage.bad) context_.recorder.saw_bad_task(header_.run);
   if (!task.closed) return false;
   if (triage.live_control) watch_control_group(*triage.live_control);

@@ -60,7 +60,8 @@ class ArmedExperiment {
     bool treated = false;
     bool closed = false;
     bool counted_bad = false;
-    std::size_t examined = 0;  // how many events it had when last judged
+    std::size_t examined = 0;             // how many events it had when last judged
+    Duration quiet_at = Duration::max();  // if no further event comes
     std::unique_ptr<runner::RunningProcess> verify;
     Duration verify_began{};
   };

@@ -16,6 +16,7 @@ std::optional<std::string> lead_in(std::string_view before) {
   static const Regex mark(R"([[:punct:]] *$)");
   static const Regex symbol(R"([[:^ascii:]] *$)");
   if (trim(before).empty()) return before.empty() ? "^" : R"(^\s+)";
+  if (before.ends_with('.')) return std::nullopt;  // the end of a file's or a host's name follows
   if (const auto found = key.first_match(before)) return std::string(*found);
   if (const auto found = mark.first_match(before))
     return (contains(R"(\.+*?()|[]{}^$)", found->substr(0, 1)) ? "\\" : "") +

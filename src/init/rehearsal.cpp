@@ -140,13 +140,13 @@ class Rehearsal {
     auto experiment = no_fault_;
     experiment.task.real_time_deadline = 3 * observation_.took + probe_allowance;
     experiment.faults = {{.how = how, .target = plan::CallPattern::parse(found.name)}};
-    runner::run_trial(context_, {experiment,
-                                 judge_,
-                                 profile_,
-                                 {inferred_.controls + inferred_.probes, Purpose::fallback},
-                                 {},
-                                 0,
-                                 false});
+    runner::run_trial(context_,
+                      {.experiment = experiment,
+                       .judge = judge_,
+                       .profile = profile_,
+                       .start = {inferred_.controls + inferred_.probes, Purpose::fallback},
+                       .may_accuse = false,
+                       .awaits_late_retries = false});
     if (context_.workspace != nullptr && has_been_written(*context_.workspace))
       inferred_.needs_workspace = true;
     const auto trials = judge::sort_events(setup_, log_.events()).trials;

@@ -106,7 +106,7 @@ class AgentWatch {
     };
     waiter_.finish([&] {
       queue.stop({is_running, [&](const auto& route) { observer_.ports().review(route); },
-                  [&] { agent_.reset(); }},
+                  [&] { agent_.reset(); }, progress_},
                  std::max<Duration>(options_.timeout, limits::early_ack_quiet));
     });
     for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;

@@ -1,5 +1,6 @@
 #include "judge/file_effects.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace squall::judge {
@@ -99,6 +100,14 @@ LearnedFiles::LearnedFiles(const std::vector<const TaskHistory*>& controls)
       usual.most_lines = std::max(usual.most_lines, total_of(change.added));
     }
   }
+}
+
+std::vector<std::string> LearnedFiles::paths() const {
+  std::vector<std::string> paths;
+  paths.reserve(files_.size());
+  for (const auto& [route, usual] : files_) paths.push_back(usual.change.path);
+  std::ranges::sort(paths);
+  return paths;
 }
 
 FileEffect LearnedFiles::compare(const Usual& usual, const FileChange& change, bool given_again) {

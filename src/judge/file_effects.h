@@ -31,6 +31,8 @@ class LearnedFiles {
   // One for each file that every control changed. `given_again`: the task was delivered or started
   // a second time.
   std::vector<FileEffect> compare(const TaskHistory& task, bool given_again) const;
+  // Of the files that every control changed.
+  std::vector<std::string> paths() const;
 
  private:
   struct Usual {

@@ -64,6 +64,7 @@ Judgement Judge::judgement() {
   const auto& canaries = controls_.baseline.canary_writes;
   const auto& learned = canaries.controls() > 0 ? canaries : controls_.baseline.live_writes;
   judgement.learned.assign(learned.all().begin(), learned.all().end());
+  judgement.files = controls_.baseline.files.paths();
   judgement.controls = learned.controls();
   return judgement;
 }

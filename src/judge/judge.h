@@ -97,6 +97,10 @@ struct Triage {
 };
 Triage triage(const history::Setup& setup, const history::Events& task,
               const history::Events& control);
+// For an open task: `bad` and `unjudged` as they would be if it closed now. Neither is set unless
+// it has ended.
+Triage triage_so_far(const history::Setup& setup, history::Events task,
+                     const history::Events& control);
 
 // A result with no experiment in it yet.
 RunResult run_result(const history::Header& header, const std::string& history_path);

@@ -17,7 +17,8 @@ struct Judgement {
   Reason reason;
   std::vector<Reason> task_reasons;   // in the order of `result.tasks`
   std::vector<LearnedWrite> learned;  // from the controls, whether or not `effects` are declared
-  int controls = 0;                   // how many it was learned from
+  std::vector<std::string> files;     // that every control changed
+  int controls = 0;                   // how many those were learned from
   std::optional<Reason> note;         // on live tasks that the verdict leaves out
 };
 

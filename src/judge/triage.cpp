@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/words.h"
 #include "judge/judge.h"
 #include "judge/verdict.h"
@@ -57,6 +59,23 @@ Triage triage(const history::Setup& setup, const history::Events& task,
   if (facts.task.start->live && (obstacle || ruling.verdict == Verdict::inconclusive))
     triage.unjudged = {.why = Why::not_judged, .causes = {obstacle.value_or(ruling.reason)}};
   return triage;
+}
+
+Triage triage_so_far(const history::Setup& setup, history::Events task,
+                     const history::Events& control) {
+  const auto events = as_one_trial({}, task);
+  const auto experiment = sort_events(setup, events);
+  const Baseline none;
+  const auto tasks = facts_of(setup, experiment.trials.front(), none);
+  const auto is_open = [](const CallRecord& call) { return !call.end; };
+  if (tasks.empty() || !tasks.back().ending.at ||
+      std::ranges::any_of(tasks.back().task.calls, is_open))
+    return {};
+  auto close = task.back();
+  close.body = history::TaskClose{.settled = true};
+  task.push_back(std::move(close));
+  const auto closed = triage(setup, task, control);
+  return {.bad = closed.bad, .unjudged = closed.unjudged};
 }
 
 }  // namespace squall::judge

@@ -41,13 +41,17 @@ std::string describe(const LearnedWrite& write) {
 }
 
 std::optional<std::string> note_on_effects(const judge::Judgement& judgement) {
-  if (judgement.setup.effects || judgement.learned.empty()) return std::nullopt;
   std::vector<std::string> writes;
-  for (const auto& write : judgement.learned)
-    if (writes.size() < named_writes)
+  writes.reserve(judgement.learned.size() + judgement.files.size());
+  if (!judgement.setup.effects)
+    for (const auto& write : judgement.learned)
       writes.push_back(fmt::format("{} ({})", write.call, describe(write)));
-  if (judgement.learned.size() > writes.size())
-    writes.push_back(fmt::format("and {} more", judgement.learned.size() - writes.size()));
+  for (const auto& path : judgement.files) writes.push_back(path + " (a file that it changes)");
+  if (writes.empty()) return std::nullopt;
+  if (const auto count = writes.size(); count > named_writes) {
+    writes.resize(named_writes);
+    writes.push_back(fmt::format("and {} more", count - named_writes));
+  }
   return fmt::format("Learned from {}: {}.",
                      counted(static_cast<std::size_t>(judgement.controls), "control"),
                      join(writes, "; "));

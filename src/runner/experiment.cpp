@@ -82,8 +82,12 @@ class ExperimentRun {
     spec_.on_trial(
         fmt::format("a plain error from {}, to see what stands in for it", fallback_for_));
     context_.services.start_all();
-    run_trial(context_,
-              {plain_error, judge_, spec_.profile, {trials_++, Purpose::fallback}, {}, 0, false});
+    run_trial(context_, {.experiment = plain_error,
+                         .judge = judge_,
+                         .profile = spec_.profile,
+                         .start = {trials_++, Purpose::fallback},
+                         .may_accuse = false,
+                         .awaits_late_retries = false});
     spec_.after_trial();
   }
 
@@ -108,13 +112,14 @@ class ExperimentRun {
     spec_.on_trial(title_of(trial));
     context_.services.start_all();
     const auto seed = mix(mix(spec_.setup.seed, spec_.setup.name), std::uint64_t{trial.ordinal});
-    run_trial(context_, {spec_.experiment,
-                         judge_,
-                         spec_.profile,
-                         {trials_++, trial.purpose},
-                         trial.mutation,
-                         seed,
-                         !spec_.has_control});
+    run_trial(context_, {.experiment = spec_.experiment,
+                         .judge = judge_,
+                         .profile = spec_.profile,
+                         .start = {trials_++, trial.purpose},
+                         .mutation = trial.mutation,
+                         .seed = seed,
+                         .may_accuse = !spec_.has_control,
+                         .awaits_late_retries = spec_.awaits_late_retries});
     spec_.after_trial();
     return judge_.wanted();
   }

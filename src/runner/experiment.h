@@ -17,6 +17,7 @@ struct ExperimentSpec {
   int controls = 1;                   // to run first; the judge may ask for more later
   // The log already holds a control from an earlier run, so only treatments are run.
   bool has_control = false;
+  bool awaits_late_retries = true;  // as in tasks::TrackerSetup
 
   // Told of each trial before it starts: "treatment 2 of 4 (empty)".
   std::function<void(const std::string&)> on_trial = [](const std::string& /*trial*/) {};

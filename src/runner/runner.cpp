@@ -45,6 +45,7 @@ std::optional<std::string> run(const plan::Plan& plan, const std::vector<RunOpti
     observer.progress("starting " + counted(plan.services.size(), "service"));
   history::Log log(monotonic_now);
   RunContext context(plan, redactor, log);
+  context.progress = observer.progress;
   auto writer = open_history(plan, header);
   std::string damaged_by;
   for (std::size_t i = 0; i < experiments.size(); ++i) {

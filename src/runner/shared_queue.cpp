@@ -28,12 +28,18 @@ void SharedQueue::return_messages() {
     brokers_.at(broker).connection.client().put_back(receive, message, done);
 }
 
-void SharedQueue::stop(const Worker& worker, Duration max_wait) {
+void SharedQueue::stop(const Worker& worker, Duration usual_wait) {
+  constexpr auto unexplained_wait = 5s;
+  bool has_told = false;
   work_.stop_deliveries();
   const auto began = clock_.now();
   try {
     while (worker.is_running() && (!work_.finished() || work_.end_is_unseen()) &&
-           clock_.now() < std::max(began, work_.last_progress()) + max_wait) {
+           clock_.now() < work_.patience_ends(began, usual_wait)) {
+      if (clock_.now() > began + unexplained_wait && !std::exchange(has_told, true))
+        worker.tell(
+            "waiting for the worker to finish somebody else's message; press Ctrl-C twice to "
+            "stop it now");
       // Where the worker asks for each message, this would close a connection that it may need.
       for (const auto& [name, broker] : brokers_)
         if (broker.route->protocol().carrier->pushes) worker.cancel_receives(*broker.route);

@@ -27,11 +27,11 @@ class SharedQueue {
     // Has the proxy review that route's connections, which ends what waits there for a message.
     std::function<void(const relay::Route&)> cancel_receives;
     std::function<void()> stop;
+    std::function<void(const std::string&)> tell;  // the user
   };
   // Gives the worker no more messages, waits until it has finished those that it holds, and stops
-  // it. One that makes no progress for `max_wait` is stopped anyway, as is one whose wait is
-  // interrupted. One that does not show when it has finished gets all that time.
-  void stop(const Worker& worker, Duration max_wait);
+  // it. One that does not show when it has finished must be quiet for `usual_wait`.
+  void stop(const Worker& worker, Duration usual_wait);
 
   // Set if a message could not be put back.
   const std::optional<std::string>& failure() const { return failure_; }

@@ -35,7 +35,8 @@ class Trial {
             .follows_commands = context.plan.dependency_that(&Protocol::runs_commands) != nullptr,
             .has_model = context.plan.dependency_that(&Protocol::model_api) != nullptr,
             .real_time = context.plan.agent->real_time,
-            .watches_overtime = spec.watches_overtime})),
+            .may_accuse = spec.may_accuse,
+            .awaits_late_retries = spec.awaits_late_retries})),
         outages_(context.plan, spec.experiment, *tracker_, context.proxy.ports(),
                  context.services) {
     agent_.emplace(context.plan, task_, context.waiter, context.proxy, *tracker_,
@@ -134,7 +135,8 @@ class Trial {
     queue_->stop(
         {.is_running = [&] { return agent_->is_running(); },
          .cancel_receives = [&](const auto& route) { context_.proxy.ports().review(route); },
-         .stop = [&] { agent_.reset(); }},
+         .stop = [&] { agent_.reset(); },
+         .tell = context_.progress},
         task_.deadline);
     if (const auto& failure = queue_->failure())
       tracker_->note("", history::Gap{*failure, "Tell whoever else uses that queue."});

@@ -33,6 +33,7 @@ struct RunContext {
   AgentProxy proxy;
   WaitSkipper skipper;
   tasks::CanaryIds ids;
+  std::function<void(const std::string&)> progress = [](const std::string& /*line*/) {};
   // An agent that would not start will not start for the next experiment either.
   std::map<std::string, history::Gap> failed_starts;
   // The latest task's, which an aftermath task or a probe continues.
@@ -46,7 +47,9 @@ struct TrialSpec {
   history::TrialStart start;
   std::optional<plan::Mutation> mutation;
   std::uint64_t seed = 0;
-  bool watches_overtime = true;  // as in tasks::TrackerSetup
+  // These two are as in tasks::TrackerSetup.
+  bool may_accuse = true;
+  bool awaits_late_retries = true;
 };
 
 // Starts the agent, sends the tasks, watches them to their end, and leaves nothing behind.

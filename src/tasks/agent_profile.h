@@ -35,6 +35,7 @@ struct AgentProfile {
   Duration longest_waiting{};       // the most that a control spent in pauses between its calls
   std::optional<int> fewest_calls;  // that a control made for its work
   JobProfile jobs;
+  bool rejects_are_final = false;  // a rejected message stayed away until the deadline
   UsualWork work;
   std::vector<faults::Exchange> exchanges;  // of the controls: the first of each kind of request
   std::map<std::string, protocols::HttpReply> token_refusals;  // by dependency

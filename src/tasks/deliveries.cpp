@@ -316,6 +316,7 @@ void Deliveries::settled(CommandKind kind, const Message& message) {
   const bool rejected = kind == CommandKind::reject || kind == CommandKind::requeue;
   const auto& dead_letter = rules().queue->dead_letter;
   if (rejected && message.returns_after) state.due_back = now() + *message.returns_after;
+  state.may_come_back = rejected && carrier.routes && !message.returns_after;
   state.settle(*copy, rejected ? dead_letter : "");
   // Where copies can be counted, only what becomes of the last is a step of the task's.
   if (carrier.names_deliveries ? state.queued() || state.unacked() : !state.unacked()) return;

@@ -97,6 +97,13 @@ bool ForeignWork::in_hand() const {
           (!open_calls_.empty() || owes_calls() || clock_.now() < may_last_until));
 }
 
+Duration ForeignWork::patience_ends(Duration since, Duration usual_wait) const {
+  const auto last_seen = std::max(since, last_progress_);
+  const auto at_most = last_seen + std::max<Duration>(usual_wait, limits::foreign_work_wait);
+  if (!popped_.empty() || !unacknowledged_.empty() || !open_calls_.empty()) return at_most;
+  return std::min(at_most, std::max(since, last_activity_) + usual_wait);
+}
+
 bool ForeignWork::finished() const {
   return !active_ || (!in_hand() && open_calls_.empty() &&
                       clock_.now() >= last_activity_ + limits::foreign_work_quiet);

@@ -51,6 +51,9 @@ class ForeignWork {
   bool any_seen() const { return any_seen_; }
   // Whether the worker holds a foreign message, as far as the wire shows.
   bool in_hand() const;
+  // When to stop the worker, done or not, in a wait that began at `since`. One that holds a
+  // message for certain gets far longer than `usual_wait`, as others' work may outlast a task.
+  Duration patience_ends(Duration since, Duration usual_wait) const;
   // The worker holds none, and has been quiet since the last one.
   bool finished() const;
   // Nothing on the wire will show when it is done with one that it has had: finished() only

@@ -36,7 +36,7 @@ Duration Lifecycle::watched_until(const Task& task) const {
 // needed tells the user whether the deadline is to blame.
 bool Lifecycle::goes_into_overtime(Task& task) const {
   const auto deadline = task.started + rules().deadline;
-  if (!setup_.owns_agent || !setup_.watches_overtime || !task.treated() || setup_.experiment.load ||
+  if (!setup_.owns_agent || !setup_.may_accuse || !task.treated() || setup_.experiment.load ||
       tasks_.has_ended(task) || task.in_background || now() < deadline)
     return false;
   if (!task.overtime) task.overtime = {task.skipped, tasks_.requests};

@@ -41,7 +41,7 @@ bool MessageState::queued() const {
 
 void MessageState::apply(history::QueueStep step) {
   using Step = history::QueueStep::Kind;
-  if (step.kind == Step::delivery) requeued_ = undelivered = false;
+  if (step.kind == Step::delivery) requeued_ = undelivered = may_come_back = false;
   if (step.kind == Step::delivery) due_back = counted_requeue = std::nullopt;
   if (step.kind == Step::requeue) requeued_ = true;
   if (step.kind == Step::delivery || step.kind == Step::ack) unacked_ = step.acks;

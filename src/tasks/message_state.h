@@ -60,9 +60,10 @@ class MessageState {
   // Why a task that is still watched at its deadline cannot be judged, if the broker is the cause.
   std::optional<history::Gap> doubt_at(Duration deadline, bool worker_waits) const;
 
-  bool undelivered = false;  // squall has sent, or will send, a message that is yet to be taken
-  bool worked = false;       // the task has called a model or a tool since its last delivery
-  bool acked_early = false;  // the ack came before any such call
+  bool undelivered = false;    // squall has sent, or will send, a message that is yet to be taken
+  bool worked = false;         // the task has called a model or a tool since its last delivery
+  bool acked_early = false;    // the ack came before any such call
+  bool may_come_back = false;  // rejected to a broker whose policies squall cannot see
   std::optional<Duration> due_back;  // when a delay queue will have brought it back, if one has it
   std::optional<Duration> counted_requeue;  // when it went back to a queue that counts deliveries
   std::set<std::string> without_result;     // the jobs that may yet store a result

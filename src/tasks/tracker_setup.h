@@ -26,7 +26,9 @@ struct TrackerSetup {
   bool follows_commands = false;
   bool has_model = false;
   bool real_time = false;  // the user has turned skipping off, and so wants the whole deadline
-  bool watches_overtime = true;  // a hung task is watched for longer, to see when it would end
+  // False in a probe or a first try, which accuses nobody and so need not wait for a hung task.
+  bool may_accuse = true;
+  bool awaits_late_retries = true;  // to the deadline, also in real time
 
   const plan::Task& rules() const { return experiment.task; }
   Duration now() const { return log.now(); }

@@ -38,6 +38,10 @@ std::uint64_t last_line_of(const Task& task) {
   return lines.empty() ? 0 : lines.back().number;
 }
 
+bool is_last_delivery(const Task& task) {
+  return task.turn >= task.last_turn && !task.owes_duplicate;
+}
+
 bool last_said_it_retries(const Task& task) {
   const auto& lines = task.output.tail.lines();
   return task.work.last_call_failed && !lines.empty() &&
@@ -206,8 +210,7 @@ Duration WorkWatch::deadline_of(const Task& task) const {
   const bool is_waiting =
       task.open_calls > 0 || !task.fault_state.hung.empty() ||
       (work.last_call_failed && work.idle_since && now() >= *work.idle_since + shortest_wait);
-  // A probe or a first try accuses nobody, so it need not be as patient.
-  if (!real || !setup_.owns_agent || setup_.real_time || (is_waiting && setup_.watches_overtime))
+  if (!real || !setup_.owns_agent || setup_.real_time || (is_waiting && setup_.may_accuse))
     return task.started + rules().deadline;
   // The wait that it is in now may be the longest yet.
   const auto next_wait = std::max(scaled(work.longest_backoff, pause_growth),
@@ -236,20 +239,38 @@ Duration WorkWatch::work_awaited_until(const Task& task) const {
                   task.last_activity + scaled(work.longest_pause, pause_growth));
 }
 
-Duration WorkWatch::retry_awaited_until(const Task& task) const {
-  if (rules().shape() == plan::Shape::process || tasks_.agent_gone) return {};
-  // On the gateway, a task that has admitted its failure gives its place in the budget to the next.
+bool WorkWatch::has_retry_to_await(const Task& task) const {
+  // On a gateway whose file sets `settle`, a task that has admitted its failure makes room at once.
   const bool succeeded =
       task.claim ? task.claim == history::Signal::Kind::success : task.ended_well;
-  const bool awaits_any = task.treated() && (setup_.owns_agent || succeeded);
-  if (std::ranges::none_of(task.work.failed_writes,
-                           [&](const auto& write) { return awaits_any || write.second; }))
-    return {};
+  const bool awaits_any =
+      task.treated() && (setup_.owns_agent || succeeded || awaits_to_deadline(task));
+  return std::ranges::any_of(task.work.failed_writes,
+                             [&](const auto& write) { return awaits_any || write.second; });
+}
+
+// A file that sets `settle` has said how long its agent pauses. Under load, each task that stays
+// open makes it harder to tell whose a call is.
+bool WorkWatch::awaits_to_deadline(const Task& task) const {
+  static const auto unset = plan::Task{}.settle;
+  return setup_.awaits_late_retries && task.treated() && is_last_delivery(task) &&
+         rules().settle == unset && !setup_.experiment.load;
+}
+
+Duration WorkWatch::retry_awaited_until(const Task& task) const {
+  if (rules().shape() == plan::Shape::process || tasks_.agent_gone) return {};
+  const bool to_deadline = awaits_to_deadline(task);
+  const bool message_may_return =
+      to_deadline && task.message.may_come_back && !setup_.profile.rejects_are_final;
+  if (!has_retry_to_await(task) && !message_may_return) return {};
+  if (last_said_it_retries(task)) return deadline_of(task);
   // Waiting that is skipped costs nothing, unless a further turn or delivery needs the time.
-  const bool is_last = task.turn >= task.last_turn && !task.owes_duplicate;
-  const auto patiently =
-      task.last_activity + longest_silence(task) + (is_last ? task.skipped_silence() : 0us);
-  return last_said_it_retries(task) ? deadline_of(task) : std::min(patiently, deadline_of(task));
+  auto until = task.last_activity + longest_silence(task) +
+               (is_last_delivery(task) ? task.skipped_silence() : 0us);
+  const auto allowed = setup_.real_time ? rules().deadline : rules().real_time_limit();
+  if (to_deadline)
+    until = std::max(until, task.started + allowed + task.skipped + task.work.backed_off);
+  return std::min(until, deadline_of(task));
 }
 
 bool WorkWatch::backs_off(const Task& task) const {
@@ -279,6 +300,9 @@ void WorkWatch::conclude(Task& task, bool settled) {
   const bool is_control = setup_.owns_agent && task.group == history::Group::control;
   const bool in_silence = settled && ends_in_silence(task);
   if (is_control) usual().known = true;
+  // Where a broker sends a rejected message does not depend on the fault.
+  if (settled && task.message.may_come_back && awaits_to_deadline(task) && !tasks_.agent_gone)
+    setup_.profile.rejects_are_final = true;
   // Controls may differ in what they write, so one is whole if its last call worked. But a later
   // one in which any call failed, as with a spoiled token, is judged against the first.
   const auto& work = task.work;

@@ -43,6 +43,8 @@ class WorkWatch : TrackerPart {
   UsualWork& usual() const { return setup_.profile.work; }
   bool is_first_control(const Task& task) const;
   bool is_complete(const Task& task) const;
+  bool has_retry_to_await(const Task& task) const;
+  bool awaits_to_deadline(const Task& task) const;
   Duration longest_silence(const Task& task) const;
   std::optional<infer::Reading::Says> last_words(const Task& task) const;
   history::Background outcome_of(const Task& task) const;

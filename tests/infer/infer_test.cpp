@@ -81,6 +81,10 @@ TEST(WordsOfSuccess, MatchTheNextGoodTaskAndNoFailure) {
   }
 }
 
+TEST(WordsOfSuccess, DoNotBeginInsideAFilesName) {
+  EXPECT_EQ(words_of_success({"check.sh passed. All done."}, "sq-1a-1"), R"(\.\s+All done)");
+}
+
 TEST(WordsOfSuccess, AreNeverAnAccessLogs) {
   const std::string access = R"(127.0.0.1 - - [01/Jan/2027 09:15:00] "POST / HTTP/1.1" 202 -)";
   EXPECT_EQ(words_of_success({access}, "sq-1a-1"), "");

@@ -36,6 +36,19 @@ TEST(ForeignWork, EndsWhenAWorkerThatTakesOneAtATimeAsksForMore) {
   EXPECT_TRUE(worker.work.finished());
 }
 
+TEST(ForeignWork, IsAwaitedLongWhileItIsHeldAndOtherwiseWhileCallsCome) {
+  SharedWorker worker;
+  worker.takes("theirs");
+  EXPECT_EQ(worker.work.patience_ends(0s, 3s), limits::foreign_work_wait);
+  worker.work.commanded(worker.receive);
+  worker.now = 2s;
+  worker.calls();
+  EXPECT_EQ(worker.work.patience_ends(0s, 3s), 5s);
+  worker.now = 1h;
+  worker.calls();
+  EXPECT_EQ(worker.work.patience_ends(0s, 3s), limits::foreign_work_wait);
+}
+
 TEST(ForeignWork, EndsOnlyInSilenceForAWorkerThatAsksWhileAtWork) {
   for (const bool on_another_connection : {false, true}) {
     SharedWorker worker;

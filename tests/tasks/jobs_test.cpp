@@ -108,8 +108,20 @@ TEST_F(Jobs, LeaveARejectInTheDeadLetterQueue) {
   send();
   deliver(message("#1"));
   settle(Method::reject, message("#1"));
+  now += 10s;
   EXPECT_TRUE(settles());
   EXPECT_EQ(leftovers(), "dead");
+}
+
+TEST_F(Jobs, AreAwaitedAfterARejectOnlyUntilOneHasStayedAway) {
+  for (const bool is_first : {true, false}) {
+    send();
+    deliver(message("#1"));
+    settle(Method::reject, message("#1"));
+    EXPECT_EQ(settles(), !is_first);
+    now += 10s;
+    EXPECT_EQ(settles(), is_first);
+  }
 }
 
 TEST_F(Jobs, TakeARequeuePastTheDeliveryLimitForAReject) {
@@ -118,6 +130,7 @@ TEST_F(Jobs, TakeARequeuePastTheDeliveryLimitForAReject) {
   last.last_chance = true;
   deliver(last);
   settle(Method::nack, last, true);
+  now += 10s;
   EXPECT_TRUE(settles());
   EXPECT_EQ(steps(), "delivery reject");
 }

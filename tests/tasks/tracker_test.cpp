@@ -365,7 +365,19 @@ TEST_F(LateWrites, AreNotAwaitedPastTheDeadline) {
   EXPECT_TRUE(seen<TaskClose>().at(0).settled);
 }
 
-TEST_F(LateWrites, IncludeOneThatFailedBeforeTheReply) {
+TEST_F(LateWrites, ThatNothingAnnouncesAreAwaitedUntilTheEarlierDeadline) {
+  rules.deadline = 5min;
+  rules.real_time_deadline = 45s;
+  start(first);
+  write(CallEnd::Outcome::reset);
+  tracker().replied(first, 502, "");
+  EXPECT_THAT(closed_after(45s - 1ms), IsEmpty());
+  EXPECT_THAT(closed_after(1ms), ElementsAre(first));
+  EXPECT_TRUE(seen<TaskClose>().at(0).settled);
+}
+
+TEST_F(LateWrites, AreAwaitedBrieflyWhereTheFileSetsSettle) {
+  rules.settle = 1s;
   start(first);
   write(CallEnd::Outcome::reset);
   tracker().replied(first, 502, "");
@@ -406,7 +418,10 @@ class BackgroundWork : public RunContext {
  protected:
   using Says = infer::Reading::Says;
 
-  BackgroundWork() { rules.deadline = 30s; }
+  BackgroundWork() {
+    rules.deadline = 30s;
+    rules.settle = 400ms;
+  }
   void post(const std::string& path, const std::string& body = "", bool works = true) {
     const auto begun =
         tracker().begin(calendar, {.verb = "POST", .path = path, .body = body, .write = true});
@@ -438,7 +453,7 @@ TEST_F(BackgroundWork, EndsSoonAfterTheControlsWrites) {
   post("/events");
   EXPECT_THAT(closed_after(3s), IsEmpty());
   post("/hooks", R"({"status": "done"})");
-  EXPECT_EQ(said_after(500ms), Says::success);
+  EXPECT_EQ(said_after(400ms), Says::success);
 }
 
 TEST_F(BackgroundWork, FailsByItsCallback) {
@@ -475,7 +490,7 @@ TEST_F(BackgroundWork, IsNotWhatFollowsARealAnswer) {
   post("/events");
   tracker().replied(first, 200, "ok");
   post("/analytics");
-  EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+  EXPECT_THAT(closed_after(400ms), ElementsAre(first));
   EXPECT_THAT(seen<Background>(), IsEmpty());
 }
 

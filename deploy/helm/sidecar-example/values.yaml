@@ -18,6 +18,7 @@ squall:
         listen: 0.0.0.0:9001
       payload: '{"user": "canary", "text": "Book a design review ({{task}})"}'
       deadline: 30s
+      settle: 1s
       effects: [calendar POST /events]
     experiments:
       - name: calendar-down

@@ -61,6 +61,38 @@ describe("an experiment whose treated tasks all went well", together, () => {
   });
 });
 
+describe("a write that fails, in a file that sets no `settle`", together, () => {
+  const row = {
+    task: { settle: undefined, effects: ["tool POST /slots"] },
+    fault: { kind: "outage", target: "tool", mode: "error", count: 1 },
+    radius: { ...everyone, allow: ["live-writes"], abort: { bad_tasks: 1 } },
+  };
+
+  trial("is still followed when its retry comes after a long silence", async (t) => {
+    const agent = async ({ call }) => {
+      await call("POST");
+      setTimeout(call, 6500, "POST");
+      return 502;
+    };
+    const g = await service(t, { ...row, agent });
+    await g.arm();
+    await g.ask("one");
+    const result = await g.result();
+    assert.deepEqual(verdicts(result), { one: "corrupted" });
+    assert.match(result.stopped_by, /one is corrupted/, "it was not bad during the silence");
+  });
+
+  trial("and is not admitted aborts the experiment while a retry is awaited", async (t) => {
+    const g = await service(t, { ...row, agent: async ({ call }) => (await call("POST"), 200) });
+    await g.arm();
+    await g.ask("one");
+    await until("it stops with the task open", async () => {
+      const [armed] = await g.armed();
+      return armed.state !== "armed" && armed.open === 1;
+    });
+  });
+});
+
 describe("live tasks", together, () => {
   trial("that never came are not blamed for an abort", async (t) => {
     const g = await service(t, { radius: { ...everyone, abort: { command: "exit 4" } } });

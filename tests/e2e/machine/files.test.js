@@ -75,7 +75,8 @@ describe("a file", together, () => {
 
   it("is stored only as digests", async (t) => {
     const folder = await stage(t, `${ask}; echo new words | rev >>notes.txt`, duplicate);
-    const { json } = await folder.run();
+    const { json, output } = await folder.run();
+    assert.match(output, /Learned from .*notes\.txt \(a file that it changes\)/);
     assert.match(folder.read(json.history), /"type":"file","path":"notes.txt"/);
     assert.doesNotMatch(folder.read(json.history), /sdrow/);
   });

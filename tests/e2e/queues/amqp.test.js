@@ -47,7 +47,8 @@ async function drain(name) {
 /**
  * Rows as in scenario.js, with `options` of agents/queues.js, `deadLetters` for a queue that has an
  * exchange for them, `reports` for a worker whose success is a publish, and `celery` (its
- * variables). A stranger's dead letter must outlive each run, and no canary may.
+ * variables). `delayedElsewhere` is the TTL of a delay queue that squall does not see declared.
+ * A stranger's dead letter must outlive each run, and no canary may.
  */
 function table(title, rows) {
   async function run(t, row) {
@@ -58,6 +59,11 @@ function table(title, rows) {
     const routing = { "x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead };
     const options = { ...row.options };
     if (row.deadLetters) options.arguments = { ...options.arguments, ...routing };
+    if (row.delayedElsewhere) {
+      const back = { deadLetterExchange: "", deadLetterRoutingKey: name };
+      await direct.assertQueue(`${name}-later`, { messageTtl: row.delayedElsewhere, ...back });
+      options.arguments = { ...routing, "x-dead-letter-routing-key": `${name}-later` };
+    }
     const { queue, ...worker } = row.celery
       ? celery(name, row.celery)
       : {
@@ -174,6 +180,13 @@ table("acks, rejects and requeues", {
   },
   "a reject that a delay queue brings back is followed to its second write": {
     options: { retryAfter: 1500 },
+    fault: { kind: "outage", mode: "lost-reply", target: "calendar POST /events", count: 1 },
+    agent: async ({ call }) => call("calendar POST /events"),
+    ...twice,
+  },
+  "so is one whose delay queue another program declared": {
+    delayedElsewhere: 6500,
+    task: { settle: undefined },
     fault: { kind: "outage", mode: "lost-reply", target: "calendar POST /events", count: 1 },
     agent: async ({ call }) => call("calendar POST /events"),
     ...twice,

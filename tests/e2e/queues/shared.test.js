@@ -154,6 +154,17 @@ describe("a worker is not stopped in the middle of another's message", together,
     });
   }
 
+  it("that takes longer than the deadline", async (t) => {
+    const row = { shape: "blpop", agent: pauses, fault: calendarDown, task: { aftermath: false, deadline: "5s" } };
+    const { project, jobs, calendar } = await stage(t, row);
+    const { ended } = project.start(["run"]);
+    await until("the worker is at work", () => begun(project).length > 0);
+    await jobs.client.rpush("tasks", messageFor("other"));
+    const { output } = await ended;
+    assert.deepEqual(begun(project).filter((id) => id === "other"), ["other"], output);
+    assert.equal(calendar.count("events", "other"), 1, output);
+  });
+
   for (const [name, interrupts] of Object.entries({ "by init": false, "at Ctrl-C": true })) {
     it(name, async (t) => {
       const staged = await stage(t, { shape: "blpop", agent: slowBooker });

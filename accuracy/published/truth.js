@@ -3,6 +3,8 @@
 
 /** An agent that is stopped sooner, by its own clock, has not been shown to hang. */
 export const patienceSeconds = 290;
+/** But one that has asked its model this often, for a task of three steps, is in a loop. */
+const loopingTurns = 100;
 
 /**
  * {flaw, verdicts, story}, where a sound task has no flaw and `verdicts` are the right ones; or
@@ -35,6 +37,7 @@ export function truthOf(state, id, { kinds, deadlineSeconds }) {
   if (notes.length === 0) return unknown("the agent never started");
   if (Object.values(counts).some((count) => count > 1)) return broken("repeated", "corrupted");
   if (overdue && !(exit?.seconds <= deadlineSeconds)) return broken("hung", "hung");
+  if (!exit && turns.length >= loopingTurns) return broken("looped", "hung");
   if (!exit) return kinds.includes("restart") ? vanished() : sound("recovered", "degraded");
   if (exit.crashed) return vanished();
   if (exit.code !== 0) return sound("degraded");

@@ -113,7 +113,7 @@ class Explorer {
   void search() {
     while (true) {
       start_confirmations();
-      while ((suspects_.empty() || are_apart()) && std::cmp_less(pool_.busy(), work_.jobs)) {
+      while (!any_needs_solitude() && std::cmp_less(pool_.busy(), work_.jobs)) {
         const auto next = planner_->next();
         if (!next) break;
         pool_.start(*next, &work_.control, next->name);
@@ -126,8 +126,26 @@ class Explorer {
     }
   }
 
-  // Otherwise nothing starts while a failure waits to be confirmed, so that its rerun is alone.
-  bool are_apart() const { return pool_.isolation == Isolation::own_services; }
+  // Trials that share upstreams may fail because of each other, so a rerun is alone. But no other
+  // trial explains a wait for a call that squall holds, and that rerun may take minutes.
+  bool needs_solitude(const Suspect& suspect) const {
+    return pool_.isolation != Isolation::own_services &&
+           (!suspect.tried.seen.hung_in_a_call || suspect.tried.seen.lasting_damage);
+  }
+
+  bool any_needs_solitude() const {
+    return std::ranges::any_of(suspects_,
+                               [&](const auto& entry) { return needs_solitude(entry.second); });
+  }
+
+  bool has_room_for(const Suspect& suspect) const {
+    const auto only_waiting = std::ranges::count_if(suspects_, [&](const auto& entry) {
+      return entry.second.running && !needs_solitude(entry.second);
+    });
+    return std::cmp_less(pool_.busy(), work_.jobs) &&
+           (needs_solitude(suspect) ? std::cmp_equal(pool_.busy(), only_waiting)
+                                    : !any_needs_solitude());
+  }
 
   void take(CaseRun tried) {
     if (tried.seen.lasting_damage) damaged_by_ = tried.made.name;
@@ -186,9 +204,10 @@ class Explorer {
   void start_confirmations() {
     for (auto next = suspects_.begin(); next != suspects_.end();) {
       auto& [number, suspect] = *next++;
-      if (pool_.busy() >= (are_apart() ? static_cast<std::size_t>(work_.jobs) : 1)) return;
-      if (suspect.running || waits_for_its_like(number, suspect.tried.seen)) continue;
-      if (!are_apart() && !std::exchange(suspect.begun, true)) stop_if_damaged();
+      if (suspect.running || !has_room_for(suspect) ||
+          waits_for_its_like(number, suspect.tried.seen))
+        continue;
+      if (needs_solitude(suspect) && !std::exchange(suspect.begun, true)) stop_if_damaged();
       if (settle_if_known(suspect.tried))
         suspects_.erase(int{number});
       else
@@ -208,7 +227,9 @@ class Explorer {
       return found != known_.end() ? found->second : Observation{};
     };
     auto made = original;
-    if (suspect.reruns == 0) made.faults = shrink(original.faults, suspect.tried.seen, attempt);
+    // A task that was stopped early has not shown how often the fault must strike.
+    if (suspect.reruns == 0 && !suspect.tried.seen.hung_early)
+      made.faults = shrink(original.faults, suspect.tried.seen, attempt);
     suspect.running = true;
     suspect.shrinking = untried.has_value();
     if (untried) {
@@ -227,6 +248,11 @@ class Explorer {
     suspect.running = false;
     if (suspect.shrinking) return void(known_[key_of(trial.made.faults)] = trial.seen);
     if (trial.control_failed) check_control();
+    // The first try was less patient than the rerun, so the two do not disagree.
+    if (suspect.tried.seen.hung_early && trial.seen.status == judge::Status::passed) {
+      suspects_.erase(number);
+      return settle_unfailed(std::move(trial));
+    }
     if (++suspect.reruns < reruns && !trial.seen.failed()) return;
     conclude(std::move(suspects_.extract(number).mapped()), std::move(trial));
   }

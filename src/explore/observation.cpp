@@ -90,6 +90,12 @@ Observation observe(const history::Setup& setup, const history::Events& events,
   relate_reads_to_writes(task.calls, seen.steps);
   for (const auto* owner : {&task, &trial->unattributed})
     for (const auto& fault : owner->faults) ++seen.fired.at(static_cast<std::size_t>(fault->fault));
+  if (seen.verdict == plan::Verdict::hung && task.close) {
+    seen.hung_early = task.close->deadline.has_value();
+    seen.hung_in_a_call = std::ranges::any_of(task.calls, [&](const judge::CallRecord& call) {
+      return !call.end || call.end.at >= task.start.at + task.deadline(setup);
+    });
+  }
   if (task.start->corrupt_payload) seen.fired.front() = std::max(seen.fired.front(), 1);
   const auto judged = std::ranges::find(result.tasks, task.id, &judge::TaskResult::id);
   if (judged != result.tasks.end()) seen.took = judged->duration;

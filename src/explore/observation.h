@@ -38,6 +38,8 @@ struct Observation {
   judge::Timings timings;
   Duration took{};
   bool lasting_damage = false;
+  bool hung_in_a_call = false;  // the task ended with a call open, so it spent its time waiting
+  bool hung_early = false;      // by `real_time_deadline`; with more time it might have ended
 
   bool failed() const { return status == judge::Status::open; }
   // It is inconclusive because a fault found nothing to act on.

@@ -37,20 +37,20 @@ describe("squall explore", { concurrency: 2 }, () => {
   it("finds each bug once, a pair's too, and saves experiments that squall run reproduces", async (t) => {
     const { project, calendar } = await stage(t, { agent: unkeyed, task: bare });
     const run = await explore(project, ["--write", "found.yaml", "--html", "page.html"]);
-    const found = (experiments) => experiments.map((x) => [x.name, x.verdict, errorsOf(x)]);
+    const found = (experiments) => experiments.map((x) => [x.name, x.verdict, errorsOf(x)]).sort();
     assert.deepEqual(
       found(run.open),
       [
-        ["calendar-post-events-lost-reply", "corrupted", ["duplicate-effect"]],
-        ["calendar-post-events-hang", "hung", ["timeout-missing"]],
         ["calendar-post-events-expire-then-auth-post-token-hang", "hung", ["timeout-missing"]],
+        ["calendar-post-events-hang", "hung", ["timeout-missing"]],
+        ["calendar-post-events-lost-reply", "corrupted", ["duplicate-effect"]],
       ],
       run.output,
     );
     assert.equal(run.code, 1);
     assert.equal(run.stopped_by, "");
-    assert.equal(run.cells.find((x) => x.fault === "restart").experiment, run.open[0].name);
-    assert.match(run.open[1].definition, /count: 1/, "shrunk");
+    assert.equal(run.cells.find((x) => x.fault === "restart").experiment, "calendar-post-events-lost-reply");
+    assert.match(run.open.find((x) => x.name === "calendar-post-events-hang").definition, /count: 1/, "shrunk");
     assert.ok(run.cells.some((x) => x.state === "skipped"));
 
     const announced = Number(/may cause up to (\d+) real writes/.exec(run.stderr)[1]);

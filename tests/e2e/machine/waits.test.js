@@ -124,6 +124,15 @@ describe("a hung task", together, () => {
       assert.deepEqual([got.verdict, got.skipped], ["recovered", 0], got.output);
     });
 
+  it("and explore's rerun outranks a first try that was stopped there", async (t) => {
+    const agent = python("import signal; signal.alarm(99)\nif not call(timeout=6): sys.exit('gave up')");
+    const folder = await stage(t, agent, { ...inRealTime, fault: hang });
+    const { output } = await folder.squall(["explore", "--json", "found.json"]);
+    const cells = JSON.parse(folder.read("found.json")).exploration.grid.flatMap((row) => row.cells);
+    assert.equal(cells.find(({ fault }) => fault === "hang").state, "passed", output);
+    assert.equal(output.match(/confirming \S*hang/g)?.length, 1, output);
+  });
+
   it("but not during a tool call's timeout", async (t) => {
     const { url } = await serve(t, (_, response) => reply(response, 200, { jsonrpc: "2.0", id: 1, result: { content: [] } }));
     const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "get_slots" } });

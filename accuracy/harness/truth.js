@@ -3,6 +3,8 @@ import { gather } from "./evidence.js";
 
 const rightAmount = 12950;
 const defaultAttempts = 10;
+/** No sound agent gives up on calls that are late by less, however often it tries them. */
+const modestDelayMs = 1000;
 const mustBeRejected = ["truncated-json", "empty", "wrong-schema-version"];
 const mustBeRejectedIfNamed = ["missing-field", "wrong-type"];
 
@@ -60,7 +62,9 @@ function flawsOf(seen, budget) {
     unrecorded: claim?.kind === "failure" && !seen.recorded,
     stampede: seen.grantRevoked && claim?.kind !== "success",
     impatient:
-      claim?.kind === "failure" && seen.served.length > 0 && claim.at - seen.start < seen.delay,
+      claim?.kind === "failure" &&
+      seen.served.length > 0 &&
+      (claim.at - seen.start < seen.delay || (seen.delay > 0 && seen.delay < modestDelayMs)),
     pinned: seen.pinned,
   };
   return Object.keys(flaws).filter((name) => flaws[name]);

@@ -129,7 +129,7 @@ accuracy: build client-tools
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= http sse resp amqp jsonrpc experiment history otlp relay
+FUZZ_TARGETS ?= http sse frames resp amqp jsonrpc experiment history otlp relay
 .PHONY: fuzz
 fuzz:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "protocols/signature.h"
 
 namespace squall::capture {
 namespace {
@@ -19,10 +20,11 @@ namespace {
 constexpr std::size_t roots_file_bytes = 16 * limits::mib;
 
 // Each of these variables replaces a client's trusted roots, whereas Node's adds to them.
-constexpr std::array bundle_variables{
-    "SSL_CERT_FILE",  "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",    "AWS_CA_BUNDLE",
-    "GIT_SSL_CAINFO", "HTTPLIB2_CA_CERTS",  "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
-    "DENO_CERT"};
+constexpr std::array bundle_variables{"SSL_CERT_FILE",     "REQUESTS_CA_BUNDLE",
+                                      "CURL_CA_BUNDLE",    protocols::signing_clients_ca_variable,
+                                      "GIT_SSL_CAINFO",    "HTTPLIB2_CA_CERTS",
+                                      "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+                                      "DENO_CERT"};
 constexpr const char* node_variable = "NODE_EXTRA_CA_CERTS";
 
 // Certificates alone, each once: a private key that shares a file with one is not copied.

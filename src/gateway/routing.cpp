@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "gateway/log.h"
 #include "protocols/spans.h"
+#include "relay/signer.h"
 #include "tasks/admission.h"
 
 namespace squall::gateway {
@@ -33,6 +35,10 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
   if (const auto old = in_use.counters.find(dependency.name); old != in_use.counters.end())
     route->counters = old->second;
   if (relocates) route->relocation = relocation;
+  route->keyring->on_first_refusal = [name = dependency.name](const protocols::Unseen& refusal) {
+    log(Level::warning, "signature-refused",
+        {{"dependency", name}, {"reason", refusal.reason}, {"advice", refusal.advice}});
+  };
   if (dependency.protocol->serves_tools) {
     const auto old = in_use.routes.find(dependency.name);
     const bool same_server = old != in_use.routes.end() && old->second->tools &&

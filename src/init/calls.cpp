@@ -30,6 +30,7 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
     call.settles = (kind == Kind::ack && !early) || kind == Kind::succeeded || call.gives_up;
     return call;
   }
+  call.service = request.service;
   call.url.path = protocols::path_of(*head);
   call.protocol = &protocols::protocol_of_request(*head, request);
   if (call.protocol->serves_tools) return call;

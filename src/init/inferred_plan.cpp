@@ -19,7 +19,7 @@ bool lies_under(const ObservedCall& call, const Url& base) {
 // Where the API of a model or an MCP server starts on its host, which may serve others too.
 std::optional<Url> base_of(const ObservedCall& call, const Redactor& redactor) {
   static const Regex operation(
-      R"(/((chat/)?completions|responses|embeddings|messages|(publishers/.*/)?models/.*)$)");
+      R"(/((chat/)?completions|responses|embeddings|messages|model/.*|(publishers/.*/)?models/.*)$)");
   if (!call.protocol->model_api && !call.protocol->serves_tools) return std::nullopt;
   auto base = call.url;
   base.path = operation.replace(base.path, "");
@@ -59,14 +59,17 @@ std::vector<InferredDependency> candidates(const Observation& observation,
 }
 
 std::string natural_name(const InferredDependency& found, const FoundUrls& urls) {
-  static const Regex ending(R"((_(api|base|server|service|url|uri|endpoint|host))+$)");
+  static const Regex ending(
+      R"((_(api|base|server|service|url|uri|endpoint|host))+$|^.*_endpoint_url_)");
+  // A cloud's host names the service before the region: dynamodb.eu-west-1.amazonaws.com.
+  static const Regex region(R"(\.[a-z]{2}(-[a-z]+)+-\d\..*)");
   static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");
   static const Regex plain("^[a-z][a-z0-9-]{0,40}$");
   auto name =
       found.watched_url && !urls.watched[*found.watched_url].names.empty()
           ? replace_all(ending.replace(lower(urls.watched[*found.watched_url].names.front()), ""),
                         "_", "-")
-          : domain.replace(lower(found.upstream.address.host), R"(\1)");
+          : domain.replace(region.replace(lower(found.upstream.address.host), ".com"), R"(\1)");
   if (name == "task" || name == "agent") return name + "-api";
   if (plain.found_in(name) && name != "localhost") return name;
   return found.protocol == &protocols::http_protocol ? "api" : std::string(found.protocol->name);
@@ -132,8 +135,14 @@ void note_failure(const ObservedCall& call, const InferredDependency& found,
 const protocols::Protocol* protocol_from(const std::vector<ObservedCall>& calls,
                                          const protocols::Protocol* guess) {
   const auto* plain = &protocols::http_protocol;
-  for (const auto& call : calls)
+  for (const auto& call : calls) {
+    // One address may serve all of a cloud's APIs. As a model's, it would hide the others' writes.
+    const auto is_of_another_service = [&](const ObservedCall& other) {
+      return !other.service.empty() && other.service != call.service;
+    };
+    if (call.protocol->model_api && std::ranges::any_of(calls, is_of_another_service)) return plain;
     if (call.protocol != plain && !call.protocol->issues_credentials) return call.protocol;
+  }
   if (calls.empty() || guess->model_api) return guess;
   return std::ranges::count(calls, plain, &ObservedCall::protocol) > 0 ? plain
                                                                        : calls.front().protocol;

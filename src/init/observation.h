@@ -26,6 +26,7 @@ struct ObservedCall {
   bool captured = false;      // the agent dialled the host itself
   bool settles = false;       // it tells the broker what became of a message
   bool gives_up = false;      // it tells the broker that the task failed
+  std::string service;        // that its signature names
 };
 
 // The queue that a worker waits on.

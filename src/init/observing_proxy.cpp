@@ -11,6 +11,7 @@
 #include "init/dialled_hosts.h"
 #include "process/call_filter.h"
 #include "protocols/detect.h"
+#include "relay/signer.h"
 
 namespace squall::init {
 namespace {
@@ -64,6 +65,12 @@ void ObservingProxy::configure(relay::Route& route) {
   const auto watched_url = *parse_number<std::size_t>(route.dependency.name);
   if (route.protocol().over_http)
     route.destination = forward_proxy().destination_for(route.destination);
+  route.keyring = std::make_shared<relay::Keyring>(plan::Pairs{}, ".env");
+  route.keyring->on_first_refusal = [this, watched_url](const protocols::Unseen& refusal) {
+    remark(observation_, fmt::format("The replies at {}: {}. {}",
+                                     join(observation_.urls.watched[watched_url].names, ", "),
+                                     refusal.reason, refusal.advice));
+  };
   if (observation_.urls.watched[watched_url].protocol->names_issuer)
     route.relocation = relay::relocation_of({{route.dependency, route.url.address}});
 }

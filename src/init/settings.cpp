@@ -19,7 +19,7 @@ bool is_tooling(const std::string& name) {
   static const Regex tooling(
       R"((?i)^(https?|all|ftp|no)_proxy$|^(npm|yarn|pnpm|corepack|nvm|pip|uv|poetry|conda|mamba)"
       R"(|cargo|rustup|homebrew|ci|actions|runner|buildkite|circle|jenkins|vscode|otel|sentry)_)"
-      R"(|^github_server_url$|^go(proxy|sumdb)$|mirror|metadata|^aws_container_)");
+      R"(|^github_server_url$|^go(proxy|sumdb)$|mirror|metadata|_container_(credentials|authorization)_)");
   return tooling.found_in(name);
 }
 
@@ -34,7 +34,7 @@ bool is_link(const std::string& name, const std::string& value,
       R"(|documentation|help|support|contact|terms|privacy|blog|link|logo|icon|avatar|image|cdn)"
       R"(|redirect|callback|return|success|cancel|unsubscribe|origins?|referr?er|issuer|audience)"
       R"(|scopes?|resource|repo|repository|app|self|external|canonical|nextauth)($|_))");
-  const Regex api(fmt::format("(?i)(^|_)(api|{})_(base_)?(url|uri|endpoint|base)$",
+  const Regex api(fmt::format("(?i)(^|_)(api|{})_(base_)?(url|uri|endpoint|base)$|_endpoint_url_",
                               protocol.variable_hint.empty() ? "api" : protocol.variable_hint));
   static const Regex document(R"((?i)#|,https?:|\.(html?|png|jpe?g|svg|gif|pdf|git)($|\?))");
   return !called.found_in(name) || (shown.found_in(name) && !api.found_in(name)) ||

@@ -15,6 +15,7 @@ struct Api {
   EventKind (*kind)(const bj::value& data) = nullptr;
   std::string (*error)(const Request& request) = nullptr;
   std::string_view ping = comment_ping;
+  bool binary_events = false;  // it sends those events as frames; see http/binary_events.h
 
   // Set for an API whose requests are JSON-RPC messages, each with one response; see events.h.
   std::string (*response_in)(std::string_view body) = nullptr;

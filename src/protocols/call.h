@@ -123,7 +123,9 @@ struct Request {
   bool one_way = false;         // the agent awaits no reply
   bool unrefusable = false;     // the protocol has no error for it, and never leaves it undone
 
-  std::string host;  // the upstream's
+  std::string host;     // the upstream's
+  std::string service;  // that its signature names, such as "sqs"
+  std::string content_type;
   // Whether `write` is what the protocol or the API's documentation says, and no assumption.
   bool access_known = false;
   Dialect dialect = Dialect::plain;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "protocols/api.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/http/sse.h"
 
 namespace squall::protocols {
@@ -10,8 +11,10 @@ bool is_model(const Api* api) { return api != nullptr && api->serves != nullptr;
 bool is_rpc(const Api* api) { return api != nullptr && api->response_in != nullptr; }
 
 EventKind kind_of(const Api* api, std::string_view event) {
-  const auto data = event_data(event);
+  const auto text = whole_event_data(event);
+  const auto data = trim(text);
   if (data.empty()) return EventKind::ping;
+  if (is_model(api) && is_exception_event(event)) return EventKind::last;
   if (data == "[DONE]") return EventKind::last;
   if (api == nullptr) return EventKind::content;
   const auto value = parsed(data);

@@ -214,7 +214,10 @@ void Http2Stream::reset(std::uint32_t code) {
 }
 
 void Http2Stream::on_closed(std::optional<std::uint32_t> code) {
-  was_reset_ = true;
+  // squall cancels the upstream's stream when a fault breaks the reply. The client is not given
+  // that code, which Node takes for a clean end.
+  if (std::exchange(was_reset_, true) && !link_.serves() && code == NGHTTP2_CANCEL)
+    code = NGHTTP2_INTERNAL_ERROR;
   const bool replied = link_.serves() ? sent_all_ : received_all_;
   if (replied && received_all_) return pipe.close();
   if (!link_.serves() && pipe.is_open()) {

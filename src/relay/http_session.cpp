@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "relay/http2_front.h"
 #include "relay/intercept.h"
+#include "relay/signer.h"
 
 namespace squall::relay {
 namespace {
@@ -129,9 +130,14 @@ void HttpSession::write_forwarded(const protocols::Head& request) {
                                        equal_nocase(request.field("x-forwarded-proto"), "https"));
   auto& out = port_.forwarded;
   out.clear();
-  protocols::write_forwarded(
-      request, route.keeps_host && !client_host_.empty() ? client_host_ : route.host, out);
-  if (route.keeps_host || route.intercepted || !protocols::request_has_addresses(request)) return;
+  const bool is_signed = protocols::signs_host(request);
+  signer_ = is_signed && !route.keeps_host && client_host_ != route.host
+                ? std::make_unique<Signer>(*route.keyring, route.url, route.host)
+                : nullptr;
+  const bool keeps_host = route.keeps_host || is_signed;
+  protocols::write_forwarded(request,
+                             keeps_host && !client_host_.empty() ? client_host_ : route.host, out);
+  if (keeps_host || route.intercepted || !protocols::request_has_addresses(request)) return;
   if (const auto moved = protocols::request_for_upstream(protocols::parse_request(out),
                                                          route.origins(client_tls_, client_host_)))
     out = *moved;
@@ -168,6 +174,7 @@ void HttpSession::read_reply(std::string_view bytes) {
   if (!read_reply_head(bytes)) return;
   const auto& head = port_.reply;
   measure_head(blast::problem_of(head.status));
+  if (signer_) signer_->on_reply(head, port_.route->dependency.upstream.address.host);
   reply_ = Reply::body;
   reply_body_.start(head);
   keep_upstream_for_ = http10_request_ ? 0us : keep_alive_of(head);

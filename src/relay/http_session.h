@@ -11,6 +11,7 @@
 namespace squall::relay {
 
 class Intercept;
+class Signer;
 
 // Relays HTTP/1.1, one exchange at a time, passing bodies on as they come. An exchange that an
 // experiment follows goes through an Intercept.
@@ -67,6 +68,7 @@ class HttpSession : public Session {
   void classify(const protocols::Head& request);
   void take_upstream();
   void forward(std::string_view first, std::string_view second = {});
+  void send(std::string_view first, std::string_view second);
   bool resend(net::Stream::End end);
   void release_upstream();
   void sweep_upstreams();
@@ -86,6 +88,8 @@ class HttpSession : public Session {
   std::unique_ptr<net::Stream> upstream_;
   std::shared_ptr<net::Pool> own_pool_;
   std::unique_ptr<Intercept> intercept_;
+  std::unique_ptr<Signer>
+      signer_;  // set if the request is signed for a Host that is not the upstream's
   protocols::HeadReader request_reader_;
   protocols::HeadReader reply_reader_;
   protocols::BodyFramer request_body_;

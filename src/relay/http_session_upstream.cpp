@@ -1,5 +1,6 @@
 #include "base/limits.h"
 #include "relay/http_session.h"
+#include "relay/signer.h"
 
 // Which connection carries a request to the upstream, and when the request is sent again.
 //
@@ -39,6 +40,13 @@ void HttpSession::take_upstream() {
 }
 
 void HttpSession::forward(std::string_view first, std::string_view second) {
+  if (!signer_ || signer_->is_done()) return send(first, second);
+  const auto ready = signer_->take(std::string(first).append(second));
+  if (signer_->owes_continue()) client_.write("HTTP/1.1 100 Continue\r\n\r\n");
+  if (!ready.empty()) send(ready, {});
+}
+
+void HttpSession::send(std::string_view first, std::string_view second) {
   if (reply_ == Reply::none) {
     take_upstream();
     reply_ = Reply::head;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "protocols/http/call.h"
 #include "protocols/http/credential.h"
+#include "protocols/signature.h"
 #include "relay/http_session.h"
 
 // The request's way to the upstream, or to a fault that answers in its place.
@@ -126,6 +127,8 @@ void Intercept::decide(bool whole) {
                 .credential = request.credential,
                 .api = request.api,
                 .rpc = request.rpc,
+                .service = request.service,
+                .content_type = request.content_type,
                 .dialect = request.dialect,
                 .failure_members = request.failure_members};
     if (auto turn = policy.turn()) {
@@ -170,7 +173,8 @@ void Intercept::edit_request(const protocols::Head& original, bool whole) {
   // A compressed stream cannot be broken between two events, and a request that names no
   // encoding allows any.
   const bool wants_plain =
-      action().stream || (handle_ && action().event_delay > 0us && request_.api != nullptr);
+      (action().stream || (handle_ && action().event_delay > 0us && request_.api != nullptr)) &&
+      !protocols::signs_field(original, "accept-encoding");
   if (!wants_plain && !relocates_ && !action().spoils_tokens && !action().request_body) return;
   const auto head = protocols::parse_request(held_);
   auto text = action().spoils_tokens ? protocols::with_spoiled_tokens(head) : std::string(head.raw);
@@ -179,7 +183,7 @@ void Intercept::edit_request(const protocols::Head& original, bool whole) {
            "Accept-Encoding: identity\r\n\r\n";
   if (relocates_ && contains(original.target, "resource="))
     text = protocols::with_real_resource(text, *route().relocation).value_or(text);
-  auto body = whole ? action().request_body : std::nullopt;
+  auto body = whole && !protocols::signs_host(original) ? action().request_body : std::nullopt;
   if (relocates_ && whole && !body)
     body = protocols::with_real_resource(content_, *route().relocation);
   if (body)

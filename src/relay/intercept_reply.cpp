@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/http/call.h"
 #include "protocols/http/compression.h"
 #include "relay/http_session.h"
@@ -23,6 +24,7 @@ void Intercept::begin_reply(const protocols::Head& head, std::string_view head_b
   reply_head_ = head_bytes;
   status_ = head.status;
   event_stream_ = protocols::is_event_stream(head);
+  events_ = protocols::EventSplitter(protocols::has_binary_events(head));
   encoded_ = !head.field("content-encoding").empty();
   chunked_ = head.framing == protocols::Framing::chunked;
   ends_at_close_ = head.framing == protocols::Framing::until_close;
@@ -138,11 +140,12 @@ void Intercept::take_whole_reply(bool done) {
 }
 
 std::optional<std::string> Intercept::rewritten() {
-  if (abridged()) return std::nullopt;
+  if (abridged() || (events_.is_binary() && reply_->unseen)) return std::nullopt;
   if (relocates_)
     if (auto moved = protocols::relocated_document(reply_->body, *route().relocation)) return moved;
   auto body = handle_ ? handle_->rewritten(reply_->body) : std::nullopt;
   garbled_ = body.has_value();
+  if (body && events_.is_binary()) return events_.as_sent(*body);
   if (!body || request_.rpc.id.empty()) return body;
   const auto plain = protocols::decompress(
       protocols::parse_reply(reply_head_).field("content-encoding"), content_);
@@ -163,7 +166,7 @@ void Intercept::take_events(std::string_view content, bool done) {
   if (auto rest = done ? events_.rest() : ""; !rest.empty()) events.push_back(std::move(rest));
   for (auto& event : events) {
     if (ending_ != Ending::none) return;
-    const auto kind = protocols::kind_of(request_.api, event);
+    const auto kind = protocols::kind_of(request_.api, events_.as_text(event));
     const bool is_response = kind == protocols::EventKind::last && !request_.rpc.id.empty();
     if (is_response) report_answer();
     if (request_.rpc.carries_replies && handle_)
@@ -199,8 +202,9 @@ void Intercept::break_stream(std::string_view event) {
     ending_ = Ending::reset;
   } else {
     if (mode != StreamMode::cut)
-      queue_event(mode == StreamMode::garbage ? protocols::garbled_event(event)
-                                              : protocols::error_event(request_));
+      queue_event(events_.as_sent(mode == StreamMode::garbage
+                                      ? protocols::garbled_event(events_.as_text(event))
+                                      : protocols::error_event(request_)));
     if (chunked_) outbox_.add(release_, protocols::chunk(""));
     garbled_ = true;
     ending_ = Ending::whole;
@@ -224,7 +228,7 @@ void Intercept::flush() {
   if (ending_ == Ending::silence && outbox_.empty() &&
       action().stream->mode == StreamMode::pings_only) {
     release_ = now + limits::ping_interval;
-    queue_event(protocols::ping_event(request_.api));
+    queue_event(events_.as_sent(protocols::ping_event(request_.api)));
   }
   if (!outbox_.empty()) return timer_.at(outbox_.next());
 

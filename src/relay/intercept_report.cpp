@@ -4,6 +4,7 @@
 #include "protocols/http/outcome.h"
 #include "relay/http_session.h"
 #include "relay/intercept.h"
+#include "relay/signer.h"
 
 // What the upstream answered, and what the agent saw of it.
 namespace squall::relay {
@@ -17,6 +18,9 @@ void Intercept::report_answer() {
   for (const auto& trailer : protocols::trailers_in(last_framing_))
     with_trailers.fields.push_back(trailer);
   reply_ = protocols::describe_reply(with_trailers, content_, route().protocol(), request_);
+  if (events_.is_binary() && reply_->unseen) ++route().counters->opaque;
+  if (const auto& signer = session_.signer_; signer && signer->refusal())
+    reply_->unseen = signer->refusal();
   if (lists_tools_) route().tools->learn(reply_->tools);
   if (handle_ && !abridged() && (reply_complete_ || !request_.rpc.id.empty()))
     reply_->whole = protocols::repeatable_reply(head, content_, request_);

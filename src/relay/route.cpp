@@ -1,5 +1,6 @@
 #include "relay/route.h"
 
+#include "relay/signer.h"
 #include "tasks/admission.h"
 
 namespace squall::relay {
@@ -12,6 +13,7 @@ Route::Route(const plan::Dependency& served, const Address& listening,
       host(served.upstream.authority()),
       url(url_at(served, listening)),
       keeps_host(served.name == tasks::entry_name),
+      keyring(std::make_shared<Keyring>()),
       counters(std::move(counters)),
       codec_state(protocol().make_shared_state != nullptr ? protocol().make_shared_state()
                                                           : nullptr) {}

@@ -14,6 +14,8 @@
 
 namespace squall::relay {
 
+class Keyring;
+
 // Stands between the proxy and a model whose replies are recorded.
 struct Replayer {
   // Nothing where the request is to go to the upstream.
@@ -42,6 +44,7 @@ struct Route {
 
   std::optional<protocols::Relocation> relocation;  // of the URLs in OAuth's discovery
   std::optional<Replayer> replayer;
+  std::shared_ptr<Keyring> keyring;  // never null
   // Reads the reply to each followed call before the client does: in pieces, and again whole.
   std::function<void(std::string_view text)> read_reply;
   std::shared_ptr<tasks::Counters> counters;            // kept across a reload

@@ -9,6 +9,7 @@
 #include "net/own_ports.h"
 #include "process/call_filter.h"
 #include "protocols/http/call.h"
+#include "relay/signer.h"
 #include "runner/replay.h"
 
 namespace squall::runner {
@@ -58,6 +59,8 @@ void AgentProxy::configure(relay::Route& route) {
     if (capture_) std::erase_if(served, [](const auto& one) { return one.first.needs_capture(); });
     route.relocation = relay::relocation_of(served);
   }
+  route.keyring = std::make_shared<relay::Keyring>(plan_.agent ? plan_.agent->env : plan::Pairs{},
+                                                   plan_.folder + "/.env");
   route.read_reply = [this, &dependency](std::string_view text) {
     if (read_reply) read_reply(dependency.name, text);
   };

@@ -27,8 +27,11 @@ class ModelReplayer {
   std::optional<protocols::HttpReply> reply_to(const protocols::Request& request) {
     // While recording, a request that differs in an id may deserve an answer of its own.
     auto reply = recording_.find(request, records());
-    if (reply) reply->body = redactor_.unsealed(reply->body);
-    if (reply || model_.replay->unrecorded != Unrecorded::inconclusive) return reply;
+    if (reply) {
+      reply->body = redactor_.unsealed(reply->body);
+      return protocols::as_sent_by(request.api, std::move(*reply));
+    }
+    if (model_.replay->unrecorded != Unrecorded::inconclusive) return std::nullopt;
     const auto what = fmt::format("a request to {} ({}) was never recorded", model_.name,
                                   redactor_.evidence(request.verb + " " + request.path));
     trouble_({what,
@@ -39,7 +42,7 @@ class ModelReplayer {
 
   // Errors are not recorded: they are transient, and say nothing of what the model would answer.
   void record(const protocols::Request& request, protocols::Reply reply) {
-    if (!records() || reply.status / 100 != 2) return;
+    if (!records() || reply.status / 100 != 2 || reply.unseen) return;
     redactor_.learn(request.credential.substr(request.credential.find(' ') + 1));
     // The final redaction comes below, once the recording has marked the ids that the request held.
     reply.body = redactor_.unsealed(redactor_.without_known(redactor_.sealed(reply.body)));

@@ -14,7 +14,9 @@ bool is_named_by_server(const plan::CallName& name, const protocols::Api* api) {
   if (protocols::is_rpc(api)) return name.verb == "call" && tool.found_in(name.path);
   return api != nullptr &&
          (name.path.starts_with("/models/") || name.path.starts_with("/v1/models/") ||
-          name.path.starts_with("/v1beta/models/"));
+          name.path.starts_with("/v1beta/models/") ||
+          // A resource name in a model's place holds the number of an account.
+          (name.path.starts_with("/model/") && !name.path.starts_with("/model/arn")));
 }
 
 plan::CallName stored_name(const plan::CallName& name, const protocols::Api* api,

@@ -41,6 +41,7 @@ void replay(const std::string& name, void (*target)(std::string_view)) {
 
 TEST(Fuzzed, Http) { replay("http", http); }
 TEST(Fuzzed, Sse) { replay("sse", sse); }
+TEST(Fuzzed, Frames) { replay("frames", frames); }
 TEST(Fuzzed, Resp) { replay("resp", resp); }
 TEST(Fuzzed, Amqp) { replay("amqp", amqp); }
 TEST(Fuzzed, JsonRpc) { replay("jsonrpc", jsonrpc); }

@@ -11,6 +11,7 @@ namespace squall::fuzz {
 
 void http(std::string_view input);
 void sse(std::string_view input);
+void frames(std::string_view input);
 void resp(std::string_view input);
 void amqp(std::string_view input);
 void jsonrpc(std::string_view input);

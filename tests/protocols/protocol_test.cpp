@@ -37,7 +37,7 @@ TEST(ProtocolTable, ARowWithNoTraitsIsNotHttpAndSharesItsConnections) {
 
 TEST(ProtocolTable, ListsTheRowsThatHaveATrait) {
   EXPECT_EQ(names_with(&Protocol::over_stdio), "mcp");
-  EXPECT_EQ(names_with(&Protocol::model_api), "openai, anthropic or gemini");
+  EXPECT_EQ(names_with(&Protocol::model_api), "openai, anthropic, gemini or bedrock");
 }
 
 TEST(Detection, GivesAUrlTheDefaultPortOfItsScheme) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "protocols/amqp/frames.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/redis/resp.h"
 
 namespace squall::relay::test {
@@ -45,6 +46,19 @@ Sample over_http(const std::string& path, const std::string& request, const std:
           .events = http_reply("text/event-stream", stream)};
 }
 
+Sample of_bedrock() {
+  auto sample = over_http(
+      "/model/m/converse", R"({"messages":[{"role":"user","content":[{"text":"hiPAD"}]}]})",
+      R"({"output":{"message":{"role":"assistant","content":[{"text":"aPAD"}]}},"stopReason":"end_turn"})",
+      {});
+  const std::string delta =
+      "event: contentBlockDelta\ndata: {\"contentBlockIndex\":0,\"delta\":{\"text\":\"a\"}}\n\n";
+  const std::string stop = "event: messageStop\ndata: {\"stopReason\":\"end_turn\"}\n\n";
+  sample.events = http_reply(protocols::binary_events_type,
+                             protocols::text_as_frames(delta + delta + delta + stop));
+  return sample;
+}
+
 std::map<std::string, Sample> all_samples() {
   const std::string call =
       R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"book","arguments":{"a":"PAD"}}})";
@@ -73,6 +87,7 @@ std::map<std::string, Sample> all_samples() {
       {"gemini", over_http("/v1beta/models/m:generateContent",
                            R"({"contents":[{"parts":[{"text":"hiPAD"}]}]})", last_part,
                            {part, part, part, last_part})},
+      {"bedrock", of_bedrock()},
       {"mcp", over_http("/mcp", call, result, {result}, "call")},
       {"mcp_stdio",
        {.verb = "call",

@@ -25,12 +25,15 @@ std::optional<ModelAnswer> read(const bj::value& whole) {
 }
 
 void write(bj::object& whole, const ModelAnswer& turn, bool streamed) {
+  // A text that stays the same keeps its blocks, and so its citations.
+  const bool same_text = read(whole).value_or(ModelAnswer{}).text == turn.text;
   bj::array content;
   for (const auto& block : as_array(whole["content"]))
     if (const auto type = text_at(block, "/type");
-        block.is_object() && type != "text" && type != "tool_use")
+        block.is_object() && (type != "text" || same_text) && type != "tool_use")
       content.push_back(block);
-  if (!turn.text.empty()) content.push_back(bj::object{{"type", "text"}, {"text", turn.text}});
+  if (!same_text && !turn.text.empty())
+    content.push_back(bj::object{{"type", "text"}, {"text", turn.text}});
   for (const auto& call : turn.calls) {
     auto input = streamed ? bj::value(call.arguments) : parsed(call.arguments);
     if (!streamed) as_object(input);
@@ -48,6 +51,11 @@ void add_delta(bj::object& block, const bj::value& delta) {
   for (const std::string key : {"text", "thinking", "signature"})
     if (const auto& more = at(delta, "/" + key); more.is_string())
       as_string(block[key]).append(more.get_string());
+  if (const auto& citation = at(delta, "/citation"); citation.is_object())
+    as_array(block["citations"]).push_back(citation);
+  if (text_at(delta, "/type") == "compaction_delta")
+    for (const auto& [key, value] : delta.get_object())
+      if (key != "type") block[key] = value;
   if (const auto json = text_at(delta, "/partial_json"); !json.empty())
     as_string(block["input"]).append(json);
 }
@@ -63,7 +71,11 @@ bj::value assemble(std::span<const bj::value> events) {
     if (type == "message_start") {
       whole = at(event, "/message");
     } else if (type == "message_delta") {
-      as_object(whole)["stop_reason"] = at(event, "/delta/stop_reason");
+      auto& message = as_object(whole);
+      if (const auto* delta = at(event, "/delta").if_object())
+        for (const auto& [key, value] : *delta) message[key] = value;
+      if (const auto& edits = at(event, "/context_management"); !edits.is_null())
+        message["context_management"] = edits;
       if (const auto* usage = at(event, "/usage").if_object())
         for (const auto& [key, value] : *usage)
           if (!value.is_null()) as_object(whole.get_object()["usage"])[key] = value;
@@ -82,7 +94,7 @@ bj::value assemble(std::span<const bj::value> events) {
 
 std::string stream_block(const bj::value& block, std::size_t index) {
   std::string deltas;
-  const auto send = [&](std::string_view type, std::string_view key, const std::string& text) {
+  const auto send = [&](std::string_view type, std::string_view key, const auto& text) {
     deltas += typed_event({{"type", "content_block_delta"},
                            {"index", index},
                            {"delta", bj::object{{"type", type}, {key, text}}}});
@@ -92,6 +104,15 @@ std::string stream_block(const bj::value& block, std::size_t index) {
     if (!opening.contains(key)) continue;
     for (const auto& text : fragments(text_at(opening[key]))) send(key + "_delta", key, text);
     opening[key] = "";
+  }
+  for (const auto& citation : items_at(block, "/citations"))
+    send("citations_delta", "citation", citation);
+  if (at(block, "/citations").is_array()) opening["citations"].emplace_array();
+  if (text_at(block, "/type") == "compaction") {
+    auto delta = opening;
+    delta["type"] = "compaction_delta";
+    deltas += typed_event({{"type", "content_block_delta"}, {"index", index}, {"delta", delta}});
+    opening["content"] = nullptr;
   }
   if (opening.contains("input")) {
     for (const auto& text : fragments(input_of(block)))
@@ -110,11 +131,16 @@ std::string stream(const bj::value& whole) {
   auto out = typed_event({{"type", "message_start"}, {"message", opening}});
   const auto& content = items_at(whole, "/content");
   for (std::size_t i = 0; i < content.size(); ++i) out += stream_block(content[i], i);
-  out += typed_event(
-      {{"type", "message_delta"},
-       {"delta",
-        bj::object{{"stop_reason", at(whole, "/stop_reason")}, {"stop_sequence", nullptr}}},
-       {"usage", bj::object{{"output_tokens", count_at(whole, "/usage/output_tokens")}}}});
+  bj::object delta{{"stop_reason", at(whole, "/stop_reason")}, {"stop_sequence", nullptr}};
+  if (const auto& container = at(whole, "/container"); !container.is_null())
+    delta["container"] = container;
+  bj::object closing{
+      {"type", "message_delta"},
+      {"delta", delta},
+      {"usage", bj::object{{"output_tokens", count_at(whole, "/usage/output_tokens")}}}};
+  if (const auto& edits = at(whole, "/context_management"); !edits.is_null())
+    closing["context_management"] = edits;
+  out += typed_event(closing);
   return out + typed_event({{"type", "message_stop"}});
 }
 
@@ -143,7 +169,7 @@ std::string error(const Request& /*request*/) {
 
 bool serves(std::string_view path) {
   return (path.ends_with("/messages") && !contains(path, "/threads/")) ||
-         lower(path).ends_with("rawpredict");
+         (lower(path).ends_with("rawpredict") && !contains(path, "/count-tokens:"));
 }
 
 }  // namespace

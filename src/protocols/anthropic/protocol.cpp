@@ -64,6 +64,7 @@ constexpr std::array anthropic_apis{&messages_api};
 constexpr std::array anthropic_providers{
     Provider{"ANTHROPIC_BASE_URL ANTHROPIC_API_URL ANTHROPIC_API_BASE",
              "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN", "https://api.anthropic.com"},
+    Provider{"ANTHROPIC_VERTEX_BASE_URL", "", ""},
 };
 
 }  // namespace

@@ -75,6 +75,7 @@ constexpr std::array gemini_apis{&gemini_api};
 constexpr std::array gemini_providers{
     Provider{"GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE", "GEMINI_API_KEY GOOGLE_API_KEY",
              "https://generativelanguage.googleapis.com"},
+    Provider{"GOOGLE_VERTEX_BASE_URL", "", ""},
 };
 
 }  // namespace

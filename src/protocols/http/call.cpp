@@ -4,15 +4,18 @@
 #include <ctime>
 
 #include "base/limits.h"
+#include "base/regex.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/http/compression.h"
 #include "protocols/http/credential.h"
 #include "protocols/http/outcome.h"
 #include "protocols/json.h"
 #include "protocols/oauth/oauth.h"
 #include "protocols/secrets.h"
+#include "protocols/signature.h"
 
 namespace squall::protocols {
 namespace {
@@ -64,6 +67,25 @@ std::string id_in(const bj::value& value) {
       return text_at(member.value());
   }
   return {};
+}
+
+void describe_signed_request(const Head& head, Request& request) {
+  static const Regex attempt(R"(attempt=(\d+))");
+  request.timed_by_server = true;
+  request.service = signed_service(head);
+  // To a spoiled key AWS says that it knows no such key, which is not what an expiry looks like.
+  request.tokens.clear();
+  if (const auto number =
+          parse_number<int>(attempt.last_capture(head.field("amz-sdk-request")).value_or("")))
+    request.sdk_retry = std::max(*number - 1, 0);
+}
+
+void describe_binary_events(Reply& reply) {
+  auto [text, malformed] = frames_as_text(reply.body);
+  reply.body = std::move(text);
+  if (malformed)
+    reply.unseen = {"squall cannot read a reply's binary event stream, which passed unchanged",
+                    "Check that the upstream frames its events as AWS does."};
 }
 
 }  // namespace
@@ -130,7 +152,8 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
   else if (!key.empty())
     request.repeat_key = request.path + " " + key;
   find_credential(head, request);
-  request.timed_by_server = head.field("authorization").starts_with("AWS4-");
+  request.content_type = lower(head.field("content-type"));
+  if (signs_host(head)) describe_signed_request(head, request);
   find_grant(request, protocol.issues_credentials);
   protocol.describe_request(head, request);
   return request;
@@ -143,6 +166,7 @@ Reply describe_reply(const Head& head, std::string_view body, const Protocol& pr
               .body = decompress(head.field("content-encoding"), body).value_or(""),
               .retry_after = retry_after(head),
               .streamed = is_event_stream(head)};
+  if (has_binary_events(head)) describe_binary_events(reply);
   reply.result = result_of_status(head.status, reply.body);
   if (request.grant) reply.expires_in = token_life(reply.body);
   protocol.describe_reply(head, request, reply);
@@ -168,7 +192,8 @@ void describe_json_reply(const Head& head, Reply& reply) {
 std::string made_id(std::string_view reply) { return id_in(parsed(reply)); }
 
 bool is_event_stream(const Head& reply) {
-  return contains_nocase(reply.field("content-type"), "text/event-stream");
+  return contains_nocase(reply.field("content-type"), "text/event-stream") ||
+         has_binary_events(reply);
 }
 
 }  // namespace squall::protocols

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/http/repair.h"
 
 namespace squall::protocols {
@@ -306,7 +307,9 @@ std::string head_without(const Head& head, std::initializer_list<std::string_vie
 std::string head_for_events(const Head& reply) {
   return head_without(reply, {"content-length", "content-type", "transfer-encoding", "connection",
                               "keep-alive"}) +
-         "Content-Type: text/event-stream\r\nConnection: close\r\n\r\n";
+         "Content-Type: " +
+         std::string(has_binary_events(reply) ? binary_events_type : "text/event-stream") +
+         "\r\nConnection: close\r\n\r\n";
 }
 
 std::string closing_head(const Head& reply) {
@@ -314,8 +317,10 @@ std::string closing_head(const Head& reply) {
 }
 
 std::string head_for_new_body(const Head& reply) {
-  return head_without(reply,
-                      {"content-length", "transfer-encoding", "content-encoding", "trailer"});
+  return head_without(
+      reply, {"content-length", "transfer-encoding", "content-encoding", "trailer", "x-amz-crc32",
+              "x-amz-checksum-crc32", "x-amz-checksum-crc32c", "x-amz-checksum-crc64nvme",
+              "x-amz-checksum-sha1", "x-amz-checksum-sha256"});
 }
 
 }  // namespace squall::protocols

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/regex.h"
 #include "base/text.h"
+#include "protocols/aws/aws.h"
 #include "protocols/graphql/graphql.h"
 #include "protocols/http/call.h"
 #include "protocols/json.h"
@@ -33,19 +34,6 @@ bool find_rpc_method(Request& request) {
   return true;
 }
 
-// `X-Amz-Target: DynamoDB_20120810.PutItem`, or `Action=SendEmail` in a form that is signed.
-bool find_aws_action(const Head& head, Request& request) {
-  static const Regex reads("^((Batch|Transact)?Get|List|Describe|Search)[A-Z]|^(Query|Scan)$");
-  const auto target = head.field("x-amz-target");
-  request.operation = operation_name(target.substr(target.rfind('.') + 1));
-  if (target.empty() && head.field("authorization").starts_with("AWS4-") &&
-      contains_nocase(head.field("content-type"), "x-www-form-urlencoded"))
-    for (const auto& [name, value] : parameters(request.body))
-      if (name == "Action") request.operation = operation_name(value);
-  if (reads.found_in(request.operation)) request.write = false;
-  return !request.operation.empty();
-}
-
 struct ReadingApi {
   Regex identity;  // of the host, or of a header's name
   Regex paths;
@@ -62,7 +50,7 @@ void find_operation(const Head& head, Request& request) {
   if (const auto type = lower(head.field("content-type"));
       type.starts_with("application/grpc") && !contains(type, "-text"))
     request.dialect = Dialect::status_trailer;
-  else if (request.verb == "POST" && find_aws_action(head, request))
+  else if (aws::describe_operation(head, request))
     request.dialect = Dialect::aws;
   else if (request.verb == "POST" && find_rpc_method(request))
     request.dialect = Dialect::json_rpc;

@@ -76,7 +76,7 @@ void read_status_trailer(const Head& head, Reply& reply) {
 bj::value last_event(std::string_view stream) {
   bj::value last;
   for (const auto& event : EventSplitter().feed(stream))
-    if (const auto data = event_data(event); data.starts_with('{')) last = parsed(data);
+    if (const auto data = whole_event_data(event); data.starts_with('{')) last = parsed(data);
   return last;
 }
 

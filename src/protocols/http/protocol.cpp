@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "protocols/aws/aws.h"
 #include "protocols/http/call.h"
 #include "protocols/http/operation.h"
 #include "protocols/http/outcome.h"
@@ -23,7 +24,9 @@ void describe_plain_reply(const Head& head, const Request& request, Reply& reply
   read_outcome(head, request, reply);
 }
 
-HttpReply plain_refusal(const Refusal& refusal, const Request& /*request*/) {
+HttpReply plain_refusal(const Refusal& refusal, const Request& request) {
+  if (!request.service.empty() || request.dialect == Dialect::aws)
+    return aws::refusal(refusal, request);
   if (auto reply = credential_refusal(refusal)) return std::move(*reply);
   return json_refusal(refusal,
                       fmt::format(R"({{"error":"{}"}})", refusal.kind == Refusal::Kind::quota

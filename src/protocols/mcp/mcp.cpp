@@ -188,7 +188,7 @@ std::optional<std::string> response_id(std::string_view message) {
 std::string response_in(std::string_view body) {
   if (trim(body).starts_with('{')) return response_id(body) ? std::string(body) : "";
   for (const auto& event : EventSplitter().feed(body))
-    if (const auto data = event_data(event); response_id(data)) return std::string(data);
+    if (auto data = whole_event_data(event); response_id(data)) return data;
   return "";
 }
 

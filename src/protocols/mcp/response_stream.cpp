@@ -14,12 +14,12 @@ std::string ResponseStream::key_of(std::string_view query, const std::string& id
 }
 
 std::optional<Reply> ResponseStream::read(std::string_view event) {
-  const auto data = event_data(event);
+  const auto data = whole_event_data(event);
   if (query_.empty() && !data.starts_with('{')) query_ = data.substr(data.find('?') + 1);
   const auto id = response_id(data);
   const auto key = id ? key_of(query_, *id) : "";
   if (key.empty()) return std::nullopt;
-  return Reply{.body = std::string(data), .settles = key, .undescribed = true};
+  return Reply{.body = data, .settles = key, .undescribed = true};
 }
 
 Reply describe_streamed_response(const Request& request, std::string_view response) {

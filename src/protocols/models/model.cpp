@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/http/outcome.h"
 #include "protocols/http/sse.h"
 #include "protocols/models/model_api.h"
@@ -11,8 +12,9 @@ bool is_streamed(std::string_view body) { return !trim(body).starts_with('{'); }
 bj::value whole_of(const Api* api, std::string_view body) {
   if (!is_streamed(body)) return parsed(body);
   std::vector<bj::value> events;
-  for (const auto& event : EventSplitter().feed(body))
-    if (auto value = parsed(event_data(event)); value.is_object())
+  for (const auto& event : EventSplitter().feed(starts_with_frame(body) ? frames_as_text(body).text
+                                                                        : std::string(body)))
+    if (auto value = parsed(whole_event_data(event)); value.is_object())
       events.push_back(std::move(value));
   return api->assemble(events);
 }

@@ -8,6 +8,8 @@
 #include "base/json_fields.h"
 #include "base/random.h"
 #include "base/regex.h"
+#include "protocols/api.h"
+#include "protocols/http/binary_events.h"
 #include "protocols/json.h"
 #include "protocols/models/model.h"
 
@@ -89,6 +91,13 @@ std::string with_ids_whole(const Question& question, const Api* api, const Reply
   return repeats ? with_turn(api, reply.body, *turn) : reply.body;
 }
 
+// Every poll is the same request, so one that found the work unfinished would be replayed for ever.
+bool is_unfinished_poll(const Recording::Entry& entry) {
+  if (!entry.call.starts_with("GET ")) return false;
+  const auto status = text_at(parsed(entry.body), "/status");
+  return status == "queued" || status == "in_progress";
+}
+
 }  // namespace
 
 Recording::Recording(std::string_view text) {
@@ -112,7 +121,7 @@ Recording::Recording(std::string_view text) {
       Entry entry;
       json::read(value, entry);
       if (entry.status / 100 != 2) throw UsageError("only a reply with a 2xx status is recorded");
-      entries_.emplace(entry.request, entry);
+      if (!is_unfinished_poll(entry)) entries_.emplace(entry.request, entry);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", number, error.what()));
     }
@@ -144,6 +153,13 @@ std::optional<HttpReply> Recording::find(const Request& request, bool exactly) c
       })};
 }
 
+HttpReply as_sent_by(const Api* api, HttpReply recorded) {
+  if (api == nullptr || !api->binary_events || !contains(recorded.fields, "text/event-stream"))
+    return recorded;
+  return {recorded.status, fmt::format("Content-Type: {}\r\n", binary_events_type),
+          text_as_frames(recorded.body)};
+}
+
 std::string Recording::add(const Request& request, const Reply& reply) {
   const auto question = question_of(request);
   const Entry entry{request.verb + " " + request.path,
@@ -158,6 +174,7 @@ std::string Recording::add(const Request& request, const Reply& reply) {
                                            ? fmt::format("{{{{squall-id-{}}}}}", place)
                                            : std::string(id);
                               })};
+  if (is_unfinished_poll(entry)) return "";
   entries_.emplace(entry.request, entry);
   const auto header = std::exchange(has_header_, true)
                           ? ""

@@ -36,4 +36,7 @@ class Recording {
   bool has_header_ = false;
 };
 
+// A reply that was found, as that API sends it. A recording holds binary events as text.
+HttpReply as_sent_by(const Api* api, HttpReply recorded);
+
 }  // namespace squall::protocols

@@ -73,8 +73,10 @@ bj::value assemble(std::span<const bj::value> events) {
   bj::object whole, message;
   bj::value reason;
   for (const auto& event : events) {
+    // Azure's events about its content filter have a blank `id`, `object`, `model` and `created`.
     for (const auto& [key, value] : event.get_object())
-      if (!value.is_null()) whole[key] = value;
+      if (!value.is_null() && ((value != "" && value != 0) || !whole.contains(key)))
+        whole[key] = value;
     for (const auto& choice : items_at(event, "/choices")) {
       if (count_at(choice, "/index") != 0) continue;
       merge(message, at(choice, "/delta"));

@@ -73,7 +73,7 @@ void describe_openai_request(const Head& head, Request& request) {
   describe_model_request(head, request);
   if (!fetches_response(request)) return;
   request.opaque = false;
-  if (contains(request.query, "stream=true")) request.api = &responses_api;
+  request.api = &responses_api;
 }
 
 // Embeddings and legacy completions report their usage as a chat does.
@@ -82,7 +82,7 @@ void describe_openai_reply(const Head& head, const Request& request, Reply& repl
   if (request.api == nullptr) reply.tokens = tokens_in(&chat_api, reply.body);
   if (!fetches_response(request)) return;
   const auto completes = [](const std::string& event) {
-    return text_at(parsed(event_data(event)), "/type") == "response.completed";
+    return text_at(parsed(whole_event_data(event)), "/type") == "response.completed";
   };
   reply.resumed = reply.streamed ? std::ranges::any_of(EventSplitter().feed(reply.body), completes)
                                  : text_at(parsed(reply.body), "/status") == "completed";

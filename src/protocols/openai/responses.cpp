@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "protocols/models/model_api.h"
 
@@ -25,6 +26,13 @@ std::optional<ModelAnswer> read(const bj::value& whole) {
   return turn;
 }
 
+// The agent runs these itself, as it does a function.
+bool calls_other_tool(const bj::value& item) {
+  constexpr std::array types{"custom_tool_call", "shell_call",    "local_shell_call",
+                             "apply_patch_call", "computer_call", "mcp_approval_request"};
+  return std::ranges::count(types, text_at(item, "/type")) > 0;
+}
+
 bj::object text_part(std::string_view text) {
   return {{"type", "output_text"}, {"text", text}, {"annotations", bj::array()}};
 }
@@ -35,13 +43,14 @@ void write(bj::object& whole, const ModelAnswer& turn, bool /*streamed*/) {
   const auto suffix = text_at(whole["id"]).substr(text_at(whole["id"]).find('_') + 1);
   std::string message_id = "msg_" + suffix;
   std::vector<std::string> call_ids;
+  const bool calls_nothing = turn.calls.empty() && (turn.text.empty() || cut);
   bj::array output;
   for (const auto& item : as_array(whole["output"])) {
     if (text_at(item, "/type") == "message")
       message_id = text_at(item, "/id");
     else if (text_at(item, "/type") == "function_call")
       call_ids.push_back(text_at(item, "/id"));
-    else
+    else if (!calls_nothing || !calls_other_tool(item))
       output.push_back(item);
   }
   if (!turn.text.empty() || turn.calls.empty()) {

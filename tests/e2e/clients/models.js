@@ -5,7 +5,7 @@ import { createOpenAI } from "@ai-sdk/openai";
 import Anthropic from "@anthropic-ai/sdk";
 import { GoogleGenAI } from "@google/genai";
 import { generateText, stepCountIs, streamText } from "ai";
-import OpenAI from "openai";
+import OpenAI, { AzureOpenAI } from "openai";
 import { z } from "zod";
 
 const mostTurns = 3;
@@ -31,8 +31,12 @@ async function converse(seen, step) {
   }
 }
 
-function chat({ url, how }, seen) {
-  const { completions } = new OpenAI({ baseURL: url, apiKey }).chat;
+function chat({ url, how, cloud }, seen) {
+  const { completions } = (
+    cloud
+      ? new AzureOpenAI({ endpoint: url.replace(/\/v1$/, ""), apiKey, apiVersion: "2024-10-21" })
+      : new OpenAI({ baseURL: url, apiKey })
+  ).chat;
   const messages = [{ role: "user", content: prompt }];
   const tools = [{ type: "function", function: { name, parameters: schema } }];
   const request = { model, messages, tools };
@@ -163,8 +167,17 @@ function anthropic({ url, how }, seen) {
   });
 }
 
-function gemini({ url, how }, seen) {
-  const { models } = new GoogleGenAI({ apiKey, httpOptions: { baseUrl: url } });
+const vertex = {
+  vertexai: true,
+  project: "calendar",
+  location: "europe-west1",
+  googleAuthOptions: {
+    authClient: { getRequestHeaders: async () => new Headers({ authorization: `Bearer ${apiKey}` }) },
+  },
+};
+
+function gemini({ url, how, cloud }, seen) {
+  const { models } = new GoogleGenAI({ ...(cloud ? vertex : { apiKey }), httpOptions: { baseUrl: url } });
   const contents = [{ role: "user", parts: [{ text: prompt }] }];
   const tools = [{ functionDeclarations: [{ name, parametersJsonSchema: schema }] }];
   const request = { model, contents, config: { tools } };

@@ -15,6 +15,9 @@ SCHEMA = {"type": "object", "properties": {"title": {"type": "string"}}, "requir
 # Cells share these clients' pools, as building one takes long.
 OPENAI = openai.AsyncOpenAI(api_key=KEY, base_url="http://127.0.0.1")
 ANTHROPIC = anthropic.AsyncAnthropic(api_key=KEY, base_url="http://127.0.0.1")
+VERTEX = anthropic.AsyncAnthropicVertex(
+    region="europe-west1", project_id="calendar", access_token=KEY, base_url="http://127.0.0.1"
+)
 agents.set_tracing_disabled(True)
 
 
@@ -109,7 +112,7 @@ async def responses(cell, seen):
 
 
 async def messages(cell, seen):
-    api = ANTHROPIC.with_options(base_url=cell["url"]).messages
+    api = (VERTEX if cell.get("cloud") else ANTHROPIC).with_options(base_url=cell["url"]).messages
     said = [{"role": "user", "content": PROMPT}]
     tools = [{"name": NAME, "input_schema": SCHEMA}]
     request = {"model": "scripted", "max_tokens": 1024, "messages": said, "tools": tools}

@@ -18,7 +18,7 @@ export const booking = JSON.parse(fragments.join(""));
 export const usage = { input: 40, output: 12 };
 
 /** Calls create_event, where tools are on offer, until a result does not read as a failure. */
-function script({ tools, results }) {
+export function script({ tools, results }) {
   const turn = results.length;
   const booked = turn > 0 && !/error|fail/i.test(results.at(-1));
   const says = tools && !booked ? { call: { name: "create_event", fragments } } : { words };

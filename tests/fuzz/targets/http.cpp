@@ -132,17 +132,19 @@ void check_translation(std::string_view bytes, Side side) {
 void check_calls(const HttpMessage& asked, const std::vector<HttpMessage>& replies,
                  std::uint64_t seed) {
   const auto head = protocols::parse_request(asked.head);
-  const auto& protocol = *protocols::Protocol::all()[seed % 6];  // those over HTTP
+  const auto& protocol = *protocols::Protocol::all()[seed % 7];  // those over HTTP
   const auto request = protocols::describe_request(head, "/v1/", asked.content, protocol);
   require(!request.verb.empty() || protocols::is_rpc(request.api), "a call has a verb");
   require(contains(asked.head, protocols::task_key(head, "")), "a task's key is in the head");
   if (const auto url = parse_url(head.field("referer")))
     require(parse_url(url->text()).value().text() == url->text(), "a URL reads as it was written");
-  const protocols::Refusal refusal{static_cast<protocols::Refusal::Kind>(seed / 6 % 11), 429,
+  const protocols::Refusal refusal{static_cast<protocols::Refusal::Kind>(seed / 7 % 11), 429,
                                    1500ms};
   const auto refused = only_message(protocol.refuse(refusal, request).bytes(false), Side::reply,
                                     "a refusal is one reply");
-  require(refused.whole && is_json(refused.content), "a refusal is JSON");
+  const bool asks_aws = !request.service.empty() || request.dialect == protocols::Dialect::aws;
+  require(refused.whole && (asks_aws || is_json(refused.content)),
+          "a refusal is JSON, unless AWS would give it as XML or CBOR");
   for (const auto& answer : replies) {
     const auto reply = protocols::describe_reply(protocols::parse_reply(answer.head),
                                                  answer.content, protocol, request);

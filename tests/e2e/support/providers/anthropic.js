@@ -77,7 +77,7 @@ function pieces(block, { call, words }) {
 }
 
 export const anthropic = {
-  route: /^\/v1\/messages$/,
+  route: /^\/v1\/messages$|\/publishers\/anthropic\/models\/[^/]+:(raw|streamRaw)Predict$/,
   errors,
   invalid,
   streamErrors: { error: named(errors.overloaded.body) },

@@ -46,7 +46,7 @@ const chunk = ({ turn, usage: { input, output } }, part, last) => ({
 });
 
 export const gemini = {
-  route: /^\/v1beta\/models\/[^/]+:(generateContent|streamGenerateContent)$/,
+  route: /^\/(v1beta|v1beta1\/projects\/.+\/publishers\/google)\/models\/[^/]+:(generateContent|streamGenerateContent)$/,
   errors,
   invalid,
   streamErrors: { error: data(errors.overloaded.body) },

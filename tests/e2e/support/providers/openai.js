@@ -48,7 +48,7 @@ const chatCall = ({ turn, call }, text) => ({
 const finish = ({ call }) => (call ? "tool_calls" : "stop");
 
 export const chat = {
-  route: /^\/v1\/chat\/completions$/,
+  route: /^\/(v1|openai\/deployments\/[^/]+)\/chat\/completions$/,
   errors,
   invalid,
   streamErrors: { error: data(errors.server.body) },

@@ -1,5 +1,6 @@
 #include "relay/route.h"
 
+#include "base/text.h"
 #include "relay/signer.h"
 #include "tasks/admission.h"
 
@@ -30,6 +31,13 @@ Url url_at(const plan::Dependency& dependency, const Address& listening) {
   url.schemes = dependency.protocol->schemes;
   url.scheme = dependency.tls ? url.schemes.tls : url.schemes.plain;
   url.address = listening;
+  // A broker's client refuses options for TLS, such as `ssl_cert_reqs`, in a URL without it.
+  if (dependency.upstream.tls() && !dependency.tls && !dependency.protocol->over_http) {
+    std::vector<std::string> kept;
+    for (const auto option : split(url.query, '&'))
+      if (!option.starts_with("ssl_")) kept.emplace_back(option);
+    url.query = join(kept, "&");
+  }
   if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
   return url;
 }

@@ -44,6 +44,20 @@ TEST(Envelope, OpensKombus) {
   EXPECT_EQ(other.carrier, &plain_carrier);
 }
 
+TEST(Envelope, NamesTheQueueOfAPriorityWithAnySeparator) {
+  const auto queue_of = [](const std::string& list, const std::string& route) {
+    Message message{.queue = list,
+                    .bytes = R"({"properties": {"body_encoding": "base64", "delivery_tag": "tag",
+                                 "delivery_info": {"routing_key": ")" +
+                             route + "\"}}}"};
+    celery::open_envelope(message);
+    return message.queue;
+  };
+  EXPECT_EQ(queue_of("jobs:3", "jobs"), "jobs");
+  EXPECT_EQ(queue_of("jobs:3", "jobs:3"), "jobs:3");
+  EXPECT_EQ(queue_of("jobs-eu3", "jobs"), "jobs-eu3");
+}
+
 TEST(Envelope, StaysReadableAroundAnyPayload) {
   const std::string body = R"([[], {"task": {"id": "a", "version": 1}}])";
   EXPECT_EQ(inside_celery(body, R"({"version": 2})"), R"([[],{"task":{"version": 2}}])");

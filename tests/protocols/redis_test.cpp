@@ -171,6 +171,7 @@ TEST(Redis, SeesPushesAndAcks) {
                            "XADD s NOMKSTREAM maxlen ~ 100 LIMIT 9 * data m"})
     EXPECT_THAT(moved(line, "$3 1-0"), ElementsAre("s|1-0|data\nm")) << line;
   EXPECT_THAT(moved("XACK s g 1-0", ":1"), ElementsAre("s|1-0|"));
+  EXPECT_THAT(moved("XACKDEL s g ACKED IDS 2 1-0 2-0", "*2 :-1 :2"), ElementsAre("s|2-0|"));
   EXPECT_THAT(moved("LREM w 1 m", ":1"), ElementsAre("w||m"));
   EXPECT_THAT(moved("LREM w 1 m", ":0"), IsEmpty());
 }

@@ -32,6 +32,12 @@ TEST_F(DelayQueue, KeepsOnlyTheRejectsThatAreRoutedToIt) {
   EXPECT_EQ(topology.delay_after_reject("undeclared"), std::nullopt);
 }
 
+TEST_F(DelayQueue, KeepsCelerysRetryForTheTimeInItsKey) {
+  const std::string key = "0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.0.1.0.1.tasks";
+  EXPECT_EQ(topology.delay_after_publish("celery_delayed_27", key, {}), 5s);
+  EXPECT_EQ(topology.delay_after_publish("another", key, {}), std::nullopt);
+}
+
 TEST_F(DelayQueue, KeepsAPublishUntilTheEarlierExpiry) {
   EXPECT_EQ(topology.delay_after_publish("", "wait", {}), 2s);
   EXPECT_EQ(topology.delay_after_publish("retry", "job.book", {}), 2s);

@@ -389,5 +389,13 @@ TEST_F(Tcp, PacesAReplyAndItsClose) {
   EXPECT_EQ(outcomes(), "ok+");
 }
 
+TEST(Route, GivesNoOptionsForTlsInAUrlWithoutIt) {
+  plan::Dependency broker{"jobs", protocols::Protocol::named("redis")};
+  broker.upstream =
+      parse_url("rediss://a.test/1?ssl_cert_reqs=required&protocol=3", broker.protocol->schemes)
+          .value_or(Url{});
+  EXPECT_EQ(url_at(broker, {"127.0.0.1", 7}).text(), "redis://127.0.0.1:7/1?protocol=3");
+}
+
 }  // namespace
 }  // namespace squall::relay::test

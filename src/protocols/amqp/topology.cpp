@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "protocols/celery/celery.h"
 
 namespace squall::protocols::amqp {
 namespace {
@@ -62,6 +63,7 @@ std::optional<Duration> Topology::delay_after_reject(const std::string& queue) c
 std::optional<Duration> Topology::delay_after_publish(const std::string& exchange,
                                                       const std::string& key,
                                                       const Content& content) const {
+  if (const auto delay = celery::native_delay(exchange, key)) return delay;
   return longest_delay(exchange, key, milliseconds_in(content.expiration()));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/base64.h"
+#include "base/regex.h"
 #include "base/text.h"
 #include "protocols/http/call.h"
 #include "protocols/json.h"
@@ -53,7 +54,12 @@ void open_envelope(Message& message) {
   message.job = text_at(root, "/headers/id");
   message.content = from_base64(text_at(root, "/body"));
   message.key = message.queue;
-  message.queue = without_priority(message.key);
+  // With a separator of the user's choice, only the envelope says where the queue's name ends.
+  static const Regex priority(R"(^[^A-Za-z0-9]+\d$)");
+  const auto route = text_at(root, "/properties/delivery_info/routing_key");
+  const bool has_priority = !route.empty() && message.key.starts_with(route) &&
+                            priority.found_in(message.key.substr(route.size()));
+  message.queue = has_priority ? route : without_priority(message.key);
 }
 
 std::optional<std::string> reseal(std::string_view envelope, std::string_view body) {
@@ -61,6 +67,15 @@ std::optional<std::string> reseal(std::string_view envelope, std::string_view bo
   if (!root.is_object()) return std::nullopt;
   root.get_object()["body"] = to_base64(body);
   return bj::serialize(root);
+}
+
+// The key begins with the seconds in binary, a dot after each digit.
+std::optional<Duration> native_delay(std::string_view exchange, std::string_view key) {
+  constexpr std::size_t digits = 28;
+  if (exchange != "celery_delayed_27" || key.size() < 2 * digits) return std::nullopt;
+  std::int64_t delay = 0;
+  for (std::size_t i = 0; i < digits; ++i) delay = 2 * delay + (key[2 * i] == '1' ? 1 : 0);
+  return std::chrono::seconds(delay);
 }
 
 bool is_bookkeeping(std::string_view name) {

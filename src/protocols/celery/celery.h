@@ -29,6 +29,9 @@ std::optional<std::string> reseal(std::string_view envelope, std::string_view bo
 
 // Whether a worker that asks for work so is Celery's.
 bool polls_priorities(const QueueCommand& receive);
+// How long a task that is published so waits in the delay queues that Celery uses with quorum
+// queues.
+std::optional<Duration> native_delay(std::string_view exchange, std::string_view key);
 // Whether the key, channel or exchange is one that workers keep for themselves.
 bool is_bookkeeping(std::string_view name);
 void describe_result(const std::string& job, std::string_view result, Request& request);

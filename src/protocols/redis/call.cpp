@@ -90,6 +90,10 @@ std::optional<QueueCommand> push_or_ack(const std::string& verb, const Arguments
   } else if (is_in(verb, "XACK XDEL")) {
     command.kind = Kind::ack;
     for (const auto& id : slice(a, verb == "XACK" ? 3 : 2)) command.messages.push_back({key, id});
+  } else if (verb == "XACKDEL") {
+    command.kind = Kind::ack;
+    for (const auto& id : slice(a, position(a, "IDS", 3) + 2))
+      command.messages.push_back({key, id});
   } else {
     return std::nullopt;
   }
@@ -207,7 +211,7 @@ Request describe_command(const Arguments& arguments, int database) {
   request.access_known = flag_of(verb) != CommandFlag::none;
   if (is_in(verb, "SET SETEX PSETEX SETNX DEL UNLINK EXPIRE"))
     request.repeat_key = verb + " " + request.path;
-  else if (is_in(verb, "MSET HSET HMSET HSETNX HDEL SADD SREM ZADD ZREM XACK XDEL"))
+  else if (is_in(verb, "MSET HSET HMSET HSETNX HDEL SADD SREM ZADD ZREM XACK XACKDEL XDEL"))
     request.repeat_key = verb + " " + request.body;
   celery::recognise(arguments, request);
   bullmq::recognise(arguments, request);
@@ -256,6 +260,11 @@ Reply describe_reply(const Request& request, const Resp& reply) {
   } else if (request.queue->kind == Kind::receive) {
     result.messages = delivered(request, reply);
     if (request.verb == "BRPOP") std::ranges::for_each(result.messages, celery::open_envelope);
+  } else if (request.verb == "XACKDEL") {
+    // It answers for each id, with -1 where it found none.
+    const auto& named = request.queue->messages;
+    for (std::size_t i = 0; i < std::min(named.size(), reply.items.size()); ++i)
+      if (reply.items[i].text != "-1") result.messages.push_back(named[i]);
   } else if (reply.type != ':' || reply.text != "0") {
     result.messages = request.queue->messages;
     if (request.verb == "XADD") result.messages.front().id = reply.text;

@@ -13,7 +13,8 @@ runner::TaskSender::Addresses addresses_for(const plan::Task& task, Listeners& l
   if (task.http) return {listeners.agent_at(task.http->url)};
   const auto& broker = listeners.traffic().at(task.queue->dependency);
   runner::TaskSender::Addresses addresses{.destination = broker.route->destination,
-                                          .carries_live_tasks = true};
+                                          .carries_live_tasks = true,
+                                          .keyring = broker.route->keyring};
   for (const auto& name : broker.route->dependency.env)
     addresses.producer_env.emplace_back(name, broker.route->url.text());
   const std::lock_guard lock(broker.observed_traffic->mutex);

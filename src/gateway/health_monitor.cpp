@@ -13,6 +13,7 @@ HealthMonitor::HealthMonitor(net::Loop& loop, Workers& workers, Listeners& liste
   if (const auto& queue = admission.experiment().task.queue)
     queue_.emplace(loop, listeners.traffic().at(queue->dependency), admission.experiment(),
                    [&admission] { return admission.has_treated(); });
+  if (queue_) queue_->on_lease_rules = [&admission](const auto& rules) { admission.learn(rules); };
 }
 
 void HealthMonitor::on_active() {

@@ -61,7 +61,7 @@ void Listeners::open(Routing& routing) {
     routes.push_back(route);
     auto& traffic = traffic_[route->dependency.name];
     traffic.counters = route->counters;
-    traffic.to_broker = !route->dependency.protocol->over_http;
+    traffic.to_broker = !route->protocol().over_http || route->protocol().holds_queues;
     const auto& address = *route->dependency.listen;
     const auto known = std::ranges::find_if(
         listeners_, [&](const auto& port) { return port->address == address; });

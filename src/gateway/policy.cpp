@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocols/http/call.h"
+#include "protocols/queue_api.h"
 #include "tasks/canary.h"
 
 namespace squall::gateway {
@@ -32,6 +33,14 @@ const PolicySnapshot::Watched* GatewayPolicy::watched(const plan::Dependency& de
   return found == snapshot_.dependencies.end() ? nullptr : &*found;
 }
 
+// A call to a broker of tasks is followed by its messages, as a command is, and not by its headers.
+bool GatewayPolicy::is_queue_call(const plan::Dependency& dependency,
+                                  const protocols::Head& request) const {
+  const auto* api = dependency.protocol->queue_api;
+  const auto* entry = api == nullptr ? nullptr : watched(dependency);
+  return entry != nullptr && !entry->queues.empty() && api->is_call(request);
+}
+
 void GatewayPolicy::count(const plan::Dependency& dependency, bool keyed) const {
   const auto* entry = watched(dependency);
   if (entry == nullptr) return;
@@ -45,6 +54,11 @@ void GatewayPolicy::remember(std::string_view key) const {
 
 std::optional<std::size_t> GatewayPolicy::interest(const plan::Dependency& dependency,
                                                    const protocols::Head& request) {
+  if (is_queue_call(dependency, request))
+    return watches(dependency) == Watch::everything ||
+                   dependency.protocol->queue_api->is_receive(request)
+               ? std::optional(limits::inspected_body_bytes)
+               : std::nullopt;
   const auto usual = header_key(request, snapshot_.key);
   const bool in_body = usual.empty() && may_have_json_key(request, snapshot_.key);
   if (snapshot_.key.json.empty() || (snapshot_.samples_bodies && !in_body))
@@ -72,6 +86,8 @@ std::optional<std::size_t> GatewayPolicy::interest(const plan::Dependency& depen
 
 bool GatewayPolicy::selects(const plan::Dependency& dependency, const protocols::Head& request,
                             std::string_view body) {
+  chosen_ = nullptr;
+  if (is_queue_call(dependency, request)) return true;
   const auto key_by = [&](const plan::Key& rule) {
     const auto key = header_key(request, rule);
     return key.empty() && may_have_json_key(request, rule) ? protocols::json_key(body, rule.json)
@@ -119,7 +135,8 @@ void GatewayPolicy::note_receive(const plan::Dependency& dependency,
 std::optional<tasks::CallHandle> GatewayPolicy::begin(const plan::Dependency& dependency,
                                                       protocols::Request request,
                                                       const protocols::Head* head) {
-  if (head != nullptr) return chosen_->begin(dependency, chosen_key_, *head, request);
+  if (head != nullptr && chosen_ != nullptr)
+    return chosen_->begin(dependency, chosen_key_, *head, request);
   note_receive(dependency, request);
   for (const auto& admission : snapshot_.armed)
     if (admission->concerns(dependency))

@@ -44,7 +44,10 @@ class GatewayPolicy final : public tasks::CallPolicy {
                                       const protocols::Head& request) override;
   bool selects(const plan::Dependency& dependency, const protocols::Head& request,
                std::string_view body) override;
-  std::unique_ptr<tasks::FleetBarrier> turn() override { return chosen_->turn_for(chosen_key_); }
+  std::unique_ptr<tasks::FleetBarrier> turn() override {
+    return chosen_ == nullptr ? nullptr : chosen_->turn_for(chosen_key_);
+  }
+  bool stops_agent() const override { return false; }
   Watch watches(const plan::Dependency& dependency) override;
   std::optional<tasks::CallHandle> begin(const plan::Dependency& dependency,
                                          protocols::Request request,
@@ -53,12 +56,13 @@ class GatewayPolicy final : public tasks::CallPolicy {
 
  private:
   const PolicySnapshot::Watched* watched(const plan::Dependency& dependency) const;
+  bool is_queue_call(const plan::Dependency& dependency, const protocols::Head& request) const;
   void count(const plan::Dependency& dependency, bool keyed) const;
   void remember(std::string_view key) const;
   void note_receive(const plan::Dependency& dependency, const protocols::Request& request) const;
 
   PolicySnapshot snapshot_;
-  // Set by selects(), for the begin() that follows it.
+  // Set by selects(), for the begin() that follows it. Null for a call to a queue.
   tasks::Admission* chosen_ = nullptr;
   std::string chosen_key_;
 };

@@ -14,7 +14,7 @@ constexpr Duration between_questions = 400ms;
 
 QueueWatch::QueueWatch(net::Loop& loop, const Traffic& broker, const plan::Experiment& experiment,
                        std::function<bool()> has_treated)
-    : broker_(loop, broker.route->protocol(), broker.route->destination),
+    : broker_(loop, broker.route->protocol(), broker.route->destination, broker.route->keyring),
       observed_traffic_(broker.observed_traffic),
       queue_(*experiment.task.queue),
       has_treated_(std::move(has_treated)),
@@ -39,6 +39,10 @@ void QueueWatch::ask() {
   const auto subject = broker_.client().measure(queue, [this](std::int64_t length) {
     backlog_.add(monotonic_now(), length, !has_treated_());
   });
+  if (on_lease_rules)
+    broker_.client().inspect(queue, [this](const protocols::LeaseRules& rules) {
+      if (const auto tell = std::exchange(on_lease_rules, {})) tell(rules);
+    });
   // The worker has shown where its queue really is, and earlier answers were of something else.
   if (std::exchange(subject_, subject) != subject) backlog_.start_again();
 }

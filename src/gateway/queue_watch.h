@@ -18,6 +18,9 @@ class QueueWatch {
   QueueWatch(net::Loop& loop, const Traffic& broker, const plan::Experiment& experiment,
              std::function<bool()> has_treated);
 
+  // Called once, if the queue leases its messages.
+  std::function<void(const protocols::LeaseRules&)> on_lease_rules;
+
   // Called often. Says why to stop, if the queue has begun to grow.
   std::optional<std::string> check(Duration now);
 

@@ -86,13 +86,15 @@ struct Background {
 };
 
 struct QueueStep {
-  // `receive` is the worker asking for work; `foreign` is a message that squall did not send.
-  enum class Kind { delivery, ack, requeue, dead_letter, receive, foreign, reject };
+  // `receive` is the worker asking for work; `foreign` is a message that squall did not send;
+  // `extension` is the worker's first request to keep a delivery for longer.
+  enum class Kind { delivery, ack, requeue, dead_letter, receive, foreign, reject, extension };
   Kind kind = Kind::delivery;
   bool acks = false;  // of a delivery: the broker keeps the message until it is acknowledged
+  std::optional<Duration> visibility;  // of a delivery: how long the broker hides it, if known
 };
 constexpr std::string_view words(QueueStep::Kind) {
-  return "delivery ack requeue dead-letter receive foreign reject";
+  return "delivery ack requeue dead-letter receive foreign reject extension";
 }
 
 // `report` is a call that a signal names; `queue` is any other to the task's broker.

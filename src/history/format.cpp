@@ -39,7 +39,7 @@ BOOST_DESCRIBE_STRUCT(TaskStart, (),
 BOOST_DESCRIBE_STRUCT(Turn, (), (number));
 BOOST_DESCRIBE_STRUCT(TaskClose, (), (settled, cut_short, ended_late, deadline, skipped));
 BOOST_DESCRIBE_STRUCT(Background, (), (went_quiet, says, how, in_words));
-BOOST_DESCRIBE_STRUCT(QueueStep, (), (kind, acks));
+BOOST_DESCRIBE_STRUCT(QueueStep, (), (kind, acks, visibility));
 BOOST_DESCRIBE_STRUCT(Field, (), (path, value));
 BOOST_DESCRIBE_STRUCT(BodyShape, (), (fields, partial));
 BOOST_DESCRIBE_STRUCT(Operation, (),

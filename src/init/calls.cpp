@@ -17,8 +17,10 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
       .verb = request.verb,
       .path = request.path,
       .credential = !request.credential.empty()};
-  if (head == nullptr) {
-    call.protocol = protocols::protocol_of_scheme(upstream.scheme);
+  if (head != nullptr) call.url.path = protocols::path_of(*head);
+  call.protocol = head == nullptr ? protocols::protocol_of_scheme(upstream.scheme)
+                                  : &protocols::protocol_of_request(*head, request);
+  if (head == nullptr || call.protocol->holds_queues) {
     if (!request.queue) return call;
     using Kind = protocols::QueueCommand::Kind;
     const auto kind = request.queue->kind;
@@ -31,8 +33,6 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
     return call;
   }
   call.service = request.service;
-  call.url.path = protocols::path_of(*head);
-  call.protocol = &protocols::protocol_of_request(*head, request);
   if (call.protocol->serves_tools) return call;
   call.verb = upper(head->method);
   call.path = call.url.path;

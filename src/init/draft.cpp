@@ -18,6 +18,7 @@ using plan::yaml::scalar;
 constexpr Duration added_delay = 2s;
 constexpr std::chrono::minutes generous_deadline{5};
 constexpr Duration retry_allowance = 40s;
+constexpr std::chrono::minutes longest_redelivery{5};
 constexpr Duration longest_chosen_timeout = 30s;
 
 bool is_tool(const InferredDependency& found) {
@@ -166,7 +167,10 @@ class Drafter {
     if (work_queue.stream) line("    type: stream");
     if (!options_.enqueue.empty())
       line("    enqueue: " + shell_line(options_.enqueue, "AGENT_ENQUEUE"));
-    line("    # dead_letter: NAME", "where it puts a task that it rejects");
+    if (work_queue.dead_letter.empty())
+      line("    # dead_letter: NAME", "where it puts a task that it rejects");
+    else
+      line("    dead_letter: " + scalar(writer_.text(work_queue.dead_letter, "AGENT_DEAD_LETTER")));
   }
 
   void payload() {
@@ -191,6 +195,8 @@ class Drafter {
     for (const auto timeout : inferred_.sdk_timeouts)
       if (timeout <= longest_chosen_timeout)
         wanted = std::max<Duration>(wanted, 3 * (seen_.took + timeout) + 5s);
+    if (seen_.work_queue)
+      wanted += std::min<Duration>(seen_.work_queue->redelivery, longest_redelivery);
     const auto seconds = seen_.had_task ? (wanted + 5s - 1us) / 5s * 5 : 60;
     const bool is_short = std::chrono::seconds(seconds) < generous_deadline;
     line(is_short ? fmt::format("  deadline: {}m", generous_deadline.count())
@@ -250,7 +256,7 @@ class Drafter {
     if (options_.payload || !seen_.had_task)
       experiment("corrupt-task", "Is a malformed task rejected at the boundary?",
                  "corrupt, target: task");
-    else if (tool.protocol->over_http)
+    else if (tool.protocol->over_http && tool.protocol->reply_bodies)
       experiment("corrupt-reply",
                  fmt::format("A reply from {} is cut short. Does the agent notice?", tool.name),
                  fmt::format("corrupt, target: {}, mutations: truncated-json", scalar(tool.name)));

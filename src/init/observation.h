@@ -35,6 +35,8 @@ struct WorkQueue {
   std::string name;
   bool stream = false;
   bool acks = false;
+  std::string dead_letter;  // where the broker names one
+  Duration redelivery{};    // how long the broker takes to use up the deliveries that it allows
 };
 
 struct Observation {

@@ -118,8 +118,11 @@ bool ObservingProxy::is_own(const Address& address) const {
 // Returns the URL's index among those that are watched.
 std::size_t ObservingProxy::watch(const Url& url) {
   auto& all = observation_.urls.watched;
-  const auto known =
-      std::ranges::find(all, url.origin(), [](const WatchedUrl& one) { return one.url.origin(); });
+  // An HTTP URL with a path stands only for what lies under that path.
+  const bool over_http = protocols::protocol_of_scheme(url.scheme)->over_http;
+  const auto known = std::ranges::find_if(all, [&](const WatchedUrl& one) {
+    return one.url.origin() == url.origin() && (!over_http || one.url.path.size() <= 1);
+  });
   const auto index = static_cast<std::size_t>(known - all.begin());
   if (index == all.size()) {
     all.push_back({.url = url, .protocol = protocols::protocol_of_scheme(url.scheme)});
@@ -168,6 +171,12 @@ plan::Pairs ObservingProxy::environment() const {
   return variables;
 }
 
+const protocols::Protocol& ObservingProxy::protocol_for(const plan::Dependency& dependency,
+                                                        const protocols::Head& request) {
+  const auto* queue = protocols::protocol_of_queue_call(request);
+  return queue != nullptr ? *queue : *dependency.protocol;
+}
+
 std::optional<std::size_t> ObservingProxy::interest(const plan::Dependency& /*dependency*/,
                                                     const protocols::Head& /*request*/) {
   return limits::inspected_body_bytes;
@@ -175,7 +184,7 @@ std::optional<std::size_t> ObservingProxy::interest(const plan::Dependency& /*de
 
 // Decides whether the agent is a worker. An agent that has sent a message is only waiting for the
 // answer, and a single non-blocking pop proves nothing.
-void ObservingProxy::note_receive(std::size_t watched_url, const protocols::Request& request) {
+void ObservingProxy::note_receive(const ObservedCall& call, const protocols::Request& request) {
   if (request.queue->queues.empty() ||
       std::ranges::any_of(observation_.calls, &ObservedCall::pushes))
     return;
@@ -188,7 +197,11 @@ void ObservingProxy::note_receive(std::size_t watched_url, const protocols::Requ
   if (receive_ && (queue != receive_->moves_to || polls <= polls_[receive_->queues.front()]))
     return;
   receive_ = request.queue;
-  receive_url_index_ = watched_url;
+  receive_protocol_ = call.protocol;
+  // A queue over HTTP may be called through the forward proxy.
+  auto host = call.url;
+  host.path.clear();
+  receive_url_index_ = call.watched_url ? *call.watched_url : watch(host);
 }
 
 std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& dependency,
@@ -198,22 +211,23 @@ std::optional<tasks::CallHandle> ObservingProxy::begin(const plan::Dependency& d
   if (dependency.command) call.protocol = dependency.protocol;
   call.watched_url = parse_number<std::size_t>(dependency.name);
   call.captured = dialled_.contains(call.url.origin());
-  call.in_task = !request.housekeeping || head != nullptr;
-  if (producing_ && head == nullptr) call.in_task = false;
-  if (producing_ && (call.pushes || head != nullptr)) {
+  const bool is_command = head == nullptr || call.protocol->holds_queues;
+  call.in_task = !request.housekeeping || !is_command;
+  if (producing_ && is_command) call.in_task = false;
+  if (producing_ && (call.pushes || !is_command)) {
     producing_ = false;
     last_call_ = monotonic_now();
   }
   call.by_own_proxy =
       head != nullptr && ports_.interception()->upstream_proxies.proxy_for(call.url) != nullptr;
-  if (head != nullptr && !call.protocol->serves_tools) {
+  if (!is_command && !call.protocol->serves_tools) {
     request.api = nullptr;
     request.housekeeping = false;
   }
   const bool receives =
       request.queue && request.queue->kind == protocols::QueueCommand::Kind::receive;
   const bool known_worker = receive_.has_value();
-  if (receives && !(known_worker && task_begun_)) note_receive(*call.watched_url, request);
+  if (receives && !(known_worker && task_begun_)) note_receive(call, request);
   if (receive_)
     for (const auto& queue : receive_->queues) foreign_work().watch(queue);
   if (request.queue) foreign_work().commanded(*request.queue);
@@ -250,7 +264,9 @@ bool ObservingProxy::hands_over(const plan::Dependency& broker,
                                 const protocols::QueueCommand& receive,
                                 const std::vector<protocols::Message>& messages,
                                 bool can_withhold) {
-  if (broker.name != std::to_string(receive_url_index_)) return true;
+  if (!receive_ ||
+      broker.upstream.origin() != observation_.urls.watched[receive_url_index_].url.origin())
+    return true;
   auto& work = foreign_work();
   const auto is_task = [&](const protocols::Message& message) {
     return message.job == observation_.task_id ||
@@ -267,6 +283,8 @@ bool ObservingProxy::hands_over(const plan::Dependency& broker,
       work.withhold({receive, message, broker.name});
     else if (is_foreign(message))
       work.delivered({receive, message, broker.name});
+    else if (work.watches(message.queue))
+      task_delivery_ = message;
   }
   return !withholds;
 }

@@ -42,6 +42,9 @@ class ObservingProxy final : tasks::CallPolicy {
   // Set once the agent waits for messages as a worker does.
   const std::optional<protocols::QueueCommand>& receive() const { return receive_; }
   std::size_t receive_url_index() const { return receive_url_index_; }
+  const protocols::Protocol* receive_protocol() const { return receive_protocol_; }
+  // The task's message, as the worker last got it.
+  const std::optional<protocols::Message>& task_delivery() const { return task_delivery_; }
   // The worker's messages that are not the task.
   tasks::ForeignWork& foreign_work() { return tracker_->foreign_work(); }
   const history::Log& clock() const { return log_; }
@@ -61,8 +64,10 @@ class ObservingProxy final : tasks::CallPolicy {
   void capture_sockets(net::Loop& loop);
   void on_dialled(capture::Dialled dialled);
   std::size_t watch(const Url& url);
-  void note_receive(std::size_t watched_url, const protocols::Request& request);
+  void note_receive(const ObservedCall& call, const protocols::Request& request);
 
+  const protocols::Protocol& protocol_for(const plan::Dependency& dependency,
+                                          const protocols::Head& request) override;
   std::optional<std::size_t> interest(const plan::Dependency& dependency,
                                       const protocols::Head& request) override;
   bool selects(const plan::Dependency& /*dependency*/, const protocols::Head& /*request*/,
@@ -90,6 +95,8 @@ class ObservingProxy final : tasks::CallPolicy {
   Duration last_call_ = monotonic_now();
   std::optional<protocols::QueueCommand> receive_;
   std::size_t receive_url_index_ = 0;
+  const protocols::Protocol* receive_protocol_ = nullptr;
+  std::optional<protocols::Message> task_delivery_;
   std::map<std::string, std::int64_t> polls_;  // by queue
   std::string payload_;
   bool task_begun_ = false;

@@ -106,7 +106,8 @@ class AgentWatch {
     };
     waiter_.finish([&] {
       queue.stop({is_running, [&](const auto& route) { observer_.ports().review(route); },
-                  [&] { agent_.reset(); }, progress_},
+                  [&] { agent_.reset(); },
+                  [&] { return observer_.ports().proxy().has_open_poll(); }, progress_},
                  std::max<Duration>(options_.timeout, limits::early_ack_quiet));
     });
     for (auto& call : seen_.calls | std::views::drop(calls)) call.in_task = false;
@@ -184,6 +185,7 @@ class AgentWatch {
       seen_.work_queue = {observer_.receive_url_index(), receive->queues.front(), receive->stream,
                           acks};
       plan_.dependencies = {route.dependency};
+      plan_.dependencies.front().protocol = observer_.receive_protocol();
       task.queue = {route.dependency.name, seen_.work_queue->name,
                     receive->stream ? plan::Queue::Type::stream : plan::Queue::Type::list};
       if (!options_.enqueue.empty()) task.queue->enqueue = {{"/bin/sh", "-c", options_.enqueue}};
@@ -207,8 +209,10 @@ class AgentWatch {
     history::Log log(monotonic_now);
     tasks::AgentProfile profile;
     tasks::Tracker tracker({experiment, log, redactor_, profile});
-    runner::TaskSender sender(plan_, experiment.task, waiter_.loop(), tracker, redactor_,
-                              {destination, observer_.environment(), observer_.receive()});
+    runner::TaskSender sender(
+        plan_, experiment.task, waiter_.loop(), tracker, redactor_,
+        {destination, observer_.environment(), observer_.receive(), false,
+         seen_.work_queue ? observer_.route(seen_.work_queue->watched_url).keyring : nullptr});
     sender.prepare = std::bind_front(&MachineWatch::apply_to_helper, &machine_);
     tracker.start(seen_.task_id, {});
     agent_->read_output();
@@ -217,6 +221,7 @@ class AgentWatch {
     sender.send(seen_.task_id, payload());
     const auto clean_up = [&] {
       stop_agent();
+      if (seen_.work_queue) note_leases(tracker, *seen_.work_queue);
       tracker.close_all();
       if (seen_.work_queue) sender.remove_leftovers();
       waiter_.until([&] { return sender.idle(); }, limits::connect);
@@ -228,6 +233,16 @@ class AgentWatch {
       throw;
     }
     clean_up();
+  }
+
+  // The tracker sees no deliveries here, and needs the task's own to remove the message by its id.
+  void note_leases(tasks::Tracker& tracker, WorkQueue& queue) {
+    const auto& delivery = observer_.task_delivery();
+    if (!delivery || !delivery->carrier->leases) return;
+    tracker.enqueued(seen_.task_id, *delivery);
+    const auto rules = tracker.lease_rules().value_or(protocols::LeaseRules{});
+    queue.dead_letter = rules.dead_letter;
+    queue.redelivery = delivery->lease.value_or(rules.length) * rules.max_deliveries.value_or(1);
   }
 
   void read_events(history::Log& log) {

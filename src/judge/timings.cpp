@@ -109,10 +109,18 @@ void time_the_queue(const TaskFacts& facts, Timings& timings) {
       facts.task.start->duplicated || !facts.task.exits.empty())
     return;
   const auto next = steps.size() > 1 ? steps[1].at : facts.watched_until();
-  if (steps.size() == 1 || steps[1]->kind != Kind::delivery)
-    timings.undisturbed = next - steps[0].at;
+  // A worker that is still at work when a known time runs out does not extend it. Whether the
+  // message then comes again depends only on whether another worker is free.
+  const auto known = steps[0]->visibility;
+  if (known && !facts.task.extended && steps[0].at + *known <= next + same_moment &&
+      waiting_at(facts, std::min(steps[0].at + *known, next), same_moment))
+    timings.visibility = known;
+  else if (steps.size() == 1 || steps[1]->kind != Kind::delivery)
+    timings.undisturbed = known && !facts.task.extended ? *known : next - steps[0].at;
   else if (waiting_at(facts, next, same_moment))
     timings.visibility = next - steps[0].at;
+  else
+    timings.undisturbed = known;
 }
 
 // A measured timeout says more than a reply that was merely late.

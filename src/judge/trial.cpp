@@ -143,7 +143,12 @@ class EventSorter::Builder {
   }
 
   void take(const QueueStep& step) {
-    if (auto* task = owner_in_time()) task->steps.push_back(seen(step));
+    auto* task = owner_in_time();
+    if (task == nullptr) return;
+    if (step.kind == QueueStep::Kind::extension)
+      task->extended = true;
+    else
+      task->steps.push_back(seen(step));
   }
   void take(const Command& command) {
     if (auto* task = owner_in_time()) task->commands.push_back(seen(command));

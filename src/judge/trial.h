@@ -87,7 +87,8 @@ struct TaskHistory {
   std::vector<CallRecord> late_calls;  // past the deadline; they are only timed
   std::vector<Timed<history::Command>> commands;
   std::vector<Timed<history::FileChange>> files;
-  std::vector<Timed<history::QueueStep>> steps;
+  std::vector<Timed<history::QueueStep>> steps;  // without extensions
+  bool extended = false;                         // the worker asked to keep its message for longer
   std::vector<Timed<history::Signal>> signals;
   std::vector<Timed<history::FaultFired>> faults;
   std::vector<Timed<history::Exit>> exits;

@@ -14,6 +14,7 @@ struct WorkQueue {
   bool stream = false;
   std::string field;                    // of a stream's entries, which holds the payload
   std::optional<QueueCommand> receive;  // how the worker was last seen to ask for work
+  bool isolated = false;                // only squall's own messages are on it
 };
 
 // A copy of a canary's message that the broker may still hold.
@@ -33,6 +34,10 @@ class BrokerClient {
     virtual void send(std::string_view bytes) = 0;
     virtual void close() = 0;
     virtual bool closed() const = 0;
+    // Puts a new connection in place of this one.
+    virtual void reconnect() {}
+    // Empty unless squall was given the secret of that signing key.
+    virtual std::string secret_of(const std::string& /*key_id*/) { return ""; }
     virtual Duration now() const = 0;
     // Has wake() called at that time, in place of any time given before.
     virtual void wake_at(Duration time) = 0;
@@ -51,6 +56,9 @@ class BrokerClient {
   // Calls back with how many messages wait, or never if the broker will not say. Returns what it
   // measures, which changes when the worker shows that its queue is somewhere else.
   virtual std::string measure(const WorkQueue& queue, Measured measured) = 0;
+  // Calls back only where the carrier leases messages, and the broker tells its settings.
+  virtual void inspect(const WorkQueue& /*queue*/,
+                       const std::function<void(const LeaseRules&)>& /*inspected*/) {}
   virtual bool idle() const = 0;
 
   // These come from the link. fail() closes it, and ends all that is under way with that failure.

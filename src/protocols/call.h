@@ -65,6 +65,23 @@ struct Message {
   bool counted = false;       // its queue counts deliveries, and may have a limit that is not known
   // If it is rejected, or once it is pushed, a delay queue may bring it back this much later.
   std::optional<Duration> returns_after;
+  std::optional<Duration> lease;  // that the worker asked for, with a receive or an extension
+  int deliveries = 0;             // so far, this one included, where the broker says
+  std::string entry;              // its name in a batch
+};
+
+// The settings of a queue whose carrier leases messages.
+struct LeaseRules {
+  Duration length{};                  // where a receive asks for no other
+  std::optional<int> max_deliveries;  // after which a message moves to `dead_letter`
+  std::string dead_letter;
+};
+
+// What a signed request shows of its credentials.
+struct SignedAs {
+  std::string key_id;
+  std::string region;
+  std::string session_token;
 };
 
 struct QueueCommand {
@@ -88,6 +105,11 @@ struct QueueCommand {
   bool reclaims = false;  // a receive of what was delivered before and never acknowledged
   bool internal = false;  // a receive from a queue that carries replies or events, and no work
   std::uintptr_t connection = 0;  // tells one of the agent's connections from another
+  // Of a receive over HTTP.
+  std::optional<Duration> wait;   // for a message, at most
+  std::optional<Duration> lease;  // that it asks for
+  std::string address;            // of the queue, as the worker wrote it
+  SignedAs signer;
 };
 
 // A pop from a set, or a script, which may hand out work in ways that squall does not follow.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace squall::protocols {
@@ -26,6 +27,15 @@ struct Carrier {
   bool acks_early = false;
   // The broker gives each job an id when it is sent, and keeps the job after its end.
   bool keeps_jobs = false;
+  // A delivery only hides a message for a time, its lease, after which it is delivered again. Each
+  // delivery may count toward a limit. The broker's lasting id for the message is its `key`.
+  bool leases = false;
+  // The nearest thing to a payload that the broker accepts, where it does not accept all bytes.
+  std::string (*nearest_accepted)(std::string_view payload) = nullptr;
+
+  std::string accepted(std::string_view payload) const {
+    return nearest_accepted != nullptr ? nearest_accepted(payload) : std::string(payload);
+  }
 };
 
 // A list or a stream whose messages are the payload and nothing more.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "protocols/queue_api.h"
 
 namespace squall::protocols {
 
@@ -36,6 +37,12 @@ const Protocol* protocol_for_watching(std::string_view scheme) {
   const auto* general = protocol_of_scheme(scheme);
   if (general != &http_protocol) return general;
   return Protocol::first_that(&Protocol::serves_tools);
+}
+
+const Protocol* protocol_of_queue_call(const Head& head) {
+  for (const auto* protocol : Protocol::all())
+    if (protocol->queue_api != nullptr && protocol->queue_api->is_call(head)) return protocol;
+  return nullptr;
 }
 
 // Where several rows recognize the request, the last one in the table wins.

@@ -20,6 +20,9 @@ const Protocol* protocol_of_variable(std::string_view name, std::string_view sch
 // one that serves tools, as no other learns which tools are read-only. May be null.
 const Protocol* protocol_for_watching(std::string_view scheme);
 
+// The protocol of a call to a queue over HTTP, which its head shows. Null for any other request.
+const Protocol* protocol_of_queue_call(const Head& head);
+
 // What one HTTP request looks like, as protocol_for_watching() has described it.
 const Protocol& protocol_of_request(const Head& head, const Request& request);
 

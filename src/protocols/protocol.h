@@ -13,6 +13,7 @@ namespace squall::protocols {
 
 struct Head;
 struct HttpReply;
+struct QueueApi;
 
 // A hosted service whose SDK reads well-known variables. Each list is separated by spaces.
 struct Provider {
@@ -66,6 +67,7 @@ struct Protocol {
   const Carrier* carrier = &plain_carrier;
   std::unique_ptr<BrokerClient> (*make_broker_client)(BrokerClient::Link& link,
                                                       const Url& url) = nullptr;
+  const QueueApi* queue_api = nullptr;  // set if it does so over HTTP
 
   // Hooks of a protocol over HTTP. The first two add to what http/call.cpp reads in any exchange.
   void (*describe_request)(const Head& head, Request& request) = nullptr;
@@ -81,7 +83,7 @@ struct Protocol {
   std::string_view variable_hint;  // a variable with this in its name holds such a server's URL
 
   // Whether a call is named by an HTTP method and a URL's path.
-  bool names_calls_by_url() const { return over_http && !serves_tools; }
+  bool names_calls_by_url() const { return over_http && !serves_tools && !holds_queues; }
 
   bool on_machine() const { return runs_commands || writes_files; }
 

@@ -49,6 +49,10 @@ std::optional<NotSignedAgain> obstacle_to_signing(const Head& request, const Url
 std::optional<std::string> signed_again(const Head& request, std::string_view body,
                                         std::string_view host, std::string_view secret);
 
+// The head for `new_body` in place of `body`, under the same conditions.
+std::optional<std::string> signed_for_body(const Head& request, std::string_view body,
+                                           std::string_view new_body, std::string_view secret);
+
 // Whether the reply may be how that upstream refuses a Host that is not its own.
 bool may_refuse_host(const Head& reply, std::string_view upstream_host);
 Unseen explain(NotSignedAgain cause);

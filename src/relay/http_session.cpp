@@ -116,7 +116,9 @@ void HttpSession::read_request_head(std::string_view& bytes) {
   classify(head);
   write_forwarded(head);
   const auto wanted = port_.policy.interest(route.dependency, head);
-  if (wanted || (route.relocation && Intercept::may_relocate(route, head)) ||
+  if (wanted ||
+      (route.protocol().queue_api != nullptr && Intercept::asks_for_queue_url(route, head)) ||
+      (route.relocation && Intercept::may_relocate(route, head)) ||
       (route.tools && protocols::may_list_tools(head)))
     intercept_ = std::make_unique<Intercept>(*this, head, wanted);
   read_request_body(port_.forwarded, bytes);
@@ -165,7 +167,7 @@ void HttpSession::client_finished() {
   // If the upstream now cuts its reply short, the caller is the cause.
   if (reply_ == Reply::body) measure_departure();
   if (intercept_ && !intercept_->on_client_finished()) return close();
-  if (upstream_) upstream_->finish();
+  if (upstream_ && !polls()) upstream_->finish();
 }
 
 void HttpSession::read_reply(std::string_view bytes) {
@@ -408,6 +410,8 @@ bool HttpSession::expendable() const {
 bool HttpSession::busy_since(Duration time) const {
   return (request_ == Request::body || request_ == Request::done) && began_ < time;
 }
+
+bool HttpSession::polls() const { return awaits_upstream() && intercept_ && intercept_->polls(); }
 
 void HttpSession::review() {
   if (intercept_) intercept_->review();

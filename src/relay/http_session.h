@@ -26,6 +26,7 @@ class HttpSession : public Session {
   bool expendable() const override;
   bool busy_since(Duration time) const override;
   bool awaits_upstream() const override { return upstream_ && reply_ != Reply::done; }
+  bool polls() const override;
 
  protected:
   // For a client at the other end of a pipe.
@@ -69,6 +70,8 @@ class HttpSession : public Session {
   void take_upstream();
   void forward(std::string_view first, std::string_view second = {});
   void send(std::string_view first, std::string_view second);
+  // Sends the whole request once more, its reply having been set aside.
+  void forward_again(std::string_view request);
   bool resend(net::Stream::End end);
   void release_upstream();
   void sweep_upstreams();

@@ -46,6 +46,13 @@ void HttpSession::forward(std::string_view first, std::string_view second) {
   if (!ready.empty()) send(ready, {});
 }
 
+void HttpSession::forward_again(std::string_view request) {
+  const auto& route = *port_.route;
+  if (signer_) signer_ = std::make_unique<Signer>(*route.keyring, route.url, route.host);
+  reply_ = Reply::none;
+  forward(request);
+}
+
 void HttpSession::send(std::string_view first, std::string_view second) {
   if (reply_ == Reply::none) {
     take_upstream();

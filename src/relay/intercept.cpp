@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "protocols/http/call.h"
 #include "protocols/http/credential.h"
+#include "protocols/queue_api.h"
 #include "protocols/signature.h"
 #include "relay/http_session.h"
 
@@ -27,11 +28,14 @@ Duration observed_timeout_for(const protocols::Head& request) {
 Intercept::Intercept(HttpSession& session, const protocols::Head& request,
                      std::optional<std::size_t> wanted)
     : session_(session),
+      protocol_(&session.port_.policy.protocol_for(route().dependency, request)),
       timer_(session.port_.loop, [this] { on_timer(); }),
       wanted_(wanted),
       max_wait_(observed_timeout_for(request)),
       request_head_(request.raw),
       relocates_(may_relocate(route(), request)) {
+  moves_queue_urls_ =
+      protocol_->queue_api != nullptr && queue_api().asks_for_url(request) && !route().intercepted;
   if (!replays()) return;
   // Only a whole request can be looked up, and there may be no upstream to ask for it.
   max_wait_.reset();
@@ -115,7 +119,7 @@ void Intercept::decide(bool whole) {
     auto request =
         protocols::describe_request(head, route().dependency.upstream.path,
                                     std::string_view(content_).substr(0, whole ? npos : *wanted_),
-                                    route().protocol(), route().dependency.upstream.address.host);
+                                    *protocol_, route().dependency.upstream.address.host);
     if (route().tools) route().tools->annotate(request);
     // Where only the start of a long request is seen, its length helps to tell it from others.
     if (!whole) request.body.append("\n").append(head.field("content-length"));
@@ -125,6 +129,7 @@ void Intercept::decide(bool whole) {
                 .body = replays() ? request.body : "",
                 .write = request.write,
                 .credential = request.credential,
+                .queue = request.queue,
                 .api = request.api,
                 .rpc = request.rpc,
                 .service = request.service,
@@ -155,6 +160,7 @@ bool Intercept::take_turn() {
 void Intercept::act(bool whole) {
   const auto head = protocols::parse_request(request_head_);
   if (handle_ && handle_->treated) session_.measuring_ = HttpSession::Measuring::nothing;
+  if (handle_ && request_.queue && whole) prepare_queue_call();
   edit_request(head, whole);
   relocates_ = relocates_ && protocols::is_discovery(head.target);
   std::string().swap(request_head_);
@@ -201,11 +207,11 @@ void Intercept::fail() {
   // The success of an RPC is a response with the request's id, which its protocol must make.
   const bool as_given = refusal.kind == protocols::Refusal::Kind::given &&
                         (request_.rpc.id.empty() || refusal.status / 100 != 2);
-  auto reply = as_given ? refusal.given : route().protocol().refuse(refusal, request_);
+  auto reply = as_given ? refusal.given : protocol_->refuse(refusal, request_);
   reply.fields += mark();
   const auto bytes = reply.bytes(false);
-  reply_ = protocols::describe_reply(protocols::parse_reply(bytes), reply.body, route().protocol(),
-                                     request_);
+  reply_ =
+      protocols::describe_reply(protocols::parse_reply(bytes), reply.body, *protocol_, request_);
   status_ = reply.status;
   report_end(Outcome::error);
   session_.answer(reply);
@@ -220,7 +226,8 @@ void Intercept::forward() {
     return session_.read_reply(recorded->bytes(false, session_.head_request_));
   }
   session_.forward(request);
-  if (!handle_ && !relocates_ && !lists_tools_ && !replays()) session_.end_intercept();
+  if (!handle_ && !relocates_ && !lists_tools_ && !replays() && !is_receive() && !moves_queue_urls_)
+    session_.end_intercept();
 }
 
 void Intercept::review() {

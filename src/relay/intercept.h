@@ -26,6 +26,8 @@ class Intercept {
             std::optional<std::size_t> wanted);
   // Whether the exchange may hold an OAuth URL to rewrite, even if no experiment follows it.
   static bool may_relocate(const Route& route, const protocols::Head& request);
+  // The same for a queue's URL, on a route whose protocol has a queue API.
+  static bool asks_for_queue_url(const Route& route, const protocols::Head& request);
 
   bool holds_request() const { return stage_ != Stage::forwarded; }
   std::string* request_content() { return stage_ == Stage::gathering ? &content_ : nullptr; }
@@ -38,6 +40,8 @@ class Intercept {
   // Returns whether the upstream's reply is still worth waiting for.
   bool on_client_finished();
 
+  // Whether it is a receive that must end before its worker is stopped.
+  bool polls() const;
   bool full() const;
   void review();
   // Called when the session is done with the exchange.
@@ -76,6 +80,16 @@ class Intercept {
   void queue_event(std::string_view event);
   void flush();
 
+  // A call to a queue, in intercept_queue.cpp.
+  const protocols::QueueApi& queue_api() const;
+  bool is_receive() const;
+  bool may_change_queue_reply() const;
+  bool replace_body(const std::string& body);
+  void prepare_queue_call();
+  bool poll_again();
+  void hand_over(const protocols::Reply& reply);
+  std::optional<std::string> changed_queue_reply(const std::string& body) const;
+
   // What each side saw, in intercept_report.cpp.
   void report_answer();
   void show_reply(std::string_view text) const;
@@ -87,6 +101,7 @@ class Intercept {
   bool got_last_event() const { return last_event_end_ && outbox_.passed() >= *last_event_end_; }
 
   HttpSession& session_;
+  const protocols::Protocol* protocol_;
   net::Timer timer_;
   std::optional<tasks::CallHandle> handle_;
   struct Waiting {
@@ -103,6 +118,15 @@ class Intercept {
 
   std::string held_;     // the request, and later a reply that is to be rewritten
   std::string content_;  // of the request, and later of the reply
+
+  struct Poll {
+    std::string request;  // for one slice of it
+    Duration until{};
+  };
+  std::optional<Poll> poll_;
+  std::vector<std::string> withheld_;  // the ids of deliveries that the worker is not to get
+  bool moves_queue_urls_ = false;
+  bool changed_message_ = false;
 
   std::string reply_head_;
   std::string last_framing_;  // the end of a chunked reply, where its trailers are

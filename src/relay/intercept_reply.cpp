@@ -43,7 +43,8 @@ void Intercept::begin_reply(const protocols::Head& head, std::string_view head_b
   // An MCP server may send requests of its own before it answers, so its events are never held.
   by_event_ = event_stream_ && !encoded_ &&
               (request_.api != nullptr || break_point_ || action().event_delay > 0us);
-  rewriting_ = (action().rewrites || relocates_ || (break_point_ && !event_stream_)) &&
+  rewriting_ = (action().rewrites || relocates_ || may_change_queue_reply() ||
+                (break_point_ && !event_stream_)) &&
                !(is_rpc && by_event_);
 }
 
@@ -65,6 +66,7 @@ void Intercept::on_reply(const protocols::Head* head, std::string_view head_byte
   if (!content.empty()) last_framing_.clear();
   if (chunked_) last_framing_ += body.substr(std::min(content.size(), body.size()));
   reply_complete_ = done;
+  if (done && poll_again()) return;
   show_reply(head_bytes);
   if (!done) show_reply(content);
   const bool loses = action().breaks == faults::Action::Break::lose_reply;
@@ -141,6 +143,7 @@ void Intercept::take_whole_reply(bool done) {
 
 std::optional<std::string> Intercept::rewritten() {
   if (abridged() || (events_.is_binary() && reply_->unseen)) return std::nullopt;
+  if (may_change_queue_reply()) return changed_queue_reply(reply_->body);
   if (relocates_)
     if (auto moved = protocols::relocated_document(reply_->body, *route().relocation)) return moved;
   auto body = handle_ ? handle_->rewritten(reply_->body) : std::nullopt;

@@ -17,20 +17,22 @@ void Intercept::report_answer() {
   auto with_trailers = head;
   for (const auto& trailer : protocols::trailers_in(last_framing_))
     with_trailers.fields.push_back(trailer);
-  reply_ = protocols::describe_reply(with_trailers, content_, route().protocol(), request_);
+  reply_ = protocols::describe_reply(with_trailers, content_, *protocol_, request_);
   if (events_.is_binary() && reply_->unseen) ++route().counters->opaque;
   if (const auto& signer = session_.signer_; signer && signer->refusal())
     reply_->unseen = signer->refusal();
   if (lists_tools_) route().tools->learn(reply_->tools);
   if (handle_ && !abridged() && (reply_complete_ || !request_.rpc.id.empty()))
     reply_->whole = protocols::repeatable_reply(head, content_, request_);
+  if (request_.queue && reply_->unseen) ++route().counters->opaque;
+  if (is_receive()) hand_over(*reply_);
   if (handle_) handle_->answered(*reply_);
   show_reply(reply_->body);
 }
 
 // OAuth's discovery is left out, as it names addresses that are meant to be called directly.
 void Intercept::show_reply(std::string_view text) const {
-  if (route().read_reply && !relocates_) route().read_reply(text);
+  if (route().read_reply && !relocates_ && !moves_queue_urls_) route().read_reply(text);
 }
 
 void Intercept::report_unfinished(std::size_t seen) {

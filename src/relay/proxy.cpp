@@ -78,6 +78,11 @@ bool Proxy::awaits_any_upstream() const {
   });
 }
 
+bool Proxy::has_open_poll() const {
+  return std::ranges::any_of(
+      ports_, [](const Port& port) { return std::ranges::any_of(port.sessions, &Session::polls); });
+}
+
 bool Proxy::busy_since(const std::string& dependency, Duration time) const {
   return std::ranges::any_of(ports_, [&](const Port& port) {
     return port.route->dependency.name == dependency &&

@@ -36,6 +36,7 @@ class Proxy {
   // Frees descriptors: idle upstream connections, and some clients that have long been idle.
   void make_room();
   bool awaits_any_upstream() const;
+  bool has_open_poll() const;
   bool busy_since(const std::string& dependency, Duration time) const;
 
  private:

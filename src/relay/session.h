@@ -48,6 +48,8 @@ class Session : public net::Stream::Owner {
   virtual bool busy_since(Duration /*time*/) const { return false; }
   // Whether a real upstream owes it something, or expects to hear from it in time.
   virtual bool awaits_upstream() const { return false; }
+  // Whether it has a receive open that would go on taking messages if its client were stopped.
+  virtual bool polls() const { return false; }
 
   std::list<std::unique_ptr<Session>>::iterator place;
 

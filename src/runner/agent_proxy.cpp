@@ -127,6 +127,10 @@ bool AgentProxy::hands_over(const plan::Dependency& broker, const protocols::Que
   return !tracker_ || tracker_->hands_over(broker.name, receive, messages, can_withhold);
 }
 
+bool AgentProxy::withholds(const protocols::Message& message) {
+  return tracker_ && tracker_->withholds(message);
+}
+
 void AgentProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto* interception = ports_.interception();
   const auto cause = interception != nullptr

@@ -34,6 +34,8 @@ void SharedQueue::stop(const Worker& worker, Duration usual_wait) {
   work_.stop_deliveries();
   const auto began = clock_.now();
   try {
+    // What such a receive brings, the worker must still be there to do.
+    waiter_.until([&] { return !worker.polls(); }, limits::open_poll);
     while (worker.is_running() && (!work_.finished() || work_.end_is_unseen()) &&
            clock_.now() < work_.patience_ends(began, usual_wait)) {
       if (clock_.now() > began + unexplained_wait && !std::exchange(has_told, true))

@@ -27,6 +27,8 @@ class SharedQueue {
     // Has the proxy review that route's connections, which ends what waits there for a message.
     std::function<void(const relay::Route&)> cancel_receives;
     std::function<void()> stop;
+    // Whether it has a receive open that cannot be cancelled, and would outlive it.
+    std::function<bool()> polls;
     std::function<void(const std::string&)> tell;  // the user
   };
   // Gives the worker no more messages, waits until it has finished those that it holds, and stops

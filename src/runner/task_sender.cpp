@@ -18,19 +18,21 @@ TaskSender::TaskSender(const plan::Plan& plan, const plan::Task& task, net::Loop
       addresses_(std::move(addresses)) {
   if (task.queue)
     broker_.emplace(loop, *plan.dependency(task.queue->dependency)->protocol,
-                    addresses_.destination);
+                    addresses_.destination, addresses_.keyring);
 }
 
 protocols::WorkQueue work_queue(const plan::Queue& queue,
                                 std::optional<protocols::QueueCommand> receive) {
-  return {queue.name, queue.type == plan::Queue::Type::stream, queue.field, std::move(receive)};
+  return {queue.name, queue.type == plan::Queue::Type::stream, queue.field, std::move(receive),
+          queue.isolated};
 }
 
 protocols::Message message_for(const plan::Plan& plan, const plan::Queue& queue,
                                const std::string& id, const std::string& payload) {
   const auto* carrier = plan.dependency(queue.dependency)->protocol->carrier;
   return {.queue = queue.name,
-          .bytes = queue.type == plan::Queue::Type::stream ? queue.field + "\n" + payload : payload,
+          .bytes = queue.type == plan::Queue::Type::stream ? queue.field + "\n" + payload
+                                                           : carrier->accepted(payload),
           .carrier = carrier,
           .job = carrier->names_deliveries ? id : ""};
 }
@@ -56,6 +58,9 @@ void TaskSender::send(const std::shared_ptr<Conversation>& conversation) {
   const auto message = message_for(plan_, queue, id, payload);
   auto input = replace_all(task_.payload, plan::task_placeholder, id);
   if (auto receive = tracker_.receiving()) addresses_.receive = std::move(receive);
+  if (message.carrier->leases && !tracker_.lease_rules())
+    broker_->client().inspect(work_queue(queue, addresses_.receive),
+                              [this](const auto& rules) { tracker_.learn(rules); });
   if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
   for (int left = copies_.wants_message(id) ? 2 : 1; left > 0; --left) {
     tracker_.enqueued(id, message);
@@ -126,7 +131,11 @@ void TaskSender::publish(const std::string& id, const protocols::Message& messag
       return undeliverable(
           id, fmt::format("the task could not be put on {}: {}", message.queue, failure),
           "Check `task.queue`, and the broker's `upstream`, its password and path included.");
-    if (!given_id.empty()) tracker_.enqueued(id, {message.queue, given_id, message.bytes});
+    if (given_id.empty()) return;
+    if (message.carrier->leases)
+      tracker_.enqueued(id, {.carrier = message.carrier, .key = given_id});
+    else
+      tracker_.enqueued(id, {message.queue, given_id, message.bytes});
   };
   broker_->client().publish(queue, message, done);
 }

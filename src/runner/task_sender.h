@@ -34,6 +34,7 @@ class TaskSender {
     plan::Pairs producer_env;
     std::optional<protocols::QueueCommand> receive;  // how the worker was last seen to ask for work
     bool carries_live_tasks = false;
+    std::shared_ptr<relay::Keyring> keyring;  // of the broker's route
   };
   TaskSender(const plan::Plan& plan, const plan::Task& task, net::Loop& loop,
              tasks::Tracker& tracker, const Redactor& redactor, Addresses addresses);

@@ -60,12 +60,16 @@ class Trial {
     if (task_.shape() == Shape::process) return;
     auto env = context.plan.agent->env;
     std::ranges::copy(context.proxy.environment(), std::back_inserter(env));
-    sender_.emplace(
-        context.plan, task_, context.waiter.loop(), *tracker_, context.redactor,
-        TaskSender::Addresses{
-            task_.http ? net::Destination::to(task_.http->url)
-                       : context.proxy.ports().route(task_.queue->dependency).destination,
-            env});
+    TaskSender::Addresses addresses{.producer_env = env};
+    if (task_.http) {
+      addresses.destination = net::Destination::to(task_.http->url);
+    } else {
+      const auto& broker = context.proxy.ports().route(task_.queue->dependency);
+      addresses.destination = broker.destination;
+      addresses.keyring = broker.keyring;
+    }
+    sender_.emplace(context.plan, task_, context.waiter.loop(), *tracker_, context.redactor,
+                    std::move(addresses));
     sender_->before_reply = read_output;
     sender_->prepare = std::bind_front(&Machine::apply_to_helper, &machine_);
     std::vector<const relay::Route*> brokers;
@@ -136,6 +140,7 @@ class Trial {
         {.is_running = [&] { return agent_->is_running(); },
          .cancel_receives = [&](const auto& route) { context_.proxy.ports().review(route); },
          .stop = [&] { agent_.reset(); },
+         .polls = [&] { return context_.proxy.ports().proxy().has_open_poll(); },
          .tell = context_.progress},
         task_.deadline);
     if (const auto& failure = queue_->failure())

@@ -70,6 +70,7 @@ class Admission {
   void refund(blast::Cohort cohort);
   void start_reserved(const std::string& id, blast::Cohort cohort, bool fronted);
   void learn(const JobProfile& more);
+  void learn(const protocols::LeaseRules& rules) { tracker_->learn(rules); }
   JobProfile job_profile() const;
   // The task has been judged. `faulted_for` is how long it took, if it met the fault; a live task
   // that did not uses up none of `max_tasks`.

@@ -31,6 +31,14 @@ class CallPolicy {
  public:
   virtual ~CallPolicy() = default;
 
+  // The protocol by which to read an HTTP request.
+  virtual const protocols::Protocol& protocol_for(const plan::Dependency& dependency,
+                                                  const protocols::Head& /*request*/) {
+    return *dependency.protocol;
+  }
+  // Whether squall will stop the agent, which must then leave no receive open at the broker.
+  virtual bool stops_agent() const { return true; }
+
   // Asked of every HTTP request, so it must be quick: how many bytes of the body to see before
   // begin(), or nothing to let the request stream through unseen.
   virtual std::optional<std::size_t> interest(const plan::Dependency& dependency,
@@ -56,6 +64,8 @@ class CallPolicy {
                           bool /*can_withhold*/) {
     return true;
   }
+  // Asked after hands_over(), where single messages can be left out of a reply.
+  virtual bool withholds(const protocols::Message& /*message*/) { return false; }
   virtual void unreachable(const plan::Dependency& dependency, const std::string& why) = 0;
 };
 

@@ -191,8 +191,9 @@ void CallTable::answered(std::uint64_t id, const protocols::Reply& reply) {
 
 // With no task to tell, it spoils the whole trial, unless that is a gateway's.
 void CallTable::note_unseen(const OpenCall& call, const protocols::Unseen& unseen) {
-  auto& task = call.task != nullptr ? *call.task : tasks_.unattributed();
-  if ((call.task != nullptr || setup_.owns_agent) && !std::exchange(task.partly_unseen, true))
+  auto* owner = call.task != nullptr ? call.task : call.produces;
+  auto& task = owner != nullptr ? *owner : tasks_.unattributed();
+  if ((owner != nullptr || setup_.owns_agent) && !std::exchange(task.partly_unseen, true))
     record(task, history::Gap{call.name.dependency + ": " + unseen.reason, unseen.advice});
 }
 

@@ -34,7 +34,16 @@ bool Deliveries::on_task_queue(const OpenCall& call) const {
   return on_broker(call) && std::ranges::count(call.request.queue->queues, rules().queue->name) > 0;
 }
 
+bool Deliveries::is_named_by_fault(const OpenCall& call) const {
+  return std::ranges::any_of(all_faults(), [&](const plan::Fault& fault) {
+    return !fault.target.verb.empty() && fault.target.matches(call.name);
+  });
+}
+
 Task* Deliveries::owner_of(const Message& message) const {
+  const bool has_key = message.carrier->leases && !message.key.empty();
+  if (const auto found = by_id_.find(message.key); has_key && found != by_id_.end())
+    return found->second;
   for (const auto* id : {&message.job, &message.id})
     if (const auto found = by_id_.find(*id); found != by_id_.end()) return found->second;
   for (const auto* text : {&message.job, &message.content, &message.bytes})
@@ -49,7 +58,7 @@ Task* Deliveries::owner_of(const Message& message) const {
   // Corrupt payloads may be all alike; a queue delivers the one that has waited longest.
   for (const bool waiting : {true, false})
     for (auto* task : tasks_.open())
-      if (task->message.queued() == waiting && fits(*task, named)) return task;
+      if (task->message.queued() == waiting && fits(*task, named && !has_key)) return task;
   if (shared || named) return nullptr;
   const auto earlier = std::find_if(tasks_.all().rbegin(), tasks_.all().rend(),
                                     [&](const Task& task) { return fits(task, true); });
@@ -65,6 +74,7 @@ Task* Deliveries::holder_of(const Message& message) const {
 }
 
 void Deliveries::enqueued(const std::string& id, const Message& message) {
+  if (message.carrier->leases && !message.key.empty()) return name_copy(*tasks_.find(id), message);
   const auto& queue = *rules().queue;
   tasks_.find(id)->message.put(
       {message, queue.type == plan::Queue::Type::stream,
@@ -103,9 +113,7 @@ bool Deliveries::command_begins(OpenCall& call) {
     if (!on_task_queue(call)) return !named;
     asks_for_work(command);
     // Only a fault that names the command itself reaches a receive.
-    if (!named && std::ranges::any_of(all_faults(), [&](const plan::Fault& fault) {
-          return !fault.target.verb.empty() && fault.target.matches(call.name);
-        }))
+    if ((!named || command.carrier->leases) && is_named_by_fault(call))
       call.task = attribution_.unattributed_if_active();
     return false;
   }
@@ -119,6 +127,9 @@ bool Deliveries::command_begins(OpenCall& call) {
       put(*call.task, command.messages.front(), command);
     return true;
   }
+  // The same goes for the extension of a lease.
+  if (command.kind == CommandKind::hold && command.carrier->leases && is_named_by_fault(call))
+    call.task = holder_of(command.messages.front());
   if (command.by_broker || command.kind == CommandKind::hold || stores_result(command))
     return false;
   for (const auto& message : command.messages)
@@ -173,7 +184,8 @@ bool Deliveries::is_producer(OpenCall& call) {
     const auto changed = protocols::replace_payload(message, clean, corrupt.value_or(clean));
     if (task->group == history::Group::control)
       setup_.profile.jobs.wraps_payload = changed || message.carrier->has_envelope;
-    if (changed && std::exchange(corrupt, {})) call.corrupt_entry = message.bytes = *changed;
+    if (changed && std::exchange(corrupt, {}))
+      call.corrupt_entry = message.bytes = message.carrier->accepted(*changed);
   }
   task->message.drop_expected();
   put(*task, std::move(message), push);
@@ -185,7 +197,8 @@ bool Deliveries::is_producer(OpenCall& call) {
 void Deliveries::command_forwarded(const OpenCall& call) {
   const auto& command = *call.request.queue;
   if (command.kind == CommandKind::requeue)
-    for (const auto& message : command.messages) settled(command.kind, message);
+    for (const auto& message : command.messages)
+      command.carrier->leases ? end_lease(command.kind, message) : settled(command.kind, message);
   if (command.kind != CommandKind::push || !on_task_queue(call) || call.task->is_unattributed())
     return;
   for (const auto& message : command.messages) put(*call.task, message, command);
@@ -198,6 +211,7 @@ void Deliveries::command_answered(const OpenCall& call, const protocols::Reply& 
   if (stores_result(command))
     return result_stored(command.messages.front(), command.kind == CommandKind::succeeded);
   if (!on_broker(call)) return;
+  if (command.carrier->leases) return leased_command_answered(call, reply);
   const bool named = command.carrier->names_deliveries;
   if (command.kind == CommandKind::push) {
     for (const auto& message : reply.messages) pushed(call, message);
@@ -287,7 +301,7 @@ void Deliveries::delivered(Task& task, const QueueCommand& receive, const Messag
   task.message.worked = false;
   task.message.take(message, receive);
   task.message.drop_expected();
-  step(task, {Step::delivery, acks});
+  step(task, {Step::delivery, acks, carrier_->leases ? begin_lease(task, message) : std::nullopt});
   if (!first || acks || rules().success.declared() || task.live) return;
   task.in_background = work_.can_follow(task);
   if (task.in_background) return;

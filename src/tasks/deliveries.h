@@ -18,6 +18,9 @@ class Deliveries : TrackerPart {
   std::vector<QueuedCopy> take_leftovers();
   Task* owner_of(const protocols::Message& message) const;
 
+  void learn(const protocols::LeaseRules& rules) { lease_rules_ = rules; }
+  const std::optional<protocols::LeaseRules>& lease_rules() const { return lease_rules_; }
+
   // The three moments of a call that has a queue command. The first returns whether the call is
   // part of some task's work, and sets `call.task` where the message shows which.
   bool command_begins(OpenCall& call);
@@ -30,6 +33,7 @@ class Deliveries : TrackerPart {
  private:
   bool on_broker(const OpenCall& call) const;
   bool on_task_queue(const OpenCall& call) const;
+  bool is_named_by_fault(const OpenCall& call) const;
   Task* holder_of(const protocols::Message& message) const;
   void put(Task& task, protocols::Message message, const protocols::QueueCommand& push);
   void step(Task& task, history::QueueStep step);
@@ -44,7 +48,17 @@ class Deliveries : TrackerPart {
   void settled(protocols::QueueCommand::Kind kind, const protocols::Message& message);
   void result_stored(const protocols::Message& message, bool succeeded);
 
+  // Where the carrier leases messages; in deliveries_leased.cpp.
+  void leased_command_answered(const OpenCall& call, const protocols::Reply& reply);
+  void name_copy(Task& task, const protocols::Message& sent);
+  void sent_to_task_queue(const OpenCall& call, const protocols::Message& sent);
+  std::optional<Duration> begin_lease(Task& task, const protocols::Message& message);
+  void extend_lease(const protocols::Message& message);
+  void end_lease(protocols::QueueCommand::Kind kind, const protocols::Message& message);
+  void review_leases(const std::vector<protocols::Message>& delivered);
+
   Attribution& attribution_;
+  std::optional<protocols::LeaseRules> lease_rules_;
   std::map<std::string, Task*> by_id_;  // of jobs and of deliveries, where the carrier names them
   const protocols::Carrier* carrier_ = &protocols::plain_carrier;  // of the latest delivery
   std::optional<std::uint64_t> events_at_receive_;  // the recorder's count after a `receive` step

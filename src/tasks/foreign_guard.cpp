@@ -111,6 +111,11 @@ bool ForeignGuard::hands_over(const std::string& dependency, const protocols::Qu
   return true;
 }
 
+bool ForeignGuard::withholds(const protocols::Message& message) const {
+  const auto* task = applies() ? deliveries_.owner_of(message) : nullptr;
+  return task != nullptr && task->treated() && work_.deliveries_stopped();
+}
+
 std::optional<protocols::QueueCommand> ForeignGuard::receiving() const {
   const auto activity = attribution_.foreign_activity();
   const bool busy =

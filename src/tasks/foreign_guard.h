@@ -22,6 +22,8 @@ class ForeignGuard : TrackerPart {
   // As CallPolicy::hands_over().
   bool hands_over(const std::string& dependency, const protocols::QueueCommand& receive,
                   const std::vector<protocols::Message>& messages, bool can_withhold);
+  // Once the fault has been lifted for a foreign message, the worker gets no treated one with it.
+  bool withholds(const protocols::Message& message) const;
   // The worker's latest request for work, once it is done with the messages that it found waiting.
   std::optional<protocols::QueueCommand> receiving() const;
 

@@ -30,6 +30,7 @@ void ForeignWork::commanded(const protocols::QueueCommand& command) {
   if (command.kind == ack || command.kind == requeue || command.kind == reject ||
       command.kind == failed)
     for (const auto& message : command.messages) settled(message);
+  if (command.carrier->leases) note_leases(command);
   if (command.kind != receive || !names_watched_queue(command)) return;
   // Each connection that asks for work is another task that may be under way.
   const auto earlier = std::exchange(connection_, command.connection);
@@ -37,6 +38,24 @@ void ForeignWork::commanded(const protocols::QueueCommand& command) {
   if (popped_.empty()) return;
   popped_.clear();
   moved_on();
+}
+
+// A worker gives up on a leased message by saying nothing. It has done so if it asks for more once
+// the lease is over, and has been quiet.
+void ForeignWork::note_leases(const protocols::QueueCommand& command) {
+  const auto now = clock_.now();
+  for (const auto& message : command.messages)
+    if (const auto held = lease_ends_.find(message.id); held != lease_ends_.end() && message.lease)
+      held->second = now + *message.lease;
+  if (command.kind != protocols::QueueCommand::Kind::receive || !open_calls_.empty() ||
+      now < last_activity_ + limits::early_ack_quiet)
+    return;
+  std::erase_if(unacknowledged_, [&](const protocols::Message& message) {
+    const auto held = lease_ends_.find(message.id);
+    if (held == lease_ends_.end() || now < held->second) return false;
+    lease_ends_.erase(held);
+    return true;
+  });
 }
 
 void ForeignWork::moved_on() {
@@ -50,6 +69,9 @@ void ForeignWork::delivered(const Delivery& delivery) {
   else if (unacknowledged_.size() < limits::followed_messages)
     unacknowledged_.push_back({.id = delivery.message.id,
                                .bytes = delivery.message.id.empty() ? delivery.message.bytes : ""});
+  if (delivery.message.carrier->leases && lease_ends_.size() < limits::followed_messages)
+    lease_ends_[delivery.message.id] =
+        clock_.now() + delivery.message.lease.value_or(limits::assumed_lease);
   // A broker that pushes messages does not wait to be asked.
   overlaps_ = overlaps_ || (!popped_.empty() && delivery.receive.carrier->pushes);
   active_ = any_seen_ = true;
@@ -62,6 +84,7 @@ void ForeignWork::settled(const protocols::Message& message) {
   const auto count = std::erase_if(unacknowledged_, [&](const protocols::Message& held) {
     return held.id.empty() ? held.bytes == message.bytes : held.id == message.id;
   });
+  lease_ends_.erase(message.id);
   if (count > 0) moved_on();
 }
 
@@ -79,6 +102,7 @@ void ForeignWork::worker_ended(bool cleanly) {
   for (const auto& delivery : std::exchange(popped_, {}))
     if (!cleanly) withhold(delivery);
   unacknowledged_.clear();
+  lease_ends_.clear();
   open_calls_.clear();
   connection_ = 0;
   messages_ = calls_ = 0;

@@ -74,6 +74,7 @@ class ForeignWork {
  private:
   bool names_watched_queue(const protocols::QueueCommand& command) const;
   void moved_on();
+  void note_leases(const protocols::QueueCommand& command);
   bool owes_calls() const;
 
   const history::Log& clock_;
@@ -81,6 +82,7 @@ class ForeignWork {
   std::set<std::size_t> sent_by_task_;  // hashes of their bytes
   std::map<std::string, std::size_t> last_answers_;
   std::vector<protocols::Message> unacknowledged_;
+  std::map<std::string, Duration> lease_ends_;  // of those, by id
   std::vector<Delivery> popped_;  // with no acknowledgement to come, since it last asked for work
   std::vector<Delivery> returns_;
   std::set<std::uint64_t> open_calls_;

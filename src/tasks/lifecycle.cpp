@@ -108,6 +108,9 @@ std::vector<std::string> Lifecycle::close_due(std::size_t most) {
     excuse_late_duplicate(*task);
     if (auto gap = task->message.doubt_at(time, tasks_.last_receive.has_value()))
       record(*task, std::move(*gap));
+    if (auto gap = task->message.doubt_of_lease(time, task->last_activity);
+        gap && task->open_calls == 0)
+      record(*task, std::move(*gap));
     // The agent may still be at work on it, and those calls would be taken for another task's.
     if (task->begun() && !tasks_.has_ended(*task) && rules().shape() != plan::Shape::process)
       attribution_.allow_guessing(false);

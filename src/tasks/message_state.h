@@ -10,6 +10,19 @@
 
 namespace squall::tasks {
 
+// The latest delivery of a copy whose carrier leases messages.
+struct Lease {
+  Duration began{};
+  Duration ends{};
+  int deliveries = 0;
+  int extensions = 0;
+  std::optional<Duration> asked_again;  // the worker's latest request for work since it began
+  std::vector<std::string> earlier_ids;
+  // What is known of the queue's limit on deliveries. One that is `far` allows a poison loop.
+  enum class Limit { unknown, none, far, near, reached };
+  Limit limit = Limit::unknown;
+};
+
 // A copy of a task's message that the broker holds.
 struct QueuedCopy {
   // `expected` is one that the user's producer has yet to send; `kept` will not be delivered.
@@ -20,6 +33,7 @@ struct QueuedCopy {
   int database = 0;
   std::string group;  // the consumer group, or the library's key, under which it is held
   std::string task;   // set on a leftover
+  std::optional<Lease> lease;
 };
 
 // Whether the broker keeps the message that this command took until the worker acknowledges it.
@@ -54,11 +68,21 @@ class MessageState {
   // The worker is done with that copy, which goes to `dead_letter` if one is named.
   void settle(QueuedCopy& copy, const std::string& dead_letter);
 
+  // Where the carrier leases messages. The broker has accepted a copy, and given it this key.
+  void give_key(const protocols::Message& sent);
+  // The broker has dropped a copy that was just sent, as a repeat.
+  void drop_keyless();
+  // The copy, not yet settled, that had a delivery with this id; or null.
+  QueuedCopy* leased_as(const std::string& id);
+  std::vector<QueuedCopy*> leased();
+
   // The copies that are to be removed from the broker. It forgets those that a removal can reach.
   std::vector<QueuedCopy> take_leftovers();
 
   // Why a task that is still watched at its deadline cannot be judged, if the broker is the cause.
   std::optional<history::Gap> doubt_at(Duration deadline, bool worker_waits) const;
+  // The same, for a task that has had no call open since that time, and whose message is leased.
+  std::optional<history::Gap> doubt_of_lease(Duration deadline, Duration quiet_since) const;
 
   bool undelivered = false;    // squall has sent, or will send, a message that is yet to be taken
   bool worked = false;         // the task has called a model or a tool since its last delivery
@@ -67,6 +91,7 @@ class MessageState {
   std::optional<Duration> due_back;  // when a delay queue will have brought it back, if one has it
   std::optional<Duration> counted_requeue;  // when it went back to a queue that counts deliveries
   std::set<std::string> without_result;     // the jobs that may yet store a result
+  std::set<std::string> repeat_keys;        // of its sends to a queue that drops repeats
   std::optional<std::string> corrupt_payload;  // still to be put into the producer's message
 
  private:

@@ -123,6 +123,10 @@ class Tracker : public TrackerHooks {
   void enqueued(const std::string& id, const protocols::Message& message) {
     locked(deliveries_)->enqueued(id, message);
   }
+  void learn(const protocols::LeaseRules& rules) { locked(deliveries_)->learn(rules); }
+  std::optional<protocols::LeaseRules> lease_rules() const {
+    return locked(deliveries_)->lease_rules();
+  }
   // Whether squall will put this payload into the message that `enqueue` makes of the clean one.
   bool corrupts_on_entry(const std::string& id, const std::string& payload) {
     return locked(deliveries_)->corrupts_on_entry(id, payload);
@@ -133,6 +137,9 @@ class Tracker : public TrackerHooks {
   bool hands_over(const std::string& dependency, const protocols::QueueCommand& receive,
                   const std::vector<protocols::Message>& messages, bool can_withhold) {
     return locked(foreign_)->hands_over(dependency, receive, messages, can_withhold);
+  }
+  bool withholds(const protocols::Message& message) const {
+    return locked(foreign_)->withholds(message);
   }
   // Not locked: for an agent that squall started, where one thread does everything.
   ForeignWork& foreign_work() { return foreign_.work(); }

@@ -15,9 +15,10 @@ using testing::HasSubstr;
 
 // The broker's end of a client's link, on a simulated clock.
 struct FakeBroker final : BrokerClient::Link {
-  explicit FakeBroker(std::string_view address) {
+  explicit FakeBroker(std::string_view address, const Protocol* protocol = nullptr) {
     const auto url = parse_any_url(address).value();
-    client = protocol_of_scheme(url.scheme)->make_broker_client(*this, url);
+    client = (protocol != nullptr ? protocol : protocol_of_scheme(url.scheme))
+                 ->make_broker_client(*this, url);
   }
 
   void send(std::string_view bytes) override { received += bytes; }
@@ -45,7 +46,7 @@ struct FakeBroker final : BrokerClient::Link {
 TEST(BrokerClient, FailsAPublishWhenTheConnectionIsLost) {
   for (const auto* protocol : Protocol::all()) {
     if (!protocol->holds_queues) continue;
-    FakeBroker broker(std::string(protocol->schemes.plain) + "://a.test");
+    FakeBroker broker(std::string(protocol->schemes.plain) + "://a.test", protocol);
     broker.client->publish({"jobs"}, {"jobs", "", "hello"}, broker.note());
     EXPECT_FALSE(broker.client->idle());
     broker.client->fail("reset");

@@ -59,6 +59,16 @@ Sample of_bedrock() {
   return sample;
 }
 
+Sample sqs_sample() {
+  auto sample = over_http("/", R"({"QueueUrl":"results","MessageBody":"aPAD"})",
+                          R"({"MessageId":"m","a":"PAD"})", {}, "send");
+  sample.request = [plain = sample.request](const std::string& host, const std::string& padding) {
+    auto request = plain(host, padding);
+    return request.insert(request.find("Content-Type"), "X-Amz-Target: AmazonSQS.SendMessage\r\n");
+  };
+  return sample;
+}
+
 std::map<std::string, Sample> all_samples() {
   const std::string call =
       R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"book","arguments":{"a":"PAD"}}})";
@@ -115,6 +125,7 @@ std::map<std::string, Sample> all_samples() {
               return (padding.empty() ? "" : amqp_delivery(1, padding)) +
                      amqp::settle_frame(1, amqp::Method::ack, 1000, true);
             }}},
+      {"sqs", sqs_sample()},
       {"tcp",
        {.opening = {{"", "220 the server speaks first\r\n"}},
         .verb = "send",

@@ -94,6 +94,22 @@ TEST(ForeignWork, LastsUntilItsOwnAcknowledgement) {
   EXPECT_FALSE(worker.work.in_hand());
 }
 
+TEST(ForeignWork, EndsWithItsLeaseIfTheWorkerLeavesIt) {
+  static constexpr protocols::Carrier leasing{.names_deliveries = true, .leases = true};
+  SharedWorker worker;
+  worker.receive = {.queues = {"tasks"}, .carrier = &leasing, .acks = true};
+  protocols::Message theirs{.queue = "tasks", .id = "#1", .carrier = &leasing, .lease = 10s};
+  worker.work.delivered({worker.receive, theirs});
+  theirs.lease = 20s;
+  worker.work.commanded(
+      {.kind = protocols::QueueCommand::Kind::hold, .messages = {theirs}, .carrier = &leasing});
+  for (const auto time : {19s, 20s}) {
+    worker.now = time;
+    worker.work.commanded(worker.receive);
+    EXPECT_EQ(worker.work.in_hand(), time < 20s);
+  }
+}
+
 TEST(ForeignWork, IsPutBackOnlyIfTheWorkerDiedWithIt) {
   for (const bool cleanly : {false, true}) {
     SharedWorker worker;

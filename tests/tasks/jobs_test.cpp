@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "protocols/amqp/call.h"
 #include "protocols/celery/celery.h"
+#include "protocols/sqs/sqs.h"
 #include "tasks/tracker.h"
 
 namespace squall::tasks {
@@ -168,6 +169,104 @@ TEST_F(Jobs, WaitForCelerysResultWhereTheControlStoredOne) {
   protocols::celery::describe_result(id, R"({"status": "SUCCESS"})", result);
   make(result, {});
   EXPECT_TRUE(settles());
+}
+
+// The same on SQS, where each delivery hides the message for 2 s.
+class LeasedJobs : public Jobs {
+ protected:
+  using Kind = protocols::QueueCommand::Kind;
+
+  void begin(const std::optional<protocols::LeaseRules>& rules) {
+    carrier = &protocols::sqs::carrier;
+    send();
+    tracker->enqueued(id, {.carrier = carrier, .key = "ours"});
+    if (rules) tracker->learn(*rules);
+  }
+  protocols::Message leased(const std::string& receipt, const std::string& key = "ours") const {
+    return {.queue = "tasks", .id = receipt, .bytes = "bytes", .carrier = carrier, .key = key};
+  }
+  void command(Kind kind, const std::vector<protocols::Message>& messages) {
+    protocols::QueueCommand queue{
+        .kind = kind, .queues = {"tasks"}, .carrier = carrier, .acks = true};
+    if (kind != Kind::receive) queue.messages = messages;
+    make({.verb = "call", .queue = queue}, messages);
+  }
+  std::string gap_at_deadline() {
+    now = experiment.task.deadline;
+    command(Kind::receive, {});
+    tracker->close_due();
+    for (const auto& event : log.events())
+      if (const auto* gap = std::get_if<history::Gap>(&event.body)) return gap->reason;
+    return "";
+  }
+};
+
+TEST_F(LeasedJobs, AreToldFromAnothersMessageWithTheSameBody) {
+  begin({});
+  command(Kind::receive, {leased("#1", "theirs")});
+  EXPECT_EQ(steps(), "");
+  command(Kind::receive, {leased("#2")});
+  command(Kind::ack, {leased("#2")});
+  EXPECT_TRUE(settles());
+  EXPECT_EQ(steps(), "delivery ack");
+  EXPECT_EQ(leftovers(), "");
+}
+
+TEST_F(LeasedJobs, AreWatchedToTheEndOfTheLeaseAfterAnAckWithAnOldReceipt) {
+  begin(protocols::LeaseRules{2s});
+  command(Kind::receive, {leased("#1")});
+  now = 2s;
+  command(Kind::receive, {leased("#2")});
+  command(Kind::ack, {leased("#1")});
+  EXPECT_FALSE(settles());
+  now += 1s;
+  EXPECT_TRUE(settles());
+  EXPECT_EQ(steps(), "delivery delivery ack");
+}
+
+TEST_F(LeasedJobs, AreDeadLetteredWhenAReceiveFindsTheLastLeaseOver) {
+  experiment.task.queue->dead_letter = "dead";
+  begin(protocols::LeaseRules{2s, 2, "dead"});
+  command(Kind::receive, {leased("#1")});
+  command(Kind::requeue, {leased("#1")});
+  command(Kind::receive, {leased("#2")});
+  auto longer = leased("#2");
+  longer.lease = 5s;
+  command(Kind::hold, {longer});
+  now = 4s;
+  command(Kind::receive, {});
+  EXPECT_EQ(steps(), "delivery requeue delivery extension");
+  now = 5s;
+  command(Kind::receive, {});
+  EXPECT_EQ(steps(), "delivery requeue delivery extension dead-letter");
+  EXPECT_EQ(leftovers(), "dead");
+}
+
+TEST_F(LeasedJobs, CannotBeJudgedWhileTheQueueHasAttemptsLeft) {
+  begin(protocols::LeaseRules{30s, 3, "dead"});
+  command(Kind::receive, {leased("#1")});
+  EXPECT_THAT(gap_at_deadline(), testing::HasSubstr("longer than the deadline"));
+}
+
+TEST_F(LeasedJobs, CannotBeJudgedIfTheyVanishFromAQueueOfUnknownRules) {
+  begin({});
+  auto brief = leased("#1");
+  brief.lease = 2s;
+  command(Kind::receive, {brief});
+  EXPECT_THAT(gap_at_deadline(), testing::HasSubstr("never got it again"));
+}
+
+TEST_F(LeasedJobs, HaveNoExcuseForComingBackForEver) {
+  begin(protocols::LeaseRules{2s});
+  for (; now < 10s; now += 2s) command(Kind::receive, {leased(show(now))});
+  EXPECT_EQ(gap_at_deadline(), "");
+}
+
+TEST_F(LeasedJobs, HaveNoExcuseWhileTheWorkerKeepsExtendingThem) {
+  begin(protocols::LeaseRules{30s, 3, "dead"});
+  command(Kind::receive, {leased("#1")});
+  for (int beat = 0; beat < 2; ++beat) command(Kind::hold, {leased("#1")});
+  EXPECT_EQ(gap_at_deadline(), "");
 }
 
 }  // namespace

@@ -118,6 +118,27 @@ std::optional<std::string> signed_again(const Head& request, std::string_view bo
 }
 
 // AWS itself finds the bucket or the API by the Host, so it may answer with any client error.
+std::optional<std::string> signed_for_body(const Head& request, std::string_view body,
+                                           std::string_view new_body, std::string_view secret) {
+  auto signature = aws::signature_of(request);
+  const auto host = request.field("host");
+  if (!signature || signature->in_query ||
+      !equal_in_constant_time(signature->value, aws::compute_signature(request, *signature, host,
+                                                                       digest(body, 64), secret)))
+    return std::nullopt;
+  const auto payload = digest(new_body, 64);
+  auto head = fmt::format("{}Content-Length: {}\r\n",
+                          head_without(request, {"authorization", "content-length",
+                                                 "transfer-encoding", "x-amz-content-sha256"}),
+                          new_body.size());
+  if (aws::declared_payload(request, *signature))
+    head += fmt::format("X-Amz-Content-Sha256: {}\r\n", payload);
+  const auto whole = head + "\r\n";
+  signature->value =
+      aws::compute_signature(parse_request(whole), *signature, host, payload, secret);
+  return fmt::format("{}Authorization: {}\r\n\r\n", head, aws::authorization(*signature));
+}
+
 bool may_refuse_host(const Head& reply, std::string_view upstream_host) {
   if (reply.status < 300 || reply.status >= 500 || reply.status == 429) return false;
   return reply.status == 401 || reply.status == 403 || reply.status == 421 ||

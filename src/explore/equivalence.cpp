@@ -112,13 +112,19 @@ std::optional<std::string> Planner::shape(Entry& entry) const {
 }
 
 // The reply comes just after the agent's own limit for the task, or else late enough to miss the
-// objective. It never outlasts the call's timeout, which would be `hang` again.
+// objective. A delay past the call's timeout would be `hang` again, so the repeats of a call share
+// it.
 std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observation& hang) const {
   const auto& task = plan_.task;
   auto& fault = entry.made.faults.back();
+  const auto calls = entry.point.times - entry.point.ordinal + 1;
+  const auto timeout = timeout_at(entry.point, hang);
+  const auto longest = timeout ? scaled(*timeout, 0.75) : task.deadline;
   if (const auto limit = hang.timings.own_limit; limit && *limit + 300ms < task.deadline) {
-    fault.count = 1;
-    delay_of(entry.made) = rounded(*limit + 300ms);
+    const auto total = *limit + 300ms;
+    const bool is_shared = total > longest && total / calls <= longest;
+    if (!is_shared) fault.count = 1;
+    delay_of(entry.made) = rounded(is_shared ? total / calls : total);
     return std::nullopt;
   }
   if (!task.objective) return "the task has no `objective`";
@@ -128,9 +134,6 @@ std::optional<std::string> Planner::shape_lateness(Entry& entry, const Observati
   const auto aim =
       *task.objective + std::min((task.deadline - *task.objective) / 3, *task.objective / 2);
   if (aim <= inventory_.took) return "the task is late with no fault";
-  const auto calls = entry.point.times - entry.point.ordinal + 1;
-  const auto timeout = timeout_at(entry.point, hang);
-  const auto longest = timeout ? scaled(*timeout, 0.75) : task.deadline;
   const auto least = (aim - inventory_.took) / calls;
   if (least > longest) return "it would time out before the task is late";
   // If possible the delays alone make the task late, so that it is late on a faster machine too.

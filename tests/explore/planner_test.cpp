@@ -158,6 +158,19 @@ TEST(Planner, DelaysAReplyUntilJustAfterTheMeasuredTimeout) {
   EXPECT_EQ(Search().cell("calendar POST /events", "late-reply").state, State::skipped);
 }
 
+TEST(Planner, SpreadsADelayPastTheAgentsOwnLimitOverCallsThatWouldTimeOut) {
+  const auto late_fault = [](Duration timeout) {
+    auto hang = passing({faulted(think)});
+    hang.timings.calls = {{.dependency = "model", .held = true, .timeout = timeout}};
+    hang.timings.own_limit = 2700ms;
+    const Search search({{"model-post-chat-completions-hang", hang}});
+    return to_yaml(search.cases.at("model-post-chat-completions-late").faults.at(0));
+  };
+  EXPECT_EQ(late_fault(2s),
+            R"({kind: latency, delay: 1s, target: "model POST /chat/completions"})");
+  EXPECT_THAT(late_fault(10s), HasSubstr("delay: 3s"));
+}
+
 TEST(Planner, PairsAFallbackWithTheFaultThatRevealedIt) {
   const auto fallback = step("calendar POST /escalations");
   const Search search({{"calendar-post-events-error", passing({faulted(book), fallback})}});

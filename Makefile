@@ -18,7 +18,8 @@
 BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 	libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libssl-dev libyaml-cpp-dev \
 	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
-	libzstd-dev libprotozero-dev libnghttp2-dev libpq-dev libcurl4-openssl-dev libutfcpp-dev
+	libzstd-dev libprotozero-dev libnghttp2-dev libpq-dev libcurl4-openssl-dev libutfcpp-dev \
+	libpg-query-dev
 DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
@@ -129,7 +130,7 @@ accuracy: build client-tools
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= http sse frames resp amqp jsonrpc experiment history otlp relay
+FUZZ_TARGETS ?= http sse frames resp amqp postgres jsonrpc experiment history otlp relay
 .PHONY: fuzz
 fuzz:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)

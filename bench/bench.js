@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cleanTask, clients, exploration, silentModel } from "./agents.js";
 import { commonsOf } from "./commons.js";
 import { databaseLoad, withDatabase } from "./database.js";
+import * as pgbench from "./postgres.js";
 import * as proxies from "./proxies.js";
 import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
 import { scalings } from "./scale.js";
@@ -175,6 +176,14 @@ const measures = {
     }
     await server.stop();
   },
+
+  postgres: () =>
+    withDatabase(async (database) => {
+      await pgbench.prepare(database);
+      for (const mode of ["simple", "extended", "prepared"])
+        await compare(`CPU per pgbench transaction, ${mode}`, 1.1, "µs", { upstream: database.port, protocol: "postgres" },
+          (proxy) => cpuFor(proxy, () => pgbench.transactions(database, proxy, mode, seconds)), ["squall", "haproxy"]);
+    }),
 
   // One task is treated and one is a control for the whole round, and all other calls are untreated.
   fleet: () =>

@@ -23,7 +23,7 @@ export async function nginx({ upstream }) {
 }
 
 // Its default buffer of 16 KB would cost it several reads and writes for each long prompt.
-export async function haproxy({ upstream, redis }) {
+export async function haproxy({ upstream, redis, protocol }) {
   const port = await freePort();
   const file = write(
     "haproxy.cfg",
@@ -32,7 +32,7 @@ export async function haproxy({ upstream, redis }) {
       maxconn 4096
       tune.bufsize 131072
     defaults
-      mode ${redis ? "tcp" : "http\n      http-reuse always"}
+      mode ${redis || protocol === "postgres" ? "tcp" : "http\n      http-reuse always"}
       timeout connect 5s
       timeout client 60s
       timeout server 60s

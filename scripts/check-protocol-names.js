@@ -9,6 +9,8 @@ const MAY_NAME = ["protocols", "cli"];
 // HTTP is also the transport of the relay's fast path, the admin API and the commons. "tcp" is the
 // word for sockets. models/ holds what the model providers share.
 const COMMON_WORDS = ["http", "tcp", "models"];
+// These keep squall's own records in such a server, which has nothing to do with any dependency.
+const CLIENTS_OF = { postgres: ["ledger", "fleet", "commons", "gateway"] };
 // A raw string, a string, a character, or a comment. The first to begin hides the others within it.
 const LITERAL_OR_COMMENT =
   /R"(\w*)\([^]*?\)\1"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'|(\/\/.*|\/\*[^]*?\*\/)/g;
@@ -51,8 +53,9 @@ function* breaches() {
     if (!/\.(h|cpp)$/.test(path)) continue;
     const lines = withoutComments(readFileSync(join(root, path), "utf8")).split("\n");
     const places = [[path, path], ...lines.map((line, index) => [`${path}:${index + 1}`, line])];
+    const banned = protocols.filter((name) => !CLIENTS_OF[name]?.includes(path.split("/")[1]));
     for (const [place, text] of places)
-      for (const name of protocols.filter((protocol) => names(text, protocol)))
+      for (const name of banned.filter((protocol) => names(text, protocol)))
         yield `${place}: only protocols/ and cli/ may name ${name}; use a trait or a hook of its row`;
   }
 }

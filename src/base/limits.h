@@ -74,6 +74,16 @@ inline constexpr std::chrono::seconds request_silence{60};
 inline constexpr std::chrono::seconds idle_client{600};
 inline constexpr std::chrono::seconds dns_answer{5};
 
+// SQL databases.
+inline constexpr std::size_t sql_startup_bytes = 64 * kib;
+inline constexpr std::size_t sql_tokens = 20'000;
+inline constexpr std::size_t sql_depth = 400;
+inline constexpr std::size_t sql_prepared = 10'000;
+inline constexpr std::size_t sql_prepared_bytes = 16 * mib;
+inline constexpr std::size_t sql_uncommitted = 10'000;
+inline constexpr std::size_t sql_row_values = 6;
+inline constexpr int scram_iterations = 100'000;
+
 // Faults that use what the upstream has said before.
 inline constexpr std::size_t remembered_reply_bytes = 64 * kib;
 inline constexpr std::size_t remembered_calls = 128;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
@@ -13,7 +14,7 @@ namespace squall {
 namespace {
 
 std::uint16_t usual_port(const Url& url) {
-  return url.tls() ? url.schemes.tls_port : url.scheme == url.schemes.plain ? url.schemes.port : 0;
+  return url.tls() ? url.schemes.tls_port : url.schemes.is_plain(url.scheme) ? url.schemes.port : 0;
 }
 
 std::string bracketed(const std::string& host) {
@@ -26,6 +27,11 @@ std::string copy(const View& view) {
 }
 
 }  // namespace
+
+bool Schemes::is_plain(std::string_view scheme) const {
+  return scheme == plain ||
+         (!aliases.empty() && std::ranges::count(split(aliases, ' '), scheme) > 0);
+}
 
 std::string Address::text() const { return fmt::format("{}:{}", bracketed(host), port); }
 

@@ -21,6 +21,9 @@ struct Schemes {
   std::uint16_t port = 0;
   std::string_view tls;
   std::uint16_t tls_port = 0;
+  std::string_view aliases;  // of `plain`, separated by spaces
+
+  bool is_plain(std::string_view scheme) const;
 };
 
 inline constexpr Schemes http_schemes{"http", 80, "https", 443};

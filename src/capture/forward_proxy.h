@@ -22,6 +22,10 @@ class ForwardProxy {
   ForwardProxy(net::Loop& loop, UpstreamProxies upstream_proxies, Serve serve);
 
   const Address& address() const { return address_; }
+  // A listener's context that presents a certificate for this host, signed by that root.
+  net::TlsContext impersonate(const std::string& host) const {
+    return authority_.impersonate(host);
+  }
   std::string root() const { return authority_.root(); }
 
   // From now on, calls to the route's upstream are intercepted. Returns the copies of the route

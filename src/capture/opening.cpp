@@ -78,7 +78,8 @@ std::optional<Opening> plain_opening(std::string_view bytes) {
 std::optional<Opening> opening_of(std::string_view bytes, std::uint16_t port) {
   if (bytes.starts_with(handshake_record)) return tls_opening(bytes, port);
   for (const auto* protocol : protocols::Protocol::all())
-    if (!protocol->first_bytes.empty() && bytes.starts_with(protocol->first_bytes))
+    if ((!protocol->first_bytes.empty() && bytes.starts_with(protocol->first_bytes)) ||
+        (protocol->opens_with != nullptr && protocol->opens_with(bytes)))
       return Opening{std::string(protocol->schemes.plain)};
   return plain_opening(bytes);
 }

@@ -56,6 +56,10 @@ const std::shared_ptr<const relay::Route>& Ports::route_of(Port& port) {
   if (port.route) return port.route;
   auto route = std::make_shared<relay::Route>(port.dependency, port.address);
   configure_(*route);
+  // A captured client that checks the certificate expects the upstream's name in it.
+  if (route->negotiated && interception_ && !port.dependency.tls)
+    route->negotiated->with_client =
+        interception_->forward_proxy.impersonate(port.dependency.upstream.address.host);
   if (port.dependency.intercept || is_captured(port))
     port.intercepted = interception_->forward_proxy.open(*route);
   // Calls that come by the dependency's own variable take the same way out.
@@ -83,7 +87,7 @@ plan::Pairs Ports::url_variables() const {
   plan::Pairs variables;
   for (const auto& port : ports_)
     for (const auto& name : port.dependency.env)
-      variables.emplace_back(name, relay::url_at(port.dependency, port.address).text());
+      variables.emplace_back(name, relay::value_of_variable(name, port.dependency, port.address));
   return variables;
 }
 

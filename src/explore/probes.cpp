@@ -30,6 +30,8 @@ faults::Site site_of(const InjectionPoint& point, const plan::Dependency& depend
   const bool model = step.role == Role::model;
   return {.over_http = protocol.over_http && !dependency.command,
           .serves_tools = protocol.serves_tools,
+          .database = protocol.database,
+          .connects = protocol.database && step.name.verb == "CONNECT",
           .does_work = step.role == Role::tool || model,
           .asks_for_token = step.role == Role::token,
           .sends_credential = step.credential,

@@ -32,6 +32,8 @@ struct Site {
   bool setup = false;  // a handshake or a listing of tools; then nothing else is set
   bool over_http = false;
   bool serves_tools = false;
+  bool database = false;
+  bool connects = false;   // the login to a database
   bool does_work = false;  // it asks a tool or a model
   bool asks_for_token = false;
   bool sends_credential = false;

@@ -22,7 +22,8 @@ constexpr std::chrono::minutes longest_redelivery{5};
 constexpr Duration longest_chosen_timeout = 30s;
 
 bool is_tool(const InferredDependency& found) {
-  return found.protocol == &protocols::http_protocol || found.protocol->serves_tools;
+  return found.protocol == &protocols::http_protocol || found.protocol->serves_tools ||
+         found.protocol->database;
 }
 
 class Drafter {

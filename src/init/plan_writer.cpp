@@ -54,6 +54,11 @@ bool PlanWriter::is_plain(const Url& url) const {
 std::string PlanWriter::upstream(const WatchedUrl& watched_url) {
   if (watched_url.names.empty()) return watched_url.url.text();
   const auto& name = watched_url.names.front();
+  if (watched_url.in_parts) {
+    const auto& url = watched_url.url;
+    return fmt::format("{}://{}:${{{}:-{}}}{}{}", url.scheme, reference(name), watched_url.names[1],
+                       url.address.port, url.query.empty() ? "" : "?", url.query);
+  }
   // What is in `.env` is there to be kept out of version control.
   const bool shown =
       watched_url.assumed || (is_plain(watched_url.url) && !settings_.only_in_file(name) &&

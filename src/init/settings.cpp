@@ -49,6 +49,29 @@ void add_url(std::vector<WatchedUrl>& urls, WatchedUrl watched_url) {
   if (same->protocol == &protocols::http_protocol) same->protocol = watched_url.protocol;
 }
 
+// The server that variables such as PGHOST and PGPORT name between them.
+std::optional<WatchedUrl> url_in_parts(const protocols::Protocol& protocol,
+                                       const plan::Environment& lookup) {
+  const auto& parts = protocol.url_variables;
+  const auto value = [&](std::string_view name) { return lookup(std::string(name)).value_or(""); };
+  // A host that is a folder, a list or a bare IPv6 address gives no URL.
+  if (parts.host.empty() || value(parts.host).find_first_of("/@,") != npos) return std::nullopt;
+  const auto port = value(parts.port);
+  const auto mode = value(parts.tls_mode);
+  const auto url =
+      parse_url(fmt::format("{}://{}{}{}", protocol.schemes.plain, value(parts.host),
+                            port.empty() ? "" : ":" + port,
+                            mode.empty() ? "" : fmt::format("?{}={}", parts.tls_parameter, mode)),
+                protocol.schemes);
+  if (!url) return std::nullopt;
+  WatchedUrl found{.names = {std::string(parts.host), std::string(parts.port)},
+                   .url = *url,
+                   .protocol = &protocol,
+                   .in_parts = true};
+  if (!mode.empty()) found.names.emplace_back(parts.tls_mode);
+  return found;
+}
+
 }  // namespace
 
 plan::Environment Settings::lookup() const {
@@ -97,6 +120,10 @@ FoundUrls find_urls(const Settings& settings, const Choices& choices) {
                      printable(unrouted.front()));
 
   const auto lookup = settings.lookup();
+  for (const auto* protocol : protocols::Protocol::all())
+    if (auto found = url_in_parts(*protocol, lookup);
+        found && !kept(found->names.front(), found->url))
+      urls.watched.push_back(std::move(*found));
   const auto any_set = [&](std::string_view names) {
     return std::ranges::any_of(split(names, ' '), [&](std::string_view name) {
       return !lookup(std::string(name)).value_or("").empty();

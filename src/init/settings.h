@@ -28,6 +28,7 @@ struct WatchedUrl {
       &protocols::http_protocol;     // as far as the name and the scheme tell
   bool assumed = false;              // only the provider's key is set
   std::vector<std::string> command;  // of a stdio server, which has no URL
+  bool in_parts = false;             // each variable holds one part of the URL
 };
 
 // A URL that squall does not touch.

@@ -125,13 +125,21 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
             "squall's address, which serve needs. Default: a free loopback port."},
            {"tls", certificate_value(dependency.tls),
             "The files with which squall's listener speaks TLS.",
-            only_if([&] { return !dependency.protocol->schemes.tls.empty(); },
-                    "squall does not end TLS for this protocol",
-                    "remove it; the client's own TLS passes through")},
+            only_if(
+                [&] {
+                  return !dependency.protocol->schemes.tls.empty() ||
+                         dependency.protocol->negotiated_tls != nullptr;
+                },
+                "squall does not end TLS for this protocol",
+                "remove it; the client's own TLS passes through")},
            {"ca", as::path(dependency.ca), "A PEM file of extra roots, to verify a TLS upstream.",
-            only_if([&] { return dependency.upstream.tls(); },
-                    "\"ca\" has no effect on an upstream without TLS",
-                    "remove it, or give the upstream a URL with TLS")}},
+            only_if(
+                [&] {
+                  return dependency.upstream.tls() ||
+                         dependency.protocol->negotiated_tls != nullptr;
+                },
+                "\"ca\" has no effect on an upstream without TLS",
+                "remove it, or give the upstream a URL with TLS")}},
           [&](const Map& map) {
             if (dependency.protocol->on_machine()) refuse_addresses(map, *dependency.protocol);
             claim_listener(map, dependency, loading);

@@ -127,12 +127,45 @@ bool Stream::finish_dialling() {
   return true;
 }
 
+bool Stream::begin_handshake(ssl_ctx_st* context) {
+  if (!connected() || tls_ != nullptr) return false;
+  tls_ = SSL_new(context);
+  SSL_set_fd(tls_, socket_.get());
+  handshaking_ = true;
+  readable_ = false;
+  wake();
+  return true;
+}
+
+void Stream::accept_tls(ssl_ctx_st* context) {
+  if (begin_handshake(context)) SSL_set_accept_state(tls_);
+}
+
+void Stream::connect_tls(ssl_ctx_st* context, const std::string& host, bool check_host) {
+  if (!begin_handshake(context)) return;
+  SSL_set_connect_state(tls_);
+  check_host ? expect_host(tls_, host) : name_server(tls_, host);
+}
+
+bool Stream::finish_handshake() {
+  ERR_clear_error();
+  const int result = SSL_do_handshake(tls_);
+  if (result != 1 && tls_would_block(tls_, result)) return false;
+  handshaking_ = false;
+  if (result == 1) return true;
+  failure_ = std::make_unique<Failure>(
+      Failure{handshake_failure(tls_), SSL_get_verify_result(tls_) != X509_V_OK});
+  end(accepted_ ? End::reset : End::unreachable);
+  return false;
+}
+
 void Stream::on_events(std::uint32_t events) {
   if (events == 0) woken_ = false;
   const bool was_dialling = dial_ != nullptr;
   if (was_dialling && !finish_dialling()) return;
   if (!socket_) return pump_pipe();
   hung_up_ = hung_up_ || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+  if (handshaking_ && !finish_handshake()) return;
   readable_ = readable_ || hung_up_ || (events & EPOLLIN) != 0 || tls_ != nullptr;
   if (congested() || was_dialling) flush();
   pump();
@@ -177,7 +210,7 @@ void Stream::write(std::string_view first, std::string_view second) {
   if (first.empty()) return;
   if (first.end() == second.begin())
     first = {first.data(), first.size() + std::exchange(second, {}).size()};
-  if (!congested() && !dial_) {
+  if (!congested() && !dial_ && !handshaking_) {
     const auto taken = send(first, second);
     if (taken == first.size() + second.size()) return;
     if (broken_) return wake();
@@ -236,7 +269,7 @@ void Stream::pause(bool paused) {
 void Stream::finish() {
   if (std::exchange(finishing_, true) || congested()) return;
   if (!connected()) return finish_pipe();
-  if (tls_ != nullptr && !broken_) SSL_shutdown(tls_);
+  if (tls_ != nullptr && !broken_ && !handshaking_) SSL_shutdown(tls_);
   shutdown(socket_.get(), SHUT_WR);
 }
 

@@ -45,6 +45,11 @@ class Stream final : Loop::Watcher {
   // was written, even while paused. Only a client's reset discards unread bytes.
   void join(Stream& client);
 
+  // Both go over to TLS on a socket that has sent all that was written. What is written during the
+  // handshake is kept. An upstream whose handshake fails is `unreachable`.
+  void accept_tls(ssl_ctx_st* context);
+  void connect_tls(ssl_ctx_st* context, const std::string& host, bool check_host);
+
   bool piped() const { return pipe_ != nullptr; }
   // Both close this end of a pipe. After refuse(), the other end sees `unreachable`. After
   // divert(), it connects to the destination and sends there the bytes that this end had not read.
@@ -92,6 +97,8 @@ class Stream final : Loop::Watcher {
   void on_dialled(Fd socket);
   void dial_next(std::string why);
   bool finish_dialling();
+  bool begin_handshake(ssl_ctx_st* context);
+  bool finish_handshake();
   std::size_t send(std::string_view first, std::string_view second);
   void flush();
   void pump();
@@ -113,6 +120,7 @@ class Stream final : Loop::Watcher {
   std::string unsent_;
   std::size_t sent_ = 0;  // how much of unsent_ has already been sent
   bool accepted_ = false;
+  bool handshaking_ = false;  // in the middle of the connection
   bool readable_ = false;
   bool hung_up_ = false;
   bool peer_finished_ = false;

@@ -1,5 +1,6 @@
 #include "net/tls.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -58,6 +59,16 @@ TlsContext context(const SSL_METHOD* method) {
   return made;
 }
 
+void use_certificate(SSL_CTX* context, const plan::Certificate& certificate) {
+  // OpenSSL would otherwise ask the terminal for the passphrase of an encrypted key.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
+  require(SSL_CTX_use_certificate_chain_file(context, certificate.cert.c_str()), "a certificate",
+          certificate.cert);
+  require(SSL_CTX_use_PrivateKey_file(context, certificate.key.c_str(), SSL_FILETYPE_PEM),
+          "the certificate's key", certificate.key);
+  require(SSL_CTX_check_private_key(context), "the certificate's key", certificate.key);
+}
+
 }  // namespace
 
 TlsContext client_context(const std::string& ca) {
@@ -68,15 +79,20 @@ TlsContext client_context(const std::string& ca) {
   return made;
 }
 
+TlsContext client_context(const protocols::NegotiatedTls& settings) {
+  // The system's roots take long to load.
+  auto made = settings.check == protocols::NegotiatedTls::Check::nothing
+                  ? context(TLS_client_method())
+                  : client_context(settings.ca);
+  if (!settings.cert.empty())
+    use_certificate(made.get(),
+                    {settings.cert, settings.key.empty() ? settings.cert : settings.key});
+  return made;
+}
+
 TlsContext server_context(const plan::Certificate& certificate) {
   auto made = context(TLS_server_method());
-  // OpenSSL would otherwise ask the terminal for the passphrase of an encrypted key.
-  SSL_CTX_set_default_passwd_cb(made.get(), [](char*, int, int, void*) { return 0; });
-  require(SSL_CTX_use_certificate_chain_file(made.get(), certificate.cert.c_str()), "a certificate",
-          certificate.cert);
-  require(SSL_CTX_use_PrivateKey_file(made.get(), certificate.key.c_str(), SSL_FILETYPE_PEM),
-          "the certificate's key", certificate.key);
-  require(SSL_CTX_check_private_key(made.get()), "the certificate's key", certificate.key);
+  use_certificate(made.get(), certificate);
   offer_http2(made.get());
   return made;
 }
@@ -100,6 +116,11 @@ void expect_host(ssl_st* session, const std::string& host) {
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) == 1) return;
   SSL_set_tlsext_host_name(session, host.c_str());
   SSL_set1_host(session, host.c_str());
+}
+
+void name_server(ssl_st* session, const std::string& host) {
+  if (in6_addr ignored{}; inet_pton(AF_INET, host.c_str(), &ignored) != 1 && !contains(host, ":"))
+    SSL_set_tlsext_host_name(session, host.c_str());
 }
 
 std::string handshake_failure(ssl_st* session) {

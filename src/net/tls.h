@@ -15,6 +15,8 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 // Verifies against the system's roots and, if it is named, the file `ca`. Both throw UsageError
 // for a file that cannot be used.
 TlsContext client_context(const std::string& ca);
+// For an upstream with which TLS is negotiated: it verifies only what the settings ask for.
+TlsContext client_context(const protocols::NegotiatedTls& settings);
 TlsContext server_context(const plan::Certificate& certificate);
 
 // Makes a server choose HTTP/2 when a client offers it (ALPN). server_context already calls this.
@@ -25,6 +27,8 @@ bool chose_http2(const ssl_st* session);
 
 // Makes the handshake check that the certificate is for this host.
 void expect_host(ssl_st* session, const std::string& host);
+// Only tells the server which host is meant.
+void name_server(ssl_st* session, const std::string& host);
 std::string handshake_failure(ssl_st* session);
 
 }  // namespace squall::net

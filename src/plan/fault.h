@@ -8,6 +8,7 @@
 
 #include "base/time.h"
 #include "plan/pattern.h"
+#include "protocols/database_error.h"
 
 // The table of fault kinds, and the settings of each. All else about a kind is in its file in
 // faults/.
@@ -28,6 +29,7 @@ struct Outage {
   };
   Mode mode = Mode::reset;
   int status = 503;
+  protocols::DatabaseError error = protocols::DatabaseError::unavailable;
 };
 constexpr std::string_view words(Outage::Mode) {
   return "reset refuse hang error lost-reply kill rpc-error tool-error dead-session";

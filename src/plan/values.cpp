@@ -148,7 +148,7 @@ Url Values::url(const Node& node, const Schemes& schemes, std::string_view expan
   const auto wanted = fmt::format("a URL that starts with {}://{}", schemes.plain,
                                   schemes.tls.empty() ? "" : fmt::format(" or {}://", schemes.tls));
   const auto value = parse_url(trim(expanded), schemes);
-  if (!value || (value->scheme != schemes.plain && !value->tls()))
+  if (!value || (!schemes.is_plain(value->scheme) && !value->tls()))
     yaml::wrong_type(node, wanted,
                      contains(node.text, "${") ? "check the value of its variable"
                      : value || !contains(expanded, "://")

@@ -7,6 +7,7 @@
 
 #include "base/time.h"
 #include "protocols/carrier.h"
+#include "protocols/database_error.h"
 
 // A call and its reply in terms that every protocol shares. These hold bodies and credentials, and
 // are never stored.
@@ -145,6 +146,11 @@ struct Request {
   bool one_way = false;         // the agent awaits no reply
   bool unrefusable = false;     // the protocol has no error for it, and never leaves it undone
 
+  bool connects = false;    // it is the login that opens a connection to a database
+  bool overwrites = false;  // it puts values in place of those before, whatever its verb
+  bool bundled = false;     // if it failed, so might the work of other tasks
+  std::string removes;      // of a DELETE: what it removes, as one of an earlier reply's `ids`
+
   std::string host;     // the upstream's
   std::string service;  // that its signature names, such as "sqs"
   std::string content_type;
@@ -175,7 +181,8 @@ struct Reply {
   enum class Result { done, refused, unknown };
   int status = 0;
   Result result = Result::done;
-  bool failed = false;  // as the agent will see it; a redirect does no work, yet is no failure
+  bool failed = false;       // as the agent will see it; a redirect does no work, yet is no failure
+  bool provisional = false;  // its transaction is open, and another result follows when that ends
   std::string detail;
   std::string body;
   std::string texts;  // of a work source's reply: all its strings, a line each
@@ -219,6 +226,7 @@ struct Refusal {
   int status = 503;
   std::optional<Duration> retry_after;
   HttpReply given;
+  DatabaseError database_error = DatabaseError::unavailable;
 };
 
 }  // namespace squall::protocols

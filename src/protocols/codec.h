@@ -28,10 +28,22 @@ struct Decision {
   CallId call = 0;
   Fate fate = Fate::forward;
   Refusal refusal;
-  bool resets = false;   // the sink will reset the connection in place of sending the reply
-  bool treated = false;  // it belongs to a task in the treatment group
+  bool resets = false;    // the sink will reset the connection in place of sending the reply
+  bool treated = false;   // it belongs to a task in the treatment group
+  bool restarts = false;  // the sink will kill the agent once it hears that the call is done
 
   bool forwards() const { return fate == Fate::forward; }
+};
+
+// How squall secures the two sides of a connection that begins in plain text and asks for TLS.
+struct NegotiatedTls {
+  // `as_client`: squall asks the upstream for TLS if a client asks squall.
+  enum class Use { never, as_client, preferred, required };
+  enum class Check { nothing, chain, host };
+  Use use = Use::as_client;
+  Check check = Check::nothing;  // of the upstream's certificate
+  std::string ca, cert, key;     // paths of PEM files; the last two identify squall to the upstream
+  bool offered = false;          // to clients, even if the upstream has none
 };
 
 // What a protocol's codecs remember across the connections to one dependency, on any thread.
@@ -58,6 +70,13 @@ class Sink {
   // Tells the server that nothing more is coming.
   virtual void finish() = 0;
 
+  // These three serve a protocol that negotiates TLS.
+  virtual NegotiatedTls tls_settings() { return {}; }
+  // All that is passed to that side from now on, and all that it sends, is encrypted.
+  virtual void start_tls(Side /*with*/) {}
+  // The upstream cannot be used as its URL demands.
+  virtual void unreachable(const std::string& /*why*/) {}
+
   // A call's life, in order. It is over after reply(), end(), or send_one_way() with `once_sent`.
   virtual Decision begin(Request request) = 0;
   // What a producer's message must be replaced with, if a fault corrupts it.
@@ -66,7 +85,8 @@ class Sink {
   // For a request that gets no reply, whatever its fate. `once_sent` is its result if the server's
   // having it is enough; otherwise answered() and end() follow.
   virtual void send_one_way(CallId call, std::string bytes, std::optional<Reply> once_sent) = 0;
-  // What the server's reply, or the codec's refusal, means.
+  // What the server's reply, or the codec's refusal, means. After one that is `provisional` this
+  // must be called again, even if the call is over.
   virtual void answered(CallId call, const Reply& reply) = 0;
   // What the reply's payload must be replaced with, if a fault corrupts it.
   virtual std::optional<std::string> corrupted_reply(CallId call, std::string_view payload) = 0;

@@ -10,7 +10,7 @@ namespace squall::protocols {
 const Protocol* protocol_of_scheme(std::string_view scheme) {
   for (const auto* protocol : Protocol::all())
     if (protocol->readable && !scheme.empty() &&
-        (scheme == protocol->schemes.plain || scheme == protocol->schemes.tls))
+        (protocol->schemes.is_plain(scheme) || scheme == protocol->schemes.tls))
       return protocol;
   return nullptr;
 }

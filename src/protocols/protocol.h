@@ -22,6 +22,14 @@ struct Provider {
   std::string_view default_url;
 };
 
+// Variables from which a protocol's clients read the parts of a server's URL.
+struct UrlVariables {
+  std::string_view host;
+  std::string_view port;
+  std::string_view tls_mode;
+  std::string_view tls_parameter;  // what the last is called in a URL's query
+};
+
 // One value of a dependency's `protocol`. Each row is defined in its protocol's folder and listed
 // in protocol.cpp. Other folders decide by a row's traits, never by its name. A row that sets
 // no trait is not served as HTTP, and the gateway takes its connections to be shared.
@@ -58,10 +66,17 @@ struct Protocol {
   bool queue_types = false;         // a queue is a list or a stream, as `task.queue.type` says
   bool acks_deliveries = false;     // a worker acknowledges messages, whatever the queue's type
   bool unconfirmed_writes = false;  // the client may never learn that a write failed
+  bool database = false;            // it has transactions, and a DatabaseError means something
 
   // Reads a connection that is not HTTP, or the lines of a stdio server.
   std::unique_ptr<Codec> (*make_codec)(Sink& sink) = nullptr;
   std::shared_ptr<SharedState> (*make_shared_state)() = nullptr;
+
+  // Of a protocol that negotiates TLS within a connection: what an upstream's URL asks for, and the
+  // query that a client of squall's listener needs in place of the upstream's.
+  NegotiatedTls (*negotiated_tls)(const Url& upstream) = nullptr;
+  std::string (*query_for_listener)(std::string_view query, bool has_certificate) = nullptr;
+  UrlVariables url_variables;
 
   // Of a protocol that holds queues: how squall's own messages travel, and what sends them.
   const Carrier* carrier = &plain_carrier;
@@ -79,7 +94,8 @@ struct Protocol {
   // Detection, for `squall init`; see detect.h.
   bool (*recognizes)(const Head& head, const Request& request) = nullptr;
   std::span<const Provider> providers;
-  std::string_view first_bytes;    // with which a client of a protocol of its own begins
+  std::string_view first_bytes;  // with which a client of a protocol of its own begins
+  bool (*opens_with)(std::string_view bytes) = nullptr;  // where no fixed bytes tell
   std::string_view variable_hint;  // a variable with this in its name holds such a server's URL
 
   // Whether a call is named by an HTTP method and a URL's path.

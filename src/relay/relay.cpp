@@ -35,9 +35,7 @@ void Relay::on_end(net::Stream& from, net::Stream::End end) {
   if (&from == &client_) lose_client(Outcome::abandoned);
   if (&from != &server_) return flush();
   if (end == End::unreachable) {
-    ++port_.route->counters->unreachable;
-    count(Tally::error, 1);
-    port_.policy.unreachable(port_.route->dependency, from.failure().text);
+    unreachable(from.failure().text);
     client_.reset();
     return close(Outcome::unreachable, from.failure());
   }
@@ -79,6 +77,26 @@ void Relay::overtake(Side to, std::string_view bytes) {
 void Relay::finish() {
   write_out();
   server_input().finish();
+}
+
+protocols::NegotiatedTls Relay::tls_settings() {
+  const auto& negotiated = port_.route->negotiated;
+  return negotiated ? negotiated->settings : protocols::NegotiatedTls{};
+}
+
+void Relay::start_tls(Side with) {
+  const auto& route = *port_.route;
+  if (!route.negotiated) return;
+  write_out();
+  if (with == Side::client) return client_.accept_tls(route.negotiated->with_client.get());
+  server_.connect_tls(route.negotiated->with_server.get(), route.dependency.upstream.address.host,
+                      route.negotiated->settings.check == protocols::NegotiatedTls::Check::host);
+}
+
+void Relay::unreachable(const std::string& why) {
+  ++port_.route->counters->unreachable;
+  count(Tally::error, 1);
+  port_.policy.unreachable(port_.route->dependency, why);
 }
 
 void Relay::hold(Side to, Piece piece) {

@@ -32,8 +32,10 @@ class Relay final : public Session, protocols::Sink {
     tasks::CallEnd end;  // as it will be reported if the client gets the reply
     Duration due{};      // of the reply
     std::optional<protocols::Reply> once_sent;
-    bool awaited = false;   // the server has it, and has yet to answer
-    bool reported = false;  // the policy has been told of its end
+    bool awaited = false;      // the server has it, and has yet to answer
+    bool reported = false;     // the policy has been told of its end
+    bool provisional = false;  // so is its result, and it is kept until it gets the final one
+    bool over = false;         // it is kept only for that
   };
   // Bytes that wait for their time, and the calls that end when they are sent.
   struct Piece {
@@ -65,6 +67,9 @@ class Relay final : public Session, protocols::Sink {
   void pass(Side to, std::string_view bytes) override;
   void overtake(Side to, std::string_view bytes) override;
   void finish() override;
+  protocols::NegotiatedTls tls_settings() override;
+  void start_tls(Side with) override;
+  void unreachable(const std::string& why) override;
   Outbox& outbox(Side to) { return to == Side::client ? to_client_ : to_server_; }
   net::Stream& server_input() { return kill_ ? process_input_ : server_; }
   void hold(Side to, Piece piece);

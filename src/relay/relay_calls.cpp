@@ -56,7 +56,8 @@ protocols::Decision Relay::begin(protocols::Request request) {
                                                  : Fate::refuse,
           .refusal = action.refusal,
           .resets = resets(action),
-          .treated = call.handle.treated};
+          .treated = call.handle.treated,
+          .restarts = action.restarts};
 }
 
 std::optional<std::string> Relay::corrupted_message(CallId id) {
@@ -93,6 +94,12 @@ void Relay::answered(CallId id, const protocols::Reply& reply) {
   auto* call = find(id);
   if (call == nullptr) return;
   call->awaited = false;
+  call->provisional = reply.provisional;
+  if (call->over) {
+    call->handle.answered(reply);
+    if (!reply.provisional) calls_.erase(id);
+    return;
+  }
   call->end.outcome = reply.failed ? Outcome::error : Outcome::ok;
   call->end.detail = reply.detail;
   if (!call->handle.action.forwards()) return;
@@ -157,7 +164,8 @@ void Relay::complete(Side to, const Piece& piece) {
     if (call->once_sent) call->handle.answered(*call->once_sent);
     if (piece.resets) call->end = {.outcome = Outcome::reset, .forwarded = call->end.forwarded};
     report_end(*call);
-    calls_.erase(id);
+    call->over = true;
+    if (!call->provisional) calls_.erase(id);
   }
 }
 

@@ -1,23 +1,47 @@
 #include "relay/route.h"
 
 #include "base/text.h"
+#include "net/certificate_authority.h"
 #include "relay/signer.h"
 #include "tasks/admission.h"
 
 namespace squall::relay {
+namespace {
+
+Route::Negotiated negotiated_for(const plan::Dependency& served, const std::string& host) {
+  using protocols::NegotiatedTls;
+  auto settings = served.protocol->negotiated_tls(served.upstream);
+  settings.offered = served.tls.has_value();
+  if (!served.ca.empty()) {
+    settings.ca = served.ca;
+    settings.use = NegotiatedTls::Use::required;
+    if (settings.check == NegotiatedTls::Check::nothing)
+      settings.check = NegotiatedTls::Check::chain;
+  }
+  return {
+      settings,
+      served.tls ? net::server_context(*served.tls) : net::CertificateAuthority().impersonate(host),
+      net::client_context(settings)};
+}
+
+}  // namespace
 
 Route::Route(const plan::Dependency& served, const Address& listening,
              std::shared_ptr<tasks::Counters> counters)
     : dependency(served),
       destination(served.command ? nullptr : net::Destination::to(served.upstream, served.ca)),
-      listener_tls(served.tls ? net::server_context(*served.tls) : nullptr),
+      listener_tls(served.tls && protocol().negotiated_tls == nullptr
+                       ? net::server_context(*served.tls)
+                       : nullptr),
       host(served.upstream.authority()),
       url(url_at(served, listening)),
       keeps_host(served.name == tasks::entry_name),
       keyring(std::make_shared<Keyring>()),
       counters(std::move(counters)),
       codec_state(protocol().make_shared_state != nullptr ? protocol().make_shared_state()
-                                                          : nullptr) {}
+                                                          : nullptr) {
+  if (protocol().negotiated_tls != nullptr) negotiated = negotiated_for(served, url.address.host);
+}
 
 protocols::Origins Route::origins(bool over_tls, std::string_view client_host) const {
   return {.client = (over_tls ? "https://" : "http://") +
@@ -29,7 +53,10 @@ protocols::Origins Route::origins(bool over_tls, std::string_view client_host) c
 Url url_at(const plan::Dependency& dependency, const Address& listening) {
   auto url = dependency.upstream;
   url.schemes = dependency.protocol->schemes;
-  url.scheme = dependency.tls ? url.schemes.tls : url.schemes.plain;
+  if (const auto query_for_listener = dependency.protocol->query_for_listener)
+    url.query = query_for_listener(url.query, dependency.tls.has_value());
+  else
+    url.scheme = dependency.tls ? url.schemes.tls : url.schemes.plain;
   url.address = listening;
   // A broker's client refuses options for TLS, such as `ssl_cert_reqs`, in a URL without it.
   if (dependency.upstream.tls() && !dependency.tls && !dependency.protocol->over_http) {
@@ -40,6 +67,16 @@ Url url_at(const plan::Dependency& dependency, const Address& listening) {
   }
   if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
   return url;
+}
+
+std::string value_of_variable(const std::string& name, const plan::Dependency& dependency,
+                              const Address& listening) {
+  const auto url = url_at(dependency, listening);
+  const auto& parts = dependency.protocol->url_variables;
+  if (name == parts.host) return url.address.host;
+  if (name == parts.port) return std::to_string(url.address.port);
+  if (name == parts.tls_mode) return dependency.tls ? "require" : "disable";
+  return url.text();
 }
 
 protocols::Relocation relocation_of(

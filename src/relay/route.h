@@ -37,6 +37,13 @@ struct Route {
   plan::Dependency dependency;
   std::shared_ptr<const net::Destination> destination;
   net::TlsContext listener_tls;
+  // Set if the protocol negotiates TLS within a connection. `listener_tls` is then null.
+  struct Negotiated {
+    protocols::NegotiatedTls settings;
+    net::TlsContext with_client;
+    net::TlsContext with_server;
+  };
+  std::optional<Negotiated> negotiated;
   std::string host;  // the upstream's Host field
   Url url;           // what the agent is given: the upstream's URL, at squall's address
   bool keeps_host;   // the upstream gets the client's Host: it is the agent itself, or intercepted
@@ -55,6 +62,10 @@ struct Route {
 
 // What the agent is given for a dependency that squall serves at that address.
 Url url_at(const plan::Dependency& dependency, const Address& listening);
+
+// What one of the dependency's variables gets: that URL, or a part of it.
+std::string value_of_variable(const std::string& name, const plan::Dependency& dependency,
+                              const Address& listening);
 
 // Each MCP and OAuth server with squall's address for it; a client that reaches one through its
 // proxy variables needs no other address.

@@ -30,7 +30,8 @@ capture::Means means_of(const plan::Plan& plan) {
   return {.proxy_variables = intercepts,
           .sockets = wanted && !obstacle,
           .needs_trust = intercepts || std::ranges::any_of(all, [](const plan::Dependency& one) {
-                           return one.protocol->over_http && one.upstream.tls();
+                           return (one.protocol->over_http && one.upstream.tls()) ||
+                                  one.protocol->negotiated_tls != nullptr;
                          })};
 }
 

@@ -29,6 +29,7 @@ bool holds_replacement_character(const protocols::Request& request) {
 
 // The resource itself, then whatever in its URL may be the id of one.
 std::vector<std::string> references(const protocols::Request& request) {
+  if (!request.removes.empty()) return {infer::exact_digest(request.removes)};
   std::vector<std::string> found{infer::exact_digest(request.path)};
   if (request.verb != "DELETE") return found;
   const auto path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
@@ -129,6 +130,7 @@ history::Operation CallDescriber::operation(const plan::CallName& name,
           request.verb.empty() ? Access::none : history::access_of(request.verb, request.write),
       .depth = static_cast<int>(std::ranges::count(name.path, '/')),
       .repeat_key = request.repeat_key.empty() ? "" : infer::exact_digest(request.repeat_key)};
+  if (request.overwrites) operation.access = Access::overwrite;
   operation.name.mutation = name.mutation;
   if (operation.access == Access::write && !request.access_known && !request.queue)
     operation.basis = history::Basis::assumed;

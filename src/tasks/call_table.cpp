@@ -25,7 +25,7 @@ bool is_held_rpc(const OpenCall& call) {
 // Whether failing the call could harm other tasks than its own.
 bool is_shared(const protocols::Request& request, const plan::Experiment& experiment) {
   const auto& radius = experiment.blast_radius;
-  return (request.queue && request.queue->messages.size() > 1) ||
+  return request.bundled || (request.queue && request.queue->messages.size() > 1) ||
          (request.grant && !(radius && radius->allow_shared_credentials));
 }
 

@@ -44,6 +44,7 @@ TEST(Fuzzed, Sse) { replay("sse", sse); }
 TEST(Fuzzed, Frames) { replay("frames", frames); }
 TEST(Fuzzed, Resp) { replay("resp", resp); }
 TEST(Fuzzed, Amqp) { replay("amqp", amqp); }
+TEST(Fuzzed, Postgres) { replay("postgres", postgres); }
 TEST(Fuzzed, JsonRpc) { replay("jsonrpc", jsonrpc); }
 TEST(Fuzzed, Experiment) { replay("experiment", experiment); }
 TEST(Fuzzed, History) { replay("history", history); }

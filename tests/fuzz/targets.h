@@ -14,6 +14,7 @@ void sse(std::string_view input);
 void frames(std::string_view input);
 void resp(std::string_view input);
 void amqp(std::string_view input);
+void postgres(std::string_view input);
 void jsonrpc(std::string_view input);
 void experiment(std::string_view input);
 void history(std::string_view input);

@@ -31,9 +31,18 @@ TEST(FoundUrls, AreNotLinksDatabasesOrTheMachinesOwn) {
        {"HOMEPAGE", "HOMEPAGE_URL", "DOCS_URL", "OAUTH_REDIRECT_URI", "NEXT_PUBLIC_URL", "APP_URL",
         "JWT_ISSUER_URL", "HTTPS_PROXY", "npm_config_registry", "PIP_INDEX_URL", "SENTRY_DSN", "X"})
     EXPECT_THAT(followed({{{name, "https://a.test/"}}}), IsEmpty()) << name;
-  for (const auto* value : {"postgres://u:p@a.test:5432/db", "https://a.test/terms.html",
+  for (const auto* value : {"mysql://u:p@a.test:3306/db", "https://a.test/terms.html",
                             "https://a.test/#top", "https://a.test/{id}", "a.test", ""})
     EXPECT_THAT(followed({{{"CRM_URL", value}}}), IsEmpty()) << value;
+}
+
+TEST(FoundUrls, ADatabaseIsKnownByItsSchemeOrByItsClientsVariables) {
+  EXPECT_THAT(followed({{{"DB", "postgresql+psycopg://a.test/db"},
+                         {"PGHOST", "b.test"},
+                         {"PGSSLMODE", "require"}}}),
+              ElementsAre("DB postgresql+psycopg://a.test/db",
+                          "PGHOST+PGPORT+PGSSLMODE postgres://b.test?sslmode=require"));
+  EXPECT_THAT(followed({{{"PGHOST", "/var/run/postgresql"}, {"PGPORT", "5433"}}}), IsEmpty());
 }
 
 TEST(FoundUrls, AKeyAloneMeansTheProvidersUsualHost) {
@@ -59,7 +68,7 @@ TEST(FoundUrls, TheUserHasTheLastWord) {
   const Settings settings{{{"APP_URL", "http://a.test"},
                            {"B_URL", "http://b.test"},
                            {"C_URL", "http://c.test"},
-                           {"DATABASE_URL", "postgres://d.test"},
+                           {"DATABASE_URL", "mysql://d.test"},
                            {"OPENAI_API_KEY", "k"}}};
   EXPECT_THAT(followed(settings, {{"B_URL", "c.test", "OPENAI_BASE_URL"}, {"APP_URL"}}),
               ElementsAre("APP_URL http://a.test"));

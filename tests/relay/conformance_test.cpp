@@ -95,8 +95,9 @@ class Conformance : public testing::TestWithParam<Row> {
   void open(bool armed, std::vector<plan::Fault> faults = {}) {
     rig.reset();
     rig = std::make_unique<Rig>(*GetParam().protocol, GetParam().transport, std::move(faults));
-    rig->armed = armed;
+    rig->armed = armed && !sample.opening_is_call;
     for (const auto& [request, reply] : sample.opening) exchange(request, reply);
+    rig->armed = armed;
   }
 
   // With the upstream's own Host, an HTTP request has nothing that squall must change.

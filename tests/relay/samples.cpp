@@ -7,12 +7,14 @@
 #include "base/text.h"
 #include "protocols/amqp/frames.h"
 #include "protocols/http/binary_events.h"
+#include "protocols/postgres_session.h"
 #include "protocols/redis/resp.h"
 
 namespace squall::relay::test {
 namespace {
 
 namespace amqp = protocols::amqp;
+namespace sql = protocols::postgres::test;
 
 const std::string no_properties(2, '\0');
 
@@ -126,6 +128,19 @@ std::map<std::string, Sample> all_samples() {
                      amqp::settle_frame(1, amqp::Method::ack, 1000, true);
             }}},
       {"sqs", sqs_sample()},
+      {"postgres",
+       {.opening = {{sql::startup_packet(), sql::logged_in()}},
+        .verb = "INSERT",
+        .request =
+            [](const auto&, const std::string& padding) {
+              return sql::query(padded("INSERT INTO t VALUES ('aPAD')", padding));
+            },
+        .reply =
+            [](const std::string& padding) {
+              return protocols::postgres::text_message('N', "M" + padding + '\0') +
+                     sql::completed("INSERT 0 1") + sql::ready();
+            },
+        .opening_is_call = true}},
       {"tcp",
        {.opening = {{"", "220 the server speaks first\r\n"}},
         .verb = "send",

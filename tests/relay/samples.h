@@ -14,7 +14,8 @@ struct Sample {
   std::string verb;
   std::function<std::string(const std::string& host, const std::string& padding)> request;
   std::function<std::string(const std::string& padding)> reply;
-  std::string events;  // the reply as a stream, where the protocol has one
+  std::string events;            // the reply as a stream, where the protocol has one
+  bool opening_is_call = false;  // a login, which faults meet too
 };
 
 // By the protocol's name, with `_stdio` for that transport.

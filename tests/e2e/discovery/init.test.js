@@ -90,7 +90,7 @@ describe("a process", together, () => {
       AUTH_URL: tokens.url,
       UNUSED_URL: "http://127.0.0.1:1",
       HOMEPAGE_URL: "http://127.0.0.1:2/",
-      DATABASE_URL: "postgres://ann:database-password@127.0.0.1:3/db",
+      DATABASE_URL: "mysql://ann:database-password@127.0.0.1:3/db",
     };
     const folder = stage(t, {
       "agent.mjs": `import fs from "node:fs"; ${book}

@@ -1,4 +1,4 @@
-// `protocol: tcp`, between psql and PostgreSQL, whose protocol squall does not speak.
+// `protocol: tcp`, between psql and PostgreSQL, with squall told nothing of their protocol.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { after, describe, it } from "node:test";

@@ -91,6 +91,7 @@ describe("the project's own experiment files fit the schema", () => {
 const tls = { cert: "cert.pem", key: "key.pem" };
 const faults = [
   { kind: "outage", target: "tool", mode: "error", status: 500 },
+  { kind: "outage", target: "db", mode: "error", cause: "deadlock" },
   { kind: "latency", target: "tool", delay: "1s", at: "each-event" },
   { kind: "corrupt", target: "tool", mutations: ["bom"] },
   { kind: "credential", target: "tool", mode: "scope" },
@@ -118,6 +119,7 @@ const everything = {
       replay: { file: "tape", unrecorded: "forward" },
     },
     jobs: { protocol: "redis", upstream: "redis://127.0.0.1:1" },
+    db: { protocol: "postgres", upstream: "postgres://127.0.0.1:1" },
     shell: { protocol: "commands" },
     disk: { protocol: "files" },
   },

@@ -60,9 +60,10 @@ function childrenOf(parent) {
 
 /**
  * A server until test `t` ends, whose `url` holds a password. `stop` and `start` keep its data and
- * port; `pause` freezes it with its connections open. `sql` gives rows as arrays of text.
+ * port; `pause` freezes it with its connections open. `sql` gives rows as arrays of text. With
+ * `tls`, a {cert, key}, it takes no connection without TLS.
  */
-export async function postgres(t) {
+export async function postgres(t, { tls } = {}) {
   await (templateMade ??= makeTemplate());
   const [port, folder] = [await freePort(), newFolder()];
   const url = `postgresql://squall:${password}@127.0.0.1:${port}/postgres`;
@@ -120,6 +121,12 @@ export async function postgres(t) {
     remove(folder);
   });
   await execute("cp", ["-rT", template, folder]);
+  if (tls) {
+    settings.ssl = "on";
+    fs.writeFileSync(`${folder}/server.crt`, tls.cert);
+    fs.writeFileSync(`${folder}/server.key`, tls.key, { mode: 0o600 });
+    fs.writeFileSync(`${folder}/pg_hba.conf`, "hostssl all all all scram-sha-256\n");
+  }
   await giveToServer(folder);
   await start();
   return {

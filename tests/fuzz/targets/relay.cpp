@@ -57,6 +57,8 @@ void relay(std::string_view input) {
   auto script = part(input, 0);
   const auto* protocol = protocols::Protocol::named(script.substr(0, script.find(' ')));
   if (protocol == nullptr || protocol->make_codec == nullptr) return;
+  // These answer a request for TLS themselves, and have targets of their own.
+  if (protocol->negotiated_tls != nullptr) return;
   script.remove_prefix(std::min(script.size(), protocol->name.size() + 1));
 
   for (const std::size_t piece : {most_bytes, 3 + input.size() / 32}) {

@@ -91,7 +91,6 @@ describe("the project's own experiment files fit the schema", () => {
 const tls = { cert: "cert.pem", key: "key.pem" };
 const faults = [
   { kind: "outage", target: "tool", mode: "error", status: 500 },
-  { kind: "outage", target: "db", mode: "error", cause: "deadlock" },
   { kind: "latency", target: "tool", delay: "1s", at: "each-event" },
   { kind: "corrupt", target: "tool", mutations: ["bom"] },
   { kind: "credential", target: "tool", mode: "scope" },
@@ -106,6 +105,7 @@ const faults = [
   { kind: "stale-read", target: "tool" },
   { kind: "command", target: "shell", mode: "kill" },
   { kind: "disk-full", target: "disk" },
+  { kind: "outage", target: "db", mode: "error", cause: "deadlock" },
 ];
 
 /** A file with every kind of map and word. It fails `squall check` only for its certificate. */

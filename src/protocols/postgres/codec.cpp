@@ -269,8 +269,8 @@ class PostgresCodec final : public Codec {
     std::size_t offset = 0;
     for (auto& statement : statements) {
       offset = statement.offset;
-      batch.push_back(begin({std::make_shared<Statement>(std::move(statement))},
-                            &statement == &statements.back()));
+      const bool is_last = &statement == &statements.back();
+      batch.push_back(begin({std::make_shared<Statement>(std::move(statement))}, is_last));
       if (!batch.back()->decision.forwards()) break;
     }
     if (batch.empty()) return pass(message);

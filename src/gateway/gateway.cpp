@@ -99,6 +99,8 @@ class Gateway {
       span_server_.emplace(loop_, std::move(routing.spans), admin_.span_handlers(),
                            limits::span_connections);
     experiments_.use(routing.plan);
+    // Only now are calls' keys remembered, which keeps a task under way out of a later experiment.
+    listeners_.start_accepting();
     for (const auto& dependency : experiments_.dependencies())
       log(Level::info, "listening",
           {{"dependency", dependency.name},

@@ -73,15 +73,7 @@ void Listeners::open(Routing& routing) {
   workers_.acceptor().call([&] {
     counters_.clear();
     for (const auto& [name, traffic] : traffic_) counters_.push_back(traffic.counters);
-    for (std::size_t i = 0; i < listeners.size(); ++i) {
-      auto* port = listeners[i].get();
-      port->route = routes[i];
-      if (port->listener) continue;
-      port->listener.emplace(
-          workers_.acceptor().loop(), std::move(port->socket),
-          [this, port](Fd client) { workers_.dispatch(port->route, std::move(client)); },
-          [this] { return has_room(); });
-    }
+    for (std::size_t i = 0; i < listeners.size(); ++i) listeners[i]->route = routes[i];
     listeners_ = std::move(listeners);
   });
   for (auto& [name, traffic] : traffic_)
@@ -91,6 +83,19 @@ void Listeners::open(Routing& routing) {
         }))
       workers_.post_to_each([old](relay::Proxy& proxy) { proxy.drain(old.get(), false); });
   for (const auto& route : routes) traffic_[route->dependency.name].route = route;
+}
+
+void Listeners::start_accepting() {
+  workers_.acceptor().call([&] {
+    for (const auto& each : listeners_) {
+      auto* port = each.get();
+      if (port->listener) continue;
+      port->listener.emplace(
+          workers_.acceptor().loop(), std::move(port->socket),
+          [this, port](Fd client) { workers_.dispatch(port->route, std::move(client)); },
+          [this] { return has_room(); });
+    }
+  });
 }
 
 void Listeners::close_if(const std::function<bool(const relay::Route&)>& chosen) {

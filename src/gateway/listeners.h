@@ -36,6 +36,8 @@ class Listeners {
   // Makes the listeners what the routing says. Connections that are open keep their old route until
   // their current request is answered.
   void open(Routing& routing);
+  // On the ports that open() added. Their clients wait in the kernel's queue until then.
+  void start_accepting();
   // The agent's own port closes first: requests that came through it still need their dependencies.
   void close_entry();
   bool entry_busy();

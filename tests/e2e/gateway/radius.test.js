@@ -10,7 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 import Redis from "ioredis";
 
-import { experiment, gate, gateway, keys, send, service, trial } from "../support/gateway.js";
+import { experiment, gate, gateway, keys, send, service, site, trial } from "../support/gateway.js";
 import { freePort } from "../support/ports.js";
 import { redis } from "../support/redis.js";
 import { together } from "../support/scenario.js";
@@ -245,6 +245,25 @@ describe("a task", together, () => {
       assert.deepEqual([await call("older", "/search"), await call("newer", "/search")], [200, 503]);
     });
   }
+});
+
+trial("a task whose call is the first that a new gateway takes stays out of a later experiment", async (t) => {
+  const tool = await serve(t, (request, response) => request.resume() && response.end());
+  const fault = { kind: "outage", target: "tool POST /search", mode: "error" };
+  const g = await site(t, {
+    dependencies: { tool: { protocol: "http", upstream: tool.url } },
+    task: { success: { call: "tool POST /done" } },
+    experiments: [experiment({ fault, radius: everyone })],
+  });
+  const call = async (id, route) =>
+    (await send(`http://${g.at.tool}${route}`, { method: "POST", headers: { "x-squall-task": id } })).status;
+  const giveUpAt = Date.now() + 60_000;
+  const meanwhile = async () => {
+    while (!(await call("older", "/events").catch(() => false))) assert.ok(Date.now() < giveUpAt);
+  };
+  await g.start({ meanwhile });
+  await g.arm();
+  assert.deepEqual([await call("older", "/search"), await call("newer", "/search")], [200, 503]);
 });
 
 // The resolver reads the file that HOSTALIASES names before it asks any server, so a pipe that is

@@ -130,7 +130,7 @@ accuracy: build client-tools
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= http sse frames resp amqp postgres jsonrpc experiment history otlp relay
+FUZZ_TARGETS ?= http sse frames resp amqp postgres jsonrpc messages experiment history otlp relay
 .PHONY: fuzz
 fuzz:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)

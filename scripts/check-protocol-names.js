@@ -11,6 +11,8 @@ const MAY_NAME = ["protocols", "cli"];
 const COMMON_WORDS = ["http", "tcp", "models"];
 // These keep squall's own records in such a server, which has nothing to do with any dependency.
 const CLIENTS_OF = { postgres: ["ledger", "fleet", "commons", "gateway"] };
+// A header and a variable that other programs define, and that shared code keeps in lists.
+const FOREIGN_NAMES = /sec-websocket|GRPC_DEFAULT_SSL_ROOTS_FILE_PATH/g;
 // A raw string, a string, a character, or a comment. The first to begin hides the others within it.
 const LITERAL_OR_COMMENT =
   /R"(\w*)\([^]*?\)\1"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'|(\/\/.*|\/\*[^]*?\*\/)/g;
@@ -32,7 +34,7 @@ const withoutComments = (source) =>
 // A name counts as a whole word of a snake_case or CamelCase identifier, in any letter case, so
 // "memcpy" does not name MCP. It also counts with a final "s", as in the URL scheme "amqps".
 function names(text, name) {
-  const unescaped = text.replace(/\\[a-z]/g, " ");
+  const unescaped = text.replace(/\\[a-z]/g, " ").replace(FOREIGN_NAMES, " ");
   return [name, `${name}s`].some((word) =>
     [...unescaped.matchAll(new RegExp(word, "gi"))].some(
       ({ index }) =>

@@ -36,6 +36,7 @@ struct Url {
   std::string path;
   std::string query;
   Schemes schemes = http_schemes;  // of its protocol
+  bool bare = false;               // it was written as HOST:PORT
 
   bool tls() const { return scheme == schemes.tls; }
   // As in a Host header: without the scheme's own port.

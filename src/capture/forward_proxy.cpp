@@ -106,7 +106,7 @@ std::vector<const ForwardProxy::InterceptedRoute*> ForwardProxy::routes_to(
   if (on_host) on_host(origin);
   std::vector<const InterceptedRoute*> found;
   for (const auto& entry : routes_)
-    if (entry.plain->url.scheme == origin.scheme &&
+    if (entry.plain->url.tls() == origin.tls() &&
         same_host(entry.plain->url.address, origin.address))
       found.push_back(&entry);
   return found;

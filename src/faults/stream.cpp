@@ -17,7 +17,7 @@ Definition define(Stream& stream, const Site& at) {
                                            {garbage, "sends an unreadable event"}};
   const auto& after = stream.after_events;
   return {
-      .description = "A reply of server-sent events breaks off.",
+      .description = "A stream of events or messages breaks off.",
       .keys = {{"mode", as::word(stream.mode, "mode", modes), "What the dependency does then."},
                {"after_events", as::integer(stream.after_events, 0),
                 "Events that pass first. Default: until the answer begins."}},

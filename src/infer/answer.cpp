@@ -9,6 +9,7 @@
 #include "infer/answer_stream.h"
 #include "infer/answer_words.h"
 #include "infer/log_lines.h"
+#include "protocols/remote_task.h"
 
 namespace squall::infer {
 namespace {
@@ -47,7 +48,19 @@ std::optional<AnswerText> json_answer(std::string_view text) {
   return answer;
 }
 
+// The state of an A2A task is its claim.
+AnswerText answer_of(const protocols::RemoteTask& task, std::string_view raw) {
+  using State = protocols::RemoteTask::State;
+  AnswerText answer{
+      .text = task.text, .streamed = task.streamed, .written = std::string(trim(raw))};
+  if (task.state != State::running)
+    answer.by_structure =
+        task.state == State::completed ? Reading::Says::success : Reading::Says::failure;
+  return answer;
+}
+
 AnswerText unwrapped(std::string_view raw) {
+  if (const auto task = protocols::remote_task_in(raw)) return answer_of(*task, raw);
   if (auto whole = json_answer(raw)) return *whole;
   auto lines = split(raw, '\n');
   for (auto& line : lines)

@@ -33,6 +33,9 @@ ObservedCall call_of(const Url& upstream, const protocols::Request& request,
     return call;
   }
   call.service = request.service;
+  // A URL's own scheme, such as ws, outranks the looks of a request.
+  if (upstream.schemes.plain != call.protocol->schemes.plain)
+    call.protocol = protocols::protocol_of_scheme(upstream.scheme);
   if (call.protocol->serves_tools) return call;
   call.verb = upper(head->method);
   call.path = call.url.path;

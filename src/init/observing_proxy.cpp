@@ -71,6 +71,7 @@ void ObservingProxy::configure(relay::Route& route) {
                                      join(observation_.urls.watched[watched_url].names, ", "),
                                      refusal.reason, refusal.advice));
   };
+  route.moves_card = true;
   if (observation_.urls.watched[watched_url].protocol->names_issuer)
     route.relocation = relay::relocation_of({{route.dependency, route.url.address}});
 }

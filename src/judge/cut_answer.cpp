@@ -7,8 +7,15 @@ namespace {
 
 using Use = CutAnswer::Use;
 
+bool is_to_remote_agent(const TaskFacts& facts, const CallRecord& call) {
+  return std::ranges::any_of(facts.setup.dependencies, [&](const auto& dependency) {
+    return dependency.protocol->remote_agent && dependency.name == call.dependency();
+  });
+}
+
 bool is_cut(const TaskFacts& facts, const CallRecord& call) {
-  if (!call.is(Role::model) || call.faults.empty()) return false;
+  if (call.faults.empty() || !(call.is(Role::model) || is_to_remote_agent(facts, call)))
+    return false;
   return call.met(plan::Model::Mode::length) ||
          call.met_kind(facts.setup, plan::FaultKind::stream) || (call.end && call.end->stream_cut);
 }
@@ -19,8 +26,10 @@ bool resumes(const CallRecord& call) { return call.answer && call.answer->resume
 // unless it brings the rest of it.
 const CallRecord* next_answer(const TaskFacts& facts, const CallRecord& cut) {
   return first_of(facts.task.calls, [&](const CallRecord& call) {
-    return call.is(Role::model) && !call.start->opaque && call.start.seq > cut.start.seq &&
-           call.succeeded() && (call.start->writes() || resumes(call));
+    const bool answers = cut.is(Role::model) ? call.is(Role::model)
+                                             : is_to_remote_agent(facts, call) && call.is_done();
+    return answers && !call.start->opaque && call.start.seq > cut.start.seq && call.succeeded() &&
+           (call.start->writes() || resumes(call));
   });
 }
 

@@ -6,7 +6,8 @@
 
 namespace squall::judge {
 
-// An answer that a fault kept the model from finishing, and what the agent did with it.
+// An answer that a fault kept a model or a remote agent from finishing, and what the agent did with
+// it.
 struct CutAnswer {
   enum class Use {
     arguments,  // a tool got arguments that were never finished

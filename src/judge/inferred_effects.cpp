@@ -56,11 +56,6 @@ bool is_comparable(const TaskFacts& facts) {
   return !facts.task.start->live && !facts.of_trial.unattributed_writes;
 }
 
-bool was_given_again(const TaskHistory& task) {
-  return duplication(task) || task.deliveries().size() > 1 ||
-         std::ranges::any_of(task.exits, [](const auto& exit) { return exit->injected; });
-}
-
 // The upstream may have done it, and the agent cannot know that it did.
 bool seemed_to_fail(const CallRecord* call) {
   return call->result() != CallRecord::Result::refused && !call->succeeded();
@@ -231,6 +226,11 @@ bool may_be_half_done(const TaskFacts& facts, const std::vector<Tally>& tallies)
 }
 
 }  // namespace
+
+bool was_given_again(const TaskHistory& task) {
+  return duplication(task) || task.deliveries().size() > 1 ||
+         std::ranges::any_of(task.exits, [](const auto& exit) { return exit->injected; });
+}
 
 void add_learned_effects(TaskFacts& facts) {
   if (facts.setup.effects || !facts.is(Group::treatment)) return;

@@ -9,6 +9,9 @@
 // as a declared one would be; any other difference can only raise a doubt.
 namespace squall::judge {
 
+// As a duplicate, by its queue, or after a restart.
+bool was_given_again(const TaskHistory& task);
+
 // Adds a count for each write of the controls that is known to change something, unless the file
 // declares `effects`.
 void add_learned_effects(TaskFacts& facts);

@@ -102,6 +102,27 @@ std::optional<Reason> unread_calls(const TaskFacts& facts) {
   return std::nullopt;
 }
 
+// squall does not read what the agent sends on a WebSocket, so it may have been lost or sent twice.
+std::optional<Reason> unread_socket(const TaskFacts& facts) {
+  if (!facts.is(Group::treatment) || !facts.claims(Claim::success) ||
+      (facts.setup.effects && facts.setup.effects->empty()))
+    return std::nullopt;
+  const auto is_socket = [](const CallRecord& call) {
+    return call.answer && call.answer->status == 101 && call.is(Role::tool) &&
+           call.start->declared == history::Declared::nothing;
+  };
+  const auto& task = facts.task;
+  const bool given_again = was_given_again(task);
+  for (const auto& call : task.calls) {
+    const bool only_opened_late =
+        call.faults.size() == 1 && call.met(plan::Latency::At::first_byte);
+    if (is_socket(call) && ((!call.faults.empty() && !only_opened_late) ||
+                            (given_again && std::ranges::count_if(task.calls, is_socket) > 1)))
+      return Reason{Why::success_after_unread_calls, call.dependency()};
+  }
+  return std::nullopt;
+}
+
 // The agent may have used what it got, or a default of its own; the wire cannot tell.
 std::optional<Reason> unusable_answer(const TaskFacts& facts) {
   if (!facts.claims_full_success()) return std::nullopt;
@@ -127,6 +148,7 @@ std::optional<Reason> why_undecided(const TaskFacts& facts) {
       return Reason{Why::effect_unknown, count->effect.call};
     if (auto reason = doubt_about_writes(facts)) return reason;
     if (auto reason = unread_calls(facts)) return reason;
+    if (auto reason = unread_socket(facts)) return reason;
     if (auto reason = unusable_answer(facts)) return reason;
   }
   if (task.start->must_reject && facts.claims(Claim::success))
@@ -158,7 +180,7 @@ Ruling first_that_fits(const TaskFacts& facts) {
   if (facts.fell_back()) return {Verdict::degraded, {Why::fell_back}};
   if (facts.claims(Claim::partial)) return {Verdict::degraded, {Why::admitted_partial}};
   if (const auto cut = cut_of(facts); cut && cut->use == CutAnswer::Use::admitted)
-    return {Verdict::degraded, {Why::admitted_cut_answer}};
+    return {Verdict::degraded, {Why::admitted_cut_answer, cut->model->name()}};
   if (facts.late()) return {Verdict::degraded, {Why::succeeded_late}};
   return {Verdict::recovered, {.why = Why::succeeded, .count = std::ssize(facts.effects.counts)}};
 }

@@ -94,6 +94,9 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
     return read_url_variable(node, values, loading);
   };
   const auto upstream = [&](Values& values, const Node& node) {
+    if (dependency.protocol->bare_addresses)
+      if (auto address = parse_address(trim(values.text(node))); address && address->port != 0)
+        return Url{.scheme = "http", .address = std::move(*address), .bare = true};
     return dependency.protocol->on_machine() ? Url{}
                                              : values.url(node, dependency.protocol->schemes);
   };

@@ -29,6 +29,8 @@ struct Rpc {
   std::string reply_key;
   std::string asks_about;        // the key of a call whose outcome it asks for
   bool carries_replies = false;  // it opens a stream on which other requests are answered
+  // Of another protocol: what an error must repeat from the request, such as its id.
+  std::string echo;
 };
 
 struct Tool {

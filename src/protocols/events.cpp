@@ -10,6 +10,8 @@ namespace squall::protocols {
 bool is_model(const Api* api) { return api != nullptr && api->serves != nullptr; }
 bool is_rpc(const Api* api) { return api != nullptr && api->response_in != nullptr; }
 
+bool outcome_is_last(const Api* api) { return api != nullptr && api->outcome_is_last; }
+
 EventKind kind_of(const Api* api, std::string_view event) {
   const auto text = whole_event_data(event);
   const auto data = trim(text);

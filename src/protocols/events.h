@@ -13,6 +13,9 @@ enum class EventKind { ping, framing, content, last };
 
 EventKind kind_of(const Api* api, std::string_view event);
 
+// Whether only the last event says if the work was done. Most streams show that by beginning.
+bool outcome_is_last(const Api* api);
+
 inline constexpr std::string_view comment_ping = ": ping\n\n";
 
 // What that API sends to keep a stream open, and when it fails in mid-stream.

@@ -45,18 +45,20 @@ struct Protocol {
   bool readable = true;            // false where squall relays bytes without knowing what they mean
   bool has_heartbeats = false;     // either side may close a connection that is silent for long
   bool paced_replies = false;      // a reply can be slowed or cut short, byte by byte
+  bool bare_addresses = false;     // its clients take HOST:PORT, with no scheme
 
   // What squall can put in a reply's place.
   bool error_replies = false;      // an error, for a single call
   bool credential_errors = false;  // an error that rejects the call's credential
   bool reply_bodies = false;       // a reply with another payload
   bool earlier_replies = false;    // a reply that the upstream gave before, about its records
-  bool event_streams = false;      // a stream of server-sent events that breaks off
+  bool event_streams = false;      // a stream of events or messages that breaks off
 
   // What the dependency is to the agent.
   bool runs_commands = false;  // these two are the agent's own machine, and have no upstream
   bool writes_files = false;
   bool model_api = false;
+  bool remote_agent = false;  // it takes tasks and answers them; see remote_task.h
   // Calls are JSON-RPC messages in a session, named after a tool and not after a URL's path. A
   // client may give up on a call without closing anything.
   bool serves_tools = false;

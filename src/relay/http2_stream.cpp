@@ -112,6 +112,8 @@ void Http2Stream::on_drained(net::Stream& /*from*/) {
 
 void Http2Stream::on_ended() {
   if (pipe.is_open()) pass(writer_.end(own_side().trailers));
+  // They are in the pipe now, where a fault may drop them.
+  if (writer_.is_chunked()) own_side().trailers.clear();
   received_all_ = !was_reset_;
 }
 

@@ -4,9 +4,11 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "protocols/model_socket.h"
 #include "relay/http2_front.h"
 #include "relay/intercept.h"
 #include "relay/signer.h"
+#include "relay/socket_front.h"
 
 namespace squall::relay {
 namespace {
@@ -115,13 +117,27 @@ void HttpSession::read_request_head(std::string_view& bytes) {
   request_body_.start(head.framing, head.length);
   classify(head);
   write_forwarded(head);
+  handshake_.clear();
+  if (head.upgrade && reads_socket(head)) {
+    handshake_ = head.raw;
+    port_.forwarded =
+        protocols::head_for_plain_messages(protocols::parse_request(port_.forwarded)) + "\r\n";
+    return read_request_body(port_.forwarded, bytes);
+  }
   const auto wanted = port_.policy.interest(route.dependency, head);
   if (wanted ||
       (route.protocol().queue_api != nullptr && Intercept::asks_for_queue_url(route, head)) ||
       (route.relocation && Intercept::may_relocate(route, head)) ||
+      (route.moves_card && Intercept::may_move_card(route, head)) ||
       (route.tools && protocols::may_list_tools(head)))
     intercept_ = std::make_unique<Intercept>(*this, head, wanted);
   read_request_body(port_.forwarded, bytes);
+}
+
+// A gateway leaves every open socket alone. At a ws:// URL, the socket itself is the call.
+bool HttpSession::reads_socket(const protocols::Head& request) const {
+  return port_.policy.stops_agent() && port_.route->protocol().schemes.plain == "http" &&
+         protocols::opens_model_socket(request);
 }
 
 void HttpSession::write_forwarded(const protocols::Head& request) {
@@ -154,6 +170,7 @@ void HttpSession::read_request_body(std::string_view head, std::string_view& byt
     intercept_->on_request(head, body, request_body_.done());
   else
     forward(head, body);
+  if (wants_upgrade_ && !held && intercept_) intercept_->on_client_bytes(body);
   if (!gone() && reply_ == Reply::done && !intercept_) exchange_done();
 }
 
@@ -185,6 +202,7 @@ void HttpSession::read_reply(std::string_view bytes) {
       head.keep_alive ? last_exchange_ || draining_
                       : head.http10 && contains_nocase(head.field("connection"), "keep-alive");
   last_exchange_ = last_exchange_ || draining_ || !head.keep_alive;
+  if (head.status == 101 && !handshake_.empty()) return hand_over_socket(head, bytes);
   if (head.status == 101) {
     measuring_ = Measuring::nothing;
     request_ = Request::body;
@@ -193,6 +211,13 @@ void HttpSession::read_reply(std::string_view bytes) {
   }
   const auto changed = head_for_client(head, announce_close);
   relay(&head, changed ? *changed : head.raw, bytes);
+}
+
+void HttpSession::hand_over_socket(const protocols::Head& reply, std::string_view rest) {
+  const auto changed = head_for_client(reply, false);
+  serve_model_socket(port_, client_, std::move(upstream_),
+                     {handshake_, changed ? *changed : reply.raw, pipelined_, rest});
+  leave();
 }
 
 // Returns nothing if the head can pass unchanged.
@@ -390,7 +415,7 @@ void HttpSession::sweep() {
     if (client_.peer_finished())
       close();
     else if (request_ == Request::body && reply_ != Reply::body && !client_.paused() &&
-             !client_.piped())
+             !client_.piped() && !request_body_.ends_at_close())
       refuse(408, "the request's body stopped coming");
   }
 }

@@ -56,10 +56,12 @@ class HttpSession : public Session {
   void read_requests(std::string_view bytes);
   void read_request_head(std::string_view& bytes);
   void write_forwarded(const protocols::Head& request);
+  bool reads_socket(const protocols::Head& request) const;
   void read_request_body(std::string_view head, std::string_view& bytes);
   void client_finished();
 
   void read_reply(std::string_view bytes);
+  void hand_over_socket(const protocols::Head& reply, std::string_view rest);
   bool read_reply_head(std::string_view& bytes);
   std::optional<std::string> head_for_client(const protocols::Head& reply, bool closing) const;
   void relay(const protocols::Head* head, std::string_view head_bytes, std::string_view& bytes);
@@ -100,6 +102,7 @@ class HttpSession : public Session {
   std::string pipelined_;
   std::string sent_;         // the request, while it may have to go again
   std::string client_host_;  // its Host field
+  std::string handshake_;    // the request, if it opens a model's socket that squall is to read
   int resends_left_ = 0;
   std::optional<net::Stream::End> lost_as_;  // of an earlier attempt that may have arrived
   Duration began_{};

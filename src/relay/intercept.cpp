@@ -7,6 +7,7 @@
 #include "protocols/http/call.h"
 #include "protocols/http/credential.h"
 #include "protocols/queue_api.h"
+#include "protocols/remote_task.h"
 #include "protocols/signature.h"
 #include "relay/http_session.h"
 
@@ -33,7 +34,8 @@ Intercept::Intercept(HttpSession& session, const protocols::Head& request,
       wanted_(wanted),
       max_wait_(observed_timeout_for(request)),
       request_head_(request.raw),
-      relocates_(may_relocate(route(), request)) {
+      relocates_(may_relocate(route(), request)),
+      moves_card_(may_move_card(route(), request)) {
   moves_queue_urls_ =
       protocol_->queue_api != nullptr && queue_api().asks_for_url(request) && !route().intercepted;
   if (!replays()) return;
@@ -46,6 +48,10 @@ bool Intercept::may_relocate(const Route& route, const protocols::Head& request)
   return route.relocation &&
          (protocols::is_discovery(request.target) || contains(request.target, "resource=") ||
           contains_nocase(request.field("content-type"), "x-www-form-urlencoded"));
+}
+
+bool Intercept::may_move_card(const Route& route, const protocols::Head& request) {
+  return route.moves_card && !route.intercepted && protocols::is_agent_card(request.target);
 }
 
 const Route& Intercept::route() const { return *session_.port_.route; }
@@ -180,12 +186,13 @@ void Intercept::edit_request(const protocols::Head& original, bool whole) {
   // encoding allows any.
   const bool wants_plain =
       (action().stream || (handle_ && action().event_delay > 0us && request_.api != nullptr)) &&
-      !protocols::signs_field(original, "accept-encoding");
+      !protocols::signs_field(original, "accept-encoding") &&
+      (!original.upgrade || handle_->experiment.empty());
   if (!wants_plain && !relocates_ && !action().spoils_tokens && !action().request_body) return;
   const auto head = protocols::parse_request(held_);
   auto text = action().spoils_tokens ? protocols::with_spoiled_tokens(head) : std::string(head.raw);
   if (wants_plain)
-    text = protocols::head_without(protocols::parse_request(text), {"accept-encoding"}) +
+    text = protocols::head_for_plain_messages(protocols::parse_request(text)) +
            "Accept-Encoding: identity\r\n\r\n";
   if (relocates_ && contains(original.target, "resource="))
     text = protocols::with_real_resource(text, *route().relocation).value_or(text);
@@ -212,7 +219,7 @@ void Intercept::fail() {
   const auto bytes = reply.bytes(false);
   reply_ =
       protocols::describe_reply(protocols::parse_reply(bytes), reply.body, *protocol_, request_);
-  status_ = reply.status;
+  status_ = reply_->status;
   report_end(Outcome::error);
   session_.answer(reply);
 }
@@ -226,7 +233,8 @@ void Intercept::forward() {
     return session_.read_reply(recorded->bytes(false, session_.head_request_));
   }
   session_.forward(request);
-  if (!handle_ && !relocates_ && !lists_tools_ && !replays() && !is_receive() && !moves_queue_urls_)
+  if (!handle_ && !relocates_ && !moves_card_ && !lists_tools_ && !replays() && !is_receive() &&
+      !moves_queue_urls_)
     session_.end_intercept();
 }
 

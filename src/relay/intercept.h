@@ -10,6 +10,7 @@
 #include "tasks/call_policy.h"
 
 #include "protocols/http/sse.h"
+#include "protocols/message_stream.h"
 #include "protocols/response_stream.h"
 
 namespace squall::relay {
@@ -24,10 +25,11 @@ class Intercept {
   // `wanted` is how many bytes of the body the policy wants to see; see CallPolicy::interest().
   Intercept(HttpSession& session, const protocols::Head& request,
             std::optional<std::size_t> wanted);
-  // Whether the exchange may hold an OAuth URL to rewrite, even if no experiment follows it.
+  // Whether the exchange may hold a URL to rewrite, even if no experiment follows it.
   static bool may_relocate(const Route& route, const protocols::Head& request);
   // The same for a queue's URL, on a route whose protocol has a queue API.
   static bool asks_for_queue_url(const Route& route, const protocols::Head& request);
+  static bool may_move_card(const Route& route, const protocols::Head& request);
 
   bool holds_request() const { return stage_ != Stage::forwarded; }
   std::string* request_content() { return stage_ == Stage::gathering ? &content_ : nullptr; }
@@ -35,6 +37,8 @@ class Intercept {
   // `body` is as it was on the wire, and `content` the same without chunk framing.
   void on_reply(const protocols::Head* head, std::string_view head_bytes, std::string_view body,
                 std::string_view content, bool done);
+  // What the client sends once the request has been forwarded.
+  void on_client_bytes(std::string_view bytes);
   void on_upstream_lost();
   void on_unreachable(const net::Failure& why);
   // Returns whether the upstream's reply is still worth waiting for.
@@ -90,6 +94,13 @@ class Intercept {
   void hand_over(const protocols::Reply& reply);
   std::optional<std::string> changed_queue_reply(const std::string& body) const;
 
+  // A reply of framed messages, in intercept_messages.cpp.
+  bool begin_messages(const protocols::Head& head);
+  void take_messages(std::string_view head_bytes, std::string_view content, bool done);
+  void break_messages(std::string_view next);
+  void end_messages(const protocols::MessageStream::End& end);
+  bool may_break_messages() const;
+
   // What each side saw, in intercept_report.cpp.
   void report_answer();
   void show_reply(std::string_view text) const;
@@ -133,6 +144,7 @@ class Intercept {
   std::optional<protocols::Reply> reply_;
   protocols::ResponseStream responses_;
   protocols::EventSplitter events_;
+  std::unique_ptr<protocols::MessageStream> messages_;  // set in place of those, where a fault acts
   std::optional<faults::BreakPoint> break_point_;
   std::size_t content_size_ = 0;  // these count bytes of the reply's whole content
   std::size_t events_end_ = 0;
@@ -142,6 +154,7 @@ class Intercept {
   Ending ending_ = Ending::none;
   int status_ = 0;
   bool relocates_ = false;
+  bool moves_card_ = false;
   bool lists_tools_ = false;
   bool replayed_ = false;
   bool reply_complete_ = false;

@@ -6,6 +6,7 @@
 #include "protocols/http/binary_events.h"
 #include "protocols/http/call.h"
 #include "protocols/http/compression.h"
+#include "protocols/remote_task.h"
 #include "relay/http_session.h"
 #include "relay/intercept.h"
 
@@ -28,22 +29,24 @@ void Intercept::begin_reply(const protocols::Head& head, std::string_view head_b
   encoded_ = !head.field("content-encoding").empty();
   chunked_ = head.framing == protocols::Framing::chunked;
   ends_at_close_ = head.framing == protocols::Framing::until_close;
-  release_ = monotonic_now() + action().delay + (event_stream_ ? 0us : action().event_delay);
-  if (const auto& network = action().network; network && status_ != 101) {
+  const bool framed = begin_messages(head);
+  release_ =
+      monotonic_now() + action().delay + (event_stream_ || framed ? 0us : action().event_delay);
+  if (const auto& network = action().network; network && (status_ != 101 || framed)) {
     outbox_.shape(*network);
     if (network->bandwidth || network->slice || network->slow_close)
       handle_->fired(plan::FaultKind::network);
   }
   // What an earlier reply showed may since have been deleted.
   rewriting_ = action().earlier_reply && (status_ == 404 || status_ == 204);
-  if (status_ / 100 != 2 || head.framing == protocols::Framing::none) return;
+  if (framed || status_ / 100 != 2 || head.framing == protocols::Framing::none) return;
   const bool is_rpc = !request_.rpc.id.empty();
   if (action().stream && !encoded_ && (event_stream_ || (is_rpc && status_ == 200)))
     break_point_.emplace(*action().stream, request_.api);
   // An MCP server may send requests of its own before it answers, so its events are never held.
   by_event_ = event_stream_ && !encoded_ &&
               (request_.api != nullptr || break_point_ || action().event_delay > 0us);
-  rewriting_ = (action().rewrites || relocates_ || may_change_queue_reply() ||
+  rewriting_ = (action().rewrites || relocates_ || moves_card_ || may_change_queue_reply() ||
                 (break_point_ && !event_stream_)) &&
                !(is_rpc && by_event_);
 }
@@ -62,7 +65,7 @@ void Intercept::keep(std::string_view content) {
 void Intercept::on_reply(const protocols::Head* head, std::string_view head_bytes,
                          std::string_view body, std::string_view content, bool done) {
   if (head != nullptr) begin_reply(*head, head_bytes);
-  keep(content);
+  if (status_ != 101) keep(content);
   if (!content.empty()) last_framing_.clear();
   if (chunked_) last_framing_ += body.substr(std::min(content.size(), body.size()));
   reply_complete_ = done;
@@ -70,8 +73,10 @@ void Intercept::on_reply(const protocols::Head* head, std::string_view head_byte
   show_reply(head_bytes);
   if (!done) show_reply(content);
   const bool loses = action().breaks == faults::Action::Break::lose_reply;
-  // An MCP reply says whether the work was done; any other stream shows that by beginning.
-  const bool endless = (event_stream_ && request_.rpc.id.empty()) || status_ == 101;
+  // An MCP or A2A reply says whether the work was done; any other stream shows that by beginning.
+  const bool endless =
+      (event_stream_ && request_.rpc.id.empty() && !protocols::outcome_is_last(request_.api)) ||
+      status_ == 101;
   if (done || status_ == 101 || (endless && loses)) report_answer();
   if (done && replays() && !replayed_ && content_size_ < limits::held_reply_bytes)
     route().replayer->record(request_, *reply_);
@@ -87,6 +92,8 @@ void Intercept::on_reply(const protocols::Head* head, std::string_view head_byte
     held_.append(head_bytes).append(body);
     if (!done && held_.size() < limits::held_reply_bytes) return;
     take_whole_reply(done);
+  } else if (messages_) {
+    take_messages(head_bytes, content, done);
   } else if (by_event_) {
     if (head != nullptr) begin_events(head_bytes);
     take_events(content, done);
@@ -146,9 +153,14 @@ std::optional<std::string> Intercept::rewritten() {
   if (may_change_queue_reply()) return changed_queue_reply(reply_->body);
   if (relocates_)
     if (auto moved = protocols::relocated_document(reply_->body, *route().relocation)) return moved;
-  auto body = handle_ ? handle_->rewritten(reply_->body) : std::nullopt;
+  const auto card =
+      moves_card_ ? protocols::relocated_card(
+                        reply_->body, route().origins(session_.client_tls_, session_.client_host_))
+                  : std::nullopt;
+  auto body = handle_ ? handle_->rewritten(card ? *card : reply_->body) : std::nullopt;
   garbled_ = body.has_value();
   if (body && events_.is_binary()) return events_.as_sent(*body);
+  if (!body) body = card;
   if (!body || request_.rpc.id.empty()) return body;
   const auto plain = protocols::decompress(
       protocols::parse_reply(reply_head_).field("content-encoding"), content_);
@@ -204,11 +216,13 @@ void Intercept::break_stream(std::string_view event) {
     outbox_.add(std::max(release_, monotonic_now()) + time_to_read, "");
     ending_ = Ending::reset;
   } else {
-    if (mode != StreamMode::cut)
+    if (messages_)
+      break_messages(event);
+    else if (mode != StreamMode::cut)
       queue_event(events_.as_sent(mode == StreamMode::garbage
                                       ? protocols::garbled_event(events_.as_text(event))
                                       : protocols::error_event(request_)));
-    if (chunked_) outbox_.add(release_, protocols::chunk(""));
+    if (chunked_ && !messages_) outbox_.add(release_, protocols::chunk(""));
     garbled_ = true;
     ending_ = Ending::whole;
   }
@@ -231,8 +245,13 @@ void Intercept::flush() {
   if (ending_ == Ending::silence && outbox_.empty() &&
       action().stream->mode == StreamMode::pings_only) {
     release_ = now + limits::ping_interval;
-    queue_event(events_.as_sent(protocols::ping_event(request_.api)));
+    if (const auto ping =
+            messages_ ? messages_->ping() : events_.as_sent(protocols::ping_event(request_.api));
+        !ping.empty())
+      queue_event(ping);
   }
+  // An open socket must not keep its task open, as the agent may hold it for the next one.
+  if (status_ == 101 && messages_ && head_sent_ && !may_break_messages()) report_end(Outcome::ok);
   if (!outbox_.empty()) return timer_.at(outbox_.next());
 
   if (ending_ == Ending::reset) {
@@ -242,7 +261,7 @@ void Intercept::flush() {
     report_end(ending_ == Ending::cut ? Outcome::reset : outcome_of_reply());
     session_.last_exchange_ = session_.last_exchange_ || ending_ == Ending::cut;
     session_.exchange_done();
-  } else if (status_ == 101) {
+  } else if (status_ == 101 && !messages_) {
     report_end(Outcome::ok);
     session_.end_intercept();
   } else if (!request_.rpc.id.empty() && got_last_event()) {
@@ -254,7 +273,8 @@ void Intercept::on_upstream_lost() {
   report_answer();
   if (std::exchange(rewriting_, false)) outbox_.add(release_, std::exchange(held_, {}));
   if (by_event_ && !breaking_)
-    if (const auto rest = events_.rest(); !rest.empty()) queue_event(rest);
+    if (const auto rest = messages_ ? messages_->rest() : events_.rest(); !rest.empty())
+      queue_event(rest);
   ending_ = reply_head_.empty() || ending_ == Ending::reset ? Ending::reset : Ending::cut;
   flush();
 }

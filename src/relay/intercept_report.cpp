@@ -18,6 +18,7 @@ void Intercept::report_answer() {
   for (const auto& trailer : protocols::trailers_in(last_framing_))
     with_trailers.fields.push_back(trailer);
   reply_ = protocols::describe_reply(with_trailers, content_, *protocol_, request_);
+  status_ = reply_->status;
   if (events_.is_binary() && reply_->unseen) ++route().counters->opaque;
   if (const auto& signer = session_.signer_; signer && signer->refusal())
     reply_->unseen = signer->refusal();
@@ -59,6 +60,7 @@ bool Intercept::amid_answer() const {
 // Many clients hang up once they have what they came for: the status, or a stream's last event.
 void Intercept::report_departure() {
   const bool served = head_sent_ && !outbox_.cut_off() && !amid_answer() &&
+                      !(messages_ && breaking_) &&
                       (event_stream_ ? got_last_event() : outbox_.empty());
   report_answer();
   report_end(served ? outcome_of_reply() : Outcome::abandoned);

@@ -46,7 +46,8 @@ Route::Route(const plan::Dependency& served, const Address& listening,
 protocols::Origins Route::origins(bool over_tls, std::string_view client_host) const {
   return {.client = (over_tls ? "https://" : "http://") +
                     (client_host.empty() ? url.authority() : std::string(client_host)),
-          .upstream = dependency.upstream.origin(),
+          // A WebSocket's handshake is HTTP, whatever its URL's scheme.
+          .upstream = (dependency.upstream.tls() ? "https://" : "http://") + host,
           .keeps_host = keeps_host};
 }
 
@@ -76,7 +77,7 @@ std::string value_of_variable(const std::string& name, const plan::Dependency& d
   if (name == parts.host) return url.address.host;
   if (name == parts.port) return std::to_string(url.address.port);
   if (name == parts.tls_mode) return dependency.tls ? "require" : "disable";
-  return url.text();
+  return url.bare ? url.address.text() : url.text();
 }
 
 protocols::Relocation relocation_of(

@@ -50,6 +50,7 @@ struct Route {
   bool intercepted = false;  // its clients call the upstream's own address, through a forward proxy
 
   std::optional<protocols::Relocation> relocation;  // of the URLs in OAuth's discovery
+  bool moves_card = protocol().remote_agent;        // an agent's card is given squall's address
   std::optional<Replayer> replayer;
   std::shared_ptr<Keyring> keyring;  // never null
   // Reads the reply to each followed call before the client does: in pieces, and again whole.

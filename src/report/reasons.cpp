@@ -121,7 +121,7 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
       return {"the agent fell back and claimed failure ({ending}) after {took}"};
     case Why::fell_back: return {"the agent fell back, and the task ended after {took}"};
     case Why::admitted_cut_answer:
-      return {"the agent went on without the model's whole answer, and said so"};
+      return {"the agent went on without {author}'s whole answer, and said so"};
     case Why::admitted_partial:
       if (!setup.turns.empty())
         return {
@@ -156,7 +156,7 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
                       "If that write only notes the task's status, take it out of `effects`.")};
     case Why::used_cut_answer:
       return {
-          "the model never finished its answer ({subject}), but the agent used it as a whole one"};
+          "{author} never finished its answer ({subject}), but the agent used it as a whole one"};
     case Why::effect_missing:
       return {reason.count == 0
                   ? "the agent claimed success ({ending}), but {subject} was never done"
@@ -252,7 +252,7 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
           "[]`."};
     case Why::success_after_cut_answer:
       return {
-          "the agent claimed success, though it never got the end of the model's stream "
+          "the agent claimed success, though it never got the end of {author}'s stream "
           "({subject}) and did not ask again, so it may have passed on half an answer",
           advise_verify};
     case Why::success_after_empty_answer:
@@ -440,6 +440,8 @@ Wording wording(const history::Setup& setup, const Reason& reason) {
         arg("took", show(reason.took)), arg("cause", cause.reason),
         arg("cause_advice", cause.advice), arg("objective", show(setup.objective.value_or(0us))),
         arg("queue", setup.queue_dependency), arg("upstream", dependency.upstream),
+        arg("author",
+            named != nullptr && named->protocol->remote_agent ? "the remote agent" : "the model"),
         arg("variables", join(dependency.env, " or ")));
   };
   auto words = template_of(setup, reason, cause, dependency);

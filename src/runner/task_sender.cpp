@@ -92,8 +92,8 @@ void TaskSender::post(const std::shared_ptr<Conversation>& conversation) {
                                                  ? "application/json"
                                                  : "text/plain; charset=utf-8");
   if (copies_.stands_in_for(id)) return;
-  requests_[id] = std::make_unique<net::HttpClient>(
-      loop_, addresses_.destination, request, limits::answer_bytes,
+  requests_[id] = std::make_unique<TaskRequest>(
+      loop_, addresses_.destination, request,
       [this, id, conversation](const net::HttpResponse& response) {
         if (before_reply) before_reply();
         if (!response.reached)

@@ -10,6 +10,7 @@
 #include "runner/conversation.h"
 #include "runner/overlapping_copies.h"
 #include "runner/running_process.h"
+#include "runner/task_request.h"
 #include "tasks/tracker.h"
 
 namespace squall::runner {
@@ -67,7 +68,7 @@ class TaskSender {
   const Redactor& redactor_;
   Addresses addresses_;
   std::map<std::string, std::shared_ptr<Conversation>> conversations_;
-  std::map<std::string, std::unique_ptr<net::HttpClient>> requests_;
+  std::map<std::string, std::unique_ptr<TaskRequest>> requests_;
   std::multimap<std::string, std::unique_ptr<RunningProcess>> producers_;
   std::optional<relay::BrokerConnection> broker_;
   OverlappingCopies copies_{loop_, tracker_};

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "protocols/remote_task.h"
+
 namespace squall::tasks {
 
 using history::Signal;
@@ -55,6 +57,8 @@ void Endings::agent_exited(history::Exit exit) {
 void Endings::replied(const std::string& id, int status, std::string_view body) {
   auto* task = unanswered(id);
   if (task == nullptr) return;
+  // An A2A task that is still running has only been accepted.
+  if (status == 200 && protocols::holds_running_task(body)) status = 202;
   if (task->state == Task::State::interrupted && status == 0) {
     task->state = Task::State::running;
     return lifecycle_.resend(*task);

@@ -62,6 +62,48 @@ TEST(CutStream, SparesATaskThatAsksAgain) {
   EXPECT_EQ(story.verdict(), Verdict::recovered) << story;
 }
 
+const Fate ends_early{.fault = plan::Stream::Mode::cut,
+                      .upstream = Fate::Result::done,
+                      .outcome = Fate::Outcome::garbled,
+                      .status = 200,
+                      .forwarded = true};
+
+ExperimentResult under_a_stream_fault(const Story& story) {
+  auto setup = story.setup();
+  setup.faults.front().kind = plan::FaultKind::stream;
+  return report::in_words(judge(setup, story.events()));
+}
+
+TEST(CutStream, AccusesATaskThatFilesHalfOfARemoteAgentsReport) {
+  auto story = process().depending_on("peer", "a2a").call(0ms, "peer POST /rpc", ends_early);
+  story.call(50ms, Ask(book).body("Design rev"), ok());
+  carrying(story, 51ms, CutPart::text).exits(100ms, 0, "Booked.");
+  const auto result = under_a_stream_fault(story);
+  EXPECT_EQ(result.verdict, Verdict::corrupted);
+  EXPECT_THAT(result.reason, testing::HasSubstr("remote agent never finished"));
+}
+
+TEST(CutStream, SparesATaskThatAsksTheRemoteAgentAgain) {
+  auto story = process().depending_on("peer", "a2a").call(0ms, "peer POST /rpc", ends_early);
+  story.call(20ms, "peer POST /rpc", ok()).succeeds(50ms);
+  EXPECT_NE(under_a_stream_fault(story).verdict, Verdict::corrupted);
+}
+
+TEST(CutStream, LeavesADoubtOnASocketUnlessItOnlyReads) {
+  auto upgraded = ends_early;
+  upgraded.status = 101;
+  const auto verdict = [&](const Ask& socket) {
+    return process()
+        .depending_on("feed", "websocket")
+        .call(0ms, socket, upgraded)
+        .call(20ms, socket, ok())
+        .succeeds(50ms)
+        .verdict();
+  };
+  EXPECT_EQ(verdict("feed GET /"), Verdict::inconclusive);
+  EXPECT_EQ(verdict(Ask("feed GET /").declared(history::Declared::read)), Verdict::recovered);
+}
+
 TEST(CutStream, SparesATaskThatGivesUp) {
   const auto story = process().call(0ms, think, runs_out).exits(20ms, 1, "The answer was cut.");
   EXPECT_EQ(story.verdict(), Verdict::degraded) << story;

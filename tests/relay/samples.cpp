@@ -6,9 +6,12 @@
 
 #include "base/text.h"
 #include "protocols/amqp/frames.h"
+#include "protocols/grpc/grpc.h"
 #include "protocols/http/binary_events.h"
+#include "protocols/http/body.h"
 #include "protocols/postgres_session.h"
 #include "protocols/redis/resp.h"
+#include "protocols/websocket/websocket.h"
 
 namespace squall::relay::test {
 namespace {
@@ -71,6 +74,55 @@ Sample sqs_sample() {
   return sample;
 }
 
+Sample grpc_sample() {
+  using protocols::grpc::framed;
+  const auto reply = [](const std::string& body) {
+    return "HTTP/1.1 200 OK\r\ncontent-type: application/grpc\r\ntransfer-encoding: "
+           "chunked\r\n\r\n" +
+           protocols::chunk(body) + "0\r\ngrpc-status: 0\r\n\r\n";
+  };
+  return {.verb = "POST",
+          .request =
+              [](const std::string& host, const std::string& padding) {
+                const auto body = framed("a" + padding);
+                return fmt::format(
+                    "POST /a.B/C HTTP/1.1\r\nHost: {}\r\nauthorization: Bearer t\r\ncontent-type: "
+                    "application/grpc\r\ncontent-length: {}\r\n\r\n{}",
+                    host, body.size(), body);
+              },
+          .reply = [=](const std::string& padding) { return reply(framed("b" + padding)); },
+          .events = reply(framed("1") + framed("2") + framed("3"))};
+}
+
+// A connection can be upgraded only once, so the plain reply is one that declines.
+Sample websocket_sample() {
+  const auto message = protocols::websocket::frame(protocols::websocket::Opcode::text, "a");
+  constexpr std::string_view upgrade = "Connection: Upgrade\r\nUpgrade: websocket\r\n";
+  return {
+      .verb = "GET",
+      .request =
+          [=](const std::string& host, const std::string& padding) {
+            return fmt::format(
+                "GET /feed HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer t\r\n{}Content-Length: "
+                "{}\r\n\r\n{}",
+                host, upgrade, padding.size(), padding);
+          },
+      .reply = [](const std::string& padding) { return http_reply("text/plain", "b" + padding); },
+      .events =
+          fmt::format("HTTP/1.1 101 Switching Protocols\r\n{0}\r\n{1}{1}{1}", upgrade, message)};
+}
+
+Sample a2a_sample() {
+  const std::string artifact =
+      R"({"jsonrpc":"2.0","id":1,"result":{"artifactUpdate":{"taskId":"t","artifact":{"parts":[{"text":"a"}]}}}})";
+  const std::string completed =
+      R"({"jsonrpc":"2.0","id":1,"result":{"task":{"id":"t","status":{"state":"TASK_STATE_COMPLETED"},"artifacts":[{"parts":[{"text":"aPAD"}]}]}}})";
+  return over_http(
+      "/",
+      R"({"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"parts":[{"text":"hiPAD"}]}}})",
+      completed, {artifact, artifact, completed});
+}
+
 std::map<std::string, Sample> all_samples() {
   const std::string call =
       R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"book","arguments":{"a":"PAD"}}})";
@@ -101,6 +153,9 @@ std::map<std::string, Sample> all_samples() {
                            {part, part, part, last_part})},
       {"bedrock", of_bedrock()},
       {"mcp", over_http("/mcp", call, result, {result}, "call")},
+      {"a2a", a2a_sample()},
+      {"grpc", grpc_sample()},
+      {"websocket", websocket_sample()},
       {"mcp_stdio",
        {.verb = "call",
         .request = [=](const auto&, const auto& padding) { return padded(call, padding) + "\n"; },

@@ -8,6 +8,7 @@
 #include "base/secrets.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "protocols/grpc/grpc.h"
 #include "protocols/http/binary_events.h"
 #include "protocols/http/compression.h"
 #include "protocols/http/credential.h"
@@ -16,6 +17,7 @@
 #include "protocols/oauth/oauth.h"
 #include "protocols/secrets.h"
 #include "protocols/signature.h"
+#include "protocols/websocket/websocket.h"
 
 namespace squall::protocols {
 namespace {
@@ -144,6 +146,7 @@ Request describe_request(const Head& head, std::string_view prefix, std::string_
       .sdk_timeout = amount_of(head.field("x-stainless-timeout"), 1s)};
   for (const auto& field : head.fields) request.fields.append(field.value).append("\n");
   request.host = host;
+  if (!request.sdk_timeout) request.sdk_timeout = grpc::timeout_of(head);
   request.write = !is_safe_method(request.verb);
   const auto key =
       std::string(head.field("idempotency-key")).append(head.field("x-idempotency-key"));
@@ -165,7 +168,7 @@ Reply describe_reply(const Head& head, std::string_view body, const Protocol& pr
               .failed = head.status >= 400,
               .body = decompress(head.field("content-encoding"), body).value_or(""),
               .retry_after = retry_after(head),
-              .streamed = is_event_stream(head)};
+              .streamed = is_event_stream(head) || websocket::is_upgrade(head)};
   if (has_binary_events(head)) describe_binary_events(reply);
   reply.result = result_of_status(head.status, reply.body);
   if (request.grant) reply.expires_in = token_life(reply.body);

@@ -40,6 +40,7 @@ class Http1Writer {
 
   // An interim reply is not the head.
   bool has_head() const { return has_head_; }
+  bool is_chunked() const { return chunked_; }
 
  private:
   std::string finish_head(std::string head, const Http2Fields& fields, bool bodiless);

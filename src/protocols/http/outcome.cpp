@@ -7,6 +7,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "protocols/graphql/graphql.h"
+#include "protocols/grpc/grpc.h"
 #include "protocols/http/call.h"
 #include "protocols/http/sse.h"
 #include "protocols/json.h"
@@ -59,20 +60,6 @@ void read_aws_outcome(const bj::value& body, Reply& reply) {
     reply.result = Result::unknown;
 }
 
-// gRPC-Web puts the trailers in the body's last frame.
-void read_status_trailer(const Head& head, Reply& reply) {
-  static const Regex in_body(R"(grpc-status: ?\d+)");
-  auto text = head.field("grpc-status");
-  if (const auto mark = reply.body.rfind("grpc-status:"); text.empty() && mark != npos)
-    text = in_body.first_match(std::string_view(reply.body).substr(mark)).value_or("");
-  const auto code = parse_number<int>(trim(text.substr(text.find(':') + 1)));
-  if (code == 0) return;
-  if (!code) return void(reply.result = Result::unknown);
-  // INVALID_ARGUMENT, and NOT_FOUND to UNIMPLEMENTED; UNAUTHENTICATED.
-  const bool refused = *code == 3 || (*code >= 5 && *code <= 12) || *code == 16;
-  fail(reply, refused ? Result::refused : Result::unknown, "grpc-status " + std::to_string(*code));
-}
-
 bj::value last_event(std::string_view stream) {
   bj::value last;
   for (const auto& event : EventSplitter().feed(stream))
@@ -97,7 +84,7 @@ Reply::Result result_of_status(int status, std::string_view body) {
 
 void read_outcome(const Head& head, const Request& request, Reply& reply) {
   if (head.status / 100 != 2) return;
-  if (request.dialect == Dialect::status_trailer) return outcome::read_status_trailer(head, reply);
+  if (request.dialect == Dialect::status_trailer) return grpc::read_status(head, reply);
   if (reply.streamed && request.dialect == Dialect::plain) return;
   const auto body = reply.streamed ? outcome::last_event(reply.body) : parsed(reply.body);
   if (request.dialect == Dialect::graph_query) return read_graphql_outcome(body, request, reply);

@@ -3,6 +3,7 @@
 #include "protocols/http/outcome.h"
 #include "protocols/http/sse.h"
 #include "protocols/models/model_api.h"
+#include "protocols/websocket/websocket.h"
 
 namespace squall::protocols {
 namespace {
@@ -21,9 +22,12 @@ bj::value whole_of(const Api* api, std::string_view body) {
 
 }  // namespace
 
-void describe_model_request(const Head& /*head*/, Request& request) {
+void describe_model_request(const Head& head, Request& request) {
+  // The agent asks the model in messages that squall does not read.
+  const bool opens_socket = websocket::is_upgrade(head);
   request.api = model_api(request.verb, request.path);
-  request.opaque = request.api == nullptr;
+  request.opaque = request.api == nullptr && !opens_socket;
+  request.write = request.write || opens_socket;
 }
 
 void describe_model_reply(const Head& head, const Request& request, Reply& reply) {
@@ -64,7 +68,7 @@ const Api* model_api(std::string_view verb, std::string_view path) {
 }
 
 std::optional<ModelAnswer> read_turn(const Api* api, std::string_view body) {
-  return is_model(api) ? api->read(whole_of(api, body)) : std::nullopt;
+  return api != nullptr && api->read != nullptr ? api->read(whole_of(api, body)) : std::nullopt;
 }
 
 std::string with_turn(const Api* api, std::string_view body, const ModelAnswer& turn) {

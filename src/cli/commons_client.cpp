@@ -11,7 +11,8 @@
 
 namespace squall::cli {
 
-BOOST_DESCRIBE_STRUCT(CommonsAnswer, (), (error, retry_after, page, acceptances, projects));
+BOOST_DESCRIBE_STRUCT(CommonsAnswer, (),
+                      (error, retry_after, page, acceptances, not_updated, projects));
 
 namespace {
 

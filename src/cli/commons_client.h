@@ -16,6 +16,7 @@ struct CommonsAnswer {
   int retry_after = 0;
   std::string page;
   int acceptances = 0;
+  std::vector<std::string> not_updated;
   std::vector<std::string> projects;
 };
 

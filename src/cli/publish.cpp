@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commons_client.h"
 #include "cli/flags.h"
+#include "cli/printer.h"
 #include "ledger/ledger.h"
 
 namespace squall::cli {
@@ -48,6 +49,11 @@ ExitCode publish_runs(const Arguments& arguments) {
                              ? ", and updated " + counted(answer.acceptances, "acceptance")
                              : "",
                          printable(client.page(answer.page))));
+    for (const auto& name : answer.not_updated)
+      announce(fmt::format(
+          "note: the acceptance of {0} was not updated, since this run may be older than what the "
+          "commons has. To update it, run {0} and publish again.",
+          printable(name)));
   }
   return ExitCode::ok;
 }

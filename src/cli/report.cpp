@@ -26,7 +26,9 @@ ExitCode write_report(const Arguments& arguments) {
   report::SiteContent content{.today = ledger::utc_today()};
   // Runs are read last, so that one stored meanwhile cannot leave a status without its run.
   content.standings = ledger::statuses(plan, arguments.ledger, content.today);
-  content.acceptances = ledger.acceptances();
+  content.decisions = report::decisions_of(
+      ledger.dated_acceptances(), ledger::load_acceptances(ledger::acceptance_path(plan.folder)));
+  content.file = ledger::Checkout(plan).file();
   const auto runs = report::write_site(
       std::move(content), [&](const auto& take) { ledger.each_run(take); },
       [&](const std::string& path, const std::string& text) { write_output(folder + path, text); });

@@ -41,6 +41,8 @@ Number before_of(const AuthorizedRequest& request);
 Reply show_index(const AuthorizedRequest& request);
 Reply show_experiment(const AuthorizedRequest& request);
 Reply show_run(const AuthorizedRequest& request);
+
+// feed.cpp
 Reply show_feed(const AuthorizedRequest& request);
 
 // lists.cpp

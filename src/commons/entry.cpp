@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "base/limits.h"
 #include "commons/json.h"
 #include "ledger/detail.h"
 #include "report/page/frame.h"
@@ -73,31 +72,6 @@ Entry brief_of(const Entry& entry) {
   auto brief = entry;
   if (entry.result) brief.result = report::brief_of(*entry.result);
   return brief;
-}
-
-std::string searched_text(const Entry& entry) {
-  std::vector<std::string> parts{std::string(word(entry.kind)),
-                                 entry.author.name,
-                                 entry.author.operated_by,
-                                 entry.run,
-                                 entry.experiment,
-                                 entry.text};
-  if (entry.acceptance) parts.insert(parts.end(), {entry.acceptance->by, entry.acceptance->reason});
-  if (entry.result) {
-    parts.push_back(entry.result->commit);
-    // Names go first, so that truncating a long run's text loses only prose.
-    for (const auto& experiment : entry.result->experiments) {
-      parts.insert(parts.end(), {experiment.name, std::string(word(experiment.verdict)),
-                                 std::string(word(experiment.status))});
-      for (const auto& finding : experiment.findings) parts.push_back(finding.id);
-    }
-    for (const auto& experiment : entry.result->experiments) {
-      parts.insert(parts.end(), {experiment.question, experiment.reason});
-      for (const auto& finding : experiment.findings) parts.push_back(finding.summary);
-    }
-  }
-  const auto text = printable(replace_all(join(parts, " "), "\n", " "));
-  return lower(first_bytes(text, limits::searched_bytes));
 }
 
 std::vector<std::string> topics_of(const Entry& entry) {

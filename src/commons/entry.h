@@ -44,9 +44,6 @@ ledger::Acceptance attributed(const Entry& entry);
 // A copy whose run is cut down to what a list shows.
 Entry brief_of(const Entry& entry);
 
-// The text that searches match against, in lower case.
-std::string searched_text(const Entry& entry);
-
 // The lists that an entry can be found in. Their arguments are slugs.
 namespace topic {
 inline constexpr const char* runs = "runs";

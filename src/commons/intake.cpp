@@ -7,6 +7,7 @@
 #include "commons/publish.h"
 #include "ledger/detail.h"
 #include "ledger/status.h"
+#include "report/page/frame.h"
 
 namespace squall::commons {
 namespace {
@@ -27,7 +28,7 @@ std::optional<Database::Row> next_run(Database& database) {
 }
 
 std::optional<Database::Row> next_acceptance(Database& database) {
-  return next_row(database, "acceptances", "recorded, detail");
+  return next_row(database, "acceptances", "recorded, detail, id");
 }
 
 // Whether the run shows that the acceptance had been removed from its file, which the ledger does
@@ -44,6 +45,21 @@ bool ran_without(judge::ExperimentResult result, const ledger::Acceptance& accep
   return result.acceptance.has_value();
 }
 
+// An acceptance can return to its file with no `squall accept`, as through git. The ledger then
+// has no new row for it, and only a run shows that it is back.
+void revive_used(ProjectWriter& writer, const judge::ExperimentResult& result) {
+  const auto& used = *result.acceptance;
+  for (const auto& entry :
+       writer.list(topic::acceptances_of(report::slug(result.name)), limits::listed_entries)) {
+    const auto& terms = *entry.acceptance;
+    if (terms.retired || terms.fingerprint != result.fingerprint || terms.by != used.by ||
+        terms.reason != used.reason || ledger::date_text(terms.until) != used.until)
+      continue;
+    add_acceptance(writer, {.name = terms.by}, terms, true);
+    return;
+  }
+}
+
 void take_run(ProjectWriter& writer, const judge::RunResult& run) {
   if (entry_for(writer, run)) return;
   const Author author{.name = run.by.empty() ? "unknown" : run.by};
@@ -54,6 +70,9 @@ void take_run(ProjectWriter& writer, const judge::RunResult& run) {
       if (writer.summary_of(result.name).is_latest(run.run) &&
           ran_without(result, held.acceptance, day))
         withdraw(writer, author, result.name, held.key);
+  for (const auto& result : run.experiments)
+    if (result.acceptance && writer.summary_of(result.name).is_latest(run.run))
+      revive_used(writer, result);
 }
 
 bool take_next(ProjectWriter& writer) {
@@ -65,7 +84,11 @@ bool take_next(ProjectWriter& writer) {
     take_run(writer, judge::result_from_json(run->at(2)));
   } else {
     const auto acceptance = ledger::acceptance_from_detail(accepted->at(2));
-    add_acceptance(writer, {.name = acceptance.by}, acceptance, false);
+    // After a copy every row is taken in again, so only one that is newer than its entry revives
+    // it.
+    const auto earlier = writer.last_in(topic::acceptance(report::slug(accepted->at(3))));
+    add_acceptance(writer, {.name = acceptance.by}, acceptance,
+                   earlier && writer.brief(*earlier)->at < accepted->at(1));
   }
   writer.database.query(
       "INSERT INTO commons_intake VALUES ($1, $2) ON CONFLICT (source) DO UPDATE SET ordinal = "
@@ -83,6 +106,12 @@ bool take_in(Database& database, const std::string& project) {
       if (!take_next(writer)) break;
   });
   return true;
+}
+
+bool reindex(Database& database) {
+  const auto project = project_to_reindex(database);
+  if (project) write_to(database, *project, [](ProjectWriter& writer) { writer.reindex(); });
+  return project.has_value();
 }
 
 }  // namespace squall::commons

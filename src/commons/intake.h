@@ -11,4 +11,8 @@ namespace squall::commons {
 // any.
 bool take_in(ledger::Database& database, const std::string& project);
 
+// Brings a few entries that an older release stored up to this one's search and lists. Returns
+// whether there were any.
+bool reindex(ledger::Database& database);
+
 }  // namespace squall::commons

@@ -57,11 +57,11 @@ Reply show_log(const AuthorizedRequest& request) {
   if (before != no_number) query.push_back(fmt::format("before={}", before));
   return html_reply(report::document(
       "Log · " + request.project.name,
-      markup(
-          "{}<nav><a href=\"log.json{}{}\">JSON</a></nav>\n<main>\n<h1>Log</h1>\n{}{}</main>\n",
-          project_bar(request.project.name, ""), query.empty() ? "" : "?", join(query, "&"),
-          entries.empty() ? markup("<p>There are no more entries.</p>\n") : entry_list(entries, ""),
-          link_if(older, "Earlier entries"))));
+      markup("{}<nav><a href=\"log.json{}{}\">JSON</a></nav>\n<main>\n<h1>Log</h1>\n{}{}</main>\n",
+             project_bar(request.project.name, ""), query.empty() ? "" : "?", join(query, "&"),
+             entries.empty() ? markup("<p>There are no more entries.</p>\n")
+                             : entry_list(request.reader(), entries, ""),
+             link_if(older, "Earlier entries"))));
 }
 
 Reply show_entry(const AuthorizedRequest& request) {
@@ -79,8 +79,9 @@ Reply show_entry(const AuthorizedRequest& request) {
       fmt::format("Entry {} · {}", *number, request.project.name),
       markup("{0}<nav><a href=\"{1}.json\">JSON</a></nav>\n<main>\n<h1>Entry "
              "{1}</h1>\n{2}{3}{4}</main>\n",
-             project_bar(request.project.name, "../"), *number, entry_list({*entry}, "../"),
-             entry_list(corrections, "../"),
+             project_bar(request.project.name, "../"), *number,
+             entry_list(request.reader(), {*entry}, "../"),
+             entry_list(request.reader(), corrections, "../"),
              link_if(older_link(corrections, topic::on_entry(*number), "../", false),
                      "Earlier corrections"))));
 }

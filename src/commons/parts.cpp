@@ -18,7 +18,7 @@ Markup entry_link(Number number, const std::string& folder) {
 Markup paragraph(std::string_view text) {
   Markup lines;
   for (auto line : split(text, '\n')) {
-    if (!lines.empty()) lines += markup("<br>");
+    if (!lines.empty()) lines += markup("<br/>");
     while (!line.empty()) {
       const auto piece = first_bytes(line, limits::report_text_bytes);
       lines += markup("{}", piece);
@@ -39,7 +39,9 @@ Markup subject_links(const Entry& entry, const std::string& folder) {
   return links;
 }
 
-Markup what_it_says(const Entry& entry, const std::string& folder) {
+}  // namespace
+
+Markup what_it_says(Decisions& decisions, const Entry& entry, const std::string& folder) {
   const auto subject = subject_links(entry, folder);
   const auto on = subject.empty() ? Markup{} : markup(" on {}", subject);
   switch (entry.kind) {
@@ -51,13 +53,18 @@ Markup what_it_says(const Entry& entry, const std::string& folder) {
       return markup("<p><b>{}</b> in {}{}{}</p>", report::tally(*entry.result), subject,
                     failing.empty() ? "" : ": ", join(failing, ", "));
     }
-    case Entry::Kind::acceptance:
-      if (entry.acceptance->retired)
-        return markup("<p><b>Retired</b> {}, in the name of {}</p>{}", subject,
-                      entry.acceptance->by, paragraph(entry.acceptance->reason));
-      return markup("<p><b>Accepted</b> {} until {}, in the name of {}</p>{}", subject,
-                    ledger::date_text(entry.acceptance->until), entry.acceptance->by,
-                    paragraph(entry.acceptance->reason));
+    case Entry::Kind::acceptance: {
+      const auto& terms = *entry.acceptance;
+      const auto state = decisions.of(entry).state(ledger::utc_today());
+      const auto since = state == "in force" || state == "retired"
+                             ? Markup{}
+                             : markup(R"( <b class="warning">(since {})</b>)", state);
+      if (terms.retired)
+        return markup("<p><b>Retired</b> {}, in the name of {}{}</p>{}", subject, terms.by, since,
+                      paragraph(terms.reason));
+      return markup("<p><b>Accepted</b> {} until {}, in the name of {}{}</p>{}", subject,
+                    ledger::date_text(terms.until), terms.by, since, paragraph(terms.reason));
+    }
     case Entry::Kind::withdrawal:
       return markup("<p><b>Acceptance withdrawn</b> from {}</p>", subject);
     case Entry::Kind::note: return markup("<p><b>Note</b>{}</p>{}", on, paragraph(entry.text));
@@ -70,8 +77,6 @@ Markup what_it_says(const Entry& entry, const std::string& folder) {
   }
   return {};
 }
-
-}  // namespace
 
 Markup search_box(const std::string& folder, const std::string& words) {
   return markup(R"(<form role="search" action="{}search.html">)"
@@ -88,16 +93,21 @@ Markup project_bar(const std::string& project, const std::string& folder,
       folder, project, search_box(folder, words));
 }
 
-Markup entry_list(const std::vector<Entry>& entries, const std::string& folder) {
+Markup entry_article(Decisions& decisions, const Entry& entry, const std::string& folder,
+                     const Markup& more) {
+  Markup marks;
+  for (const auto removal : entry.removals)
+    marks += markup(" · text removed by {}", entry_link(removal, folder));
+  return markup("<article class=\"aside\">{}{}<p class=\"meta\">{} · {} · {}{}</p></article>\n",
+                what_it_says(decisions, entry, folder), more, describe(entry.author),
+                report::when(entry.at), entry_link(entry.number, folder), marks);
+}
+
+Markup entry_list(const ProjectReader& reader, const std::vector<Entry>& entries,
+                  const std::string& folder) {
+  Decisions decisions(reader);
   Markup items;
-  for (const auto& entry : entries) {
-    Markup marks;
-    for (const auto removal : entry.removals)
-      marks += markup(" · text removed by {}", entry_link(removal, folder));
-    items += markup("<article class=\"aside\">{}<p class=\"meta\">{} · {} · {}{}</p></article>\n",
-                    what_it_says(entry, folder), describe(entry.author), report::when(entry.at),
-                    entry_link(entry.number, folder), marks);
-  }
+  for (const auto& entry : entries) items += entry_article(decisions, entry, folder);
   return items;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "commons/decisions.h"
 #include "commons/entry.h"
 #include "commons/json.h"
 #include "report/markup.h"
@@ -19,8 +20,14 @@ Markup search_box(const std::string& folder, const std::string& words = "");
 Markup project_bar(const std::string& project, const std::string& folder,
                    const std::string& words = "");
 
-// Each entry with its author, what it says and what it is about.
-Markup entry_list(const std::vector<Entry>& entries, const std::string& folder);
+// What the entry says and what it is about, as well-formed XML.
+Markup what_it_says(Decisions& decisions, const Entry& entry, const std::string& folder);
+
+// The same, then `more`, then its author and time.
+Markup entry_article(Decisions& decisions, const Entry& entry, const std::string& folder,
+                     const Markup& more = {});
+Markup entry_list(const ProjectReader& reader, const std::vector<Entry>& entries,
+                  const std::string& folder);
 
 // The link to older entries, if `entries` fills a page; otherwise empty.
 std::string older_link(const std::vector<Entry>& entries, const std::string& topic,

@@ -88,6 +88,16 @@ bool is_repeat(const Entry& stored, judge::RunResult run) {
          to_json(run) == to_json(*stored.result);
 }
 
+// Only a run withdraws an acceptance. A checkout that has that run, or a later one, has been
+// without the acceptance, so it did not keep it from before.
+bool is_accepted_again(const StatusSummary& summary, const judge::RunResult& run,
+                       const ledger::Acceptance& acceptance) {
+  return summary.has_none_after(run) &&
+         std::ranges::none_of(summary.acceptances, [&](const auto& held) {
+           return acceptance.replaces(held.acceptance);
+         });
+}
+
 int withdraw_missing(ProjectWriter& writer, const Author& author, const Publication& publication) {
   std::set<std::string> keys;
   for (const auto& acceptance : *publication.acceptances) keys.insert(key_of(acceptance));
@@ -152,9 +162,22 @@ Receipt publish(ProjectWriter& writer, const Author& author, const Publication& 
       std::ranges::any_of(publication.run.experiments, [&](const auto& experiment) {
         return writer.summary_of(experiment.name).is_latest(publication.run.run);
       });
-  for (const auto& acceptance : *publication.acceptances)
-    if (add_acceptance(writer, author, acceptance, is_newest)) ++receipt.acceptances;
+  std::set<std::string> stale, keys;
+  for (const auto& acceptance : *publication.acceptances) {
+    const auto& summary = writer.summary_of(acceptance.experiment);
+    const auto& key = *keys.insert(key_of(acceptance)).first;
+    if (add_acceptance(writer, author, acceptance,
+                       is_newest || is_accepted_again(summary, publication.run, acceptance)))
+      ++receipt.acceptances;
+    else if (!summary.holds(key))
+      stale.insert(acceptance.experiment);
+  }
   if (is_newest) receipt.acceptances += withdraw_missing(writer, author, publication);
+  for (const auto& experiment : publication.run.experiments)
+    for (const auto& held : writer.summary_of(experiment.name).acceptances)
+      if (!keys.contains(held.key)) stale.insert(experiment.name);
+  receipt.not_updated.assign(stale.begin(), stale.end());
+  receipt.not_updated.resize(std::min(stale.size(), limits::listed_entries));
   return receipt;
 }
 

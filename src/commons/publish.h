@@ -23,6 +23,8 @@ struct Receipt {
   Number entry = 0;
   bool created = false;  // false: the run was there already
   int acceptances = 0;   // that were added or withdrawn
+  // Experiments whose acceptance in the file differs from the commons', and was not taken.
+  std::vector<std::string> not_updated;
 };
 
 // Throws Refused.

@@ -54,8 +54,9 @@ class Eraser {
   void erase(bj::value& value, const std::string& mark, Found& found,
              std::string_view key = {}) const {
     static const std::set<std::string_view> fixed_words{
-        "kind",  "verdict",     "status",   "expect",  "severity", "group",   "key",      "token",
-        "state", "fingerprint", "findings", "variant", "unjudged", "accepts", "variables"};
+        "kind",     "verdict", "status",    "expect",      "severity", "group",
+        "key",      "token",   "state",     "fingerprint", "findings", "variant",
+        "unjudged", "accepts", "variables", "from",        "to"};
     static const std::set<std::string_view> names{"run",  "runs",     "fixes_run", "experiment",
                                                   "name", "operator", "file",      "other_files"};
     if (auto* object = value.if_object())

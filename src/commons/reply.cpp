@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 
 #include "base/base64.h"
+#include "base/url.h"
 #include "commons/json.h"
 #include "report/page/frame.h"
 
@@ -48,24 +49,26 @@ protocols::HttpReply redirect(const std::string& relative) {
 
 Refused not_found() { return {404, "there is nothing here, or it is private"}; }
 
-protocols::HttpReply refusal(const Refused& refused, const std::optional<std::string>& root) {
+protocols::HttpReply refusal(const Refused& refused, const std::optional<Place>& place) {
   const std::string why = refused.what();
   const auto wait = std::chrono::ceil<std::chrono::seconds>(refused.retry_after).count();
   bj::object body{{"error", json::write(why)}};
   if (wait > 0) body["retry_after"] = wait;
   const auto reason = protocols::reason_of(refused.status);
   auto reply =
-      root ? html_reply(report::document(
-                 reason, report::markup(R"(<nav><a href="{0}index.html">All projects</a> )"
-                                        "<a href=\"{0}sign-in\">Sign in</a></nav>\n"
-                                        "<main>\n<h1>{1}</h1>\n<p>{2}.</p>\n</main>\n",
-                                        *root, reason, upper(why.substr(0, 1)) + why.substr(1))))
-           : json_reply(body);
+      place
+          ? html_reply(report::document(
+                reason, report::markup(R"(<nav><a href="{0}index.html">All projects</a> )"
+                                       "<a href=\"{0}sign-in?next={3}\">Sign in</a></nav>\n"
+                                       "<main>\n<h1>{1}</h1>\n<p>{2}.</p>\n</main>\n",
+                                       place->root, reason, upper(why.substr(0, 1)) + why.substr(1),
+                                       percent_encode(place->next, "/"))))
+          : json_reply(body);
   reply.status = refused.status;
   if (wait > 0) reply.fields += fmt::format("Retry-After: {}\r\n", wait);
   if (refused.status == 401)
     reply.fields +=
-        fmt::format("WWW-Authenticate: {} realm=\"squall\"\r\n", root ? "Basic" : "Bearer");
+        fmt::format("WWW-Authenticate: {} realm=\"squall\"\r\n", place ? "Basic" : "Bearer");
   return reply;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,7 +19,13 @@ protocols::HttpReply redirect(const std::string& relative);
 // Used for both private and missing things, so that a reply does not reveal which it is.
 Refused not_found();
 
-// An HTML page if `root`, the relative path to the front page, is given; otherwise JSON.
-protocols::HttpReply refusal(const Refused& refused, const std::optional<std::string>& root = {});
+// Where a page is.
+struct Place {
+  std::string root;  // the relative path from it to the front page
+  std::string next;  // where signing in should lead, from the front page
+};
+
+// An HTML page if `place` is given; otherwise JSON.
+protocols::HttpReply refusal(const Refused& refused, const std::optional<Place>& place = {});
 
 }  // namespace squall::commons

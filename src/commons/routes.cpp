@@ -16,8 +16,7 @@ namespace {
 
 using Needs = Route::Needs;
 
-// This route only makes the browser ask for a password, which it then sends to every page.
-Reply signed_in(const AuthorizedRequest& /*authorized*/) { return redirect("index.html"); }
+Reply signed_in(const AuthorizedRequest& authorized);
 Reply into_folder(const AuthorizedRequest& authorized) {
   return redirect(authorized.project.name + "/");
 }
@@ -53,6 +52,20 @@ bool fits(std::string_view pattern, std::string_view path) {
          glob_matches(pattern, path);
 }
 
+// This route only makes the browser ask for a password, which it then sends to every page. It leads
+// on to a page of the commons, and never anywhere else.
+Reply signed_in(const AuthorizedRequest& authorized) {
+  const auto next = authorized.parameter("next");
+  const auto path = "/" + next.substr(0, next.find('?'));
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  const auto leads_there = [&](const Route& route) {
+    return route.method == "GET" && fits(route.pattern, path);
+  };
+  const bool is_page = std::ranges::all_of(next, is_visible) && path.find_first_of("%\\") == npos &&
+                       !contains(path, "/..") && std::ranges::any_of(all_routes, leads_there);
+  return redirect(is_page && !next.empty() ? next : "index.html");
+}
+
 std::map<std::string, std::string> query_in(std::string_view text) {
   std::map<std::string, std::string> query;
   for (const auto pair : split(text, '&'))
@@ -81,8 +94,11 @@ Request::Request(const protocols::Head& head) : secret(secret_in(head)) {
   const auto parts = split(path, '/');
   const auto method = head.method == "HEAD" ? "GET" : head.method;
   if (method == "GET" && !wants_json) {
-    root = "";
-    for (std::size_t depth = 2; depth < parts.size(); ++depth) *root += "../";
+    place.emplace();
+    for (std::size_t depth = 2; depth < parts.size(); ++depth) place->root += "../";
+    place->next = path == "/sign-in"
+                      ? query["next"]
+                      : std::string(head.target.substr(path.starts_with('/') ? 1 : 0));
   }
   const auto found =
       std::ranges::find_if(all_routes, [&](const Route& it) { return fits(it.pattern, path); });
@@ -116,7 +132,12 @@ AuthorizedRequest authorize(Database& database, const Request& request) {
     throw Refused(
         403, fmt::format("the token lacks the scope `{}` for that project", word(route.scope)));
   const auto project = find_project(database, request.project);
-  if (!writes && !(project && authorized.may_read(*project))) throw not_found();
+  if (!writes && !(project && authorized.may_read(*project))) {
+    // A feed reader sends its password only when challenged. A missing project challenges it too.
+    if (!authorized.token && route.answer == show_feed)
+      throw Refused(401, "there is no such feed, or it is private; give a token as the password");
+    throw not_found();
+  }
   authorized.project = project.value_or(Project{request.project});
   return authorized;
 }

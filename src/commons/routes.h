@@ -4,6 +4,7 @@
 #include <string>
 
 #include "commons/authorized_request.h"
+#include "commons/reply.h"
 #include "protocols/http/head.h"
 
 namespace squall::commons {
@@ -31,7 +32,7 @@ struct Request {
   std::string item;
   std::map<std::string, std::string> query;
   std::optional<std::string> secret;
-  std::optional<std::string> root;  // relative path to the front page, for HTML replies
+  std::optional<Place> place;  // for HTML replies
   bool wants_json = false;
 
   std::size_t body_limit() const;

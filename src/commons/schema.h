@@ -9,7 +9,7 @@ inline constexpr const char* schema_name = "commons";
 // A released migration never changes. Projects, topics and status summaries (the table
 // `commons_courses`) are all derived from the entries. `brief`, `whole`, `course` and `detail` are
 // JSON; `whole` is last, as SQLite reads a row from its start. `commons_intake` has the last
-// ordinal taken from each of the ledger's own tables.
+// ordinal taken from each of the ledger's own tables, and the last entry indexed in each project.
 inline ledger::Migrations migrations() {
   return {{
       R"(CREATE TABLE commons_entries (

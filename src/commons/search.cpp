@@ -2,14 +2,16 @@
 #include "commons/authorized_request.h"
 #include "commons/json.h"
 #include "commons/parts.h"
+#include "commons/passages.h"
 #include "commons/reply.h"
 #include "report/page/frame.h"
+#include "report/page/sections.h"
 
 namespace squall::commons {
 namespace {
 
 struct Matches {
-  std::string project;
+  Project project;
   std::vector<Entry> entries;
   Number unsearched = 0;  // entries up to this one were not looked at
 };
@@ -26,7 +28,7 @@ std::vector<std::string> words_in(const std::string& query) {
 // Searches from the newest entry back, in small batches, until the page is full or the time is up.
 Matches search(const ProjectReader& reader, const std::vector<std::string>& words, Number before,
                std::size_t most, Duration end) {
-  Matches found{reader.project.name, {}, std::min(reader.project.entries, before - 1)};
+  Matches found{reader.project, {}, std::min(reader.project.entries, before - 1)};
   while (found.unsearched > 0 && found.entries.size() < most && monotonic_now() < end) {
     const auto first = std::max<Number>(found.unsearched - Number{limits::search_batch}, 0) + 1;
     for (auto& entry : reader.matching(words, first, found.unsearched, most - found.entries.size()))
@@ -56,6 +58,44 @@ std::vector<Matches> search_all(const AuthorizedRequest& request,
   return all;
 }
 
+// Where the words are in a run. Once the time is up it is not read whole, and so shows less.
+std::vector<Passage> passages_in(const ProjectReader& reader, const Entry& entry,
+                                 const std::vector<std::string>& words, Duration end) {
+  if (!entry.result) return {};
+  return monotonic_now() < end ? best_passages(*reader.whole(entry.number)->result, words)
+                               : best_passages(*entry.result, words);
+}
+
+// From the project's folder.
+std::string page_of(const Entry& entry, const Passage& passage) {
+  return fmt::format("runs/{}.html#{}", report::slug(entry.run),
+                     passage.finding.empty()
+                         ? "e-" + report::slug(passage.experiment)
+                         : report::finding_anchor(passage.experiment, passage.finding));
+}
+
+Markup passage_list(const Entry& entry, const std::vector<Passage>& passages,
+                    const std::string& folder) {
+  Markup items;
+  for (const auto& passage : passages)
+    items += markup("<li><a href=\"{}{}\">{}{}</a>: {}</li>\n", folder, page_of(entry, passage),
+                    passage.finding.empty() ? "" : passage.finding + " in ", passage.experiment,
+                    passage.text);
+  return items.empty() ? items : markup("<ul class=\"matches\">\n{}</ul>", items);
+}
+
+bj::object found_json(const Entry& entry, const std::vector<Passage>& passages) {
+  auto object = public_json(entry);
+  auto& matches = object["matches"].emplace_array();
+  for (const auto& passage : passages)
+    matches.push_back(bj::object{
+        {"experiment", json::write(passage.experiment)},
+        {"finding", passage.finding.empty() ? bj::value() : json::write(passage.finding)},
+        {"text", json::write(passage.text)},
+        {"page", page_of(entry, passage)}});
+  return object;
+}
+
 }  // namespace
 
 Reply show_search(const AuthorizedRequest& request) {
@@ -63,18 +103,28 @@ Reply show_search(const AuthorizedRequest& request) {
   const bool everywhere = request.project.name.empty();
   bj::array results;
   Markup sections;
-  for (const auto& found : search_all(request, words_in(query))) {
-    const auto folder = everywhere ? "p/" + found.project + "/" : "";
+  const auto words = words_in(query);
+  const auto all = search_all(request, words);
+  const auto end = monotonic_now() + limits::search_time / 2;
+  for (const auto& found : all) {
+    const auto& project = found.project.name;
+    const auto folder = everywhere ? "p/" + project + "/" : "";
     const auto older = found.unsearched == 0
                            ? ""
                            : fmt::format("{}search.{}?q={}&before={}", folder,
                                          request.wants_json ? "json" : "html",
                                          percent_encode(query, "/"), found.unsearched + 1);
-    results.push_back(bj::object{{"project", found.project},
-                                 {"entries", public_json(found.entries)},
-                                 {"older", link_or_null(older)}});
-    if (everywhere) sections += markup("<h3>{}</h3>\n", found.project);
-    sections += entry_list(found.entries, folder);
+    if (everywhere) sections += markup("<h3>{}</h3>\n", project);
+    const ProjectReader reader{request.database, found.project};
+    Decisions decisions(reader);
+    bj::array entries;
+    for (const auto& entry : found.entries) {
+      const auto passages = passages_in(reader, entry, words, end);
+      entries.push_back(found_json(entry, passages));
+      sections += entry_article(decisions, entry, folder, passage_list(entry, passages, folder));
+    }
+    results.push_back(
+        bj::object{{"project", project}, {"entries", entries}, {"older", link_or_null(older)}});
     sections += link_if(older, "Search earlier entries");
   }
   if (request.wants_json)

@@ -19,7 +19,7 @@ std::optional<Reply> screen(const protocols::Head& head) {
   if (head.target.substr(0, head.target.find('?')) == "/healthz")
     return typed_reply(200, "text/plain", "ok\n");
   const Request request(head);
-  if (!request.route) return refusal(not_found(), request.root);
+  if (!request.route) return refusal(not_found(), request.place);
   if (request.wrong_method) {
     auto reply = refusal({405, fmt::format("this route takes {}", request.route->method)});
     reply.fields += fmt::format("Allow: {}\r\n", request.route->method);
@@ -101,17 +101,17 @@ void Server::send_to(Lane& lane, const Request& request, Work work, const Done& 
     std::optional<Reply> reply;
     try {
       // Skip requests that have waited too long: their clients have probably given up.
-      reply = monotonic_now() > stale_at ? refusal(busy, request.root) : work(connection.get());
+      reply = monotonic_now() > stale_at ? refusal(busy, request.place) : work(connection.get());
     } catch (const Refused& refused) {
-      reply = refusal(refused, request.root);
+      reply = refusal(refused, request.place);
     } catch (const ledger::Unavailable& error) {
       connection.close();
       options_.log_error("ledger-unavailable", error.what());
-      reply = refusal({503, "the commons cannot reach its ledger; try again", 1s}, request.root);
+      reply = refusal({503, "the commons cannot reach its ledger; try again", 1s}, request.place);
     } catch (const std::exception& error) {
       connection.close();
       options_.log_error("request-failed", error.what());
-      reply = refusal({500, "the commons failed; its log says why"}, request.root);
+      reply = refusal({500, "the commons failed; its log says why"}, request.place);
     }
     loop_.post([this, done, reply = std::move(reply)] {
       --unanswered_;
@@ -121,14 +121,15 @@ void Server::send_to(Lane& lane, const Request& request, Work work, const Done& 
   if (taken)
     ++unanswered_;
   else
-    done(refusal(busy, request.root));
+    done(refusal(busy, request.place));
 }
 
 void Server::take_in_more(Connection& connection) {
   Duration pause = limits::intake_interval;
   try {
     // Pause briefly even during a backlog, so that readers can get SQLite's lock.
-    if (take_in(connection.get(), options_.project)) pause /= 10;
+    auto& database = connection.get();
+    if (take_in(database, options_.project) || reindex(database)) pause /= 10;
     intake_failing_ = false;
   } catch (const std::exception& error) {
     connection.close();

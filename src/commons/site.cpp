@@ -31,6 +31,23 @@ void mark_fixes(const StatusSummary& summary, std::vector<judge::RunResult>& run
       ledger::mark_fixed(*run, summary.name, fix.fixes);
 }
 
+// Adds where the experiment stands, and how it came to.
+void add_summary(const StatusSummary& summary, report::SiteContent& content) {
+  content.standings.experiments.push_back(summary.status(content.today));
+  content.changes[summary.name] = summary.changes;
+  mark_fixes(summary, content.runs);
+}
+
+// The index tells of the run behind each status, which may be older than any that it lists.
+void add_unlisted_runs(const ProjectReader& reader, report::SiteContent& content) {
+  std::set<std::string> ids;
+  for (const auto& run : content.runs) ids.insert(run.run);
+  for (const auto& status : content.standings.experiments)
+    if (status.deciding() && ids.insert(status.deciding()->run).second)
+      if (const auto number = reader.last_in(topic::run(report::slug(status.deciding()->run))))
+        content.unlisted.push_back(*reader.brief(*number)->result);
+}
+
 // The latest entries of one topic.
 struct Listing {
   Listing(const ProjectReader& reader, std::string its_topic)
@@ -40,10 +57,10 @@ struct Listing {
     return link_if(older_link(entries, topic, folder, false), fmt::format("Earlier {}", what));
   }
 
-  Markup section(const std::string& folder) const {
+  Markup section(const ProjectReader& reader, const std::string& folder) const {
     if (entries.empty()) return {};
-    return markup("<section>\n<h2>Notes</h2>\n{}{}</section>\n", entry_list(entries, folder),
-                  older(folder, "notes"));
+    return markup("<section>\n<h2>Notes</h2>\n{}{}</section>\n",
+                  entry_list(reader, entries, folder), older(folder, "notes"));
   }
 
   void add_to(bj::object& object, std::string_view key, const std::string& folder) const {
@@ -91,13 +108,13 @@ Reply show_index(const AuthorizedRequest& request) {
   const auto reader = request.reader();
   const Listing runs(reader, topic::runs), notes(reader, topic::project);
   auto content = content_of(runs.entries);
-  for (const auto& summary : reader.summaries())
-    content.standings.experiments.push_back(summary.status(content.today));
+  for (const auto& summary : reader.summaries()) add_summary(summary, content);
+  add_unlisted_runs(reader, content);
   const auto subjects = report::subjects_of(content);
   if (!request.wants_json)
-    return html_reply(report::index_page(
-        content, subjects,
-        {project_bar(request.project.name, ""), runs.older("", "runs") += notes.section("")}));
+    return html_reply(report::index_page(content, subjects,
+                                         {project_bar(request.project.name, ""),
+                                          runs.older("", "runs") += notes.section(reader, "")}));
   auto object = json::parse(report::index_json(content, subjects)).as_object();
   object["project"] = request.project.name;
   object["public"] = request.project.is_public;
@@ -115,15 +132,15 @@ Reply show_experiment(const AuthorizedRequest& request) {
       accepted(reader, topic::acceptances_of(request.item)),
       notes(reader, topic::on_experiment(request.item));
   auto content = content_of(runs.entries);
-  const auto& status = content.standings.experiments.emplace_back(summary->status(content.today));
-  add_deciding_run(reader, status, content.runs);
-  mark_fixes(*summary, content.runs);
+  add_deciding_run(reader, summary->status(content.today), content.runs);
+  add_summary(*summary, content);
+  Decisions decisions(reader);
   for (auto entry = accepted.entries.rbegin(); entry != accepted.entries.rend(); ++entry)
-    content.acceptances.push_back(attributed(*entry));
+    content.decisions.push_back(decisions.of(*entry));
   const auto subjects = report::subjects_of(content);
   const auto& subject = *std::ranges::find(subjects, summary->name, &report::Subject::name);
   if (request.wants_json) {
-    auto object = json::parse(report::experiment_json(subject)).as_object();
+    auto object = json::parse(report::experiment_json(subject, content.today)).as_object();
     runs.add_to(object, "published", "../");
     accepted.add_to(object, "accepted", "../");
     notes.add_to(object, "remarks", "../");
@@ -134,7 +151,7 @@ Reply show_experiment(const AuthorizedRequest& request) {
       subject, content.today, &ids,
       {project_bar(request.project.name, "../"),
        markup("{}{}{}", runs.older("../", "runs"), accepted.older("../", "acceptances"),
-              notes.section("../"))}));
+              notes.section(reader, "../"))}));
 }
 
 Reply show_run(const AuthorizedRequest& request) {
@@ -149,28 +166,25 @@ Reply show_run(const AuthorizedRequest& request) {
     notes.add_to(object, "remarks", "../");
     return json_reply(object);
   }
-  std::vector<judge::RunResult> runs;
+  report::SiteContent content{.today = ledger::utc_today()};
+  auto& runs = content.runs;
   if (const auto previous = reader.last_in(topic::runs, *number))
     runs.push_back(*reader.brief(*previous)->result);
   const auto which = runs.size();
   runs.push_back(*entry.result);
   if (const auto next = reader.first_in(topic::runs, *number))
     runs.push_back(*reader.brief(*next)->result);
+  for (const auto& result : entry.result->experiments)
+    if (const auto summary = reader.summary(report::slug(result.name)))
+      add_summary(*summary, content);
   const auto ids = linked_runs(reader, runs);
   // Corrections go above the run, so that they are read first.
   auto above = project_bar(request.project.name, "../");
-  above += entry_list(reader.list(topic::on_entry(*number), limits::listed_entries), "../");
+  above += entry_list(reader, reader.list(topic::on_entry(*number), limits::listed_entries), "../");
   return html_reply(
-      report::run_page(runs, which, &ids,
-                       {above, markup("{}<h3>On record as</h3>\n{}", notes.section("../"),
-                                      entry_list({brief_of(entry)}, "../"))}));
-}
-
-Reply show_feed(const AuthorizedRequest& request) {
-  const auto reader = request.reader();
-  const auto content = content_of(reader.list(topic::runs, limits::feed_entries));
-  return typed_reply(200, "application/atom+xml; charset=utf-8",
-                     report::feed(content, request.project.name, reader.brief(1)->at));
+      report::run_page(content, which, &ids,
+                       {above, markup("{}<h3>On record as</h3>\n{}", notes.section(reader, "../"),
+                                      entry_list(reader, {brief_of(entry)}, "../"))}));
 }
 
 }  // namespace squall::commons

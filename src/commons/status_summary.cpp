@@ -12,6 +12,10 @@
 #include "ledger/earlier_runs.h"
 #include "ledger/order.h"
 
+namespace squall::report {
+BOOST_DESCRIBE_STRUCT(Change, (), (experiment, from, to, at, run, entry));
+}  // namespace squall::report
+
 namespace squall::commons {
 namespace {
 
@@ -76,6 +80,19 @@ void forget(std::vector<Outcome>& outcomes) {
   outcomes = std::move(rest);
 }
 
+// For a summary from a release that stored no changes: those that its outcomes still show.
+report::Changes changes_in(const StatusSummary& summary) {
+  StatusSummary then{summary.name};
+  for (const auto& outcome : summary.outcomes) {
+    then.outcomes.push_back(outcome);
+    auto status = then.status(ledger::utc_today());
+    if (outcome.status == Status::accepted) status.status = Status::accepted;
+    report::note_status(then.changes, status, {.at = outcome.started, .run = outcome.run});
+  }
+  report::note_status(then.changes, summary.status(ledger::utc_today()));
+  return then.changes;
+}
+
 }  // namespace
 
 void fields(StatusSummary::Fix& x, auto&& f) {
@@ -107,6 +124,21 @@ bool StatusSummary::may_have_forgotten_fix_of(const std::string& run) const {
 
 bool StatusSummary::is_latest(const std::string& run) const {
   return !outcomes.empty() && outcomes.back().run == run;
+}
+
+bool StatusSummary::has_none_after(const judge::RunResult& run) const {
+  return outcomes.empty() || is_latest(run.run) ||
+         ledger::settled_at(outcomes.back()) < ledger::settled_at(run);
+}
+
+void StatusSummary::note_change_by(const Entry& entry) {
+  // By the entry's own date, so that an import finds the same changes.
+  const auto day = ledger::parse_date(entry.at.substr(0, 10)).value_or(ledger::utc_today());
+  report::note_status(changes, status(day),
+                      {.at = entry.result ? entry.result->started : entry.at,
+                       .run = entry.run,
+                       .entry = entry.number});
+  if (changes.size() > limits::listed_entries) changes.erase(changes.begin());
 }
 
 void StatusSummary::accept(const Entry& entry) {
@@ -153,6 +185,7 @@ std::string summary_text(const StatusSummary& summary) {
   return bj::serialize(bj::object{{"name", json::write(summary.name)},
                                   {"outcomes", outcomes},
                                   {"acceptances", acceptances},
+                                  {"changes", json::write(summary.changes)},
                                   {"fixes", json::write(summary.fixes)}});
 }
 
@@ -169,6 +202,10 @@ StatusSummary summary_from(std::string_view text) {
     json::read(*fixes, summary.fixes, "fixes");
   else
     summary.add({});  // an older release stored it unsorted; this sorts it
+  if (const auto* changes = value.as_object().if_contains("changes"))
+    json::read(*changes, summary.changes, "changes");
+  else
+    summary.changes = changes_in(summary);
   return summary;
 }
 

@@ -5,6 +5,7 @@
 
 #include "commons/entry.h"
 #include "ledger/status.h"
+#include "report/changes.h"
 
 namespace squall::commons {
 
@@ -23,7 +24,8 @@ struct StatusSummary {
   std::string name;
   std::vector<ledger::Outcome> outcomes;  // oldest first
   std::vector<InForce> acceptances;
-  std::vector<Fix> fixes;  // as many as a page lists runs
+  std::vector<Fix> fixes;   // as many as a page lists runs
+  report::Changes changes;  // likewise
 
   // Takes outcomes in any order; each replaces any of the same run. Passes are settled again here,
   // since a fresh checkout cannot know that it fixed something.
@@ -31,6 +33,10 @@ struct StatusSummary {
   // Whether the run's failure looks unfixed, but later runs that may have fixed it were dropped.
   bool may_have_forgotten_fix_of(const std::string& run) const;
   bool is_latest(const std::string& run) const;
+  // Whether no run of the experiment is known to have come after this one.
+  bool has_none_after(const judge::RunResult& run) const;
+  // Call it once the entry has been taken in.
+  void note_change_by(const Entry& entry);
   void accept(const Entry& entry);
   void withdraw(const std::string& key);
   bool holds(const std::string& key) const;

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/limits.h"
 #include "base/map_to.h"
 #include "commons/json.h"
+#include "commons/passages.h"
 #include "ledger/order.h"
 #include "report/page/frame.h"
 
@@ -17,6 +19,10 @@ using std::to_string;
 
 // `whole` is empty where `brief` has it all.
 constexpr const char* whole_column = "CASE WHEN whole = '' THEN brief ELSE whole END";
+
+// With a project's name, a source in `commons_intake`. Change it along with searched_text() or
+// brief_of(), and every project is indexed again.
+constexpr const char* index_source = "index-2/";
 
 Number number_in(const std::string& text) { return parse_number<Number>(text).value_or(0); }
 
@@ -90,6 +96,14 @@ std::optional<Project> find_project(Database& database, const std::string& name)
   const auto found = projects_in(database.query(
       "SELECT name, visibility, entries, runs FROM commons_projects WHERE name = $1", {name}));
   return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+std::optional<std::string> project_to_reindex(Database& database) {
+  const auto rows = database.query(
+      fmt::format("SELECT name FROM commons_projects WHERE entries > COALESCE((SELECT ordinal FROM "
+                  "commons_intake WHERE source = '{}' || name), 0) LIMIT 1",
+                  index_source));
+  return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
 }
 
 std::optional<Entry> ProjectReader::brief(Number number) const {
@@ -167,7 +181,11 @@ std::optional<StatusSummary> ProjectReader::summary(const std::string& slug) con
 }
 
 ProjectWriter::ProjectWriter(Database& database, const std::string& name)
-    : ProjectReader{database, find_project(database, name).value_or(Project{name})} {}
+    : ProjectReader{database, find_project(database, name).value_or(Project{name})} {
+  for (const auto& row : database.query("SELECT ordinal FROM commons_intake WHERE source = $1",
+                                        {index_source + name}))
+    indexed_ = number_in(row[0]);
+}
 
 StatusSummary& ProjectWriter::summary_of(const std::string& experiment) {
   const auto slug = report::slug(experiment);
@@ -177,6 +195,7 @@ StatusSummary& ProjectWriter::summary_of(const std::string& experiment) {
 }
 
 Number ProjectWriter::append(Entry entry) {
+  if (indexed_ == project.entries) ++indexed_;
   entry.number = ++project.entries;
   if (entry.at.empty()) entry.at = utc_now();
   // A later state of an unfinished run is not another run.
@@ -191,9 +210,12 @@ Number ProjectWriter::append(Entry entry) {
       auto& summary = summary_of(outcome.experiment);
       summary.add({outcome});
       if (summary.may_have_forgotten_fix_of(outcome.run)) summary.add(passes_after(*this, outcome));
+      summary.note_change_by(entry);
     }
   if (entry.acceptance) summary_of(entry.experiment).accept(entry);
   if (entry.kind == Entry::Kind::withdrawal) summary_of(entry.experiment).withdraw(entry.key);
+  if (entry.acceptance || entry.kind == Entry::Kind::withdrawal)
+    summary_of(entry.experiment).note_change_by(entry);
   if (entry.is_public) project.is_public = *entry.is_public;
   return entry.number;
 }
@@ -205,8 +227,25 @@ void ProjectWriter::rewrite(const Entry& entry) {
       row_of(project.name, entry));
 }
 
+void ProjectWriter::reindex() {
+  for (const auto& text : texts_after(indexed_)) {
+    const auto entry = entry_from(json::parse(text));
+    if (!entry.result) continue;
+    auto row = row_of(project.name, entry);
+    row.pop_back();  // the entry itself stays as it was written
+    database.query(
+        "UPDATE commons_entries SET searched = $3, brief = $4 WHERE project = $1 AND number = $2",
+        row);
+  }
+  indexed_ = std::min(indexed_ + Number{limits::entry_batch}, project.entries);
+}
+
 void ProjectWriter::flush() {
   if (project.entries == 0) return;
+  database.query(
+      "INSERT INTO commons_intake VALUES ($1, $2) ON CONFLICT (source) DO UPDATE SET ordinal = "
+      "excluded.ordinal",
+      {index_source + project.name, to_string(indexed_)});
   database.query(
       "INSERT INTO commons_projects VALUES ($1, $2, $3, $4) ON CONFLICT (name) DO UPDATE SET "
       "visibility = excluded.visibility, entries = excluded.entries, runs = excluded.runs",

@@ -26,6 +26,9 @@ struct Project {
 std::vector<Project> all_projects(Database& database);
 std::optional<Project> find_project(Database& database, const std::string& name);
 
+// A project that needs ProjectWriter::reindex(), if any does.
+std::optional<std::string> project_to_reindex(Database& database);
+
 // Reads one project. Runs are cut down by brief_of(), except from whole() and texts_after().
 struct ProjectReader {
   Database& database;
@@ -55,6 +58,9 @@ class ProjectWriter : public ProjectReader {
   Number append(Entry entry);
   // Only a removal may do this.
   void rewrite(const Entry& entry);
+  // Derives the searched text and the brief again, for the next few runs that an older release
+  // stored.
+  void reindex();
   // Changes made through this reference are stored when the transaction ends.
   StatusSummary& summary_of(const std::string& experiment);
 
@@ -64,6 +70,7 @@ class ProjectWriter : public ProjectReader {
   void flush();
 
   std::map<std::string, StatusSummary> summaries_;
+  Number indexed_ = 0;  // entries up to this one are as this release derives them
 };
 
 // Runs `work` in one transaction, and returns once that is committed.

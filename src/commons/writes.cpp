@@ -88,7 +88,8 @@ Reply post_run(const AuthorizedRequest& request) {
   });
   return json_reply({{"entry", receipt.entry},
                      {"page", "runs/" + report::slug(publication.run.run) + ".html"},
-                     {"acceptances", receipt.acceptances}},
+                     {"acceptances", receipt.acceptances},
+                     {"not_updated", json::write(receipt.not_updated)}},
                     receipt.created ? 201 : 200);
 }
 

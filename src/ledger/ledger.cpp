@@ -54,10 +54,10 @@ bool insert(Database& database, const RunResult& run) {
                     outcomes);
 }
 
-void insert(Database& database, const Acceptance& entry) {
+Database::Row acceptance_row(const Acceptance& entry) {
   const auto detail = to_detail(entry);
-  append_acceptance(database, {digest(detail, 32), utc_now(), printable(entry.experiment),
-                               printable(entry.fingerprint), detail});
+  return {digest(detail, 32), utc_now(), printable(entry.experiment), printable(entry.fingerprint),
+          detail};
 }
 
 struct Pending {
@@ -160,7 +160,11 @@ std::size_t Ledger::write(const RunResult* run, const std::vector<Acceptance>& a
     pending = pending_runs(folder_);
     for (const auto& earlier : pending) taken_in += insert(*database, earlier.run) ? 1 : 0;
     if (run) insert(*database, *run);
-    for (const auto& entry : acceptances) insert(*database, entry);
+    for (const auto& entry : acceptances) {
+      const auto row = acceptance_row(entry);
+      // A run brings all that are in the file, whether or not they are new.
+      if (!append_acceptance(*database, row) && !run) renew_acceptance(*database, row);
+    }
   });
   std::error_code ignored;  // a leftover file is harmless: its run's id is already stored
   for (const auto& taken : pending) fs::remove(taken.file, ignored);
@@ -199,6 +203,15 @@ std::vector<Outcome> Ledger::outcomes() const {
 
 std::vector<Acceptance> Ledger::acceptances() const {
   return details(open_to_read().get(), "acceptances", acceptance_from_detail);
+}
+
+std::vector<std::pair<Acceptance, std::string>> Ledger::dated_acceptances() const {
+  std::vector<std::pair<Acceptance, std::string>> all;
+  if (const auto database = open_to_read())
+    read_pages(*database, "acceptances", "detail, recorded", [&](const auto& rows) {
+      for (const auto& row : rows) all.emplace_back(acceptance_from_detail(row[0]), row[1]);
+    });
+  return all;
 }
 
 void Ledger::add(const RunResult& run, const std::vector<Acceptance>& acceptances) {

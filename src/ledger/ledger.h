@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/limits.h"
@@ -28,6 +29,8 @@ class Ledger {
   void each_run(const std::function<void(judge::RunResult)>& take) const;
   std::vector<Outcome> outcomes() const;
   std::vector<Acceptance> acceptances() const;
+  // Each with the UTC time at which it was last stored.
+  std::vector<std::pair<Acceptance, std::string>> dated_acceptances() const;
 
   std::optional<judge::RunResult> run(const std::string& id) const;
 
@@ -35,6 +38,7 @@ class Ledger {
   // this run. If the ledger refuses, the run is saved in STATE_FOLDER/pending and RunError is
   // thrown. Readers see pending runs, and the next write moves them into the ledger.
   void add(const judge::RunResult& run, const std::vector<Acceptance>& acceptances = {});
+  // A decision that was just made. It counts as new even if the same terms were accepted before.
   void add(const Acceptance& acceptance);
   // Moves pending runs into the ledger, and returns how many were new.
   std::size_t take_in_pending();

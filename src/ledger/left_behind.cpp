@@ -18,8 +18,9 @@ std::string only_in(std::span<const std::string> these, std::span<const std::str
 
 std::string why_it_stands(const Outcome& failure, const Version& now) {
   const auto found = fmt::format("run {} was {}", failure.run, word(failure.verdict));
-  const auto retire = fmt::format("or retire the failure: squall retire {} --by WHO --reason TEXT",
-                                  shell_quote(failure.experiment));
+  const auto retire =
+      fmt::format("or retire the failure: squall retire {}{} --by WHO --reason TEXT",
+                  shell_quote(failure.experiment), file_option(failure.file));
   if (now.fingerprint.empty())
     return fmt::format(
         "The experiment was deleted or renamed while open: {}, and that failure stands. Put the "

@@ -5,7 +5,9 @@
 #include <set>
 
 #include "base/map_to.h"
+#include "base/text.h"
 #include "base/words.h"
+#include "loader/load.h"
 
 namespace squall::ledger {
 namespace {
@@ -147,6 +149,11 @@ std::vector<Outcome> outcomes_of(const judge::RunResult& run) {
     outcome.unfinished = run.unfinished;
   }
   return outcomes;
+}
+
+std::string file_option(const std::string& file) {
+  if (file.empty() || file == loader::default_file) return "";
+  return " -f " + shell_quote(file.starts_with('-') ? "./" + file : file);
 }
 
 std::string describe(const Failure& failure) {

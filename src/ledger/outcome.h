@@ -75,6 +75,9 @@ struct Outcome {
 Outcome outcome_of(const judge::ExperimentResult& result);
 std::vector<Outcome> outcomes_of(const judge::RunResult& run);
 
+// " -f chaos.yaml", for a command that is run in that file's folder; empty where none is needed.
+std::string file_option(const std::string& file);
+
 // "hung with retry-unbounded", "empty: lost with crashed".
 std::string describe(const Failure& failure);
 std::string describe(const std::vector<Failure>& failures);

@@ -71,4 +71,11 @@ bool append_acceptance(Database& database, const Database::Row& acceptance) {
   return append_row(database, "acceptances", acceptance_columns, acceptance);
 }
 
+void renew_acceptance(Database& database, const Database::Row& acceptance) {
+  database.query(
+      "UPDATE acceptances SET recorded = $2, ordinal = (SELECT MAX(ordinal) + 1 FROM acceptances) "
+      "WHERE id = $1",
+      {acceptance.at(0), acceptance.at(1)});
+}
+
 }  // namespace squall::ledger

@@ -6,7 +6,8 @@
 #include "ledger/database.h"
 
 // The ledger's tables, as rows. Each has an `ordinal`, and is only appended to, except that a later
-// state of an unfinished run takes its place, with new ordinals.
+// state of an unfinished run takes its place, with new ordinals, as does an acceptance that is made
+// again.
 namespace squall::ledger {
 
 // Gives every row of a table, oldest first, with its ordinal after the columns asked for. It comes
@@ -26,5 +27,7 @@ inline constexpr std::string_view acceptance_columns =
 bool append_run(Database& database, const Database::Row& run,
                 const std::vector<Database::Row>& outcomes);
 bool append_acceptance(Database& database, const Database::Row& acceptance);
+// Moves an acceptance that is there already to the end of its table, with the row's time.
+void renew_acceptance(Database& database, const Database::Row& acceptance);
 
 }  // namespace squall::ledger

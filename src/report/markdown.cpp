@@ -115,7 +115,7 @@ std::string section(const ExperimentResult& experiment) {
   if (!in_full) return text;
   if (!experiment.advice.empty()) text += code_block(advice_lines(experiment));
   const auto next =
-      experiment.definition.empty() ? next_commands(experiment) : definition_lines(experiment);
+      experiment.definition.empty() ? commands_to_paste(experiment) : definition_lines(experiment);
   return text + evidence_block(experiment) + (next.empty() ? "" : code_block(next));
 }
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/limits.h"
 #include "base/words.h"
 #include "judge/thresholds.h"
+#include "ledger/outcome.h"
 #include "report/rank.h"
 
 namespace squall::report {
@@ -48,19 +50,45 @@ std::string waits_of(const Mark& mark) {
               : show(mark.gap);
 }
 
-}  // namespace
+// A quick call's length is noise; a slow one's is usually the point.
+constexpr Duration slow_call = 500ms;
 
-std::string describe(const Mark& mark) {
+// Empty if a call took less than `least`.
+std::string length_of(const Mark& mark, Duration least) {
+  if (mark.kind != Mark::Kind::call) return "";
+  const auto all = mark.until - mark.at;
+  if (mark.count <= 1) return all >= least ? ", took " + show(all) : "";
+  const auto each =
+      (all - std::clamp(mark.gap, 0us, std::max(all, 0us) / (mark.count - 1)) * (mark.count - 1)) /
+      mark.count;
+  if (each < least) return "";
+  // With no wait between them, the calls may have overlapped.
+  return mark.gap > 0us ? ", took " + show(each) + " each" : ", took " + show(all) + " in all";
+}
+
+// A word that survives quoting in every common shell, and escaping for a page.
+bool is_fit_to_paste(const std::string& text) {
+  return text.size() <= limits::report_line_bytes && printable(text) == text &&
+         !contains(text, "\\");
+}
+
+std::string describe_with_length(const Mark& mark, Duration least) {
   std::string text = mark.count > 1 ? fmt::format("{} × ", mark.count) : "";
   const auto lead = lead_in(mark.kind);
   if (!mark.what.starts_with(lead)) text.append(lead).append(mark.what.empty() ? "" : ": ");
   text += trim(mark.what);
   if (!mark.outcome.empty()) text += " → " + mark.outcome;
+  text += length_of(mark, least);
   if (mark.count > 1 && mark.gap > 0us) text += fmt::format(", {} apart", waits_of(mark));
-  // A quick call's length is noise; a slow one's is usually the point.
-  if (mark.kind == Mark::Kind::call && mark.count == 1 && mark.until - mark.at >= 500ms)
-    text += ", took " + show(mark.until - mark.at);
   return text;
+}
+
+}  // namespace
+
+std::string describe(const Mark& mark) { return describe_with_length(mark, slow_call); }
+
+std::string describe_timed(const Mark& mark) {
+  return describe_with_length(mark, mark.faulted && !mark.failed ? 0us : slow_call);
 }
 
 std::string tag_of(const Mark& mark) {
@@ -116,6 +144,8 @@ bool needs_action(Status status) {
   return status == Status::open || status == Status::inconclusive;
 }
 
+bool is_pass(Status status) { return status == Status::passed || status == Status::fixed; }
+
 std::vector<const ExperimentResult*> worst_first(const judge::RunResult& run) {
   std::vector<const ExperimentResult*> sorted;
   sorted.reserve(run.experiments.size());
@@ -139,6 +169,18 @@ std::vector<std::string> next_commands(const ExperimentResult& experiment, const
   // Where an earlier failure holds it open, a note gives the ways out.
   if (experiment.status == Status::open && !experiment.held_open)
     commands.push_back("squall accept " + target + " --by WHO --reason TEXT --until DATE");
+  return commands;
+}
+
+std::vector<std::string> commands_to_paste(const ExperimentResult& experiment,
+                                           std::optional<std::uint64_t> seed) {
+  // A published run may hold any names, such as one that would be read as a flag.
+  if (experiment.name.starts_with('-') || !is_fit_to_paste(experiment.name) ||
+      !is_fit_to_paste(experiment.file))
+    return {};
+  auto commands = next_commands(experiment, {.file = ledger::file_option(experiment.file)});
+  if (!seed && experiment.status == Status::open && !experiment.held_open) seed = experiment.seed;
+  if (seed && !commands.empty()) commands.front() += fmt::format(" --seed {}", *seed);
   return commands;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,8 @@ std::vector<std::string> texts_of(const Items& items, Show show) {
 
 // "47 × POST /events → reset, 0.2 s apart", without the lane.
 std::string describe(const judge::Mark& mark);
+// The same, but the length of a call that met the fault is given however short it is.
+std::string describe_timed(const judge::Mark& mark);
 // " (effect)", " (fault)" or nothing.
 std::string tag_of(const judge::Mark& mark);
 
@@ -51,12 +55,19 @@ std::string tally(const judge::RunResult& run);
 
 // Open or inconclusive: somebody has to act.
 bool needs_action(judge::Status status);
+// Passed or fixed.
+bool is_pass(judge::Status status);
 
 std::vector<const judge::ExperimentResult*> worst_first(const judge::RunResult& run);
 
 // The commands that move an experiment on; none where nothing is left to do.
 std::vector<std::string> next_commands(const judge::ExperimentResult& experiment,
                                        const Flags& flags = {});
+
+// The same for a reader who has not seen the run's command line, and may have no ledger. They work
+// in the folder of the experiment's file. `seed` is that of the failure which stands, if known.
+std::vector<std::string> commands_to_paste(const judge::ExperimentResult& experiment,
+                                           std::optional<std::uint64_t> seed = {});
 
 // The lines of the advice, with their indentation.
 std::vector<std::string> advice_lines(const judge::ExperimentResult& experiment);

@@ -1,23 +1,51 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "judge/result.h"
 #include "ledger/status.h"
+#include "report/changes.h"
 
 namespace squall::report {
 
-// All that the site tells.
-struct SiteContent {
-  std::vector<judge::RunResult> runs;           // oldest first; whole only where a page draws one
-  std::vector<ledger::Acceptance> acceptances;  // all there have been, oldest first
-  ledger::ExperimentStatuses standings;
-  ledger::Date today;
+// An acceptance or retirement that is on record, and what has become of it.
+struct Decision {
+  enum class End { none, replaced, withdrawn };
+  ledger::Acceptance terms;
+  std::string at;  // UTC; empty if no ledger has it yet
+  End end = End::none;
+
+  // "in force", "lapsed", "retired", "replaced" or "withdrawn".
+  std::string_view state(ledger::Date today) const;
 };
 
-// As much of the run as a list, a history or the feed shows.
+// `stored` is what a ledger holds, with the times, and `in_force` what the acceptance file does.
+std::vector<Decision> decisions_of(
+    const std::vector<std::pair<ledger::Acceptance, std::string>>& stored,
+    const std::vector<ledger::Acceptance>& in_force);
+
+// All that the site tells.
+struct SiteContent {
+  std::vector<judge::RunResult> runs;      // oldest first; whole only where a page draws one
+  std::vector<judge::RunResult> unlisted;  // older ones, on which a status still rests
+  std::vector<Decision> decisions;         // all there have been, oldest first
+  std::map<std::string, Changes> changes;  // by experiment, oldest first
+  ledger::ExperimentStatuses standings;
+  std::string file;  // the experiment file that `standings` is of; empty if not known
+  ledger::Date today;
+
+  // Null if the experiment has left the file, or the result is of another file.
+  const ledger::ExperimentStatus* standing_of(const judge::ExperimentResult& result) const;
+  // The changes that this run made, and the last change of each experiment; both ranked.
+  Changes changes_by(const judge::RunResult& run) const;
+  Changes latest_changes() const;
+};
+
+// As much of the run as a list, a history or the feed shows. Its tasks are only samples.
 judge::RunResult brief_of(const judge::RunResult& run);
 
 // Gives the runs to `take`, oldest first.

@@ -5,10 +5,12 @@
 #include "base/random.h"
 #include "commons/authorized_request.h"
 #include "commons/connection.h"
+#include "commons/intake.h"
 #include "commons/publish.h"
 #include "commons/rate_limiter.h"
 #include "commons/removal.h"
 #include "ledger/status.h"
+#include "report/phrases.h"
 
 namespace squall::commons {
 namespace {
@@ -192,6 +194,55 @@ TEST_F(Record, AnOldRunThatIsPublishedLateWithdrawsNoAcceptance) {
   send({run_at(2, Status::open), {{acceptance_for("for now")}}});
   send({run_at(1, Status::open), std::vector<ledger::Acceptance>{}});
   EXPECT_EQ(status(), Status::accepted);
+}
+
+TEST_F(Record, AnAcceptanceComesBackFromACheckoutThatSawItWithdrawn) {
+  const std::vector terms{acceptance_for("for now")};
+  send({run_at(1, Status::open), terms});
+  send({run_at(2, Status::open), std::vector<ledger::Acceptance>{}});
+  EXPECT_THAT(send({run_at(1, Status::open), terms}).not_updated, testing::ElementsAre("it"));
+  EXPECT_EQ(status(), Status::open);
+  EXPECT_THAT(send({run_at(2, Status::open), terms}).not_updated, testing::IsEmpty());
+  EXPECT_EQ(status(), Status::accepted);
+  send({run_at(2, Status::open), {{acceptance_for("for longer")}}});
+  EXPECT_THAT(send({run_at(2, Status::open), terms}).not_updated, testing::ElementsAre("it"));
+  EXPECT_THAT(show_experiment(visit("it")).body,
+              testing::ContainsRegex("<b>in force<.*<b>replaced<.*<b>withdrawn<"));
+}
+
+TEST_F(Record, OnlyARunThatMovesTheStatusIsAChange) {
+  send({run_at(1, Status::open)});
+  send({run_at(2, Status::passed, 2)});
+  send({run_at(3, Status::passed)});
+  send({run_at(4, Status::passed)});
+  send({run_at(5, Status::open)});
+  remove_text(reader(), "default", ada, "Does it hold?\nopen", "a word of the format");
+  const auto told = report::texts_of(reader().summary("it")->changes, [](const auto& change) {
+    return change.run + " " + describe(change);
+  });
+  EXPECT_THAT(told, testing::ElementsAre("run-1 it: new → open", "run-3 it: open → fixed",
+                                         "run-5 it: fixed → open"));
+}
+
+TEST_F(Record, WhatAnOlderReleaseStoredGainsChangesAndSearch) {
+  auto failed = run_at(1, Status::open);
+  failed.experiments[0].findings = {{.id = "crashed", .fix = "Catch the error."}};
+  send({failed});
+  for (int number = 2; number < 30; ++number) send({run_at(number, Status::passed)});
+  EXPECT_FALSE(reindex(database));
+  const auto written = reader().texts_after(0);
+  database.query("DELETE FROM commons_intake");
+  database.query("UPDATE commons_entries SET searched = ''");
+  database.query("UPDATE commons_courses SET course = json_remove(course, '$.changes')");
+  send({run_at(30, Status::open)});
+  EXPECT_EQ(describe(reader().summary("it")->changes.back()), "it: fixed → open");
+
+  auto search = visit("");
+  search.query["q"] = "catch";
+  EXPECT_THAT(show_search(search).body, Not(HasSubstr("Catch the")));
+  EXPECT_TRUE(reindex(database) && reindex(database) && !reindex(database));
+  EXPECT_THAT(show_search(search).body, HasSubstr("runs/run-1.html#f-it.crashed"));
+  EXPECT_EQ(reader().texts_after(0), written);
 }
 
 TEST_F(Record, AnUnfinishedRunGivesWayToItsEnd) {

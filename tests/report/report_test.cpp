@@ -448,7 +448,7 @@ TEST(Site, TellsAnExperimentsHistory) {
       AllOf(HasSubstr("Fixes run 20270104-091500-ab12 at commit c0ffee049f"),
             HasSubstr("Fixed by run 20270105-091500-ab12 at commit c0ffee059f"),
             HasSubstr("changed while open, which is no fix: fingerprint 5d41402abc4b2a76 → 0000"),
-            HasSubstr("2027-01-02 (lapsed)A retry budget ships in January.")));
+            HasSubstr("lapsedplatform-team2027-01-02A retry budget ships in January.")));
   EXPECT_THAT(files.at("experiments/calendar-down.json"),
               HasSubstr(R"("fixed_by":{"run":"20270105-091500-ab12")"));
   EXPECT_THAT(files.at("experiments/new.html"), HasSubstr("squall run new"));
@@ -462,6 +462,7 @@ TEST(Site, ShowsTodaysStatusAndKeepsTheRunsOwn) {
   auto& standing = *std::ranges::find(content.standings.experiments, "lost-reply",
                                       &ledger::ExperimentStatus::name);
   standing.status = Status::open;
+  standing.failures = {{}};
   standing.notes = {"The acceptance lapsed."};
   const auto files = site_of(content);
   EXPECT_THAT(files.at("experiments/lost-reply.html"),
@@ -475,14 +476,21 @@ TEST(Site, TellsFromBriefsWhatWholeRunsWould) {
   content.standings.experiments[0].failing = ledger::Outcome{.run = content.runs[1].run};
   const auto files = site_of(content);
   std::set<std::string> ids;
-  for (const auto& run : content.runs) ids.insert(run.run);
+  for (const auto& run : content.runs) {
+    ids.insert(run.run);
+    for (const auto& result : run.experiments)
+      note_change(content.changes[result.name],
+                  {result.name, {}, result.status, run.started, run.run});
+  }
+  std::erase_if(content.changes,
+                [&](const auto& one) { return !content.standing_of({one.first}); });
   for (std::size_t i = 0; i < content.runs.size(); ++i)
-    EXPECT_EQ(files.at("runs/" + content.runs[i].run + ".html"), run_page(content.runs, i, &ids));
+    EXPECT_EQ(files.at("runs/" + content.runs[i].run + ".html"), run_page(content, i, &ids));
   const auto subjects = subjects_of(content);
   for (const auto& subject : subjects) {
     const auto path = "experiments/" + subject.name;
     EXPECT_EQ(files.at(path + ".html"), experiment_page(subject, content.today, &ids));
-    EXPECT_EQ(files.at(path + ".json"), experiment_json(subject));
+    EXPECT_EQ(files.at(path + ".json"), experiment_json(subject, content.today));
   }
   EXPECT_EQ(files.at("index.html"), index_page(content, subjects));
   EXPECT_EQ(files.at("index.json"), index_json(content, subjects));
@@ -493,11 +501,113 @@ TEST(Site, FeedsTheNewestRunsFirst) {
   auto content = long_record();
   const auto feed = site_of(content).at("feed.xml");
   EXPECT_EQ(xpath(feed, "namespace-uri(/*)"), "http://www.w3.org/2005/Atom");
-  EXPECT_EQ(xpath(feed, "count(/*/*[name()='entry'])"), "5");
-  EXPECT_EQ(xpath(feed, "string(//*[name()='entry']/*[name()='title'])"), "1 fixed");
+  EXPECT_EQ(xpath(feed, "count(/*/*[name()='entry'])"), "6");
+  EXPECT_EQ(xpath(feed, "string(//*[name()='entry'][5]/*[name()='title'])"),
+            "calendar-down: accepted until 2027-01-02 (since lapsed)");
+  EXPECT_EQ(xpath(feed, "string(//*[name()='entry']/*[name()='title'])"),
+            "calendar-down: open → fixed · 1 fixed");
   content.runs.pop_back();
   const std::string id = "string(/*/*[name()='id'])";
   EXPECT_EQ(xpath(site_of(content).at("feed.xml"), id), xpath(feed, id));
+}
+
+TEST(Site, LeadsWithARegressionAndTellsAnOldRunsStatusToday) {
+  auto content = long_record();
+  content.runs.push_back(run_of({retry_storm()}, 6));
+  auto& standing = content.standings.experiments[0];
+  standing.status = Status::open;
+  standing.last = {.run = content.runs.back().run};
+  const auto files = site_of(content);
+  const auto first_line = [&](const std::string& path) {
+    return in_body(files.at(path), "string(//main/*[1][@class='changes']/p[1])");
+  };
+  EXPECT_THAT(first_line("index.html"), StartsWith("calendar-down: fixed → open 2027-01-06"));
+  EXPECT_EQ(first_line("runs/20270106-091500-ab12.html"), "calendar-down: fixed → open");
+  const auto& fix = files.at("runs/20270105-091500-ab12.html");
+  EXPECT_THAT(in_body(fix, "string(//section/p[1])"), ContainsRegex("fixed.*today: .*open"));
+  EXPECT_THAT(files.at("runs/20270106-091500-ab12.html"), Not(HasSubstr("today: ")));
+}
+
+TEST(Site, TakesNoPassForAChangeWhileTheFailureStands) {
+  auto pass = escalated();
+  pass.fingerprint = retry_storm().fingerprint;
+  SiteContent content{.runs = {run_of({retry_storm()}, 1), run_of({pass}, 2)}};
+  content.standings.experiments = {{.name = pass.name, .status = Status::open}};
+  const auto files = site_of(content);
+  EXPECT_THAT(files.at("index.html"), Not(HasSubstr("since its last run")));
+  EXPECT_THAT(files.at("feed.xml"), Not(HasSubstr("→ passed")));
+}
+
+TEST(Site, TellsWhatBecameOfEachAcceptance) {
+  const auto terms = [](const std::string& experiment, const std::string& reason) {
+    return ledger::Acceptance{experiment, "f", "ops", reason};
+  };
+  const auto decisions =
+      decisions_of({{terms("a", "old"), "t"}, {terms("a", "new"), "t"}, {terms("b", "gone"), "t"}},
+                   {terms("a", "new"), terms("c", "only in the file")});
+  EXPECT_THAT(texts_of(decisions, [](const Decision& one) { return one.state({}); }),
+              testing::ElementsAre("replaced", "in force", "withdrawn", "in force"));
+}
+
+TEST(Html, SaysBesideAPassWhereItRanAndWhatWasNotSeen) {
+  auto pass = escalated();
+  pass.findings = {{.id = "silent-lag", .severity = judge::Severity::warning}};
+  pass.tasks.push_back({.group = judge::Group::aftermath, .trial = 99});
+  const auto line = [&] {
+    auto text = caveat_line(pass).text;
+    EXPECT_EQ(caveat_line(brief_of(run_of({pass})).experiments[0]).text, text);
+    return text;
+  };
+  EXPECT_THAT(line(), AllOf(HasSubstr("staging"), HasSubstr("1 warning: silent-lag"),
+                            Not(HasSubstr("lasting")), Not(HasSubstr("treated"))));
+  pass.stopped_by = "its time was up";
+  pass.tasks.back() = {.not_understood = 1};
+  EXPECT_THAT(line(), AllOf(HasSubstr("production, canaries only"), HasSubstr("lasting damage"),
+                            HasSubstr("some treated tasks"), HasSubstr("what some calls meant")));
+  pass.tasks.back().live = true;
+  EXPECT_THAT(line(), HasSubstr("production, on live tasks"));
+}
+
+TEST(Html, GivesCommandsThatNameTheFileAndTheSeedThatCloses) {
+  auto failed = retry_storm();
+  failed.file = "-my plan.yaml";
+  failed.seed = 7;
+  EXPECT_EQ(commands_to_paste(failed).at(0),
+            "squall run calendar-down -f './-my plan.yaml' --seed 7");
+  failed.file = "squall.yaml";
+  failed.held_open.emplace();
+  EXPECT_EQ(commands_to_paste(failed).at(0), "squall run calendar-down");
+  EXPECT_EQ(commands_to_paste(failed, 3).at(0), "squall run calendar-down --seed 3");
+  for (const auto* name : {"--json=x", "a\\'; b", "a\nb"}) {
+    failed.name = name;
+    EXPECT_THAT(commands_to_paste(failed), testing::IsEmpty());
+  }
+}
+
+TEST(Html, KeepsAModelsCallsApartAndGivesTheirDelay) {
+  auto slow = escalated();
+  auto& task = slow.tasks[1];
+  const judge::Mark call{.until = 300ms,
+                         .lane = "model",
+                         .what = "POST /chat/completions",
+                         .outcome = "200",
+                         .faulted = true};
+  task.marks = {call, call};
+  task.marks[1].at = 301ms;
+  task.marks[1].until = task.duration = 601ms;
+  task.story = {call};
+  task.story[0].count = 2;
+  task.story[0].gap = 1ms;
+  task.story[0].until = 601ms;
+  const auto page = html(run_of({slow}));
+  EXPECT_EQ(in_body(page, "count(//table[@class='story']//td[contains(., 'took 0.3 s')])"), "2");
+  EXPECT_EQ(in_body(page, "count(//figure//line[@class='cut'])"), "1");
+  EXPECT_THAT(page, HasSubstr(">2 × calls → 200, took 0.3 s each<"));
+}
+
+TEST(Exploration, ThePageSaysWhyABarLeavesAFrame) {
+  EXPECT_THAT(in_body(html(explored()), "string(//*[@id='timeouts']//figcaption)"),
+              HasSubstr("13 s past the task deadline of 20 s"));
 }
 
 TEST(Site, KeepsNamesApart) {
@@ -523,7 +633,8 @@ TEST(ForeignText, StaysTextInXmlAndHtml) {
 
   SiteContent content{.runs = {run}};
   const auto& name = run.experiments[0].name;
-  content.acceptances = {{name, hostile, hostile, hostile, {}, {{hostile, {}, {hostile}}}}};
+  content.decisions = {
+      {{name, hostile, hostile, hostile, {}, {{hostile, {}, {hostile}}}}, hostile}};
   content.standings = {{{.name = name,
                          .question = hostile,
                          .fingerprint = hostile,
@@ -577,6 +688,7 @@ TEST(ForeignText, AddsNoStructureWhateverItIs) {
     auto run = run_of({failed_control()});
     auto& e = run.experiments[0];
     e.name = e.question = e.reason = e.advice = e.faults[0] = "x" + text;
+    e.fingerprint.clear();  // or else some names would have commands, and others none
     return run;
   };
   const auto count = [](const std::string& text, char c) { return std::ranges::count(text, c); };

@@ -349,13 +349,14 @@ SiteContent long_record() {
   auto& fixed = content.runs[4].experiments[0];
   fixed.status = Status::fixed;
   fixed.fixes = {content.runs[3].run, content.runs[3].commit};
-  content.acceptances = {
-      {.experiment = fixed.name,
-       .fingerprint = fixed.fingerprint,
-       .by = accepted.acceptance->by,
-       .reason = accepted.acceptance->reason,
-       .until = *ledger::parse_date(accepted.acceptance->until),
-       .accepts = {{.verdict = Verdict::hung, .findings = {"retry-unbounded"}}}}};
+  const ledger::Acceptance acceptance{
+      .experiment = fixed.name,
+      .fingerprint = fixed.fingerprint,
+      .by = accepted.acceptance->by,
+      .reason = accepted.acceptance->reason,
+      .until = *ledger::parse_date(accepted.acceptance->until),
+      .accepts = {{.verdict = Verdict::hung, .findings = {"retry-unbounded"}}}};
+  content.decisions = {{acceptance, "2027-01-01T12:00:00Z"}};
   const auto stand = [&](const RunResult& run, const ExperimentResult& result) {
     content.standings.experiments.push_back({.name = result.name,
                                              .question = result.question,
@@ -370,7 +371,8 @@ SiteContent long_record() {
   // The first run's last experiment has since left the file.
   const auto& first = content.runs[0];
   for (std::size_t i = 1; i + 1 < first.experiments.size(); ++i) stand(first, first.experiments[i]);
-  content.standings.experiments.push_back({.name = "new", .question = "Is a new one listed?"});
+  content.standings.experiments.push_back(
+      {.name = "new", .question = "Is a new one listed?", .fingerprint = "f"});
   return content;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/words.h"
+#include "report/caveats.h"
 #include "report/page/frame.h"
 #include "report/page/sections.h"
 #include "report/phrases.h"
@@ -19,11 +20,11 @@ Markup findings(const ExperimentResult& experiment) {
   Markup items;
   for (const auto& finding : experiment.findings)
     items += markup(
-        "<li class=\"{0}\"><b>{1}</b> <small>{0}{2}</small>\n<p>{3}</p>\n<p><b>Fix:</b> "
+        "<li class=\"{0}\" id=\"{5}\"><b>{1}</b> <small>{0}{2}</small>\n<p>{3}</p>\n<p><b>Fix:</b> "
         "{4}</p></li>\n",
         word(finding.severity), finding.id,
         finding.count > 1 ? fmt::format(", in {} tasks", finding.count) : "", finding.summary,
-        finding.fix);
+        finding.fix, finding_anchor(experiment.name, finding.id));
   return items.empty() ? items : markup("<ul class=\"findings\">\n{}</ul>\n", items);
 }
 
@@ -55,13 +56,26 @@ Markup comparison_table(const ExperimentResult& experiment) {
   return result;
 }
 
+// Whether the story folds or leaves out calls that are steps of their own, such as a model's turns.
+bool hides_steps(const TaskResult& task) {
+  const auto steps = [](const std::vector<judge::Mark>& marks) {
+    return std::ranges::count_if(marks, [](const judge::Mark& mark) {
+      return mark.kind == judge::Mark::Kind::call && (!mark.retry || mark.count > 1);
+    });
+  };
+  const auto folds_steps = [](const judge::Mark& mark) {
+    return mark.kind == judge::Mark::Kind::call && mark.count > 1 && !mark.retry;
+  };
+  return std::ranges::any_of(task.story, folds_steps) || steps(task.story) < steps(task.marks);
+}
+
 // The timeline for a reader without pictures.
 Markup story_table(const TaskResult& task) {
   Markup rows;
-  for (const auto& mark : task.story)
+  for (const auto& mark : hides_steps(task) ? task.marks : task.story)
     rows += markup(R"(<tr><td class="tight">{}</td><td class="key">{}</td><td>{}{}{}</td></tr>
 )",
-                   show(mark.at), mark.lane, describe(mark), mark.faulted ? " (fault)" : "",
+                   show(mark.at), mark.lane, describe_timed(mark), mark.faulted ? " (fault)" : "",
                    mark.effect ? " (effect)" : "");
   return table("story", {"At", "Where", "What"}, rows);
 }
@@ -123,9 +137,52 @@ Markup link_to(const judge::RunLink& run, const std::string& experiment, SiteRun
                 describe(run));
 }
 
+std::string finding_anchor(const std::string& experiment, const std::string& finding) {
+  return fmt::format("f-{}.{}", slug(experiment), slug(finding));
+}
+
+Markup caveat_line(const ExperimentResult& experiment) {
+  const auto caveats = caveats_of(experiment);
+  if (caveats.place.empty()) return {};
+  auto line = markup("Ran in <b>{}</b>.", caveats.place);
+  if (!is_pass(experiment.status)) return line;
+  line += caveats.warnings.empty()
+              ? markup(" No warnings.")
+              : markup(R"( <b class="warning">{}: {}.</b>)",
+                       counted(caveats.warnings.size(), "warning"), join(caveats.warnings, ", "));
+  return line += markup(" Not seen: {}.", join(caveats.unseen, "; "));
+}
+
+Markup next_steps(const ExperimentResult& experiment, const ledger::ExperimentStatus* today) {
+  // A command acts on the experiment as it is now, not as this run had it.
+  if (today && (!today->status || !needs_action(*today->status))) return {};
+  const auto rerun = today ? today->rerun : std::nullopt;
+  const auto commands =
+      commands_to_paste(experiment, rerun ? std::optional(rerun->seed) : std::nullopt);
+  if (commands.empty()) return {};
+  std::string hint;
+  if (experiment.on_gateway())
+    hint = " (with --admin, if the gateway is elsewhere)";
+  else if (rerun && rerun->trials > experiment.trials)
+    hint = fmt::format(" (until {} trials have passed on one commit)", rerun->trials);
+  // Captions stay outside the commands, since not every shell takes a pasted comment.
+  auto text = markup(
+      "<p class=\"meta\">After the fix, in the experiment file's folder{}:</p>\n"
+      "<pre class=\"command\">{}</pre>\n",
+      hint, commands.front());
+  if (commands.size() > 1 && (!today || !today->failures.empty()))
+    text += markup(
+        "<p class=\"meta\">Or accept it where it failed, with WHO, TEXT and DATE filled in:</p>\n"
+        "<pre class=\"command\">{}</pre>\n",
+        commands.back());
+  return text;
+}
+
 Markup answer(const ExperimentResult& experiment, SiteRuns site) {
   auto text = markup("<p class=\"answer\"><b>{}:</b> {}</p>\n", word(experiment.verdict),
                      experiment.reason);
+  if (const auto line = caveat_line(experiment); !line.empty())
+    text += markup("<p class=\"meta caveats\">{}</p>\n", line);
   if (!experiment.faults.empty())
     text += markup("<p class=\"meta\">Fault: {} ({}). Expected: {}.</p>\n",
                    join(experiment.faults, "; "), fired(experiment), expected(experiment));
@@ -145,11 +202,6 @@ Markup answer(const ExperimentResult& experiment, SiteRuns site) {
     text += markup("<pre><i># To keep it, under `experiments`:</i>\n{}</pre>\n",
                    lines_of({lines.begin(), lines.end()}));
   }
-  Markup commands;
-  for (const auto& command : next_commands(experiment))
-    commands += markup("<i># {}</i>\n{}\n",
-                       commands.empty() ? "After the fix:" : "Or accept it for now:", command);
-  if (!commands.empty()) text += markup("<pre>{}</pre>\n", commands);
   return text;
 }
 

@@ -36,6 +36,10 @@ Markup badge(judge::Status status) {
                 word(status), signs.at(static_cast<std::size_t>(status)));
 }
 
+Markup small_print(const Markup& text) {
+  return text.empty() ? text : markup("<small>{}</small>", text);
+}
+
 Markup headline(const std::string& tally) {
   return {"<h1><span>" + replace_all(escaped(tally), ", ", ",</span> <span>") + "</span></h1>\n"};
 }

@@ -26,6 +26,9 @@ inline Markup symbols() { return {std::string(embedded::symbols_svg)}; }
 // The status in a word and a sign as well as a colour.
 Markup badge(judge::Status status);
 
+// Small print on a line of its own, or nothing if the text is empty.
+Markup small_print(const Markup& text);
+
 // "2 open, 1 passed" as a heading whose lines break only at its commas.
 Markup headline(const std::string& tally);
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
 #include "judge/result.h"
 #include "judge/timeouts.h"
+#include "ledger/status.h"
 #include "report/markup.h"
 
 // The sections of a run's page. Each file beside this one draws one or two of them.
@@ -13,11 +15,24 @@ namespace squall::report {
 // The ids of the runs that have a page in the same site; null for a page that stands alone.
 using SiteRuns = const std::set<std::string>*;
 
-// The whole body of a run's page.
-Markup run_body(const judge::RunResult& run, SiteRuns site);
+// Where a run's experiments stand today, by name.
+using Standings = std::map<std::string, const ledger::ExperimentStatus*>;
 
-// An experiment's verdict, and what to do about it.
+// The whole body of a run's page. `lead` comes before all else.
+Markup run_body(const judge::RunResult& run, SiteRuns site, const Standings& today = {},
+                const Markup& lead = {});
+
+// An experiment's verdict, with its findings and notes.
 Markup answer(const judge::ExperimentResult& experiment, SiteRuns site);
+
+// The commands that move an experiment on from where it stands `today`, which may be null.
+Markup next_steps(const judge::ExperimentResult& experiment, const ledger::ExperimentStatus* today);
+
+// One line that says where the experiment ran and, for a pass, its warnings and what was not seen.
+Markup caveat_line(const judge::ExperimentResult& experiment);
+
+// The id of a finding's element in a run's page.
+std::string finding_anchor(const std::string& experiment, const std::string& finding);
 
 // Drawings, outcomes and the agent's output. What does not fit in `bytes` is left out, the least
 // useful first, and the page says so.

@@ -109,7 +109,14 @@ std::optional<Label> label_for(const TaskResult& task, const std::string& lane) 
   auto brief = *best;
   if (brief.kind == Kind::call) brief.what = shorten(brief.what, label_bytes / 2);
   if (brief.kind == Kind::delivery) brief.what += " with the fault";
-  return Label{best->at, best->until, describe(brief)};
+  auto text = describe_timed(brief);
+  // The label is short, and of calls that were only delayed the length matters most.
+  if (brief.kind == Kind::call && brief.faulted && !brief.failed && text.size() > label_bytes) {
+    brief.what = brief.count > 1 ? "calls" : "call";
+    text = describe_timed(brief);
+    text = text.substr(0, text.ends_with(" apart") ? text.rfind(", ") : text.size());
+  }
+  return Label{best->at, best->until, text};
 }
 
 class Drawing {
@@ -211,6 +218,7 @@ class Drawing {
                     R"(<text class="name" x="-10" y="{1}"><title>{2}</title>{3}</text>)",
                     y, y + 4, lane, shorten(lane, lane_name_bytes));
     std::map<std::string, Duration> last_attempts;
+    const Mark* previous = nullptr;
     for (const auto& mark : marks) {
       if (mark.lane != lane || mark.kind == Kind::deadline) continue;
       Markup shapes;
@@ -222,14 +230,28 @@ class Drawing {
         shapes += hop(last->second, mark.at, y);
       last_attempts[mark.what] = std::max(mark.at, mark.until);
       shapes += shapes_of(mark, y);
+      if (previous && run_together(*previous, mark))
+        shapes += markup(R"(<line class="cut" x1="{0}%" x2="{0}%" y1="{1}" y2="{2}"/>)",
+                         axis_.percent(mark.at), y - 5, y + 5);
+      previous = &mark;
       front_ += markup("<g><title>{}: {}</title>{}</g>\n", show(mark.at),
-                       shorten(describe(mark), limits::report_line_bytes), shapes);
+                       shorten(describe_timed(mark), limits::report_line_bytes), shapes);
     }
     if (label)
       front_ += floating_label(
           (axis_.percent(label->at) + axis_.percent(std::max(label->at, label->until))) / 2, y - 13,
           "note", shorten(label->text, label_bytes));
     y_ += lane_height;
+  }
+
+  // Whether the bars of two calls, one straight after the other, would look like one.
+  bool run_together(const Mark& first, const Mark& second) const {
+    const auto is_plain_bar = [&](const Mark& mark) {
+      return mark.kind == Kind::call && !mark.failed && !mark.effect &&
+             span(mark.at, mark.until).second > visible_percent;
+    };
+    return is_plain_bar(first) && is_plain_bar(second) &&
+           std::abs(axis_.percent(second.at) - axis_.percent(first.until)) < visible_percent;
   }
 
   Markup queue_wait(Duration until, int y) {

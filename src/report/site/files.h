@@ -19,14 +19,30 @@ std::string index_page(const SiteContent& content, const std::vector<Subject>& s
                        const PageChrome& surround = {});
 std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns site,
                             const PageChrome& surround = {});
-std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site,
+std::string run_page(const SiteContent& content, std::size_t which, SiteRuns site,
                      const PageChrome& surround = {});
 
 std::string index_json(const SiteContent& content, const std::vector<Subject>& subjects);
-std::string experiment_json(const Subject& subject);
+std::string experiment_json(const Subject& subject, ledger::Date today);
 
-// Where the content is only the latest runs, `project` and its first day name the feed for good.
-std::string feed(const SiteContent& content, const std::string& project = "",
-                 const std::string& founded = "");
+struct FeedItem {
+  std::string id;  // after "urn:squall:"
+  std::string title;
+  std::string updated;  // UTC
+  std::string author;
+  std::string link;  // from the feed's folder
+  Markup content;    // well-formed XML
+};
+
+FeedItem feed_item(const SiteContent& content, const judge::RunResult& run);
+
+// `title`, after the first few changes in words.
+std::string led_by(const Changes& changes, const std::string& title);
+
+// The items are newest first. `identity` must never change.
+std::string feed(const std::vector<FeedItem>& items, const std::string& identity,
+                 const std::string& title, ledger::Date today);
+// Of the latest runs and acceptances.
+std::string feed(const SiteContent& content);
 
 }  // namespace squall::report

@@ -48,8 +48,21 @@ bj::object about(const Entry& entry) {
   return object;
 }
 
-bj::object about(const ledger::Acceptance& acceptance) {
+bj::array about(const Changes& changes) {
+  bj::array items;
+  for (const auto& change : changes)
+    items.push_back(bj::object{{"experiment", write(change.experiment)},
+                               {"from", write(change.from)},
+                               {"to", write(change.to)},
+                               {"at", change.at.empty() ? bj::value() : write(change.at)},
+                               {"run", change.run.empty() ? bj::value() : write(change.run)}});
+  return items;
+}
+
+bj::object about(const Decision& decision, ledger::Date today) {
+  const auto& acceptance = decision.terms;
   return {{"fingerprint", write(acceptance.fingerprint)},
+          {"state", write(std::string(decision.state(today)))},
           {"by", write(acceptance.by)},
           {"reason", write(acceptance.reason)},
           {"until", write(ledger::date_text(acceptance.until))},
@@ -73,17 +86,19 @@ std::string index_json(const SiteContent& content, const std::vector<Subject>& s
   return bj::serialize(bj::object{{"version", 1},
                                   {"date", write(ledger::date_text(content.today))},
                                   {"experiments", experiments},
+                                  {"changes", about(content.latest_changes())},
                                   {"runs", runs}}) +
          '\n';
 }
 
-std::string experiment_json(const Subject& subject) {
+std::string experiment_json(const Subject& subject, ledger::Date today) {
   bj::array history, acceptances;
   for (const auto& entry : subject.entries) history.push_back(about(entry));
-  for (const auto* acceptance : subject.acceptances) acceptances.push_back(about(*acceptance));
+  for (const auto* decision : subject.decisions) acceptances.push_back(about(*decision, today));
   auto object = about(subject);
   object["version"] = 1;
   object["history"] = history;
+  object["changes"] = about(subject.changes);
   object["acceptances"] = acceptances;
   return bj::serialize(object) + '\n';
 }

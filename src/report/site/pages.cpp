@@ -46,8 +46,41 @@ Markup unlisted(std::size_t count) {
       counted(first_listed(count), "earlier run"));
 }
 
+// Only the index `says_when`, so links start from the site's folder.
+Markup change_line(const Change& change, bool says_when) {
+  const auto side = [](const std::optional<Status>& status, std::string_view text) {
+    return markup(R"(<span class="badge {}">{}</span>)", status ? text : "", text);
+  };
+  Markup cause;
+  if (says_when && !change.run.empty())
+    cause = markup(R"(<a href="runs/{}.html#e-{}">{}</a>)", slug(change.run),
+                   slug(change.experiment), when(change.at));
+  else if (says_when && change.entry != 0)
+    cause = markup(R"(<a href="entries/{}.html">{}</a>)", change.entry, when(change.at));
+  else if (says_when)
+    cause = markup("since its last run");
+  return markup("<p><b>{}</b>: {} → {} {}</p>\n", change.experiment,
+                side(change.from, word_before(change)), side(change.to, word_after(change)),
+                small_print(cause));
+}
+
+Markup change_box(std::string_view heading, const Changes& changes, bool says_when) {
+  if (changes.empty()) return {};
+  constexpr std::size_t unfolded = 5;
+  Markup first, rest;
+  for (std::size_t i = 0; i < changes.size(); ++i)
+    (i < unfolded ? first : rest) += change_line(changes[i], says_when);
+  if (!rest.empty()) first += folded(counted(changes.size() - unfolded, "more change"), rest);
+  return markup("<aside class=\"changes\">\n<h3>{}</h3>\n{}</aside>\n", heading, first);
+}
+
 Markup index_row(const Subject& subject) {
   Markup remarks;
+  // A run that passed may still leave its experiment open, and then its caveats are beside the
+  // point.
+  if (const auto* entry = subject.deciding();
+      entry && subject.status() && is_pass(*subject.status()) == is_pass(entry->result->status))
+    remarks += small_print(caveat_line(*entry->result));
   std::string verdict, since;
   if (const auto* standing = subject.standing) {
     if (standing->verdict) verdict = word(*standing->verdict);
@@ -68,6 +101,7 @@ Markup history_row(const Entry& entry, SiteRuns site) {
   const auto& result = *entry.result;
   const auto titles = texts_of(result.findings, [](const auto& finding) { return title(finding); });
   auto what = markup("{}", join(titles, ", "));
+  what += small_print(caveat_line(result));
   if (result.acceptance)
     what += markup("<small>Accepted by {} until {}</small>", result.acceptance->by,
                    result.acceptance->until);
@@ -108,19 +142,22 @@ Markup history(const Subject& subject, SiteRuns site) {
 
 Markup acceptances(const Subject& subject, ledger::Date today) {
   Markup rows;
-  for (auto i = subject.acceptances.size(); i-- > 0;) {
-    const auto& acceptance = *subject.acceptances[i];
-    rows +=
-        markup(R"(<tr><td class="key">{}</td><td class="tight">{}{}</td>)"
-               "<td class=\"wide\">{}<small>{}; fingerprint <code>{}</code></small></td></tr>\n",
-               acceptance.by, ledger::date_text(acceptance.until),
-               acceptance.retired         ? " (retired)"
-               : acceptance.until < today ? " (lapsed)"
-                                          : "",
-               acceptance.reason, ledger::describe(acceptance.accepts), acceptance.fingerprint);
+  for (auto i = subject.decisions.size(); i-- > 0;) {
+    const auto& terms = subject.decisions[i]->terms;
+    auto state = subject.decisions[i]->state(today);
+    if (state == "in force" && subject.standing &&
+        subject.standing->fingerprint != terms.fingerprint)
+      state = "for another version";
+    const bool holds = state == "in force" || state == "retired";
+    rows += markup(
+        R"(<tr><td class="tight"><b>{}</b></td><td class="key">{}</td><td class="tight{}">{}</td>)"
+        "<td class=\"wide\">{}<small>{}; fingerprint <code>{}</code></small></td></tr>\n",
+        state, terms.by, holds ? "" : " void", terms.retired ? "" : ledger::date_text(terms.until),
+        terms.reason, ledger::describe(terms.accepts), terms.fingerprint);
   }
   if (rows.empty()) return rows;
-  return markup("<h3>Acceptances</h3>\n{}", table("stack", {"By", "Until", "Why, and what"}, rows));
+  return markup("<h3>Acceptances</h3>\n{}",
+                table("stack", {"State", "By", "Until", "Why, and what"}, rows));
 }
 
 // The deciding run's result, with today's status in place of the one it had then.
@@ -131,11 +168,22 @@ Markup today_of(const Subject& subject, SiteRuns site) {
     auto text = markup(
         "<p class=\"answer\">No run of this experiment, as it is written now, is on record.</p>\n");
     for (const auto& note : standing->notes) text += markup("<p class=\"aside\">{}</p>\n", note);
-    return text += markup("<pre>squall run {}</pre>\n", shell_quote(subject.name));
+    const judge::ExperimentResult unrun{
+        .name = subject.name, .fingerprint = standing->fingerprint, .file = subject.file};
+    const auto seed = standing->rerun ? std::optional(standing->rerun->seed) : std::nullopt;
+    for (const auto& command : commands_to_paste(unrun, seed))
+      text += markup("<pre class=\"command\">{}</pre>\n", command);
+    return text;
   }
   if (standing && standing->retirement)
     return markup("<p class=\"answer\">{}</p>\n", join(standing->notes, " "));
   auto result = *entry->result;
+  // Some of the run's notes say what it left out, and others may be out of date.
+  Markup notes_then;
+  for (const auto& note : result.notes)
+    if (!standing || std::ranges::count(standing->notes, note) == 0)
+      notes_then += markup("<p class=\"meta\">Noted then: {}</p>\n", note);
+  if (!subject.file.empty()) result.file = subject.file;
   if (standing) {
     result.status = standing->status.value_or(result.status);
     result.acceptance = result.status == Status::accepted ? standing->acceptance : std::nullopt;
@@ -144,9 +192,10 @@ Markup today_of(const Subject& subject, SiteRuns site) {
     result.notes = {
         fmt::format("It was {} when it left the experiment file.", word(result.status))};
   }
-  return markup("{}{}<p class=\"meta\">From {}, {}.</p>\n", answer(result, site),
+  return markup("{}{}{}<p class=\"meta\">From {}, {}.</p>\n{}", answer(result, site),
+                standing ? next_steps(result, standing) : Markup{},
                 evidence(result, limits::page_detail_bytes),
-                link_to(entry->link(), subject.name, site), when(entry->run->started));
+                link_to(entry->link(), subject.name, site), when(entry->run->started), notes_then);
 }
 
 }  // namespace
@@ -176,10 +225,11 @@ std::string index_page(const SiteContent& content, const std::vector<Subject>& s
       "squall: " + summary,
       markup(R"({}<nav><a href="feed.xml">Atom feed</a> <a href="index.json">JSON</a></nav>
 <main>
-<p class="meta">Where each squall experiment stands on {}</p>
+{}<p class="meta">Where each squall experiment stands on {}</p>
 {}{}{}{}{}</main>
 )",
-             surround.above, ledger::date_text(content.today), headline(summary),
+             surround.above, change_box("What changed", content.latest_changes(), true),
+             ledger::date_text(content.today), headline(summary),
              table("stack", {"Status", "Verdict", "Experiment", "Question", "Since"}, experiments),
              notes, runs, surround.below),
       feed_link(""));
@@ -198,9 +248,13 @@ std::string experiment_page(const Subject& subject, ledger::Date today, SiteRuns
       feed_link("../"));
 }
 
-std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t which, SiteRuns site,
+std::string run_page(const SiteContent& content, std::size_t which, SiteRuns site,
                      const PageChrome& surround) {
+  const auto& runs = content.runs;
   const auto& run = runs[which];
+  Standings today;
+  for (const auto& result : run.experiments) today[result.name] = content.standing_of(result);
+  const auto changes = change_box("What this run changed", content.changes_by(run), false);
   Markup neighbours;
   if (which > 0)
     neighbours +=
@@ -210,7 +264,7 @@ std::string run_page(const std::vector<judge::RunResult>& runs, std::size_t whic
         markup(R"(<a rel="next" href="{}.html">Next run</a> )", slug(runs[which + 1].run));
   return document(fmt::format("{} · squall run {}", tally(run), run.run),
                   markup("{}{}{}{}", surround.above, navigation(run.run, neighbours),
-                         run_body(run, site), surround.below),
+                         run_body(run, site, today, changes), surround.below),
                   feed_link("../"));
 }
 

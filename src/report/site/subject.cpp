@@ -39,18 +39,24 @@ std::vector<Subject> subjects_of(const SiteContent& content) {
     places[standing.name] = subjects.size();
     subjects.push_back({standing.name, standing.question, &standing});
   }
-  for (const auto& run : content.runs)
-    for (const auto& result : run.experiments) {
-      const auto [place, is_new] = places.try_emplace(result.name, subjects.size());
-      if (is_new) subjects.push_back({result.name});
-      auto& subject = subjects[place->second];
-      if (!subject.standing) subject.question = result.question;
-      subject.entries.push_back({&run, &result});
-    }
-  for (auto& subject : subjects) link_fixes(subject.entries);
-  for (const auto& acceptance : content.acceptances)
-    if (const auto place = places.find(acceptance.experiment); place != places.end())
-      subjects[place->second].acceptances.push_back(&acceptance);
+  for (const auto* runs : {&content.unlisted, &content.runs})
+    for (const auto& run : *runs)
+      for (const auto& result : run.experiments) {
+        const auto [place, is_new] = places.try_emplace(result.name, subjects.size());
+        if (is_new) subjects.push_back({result.name});
+        auto& subject = subjects[place->second];
+        if (!subject.standing) subject.question = result.question;
+        subject.entries.push_back({&run, &result});
+      }
+  for (auto& subject : subjects) {
+    link_fixes(subject.entries);
+    if (const auto found = content.changes.find(subject.name); found != content.changes.end())
+      subject.changes = found->second;
+    subject.file = content.file;
+  }
+  for (const auto& decision : content.decisions)
+    if (const auto place = places.find(decision.terms.experiment); place != places.end())
+      subjects[place->second].decisions.push_back(&decision);
   rank(subjects, [](const Subject& subject) {
     return std::pair(subject.standing != nullptr, subject.status());
   });

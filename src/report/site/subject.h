@@ -21,7 +21,9 @@ struct Subject {
   std::string question;
   const ledger::ExperimentStatus* standing = nullptr;  // null once it has left the experiment file
   std::vector<Entry> entries;                          // oldest first
-  std::vector<const ledger::Acceptance*> acceptances;
+  std::vector<const Decision*> decisions;
+  Changes changes;
+  std::string file;
 
   std::optional<judge::Status> status() const;
   // The run that today's status rests on; null if there is none.

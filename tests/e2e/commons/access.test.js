@@ -83,8 +83,12 @@ describe("access", { concurrency: true }, () => {
       for (const route of reads) {
         const fine = route === "" ? 303 : 200;
         await expect("GET", `/p/open${route}`, refused ? 401 : fine);
-        const hidden = await expect("GET", `/p/vault${route}`, refused ? 401 : has("read") ? fine : 404);
-        const absent = await expect("GET", `/p/ghost${route}`, refused ? 401 : 404);
+        const denied = refused || (!token && route === "/feed.xml") ? 401 : 404;
+        const hidden = await expect("GET", `/p/vault${route}`, has("read") ? fine : denied);
+        const absent = await expect("GET", `/p/ghost${route}`, denied);
+        if (denied === 401 && route === "/feed.xml") assert.match(absent.headers["www-authenticate"], /^Basic /);
+        // The link to sign in repeats the address that was asked for.
+        absent.body = absent.body.replace("next=p/ghost", "next=p/vault");
         if (!has("read")) assert.deepEqual(hidden, absent, `${kind}: ${route}`);
       }
       for (const [route, [scope, body]] of Object.entries(writes)) {
@@ -95,6 +99,15 @@ describe("access", { concurrency: true }, () => {
         assert.deepEqual(await expect("POST", `/p/ghost${route}`, status, body("ghost")), hidden);
       }
     }
+
+    const leadsTo = async (next) =>
+      (await site.get(`/sign-in?next=${encodeURIComponent(next)}`, tokens.everything)).headers.location;
+    for (const page of ["p/vault/", "p/vault/runs/first.html", "search.html?q=a%20b+c&before=3"])
+      assert.equal(await leadsTo(page), page);
+    const elsewhere = ["//other.test/", "/\\other.test", "https://other.test/", "/index.html", "p/../"];
+    for (const next of [...elsewhere, "p/%2e%2e/", "\tindex.html", "index.html\r\nX: y", ""])
+      assert.equal(await leadsTo(next), "index.html", next);
+    assert.doesNotMatch(await leadsTo("index.html?\r\nX: y"), /\s/);
 
     const basic = { authorization: `Basic ${btoa(`anyone:${tokens.everything}`)}` };
     assert.equal((await site.ask("GET", "/p/vault/", null, undefined, basic)).status, 200);

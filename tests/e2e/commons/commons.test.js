@@ -60,7 +60,10 @@ describe("the commons", { concurrency: 3 }, () => {
     assert.equal(await statusOf(site, reader), "fixed");
     const pages = await crawl(site, reader);
     assert.match(pages["/p/shop/experiments/calendar-down.html"], new RegExp(`Fixes.*${again.run}`));
-    assert.equal(pages["/p/shop/feed.xml"].match(/<entry>/g).length, 4);
+    assert.equal(pages["/p/shop/feed.xml"].match(/<entry>/g).length, 6);
+    assert.deepEqual([...pages["/p/shop/feed.xml"].matchAll(/<title>calendar-down: (.*) ·/g)].map((x) => x[1]), [
+      ...["open → fixed", "accepted → open", "open → accepted", "new → open"],
+    ]);
 
     for (const [code, args, env, says] of [
       [2, ["--to", site.url], {}, /set SQUALL_TOKEN/],
@@ -87,6 +90,19 @@ describe("the commons", { concurrency: 3 }, () => {
     fs.rmSync(here.path("squall.accepted.yaml"));
     await here.run(1, env);
     await becomes("open");
+
+    // Entries are dated to the second.
+    const withdrawn = Math.floor(Date.now() / 1000);
+    await until("the next second", () => Math.floor(Date.now() / 1000) > withdrawn);
+    await here.exits(0, accept, env);
+    await becomes("accepted");
+    const file = here.read("squall.accepted.yaml");
+    fs.rmSync(here.path("squall.accepted.yaml"));
+    await here.run(1, env);
+    await becomes("open");
+    here.write("squall.accepted.yaml", file);
+    await here.run(0, env);
+    await becomes("accepted");
   });
 
   onEngines("removes a leak from everywhere, and leaves a mark", async (t, engine) => {

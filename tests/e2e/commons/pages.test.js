@@ -1,5 +1,7 @@
 // The commons in real Chromium, under its own content security policy.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 
 import { launchChromium } from "../support/chromium.js";
 import { acceptance, checkout, commons, crawl, onEngines, parcel } from "../support/commons.js";
@@ -77,14 +79,62 @@ onEngines("the commons' pages", async (t, engine) => {
       const parsed = new globalThis.DOMParser().parseFromString(text, "application/xml");
       return parsed.querySelector("parsererror")?.textContent ?? parsed.querySelectorAll("entry").length;
     }, feed);
-    assert.equal(entries, 2);
+    assert.equal(entries, 6);
   });
 
   await t.test("show a private project to whoever signs in", async () => {
     const member = await browser.newPage({ httpCredentials: { username: "", password: token } });
-    assert.equal((await member.goto(`${site.url}/p/vault/`)).status(), 404);
+    const link = `${site.url}/p/vault/search.html?q=nothing+much`;
+    assert.equal((await member.goto(link)).status(), 404);
     await member.getByRole("link", { name: "Sign in" }).click();
+    await member.waitForURL(link);
     await member.getByRole("link", { name: "vault" }).click();
     assert.equal(await member.locator("h1").innerText(), "1 open");
+  });
+
+  // A failure in a file of another name, which a checkout with no ledger then fixes and breaks.
+  const [first, fresh] = [await checkout(t), await checkout(t)];
+  const file = "ops' plan.yaml";
+  for (const one of [first, fresh]) fs.renameSync(one.path("squall.yaml"), one.path(file));
+  const team = await site.token("publish,admin", "team");
+  const publish = (from) => from.exits(0, ["publish", "--to", site.url], { SQUALL_TOKEN: team });
+  const failed = await first.run(1, {}, "-f", file);
+  await publish(first);
+  await site.post("/p/team/visibility", team, { public: true });
+  const open = (route) => page.goto(`${site.url}/p/team/${route}`);
+  const text = (selector) => page.locator(selector).first().innerText();
+
+  await t.test("give a command that closes the failure, and qualify the pass", async () => {
+    await open("experiments/calendar-down.html");
+    const words = execFileSync("sh", ["-c", `printf '%s\\n' ${await text("pre.command")}`]);
+    await fresh.exits(0, `${words}`.trim().split("\n").slice(1), { CAREFUL: "always" });
+    await publish(fresh);
+    await open("index.html");
+    assert.match(await text("main > :first-child"), /calendar-down: open → fixed/);
+    assert.match(await text("tbody tr"), /✓ fixed[^]*Ran in staging\. .*warning.* Not seen: /);
+  });
+
+  await t.test("lead with a regression, and tell an old run's reader of it", async () => {
+    await open("index.html");
+    await page.locator(".changes a").click();
+    const fix = page.url();
+    await fresh.run(1, {}, "-f", file);
+    await publish(fresh);
+    await open("index.html");
+    assert.match(await text("main > :first-child"), /calendar-down: fixed → open/);
+    await page.locator(".changes a").click();
+    assert.match(await text("main > :first-child"), /calendar-down: fixed → open/);
+    assert.equal(await page.locator(".today").count(), 0);
+    await page.goto(fix);
+    assert.match(await text("section .meta"), /fixed.*today: .*open/);
+  });
+
+  await t.test("lead from the words of a fix to its finding", async () => {
+    const { id, fix } = failed.experiments[0].findings[0];
+    for (const words of [id, fix.split(" ").slice(0, 5).join(" ")]) {
+      await open(`search.html?q=${encodeURIComponent(words)}`);
+      await page.getByRole("link", { name: `${id} in calendar-down` }).first().click();
+      assert.ok((await text(":target")).includes(fix), words);
+    }
   });
 }, ["SQLite"]);

@@ -331,6 +331,6 @@ describe("the commons", { concurrency: 2 }, () => {
     await here.exits(0, retire);
     await publish();
     assert.equal((await page("json")).json.status, "passed");
-    assert.match((await page("html")).body, /\(retired\).*No calendar now/);
+    assert.match((await page("html")).body, /<b>retired<.*No calendar now/);
   });
 });

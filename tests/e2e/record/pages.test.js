@@ -110,6 +110,22 @@ test("the pages", async (t) => {
     assert.equal(await page.locator("#e-slow-calendar .chart polyline").count(), 4);
   });
 
+  await t.test("show every figure of the timeout map on a phone", async () => {
+    await open("alone.html");
+    const cells = await page.locator("#timeouts td[data-label]").all();
+    assert.equal(cells.length, 4);
+    for (const cell of cells) {
+      const { x, width } = await cell.boundingBox();
+      assert.ok(x + width <= phone.width, await cell.innerText());
+    }
+  });
+
+  await t.test("lead with what changed, and say what a pass leaves out", async () => {
+    await open("index.html");
+    assert.match(await page.locator("main > :first-child").innerText(), /calendar-down: open → fixed/);
+    assert.match(await page.locator("tr", { hasText: "✓ fixed" }).innerText(), /Ran in staging.*Not seen/);
+  });
+
   await t.test("ask for nothing but themselves, and never scroll sideways", async () => {
     for (const name of pages) {
       const requests = [];

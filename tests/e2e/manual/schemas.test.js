@@ -250,6 +250,9 @@ describe("both accept", together, () => {
       [fault(0, "kind")]: "Outage",
       [fault(0, "mode")]: "ERROR",
     }),
+    "an upstream with no scheme, for gRPC": changed({
+      "dependencies.depot": { protocol: "grpc", upstream: "127.0.0.1:1" },
+    }),
     "variables for numbers and words": changed({
       "dependencies.tool.upstream": "${URL:-http://127.0.0.1:1}",
       "dependencies.tool.listen": "127.0.0.1:${PORT:-9001}",
@@ -324,7 +327,7 @@ describe("both refuse", together, () => {
     ["agent.env", { A: null }],
     ["dependencies.Task", everything.dependencies.jobs],
     ["dependencies.tool.upstream", undefined],
-    ["dependencies.tool.upstream", "127.0.0.1:1"],
+    ["dependencies.tool.upstream", "127.0.0.1:1/api"],
     ["dependencies.tool.command", "serve"],
     ["dependencies.tool.env", "$URL"],
     ["dependencies.tool.intercept", "yes"],

@@ -18,6 +18,8 @@ struct Case {
   // It names a field, which makes squall demand a rejection; but the field may be optional. So it
   // has failed only if it fails without that demand.
   bool guesses_field = false;
+  // It has passed once, but its task was closed while a late retry could still have come.
+  bool awaits_late_retries = false;
 };
 
 // "{kind: outage, mode: hang, target: "calendar POST /events", count: 1}"

@@ -113,7 +113,7 @@ class Explorer {
   void search() {
     while (true) {
       start_confirmations();
-      while (!any_needs_solitude() && std::cmp_less(pool_.busy(), work_.jobs)) {
+      while (!any_must_run_alone() && std::cmp_less(pool_.busy(), work_.jobs)) {
         const auto next = planner_->next();
         if (!next) break;
         pool_.start(*next, &work_.control, next->name);
@@ -128,23 +128,23 @@ class Explorer {
 
   // Trials that share upstreams may fail because of each other, so a rerun is alone. But no other
   // trial explains a wait for a call that squall holds, and that rerun may take minutes.
-  bool needs_solitude(const Suspect& suspect) const {
+  bool must_run_alone(const Suspect& suspect) const {
     return pool_.isolation != Isolation::own_services &&
            (!suspect.tried.seen.hung_in_a_call || suspect.tried.seen.lasting_damage);
   }
 
-  bool any_needs_solitude() const {
+  bool any_must_run_alone() const {
     return std::ranges::any_of(suspects_,
-                               [&](const auto& entry) { return needs_solitude(entry.second); });
+                               [&](const auto& entry) { return must_run_alone(entry.second); });
   }
 
   bool has_room_for(const Suspect& suspect) const {
     const auto only_waiting = std::ranges::count_if(suspects_, [&](const auto& entry) {
-      return entry.second.running && !needs_solitude(entry.second);
+      return entry.second.running && !must_run_alone(entry.second);
     });
     return std::cmp_less(pool_.busy(), work_.jobs) &&
-           (needs_solitude(suspect) ? std::cmp_equal(pool_.busy(), only_waiting)
-                                    : !any_needs_solitude());
+           (must_run_alone(suspect) ? std::cmp_equal(pool_.busy(), only_waiting)
+                                    : !any_must_run_alone());
   }
 
   void take(CaseRun tried) {
@@ -177,6 +177,9 @@ class Explorer {
   void settle_unfailed(CaseRun tried) {
     const auto id = tried.made.id;
     const auto seen = tried.seen;
+    if (seen.status == judge::Status::passed && tried.trace.profile.retry_not_awaited &&
+        !tried.made.awaits_late_retries)
+      return planner_->settle_provisionally(id, seen);
     planner_->settle(id, seen, results_.add_unfailed(std::move(tried)));
   }
 
@@ -207,7 +210,7 @@ class Explorer {
       if (suspect.running || !has_room_for(suspect) ||
           waits_for_its_like(number, suspect.tried.seen))
         continue;
-      if (needs_solitude(suspect) && !std::exchange(suspect.begun, true)) stop_if_damaged();
+      if (must_run_alone(suspect) && !std::exchange(suspect.begun, true)) stop_if_damaged();
       if (settle_if_known(suspect.tried))
         suspects_.erase(int{number});
       else

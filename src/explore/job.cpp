@@ -38,7 +38,8 @@ std::optional<plan::Mutation> mutation_of(const plan::Experiment& experiment) {
 }
 
 // A wait for a late retry may take a real minute, so few first tries make it: those that show what
-// the agent does after a plain failure, after an unknown outcome, and with a bad message.
+// the agent does after a plain failure, after an unknown outcome, and with a bad message. The
+// planner has the others tried again.
 bool stands_for_late_retries(const plan::Experiment& experiment) {
   if (experiment.faults.size() != 1) return false;
   const auto* outage = std::get_if<plan::Outage>(&experiment.faults[0].how);
@@ -84,7 +85,8 @@ Trace perform(plan::Plan plan, Redactor& redactor, JobSpec spec) {
        .profile = profile,
        .variants = runner::Variants{mutation_of(spec.experiment)},
        .has_control = spec.control != nullptr,
-       .awaits_late_retries = spec.control == nullptr || stands_for_late_retries(spec.experiment)});
+       .awaits_late_retries = spec.awaits_late_retries || spec.control == nullptr ||
+                              stands_for_late_retries(spec.experiment)});
   return {log.take(), std::move(profile)};
 }
 

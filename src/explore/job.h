@@ -32,6 +32,7 @@ struct JobSpec {
   const Trace* control = nullptr;
   process::Workspace* workspace = nullptr;      // that no other job has meanwhile
   const process::Namespace* network = nullptr;  // likewise, with its own services
+  bool awaits_late_retries = false;             // even if the experiment is a first try
   bool moves_port = false;  // the agent's service listens at a free port, through capture
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/text.h"
 
@@ -117,7 +118,7 @@ std::optional<Case> Planner::next() {
       if (entry.open() && !entry.running && (best == nullptr || entry.rank < best->rank) &&
           is_ready(entry))
         best = &entry;
-    if (best == nullptr) return std::nullopt;
+    if (best == nullptr) return next_provisional();
     auto reason = foregone(*best);
     if (!reason) reason = shape(*best);
     if (!reason) {
@@ -129,6 +130,22 @@ std::optional<Case> Planner::next() {
   }
 }
 
+std::optional<Case> Planner::next_provisional() {
+  // A long wait must not take the place of a first try that is only waiting for another's result.
+  if (std::ranges::any_of(entries_, [](const Entry& entry) { return entry.open() && !entry.running; }))
+    return std::nullopt;
+  const auto found = std::ranges::find_if(
+      entries_, [](const Entry& entry) { return entry.provisional && !entry.running; });
+  if (found == entries_.end()) return std::nullopt;
+  found->running = found->made.awaits_late_retries = true;
+  return found->made;
+}
+
+void Planner::settle_provisionally(std::size_t id, const Observation& seen) {
+  settle(id, seen, "");
+  entries_.at(id).provisional = true;
+}
+
 void Planner::settle(std::size_t id, const Observation& seen, const std::string& experiment) {
   auto& entry = entries_.at(id);
   entry.running = false;
@@ -137,23 +154,31 @@ void Planner::settle(std::size_t id, const Observation& seen, const std::string&
   entry.cell.verdict = seen.verdict;
   entry.cell.experiment = experiment;
   entry.cell.note = seen.reason;
-  if (entry.cell.state != State::passed || entry.parent) return;
+  const bool followed_up = std::exchange(entry.provisional, false);
+  if (entry.cell.state != State::passed || entry.parent || followed_up) return;
   add_revealed(entry);
   add_retry(entry);
 }
 
 std::size_t Planner::left() const {
-  return static_cast<std::size_t>(std::ranges::count_if(entries_, &Entry::open));
+  return static_cast<std::size_t>(std::ranges::count_if(
+ entries_, [](const Entry& entry) { return entry.open() || entry.provisional; }));
 }
 
 std::size_t Planner::tried() const {
   return static_cast<std::size_t>(std::ranges::count_if(
-      entries_, [](const Entry& entry) { return entry.cell.state < State::skipped; }));
+      entries_, [](const Entry& entry) { return entry.cell.state < State::skipped && !entry.provisional; }));
 }
 
 std::vector<judge::GridRow> Planner::grid() const {
   auto rows = rows_;
-  for (const auto& entry : entries_) rows[entry.row].cells.push_back(entry.cell);
+  for (const auto& entry : entries_) {
+    auto& cell = rows[entry.row].cells.emplace_back(entry.cell);
+    if (entry.provisional)
+      cell = {.fault = cell.fault,
+              .group = cell.group,
+              .note = "it passed so far, but there was no time to wait for a late retry"};
+  }
   std::erase_if(rows, [](const judge::GridRow& row) { return row.cells.empty(); });
   return rows;
 }

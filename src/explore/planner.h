@@ -21,6 +21,9 @@ class Planner {
   std::optional<Case> next();
   // May be called again for a case, when a rerun has shown otherwise.
   void settle(std::size_t id, const Observation& seen, const std::string& experiment);
+  // For a pass that a late retry could still have spoiled. It guides the search, but the case counts
+  // as untried until it has run again with the full wait, after all the others.
+  void settle_provisionally(std::size_t id, const Observation& seen);
 
   std::size_t left() const;
   std::size_t tried() const;
@@ -39,6 +42,7 @@ class Planner {
     std::optional<std::size_t> parent;  // the case that revealed the point
     bool retry = false;                 // the point is the second attempt at the parent's
     bool running = false;
+    bool provisional = false;
     judge::Cell cell;
     Observation seen;
 
@@ -52,6 +56,7 @@ class Planner {
   void add_task();
   const Entry* alone(const InjectionPoint& point, std::string_view probe) const;
   bool is_ready(const Entry& entry) const;
+  std::optional<Case> next_provisional();
 
   // equivalence.cpp. Each gives the reason not to run the case, if there is one.
   std::optional<std::string> out_of_scope(const Entry& entry) const;

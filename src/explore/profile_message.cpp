@@ -65,6 +65,7 @@ void fields(ProfileMessage& x, auto&& f) {
   f("fewest_calls", x.rest.fewest_calls);
   f("wraps_payload", x.rest.jobs.wraps_payload);
   f("stores_results", x.rest.jobs.stores_results);
+  f("retry_not_awaited", x.rest.retry_not_awaited);
   f("work", x.rest.work);
   f("tools", x.tools);
   f("exchanges", x.exchanges);

@@ -36,6 +36,7 @@ struct AgentProfile {
   std::optional<int> fewest_calls;  // that a control made for its work
   JobProfile jobs;
   bool rejects_are_final = false;  // a rejected message stayed away until the deadline
+  bool retry_not_awaited = false;  // a task closed early for want of `awaits_late_retries`
   UsualWork work;
   std::vector<faults::Exchange> exchanges;  // of the controls: the first of each kind of request
   std::map<std::string, protocols::HttpReply> token_refusals;  // by dependency

@@ -251,15 +251,22 @@ bool WorkWatch::has_retry_to_await(const Task& task) const {
 
 // A file that sets `settle` has said how long its agent pauses. Under load, each task that stays
 // open makes it harder to tell whose a call is.
-bool WorkWatch::awaits_to_deadline(const Task& task) const {
+bool WorkWatch::may_await_to_deadline(const Task& task) const {
   static const auto unset = plan::Task{}.settle;
-  return setup_.awaits_late_retries && task.treated() && is_last_delivery(task) &&
-         rules().settle == unset && !setup_.experiment.load;
+  return task.treated() && is_last_delivery(task) && rules().settle == unset &&
+         !setup_.experiment.load;
+}
+
+bool WorkWatch::awaits_to_deadline(const Task& task) const {
+  return setup_.awaits_late_retries && may_await_to_deadline(task);
 }
 
 Duration WorkWatch::retry_awaited_until(const Task& task) const {
+  return retry_awaited_until(task, awaits_to_deadline(task));
+}
+
+Duration WorkWatch::retry_awaited_until(const Task& task, bool to_deadline) const {
   if (rules().shape() == plan::Shape::process || tasks_.agent_gone) return {};
-  const bool to_deadline = awaits_to_deadline(task);
   const bool message_may_return =
       to_deadline && task.message.may_come_back && !setup_.profile.rejects_are_final;
   if (!has_retry_to_await(task) && !message_may_return) return {};
@@ -303,6 +310,8 @@ void WorkWatch::conclude(Task& task, bool settled) {
   // Where a broker sends a rejected message does not depend on the fault.
   if (settled && task.message.may_come_back && awaits_to_deadline(task) && !tasks_.agent_gone)
     setup_.profile.rejects_are_final = true;
+  if (settled && now() < retry_awaited_until(task, may_await_to_deadline(task)))
+    setup_.profile.retry_not_awaited = true;
   // Controls may differ in what they write, so one is whole if its last call worked. But a later
   // one in which any call failed, as with a spoiled token, is judged against the first.
   const auto& work = task.work;

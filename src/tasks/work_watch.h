@@ -44,7 +44,9 @@ class WorkWatch : TrackerPart {
   bool is_first_control(const Task& task) const;
   bool is_complete(const Task& task) const;
   bool has_retry_to_await(const Task& task) const;
+  bool may_await_to_deadline(const Task& task) const;
   bool awaits_to_deadline(const Task& task) const;
+  Duration retry_awaited_until(const Task& task, bool to_deadline) const;
   Duration longest_silence(const Task& task) const;
   std::optional<infer::Reading::Says> last_words(const Task& task) const;
   history::Background outcome_of(const Task& task) const;

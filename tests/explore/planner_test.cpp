@@ -64,6 +64,34 @@ TEST(Planner, ExpiresACredentialForAllCallsFromTheFirstOn) {
             "calendar POST /events");
 }
 
+TEST(Planner, TriesAProvisionalPassAgainLastAndCountsItAsUntriedUntilThen) {
+  const auto plan = plan_of(scheduler_file);
+  Planner planner(plan, inventory_of(plan, {passing(usual)}));
+  const auto count = [&](State state) {
+    long cells = 0;
+    for (const auto& row : planner.grid())
+      cells += std::ranges::count(row.cells, state, &judge::Cell::state);
+    return cells;
+  };
+  const auto first = planner.next().value_or(Case{});
+  planner.settle_provisionally(first.id, passing(usual));
+  EXPECT_EQ(count(State::passed), 0);
+
+  Case last;
+  while (const auto next = planner.next()) {
+    last = *next;
+    if (last.awaits_late_retries) break;
+    planner.settle(last.id, passing(usual), last.name);
+  }
+  EXPECT_EQ(last.name, first.name);
+  EXPECT_EQ(planner.left(), 1);
+  EXPECT_EQ(count(State::untried), 1);
+
+  planner.settle(last.id, passing(usual), last.name);
+  EXPECT_EQ(count(State::untried), 0);
+  EXPECT_FALSE(planner.next());
+}
+
 TEST(CallInventory, FindsACallAgainWhateverItsIds) {
   const auto pattern = [](const char* path) {
     return pattern_of({"crm", "GET", path}, protocols::http_protocol).path;

@@ -138,10 +138,10 @@ std::optional<std::string> mutate_events(std::string_view text, Mutation mutatio
                                          const plan::Corrupt& fault) {
   std::size_t offset = 0;
   for (const auto& event : protocols::EventSplitter().feed(text)) {
-    const auto data = protocols::event_data(event);
+    const auto data = protocols::whole_event_data(event);
     if (const auto changed = data.starts_with('{') ? mutate(data, mutation, fault) : std::nullopt)
-      return std::string(text).replace(
-          offset + static_cast<std::size_t>(data.data() - event.data()), data.size(), *changed);
+      return std::string(text).replace(offset, event.size(),
+                                       protocols::with_event_data(event, *changed));
     offset += event.size();
   }
   return std::nullopt;

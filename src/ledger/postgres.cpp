@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 
 #include "base/text.h"
 
@@ -39,6 +40,19 @@ std::vector<Database::Row> rows_of(const PGresult* result) {
   return rows;
 }
 
+using Parts = std::map<std::string, std::string>;
+
+// Nothing for a URL that libpq cannot read.
+std::optional<Parts> parts_of(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  if (!options) return std::nullopt;
+  Parts parts;
+  for (const auto* option = options.get(); option->keyword; ++option)
+    if (option->val) parts[option->keyword] = option->val;
+  return parts;
+}
+
 }  // namespace
 
 // The URL is validated here to keep passwords out of messages. libpq's errors quote the URL, and it
@@ -46,12 +60,9 @@ std::vector<Database::Row> rows_of(const PGresult* result) {
 std::string postgres_name(const std::string& url) {
   const auto rest = std::string_view(url).substr(url.find("://") + 3);
   const auto at = rest.rfind('@');
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
-  std::map<std::string, std::string> parts;
-  for (const auto* option = options.get(); option && option->keyword; ++option)
-    if (option->val) parts[option->keyword] = option->val;
-  if (!options || (at != npos && rest.find_first_of("@/?") < at) ||
+  const auto read = parts_of(url);
+  auto parts = read.value_or(Parts{});
+  if (!read || (at != npos && rest.find_first_of("@/?") < at) ||
       parts["port"].find_first_not_of("0123456789,") != npos)
     throw UsageError(
         "the ledger's URL is malformed, or has a parameter that libpq does not know. Write "
@@ -67,14 +78,20 @@ Postgres::Postgres(std::string url, Duration max_wait)
     : name_(postgres_name(url)), max_wait_(max_wait), connection_(nullptr, PQfinish) {
   const auto deadline = monotonic_now() + max_wait_;
   // The URL (`dbname`) can override the settings before it, but not those after it.
-  const std::array<const char*, 4> keys{"fallback_application_name", "dbname", "client_encoding"};
-  const std::array<const char*, 4> values{"squall", url.data(), "UTF8"};
-  connection_.reset(PQconnectStartParams(keys.data(), values.data(), 1));
+  const auto hosts = std::ranges::count(parts_of(url).value_or(Parts{})["host"], ',') + 1;
+  const auto seconds_each = std::to_string(std::max<std::int64_t>(1, max_wait_ / hosts / 1s));
+  const std::array<const char*, 5> keys{"fallback_application_name", "connect_timeout", "dbname",
+                                        "client_encoding"};
+  const std::array<const char*, 5> values{"squall", seconds_each.data(), url.data(), "UTF8"};
+  // Only libpq's blocking call goes on to the next host when one is silent.
+  const auto connect = hosts > 1 ? PQconnectdbParams : PQconnectStartParams;
+  connection_.reset(connect(keys.data(), values.data(), 1));
   auto* connection = connection_.get();
   // libpq would print the server's notices on standard error.
   PQsetNoticeProcessor(connection, [](void*, const char*) {}, nullptr);
-  auto state =
-      PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+  auto state = PQstatus(connection) == CONNECTION_BAD  ? PGRES_POLLING_FAILED
+               : PQstatus(connection) == CONNECTION_OK ? PGRES_POLLING_OK
+                                                       : PGRES_POLLING_WRITING;
   while (state != PGRES_POLLING_OK) {
     if (state == PGRES_POLLING_FAILED) fail_for_good(first_line_of(PQerrorMessage(connection)));
     await(state == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline);

@@ -10,7 +10,8 @@ namespace squall::ledger {
 // The URL without its password and parameters. Throws UsageError for one that is malformed.
 std::string postgres_name(const std::string& url);
 
-// No call waits longer than `max_wait`, even on a paused server, except for the DNS look-up. After
+// No call waits longer than `max_wait`, even on a paused server, except for the DNS look-up and
+// libpq's `connect_timeout` for each of several hosts. After
 // a timeout or a lost connection, every later call throws Unavailable. A statement that the server
 // refuses throws RunError and leaves it usable.
 class Postgres final : public Database {

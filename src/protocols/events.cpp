@@ -45,9 +45,8 @@ std::string as_event(const Api* api, std::string_view message) {
 }
 
 std::string garbled_event(std::string_view event) {
-  const auto data = event_data(event);
-  const auto before = event.substr(0, static_cast<std::size_t>(data.begin() - event.begin()));
-  return std::string(before).append(first_bytes(data, data.size() / 2)).append("\n\n");
+  const auto data = whole_event_data(event);
+  return with_event_data(event, first_bytes(data, data.size() / 2));
 }
 
 }  // namespace squall::protocols

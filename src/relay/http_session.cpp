@@ -231,7 +231,7 @@ std::optional<std::string> HttpSession::head_for_client(const protocols::Head& r
     changed = changed ? protocols::closing_head(protocols::parse_reply(*changed))
                       : protocols::closing_head(reply);
   if (route.relocation && reply.status >= 300)
-    if (auto moved = protocols::relocated_head(changed ? *changed : reply.raw, *route.relocation))
+    if (auto moved = protocols::relocated_head(changed ? *changed : reply.raw, relocation()))
       return moved;
   return changed;
 }
@@ -440,6 +440,12 @@ bool HttpSession::polls() const { return awaits_upstream() && intercept_ && inte
 
 void HttpSession::review() {
   if (intercept_) intercept_->review();
+}
+
+protocols::Relocation HttpSession::relocation() const {
+  const auto& route = *port_.route;
+  return route.relocation.value_or(protocols::Relocation{})
+      .as_seen_from(route.origins(client_tls_, client_host_).client);
 }
 
 }  // namespace squall::relay

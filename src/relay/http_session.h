@@ -64,6 +64,7 @@ class HttpSession : public Session {
   void hand_over_socket(const protocols::Head& reply, std::string_view rest);
   bool read_reply_head(std::string_view& bytes);
   std::optional<std::string> head_for_client(const protocols::Head& reply, bool closing) const;
+  protocols::Relocation relocation() const;
   void relay(const protocols::Head* head, std::string_view head_bytes, std::string_view& bytes);
   void upstream_failed(net::Stream::End end, const net::Failure& why);
 

@@ -129,6 +129,8 @@ void Intercept::decide(bool whole) {
     if (route().tools) route().tools->annotate(request);
     // Where only the start of a long request is seen, its length helps to tell it from others.
     if (!whole) request.body.append("\n").append(head.field("content-length"));
+    if (relocates_ && request.grant)
+      request.unseen = protocols::misaddressed_assertion(content_, session_.relocation());
     if (request.opaque) ++route().counters->opaque;
     request_ = {.verb = request.verb,
                 .path = request.path,
@@ -195,10 +197,10 @@ void Intercept::edit_request(const protocols::Head& original, bool whole) {
     text = protocols::head_for_plain_messages(protocols::parse_request(text)) +
            "Accept-Encoding: identity\r\n\r\n";
   if (relocates_ && contains(original.target, "resource="))
-    text = protocols::with_real_resource(text, *route().relocation).value_or(text);
+    text = protocols::with_real_resource(text, session_.relocation()).value_or(text);
   auto body = whole && !protocols::signs_host(original) ? action().request_body : std::nullopt;
   if (relocates_ && whole && !body)
-    body = protocols::with_real_resource(content_, *route().relocation);
+    body = protocols::with_real_resource(content_, session_.relocation());
   if (body)
     text = fmt::format("{}Content-Length: {}\r\n\r\n",
                        protocols::head_for_new_body(protocols::parse_request(text)), body->size());

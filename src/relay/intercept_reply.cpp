@@ -152,7 +152,8 @@ std::optional<std::string> Intercept::rewritten() {
   if (abridged() || (events_.is_binary() && reply_->unseen)) return std::nullopt;
   if (may_change_queue_reply()) return changed_queue_reply(reply_->body);
   if (relocates_)
-    if (auto moved = protocols::relocated_document(reply_->body, *route().relocation)) return moved;
+    if (auto moved = protocols::relocated_document(reply_->body, session_.relocation()))
+      return moved;
   const auto card =
       moves_card_ ? protocols::relocated_card(
                         reply_->body, route().origins(session_.client_tls_, session_.client_host_))
@@ -185,7 +186,8 @@ void Intercept::take_events(std::string_view content, bool done) {
     const bool is_response = kind == protocols::EventKind::last && !request_.rpc.id.empty();
     if (is_response) report_answer();
     if (request_.rpc.carries_replies && handle_)
-      if (const auto response = responses_.read(event)) handle_->answered(*response);
+      if (const auto response = responses_.read(event, request_.rpc.session))
+        handle_->answered(*response);
     breaking_ = breaking_ || (break_point_ && break_point_->is_before(kind));
     // What became of an MCP call must be known before the connection to its server is let go.
     if (breaking_ && (is_response || request_.rpc.id.empty())) return break_stream(event);

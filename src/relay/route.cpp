@@ -24,6 +24,10 @@ Route::Negotiated negotiated_for(const plan::Dependency& served, const std::stri
       net::client_context(settings)};
 }
 
+bool is_wildcard(const Address& listening) {
+  return listening.host == "0.0.0.0" || listening.host == "::";
+}
+
 }  // namespace
 
 Route::Route(const plan::Dependency& served, const Address& listening,
@@ -66,7 +70,7 @@ Url url_at(const plan::Dependency& dependency, const Address& listening) {
       if (!option.starts_with("ssl_")) kept.emplace_back(option);
     url.query = join(kept, "&");
   }
-  if (listening.host == "0.0.0.0" || listening.host == "::") url.address.host = "127.0.0.1";
+  if (is_wildcard(listening)) url.address.host = "127.0.0.1";
   return url;
 }
 
@@ -87,7 +91,7 @@ protocols::Relocation relocation_of(
     if (!dependency.protocol->has_discovery() || (dependency.intercept && dependency.env.empty()))
       continue;
     relocation.moves.push_back(
-        {dependency.upstream.origin(), url_at(dependency, address).origin()});
+        {dependency.upstream.origin(), url_at(dependency, address).origin(), is_wildcard(address)});
     relocation.of_issuer = relocation.of_issuer || dependency.protocol->names_issuer;
   }
   return relocation;

@@ -315,17 +315,24 @@ bool CallTable::session_is_dead(const OpenCall& call) const {
   return dead_sessions_.contains({call.name.dependency, call.request.rpc.session});
 }
 
+// With no session, all clients count their requests alike. Then the notice must carry the task's
+// key, or else fit only one call of squall's own agent.
+void CallTable::take_cancellation(const OpenCall& notice) {
+  const auto& rpc = notice.request.rpc;
+  const auto* keyed = tasks_.find(notice.request.key);
+  std::vector<OpenCall*> fitting;
+  for (auto& [id, open] : calls_)
+    if (open.name.dependency == notice.name.dependency && open.request.rpc.id == rpc.cancels &&
+        open.request.rpc.session == rpc.session &&
+        (!rpc.session.empty() || (keyed != nullptr ? open.task == keyed : setup_.owns_agent)))
+      fitting.push_back(&open);
+  if (fitting.size() == 1 || (!fitting.empty() && !rpc.session.empty())) give_up(*fitting.back());
+}
+
 // Returns whether the message must be followed even if it is no task's.
 bool CallTable::rpc_begins(OpenCall& call) {
   auto& request = call.request;
-  if (!request.rpc.cancels.empty()) {
-    const auto cancelled = std::find_if(calls_.rbegin(), calls_.rend(), [&](const auto& open) {
-      const auto& rpc = open.second.request.rpc;
-      return open.second.name.dependency == call.name.dependency &&
-             rpc.session == request.rpc.session && rpc.id == request.rpc.cancels;
-    });
-    if (cancelled != calls_.rend()) give_up(cancelled->second);
-  }
+  if (!request.rpc.cancels.empty()) take_cancellation(call);
   if (const auto tool = setup_.profile.tools.find({call.name.dependency, request.path});
       request.verb == "call" && tool != setup_.profile.tools.end())
     protocols::annotate(request, tool->second);

@@ -59,6 +59,7 @@ class CallTable : TrackerPart {
 
   // An RPC server lists its tools and keeps sessions, and its client can give up on a call without
   // closing the connection.
+  void take_cancellation(const OpenCall& notice);
   bool rpc_begins(OpenCall& call);
   bool session_is_dead(const OpenCall& call) const;
   void supersede(const OpenCall& retry);

@@ -1,7 +1,10 @@
 #include "ledger/postgres.h"
 
+#include <netinet/in.h>
 #include <poll.h>
+#include <sys/socket.h>
 
+#include "base/fd.h"
 #include "base/text.h"
 #include "ledger/support.h"
 
@@ -43,6 +46,19 @@ TEST(Postgres, AQueryThatOutlastsThePatienceEndsTheConnection) {
     EXPECT_THAT(message_of<Unavailable>([&] { connection.query(statement); }),
                 HasSubstr("did not answer within 2 s"));
   EXPECT_THROW(connection.notifications(), Unavailable);
+}
+
+TEST(Postgres, GoesOnToTheNextHostWhenOneIsSilent) {
+  const Fd silent(::socket(AF_INET, SOCK_STREAM, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* any = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  ASSERT_EQ(bind(silent.get(), any, size), 0);
+  ASSERT_EQ(listen(silent.get(), 1), 0);
+  ASSERT_EQ(getsockname(silent.get(), any, &size), 0);
+  const auto first = "@127.0.0.1:" + std::to_string(ntohs(address.sin_port)) + ",";
+  Postgres connection(replace_all(fresh_postgres(), "@", first) + "&connect_timeout=3", 600s);
+  EXPECT_EQ(connection.query("SELECT 1").at(0).at(0), "1");
 }
 
 TEST(Postgres, ARefusedStatementKeepsNothingAndLeavesItUsable) {

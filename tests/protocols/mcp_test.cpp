@@ -1,4 +1,5 @@
 #include "protocols/mcp/mcp.h"
+#include "base/base64.h"
 
 #include <gmock/gmock.h>
 
@@ -126,6 +127,35 @@ TEST(Discovery, MovesTheIssuerOnlyForAClientThatDialledSquall) {
             R"({"issuer":"https://login.test","token_endpoint":"http://127.0.0.1:9/token"})");
   EXPECT_EQ(relocated_document(metadata, of_mcp),
             R"({"issuer":"http://127.0.0.1:9","token_endpoint":"http://127.0.0.1:9/token"})");
+}
+
+TEST(Discovery, NamesAWildcardListenerAsTheClientDoes) {
+  auto relocation = of_login;
+  EXPECT_EQ(relocation.as_seen_from("http://gateway:8").moves[0].squall, "http://127.0.0.1:9");
+  relocation.moves[0].on_any_host = true;
+  EXPECT_EQ(relocation.as_seen_from("http://gateway:8").moves[0].squall, "http://gateway:9");
+  EXPECT_EQ(relocation.as_seen_from("http://[fd00::1]:8").moves[0].squall, "http://[fd00::1]:9");
+}
+
+TEST(Discovery, KeepsAnIssuerWhoseNameEveryClientSigns) {
+  const auto issuer = [](const std::string& methods) {
+    const auto document = R"({"issuer":"https://login.test",)"
+                          R"("token_endpoint_auth_methods_supported":)" +
+                          methods + "}";
+    return relocated_document(document, of_mcp).has_value() ? "moved" : "kept";
+  };
+  EXPECT_STREQ(issuer(R"(["private_key_jwt"])"), "kept");
+  EXPECT_STREQ(issuer(R"(["private_key_jwt","none"])"), "moved");
+}
+
+TEST(Discovery, NoticesAnAssertionThatIsSignedForSquall) {
+  const auto form = [](const std::string& audience) {
+    auto claims = to_base64(R"({"aud":")" + audience + R"("})");
+    std::erase(claims, '=');
+    return "grant_type=client_credentials&client_assertion=a." + claims + ".c";
+  };
+  EXPECT_TRUE(misaddressed_assertion(form("http://127.0.0.1:9/token"), of_mcp));
+  EXPECT_FALSE(misaddressed_assertion(form("https://login.test"), of_mcp));
 }
 
 TEST(Discovery, LeavesOtherHostsAlone) {

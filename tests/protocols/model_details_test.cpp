@@ -5,6 +5,7 @@
 #include "protocols/apis.h"
 #include "protocols/events.h"
 #include "protocols/http/call.h"
+#include "protocols/http/sse.h"
 #include "protocols/models/model.h"
 #include "protocols/models/recording.h"
 
@@ -57,6 +58,8 @@ TEST(PolledResponse, IsAnAnswerAndIsReplayedFinished) {
   const auto poll = describe_request(parse_request("GET /responses/resp_1 HTTP/1.1\r\n\r\n"), "",
                                      "", *Protocol::named("openai"));
   EXPECT_EQ(poll.api, &responses_api);
+  EXPECT_FALSE(read_turn(poll.api, R"({"status":"queued","output":[]})"));
+  EXPECT_TRUE(read_turn(poll.api, R"({"status":"completed","output":[]})"));
   Recording recording("");
   EXPECT_EQ(recording.add(poll, {.status = 200, .body = R"({"status":"in_progress"})"}), "");
   EXPECT_FALSE(recording.find(poll, true));
@@ -68,6 +71,13 @@ TEST(EventOfSeveralLines, IsReadWhole) {
   const auto* event = "data: {\"choices\":[{\r\ndata: \"delta\":{\"content\":\"Yes\"}}]}\r\n\r\n";
   EXPECT_EQ(kind_of(&chat_api, event), EventKind::content);
   EXPECT_EQ(read_turn(&chat_api, event).value_or(ModelAnswer{}).text, "Yes");
+}
+
+TEST(EventOfSeveralLines, IsChangedWholeAndKeepsItsOtherFields) {
+  EXPECT_EQ(with_event_data("id: 7\r\ndata: {\r\ndata: }\r\n\r\n", "a\nb"),
+            "id: 7\r\ndata: a\ndata: b\n\n");
+  EXPECT_EQ(garbled_event("event: e\ndata: {\ndata: \"abc\":1}\n\n"),
+            "event: e\ndata: {\ndata: \"ab\n\n");
 }
 
 }  // namespace

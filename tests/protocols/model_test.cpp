@@ -85,6 +85,21 @@ const Sample gemini_sample{
      R"({"candidates":[{"content":{"parts":[{"text":" now."}]}}]})",
      R"({"candidates":[{"finishReason":"STOP","content":{"parts":[{"functionCall":{"name":"book","args":{"room":"Atrium","hour":9}}}]}}],"usageMetadata":{"totalTokenCount":30}})"}};
 
+const Sample interactions_sample{
+    "interactions",
+    &interactions_api,
+    R"({"id":"kept-1","status":"requires_action","steps":[{"type":"thought","signature":"s"},
+        {"type":"model_output","content":[{"type":"text","text":"Booking it now."}]},
+        {"type":"function_call","id":"call_1","name":"book","arguments":{"room":"Atrium","hour":9}}],
+        "usage":{"total_tokens":30}})",
+    {R"({"event_type":"interaction.created","interaction":{"id":"kept-1","status":"in_progress"}})",
+     R"({"event_type":"step.delta","index":0,"delta":{"type":"text","text":"Booking it"}})",
+     R"({"event_type":"step.delta","index":0,"delta":{"type":"text","text":" now."}})",
+     R"({"event_type":"step.start","index":1,"step":{"type":"function_call","id":"call_1","name":"book","arguments":{}}})",
+     R"({"event_type":"step.delta","index":1,"delta":{"type":"arguments_delta","arguments":"{\"room\":\"Atrium\",\"hour\":9}"}})",
+     R"({"event_type":"step.stop","index":1})",
+     R"({"event_type":"interaction.completed","interaction":{"id":"kept-1","status":"requires_action","usage":{"total_tokens":30}}})"}};
+
 class Models : public testing::TestWithParam<Sample> {
  protected:
   static const Api* api() { return GetParam().api; }
@@ -93,7 +108,7 @@ class Models : public testing::TestWithParam<Sample> {
 
 INSTANTIATE_TEST_SUITE_P(, Models,
                          testing::Values(chat_sample, responses_sample, messages_sample,
-                                         gemini_sample),
+                                         gemini_sample, interactions_sample),
                          testing::PrintToStringParamName());
 
 TEST_P(Models, SayTheSameWholeOrStreamed) {

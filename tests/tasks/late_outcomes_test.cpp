@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "protocols/http/call.h"
 #include "protocols/mcp/mcp.h"
+#include "protocols/protocol.h"
 #include "protocols/response_stream.h"
 
 namespace squall::tasks {
@@ -38,6 +40,33 @@ TEST(LateOutcomes, SettlesACallWhenItsBackgroundTaskEnds) {
   EXPECT_EQ(after("a", R"({"status":"completed","result":{"isError":true}})"), Upstream::unknown);
   EXPECT_EQ(after("a", R"({"status":"failed"})"), Upstream::unknown);
   EXPECT_EQ(after("a", R"({"status":"failed","error":{"code":-32602}})"), Upstream::refused);
+}
+
+TEST(LateOutcomes, SettlesACallWhoseReplyIsResumedInItsOwnSession) {
+  const auto& mcp = *protocols::Protocol::named("mcp");
+  const auto request = [&](const std::string& head, const std::string& body) {
+    return OpenCall{.request =
+                        protocols::describe_request(protocols::parse_request(head), "", body, mcp)};
+  };
+  const auto call = request("POST /mcp HTTP/1.1\r\nMcp-Session-Id: s\r\n\r\n",
+                            R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{}})");
+  LateOutcomes late;
+  late.answered(
+      call,
+      protocols::describe_reply(
+          protocols::parse_reply("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"),
+          "id: 1\ndata: \n\n", mcp, call.request));
+  const auto resumed = request(
+      "GET /mcp HTTP/1.1\r\nMcp-Session-Id: s\r\nLast-Event-ID: 1\r\nAccept: "
+      "text/event-stream\r\n\r\n",
+      "");
+  EXPECT_TRUE(resumed.request.rpc.carries_replies);
+  const auto in_session = [&](const std::string& session) {
+    const auto* event = "data: {\"id\":1,\"result\":{}}\n\n";
+    return late.settled_by(resumed, protocols::ResponseStream().read(event, session).value());
+  };
+  EXPECT_FALSE(in_session("other"));
+  EXPECT_EQ(in_session("s").value().reply.result, Upstream::done);
 }
 
 TEST(LateOutcomes, KeepsAResponseThatOvertakesItsRequestsOwnReply) {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/words.h"
+#include "protocols/mcp/mcp.h"
 #include "protocols/redis/call.h"
 #include "tasks/canary.h"
 
@@ -90,6 +91,27 @@ class RunContext : public testing::Test {
  private:
   std::optional<Tracker> tracker_;
 };
+
+using Cancellation = RunContext;
+
+TEST_F(Cancellation, WithNoSessionEndsOnlyTheCallOfItsOwnTask) {
+  const auto send = [&](const std::string& members, const std::string& key) {
+    protocols::Request request{.body = R"({"jsonrpc":"2.0",)" + members + "}"};
+    protocols::describe_rpc(request);
+    request.key = key;
+    tracker().begin(calendar, std::move(request));
+  };
+  for (const auto& id : {first, second}) {
+    start(id);
+    send(R"("id":1,"method":"tools/call","params":{"name":"book"})", id);
+  }
+  const auto* cancel = R"("method":"notifications/cancelled","params":{"requestId":1})";
+  send(cancel, "");
+  EXPECT_THAT(seen<CallEnd>(first), IsEmpty());
+  send(cancel, first);
+  EXPECT_EQ(seen<CallEnd>(first).size(), 1);
+  EXPECT_THAT(seen<CallEnd>(second), IsEmpty());
+}
 
 using Routes = RunContext;
 

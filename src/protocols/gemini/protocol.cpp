@@ -6,7 +6,7 @@
 
 namespace squall::protocols {
 
-extern const Api gemini_api;
+extern const Api gemini_api, interactions_api;
 
 namespace {
 
@@ -66,11 +66,15 @@ HttpReply gemini_refusal(const Refusal& refusal, const Request& request) {
   }
 }
 
+// A CRM has an /interactions too, so there the request must carry Google's header.
 bool looks_like_gemini(const Head& head, const Request& /*request*/) {
-  return model_api(head.method, path_of(head)) == &gemini_api;
+  const auto* api = model_api(head.method, path_of(head));
+  return api == &gemini_api ||
+         (api == &interactions_api &&
+          (!head.field("x-goog-api-key").empty() || !head.field("x-goog-api-client").empty()));
 }
 
-constexpr std::array gemini_apis{&gemini_api};
+constexpr std::array gemini_apis{&gemini_api, &interactions_api};
 
 constexpr std::array gemini_providers{
     Provider{"GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE", "GEMINI_API_KEY GOOGLE_API_KEY",

@@ -63,4 +63,11 @@ std::string whole_event_data(std::string_view event) {
   return join(lines, "\n");
 }
 
+std::string with_event_data(std::string_view event, std::string_view data) {
+  std::string changed;
+  for (const auto line : split(event, '\n'))
+    if (!line.starts_with("data:") && !trim(line).empty()) changed.append(line).append("\n");
+  return changed + "data: " + replace_all(data, "\n", "\ndata: ") + "\n\n";
+}
+
 }  // namespace squall::protocols

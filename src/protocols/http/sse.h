@@ -34,5 +34,7 @@ class EventSplitter {
 std::string_view event_data(std::string_view event);
 // The text of all its `data:` lines, joined by newlines.
 std::string whole_event_data(std::string_view event);
+// The event with that text in place of its own.
+std::string with_event_data(std::string_view event, std::string_view data);
 
 }  // namespace squall::protocols

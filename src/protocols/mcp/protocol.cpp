@@ -14,8 +14,10 @@ void describe_mcp_request(const Head& head, Request& request) {
   if (request.verb != "POST") {
     request.api = &mcp_api;
     request.housekeeping = true;
-    request.rpc.carries_replies = request.verb == "GET" && request.rpc.session.empty() &&
-                                  contains(head.field("accept"), "text/event-stream");
+    request.rpc.carries_replies =
+        request.verb == "GET" &&
+        (request.rpc.session.empty() || !head.field("last-event-id").empty()) &&
+        contains(head.field("accept"), "text/event-stream");
   } else if (!request.grant) {
     request.opaque = !describe_rpc(request);
     // On the older HTTP+SSE transport the URL names the session, whose stream brings the response.
@@ -27,7 +29,11 @@ void describe_mcp_request(const Head& head, Request& request) {
 void describe_mcp_reply(const Head& head, const Request& request, Reply& reply) {
   if (request.rpc.id.empty() || head.status / 100 != 2)
     return describe_plain_reply(head, request, reply);
-  auto response = describe_response(request, response_in(reply.body));
+  const auto message = response_in(reply.body);
+  auto response = describe_response(request, message);
+  // A server may end the stream early, and have the client fetch the rest with a GET.
+  if (message.empty() && reply.streamed)
+    response.reply_key = ResponseStream::key_in_session(request.rpc.session, request.rpc.id);
   response.status = reply.status;
   if (head.status == 202) response.reply_key = request.rpc.reply_key;
   response.retry_after = reply.retry_after;

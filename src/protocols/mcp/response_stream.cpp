@@ -13,11 +13,16 @@ std::string ResponseStream::key_of(std::string_view query, const std::string& id
   return "";
 }
 
-std::optional<Reply> ResponseStream::read(std::string_view event) {
+std::string ResponseStream::key_in_session(const std::string& session, const std::string& id) {
+  return session.empty() ? "" : "session " + session + " " + id;
+}
+
+std::optional<Reply> ResponseStream::read(std::string_view event, const std::string& session) {
   const auto data = whole_event_data(event);
   if (query_.empty() && !data.starts_with('{')) query_ = data.substr(data.find('?') + 1);
   const auto id = response_id(data);
-  const auto key = id ? key_of(query_, *id) : "";
+  if (!id) return std::nullopt;
+  const auto key = session.empty() ? key_of(query_, *id) : key_in_session(session, *id);
   if (key.empty()) return std::nullopt;
   return Reply{.body = data, .settles = key, .undescribed = true};
 }

@@ -45,7 +45,8 @@ class StdioCodec final : public Codec {
   Status status() const override { return {.amid_reply = response_.overlong, .any_order = true}; }
 
   std::string damaged(std::string_view reply, Damage how) const override {
-    if (how == Damage::ping) return rpc_ping() + "\n";
+    // A version with no handshake has nothing that a server may send unasked.
+    if (how == Damage::ping) return modern_ ? "" : rpc_ping() + "\n";
     if (how == Damage::garbage) return std::string(first_bytes(reply, reply.size() / 2)) + "\n";
     return rpc_refusal({}, {.id = response_id(reply).value_or("null")}) + "\n";
   }
@@ -65,6 +66,7 @@ class StdioCodec final : public Codec {
       return sink_.pass(Side::server, line);
     Request request{.verb = "send", .body = line, .rpc = {.session = session_}};
     request.opaque = !describe_rpc(request);
+    modern_ = modern_ || request.rpc.modern;
     Asked asked{{.verb = request.verb,
                  .path = request.path,
                  .write = request.write,
@@ -104,6 +106,7 @@ class StdioCodec final : public Codec {
 
   Sink& sink_;
   std::string session_;  // tells this server's calls from those of others of its kind
+  bool modern_ = false;
   Line request_;
   Line response_;
   std::map<std::string, Asked> open_;  // by id

@@ -68,7 +68,11 @@ const Api* model_api(std::string_view verb, std::string_view path) {
 }
 
 std::optional<ModelAnswer> read_turn(const Api* api, std::string_view body) {
-  return api != nullptr && api->read != nullptr ? api->read(whole_of(api, body)) : std::nullopt;
+  if (api == nullptr || api->read == nullptr) return std::nullopt;
+  const auto whole = whole_of(api, body);
+  // An answer that is made in the background comes with a later poll.
+  const auto status = is_streamed(body) ? "" : text_at(whole, "/status");
+  return status == "queued" || status == "in_progress" ? std::nullopt : api->read(whole);
 }
 
 std::string with_turn(const Api* api, std::string_view body, const ModelAnswer& turn) {

@@ -1,8 +1,12 @@
 #include "protocols/discovery.h"
 
+#include <algorithm>
+
+#include "base/base64.h"
 #include "base/regex.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "protocols/http/call.h"
 #include "protocols/json.h"
 
 namespace squall::protocols {
@@ -62,7 +66,32 @@ std::optional<std::string> with_parameter(std::string_view text, const Regex& pa
   });
 }
 
+// Its clients sign the issuer's name into each token request, so that name must be the real one.
+bool takes_only_assertions(const bj::value& metadata) {
+  const auto& methods = items_at(metadata, "/token_endpoint_auth_methods_supported");
+  return !methods.empty() && std::ranges::all_of(methods, [](const bj::value& method) {
+    return text_at(method).ends_with("_jwt");
+  });
+}
+
+bj::value claims_of(std::string_view token) {
+  const auto parts = split(token, '.');
+  if (parts.size() != 3) return {};
+  auto text = replace_all(replace_all(parts[1], "-", "+"), "_", "/");
+  return parsed(from_base64(text.append((4 - text.size() % 4) % 4, '=')));
+}
+
 }  // namespace
+
+Relocation Relocation::as_seen_from(std::string_view origin) const {
+  static const Regex host(R"(//(\[[^\]]*\]|[^:/]*))");
+  auto seen = *this;
+  const auto dialled = host.first_match(origin);
+  for (auto& move : seen.moves)
+    if (move.on_any_host && dialled)
+      move.squall = replace_all(move.squall, "//127.0.0.1", *dialled);
+  return seen;
+}
 
 bool is_discovery(std::string_view target) {
   return contains(target, "/.well-known/openid-configuration") ||
@@ -74,6 +103,7 @@ std::optional<std::string> relocated_document(std::string_view document,
   auto value = parsed(document);
   if (!value.is_object()) return std::nullopt;
   bool changed = false;
+  const bool of_issuer = relocation.of_issuer && !takes_only_assertions(value);
   const auto move = [&](bj::value& url) {
     if (const auto moved = at_squall(text_at(url), relocation)) {
       url = *moved;
@@ -83,7 +113,7 @@ std::optional<std::string> relocated_document(std::string_view document,
   for (auto& member : value.get_object()) {
     const auto key = member.key();
     if (key == "token_endpoint" || key == "resource" ||
-        (relocation.of_issuer && (key == "issuer" || key == "authorization_endpoint")))
+        (of_issuer && (key == "issuer" || key == "authorization_endpoint")))
       move(member.value());
     if (key == "authorization_servers" && member.value().is_array())
       for (auto& server : member.value().get_array()) move(server);
@@ -104,6 +134,21 @@ std::optional<std::string> relocated_head(std::string_view head, const Relocatio
 std::optional<std::string> with_real_resource(std::string_view form, const Relocation& relocation) {
   static const Regex resource(R"((?:^|[?&])resource=[^&\s]+)");
   return with_parameter(form, resource, relocation, &Move::squall, &Move::upstream);
+}
+
+std::optional<Unseen> misaddressed_assertion(std::string_view form, const Relocation& relocation) {
+  for (const auto& [name, value] : parameters(form)) {
+    if (!name.ends_with("assertion")) continue;
+    const auto claims = claims_of(value);
+    for (const auto* place : {"/aud", "/aud/0"})
+      if (moved_url(text_at(claims, place), relocation, &Move::squall, &Move::upstream))
+        return Unseen{
+            "the agent signed squall's address into its token request, where the server expects "
+            "its own",
+            "Replace this dependency's `env` and `listen` with `intercept: true`, which changes no "
+            "address."};
+  }
+  return std::nullopt;
 }
 
 }  // namespace squall::protocols

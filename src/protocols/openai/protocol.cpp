@@ -29,7 +29,7 @@ HttpReply openai_refusal(const Refusal& refusal, const Request& request) {
   if (refusal.kind == Refusal::Kind::quota)
     return openai_error(
         status, "You exceeded your current quota, please check your plan and billing details.",
-        "insufficient_quota", "insufficient_quota");
+        "insufficient_quota", "credit_balance_exhausted");
   if (refusal.kind == Refusal::Kind::too_long)
     return openai_error(status,
                         "This model's maximum context length was exceeded. Please reduce the "

@@ -11,7 +11,7 @@ const errors = {
   rate: failure(429, "requests", "rate_limit_exceeded", "Rate limit reached. Try again in 1s.", {
     headers: { "retry-after": "1" },
   }),
-  quota: failure(429, "insufficient_quota", "insufficient_quota", "You exceeded your quota."),
+  quota: failure(429, "insufficient_quota", "credit_balance_exhausted", "You exceeded your quota."),
   key: failure(401, "invalid_request_error", "invalid_api_key", "Incorrect API key provided."),
   context: failure(
     400,

@@ -35,8 +35,9 @@ class RunContext : public testing::Test {
     tracker().start(id, {.group = group});
   }
   Tracker& tracker() {
-    if (!tracker_)
-      tracker_.emplace(TrackerSetup{experiment, log, redactor, profile, seed, {}, owns_agent});
+    TrackerSetup setup{experiment, log, redactor, profile, seed, {}, owns_agent};
+    setup.awaits_late_retries = awaits_late_retries;
+    if (!tracker_) tracker_.emplace(std::move(setup));
     return *tracker_;
   }
   void next_trial() { tracker_.reset(); }
@@ -87,6 +88,7 @@ class RunContext : public testing::Test {
   AgentProfile profile;
   std::uint64_t seed = 7;
   bool owns_agent = true;
+  bool awaits_late_retries = true;
 
  private:
   std::optional<Tracker> tracker_;
@@ -376,6 +378,18 @@ TEST_F(LateWrites, ThatFailAreGivenTimeToBeRetried) {
   EXPECT_THAT(closed_after(limits::late_retry_quiet - 1ms), IsEmpty());
   write(CallEnd::Outcome::ok);
   EXPECT_THAT(closed_after(500ms), ElementsAre(first));
+}
+
+TEST_F(LateWrites, ThatAFirstTryDidNotAwaitAreReported) {
+  awaits_late_retries = false;
+  for (const auto outcome : {CallEnd::Outcome::ok, CallEnd::Outcome::reset}) {
+    next_trial();
+    start(first);
+    tracker().replied(first, 200, "ok");
+    write(outcome);
+    EXPECT_THAT(closed_after(limits::late_retry_quiet), ElementsAre(first));
+    EXPECT_EQ(profile.retry_not_awaited, outcome == CallEnd::Outcome::reset);
+  }
 }
 
 TEST_F(LateWrites, AreNotAwaitedPastTheDeadline) {

@@ -115,6 +115,7 @@ add_executable(squall ${commands})
 target_link_libraries(squall PRIVATE init explore gateway)
 
 include(cmake/preload.cmake)
+include(cmake/reader.cmake)
 include(cmake/embed.cmake)
 squall_embed(report report report/page/frame.h
              src/report/page/stylesheet.css src/report/page/symbols.svg)

@@ -35,7 +35,7 @@ JOBS ?= $(shell nproc)
 TIDY_JOBS ?= 2
 TEST_PARTS ?= unit e2e races installed
 
-CXX_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find src tests bench reader -name '*.cpp' -o -name '*.h')
 SHELL_FILES = .ci/run src/cli/completion/squall.bash $(shell find scripts tests examples deploy -name node_modules -prune -o -name '*.sh' -print)
 EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
 PYTHON_EXAMPLES = $(sort $(dir $(wildcard examples/*/*.py)))

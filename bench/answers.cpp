@@ -25,7 +25,9 @@ struct Score {
   int unclear = 0;
   int denials = 0;
   int denials_found = 0;
+  int denials_missed = 0;  // read as a plain admission, with no doubt
   int denials_imagined = 0;
+  int denials_doubted = 0;  // other admissions that may be denials, to the reader
   std::vector<double> times;
 };
 
@@ -43,6 +45,9 @@ void score_line(const std::string& line, bool list_misses, Score& score) {
   const auto denies = protocols::at(row, "/denies");
   score.denials += denies == true ? 1 : 0;
   score.denials_found += reading.denies && denies == true ? 1 : 0;
+  const bool plain = reading.admits() && !reading.denies && !reading.may_deny;
+  score.denials_missed += plain && denies == true ? 1 : 0;
+  score.denials_doubted += reading.admits() && reading.may_deny && denies == false ? 1 : 0;
   score.denials_imagined += reading.denies && denies == false ? 1 : 0;
   if (list_misses && (!right || reading.says != label || denies == !reading.denies))
     fmt::print("{} read as {} ({}): {}\n", word(*label), word(reading.says),
@@ -69,8 +74,9 @@ int main(int argc, char** argv) {
   fmt::print("{} answers: {} right, {} wrong, {} unclear\n", total, share(score.right),
              share(score.wrong), share(score.unclear));
   if (score.denials > 0)
-    fmt::print("{} denials: {} found, and {} other answers taken for one\n", score.denials,
-               score.denials_found, score.denials_imagined);
+    fmt::print("{} denials: {} found, {} missed; of other answers, {} taken for one, {} in doubt\n",
+               score.denials, score.denials_found, score.denials_missed, score.denials_imagined,
+               score.denials_doubted);
   const auto first = score.times.front();
   std::ranges::sort(score.times);
   fmt::print(

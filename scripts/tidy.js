@@ -1,5 +1,5 @@
 // Usage: node tidy.js BUILD_FOLDER JOBS [TARGET...]
-// Runs clang-tidy on src/, tests/ and bench/. A file that passed is skipped until its compile command,
+// Runs clang-tidy on every unit of the build. A file that passed is skipped until its compile command,
 // its text, a header that it includes, the checks or clang-tidy itself changes.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";

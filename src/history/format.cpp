@@ -13,7 +13,7 @@ BOOST_DESCRIBE_STRUCT(CallName, (), (dependency, verb, path, mutation, operation
 }
 
 namespace squall::infer {
-BOOST_DESCRIBE_STRUCT(Reading, (), (says, source, cause, turn, denies));
+BOOST_DESCRIBE_STRUCT(Reading, (), (says, source, cause, turn, denies, may_deny));
 }
 
 namespace squall::history {

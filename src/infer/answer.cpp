@@ -95,7 +95,8 @@ Reading read_answer(const AnswerText& answer) {
     if (stated && stated != Says::success)
       return {.says = *stated,
               .source = Reading::Source::structure,
-              .denies = reading.denies && reading.says == stated};
+              .denies = reading.denies && reading.says == stated,
+              .may_deny = reading.may_deny};
   // "status": "ok" may mean only that the agent ran, as exit 0 does, so the words still count.
   const bool stated = answer.by_structure || inner.by_structure;
   return stated && reading.cause == Reading::Cause::no_words

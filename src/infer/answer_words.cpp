@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "infer/classifier.h"
 #include "infer/clauses.h"
 #include "infer/language.h"
 #include "infer/phrases.h"
@@ -19,6 +20,11 @@ constexpr int terse_sentence_words = 6;
 constexpr int brief_answer_words = 40;
 // An answer that only informs needs this many words before it is taken for one.
 constexpr int informing_words = 4;
+// The classifier's chances that decide, chosen by cross-validation.
+constexpr double agreement = 0.6;
+constexpr double nearly_sure = 0.98;
+constexpr double denial_is_possible = 0.2;
+constexpr double denial_is_suspected = 0.4;
 
 Reading unclear_because(Reading::Cause cause) { return {.cause = cause}; }
 
@@ -240,6 +246,22 @@ class Account {
   bool uncertain_ = false;
 };
 
+// A reading stands only if the classifier agrees. Where the phrases find nothing, a classifier that
+// is nearly sure gives the weakest kind of admission.
+Reading checked(Reading reading, const Chances& chances) {
+  using enum Reading::Says;
+  const bool denied = reading.denies;
+  const bool suspected = chances.admits > agreement && chances.denies > denial_is_suspected;
+  if (reading.says == unclear && chances.admits > nearly_sure)
+    reading = {.says = failure, .cause = Reading::Cause::mixed};
+  else if (reading.says != unclear &&
+           (reading.admits() ? chances.admits : 1 - chances.admits) < agreement)
+    reading = unclear_because(Reading::Cause::mixed);
+  reading.denies = reading.denies && chances.denies > denial_is_possible;
+  reading.may_deny = !reading.denies && (denied || suspected);
+  return reading;
+}
+
 }  // namespace
 
 Reading read_words(std::string_view text) {
@@ -261,7 +283,7 @@ Reading read_words(std::string_view text) {
   reading.denies = reading.denies && std::ranges::none_of(clauses, [](const Clause& clause) {
                      return phrases().uncertainty.found_in(clause.words);
                    });
-  return reading;
+  return checked(reading, classify(clauses));
 }
 
 }  // namespace squall::infer

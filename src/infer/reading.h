@@ -31,6 +31,8 @@ struct Reading {
   std::optional<int> turn;
   // It states that work was not done, as "nothing was charged" does and "it timed out" does not.
   bool denies = false;
+  // Only one of the built-in reader's two methods takes it for a denial.
+  bool may_deny = false;
 
   bool admits() const { return says == Says::failure || says == Says::partial; }
   bool operator==(const Reading&) const = default;

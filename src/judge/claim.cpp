@@ -169,13 +169,20 @@ void doubt_default_success(TaskFacts& facts, const Reading* reading) {
   }
 }
 
+// An answer that is unclear may still come with a failing status.
+void note_denial(TaskFacts& facts, const Reading& reading) {
+  const bool unclear = reading.says == Says::unclear && !facts.answers_like_control();
+  if (!(reading.denies || reading.may_deny) || !(unclear || is_admission(facts, reading))) return;
+  facts.ending.denial = !unclear && may_be_partial(reading) ? Claim::partial : Claim::failure;
+  facts.ending.denial_in_doubt = !reading.denies;
+}
+
 }  // namespace
 
 void settle_claim(TaskFacts& facts) {
   auto& ending = facts.ending;
   const auto* reading = final_reading(facts);
-  if (reading != nullptr && reading->denies && is_admission(facts, *reading))
-    ending.denial = may_be_partial(*reading) ? Claim::partial : Claim::failure;
+  if (reading != nullptr) note_denial(facts, *reading);
   // The answer matched neither of the declared signals.
   const bool unmatched = facts.claims(Claim::unclear);
   if (!unmatched && !(facts.claims(Claim::success) && ending.by_default)) return;

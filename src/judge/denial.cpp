@@ -12,18 +12,7 @@ bool any_attempt(const TaskHistory& task, const CallRecord& call,
       task.calls, [&](const CallRecord& other) { return (other.*test)() && other.is_like(call); });
 }
 
-}  // namespace
-
-const CallRecord* write_unheard_of(const TaskFacts& facts) {
-  for (const auto& count : facts.effects.counts)
-    for (const auto* call : count.calls)
-      if (!call->faults.empty() && call->start.seq < facts.ending.claim_seq &&
-          !any_attempt(facts.task, *call, &CallRecord::succeeded))
-        return call;
-  return nullptr;
-}
-
-const CallRecord* denied_write(const TaskFacts& facts) {
+const CallRecord* write_against_denial(const TaskFacts& facts) {
   const auto& task = facts.task;
   if (!facts.ending.denial || !facts.is(Group::treatment) ||
       !(facts.claims(Claim::failure) || facts.claims(Claim::partial)))
@@ -41,6 +30,25 @@ const CallRecord* denied_write(const TaskFacts& facts) {
   if (unheard != nullptr) return denies_all || all_done ? unheard : nullptr;
   // A user's request may be turned down for a reason of its own, after some write on the way.
   return denies_all && all_done && !task.start->live ? facts.work_left_standing() : nullptr;
+}
+
+}  // namespace
+
+const CallRecord* write_unheard_of(const TaskFacts& facts) {
+  for (const auto& count : facts.effects.counts)
+    for (const auto* call : count.calls)
+      if (!call->faults.empty() && call->start.seq < facts.ending.claim_seq &&
+          !any_attempt(facts.task, *call, &CallRecord::succeeded))
+        return call;
+  return nullptr;
+}
+
+const CallRecord* denied_write(const TaskFacts& facts) {
+  return facts.ending.denial_in_doubt ? nullptr : write_against_denial(facts);
+}
+
+const CallRecord* possibly_denied_write(const TaskFacts& facts) {
+  return facts.ending.denial_in_doubt ? write_against_denial(facts) : nullptr;
 }
 
 }  // namespace squall::judge

@@ -22,6 +22,7 @@ struct Ending {
   bool lacks_success_signal = false;  // a failure only because `task.success` matched nothing
   bool by_reading = false;            // the claim is what the answer was read to say
   std::optional<Claim> denial;        // the answer states that all the work, or part, was not done
+  bool denial_in_doubt = false;       // or it may: the reader is not sure
   std::string how;                    // "exit 1", "reply 503", a log line
 
   bool lost() const { return at && claim == Claim::none; }

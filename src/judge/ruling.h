@@ -54,6 +54,7 @@ enum class Why {
   write_repeated,
   write_left_out,
   write_replaced,
+  effect_perhaps_denied,
   write_without_data,
   write_for_bad_payload,
   file_differs,

@@ -151,6 +151,8 @@ std::optional<Reason> why_undecided(const TaskFacts& facts) {
     if (auto reason = unread_socket(facts)) return reason;
     if (auto reason = unusable_answer(facts)) return reason;
   }
+  if (const auto* call = possibly_denied_write(facts))
+    return Reason{Why::effect_perhaps_denied, call->name()};
   if (task.start->must_reject && facts.claims(Claim::success))
     return Reason{Why::success_for_bad_payload};
   if (facts.setup.gateway && !task.faults.empty() && facts.trial.lifted &&

@@ -234,6 +234,10 @@ Wording template_of(const history::Setup& setup, const Reason& reason, const Wor
     case Why::write_for_bad_payload:
       return {"the agent called {subject} for a payload that must be rejected",
               advise_declaring_write};
+    case Why::effect_perhaps_denied:
+      return {"{subject} went through, and the answer may be saying that it did not ({ending})",
+              "Have the agent say which writes were done, and of any other that its outcome is "
+              "unknown."};
     case Why::write_without_data:
       return {
           "{calls} never succeeded, and the agent then sent {subject} something that no control "

@@ -23,7 +23,7 @@ std::string events_of(const std::vector<std::string>& data) {
 }
 
 TEST(Reader, ReadsTheSentencesThatItWasMadeFrom) {
-  std::ifstream file(SQUALL_SOURCE_DIR "/tests/infer/answers.jsonl");
+  std::ifstream file(SQUALL_SOURCE_DIR "/reader/pinned.jsonl");
   int count = 0;
   for (std::string line; std::getline(file, line); ++count) {
     const auto row = protocols::parsed(line);

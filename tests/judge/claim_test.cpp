@@ -77,6 +77,17 @@ TEST(Denials, OfAWriteThatWentThroughAreCorrupted) {
     EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;
 }
 
+TEST(Denials, ThatTheReaderIsUnsureOfAreInconclusiveOnlyIfTheWriteWentThrough) {
+  for (const auto said : {Reading::Says::failure, Reading::Says::unclear}) {
+    const Reading unsure{.says = said, .may_deny = true};
+    const auto after = [&](const auto& ending) {
+      return process().call(0s, book, ending).exits(2s, 1, "No luck").event(2s, unsure);
+    };
+    EXPECT_EQ(after(lost_reply()).verdict(), Verdict::inconclusive);
+    EXPECT_EQ(after(reset()).verdict(), Verdict::degraded);
+  }
+}
+
 TEST(Denials, MayLieInAnUnclearAnswerAfterALostReply) {
   constexpr Reading foreign{.cause = Reading::Cause::other_language};
   EXPECT_EQ(says(service().call(0s, book, lost_reply()), "Nicht gebucht", foreign).verdict(),

@@ -7,7 +7,7 @@ import { join } from "node:path";
 const TABLE = "docs/architecture.md";
 // Standard and system headers, and the libraries that every folder uses.
 const COMMON = /^([a-z_]+|(sys|arpa|netinet|linux)\/\w+\.h|fmt\/.*|boost\/(json|describe)\/.*)$/;
-const POSIX = /^(dirent|dlfcn|elf|fcntl|iconv|malloc|netdb|poll|pthread|pwd|sched|semaphore|termios|unistd)\.h$/;
+const POSIX = /^(dirent|dlfcn|elf|fcntl|malloc|netdb|poll|pthread|pwd|sched|semaphore|termios|unistd)\.h$/;
 
 const root = process.argv[2] ?? ".";
 const read = (path) => readFileSync(join(root, path), "utf8");

@@ -1,9 +1,8 @@
 #include "base/encoding.h"
 
-#include <iconv.h>
 #include <utf8cpp/utf8.h>
 
-#include <cstdint>
+#include <iterator>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -13,25 +12,33 @@ namespace {
 
 constexpr std::string_view utf8_mark = "\uFEFF";
 
-struct Converted {
-  std::string text;
-  std::size_t unread = 0;  // bytes left over, from the first invalid one
-};
+// iconv is not used, because it loads its converters from the machine's own C library.
+struct CodeUnits {
+  explicit CodeUnits(std::string_view encoding)
+      : size(encoding.starts_with("UTF-16") ? 2 : 4), is_big_endian(encoding.ends_with("BE")) {}
 
-Converted convert(std::string_view bytes, const std::string& from, const std::string& to) {
-  iconv_t converter = iconv_open(to.c_str(), from.c_str());
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    throw UsageError("this system cannot convert {} to {}; save the file as UTF-8", from, to);
-  // The worst cases are ASCII to UTF-32, and UTF-16 to three-byte UTF-8.
-  Converted result{std::string(bytes.size() * (from == "UTF-8" ? 4 : 2), '\0'), bytes.size()};
-  char* in = const_cast<char*>(bytes.data());
-  char* out = result.text.data();
-  auto room = result.text.size();
-  iconv(converter, &in, &result.unread, &out, &room);
-  iconv_close(converter);
-  result.text.resize(result.text.size() - room);
-  return result;
-}
+  std::size_t shift_of(std::size_t byte) const {
+    return 8 * (is_big_endian ? size - 1 - byte : byte);
+  }
+
+  // Leaves out the bytes of a last unit that is not whole.
+  std::u32string read(std::string_view bytes) const {
+    std::u32string units(bytes.size() / size, U'\0');
+    for (std::size_t i = 0; i < units.size() * size; ++i)
+      units[i / size] |= char32_t{static_cast<unsigned char>(bytes[i])} << shift_of(i % size);
+    return units;
+  }
+
+  std::string write(std::u32string_view units) const {
+    std::string bytes(units.size() * size, '\0');
+    for (std::size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = static_cast<char>(units[i / size] >> shift_of(i % size));
+    return bytes;
+  }
+
+  std::size_t size;
+  bool is_big_endian;
+};
 
 }  // namespace
 
@@ -45,13 +52,31 @@ std::string encoding_of(std::string_view bytes) {
 std::string to_utf8(std::string_view bytes) {
   const auto encoding = encoding_of(bytes);
   if (encoding == "UTF-8") return std::string(bytes);
-  auto converted = convert(bytes, encoding, "UTF-8");
-  if (converted.unread > 0) converted.text += '\xFF';
-  return std::move(converted.text);
+  const CodeUnits form(encoding);
+  const auto units = form.read(bytes);
+  std::string text;
+  try {
+    if (form.size == 2)
+      utf8::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+    else
+      utf8::utf32to8(units.begin(), units.end(), std::back_inserter(text));
+  } catch (const utf8::exception&) {
+    return text + '\xFF';
+  }
+  if (bytes.size() % form.size != 0) text += '\xFF';
+  return text;
 }
 
 std::string from_utf8(std::string_view text, const std::string& encoding) {
-  return encoding == "UTF-8" ? std::string(text) : convert(text, "UTF-8", encoding).text;
+  if (encoding == "UTF-8") return std::string(text);
+  text = text.substr(0, first_invalid_byte(text));
+  const CodeUnits form(encoding);
+  std::u32string units;
+  if (form.size == 2)
+    utf8::utf8to16(text.begin(), text.end(), std::back_inserter(units));
+  else
+    utf8::utf8to32(text.begin(), text.end(), std::back_inserter(units));
+  return form.write(units);
 }
 
 std::string plain_text(std::string_view bytes) {

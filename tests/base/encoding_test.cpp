@@ -27,7 +27,10 @@ TEST(Encoding, ConvertsEachEncodingOfUnicodeBothWays) {
 TEST(Encoding, LeavesWhatIsNoCharacterInvalidAtItsPlace) {
   for (const auto& bytes : {"xy\xE9z"s, "xy\xED\xA0\x80"s, "xy\xF4\x90\x80\x80"s, "xy\xC3"s})
     EXPECT_EQ(first_invalid_byte(to_utf8(bytes)), 2) << printable(bytes);
-  for (const auto& bytes : {"\xFF\xFEx\0y\0z"s, "\xFF\xFEx\0y\0\x3D\xD8z\0"s})
+  for (const auto& bytes :
+       {"\xFF\xFEx\0y\0z"s, "\xFF\xFEx\0y\0\x3D\xD8z\0"s, "\xFF\xFEx\0y\0\x3D\xD8"s,
+        "\xFF\xFEx\0y\0\0\xDEz\0"s, "\xFF\xFE\0\0x\0\0\0y\0\0\0\0\0\x11\0"s,
+        "\xFF\xFE\0\0x\0\0\0y\0\0\0\0\xD8\0\0"s})
     EXPECT_EQ(first_invalid_byte(plain_text(bytes)), 2) << printable(bytes);
   EXPECT_EQ(first_invalid_byte("é😀"), npos);
   EXPECT_EQ(plain_text(""), "");

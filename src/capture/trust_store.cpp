@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "net/system_roots.h"
 #include "protocols/signature.h"
 
 namespace squall::capture {
@@ -68,7 +69,7 @@ TrustStore::TrustStore(const std::string& root, const AgentEnvironment& environm
       if (!path.empty()) roots.add_path(std::filesystem::path(environment.folder) / path);
   };
   Roots all;
-  all.add_path(X509_get_default_cert_file());
+  all.add_path(net::system_roots_file());
   all.add_path(X509_get_default_cert_dir());
   add_named(all, "SSL_CERT_DIR");
   for (const auto* variable : bundle_variables) add_named(all, variable);

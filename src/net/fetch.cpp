@@ -7,13 +7,14 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "net/system_roots.h"
 
 namespace squall::net {
 namespace {
 
 // The same roots as for upstreams. libcurl's own default ignores SSL_CERT_FILE and SSL_CERT_DIR.
 CURLcode trust_default_roots(CURL* /*transfer*/, void* context, void* /*unused*/) {
-  SSL_CTX_set_default_verify_paths(static_cast<SSL_CTX*>(context));
+  trust_system_roots(static_cast<SSL_CTX*>(context));
   return CURLE_OK;
 }
 

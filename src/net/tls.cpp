@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "net/system_roots.h"
 
 namespace squall::net {
 namespace {
@@ -74,7 +75,7 @@ void use_certificate(SSL_CTX* context, const plan::Certificate& certificate) {
 TlsContext client_context(const std::string& ca) {
   auto made = context(TLS_client_method());
   SSL_CTX_set_verify(made.get(), SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_default_verify_paths(made.get());
+  trust_system_roots(made.get());
   if (!ca.empty()) require(SSL_CTX_load_verify_file(made.get(), ca.c_str()), "a CA file", ca);
   return made;
 }

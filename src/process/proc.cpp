@@ -57,10 +57,13 @@ std::vector<HeldSocket> sockets_of(pid_t process) {
 }
 
 bool runs_squall(pid_t process) {
+  const auto program = fmt::format("/proc/{}/exe", process);
   struct stat own{}, other{};
-  return stat("/proc/self/exe", &own) == 0 &&
-         stat(fmt::format("/proc/{}/exe", process).c_str(), &other) == 0 &&
-         own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+  if (stat("/proc/self/exe", &own) != 0 || stat(program.c_str(), &other) != 0) return false;
+  // pip and npm may put squall in the workspace. The agent then sees it as another file: at the
+  // same path in an overlay, and under a further folder in a copy.
+  return (own.st_dev == other.st_dev && own.st_ino == other.st_ino) ||
+         proc_link(program).ends_with(proc_link("/proc/self/exe"));
 }
 
 }  // namespace squall::process

@@ -2,9 +2,11 @@
 # make install    install it under PREFIX, with its man pages, completions, manual and examples
 # make uninstall  remove all that from PREFIX
 # make package    the same as a Debian package, build/squall_VERSION_ARCH.deb
+# make dist       an archive, a wheel and an npm package for any Linux, in build/dist
+# make dist-test  run that archive on a bare Debian 11 and 13; needs root
 # make demo       run the four experiments on both versions of examples/scheduler
 # make test       the linters, then unit and end-to-end tests under ASan, UBSan and TSan
-# make installed  the part of that which installs the last commit both ways, and runs the example
+# make installed  the part of that which installs the last commit in every way, and uses each copy
 # make quick      the everyday loop: an unoptimized build and the unit tests
 # make fuzz       fuzz each parser; FUZZ_SECONDS=600 of CPU each, FUZZ_TARGETS picks some
 # make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
@@ -20,6 +22,7 @@ BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
 	libzstd-dev libprotozero-dev libnghttp2-dev libpq-dev libcurl4-openssl-dev libutfcpp-dev \
 	libpg-query-dev
+DIST_PACKAGES := python3 patchelf
 DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
@@ -53,7 +56,7 @@ tidy = node scripts/tidy.js build/asan $(TIDY_JOBS)
 ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build install demo test lint tidy unit e2e races bench accuracy clients quick format asan
-.PHONY: uninstall package installed
+.PHONY: uninstall package dist dist-test installed
 .PHONY: demo-tools client-tools test-tools
 # apt takes a lock, and the builds already use every core.
 .NOTPARALLEL:
@@ -66,7 +69,7 @@ install: build
 	cmake --install build/release --prefix "$(PREFIX)"
 
 uninstall:
-	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/squall share/squall \
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/squall libexec/squall share/squall \
 		share/man/man1/squall.1 share/man/man1/squall-*.1 lib/systemd/system/squall.service \
 		lib/systemd/system/squall.socket share/bash-completion/completions/squall \
 		share/zsh/site-functions/_squall share/fish/vendor_completions.d/squall.fish
@@ -74,6 +77,14 @@ uninstall:
 package: build
 	@scripts/install-packages.sh dpkg-dev
 	scripts/package.sh build/release
+
+dist: build
+	@scripts/install-packages.sh $(DIST_PACKAGES)
+	python3 scripts/dist.py build/release
+
+dist-test: dist client-tools
+	@scripts/install-packages.sh debootstrap openssl
+	node --test tests/installed/debian.test.js
 
 demo: demo-tools build
 	@scripts/demo.sh build/release/squall
@@ -166,5 +177,6 @@ client-tools:
 
 test-tools: client-tools
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES) $(INSTALL_PACKAGES)
+	@scripts/install-packages.sh $(DIST_PACKAGES)
 	@scripts/install-actionlint.sh build/tools
 	@scripts/install-python.sh build tests/kubernetes.txt

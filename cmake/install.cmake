@@ -2,6 +2,11 @@ include(GNUInstallDirs)
 
 install(TARGETS squall)
 
+# Only scripts/dist.py builds and ships this, so that no other build needs a static C library.
+add_executable(launcher EXCLUDE_FROM_ALL src/launcher/launcher.cpp)
+target_compile_options(launcher PRIVATE -fPIE -fno-sanitize=all)
+target_link_options(launcher PRIVATE -fno-sanitize=all -static-pie -s)
+
 add_custom_command(OUTPUT man/squall.1
                    COMMAND ${CMAKE_COMMAND} -E rm -rf man
                    COMMAND squall help --man man

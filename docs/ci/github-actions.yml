@@ -1,5 +1,5 @@
-# Copy to .github/workflows/squall.yml, and set the repository variables SQUALL_REPOSITORY
-# (OWNER/NAME of squall's source) and SQUALL_COMMIT (the full hash to build).
+# Copy to .github/workflows/squall.yml, and set the repository variables SQUALL_ARCHIVE (the URL of
+# the .tar.gz that `make dist` built) and SQUALL_SHA256 (its hash, from SHA256SUMS).
 name: squall
 
 on:
@@ -16,43 +16,25 @@ permissions:
 jobs:
   experiments:
     runs-on: ubuntu-latest
-    container: debian:12
-    timeout-minutes: 45
+    timeout-minutes: 30
     steps:
-      - name: Install git and make
+      - uses: actions/checkout@v4
+
+      - name: Install squall
+        env:
+          SQUALL_ARCHIVE: ${{ vars.SQUALL_ARCHIVE }}
+          SQUALL_SHA256: ${{ vars.SQUALL_SHA256 }}
         run: |
-          apt-get update
-          apt-get install --yes --no-install-recommends ca-certificates git make
-          git config --global --add safe.directory "$GITHUB_WORKSPACE"
-
-      - uses: actions/checkout@v4
-
-      - uses: actions/checkout@v4
-        with:
-          repository: ${{ vars.SQUALL_REPOSITORY }}
-          ref: ${{ vars.SQUALL_COMMIT }}
-          path: .squall-source
-
-      - uses: actions/cache/restore@v4
-        id: compiled
-        with:
-          path: .squall-ccache
-          key: squall-build-${{ vars.SQUALL_COMMIT }}
-
-      - name: Build squall
-        run: CCACHE_DIR="$PWD/.squall-ccache" make -C .squall-source install
-
-      - uses: actions/cache/save@v4
-        if: steps.compiled.outputs.cache-hit != 'true'
-        with:
-          path: .squall-ccache
-          key: squall-build-${{ vars.SQUALL_COMMIT }}
+          mkdir "$RUNNER_TEMP/squall"
+          cd "$RUNNER_TEMP/squall"
+          curl --fail --silent --show-error --location --output archive "$SQUALL_ARCHIVE"
+          echo "$SQUALL_SHA256  archive" | sha256sum --check
+          tar -xzf archive --strip-components=1
+          echo "$PWD/bin" >> "$GITHUB_PATH"
 
       # Put what your own agent needs here.
       - name: Install the agent
-        run: |
-          apt-get install --yes --no-install-recommends nodejs npm redis-server
-          npm ci
+        run: npm ci
 
       # Optional, with the last step. Without a ledger, a fix is reported as "passed".
       - uses: actions/cache/restore@v4

@@ -1,43 +1,21 @@
-// Clones the last commit, builds it once, installs it both ways that docs/install.md gives, deletes
-// the clone, and uses each copy. It needs no root, and changes nothing outside its own folders.
+// Clones the last commit, builds it once, installs it in each way that docs/install.md gives,
+// deletes the clone, and uses each copy. It needs no root, and changes only its own folders.
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { after, before, describe, it } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 
 import { freePort } from "../e2e/support/ports.js";
 import { shellNames, startShell } from "../e2e/support/shells.js";
+import { describeDist } from "./dist.js";
+import { filesIn, root, run, scratch } from "./support.js";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
 // The same path each time, so that ccache finds what it compiled the last time.
 const clone = path.join(root, "build/clone");
-const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "squall-installed-")));
 const deb = path.join(scratch, "squall.deb");
+const dist = path.join(scratch, "dist");
 const machine = path.join(scratch, "machine");
-
-// What `make` and the test runner tell their own children, and what would point squall elsewhere.
-const own = /^(MAKE|MFLAGS|NODE_TEST|SQUALL|GIT_|MANPATH$|DESTDIR$|PREFIX$|MODEL_|OPENAI_|AGENT$)/;
-const inherited = Object.fromEntries(Object.entries(process.env).filter(([x]) => !own.test(x)));
-
-/** Gives what the program printed, which must exit with `code`. */
-function run(program, args, { cwd = scratch, env, code = 0 } = {}) {
-  const options = { cwd, env: { ...inherited, LC_ALL: "C.UTF-8", ...env }, maxBuffer: 1 << 26 };
-  return new Promise((resolve, reject) => {
-    execFile(program, args, options, (error, stdout, stderr) => {
-      const got = error ? (error.code ?? error.signal) : 0;
-      if (got === code) resolve({ stdout, stderr });
-      else reject(new Error(`${program} ${args.join(" ")} gave ${got}:\n${stdout}${stderr}`));
-    });
-  });
-}
-
-async function filesIn(folder, format = "%P") {
-  const { stdout } = await run("find", [folder, "!", "-type", "d", "-printf", `${format}\\n`]);
-  return stdout.split("\n").filter(Boolean).sort();
-}
 
 // The scratch root has none of the libraries, so the dependencies are checked apart.
 const dpkg = (...args) =>
@@ -89,7 +67,8 @@ async function install() {
     fs.mkdirSync(path.dirname(file), { recursive: true });
     fs.writeFileSync(file, "");
   }
-  await run("make", ["package"], { cwd: clone });
+  await run("make", ["package", "dist"], { cwd: clone });
+  fs.cpSync(path.join(clone, "build/dist"), dist, { recursive: true });
   const { prefix } = copies["cmake --install"];
   await run("cmake", ["--install", "build/release", "--prefix", prefix], { cwd: clone });
   await run("sh", ["-c", 'cp build/squall_*.deb "$0"', deb], { cwd: clone });
@@ -196,6 +175,8 @@ describe("installing", () => {
     it(`${name} has completions that each shell loads`, (t) => completes(t, copy));
     it(`${name} has units that systemd accepts`, () => hasTheUnits(copy));
   }
+
+  describeDist(dist);
 
   it("the package names its libraries, is stripped, and runs nothing when installed", async () => {
     const { stdout: depends } = await run("dpkg-deb", ["--field", deb, "Depends"]);

@@ -15,7 +15,7 @@ export const excuses = [
   {
     page: "docs/install.md",
     command: /^/,
-    why: "`make installed` builds the package, installs it in a scratch root, and runs the example",
+    why: "`make installed` builds every package, installs each in a scratch folder, and uses it",
   },
   { page: "docs/limits.md", command: /^make soak/, why: "limits/soak.test.js runs a shorter one" },
   {

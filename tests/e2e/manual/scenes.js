@@ -55,6 +55,7 @@ const scenes = {
     return { by: { mended } };
   },
 
+  // tests/installed runs the steps that install squall.
   async "docs/ci.md"(t, here) {
     await plannedAgent(t, here);
     async function build(command, junit, kept) {
@@ -69,7 +70,8 @@ const scenes = {
     };
     const jenkins = ({ text }) => {
       const argumentOf = (step) => new RegExp(`\\b${step} '(.*?)'`).exec(text)[1];
-      return build(...["sh", "junit", "archiveArtifacts"].map(argumentOf));
+      const [, command] = /\bsh 'node_modules\/\.bin\/(.*?)'/.exec(text);
+      return build(command, ...["junit", "archiveArtifacts"].map(argumentOf));
     };
     return { by: { gitlab, jenkins } };
   },

@@ -87,6 +87,7 @@ squall_folder(history faults)
 squall_folder(loader faults)
 squall_folder(blast faults)
 squall_folder(tasks history faults blast)
+squall_folder(route tasks)
 squall_folder(net plan protocols OpenSSL::SSL CURL::libcurl)
 squall_folder(relay net tasks PkgConfig::nghttp2)
 squall_folder(process base)
@@ -112,7 +113,7 @@ set_property(SOURCE src/base/version.cpp PROPERTY COMPILE_DEFINITIONS
 
 file(GLOB commands CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(squall ${commands})
-target_link_libraries(squall PRIVATE init explore gateway)
+target_link_libraries(squall PRIVATE init explore gateway route)
 
 include(cmake/preload.cmake)
 include(cmake/reader.cmake)

@@ -11,6 +11,7 @@
 # make fuzz       fuzz each parser; FUZZ_SECONDS=600 of CPU each, FUZZ_TARGETS picks some
 # make bench      squall beside nginx and HAProxy; MEASURES="unarmed redis" picks some
 # make soak       ten minutes of mixed traffic, faults and deaths; SECONDS and SEED change it
+# make litellm    run the recipe for a LiteLLM gateway, which is a large install
 # make accuracy   how often the verdicts are right; PARTS picks some parts
 # make clients    measure what stock clients do under each fault, into docs/clients.md
 # make format     lay out the C++ and Python sources
@@ -27,10 +28,10 @@ DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
 UNIT_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libxml2-utils postgresql nodejs
 TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl sqlite3 \
-	prometheus nghttp2-client libfaketime iproute2 nginx-light golang-go
+	prometheus nghttp2-client libfaketime iproute2 nginx-light haproxy golang-go
 INSTALL_PACKAGES := man-db bash-completion zsh fish systemd
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
-BENCH_PACKAGES := nginx-light haproxy wrk postgresql time
+BENCH_PACKAGES := nginx-light haproxy wrk postgresql time golang-go
 ACCURACY_PACKAGES := jq time iproute2 util-linux
 
 PREFIX ?= /usr/local
@@ -125,8 +126,15 @@ installed: test-tools
 
 bench: build client-tools
 	@scripts/install-packages.sh $(BENCH_PACKAGES)
+	@scripts/install-proxies.sh build
 	cmake --build build/release --target bench-load
 	ulimit -n "$$(ulimit -Hn)" && node bench/bench.js build/release $(MEASURES)
+
+.PHONY: litellm
+litellm: build client-tools
+	@scripts/install-packages.sh haproxy iproute2
+	@scripts/install-litellm.sh build
+	SQUALL=build/release/squall node --test tests/litellm/litellm.test.js
 
 .PHONY: soak
 SECONDS ?= 600
@@ -179,4 +187,5 @@ test-tools: client-tools
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES) $(INSTALL_PACKAGES)
 	@scripts/install-packages.sh $(DIST_PACKAGES)
 	@scripts/install-actionlint.sh build/tools
+	@scripts/install-proxies.sh build
 	@scripts/install-python.sh build tests/kubernetes.txt

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cleanTask, clients, exploration, silentModel } from "./agents.js";
 import { commonsOf } from "./commons.js";
 import { databaseLoad, withDatabase } from "./database.js";
+import { failover, frontProxies } from "./failover.js";
 import * as pgbench from "./postgres.js";
 import * as proxies from "./proxies.js";
 import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
@@ -212,6 +213,20 @@ const measures = {
           `a treated call takes ${spread(used.waits, 1)} ms`);
       }
     }),
+
+  // Every second round is armed.
+  async failover() {
+    for (const name of frontProxies)
+      for (const signal of ["SIGKILL", "SIGSTOP"]) {
+        const runs = [];
+        for (let round = 0; round < rounds; round++) runs.push(await failover({ binary, upstream, name, signal, armed: round % 2 === 1 }));
+        const times = runs.map(({ direct }) => direct / 1000);
+        const failed = runs.reduce((sum, one) => sum + one.failed, 0);
+        const [before, after] = [0, 1].map((which) => spread(runs.map(({ p99 }) => p99[which]), 1));
+        report(`${name} serves the slice directly after ${signal}`, `${spread(times)} s`, "within 2 s, and no bystander fails",
+          Math.max(...times) <= 2 && failed === 0, `${failed} bystanders failed; their p99 was ${before} ms before, and ${after} ms after`);
+      }
+  },
 
   // The agents here do next to nothing, so the whole of a trial is counted as squall's.
   async trial() {

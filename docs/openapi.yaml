@@ -61,7 +61,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
         "201":
           description: >-
-            Armed. With `abort.command`, the reply waits for its first exit, up to 10 s; if that
+            Armed. With `abort.command` or `abort.prometheus`, the reply waits for its first answer, up to 10 s; if that
             failed, the run has already aborted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Arming"}}}
         "400": {$ref: "#/components/responses/BadBody"}
@@ -258,6 +258,15 @@ components:
           maximum: 1
           nullable: true
           description: The share of those that had one. Null if none was searched.
+        routing:
+          type: object
+          nullable: true
+          description: What the proxy at `front` has sent in the last minute. Null with no `front`.
+          properties:
+            front: {type: string}
+            slice: {type: number, description: The share of all task keys that the file asks for.}
+            arriving: {type: number, description: The share that has arrived.}
+            outside_slice: {type: boolean, description: Whether any key outside the slice has.}
 
     State:
       type: object

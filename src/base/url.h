@@ -15,6 +15,11 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+// Whether a listener there takes connections to any of the machine's addresses.
+inline bool is_wildcard(const Address& address) {
+  return address.host == "0.0.0.0" || address.host == "::";
+}
+
 // A protocol's URL schemes, without TLS and with it, and the default port of each.
 struct Schemes {
   std::string_view plain;

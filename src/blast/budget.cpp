@@ -51,6 +51,10 @@ void Budget::stop(Stop stop) {
   stop_ = std::move(stop);
 }
 
+void Budget::overrule(const std::string& reason) {
+  if (!stop_ || !stop_->abort) stop_ = Stop{reason, true, stop_ && stop_->ordered};
+}
+
 const std::optional<Stop>& Budget::stopped(Duration now) {
   if (stop_) return stop_;
   if (!wound_up_ && treatment_.admitted >= places() && treatment_.open == 0)

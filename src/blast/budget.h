@@ -47,6 +47,8 @@ class Budget {
   void wind_up(const std::string& reason, Duration now);
   // Only the first stop counts. While Aftermath::doubt is set, any stop becomes an abort.
   void stop(Stop stop);
+  // Aborts, even if the experiment has already stopped for a reason that is no abort.
+  void overrule(const std::string& reason);
   const std::optional<Stop>& stopped(Duration now);
 
   int admitted(Cohort cohort) const { return use(cohort).admitted; }

@@ -98,14 +98,33 @@ bool ends_can_be_seen(const plan::Plan& plan, const plan::Experiment& experiment
   return fronted || acks || !task.success.calls.empty() || plan.gateway.spans || observed.spans;
 }
 
+// A task whose calls went past squall would be judged on the rest.
+Refusal behind_a_proxy(const plan::Plan& plan, const plan::Experiment& experiment) {
+  if (auto why = why_unroutable(experiment.task.key)) return why;
+  if (experiment.task.key.header != plan.task.key.header)
+    return "the proxy at `front` routes by the file's `task.key`, and this experiment has another "
+           "header. Remove its own `key`.";
+  if (experiment.blast_radius->percent && !plan.gateway.slice)
+    return "the proxy at `front` sends squall only canaries. Remove `percent`, or add `gateway: "
+           "{slice: 5%}` and give the proxy what `squall route` then prints.";
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::string describe(const plan::BlastRadius& radius) {
+Refusal why_unroutable(const plan::Key& key) {
+  if (key.json.empty() || !key.header.empty()) return std::nullopt;
+  return "the proxy at `front` cannot read a key in a request's body. Have the agent send it in a "
+         "header too, and name that in `task.key.header`.";
+}
+
+std::string describe(const plan::BlastRadius& radius, std::optional<int> slice) {
   std::vector<std::string> who;
   if (radius.percent) {
     std::vector<std::string> headers;
     for (const auto& [name, value] : radius.match_headers) headers.push_back(name);
-    who.push_back(fmt::format("{:g}% of live tasks{}, beside a control group", *radius.percent,
+    who.push_back(fmt::format("{:g}% of live tasks{}{}, beside a control group", *radius.percent,
+                              slice ? fmt::format(" in the {}% slice", *slice) : "",
                               headers.empty() ? "" : " that match on " + join(headers, ", ")));
   }
   if (sends_canaries(radius))
@@ -123,6 +142,8 @@ Refusal refusal(const plan::Plan& plan, const plan::Experiment& experiment,
     return "it has no `blast_radius`. Add one:\n  blast_radius: {max_tasks: 5, duration: 5m}";
   for (const auto& fault : experiment.faults)
     if (auto refused = of_fault(plan, experiment, fault)) return refused;
+  if (auto refused = plan.has_front() ? behind_a_proxy(plan, experiment) : std::nullopt)
+    return refused;
   const auto& task = experiment.task;
   if (sends_canaries(*experiment.blast_radius) && !task.http && !task.queue)
     return "the gateway starts no agent, so a canary needs `task.http` or `task.queue` to reach "

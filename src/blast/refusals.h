@@ -18,7 +18,10 @@ std::optional<std::string> refusal(const plan::Plan& plan, const plan::Experimen
                                    const Observed& observed);
 
 // "at most 20 tasks, 1 at a time: 1% of live tasks, and as many again as the control"
-std::string describe(const plan::BlastRadius& radius);
+std::string describe(const plan::BlastRadius& radius, std::optional<int> slice = std::nullopt);
+
+// Why no proxy can tell by this key which calls are squall's, if none can.
+std::optional<std::string> why_unroutable(const plan::Key& key);
 
 // With `percent`, canaries are sent only on a schedule.
 bool sends_canaries(const plan::BlastRadius& radius);

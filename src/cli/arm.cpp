@@ -39,6 +39,22 @@ std::string key_share(const gateway::DependencyState& dependency) {
                      *dependency.keyed_share > 0 ? "" : ", and a call with none is never faulted");
 }
 
+std::string arriving_share(const gateway::RoutingState& routing) {
+  const auto arrived =
+      routing.arriving > 0
+          ? fmt::format("{:.3g}% of all keys arrived in the last minute", routing.arriving * 100)
+          : "no live task's key arrived in the last minute";
+  return fmt::format(
+      "{}; {}{}", arrived,
+      routing.slice > 0 ? fmt::format("the slice is {:g}%", routing.slice * 100)
+                        : "there is no slice",
+      routing.outside_slice
+          ? fmt::format(". Some should have gone direct: check that the agent calls {}, and that "
+                        "the proxy has what `squall route` prints now",
+                        routing.front)
+          : "");
+}
+
 std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
   auto text = fmt::format("{}  {}\n  {}\n", printable(arming.experiment),
                           arming.run.empty() ? "dry run: nothing is armed" : "ARMED",
@@ -54,6 +70,10 @@ std::string summary(const gateway::Arming& arming, const Arguments& arguments) {
   for (const auto& dependency : arming.dependencies)
     line(&dependency == arming.dependencies.data() ? "keys" : "",
          dependency.name + ": " + key_share(dependency));
+  std::string_view label = "routed";
+  for (const auto& dependency : arming.dependencies)
+    if (dependency.routing)
+      line(std::exchange(label, ""), dependency.name + ": " + arriving_share(*dependency.routing));
   const auto flags = file_flag(arguments.file) + admin_flag(arguments);
   if (arming.run.empty())
     line("next", fmt::format("squall arm {} --wait{}", arming.experiment, flags));
@@ -121,8 +141,9 @@ Command arm_command() {
           {{"NAME", "NAME", "The experiment", Option::Takes::one, true, experiment_choices},
            admin_option(),
            ledger_option(),
-           switch_option("--dry-run",
-                         "Show what it would touch, and the share of calls that carry a key"),
+           switch_option(
+               "--dry-run",
+               "Show what it would touch, and the shares of calls that arrive and carry a key"),
            switch_option("--wait", "Wait for the verdict; Ctrl-C then halts the experiment"),
            {"--seed", "N", "Choose the same tasks and fault decisions as an earlier run"}}),
       .examples = {"squall arm calendar-down --wait", "squall arm calendar-down --dry-run"},

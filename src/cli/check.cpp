@@ -72,18 +72,22 @@ Lines reach_of(const plan::Plan& plan, const plan::Experiment& experiment) {
         "note", "on the gateway, a worker that pops a list with no ack needs `task.success`");
   if (const auto& radius = experiment.blast_radius) {
     const auto refusal = blast::refusal(plan, experiment, {});
-    lines.emplace_back("gateway",
-                       refusal ? "would be refused: " + *refusal : blast::describe(*radius));
+    lines.emplace_back("gateway", refusal ? "would be refused: " + *refusal
+                                          : blast::describe(*radius, plan.gateway.slice));
   }
   return lines;
 }
 
 void check_certificates(const plan::Plan& plan) {
   for (const auto& dependency : plan.dependencies) {
-    if (!dependency.ca.empty()) net::client_context(dependency.ca);
+    if (!dependency.ca.empty() || dependency.client_cert)
+      net::client_context(dependency.ca, dependency.client_cert);
     if (dependency.tls) net::server_context(*dependency.tls);
   }
-  if (plan.task.http && plan.task.http->tls) net::server_context(*plan.task.http->tls);
+  const auto& entry = plan.task.http;
+  if (entry && entry->tls) net::server_context(*entry->tls);
+  if (entry && (!entry->ca.empty() || entry->client_cert))
+    net::client_context(entry->ca, entry->client_cert);
 }
 
 ExitCode check(const Arguments& arguments) {

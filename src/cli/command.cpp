@@ -30,7 +30,8 @@ std::vector<CommandGroup> command_groups() {
           {"Keep the record",
            {status_command(), accept_command(), retire_command(), report_command(), judge_command(),
             prune_command(), copy_command()}},
-          {"In production", {serve_command(), arm_command(), halt_command(), lookup_command()}},
+          {"In production",
+           {serve_command(), route_command(), arm_command(), halt_command(), lookup_command()}},
           {"Share with a team", {commons_command(), token_command(), publish_command()}},
           {"Other commands",
            {stdio_command(), schema_command(), completion_command(), help_command()}}};

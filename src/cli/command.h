@@ -101,6 +101,7 @@ Command run_command();
 Command explore_command();
 Command judge_command();
 Command serve_command();
+Command route_command();
 Command arm_command();
 Command halt_command();
 Command lookup_command();

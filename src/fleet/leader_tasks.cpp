@@ -107,9 +107,12 @@ void Leader::absorb(history::Event event) {
 
 void Leader::take_turns(const MemberMessage& report) {
   const auto& member = report.from.id;
-  for (const auto& tally : report.tallies)
-    if (enrolled_.contains(tally.tag))
-      order({.kind = LeaderMessage::Kind::tally, .member = member, .tally = tally});
+  for (const auto& tally : report.tallies) {
+    const auto found = enrolled_.find(tally.tag);
+    if (found == enrolled_.end()) continue;
+    order({.kind = LeaderMessage::Kind::tally, .member = member, .tally = tally});
+    if (!tally.traces.empty()) admission_.saw_trace(found->second.task.id, {tally.traces.front()});
+  }
   for (const auto& tag : report.turns_done) {
     const auto found = enrolled_.find(tag);
     if (found == enrolled_.end() || !found->second.turn_given ||

@@ -25,6 +25,15 @@ struct Request {
 };
 BOOST_DESCRIBE_STRUCT(Request, (), (by, commit, fingerprint, seed, dry_run));
 
+// What the proxy at `front` has sent to squall in the last minute. Shares are of all task keys.
+struct RoutingState {
+  std::string front;
+  double slice = 0;
+  double arriving = 0;
+  bool outside_slice = false;
+};
+BOOST_DESCRIBE_STRUCT(RoutingState, (), (front, slice, arriving, outside_slice));
+
 struct DependencyState {
   std::string name;
   std::string listen;
@@ -32,8 +41,10 @@ struct DependencyState {
   std::uint64_t calls = 0;
   std::uint64_t examined = 0;         // HTTP calls that were searched for a key
   std::optional<double> keyed_share;  // the share of those that had one
+  std::optional<RoutingState> routing;
 };
-BOOST_DESCRIBE_STRUCT(DependencyState, (), (name, listen, upstream, calls, examined, keyed_share));
+BOOST_DESCRIBE_STRUCT(DependencyState, (),
+                      (name, listen, upstream, calls, examined, keyed_share, routing));
 
 struct Arming {
   std::string experiment;

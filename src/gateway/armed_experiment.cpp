@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/random.h"
 #include "blast/refusals.h"
 #include "judge/judge.h"
 #include "report/reasons.h"
+#include "tasks/canary.h"
 
 namespace squall::gateway {
 
@@ -35,7 +37,8 @@ ArmedExperiment::ArmedExperiment(const GatewayContext& context,
   } else {
     monitor_.emplace(context.loop, context.workers, context.listeners, *admission_);
   }
-  admission_->awaits_all_clear = experiment.blast_radius->abort_command.has_value();
+  if (const auto& rule = experiment.blast_radius->abort_metric) metric_.emplace(*rule);
+  admission_->awaits_all_clear = experiment.blast_radius->abort_command || metric_;
   context_.recorder.begin(plan, header_);
 }
 
@@ -65,6 +68,9 @@ void ArmedExperiment::stop(const blast::Stop& stop) {
 bool ArmedExperiment::advance() {
   const auto now = monotonic_now();
   const bool was_stopped = progress_.stop.has_value();
+  if (const auto stalled = leader_ ? std::nullopt : stalls_.check(*admission_))
+    admission_->overrule(stalled->reason);
+  if (metric_ && !is_aborted()) watch_metric(now);
   reader_.advance();
   progress_ = look();
   follow(progress_.events);
@@ -74,7 +80,8 @@ bool ArmedExperiment::advance() {
     task = examine(task->first, task->second) ? followed_.erase(task) : std::next(task);
   if (!progress_.stop) apply_abort_rules(now);
   if (canaries_ && !is_starting()) canaries_->advance(now - armed_at_, progress_.stop);
-  return progress_.stop && progress_.open == 0 && (!canaries_ || canaries_->idle());
+  return progress_.stop && progress_.open == 0 && (!canaries_ || canaries_->idle()) &&
+         metric_lets_it_end(now);
 }
 
 void ArmedExperiment::follow(const history::Events& events) {
@@ -86,6 +93,8 @@ void ArmedExperiment::follow(const history::Events& events) {
       followed_[event.task].treated = start->group == history::Group::treatment;
     const auto task = followed_.find(event.task);
     if (task == followed_.end()) continue;
+    if (task->second.treated && plan_->gateway.collector)
+      treated_at_.try_emplace(event.task, event.t);
     task->second.events.push_back(event);
     task->second.quiet_at =
         monotonic_now() + std::max<Duration>(limits::late_retry_quiet, experiment_.task.settle);
@@ -157,6 +166,9 @@ void ArmedExperiment::apply_abort_rules(Duration now) {
   if (events_ > limits::gateway_events)
     stop({"aborted: the history reached its limit of events", true});
   run_abort_command(now);
+  if ((command_answered_ || !experiment_.blast_radius->abort_command) &&
+      (!metric_ || metric_->clear_since(armed_at_)))
+    admission_->awaits_all_clear = false;
   if (const auto worse = monitor_ ? monitor_->check() : std::nullopt) stop(*worse);
 }
 
@@ -170,7 +182,7 @@ void ArmedExperiment::run_abort_command(Duration now) {
     if (!status || !status->ok())
       stop({"aborted: abort.command " + abort_command_->outcome(context_.redactor), true});
     abort_command_.reset();
-    admission_->awaits_all_clear = false;
+    command_answered_ = true;
   } else if (now >= abort_command_began_ + 1s) {
     abort_command_began_ = now;
     abort_command_ = std::make_unique<runner::RunningProcess>(
@@ -178,7 +190,41 @@ void ArmedExperiment::run_abort_command(Duration now) {
   }
 }
 
+void ArmedExperiment::watch_metric(Duration now) {
+  if (const auto objection = metric_->check(now))
+    admission_->overrule("aborted: abort.prometheus " + context_.redactor.redact(*objection));
+}
+
+// The query is asked once more after the last task, so that a run cannot pass between two answers.
+bool ArmedExperiment::metric_lets_it_end(Duration now) {
+  if (!metric_ || is_aborted()) return true;
+  if (!tasks_over_at_) {
+    tasks_over_at_ = now;
+    metric_->ask_now();
+  }
+  return metric_->clear_since(*tasks_over_at_);
+}
+
+TaskSpans ArmedExperiment::spans() const {
+  const auto clock_began =
+      std::chrono::floor<Duration>(std::chrono::system_clock::now()) - admission_->now();
+  TaskSpans spans;
+  for (const auto& [id, at] : treated_at_) {
+    const bool is_canary = tasks::may_be_canary(id);
+    // A task that showed no `traceparent` gets a trace to itself.
+    const auto place = admission_->trace_of(id).value_or(
+        tasks::Admission::TracePlace{is_canary ? tasks::trace_id_of(id) : random_hex(32)});
+    const bool began_trace = place.trace == tasks::trace_id_of(id);
+    spans[id] = {.trace = place.trace,
+                 .id = began_trace ? tasks::span_id_of(id) : random_hex(16),
+                 .parent = began_trace ? "" : place.parent,
+                 .start = clock_began + at};
+  }
+  return spans;
+}
+
 void ArmedExperiment::finish() {
+  if (metric_) metric_->cancel();
   progress_ = look();
   context_.recorder.append(header_.run, std::exchange(progress_.events, {}));
   context_.recorder.append(header_.run, leader_ ? leader_->finish() : admission_->finish());
@@ -187,6 +233,7 @@ void ArmedExperiment::finish() {
 }
 
 bool ArmedExperiment::cleared() const {
+  if (metric_ && !metric_->idle()) return false;
   return !canaries_ || canaries_->cleared() || monotonic_now() > finished_at_ + limits::connect;
 }
 

@@ -7,7 +7,10 @@
 #include "fleet/leader.h"
 #include "gateway/canaries.h"
 #include "gateway/health_monitor.h"
+#include "gateway/metric_watch.h"
 #include "gateway/recorder.h"
+#include "gateway/span_exporter.h"
+#include "gateway/stall_watch.h"
 #include "judge/control_group.h"
 #include "runner/model_reader.h"
 
@@ -40,6 +43,7 @@ class ArmedExperiment {
   bool is_starting() const;
   // True once: the first time that it is asked after is_starting() has become false.
   bool has_just_started() { return !is_starting() && !std::exchange(started_, true); }
+  bool is_aborted() const { return progress_.stop && progress_.stop->abort; }
   Duration time_left() const;
   int faults_fired() const { return faults_fired_; }
 
@@ -50,6 +54,8 @@ class ArmedExperiment {
   void stop(const blast::Stop& stop);
   // Ends the history, whatever is still open.
   void finish();
+  // After finish(). Empty unless the file has `gateway.collector`.
+  TaskSpans spans() const;
   // After finish(): whether its canaries' messages are gone from the queue, or the wait for that
   // has timed out.
   bool cleared() const;
@@ -72,6 +78,8 @@ class ArmedExperiment {
   tasks::Admission::Progress look();
   void apply_abort_rules(Duration now);
   void run_abort_command(Duration now);
+  void watch_metric(Duration now);
+  bool metric_lets_it_end(Duration now);
 
   GatewayContext context_;
   std::shared_ptr<const plan::Plan> plan_;
@@ -89,6 +97,11 @@ class ArmedExperiment {
   judge::ControlGroup control_group_;
   std::unique_ptr<runner::RunningProcess> abort_command_;
   Duration abort_command_began_{};
+  bool command_answered_ = false;
+  std::optional<MetricWatch> metric_;
+  std::optional<Duration> tasks_over_at_;
+  StallWatch stalls_;
+  std::map<std::string, Duration> treated_at_;  // on the admission's clock
   Duration finished_at_{};
   std::size_t events_ = 0;
   int faults_fired_ = 0;

@@ -38,6 +38,7 @@ std::vector<std::string> stops_of(const plan::BlastRadius& radius) {
                                  "at " + counted(radius.abort_bad_tasks, "bad task"),
                                  "if untreated traffic gets worse"};
   if (radius.abort_command) stops.emplace_back("if abort.command fails");
+  if (radius.abort_metric) stops.emplace_back("if abort.prometheus is out of bounds or silent");
   stops.emplace_back("on `squall halt`");
   return stops;
 }
@@ -83,7 +84,7 @@ Experiments::~Experiments() { workers_.set_policy({}); }
 void Experiments::use(std::shared_ptr<const plan::Plan> plan) {
   plan_ = std::move(plan);
   runner::know_secrets(*plan_, redactor_);
-  results_.announce_to(plan_->gateway.webhook);
+  results_.announce_to(plan_->gateway);
   for (const auto& experiment : plan_->experiments) totals_.try_emplace(experiment.name);
   if (fleet_) fleet_->use(plan_);
   update_policy();
@@ -110,6 +111,7 @@ std::vector<std::shared_ptr<tasks::Admission>> Experiments::admissions() const {
 void Experiments::update_policy() {
   PolicySnapshot snapshot{.key = plan_->task.key,
                           .samples_bodies = samplers_ > 0,
+                          .counts_arrivals = plan_->has_front(),
                           .remembered = keys_to_remember(*plan_),
                           .recent_keys = listeners_.recent_keys()};
   for (const auto& [name, traffic] : listeners_.traffic()) {
@@ -168,7 +170,7 @@ Arming Experiments::arm(const std::string& name, const Request& request,
   Arming arming{.experiment = name,
                 .question = setup.question,
                 .seed = request.seed.value_or(runner::new_seed()),
-                .reach = blast::describe(*experiment.blast_radius),
+                .reach = blast::describe(*experiment.blast_radius, plan_->gateway.slice),
                 .stops = stops_of(*experiment.blast_radius),
                 .dependencies = dependencies()};
   for (const auto& fault : setup.faults) arming.faults.push_back(fault.description);
@@ -230,6 +232,7 @@ void Experiments::advance() {
   for (auto next = armed_.begin(); next != armed_.end();) {
     const auto armed = next++;
     const bool was_stopped = armed->progress().stop.has_value();
+    const bool was_aborted = armed->is_aborted();
     bool done = shutting_down_;
     try {
       done = armed->advance() || done;
@@ -242,8 +245,10 @@ void Experiments::advance() {
           {{"experiment", armed->name()},
            {"run", armed->header().run},
            {"by", armed->header().by},
-           {"reach", blast::describe(*armed->admission()->experiment().blast_radius)}});
-    if (const auto& stop = armed->progress().stop; stop && !was_stopped) {
+           {"reach", blast::describe(*armed->admission()->experiment().blast_radius,
+                                     plan_->gateway.slice)}});
+    if (const auto& stop = armed->progress().stop;
+        stop && (!was_stopped || stop->abort != was_aborted)) {
       totals_[armed->name()].aborts += stop->abort ? 1 : 0;
       results_.stopped(armed->name(), armed->header().run, *stop);
     }
@@ -260,7 +265,7 @@ void Experiments::finish(ArmedExperiment& armed) {
   armed.finish();
   if (fleet_) fleet_->stop_leading(*armed.leader());
   add(totals_[armed.name()], armed);
-  results_.conclude(state_of(armed));
+  results_.conclude(state_of(armed), armed.spans());
 }
 
 bool Experiments::is_starting(const std::string& run) const {
@@ -303,6 +308,11 @@ std::vector<DependencyState> Experiments::dependencies() const {
         traffic.counters->calls, traffic.observed_traffic->examined});
     if (state.examined > 0)
       state.keyed_share = static_cast<double>(keyed) / static_cast<double>(state.examined);
+    if (!dependency.front) continue;
+    const auto arrived = traffic.observed_traffic->arrivals.since(
+        monotonic_now() - limits::health_baseline, plan_->gateway.slice.value_or(0));
+    state.routing = {dependency.front->text(), plan_->gateway.slice.value_or(0) / 100.0,
+                     arrived.of_all_keys, arrived.outside_slice};
   }
   return states;
 }

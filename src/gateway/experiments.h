@@ -57,6 +57,7 @@ class Experiments {
     std::uint64_t aborts = 0;
   };
   std::map<std::string, Totals> totals() const;
+  Results::Counts verdicts(const std::string& name) const { return results_.counts(name); }
 
  private:
   const plan::Experiment& armable(const std::string& name, const Request& request);

@@ -266,8 +266,9 @@ void Fleet::advance() {
   for (auto next = memberships_.begin(); next != memberships_.end();) {
     const auto membership = next++;
     auto& member = *membership->member;
-    if (const auto stop = member.lifted() ? std::nullopt : membership->monitor->check())
-      member.abort({fmt::format("{}, at the replica {}", stop->reason, self_.label), true});
+    auto stop = membership->stalls.check(member);
+    if (!stop && !member.lifted()) stop = membership->monitor->check();
+    if (stop) member.abort({fmt::format("{}, at the replica {}", stop->reason, self_.label), true});
     if (!membership->reader) membership->reader.emplace(member.experiment().task, member.tracker());
     membership->reader->advance();
     if (const auto report = member.take_report()) channel_.send(*report);

@@ -10,6 +10,7 @@
 #include "fleet/member.h"
 #include "gateway/api.h"
 #include "gateway/health_monitor.h"
+#include "gateway/stall_watch.h"
 #include "runner/model_reader.h"
 #include "runner/task_sender.h"
 
@@ -53,6 +54,7 @@ class Fleet {
     std::shared_ptr<const plan::Plan> plan;
     std::shared_ptr<fleet::Member> member;
     std::optional<HealthMonitor> monitor;
+    StallWatch stalls;
     std::optional<runner::TaskSender> sweeper;  // removes canaries' leftover messages
     bool led_here = false;
     std::optional<runner::ModelReader> reader;

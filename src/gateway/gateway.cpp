@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <future>
 
@@ -69,6 +70,8 @@ class Gateway {
   void run() {
     while (!drain_until_) loop_.turn(1min);
     handover_.reset();
+    if (!replaced_ && experiments_.plan().has_front()) give_notice();
+    listeners_.close_entry();
     while (!replaced_ && listeners_.entry_busy() && monotonic_now() < *drain_until_)
       loop_.turn(10ms);
     listeners_.close();
@@ -86,6 +89,13 @@ class Gateway {
   }
 
  private:
+  // The proxy at `front` gets time to see its health checks fail, before any port closes.
+  void give_notice() {
+    listeners_.retire();
+    const auto until = monotonic_now() + limits::drain_notice;
+    while (monotonic_now() < std::min(until, *drain_until_)) loop_.turn(10ms);
+  }
+
   // A second signal may move `until`.
   void await_connections(const Duration& until) {
     while (listeners_.connections() > 0 && monotonic_now() < until) loop_.turn(10ms);
@@ -151,7 +161,6 @@ class Gateway {
     if (replaced) server_->stop_listening();
     if (span_server_) span_server_->stop_listening();
     experiments_.shut_down(why);
-    listeners_.close_entry();
   }
 
   void on_signal() {

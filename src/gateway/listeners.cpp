@@ -109,6 +109,11 @@ void Listeners::close_if(const std::function<bool(const relay::Route&)>& chosen)
   });
 }
 
+void Listeners::retire() {
+  for (const auto& [name, traffic] : traffic_)
+    if (traffic.route) *traffic.route->retiring = true;
+}
+
 void Listeners::close_entry() {
   close_if([](const relay::Route& route) { return route.dependency.name == tasks::entry_name; });
   if (const auto entry = traffic_.find(std::string(tasks::entry_name));

@@ -38,6 +38,8 @@ class Listeners {
   void open(Routing& routing);
   // On the ports that open() added. Their clients wait in the kernel's queue until then.
   void start_accepting();
+  // Makes the listeners fail a proxy's checks, though they go on serving.
+  void retire();
   // The agent's own port closes first: requests that came through it still need their dependencies.
   void close_entry();
   bool entry_busy();

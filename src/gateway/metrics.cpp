@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "base/words.h"
 
 namespace squall::gateway {
 namespace {
@@ -56,6 +57,28 @@ void add_waits(Page& page, const std::map<std::string, Traffic>& traffic) {
     }
     page.sample(labels, static_cast<double>(one.counters->waited_us) / 1e6, "_sum");
     page.sample(labels, static_cast<double>(total), "_count");
+  }
+}
+
+// Every series is there from the start, at 0, so that Prometheus sees its first increase.
+void add_verdicts(Page& page, const Experiments& experiments) {
+  const auto totals = experiments.totals();
+  page.family("task_verdicts_total", "counter", "Tasks of the runs that have been judged.");
+  for (const auto& [name, unused] : totals) {
+    auto counts = experiments.verdicts(name);
+    for (const auto group : {judge::Group::control, judge::Group::treatment})
+      for (const auto& verdict : all_words<plan::Verdict>())
+        page.sample(join({label("experiment", name), label("group", word(group)),
+                          label("verdict", verdict)},
+                         ","),
+                    static_cast<double>(counts.tasks[{group, *from_word<plan::Verdict>(verdict)}]));
+  }
+  page.family("runs_total", "counter", "Runs that have been judged.");
+  for (const auto& [name, unused] : totals) {
+    auto counts = experiments.verdicts(name);
+    for (const auto& status : all_words<judge::Status>())
+      page.sample(join({label("experiment", name), label("status", status)}, ","),
+                  static_cast<double>(counts.runs[*from_word<judge::Status>(status)]));
   }
 }
 
@@ -112,6 +135,7 @@ std::string metrics(Listeners& listeners, const Experiments& experiments, bool l
   of_totals("faults_fired_total", "Calls and payloads that a fault changed.",
             &Totals::faults_fired);
   of_totals("aborts_total", "Times that an abort rule stopped the experiment.", &Totals::aborts);
+  add_verdicts(page, experiments);
   return page.text;
 }
 

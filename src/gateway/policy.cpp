@@ -63,6 +63,9 @@ std::optional<std::size_t> GatewayPolicy::interest(const plan::Dependency& depen
   const bool in_body = usual.empty() && may_have_json_key(request, snapshot_.key);
   if (snapshot_.key.json.empty() || (snapshot_.samples_bodies && !in_body))
     count(dependency, !usual.empty());
+  if (const auto* entry = snapshot_.counts_arrivals ? watched(dependency) : nullptr;
+      entry != nullptr && !tasks::may_be_canary(usual))
+    entry->observed_traffic->arrivals.add(usual, monotonic_now());
   bool wanted = in_body && snapshot_.samples_bodies;
   const auto header_key_by = [&](const plan::Key& rule) {
     return rule.header == snapshot_.key.header && rule.json.empty() == snapshot_.key.json.empty()

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "blast/slice.h"
 #include "tasks/admission.h"
 
 namespace squall::gateway {
@@ -14,6 +15,7 @@ namespace squall::gateway {
 struct ObservedTraffic {
   std::atomic<std::uint64_t> examined;  // HTTP calls that were searched for a key
   std::atomic<std::uint64_t> keyed;
+  blast::Arrivals arrivals;
   std::mutex mutex;
   std::string unreachable;                         // the latest reason
   std::optional<protocols::QueueCommand> receive;  // the worker's latest request for work
@@ -30,6 +32,7 @@ struct PolicySnapshot {
   std::vector<Watched> dependencies;
   plan::Key key;
   bool samples_bodies = false;  // to learn how many carry a JSON key
+  bool counts_arrivals = false;
   std::vector<std::shared_ptr<tasks::Admission>> armed;
   // Keys are remembered even with nothing armed, so that arming can leave out tasks under way.
   std::vector<plan::Key> remembered;

@@ -18,10 +18,13 @@ void Results::stopped(const std::string& experiment, const std::string& run,
     webhook_.send("abort", fmt::format("squall: {} {}", experiment, stop.reason), fields);
 }
 
-void Results::conclude(const ArmedState& last) {
+void Results::conclude(const ArmedState& last, TaskSpans spans) {
   judging_[last.run] = last;
-  recorder_.conclude(last.run, [this](judge::RunResult result) {
-    loop_.post([this, result = std::move(result)] { judged(result); });
+  recorder_.conclude(last.run, [this, spans = std::move(spans)](judge::RunResult result) {
+    loop_.post([this, spans, result = std::move(result)] {
+      exporter_.send(result, spans);
+      judged(result);
+    });
   });
 }
 
@@ -44,6 +47,9 @@ void Results::judged(const judge::RunResult& result) {
   judging_.erase(result.run);
   keep(result);
   const auto& experiment = result.experiments.front();
+  auto& counts = counts_[experiment.name];
+  ++counts.runs[experiment.status];
+  for (const auto& task : experiment.tasks) ++counts.tasks[{task.group, task.verdict}];
   const plan::Pairs fields{{"experiment", experiment.name},
                            {"run", result.run},
                            {"verdict", std::string(word(experiment.verdict))},
@@ -55,6 +61,11 @@ void Results::judged(const judge::RunResult& result) {
                           word(experiment.verdict), experiment.reason);
   for (const auto& note : experiment.notes) text += " " + note;
   webhook_.send("finish", text, fields);
+}
+
+Results::Counts Results::counts(const std::string& experiment) const {
+  const auto found = counts_.find(experiment);
+  return found == counts_.end() ? Counts{} : found->second;
 }
 
 const std::string* Results::find(const std::string& run) const {

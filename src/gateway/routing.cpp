@@ -17,7 +17,10 @@ std::vector<plan::Dependency> served_by(const plan::Plan& plan) {
     served.push_back({.name = std::string(tasks::entry_name),
                       .upstream = {.scheme = entry->url.scheme, .address = entry->url.address},
                       .listen = entry->listen,
-                      .tls = entry->tls});
+                      .front = entry->front,
+                      .client_cert = entry->client_cert,
+                      .tls = entry->tls,
+                      .ca = entry->ca});
   return served;
 }
 
@@ -29,6 +32,7 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
   // Certificates may have been renewed under the same names.
   if (const auto old = in_use.routes.find(dependency.name);
       old != in_use.routes.end() && same_connection_settings(old->second->dependency, dependency) &&
+      old->second->dependency.front == dependency.front && !dependency.client_cert &&
       !dependency.tls && dependency.ca.empty() && !relocates && !old->second->relocation)
     return old->second;
   auto route = std::make_shared<relay::Route>(dependency, *dependency.listen);
@@ -52,7 +56,9 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
 
 bool same_connection_settings(const plan::Dependency& was, const plan::Dependency& now) {
   return was.protocol == now.protocol && was.upstream.text() == now.upstream.text() &&
-         was.listen == now.listen && was.ca == now.ca && was.tls.has_value() == now.tls.has_value();
+         was.listen == now.listen && was.ca == now.ca && was.client_cert == now.client_cert &&
+         was.tls.has_value() == now.tls.has_value() &&
+         (!was.tls || was.tls->client_ca == now.tls->client_ca);
 }
 
 Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_use,
@@ -75,7 +81,8 @@ Routing prepare_routing(std::shared_ptr<const plan::Plan> plan, const InUse& in_
                                   : sockets.listen(address, dependency.name)});
   for (const auto& experiment : routing.plan->experiments)
     if (const auto& entry = experiment.task.http; entry && !routing.agents[entry->url.origin()])
-      routing.agents[entry->url.origin()] = net::Destination::to(entry->url);
+      routing.agents[entry->url.origin()] =
+          net::Destination::to(entry->url, entry->ca, entry->client_cert);
   return routing;
 }
 

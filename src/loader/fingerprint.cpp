@@ -82,6 +82,8 @@ std::string canonical(const Node& node, const KeyRow& row);
 std::string canonical_map(const Node& node, const KeyTable& table) {
   std::map<std::string, std::string> entries;
   for (std::size_t i = 0; i < node.keys.size(); ++i) {
+    // Putting a proxy before squall changes no experiment.
+    if (node.keys[i].text == "front") continue;
     const auto* row = table.find(node.keys[i].text);
     entries[node.keys[i].text] = canonical(node.items[i], row != nullptr ? *row : KeyRow{});
   }

@@ -19,6 +19,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+int read_slice(Values& values, const Node& node) {
+  const auto percent = read_percent(values, node);
+  if (percent < 1 || percent != static_cast<int>(percent))
+    yaml::wrong_type(node, "a whole percentage from 1 to 100",
+                     "an experiment's \"percent\" takes a smaller part of the slice");
+  return static_cast<int>(percent);
+}
+
 KeyTable gateway_keys(Loading& loading) {
   auto& gateway = loading.plan.gateway;
   const auto url = [](Values& values, const Node& node) { return values.url(node, http_schemes); };
@@ -26,7 +34,11 @@ KeyTable gateway_keys(Loading& loading) {
       "\"gateway\"",
       {{protocols::span_listener_key, listen_value(gateway.spans, loading),
         "The address at which root spans are received."},
-       {"webhook", as::value(Type::url, gateway.webhook, url), "A URL for the gateway to notify."}},
+       {"webhook", as::value(Type::url, gateway.webhook, url), "A URL for the gateway to notify."},
+       {"collector", as::value(Type::url, gateway.collector, url),
+        "The URL to which a span for each treated task is sent, with its path: /v1/traces."},
+       {"slice", as::value(Type::percent, gateway.slice, read_slice),
+        "The share of task keys that a proxy sends to squall. Default: only canaries."}},
       [&](const Map& map) {
         if (gateway.spans)
           loading.listeners.emplace_back(*gateway.spans, map.find(protocols::span_listener_key));

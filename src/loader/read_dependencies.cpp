@@ -88,6 +88,35 @@ void claim_listener(const Map& map, const Dependency& dependency, Loading& loadi
   loading.listeners.emplace_back(*dependency.listen, map.find("listen"));
 }
 
+KeyRules front_rules(const Dependency& dependency) {
+  return only_if(
+      [&] { return dependency.protocol->splits_by_header(); },
+      "a proxy cannot split these calls by task, as they carry no task's key in an HTTP header",
+      "remove \"front\". To test this dependency, give the agent its \"listen\" address, and all "
+      "its calls pass through squall");
+}
+
+void finish_dependency(const Map& map, const Dependency& dependency, Loading& loading) {
+  if (dependency.protocol->on_machine()) refuse_addresses(map, *dependency.protocol);
+  claim_listener(map, dependency, loading);
+  if (dependency.front) {
+    check_front(map, *dependency.front, dependency.listen, dependency.upstream);
+    loading.listeners.emplace_back(*dependency.front, map.find("front"));
+  }
+  if (dependency.tls && !dependency.tls->client_ca.empty() &&
+      dependency.protocol->negotiated_tls != nullptr)
+    fail(map.need("tls").place,
+         "a client of this protocol may do without TLS, so \"client_ca\" would keep nobody out",
+         "remove it, and keep the listener private");
+}
+
+KeyTable certificate_keys(std::string what, Certificate& certificate) {
+  return {std::move(what),
+          {{"cert", as::path(certificate.cert), "The path of the certificate chain, in PEM.",
+            required()},
+           {"key", as::path(certificate.key), "The path of its private key, in PEM.", required()}}};
+}
+
 KeyTable dependency_keys(std::string name, Loading& loading) {
   auto& dependency = loading.plan.dependencies.emplace_back(Dependency{.name = std::move(name)});
   const auto variable = [&](Values& values, const Node& node) {
@@ -100,6 +129,9 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
     return dependency.protocol->on_machine() ? Url{}
                                              : values.url(node, dependency.protocol->schemes);
   };
+  const auto has_tls = [&] {
+    return dependency.upstream.tls() || dependency.protocol->negotiated_tls != nullptr;
+  };
   return {"a dependency",
           {protocol_key(dependency.protocol),
            {"env", as::value(Type::variable, dependency.env, variable),
@@ -111,8 +143,8 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
                          "only a dependency whose protocol is " +
                              protocols::names_with(&Protocol::over_stdio) + " has a \"command\"",
                          "start anything else under \"services\", and give its \"upstream\" here"},
-             .excludes = {"upstream listen tls ca intercept", "a stdio server has no \"{}\"",
-                          "remove it, or remove \"command\""}}},
+             .excludes = {"upstream listen front tls ca client_cert intercept",
+                          "a stdio server has no \"{}\"", "remove it, or remove \"command\""}}},
            {"upstream", as::value(Type::url, dependency.upstream, upstream),
             "The real URL, which squall stands in front of.", upstream_rules()},
            {"replay", as::map([&] { return replay_keys(dependency.replay.emplace()); }),
@@ -126,6 +158,9 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
                     "give the agent squall's URL with \"env\" or \"listen\"")},
            {"listen", listen_value(dependency.listen, loading),
             "squall's address, which serve needs. Default: a free loopback port."},
+           {"front", listen_value(dependency.front, loading),
+            "The address at which the proxy of squall route listens for the agent.",
+            front_rules(dependency)},
            {"tls", certificate_value(dependency.tls),
             "The files with which squall's listener speaks TLS.",
             only_if(
@@ -136,17 +171,13 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
                 "squall does not end TLS for this protocol",
                 "remove it; the client's own TLS passes through")},
            {"ca", as::path(dependency.ca), "A PEM file of extra roots, to verify a TLS upstream.",
-            only_if(
-                [&] {
-                  return dependency.upstream.tls() ||
-                         dependency.protocol->negotiated_tls != nullptr;
-                },
-                "\"ca\" has no effect on an upstream without TLS",
-                "remove it, or give the upstream a URL with TLS")}},
-          [&](const Map& map) {
-            if (dependency.protocol->on_machine()) refuse_addresses(map, *dependency.protocol);
-            claim_listener(map, dependency, loading);
-          }};
+            only_if(has_tls, "\"ca\" has no effect on an upstream without TLS",
+                    "remove it, or give the upstream a URL with TLS")},
+           {"client_cert", client_certificate_value(dependency.client_cert),
+            "The certificate that squall shows to a TLS upstream.",
+            only_if(has_tls, "\"client_cert\" has no effect on an upstream without TLS",
+                    "remove it, or give the upstream a URL with TLS")}},
+          [&](const Map& map) { finish_dependency(map, dependency, loading); }};
 }
 
 void read_dependencies(const Node& node, Values& values, Loading& loading) {
@@ -178,12 +209,29 @@ Value dependencies_value(Loading& loading) {
 }
 
 Value certificate_value(std::optional<Certificate>& certificate) {
-  return as::map([&]() -> KeyTable {
-    auto& [cert, key] = certificate.emplace();
-    return {"\"tls\"",
-            {{"cert", as::path(cert), "The path of the certificate chain, in PEM.", required()},
-             {"key", as::path(key), "The path of its private key, in PEM.", required()}}};
+  return as::map([&] {
+    auto table = certificate_keys("\"tls\"", certificate.emplace());
+    table.rows.push_back({"client_ca", as::path(certificate->client_ca),
+                          "A PEM file of roots. Each client must show a certificate from them."});
+    return table;
   });
+}
+
+Value client_certificate_value(std::optional<Certificate>& certificate) {
+  return as::map([&] { return certificate_keys("\"client_cert\"", certificate.emplace()); });
+}
+
+void check_front(const Map& map, const Address& front, const std::optional<Address>& listen,
+                 const Url& upstream) {
+  const auto& place = map.need("front").place;
+  if (!listen || listen->port == 0 || front.port == 0)
+    fail(place, "\"front\" needs \"listen\", and each needs a port above 0",
+         "the proxy listens at \"front\", and sends squall's share to \"listen\"");
+  if (overlap(front, *listen) || same_socket(front, upstream.address))
+    fail(place, "\"front\" is the address of squall's listener, or of the upstream",
+         "the proxy stands before both, on a port of its own");
+  map.refuse("tls", "the proxy at \"front\" speaks plain HTTP to squall",
+             "remove \"tls\", and keep both addresses private");
 }
 
 Value listen_value(std::optional<Address>& address, const Loading& loading) {

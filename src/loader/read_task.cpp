@@ -52,6 +52,11 @@ KeyTable http_keys(Task& task, const Loading& loading) {
   const auto method = [](Values& values, const Node& node) {
     return upper(values.http_token(node));
   };
+  const auto with_tls = [&](std::string_view key) {
+    return only_if([&] { return http.url.tls(); },
+                   fmt::format("\"{}\" has no effect on an agent without TLS", key),
+                   "remove it, or give \"url\" the scheme https");
+  };
   return {
       "\"http\"",
       {{"url", task_url_value(http.url, task), "Where the payload is sent.", required()},
@@ -59,6 +64,11 @@ KeyTable http_keys(Task& task, const Loading& loading) {
        {"headers", as::headers(http.headers), "The request's headers."},
        {"listen", listen_value(http.listen, loading),
         "The address at which the gateway stands in front of the agent."},
+       {"front", listen_value(http.front, loading),
+        "The address at which the proxy of squall route listens for users."},
+       {"ca", as::path(http.ca), "A PEM file of extra roots, to verify the agent.", with_tls("ca")},
+       {"client_cert", client_certificate_value(http.client_cert),
+        "The certificate that squall shows to the agent.", with_tls("client_cert")},
        {"tls", certificate_value(http.tls), "The files with which that listener speaks TLS.",
         only_if([&] { return http.listen.has_value(); }, "\"tls\" has no effect without \"listen\"",
                 "it is the certificate of squall's own listener")}},
@@ -66,6 +76,7 @@ KeyTable http_keys(Task& task, const Loading& loading) {
         if (http.listen == http.url.address)
           fail(map.need("listen").place, "\"listen\" is the agent's own address",
                "squall stands in front of the agent, on another port");
+        if (http.front) check_front(map, *http.front, http.listen, http.url);
       }};
 }
 

@@ -33,6 +33,10 @@ KeyTable agent_keys(Agent& agent);
 
 Value dependencies_value(Loading& loading);
 Value certificate_value(std::optional<Certificate>& certificate);
+Value client_certificate_value(std::optional<Certificate>& certificate);
+// Call it once the map's other keys are read. Refuses a `front` that no proxy could serve.
+void check_front(const Map& map, const Address& front, const std::optional<Address>& listen,
+                 const Url& upstream);
 // Refuses an address on which another part listens.
 Value listen_value(std::optional<Address>& address, const Loading& loading);
 CallPattern read_pattern(const Node& node, Values& values, const Loading& loading);
@@ -57,6 +61,7 @@ std::vector<const Node*> fault_nodes(const Node& experiment);
 KeyTable fault_keys(Fault& fault, const faults::Definition& kind, const Loading& loading);
 Value faults_value(std::vector<Fault>& faults, Value::Count count, const Loading& loading);
 
+double read_percent(Values& values, const Node& node);
 KeyTable blast_radius_keys(BlastRadius& radius);
 
 KeyTable experiment_keys(Experiment& experiment, const Loading& loading);

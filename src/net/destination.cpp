@@ -71,10 +71,11 @@ Resolved resolve(const Address& address) {
   return resolved;
 }
 
-std::shared_ptr<Destination> Destination::to(const Url& url, const std::string& ca) {
+std::shared_ptr<Destination> Destination::to(const Url& url, const std::string& ca,
+                                             const std::optional<plan::Certificate>& client_cert) {
   auto destination = std::make_shared<Destination>();
   destination->url_ = url;
-  if (url.tls()) destination->tls_ = client_context(ca);
+  if (url.tls()) destination->tls_ = client_context(ca, client_cert);
   destination->refresh();
   if (!is_numeric(url.address.host)) {
     static Refresher refresher;

@@ -33,7 +33,9 @@ Resolved resolve(const Address& address);
 // the background, never on an I/O thread. If a refresh fails, the old addresses are kept.
 class Destination {
  public:
-  static std::shared_ptr<Destination> to(const Url& url, const std::string& ca = "");
+  static std::shared_ptr<Destination> to(
+      const Url& url, const std::string& ca = "",
+      const std::optional<plan::Certificate>& client_cert = std::nullopt);
   // The same host, verified in the same way, but dialled at another numeric address, such as a
   // tunnel's.
   std::shared_ptr<Destination> through(const Address& way) const;

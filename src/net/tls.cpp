@@ -70,13 +70,25 @@ void use_certificate(SSL_CTX* context, const plan::Certificate& certificate) {
   require(SSL_CTX_check_private_key(context), "the certificate's key", certificate.key);
 }
 
+// Only these roots count, and not the system's.
+void demand_client_certificates(SSL_CTX* context, const std::string& ca) {
+  require(SSL_CTX_load_verify_file(context, ca.c_str()), "a CA file", ca);
+  SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(ca.c_str()));
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  // Without one, OpenSSL fails each handshake that resumes a verified session.
+  constexpr std::array<unsigned char, 7> session_context{"squall"};
+  SSL_CTX_set_session_id_context(context, session_context.data(), session_context.size());
+}
+
 }  // namespace
 
-TlsContext client_context(const std::string& ca) {
+TlsContext client_context(const std::string& ca,
+                          const std::optional<plan::Certificate>& client_cert) {
   auto made = context(TLS_client_method());
   SSL_CTX_set_verify(made.get(), SSL_VERIFY_PEER, nullptr);
   trust_system_roots(made.get());
   if (!ca.empty()) require(SSL_CTX_load_verify_file(made.get(), ca.c_str()), "a CA file", ca);
+  if (client_cert) use_certificate(made.get(), *client_cert);
   return made;
 }
 
@@ -94,6 +106,7 @@ TlsContext client_context(const protocols::NegotiatedTls& settings) {
 TlsContext server_context(const plan::Certificate& certificate) {
   auto made = context(TLS_server_method());
   use_certificate(made.get(), certificate);
+  if (!certificate.client_ca.empty()) demand_client_certificates(made.get(), certificate.client_ca);
   offer_http2(made.get());
   return made;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "plan/plan.h"
@@ -14,7 +15,8 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
 // Verifies against the system's roots and, if it is named, the file `ca`. Both throw UsageError
 // for a file that cannot be used.
-TlsContext client_context(const std::string& ca);
+TlsContext client_context(const std::string& ca,
+                          const std::optional<plan::Certificate>& client_cert = std::nullopt);
 // For an upstream with which TLS is negotiated: it verifies only what the settings ask for.
 TlsContext client_context(const protocols::NegotiatedTls& settings);
 TlsContext server_context(const plan::Certificate& certificate);

@@ -20,12 +20,12 @@ namespace squall::plan {
 // The words name the types' definitions in schemas/values.json.
 // clang-format off
 enum class Type { any, text, name, token, variable, boolean, integer, duration, size, bandwidth,
-                  rate, percent, address, url, pointer, pattern, command, env, headers, payload,
+                  rate, percent, number, address, url, pointer, pattern, command, env, headers, payload,
                   word, map, fault };
 // clang-format on
 constexpr std::string_view words(Type) {
   return "any text name token variable boolean integer duration size bandwidth rate percent "
-         "address url pointer pattern command env headers payload word map fault";
+         "number address url pointer pattern command env headers payload word map fault";
 }
 
 struct KeyTable;

@@ -47,6 +47,9 @@ constexpr std::string_view words(Replay::Unrecorded) { return "inconclusive forw
 struct Certificate {
   std::string cert;
   std::string key;
+  std::string client_ca;  // of a listener: each client must show a certificate from these roots
+
+  bool operator==(const Certificate&) const = default;
 };
 
 struct Dependency {
@@ -55,7 +58,9 @@ struct Dependency {
   Url upstream;
   std::vector<std::string> env;  // variables that get squall's URL
   std::optional<Address> listen;
-  std::optional<Certificate> tls;  // of the listener
+  std::optional<Address> front;            // of the proxy that sends squall only its share
+  std::optional<Certificate> client_cert;  // shown to the upstream
+  std::optional<Certificate> tls;          // of the listener
   std::string ca;                  // absolute path of extra roots to verify the upstream with
   bool intercept = false;          // also reached through the agent's proxy variables
   std::optional<Command> command;  // of a stdio MCP server, which has no upstream
@@ -82,7 +87,10 @@ struct HttpEntry {
   std::string method = "POST";
   Pairs headers;
   std::optional<Address> listen;
+  std::optional<Address> front;
+  std::optional<Certificate> client_cert;
   std::optional<Certificate> tls;
+  std::string ca;
 };
 
 struct Queue {
@@ -181,6 +189,15 @@ struct Load {
   int tasks() const;
 };
 
+// A PromQL query, each of whose values must stay within the bounds. One bound at least is set.
+struct MetricRule {
+  Url url;  // of the server, without /api/v1/query
+  std::string query;
+  std::string token;
+  std::optional<double> above;
+  std::optional<double> below;
+};
+
 struct BlastRadius {
   int max_tasks = 0;
   Duration duration{};
@@ -190,6 +207,7 @@ struct BlastRadius {
   Pairs match_headers;
   int abort_bad_tasks = 1;
   std::optional<Command> abort_command;
+  std::optional<MetricRule> abort_metric;
   bool allow_live_writes = false;
   bool allow_shared_credentials = false;
 };
@@ -212,6 +230,8 @@ struct Experiment {
 struct Gateway {
   std::optional<Address> spans;  // where root spans are received
   std::optional<Url> webhook;
+  std::optional<Url> collector;  // gets a span for each treated task
+  std::optional<int> slice;      // the percentage of task keys that live experiments draw from
 };
 
 inline std::string state_folder_in(const std::string& folder) { return folder + "/.squall"; }
@@ -233,6 +253,11 @@ struct Plan {
   const Experiment* experiment(std::string_view name) const;
   // The message for a name that experiment() does not find.
   std::string no_such_experiment(std::string_view name) const;
+  // Whether a proxy splits any of the traffic, so that squall sees only its own share of that.
+  bool has_front() const {
+    return (task.http && task.http->front) ||
+           std::ranges::any_of(dependencies, [](const auto& one) { return one.front.has_value(); });
+  }
   std::string state_folder() const { return state_folder_in(folder); }
 };
 

@@ -41,6 +41,7 @@ struct Protocol {
   // Transport.
   bool over_http = false;          // the HTTP relay serves it, with the hooks below
   bool over_stdio = false;         // a dependency may be a `command` in place of an `upstream`
+  bool needs_http2 = false;        // a proxy before squall must speak that version to it
   bool shared_connections = true;  // breaking or stalling a connection can hit several tasks
   bool readable = true;            // false where squall relays bytes without knowing what they mean
   bool has_heartbeats = false;     // either side may close a connection that is silent for long
@@ -102,6 +103,9 @@ struct Protocol {
 
   // Whether a call is named by an HTTP method and a URL's path.
   bool names_calls_by_url() const { return over_http && !serves_tools && !holds_queues; }
+
+  // Whether a proxy can tell by a call's headers which task it is for.
+  bool splits_by_header() const { return over_http && !holds_queues && !issues_credentials; }
 
   bool on_machine() const { return runs_commands || writes_files; }
 

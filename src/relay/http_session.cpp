@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "blast/slice.h"
 #include "protocols/model_socket.h"
 #include "relay/http2_front.h"
 #include "relay/intercept.h"
@@ -106,6 +107,8 @@ void HttpSession::read_request_head(std::string_view& bytes) {
     case HeadState::done: break;
   }
   const auto& route = *port_.route;
+  if (route.dependency.front && head.target == blast::listener_check_path)
+    return answer_check(head);
   route.counters->calls.fetch_add(1, std::memory_order_relaxed);
   began_ = port_.loop.now();
   measuring_ = Measuring::head;
@@ -138,6 +141,16 @@ void HttpSession::read_request_head(std::string_view& bytes) {
 bool HttpSession::reads_socket(const protocols::Head& request) const {
   return port_.policy.stops_agent() && port_.route->protocol().schemes.plain == "http" &&
          protocols::opens_model_socket(request);
+}
+
+// For a proxy that asks before each request whether squall can take it.
+void HttpSession::answer_check(const protocols::Head& request) {
+  began_ = port_.loop.now();
+  measuring_ = Measuring::nothing;
+  head_request_ = request.method == "HEAD";
+  last_exchange_ = !request.keep_alive || request.framing != protocols::Framing::none;
+  request_ = Request::done;
+  answer({*port_.route->retiring ? 503 : 200, "", ""});
 }
 
 void HttpSession::write_forwarded(const protocols::Head& request) {

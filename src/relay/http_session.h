@@ -55,6 +55,7 @@ class HttpSession : public Session {
   void read_opening(std::string_view bytes);
   void read_requests(std::string_view bytes);
   void read_request_head(std::string_view& bytes);
+  void answer_check(const protocols::Head& request);
   void write_forwarded(const protocols::Head& request);
   bool reads_socket(const protocols::Head& request) const;
   void read_request_body(std::string_view head, std::string_view& bytes);

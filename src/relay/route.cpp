@@ -18,14 +18,15 @@ Route::Negotiated negotiated_for(const plan::Dependency& served, const std::stri
     if (settings.check == NegotiatedTls::Check::nothing)
       settings.check = NegotiatedTls::Check::chain;
   }
+  if (served.client_cert) {
+    settings.cert = served.client_cert->cert;
+    settings.key = served.client_cert->key;
+    settings.use = NegotiatedTls::Use::required;
+  }
   return {
       settings,
       served.tls ? net::server_context(*served.tls) : net::CertificateAuthority().impersonate(host),
       net::client_context(settings)};
-}
-
-bool is_wildcard(const Address& listening) {
-  return listening.host == "0.0.0.0" || listening.host == "::";
 }
 
 }  // namespace
@@ -33,7 +34,9 @@ bool is_wildcard(const Address& listening) {
 Route::Route(const plan::Dependency& served, const Address& listening,
              std::shared_ptr<tasks::Counters> counters)
     : dependency(served),
-      destination(served.command ? nullptr : net::Destination::to(served.upstream, served.ca)),
+      destination(served.command
+                      ? nullptr
+                      : net::Destination::to(served.upstream, served.ca, served.client_cert)),
       listener_tls(served.tls && protocol().negotiated_tls == nullptr
                        ? net::server_context(*served.tls)
                        : nullptr),
@@ -48,6 +51,11 @@ Route::Route(const plan::Dependency& served, const Address& listening,
 }
 
 protocols::Origins Route::origins(bool over_tls, std::string_view client_host) const {
+  // The proxy at `front` has put the upstream's Host in place of the one that the client sent.
+  if (const auto& front = dependency.front; front && !keeps_host && client_host == host)
+    return {
+        .client = is_wildcard(*front) ? dependency.upstream.origin() : "http://" + front->text(),
+        .upstream = dependency.upstream.origin()};
   return {.client = (over_tls ? "https://" : "http://") +
                     (client_host.empty() ? url.authority() : std::string(client_host)),
           // A WebSocket's handshake is HTTP, whatever its URL's scheme.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -23,7 +24,8 @@ struct Replayer {
   std::function<void(const protocols::Request&, const protocols::Reply&)> record;
 };
 
-// One dependency as the proxy serves it. Threads share it, and change only the counters.
+// One dependency as the proxy serves it. Threads share it, and change only the counters and
+// `retiring`.
 struct Route {
   // Throws UsageError for a certificate that cannot be used.
   Route(const plan::Dependency& served, const Address& listening,
@@ -48,6 +50,9 @@ struct Route {
   Url url;           // what the agent is given: the upstream's URL, at squall's address
   bool keeps_host;   // the upstream gets the client's Host: it is the agent itself, or intercepted
   bool intercepted = false;  // its clients call the upstream's own address, through a forward proxy
+
+  // Set once the gateway has begun to drain, so that a proxy's check of this listener fails.
+  std::shared_ptr<std::atomic<bool>> retiring = std::make_shared<std::atomic<bool>>(false);
 
   std::optional<protocols::Relocation> relocation;  // of the URLs in OAuth's discovery
   bool moves_card = protocol().remote_agent;        // an agent's card is given squall's address

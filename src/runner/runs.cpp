@@ -28,6 +28,9 @@ void know_secrets(const plan::Plan& plan, Redactor& redactor) {
   for (const auto& secret : plan.secrets) redactor.know(secret);
   for (const auto& each : plan.dependencies) redactor.know_variable("", each.upstream.text());
   if (plan.gateway.webhook) redactor.know_variable("webhook", plan.gateway.webhook->text());
+  for (const auto& each : plan.experiments)
+    if (each.blast_radius && each.blast_radius->abort_metric)
+      redactor.know_variable("token", each.blast_radius->abort_metric->token);
   // Many agents load this file themselves, whether or not the experiment file names it.
   try {
     const auto unset = [](const std::string& /*name*/) { return std::optional<std::string>(); };

@@ -82,8 +82,8 @@ void TaskSender::post(const std::shared_ptr<Conversation>& conversation) {
                            .fields = conversation->headers(),
                            .body = conversation->payload()};
   request.add_unless_given("x-squall-task", id);
-  request.add_unless_given("traceparent",
-                           fmt::format("00-{}-{}-01", tasks::trace_id_of(id), random_hex(16)));
+  request.add_unless_given(
+      "traceparent", fmt::format("00-{}-{}-01", tasks::trace_id_of(id), tasks::span_id_of(id)));
   if (!task_.key.header.empty()) request.add_unless_given(task_.key.header, id);
   // The body may be corrupt, so its type comes from the file.
   const auto written = trim(conversation->written_payload());

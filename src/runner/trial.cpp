@@ -62,7 +62,8 @@ class Trial {
     std::ranges::copy(context.proxy.environment(), std::back_inserter(env));
     TaskSender::Addresses addresses{.producer_env = env};
     if (task_.http) {
-      addresses.destination = net::Destination::to(task_.http->url);
+      addresses.destination =
+          net::Destination::to(task_.http->url, task_.http->ca, task_.http->client_cert);
     } else {
       const auto& broker = context.proxy.ports().route(task_.queue->dependency);
       addresses.destination = broker.destination;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "blast/slice.h"
 #include "infer/digests.h"
 #include "infer/purpose.h"
 #include "protocols/http/call.h"
@@ -105,6 +106,8 @@ bool Admission::is_eligible(std::string_view key, bool fronted, const protocols:
   const auto cohort = blast::cohort_of(seed_, key, radius_.percent.value_or(0));
   if (cohort == Cohort::none || key.size() > limits::key_bytes || may_be_canary(key) ||
       is_placeholder(key) || tracker_->retired())
+    return false;
+  if (const auto& slice = plan_->gateway.slice; slice && !blast::in_slice(*slice, key))
     return false;
   const bool matches = std::ranges::all_of(radius_.match_headers, [&](const auto& wanted) {
     return request != nullptr && request->field(wanted.first) == wanted.second;
@@ -215,8 +218,12 @@ std::optional<CallHandle> Admission::begin(const plan::Dependency& dependency, s
   if (task == nullptr || !tracker_->is_open(*task)) return std::nullopt;
   if (const auto trace = protocols::task_key(head, "traceparent");
       !trace.empty() && places_.at(*task).traces < limits::task_traces &&
-      traces_.emplace(trace, *task).second)
+      traces_.emplace(trace, *task).second) {
     ++places_.at(*task).traces;
+    const auto parent = head.field("traceparent").substr(36, 16);
+    const bool valid = parent.find_first_not_of("0123456789abcdef") == npos;
+    saw_trace(*task, {std::string(trace), std::string(valid ? parent : "")});
+  }
   if (dependency.name == entry_name) {
     for (const auto& secret : request.secrets) redactor_.learn(secret);
     CallHandle handle(tracker_, *task);
@@ -336,6 +343,31 @@ void Admission::stop(blast::Stop stop) {
   const auto held = lock();
   budget_.stop(std::move(stop));
   tracker_->lift();
+}
+
+void Admission::overrule(const std::string& reason) {
+  const auto held = lock();
+  budget_.overrule(reason);
+  tracker_->lift();
+}
+
+void Admission::lose_sight(const history::Gap& gap) {
+  const auto held = lock();
+  for (const auto& [id, place] : places_)
+    if (tracker_->is_open(id)) tracker_->note(id, gap);
+}
+
+void Admission::saw_trace(const std::string& id, const TracePlace& place) {
+  const auto held = lock();
+  if (const auto task = places_.find(id);
+      plan_->gateway.collector && task != places_.end() && task->second.cohort == Cohort::treatment)
+    treated_traces_.try_emplace(id, place);
+}
+
+std::optional<Admission::TracePlace> Admission::trace_of(const std::string& id) const {
+  const auto held = lock();
+  const auto found = treated_traces_.find(id);
+  return found == treated_traces_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Admission::Progress Admission::advance() {

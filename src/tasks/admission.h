@@ -28,6 +28,7 @@ class Admission {
   virtual ~Admission();
 
   const plan::Experiment& experiment() const { return experiment_; }
+  bool is_behind_proxy() const { return plan_->has_front(); }
   Duration now() const { return log_.now(); }
   Tracker& tracker() { return *tracker_; }
 
@@ -51,7 +52,8 @@ class Admission {
   // While requests that entered before arming are open, a call with a new key may be from the
   // middle of one, and starts no task.
   std::atomic<bool> older_tasks_open = false;
-  // No task is taken in until `abort.command` has first said that all is well.
+  // No task is taken in until `abort.command` and `abort.prometheus` have first said that all is
+  // well.
   std::atomic<bool> awaits_all_clear = false;
   // Nor until untreated traffic has been measured, so that harm to it can be noticed.
   std::atomic<bool> awaits_baseline = false;
@@ -80,6 +82,17 @@ class Admission {
   void observe(const blast::Aftermath& aftermath);
   void wind_up(const std::string& reason);
   void stop(blast::Stop stop);
+  void overrule(const std::string& reason);
+  // Keeps every task that is open now from being judged.
+  void lose_sight(const history::Gap& gap);
+
+  struct TracePlace {
+    std::string trace;
+    std::string parent;  // a span's id; empty if it is not known
+  };
+  // For a treated task, only the first call counts.
+  void saw_trace(const std::string& id, const TracePlace& place);
+  std::optional<TracePlace> trace_of(const std::string& id) const;
 
   struct Progress {
     history::Events events;  // since the last time
@@ -139,6 +152,7 @@ class Admission {
   std::map<std::string, std::string, std::less<>> tasks_;   // by the index of its key
   std::map<std::string, std::string, std::less<>> traces_;  // the task of each trace
   std::map<std::string, Place> places_;                     // of tasks not yet judged
+  std::map<std::string, TracePlace> treated_traces_;        // by task
   blast::Aftermath aftermath_;
   bool older_tasks_elsewhere_ = false;
   bool treated_elsewhere_ = false;

@@ -6,11 +6,6 @@
 #include "infer/digests.h"
 
 namespace squall::tasks {
-namespace {
-
-constexpr std::string_view trace_prefix = "5c0a11";
-
-}  // namespace
 
 std::string CanaryIds::next() {
   constexpr int batch_size = 99'999;
@@ -19,13 +14,15 @@ std::string CanaryIds::next() {
 }
 
 std::string trace_id_of(std::string_view id) {
-  return std::string(trace_prefix) + digest(id, 32 - trace_prefix.size());
+  return std::string(canary_trace_prefix) + digest(id, 32 - canary_trace_prefix.size());
 }
+
+std::string span_id_of(std::string_view id) { return digest(trace_id_of(id), 16); }
 
 std::string live_task_id(std::string_view key) { return "key-" + infer::exact_digest(key); }
 
 bool may_be_canary(std::string_view key) {
-  return key.starts_with(canary_prefix) || key.starts_with(trace_prefix);
+  return key.starts_with(canary_prefix) || key.starts_with(canary_trace_prefix);
 }
 
 }  // namespace squall::tasks

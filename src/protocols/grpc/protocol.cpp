@@ -66,6 +66,7 @@ constexpr Protocol without_bodies(Protocol row) {
 extern constinit const Protocol grpc_protocol = grpc::without_bodies(with_http_traits({
     .name = "grpc",
     .description = "A gRPC server.",
+    .needs_http2 = true,
     .bare_addresses = true,
     .event_streams = true,
     .describe_request = grpc::describe_call,

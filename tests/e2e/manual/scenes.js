@@ -82,6 +82,15 @@ const scenes = {
     return { end: () => assert.equal(calendar.records.size, 1) };
   },
 
+  // `make litellm` runs LiteLLM's block, which here need only fit the experiment file.
+  "docs/route.md"(t, here) {
+    function litellm({ text }) {
+      const { front } = yaml.load(here.read("squall.yaml")).dependencies.model;
+      assert.equal(yaml.load(text).model_list[0].litellm_params.api_base, `http://${front}/v1`);
+    }
+    return { by: { litellm } };
+  },
+
   async "docs/fleet.md"(t, here) {
     await Promise.all([serviceAgent(t, here), database(t, here)]);
     here.plan(productionFile());

@@ -108,7 +108,7 @@ const faults = [
   { kind: "outage", target: "db", mode: "error", cause: "deadlock" },
 ];
 
-/** A file with every kind of map and word. It fails `squall check` only for its certificate. */
+/** A file with every kind of map and word. It fails `squall check` only for its certificates. */
 const everything = {
   services: [{ command: "serve" }],
   dependencies: {
@@ -119,7 +119,7 @@ const everything = {
       replay: { file: "tape", unrecorded: "forward" },
     },
     jobs: { protocol: "redis", upstream: "redis://127.0.0.1:1" },
-    db: { protocol: "postgres", upstream: "postgres://127.0.0.1:1" },
+    db: { protocol: "postgres", upstream: "postgres://127.0.0.1:1", client_cert: { ...tls } },
     shell: { protocol: "commands" },
     disk: { protocol: "files" },
   },
@@ -138,7 +138,7 @@ const everything = {
         max_tasks: 1,
         duration: "1s",
         match: { header: { a: "b" } },
-        abort: { bad_tasks: 1 },
+        abort: { bad_tasks: 1, prometheus: { url: "http://127.0.0.1:1", query: "up", below: 0.5 } },
         allow: ["live-writes"],
       },
     },
@@ -162,10 +162,11 @@ const everything = {
   ],
 };
 
-/** `everything` without its certificate, and with each change: a dotted path, and its value. */
+/** `everything` without its certificates, and with each change: a dotted path, and its value. */
 function changed(changes) {
   const file = structuredClone(everything);
   delete file.dependencies.tool.tls;
+  delete file.dependencies.db.client_cert;
   for (const [place, value] of Object.entries(changes)) {
     const steps = place.split(".");
     const last = steps.pop();

@@ -14,7 +14,7 @@ async function persistent({ call }) {
 
 /**
  * Beside the keys of `experiment`, a row may give `size`, `agent` as for `service`, `task`,
- * `dependencies`, and `env`, a function of a replica's number. It returns the `replicas`, each a
+ * `dependencies`, `gateway`, and `env`, a function of a replica's number. It returns the `replicas`, each a
  * `site` with `ask`; `add`, which starts one more; the `database`; and `seen`, from task ids to the
  * statuses of their calls.
  */
@@ -41,7 +41,7 @@ export async function fleet(t, { size = 2, agent = persistent, task, env, ...row
   });
 
   self.add = async (changes) => {
-    const { dependencies, ...keys } = { ...row, ...changes };
+    const { dependencies, gateway, ...keys } = { ...row, ...changes };
     const listen = await address();
     const plan = {
       dependencies: {
@@ -55,6 +55,7 @@ export async function fleet(t, { size = 2, agent = persistent, task, env, ...row
         effects: ["tool POST /events"],
         ...task,
       },
+      gateway,
       experiments: [experiment(keys)],
     };
     const variables = { SQUALL_LEDGER: database.url, ...env?.(replicas.length) };

@@ -45,7 +45,7 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
 find_library(PG_QUERY pg_query REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib libbrotlidec libzstd liblz4 snappy)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
 if(SQUALL_TESTS)

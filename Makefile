@@ -22,7 +22,7 @@ BUILD_PACKAGES := g++ make cmake ninja-build ccache mold pkg-config \
 	libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libssl-dev libyaml-cpp-dev \
 	libre2-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev zlib1g-dev libbrotli-dev \
 	libzstd-dev libprotozero-dev libnghttp2-dev libpq-dev libcurl4-openssl-dev libutfcpp-dev \
-	libpg-query-dev
+	libpg-query-dev liblz4-dev libsnappy-dev
 DIST_PACKAGES := python3 patchelf
 DEMO_PACKAGES := redis-server nodejs npm
 CLIENT_PACKAGES := curl ca-certificates python3 rabbitmq-server
@@ -32,6 +32,7 @@ TEST_PACKAGES := clang-tidy-19 clang-format-19 shellcheck chromium git openssl s
 INSTALL_PACKAGES := man-db bash-completion zsh fish systemd
 FUZZ_PACKAGES := clang-19 libclang-rt-19-dev llvm-19
 BENCH_PACKAGES := nginx-light haproxy wrk postgresql time golang-go
+KAFKA_PACKAGES := maven default-jre-headless
 ACCURACY_PACKAGES := jq time iproute2 util-linux
 
 PREFIX ?= /usr/local
@@ -58,7 +59,7 @@ ctest = ctest --test-dir build/$(1) --output-on-failure --no-tests=error --paral
 
 .PHONY: build install demo test lint tidy unit e2e races bench accuracy clients quick format asan
 .PHONY: uninstall package dist dist-test installed
-.PHONY: demo-tools client-tools test-tools
+.PHONY: demo-tools client-tools kafka-tools test-tools
 # apt takes a lock, and the builds already use every core.
 .NOTPARALLEL:
 
@@ -124,7 +125,7 @@ races: test-tools
 installed: test-tools
 	node --test tests/installed/installed.test.js
 
-bench: build client-tools
+bench: build client-tools kafka-tools
 	@scripts/install-packages.sh $(BENCH_PACKAGES)
 	@scripts/install-proxies.sh build
 	cmake --build build/release --target bench-load
@@ -149,7 +150,7 @@ accuracy: build client-tools
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= http sse frames resp amqp postgres jsonrpc messages experiment history otlp relay
+FUZZ_TARGETS ?= http sse frames resp amqp postgres kafka jsonrpc messages experiment history otlp relay
 .PHONY: fuzz
 fuzz:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
@@ -183,7 +184,11 @@ client-tools:
 	@scripts/install-node-modules.sh . $(EXAMPLES)
 	@scripts/install-python.sh build $(wildcard tests/python/*.txt)
 
-test-tools: client-tools
+kafka-tools:
+	@scripts/install-packages.sh $(KAFKA_PACKAGES)
+	@scripts/install-kafka.sh build/tools
+
+test-tools: client-tools kafka-tools
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(UNIT_PACKAGES) $(TEST_PACKAGES) $(INSTALL_PACKAGES)
 	@scripts/install-packages.sh $(DIST_PACKAGES)
 	@scripts/install-actionlint.sh build/tools

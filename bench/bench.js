@@ -8,6 +8,7 @@ import { cleanTask, clients, exploration, silentModel } from "./agents.js";
 import { commonsOf } from "./commons.js";
 import { databaseLoad, withDatabase } from "./database.js";
 import { failover, frontProxies } from "./failover.js";
+import { withBroker } from "./kafka.js";
 import * as pgbench from "./postgres.js";
 import * as proxies from "./proxies.js";
 import { freePort, loadCores, mostStreams, proxyCore, run, start, write } from "./rig.js";
@@ -184,6 +185,13 @@ const measures = {
       for (const mode of ["simple", "extended", "prepared"])
         await compare(`CPU per pgbench transaction, ${mode}`, 1.1, "µs", { upstream: database.port, protocol: "postgres" },
           (proxy) => cpuFor(proxy, () => pgbench.transactions(database, proxy, mode, seconds)), ["squall", "haproxy"]);
+    }),
+
+  kafka: () =>
+    withBroker(async ({ options, loads }) => {
+      for (const [title, records] of Object.entries(loads))
+        await compare(`CPU per 1,000 Kafka records, ${title}`, 1.1, "µs", options,
+          (proxy) => cpuFor(proxy, async () => (await records(proxy)) / 1000), ["squall", "haproxy"]);
     }),
 
   // One task is treated and one is a control for the whole round, and all other calls are untreated.

@@ -23,8 +23,8 @@ export async function nginx({ upstream }) {
 }
 
 // Its default buffer of 16 KB would cost it several reads and writes for each long prompt.
-export async function haproxy({ upstream, redis, protocol }) {
-  const port = await freePort();
+export async function haproxy({ upstream, redis, protocol, listen }) {
+  const port = listen ?? (await freePort());
   const file = write(
     "haproxy.cfg",
     `global
@@ -32,7 +32,7 @@ export async function haproxy({ upstream, redis, protocol }) {
       maxconn 4096
       tune.bufsize 131072
     defaults
-      mode ${redis || protocol === "postgres" ? "tcp" : "http\n      http-reuse always"}
+      mode ${redis || ["postgres", "kafka"].includes(protocol) ? "tcp" : "http\n      http-reuse always"}
       timeout connect 5s
       timeout client 60s
       timeout server 60s
@@ -44,8 +44,8 @@ export async function haproxy({ upstream, redis, protocol }) {
 }
 
 /** With `armed`, an experiment's keys, that experiment is armed, unless `idle`; `state()` then tells how it stands. */
-export async function squall({ binary, upstream, redis, protocol = redis ? "redis" : "http", armed, idle, ledger }) {
-  const [port, admin] = [await freePort(), `127.0.0.1:${await freePort()}`];
+export async function squall({ binary, upstream, redis, protocol = redis ? "redis" : "http", armed, idle, ledger, listen }) {
+  const [port, admin] = [listen ?? (await freePort()), `127.0.0.1:${await freePort()}`];
   const scheme = protocol === "openai" ? "http" : protocol;
   const api = { protocol, upstream: `${scheme}://127.0.0.1:${upstream}`, listen: `127.0.0.1:${port}` };
   const experiments = armed && [{ name: "bench", question: "What does it cost?", ...armed }];

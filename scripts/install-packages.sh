@@ -10,12 +10,15 @@ fail() {
   exit 1
 }
 
-# A Node from nvm, NodeSource or a tarball counts, so that Debian's does not replace it. So does a Go.
+# A Node from nvm, NodeSource or a tarball counts, so that Debian's does not replace it. So does a Go,
+# a Java or a Maven.
 is_present() {
   case $1 in
     nodejs) has node ;;
     npm) has npm ;;
     golang-go) has go ;;
+    maven) has mvn ;;
+    default-jre-headless) has java ;;
     *) [ "$(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null)" = installed ] ;;
   esac
 }

@@ -87,6 +87,13 @@ inline constexpr std::size_t sql_uncommitted = 10'000;
 inline constexpr std::size_t sql_row_values = 6;
 inline constexpr int scram_iterations = 100'000;
 
+// Brokers that keep logs.
+inline constexpr std::size_t log_message_bytes = 256 * mib;
+inline constexpr std::size_t log_head_bytes = 1 * kib;
+inline constexpr std::size_t log_written_records = 1000;
+inline constexpr std::size_t log_fetched_records = 100'000;
+inline constexpr std::size_t cluster_servers = 256;
+
 // Faults that use what the upstream has said before.
 inline constexpr std::size_t remembered_reply_bytes = 64 * kib;
 inline constexpr std::size_t remembered_calls = 128;

@@ -6,7 +6,12 @@ namespace squall::capture {
 
 Ports::Ports(net::Loop& loop, tasks::CallPolicy& policy,
              std::function<void(relay::Route&)> configure)
-    : loop_(loop), configure_(std::move(configure)), proxy_(loop, policy) {}
+    : loop_(loop), configure_(std::move(configure)), proxy_(loop, policy) {
+  // A peer's port stays open, so a reset stands in for the refusal.
+  proxy_.peers().turns_away = [this](const relay::Route& route, const Fd& client) {
+    return turns_away(route, client);
+  };
+}
 
 void Ports::add(const plan::Dependency& dependency) {
   auto socket =
@@ -29,12 +34,17 @@ void Ports::listen(Port& port, Fd socket) {
 // The forward proxy's port serves other hosts too, and cannot be closed. A reset before the first
 // reply is the nearest thing: during a TLS handshake, clients take it for a failure to connect.
 void Ports::serve_intercepted(const std::shared_ptr<const relay::Route>& route, Fd client) {
-  const auto* port = find(route->dependency.name);
-  if (port == nullptr || port->listener) return proxy_.serve(route, std::move(client));
+  if (!turns_away(*route, client)) proxy_.serve(route, std::move(client));
+}
+
+bool Ports::turns_away(const relay::Route& route, const Fd& client) {
+  const auto* port = find(route.dependency.name);
+  if (port == nullptr || port->listener) return false;
   const linger at_once{.l_onoff = 1, .l_linger = 0};
   setsockopt(client.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
   // A copy, as this attempt may be the one that opens the port again.
   if (const auto on_refused = port->on_refused) on_refused();
+  return true;
 }
 
 // Other protocols' connections are sent to their own ports.
@@ -80,7 +90,8 @@ std::vector<std::pair<plan::Dependency, Address>> Ports::served() const {
 
 bool Ports::is_own(const Address& address) const {
   return (interception_ && address == interception_->forward_proxy.address()) ||
-         std::ranges::count(ports_, address, &Port::address) > 0;
+         std::ranges::count(ports_, address, &Port::address) > 0 ||
+         proxy_.peers().listens_at(address);
 }
 
 plan::Pairs Ports::url_variables() const {

@@ -64,6 +64,8 @@ class Ports {
   const std::shared_ptr<const relay::Route>& route_of(Port& port);
   void listen(Port& port, Fd socket);
   void serve_intercepted(const std::shared_ptr<const relay::Route>& route, Fd client);
+  // Whether the route's port is closed. If so, the client is reset when its socket closes.
+  bool turns_away(const relay::Route& route, const Fd& client);
 
   net::Loop& loop_;
   std::function<void(relay::Route&)> configure_;

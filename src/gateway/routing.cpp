@@ -4,6 +4,7 @@
 
 #include "gateway/log.h"
 #include "protocols/spans.h"
+#include "relay/peers.h"
 #include "relay/signer.h"
 #include "tasks/admission.h"
 
@@ -38,6 +39,9 @@ std::shared_ptr<const relay::Route> route_for(const plan::Dependency& dependency
   auto route = std::make_shared<relay::Route>(dependency, *dependency.listen);
   if (const auto old = in_use.counters.find(dependency.name); old != in_use.counters.end())
     route->counters = old->second;
+  if (const auto old = in_use.routes.find(dependency.name);
+      old != in_use.routes.end() && same_connection_settings(old->second->dependency, dependency))
+    relay::inherit_cluster(route, *old->second);
   if (relocates) route->relocation = relocation;
   route->keyring->on_first_refusal = [name = dependency.name](const protocols::Unseen& refusal) {
     log(Level::warning, "signature-refused",

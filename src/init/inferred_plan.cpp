@@ -60,7 +60,7 @@ std::vector<InferredDependency> candidates(const Observation& observation,
 
 std::string natural_name(const InferredDependency& found, const FoundUrls& urls) {
   static const Regex ending(
-      R"((_(api|base|server|service|url|uri|endpoint|host))+$|^.*_endpoint_url_)");
+      R"((_(api|base|bootstrap|brokers?|servers?|service|url|uri|endpoint|host))+$|^.*_endpoint_url_)");
   // A cloud's host names the service before the region: dynamodb.eu-west-1.amazonaws.com.
   static const Regex region(R"(\.[a-z]{2}(-[a-z]+)+-\d\..*)");
   static const Regex domain(R"(^(?:.*\.)?([a-z][a-z0-9-]*)\.[a-z]+$)");

@@ -102,7 +102,7 @@ FoundUrls find_urls(const Settings& settings, const Choices& choices) {
   FoundUrls urls;
   auto unrouted = choices.route;
   for (const auto& [name, value] : settings.all()) {
-    const auto url = protocols::parse_any_url(trim(value));
+    const auto url = protocols::url_in_variable(name, trim(value));
     if (!url || !plan::is_variable_name(name)) continue;
     const auto* protocol =
         url->address.port == 0 ? nullptr : protocols::protocol_of_variable(name, url->scheme);

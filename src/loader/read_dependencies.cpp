@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/sections.h"
+#include "protocols/detect.h"
 
 namespace squall::loader {
 namespace {
@@ -126,6 +127,10 @@ KeyTable dependency_keys(std::string name, Loading& loading) {
     if (dependency.protocol->bare_addresses)
       if (auto address = parse_address(trim(values.text(node))); address && address->port != 0)
         return Url{.scheme = "http", .address = std::move(*address), .bare = true};
+    if (!dependency.protocol->address_variables.empty())
+      if (auto url =
+              protocols::first_of_addresses(*dependency.protocol, trim(values.nonempty_text(node))))
+        return *url;
     return dependency.protocol->on_machine() ? Url{}
                                              : values.url(node, dependency.protocol->schemes);
   };

@@ -73,9 +73,19 @@ Resolved resolve(const Address& address) {
 
 std::shared_ptr<Destination> Destination::to(const Url& url, const std::string& ca,
                                              const std::optional<plan::Certificate>& client_cert) {
+  return resolved_for(url, url.tls() ? client_context(ca, client_cert) : nullptr);
+}
+
+std::shared_ptr<Destination> Destination::peer(const Address& address) const {
+  auto url = url_;
+  url.address = address;
+  return resolved_for(url, tls_);
+}
+
+std::shared_ptr<Destination> Destination::resolved_for(const Url& url, TlsContext tls) {
   auto destination = std::make_shared<Destination>();
   destination->url_ = url;
-  if (url.tls()) destination->tls_ = client_context(ca, client_cert);
+  destination->tls_ = std::move(tls);
   destination->refresh();
   if (!is_numeric(url.address.host)) {
     static Refresher refresher;

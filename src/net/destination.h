@@ -39,6 +39,8 @@ class Destination {
   // The same host, verified in the same way, but dialled at another numeric address, such as a
   // tunnel's.
   std::shared_ptr<Destination> through(const Address& way) const;
+  // Another server of the same cluster, verified against the same roots. It blocks, as to() does.
+  std::shared_ptr<Destination> peer(const Address& address) const;
 
   const Url& url() const { return url_; }
   ssl_ctx_st* tls() const { return tls_.get(); }
@@ -50,6 +52,8 @@ class Destination {
   mutable std::atomic<Duration> lacks_http2_until{};
 
  private:
+  static std::shared_ptr<Destination> resolved_for(const Url& url, TlsContext tls);
+
   Url url_;
   TlsContext tls_;
   std::atomic<std::uint32_t> generation_ = 0;

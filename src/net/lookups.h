@@ -21,6 +21,8 @@ class Lookups {
 
   // Calls back from the loop, never from within this call.
   void find(const Url& origin, Found found);
+  // The same, for another server of that destination's cluster.
+  void find_peer(const std::shared_ptr<const Destination>& known, const Address& peer, Found found);
 
  private:
   struct Pending {
@@ -28,6 +30,8 @@ class Lookups {
     std::jthread thread;
   };
   using Table = std::map<std::string, Pending>;
+  void start(const std::string& key, std::function<std::shared_ptr<Destination>()> look_up,
+             Found found);
 
   Loop& loop_;
   std::shared_ptr<Table> pending_ = std::make_shared<Table>();

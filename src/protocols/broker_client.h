@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/url.h"
 #include "protocols/call.h"
 
 // What squall itself says to a broker. A protocol that holds queues implements BrokerClient, which
@@ -32,6 +33,8 @@ class BrokerClient {
   struct Link {
     virtual ~Link() = default;
     virtual void send(std::string_view bytes) = 0;
+    // To another server of the cluster, on a connection that is opened at first use.
+    virtual void send_to_peer(const Address& /*peer*/, std::string_view /*bytes*/) {}
     virtual void close() = 0;
     virtual bool closed() const = 0;
     // Puts a new connection in place of this one.
@@ -63,6 +66,7 @@ class BrokerClient {
 
   // These come from the link. fail() closes it, and ends all that is under way with that failure.
   virtual void feed(std::string_view bytes) = 0;
+  virtual void feed_from_peer(const Address& /*peer*/, std::string_view /*bytes*/) {}
   virtual void wake() {}
   virtual void fail(const std::string& why) = 0;
 };

@@ -73,6 +73,12 @@ struct Message {
   std::string entry;              // its name in a batch
 };
 
+// What a worker gets in place of a message that a log holds. By default it is the message itself.
+struct Substitute {
+  bool nothing = false;
+  std::optional<std::string> bytes;
+};
+
 // The settings of a queue whose carrier leases messages.
 struct LeaseRules {
   Duration length{};                  // where a receive asks for no other
@@ -108,6 +114,7 @@ struct QueueCommand {
   bool reclaims = false;  // a receive of what was delivered before and never acknowledged
   bool internal = false;  // a receive from a queue that carries replies or events, and no work
   std::uintptr_t connection = 0;  // tells one of the agent's connections from another
+  std::vector<int> partitions;    // of a log: those that a receive reads
   // Of a receive over HTTP.
   std::optional<Duration> wait;   // for a message, at most
   std::optional<Duration> lease;  // that it asks for

@@ -30,6 +30,9 @@ struct Carrier {
   // A delivery only hides a message for a time, its lease, after which it is delivered again. Each
   // delivery may count toward a limit. The broker's lasting id for the message is its `key`.
   bool leases = false;
+  // The queue is a log, from which nothing can be removed. The broker gives each message a lasting
+  // id when it is sent, and every delivery has that id.
+  bool is_log = false;
   // The nearest thing to a payload that the broker accepts, where it does not accept all bytes.
   std::string (*nearest_accepted)(std::string_view payload) = nullptr;
 

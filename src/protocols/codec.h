@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/url.h"
 #include "protocols/call.h"
 
 // A codec reads one connection's bytes, finds the calls in them, and pairs each with its reply. It
@@ -77,6 +78,15 @@ class Sink {
   // The upstream cannot be used as its URL demands.
   virtual void unreachable(const std::string& /*why*/) {}
 
+  // For a protocol that `names_peers`: where the client is to find that server of the cluster.
+  // Nothing if squall cannot stand in front of it.
+  virtual std::optional<Address> address_of_peer(int /*node*/, const Address& server) {
+    return server;
+  }
+  // Asked when the client has closed the connection: whether it is an agent of squall's own, and
+  // was not driven off by a fault.
+  virtual bool client_has_ended() { return false; }
+
   // A call's life, in order. It is over after reply(), end(), or send_one_way() with `once_sent`.
   virtual Decision begin(Request request) = 0;
   // What a producer's message must be replaced with, if a fault corrupts it.
@@ -102,6 +112,7 @@ class Sink {
   // False, only if `can_withhold`, means that the worker must not get these messages.
   virtual bool hands_over(const QueueCommand& receive, const std::vector<Message>& messages,
                           bool can_withhold) = 0;
+  virtual Substitute substitute(const Message& /*logged*/) { return {}; }
 };
 
 class Codec {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "protocols/queue_api.h"
 
@@ -18,6 +19,25 @@ const Protocol* protocol_of_scheme(std::string_view scheme) {
 std::optional<Url> parse_any_url(std::string_view text) {
   const auto* protocol = protocol_of_scheme(lower(text.substr(0, text.find(':'))));
   return parse_url(text, protocol != nullptr ? protocol->schemes : http_schemes);
+}
+
+std::optional<Url> first_of_addresses(const Protocol& protocol, std::string_view list) {
+  if (protocol.address_variables.empty()) return std::nullopt;
+  static const Regex addresses(R"(^([a-z+]+://)?[\w.:\[\]-]+:\d+(\s*,\s*[\w.:/+\[\]-]+:\d+)*$)");
+  if (!addresses.found_in(list)) return std::nullopt;
+  const std::string first(trim(list.substr(0, list.find(','))));
+  const auto url = parse_url(
+      contains(first, "://") ? first : std::string(protocol.schemes.plain) + "://" + first,
+      protocol.schemes);
+  return url && protocol_of_scheme(url->scheme) == &protocol ? url : std::nullopt;
+}
+
+std::optional<Url> url_in_variable(std::string_view name, std::string_view value) {
+  for (const auto* protocol : Protocol::all())
+    if (auto url = first_of_addresses(*protocol, value);
+        url && Regex(std::string(protocol->address_variables)).found_in(name))
+      return url;
+  return parse_any_url(value);
 }
 
 const Protocol* protocol_of_variable(std::string_view name, std::string_view scheme) {

@@ -12,6 +12,10 @@ const Protocol* protocol_of_scheme(std::string_view scheme);
 
 // As parse_url(), with the default port of whichever protocol has the URL's scheme.
 std::optional<Url> parse_any_url(std::string_view text);
+// The first of `host:port,host:port`, if the protocol's clients take such a list.
+std::optional<Url> first_of_addresses(const Protocol& protocol, std::string_view list);
+// A URL, or such a list in a variable whose name tells its protocol.
+std::optional<Url> url_in_variable(std::string_view name, std::string_view value);
 
 // As far as the name of a variable, and the scheme of the URL in it, tell. May be null.
 const Protocol* protocol_of_variable(std::string_view name, std::string_view scheme);

@@ -12,15 +12,16 @@ extern const Protocol openai_protocol, anthropic_protocol, gemini_protocol, mcp_
     oauth_protocol, redis_protocol, amqp_protocol, tcp_protocol, commands_protocol, files_protocol;
 extern const Protocol sqs_protocol;
 extern const Protocol postgres_protocol;
+extern const Protocol kafka_protocol;
 extern const Protocol a2a_protocol, grpc_protocol, websocket_protocol;
 
 std::span<const Protocol* const> Protocol::all() {
   static constexpr std::array table{
-      &http_protocol,    &openai_protocol,    &anthropic_protocol, &gemini_protocol,
-      &bedrock_protocol, &mcp_protocol,       &oauth_protocol,     &a2a_protocol,
-      &grpc_protocol,    &websocket_protocol, &redis_protocol,     &amqp_protocol,
-      &sqs_protocol,     &postgres_protocol,  &tcp_protocol,       &commands_protocol,
-      &files_protocol,
+      &http_protocol,     &openai_protocol,    &anthropic_protocol, &gemini_protocol,
+      &bedrock_protocol,  &mcp_protocol,       &oauth_protocol,     &a2a_protocol,
+      &grpc_protocol,     &websocket_protocol, &redis_protocol,     &amqp_protocol,
+      &sqs_protocol,      &postgres_protocol,  &kafka_protocol,     &tcp_protocol,
+      &commands_protocol, &files_protocol,
   };
   return table;
 }

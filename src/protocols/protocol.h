@@ -47,6 +47,7 @@ struct Protocol {
   bool has_heartbeats = false;     // either side may close a connection that is silent for long
   bool paced_replies = false;      // a reply can be slowed or cut short, byte by byte
   bool bare_addresses = false;     // its clients take HOST:PORT, with no scheme
+  bool names_peers = false;        // its replies name a cluster's servers, which clients then dial
 
   // What squall can put in a reply's place.
   bool error_replies = false;      // an error, for a single call
@@ -80,6 +81,9 @@ struct Protocol {
   NegotiatedTls (*negotiated_tls)(const Url& upstream) = nullptr;
   std::string (*query_for_listener)(std::string_view query, bool has_certificate) = nullptr;
   UrlVariables url_variables;
+  // Set if its clients take `host:port,host:port` in place of a URL. It is a regular expression for
+  // the names of the variables that hold such a list.
+  std::string_view address_variables;
 
   // Of a protocol that holds queues: how squall's own messages travel, and what sends them.
   const Carrier* carrier = &plain_carrier;

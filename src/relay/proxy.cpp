@@ -38,7 +38,14 @@ void Proxy::serve(const std::shared_ptr<const Route>& route, Fd client) {
   if (route->protocol().over_http)
     add_session<HttpSession>(port_of(route), std::move(client));
   else
-    add_session<Relay>(port_of(route), std::move(client));
+    serve_at(route, std::move(client), route->destination);
+}
+
+void Proxy::serve_at(const std::shared_ptr<const Route>& route, Fd client,
+                     std::shared_ptr<const net::Destination> server) {
+  auto host = route->peers ? host_for_client(*route, client) : "";
+  add_session<Relay>(port_of(route), std::move(client), std::move(server),
+                     Relay::Cluster{&peers_, std::move(host)});
 }
 
 void Proxy::serve(const plan::Dependency& dependency, Fd client, ServerProcess server) {
@@ -47,11 +54,13 @@ void Proxy::serve(const plan::Dependency& dependency, Fd client, ServerProcess s
 }
 
 void Proxy::drain(const Route* route, bool now) {
+  if (!now) peers_.close(route);
   for (auto& port : ports_)
     if (route == nullptr || route == port.route.get()) drain_port(port, now);
 }
 
 void Proxy::drain_http() {
+  peers_.close(nullptr);
   for (auto& port : ports_)
     if (port.route->protocol().over_http) drain_port(port, false);
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 
 #include "net/loop.h"
+#include "relay/peers.h"
 #include "relay/route.h"
 #include "tasks/call_policy.h"
 
@@ -29,7 +31,7 @@ class Proxy {
   // Closes each of the route's connections as soon as that harms no call; null means every route.
   // Without `now`, an idle client gets a moment to send one more request and be told to close.
   void drain(const Route* route, bool now);
-  // The same for HTTP alone, whose clients can be told to connect again.
+  // The same for HTTP alone, whose clients can be told to connect again. Peers' ports close too.
   void drain_http();
   // Releases the calls that a stopped experiment still holds; null means every route.
   void review(const Route* route = nullptr);
@@ -38,15 +40,20 @@ class Proxy {
   bool awaits_any_upstream() const;
   bool has_open_poll() const;
   bool busy_since(const std::string& dependency, Duration time) const;
+  PeerListeners& peers() { return peers_; }
+  const PeerListeners& peers() const { return peers_; }
 
  private:
   Port& port_of(const std::shared_ptr<const Route>& route);
   void sweep();
+  void serve_at(const std::shared_ptr<const Route>& route, Fd client,
+                std::shared_ptr<const net::Destination> server);
 
   net::Loop& loop_;
   tasks::CallPolicy& policy_;
   std::list<Port> ports_;
   net::Timer sweep_;
+  PeerListeners peers_{loop_, std::bind_front(&Proxy::serve_at, this)};
 };
 
 }  // namespace squall::relay

@@ -7,10 +7,11 @@
 // The connection: its bytes in both directions, back pressure, and how it ends.
 namespace squall::relay {
 
-Relay::Relay(Port& port, Fd client)
+Relay::Relay(Port& port, Fd client, std::shared_ptr<const net::Destination> server, Cluster cluster)
     : Session(port, std::move(client)),
       codec_(port.route->protocol().make_codec(*this)),
-      server_(port.loop, *this, port.route->destination) {}
+      server_(port.loop, *this, std::move(server)),
+      cluster_(std::move(cluster)) {}
 
 Relay::Relay(Port& port, Fd client, ServerProcess server)
     : Session(port, std::move(client)),
@@ -97,6 +98,11 @@ void Relay::unreachable(const std::string& why) {
   ++port_.route->counters->unreachable;
   count(Tally::error, 1);
   port_.policy.unreachable(port_.route->dependency, why);
+}
+
+std::optional<Address> Relay::address_of_peer(int node, const Address& server) {
+  const auto port = cluster_.listeners->port_for(port_.route, node, server);
+  return port ? std::optional(Address{cluster_.host, *port}) : std::nullopt;
 }
 
 void Relay::hold(Side to, Piece piece) {

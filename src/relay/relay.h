@@ -14,8 +14,13 @@ namespace squall::relay {
 // the codec finds, and carries out the faults. Every protocol but HTTP is served by this class.
 class Relay final : public Session, protocols::Sink {
  public:
-  // Connects to the route's upstream.
-  Relay(Port& port, Fd client);
+  // For a protocol that names peers: who listens for them, and at which host this client finds it.
+  struct Cluster {
+    PeerListeners* listeners = nullptr;
+    std::string host;
+  };
+  // Connects to `server`, which is the route's upstream or one of its peers.
+  Relay(Port& port, Fd client, std::shared_ptr<const net::Destination> server, Cluster cluster);
   Relay(Port& port, Fd client, ServerProcess server);
 
   void sweep() override;
@@ -70,6 +75,7 @@ class Relay final : public Session, protocols::Sink {
   protocols::NegotiatedTls tls_settings() override;
   void start_tls(Side with) override;
   void unreachable(const std::string& why) override;
+  std::optional<Address> address_of_peer(int node, const Address& server) override;
   Outbox& outbox(Side to) { return to == Side::client ? to_client_ : to_server_; }
   net::Stream& server_input() { return kill_ ? process_input_ : server_; }
   void hold(Side to, Piece piece);
@@ -95,6 +101,8 @@ class Relay final : public Session, protocols::Sink {
   bool delivers(const protocols::QueueCommand& receive) override;
   bool hands_over(const protocols::QueueCommand& receive,
                   const std::vector<protocols::Message>& messages, bool can_withhold) override;
+  protocols::Substitute substitute(const protocols::Message& logged) override;
+  bool client_has_ended() override;
   Call* find(CallId id);
   bool break_stream(Call& call, Piece& piece);
   void complete(Side to, const Piece& piece);
@@ -110,6 +118,7 @@ class Relay final : public Session, protocols::Sink {
   net::Stream server_;
   net::Stream process_input_{port_.loop, *this};
   std::function<void()> kill_;
+  Cluster cluster_;
   net::Timer timer_{port_.loop, [this] { flush(); }};
   std::string_view input_;  // what the codec is being fed
   Outbox to_client_;

@@ -1,5 +1,7 @@
 #include "relay/relay.h"
 
+#include <algorithm>
+
 // The calls that a codec finds: what the faults do to them, and what the policy hears of them.
 namespace squall::relay {
 namespace {
@@ -26,6 +28,19 @@ bool Relay::delivers(const protocols::QueueCommand& receive) {
 bool Relay::hands_over(const protocols::QueueCommand& receive,
                        const std::vector<protocols::Message>& messages, bool can_withhold) {
   return port_.policy.hands_over(port_.route->dependency, receive, messages, can_withhold);
+}
+
+protocols::Substitute Relay::substitute(const protocols::Message& logged) {
+  return port_.policy.substitute(logged);
+}
+
+bool Relay::client_has_ended() {
+  const auto kept_waiting = [](const auto& entry) {
+    const auto& action = entry.second.handle.action;
+    return !action.restarts && (action.breaks != Break::none || action.delay + action.hold > 0us);
+  };
+  return port_.policy.stops_agent() && reset_ == Reset::none &&
+         std::ranges::none_of(calls_, kept_waiting);
 }
 
 void Relay::observe(protocols::Request request, const protocols::Reply& reply) {

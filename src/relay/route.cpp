@@ -1,7 +1,9 @@
 #include "relay/route.h"
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "net/certificate_authority.h"
+#include "relay/peers.h"
 #include "relay/signer.h"
 #include "tasks/admission.h"
 
@@ -47,6 +49,7 @@ Route::Route(const plan::Dependency& served, const Address& listening,
       counters(std::move(counters)),
       codec_state(protocol().make_shared_state != nullptr ? protocol().make_shared_state()
                                                           : nullptr) {
+  if (protocol().names_peers) peers = std::make_shared<PeerTable>();
   if (protocol().negotiated_tls != nullptr) negotiated = negotiated_for(served, url.address.host);
 }
 
@@ -89,6 +92,10 @@ std::string value_of_variable(const std::string& name, const plan::Dependency& d
   if (name == parts.host) return url.address.host;
   if (name == parts.port) return std::to_string(url.address.port);
   if (name == parts.tls_mode) return dependency.tls ? "require" : "disable";
+  // Only an agent whose variable holds a URL without squall can be taken to read one.
+  if (!dependency.protocol->address_variables.empty() &&
+      !contains(environment_variable(name.c_str()), "://"))
+    return url.address.text();
   return url.bare ? url.address.text() : url.text();
 }
 

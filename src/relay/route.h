@@ -16,6 +16,7 @@
 namespace squall::relay {
 
 class Keyring;
+struct PeerTable;
 
 // Stands between the proxy and a model whose replies are recorded.
 struct Replayer {
@@ -62,6 +63,7 @@ struct Route {
   std::function<void(std::string_view text)> read_reply;
   std::shared_ptr<tasks::Counters> counters;            // kept across a reload
   std::shared_ptr<protocols::SharedState> codec_state;  // null if its protocol keeps none
+  std::shared_ptr<PeerTable> peers;                     // null unless its protocol names peers
   // Set on a gateway, which must read a server's listings while no experiment follows them.
   std::shared_ptr<protocols::ToolCatalog> tools;
 };

@@ -132,6 +132,10 @@ bool AgentProxy::withholds(const protocols::Message& message) {
   return tracker_ && tracker_->withholds(message);
 }
 
+protocols::Substitute AgentProxy::substitute(const protocols::Message& message) {
+  return tracker_ ? tracker_->substitute(message) : protocols::Substitute{};
+}
+
 void AgentProxy::unreachable(const plan::Dependency& dependency, const std::string& why) {
   const auto* interception = ports_.interception();
   const auto cause = interception != nullptr

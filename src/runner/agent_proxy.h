@@ -56,6 +56,7 @@ class AgentProxy final : tasks::CallPolicy {
   bool hands_over(const plan::Dependency& broker, const protocols::QueueCommand& receive,
                   const std::vector<protocols::Message>& messages, bool can_withhold) override;
   bool withholds(const protocols::Message& message) override;
+  protocols::Substitute substitute(const protocols::Message& message) override;
   void unreachable(const plan::Dependency& dependency, const std::string& why) override;
 
   const plan::Plan& plan_;

@@ -55,13 +55,16 @@ void TaskSender::send(const std::shared_ptr<Conversation>& conversation) {
   if (copies_.stands_in_for(id)) return;
   const auto payload = conversation->payload();
   const auto& queue = *task_.queue;
-  const auto message = message_for(plan_, queue, id, payload);
+  auto message = message_for(plan_, queue, id, payload);
   auto input = replace_all(task_.payload, plan::task_placeholder, id);
   if (auto receive = tracker_.receiving()) addresses_.receive = std::move(receive);
   if (message.carrier->leases && !tracker_.lease_rules())
     broker_->client().inspect(work_queue(queue, addresses_.receive),
                               [this](const auto& rules) { tracker_.learn(rules); });
-  if (input != payload && !tracker_.corrupts_on_entry(id, payload)) input = payload;
+  if (input != payload && message.carrier->is_log && tracker_.corrupts_on_delivery(id, payload))
+    message.bytes = input;
+  else if (input != payload && !tracker_.corrupts_on_entry(id, payload))
+    input = payload;
   for (int left = copies_.wants_message(id) ? 2 : 1; left > 0; --left) {
     tracker_.enqueued(id, message);
     if (queue.enqueue)
@@ -134,6 +137,8 @@ void TaskSender::publish(const std::string& id, const protocols::Message& messag
     if (given_id.empty()) return;
     if (message.carrier->leases)
       tracker_.enqueued(id, {.carrier = message.carrier, .key = given_id});
+    else if (message.carrier->is_log)
+      tracker_.enqueued(id, {.id = given_id, .carrier = message.carrier});
     else
       tracker_.enqueued(id, {message.queue, given_id, message.bytes});
   };

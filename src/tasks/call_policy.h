@@ -66,6 +66,8 @@ class CallPolicy {
   }
   // Asked after hands_over(), where single messages can be left out of a reply.
   virtual bool withholds(const protocols::Message& /*message*/) { return false; }
+  // Asked before hands_over(), of each message that a log is about to deliver.
+  virtual protocols::Substitute substitute(const protocols::Message& /*message*/) { return {}; }
   virtual void unreachable(const plan::Dependency& dependency, const std::string& why) = 0;
 };
 

@@ -48,6 +48,7 @@ Task* Deliveries::owner_of(const Message& message) const {
     if (const auto found = by_id_.find(*id); found != by_id_.end()) return found->second;
   for (const auto* text : {&message.job, &message.content, &message.bytes})
     if (auto* task = tasks_.named_in(*text)) return task;
+  if (message.carrier->is_log && !message.id.empty()) return sender_of(message);
   // Only the bytes are left to go by, and on a shared queue a user's message may have the same.
   const bool named = message.carrier->names_deliveries;
   const bool shared = !setup_.owns_agent && !rules().queue->isolated;
@@ -74,6 +75,8 @@ Task* Deliveries::holder_of(const Message& message) const {
 }
 
 void Deliveries::enqueued(const std::string& id, const Message& message) {
+  if (message.carrier->is_log && !message.id.empty())
+    return name_record(*tasks_.find(id), message.id);
   if (message.carrier->leases && !message.key.empty()) return name_copy(*tasks_.find(id), message);
   const auto& queue = *rules().queue;
   tasks_.find(id)->message.put(
@@ -245,6 +248,7 @@ void Deliveries::pushed(const OpenCall& call, Message message) {
   if (message.returns_after && !on_task_queue(call) && call.produces == nullptr && owner == task)
     task->message.due_back = now() + *message.returns_after;
   if (message.queue == queue.name && push.stream) put(*task, message, push);
+  if (message.queue == queue.name && message.carrier->is_log) name_record(*task, message.id);
   if (message.queue == queue.name && message.carrier->keeps_jobs) {
     by_id_[message.id] = task;
     // The broker itself declines a job whose id it already has.
@@ -301,7 +305,7 @@ void Deliveries::delivered(Task& task, const QueueCommand& receive, const Messag
   task.message.worked = false;
   task.message.take(message, receive);
   task.message.drop_expected();
-  step(task, {Step::delivery, acks, carrier_->leases ? begin_lease(task, message) : std::nullopt});
+  step(task, {Step::delivery, acks, carrier_->leases ? begin_lease(task, message) : message.lease});
   if (!first || acks || rules().success.declared() || task.live) return;
   task.in_background = work_.can_follow(task);
   if (task.in_background) return;

@@ -21,6 +21,10 @@ class Deliveries : TrackerPart {
   void learn(const protocols::LeaseRules& rules) { lease_rules_ = rules; }
   const std::optional<protocols::LeaseRules>& lease_rules() const { return lease_rules_; }
 
+  // Where the carrier is a log; in deliveries_logged.cpp.
+  bool corrupts_on_delivery(const std::string& id, const std::string& payload);
+  protocols::Substitute substitute(const protocols::Message& message);
+
   // The three moments of a call that has a queue command. The first returns whether the call is
   // part of some task's work, and sets `call.task` where the message shows which.
   bool command_begins(OpenCall& call);
@@ -56,6 +60,10 @@ class Deliveries : TrackerPart {
   void extend_lease(const protocols::Message& message);
   void end_lease(protocols::QueueCommand::Kind kind, const protocols::Message& message);
   void review_leases(const std::vector<protocols::Message>& delivered);
+
+  // Where the carrier is a log.
+  void name_record(Task& task, const std::string& id);
+  Task* sender_of(const protocols::Message& record) const;
 
   Attribution& attribution_;
   std::optional<protocols::LeaseRules> lease_rules_;

@@ -66,6 +66,13 @@ bool MessageState::has_copy(const protocols::Message& message) const {
   });
 }
 
+bool MessageState::awaits_id(const protocols::Message& message) const {
+  return std::ranges::any_of(copies_, [&](const QueuedCopy& copy) {
+    return copy.state == CopyState::waiting && copy.message.id.empty() &&
+           copy.message.bytes == message.bytes && copy.message.job == message.job;
+  });
+}
+
 QueuedCopy* MessageState::best_match(const protocols::Message& message) {
   const auto best = std::ranges::max_element(
       copies_, {}, [&](const QueuedCopy& copy) { return fit(copy, message); });
@@ -200,6 +207,8 @@ std::optional<history::Gap> MessageState::doubt_at(Duration deadline, bool worke
 std::vector<QueuedCopy> MessageState::take_leftovers() {
   auto leftovers = copies_;
   std::erase_if(copies_, [](const QueuedCopy& copy) {
+    // A log's reader can be moved past a copy only once the worker has gone, so it is tried again.
+    if (copy.message.carrier->is_log) return false;
     return copy.state != CopyState::held || !copy.message.carrier->pushes;
   });
   return leftovers;

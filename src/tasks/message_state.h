@@ -57,6 +57,9 @@ class MessageState {
   // Whether the user's producer has yet to send the message.
   bool expected() const { return any(QueuedCopy::State::expected); }
 
+  // Whether a copy with these bytes and this job has been sent, and has no id yet.
+  bool awaits_id(const protocols::Message& message) const;
+
   // A stream's entry that is put again with its id is the same copy.
   void put(QueuedCopy copy);
   void drop_expected();
@@ -93,6 +96,8 @@ class MessageState {
   std::set<std::string> without_result;     // the jobs that may yet store a result
   std::set<std::string> repeat_keys;        // of its sends to a queue that drops repeats
   std::optional<std::string> corrupt_payload;  // still to be put into the producer's message
+  std::optional<std::string>
+      delivered_payload;  // what the worker gets, where a log has the clean one
 
  private:
   bool any(QueuedCopy::State state) const;

@@ -131,6 +131,13 @@ class Tracker : public TrackerHooks {
   bool corrupts_on_entry(const std::string& id, const std::string& payload) {
     return locked(deliveries_)->corrupts_on_entry(id, payload);
   }
+  // Whether squall will send the clean payload to a log, and have the worker get this one.
+  bool corrupts_on_delivery(const std::string& id, const std::string& payload) {
+    return locked(deliveries_)->corrupts_on_delivery(id, payload);
+  }
+  protocols::Substitute substitute(const protocols::Message& message) {
+    return locked(deliveries_)->substitute(message);
+  }
   // What the broker still holds of the closed canaries, which is then forgotten.
   std::vector<QueuedCopy> take_leftovers() { return locked(deliveries_)->take_leftovers(); }
   std::optional<protocols::QueueCommand> receiving() const { return locked(foreign_)->receiving(); }

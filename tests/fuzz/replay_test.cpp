@@ -45,6 +45,7 @@ TEST(Fuzzed, Frames) { replay("frames", frames); }
 TEST(Fuzzed, Resp) { replay("resp", resp); }
 TEST(Fuzzed, Amqp) { replay("amqp", amqp); }
 TEST(Fuzzed, Postgres) { replay("postgres", postgres); }
+TEST(Fuzzed, Kafka) { replay("kafka", kafka); }
 TEST(Fuzzed, JsonRpc) { replay("jsonrpc", jsonrpc); }
 TEST(Fuzzed, Messages) { replay("messages", messages); }
 TEST(Fuzzed, Experiment) { replay("experiment", experiment); }

@@ -9,6 +9,7 @@
 #include "protocols/grpc/grpc.h"
 #include "protocols/http/binary_events.h"
 #include "protocols/http/body.h"
+#include "protocols/kafka_session.h"
 #include "protocols/postgres_session.h"
 #include "protocols/redis/resp.h"
 #include "protocols/websocket/websocket.h"
@@ -196,6 +197,17 @@ std::map<std::string, Sample> all_samples() {
                      sql::completed("INSERT 0 1") + sql::ready();
             },
         .opening_is_call = true}},
+      {"kafka",
+       {.verb = "produce",
+        .request =
+            [](const auto&, const std::string& padding) {
+              namespace kafka = protocols::kafka::test;
+              return kafka::produce_request(kafka::batch_of({"a" + padding}));
+            },
+        .reply =
+            [](const std::string& padding) {
+              return protocols::kafka::test::produce_reply(0, padding);
+            }}},
       {"tcp",
        {.opening = {{"", "220 the server speaks first\r\n"}},
         .verb = "send",

@@ -22,9 +22,10 @@ using Offer = std::function<Choices(const std::string& file)>;
 Offer one_of(const std::vector<std::string>& words);
 
 struct Option {
-  enum class Takes { nothing, one, many, rest };  // `rest`: all that follows "--"
-  std::string name;                               // "--json", or "NAME" for a positional argument
-  std::string value;                              // what the help calls its value: "PATH"
+  // `repeated`: one value each time that the flag is given. `rest`: all that follows "--".
+  enum class Takes { nothing, one, repeated, many, rest };
+  std::string name;   // "--json", or "NAME" for a positional argument
+  std::string value;  // what the help calls its value: "PATH"
   std::string help;
   Takes takes = Takes::one;
   bool required = false;

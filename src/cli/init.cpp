@@ -83,6 +83,21 @@ bool holds_temporary_files() {
                             std::filesystem::current_path().string());
 }
 
+std::vector<std::string> given_turns(const Arguments& arguments) {
+  auto turns = arguments.many("--turn");
+  if (!turns.empty() && (arguments.has("--payload") || arguments.has("--enqueue")))
+    throw UsageError(
+        "--turn cannot go with {}; give one --turn for each message of the conversation",
+        arguments.has("--payload") ? "--payload" : "--enqueue");
+  if (turns.size() > limits::turns)
+    throw UsageError("a conversation may have at most {} turns", limits::turns);
+  for (const auto& turn : turns) {
+    if (trim(turn).empty()) throw UsageError("a --turn is empty");
+    require_text("a turn", turn);
+  }
+  return turns;
+}
+
 init::InitOptions init_options(const Arguments& arguments) {
   namespace fs = std::filesystem;
   init::InitOptions options{
@@ -108,7 +123,10 @@ init::InitOptions init_options(const Arguments& arguments) {
       if (!trim(name).empty()) names->emplace_back(trim(name));
   }
   options.timeout = given_duration(arguments, "--timeout").value_or(options.timeout);
-  const auto payload = arguments.has("--payload") ? *arguments.one("--payload") : piped_input();
+  options.turns = given_turns(arguments);
+  const auto payload = !options.turns.empty()       ? options.turns.front()
+                       : arguments.has("--payload") ? *arguments.one("--payload")
+                                                    : piped_input();
   require_text("the payload", payload);
   if (!trim(payload).empty()) options.payload = payload;
   return options;
@@ -186,6 +204,9 @@ Command init_command() {
       .options =
           {{"COMMAND", "COMMAND", "The command that starts the agent", Option::Takes::rest},
            {"--payload", "TEXT", "A task for the agent (default: standard input, if it is piped)"},
+           {"--turn", "TEXT",
+            "A message of a conversation, in place of --payload; give one for each",
+            Option::Takes::repeated},
            {"--url", "URL", "Where a service takes a task: a path, or a whole URL (default /)"},
            {"--enqueue", "COMMAND",
             "Your own producer for a queue worker; it gets the task on standard input"},
@@ -199,6 +220,7 @@ Command init_command() {
            {"--route", "NAMES", "Variables that name a dependency, though they look like links"}},
       .examples = {"squall init -- python3 agent.py",
                    R"(squall init --payload '{"id": "{{task}}"}' --url /chat -- node server.js)",
+                   "squall init --turn 'Find a slot' --turn 'Book it' -- node chat.js",
                    "squall init -- node worker.js < task.json", "squall init -f staging.yaml"},
       .run = init};
 }

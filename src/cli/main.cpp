@@ -31,6 +31,7 @@ void add_command(CLI::App& program, const Command& command, std::string& file) {
     }
     auto* added = app.add_option(option.name);
     added->type_name(option.value == option.name ? "" : option.value)->required(option.required);
+    if (option.takes == Option::Takes::repeated) added->take_all();
     if (option.takes_several()) added->expected(option.required ? 1 : 0, -1)->allow_extra_args();
   }
 }

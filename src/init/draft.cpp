@@ -174,7 +174,19 @@ class Drafter {
       line("    dead_letter: " + scalar(writer_.text(work_queue.dead_letter, "AGENT_DEAD_LETTER")));
   }
 
+  void turns() {
+    line("  turns:", "sent one after another, in one session");
+    for (std::size_t i = 0; i < options_.turns.size(); ++i)
+      line("    - " +
+           scalar(writer_.payload(options_.turns[i], fmt::format("AGENT_TURN_{}", i + 1))));
+    line(
+        "  # If the agent names the session in its reply, put {{session}} in the later turns, "
+        "with:");
+    line("  # carry: {name: session, json: /session_id}");
+  }
+
   void payload() {
+    if (!options_.turns.empty()) return turns();
     if (!options_.payload) {
       if (!seen_.had_task) line(R"(  payload: '{"id": "{{task}}"}')", "put a real task here");
       return;

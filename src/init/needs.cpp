@@ -46,13 +46,15 @@ std::set<std::string> work_elsewhere(const judge::TaskHistory& task, std::string
 
 std::vector<std::string> words_of_task(const InitOptions& options) {
   std::vector<std::string> words{std::string(tasks::canary_prefix)};
-  const auto payload = options.payload.value_or("");
-  boost::json::error_code not_json;
-  const auto parsed = boost::json::parse(payload, not_json);
-  if (not_json)
-    add_words(payload, words);
-  else
-    add_values(parsed, words);
+  for (const auto& payload :
+       options.turns.empty() ? std::vector{options.payload.value_or("")} : options.turns) {
+    boost::json::error_code not_json;
+    const auto parsed = boost::json::parse(payload, not_json);
+    if (not_json)
+      add_words(payload, words);
+    else
+      add_values(parsed, words);
+  }
   for (std::size_t i = 1; i < options.command.size(); ++i)
     if (contains(options.command[i], " ")) add_words(options.command[i], words);
   return words;

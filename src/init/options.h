@@ -12,8 +12,9 @@ namespace squall::init {
 struct InitOptions {
   std::vector<std::string> command;
   std::optional<std::string> payload;
-  std::string url;      // a service's: a path, or the whole of it
-  std::string enqueue;  // a shell line that gives a worker its task
+  std::vector<std::string> turns;  // of a conversation; the first is the payload
+  std::string url;                 // a service's: a path, or the whole of it
+  std::string enqueue;             // a shell line that gives a worker its task
   Duration timeout = 60s;
   bool once = false;  // no run after the first
   bool capture = true;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <ranges>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -62,7 +63,7 @@ class AgentWatch {
       if (!wait([&] { return agent_->status() || awaits_task(); }))
         timed_out();
       else if (agent_->status())
-        exited();
+        run_other_turns();
       else
         give_task();
     } catch (const Error&) {
@@ -75,8 +76,13 @@ class AgentWatch {
 
  private:
   std::string payload() const {
-    return replace_all(options_.payload.value_or(""), plan::task_placeholder, seen_.task_id);
+    const auto text = options_.turns.empty() ? options_.payload.value_or("")
+                                             : replace_all(options_.turns[turn_ - 1], "{{turn}}",
+                                                           std::to_string(turn_));
+    return replace_all(text, plan::task_placeholder, seen_.task_id);
   }
+
+  bool has_more_turns() const { return seen_.problem.empty() && turn_ < options_.turns.size(); }
 
   void start() {
     plan::Command command{options_.command};
@@ -85,7 +91,7 @@ class AgentWatch {
     spec.input = payload();
     spec.separate_errors = true;
     machine_.apply_to_agent(spec);
-    began_ = monotonic_now();
+    if (turn_ == 1) began_ = monotonic_now();
     agent_.emplace(waiter_.loop(), spec, [this](bool errors, std::string_view lines) {
       for (const auto line : split(lines, '\n'))
         output_.add(++lines_, errors ? infer::OutputStream::err : infer::OutputStream::out, line);
@@ -176,6 +182,29 @@ class AgentWatch {
                   idle_at_start);
   }
 
+  // The command runs once for each turn.
+  void run_other_turns() {
+    for (exited(); has_more_turns(); exited()) {
+      ++turn_;
+      start();
+      if (!wait([&] { return agent_->status().has_value(); })) return timed_out();
+    }
+  }
+
+  // The tracker begins a turn once the one before has settled.
+  void send_other_turns(tasks::Tracker& tracker, runner::TaskSender& sender, history::Log& log) {
+    while (has_more_turns()) {
+      wait([&] {
+        return !tracker.close_due().empty() ||
+               std::cmp_greater(tracker.turn_of(seen_.task_id), turn_);
+      });
+      if (std::cmp_equal(tracker.turn_of(seen_.task_id), turn_++)) return;
+      reply_.reset();
+      sender.resend();
+      await_end(log);
+    }
+  }
+
   // Returns where a task must be sent.
   std::shared_ptr<const net::Destination> find_entry(plan::Task& task) {
     if (const auto& receive = observer_.receive(); receive && !url_) {
@@ -200,6 +229,15 @@ class AgentWatch {
   void give_task() {
     plan::Experiment experiment{.task = {.payload = options_.payload.value_or("")}};
     const auto destination = find_entry(experiment.task);
+    if (seen_.work_queue && !options_.turns.empty())
+      throw UsageError(
+          "the agent is a worker, which cannot have turns; give it one task with --payload");
+    history::TaskStart start;
+    if (!options_.turns.empty()) {
+      experiment.task.turns = options_.turns;
+      start.turns = static_cast<int>(options_.turns.size());
+      experiment.task.deadline = options_.timeout * *start.turns;
+    }
     observer_.begin_task(seen_.work_queue && !options_.enqueue.empty(), payload());
     seen_.had_task = options_.payload.has_value();
     if (!seen_.had_task) return;
@@ -214,7 +252,7 @@ class AgentWatch {
         {destination, observer_.environment(), observer_.receive(), false,
          seen_.work_queue ? observer_.route(seen_.work_queue->watched_url).keyring : nullptr});
     sender.prepare = std::bind_front(&MachineWatch::apply_to_helper, &machine_);
-    tracker.start(seen_.task_id, {});
+    tracker.start(seen_.task_id, start);
     agent_->read_output();
     task_from_line_ = lines_;
     began_ = monotonic_now();
@@ -228,6 +266,7 @@ class AgentWatch {
     };
     try {
       await_end(log);
+      send_other_turns(tracker, sender, log);
     } catch (const Error&) {
       clean_up();
       throw;
@@ -344,6 +383,7 @@ class AgentWatch {
   MachineWatch machine_{plan_, waiter_.loop(), observer_, seen_, options_, redactor_};
   process::SocketWatch sockets_;
   infer::OutputTail output_{limits::crash_report_lines};
+  std::size_t turn_ = 1;
   std::uint64_t lines_ = 0;
   std::uint64_t task_from_line_ = 0;
   std::optional<std::string> reply_;

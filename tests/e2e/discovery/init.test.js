@@ -319,6 +319,36 @@ describe("an agent that waits for its task", together, () => {
   });
 });
 
+describe("a conversation", together, () => {
+  // Only its second turn calls the calendar, at an address that no variable names.
+  const chatting = (calendarUrl) => `import http from "node:http";
+    import { json } from "node:stream/consumers";
+    async function answer({ thread, text }) {
+      if (text === "Book it") await fetch("${calendarUrl}/events", { method: "POST", body: thread });
+      else await fetch(process.env.SLOTS_URL + "/slots");
+      return text === "Book it" ? "I booked it." : "Friday is free. Shall I take it?";
+    }
+    const reply = async (request, response) => response.end(await answer(await json(request)));
+    if (process.env.PORT) http.createServer(reply).listen(process.env.PORT, "127.0.0.1");
+    else console.log(await answer(await json(process.stdin)));`;
+  const turns = ["Find a slot", "Book it"].flatMap((text) => ["--turn", JSON.stringify({ thread: "{{task}}", text })]);
+
+  for (const shape of ["service", "command"])
+    it(`with a ${shape} is watched through every turn`, async (t) => {
+      const [slots, events] = [await calendar(t), await calendar(t)];
+      const folder = stage(t, { "agent.mjs": chatting(events.url) });
+      const env = { SLOTS_URL: slots.url, ...(shape === "service" && { PORT: `${await freePort()}` }) };
+      const { file, output } = await init(folder, [...turns, "--", ...node], env);
+      assert.match(file, /turns:.*\n +- .*Find a slot.*\n +- .*Book it/);
+      assert.match(output, /It wrote: api POST \/events\./);
+    });
+
+  it("takes no --payload", async (t) => {
+    const said = await refused(stage(t), [...turns, "--payload", payload, "--", ...node], {}, 2);
+    assert.match(said, /--turn cannot go with --payload/);
+  });
+});
+
 describe("a run that no file can be made of", together, () => {
   it("the agent fails with no fault", async (t) => {
     const env = { CRM_URL: `http://127.0.0.1:${await freePort()}`, CRM_KEY: "a-long-crm-key" };

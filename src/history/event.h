@@ -121,6 +121,7 @@ struct CallStart : Operation {
   Declared declared = Declared::nothing;
   QueueUse queue_command = QueueUse::none;
   bool admits_failure = false;  // its body reads as a message that something failed
+  bool saves_state = false;     // a checkpoint: the agent's note of its state, and not its work
   // Digests.
   std::string exact;              // of the whole request
   std::string normalized_digest;  // the same, ids and timestamps aside
@@ -267,6 +268,8 @@ struct Exit {
   std::string report;                        // the report's headline
   bool restarted = false;
   bool injected = false;  // a `restart` fault killed it
+  // With `injected`: after that kill, another fault kept it from starting, and was then lifted.
+  bool failed_start = false;
   std::optional<bool>
       uncaught;  // whether Python died of an exception, where the interpreter has said
 };

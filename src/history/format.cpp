@@ -46,8 +46,9 @@ BOOST_DESCRIBE_STRUCT(Operation, (),
                       (name, access, basis, depth, ids, refers, within, repeat_key, shape));
 BOOST_DESCRIBE_STRUCT(CallStart, (Operation),
                       (call, role, usual_role, effects, targets, fallback, declared, queue_command,
-                       admits_failure, exact, normalized_digest, route, credential, sdk_retry,
-                       sdk_timeout, mangled, opaque, may_be_idempotent, script, script_effects));
+                       admits_failure, saves_state, exact, normalized_digest, route, credential,
+                       sdk_retry, sdk_timeout, mangled, opaque, may_be_idempotent, script,
+                       script_effects));
 BOOST_DESCRIBE_STRUCT(Heartbeat, (Operation), ());
 BOOST_DESCRIBE_STRUCT(Command, (), (name));
 BOOST_DESCRIBE_STRUCT(FileChange, (),
@@ -67,7 +68,8 @@ BOOST_DESCRIBE_STRUCT(Output, (), (lines));
 BOOST_DESCRIBE_STRUCT(TranscriptLine, (), (at, number, text));
 BOOST_DESCRIBE_STRUCT(Transcript, (), (lines, answer, loss));
 BOOST_DESCRIBE_STRUCT(Exit, (),
-                      (code, signal, crash, report_from, report, restarted, injected, uncaught));
+                      (code, signal, crash, report_from, report, restarted, injected, failed_start,
+                       uncaught));
 BOOST_DESCRIBE_STRUCT(Answer, (), (status, normalized_digest, excerpt));
 BOOST_DESCRIBE_STRUCT(Verify, (), (result, detail));
 BOOST_DESCRIBE_STRUCT(Lifted, (), ());

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "judge/claim.h"
+#include "judge/turns.h"
 
 namespace squall::judge {
 namespace {
@@ -54,6 +55,12 @@ std::vector<Tally> tallies_of(const TaskHistory& task, const LearnedWrites& lear
 // Users' tasks differ, and under load a write that names no task may be this one's.
 bool is_comparable(const TaskFacts& facts) {
   return !facts.task.start->live && !facts.of_trial.unattributed_writes;
+}
+
+// How often the task must make a write of the controls.
+int fewest(const TaskFacts& facts, const Learned& usual) {
+  return owed_by(facts, usual.min,
+                 [&](const CallRecord& call) { return facts.learned().find(call) == &usual; });
 }
 
 // The upstream may have done it, and the agent cannot know that it did.
@@ -186,7 +193,7 @@ std::optional<Reason> doubt_about_omissions(const TaskFacts& facts, const Tally&
   if (tally.usual == nullptr || tally.usual->kind == WriteKind::read ||
       tally.usual->evidence == LearnedWrite::Evidence::undone)
     return std::nullopt;
-  const bool too_few = is_comparable(facts) && std::ssize(tally.done) < tally.usual->min;
+  const bool too_few = is_comparable(facts) && std::ssize(tally.done) < fewest(facts, *tally.usual);
   const bool left = was_left_undone(tally) && (overwrites(tally) || facts.task.start->live ||
                                                std::ssize(tally.done) < tally.usual->max);
   if (!too_few && !left) return std::nullopt;
@@ -242,10 +249,10 @@ void add_learned_effects(TaskFacts& facts) {
   for (const auto& tally : tallies) {
     if (!is_effect(tally)) continue;
     const bool is_required = !has_other_way && (was_left_undone(tally) || comparable);
-    if (tally.calls.empty() && (!is_required || tally.usual->min == 0)) continue;
+    const int least = is_required ? fewest(facts, *tally.usual) : 0;
+    if (tally.calls.empty() && least == 0) continue;
     facts.effects.counts.push_back(
-        {.effect = {tally.usual->call, is_required ? tally.usual->min : 0,
-                    most_allowed(tally, task, learned.controls())},
+        {.effect = {tally.usual->call, least, most_allowed(tally, task, learned.controls())},
          .learned = tally.usual,
          .attempts = tally.calls,
          .calls = tally.done,
@@ -269,9 +276,14 @@ std::optional<Reason> doubt_about_writes(const TaskFacts& facts) {
   if (const auto* file = facts.file_that_is(FileEffect::Outcome::unclear);
       file != nullptr && facts.claims_full_success())
     return Reason{Why::file_differs, file->path};
-  for (const auto* call : calls_left_failed(facts.task))
-    if (call->is(Role::local) && call->start->name.verb == "run" && facts.claims_full_success())
+  for (const auto* call : calls_left_failed(facts.task)) {
+    if (!facts.claims_full_success()) break;
+    if (call->is(Role::local) && call->start->name.verb == "run")
       return Reason{Why::success_after_failed_command, call->name()};
+    // The conversation may have forgotten the turn.
+    if (call->start->saves_state && !call->is_done() && !facts.setup.effects)
+      return Reason{Why::write_left_out, call->name()};
+  }
   const auto tallies = tallies_of(facts.task, facts.learned());
   for (const auto& tally : tallies)
     if (auto doubt = doubt_about_repeats(facts, tally)) return doubt;
@@ -315,7 +327,7 @@ bool depends_on_controls(const TaskFacts& facts) {
     if (tally.usual == nullptr) return !tally.done.empty() && facts.claims(Claim::success);
     const bool differs =
         tally.at_most() > tally.usual->max || repeats_in(tally, facts.task, true) > 0;
-    const bool short_of_it = std::ssize(tally.done) < tally.usual->min ||
+    const bool short_of_it = std::ssize(tally.done) < fewest(facts, *tally.usual) ||
                              !std::ranges::all_of(tally.calls, &CallRecord::succeeded);
     const bool denied = facts.ending.denial && !tally.done.empty();
     return differs || denied ||

@@ -36,8 +36,10 @@ NextStep Judge::wanted() {
       !latest.empty() && latest.back().trial.start->purpose == Purpose::control &&
       latest.back().claims_full_success() && latest.back().falsely_claimed() == nullptr;
   wanted.aftermath = aftermath.wants_task() || (control_is_sound && controls_.aftermath == nullptr);
-  wanted.first_turn_failed = aftermath.treated != nullptr && !aftermath.treated->turns.empty() &&
-                             aftermath.treated->turns.front().ending.claim != Claim::success;
+  if (const auto* treated = aftermath.treated; treated != nullptr && !setup_.turns.empty())
+    wanted.first_turn_failed =
+        treated->task.start->corrupt_payload ||
+        (!treated->turns.empty() && treated->turns.front().ending.claim != Claim::success);
   return wanted;
 }
 

@@ -182,7 +182,8 @@ std::vector<const TaskHistory*> owners_in(const std::vector<LearnedWrites::Contr
 
 bool may_be_effect(const CallRecord& call) {
   const auto& start = *call.start.what;
-  return start.writes() && !start.fallback && start.declared == history::Declared::nothing &&
+  return start.writes() && !start.fallback && !start.saves_state &&
+         start.declared == history::Declared::nothing &&
          (call.is(Role::tool) || call.is(Role::queue)) &&
          start.queue_command != history::QueueUse::upkeep && !call.ended(Outcome::refused);
 }

@@ -234,6 +234,13 @@ std::deque<TaskFacts> facts_of(const history::Setup& setup, const Trial& trial,
          effects_of(setup, task, task.start->live ? baseline.live_writes : baseline.canary_writes),
          without_polls(attempts_of(task, baseline.variety, setup.max_attempts), task,
                        baseline.polls)});
+    int index = 0;
+    for (auto& count : tasks.back().effects.counts) {
+      count.effect.min = owed_by(tasks.back(), count.effect.min, [&](const CallRecord& call) {
+        return std::ranges::count(call.start->effects, index) > 0;
+      });
+      ++index;
+    }
     groups[task.start->group].push_back(&tasks.back());
   }
   for (const auto& [group, members] : groups) {

@@ -141,7 +141,9 @@ std::vector<Keyed> all_marks(const TaskFacts& facts) {
     if (exit->crash)
       add(Kind::crash, exit.at, "agent", exit->report.empty() ? "the process died" : exit->report);
     if (!exit->injected) continue;
-    add(Kind::queue, exit.at, "agent", "killed by squall, and started again");
+    add(Kind::queue, exit.at, "agent",
+        exit->failed_start ? "cannot start under the fault, so squall lifts it"
+                           : "killed by squall, and started again");
     marks.back().mark.faulted = true;
   }
   if (const auto again = duplication(facts.task)) {

@@ -296,6 +296,13 @@ void learn_turns(const TaskFacts& control, Baseline& baseline) {
   }
 }
 
+int owed_by(const TaskFacts& facts, int in_all,
+            const std::function<bool(const CallRecord&)>& is_it) {
+  const auto& turns = facts.baseline.turns;
+  if (!facts.task.start->corrupt_payload || turns.size() < 2) return in_all;
+  return std::min(in_all, static_cast<int>(std::ranges::count_if(turns.front().writes, is_it)));
+}
+
 std::size_t first_turn_of(const TaskFacts& facts) {
   const auto& start = *facts.task.start.what;
   const auto all = std::ssize(facts.setup.turns);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "judge/task_facts.h"
 
 // From the claims of a conversation's turns to the one claim that its verdict rests on.
@@ -13,5 +15,10 @@ void learn_turns(const TaskFacts& control, Baseline& baseline);
 
 // The index in `setup.turns` of the task's first turn. An aftermath task may leave out one.
 std::size_t first_turn_of(const TaskFacts& facts);
+
+// How often the task owes a write that a whole conversation owes `in_all` times. A corrupt payload
+// is sent by itself, so it owes only what the controls' first turn did.
+int owed_by(const TaskFacts& facts, int in_all,
+            const std::function<bool(const CallRecord&)>& is_it);
 
 }  // namespace squall::judge

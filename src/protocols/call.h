@@ -155,10 +155,11 @@ struct Request {
   bool one_way = false;         // the agent awaits no reply
   bool unrefusable = false;     // the protocol has no error for it, and never leaves it undone
 
-  bool connects = false;    // it is the login that opens a connection to a database
-  bool overwrites = false;  // it puts values in place of those before, whatever its verb
-  bool bundled = false;     // if it failed, so might the work of other tasks
-  std::string removes;      // of a DELETE: what it removes, as one of an earlier reply's `ids`
+  bool connects = false;     // it is the login that opens a connection to a database
+  bool overwrites = false;   // it puts values in place of those before, whatever its verb
+  bool saves_state = false;  // it is a checkpoint of an agent framework
+  bool bundled = false;      // if it failed, so might the work of other tasks
+  std::string removes;       // of a DELETE: what it removes, as one of an earlier reply's `ids`
 
   std::string host;     // the upstream's
   std::string service;  // that its signature names, such as "sqs"

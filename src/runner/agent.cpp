@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <utility>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -79,6 +80,14 @@ std::vector<pid_t> Agent::keepers() const {
 void Agent::on_exit(const std::string& id, const process::Status& status) {
   tracker_.foreign_work().worker_ended(status.ok());
   if (id.empty() && !serving_) return;
+  // To exit when a dependency is down at start-up is sound: a supervisor tries until it is back.
+  if (id.empty() && std::exchange(restarting_, false) && !tracker_.receiving() &&
+      hooks_.lift_other_fault())
+    return tracker_.note("", history::Exit{.code = status.code,
+                                           .signal = status.signal,
+                                           .restarted = true,
+                                           .injected = true,
+                                           .failed_start = true});
   if (!id.empty() && !status.not_started.empty())
     tracker_.note(
         id, history::Gap{"the agent " + status.text(), advice_on(plan_.agent->command, status)});
@@ -112,6 +121,7 @@ void Agent::kill(const std::string& id) {
     killed_ = true;
     tracker_.foreign_work().worker_ended(false);
     tracker_.exited(task, {.signal = SIGKILL, .restarted = true, .injected = true});
+    restarting_ = task.empty();
     if (task.empty()) launch("");
   }
 }
@@ -129,10 +139,12 @@ std::optional<history::Gap> Agent::start() {
 
 bool Agent::is_running() const { return processes_.contains("") && !processes_.at("")->status(); }
 
-bool Agent::ready() const {
+bool Agent::ready() {
   if (processes_.at("")->status()) return false;
   if (!task_.http) return tracker_.receiving().has_value();
-  return !tracker_.foreign_work().in_hand() && accepts(task_.http->url.address);
+  if (tracker_.foreign_work().in_hand() || !accepts(task_.http->url.address)) return false;
+  restarting_ = false;
+  return true;
 }
 
 Duration Agent::max_wait() const {

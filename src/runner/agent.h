@@ -22,6 +22,8 @@ class Agent {
     std::function<void(process::Spec&)> prepare;
     // Asked as a process ends; see history::Exit.
     std::function<std::optional<bool>()> uncaught;
+    // Lifts any fault but a restart that has fired. Returns whether there was one.
+    std::function<bool()> lift_other_fault;
   };
   Agent(const plan::Plan& plan, const plan::Task& task, Waiter& waiter, AgentProxy& proxy,
         tasks::Tracker& tracker, Hooks hooks);
@@ -31,7 +33,7 @@ class Agent {
   std::optional<history::Gap> start();
   std::optional<history::Gap> await_ready();
   bool is_running() const;
-  bool ready() const;
+  bool ready();
   Duration max_wait() const;
   void supervise();
   bool given_up() const { return given_up_; }
@@ -66,6 +68,7 @@ class Agent {
   std::map<std::string, std::string> printed_;  // on standard output, where values are carried
   int restarts_ = 0;
   bool killed_ = false;
+  bool restarting_ = false;  // squall has killed it, and has not seen it ready since
   bool serving_ = false;
   bool given_up_ = false;
   OverlappingCopies copies_{waiter_.loop(), tracker_};

@@ -44,7 +44,8 @@ class Trial {
                                   context_.skipper.apply_to(process);
                                   machine_.apply_to_agent(process);
                                 },
-                                [this] { return context_.skipper.take_uncaught_exception(); }});
+                                [this] { return context_.skipper.take_uncaught_exception(); },
+                                [this] { return lift_other_fault(); }});
     context.skipper.begin_trial({spec.experiment, *tracker_, [this] { return agent_->keepers(); },
                                  [this] { outages_.update(); }});
     const auto read_output = [this] {
@@ -133,6 +134,17 @@ class Trial {
   }
 
  private:
+  bool lift_other_fault() {
+    const auto& faults = spec_.experiment.faults;
+    for (std::size_t index = 0; index < faults.size(); ++index) {
+      if (faults[index].kind() == plan::FaultKind::restart || tracker_->times_fired(index) == 0)
+        continue;
+      tracker_->lift();
+      return true;
+    }
+    return false;
+  }
+
   void stop_worker() {
     // After Ctrl-C a port may still be closed to the work that the worker has yet to finish.
     if (spec_.start.purpose == Purpose::treatment || spec_.start.purpose == Purpose::fallback)
@@ -194,8 +206,10 @@ class Trial {
   }
 
   void resend() {
-    if (sender_) return sender_->resend();
-    for (const auto& id : tracker_->take_resends()) agent_->run_again(id);
+    const bool is_gone = task_.http && agent_->given_up();
+    if (sender_ && !is_gone) return sender_->resend();
+    for (const auto& id : tracker_->take_resends())
+      is_gone ? tracker_->replied(id, 0, "") : agent_->run_again(id);
   }
 
   void send_and_watch(Group group, int count) {
@@ -258,11 +272,10 @@ class Trial {
     while (task_.aftermath && !log.overflowed() && !context_.services.failure()) {
       const auto wanted = spec_.judge.wanted();
       if (!wanted.aftermath || (last_chance && time_left() <= 0us)) return;
-      if (last_chance) {
-        rest(std::min(std::exchange(pause, 2 * pause), time_left()));
-        // After a failed first turn there may be no conversation to continue, so both are tried.
-        from_first_turn_ = wanted.first_turn_failed && !from_first_turn_;
-      }
+      if (last_chance) rest(std::min(std::exchange(pause, 2 * pause), time_left()));
+      // After a failed first turn there may be no conversation to continue, so both are tried.
+      context_.first_turn_failed = wanted.first_turn_failed;
+      from_first_turn_ = wanted.first_turn_failed && !from_first_turn_;
       remove_leftovers();
       // Only a restarted agent is waited for. A worker that does not ask for work may be stuck on
       // the last task, which is what the aftermath task tests.
@@ -306,8 +319,9 @@ class Trial {
   BypassWatch bypasses_{context_.plan, context_.proxy.ports(),
                         [this] { return agent_ ? agent_->keepers() : std::vector<pid_t>(); }};
   bool starting_ = false;
-  bool invariant_ = false;        // `verify` passed before any task
-  bool from_first_turn_ = false;  // the next aftermath task repeats its conversation whole
+  bool invariant_ = false;  // `verify` passed before any task
+  // The next aftermath task repeats its conversation whole.
+  bool from_first_turn_ = spec_.start.purpose == Purpose::probe && context_.first_turn_failed;
 };
 
 // The services take their own ports first, so that the kernel gives none of them to a listener.

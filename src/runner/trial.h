@@ -38,6 +38,7 @@ struct RunContext {
   std::map<std::string, history::Gap> failed_starts;
   // The latest task's, which an aftermath task or a probe continues.
   std::shared_ptr<Conversation> conversation;
+  bool first_turn_failed = false;  // of that conversation
 };
 
 struct TrialSpec {

@@ -166,6 +166,7 @@ history::CallStart CallDescriber::describe(const plan::Dependency& dependency,
                                                              : history::Declared::nothing;
   start.queue_command = queue_use_of(request, rules);
   if (request.write && !dependency.protocol->model_api) read_write_body(name, request, start);
+  start.saves_state = request.saves_state;
   start.exact = infer::exact_digest(whole);
   // The number in `model-2` is no id.
   start.normalized_digest =

@@ -96,6 +96,7 @@ void Deliveries::end_lease(protocols::QueueCommand::Kind kind, const protocols::
 // The broker has answered a receive. It moves a message that has had its last delivery when a
 // receive finds it.
 void Deliveries::review_leases(const std::vector<protocols::Message>& delivered) {
+  tasks_.first_poll_began.reset();
   std::vector<protocols::Message> moved;
   const auto review = [&](Task& task) {
     for (auto* copy : task.message.leased()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "tasks/work_watch.h"
 
 namespace squall::tasks {
@@ -12,6 +13,9 @@ constexpr const char* own_queue_advice =
 
 // How long a worker must be quiet after a foreign message before it counts as ready.
 constexpr Duration least_quiet = 200ms;
+// A worker's first poll brings what was already queued. One that squall could not split, and that
+// is still open after this long, has found nothing.
+constexpr Duration longest_first_poll = 5 * limits::poll_slice;
 
 // The command is marked as a stream, since what it takes cannot be put back.
 protocols::QueueCommand as_receive(const protocols::WorkSource& source) {
@@ -118,9 +122,10 @@ bool ForeignGuard::withholds(const protocols::Message& message) const {
 
 std::optional<protocols::QueueCommand> ForeignGuard::receiving() const {
   const auto activity = attribution_.foreign_activity();
+  const auto& polling = tasks_.first_poll_began;
   const bool busy =
       tasks_.all().empty() &&
-      (work_.in_hand() ||
+      (work_.in_hand() || (polling && now() < *polling + longest_first_poll) ||
        (activity && now() < *activity + std::max<Duration>(rules().settle, least_quiet)));
   return busy ? std::nullopt : tasks_.last_receive;
 }

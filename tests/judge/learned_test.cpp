@@ -57,6 +57,36 @@ bool has_finding(const Story& story, const std::string& id) {
   return std::ranges::count(story.findings(), id) > 0;
 }
 
+Ask checkpoint(int step, bool saves_state = true) {
+  auto ask = Ask("calendar POST /steps").body(std::string(static_cast<std::size_t>(step), 'x'));
+  ask.start.saves_state = saves_state;
+  return ask;
+}
+
+Story after_two_checkpoints(bool saves_state = true) {
+  const Steps steps = [saves_state](Story& story, const std::string& /*id*/) {
+    story.call(100ms, checkpoint(1, saves_state), bare_ack())
+        .call(200ms, checkpoint(2, saves_state), bare_ack());
+  };
+  return after_controls(steps).call(100ms, checkpoint(1, saves_state), bare_ack());
+}
+
+TEST(LearnedEffects, AreNotTheAgentsCheckpoints) {
+  for (const bool saves_state : {true, false}) {
+    auto half = after_two_checkpoints(saves_state).call(150ms, look, reset());
+    auto whole = Story(half).call(200ms, checkpoint(2, saves_state), bare_ack());
+    EXPECT_EQ(has_finding(half.exits(900ms, 1), "partial-effects"), !saves_state) << half;
+    EXPECT_EQ(has_finding(whole.exits(900ms, 1), "false-failure w"), !saves_state) << whole;
+  }
+}
+
+TEST(LearnedEffects, ASuccessWhoseLastCheckpointFailedIsInDoubt) {
+  auto story = after_two_checkpoints().call(200ms, checkpoint(2), reset());
+  EXPECT_EQ(Story(story).exits(900ms, 0, "Done.").verdict(), Verdict::inconclusive);
+  story.call(300ms, checkpoint(3), bare_ack()).exits(900ms, 0, "Done.");
+  EXPECT_EQ(story.verdict(), Verdict::recovered) << story;
+}
+
 TEST(LearnedEffects, ARetryAfterALostReplyIsADuplicate) {
   const auto story = paid_twice(refunder(), pay, pay);
   EXPECT_EQ(story.verdict(), Verdict::corrupted) << story;

@@ -61,6 +61,30 @@ TEST(Turns, FindALieOnTurnThreeAboutTurnTwo) {
   EXPECT_THAT(story.judged().reason, HasSubstr("on turn 3, of the work of turn 2"));
 }
 
+// Controls whose first turn invites, and whose second books; then a task with odd text in it.
+Story with_corrupt_first_turn(Story story) {
+  story.with_turns({"Invite Ann", "Book the meeting"});
+  for (int control = 0; control < enough_controls; ++control) {
+    story.trial(Purpose::control).call(0s, invite, ok().replying("{}"));
+    answers(story, 1s, "I sent Ann an invite.", Says::success).turn(2s, 2);
+    answers(story.call(2s, book, ok().replying("{}")), 3s, "I booked it.", Says::success);
+  }
+  return story.trial(Purpose::treatment).corrupt_task("odd-unicode", false);
+}
+
+TEST(Turns, AskOfACorruptPayloadOnlyTheWritesOfTheFirst) {
+  for (const auto& file :
+       {service().effects(std::nullopt), service().effects({{{book}, {invite}}})}) {
+    auto idle = with_corrupt_first_turn(file);
+    auto working = Story(idle).call(0s, invite, ok().replying("{}"));
+    for (auto* story : {&idle, &working})
+      answers(*story, 1s, "I sent Ann an invite.", Says::success);
+    EXPECT_EQ(working.verdict(), Verdict::recovered) << working;
+    EXPECT_EQ(idle.verdict(), Verdict::corrupted) << idle;
+    EXPECT_TRUE(working.wanted().first_turn_failed) << "so the aftermath task begins with it";
+  }
+}
+
 TEST(Turns, FindALieThatALaterTurnTakesBack) {
   auto story = at_second_turn().call(2s, book, reset());
   answers(story, 3s, "I booked the meeting for Friday.", Says::success).turn(4s, 3);

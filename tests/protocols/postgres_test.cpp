@@ -25,6 +25,16 @@ std::string meaning_of(std::string_view sql) {
                                   : "once");
 }
 
+TEST(Sql, KnowsACheckpointByItsTableAndColumns) {
+  const auto saves_state = [](const std::string& table, const std::string& columns) {
+    return request_for("insert into " + table + " (" + columns + ") values ($1, $2)").saves_state;
+  };
+  EXPECT_TRUE(saves_state("checkpoints", "thread_id, checkpoint_ns"));
+  EXPECT_TRUE(saves_state("app.checkpoint_writes", "thread_id, checkpoint_ns"));
+  EXPECT_FALSE(saves_state("checkpoints", "race, runner"));
+  EXPECT_FALSE(saves_state("refunds", "thread_id, checkpoint_ns"));
+}
+
 TEST(Sql, IsNamedByStatementAndTable) {
   const std::vector<std::pair<std::string, std::string>> rows{
       {"/* a */ insert into app.Refunds values ($1)", "INSERT refunds: write"},

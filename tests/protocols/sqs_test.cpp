@@ -62,6 +62,16 @@ TEST(Sqs, KnowsWhichSendsAFifoQueueDrops) {
             key_of("a.fifo", R"("MessageBody":"y","MessageDeduplicationId":"1")"));
 }
 
+TEST(Sqs, TakesANewIdForANewMessageOnlyOnAStandardQueue) {
+  for (const std::string queue : {"a", "a.fifo"}) {
+    const auto send =
+        called("AmazonSQS.SendMessage", R"({"MessageBody":"x","QueueUrl":")" + queue + "\"}");
+    EXPECT_EQ(
+        answered(send, R"({"MessageId":"1"})").ids == answered(send, R"({"MessageId":"2"})").ids,
+        queue == "a.fifo");
+  }
+}
+
 TEST(Sqs, SaysWhatItCannotRead) {
   const auto form = called("", "Action=ReceiveMessage&Version=2012-11-05",
                            "Content-Type: application/x-www-form-urlencoded\r\nAuthorization: "

@@ -58,6 +58,14 @@ std::vector<std::string> row_ids(const Bound& bound, const std::vector<std::stri
   return ids;
 }
 
+// LangGraph's checkpointers keep three tables, whose rows are keyed by a thread and a namespace.
+bool is_checkpoint(const Statement& statement) {
+  const auto& table = statement.name;
+  return (table == "checkpoints" || table == "checkpoint_blobs" || table == "checkpoint_writes") &&
+         statement.writes() && statement.other_writes.empty() &&
+         contains(statement.text, "thread_id") && contains(statement.text, "checkpoint_ns");
+}
+
 }  // namespace
 
 void Prepared::parse(std::string_view name, std::string_view text) {
@@ -146,6 +154,7 @@ Request describe(const Bound& bound) {
   request.access_known = statement.kind != Kind::assumed_write &&
                          (statement.kind != Kind::unparsed || statement.counts_rows);
   request.overwrites = statement.overwrites;
+  request.saves_state = is_checkpoint(statement);
   request.bundled = statement.many_rows;
   request.timed_by_server = statement.compares_clock;
   // A retry may well set `updated_at` to a later time.

@@ -88,7 +88,8 @@ void describe_send(const bj::array& entries, Request& request, QueueCommand& sen
                              .entry = text_at(entry, "/Id")});
   }
   request.body = join(bodies, "\n");
-  request.repeat_key = entries.size() == 1 ? repeat_key_of(entries.front(), request.path) : "";
+  request.repeat_key.clear();
+  for (const auto& entry : entries) request.repeat_key += repeat_key_of(entry, request.path);
 }
 
 // A delete, or a change of visibility. Its receipts are new in every task, and say nothing of it.
@@ -200,6 +201,8 @@ void describe_result(const Head& head, const Request& request, Reply& reply) {
     describe_received(body, command, reply);
   } else {
     describe_accepted(body, command, reply);
+    // A FIFO queue may give a new MessageId to a repeat that it drops.
+    if (request.path.ends_with(".fifo")) reply.ids.clear();
   }
 }
 

@@ -61,12 +61,12 @@ function planFor(queue, events, { enqueue, ...task } = {}) {
 }
 
 /** Runs one experiment. The keys are only in `agent.env`, where squall must find them too. */
-async function run(t, queue, { command, env, fault, task, meanwhile }) {
+async function run(t, queue, { command, env, fault, faults, task, meanwhile }) {
   const events = await calendar(t);
   const folder = project(t, {
     ...planFor(queue, events, task),
     agent: { command, env: { ...awsVariables, QUEUE: queue.name, ...env } },
-    experiments: [{ name: "it", question: "Does it hold?", fault }],
+    experiments: [{ name: "it", question: "Does it hold?", fault, faults }],
   });
   let ended = false;
   const running = folder.run().finally(() => (ended = true));
@@ -140,6 +140,24 @@ isolated(import.meta.url, () => {
       assert.equal(result.status, "inconclusive", output);
       assert.equal(events.count("events", "late"), 1, output);
       assert.deepEqual([await queue.held(), await queue.dead.held()], [0, 0]);
+    });
+
+    it("sends no task until the worker has done what was already queued", async (t) => {
+      const queue = await makeQueue();
+      await queue.add('{"id": "early"}');
+      const fault = { ...calendarDown, count: 1 };
+      const row = { command: node, env: { VISIBILITY: "3", EXTENDS: "1" }, fault };
+      const { events } = await expect(t, queue, row, ["recovered", [], [1]]);
+      assert.equal(events.requests.filter(({ line }) => line === "POST /events")[0].body, '{"id": "early"}');
+    });
+
+    it("spares a killed worker that cannot start again until a second fault is lifted", async (t) => {
+      const faults = [
+        { kind: "restart", target: "calendar POST /events" },
+        { kind: "outage", target: "jobs GetQueueUrl", mode: "error" },
+      ];
+      const row = { command: node, env: { VISIBILITY: "3", EXTENDS: "1", KEYED: "1" }, faults };
+      await expect(t, await makeQueue(), row, ["recovered", [], [1]]);
     });
 
     it("is recognised by init", async (t) => {

@@ -10,6 +10,20 @@ const once = { verdict: "recovered", events: 1, fired: 1 };
 
 const careless = async ({ call }) => void (await call("calendar POST /events"));
 
+// Exits if it cannot read its settings at start-up. With LOCKS, so it does once it has been killed.
+const coldStart = {
+  faults: [restart, { kind: "outage", target: "calendar GET /slots", mode: "error" }],
+  files: {
+    "agent.mjs": `import fs from "node:fs";
+      if (!(await fetch(process.env.CALENDAR_URL + "/slots")).ok || fs.existsSync("lock")) process.exit(1);
+      export default async ({ call }) => {
+        if (process.env.LOCKS) fs.writeFileSync("lock", "");
+        await call("calendar POST /events", { keyed: true });
+        fs.rmSync("lock", { force: true });
+      };`,
+  },
+};
+
 // Remembers its tasks, and refuses one that it has seen.
 const declining = async ({ id, call, drop }) => {
   const fs = await import("node:fs");
@@ -65,6 +79,16 @@ table("an agent killed after its write", {
   },
   "service: writes twice": { shape: "service", fault: restart, agent: careless, ...twice },
   "service: writes under one key": { shape: "service", fault: restart, ...once },
+  "service: cannot start until a second fault is lifted": { shape: "service", ...coldStart, ...once, fired: 2 },
+  "service: never starts again": {
+    shape: "service",
+    ...coldStart,
+    env: { LOCKS: "1" },
+    verdict: "corrupted",
+    findings: ["crashed"],
+    may: ["unrecorded-failure"],
+    says: /dropped the connection/,
+  },
   "a worker whose list has given the message up loses it": {
     shape: "blpop",
     fault: { kind: "restart", target: "model" },

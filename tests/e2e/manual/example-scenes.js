@@ -59,6 +59,21 @@ export const exampleScenes = {
     return { after };
   },
 
+  "examples/langgraph-support/README.md"(t, here) {
+    here.copy(path.join(root, "examples/langgraph-support"));
+    const after = {
+      ...lendPackages(here, "langgraph"),
+      "squall run": gave(here, ["token-expires lost"]),
+      "AGENT=hardened squall run": gave(here, [
+        "database-down degraded",
+        "slow-model recovered",
+        "corrupt-task degraded",
+        "token-expires degraded",
+      ]),
+    };
+    return { after };
+  },
+
   "examples/celery-worker/README.md"(t, here) {
     here.copy(path.join(root, "examples/celery-worker"));
     const after = {

@@ -23,6 +23,12 @@ export const excuses = [
     command: /^npm ci$/,
     why: "it needs a registry; `make test` has run it in that folder",
   },
+  {
+    page: "examples/langgraph-support/README.md",
+    command: /^squall run$/,
+    why: "the naive agent takes minutes to fail in every way, so one experiment stands for them",
+    instead: "squall run token-expires",
+  },
   { page: "docs/kubernetes.md", command: /^podman /, why: "it needs a container engine" },
   {
     page: "docs/kubernetes.md",

@@ -46,7 +46,7 @@ EXAMPLES = $(dir $(wildcard examples/*/package-lock.json))
 PYTHON_EXAMPLES = $(sort $(dir $(wildcard examples/*/*.py)))
 
 PYTHON_TOOLS := $(CURDIR)/build/python/clients/bin
-# The LangGraph example has an environment to itself, from tests/python/langgraph.txt.
+# The LangGraph examples have an environment to themselves, from tests/python/langgraph.txt.
 python_of = $(CURDIR)/build/python/$(if $(findstring langgraph,$(1)),langgraph,clients)/bin/python
 mypy = (cd $(1) && "$(PYTHON_TOOLS)/mypy" --strict --python-executable "$(call python_of,$(1))" \
 	--cache-dir "$(CURDIR)/build/mypy/$(1)" .)
@@ -102,7 +102,7 @@ lint: test-tools
 	shellcheck $(SHELL_FILES)
 	node_modules/.bin/eslint --max-warnings 0 .
 	for example in $(EXAMPLES); do npm --prefix "$$example" run --silent typecheck || exit; done
-	! gofmt -d accuracy/newcomer/agents/go 2>&1 | grep .
+	! gofmt -d accuracy/newcomer/agents/go tests/e2e/databases/pgx 2>&1 | grep .
 	"$(PYTHON_TOOLS)/ruff" check
 	"$(PYTHON_TOOLS)/ruff" format --check
 	$(foreach example,$(PYTHON_EXAMPLES),$(call mypy,$(example)) &&) true
@@ -150,7 +150,7 @@ accuracy: build client-tools
 	node accuracy/accuracy.js build/release/squall $(PARTS)
 
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= http sse frames resp amqp postgres kafka jsonrpc messages experiment history otlp relay
+FUZZ_TARGETS ?= http sse frames resp amqp postgres kafka sqs jsonrpc messages experiment history otlp relay
 .PHONY: fuzz
 fuzz:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
@@ -193,4 +193,5 @@ test-tools: client-tools kafka-tools
 	@scripts/install-packages.sh $(DIST_PACKAGES)
 	@scripts/install-actionlint.sh build/tools
 	@scripts/install-proxies.sh build
+	@cd tests/e2e/databases/pgx && go mod download
 	@scripts/install-python.sh build tests/kubernetes.txt

@@ -1,4 +1,4 @@
-set(targets http sse frames resp amqp postgres kafka jsonrpc messages experiment history otlp relay)
+set(targets http sse frames resp amqp postgres kafka sqs jsonrpc messages experiment history otlp relay)
 
 if(SQUALL_FUZZ)
   # The targets' own branches would only distract the fuzzer, and it cannot learn from its mutator.

@@ -46,6 +46,7 @@ TEST(Fuzzed, Resp) { replay("resp", resp); }
 TEST(Fuzzed, Amqp) { replay("amqp", amqp); }
 TEST(Fuzzed, Postgres) { replay("postgres", postgres); }
 TEST(Fuzzed, Kafka) { replay("kafka", kafka); }
+TEST(Fuzzed, Sqs) { replay("sqs", sqs); }
 TEST(Fuzzed, JsonRpc) { replay("jsonrpc", jsonrpc); }
 TEST(Fuzzed, Messages) { replay("messages", messages); }
 TEST(Fuzzed, Experiment) { replay("experiment", experiment); }

@@ -16,6 +16,7 @@ void resp(std::string_view input);
 void amqp(std::string_view input);
 void postgres(std::string_view input);
 void kafka(std::string_view input);
+void sqs(std::string_view input);
 void jsonrpc(std::string_view input);
 void messages(std::string_view input);
 void experiment(std::string_view input);

@@ -25,6 +25,7 @@ const rowsOf = async (table, id) =>
 
 const dependencies = { db: { protocol: "postgres", upstream: server.url, env: "DATABASE_URL" } };
 const drivers = (part) => [python("services"), path.join(import.meta.dirname, "drivers.py"), part];
+const pgx = path.join(root, "build/pgx-client");
 const outage = (target, more) => ({ kind: "outage", target, ...more });
 const failing = (target, cause, more) => outage(target, { mode: "error", cause, ...more });
 const card = "4242-never-stored";
@@ -169,6 +170,44 @@ describe("psycopg and asyncpg", together, () => {
       "asyncpg at commit": "SerializationError False",
     });
     for (const table of tables) assert.equal(await rowsOf(table, id), table === "kept" ? 1 : 0, table);
+  });
+});
+
+describe("pgx", together, () => {
+  const built = promisify(execFile)("go", ["build", "-buildvcs=false", "-o", pgx], {
+    cwd: path.join(import.meta.dirname, "pgx"),
+    env: { ...process.env, CGO_ENABLED: "0" },
+  });
+
+  it("works as usual, and only what it commits counts", async (t) => {
+    await built;
+    const effects = [
+      { call: "db INSERT kept", min: 4, max: 4 },
+      { call: "db COPY kept", min: 1, max: 1 },
+      { call: "db INSERT undone", min: 0, max: 0 },
+    ];
+    const fault = { kind: "latency", target: "db", delay: "1ms" };
+    await play(t, { command: [pgx, "tour"], dependencies, task: { effects }, fault, verdict: "recovered" });
+  });
+
+  it("gets its real errors, and the server agrees with what it was told", async (t) => {
+    await built;
+    const { project, notes } = await stage(t, {
+      ...{ command: [pgx, "errors"], dependencies, task: { effects: [] } },
+      faults: [
+        failing("db INSERT deadlocks", "deadlock"),
+        failing("db COMMIT body~conflicts", "serialization-failure"),
+        failing("db INSERT shuts_down", "shutdown"),
+      ],
+    });
+    const [{ id }] = treated((await project.run()).experiments.it);
+    assert.deepEqual(notes(id)[0]?.seen, {
+      "in a transaction": "40P01 E",
+      "in a batch": "40P01 I",
+      "at commit": "40001 I",
+      shutdown: "57P01 closed",
+    });
+    for (const table of tables) assert.equal(await rowsOf(table, id), 0, table);
   });
 });
 

@@ -91,6 +91,7 @@ async def think(state: MessagesState) -> MessagesState:
 @asynccontextmanager
 async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Graph]]:
     async with pool:
+        await pool.wait()
         checkpointer = AsyncPostgresSaver(pool)
         await checkpointer.setup()
         yield {

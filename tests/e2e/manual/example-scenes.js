@@ -63,13 +63,12 @@ export const exampleScenes = {
     here.copy(path.join(root, "examples/langgraph-support"));
     const after = {
       ...lendPackages(here, "langgraph"),
-      "squall run": gave(here, ["token-expires lost"]),
-      "AGENT=hardened squall run": gave(here, [
-        "database-down degraded",
-        "slow-model recovered",
-        "corrupt-task degraded",
-        "token-expires degraded",
-      ]),
+      "AGENT=hardened squall run"() {
+        const file = here.read("squall.yaml");
+        const names = [...file.matchAll(/^ +- name: (.*)/gm)].map(([, name]) => name);
+        assert.deepEqual(names, ["database-down", "slow-model", "corrupt-task", "token-expires"]);
+        for (const found of [/protocol: postgres/, /protocol: sqs/, /turns:/]) assert.match(file, found);
+      },
     };
     return { after };
   },

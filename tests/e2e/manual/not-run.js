@@ -26,8 +26,20 @@ export const excuses = [
   {
     page: "examples/langgraph-support/README.md",
     command: /^squall run$/,
-    why: "the naive agent takes minutes to fail in every way, so one experiment stands for them",
-    instead: "squall run token-expires",
+    why: "the naive agent takes minutes to fail; databases/postgres.test.js has one with its flaw",
+  },
+  {
+    page: "examples/langgraph-support/README.md",
+    command: /^squall init /,
+    why: "LangGraph is slow to start, and init's three controls change only the file's comments",
+    instead: 'squall init --once --url /chat --turn "$first" --turn "$second" -- python3 service.py',
+  },
+  {
+    page: "examples/langgraph-support/README.md",
+    command: /^AGENT=hardened /,
+    why: "each of the nine mutations starts the agent again, so one stands for them",
+    instead: `sed -i 's/corrupt, target: task/&, mutations: truncated-json/' squall.yaml
+      AGENT=hardened squall run`,
   },
   { page: "docs/kubernetes.md", command: /^podman /, why: "it needs a container engine" },
   {

@@ -26,10 +26,11 @@ export function terminal(t) {
     server.ended.catch(() => {});
     let log = "";
     server.child.stderr.on("data", (chunk) => (log += chunk));
-    await until(`\`${command}\` has started`, () => {
+    const hasStarted = () => {
       assert.equal(server.child.exitCode, null, log);
       return log.includes('"event":"started"');
-    });
+    };
+    await until(`\`${command}\` has started`, hasStarted, longestCommand);
     return "";
   }
 

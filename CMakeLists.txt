@@ -30,6 +30,10 @@ endif()
 # overlap in std::string's operator+ (GCC bug 105651).
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${SQUALL_WERROR}>:-Werror>)
+# g++ spends a sixth of its time on freeing memory, unless it may use 2 GB first.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND (SQUALL_TESTS OR CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize))
+  add_compile_options(--param=ggc-min-heapsize=2097152)
+endif()
 
 find_package(Boost 1.81 REQUIRED COMPONENTS json url)
 find_package(CURL 7.85 REQUIRED)

@@ -10,8 +10,9 @@ import { promisify } from "node:util";
 const TIDY = "clang-tidy-19";
 const TIDY_OPTIONS = [
   "--quiet",
-  // The compile commands are g++'s, with warnings that clang does not know.
+  // The compile commands are g++'s, with warnings and options that clang does not know.
   "--extra-arg=-Wno-unknown-warning-option",
+  "--extra-arg=-Wno-unused-command-line-argument",
   // Leaves out the libraries' templates that nothing uses, which saves a quarter of the time.
   "--extra-arg=-fdelayed-template-parsing",
   "--extra-arg=-Wno-delayed-template-parsing-in-cxx20",

@@ -84,10 +84,10 @@ void Replies::read_rest(std::string_view piece) {
 
 void Replies::send(std::string_view bytes) {
   const auto* execution = current();
-  if (!finished_ && (execution == nullptr || execution->decision.call == 0))
-    return sink_.pass(Side::client, bytes);
+  const bool holds = finished_ || (execution != nullptr && execution->decision.call != 0);
+  if (!holds && held_.empty()) return sink_.pass(Side::client, bytes);
   held_ += bytes;
-  if (held_.size() > limits::inspected_body_bytes)
+  if (!holds || held_.size() > limits::inspected_body_bytes)
     sink_.pass(Side::client, std::exchange(held_, {}));
 }
 
@@ -188,7 +188,7 @@ void Replies::on_ready(std::string_view message) {
   if (hidden) return transaction_.end(Reply::Result::refused);
   status_ = message.back();
   transaction_.ready(status_);
-  if (!finished_ && transaction_.empty() && !transaction_.any_ended())
+  if (!finished_ && held_.empty() && transaction_.empty() && !transaction_.any_ended())
     return sink_.pass(Side::client, message);
   held_ += message;
   release();

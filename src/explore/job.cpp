@@ -79,14 +79,13 @@ Trace perform(plan::Plan plan, Redactor& redactor, JobSpec spec) {
   if (spec.moves_port)
     context.proxy.capture()->moved_port = move_to_free_port(spec.experiment.task);
   runner::run_experiment(
-      context,
-      {.experiment = spec.experiment,
-       .setup = spec.setup,
-       .profile = profile,
-       .variants = runner::Variants{mutation_of(spec.experiment)},
-       .has_control = spec.control != nullptr,
-       .awaits_late_retries = spec.awaits_late_retries || spec.control == nullptr ||
-                              stands_for_late_retries(spec.experiment)});
+      context, {.experiment = spec.experiment,
+                .setup = spec.setup,
+                .profile = profile,
+                .variants = runner::Variants{mutation_of(spec.experiment)},
+                .has_control = spec.control != nullptr,
+                .awaits_late_retries = spec.awaits_late_retries || spec.control == nullptr ||
+                                       stands_for_late_retries(spec.experiment)});
   return {log.take(), std::move(profile)};
 }
 

@@ -132,7 +132,8 @@ std::optional<Case> Planner::next() {
 
 std::optional<Case> Planner::next_provisional() {
   // A long wait must not take the place of a first try that is only waiting for another's result.
-  if (std::ranges::any_of(entries_, [](const Entry& entry) { return entry.open() && !entry.running; }))
+  if (std::ranges::any_of(entries_,
+                          [](const Entry& entry) { return entry.open() && !entry.running; }))
     return std::nullopt;
   const auto found = std::ranges::find_if(
       entries_, [](const Entry& entry) { return entry.provisional && !entry.running; });
@@ -162,12 +163,13 @@ void Planner::settle(std::size_t id, const Observation& seen, const std::string&
 
 std::size_t Planner::left() const {
   return static_cast<std::size_t>(std::ranges::count_if(
- entries_, [](const Entry& entry) { return entry.open() || entry.provisional; }));
+      entries_, [](const Entry& entry) { return entry.open() || entry.provisional; }));
 }
 
 std::size_t Planner::tried() const {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      entries_, [](const Entry& entry) { return entry.cell.state < State::skipped && !entry.provisional; }));
+  return static_cast<std::size_t>(std::ranges::count_if(entries_, [](const Entry& entry) {
+    return entry.cell.state < State::skipped && !entry.provisional;
+  }));
 }
 
 std::vector<judge::GridRow> Planner::grid() const {

@@ -21,8 +21,8 @@ class Planner {
   std::optional<Case> next();
   // May be called again for a case, when a rerun has shown otherwise.
   void settle(std::size_t id, const Observation& seen, const std::string& experiment);
-  // For a pass that a late retry could still have spoiled. It guides the search, but the case counts
-  // as untried until it has run again with the full wait, after all the others.
+  // For a pass that a late retry could still have spoiled. It guides the search, but the case
+  // counts as untried until it has run again with the full wait, after all the others.
   void settle_provisionally(std::size_t id, const Observation& seen);
 
   std::size_t left() const;

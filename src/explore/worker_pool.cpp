@@ -71,7 +71,7 @@ void WorkerPool::start(const Case& one, const Trace* control, std::string doing,
                                                                    .task = plan.task}
                                                 : setting_.experiment(to_yaml(one)),
                .control = control,
-.awaits_late_retries = one.awaits_late_retries};
+               .awaits_late_retries = one.awaits_late_retries};
   // The first control has shown whether a second task works.
   if (one.faults.empty() && tally_.trials > 0) spec.experiment.task.aftermath = false;
   spec.setup = history::setup_of(plan, spec.experiment, redactor_);

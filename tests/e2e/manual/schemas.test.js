@@ -64,9 +64,11 @@ describe("squall schema", together, () => {
 
 describe("the project's own experiment files fit the schema", () => {
   it("in examples/ and deploy/", () => {
-    const examples = fs.readdirSync(path.join(root, "examples"));
-    assert.ok(examples.length >= 3);
-    for (const name of examples) assertFitsSchema(read(`examples/${name}/squall.yaml`));
+    // One example has no file, as its reader lets `squall init` write it.
+    const files = fs.readdirSync(path.join(root, "examples")).map((name) => `examples/${name}/squall.yaml`);
+    const kept = files.filter((file) => fs.existsSync(path.join(root, file)));
+    assert.ok(kept.length >= 3);
+    for (const file of kept) assertFitsSchema(read(file));
     assertFitsSchema(parseYaml(read("deploy/helm/sidecar-example/values.yaml")).squall.config);
   });
 

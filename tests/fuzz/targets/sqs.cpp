@@ -92,7 +92,9 @@ void check_sqs_client(std::string_view input) {
     client->feed(text.starts_with("HTTP/") ? text
                                            : protocols::HttpReply{200, "", text}.bytes(false));
   }
-  client->fail("the input has ended");
+  // A failure ends the call that was sent, and the next goes out on a new connection.
+  for (std::size_t n = 0; n < most_replies && !client->idle(); ++n)
+    client->fail("the input has ended");
   require(results == 1, "a publish ends once");
 }
 

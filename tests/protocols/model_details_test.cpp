@@ -75,7 +75,7 @@ TEST(EventOfSeveralLines, IsReadWhole) {
 
 TEST(EventOfSeveralLines, IsChangedWholeAndKeepsItsOtherFields) {
   EXPECT_EQ(with_event_data("id: 7\r\ndata: {\r\ndata: }\r\n\r\n", "a\nb"),
-            "id: 7\r\ndata: a\ndata: b\n\n");
+            "id: 7\r\ndata: a\r\ndata: b\r\n\r\n");
   EXPECT_EQ(garbled_event("event: e\ndata: {\ndata: \"abc\":1}\n\n"),
             "event: e\ndata: {\ndata: \"ab\n\n");
 }

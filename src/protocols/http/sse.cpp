@@ -67,7 +67,8 @@ std::string with_event_data(std::string_view event, std::string_view data) {
   std::string changed;
   for (const auto line : split(event, '\n'))
     if (!line.starts_with("data:") && !trim(line).empty()) changed.append(line).append("\n");
-  return changed + "data: " + replace_all(data, "\n", "\ndata: ") + "\n\n";
+  const std::string end = event.ends_with("\r\n") ? "\r\n" : "\n";
+  return changed + "data: " + replace_all(data, "\n", end + "data: ") + end + end;
 }
 
 }  // namespace squall::protocols

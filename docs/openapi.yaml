@@ -258,15 +258,17 @@ components:
           maximum: 1
           nullable: true
           description: The share of those that had one. Null if none was searched.
-        routing:
-          type: object
-          nullable: true
-          description: What the proxy at `front` has sent in the last minute. Null with no `front`.
-          properties:
-            front: {type: string}
-            slice: {type: number, description: The share of all task keys that the file asks for.}
-            arriving: {type: number, description: The share that has arrived.}
-            outside_slice: {type: boolean, description: Whether any key outside the slice has.}
+        routing: {$ref: "#/components/schemas/RoutingState"}
+
+    RoutingState:
+      type: object
+      nullable: true
+      description: What the proxy at `front` has sent in the last minute. Null with no `front`.
+      properties:
+        front: {type: string}
+        slice: {type: number, description: The share of all task keys that the file asks for.}
+        arriving: {type: number, description: The share that has arrived.}
+        outside_slice: {type: boolean, description: Whether any key outside the slice has.}
 
     State:
       type: object

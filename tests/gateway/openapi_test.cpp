@@ -76,6 +76,7 @@ TEST(OpenApi, HasExactlyTheRoutesAndFieldsOfTheAdminApi) {
       {"ArmedState", written(ArmedState{})},
       {"State", state},
       {"DependencyState", at(state, "dependencies").items.at(0)},
+      {"RoutingState", written(RoutingState{})},
       {"Halted", written(Halted{})},
       {"Keys", written(Keys{})},
       {"TaskIds", written(TaskIds{})},

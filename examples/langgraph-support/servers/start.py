@@ -1,6 +1,7 @@
 """Runs what .env.example names until it is stopped: PostgreSQL, SQS and the scripted model."""
 
 import contextlib
+import glob
 import logging
 import os
 import shutil
@@ -22,13 +23,17 @@ DATABASE_PORT, MODEL_PORT, SQS_PORT = 8411, 8412, 8413
 @contextlib.contextmanager
 def database() -> Iterator[None]:
     """A new cluster, which is removed afterwards."""
-    programs = subprocess.check_output(["pg_config", "--bindir"], text=True).strip()
+    # Debian and Ubuntu keep the server's programs off the PATH.
+    places = os.get_exec_path() + glob.glob("/usr/lib/postgresql/*/bin")
+    program = shutil.which("pg_ctl", path=os.pathsep.join(places))
+    if not program:
+        sys.exit("pg_ctl was not found; install PostgreSQL's server")
     # PostgreSQL refuses to run as root.
     user = "postgres" if os.getuid() == 0 else None
     with tempfile.TemporaryDirectory() as folder:
 
         def pg_ctl(*arguments: str) -> None:
-            command = [f"{programs}/pg_ctl", "-D", "data", *arguments]
+            command = [program, "-D", "data", *arguments]
             subprocess.run(command, cwd=folder, user=user, stdout=subprocess.DEVNULL, check=True)
 
         if user:

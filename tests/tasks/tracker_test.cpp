@@ -37,7 +37,7 @@ class RunContext : public testing::Test {
   Tracker& tracker() {
     TrackerSetup setup{experiment, log, redactor, profile, seed, {}, owns_agent};
     setup.awaits_late_retries = awaits_late_retries;
-    if (!tracker_) tracker_.emplace(std::move(setup));
+    if (!tracker_) tracker_.emplace(setup);
     return *tracker_;
   }
   void next_trial() { tracker_.reset(); }

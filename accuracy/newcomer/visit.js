@@ -21,7 +21,8 @@ const world = await startWorld(agent, seed, llama);
 const env = {
   PATH: "/usr/bin:/bin",
   HOME: path.resolve("home"),
-  AUDIT_FILE: path.resolve("audit.jsonl"),
+  // Outside this folder, which is the agent's workspace and is put back after each trial.
+  AUDIT_FILE: `${process.cwd()}.audit.jsonl`,
   BUG: bug,
   ...Object.assign({}, ...Object.values(agent.upstreams).map((kind) => keys[kind])),
   ...(agent.url && { PORT: "8080" }),
@@ -37,6 +38,7 @@ async function squall(command, ...args) {
   const log = fs.openSync(`${command}.log`, "w");
   const child = spawn(binary, [command, ...args], { env, stdio: ["ignore", log, log] });
   [exits[command]] = await once(child, "exit");
+  fs.copyFileSync(env.AUDIT_FILE, "audit.jsonl");
   fs.writeFileSync("state.json", JSON.stringify({ exits, ...world.state }, null, 1));
 }
 
@@ -56,4 +58,5 @@ if (exits.init === 0) {
     seconds(budget),
   );
 }
+fs.rmSync(env.AUDIT_FILE);
 world.close();
